@@ -86,6 +86,11 @@ def silu(graph: Graph, x: Value) -> Value:
     return graph.op("ms.QuickGelu", x, alpha=1.0)  # x·σ(αx)
 
 
+def gelu(graph: Graph, x: Value) -> Value:
+    """The exact kind."""
+    return graph.op("Gelu", x)
+
+
 def split(graph: Graph, x: Value, *sizes: int) -> list[Value]:
     """Takes apart the result of projections that were installed as one matrix."""
     return graph.op_with_outputs(len(sizes), "Split", x, graph.integers(*sizes), axis=-1)
@@ -97,7 +102,9 @@ def gated_mlp(graph: Graph, x: Value, name: str) -> Value:
     return linear(graph, graph.op("Mul", silu(graph, gate), up), f"{name}.down")
 
 
-def full_attention(graph: Graph, query: Value, key: Value, value: Value, heads: int, bias: Value) -> Value:
+def full_attention(
+    graph: Graph, query: Value, key: Value, value: Value, heads: int, bias: Value = ABSENT
+) -> Value:
     """Every position sees every other. `bias` is added to the scaled scores."""
     return graph.op("ms.MultiHeadAttention", query, key, value, ABSENT, ABSENT, bias, num_heads=heads)
 

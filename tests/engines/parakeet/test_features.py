@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tests.reference.cases import FEATURE_SAMPLES, clip, expected
-from voicedesk.engines.parakeet.features import features, log_mel, mel_filters
+from voicedesk.engines.mel import mel_filters
+from voicedesk.engines.parakeet.features import features, log_mel
 
 BINS = 128
 
@@ -13,7 +14,7 @@ def test_features_match_transformers():
 
 
 def test_the_filters_are_slaneys():
-    filters = mel_filters(BINS)
+    filters = mel_filters(BINS, 512)
     assert filters.sum() == pytest.approx(4.0904876, abs=1e-5)
     assert filters[0, 1] == pytest.approx(0.0283775, abs=1e-6)
 

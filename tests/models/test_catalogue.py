@@ -16,9 +16,12 @@ def test_every_model_is_pinned_and_credited(model):
     assert model.tested in ("real-weights", "reference-only")
     assert model.wheel or re.fullmatch("[0-9a-f]{40}", model.revision)
     assert all([model.licence, model.credit, model.licence_url.startswith("https://")])
+    assert model.terms or not model.restrictive
     assert len({file.name for file in model.files}) == len(model.files) > 0
     for file in model.files:
         assert file.size_bytes > 0
+        assert bool(file.repository) == bool(re.fullmatch("[0-9a-f]{40}", file.revision))
+        assert file.blob_id is None or re.fullmatch("[0-9a-f]{40}", file.blob_id)
         assert file.sha256 is None or re.fullmatch("[0-9a-f]{64}", file.sha256)
 
 
@@ -31,7 +34,7 @@ def test_every_profile_fills_every_role(profile):
 def test_an_unknown_name_gets_the_choices():
     with pytest.raises(VoicedeskError, match=r"no profile called 'lite'\. Choose from .*light, standard"):
         find_profile("lite")
-    with pytest.raises(VoicedeskError, match=r"no chat model called 'parakeet'\. Choose from smollm2-135m"):
+    with pytest.raises(VoicedeskError, match=r"no chat model called 'parakeet'\. Choose from .*smollm2-135m"):
         find_model("parakeet", "llm")
     assert find_model("parakeet").role == "asr"
 

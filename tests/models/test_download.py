@@ -266,3 +266,56 @@ def test_a_damaged_file_in_the_hubs_cache_is_passed_over_and_left_alone(hub, fet
     assert fetch() == weights
     assert hub.offsets == [1000]
     assert cached.read_bytes() == weights[::-1]
+
+
+def test_files_of_one_name_come_from_several_repositories(hub, toy, fetch, folder, weights, tmp_path):
+    def borrowed(repository, content):
+        other = hub.publish(replace(toy, repository=repository, revision="1" * 40), {"weights.bin": content})
+        return replace(other.files[0], repository=repository, revision="1" * 40, save_as=content.decode())
+
+    model = replace(toy, files=(*toy.files, borrowed("maker/codec", b"codec"), borrowed("a/b", b"cached")))
+    in_cache = tmp_path / "huggingface/hub/models--a--b/snapshots" / ("1" * 40) / "weights.bin"
+    in_cache.parent.mkdir(parents=True)
+    in_cache.write_bytes(b"cached")
+    assert fetch(model) == weights
+    assert [(folder / name).read_text() for name in ("codec", "cached")] == ["codec", "cached"]
+    assert not any("a/b" in request.path for request in hub.requests)
+
+
+def estimated(model, size_bytes, **changes):
+    file = replace(model.files[0], size_bytes=size_bytes, size_is_estimate=True, **changes)
+    return replace(model, files=(file,))
+
+
+@pytest.mark.parametrize("estimate", [400_000, 500_000, 600_000])
+@pytest.mark.parametrize("arrived", [0, 450_000, 500_000])
+@pytest.mark.parametrize("changes", [{}, {"sha256": None}])
+def test_a_size_may_be_an_estimate(storage, toy, fetch, folder, part, weights, estimate, arrived, changes):
+    model, seen = estimated(toy, estimate, **changes), []
+    part.write_bytes(weights[:arrived])
+    assert fetch(model, on_progress=seen.append) == weights
+    assert max(progress.done for progress in seen) == seen[-1].done == estimate
+    assert bytes_to_fetch(model, folder) == 0
+
+
+def test_a_file_far_from_its_estimated_size_is_not_fetched(toy, fetch, part):
+    with pytest.raises(DownloadError, match="something other"):
+        fetch(estimated(toy, 1000))
+    assert not part.exists()
+
+
+def test_the_hubs_cache_serves_a_file_of_estimated_size(hub, toy, fetch, folder, cached, weights):
+    cached.write_bytes(weights[:-1])
+    assert fetch(estimated(toy, 510_000)) == weights
+    shutil.rmtree(folder)
+    cached.write_bytes(weights)
+    hub.requests.clear()
+    assert fetch(estimated(toy, 510_000)) == weights
+    assert hub.requests == []
+
+
+def test_a_blob_id_pins_a_file(hub, toy, fetch, weights):
+    blob_id = hashlib.sha1(b"blob 500000\0" + weights).hexdigest()
+    with pytest.raises(DownloadError, match="something other"):
+        fetch(replace(toy, files=(replace(toy.files[0], sha256=None, blob_id="0" * 40),)))
+    assert fetch(replace(toy, files=(replace(toy.files[0], sha256=None, blob_id=blob_id),))) == weights

@@ -1,4 +1,4 @@
-"""The models and profiles that `resources/catalogue.toml` declares."""
+"""The models and profiles that the files in `resources/catalogue/` declare."""
 
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -33,10 +33,25 @@ class ModelFile:
     """Where none is known, the file is checked against the hash that the hub gives with it."""
     url: str = ""
     """Its makers' address, for a file that is not on the hub."""
+    blob_id: str | None = None
+    """Git's SHA-1 of the blob, for a small file of which no SHA-256 is known."""
+    size_is_estimate: bool = False
+    """The hub is then asked for the size, and the hash alone decides whether the bytes are right."""
+    repository: str = ""
+    revision: str = ""
+    """Both only for a file that comes from another repository than its model's."""
+    save_as: str = ""
+    """For a file whose base name another one has too."""
 
     @property
     def name(self) -> str:
-        return PurePosixPath(self.path).name
+        """What the engine's builder finds it under."""
+        return self.save_as or PurePosixPath(self.path).name
+
+    def may_have_size(self, size_bytes: int) -> bool:
+        if self.size_is_estimate:
+            return self.size_bytes / 2 <= size_bytes <= self.size_bytes * 2
+        return size_bytes == self.size_bytes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,13 +59,27 @@ class Model:
     id: str
     name: str
     role: Role
+    also_roles: tuple[Role, ...] = ()
+    """Roles that the same loaded engine can fill too, but only while it fills its own."""
     engine: str
     """The dotted name of the module that builds and loads it."""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    """For the engine's builder."""
+    """For the engine. `speakers` lists a voice's built-in speakers, with the default first."""
     licence: str
     licence_url: str
     credit: str
+    terms: tuple[str, ...] = ()
+    """Sentences to read before the download: what the licence forbids, and what the model cannot do."""
+    restrictive: bool = False
+    """Whether the licence limits who may use it, or for what. The user must then accept its terms."""
+    attribution: str = ""
+    """Words that the licence requires a product to show."""
+    clones: bool = False
+    """Whether it can speak in the voice of a recording."""
+    needs_transcript: bool = False
+    """Whether it must be told that recording's words."""
+    most_speakers: int = 1
+    """In one script."""
     languages: tuple[str, ...]
     tested: Literal["real-weights", "reference-only"]
     repository: str
@@ -60,12 +89,25 @@ class Model:
     files: tuple[ModelFile, ...]
     installed_bytes: int
     memory_bytes: int
+    """While it runs, on whichever device. Both sizes are rounded up: they decide whether it fits."""
     helpers: tuple["Model", ...] = ()
     """Installed along with it where possible. It also runs without them."""
 
     @property
     def download_bytes(self) -> int:
         return sum(file.size_bytes for file in self.files)
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return (self.role, *self.also_roles)
+
+    @property
+    def speakers(self) -> tuple[str, ...]:
+        return tuple(self.options.get("speakers", ()))
+
+    def origin(self, file: ModelFile) -> tuple[str, str]:
+        """The repository and revision that hold the file."""
+        return file.repository or self.repository, file.revision or self.revision
 
 
 @dataclass(frozen=True)
@@ -81,7 +123,7 @@ class Profile:
 
 
 def find_model(id: str, role: Role | None = None) -> Model:
-    choices = {model.id: model for model in MODELS.values() if role in (None, model.role)}
+    choices = {model.id: model for model in MODELS.values() if role in (None, *model.roles)}
     if id not in choices:
         raise _unknown(ROLE_NAMES[role] if role else "model", id, choices)
     return choices[id]
@@ -111,6 +153,10 @@ def _frozen(entry: Mapping[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}
 
 
-_CATALOGUE = tomllib.loads((RESOURCES / "catalogue.toml").read_text(encoding="utf-8"))
-MODELS = _read_models(_CATALOGUE["models"])
-PROFILES = {id: Profile(id=id, **_frozen(entry)) for id, entry in _CATALOGUE["profiles"].items()}
+def _entries(table: str) -> dict[str, dict[str, Any]]:
+    return {id: entry for file in _FILES for id, entry in file.get(table, {}).items()}
+
+
+_FILES = [tomllib.loads(path.read_text("utf-8")) for path in sorted(RESOURCES.glob("catalogue/*.toml"))]
+MODELS = _read_models(_entries("models"))
+PROFILES = {id: Profile(id=id, **_frozen(entry)) for id, entry in _entries("profiles").items()}

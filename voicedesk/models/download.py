@@ -47,10 +47,11 @@ class Download:
         if not re.match(r"https?://[^/]", endpoint):
             raise DownloadError("HF_ENDPOINT must be an address that starts with https:// or http://.")
         self._on_hub = not file.url
-        self._url = file.url or f"{endpoint}/{model.repository}/resolve/{model.revision}/{quote(file.path)}"
+        repository, revision = model.origin(file)
+        self._url = file.url or f"{endpoint}/{repository}/resolve/{revision}/{quote(file.path)}"
         self._host = self._url.split("/")[2].rpartition("@")[2]
         self._subject = f"{file.name} of {model.name}"
-        self._size_bytes = file.size_bytes
+        self._file, self._size_bytes = file, file.size_bytes
         self._cancel = cancel
         self._furthest = 0
 
@@ -59,10 +60,13 @@ class Download:
         return self._persist(self._ask_hash)
 
     def resume(self, part: Path, on_size: Callable[[int], None]) -> None:
-        """Extends `part` to the pinned size, and never past it. Its bytes are not checked here."""
+        """Extends `part` to the file's size, and never past it. Its bytes are not checked here."""
+        if self._file.size_is_estimate:
+            self._size_bytes = self._persist(self._ask_size)
         part.touch()
         self._furthest = part.stat().st_size
-        self._persist(lambda: self._extend(part, on_size))
+        if self._furthest < self._size_bytes:
+            self._persist(lambda: self._extend(part, on_size))
 
     def wrong_file(self) -> DownloadError:
         return DownloadError(
@@ -105,6 +109,17 @@ class Download:
             f"{self._host} gives no hash for {self._subject}, so it cannot be checked. "
             "Set HF_ENDPOINT to a hub that does."
         )
+
+    async def _ask_size(self) -> int:
+        async with self._connect() as client:
+            reply = await client.head(self._url, follow_redirects=False)
+            if not (size := reply.headers.get("X-Linked-Size")):
+                reply = await client.head(self._url) if reply.is_redirect else reply
+                self._expect_success(reply)
+                size = reply.headers.get("Content-Length", "")
+        if not (size.isdecimal() and self._file.may_have_size(int(size))):
+            raise self.wrong_file()
+        return int(size)
 
     async def _extend(self, part: Path, on_size: Callable[[int], None]) -> None:
         size = part.stat().st_size

@@ -24,11 +24,11 @@ def bytes_to_fetch(model: Model, folder: Path) -> int:
     """What the network must still bring, if the files on this machine prove sound."""
     if model.wheel:
         return 0
-    return sum(file.size_bytes - _size(_best_copy(model, file, folder)) for file in model.files)
+    return sum(file.size_bytes - _progress(file, _best_copy(model, file, folder)) for file in model.files)
 
 
 def gather(model: Model, folder: Path, on_progress: Callable[[Progress], None], cancel: CancelToken) -> None:
-    """Leaves each file in `folder` under its base name. An interrupted call loses nothing."""
+    """Leaves each file in `folder` under its name. An interrupted call loses nothing."""
     folder.mkdir(parents=True, exist_ok=True)
     gatherer = _Gatherer(model, folder, on_progress, cancel)
     copies = {file: _best_copy(model, file, folder) for file in model.files}
@@ -52,16 +52,18 @@ class _Gatherer:
 
     def obtain(self, copies: dict[ModelFile, Path]) -> list[ModelFile]:
         """Completes and checks the copies, and returns the files whose bytes were wrong."""
-        hashes = {file: file.sha256 or self.download(file).published_hash() for file in copies}
-        downloaded = self._tally("download", {file: _size(path) for file, path in copies.items()})
+        hashes = {file: _pin(file) or self.download(file).published_hash() for file in copies}
+        downloaded = self._tally("download", {file: _progress(file, path) for file, path in copies.items()})
         for file, path in copies.items():
-            if _size(path) < file.size_bytes:
+            if _is_part(path) and (file.size_is_estimate or _size(path) < file.size_bytes):
                 self.download(file).resume(path, partial(downloaded, file))
+                downloaded(file, file.size_bytes)
         verified = self._tally("verify", dict.fromkeys(copies, 0))
         wrong = []
         for file, path in copies.items():
             if self._has_hash(file, path, hashes[file], partial(verified, file)):
                 _place(path, self._folder / file.name)
+                verified(file, file.size_bytes)
             else:
                 wrong.append(file)
                 if path.parent == self._folder:  # a cache's file is not ours to delete
@@ -82,7 +84,7 @@ class _Gatherer:
     def _has_hash(self, file: ModelFile, path: Path, expected: str, on_read: Callable[[int], None]) -> bool:
         digests = [hashlib.sha256()]
         if not file.sha256:
-            blob_header = b"blob %d\0" % file.size_bytes
+            blob_header = b"blob %d\0" % _size(path)
             digests.append(hashlib.new("sha1" if len(expected) == 40 else "sha256", blob_header))
         with path.open("rb") as content:
             while block := content.read(_BLOCK_BYTES):
@@ -100,7 +102,7 @@ class _Gatherer:
             meter.reach(sum(done.values()))
 
         def reach(file: ModelFile, position: int) -> None:
-            done[file] = position
+            done[file] = min(position, file.size_bytes)
             meter.reach(sum(done.values()))
 
         return reach
@@ -109,17 +111,18 @@ class _Gatherer:
 def _best_copy(model: Model, file: ModelFile, folder: Path) -> Path:
     """A file of the right size if there is one, or else the partial download, which may not exist yet."""
     elsewhere = _in_wheel(model, file) if model.wheel else _in_hub_cache(model, file)
-    whole = (path for path in (folder / file.name, *elsewhere) if _size(path) == file.size_bytes)
+    whole = (path for path in (folder / file.name, *elsewhere) if file.may_have_size(_size(path)))
     return next(whole, _part(file, folder))
 
 
 def _in_hub_cache(model: Model, file: ModelFile) -> list[Path]:
     home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
     cache = Path(os.path.expandvars(os.environ.get("HF_HUB_CACHE") or Path(home, "hub"))).expanduser()
-    snapshots = cache / f"models--{model.repository.replace('/', '--')}" / "snapshots"
+    repository, revision = model.origin(file)
+    snapshots = cache / f"models--{repository.replace('/', '--')}" / "snapshots"
     # A later revision of the repository often holds the very same file.
-    others = sorted(snapshots.glob("*")) if file.sha256 else []
-    return [snapshot / file.path for snapshot in (snapshots / model.revision, *others)]
+    others = sorted(snapshots.glob("*")) if _pin(file) else []
+    return [snapshot / file.path for snapshot in (snapshots / revision, *others)]
 
 
 def _in_wheel(model: Model, file: ModelFile) -> list[Path]:
@@ -145,6 +148,19 @@ def _place(checked: Path, target: Path) -> None:
 
 def _part(file: ModelFile, folder: Path) -> Path:
     return folder / f"{file.name}.part"
+
+
+def _is_part(path: Path) -> bool:
+    return path.suffix == ".part"
+
+
+def _pin(file: ModelFile) -> str | None:
+    return file.sha256 or file.blob_id
+
+
+def _progress(file: ModelFile, copy: Path) -> int:
+    """Counted in the catalogue's size, which may be an estimate."""
+    return min(_size(copy), file.size_bytes) if _is_part(copy) else file.size_bytes
 
 
 def _size(path: Path) -> int:

@@ -14,7 +14,7 @@ _LARGEST_BLOCK = 128
 def linear(graph: Graph, x: Value, name: str) -> Value:
     """x times the matrix, plus its bias, in whatever precision it was installed."""
     matrix = graph.weights.matrices[name]
-    weight, bias = graph.weight(f"{name}.weight"), _optional(graph, f"{name}.bias")
+    weight, bias = graph.weight(f"{name}.weight"), optional(graph, f"{name}.bias")
     if matrix.bits == 32:
         product = graph.op("MatMul", x, weight)
         return graph.op("Add", product, bias) if bias else product
@@ -61,14 +61,25 @@ def embedding(graph: Graph, ids: Value, name: str) -> Value:
     )
 
 
-def convolution(graph: Graph, x: Value, name: str, *, stride: int = 1, groups: int = 1) -> Value:
-    """Padded with zeros so that, at stride 1, the size stays the same."""
-    margins = [size // 2 for size in graph.weights.tensors[f"{name}.weight"].shape[2:]]
+def convolution(
+    graph: Graph,
+    x: Value,
+    name: str,
+    *,
+    stride: int = 1,
+    dilation: int = 1,
+    groups: int = 1,
+    padded: bool = True,
+) -> Value:
+    """Padding is zeros, so many that at stride 1 the size stays the same."""
+    kernel = graph.weights.tensors[f"{name}.weight"].shape[2:]
+    margins = [size // 2 * dilation if padded else 0 for size in kernel]
     return graph.op(
         "Conv",
-        *(x, graph.weight(f"{name}.weight"), _optional(graph, f"{name}.bias")),
+        *(x, graph.weight(f"{name}.weight"), optional(graph, f"{name}.bias")),
         pads=margins * 2,
         strides=[stride] * len(margins),
+        dilations=[dilation] * len(margins),
         group=groups,
     )
 
@@ -109,5 +120,5 @@ def full_attention(
     return graph.op("ms.MultiHeadAttention", query, key, value, ABSENT, ABSENT, bias, num_heads=heads)
 
 
-def _optional(graph: Graph, name: str) -> Value:
+def optional(graph: Graph, name: str) -> Value:
     return graph.weight(name) if name in graph.weights.tensors else ABSENT

@@ -5,6 +5,10 @@ class VoicedeskError(Exception):
     """Its message is one line that names the cause and the next step, and is shown as it is."""
 
 
+class UsageError(VoicedeskError):
+    """Options that cannot go together. A command then exits with status 2."""
+
+
 def explain(error: Exception) -> str:
     """One line for the user. A failure that nobody foresaw also goes to the log, with its traceback."""
     if isinstance(error, VoicedeskError):

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from voicedesk import logs
 from voicedesk.cli.arguments import parse
 from voicedesk.cli.console import warn
-from voicedesk.errors import explain
+from voicedesk.errors import UsageError, explain
 
-_INTERRUPTED = 130
+_WRONG_USAGE, _INTERRUPTED = 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -31,5 +31,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 1
     except Exception as error:
         warn(explain(error))
-        return 1
+        return _WRONG_USAGE if isinstance(error, UsageError) else 1
     return status

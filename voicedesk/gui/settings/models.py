@@ -3,20 +3,17 @@
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QDialog, QWidget
 
 from voicedesk.assistant import Assistant, ModelsLoaded, SetupNeeded
 from voicedesk.conversation.events import Event
 from voicedesk.errors import VoicedeskError
-from voicedesk.gui.model_facts import facts, list_models, total_size
+from voicedesk.gui.download_question import DownloadQuestion
+from voicedesk.gui.model_facts import facts, total_size
 from voicedesk.gui.settings.section import Chooser, Section
-from voicedesk.gui.widgets import STRETCH, button, column, label, row
+from voicedesk.gui.widgets import label
 from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role
 from voicedesk.models.profiles import missing
-
-_QUESTION_WIDTH = 520
 
 
 class ModelsSection(Section):
@@ -66,7 +63,7 @@ class ModelsSection(Section):
                 return model.name
             return self.tr("{name} · {size} to download").format(name=model.name, size=total_size([model]))
 
-        models = [model for model in MODELS.values() if model.role == role]
+        models = [model for model in MODELS.values() if role in model.roles]
         return [(self.tr("The profile’s choice"), ""), *((name(model), model.id) for model in models)]
 
     def _choose(self, key: str, value: str) -> None:
@@ -79,7 +76,7 @@ class ModelsSection(Section):
             self._refresh()
             return
         if needed:
-            question = _DownloadQuestion(self, needed)
+            question = DownloadQuestion(self, needed)
             question.accepted.connect(lambda: self._apply(key, value))
             question.rejected.connect(self._refresh)
             question.open()
@@ -89,21 +86,3 @@ class ModelsSection(Section):
     def _apply(self, key: str, value: str) -> None:
         self.save(**{key: value})
         self._refresh()
-
-
-class _DownloadQuestion(QDialog):
-    def __init__(self, parent: QWidget, models: list[Model]) -> None:
-        super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle(self.tr("Download models"))
-        download = button(self.tr("Download"), self.accept, "primary")
-        download.setDefault(True)
-        layout = column(
-            label(self.tr("Download {}?").format(total_size(models)), "heading"),
-            list_models(models),
-            row(STRETCH, button(self.tr("Cancel"), self.reject), download),
-            spacing=16,
-        )
-        layout.setContentsMargins(22, 20, 22, 20)
-        self.setLayout(layout)
-        self.resize(_QUESTION_WIDTH, layout.totalHeightForWidth(_QUESTION_WIDTH))

@@ -1,28 +1,18 @@
-"""Our graphs on WebGPU against the CPU, on a software Vulkan device.
+"""Our graphs on WebGPU against the CPU."""
 
-The plug-in reads its environment once, so each comparison runs in a process of its own.
-"""
-
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pytest
 
 from tests.reference.cases import write_decoder, write_parakeet
+from tests.support.software_gpu import on_software_gpu
 from voicedesk.cancel import CancelToken
 from voicedesk.engines import decoder, parakeet
 from voicedesk.engines.decoder.model import Decoder
 from voicedesk.engines.parakeet.model import Parakeet
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.providers import backends
-
-# Debian's chromium-common has it. Debian 12's own lavapipe is too old for the plug-in.
-SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 
 
 def installed(engine, source, options):
@@ -62,14 +52,8 @@ def compare_on_webgpu(folder):
         assert difference(frames.result(), encoded(Parakeet(ears))) < 0.05
 
 
-@pytest.mark.skipif(not SWIFTSHADER.exists(), reason="needs Debian's chromium-common and libvulkan1")
 def test_webgpu_agrees_with_the_cpu_and_leaves_it_no_node(tmp_path):
-    software = {"VK_ICD_FILENAMES": str(SWIFTSHADER), "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": "1"}
-    command = [sys.executable, "-m", "tests.runtime.test_webgpu", tmp_path]
-    done = subprocess.run(
-        command, env=os.environ | software, cwd=Path(__file__).parents[2], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+    on_software_gpu(compare_on_webgpu, tmp_path)
 
 
 def test_the_forms_for_other_backends_compute_the_same(tmp_path):
@@ -79,7 +63,3 @@ def test_the_forms_for_other_backends_compute_the_same(tmp_path):
     assert 0 < difference(chat_logits(Decoder(chat, 64, foreign)), chat_logits(Decoder(chat, 64))) < 0.01
     ears = installed(parakeet, write_parakeet(tmp_path / "ears"), {"bits": 8})
     assert 0 < difference(encoded(Parakeet(ears, foreign)), encoded(Parakeet(ears))) < 0.05
-
-
-if __name__ == "__main__":
-    compare_on_webgpu(Path(sys.argv[1]))

@@ -42,7 +42,10 @@ KNOWN = (
         "webgpu",
         "WebGpuExecutionProvider",
         plugin="onnxruntime_ep_webgpu",
-        provider_options={"maxNumPendingDispatches": "64"},  # fewer submissions: a tenth off each token
+        provider_options={
+            "maxNumPendingDispatches": "64",  # fewer submissions: a tenth off each token
+            "enableInt64": "1",  # or the indices that TopK and ArgMax give would go through the CPU
+        },
         memory="webgpu",
         replays=True,
         fix="It needs a GPU with a current driver; on Linux, also the libvulkan1 and libegl1 packages.",

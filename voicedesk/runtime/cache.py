@@ -21,23 +21,38 @@ class AttentionCache:
 
     Each run says how long the sequence is once its new positions are in. Rewinding is saying a smaller
     number: whatever lies beyond is overwritten, so nothing needs clearing.
+
+    `frequencies` rotate the first pairs of each head's channels, or none if it is None. A pair is two
+    neighbours if `interleaved`, and otherwise one from each half. Caches that share a graph need a
+    `name` each. There is no sliding window, since WebGPU ignores that setting without a word.
     """
 
     def __init__(
-        self, graph: Graph, shape: AttentionShape, capacity: int, frequencies: NDArray[np.float64]
+        self,
+        graph: Graph,
+        shape: AttentionShape,
+        capacity: int,
+        frequencies: NDArray[np.float64] | None,
+        *,
+        interleaved: bool = False,
+        name: str = "",
     ) -> None:
         self.capacity = capacity
         self._shape = shape
-        self._lengths = graph.input("last_position", np.int32, [1]), graph.input("length", np.int32, [1])
-        angles = np.outer(np.arange(capacity), frequencies)
-        self._rotation = [
-            graph.constant(turn(angles).astype(graph.backend.cache_type)) for turn in (np.cos, np.sin)
-        ]
+        self._lengths = [graph.input(f"{name}{each}", np.int32, [1]) for each in ("last_position", "length")]
+        self._rotation: list[Value] = []
+        self._settings: dict[str, int] = {}
+        if frequencies is not None:
+            angles = np.outer(np.arange(capacity), frequencies)
+            self._rotation = [
+                graph.constant(turn(angles).astype(graph.backend.cache_type)) for turn in (np.cos, np.sin)
+            ]
+            self._settings = {"do_rotary": 1, "rotary_interleaved": int(interleaved)}
 
     def attend(self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT) -> Value:
-        """One layer, with rotary positions. `query` alone holds all three, side by side."""
+        """One layer. `query` alone holds all three, side by side."""
         size = (1, self._shape.kv_heads, self.capacity, self._shape.head_size)
-        past = graph.state(size), graph.state(size)
+        past = graph.cache(size), graph.cache(size)
         narrow = graph.backend.cache_type != "float32"
         parts = [
             graph.cast(part, graph.backend.cache_type) if narrow and part else part
@@ -49,7 +64,7 @@ class AttentionCache:
             *(*parts, *past, *self._lengths, *self._rotation),
             num_heads=self._shape.heads,
             kv_num_heads=self._shape.kv_heads,
-            do_rotary=1,
+            **self._settings,
         )
         for state, updated in zip(past, present, strict=True):
             graph.update_state(state, updated)
@@ -58,4 +73,5 @@ class AttentionCache:
     def inputs(self, length: int) -> dict[str, Array]:
         if length > self.capacity:
             raise ValueError(f"{length} positions do not fit a cache of {self.capacity}")
-        return {"last_position": np.array([length - 1], np.int32), "length": np.array([length], np.int32)}
+        last_position, total = self._lengths
+        return {last_position: np.array([length - 1], np.int32), total: np.array([length], np.int32)}

@@ -9,6 +9,7 @@ from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.state import Kind, Slot
 from voicedesk.runtime.weights import DATA_FILE, Weights
 
 Value = str
@@ -27,24 +28,40 @@ class Graph:
         self._inputs: list[ValueInfoProto] = []
         self._outputs: list[ValueInfoProto] = []
         self._initializers: dict[Value, TensorProto] = {}
-        self._states: dict[Value, tuple[int, ...]] = {}
+        self._renamed: dict[Value, Value] = {}
+        self._slots: dict[Value, Slot] = {}
 
     def input(self, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> Value:
         self._inputs.append(helper.make_tensor_value_info(name, _onnx_type(dtype), shape))
         return name
 
-    def output(self, name: str, value: Value) -> None:
-        self._name_output(name, value, np.float32)
+    def output(self, name: str, value: Value, dtype: DTypeLike = np.float32) -> None:
+        # Renamed, not copied: state must stay in the buffer that its node wrote.
+        for node in reversed(self._nodes):
+            node.input[:] = [name if each == value else each for each in node.input]
+            if value in node.output:
+                node.output[:] = [name if each == value else each for each in node.output]
+                break
+        self._renamed[value] = name
+        self._outputs.append(helper.make_tensor_value_info(name, _onnx_type(dtype), None))
 
-    def state(self, shape: tuple[int, ...]) -> Value:
-        """A buffer that lasts between runs. `update_state` says which value overwrites it."""
-        name = f"state{len(self._states)}"
-        self._states[name] = shape
-        self._inputs.append(helper.make_tensor_value_info(name, _onnx_type(self.backend.cache_type), shape))
-        return name
+    def cache(self, shape: tuple[int, ...]) -> Value:
+        """A buffer of keys or values that lasts between runs. `update_state` says what overwrites it."""
+        return self._slot(Slot(f"state{len(self._slots)}", shape, self.backend.cache_type, Kind.CACHE))
+
+    def recurrent(self, shape: tuple[int, ...]) -> Value:
+        """As `cache`, but it starts at zero and can be reset, saved and restored.
+
+        Its update must depend on every node that reads it, since the two share one buffer.
+        """
+        return self._slot(Slot(f"state{len(self._slots)}", shape, "float32", Kind.RECURRENT))
+
+    def held(self, name: str, shape: tuple[int, ...]) -> Value:
+        """An input that stays on the device until `State.write` replaces it."""
+        return self._slot(Slot(name, shape, "float32", Kind.HELD))
 
     def update_state(self, state: Value, value: Value) -> None:
-        self._name_output(f"new_{state}", value, self.backend.cache_type)
+        self.output(self._slots[state].output, value, self._slots[state].dtype)
 
     def weight(self, name: str, shape: Sequence[int] | None = None) -> Value:
         """An installed tensor. `shape` views the same bytes another way."""
@@ -73,8 +90,9 @@ class Graph:
         name = f"{kind}{len(self._nodes)}"
         outputs = [f"{name}:{index}" for index in range(count)]
         domain = _CONTRIB if kind.startswith("ms.") else ""
+        named = [self._renamed.get(value, value) for value in inputs]
         self._nodes.append(
-            helper.make_node(kind.removeprefix("ms."), inputs, outputs, name, domain=domain, **attributes)
+            helper.make_node(kind.removeprefix("ms."), named, outputs, name, domain=domain, **attributes)
         )
         return outputs
 
@@ -93,19 +111,12 @@ class Graph:
         )
         opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-        session = Session(model.SerializeToString(), workload, self.backend, self.weights.folder)
-        for name, shape in self._states.items():
-            session.add_state(name, f"new_{name}", shape, self.backend.cache_type)
-        return session
+        slots = list(self._slots.values())
+        return Session(model.SerializeToString(), workload, self.backend, self.weights.folder, slots)
 
-    def _name_output(self, name: str, value: Value, dtype: DTypeLike) -> None:
-        # Renamed, not copied: state must stay in the buffer that its node wrote.
-        for node in reversed(self._nodes):
-            node.input[:] = [name if each == value else each for each in node.input]
-            if value in node.output:
-                node.output[:] = [name if each == value else each for each in node.output]
-                break
-        self._outputs.append(helper.make_tensor_value_info(name, _onnx_type(dtype), None))
+    def _slot(self, slot: Slot) -> Value:
+        self._slots[slot.name] = slot
+        return self.input(slot.name, slot.dtype, slot.shape)
 
 
 def _onnx_type(dtype: DTypeLike) -> int:

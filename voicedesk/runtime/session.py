@@ -1,8 +1,9 @@
 """The one place where ONNX Runtime sessions are made and run."""
 
+import itertools
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -13,15 +14,14 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import psutil
-from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.backends import CPU, Backend, BackendError
 from voicedesk.runtime.providers import attach, cause_of
-
-Array = NDArray[Any]
+from voicedesk.runtime.state import Array as Array
+from voicedesk.runtime.state import Device, Slot, State
 
 _MOST_THREADS = 8  # these graphs are bound by memory bandwidth well before that
 _FATAL_ONLY = 4  # failures reach us as exceptions, and a cancelled run is no failure
@@ -45,25 +45,32 @@ class Workload(Enum):
 class _Recording:
     """The fixed device buffers that a recorded run reads and writes."""
 
+    number: str
     binding: Any
     inputs: dict[str, Any]
     outputs: list[Any]
+    like: list[Array]
+    """Results of the outputs' shapes and types."""
 
 
 class Session:
     """A graph, ready to run. `graph` is a file, or a serialised model whose weights lie in `folder`."""
 
     def __init__(
-        self, graph: Path | bytes, workload: Workload, backend: Backend = CPU, folder: Path | None = None
+        self,
+        graph: Path | bytes,
+        workload: Workload,
+        backend: Backend = CPU,
+        folder: Path | None = None,
+        slots: Sequence[Slot] = (),
     ) -> None:
         self._backend = backend
         self._lock: AbstractContextManager[object] = (
             nullcontext() if backend.provider == CPU.provider else _DEVICE_LOCK
         )
         self._replays = backend.replays and workload is Workload.STEPS
-        self._state: list[tuple[str, str, Any]] = []
-        self._binding: Any = None
-        self._recording: _Recording | None = None
+        self._slots = slots
+        self._recording_numbers = itertools.count()
         options = _options(workload, backend, folder)
         provider_options = {
             **backend.provider_options,
@@ -77,7 +84,11 @@ class Session:
                 raise self._failure(error) from error
         if backend.provider not in self._session.get_providers():  # otherwise it says so only in a warning
             raise BackendError(backend, "its libraries do not load")
-        self._results = [output.name for output in self._session.get_outputs()]
+        updates = {slot.output for slot in slots}
+        self._results = [output.name for output in self._session.get_outputs() if output.name not in updates]
+        self._device = Device(self._session, backend.memory, self._lock)
+        self.state = self.new_state()
+        """What runs use unless they are given another."""
 
     def __del__(self) -> None:
         with self._lock:  # letting go of device memory is device work too
@@ -94,18 +105,19 @@ class Session:
             for node in part.get_nodes()
         ]
 
-    def add_state(self, input_name: str, output_name: str, shape: tuple[int, ...], dtype: str) -> None:
-        """Makes an input and an output one buffer on the device, which every run updates in place."""
-        # Filled, not merely reserved, so that memory use does not creep up as the state is used.
-        with self._lock:
-            self._state.append((input_name, output_name, self._on_device(np.full(shape, 0, dtype))))
-        self._results.remove(output_name)
-        self._binding = None
+    def new_state(self) -> State:
+        return State(self._device, self._slots)
 
     def run(
-        self, inputs: Mapping[str, Array], cancel: CancelToken | None = None, *, routine: bool = False
+        self,
+        inputs: Mapping[str, Array],
+        cancel: CancelToken | None = None,
+        *,
+        routine: bool = False,
+        state: State | None = None,
     ) -> list[Array]:
-        """A `routine` run has the same shapes as every other routine one, so it can be replayed."""
+        """A `routine` run has shapes that come again and again, so it can be replayed."""
+        state = state or self.state
         cancel = cancel or CancelToken()
         cancel.check()
         options = onnxruntime.RunOptions()
@@ -113,9 +125,9 @@ class Session:
         with self._lock, cancel.calling(lambda: self._interrupt(options)):
             try:
                 if routine and self._replays:
-                    results = self._replay(inputs, options)
-                elif self._state:
-                    results = self._run_with_state(inputs, options)
+                    results = self._replay(inputs, state, options)
+                elif self._slots:
+                    results = self._run_with_state(inputs, state, options)
                 else:
                     results = list(self._session.run(self._results, inputs, options))
             except Exception as error:
@@ -129,56 +141,49 @@ class Session:
         if not self._replays:  # half a recording would be replayed as if it were whole
             options.terminate = True
 
-    def _run_with_state(self, inputs: Mapping[str, Array], options: Any) -> list[Array]:
-        binding = self._binding = self._binding or self._bind_state()
+    def _run_with_state(self, inputs: Mapping[str, Array], state: State, options: Any) -> list[Array]:
         for name, array in inputs.items():
-            binding.bind_cpu_input(name, array)
+            state.binding.bind_cpu_input(name, array)
         for name in self._results:
-            binding.bind_output(name)  # afresh, as its shape may differ from the last run's
+            state.binding.bind_output(name)  # afresh, as its shape may differ from the last run's
         options.add_run_config_entry("gpu_graph_id", "-1")  # not to be recorded
-        self._session.run_with_iobinding(binding, options)
-        outputs = binding.get_outputs_as_ortvaluevector()
-        return [outputs[index].numpy().copy() for index in range(len(self._state), len(outputs))]
+        self._session.run_with_iobinding(state.binding, options)
+        outputs = state.binding.get_outputs_as_ortvaluevector()
+        first = len(outputs) - len(self._results)
+        return [outputs[index].numpy().copy() for index in range(first, len(outputs))]
 
-    def _replay(self, inputs: Mapping[str, Array], options: Any) -> list[Array]:
-        recording = self._recording = self._recording or self._record(inputs)
+    def _replay(self, inputs: Mapping[str, Array], state: State, options: Any) -> list[Array]:
+        shapes = frozenset((name, array.shape) for name, array in inputs.items())
+        if shapes not in state.recordings:
+            state.recordings[shapes] = self._record(inputs, state)
+        recording: _Recording = state.recordings[shapes]
         for name, array in inputs.items():
-            recording.inputs[name].update_inplace(array)
+            recording.inputs[name].update_inplace(np.ascontiguousarray(array))
+        options.add_run_config_entry("gpu_graph_id", recording.number)
         self._session.run_with_iobinding(recording.binding, options)
-        results = [np.empty(output.shape(), np.float32) for output in recording.outputs]
-        onnxruntime.copy_tensors(
-            recording.outputs, [onnxruntime.OrtValue.ortvalue_from_numpy(r) for r in results]
-        )
+        results = [np.empty_like(result) for result in recording.like]
+        self._device.copy(recording.outputs, [onnxruntime.OrtValue.ortvalue_from_numpy(r) for r in results])
         return results
 
-    def _record(self, inputs: Mapping[str, Array]) -> _Recording:
-        results = self._run_with_state(inputs, onnxruntime.RunOptions())  # tells the outputs' shapes
+    def _record(self, inputs: Mapping[str, Array], state: State) -> _Recording:
+        before = state.save()  # recording runs the graph several times
+        results = self._run_with_state(inputs, state, onnxruntime.RunOptions())  # tells the outputs' shapes
         recording = _Recording(
-            self._bind_state(),
-            {name: self._on_device(array) for name, array in inputs.items()},
-            [self._on_device(result) for result in results],
+            str(next(self._recording_numbers)),
+            state.bind(),
+            {name: self._device.upload(np.ascontiguousarray(array)) for name, array in inputs.items()},
+            [self._device.upload(result) for result in results],
+            results,
         )
         for name, value in recording.inputs.items():
             recording.binding.bind_ortvalue_input(name, value)
         for name, value in zip(self._results, recording.outputs, strict=True):
             recording.binding.bind_ortvalue_output(name, value)
+        options = onnxruntime.RunOptions()
+        options.add_run_config_entry("gpu_graph_id", recording.number)
+        self._session.run_with_iobinding(recording.binding, options)
+        state.restore(before)
         return recording
-
-    def _bind_state(self) -> Any:
-        binding = self._session.io_binding()
-        for input_name, output_name, value in self._state:
-            binding.bind_ortvalue_input(input_name, value)
-            binding.bind_ortvalue_output(output_name, value)
-        return binding
-
-    def _on_device(self, array: Array) -> Any:
-        if self._backend.memory == "cpu":
-            return onnxruntime.OrtValue.ortvalue_from_numpy(array)
-        value = self._session.create_ortvalue_from_shape_and_type(
-            array.shape, array.dtype.type, self._backend.memory
-        )
-        value.update_inplace(array)
-        return value
 
     def _failure(self, error: Exception) -> VoicedeskError:
         if self._backend == CPU:

@@ -1,0 +1,121 @@
+"""Buffers that stay on the device between a session's runs."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Kind(Enum):
+    CACHE = auto()
+    """Grows by position, so it is rewound by naming an earlier one."""
+    RECURRENT = auto()
+    """Overwritten whole by each run, so only a snapshot brings it back."""
+    HELD = auto()
+    """Written by the host, and only read by runs."""
+
+
+@dataclass(frozen=True)
+class Slot:
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    kind: Kind
+
+    @property
+    def output(self) -> str:
+        return f"new_{self.name}"
+
+
+@dataclass(frozen=True)
+class Device:
+    """The memory that one session computes in."""
+
+    session: Any
+    memory: str
+    lock: AbstractContextManager[object]
+
+    def allocate(self, shape: Sequence[int], dtype: str) -> Any:
+        if self.memory == "cpu":
+            return onnxruntime.OrtValue.ortvalue_from_numpy(np.empty(shape, dtype))
+        return self.session.create_ortvalue_from_shape_and_type(shape, np.dtype(dtype).type, self.memory)
+
+    def upload(self, array: Array) -> Any:
+        value = self.allocate(array.shape, array.dtype.name)
+        value.update_inplace(array)
+        return value
+
+    def copy(self, sources: list[Any], targets: list[Any]) -> None:
+        if self.memory == "cpu":
+            for source, target in zip(sources, targets, strict=True):
+                target.update_inplace(source.numpy())
+        elif sources:
+            onnxruntime.copy_tensors(sources, targets)
+
+
+class OnDevice:
+    def __init__(self, device: Device) -> None:
+        self._device = device
+
+    def __del__(self) -> None:
+        with self._device.lock:  # letting go of device memory is device work too
+            self.__dict__.clear()
+
+
+class Snapshot(OnDevice):
+    def __init__(self, device: Device, slots: Sequence[Slot]) -> None:
+        super().__init__(device)
+        self.values = [device.allocate(slot.shape, slot.dtype) for slot in slots]
+
+
+class State(OnDevice):
+    """One sequence's caches and recurrent values. A session can run several over the same weights.
+
+    A cancelled run leaves recurrent values half updated: `reset` or `restore` before the next.
+    """
+
+    def __init__(self, device: Device, slots: Sequence[Slot]) -> None:
+        super().__init__(device)
+        self._slots = slots
+        self._recurrent = [slot for slot in slots if slot.kind is Kind.RECURRENT]
+        self.recordings: dict[object, Any] = {}
+        """Of the runs that its session replays, which are tied to these buffers."""
+        with device.lock:
+            # Filled, not merely reserved, so that memory use does not creep up as the state is used.
+            self._values = {slot.name: device.upload(np.zeros(slot.shape, slot.dtype)) for slot in slots}
+            self.binding = self.bind()
+
+    def write(self, name: str, array: Array) -> None:
+        with self._device.lock:
+            self._values[name].update_inplace(np.ascontiguousarray(array))
+
+    def reset(self) -> None:
+        for slot in self._recurrent:
+            self.write(slot.name, np.zeros(slot.shape, slot.dtype))
+
+    def save(self) -> Snapshot:
+        """Of the recurrent values alone."""
+        with self._device.lock:
+            snapshot = Snapshot(self._device, self._recurrent)
+            self._device.copy([self._values[slot.name] for slot in self._recurrent], snapshot.values)
+        return snapshot
+
+    def restore(self, snapshot: Snapshot) -> None:
+        with self._device.lock:
+            self._device.copy(snapshot.values, [self._values[slot.name] for slot in self._recurrent])
+
+    def bind(self) -> Any:
+        """Each buffer is both an input and an output, so runs update it in place."""
+        binding = self._device.session.io_binding()
+        for slot in self._slots:
+            binding.bind_ortvalue_input(slot.name, self._values[slot.name])
+            if slot.kind is not Kind.HELD:
+                binding.bind_ortvalue_output(slot.output, self._values[slot.name])
+        return binding

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,7 +28,10 @@ class Config:
 
     @classmethod
     def read(cls, folder: Path) -> Self:
-        config = read_json(folder / "config.json")
+        return cls.parse(read_json(folder / "config.json"))
+
+    @classmethod
+    def parse(cls, config: dict[str, Any]) -> Self:
         # transformers 5 keeps in one table what earlier versions kept apart.
         rope = config.get("rope_parameters") or {**config, **(config.get("rope_scaling") or {})}
         positions = rope.get("rope_type", rope.get("type", "default"))

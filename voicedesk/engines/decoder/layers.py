@@ -1,0 +1,57 @@
+"""The Llama and Qwen layer, for every model that is built on it."""
+
+import numpy as np
+
+from voicedesk.engines.decoder.config import Config
+from voicedesk.runtime.blocks import gated_mlp, linear, rms_norm, split
+from voicedesk.runtime.cache import AttentionCache
+from voicedesk.runtime.checkpoint import Checkpoint
+from voicedesk.runtime.graph import Graph, Value
+from voicedesk.runtime.quantise import Precision
+from voicedesk.runtime.weights import WeightWriter
+
+
+def layers(graph: Graph, x: Value, name: str, config: Config, cache: AttentionCache) -> Value:
+    """NAME.0, NAME.1 and so on, without a final norm."""
+    for layer in (f"{name}.{index}" for index in range(config.layers)):
+        normed = rms_norm(graph, x, f"{layer}.input_layernorm", config.norm_epsilon)
+        x = graph.op("Add", x, _attention(graph, normed, f"{layer}.self_attn", config, cache))
+        normed = rms_norm(graph, x, f"{layer}.post_attention_layernorm", config.norm_epsilon)
+        x = graph.op("Add", x, gated_mlp(graph, normed, f"{layer}.mlp"))
+    return x
+
+
+def _attention(graph: Graph, x: Value, name: str, config: Config, cache: AttentionCache) -> Value:
+    def norm_heads(x: Value, norm: str) -> Value:
+        by_head = graph.reshape(x, 0, 0, -1, config.attention.head_size)
+        return graph.reshape(rms_norm(graph, by_head, f"{name}.{norm}", config.norm_epsilon), 0, 0, -1)
+
+    parts = [linear(graph, x, f"{name}.qkv")]
+    if config.head_norms:
+        query, key, value = split(graph, parts[0], *config.qkv_widths)
+        parts = [norm_heads(query, "q_norm"), norm_heads(key, "k_norm"), value]
+    return linear(graph, cache.attend(graph, *parts), f"{name}.out")
+
+
+def convert_layer(
+    config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision, layer: str
+) -> None:
+    """Projections of one input become one matrix."""
+
+    def join(name: str, inputs: int, *, biased: bool = False, **outputs: int) -> None:
+        block = f"{layer}.{name.partition('.')[0]}"
+        parts = {f"{block}.{part}_proj": size for part, size in outputs.items()}
+        matrix = np.vstack([checkpoint.read(f"{part}.weight", size, inputs) for part, size in parts.items()])
+        biases = [checkpoint.read(f"{part}.bias", size) for part, size in parts.items() if biased]
+        writer.add_matrix(f"{layer}.{name}", matrix, precision, np.hstack(biases) if biases else None)
+
+    query, key, value = config.qkv_widths
+    join("self_attn.qkv", config.width, biased=config.qkv_bias, q=query, k=key, v=value)
+    join("self_attn.out", query, o=config.width)
+    join("mlp.gate_up", config.width, gate=config.mlp_width, up=config.mlp_width)
+    join("mlp.down", config.mlp_width, down=config.width)
+    norms = dict.fromkeys(["input_layernorm", "post_attention_layernorm"], config.width)
+    if config.head_norms:
+        norms |= dict.fromkeys(["self_attn.q_norm", "self_attn.k_norm"], config.attention.head_size)
+    for norm, size in norms.items():
+        writer.add(f"{layer}.{norm}.weight", checkpoint.read(f"{layer}.{norm}.weight", size))

@@ -8,8 +8,8 @@ between graph runs so that others get their turn.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from dataclasses import dataclass, field
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
@@ -115,12 +115,25 @@ class ChatModel(Protocol):
 
 
 @dataclass(frozen=True)
+class VoiceSample:
+    """A recording to speak like. Engines keep what they make of it under its `id`."""
+
+    id: str
+    """Changes whenever the recording or its transcript does."""
+    samples: Samples = field(compare=False, repr=False)
+    rate_hz: int
+    transcript: str
+
+
+@dataclass(frozen=True)
 class Delivery:
     """How to speak. An empty speaker or language is the voice's own."""
 
     rate: float = 1.0
     speaker: str = ""
     language: str = ""
+    sample: VoiceSample | None = None
+    """For a voice that clones. It takes the speaker's place."""
 
 
 class Utterance(Protocol):
@@ -134,3 +147,47 @@ class Voice(Protocol):
         """The smallest piece that it speaks well."""
 
     def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance: ...
+
+
+# What some models can do besides. Callers ask with `isinstance`.
+
+
+@runtime_checkable
+class HearingModel(Protocol):
+    """A chat model that listens to the last message's audio, where it has any, in place of its text."""
+
+    longest_speech_s: float
+
+
+@runtime_checkable
+class SpeakingModel(Protocol):
+    """A chat model with a voice of its own. It is a `Voice` too, for text that it did not write."""
+
+    def reply_aloud(
+        self, messages: Sequence[Message], *, seed: int, cancel: CancelToken
+    ) -> Iterator[str | AudioChunk]:
+        """As `reply`, with its sound at the natural rate. Words are those of the text, split at spaces."""
+
+
+@runtime_checkable
+class StyledVoice(Protocol):
+    """A voice that takes directions within the text."""
+
+    style_tags: Sequence[str]
+    """As they are written, in square brackets, such as "[whisper]"."""
+
+
+@dataclass(frozen=True)
+class Line:
+    speaker: int
+    """A place in the cast."""
+    text: str
+
+
+@runtime_checkable
+class Ensemble(Protocol):
+    """A voice that plays several people in one recording."""
+
+    def perform(
+        self, script: Sequence[Line], cast: Sequence[Delivery], cancel: CancelToken
+    ) -> Iterator[AudioChunk]: ...

@@ -1,17 +1,36 @@
 """Reading a published checkpoint, a piece at a time."""
 
 import json
+import math
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
+import ml_dtypes
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from safetensors import SafetensorError, safe_open
 
 from voicedesk.errors import VoicedeskError
 
 Floats = NDArray[np.float32]
+
+_FLOAT8 = ml_dtypes.float8_e4m3fn
+_FLOAT8_VALUES: Floats = np.arange(256, dtype=np.uint8).view(_FLOAT8).astype(np.float32)
+_TYPES: dict[str, DTypeLike] = {
+    "F64": np.float64,
+    "F32": np.float32,
+    "F16": np.float16,
+    "BF16": ml_dtypes.bfloat16,
+    "F8_E4M3": _FLOAT8,
+    "I64": np.int64,
+    "I32": np.int32,
+}
+
+
+class _Place(NamedTuple):
+    kind: str
+    shape: list[int]
+    offset: int
 
 
 class CheckpointError(VoicedeskError):
@@ -36,28 +55,45 @@ class Checkpoint:
 
     def __init__(self, folder: Path) -> None:
         self._files: dict[str, Path] = {}
+        self._places: dict[str, _Place] = {}
         for path in sorted(folder.glob("*.safetensors")):
-            try:
-                with safe_open(path, "numpy") as file:
-                    self._files |= dict.fromkeys(file.keys(), path)
-            except SafetensorError as error:
-                raise CheckpointError(f"{path.name} is damaged ({error}). Download it again.") from error
+            places = _read_header(path)
+            self._places |= places
+            self._files |= dict.fromkeys(places, path)
         self.unread = set(self._files)
 
     def read(self, name: str, *shape: int) -> Floats:
         """The tensor as float32, checked against `shape`."""
+        tensor = self.read_stored(name, *shape)
+        if tensor.dtype == _FLOAT8:  # several times faster than a cast
+            return np.take(_FLOAT8_VALUES, tensor.view(np.uint8))
+        return tensor.astype(np.float32, copy=False)
+
+    def read_stored(self, name: str, *shape: int) -> NDArray[Any]:
+        """As `read`, but in the file's own type."""
         if name not in self._files:
-            raise CheckpointError(f"The checkpoint has no tensor {name}. It is not this kind of model.")
-        # Opened for each tensor, since a mapping that stayed open would grow to the file's size.
-        with safe_open(self._files[name], "numpy") as file:
-            tensor: Floats = file.get_tensor(name).astype(np.float32, copy=False)
+            files = sorted({path.name for path in self._files.values()})
+            where = f"{files[0]} to {files[-1]}" if len(files) > 1 else "".join(files)
+            raise CheckpointError(
+                f"The checkpoint ({where}) has no tensor {name}. It is not this kind of model."
+            )
+        tensor = self._load(name)
         if tensor.shape != shape:
             raise CheckpointError(
                 f"{name} in {self._files[name].name} has shape {tensor.shape}, "
-                f"but config.json implies {shape}. Use the two files of one model."
+                f"but this model needs {shape}. Use the files of one model."
             )
         self.unread.discard(name)
         return tensor
+
+    def _load(self, name: str) -> NDArray[Any]:
+        # Read, not mapped, since a mapping would grow to the file's size.
+        path, (kind, shape, offset) = self._files[name], self._places[name]
+        if kind not in _TYPES:
+            raise CheckpointError(
+                f"{name} in {path.name} has the unknown type {kind}. Use the maker's files."
+            )
+        return np.fromfile(path, _TYPES[kind], math.prod(shape), offset=offset).reshape(shape)
 
     def require_all_read(self, *, ignoring: tuple[str, ...] = ()) -> None:
         """A tensor that the builder skipped would give a model that runs and is quietly wrong."""
@@ -66,3 +102,19 @@ class Checkpoint:
                 f"The checkpoint has {len(left)} tensors that this engine does not know, "
                 f"such as {left[0]}. It is not this kind of model."
             )
+
+
+def _read_header(path: Path) -> dict[str, _Place]:
+    """The library checks the file, but cannot give 8-bit floats, and parses the header at every opening."""
+    try:
+        with safe_open(path, "numpy"):
+            pass
+    except SafetensorError as error:
+        raise CheckpointError(f"{path.name} is damaged ({error}). Download it again.") from error
+    with path.open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        return {
+            name: _Place(entry["dtype"], entry["shape"], file.tell() + entry["data_offsets"][0])
+            for name, entry in header.items()
+            if name != "__metadata__"
+        }

@@ -16,6 +16,11 @@ INPUTS, OUTPUTS = 32, 12
 PIECES = (1, 1, 1, 3, 20, 1, 2)  # in strides; some are shorter than the history, and some longer
 
 
+@pytest.fixture
+def backend():
+    return CPU
+
+
 def noise(*shape):
     return np.random.default_rng(shape).standard_normal(shape, np.float32)
 
@@ -29,7 +34,7 @@ def convolved(x, weight, bias, stride=1, dilation=1):
 
 def spread(x, weight, bias, stride):
     """A transposed convolution with nothing trimmed."""
-    _, outputs, kernel = weight.shape
+    kernel = weight.shape[2]
     y = np.tile(bias, ((len(x) - 1) * stride + kernel, 1))
     for time, row in enumerate(x):
         y[time * stride :][:kernel] += np.einsum("i,iok->ko", row, weight)
@@ -57,7 +62,7 @@ def assert_whole_and_in_pieces(folder, backend, block, definition, stride=1, bou
 
 @pytest.mark.parametrize(("bits", "bound"), [(32, 1e-5), (8, 0.03)])
 @pytest.mark.parametrize(("kernel", "stride", "dilation"), [(1, 1, 1), (7, 1, 3), (2, 2, 1), (10, 5, 1)])
-def test_causal(tmp_path, kernel, stride, dilation, bits, bound, backend=CPU):
+def test_causal(tmp_path, kernel, stride, dilation, bits, bound, backend):
     weight, bias = noise(OUTPUTS, INPUTS, kernel), noise(OUTPUTS)
     with WeightWriter(tmp_path) as writer:
         convolutions.add_causal(writer, "c", weight, bias, stride=stride, precision=Precision(bits))
@@ -73,7 +78,7 @@ def test_causal(tmp_path, kernel, stride, dilation, bits, bound, backend=CPU):
 
 
 @pytest.mark.parametrize(("kernel", "stride"), [(2, 2), (10, 5)])
-def test_causal_transposed(tmp_path, kernel, stride, backend=CPU):
+def test_causal_transposed(tmp_path, kernel, stride, backend):
     weight, bias = noise(INPUTS, OUTPUTS, kernel), noise(OUTPUTS)
     with WeightWriter(tmp_path) as writer:
         convolutions.add_causal_transposed(writer, "c", weight, bias, stride=stride)
@@ -89,7 +94,7 @@ def test_causal_transposed(tmp_path, kernel, stride, backend=CPU):
     assert_whole_and_in_pieces(tmp_path, backend, block, definition)
 
 
-def test_causal_depthwise(tmp_path, backend=CPU):
+def test_causal_depthwise(tmp_path, backend):
     weight, bias = noise(INPUTS, 1, 7), noise(INPUTS)
     with WeightWriter(tmp_path) as writer:
         convolutions.add_kernel(writer, "c", weight, bias)
@@ -104,7 +109,7 @@ def test_causal_depthwise(tmp_path, backend=CPU):
 
 
 @pytest.mark.parametrize(("kernel", "stride", "margin"), [(11, 5, 3), (4, 2, 1)])
-def test_centred_transposed(tmp_path, kernel, stride, margin, backend=CPU):
+def test_centred_transposed(tmp_path, kernel, stride, margin, backend):
     x, weight, bias = noise(9, INPUTS), noise(INPUTS, OUTPUTS, kernel), noise(OUTPUTS)
     with WeightWriter(tmp_path) as writer:
         convolutions.add_kernel(writer, "c", weight, bias)

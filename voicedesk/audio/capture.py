@@ -20,14 +20,15 @@ _NOTHING: Samples = np.zeros(0, np.float32)
 
 
 class Recording:
-    def __init__(self, on_closed: Callable[["Recording"], None]) -> None:
-        self._on_closed = on_closed
+    def __init__(self, on_closed: Callable[["Recording"], None], rate_hz: int) -> None:
+        self._on_closed, self._rate_hz = on_closed, rate_hz
+        self._resample: Resampler | None = None
         self._changed = threading.Condition()
         self._unread: list[Samples] = []
         self._error: AudioDeviceError | None = None
 
     def read(self, timeout_s: float) -> Samples:
-        """All 16 kHz audio since the last read. A failure is raised once the audio before it is read."""
+        """All audio since the last read. A failure is raised once the audio before it is read."""
         with self._changed:
             self._changed.wait_for(lambda: self._unread or self._error, timeout_s)
             if self._error and not self._unread:
@@ -37,6 +38,14 @@ class Recording:
 
     def close(self) -> None:
         self._on_closed(self)
+
+    def _hear(self, captured: Samples, device_hz: int, speech: Samples) -> None:
+        if self._rate_hz == SPEECH_RATE_HZ:  # the microphone's own resampler runs on from the pre-roll
+            self._add(speech)
+            return
+        if self._resample is None or self._resample.from_hz != device_hz:
+            self._resample = Resampler(device_hz, self._rate_hz)
+        self._add(self._resample(captured))
 
     def _add(self, samples: Samples) -> None:
         if samples.size:
@@ -70,14 +79,14 @@ class Microphone(DeviceKeeper):
         self._pre_roll = self._unmetered = _NOTHING
         super().__init__("microphone", device, on_notice, linger_s=0.0)
 
-    def record(self, *, pre_roll: bool) -> Recording:
-        """Returns at once. `pre_roll` adds the last 300 ms, if the device was open for them."""
-        recording = Recording(self._forget)
+    def record(self, *, pre_roll: bool, rate_hz: int = SPEECH_RATE_HZ) -> Recording:
+        """Returns at once. `pre_roll` adds the last 300 ms at 16 kHz, if the device was open for them."""
+        recording = Recording(self._forget, rate_hz)
         with self._lock:
             if self._closed:
                 recording._fail(self._closed_error())
             else:
-                recording._add(self._pre_roll if pre_roll else _NOTHING)
+                recording._add(self._pre_roll if pre_roll and rate_hz == SPEECH_RATE_HZ else _NOTHING)
                 self._recordings.append(recording)
         self._request()
         return recording
@@ -120,15 +129,16 @@ class Microphone(DeviceKeeper):
         blocks = [self._captured.popleft() for _ in range(len(self._captured))]
         if data := b"".join(block for source, block in blocks if source is stream):
             frames = np.frombuffer(data, np.float32).reshape(-1, stream.device.channels)
-            samples = self._resample(self._to_mono(limited(frames)))
-            self._deliver(samples)
+            captured = self._to_mono(limited(frames))
+            samples = self._resample(captured)
+            self._deliver(captured, stream.device.rate_hz, samples)
             self._meter(samples)
 
-    def _deliver(self, samples: Samples) -> None:
+    def _deliver(self, captured: Samples, device_hz: int, samples: Samples) -> None:
         with self._lock:
             self._pre_roll = np.concatenate([self._pre_roll, samples])[-_PRE_ROLL_SAMPLES:]
             for recording in self._recordings:
-                recording._add(samples)
+                recording._hear(captured, device_hz, samples)
 
     def _meter(self, samples: Samples) -> None:
         self._unmetered = np.concatenate([self._unmetered, samples])

@@ -37,12 +37,12 @@ class _Unreadable(Exception):
     """Says why, for a caller that knows the file's name."""
 
 
-def read_audio(path: str | os.PathLike[str]) -> Iterator[Samples]:
-    """A local file's sound as 16 kHz mono, about a second at a time. Errors come while iterating."""
+def read_audio(path: str | os.PathLike[str], rate_hz: int = SPEECH_RATE_HZ) -> Iterator[Samples]:
+    """A local file's sound as mono, about a second at a time. Errors come while iterating."""
     try:
         with Path(path).open("rb") as file, _open_container(file) as container:
             for _, frames in itertools.groupby(_decode(container), _shape):
-                yield from map(Downmix(), _seconds(_resample(frames)))
+                yield from map(Downmix(), _seconds(_resample(frames, rate_hz), rate_hz))
     except _Unreadable as reason:
         raise AudioFileError(f"Cannot read {path}: {reason}") from None
     except av.error.PatchWelcomeError as error:
@@ -94,9 +94,9 @@ def _shape(frame: av.AudioFrame) -> tuple[str, str, int]:
     return frame.format.name, frame.layout.name, frame.sample_rate
 
 
-def _resample(frames: Iterable[av.AudioFrame]) -> Iterator[Frames]:
-    """Frames of one shape at 16 kHz, their channels still apart."""
-    resampler = av.AudioResampler(format="flt", rate=SPEECH_RATE_HZ)
+def _resample(frames: Iterable[av.AudioFrame], rate_hz: int) -> Iterator[Frames]:
+    """Frames of one shape at the rate, their channels still apart."""
+    resampler = av.AudioResampler(format="flt", rate=rate_hz)
     for frame in itertools.chain(frames, [None]):
         if frame and frame.sample_rate < _LOWEST_RATE_HZ:
             raise _Unreadable(f"its sample rate of {frame.sample_rate} Hz is too low to hold speech.")
@@ -104,15 +104,15 @@ def _resample(frames: Iterable[av.AudioFrame]) -> Iterator[Frames]:
             yield np.asarray(piece.to_ndarray(), np.float32).reshape(-1, piece.layout.nb_channels)
 
 
-def _seconds(pieces: Iterable[Frames]) -> Iterator[Frames]:
+def _seconds(pieces: Iterable[Frames], rate_hz: int) -> Iterator[Frames]:
     held: list[Frames] = []
     length = 0
     for piece in pieces:
         held.append(piece)
         length += len(piece)
-        if length >= SPEECH_RATE_HZ:
+        if length >= rate_hz:
             joined = limited(np.concatenate(held), _FLOAT_HEADROOM)
-            yield from np.array_split(joined, length // SPEECH_RATE_HZ)
+            yield from np.array_split(joined, length // rate_hz)
             held, length = [], 0
     if length:
         yield limited(np.concatenate(held), _FLOAT_HEADROOM)

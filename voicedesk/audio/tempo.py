@@ -14,7 +14,7 @@ class Tempo:
     """One stretch of sound, piece by piece. It holds back a few hundredths of a second until `finish`."""
 
     def __init__(self, rate: float, rate_hz: int) -> None:
-        self._rate_hz, self._graph = rate_hz, None
+        self.rate_hz, self._graph = rate_hz, None
         if rate != 1:
             import av.filter  # slow to load, and seldom needed
 
@@ -28,7 +28,7 @@ class Tempo:
         import av
 
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples[None]), "flt", "mono")
-        frame.sample_rate = self._rate_hz
+        frame.sample_rate = self.rate_hz
         self._graph.push(frame)
         return np.concatenate([NOTHING, *self._ready()])
 

@@ -126,7 +126,7 @@ class Session:
             try:
                 if routine and self._replays:
                     results = self._replay(inputs, state, options)
-                elif self._slots:
+                elif self._slots or self._replays:
                     results = self._run_with_state(inputs, state, options)
                 else:
                     results = list(self._session.run(self._results, inputs, options))

@@ -22,7 +22,8 @@ _WINDOW = SPEECH_RATE_HZ * 40 // 1000
 def measure() -> Table:
     recognizer, chat, voice = engine("parakeet"), engine("smollm2-360m"), engine("piper-ljspeech")
     replies = [
-        list(Memory(DEFAULT_SYSTEM_PROMPT).writer(chat, question)(CancelToken())) for question in QUESTIONS
+        list(chat.reply(Memory(DEFAULT_SYSTEM_PROMPT).asking(question), seed=0, cancel=CancelToken()))
+        for question in QUESTIONS
     ]
     references, heard, joins = [], {"cut": [], "whole": []}, {"cut": [], "whole": []}
     for pieces, rate in product(replies, _RATES):

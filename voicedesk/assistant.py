@@ -18,7 +18,7 @@ from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged, Tu
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.one_off import warm_stages
-from voicedesk.conversation.turn import Stages
+from voicedesk.conversation.stages import Stages
 from voicedesk.engines.protocols import Delivery
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.models.catalogue import ROLES, Model, Role
@@ -286,7 +286,7 @@ class Assistant:
         self._conversation.suspend(Phase.LOADING)
         self._fleet.switch(placements, self.backends)
         recognizer, chat, voice = (self._fleet.loaded[role].engine for role in ROLES)
-        stages = Stages(recognizer, chat, Narrator(voice, self._worker))
+        stages = Stages(chat, Narrator(voice, self._worker), recognizer=recognizer)
         cancel.check()
         try:
             warm_stages(stages, Memory(self.settings.current.system_prompt))

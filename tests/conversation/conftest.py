@@ -12,7 +12,7 @@ from voicedesk.audio.playback import Speaker
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Phase
 from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.turn import Stages
+from voicedesk.conversation.stages import Stages
 from voicedesk.engines.protocols import Delivery
 from voicedesk.runtime.worker import Worker
 from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
@@ -21,7 +21,7 @@ from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
 class Talk:
     """A real conversation, microphone and speaker, on devices that run in real time."""
 
-    def __init__(self, sound, cleanup, recognizer, chat, voice):
+    def __init__(self, sound, cleanup, recognizer, chat, voice, **options):
         self.sound, self.chat, self.voice, self.events = sound, chat, voice, Events()
         self.worker = cleanup.enter_context(closing(Worker()))
         self.microphone = cleanup.enter_context(closing(Microphone()))
@@ -29,7 +29,7 @@ class Talk:
         self.conversation = Conversation(self.microphone, self.speaker, self.events.append)
         cleanup.callback(self.conversation.close)
         self.conversation.set_manner(DEFAULT_SYSTEM_PROMPT, Delivery())
-        self.conversation.use(Stages(recognizer, chat, Narrator(voice, self.worker)))
+        self.conversation.use(Stages(chat, Narrator(voice, self.worker), recognizer=recognizer, **options))
         self.events.wait_for_phase(Phase.IDLE)
         self.events.clear()
 
@@ -84,8 +84,8 @@ def sound():
 def start(sound, recognizer):
     """Starts a conversation that hears with the real recogniser."""
 
-    def start(chat=None, voice=None, recognizer=recognizer):
-        return Talk(sound, cleanup, recognizer, chat or ScriptedChat(), voice or HummingVoice())
+    def start(chat=None, voice=None, recognizer=recognizer, **options):
+        return Talk(sound, cleanup, recognizer, chat or ScriptedChat(), voice or HummingVoice(), **options)
 
     with ExitStack() as cleanup:
         yield start

@@ -13,7 +13,7 @@ from tests.support.engines import HummingVoice, ScriptedChat, still, words
 from voicedesk.conversation.conversation import LONGEST_MESSAGE_CHARACTERS
 from voicedesk.conversation.events import Answering, Heard, Notice, Phase, PhaseChanged, Replied, TurnEnded
 from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.turn import Stages
+from voicedesk.conversation.stages import Stages
 from voicedesk.engines import decoder
 from voicedesk.engines.protocols import Delivery
 from voicedesk.models.catalogue import find_model
@@ -180,7 +180,7 @@ def test_nothing_is_taken_while_other_models_load_and_the_history_outlasts_them(
     talk.conversation.press()
     assert "not ready" in talk.events.wait_for(Notice, 2).text
     chat = ScriptedChat()
-    talk.conversation.use(Stages(recognizer, chat, Narrator(talk.voice, talk.worker)))
+    talk.conversation.use(Stages(chat, Narrator(talk.voice, talk.worker), recognizer=recognizer))
     talk.events.wait_for_phase(Phase.IDLE)
     talk.type("Again")
     assert chat.history == ["Hello", "One."]

@@ -18,6 +18,7 @@ from voicedesk.conversation.listening import LONGEST_RECORDING_S
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.one_off import Said, nowhere, say_reply, warm_chat
 from voicedesk.conversation.ports import AudioOutput
+from voicedesk.conversation.stages import Answerer
 from voicedesk.engines.transcription import transcribe
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import ROLES, Role
@@ -84,12 +85,13 @@ def _open_output(options: Namespace, settings: Settings, stack: ExitStack) -> Au
 def _take_turn(
     question: str | list[Samples], models: dict[Role, Loaded], settings: Settings, output: AudioOutput
 ) -> tuple[str, Said]:
-    memory, chat = Memory(settings.system_prompt), models["llm"].engine
-    warm_chat(chat, memory)
+    memory = Memory(settings.system_prompt)
     with narrating(models["tts"].engine, settings) as narrator:
+        answerer = Answerer(models["llm"].engine, narrator)
+        warm_chat(answerer, memory)
         asked_at = time.monotonic()
         heard = question if isinstance(question, str) else transcribe(models["asr"].engine, question).text
-        writer = memory.writer(chat, heard) if heard else lambda cancel: ()
+        writer = answerer.writer(memory, heard) if heard else lambda cancel: ()
         return heard, say_reply(writer, narrator, output, asked_at)
 
 

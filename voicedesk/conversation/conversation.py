@@ -12,7 +12,8 @@ from voicedesk.conversation import machine
 from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.ports import AudioInput, AudioOutput
-from voicedesk.conversation.turn import Stages, Surroundings, Turn
+from voicedesk.conversation.stages import Stages
+from voicedesk.conversation.turn import Surroundings, Turn
 from voicedesk.engines.protocols import Delivery
 from voicedesk.errors import explain
 

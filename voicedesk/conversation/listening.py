@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.ports import Recording
 from voicedesk.engines.protocols import RecognitionStream
@@ -64,8 +67,16 @@ class Listening:
         self._recording, self._stream, self._worker = recording, stream, worker
         self._observer, self._cancel = observer, cancel
         self._pass: _Pass | None = None
+        self._blocks: list[Samples] = [np.zeros(0, np.float32)]
         self._text_at = time.monotonic()
         threading.Thread(target=self._run, name="listening", daemon=True).start()
+
+    @property
+    def speech(self) -> Samples:
+        """The audio that the latest text was asked for."""
+        return np.concatenate(self._blocks[:])[
+            : round(self._pass.heard_s * SPEECH_RATE_HZ) if self._pass else 0
+        ]
 
     def _run(self) -> None:
         try:
@@ -88,6 +99,7 @@ class Listening:
             if len(samples):
                 if not self._stream.heard_s:
                     self._observer.audio_flowing()
+                self._blocks.append(samples)
                 self._stream.feed(samples)
                 self._recognise_if_due()
             if self._is_over():

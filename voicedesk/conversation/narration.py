@@ -2,16 +2,18 @@
 
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from voicedesk.audio.tempo import Tempo
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.gate import Gate
 from voicedesk.conversation.pace import Pace
 from voicedesk.conversation.ports import Playback
 from voicedesk.conversation.speakable import Phrase
-from voicedesk.engines.protocols import AudioChunk, Delivery, Utterance, Voice
+from voicedesk.engines.generated import checked
+from voicedesk.engines.protocols import AudioChunk, Delivery, StyledVoice, Utterance, Voice
 from voicedesk.runtime.worker import Priority, Worker
 
 _WORD_TAIL_S = 0.08  # a word is understood a little before its last sample
@@ -26,6 +28,10 @@ class Narrator:
     delivery: Delivery = field(default_factory=Delivery)
     pace: Pace = field(default_factory=Pace)
 
+    @property
+    def style_tags(self) -> Sequence[str]:
+        return self.voice.style_tags if isinstance(self.voice, StyledVoice) else ()
+
 
 class Narration:
     """One utterance. Nothing sounds before `play_on`."""
@@ -35,6 +41,7 @@ class Narration:
         self._narrator, self._cancel = narrator, cancel
         self._gate: Gate[Playback] = Gate()
         self._playback: Playback | None = None
+        self._tempo: Tempo | None = None
         self._held: list[AudioChunk] = []
         self._sent_s = self._stopped_at_s = 0.0
         self._word_ends_s: list[float] = []
@@ -42,6 +49,20 @@ class Narration:
     def say(self, phrase: Phrase, on_error: Callable[[Exception], None]) -> None:
         self.phrases.append(phrase)
         self._narrator.worker.submit(Priority.VOICE, self._synthesise(phrase), self._cancel, on_error)
+
+    def relay(
+        self, chunk: AudioChunk, work_s: float, on_error: Callable[[Exception], None], *, ends_sentence: bool
+    ) -> None:
+        """Takes sound that the chat model made itself, at its natural rate."""
+
+        def step() -> Iterator[None]:
+            self._tempo = self._tempo or Tempo(self._narrator.delivery.rate, chunk.rate_hz)
+            self._add(replace(chunk, samples=self._tempo.push(checked(chunk.samples))), work_s)
+            if ends_sentence:
+                self._send_held()
+            yield
+
+        self._narrator.worker.submit(Priority.VOICE, step(), self._cancel, on_error)
 
     def finish(self, on_error: Callable[[Exception], None]) -> None:
         self._narrator.worker.submit(Priority.VOICE, self._finish(), self._cancel, on_error)
@@ -64,10 +85,8 @@ class Narration:
         return 0.0 if self._cancel.cancelled else self._sent_s - self._played_s
 
     @property
-    def heard_characters(self) -> int:
-        """How much of the written text has been played."""
-        words = bisect_right(self._word_ends_s, self._played_s + _WORD_TAIL_S) if self._played_s else 0
-        return [0, *(end for phrase in self.phrases for end in phrase.written_ends)][words]
+    def heard_words(self) -> int:
+        return bisect_right(self._word_ends_s, self._played_s + _WORD_TAIL_S) if self._played_s else 0
 
     @property
     def _played_s(self) -> float:
@@ -79,18 +98,24 @@ class Narration:
         return self._narrator.voice.open(self._narrator.delivery, self._cancel)
 
     def _synthesise(self, phrase: Phrase) -> Iterator[None]:
-        pace, began = self._narrator.pace, time.monotonic()
+        began = time.monotonic()
         for chunk in self._utterance.speak(phrase.text, phrase.following):
-            pace.add(time.monotonic() - began, chunk.duration_s)
-            self._held.append(chunk)
-            if not pace.is_slow:  # a slow voice sends whole sentences, so that the gaps fall between them
-                self._send_held()
+            self._add(chunk, time.monotonic() - began)
             yield
             began = time.monotonic()
         if phrase.ends_sentence:
             self._send_held()
 
+    def _add(self, chunk: AudioChunk, work_s: float) -> None:
+        pace = self._narrator.pace
+        pace.add(work_s, chunk.duration_s)
+        self._held.append(chunk)
+        if not pace.is_slow:  # a slow voice sends whole sentences, so that the gaps fall between them
+            self._send_held()
+
     def _finish(self) -> Iterator[None]:
+        if self._tempo:
+            self._held.append(AudioChunk(self._tempo.finish(), self._tempo.rate_hz, range(0)))
         self._send_held()
         self._gate.send(lambda playback: playback.finish())
         yield

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+import numpy as np
+
 from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Timings
@@ -13,8 +15,7 @@ from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.reply import Reply, Writer
-from voicedesk.conversation.turn import Stages
-from voicedesk.engines.protocols import ChatModel
+from voicedesk.conversation.stages import Answerer, Stages
 from voicedesk.engines.transcription import transcribe
 from voicedesk.paths import QUESTION_CLIP
 
@@ -49,15 +50,16 @@ def warm_stages(stages: Stages, memory: Memory) -> None:
     from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and the window opens first
 
     def rehearse(cancel: CancelToken) -> Iterator[None]:
-        transcribe(stages.recognizer, read_audio(QUESTION_CLIP))
-        yield from (None for _ in islice(filter(None, memory.writer(stages.chat, "Hello.")(cancel)), 3))
+        speech = np.concatenate([*read_audio(QUESTION_CLIP)])
+        transcribe(stages.recognizer, [speech])
+        yield from (None for _ in islice(filter(None, stages.writer(memory, "Hello.", speech)(cancel)), 3))
 
     say_reply(rehearse, stages.narrator, nowhere(), time.monotonic())
     warm_voice(stages.narrator)
 
 
-def warm_chat(chat: ChatModel, memory: Memory) -> None:
-    for _ in chat.prepare(memory.asking(""), CancelToken()):
+def warm_chat(answerer: Answerer, memory: Memory) -> None:
+    for _ in answerer.read_ahead(memory, "", CancelToken()):
         pass
 
 

@@ -1,8 +1,10 @@
 """One attempt at a reply: text as it is written, phrase by phrase to the voice."""
 
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import Protocol
 
 from voicedesk.cancel import CancelToken
@@ -11,10 +13,23 @@ from voicedesk.conversation.gate import Gate
 from voicedesk.conversation.narration import Narration, Narrator
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.speakable import Phrase, Phraser, ThoughtFilter
+from voicedesk.conversation.speakable.styles import Styles
+from voicedesk.engines.protocols import AudioChunk
 from voicedesk.runtime.worker import Priority
 
 Writer = Callable[[CancelToken], Iterable[object]]
 """Gives the reply's text piece by piece, on the worker."""
+
+
+@dataclass(frozen=True)
+class Aloud:
+    """A writer that gives the sound too."""
+
+    write: Writer
+
+    def __call__(self, cancel: CancelToken) -> Iterable[object]:
+        return self.write(cancel)
+
 
 _RUNNING_DRY_S = 0.3
 _MOST_AHEAD_S = 120  # keeps a long text's sound from piling up in memory
@@ -49,7 +64,10 @@ class Reply:
         self._began_at = time.monotonic()
         self._phrased_at: float | None = None
         self._sounded_at: float | None = None
-        narrator.worker.submit(Priority.CHAT, self._write(writer), cancel, self._end_writing)
+        self._styles = Styles(narrator.style_tags)
+        self._aloud = isinstance(writer, Aloud)
+        steps = self._write_aloud(writer) if self._aloud else self._write(writer)
+        narrator.worker.submit(Priority.CHAT, steps, cancel, self._end_writing)
 
     def deliver(self, speaker: AudioOutput, observer: ReplyObserver) -> None:
         self._narration.play_on(speaker.play(self._sound_started, self._end_sound))
@@ -62,12 +80,16 @@ class Reply:
     @property
     def spoken(self) -> str:
         """The text that the voice was given."""
-        return " ".join(phrase.text for phrase in self._narration.phrases)
+        return self.text if self._aloud else " ".join(phrase.text for phrase in self._narration.phrases)
 
     @property
     def heard(self) -> str:
         """The start of `text` that has been played."""
-        return self.text[: self._narration.heard_characters]
+        if self._aloud:
+            ends = [word.end() for word in re.finditer(r"\S+", self.text)]
+        else:
+            ends = [end for phrase in self._narration.phrases for end in phrase.written_ends]
+        return self.text[: max(ends[: self._narration.heard_words], default=0)]
 
     def timings(self, asked_at: float) -> Timings:
         """Whatever was done before `asked_at` cost no waiting."""
@@ -90,7 +112,23 @@ class Reply:
             while self._narration.ahead_s > _MOST_AHEAD_S:
                 self.cancel.sleep(_RUNNING_DRY_S)
                 yield
-        self._say([*phraser.push(self._show(thoughts.flush())), *phraser.flush()])
+        self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
+        self._end_writing(None)
+
+    def _write_aloud(self, writer: Writer) -> Iterator[None]:
+        work_s, began = 0.0, time.monotonic()
+        for piece in writer(self.cancel):
+            work_s += time.monotonic() - began
+            if isinstance(piece, AudioChunk):
+                self._phrased_at = self._phrased_at or began
+                ended = self.text.split()[piece.words.start : piece.words.stop]
+                ends_sentence = any(word[-1] in ".!?" for word in ended)
+                self._narration.relay(piece, work_s, self._end_sound, ends_sentence=ends_sentence)
+                work_s = 0.0
+            elif isinstance(piece, str):
+                self._show(piece)
+            yield
+            began = time.monotonic()
         self._end_writing(None)
 
     def _early_phrase(self, phraser: Phraser, token_times: list[float]) -> list[Phrase]:
@@ -100,9 +138,8 @@ class Reply:
         wanted = writes_fast and self._narration.ahead_s < _RUNNING_DRY_S and not self._narrator.pace.is_slow
         return [phrase] if wanted and (phrase := phraser.cut_early()) else []
 
-    def _show(self, text: str) -> str:
-        text = text if self.text else text.lstrip()
-        if text:
+    def _show(self, piece: str, *, last: bool = False) -> str:
+        if text := self._styles.push(piece, last=last):
             self.text += text
             self._observer.send(lambda observer: observer.wrote(text))
         return text
@@ -110,7 +147,7 @@ class Reply:
     def _say(self, phrases: list[Phrase]) -> None:
         for phrase in phrases:
             self._phrased_at = self._phrased_at or time.monotonic()
-            self._narration.say(phrase, self._end_sound)
+            self._narration.say(self._styles.restore(phrase), self._end_sound)
 
     def _sound_started(self) -> None:
         self._sounded_at = time.monotonic()

@@ -1,44 +1,19 @@
 """One turn, from the key going down to the last sound. It does what the state machine decides."""
 
-import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation import machine
 from voicedesk.conversation.events import Answering, Event, Heard, Notice, Replied, TurnEnded
 from voicedesk.conversation.listening import LONGEST_RECORDING_S, Listening
 from voicedesk.conversation.memory import Memory
-from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.ports import AudioInput, AudioOutput
 from voicedesk.conversation.reply import Reply
-from voicedesk.engines.protocols import ChatModel, Recognizer
+from voicedesk.conversation.stages import Stages
 from voicedesk.errors import explain
-from voicedesk.runtime.worker import Priority
 
-_log = logging.getLogger(__name__)
 _MEANT_TO_SPEAK_S = 1.5  # a shorter hold is just a tap to silence the reply
-
-
-@dataclass
-class Stages:
-    """What every turn runs on."""
-
-    recognizer: Recognizer
-    chat: ChatModel
-    narrator: Narrator
-    _preparing: CancelToken = field(default_factory=CancelToken)
-
-    def prepare(self, memory: Memory, question_so_far: str = "") -> None:
-        """Has the chat model read ahead whenever the worker is free."""
-        self._preparing.cancel()
-        self._preparing = cancel = CancelToken()
-        steps = self.chat.prepare(memory.asking(question_so_far), cancel)
-        self.narrator.worker.submit(Priority.BACKGROUND, steps, cancel, _log.error)
-
-    def reply(self, memory: Memory, question: str, cancel: CancelToken) -> Reply:
-        self._preparing.cancel()
-        return Reply(memory.writer(self.chat, question), self.narrator, cancel)
 
 
 @dataclass(frozen=True)
@@ -76,6 +51,8 @@ class Turn:
         self._question = question
         self._asked_at = typed_at or (self._listening.ended_at if self._listening else 0.0)
         self._around.emit(Heard(self._number, question, final=True))
+        if self._listening and (problem := self._stages.hearing_problem(self._listening.speech)):
+            self._around.emit(Notice(problem))
         draft = self._reply
         if draft is None or draft.cancel.cancelled or self._drafted_for != question:
             draft = self._start_draft(question, self._cancel)
@@ -102,7 +79,8 @@ class Turn:
     def _start_draft(self, question: str, cancel: CancelToken) -> Reply:
         if self._reply:
             self._reply.stop()
-        self._reply = self._stages.reply(self._around.memory, question, CancelToken(cancel))
+        speech = self._listening.speech if self._listening else None
+        self._reply = self._stages.reply(self._around.memory, question, speech, CancelToken(cancel))
         self._drafted_for = question
         return self._reply
 

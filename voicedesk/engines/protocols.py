@@ -7,7 +7,7 @@ which backends are compared. Slow methods run on the inference worker, and those
 between graph runs so that others get their turn.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
@@ -23,6 +23,12 @@ class Word:
     text: str
     start_s: float
     end_s: float
+    attached: bool = False
+    """Whether it follows the last word with no space between, as in Chinese."""
+
+
+def text_of(words: Iterable[Word]) -> str:
+    return "".join(word.text if word.attached else f" {word.text}" for word in words).lstrip()
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Transcript:
 
     @property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words)
+        return text_of(self.words)
 
 
 class RecognitionStream(Protocol):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import toy_engine
+from tests.support import toy_check, toy_engine
 from voicedesk.models import builder
 from voicedesk.models.catalogue import MODELS
 from voicedesk.paths import QUESTION_CLIP
@@ -22,7 +22,7 @@ def test_the_list_has_every_model_with_its_fields(run, no_models):
 
 
 def test_a_model_is_installed_listed_and_removed(run, no_models, monkeypatch):
-    monkeypatch.setattr(builder, "CHECK_MODULE", toy_engine.__name__)
+    monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
     monkeypatch.setitem(MODELS, "toy", no_models.publish(toy_engine.TOY, {"weights.bin": bytes(50_000)}))
 
     def is_installed():

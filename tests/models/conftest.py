@@ -1,24 +1,16 @@
-import os
 import random
 
 import pytest
 
-from tests.support import toy_engine
-from tests.support.hub import Hub
-from voicedesk.models import builder, download
+from tests.support import toy_check, toy_engine
+from tests.support.installing import only_hub
+from voicedesk.models import builder
 from voicedesk.models.store import ModelStore
 
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    """The only hub in reach, with an empty cache and no waiting between attempts."""
-    for name in list(os.environ):
-        if name.startswith("HF_") or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HF_HOME", str(tmp_path / "huggingface"))
-    monkeypatch.setattr(download, "RETRY_DELAYS_S", (0, 0))
-    with Hub() as hub:
-        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+    with only_hub(monkeypatch, tmp_path) as hub:
         yield hub
 
 
@@ -35,5 +27,5 @@ def weights():
 @pytest.fixture
 def toy(hub, weights, monkeypatch):
     """A model of one file on the local hub."""
-    monkeypatch.setattr(builder, "CHECK_MODULE", toy_engine.__name__)
+    monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
     return hub.publish(toy_engine.TOY, {"in/a folder/weights.bin": weights})

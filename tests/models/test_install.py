@@ -23,7 +23,7 @@ import pickle, sys
 from voicedesk.cancel import CancelToken
 from voicedesk.models import builder, install
 model, store = pickle.load(sys.stdin.buffer)
-builder.CHECK_MODULE = model.engine
+builder.CHECK_MODULE = "tests.support.toy_check"
 install.install(model, store, print, print, CancelToken())
 """
 
@@ -163,7 +163,7 @@ def test_cancelling_ends_the_builder(toy, store, run, hung_builder):
         ("leave", r"Preparing Toy crashed \(exit status 0\)"),
         ("bug", r"Preparing Toy failed \(KeyError: 'lm_head'\).*install-toy\.log"),
         ("full", "The disk filled up.*VOICEDESK_MODELS"),
-        ("toy answers wrongly", r"^Toy failed its check\.$"),
+        ("toy answers wrongly", r"^Toy failed its check\. Its download of 500 kB is kept"),
     ],
 )
 def test_a_failed_build_is_explained_and_keeps_the_download(toy, store, run, monkeypatch, fault, message):

@@ -1,37 +1,59 @@
-"""Building and checking a model, in a child process."""
+"""Building a model and checking it, each in a child process."""
 
 import importlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from voicedesk import paths
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import Model
-from voicedesk.models.child import ChildFailure, call_in_child
+from voicedesk.models.catalogue import Model, Role
+from voicedesk.models.child import ChildFailure, Report, call_in_child
 from voicedesk.models.progress import Meter, Progress, format_size
+from voicedesk.models.status import Finding
 from voicedesk.models.store import ModelStore, seal
+from voicedesk.runtime.backends import Backend
 
 CHECK_MODULE = "voicedesk.models.check"
 BUILD_STEPS = 1000
+
+_T = TypeVar("_T")
 
 
 class BuildError(VoicedeskError):
     pass
 
 
-def build_and_check(
+def build(
     model: Model,
     store: ModelStore,
     target: Path,
     on_progress: Callable[[Progress], None],
     cancel: CancelToken,
 ) -> None:
-    """Turns the model's downloads into a checked and sealed `target`."""
+    """Turns the model's downloads into a sealed `target`."""
+    _in_child("Preparing", model, partial(_build, model, store, target), on_progress, cancel)
+
+
+def check(
+    model: Model, store: ModelStore, folder: Path, backend: Backend, cancel: CancelToken
+) -> dict[Role, Finding]:
+    """Raises `VoicedeskError` if the model fails in its own role. It can do without its others."""
+    job = partial(_check, model, store, folder, backend, CHECK_MODULE)
+    findings = _in_child("Testing", model, job, lambda report: None, cancel)
+    if problem := findings[model.role].problem:
+        raise BuildError(problem)
+    return findings
+
+
+def _in_child(
+    doing: str, model: Model, job: Callable[[Report], _T], on_report: Report, cancel: CancelToken
+) -> _T:
     log = paths.logs() / f"install-{model.id}.log"
     try:
-        call_in_child(partial(_work, model, store, target, CHECK_MODULE), on_progress, log, cancel)
+        return call_in_child(job, on_report, log, cancel)
     except ChildFailure as failure:
         advice = (
             f"Free {format_size(model.memory_bytes)} of memory and try again, "
@@ -39,18 +61,21 @@ def build_and_check(
             if failure.crashed
             else "Choose another model, or report it with"
         )
-        raise BuildError(f"Preparing {model.name} {failure}. {advice} {log}.") from None
+        raise BuildError(f"{doing} {model.name} {failure}. {advice} {log}.") from None
 
 
-def _work(
-    model: Model, store: ModelStore, target: Path, check_module: str, on_progress: Callable[[Progress], None]
-) -> None:
-    meter = Meter(on_progress, model.id, "build", BUILD_STEPS)
+def _build(model: Model, store: ModelStore, target: Path, report: Report) -> None:
+    meter = Meter(report, model.id, "build", BUILD_STEPS)
     meter.reach(0)
     importlib.import_module(model.engine).build(
         store.downloads(model), target, model.options, lambda done: meter.reach(int(done * BUILD_STEPS))
     )
-    meter.reach(BUILD_STEPS)
-    on_progress(Progress(model.id, "check", 0, 0))
-    importlib.import_module(check_module).check_model(model, target, store)
     seal(model, target)
+    meter.reach(BUILD_STEPS)
+
+
+def _check(
+    model: Model, store: ModelStore, folder: Path, backend: Backend, module: str, report: Report
+) -> dict[Role, Finding]:
+    findings: dict[Role, Finding] = importlib.import_module(module).check_model(model, folder, store, backend)
+    return findings

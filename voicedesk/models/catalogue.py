@@ -18,6 +18,7 @@ ROLE_NAMES: Mapping[Role, str] = {
     "tts": "voice",
     "vad": "voice detector",
 }
+SPOKEN_TOKENS_PER_S = 4
 
 
 class UnknownNameError(VoicedeskError):
@@ -90,6 +91,9 @@ class Model:
     installed_bytes: int
     memory_bytes: int
     """While it runs, on whichever device. Both sizes are rounded up: they decide whether it fits."""
+    work_bytes_per_s: int = 0
+    """What a second of speech costs a processor, counted as that many bytes of a chat model's weights read.
+    It forecasts speed before a download. Without it, the cost is reckoned from `installed_bytes`."""
     helpers: tuple["Model", ...] = ()
     """Installed along with it where possible. It also runs without them."""
 

@@ -1,70 +1,146 @@
-"""The test that a model must pass before it counts as installed."""
+"""The test that a model must pass before it counts as installed, and the measure of its speed."""
 
 import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice, pairwise
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import numpy as np
 import soxr
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
-from voicedesk.audio.files import read_audio
 from voicedesk.audio.voice_activity import VoiceActivity
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.protocols import ChatModel, Delivery, Message, Voice
 from voicedesk.engines.transcription import transcribe
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import MODELS, Model
+from voicedesk.models.catalogue import MODELS, SPOKEN_TOKENS_PER_S, Model, Role
 from voicedesk.models.loading import load
+from voicedesk.models.status import Finding
 from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP
+from voicedesk.runtime.backends import Backend, BackendError
 
 QUESTION = "What is the capital of France?"
 """The words of the bundled clip."""
+SENTENCE = "The weather is fine, so we will walk to the park after lunch."
 _ANSWER = "Paris"
+_LONG_QUESTION = "Describe a walk in the park."
+_MOST_TOKENS = 48
 _ENOUGH_WORDS = 0.8
+_AMPLE_SPEED = 2.0
 
 
-class CheckError(VoicedeskError):
-    def __init__(self, model: Model, finding: str) -> None:
-        super().__init__(f"{model.name} failed its check on this machine: {finding}. Choose another model.")
+class _Failure(VoicedeskError):
+    pass
 
 
-def check_model(model: Model, folder: Path, store: ModelStore) -> None:
-    engine = load(model, store, folder=folder)
-    match model.role:
-        case "asr":
-            _expect(model, "it heard", transcribe(engine, read_audio(QUESTION_CLIP)).text, QUESTION)
-        case "llm":
-            _expect(model, "it answered", _answer(engine), _ANSWER)
-        case "tts":
-            _check_speech(model, _speak(engine), store)
-        case "vad":
-            activity = VoiceActivity(engine())
-            activity.feed(np.concatenate([*read_audio(QUESTION_CLIP)]))
-            if not activity.voice_end:
-                raise CheckError(model, "it found no speech in a spoken question")
+@dataclass(frozen=True)
+class Judge:
+    """Whether what a model made means what it should."""
+
+    store: ModelStore
+
+    def words(self, did: str, result: str, expected: str) -> None:
+        wanted, got = (set(re.findall(r"\w+", text.lower())) for text in (expected, result))
+        if len(wanted & got) < _ENOUGH_WORDS * len(wanted):
+            raise _Failure(f"{did} {result[:80]!r} where {expected!r} was due")
+
+    def speech(self, samples: Samples, text: str) -> None:
+        """Without a recogniser, it need only be a fit sound."""
+        if not (1.5 < len(samples) / SPEECH_RATE_HZ < 15 and 0.005 < samples.std() < 0.5):
+            raise _Failure("what it made of one sentence does not sound like speech")
+        installed = [each for each in MODELS.values() if each.role == "asr" and self.store.is_installed(each)]
+        if installed:
+            recognizer = load(max(installed, key=lambda each: each.installed_bytes), self.store)
+            self.words("it was heard as", transcribe(recognizer, [samples]).text, text)
 
 
-def _answer(chat: ChatModel) -> str:
-    pieces = chat.reply([Message("user", QUESTION)], seed=0, cancel=CancelToken())
-    return "".join(piece for piece in pieces if isinstance(piece, str))
+def check_model(
+    model: Model, folder: Path, store: ModelStore, backend: Backend, judge: type[Judge] = Judge
+) -> dict[Role, Finding]:
+    engine = load(model, store, backend, folder)
+
+    def examine(role: Role) -> Finding:
+        try:
+            return Finding(speed=_TASKS[role](engine, judge(store)))
+        except BackendError:
+            raise
+        except VoicedeskError as error:
+            cause = str(error).rstrip(".")
+            return Finding(problem=f"{model.name} failed its check on {backend.id}: {cause}.")
+
+    return {role: examine(role) for role in model.roles}
 
 
-def _speak(voice: Voice) -> Samples:
-    chunks = list(voice.open(Delivery(), CancelToken()).speak(QUESTION))
+def _hear(recognizer: Any, judge: Judge) -> float:
+    clip, start_s = _question_clip(), time.perf_counter()
+    heard = transcribe(recognizer, [clip]).text
+    speed = len(clip) / SPEECH_RATE_HZ / (time.perf_counter() - start_s)
+    judge.words("it heard", heard, QUESTION)
+    return speed
+
+
+def _answer(chat: ChatModel, judge: Judge) -> float:
+    def reply(question: str) -> dict[float, str]:
+        """Each token, by when it came. Until the first word, the model is still reading."""
+        pieces = chat.reply([Message("user", question)], seed=0, cancel=CancelToken())
+        written = (piece for piece in pieces if isinstance(piece, str) and piece)
+        return {time.perf_counter(): piece for piece in islice(written, _MOST_TOKENS)}
+
+    judge.words("it answered", "".join(reply(QUESTION).values()), _ANSWER)
+    steps_s = [later - earlier for earlier, later in pairwise(reply(_LONG_QUESTION))]
+    return 1 / (median(steps_s) * SPOKEN_TOKENS_PER_S) if steps_s else 0.0
+
+
+def _speak(voice: Voice, judge: Judge) -> float:
+    """A poor first take gets a second: a voice draws its sound by chance, and a GPU starts slowly."""
+    try:
+        speed = _take(voice, judge)
+    except _Failure:
+        return _take(voice, judge)
+    return speed if speed >= _AMPLE_SPEED else max(speed, _record(voice)[1])
+
+
+def _take(voice: Voice, judge: Judge) -> float:
+    samples, speed = _record(voice)
+    judge.speech(samples, SENTENCE)
+    return speed
+
+
+def _record(voice: Voice) -> tuple[Samples, float]:
+    start_s = time.perf_counter()
+    chunks = list(voice.open(Delivery(), CancelToken()).speak(SENTENCE))
+    speed = sum(chunk.duration_s for chunk in chunks) / (time.perf_counter() - start_s)
+    if not speed:
+        raise _Failure("it made no sound")
     audio = np.concatenate([chunk.samples for chunk in chunks])
-    return np.asarray(soxr.resample(audio, chunks[0].rate_hz, SPEECH_RATE_HZ), np.float32)
+    if not np.isfinite(audio).all():
+        raise _Failure("its samples are not numbers")
+    return np.asarray(soxr.resample(audio, chunks[0].rate_hz, SPEECH_RATE_HZ), np.float32), speed
 
 
-def _check_speech(model: Model, speech: Samples, store: ModelStore) -> None:
-    """A voice alone is not worth a recogniser's download, so without one it need only make a fit sound."""
-    if not (0.5 < len(speech) / SPEECH_RATE_HZ < 6 and 0.005 < speech.std() < 0.5):
-        raise CheckError(model, "what it made of a short question does not sound like speech")
-    if recognizers := [each for each in MODELS.values() if each.role == "asr" and store.is_installed(each)]:
-        _expect(model, "it was heard as", transcribe(load(recognizers[0], store), [speech]).text, QUESTION)
+def _detect(make_judge: Any, judge: Judge) -> float:
+    activity = VoiceActivity(make_judge())
+    activity.feed(_question_clip())
+    if not activity.voice_end:
+        raise _Failure("it found no speech in a spoken question")
+    return 0.0
 
 
-def _expect(model: Model, did: str, result: str, expected: str) -> None:
-    wanted, got = (set(re.findall(r"\w+", text.lower())) for text in (expected, result))
-    if len(wanted & got) < _ENOUGH_WORDS * len(wanted):
-        raise CheckError(model, f"{did} {result[:80]!r} where {expected!r} was due")
+def _question_clip() -> Samples:
+    from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and voices do not need it
+
+    return np.concatenate([*read_audio(QUESTION_CLIP)])
+
+
+_TASKS: dict[Role, Callable[[Any, Judge], float]] = {
+    "asr": _hear,
+    "llm": _answer,
+    "tts": _speak,
+    "vad": _detect,
+}

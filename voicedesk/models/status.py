@@ -14,6 +14,15 @@ class Trial:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """What the check found of a model in one role, on one backend."""
+
+    problem: str = ""
+    speed: float = 0.0
+    """Seconds of speech heard, written or spoken for each second of work. 0 if it could not be told."""
+
+
+@dataclass(frozen=True)
 class BackendStatus:
     id: str
     available: bool

@@ -1,0 +1,19 @@
+"""The check of the toy engine. TOY_FAULT, which the child process inherits, says how it goes."""
+
+import os
+
+from voicedesk.models.status import Finding
+
+
+def check_model(model, folder, store, backend):
+    assert (folder / "graph" / "weights").exists()
+    with (store.root / "checks").open("a") as log:
+        print(f"{model.id} on {backend.id}", file=log)
+    fault = os.environ.get("TOY_FAULT")
+
+    def finding(role):
+        if fault in (f"{model.id} answers wrongly{how}" for how in ("", f" on {backend.id}", f" as {role}")):
+            return Finding(problem=f"{model.name} failed its check.")
+        return Finding(speed=0.5 if fault == f"{model.id} is slow" else 10)
+
+    return {role: finding(role) for role in model.roles}

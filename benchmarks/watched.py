@@ -77,7 +77,7 @@ def watch_engines() -> None:
     from voicedesk.engines.piper.model import Piper
     from voicedesk.runtime.sampling import Sampler
 
-    stages = [(PiecewiseStream, "_words", "recogniser"), (Decoder, "read", "chat model")]
+    stages = [(PiecewiseStream, "_words", "recogniser"), (Decoder, "predict", "chat model")]
     for owner, method, stage in [*stages, (Piper, "plan", "voice"), (Piper, "sound", "voice")]:
         after(owner, method, lambda began, *_, stage=stage: tell("work", stage=stage, began=began))
     if replies := json.loads(os.environ.get(SCRIPT_VARIABLE, "[]")):

@@ -9,13 +9,13 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.convert import build
 from voicedesk.engines.decoder.model import Decoder
-from voicedesk.engines.decoder.prompt import Prompter
+from voicedesk.engines.decoder.prompt import Prompter, PromptFormat
 from voicedesk.engines.protocols import ChatModel, Message, Options
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.sampling import Sampler
 from voicedesk.runtime.session import Array
 
-__all__ = ["build", "exercise", "load"]
+__all__ = ["build", "exercise", "exercise_decoder", "load"]
 
 _DEFAULT_CONTEXT = 2048
 
@@ -27,7 +27,11 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> ChatModel:
 
 def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     decoder = Decoder(folder, options.get("context", _DEFAULT_CONTEXT), backend)
-    tokens = Prompter(folder).encode([Message("user", "How long does it take to boil an egg?")])
+    return exercise_decoder(decoder, Prompter(folder))
+
+
+def exercise_decoder(decoder: Decoder, prompter: PromptFormat) -> Callable[[], Array]:
+    tokens = prompter.encode([Message("user", "How long does it take to boil an egg?")])
     # A prompt in one run, and then its last few tokens one by one, as a reply's would be.
     ends = range(len(tokens) - 5, len(tokens) + 1)
 

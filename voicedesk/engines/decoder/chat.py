@@ -3,11 +3,11 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.decoder.model import Decoder, common_length
-from voicedesk.engines.decoder.prompt import Prompter
+from voicedesk.engines.decoder.model import Decoder, Prediction, Prompt, Vector, common_length
+from voicedesk.engines.decoder.prompt import PromptFormat
 from voicedesk.engines.protocols import Message, Tool
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.sampling import Sampler
@@ -25,8 +25,17 @@ class PromptTooLongError(VoicedeskError):
     pass
 
 
+@dataclass(frozen=True)
+class Step:
+    """Of a reply. Those that only read the prompt have no state, and the last has no text."""
+
+    text: str = ""
+    state: Vector | None = None
+    """The hidden state from which the token was chosen."""
+
+
 class DecoderChat:
-    def __init__(self, decoder: Decoder, prompter: Prompter, sampler: Sampler) -> None:
+    def __init__(self, decoder: Decoder, prompter: PromptFormat, sampler: Sampler) -> None:
         self._decoder, self._prompter, self._sampler = decoder, prompter, sampler
         self._reply_room = min(_MOST_REPLY_TOKENS, decoder.context // 4)
         self._prompt_room = decoder.context - self._reply_room
@@ -43,31 +52,44 @@ class DecoderChat:
         longer = self._prompter.encode([*earlier, replace(last, text=last.text + "x")])
         # What closes the user's message would only be rewound.
         lasting = tokens[: min(common_length(tokens, longer), self._prompt_room)]
-        yield from self._read_all_but(0, lasting, cancel)
+        yield from self._read_all_but(0, lasting, self._decoder.tokens_per_step, cancel)
 
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
     ) -> Iterator[str]:
-        tokens = self._fitted_prompt(messages, tools)
-        read_out, written = self._prompter.reader(), ""
-        for position in range(self._reply_room):
-            yield from ("" for _ in self._read_all_but(self._decoder.tokens_per_step, tokens, cancel))
-            logits = self._decoder.read(tokens, cancel, at_least=1 if position else FEWEST_PROMPT_TOKENS)
-            token = self._sampler.choose(logits[0], seed, position)
-            if token in self._prompter.stop_tokens:
+        for step in self._write(self._fitted_prompt(messages, tools), seed, cancel):
+            yield step.text
+
+    def _write(self, prompt: Prompt, seed: int, cancel: CancelToken) -> Iterator[Step]:
+        tokens, read_out, written = list(prompt), self._prompter.reader(), ""
+        run = self._decoder.tokens_per_urgent_step
+        for position in range(self._reply_room + 1):
+            yield from (Step() for _ in self._read_all_but(run, tokens, run, cancel))
+            predicted = self._decoder.predict(
+                tokens, cancel, at_least=1 if position else FEWEST_PROMPT_TOKENS
+            )
+            state = Vector(predicted.states[0])
+            token = None if self._is_enough(written, position) else self._choose(predicted, seed, position)
+            if token is None:
+                yield Step("", state)
                 return
             tokens.append(token)
             written += (piece := read_out(token))
-            yield piece
-            # A reply that runs long ends with a sentence, not at the limit in mid-word.
-            if position > self._reply_room * 2 // 3 and _SENTENCE_END.search(written):
-                return
+            yield Step(piece, state)
 
-    def _read_all_but(self, left: int, tokens: list[int], cancel: CancelToken) -> Iterator[None]:
-        """Looks at the cache afresh for each step, since another job may have used it in between."""
-        while (cached := self._decoder.cached(tokens)) < len(tokens) - left:
-            end = cached + self._decoder.tokens_per_step
-            self._decoder.read(tokens[:end], cancel, at_least=FEWEST_PROMPT_TOKENS)
+    def _choose(self, predicted: Prediction, seed: int, position: int) -> int | None:
+        token = self._sampler.choose(predicted.logits[0], seed, position)
+        return None if token in self._prompter.stop_tokens else token
+
+    def _is_enough(self, written: str, tokens: int) -> bool:
+        """A reply that runs long ends with a sentence, not at the limit in mid-word."""
+        runs_long = tokens > self._reply_room * 2 // 3
+        return tokens == self._reply_room or (runs_long and bool(_SENTENCE_END.search(written)))
+
+    def _read_all_but(self, left: int, prompt: Prompt, run: int, cancel: CancelToken) -> Iterator[None]:
+        """Looks at the cache afresh for each run, since another job may have used it in between."""
+        while (cached := self._decoder.cached(prompt)) < len(prompt) - left:
+            self._decoder.predict(prompt[: cached + run], cancel, at_least=FEWEST_PROMPT_TOKENS)
             yield
 
     def _fitted_prompt(self, messages: Sequence[Message], tools: Sequence[Tool]) -> list[int]:

@@ -1,6 +1,6 @@
 """The sizes of a Llama or Qwen checkpoint."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +11,21 @@ from voicedesk.runtime.cache import AttentionShape
 from voicedesk.runtime.checkpoint import CheckpointError, read_json, require_settings
 
 _FAMILIES = ("llama", "qwen2", "qwen3")
+
+
+@dataclass(frozen=True)
+class RopeScaling:
+    """Llama 3.1's: slow rotations are slowed further, fast ones are kept, and those between are blended."""
+
+    factor: float
+    low_freq_factor: float
+    high_freq_factor: float
+    original_max_position_embeddings: int
+
+    def apply(self, frequencies: NDArray[np.float64]) -> NDArray[np.float64]:
+        turns = self.original_max_position_embeddings * frequencies / (2 * np.pi)
+        kept = np.interp(turns, [self.low_freq_factor, self.high_freq_factor], [0, 1])
+        return frequencies * (kept + (1 - kept) / self.factor)
 
 
 @dataclass(frozen=True)
@@ -25,6 +40,7 @@ class Config:
     head_norms: bool
     norm_epsilon: float
     rope_base: float
+    rope_scaling: RopeScaling | None = None
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -35,10 +51,10 @@ class Config:
         # transformers 5 keeps in one table what earlier versions kept apart.
         rope = config.get("rope_parameters") or {**config, **(config.get("rope_scaling") or {})}
         positions = rope.get("rope_type", rope.get("type", "default"))
-        if config["model_type"] not in _FAMILIES or positions != "default":
+        if config["model_type"] not in _FAMILIES or positions not in ("default", "llama3"):
             raise CheckpointError(
                 f"config.json describes a {config['model_type']} model with {positions} rotary positions. "
-                f"Use one of {', '.join(_FAMILIES)} with default positions."
+                f"Use one of {', '.join(_FAMILIES)} with default or llama3 positions."
             )
         require_settings({"use_sliding_window": False} | config, hidden_act="silu", use_sliding_window=False)
         heads = config["num_attention_heads"]
@@ -54,6 +70,11 @@ class Config:
             head_norms=config["model_type"] == "qwen3",
             norm_epsilon=config["rms_norm_eps"],
             rope_base=rope["rope_theta"],
+            rope_scaling=(
+                RopeScaling(*(rope[each.name] for each in fields(RopeScaling)))
+                if positions == "llama3"
+                else None
+            ),
         )
 
     @property
@@ -64,4 +85,5 @@ class Config:
     @property
     def rotary_frequencies(self) -> NDArray[np.float64]:
         size = self.attention.head_size
-        return np.power(float(self.rope_base), -np.arange(0, size, 2) / size)
+        frequencies = np.power(float(self.rope_base), -np.arange(0, size, 2) / size)
+        return self.rope_scaling.apply(frequencies) if self.rope_scaling else frequencies

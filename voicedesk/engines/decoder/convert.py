@@ -16,18 +16,29 @@ _KEPT_FILES = ("config.json", "generation_config.json", "tokenizer.json", "token
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
     config, checkpoint = Config.read(source), Checkpoint(source)
-    precision = Precision(options["bits"], options.get("block", 0))
-    # The vocabulary suffers most from rounding, so it keeps 8 bits.
-    table_precision = Precision(max(precision.bits, 8), precision.block)
-    tables = {"embedding": "model.embed_tokens"} | ({} if config.tied_head else {"head": "lm_head"})
     with WeightWriter(target) as writer:
-        for name, published in tables.items():
-            shape = config.vocabulary, config.width
-            writer.add_matrix(name, checkpoint.read(f"{published}.weight", *shape), table_precision)
-        for layer in range(config.layers):
-            convert_layer(config, checkpoint, writer, precision, f"model.layers.{layer}")
-            report((layer + 1) / config.layers)
-        writer.add("model.norm.weight", checkpoint.read("model.norm.weight", config.width))
+        convert_decoder(
+            config, checkpoint, writer, Precision(options["bits"], options.get("block", 0)), report
+        )
     checkpoint.require_all_read(ignoring=("lm_head.weight",))  # some tied checkpoints store it again
     for name in _KEPT_FILES:
         shutil.copyfile(source / name, target / name)
+
+
+def convert_decoder(
+    config: Config,
+    checkpoint: Checkpoint,
+    writer: WeightWriter,
+    precision: Precision,
+    report: Callable[[float], None],
+) -> None:
+    # The vocabulary suffers most from rounding, so it keeps 8 bits.
+    table_precision = Precision(max(precision.bits, 8), precision.block)
+    tables = {"embedding": "model.embed_tokens"} | ({} if config.tied_head else {"head": "lm_head"})
+    for name, published in tables.items():
+        shape = config.vocabulary, config.width
+        writer.add_matrix(name, checkpoint.read(f"{published}.weight", *shape), table_precision)
+    for layer in range(config.layers):
+        convert_layer(config, checkpoint, writer, precision, f"model.layers.{layer}")
+        report((layer + 1) / config.layers)
+    writer.add("model.norm.weight", checkpoint.read("model.norm.weight", config.width))

@@ -1,17 +1,24 @@
 """The Llama and Qwen layer, for every model that is built on it."""
 
+from typing import Protocol
+
 import numpy as np
 
 from voicedesk.engines.decoder.config import Config
 from voicedesk.runtime.blocks import gated_mlp, linear, rms_norm, split
-from voicedesk.runtime.cache import AttentionCache
 from voicedesk.runtime.checkpoint import Checkpoint
-from voicedesk.runtime.graph import Graph, Value
+from voicedesk.runtime.graph import ABSENT, Graph, Value
 from voicedesk.runtime.quantise import Precision
 from voicedesk.runtime.weights import WeightWriter
 
 
-def layers(graph: Graph, x: Value, name: str, config: Config, cache: AttentionCache) -> Value:
+class Attention(Protocol):
+    """An `AttentionCache`, or something that shares rows out among several."""
+
+    def attend(self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT) -> Value: ...
+
+
+def layers(graph: Graph, x: Value, name: str, config: Config, cache: Attention) -> Value:
     """NAME.0, NAME.1 and so on, without a final norm."""
     for layer in (f"{name}.{index}" for index in range(config.layers)):
         normed = rms_norm(graph, x, f"{layer}.input_layernorm", config.norm_epsilon)
@@ -21,7 +28,7 @@ def layers(graph: Graph, x: Value, name: str, config: Config, cache: AttentionCa
     return x
 
 
-def _attention(graph: Graph, x: Value, name: str, config: Config, cache: AttentionCache) -> Value:
+def _attention(graph: Graph, x: Value, name: str, config: Config, cache: Attention) -> Value:
     def norm_heads(x: Value, norm: str) -> Value:
         by_head = graph.reshape(x, 0, 0, -1, config.attention.head_size)
         return graph.reshape(rms_norm(graph, by_head, f"{name}.{norm}", config.norm_epsilon), 0, 0, -1)

@@ -1,6 +1,7 @@
-"""The transformer: tokens in, logits out, with a cache of the tokens that it has read."""
+"""The transformer: a prompt in, predictions out, with a cache of the positions that it has read."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,55 +14,102 @@ from voicedesk.runtime.blocks import embedding, linear, rms_norm
 from voicedesk.runtime.cache import AttentionCache
 from voicedesk.runtime.checkpoint import Floats
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.session import Session, Workload
 from voicedesk.runtime.weights import Weights
+
+_URGENT_STEPS_IN_ONE = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Vector:
+    """What a model reads where there is no token. It equals only itself, which caches can check quickly."""
+
+    values: Floats
+
+
+Prompt = Sequence[int | Vector]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Both have a row for each position that was asked for."""
+
+    logits: Floats
+    states: Floats
+    """What the logits were made from, after the last norm."""
 
 
 class Decoder:
-    def __init__(self, folder: Path, context: int, backend: Backend = CPU) -> None:
+    def __init__(
+        self, folder: Path, context: int, backend: Backend = CPU, config: Config | None = None
+    ) -> None:
+        """`config` is for a model whose config.json describes more than its decoder."""
         self.context, self.tokens_per_step = context, backend.tokens_per_step
-        config, graph = Config.read(folder), Graph(Weights(folder), backend)
-        self._cache = AttentionCache(graph, config.attention, context, config.rotary_frequencies)
-        _build(config, graph, self._cache)
-        self.session = graph.session(Workload.STEPS)
-        self._cached: list[int] = []
+        self.tokens_per_urgent_step = self.tokens_per_step * (1 if backend == CPU else _URGENT_STEPS_IN_ONE)
+        """While someone waits. A GPU reads a long prompt much faster whole than in pieces."""
+        self._config, weights = config or Config.read(folder), Weights(folder)
+        graph = Graph(weights, backend)
+        self._cache = AttentionCache(graph, self._config.attention, context, self._config.rotary_frequencies)
+        self.session = _transformer(graph, self._config, self._cache)
+        self._table = _table(Graph(weights))
+        self._cached: list[int | Vector] = []
 
-    def cached(self, tokens: Sequence[int]) -> int:
-        """How many of the leading tokens need not be read again."""
-        return common_length(self._cached, tokens)
+    def cached(self, prompt: Prompt) -> int:
+        """How many of the leading positions need not be read again."""
+        return common_length(self._cached, prompt)
 
     def forget(self) -> None:
         self._cached.clear()
 
-    def read(
-        self, tokens: Sequence[int], cancel: CancelToken, *, predictions: int = 1, at_least: int = 1
-    ) -> Floats:
-        """Brings the cache to `tokens`, and returns the logits that follow each of the last few.
+    def predict(
+        self, prompt: Prompt, cancel: CancelToken, *, predictions: int = 1, at_least: int = 1
+    ) -> Prediction:
+        """Brings the cache to `prompt`, and says what follows each of its last few positions.
 
-        Cached tokens are read again if that is what it takes to read `at_least` so many.
+        Cached positions are read again if that is what it takes to read `at_least` so many.
         """
-        start = max(0, min(self.cached(tokens), len(tokens) - max(predictions, at_least)))
+        start = max(0, min(self.cached(prompt), len(prompt) - max(predictions, at_least)))
         del self._cached[start:]  # first, since a cancelled run has already overwritten some layers
-        count = len(tokens) - start
+        count = len(prompt) - start
         inputs = {
-            "tokens": np.array([tokens[start:]], np.int32),
+            "embeddings": self._embed(prompt[start:]),
             "predicting": np.arange(count - predictions, count, dtype=np.int32),
         }
-        (logits,) = self.session.run(inputs | self._cache.inputs(len(tokens)), cancel, routine=count == 1)
-        self._cached += tokens[start:]
-        result: Floats = logits[0]
-        return result
+        (both,) = self.session.run(inputs | self._cache.inputs(len(prompt)), cancel, routine=count == 1)
+        self._cached += prompt[start:]
+        logits, states = np.hsplit(both[0], [self._config.vocabulary])
+        return Prediction(logits, states.copy())  # a view would keep the logits alive
+
+    def read(self, prompt: Prompt, cancel: CancelToken, *, predictions: int = 1, at_least: int = 1) -> Floats:
+        """The logits alone."""
+        return self.predict(prompt, cancel, predictions=predictions, at_least=at_least).logits
+
+    def _embed(self, prompt: Prompt) -> Floats:
+        tokens = [0 if isinstance(each, Vector) else each for each in prompt]
+        embeddings: Floats = self._table.run({"tokens": np.array([tokens], np.int32)})[0]
+        for position, each in enumerate(prompt):
+            if isinstance(each, Vector):
+                embeddings[0, position] = each.values
+        return embeddings
 
 
-def common_length(first: Sequence[int], second: Sequence[int]) -> int:
+def common_length(first: Prompt, second: Prompt) -> int:
     pairs = enumerate(zip(first, second, strict=False))
     return next((index for index, (one, other) in pairs if one != other), min(len(first), len(second)))
 
 
-def _build(config: Config, graph: Graph, cache: AttentionCache) -> None:
-    x = embedding(graph, graph.input("tokens", np.int32, [1, "new"]), "embedding")
+def _table(graph: Graph) -> Session:
+    """It stays on the CPU, where only the rows that are used take any memory."""
+    graph.output("embeddings", embedding(graph, graph.input("tokens", np.int32, [1, "new"]), "embedding"))
+    return graph.session(Workload.TINY)
+
+
+def _transformer(graph: Graph, config: Config, cache: AttentionCache) -> Session:
+    x = graph.input("embeddings", np.float32, [1, "new", config.width])
     x = layers(graph, x, "model.layers", config, cache)
     # The head is the largest matrix, so it sees only the positions that are asked for.
     predicting = graph.input("predicting", np.int32, ["predictions"])
-    x = graph.op("Gather", rms_norm(graph, x, "model.norm", config.norm_epsilon), predicting, axis=1)
-    graph.output("logits", linear(graph, x, "embedding" if config.tied_head else "head"))
+    states = graph.op("Gather", rms_norm(graph, x, "model.norm", config.norm_epsilon), predicting, axis=1)
+    logits = linear(graph, states, "embedding" if config.tied_head else "head")
+    graph.output("prediction", graph.op("Concat", logits, states, axis=2))  # each output is a wait for a GPU
+    return graph.session(Workload.STEPS)

@@ -1,7 +1,8 @@
-"""Messages to tokens by the model's own chat template, and tokens back to text."""
+"""Messages to tokens, and tokens back to text."""
 
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -16,37 +17,48 @@ from voicedesk.runtime.checkpoint import read_json
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
-class Prompter:
+class PromptFormat(ABC):
+    """A model's tokenizer, and its way of laying out a conversation."""
+
+    def __init__(self, folder: Path, stops: int | list[int]) -> None:
+        self.tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        self.stop_tokens = frozenset(stops if isinstance(stops, list) else [stops])
+        controls = [token.content for token in self.tokenizer.added_tokens.values()]
+        self._control = re.compile("|".join(map(re.escape, controls)))
+
+    @abstractmethod
+    def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
+        """The prompt, up to where the assistant's reply begins."""
+
+    def reader(self) -> Callable[[int], str]:
+        """Turns a reply's tokens into text, one by one. A character of several comes with the last."""
+        stream = self.tokenizer.decode_stream(skip_special_tokens=True)
+        return lambda token: stream.step(token) or ""
+
+    def as_text(self, text: str) -> str:
+        """Breaks up anything that spells a control token, so that a message cannot end its own turn."""
+        return self._control.sub(
+            lambda match: match[0][0] + _ZERO_WIDTH_SPACE + match[0][1:],
+            text.encode(errors="replace").decode(),
+        )
+
+
+class Prompter(PromptFormat):
+    """Follows the chat template that was published with the model."""
+
     def __init__(self, folder: Path) -> None:
-        self._tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
+        super().__init__(folder, read_json(folder / "generation_config.json")["eos_token_id"])
         settings = read_json(folder / "tokenizer_config.json")
         environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         # Jinja's own is made for HTML: it escapes "<" and sorts keys.
         environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False)
         named_tokens = {name: settings.get(name) for name in ("bos_token", "eos_token")}
         self._template = environment.from_string(settings["chat_template"], named_tokens)
-        controls = [token.content for token in self._tokenizer.added_tokens.values()]
-        self._control = re.compile("|".join(map(re.escape, controls)))
-        stops = read_json(folder / "generation_config.json")["eos_token_id"]
-        self.stop_tokens = frozenset(stops if isinstance(stops, list) else [stops])
 
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
-        """The prompt, up to where the assistant's reply begins."""
         prompt = self._template.render(
-            messages=[{"role": message.role, "content": self._as_text(message.text)} for message in messages],
+            messages=[{"role": message.role, "content": self.as_text(message.text)} for message in messages],
             tools=[{"type": "function", "function": asdict(tool)} for tool in tools],
             add_generation_prompt=True,
         )
-        return self._tokenizer.encode(prompt, add_special_tokens=False).ids
-
-    def reader(self) -> Callable[[int], str]:
-        """Turns a reply's tokens into text, one by one. A character of several comes with the last."""
-        stream = self._tokenizer.decode_stream(skip_special_tokens=True)
-        return lambda token: stream.step(token) or ""
-
-    def _as_text(self, text: str) -> str:
-        """Breaks up anything that spells a control token, so that a message cannot end its own turn."""
-        return self._control.sub(
-            lambda match: match[0][0] + _ZERO_WIDTH_SPACE + match[0][1:],
-            text.encode(errors="replace").decode(),
-        )
+        return self.tokenizer.encode(prompt, add_special_tokens=False).ids

@@ -75,6 +75,8 @@ class Model:
     """Whether the licence limits who may use it, or for what. The user must then accept its terms."""
     attribution: str = ""
     """Words that the licence requires a product to show."""
+    hears: bool = False
+    """Whether a chat model can listen to the speech itself."""
     clones: bool = False
     """Whether it can speak in the voice of a recording."""
     needs_transcript: bool = False

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -135,7 +135,7 @@ class PiecewiseStream:
             skipped = int(_LEAD_S * SPEECH_RATE_HZ * 0.75)
             words = self._hear(audio[skipped:], cancel)
         offset_s = (piece.start + skipped) / SPEECH_RATE_HZ
-        return [Word(word.text, offset_s + word.start_s, offset_s + word.end_s) for word in words]
+        return [replace(word, start_s=offset_s + word.start_s, end_s=offset_s + word.end_s) for word in words]
 
 
 def _quietest_late_point(audio: Samples) -> int:

@@ -1,1 +1,43 @@
 """OpenAI's Whisper: a transformer that hears 30 s at a time and writes what was said."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from voicedesk.audio.voice_activity import SpeechJudge
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.piecewise import PiecewiseRecognizer
+from voicedesk.engines.protocols import Options, Recognizer
+from voicedesk.engines.whisper.convert import build
+from voicedesk.engines.whisper.model import Whisper
+from voicedesk.paths import QUESTION_CLIP
+from voicedesk.runtime.backends import CPU, Backend
+from voicedesk.runtime.session import Array
+
+__all__ = ["build", "exercise", "load"]
+
+
+def load(
+    folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], SpeechJudge] | None = None
+) -> Recognizer:
+    return PiecewiseRecognizer(Whisper(folder, backend).hear, vad)
+
+
+def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+    from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and only trials need it here
+
+    model, clip = Whisper(folder, backend), np.concatenate([*read_audio(QUESTION_CLIP)])
+    special = model.config.tokens
+    # The same text on every backend, since logits can be compared only after the same tokens.
+    text = model.tokenizer.encode(" What is the capital of France?", add_special_tokens=False).ids
+    tokens = [*special.prompt(special.languages[0]), *text]
+
+    def run() -> Array:
+        cancel = CancelToken()
+        model.network.listen(clip, cancel)
+        return np.stack(
+            [model.network.read(token, place, cancel).logits for place, token in enumerate(tokens)]
+        )
+
+    return run

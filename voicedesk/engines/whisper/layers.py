@@ -1,14 +1,16 @@
 """What the layers of Whisper's encoder and decoder have in common, under both published namings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from voicedesk.runtime.blocks import gelu, layer_norm, linear
 from voicedesk.runtime.checkpoint import Checkpoint, Floats
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.quantise import Precision
+from voicedesk.runtime.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
+
+_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ class Converter:
         self.linear(out, f"{target}.attention.out", width, width)
         self.copy(f"{source}.{names.mlp_norm}", f"{target}.mlp.norm", width)
         self.linear(f"{source}.{names.mlp[0]}", f"{target}.mlp.up", self.feed_forward_width, width)
-        self.linear(f"{source}.{names.mlp[1]}", f"{target}.mlp.down", width, self.feed_forward_width)
+        # A few of this matrix's inputs are so large that, rounded on one scale, the rest would vanish.
+        in_blocks = replace(self, precision=blocked(self.precision))
+        in_blocks.linear(f"{source}.{names.mlp[1]}", f"{target}.mlp.down", width, self.feed_forward_width)
 
     def side_by_side(self, sources: list[str], target: str) -> None:
         """Projections of one input, as one matrix."""
@@ -89,6 +93,10 @@ class Converter:
         if projection.endswith(self.names.projections[1]):  # keys have none
             return np.zeros(self.width, np.float32)
         return self.checkpoint.read(f"{projection}.bias", self.width)
+
+
+def blocked(precision: Precision) -> Precision:
+    return precision if precision == FLOAT else replace(precision, block=precision.block or _BLOCK)
 
 
 def feed_forward(graph: Graph, x: Value, name: str) -> Value:

@@ -1,0 +1,76 @@
+"""The sizes and special tokens of a Whisper checkpoint."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from voicedesk.engines.whisper.encoder import EncoderShape
+from voicedesk.runtime.cache import AttentionShape
+from voicedesk.runtime.checkpoint import read_json, require_settings
+
+CONFIG_FILES = ("config.json", "generation_config.json")
+
+
+@dataclass(frozen=True)
+class Tokens:
+    start: int
+    languages: list[int]
+    transcribe: int
+    no_timestamps: int
+    no_speech: int
+    end: int
+    """Text lies below it, and every other special token above."""
+    suppressed: list[int]
+    suppressed_first: list[int]
+
+    def prompt(self, language: int) -> list[int]:
+        return [self.start, language, self.transcribe, self.no_timestamps]
+
+
+@dataclass(frozen=True)
+class Config:
+    encoder: EncoderShape
+    layers: int
+    attention: AttentionShape
+    feed_forward_width: int
+    positions: int
+    vocabulary: int
+    tokens: Tokens
+    alignment_heads: list[list[int]]
+    """The layer and number of each head whose attention follows the speech."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        config, generation = (read_json(folder / name) for name in CONFIG_FILES)
+        require_settings(config, model_type="whisper", activation_function="gelu", scale_embedding=False)
+        heads = config["decoder_attention_heads"]
+        return cls(
+            encoder=EncoderShape(
+                width=config["d_model"],
+                feed_forward_width=config["encoder_ffn_dim"],
+                layers=config["encoder_layers"],
+                heads=config["encoder_attention_heads"],
+                mel_bins=config["num_mel_bins"],
+                frames=config["max_source_positions"],
+            ),
+            layers=config["decoder_layers"],
+            attention=AttentionShape(heads, heads, config["d_model"] // heads),
+            feed_forward_width=config["decoder_ffn_dim"],
+            positions=config["max_target_positions"],
+            vocabulary=config["vocab_size"],
+            tokens=Tokens(
+                start=generation["decoder_start_token_id"],
+                languages=list(generation["lang_to_id"].values()),
+                transcribe=generation["task_to_id"]["transcribe"],
+                no_timestamps=generation["no_timestamps_token_id"],
+                no_speech=generation["no_timestamps_token_id"] - 1,  # no file lists it
+                end=generation["eos_token_id"],
+                suppressed=generation["suppress_tokens"],
+                suppressed_first=generation["begin_suppress_tokens"],
+            ),
+            alignment_heads=generation["alignment_heads"],
+        )
+
+    @property
+    def width(self) -> int:
+        return self.encoder.width

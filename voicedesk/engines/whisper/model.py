@@ -1,0 +1,40 @@
+"""One clip to timed words."""
+
+import threading
+from functools import partial
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.protocols import Word
+from voicedesk.engines.whisper.config import Config
+from voicedesk.engines.whisper.convert import TOKENIZER_FILE
+from voicedesk.engines.whisper.decoding import Decoded, decode
+from voicedesk.engines.whisper.encoder import FRAME_SAMPLES
+from voicedesk.engines.whisper.network import Network
+from voicedesk.engines.whisper.words import join_words, token_edges, without_pauses
+from voicedesk.runtime.backends import CPU, Backend
+from voicedesk.runtime.weights import Weights
+
+
+class Whisper:
+    def __init__(self, folder: Path, backend: Backend = CPU) -> None:
+        self.config = Config.read(folder)
+        self.network = Network(self.config, Weights(folder), backend)
+        self.tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE).compile()
+        self._one_clip_at_a_time = threading.Lock()
+
+    def decode(self, clip: Samples, cancel: CancelToken) -> Decoded:
+        """`clip` is 16 kHz audio of at most 30 s."""
+        with self._one_clip_at_a_time:
+            self.network.listen(clip, cancel)
+            return decode(partial(self.network.read, cancel=cancel), self.config, len(clip) / SPEECH_RATE_HZ)
+
+    def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:
+        if not (frames := len(clip) // FRAME_SAMPLES):
+            return []
+        decoded = self.decode(clip, cancel)
+        words = join_words(self.tokenizer, decoded.tokens, token_edges(decoded.attention, frames))
+        return list(without_pauses(words, clip))

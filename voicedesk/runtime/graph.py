@@ -56,9 +56,10 @@ class Graph:
         """
         return self._slot(Slot(f"state{len(self._slots)}", shape, "float32", Kind.RECURRENT))
 
-    def held(self, name: str, shape: tuple[int, ...]) -> Value:
-        """An input that stays on the device until `State.write` replaces it."""
-        return self._slot(Slot(name, shape, "float32", Kind.HELD))
+    def held(self, name: str, shape: tuple[int, ...], first: NDArray[Any] | None = None) -> Value:
+        """An input that stays on the device, as `first` or zeros, until `State.write` replaces it."""
+        dtype = "float32" if first is None else first.dtype.name
+        return name if name in self._slots else self._slot(Slot(name, shape, dtype, Kind.HELD, first))
 
     def update_state(self, state: Value, value: Value) -> None:
         self.output(self._slots[state].output, value, self._slots[state].dtype)
@@ -105,14 +106,15 @@ class Graph:
     def transpose(self, value: Value, *order: int) -> Value:
         return self.op("Transpose", value, perm=order)
 
-    def session(self, workload: Workload) -> Session:
+    def session(self, workload: Workload, twin: Session | None = None) -> Session:
+        """A `twin` has the same caches, recurrent values and held inputs, and the two share their buffers."""
         graph = helper.make_graph(
             self._nodes, "voicedesk", self._inputs, self._outputs, list(self._initializers.values())
         )
         opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         slots = list(self._slots.values())
-        return Session(model.SerializeToString(), workload, self.backend, self.weights.folder, slots)
+        return Session(model.SerializeToString(), workload, self.backend, self.weights.folder, slots, twin)
 
     def _slot(self, slot: Slot) -> Value:
         self._slots[slot.name] = slot

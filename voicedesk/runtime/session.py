@@ -63,6 +63,7 @@ class Session:
         backend: Backend = CPU,
         folder: Path | None = None,
         slots: Sequence[Slot] = (),
+        twin: "Session | None" = None,
     ) -> None:
         self._backend = backend
         self._lock: AbstractContextManager[object] = (
@@ -87,7 +88,7 @@ class Session:
         updates = {slot.output for slot in slots}
         self._results = [output.name for output in self._session.get_outputs() if output.name not in updates]
         self._device = Device(self._session, backend.memory, self._lock)
-        self.state = self.new_state()
+        self.state: State = State(self._device, slots, twin.state if twin else None)
         """What runs use unless they are given another."""
 
     def __del__(self) -> None:

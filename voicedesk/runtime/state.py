@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
@@ -28,6 +28,10 @@ class Slot:
     shape: tuple[int, ...]
     dtype: str
     kind: Kind
+    first: Array | None = field(default=None, compare=False)
+
+    def initial(self) -> Array:
+        return np.zeros(self.shape, self.dtype) if self.first is None else self.first
 
     @property
     def output(self) -> str:
@@ -81,15 +85,18 @@ class State(OnDevice):
     A cancelled run leaves recurrent values half updated: `reset` or `restore` before the next.
     """
 
-    def __init__(self, device: Device, slots: Sequence[Slot]) -> None:
+    def __init__(self, device: Device, slots: Sequence[Slot], twin: "State | None" = None) -> None:
         super().__init__(device)
+        self._twin = twin  # its session made the buffers, and must outlive them
         self._slots = slots
         self._recurrent = [slot for slot in slots if slot.kind is Kind.RECURRENT]
         self.recordings: dict[object, Any] = {}
         """Of the runs that its session replays, which are tied to these buffers."""
         with device.lock:
             # Filled, not merely reserved, so that memory use does not creep up as the state is used.
-            self._values = {slot.name: device.upload(np.zeros(slot.shape, slot.dtype)) for slot in slots}
+            self._values: dict[str, Any] = (
+                twin._values if twin else {slot.name: device.upload(slot.initial()) for slot in slots}
+            )
             self.binding = self.bind()
 
     def write(self, name: str, array: Array) -> None:

@@ -1,0 +1,126 @@
+"""Installing: each part is rebuilt, and kept only if it computes what the published graphs do."""
+
+import json
+import logging
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from voicedesk.engines.moss import layout as files
+from voicedesk.engines.moss.convert import convert_backbone, convert_codec, convert_frames
+from voicedesk.engines.moss.exported import ExportedGraph, UnrecognisedError
+from voicedesk.engines.moss.layout import Layout
+from voicedesk.engines.moss.probes import BackboneProbe, CodecProbe, FramesProbe
+from voicedesk.engines.moss.tokenizer import convert_tokenizer
+from voicedesk.engines.protocols import Options
+from voicedesk.errors import VoicedeskError
+from voicedesk.runtime.checkpoint import CheckpointError, read_json
+from voicedesk.runtime.quantise import FLOAT, Precision
+from voicedesk.runtime.session import InferenceError
+from voicedesk.runtime.weights import WeightWriter
+
+TOKENIZER_FILE = "tokenizer.json"
+_FORMS_FILE = "forms.json"
+_FORMAT = 1
+_MOST_FLOAT_ERROR = 0.002
+_MOST_ROUNDED_ERROR = 0.08
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Form:
+    """How one part was installed."""
+
+    rebuilt: bool
+    bits: int = FLOAT.bits
+    error: float = 0.0
+    shortfall: str = ""
+    """Why it is slower than it could be."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    convert: Callable[[Path, Layout, WeightWriter, Precision], None]
+    probe: type[BackboneProbe | FramesProbe | CodecProbe]
+    graphs: tuple[str, ...]
+    """The published ones that can take its place."""
+    rounded: bool = True
+
+
+_PARTS = {
+    "backbone": _Part(convert_backbone, BackboneProbe, (files.PREFILL, files.STEP)),
+    "frames": _Part(convert_frames, FramesProbe, (files.SAMPLED_FRAME,)),
+    "codec": _Part(convert_codec, CodecProbe, (files.CODEC_STEP,), rounded=False),  # rounding would be heard
+}
+
+
+def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
+    published = Layout(source)
+    for graph, signature in published.signatures.items():
+        ExportedGraph(source / graph).require_signature(*signature)
+    _keep_descriptions(source, target, options["speakers"])
+    convert_tokenizer(source / "tokenizer.model", target / TOKENIZER_FILE)
+    layout, precision = Layout(target), Precision(options["bits"], options.get("block", 0))
+    forms, kept = {}, [files.ENCODER]
+    for name, part in _PARTS.items():
+        forms[name] = _install(part, source, target / name, layout, precision if part.rounded else FLOAT)
+        if not forms[name].rebuilt:
+            kept += part.graphs
+        report(len(forms) / len(_PARTS))
+    for name in {*kept, *(Path(data).name for graph in kept for data in layout.data_files[graph])}:
+        shutil.copyfile(source / name, target / name)
+    (target / _FORMS_FILE).write_text(
+        json.dumps({"format": _FORMAT, "parts": forms}, default=asdict, indent=2)
+    )
+
+
+def read_forms(folder: Path) -> dict[str, Form]:
+    """Also logs any shortfall, since it explains a voice that lags."""
+    stored = read_json(folder / _FORMS_FILE)
+    if stored["format"] > _FORMAT:
+        raise VoicedeskError("its files are in a later voicedesk's format")
+    forms = {name: Form(**form) for name, form in stored["parts"].items()}
+    for name, form in forms.items():
+        if form.shortfall:
+            kind = "unquantised" if form.rebuilt else "as published"
+            _log.warning("MOSS runs its %s %s, which is slower: %s.", name, kind, form.shortfall)
+    return forms
+
+
+def _install(part: _Part, source: Path, folder: Path, layout: Layout, precision: Precision) -> Form:
+    """In float first, since the leeway that rounding needs would let a misread graph pass."""
+
+    def write(precision: Precision) -> None:
+        with WeightWriter(folder) as writer:
+            part.convert(source, layout, writer, precision)
+
+    folder.mkdir()
+    try:
+        write(FLOAT)
+        probe = part.probe(source, layout)
+        if not (exact := probe.error(folder)) <= _MOST_FLOAT_ERROR:
+            raise UnrecognisedError(f"rebuilt, it was {exact:.1%} off")
+    except (UnrecognisedError, InferenceError) as reason:
+        shutil.rmtree(folder)
+        return Form(rebuilt=False, shortfall=str(reason).rstrip("."))
+    if precision == FLOAT:
+        return Form(rebuilt=True, error=exact)
+    write(precision)
+    if (rounded := probe.error(folder)) <= _MOST_ROUNDED_ERROR:
+        return Form(rebuilt=True, bits=precision.bits, error=rounded)
+    write(FLOAT)
+    return Form(rebuilt=True, error=exact, shortfall=f"in {precision.bits} bits it was {rounded:.1%} off")
+
+
+def _keep_descriptions(source: Path, target: Path, speakers: list[str]) -> None:
+    """Only the voices that are allowed, with the default first. Some of the others imitate real people."""
+    manifest = read_json(source / files.MANIFEST)
+    voices = {each["voice"]: each for each in manifest["builtin_voices"]}
+    if missing := [name for name in speakers if name not in voices]:
+        raise CheckpointError(f"{files.MANIFEST} has no voice {missing[0]}. Use the makers' own files.")
+    manifest["builtin_voices"] = [voices[name] for name in speakers]
+    (target / files.MANIFEST).write_text(json.dumps(manifest))
+    for name in (files.GENERATOR_META, files.CODEC_META):
+        shutil.copyfile(source / name, target / name)

@@ -1,0 +1,186 @@
+"""What the three published descriptions say: sizes, the prompt, and each graph's inputs and outputs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voicedesk.runtime.cache import AttentionShape
+from voicedesk.runtime.checkpoint import CheckpointError, read_json
+from voicedesk.runtime.sampling import Sampler
+
+Codes = NDArray[np.int32]
+"""A frame is one code from each codebook. A row of the prompt is a text token and then a frame."""
+
+MANIFEST = "browser_poc_manifest.json"
+GENERATOR_META = "tts_browser_onnx_meta.json"
+CODEC_META = "codec_browser_onnx_meta.json"
+_VERSIONS = {MANIFEST: 1, GENERATOR_META: 1, CODEC_META: 2}
+
+PREFILL = "moss_tts_prefill.onnx"
+STEP = "moss_tts_decode_step.onnx"
+SAMPLED_FRAME = "moss_tts_local_fixed_sampled_frame.onnx"
+FRAME_LOGITS = "moss_tts_local_decoder.onnx"
+CODEC_STEP = "moss_audio_tokenizer_decode_step.onnx"
+ENCODER = "moss_audio_tokenizer_encode.onnx"
+
+MOST_TEXT_TOKENS = 60  # with more, a slow speaker runs out of frames
+MOST_CLONE_FRAMES = 150  # the encoder's memory grows with the square of this
+
+
+@dataclass(frozen=True)
+class Stack:
+    """One transformer."""
+
+    layers: int
+    attention: AttentionShape
+    window: int
+    """How many positions each one sees, or 0 for all."""
+
+    @property
+    def width(self) -> int:
+        return self.attention.heads * self.attention.head_size
+
+
+@dataclass(frozen=True)
+class Carried:
+    """A tensor that the published codec hands from one run to the next."""
+
+    input: str
+    output: str
+    shape: Sequence[int]
+    start: np.generic
+
+
+class Layout:
+    def __init__(self, folder: Path) -> None:
+        try:
+            manifest, generator, codec = (_read(folder, name) for name in _VERSIONS)
+            self._read_prompt(manifest)
+            self._read_generator(generator)
+            self._read_codec(codec)
+            self.data_files: dict[str, list[str]] = (
+                generator["external_data_files"] | codec["external_data_files"]
+            )
+        except KeyError as error:
+            raise CheckpointError(f"The model's JSON files lack {error}. Download them again.") from error
+
+    @property
+    def default_voice(self) -> Codes:
+        return next(iter(self.voices.values()))
+
+    def voice_rows(self, frames: Codes) -> Codes:
+        """The part of the prompt that does not depend on the text."""
+        before = self._text_rows([*self._before_voice, self._audio_start])
+        after = self._text_rows([self.audio_end, *self._before_text])
+        return np.vstack([before, np.insert(frames, 0, self._voice_slot, axis=1), after])
+
+    def request_rows(self, tokens: Sequence[int]) -> Codes:
+        return self._text_rows([*tokens, *self._after_text, self._audio_start])
+
+    def speech_row(self, frame: Codes) -> Codes:
+        return np.insert(frame, 0, self.speech_slot)[None]
+
+    @property
+    def most_rows(self) -> int:
+        template = len(self.voice_rows(np.zeros((0, self.codebooks), np.int32))) + len(self.request_rows([]))
+        voice = max(MOST_CLONE_FRAMES, *map(len, self.voices.values()))
+        return template + voice + MOST_TEXT_TOKENS + self.most_frames
+
+    def cache_names(self, tense: str) -> list[str]:
+        return [
+            f"{tense}_{part}_{layer}" for layer in range(self.backbone.layers) for part in ("key", "value")
+        ]
+
+    @property
+    def signatures(self) -> dict[str, tuple[list[str], list[str]]]:
+        """All that is fed to each graph that may speak, and all that is read from it, in order."""
+        hidden = ["global_hidden", *self.cache_names("present")]
+        codes = ["audio_codes", "audio_code_lengths"]
+        return {
+            PREFILL: (["input_ids", "attention_mask"], hidden),
+            STEP: (["input_ids", "past_valid_lengths", *self.cache_names("past")], hidden),
+            SAMPLED_FRAME: (
+                ["global_hidden", "repetition_seen_mask", "assistant_random_u", "audio_random_u"],
+                ["should_continue", "frame_token_ids"],
+            ),
+            CODEC_STEP: (
+                [*codes, *(each.input for each in self.carried)],
+                ["audio", "audio_lengths", *(each.output for each in self.carried)],
+            ),
+            ENCODER: (["waveform", "input_lengths"], codes),
+        }
+
+    def _text_rows(self, tokens: Sequence[int]) -> Codes:
+        rows = np.full((len(tokens), 1 + self.codebooks), self.padding, np.int32)
+        rows[:, 0] = tokens
+        return rows
+
+    def _read_prompt(self, manifest: Any) -> None:
+        templates = manifest["prompt_templates"]
+        self._before_voice: list[int] = templates["user_prompt_prefix_token_ids"]
+        self._before_text: list[int] = templates["user_prompt_after_reference_token_ids"]
+        self._after_text: list[int] = templates["assistant_prompt_prefix_token_ids"]
+        self.most_frames: int = manifest["generation_defaults"]["max_new_frames"]
+        self.voices: dict[str, Codes] = {
+            each["voice"]: np.array(each["prompt_audio_codes"], np.int32)
+            for each in manifest["builtin_voices"]
+        }
+
+    def _read_generator(self, meta: Any) -> None:
+        config, sampling = meta["model_config"], meta["onnx"]["fixed_sampled_frame_constants"]
+        self.vocabulary: int = config["vocab_size"]
+        self.codebooks: int = config["n_vq"]
+        self.codes: int = max(config["audio_codebook_sizes"])
+        self.padding: int = config["audio_pad_token_id"]
+        self._audio_start: int = config["audio_start_token_id"]
+        self.audio_end: int = config["audio_end_token_id"]
+        self._voice_slot: int = config["audio_user_slot_token_id"]
+        self.speech_slot: int = config["audio_assistant_slot_token_id"]
+        self.backbone = _stack(config["global_layers"], config["global_heads"], config["head_dim"])
+        self.local = _stack(config["local_layers"], config["local_heads"], config["local_head_dim"])
+        self.sampler = Sampler(*(sampling[f"audio_{name}"] for name in ("temperature", "top_p", "top_k")))
+        self.repetition_penalty: float = sampling["audio_repetition_penalty"]
+        self.ending_temperature: float = sampling["text_temperature"]
+
+    def _read_codec(self, meta: Any) -> None:
+        config, streaming = meta["codec_config"], meta["streaming_decode"]
+        self.rate_hz: int = config["sample_rate"]
+        self.channels: int = config["channels"]
+        self.frame_samples: int = config["downsample_rate"]
+        caches = streaming["attention_caches"]
+        stages = [list(layers) for _, layers in groupby(caches, lambda cache: cache["decoder_index"])]
+        self.stages = [
+            _stack(len(layers), *(layers[0][key] for key in ("num_heads", "head_dim", "context")))
+            for layers in stages
+        ]
+        self.carried = [
+            Carried(each["input_name"], each["output_name"], each["shape"], np.int32(0))
+            for each in streaming["transformer_offsets"]
+        ]
+        parts: list[tuple[str, str, np.generic]] = [
+            ("offset", "offset_shape", np.int32(0)),
+            ("cached_keys", "cache_shape", np.float32(0)),
+            ("cached_values", "cache_shape", np.float32(0)),
+            ("cached_positions", "positions_shape", np.int32(-1)),  # at 0, empty slots would count as history
+        ]
+        self.carried += [
+            Carried(cache[f"{part}_input_name"], cache[f"{part}_output_name"], cache[shape], start)
+            for cache in caches
+            for part, shape, start in parts
+        ]
+
+
+def _stack(layers: int, heads: int, head_size: int, window: int = 0) -> Stack:
+    return Stack(layers, AttentionShape(heads, heads, head_size), window)
+
+
+def _read(folder: Path, name: str) -> Any:
+    document = read_json(folder / name)
+    if (version := document["format_version"]) != _VERSIONS[name]:
+        raise CheckpointError(f"{name} is of version {version}. Use the files of version {_VERSIONS[name]}.")
+    return document

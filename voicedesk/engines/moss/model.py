@@ -1,0 +1,103 @@
+"""From tokens and a voice to frames, and from frames to sound."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from voicedesk.audio import Samples
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.moss.install import TOKENIZER_FILE, read_forms
+from voicedesk.engines.moss.layout import Codes, Layout
+from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedFrames
+from voicedesk.engines.moss.rebuilt import Backbone, Codec, Frames
+from voicedesk.runtime.backends import CPU, Backend
+
+_BLOCKS = {0: 1, 8: 2, 16: 4}
+"""From so many frames on, the codec takes so many at once: it is cheaper, once there is sound in hand."""
+
+
+@dataclass(frozen=True)
+class Stream:
+    """The parts that remember a passage while it is made."""
+
+    backbone: Backbone | PublishedBackbone
+    codec: Codec | PublishedCodec
+
+
+class Moss:
+    def __init__(self, folder: Path, backend: Backend = CPU) -> None:
+        self.folder, self.layout = folder, Layout(folder)
+        self._tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE).compile()
+        rebuilt, layout = {name for name, form in read_forms(folder).items() if form.rebuilt}, self.layout
+        self.frames = (
+            Frames(folder / "frames", layout, backend)
+            if "frames" in rebuilt
+            else PublishedFrames(folder, layout)
+        )
+        self._first = Stream(
+            Backbone(folder / "backbone", layout, backend)
+            if "backbone" in rebuilt
+            else PublishedBackbone(folder, layout),
+            Codec(folder / "codec", layout, backend)
+            if "codec" in rebuilt
+            else PublishedCodec(folder, layout),
+        )
+        self._idle = [self._first]
+
+    def tokens(self, text: str) -> list[int]:
+        return self._tokenizer.encode(text, add_special_tokens=False).ids
+
+    @contextmanager
+    def stream(self) -> Iterator[Stream]:
+        """The last one used, which may know the voice already. Passages that overlap get one each."""
+        stream = (
+            self._idle.pop() if self._idle else Stream(self._first.backbone.fork(), self._first.codec.fork())
+        )
+        try:
+            yield stream
+        finally:
+            self._idle.append(stream)
+
+    def speak(
+        self, voice: Codes, tokens: list[int], random: np.random.Generator, cancel: CancelToken
+    ) -> Iterator[Samples]:
+        """Yields after every frame, with or without sound."""
+        with self.stream() as stream:
+            stream.codec.reset()
+            waiting, block = [], 1
+            for count, frame in enumerate(self.generate(stream, voice, tokens, random, cancel)):
+                waiting.append(frame)
+                if len(waiting) == (block := _BLOCKS.get(count, block)):
+                    yield stream.codec.decode(np.stack(waiting), cancel)
+                    waiting.clear()
+                else:
+                    yield np.zeros(0, np.float32)
+            if waiting:
+                yield stream.codec.decode(np.stack(waiting), cancel)
+
+    def generate(
+        self,
+        stream: Stream,
+        voice: Codes,
+        tokens: list[int],
+        random: np.random.Generator,
+        cancel: CancelToken,
+    ) -> Iterator[Codes]:
+        layout = self.layout
+        hidden = stream.backbone.begin(layout.voice_rows(voice), layout.request_rows(tokens), cancel)
+        seen = np.zeros((layout.codebooks, layout.codes), np.int32)
+        for _ in range(layout.most_frames):
+            if not np.isfinite(hidden).all():
+                raise VoiceError("computed invalid numbers")
+            draws = random.random(1 + layout.codebooks).astype(np.float32)
+            if (frame := self.frames.make(hidden, seen, draws, cancel)) is None:
+                return
+            yield frame
+            seen[np.arange(layout.codebooks), frame] = 1
+            hidden = stream.backbone.step(layout.speech_row(frame), cancel)
+        raise VoiceError("ran on past its text")

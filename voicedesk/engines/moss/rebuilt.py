@@ -1,0 +1,190 @@
+"""The three parts from the shared blocks, with their caches updated in place."""
+
+from collections.abc import Callable
+from copy import copy
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voicedesk.audio import Samples
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.moss.layout import Codes, Layout, Stack
+from voicedesk.runtime.backends import CPU, Backend
+from voicedesk.runtime.blocks import embedding, layer_norm, linear
+from voicedesk.runtime.cache import AttentionCache
+from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.graph import Graph, Value
+from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.weights import Weights
+from voicedesk.runtime.window import SlidingWindow
+
+_ROTARY_BASE = 10_000.0  # no description states it; installing checks it against the published graphs
+_NOTHING, _SPEECH_SLOT, _FIRST_CODE = 0, 1, 2
+"""Rows of the embeddings."""
+
+
+class Backbone:
+    """Reads the prompt and each frame. The voice's rows stay in the cache from one passage to the next."""
+
+    def __init__(self, folder: Path, layout: Layout, backend: Backend = CPU) -> None:
+        graph = Graph(Weights(folder), backend)
+        rows = graph.input("rows", np.int32, [1, "new", 1 + layout.codebooks])
+        x = graph.op("ReduceSum", embedding(graph, rows, "embedding"), graph.integers(2), keepdims=0)
+        self._cache = _cache(graph, layout.backbone, layout.most_rows)
+        x = _transformer(graph, x, "layers", layout.backbone, self._cache, gelu="tanh")
+        last = graph.op("Gather", x, graph.input("last", np.int32, [1]), axis=1)
+        graph.output("hidden", layer_norm(graph, last, "norm"))
+        self.session = graph.session(Workload.STEPS)
+        self._padding = layout.padding
+        self._tables = 1 + np.array([0, *(layout.vocabulary + layout.codes * np.arange(layout.codebooks))])
+        self._state, self._voice, self._length = self.session.state, b"", 0
+
+    def fork(self) -> Self:
+        other = copy(self)
+        other._state, other._voice = self.session.new_state(), b""
+        return other
+
+    def know(self, voice: Codes, cancel: CancelToken) -> None:
+        """Brings the cache to just these rows."""
+        if self._voice != voice.tobytes():
+            self._voice, self._length = b"", 0  # first, since a cancelled run leaves neither voice whole
+            self.step(voice, cancel)
+            self._voice = voice.tobytes()
+        self._length = len(voice)
+
+    def begin(self, voice: Codes, request: Codes, cancel: CancelToken) -> Floats:
+        self.know(voice, cancel)
+        return self.step(request, cancel)
+
+    def step(self, rows: Codes, cancel: CancelToken) -> Floats:
+        places = (rows + self._tables).astype(np.int32)
+        places[:, 1:][rows[:, 1:] == self._padding] = _NOTHING
+        self._length += len(rows)
+        inputs = {"rows": places[None], "last": np.array([len(rows) - 1], np.int32)}
+        inputs |= self._cache.inputs(self._length)
+        (hidden,) = self.session.run(inputs, cancel, routine=len(rows) == 1, state=self._state)
+        return hidden.ravel()
+
+
+class Frames:
+    """Picks a frame's codes, each from a pass through one small transformer.
+
+    The passes are runs of one graph, so that its weights stay in the processor's cache. Written out as one
+    long graph, each would get a packed copy of its own.
+    """
+
+    def __init__(self, folder: Path, layout: Layout, backend: Backend = CPU) -> None:
+        self._layout, weights = layout, Weights(folder)
+        graph = Graph(weights, backend)
+        found = embedding(graph, graph.input("ids", np.int32, [1, "new"]), "embedding")
+        x = graph.op("Add", graph.input("given", np.float32, [1, "new", layout.local.width]), found)
+        self._cache = _cache(graph, layout.local, 1 + layout.codebooks)
+        x = _transformer(graph, x, "layers", layout.local, self._cache, gelu="tanh")
+        graph.output("hidden", layer_norm(graph, x, "norm"))
+        self.session = graph.session(Workload.STEPS)
+        self._going_on = _head(weights, "going_on")
+        self._heads = [_head(weights, f"heads.{book}") for book in range(layout.codebooks)]
+
+    def make(self, hidden: Floats, seen: Codes, draws: Floats, cancel: CancelToken) -> Codes | None:
+        going_on, frame = self.walk(
+            hidden, lambda book, logits: pick(self._layout, logits, seen[book], draws[1 + book]), cancel
+        )
+        chance = (1 + np.tanh(going_on / self._layout.ending_temperature / 2)) / 2
+        return frame if draws[0] <= chance else None
+
+    def walk(
+        self, hidden: Floats, choose: Callable[[int, Floats], int], cancel: CancelToken
+    ) -> tuple[float, Codes]:
+        """Returns the logit of there being another frame, and the codes chosen for it."""
+        given = np.stack([hidden, np.zeros_like(hidden)])[None]
+        first, x = self._pass([_NOTHING, _SPEECH_SLOT], given, 2, cancel)
+        codes: list[int] = []
+        for book, head in enumerate(self._heads):
+            if codes:
+                row = _FIRST_CODE + (book - 1) * self._layout.codes + codes[-1]
+                (x,) = self._pass([row], given[:, 1:], book + 2, cancel)
+            codes.append(choose(book, head.run({"x": x[None]})[0][0]))
+        return self._going_on.run({"x": first[None]})[0].item(), np.array(codes, np.int32)
+
+    def _pass(self, ids: list[int], given: Floats, length: int, cancel: CancelToken) -> Floats:
+        inputs = {"ids": np.array([ids], np.int32), "given": given} | self._cache.inputs(length)
+        hidden: Floats = self.session.run(inputs, cancel, routine=True)[0][0]
+        return hidden
+
+
+class Codec:
+    """Frames to sound. Each of its transformers works at a higher rate than the last."""
+
+    def __init__(self, folder: Path, layout: Layout, backend: Backend = CPU) -> None:
+        graph = Graph(Weights(folder), backend)
+        codes = graph.input("codes", np.int32, [1, "new", layout.codebooks])
+        x = graph.reshape(graph.op("Gather", graph.weight("codebooks"), codes), 0, 0, -1)
+        self._windows: list[tuple[SlidingWindow, int]] = []
+        positions = 1  # in a frame
+        for index, stage in enumerate(layout.stages):
+            name, matrices = f"stages.{index}", graph.weights.matrices
+            channels = matrices[f"{name}.entry"].inputs
+            positions *= matrices[f"{name}.unpatch"].outputs // channels
+            x = graph.reshape(linear(graph, x, f"{name}.unpatch"), 1, -1, channels)
+            x = linear(graph, x, f"{name}.entry")
+            window = SlidingWindow(graph, name, stage.attention.heads, stage.window, _frequencies(stage))
+            x = _transformer(graph, x, name, stage, window, gelu="none")
+            self._windows.append((window, positions))
+        graph.output("samples", linear(graph, x, "samples"))
+        self.session = graph.session(Workload.STEPS)
+        self._tables = layout.codes * np.arange(layout.codebooks, dtype=np.int32)
+        self._state, self._frames = self.session.state, 0
+
+    def fork(self) -> Self:
+        other = copy(self)
+        other._state = self.session.new_state()
+        return other
+
+    def reset(self) -> None:
+        self._state.reset()
+        self._frames = 0
+
+    def decode(self, frames: Codes, cancel: CancelToken) -> Samples:
+        start, self._frames = self._frames, self._frames + len(frames)
+        inputs = {"codes": (frames + self._tables)[None]}
+        for window, positions in self._windows:
+            inputs |= window.inputs(start * positions, self._frames * positions)
+        return self.session.run(inputs, cancel, routine=True, state=self._state)[0].ravel()
+
+
+def pick(layout: Layout, logits: Floats, seen: Codes, draw: float) -> int:
+    """A code that this codebook has already given is held back."""
+    penalty = layout.repetition_penalty
+    return layout.sampler.pick(np.where(seen, np.minimum(logits * penalty, logits / penalty), logits), draw)
+
+
+def _frequencies(stack: Stack) -> NDArray[np.float64]:
+    size = stack.attention.head_size
+    return _ROTARY_BASE ** -(np.arange(0, size, 2, dtype=np.float64) / size)
+
+
+def _cache(graph: Graph, stack: Stack, capacity: int) -> AttentionCache:
+    return AttentionCache(graph, stack.attention, capacity, _frequencies(stack), interleaved=True)
+
+
+def _transformer(
+    graph: Graph, x: Value, name: str, stack: Stack, memory: AttentionCache | SlidingWindow, *, gelu: str
+) -> Value:
+    """`gelu` names its approximation."""
+    for layer in (f"{name}.{index}" for index in range(stack.layers)):
+        qkv = linear(graph, layer_norm(graph, x, f"{layer}.attention_norm"), f"{layer}.qkv")
+        x = graph.op("Add", x, linear(graph, memory.attend(graph, qkv), f"{layer}.out"))
+        wide = linear(graph, layer_norm(graph, x, f"{layer}.mlp_norm"), f"{layer}.up")
+        x = graph.op("Add", x, linear(graph, graph.op("Gelu", wide, approximate=gelu), f"{layer}.down"))
+    return x
+
+
+def _head(weights: Weights, name: str) -> Session:
+    """On the CPU, where the choice is made: it is less work than a second trip to a GPU."""
+    graph = Graph(weights)
+    graph.output(
+        "logits", linear(graph, graph.input("x", np.float32, [1, weights.matrices[name].inputs]), name)
+    )
+    return graph.session(Workload.TINY)

@@ -1,0 +1,87 @@
+"""Who speaks, and a text's passages one after another."""
+
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import soxr
+
+from voicedesk.audio import Samples
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.generated import MIN_WORDS, GeneratedUtterance, Take
+from voicedesk.engines.moss.layout import MOST_CLONE_FRAMES, Codes, Layout
+from voicedesk.engines.moss.model import Moss
+from voicedesk.engines.moss.published import encode
+from voicedesk.engines.moss.text import passages
+from voicedesk.engines.protocols import Delivery, VoiceSample
+from voicedesk.errors import VoicedeskError
+
+LANGUAGES = "ar cs da de el en es fa fr hu it ja ko pl pt ru sv tr zh".split()
+_PAUSE_S = 0.24
+_SHORTEST_SAMPLE_S = 1.0
+_SILENT = 0.001
+_FRAMES_TO_END_IN = 25
+
+
+class MossVoice:
+    min_words = MIN_WORDS
+
+    def __init__(self, moss: Moss, speakers: Sequence[str]) -> None:
+        self.moss = moss
+        self._speakers = [name for name in speakers if name in moss.layout.voices]
+        self._clones: dict[str, Codes] = {}
+
+    def open(self, delivery: Delivery, cancel: CancelToken) -> GeneratedUtterance:
+        """The model tells the language from the text, so it is only checked."""
+        if delivery.language and re.split("[-_]", delivery.language.lower())[0] not in LANGUAGES:
+            raise VoicedeskError(
+                f"MOSS does not speak {delivery.language!r}. Choose from {', '.join(LANGUAGES)}."
+            )
+        voice = self._clone(delivery.sample, cancel) if delivery.sample else self._built_in(delivery.speaker)
+        return GeneratedUtterance(_Speaker(self.moss, voice, cancel), delivery.rate)
+
+    def _built_in(self, speaker: str) -> Codes:
+        for name in self._speakers:
+            if speaker.casefold() in ("", name.casefold()):
+                return self.moss.layout.voices[name]
+        raise VoicedeskError(f"MOSS offers no speaker {speaker!r}. Choose from {', '.join(self._speakers)}.")
+
+    def _clone(self, sample: VoiceSample, cancel: CancelToken) -> Codes:
+        if sample.id not in self._clones:
+            layout = self.moss.layout
+            self._clones[sample.id] = encode(self.moss.folder, layout, _excerpt(sample, layout), cancel)
+        return self._clones[sample.id]
+
+
+class _Speaker:
+    resumes = False
+
+    def __init__(self, moss: Moss, voice: Codes, cancel: CancelToken) -> None:
+        self.rate_hz = moss.layout.rate_hz
+        self._moss, self._voice, self._cancel = moss, voice, cancel
+        self._pause = np.zeros(0, np.float32)
+
+    def generate(self, text: str, take: Take) -> Iterator[Samples]:
+        moss = self._moss
+        if not (pieces := passages(text, lambda piece: len(moss.tokens(piece)))):
+            raise VoicedeskError(f"There is nothing to pronounce in {text[:40]!r}. Write it in words.")
+        # Seeded by the words, so that they sound the same however early they were begun.
+        random = np.random.default_rng([zlib.crc32(text.encode()), take.attempt])
+        for piece in pieces:
+            yield self._pause
+            yield from moss.speak(self._voice, moss.tokens(piece), random, self._cancel)
+            self._pause = np.zeros(round(_PAUSE_S * self.rate_hz), np.float32)
+
+
+def _excerpt(sample: VoiceSample, layout: Layout) -> Samples:
+    """As much as the encoder can take, ending at a quiet moment."""
+    if len(sample.samples) < _SHORTEST_SAMPLE_S * sample.rate_hz:
+        raise VoicedeskError("The voice's recording is too short. Make the voice from a longer one.")
+    samples = np.asarray(soxr.resample(sample.samples, sample.rate_hz, layout.rate_hz), np.float32)
+    if len(samples) > (most := MOST_CLONE_FRAMES * layout.frame_samples):
+        levels = samples[:most].reshape(MOST_CLONE_FRAMES, -1)[-_FRAMES_TO_END_IN:].std(axis=1)
+        samples = samples[: most - int(levels[::-1].argmin()) * layout.frame_samples]
+    if not np.isfinite(samples).all() or samples.std() < _SILENT:
+        raise VoicedeskError("The voice's recording is silent or damaged. Make the voice from another.")
+    return samples

@@ -2,7 +2,7 @@
 
 import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
@@ -17,11 +17,11 @@ from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged, TurnEnded
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.one_off import warm_stages
+from voicedesk.conversation.one_off import warm_stages, warm_voice
 from voicedesk.conversation.stages import Stages
 from voicedesk.engines.protocols import Delivery
 from voicedesk.errors import VoicedeskError, explain
-from voicedesk.models.catalogue import ROLES, Model, Role
+from voicedesk.models.catalogue import MODELS, ROLES, Model, Role
 from voicedesk.models.profiles import (
     Choice,
     Offer,
@@ -38,9 +38,11 @@ from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import BackendError
 from voicedesk.runtime.worker import Worker
 from voicedesk.settings import SettingsStore
+from voicedesk.voices.names import delivery_or_default
+from voicedesk.voices.studio import Studio
 
 if TYPE_CHECKING:
-    from voicedesk.models.fleet import Fleet
+    from voicedesk.models.fleet import Fleet, Loaded
     from voicedesk.models.hardware import Hardware
 
 
@@ -66,6 +68,9 @@ class Installing(Event):
 class ModelsLoaded(Event):
     models: dict[Role, Model]
     placements: dict[Role, Placement] = field(default_factory=dict)
+    voice: str = ""
+    """The speaker or saved voice in use. Empty for the model's default."""
+    hears_directly: bool = False
 
 
 @dataclass(frozen=True)
@@ -79,13 +84,36 @@ class DevicesListed(Event):
     speakers: list[Device]
 
 
+@dataclass(frozen=True)
+class _Manner:
+    """What the loaded models can do of what the settings ask."""
+
+    voice: str = ""
+    delivery: Delivery = field(default_factory=Delivery)
+    hears_directly: bool = False
+
+
+def cannot_hear(model: Model) -> str:
+    able = " or ".join(each.id for each in MODELS.values() if each.hears) or "one that hears"
+    return f"{model.name} reads only text, so it cannot hear directly. That needs {able} as the chat model."
+
+
 class Assistant:
-    """Every method but `close` returns at once. Events reach `emit` on background threads."""
+    """Every method but `close` returns at once. Events reach `emit` on background threads.
+
+    `overrides` stand in for settings until those are changed.
+    """
 
     def __init__(
-        self, settings: SettingsStore, choice: Choice, emit: Callable[[Event], None], backend: str = ""
+        self,
+        settings: SettingsStore,
+        choice: Choice,
+        emit: Callable[[Event], None],
+        backend: str = "",
+        overrides: Mapping[str, Any] | None = None,
     ) -> None:
         self.settings, self.store = settings, ModelStore()
+        self._overrides = dict(overrides or {})
         usable, self._unreported = usable_settings(settings)
         self.choice, self.backends = chosen(choice, usable), chosen_backends(backend, usable)
         self._emit = emit
@@ -94,8 +122,11 @@ class Assistant:
         self._worker = Worker()
         self._conversation = conversation = Conversation(self._microphone, self._speaker, self._follow)
         self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
-        self.stop, self.replay = conversation.stop, conversation.replay
-        self.new_conversation = conversation.start_afresh
+        self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
+        self.studio = Studio(
+            self._microphone, self._speaker, self._worker, self._models_in_use, conversation.stop, emit
+        )
+        self._manner = _Manner()
         self._loader = ThreadPoolExecutor(1, "loading")
         self._lifetime = CancelToken()
         self._loading = CancelToken(self._lifetime)
@@ -103,12 +134,16 @@ class Assistant:
         self._unanswered: str | None = None  # set from a backend's failure until its turn has ended
         self._working_choice = self.choice, self._saved_choice()
         self._active = self._testing_microphone = False
-        self._standby_lock = threading.Lock()
+        self._applying = threading.Lock()  # or the loader could undo what the window has just applied
         self._apply_settings()
 
     @property
     def phase(self) -> Phase:
         return self._conversation.phase
+
+    def stop(self) -> None:
+        self._conversation.stop()
+        self.studio.stop()
 
     def start(self, download: bool) -> None:
         while self._unreported:
@@ -133,6 +168,7 @@ class Assistant:
     def change_settings(self, **changes: Any) -> None:
         """Raises `SettingsError`, and changes nothing, if a value is bad or cannot be saved."""
         self.settings.update(**changes)
+        self._overrides = {key: value for key, value in self._overrides.items() if key not in changes}
         self._apply_settings()
         choice = asdict(self.choice)
         if changed := {key: value for key, value in changes.items() if key in choice}:
@@ -142,6 +178,13 @@ class Assistant:
             self.backends |= moved
             self._in_background(lambda: self._fleet.broken.clear())
             self._in_background(self._place_again)
+        elif changes.keys() & {"voice", "hear_directly"}:
+            self._working_choice[1]["voice"] = self.settings.current.voice
+            self._in_background(self._place_again)
+
+    def review_voice(self) -> None:
+        """After a saved voice, which may be the one in use, was corrected."""
+        self._in_background(self._place_again)
 
     def list_hardware(self) -> None:
         self._in_background(lambda: self._emit(HardwareListed(self._hardware(self._lifetime).survey())))
@@ -178,6 +221,7 @@ class Assistant:
 
     def close(self) -> None:
         self._lifetime.cancel()
+        self.studio.close()
         self._conversation.close()
         self._microphone.close()
         self._speaker.close()
@@ -189,11 +233,17 @@ class Assistant:
         settings = self.settings.current
         self._microphone.select(settings.microphone, settings.microphone_channel)
         self._speaker.select(settings.speaker)
-        self._conversation.set_manner(settings.system_prompt, Delivery(settings.speaking_rate))
+        self._apply_manner()
         self._apply_standby()
 
+    def _apply_manner(self) -> None:
+        with self._applying:
+            settings = self.settings.current
+            delivery = replace(self._manner.delivery, rate=settings.speaking_rate)
+            self._conversation.set_manner(settings.system_prompt, delivery)
+
     def _apply_standby(self) -> None:
-        with self._standby_lock:  # or the loader could reopen a microphone that the window has just let go
+        with self._applying:
             in_use = self._active and self._ready
             self._microphone.set_standby(
                 self._testing_microphone or (in_use and self.settings.current.microphone_standby)
@@ -210,7 +260,10 @@ class Assistant:
             self._notify(str(error))
 
     def _saved_choice(self) -> dict[str, str]:
-        return asdict(chosen(Choice(), self.settings.current))
+        return asdict(chosen(Choice(), self.settings.current)) | {"voice": self.settings.current.voice}
+
+    def _models_in_use(self) -> Mapping[Role, "Loaded"]:
+        return self._fleet.loaded if self._ready else {}
 
     @cached_property
     def _fleet(self) -> "Fleet":
@@ -265,7 +318,7 @@ class Assistant:
         if not self._ready:
             return
         try:
-            self._switch_to([each.model for each in self._fleet.loaded.values()], self._lifetime)
+            self._switch_to([self._fleet.loaded[role].model for role in ROLES], self._lifetime)
         finally:
             if not self._ready:
                 self._conversation.suspend(Phase.ERROR)
@@ -274,22 +327,24 @@ class Assistant:
 
     def _announce_models(self) -> None:
         loaded = self._fleet.loaded.items()
-        self._emit(
-            ModelsLoaded({r: each.model for r, each in loaded}, {r: each.placement for r, each in loaded})
-        )
+        models, placements = {r: each.model for r, each in loaded}, {r: each.placement for r, each in loaded}
+        self._emit(ModelsLoaded(models, placements, self._manner.voice, self._manner.hears_directly))
 
     def _switch_to(self, models: list[Model], cancel: CancelToken) -> None:
         placements = self._fleet.place(models, self.backends, cancel)
-        if self._ready and self._fleet.holds(placements):
+        manner = self._manner_for(dict(zip(ROLES, models, strict=True)))
+        if self._ready and self._fleet.holds(placements) and manner == self._manner:
             return
         self._ready = False
+        self.studio.stop()
         self._conversation.suspend(Phase.LOADING)
         self._fleet.switch(placements, self.backends)
         recognizer, chat, voice = (self._fleet.loaded[role].engine for role in ROLES)
-        stages = Stages(chat, Narrator(voice, self._worker), recognizer=recognizer)
+        stages = Stages(chat, Narrator(voice, self._worker), manner.hears_directly, recognizer=recognizer)
         cancel.check()
         try:
             warm_stages(stages, Memory(self.settings.current.system_prompt))
+            self._manner = self._rehearsed(manner, stages.narrator)
         except BackendError as error:
             self._give_up_on(error)
             self._switch_to(models, cancel)
@@ -299,8 +354,29 @@ class Assistant:
         gc.collect()
         gc.freeze()
         self._ready = True
+        self._apply_manner()
         self._apply_standby()
         self._conversation.use(stages)
+
+    def _manner_for(self, models: Mapping[Role, Model]) -> _Manner:
+        settings, chat = replace(self.settings.current, **self._overrides), models["llm"]
+        if settings.hear_directly and not chat.hears:
+            self._notify(f"{cannot_hear(chat)} The transcript is used instead.")
+        delivery = delivery_or_default(settings.voice, models["tts"], self._notify)
+        voice = settings.voice if delivery != Delivery() else ""
+        return _Manner(voice, delivery, settings.hear_directly and chat.hears)
+
+    def _rehearsed(self, manner: _Manner, narrator: Narrator) -> _Manner:
+        """The model studies a recording now, and not in the first turn. If it cannot, it still speaks."""
+        try:
+            if manner.voice:
+                warm_voice(Narrator(narrator.voice, self._worker, manner.delivery))
+        except BackendError:
+            raise
+        except VoicedeskError as error:
+            self._notify(f"The default voice is used in place of “{manner.voice}”. {error}")
+            return _Manner(hears_directly=manner.hears_directly)
+        return manner
 
     def _give_up_on(self, error: BackendError) -> None:
         self._fleet.broken[error.backend.id] = str(error)
@@ -320,6 +396,8 @@ class Assistant:
             case PhaseChanged(Phase.IDLE | Phase.LISTENING) if self._unanswered is not None:
                 self._in_background(partial(self._place_again, self._unanswered))
                 self._unanswered = None
+            case PhaseChanged(Phase.THINKING | Phase.LISTENING):
+                self.studio.stop()
         self._emit(event)
 
     def _report(self, progress: Progress) -> None:

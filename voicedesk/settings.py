@@ -102,7 +102,13 @@ class Settings:
     profile: str = _setting("", _NAME, "Which set of models to use. Empty until one is chosen.")
     asr: str = _setting("", _NAME, "The speech recogniser. Empty means the profile's.")
     llm: str = _setting("", _NAME, "The chat model. Empty means the profile's.")
-    tts: str = _setting("", _NAME, "The voice. Empty means the profile's.")
+    tts: str = _setting("", _NAME, "The voice model. Empty means the profile's.")
+    voice: str = _setting(
+        "", _text(), "Who speaks. See `voicedesk voices list`. Empty means the model's default."
+    )
+    hear_directly: bool = _setting(
+        False, _SWITCH, "Give a chat model that can hear the speech itself, in place of the transcript."
+    )
     asr_backend: str = _setting("auto", _NAME, "What the recogniser runs on. See `voicedesk backends`.")
     llm_backend: str = _setting("auto", _NAME, "What the chat model runs on.")
     tts_backend: str = _setting("auto", _NAME, "What the voice runs on.")

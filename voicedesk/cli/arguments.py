@@ -1,7 +1,7 @@
 """Every command and option."""
 
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 
 from voicedesk import __version__
@@ -46,9 +46,31 @@ def _parser() -> ArgumentParser:
     say = command("say", "text to speech")
     say.add_argument("text", metavar="TEXT", help="what to say; - reads standard input")
     say.add_argument("--dry-run", action="store_true", help="print what would be spoken; needs no model")
+    say.add_argument(
+        "--voice",
+        action="append",
+        default=[],
+        dest="voices",
+        metavar="NAME",
+        help="who speaks; see `voices list`. Repeat it to cast a script's speakers in order",
+    )
+    say.add_argument(
+        "--script",
+        action=BooleanOptionalAction,
+        help="whether lines such as 'Alice: Hello.' are a script; by default the text decides",
+    )
+
+    for conversing in (parser, demo, ask):
+        conversing.add_argument("--voice", default="", metavar="NAME", help="who speaks; see `voices list`")
+        conversing.add_argument(
+            "--hear-directly",
+            action=BooleanOptionalAction,
+            help="give the chat model the speech itself, if it can hear, in place of the transcript",
+        )
 
     for speaking in (demo, ask, say):
-        speaking.add_argument("--out", metavar="WAV", help="write the speech to a file instead of playing it")
+        _add_out(speaking)
+    _add_voice_actions(commands.add_parser("voices", help="list, choose, add or remove voices"), shared)
 
     models = commands.add_parser("models", help="list, install or remove models")
     models.set_defaults(module="models")
@@ -67,11 +89,42 @@ def _parser() -> ArgumentParser:
     return parser
 
 
+def _add_out(parser: ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="WAV", help="write the speech to a file instead of playing it")
+
+
+def _add_voice_actions(voices: ArgumentParser, shared: ArgumentParser) -> None:
+    voices.set_defaults(module="voices")
+    actions = voices.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, summary: str) -> ArgumentParser:
+        subparser = actions.add_parser(name, help=summary, description=summary, parents=[shared])
+        subparser.add_argument("name", metavar="NAME", help="the voice's name")
+        return subparser
+
+    actions.add_parser("list", help="built-in and saved voices; * marks the one in use", parents=[shared])
+    _add_out(action("preview", "hear a sentence in a voice"))
+    action("use", "speak in this voice from now on")
+    add = action("add", "save a voice from a recording, for the models that can copy one")
+    add.add_argument(
+        "--from", dest="source", metavar="FILE", help="a file of speech; by default the microphone records"
+    )
+    add.add_argument("--transcript", metavar="TEXT", help="its exact words; by default they are recognised")
+    add.add_argument(
+        "--speaker-consents",
+        action="store_true",
+        help="confirm that the voice is yours, or that its speaker agrees to have it copied",
+    )
+    correct = action("correct", "replace a saved voice's transcript")
+    correct.add_argument("transcript", metavar="TEXT", help="the exact words; - reads standard input")
+    action("remove", "delete a saved voice and its recording")
+
+
 def _shared_options() -> ArgumentParser:
     shared = ArgumentParser(add_help=False)
     group = shared.add_argument_group("options of every command")
-    group.add_argument("--profile", default="", metavar="NAME", help="light, standard or studio")
-    for option, role in (("--asr", "speech recogniser"), ("--llm", "chat model"), ("--tts", "voice")):
+    group.add_argument("--profile", default="", metavar="NAME", help="tiny, light, standard or studio")
+    for option, role in (("--asr", "speech recogniser"), ("--llm", "chat model"), ("--tts", "voice model")):
         group.add_argument(option, default="", metavar="MODEL", help=f"the {role}; see `models list`")
     group.add_argument(
         "--backend", default="", metavar="NAME", help="auto, cpu, webgpu or cuda; see `backends`"

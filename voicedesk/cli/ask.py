@@ -5,6 +5,8 @@ from argparse import Namespace
 from contextlib import ExitStack
 from dataclasses import asdict
 
+import numpy as np
+
 from voicedesk import paths
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.devices import AudioDeviceError
@@ -12,7 +14,9 @@ from voicedesk.audio.files import read_audio
 from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import read_text, show, show_json, warn
 from voicedesk.cli.engines import load_engines
+from voicedesk.cli.hearing import check_hearing, hears_directly
 from voicedesk.cli.sound import file_output, narrating, speaker_output
+from voicedesk.cli.speaking import check_voices, chosen_delivery
 from voicedesk.conversation.conversation import length_problem
 from voicedesk.conversation.listening import LONGEST_RECORDING_S
 from voicedesk.conversation.memory import Memory
@@ -30,11 +34,17 @@ def run(options: Namespace) -> int:
     if options.command == "demo":
         options.audio, options.profile = paths.QUESTION_CLIP, options.profile or "light"
     settings = read_settings()
+    check_hearing(options, settings)
+    check_voices([options.voice], options, settings)
     question = _read_typed(options.text) if options.audio is None else _read_recording(options.audio)
     with ExitStack() as stack:
         output = _open_output(options, settings, stack)
         models = load_engines(options, settings, ("llm", "tts") if isinstance(question, str) else ROLES)
-        heard, said = _take_turn(question, models, settings, output)
+        hears = hears_directly(models["llm"].model, options, settings)
+        delivery = chosen_delivery(options.voice, models["tts"].model, settings)
+        narrator = stack.enter_context(narrating(models["tts"].engine, delivery))
+        answerer = Answerer(models["llm"].engine, narrator, hears_directly=hears)
+        heard, said = _take_turn(question, models, answerer, Memory(settings.system_prompt), output)
     if not heard:
         warn(f"There is no speech in {options.audio}.")
     if options.json:
@@ -56,8 +66,8 @@ def _read_typed(argument: str) -> str:
     return text
 
 
-def _read_recording(path: str) -> list[Samples]:
-    blocks, length = [], 0
+def _read_recording(path: str) -> Samples:
+    blocks, length = [np.zeros(0, np.float32)], 0
     for block in read_audio(path):
         blocks.append(block)
         length += len(block)
@@ -66,7 +76,7 @@ def _read_recording(path: str) -> list[Samples]:
                 f"{path} is over {LONGEST_RECORDING_S // 60} minutes long, the limit for a question. "
                 "`voicedesk transcribe` takes any length."
             )
-    return blocks
+    return np.concatenate(blocks)
 
 
 def _open_output(options: Namespace, settings: Settings, stack: ExitStack) -> AudioOutput:
@@ -83,16 +93,26 @@ def _open_output(options: Namespace, settings: Settings, stack: ExitStack) -> Au
 
 
 def _take_turn(
-    question: str | list[Samples], models: dict[Role, Loaded], settings: Settings, output: AudioOutput
+    question: str | Samples,
+    models: dict[Role, Loaded],
+    answerer: Answerer,
+    memory: Memory,
+    output: AudioOutput,
 ) -> tuple[str, Said]:
-    memory = Memory(settings.system_prompt)
-    with narrating(models["tts"].engine, settings) as narrator:
-        answerer = Answerer(models["llm"].engine, narrator)
-        warm_chat(answerer, memory)
-        asked_at = time.monotonic()
-        heard = question if isinstance(question, str) else transcribe(models["asr"].engine, question).text
-        writer = answerer.writer(memory, heard) if heard else lambda cancel: ()
-        return heard, say_reply(writer, narrator, output, asked_at)
+    speech = None if isinstance(question, str) else question
+    if speech is not None and (problem := answerer.hearing_problem(speech)):
+        warn(problem)
+    warm_chat(answerer, memory)
+    asked_at = time.monotonic()
+    heard = (
+        question if isinstance(question, str) else transcribe(models["asr"].engine, _seconds(question)).text
+    )
+    writer = answerer.writer(memory, heard, speech) if heard else lambda cancel: ()
+    return heard, say_reply(writer, answerer.narrator, output, asked_at)
+
+
+def _seconds(speech: Samples) -> list[Samples]:
+    return np.split(speech, range(SPEECH_RATE_HZ, len(speech), SPEECH_RATE_HZ))
 
 
 def _as_json(heard: str, said: Said, models: dict[Role, Loaded]) -> dict[str, object]:

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+from collections.abc import Sequence
 
 from voicedesk.errors import VoicedeskError
 
@@ -18,12 +19,26 @@ def show(text: str) -> None:
     print(_TERMINAL_CONTROLS.sub("", text), flush=True)
 
 
+def show_table(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        show("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
 def show_json(value: object) -> None:
     print(json.dumps(value, ensure_ascii=False), flush=True)
 
 
 def warn(text: str) -> None:
     print(f"voicedesk: {_TERMINAL_CONTROLS.sub('', text)}", file=sys.stderr, flush=True)
+
+
+def inquire(question: str) -> str:
+    """The line that the user types. Empty if there is no terminal to ask at."""
+    if not (sys.stdin and sys.stdin.isatty()):
+        return ""
+    print(_TERMINAL_CONTROLS.sub("", question), end=" ", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip()
 
 
 def read_text(argument: str) -> str:

@@ -30,8 +30,8 @@ def speaker_output(settings: Settings) -> Iterator[AudioOutput]:
 
 
 @contextmanager
-def narrating(voice: Voice, settings: Settings) -> Iterator[Narrator]:
+def narrating(voice: Voice, delivery: Delivery) -> Iterator[Narrator]:
     with closing(Worker()) as worker:
-        narrator = Narrator(voice, worker, Delivery(settings.speaking_rate))
+        narrator = Narrator(voice, worker, delivery)
         warm_voice(narrator)
         yield narrator

@@ -3,14 +3,26 @@
 from argparse import Namespace
 
 from voicedesk.cli.choosing import given_choice
+from voicedesk.cli.hearing import check_hearing
+from voicedesk.cli.speaking import check_voices
 from voicedesk.desktop.libraries import has_screen, require_window_libraries
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui import run_window
+from voicedesk.models.profiles import usable_settings
+from voicedesk.settings import SettingsStore
+from voicedesk.voices.names import find_voice
 
 
 def run(options: Namespace) -> int:
+    settings, _ = usable_settings(SettingsStore())  # the window shows their problems
+    check_hearing(options, settings)
+    check_voices([options.voice], options, settings)
     choice = given_choice(options)
     if not has_screen():
         raise VoicedeskError("There is no screen to open the window on. `voicedesk demo` needs none.")
     require_window_libraries()
-    return run_window(choice, options.backend, yes=options.yes)
+    given = {"voice": options.voice or None, "hear_directly": options.hear_directly}
+    overrides = {key: value for key, value in given.items() if value is not None}
+    if options.voice and find_voice(options.voice).kind == "model":  # --tts stands for it, and may be changed
+        overrides["voice"] = ""
+    return run_window(choice, options.backend, overrides, yes=options.yes)

@@ -1,10 +1,14 @@
 """The window. Nothing outside this package imports Qt."""
 
+from collections.abc import Mapping
+
 from voicedesk.models.profiles import Choice
 
 
-def run_window(choice: Choice, backend: str, *, yes: bool) -> int:
+def run_window(
+    choice: Choice, backend: str, overrides: Mapping[str, object] | None = None, *, yes: bool
+) -> int:
     """Shows the window until it is closed, or raises the one that this home already has."""
     from voicedesk.gui.application import run  # loads Qt, which the other commands do without
 
-    return run(choice, backend, yes=yes)
+    return run(choice, backend, overrides, yes=yes)

@@ -3,7 +3,7 @@
 import signal
 import socket
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from PySide6.QtCore import QSocketNotifier, Qt, QTimer
@@ -19,7 +19,7 @@ from voicedesk.models.profiles import Choice
 from voicedesk.settings import SettingsStore
 
 
-def run(choice: Choice, backend: str, *, yes: bool) -> int:
+def run(choice: Choice, backend: str, overrides: Mapping[str, object] | None, *, yes: bool) -> int:
     # Audio callbacks and the worker's steps wait for the GIL, by default for up to 5 ms each time.
     sys.setswitchinterval(0.001)
     application = _create_application()
@@ -31,7 +31,7 @@ def run(choice: Choice, backend: str, *, yes: bool) -> int:
         return {"state": assistant.phase}
 
     with (
-        closing(Assistant(SettingsStore(), choice, bridge.send_event, backend)) as assistant,
+        closing(Assistant(SettingsStore(), choice, bridge.send_event, backend, overrides)) as assistant,
         ExitStack() as stack,
     ):
         window = Window(assistant)

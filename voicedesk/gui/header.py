@@ -1,5 +1,7 @@
 """The strip at the top of the window: the state, and a button for each page."""
 
+from collections.abc import Iterable
+
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QWidget
@@ -20,7 +22,10 @@ class Header(QFrame):
         names = column(
             label("voicedesk", "heading", wrap=False), row(self._dot, self._state, spacing=5), spacing=0
         )
-        layout = row(Icon("voicedesk", 36), names, STRETCH, self._buttons, spacing=10)
+        self._credits = label(look="note")
+        self._credits.hide()
+        top = row(Icon("voicedesk", 36), names, STRETCH, self._buttons, spacing=10)
+        layout = column(top, self._credits, spacing=4)
         layout.setContentsMargins(16, 9, 12, 9)
         self.setLayout(layout)
         self.show_phase(Phase.LOADING)
@@ -29,6 +34,11 @@ class Header(QFrame):
         added = IconButton(icon, name, side=36)
         self._buttons.addWidget(added)
         return added
+
+    def show_credits(self, attributions: Iterable[str]) -> None:
+        """The words that licences require to be shown while their models are in use."""
+        self._credits.setText(" · ".join(filter(None, dict.fromkeys(attributions))))
+        self._credits.setVisible(bool(self._credits.text()))
 
     def show_phase(self, phase: Phase, detail: str = "") -> None:
         names = {

@@ -58,6 +58,6 @@ class IconButton(QPushButton):
     def _colour(self) -> str:
         if self.isEnabled() and self.property("look") == "send":
             return colours().on_accent
-        if self.isEnabled() and self.property("look") == "round":
+        if self.isEnabled() and self.property("look") in ("round", "play"):
             return colours().text
         return colours().accent_text if self.isChecked() else colours().muted

@@ -16,6 +16,7 @@ from voicedesk.gui.notices import Notices
 from voicedesk.gui.settings.page import SettingsPage
 from voicedesk.gui.setup_page import SetupPage
 from voicedesk.gui.talk_key import TalkKey, UnusableKeyError, parse_talk_key
+from voicedesk.gui.voices.page import VoicesPage
 from voicedesk.gui.widgets import column, readable
 from voicedesk.settings import Settings
 
@@ -34,10 +35,10 @@ class Window(QWidget):
         self._home = QStackedWidget()
         self._home.addWidget(self._conversation)
         self._home.addWidget(self._setup)
-        settings, hardware = SettingsPage(assistant), HardwarePage(assistant)
-        self._listeners: list[Callable[[Event], None]] = [
-            part.show_event for part in (self._download, self._conversation, self._setup, settings, hardware)
-        ]
+        settings, hardware, voices = SettingsPage(assistant), HardwarePage(assistant), VoicesPage(assistant)
+        voices.failed.connect(lambda problem: self._notices.add(Notice(problem, is_error=True)))
+        parts = (self._download, self._conversation, self._setup, settings, hardware, voices)
+        self._listeners: list[Callable[[Event], None]] = [part.show_event for part in parts]
 
         self._pages = QStackedWidget()
         self._tabs: dict[QWidget, QAbstractButton] = {}
@@ -46,6 +47,7 @@ class Window(QWidget):
         self._bind("Ctrl+N", new)
         self._add_page(self._home, "conversation", self.tr("Conversation"), "Ctrl+1")
         self._add_page(hardware, "hardware", self.tr("Hardware"), "Ctrl+2")
+        self._add_page(voices, "voices", self.tr("Voices"), "Ctrl+3")
         self._add_page(settings, "settings", self.tr("Settings"), "Ctrl+,")
         QShortcut(QKeySequence("Esc"), self, self._conversation.stop)
         QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
@@ -74,7 +76,10 @@ class Window(QWidget):
             case SetupNeeded():
                 self._header.show_phase(Phase.LOADING, self.tr("Needs models"))
                 self._home.setCurrentWidget(self._setup)
-            case Installing() | ModelsLoaded():
+            case Installing():
+                self._leave_setup()
+            case ModelsLoaded(models):
+                self._header.show_credits(model.attribution for model in models.values())
                 self._leave_setup()
         for listener in self._listeners:
             listener(event)

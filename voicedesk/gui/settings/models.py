@@ -1,19 +1,18 @@
 """Which models are used. Nothing is downloaded without asking."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from voicedesk.assistant import Assistant, ModelsLoaded, SetupNeeded
 from voicedesk.conversation.events import Event
 from voicedesk.errors import VoicedeskError
-from voicedesk.gui.download_question import DownloadQuestion
+from voicedesk.gui.choosing import choose_models
 from voicedesk.gui.model_facts import facts, total_size
 from voicedesk.gui.settings.section import Chooser, Section
-from voicedesk.gui.widgets import label
+from voicedesk.gui.widgets import column, frame, label
 from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role
-from voicedesk.models.profiles import missing
 
 
 class ModelsSection(Section):
@@ -30,16 +29,36 @@ class ModelsSection(Section):
         self._notes = {key: label(look="note") for key in names}
         for key, chooser in self._choosers.items():
             chooser.chosen.connect(partial(self._choose, key))
-            self.add_field(names[key], chooser, note=self._notes[key])
+            field = self.add_field(names[key], chooser, note=self._notes[key])
+            if key == "llm":
+                field.addWidget(self._make_hearing())
 
     def show_event(self, event: Event) -> None:
         if isinstance(event, ModelsLoaded):
             self._loaded = event.models
+            self._show_hearing(event)
         if isinstance(event, ModelsLoaded | SetupNeeded):
             self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
+
+    def _make_hearing(self) -> QWidget:
+        self._hear = QCheckBox(self.tr("Let it hear directly"))
+        self._hear.setAccessibleName(self.tr("Let the chat model hear directly"))
+        self._hear.clicked.connect(lambda on: self.save(hear_directly=on))
+        reason = self.tr(
+            "It gets your speech itself, in place of the transcript, and answers a little later."
+        )
+        self._hearing = frame(column(self._hear, label(reason, "note"), spacing=6), margins=(0, 4, 0, 0))
+        self._hearing.hide()
+        return self._hearing
+
+    def _show_hearing(self, event: ModelsLoaded) -> None:
+        """Offered with a model that hears, and with any other for as long as it is on."""
+        can_hear = any(model.hears for model in event.models.values())
+        self._hear.setChecked(event.hears_directly if can_hear else self.settings.hear_directly)
+        self._hearing.setVisible(can_hear or self.settings.hear_directly)
 
     def _refresh(self) -> None:
         choice = self._assistant.choice
@@ -70,19 +89,11 @@ class ModelsSection(Section):
         if value == getattr(self._assistant.choice, key):
             return
         try:
-            needed = missing(replace(self._assistant.choice, **{key: value}), ROLES, self._assistant.store)
-        except VoicedeskError as error:  # another role names a model that does not exist
+            choose_models(self, self._assistant, {key: value}, self._apply, self._refresh)
+        except VoicedeskError as error:
             self.show_problem(str(error))
             self._refresh()
-            return
-        if needed:
-            question = DownloadQuestion(self, needed)
-            question.accepted.connect(lambda: self._apply(key, value))
-            question.rejected.connect(self._refresh)
-            question.open()
-        else:
-            self._apply(key, value)
 
-    def _apply(self, key: str, value: str) -> None:
-        self.save(**{key: value})
+    def _apply(self, changes: dict[str, str]) -> None:
+        self.save(**changes)
         self._refresh()

@@ -1,0 +1,90 @@
+"""Dialogs that change the saved voices. Each stays open until its change is made, or says why it is not."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QLayout, QPlainTextEdit, QWidget
+
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.events import Event
+from voicedesk.gui.widgets import STRETCH, Part, announce, button, column, label, row
+from voicedesk.voices.events import JobEnded
+from voicedesk.voices.saved import SavedVoice
+from voicedesk.voices.studio import Studio
+
+_WIDTH = 480
+
+
+class VoiceDialog(QDialog):
+    def __init__(self, parent: QWidget, title: str, action: str) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+        self._change: CancelToken | None = None
+        self._problem = label(look="problem")
+        self._cancel = button(self.tr("Cancel"), self.reject)
+        self._confirm = button(action, self._begin_change, "primary")
+        self._confirm.setDefault(True)
+
+    def show_event(self, event: Event) -> None:
+        if isinstance(event, JobEnded) and event.job is self._change:
+            self._change = None
+            if event.problem:
+                self._show_problem(event.problem)
+            else:
+                self.accept()
+
+    def _make_change(self) -> CancelToken:
+        raise NotImplementedError
+
+    def _begin_change(self) -> None:
+        self._change = self._change or self._make_change()
+
+    def _lay_out(self, *parts: Part) -> None:
+        heading, buttons = label(self.windowTitle(), "heading"), row(STRETCH, self._cancel, self._confirm)
+        self._layout = column(heading, *parts, self._problem, buttons, spacing=14)
+        self._layout.setContentsMargins(22, 20, 22, 20)
+        self.setLayout(self._layout)
+        self._show_problem("")
+
+    def _show_problem(self, text: str) -> None:
+        self._problem.setText(text)
+        self._problem.setVisible(bool(text))
+        if text:
+            announce(self, text)
+        self._fit()
+
+    def _fit(self) -> None:
+        self._layout.activate()
+        self.resize(_WIDTH, self._layout.totalHeightForWidth(_WIDTH))
+
+
+class WordsBox(QPlainTextEdit):
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text, tabChangesFocus=True)
+        self.setAccessibleName(self.tr("Words in the recording"))
+        self.setFixedHeight(6 * self.fontMetrics().lineSpacing())
+
+    def with_labels(self) -> QLayout:
+        advice = self.tr("Some models need them exactly as they were spoken. Correct any slip.")
+        return column(label(self.accessibleName()), self, label(advice, "note"), spacing=6)
+
+
+class CorrectionDialog(VoiceDialog):
+    def __init__(self, parent: QWidget, studio: Studio, voice: SavedVoice) -> None:
+        super().__init__(parent, parent.tr("Correct “{}”").format(voice.name), parent.tr("Save"))
+        self._studio, self._voice, self._words = studio, voice, WordsBox(voice.transcript)
+        self._lay_out(self._words.with_labels())
+        self._words.setFocus()
+
+    def _make_change(self) -> CancelToken:
+        return self._studio.correct(self._voice.name, self._words.toPlainText())
+
+
+class RemovalDialog(VoiceDialog):
+    def __init__(self, parent: QWidget, studio: Studio, voice: SavedVoice) -> None:
+        super().__init__(parent, parent.tr("Remove “{}”?").format(voice.name), parent.tr("Remove"))
+        self._studio, self._voice = studio, voice
+        self._lay_out(label(self.tr("Its recording is deleted from this computer. This cannot be undone.")))
+        self._cancel.setFocus()
+
+    def _make_change(self) -> CancelToken:
+        return self._studio.remove(self._voice.name)

@@ -1,0 +1,97 @@
+"""One voice model: what to know of it, who it can speak as, and the means to hear and choose it."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QLocale, Qt, Signal
+from PySide6.QtWidgets import QFrame
+
+from voicedesk.cancel import CancelToken
+from voicedesk.gui.model_facts import facts
+from voicedesk.gui.settings.section import Chooser
+from voicedesk.gui.voices.play_button import PlayButton
+from voicedesk.gui.widgets import STRETCH, button, column, label, restyle, row
+from voicedesk.models.catalogue import Model
+from voicedesk.voices.saved import folded
+
+_MOST_LANGUAGES_NAMED = 3
+_BUTTON_WIDTH = 104
+
+
+class ModelCard(QFrame):
+    chosen = Signal(str)
+    """With the name of a speaker or saved voice, or nothing for the model's default."""
+
+    def __init__(self, model: Model, preview: Callable[[str], CancelToken]) -> None:
+        super().__init__()
+        self.model = model
+        self._installed = False
+        self._in_use: str | None = None
+        self._speakers = Chooser()
+        self._speakers.setAccessibleName(self.tr("Speaker of {}").format(model.name))
+        self._speakers.chosen.connect(self._show_choice)
+        self._speakers.chosen.connect(lambda: self.play.stop())
+        self.play = PlayButton(self.tr("Preview {}").format(model.name), lambda: preview(self._selected))
+        self._use = button("", self._choose)
+        self._use.setCheckable(True)
+        self._use.setMinimumWidth(_BUTTON_WIDTH)
+
+        details = [facts(model), self._describe_abilities()]
+        self._use.setAccessibleDescription(". ".join(filter(None, [*details, model.attribution])))
+        about = column(label(model.name, "heading"), *(label(line, "note") for line in details), spacing=3)
+        if model.attribution:
+            about.addSpacing(3)
+            about.addLayout(row(label(model.attribution, "badge", wrap=False), STRETCH))
+        top = row(about, self.play, self._use)
+        top.setStretch(0, 1)
+        for control in (self.play, self._use):
+            top.setAlignment(control, Qt.AlignmentFlag.AlignTop)
+        layout = column(top, self._speakers, spacing=10)
+        layout.setContentsMargins(18, 14, 14, 14)
+        self.setLayout(layout)
+        self.setProperty("look", "card")
+
+    def show_state(self, saved: Sequence[str], *, installed: bool, in_use: str | None) -> None:
+        """`in_use` is the voice in which this model now speaks, or None if it is not the one that does."""
+        default, *others = self.model.speakers or [self.tr("Its own voice")]
+        items = [(default, ""), *((name, name) for name in others)]
+        items += [(self.tr("{} (saved)").format(name), name) for name in saved if self.model.clones]
+        values = {folded(value): value for _, value in items}
+        if in_use is not None:
+            in_use = values.get(folded(in_use), "")
+        wanted = self._selected if in_use in (None, self._in_use) else in_use
+        self._speakers.offer(items, values.get(folded(wanted or ""), ""))
+        self._speakers.setVisible(len(items) > 1)
+        self._installed, self._in_use = installed, in_use
+        self.play.setEnabled(installed)
+        self.play.setToolTip(self.tr("Preview") if installed else self.tr("Download it to hear it"))
+        restyle(self, "chosen", in_use is not None)
+        self._show_choice()
+
+    @property
+    def _selected(self) -> str:
+        return self._speakers.currentData() or ""
+
+    def _choose(self) -> None:
+        self._show_choice()  # a click alone does not put it to use
+        if self._selected != self._in_use:
+            self.chosen.emit(self._selected)
+
+    def _show_choice(self) -> None:
+        is_in_use = self._selected == self._in_use
+        action = self.tr("Use") if self._installed else self.tr("Download")
+        self._use.setChecked(is_in_use)
+        self._use.setText(self.tr("In use") if is_in_use else action)
+        self._use.setAccessibleName(f"{self._use.text()}: {self.model.name}")
+
+    def _describe_abilities(self) -> str:
+        model = self.model
+        languages = ", ".join(QLocale.languageToString(QLocale(code).language()) for code in model.languages)
+        if len(model.languages) > _MOST_LANGUAGES_NAMED:
+            languages = self.tr("{} languages").format(len(model.languages))
+        abilities = {
+            languages: True,
+            self.tr("copies saved voices"): model.clones,
+            self.tr("scripts of up to {} speakers").format(model.most_speakers): model.most_speakers > 1,
+            self.tr("becomes the chat model too"): model.role == "llm",
+        }
+        return " · ".join(ability for ability, has in abilities.items() if has)

@@ -1,0 +1,97 @@
+"""A few seconds of speech to make a voice from, out of a file or a microphone."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing
+
+import numpy as np
+import soxr
+from numpy.lib.stride_tricks import sliding_window_view
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.audio.capture import Microphone
+from voicedesk.engines.protocols import Recognizer
+from voicedesk.engines.transcription import transcribe
+from voicedesk.errors import VoicedeskError
+
+CLIP_RATE_HZ = 48_000
+"""A copy inherits its recording's bandwidth, so a clip keeps all that any model can use."""
+SHORTEST_S, LONGEST_S = 3, 30
+RECORDING_S = 10
+PASSAGE = (
+    "On a bright morning we walked along the river, watched the boats go by, "
+    "and talked about the journeys that we would make together."
+)
+"""Something to read at the microphone. It takes about eight seconds."""
+
+_LONGEST_FILE_S = 120  # with its silent ends
+_FRAME_SAMPLES = CLIP_RATE_HZ // 50
+_SYLLABLE_FRAMES = 5  # anything shorter is a click, such as that of the button that began the recording
+_MARGIN_FRAMES = 8  # for the soft start and end of a word
+_SILENT = 1e-3
+_BELOW_VOICE, _ABOVE_NOISE = 0.03, 2.0
+_PEAK = 0.8
+_LIMITS = f"A voice needs {SHORTEST_S} to {LONGEST_S} seconds of one person speaking."
+
+
+class ClipError(VoicedeskError):
+    pass
+
+
+def read_clip(path: str | os.PathLike[str]) -> Samples:
+    from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and the window opens first
+
+    blocks, length = [np.zeros(0, np.float32)], 0
+    for block in read_audio(path, CLIP_RATE_HZ):
+        blocks.append(block)
+        length += len(block)
+        if length > _LONGEST_FILE_S * CLIP_RATE_HZ:
+            raise ClipError(f"{path} is too long, at over {_LONGEST_FILE_S // 60} minutes. {_LIMITS}")
+    return tidy(np.concatenate(blocks), str(path))
+
+
+def record_clip(microphone: Microphone, go_on: Callable[[float], bool]) -> Samples:
+    """`go_on` is told the seconds so far, several times a second, and may end the recording early."""
+    blocks, length, wanted = [np.zeros(0, np.float32)], 0, RECORDING_S * CLIP_RATE_HZ
+    with closing(microphone.record(pre_roll=False, rate_hz=CLIP_RATE_HZ)) as recording:
+        while length < wanted and go_on(length / CLIP_RATE_HZ):
+            blocks.append(recording.read(timeout_s=0.1))
+            length += len(blocks[-1])
+    return tidy(np.concatenate(blocks)[:wanted], "The recording")
+
+
+def tidy(samples: Samples, source: str) -> Samples:
+    """Without its silent ends, and at one level. Raises `ClipError` if no voice can be made of it."""
+    if len(samples) < SHORTEST_S * CLIP_RATE_HZ:
+        raise ClipError(f"{source} is too short, at {_tenths(len(samples))} seconds. {_LIMITS}")
+    speech = samples[_find_speech(samples, source)]
+    if len(speech) < SHORTEST_S * CLIP_RATE_HZ:
+        raise ClipError(f"{source} is too short, with {_tenths(len(speech))} seconds of sound. {_LIMITS}")
+    if (seconds := _tenths(len(speech))) > LONGEST_S:
+        raise ClipError(f"{source} is too long, with {seconds} seconds of sound. {_LIMITS}")
+    speech = speech - speech.mean()
+    return np.asarray(speech * (_PEAK / np.abs(speech).max()), np.float32)
+
+
+def words_in(clip: Samples, recognizer: Recognizer) -> str:
+    return transcribe(recognizer, [soxr.resample(clip, CLIP_RATE_HZ, SPEECH_RATE_HZ)]).text
+
+
+def _find_speech(samples: Samples, source: str) -> slice:
+    levels = (
+        samples[: len(samples) // _FRAME_SAMPLES * _FRAME_SAMPLES].reshape(-1, _FRAME_SAMPLES).std(axis=1)
+    )
+    held = sliding_window_view(levels, _SYLLABLE_FRAMES).min(axis=1)
+    if held.max() < _SILENT:
+        raise ClipError(f"{source} is silent. {_LIMITS}")
+    noise = np.percentile(levels[levels > 0], 5)  # an editor's padding is not the room's noise
+    loud = np.flatnonzero(held > max(_BELOW_VOICE * held.max(), _ABOVE_NOISE * noise))
+    if not len(loud):
+        raise ClipError(f"{source} holds only a steady noise. {_LIMITS}")
+    first, last = max(0, loud[0] - _MARGIN_FRAMES), loud[-1] + _SYLLABLE_FRAMES + _MARGIN_FRAMES
+    return slice(first * _FRAME_SAMPLES, last * _FRAME_SAMPLES)
+
+
+def _tenths(length: int) -> float:
+    """In seconds, rounded down, so that a clip which is just too short is not said to be long enough."""
+    return 10 * length // CLIP_RATE_HZ / 10

@@ -71,12 +71,7 @@ class Checkpoint:
 
     def read_stored(self, name: str, *shape: int) -> NDArray[Any]:
         """As `read`, but in the file's own type."""
-        if name not in self._files:
-            files = sorted({path.name for path in self._files.values()})
-            where = f"{files[0]} to {files[-1]}" if len(files) > 1 else "".join(files)
-            raise CheckpointError(
-                f"The checkpoint ({where}) has no tensor {name}. It is not this kind of model."
-            )
+        self._require(name)
         tensor = self._load(name)
         if tensor.shape != shape:
             raise CheckpointError(
@@ -85,6 +80,18 @@ class Checkpoint:
             )
         self.unread.discard(name)
         return tensor
+
+    def shape(self, name: str) -> tuple[int, ...]:
+        self._require(name)
+        return tuple(self._places[name].shape)
+
+    def _require(self, name: str) -> None:
+        if name not in self._files:
+            files = sorted({path.name for path in self._files.values()})
+            where = f"{files[0]} to {files[-1]}" if len(files) > 1 else "".join(files)
+            raise CheckpointError(
+                f"The checkpoint ({where}) has no tensor {name}. It is not this kind of model."
+            )
 
     def _load(self, name: str) -> NDArray[Any]:
         # Read, not mapped, since a mapping would grow to the file's size.

@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
 import numpy as np
 from numpy.typing import NDArray
 
@@ -56,7 +58,7 @@ class WeightWriter:
     def add(self, name: str, array: NDArray[Any]) -> None:
         self._data.write(bytes(-self._data.tell() % _ALIGNMENT))
         self._tensors[name] = Tensor(array.dtype.name, list(array.shape), self._data.tell(), array.nbytes)
-        self._data.write(np.ascontiguousarray(array).data)
+        self._data.write(np.ascontiguousarray(array).view(np.uint8).data)
 
     def add_matrix(
         self,
@@ -90,3 +92,14 @@ class Weights:
         self.folder = folder
         self.tensors = {name: Tensor(**entry) for name, entry in index["tensors"].items()}
         self.matrices = {name: Matrix(**entry) for name, entry in index["matrices"].items()}
+
+    def mapped(self, name: str) -> NDArray[Any]:
+        """A tensor for the host to read. Only the pages that it touches take memory."""
+        tensor = self.tensors[name]
+        return (
+            np.asarray(self._bytes[tensor.offset :][: tensor.length]).view(tensor.dtype).reshape(tensor.shape)
+        )
+
+    @cached_property
+    def _bytes(self) -> NDArray[np.uint8]:
+        return np.memmap(self.folder / DATA_FILE, np.uint8, "r")

@@ -103,6 +103,10 @@ def checked(samples: Samples) -> Samples:
     return samples.astype(np.float32, copy=False).clip(-1, 1)
 
 
+def is_silent(samples: Samples) -> bool:
+    return not len(samples) or bool(np.sqrt(np.square(samples).mean()) < _SILENT)
+
+
 def _watched(generator: Generator, text: str) -> Iterator[Samples]:
     """The model's sound, less its stalls. After one, it gets a second take."""
     rate_hz, kept = generator.rate_hz, 0
@@ -111,10 +115,10 @@ def _watched(generator: Generator, text: str) -> Iterator[Samples]:
         held: list[Samples] = []
         silent, voiced, stalled = 0, kept > 0, False
         for samples in map(checked, generator.generate(text, Take(attempt, kept))):
-            if len(samples) and np.sqrt(np.square(samples).mean()) >= _SILENT:
-                silent, voiced = 0, True
-            else:
+            if is_silent(samples):
                 silent += len(samples)
+            else:
+                silent, voiced = 0, True
             if stalled := silent > _STALL_S * rate_hz:
                 break
             held.append(samples)

@@ -1,0 +1,104 @@
+"""LLaMA-Omni at full size on random weights: the wait for its own voice, on WebGPU."""
+
+import statistics
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.full_size import random_parakeet
+from benchmarks.omni_weights import QUESTION, random_omni
+from benchmarks.report import Skipped, Table, against
+from tests.reference.cases import clip
+from voicedesk.cancel import CancelToken
+from voicedesk.engines import omni
+from voicedesk.engines.omni.model import Omni
+from voicedesk.engines.parakeet.model import Parakeet
+from voicedesk.engines.protocols import AudioChunk, Message
+from voicedesk.runtime.backends import BackendError
+from voicedesk.runtime.providers import backends, describe_device
+
+# Its training speech has 29 units and 50 frames a second, and 3.5 tokens.
+UNITS_PER_TOKEN, UNIT_FRAMES = 8, np.array([2, 2, 2, 1])
+_SPEECH = clip(48_000)
+_WARM_UPS, _TURNS, _REPLY_S = 2, 9, 10
+
+
+def measure() -> Table:
+    try:
+        card = describe_device(backend := backends()["webgpu"])
+    except BackendError as error:
+        raise Skipped(str(error)) from error
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        model = omni.load(random_omni(Path(folder, "omni")), {}, backend)
+        recognizer = Parakeet(random_parakeet(Path(folder, "parakeet")), backend)
+        return [(card, "measured", "target"), *rows(model, recognizer)]
+
+
+def rows(model: Omni, recognizer: Parakeet) -> Table:
+    _fix_pace(model)
+    by_transcript, hearing = (_median_wait_ms(model, recognizer, audio) for audio in (None, _SPEECH))
+    speed = _times_real_time(model)
+    parts = model.decoder, model.ears, model.generator, model.vocoder
+    elsewhere = sum(len(part.session.nodes_elsewhere) for part in parts)
+    return [
+        (
+            "end of 3 s of speech to first audio, by transcript",
+            f"{by_transcript:.0f} ms",
+            against(by_transcript < 200, "under 200 ms"),
+        ),
+        ("the same, hearing for itself too", f"{hearing:.0f} ms", against(hearing < 400, "under 400 ms")),
+        ("writing and speaking", f"{speed:.1f} times real time", against(speed > 1, "faster than real time")),
+        ("nodes left to the CPU", elsewhere, against(not elsewhere, "none")),
+        (
+            "fixed for random weights",
+            f"{UNITS_PER_TOKEN} units a token, {UNIT_FRAMES.mean()} frames a unit",
+            "",
+        ),
+    ]
+
+
+def _fix_pace(model: Omni) -> None:
+    """The generator and the predictor do their work, but say what real ones would on average."""
+    scores, durations, units = model.generator.scores, model.vocoder.durations, count()
+
+    def steady_scores(*arguments: object) -> np.ndarray:
+        result = scores(*arguments)
+        result[:, -1] = np.finfo(np.float32).max
+        for slot in range(UNITS_PER_TOKEN):
+            result[slot, next(units) % model.generator.blank] = np.inf
+        return result
+
+    def steady_durations(chosen: list[int]) -> np.ndarray:
+        durations(chosen)
+        return UNIT_FRAMES[np.array(chosen) % len(UNIT_FRAMES)]
+
+    model.generator.scores, model.vocoder.durations = steady_scores, steady_durations
+
+
+def _median_wait_ms(model: Omni, recognizer: Parakeet, audio: np.ndarray | None) -> float:
+    """Only the system prompt is cached: nothing is recognised or read ahead while the user talks."""
+    cancel, waits = CancelToken(), []
+    for _ in range(_WARM_UPS + _TURNS):
+        model.decoder.forget()
+        list(model.prepare([Message("user", "")], cancel))
+        began = time.perf_counter()
+        recognizer.hear(_SPEECH, cancel)
+        pieces = model.reply_aloud([Message("user", QUESTION, audio)], seed=0, cancel=cancel)
+        next(piece for piece in pieces if isinstance(piece, AudioChunk) and len(piece.samples))
+        waits.append(time.perf_counter() - began)
+    return 1000 * statistics.median(waits[_WARM_UPS:])
+
+
+def _times_real_time(model: Omni) -> float:
+    def once() -> float:
+        began, sound_s = time.perf_counter(), 0.0
+        pieces = model.reply_aloud([Message("user", QUESTION)], seed=0, cancel=CancelToken())
+        while sound_s < _REPLY_S:
+            sound_s += piece.duration_s if isinstance(piece := next(pieces), AudioChunk) else 0
+        return sound_s / (time.perf_counter() - began)
+
+    once()
+    return once()

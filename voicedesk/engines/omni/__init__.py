@@ -1,0 +1,27 @@
+"""LLaMA-Omni: Llama 3.1 with Whisper's encoder for ears, and speech units and a vocoder for a voice."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from voicedesk.engines.decoder import exercise_decoder
+from voicedesk.engines.omni.convert import build
+from voicedesk.engines.omni.model import Omni
+from voicedesk.engines.protocols import Options
+from voicedesk.runtime.backends import CPU, Backend
+from voicedesk.runtime.sampling import Sampler
+from voicedesk.runtime.session import Array
+
+__all__ = ["build", "exercise", "load"]
+
+_CONTEXT = 2048  # the longest sequence that it was trained on
+_GREEDY = Sampler(temperature=0)  # as its makers run it
+
+
+def load(folder: Path, options: Options, backend: Backend = CPU) -> Omni:
+    return Omni(folder, _CONTEXT, _GREEDY, backend)
+
+
+def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+    """The language model alone, which is most of the work and all that is sure to be used."""
+    model = load(folder, options, backend)
+    return exercise_decoder(model.decoder, model.prompter)

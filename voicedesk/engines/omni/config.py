@@ -1,0 +1,115 @@
+"""The sizes of LLaMA-Omni's language model, its unit generator and its vocoder."""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from voicedesk.engines.decoder.config import Config as DecoderConfig
+from voicedesk.runtime.cache import AttentionShape
+from voicedesk.runtime.checkpoint import read_json, require_settings
+
+VOCODER_CONFIG_FILE = "vocoder_config.json"
+OUTER_KERNEL = 7
+"""Of the vocoder's first and last convolutions."""
+
+
+@dataclass(frozen=True)
+class Config:
+    language: DecoderConfig
+    stop_tokens: list[int]
+    frames_per_embedding: int
+    """How many of the encoder's outputs are joined into one position of the prompt."""
+    generator: DecoderConfig
+    slots_per_token: int
+    units: int
+    """The generator has one score more, for the blank."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        config = read_json(folder / "config.json")
+        require_settings(
+            config,
+            model_type="omni_speech2s_llama",
+            speech_encoder_type="whisper",
+            speech_projector_type="linear",
+            speech_generator_type="ctc",
+            speech_normalize=False,
+        )
+        language = DecoderConfig.parse(config | {"model_type": "llama"})
+        layers, width, heads, mlp_width = map(int, config["ctc_decoder_config"].strip("()").split(","))
+        attention = AttentionShape(heads, heads, width // heads)
+        return cls(
+            language=language,
+            stop_tokens=config["eos_token_id"],
+            frames_per_embedding=config["speech_encoder_ds_rate"],
+            generator=replace(language, layers=layers, width=width, mlp_width=mlp_width, attention=attention),
+            slots_per_token=config["ctc_upsample_factor"],
+            units=config["unit_vocab_size"],
+        )
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A transposed convolution that halves the channels, and the residual blocks after it."""
+
+    channels: int
+    stride: int
+    kernel: int
+
+
+@dataclass(frozen=True)
+class Block:
+    kernel: int
+    dilations: list[int]
+
+    @property
+    def reach(self) -> int:
+        """Each dilated convolution is followed by a plain one."""
+        return sum(self.kernel // 2 * (dilation + 1) for dilation in self.dilations)
+
+
+@dataclass(frozen=True)
+class VocoderConfig:
+    rate_hz: int
+    units: int
+    width: int
+    duration_width: int
+    duration_kernel: int
+    channels: int
+    stages: list[Stage]
+    blocks: list[Block]
+    """Those of one stage."""
+
+    @classmethod
+    def read(cls, folder: Path) -> Self:
+        config = read_json(folder / VOCODER_CONFIG_FILE)
+        channels, predictor = config["upsample_initial_channel"], config["dur_predictor_params"]
+        stages = zip(config["upsample_rates"], config["upsample_kernel_sizes"], strict=True)
+        return cls(
+            rate_hz=config["sampling_rate"],
+            units=config["num_embeddings"],
+            width=config["embedding_dim"],
+            duration_width=predictor["var_pred_hidden_dim"],
+            duration_kernel=predictor["var_pred_kernel_size"],
+            channels=channels,
+            stages=[Stage(channels >> index, *stage) for index, stage in enumerate(stages, 1)],
+            blocks=[*map(Block, config["resblock_kernel_sizes"], config["resblock_dilation_sizes"])],
+        )
+
+    @property
+    def frame_samples(self) -> int:
+        return math.prod(stage.stride for stage in self.stages)
+
+    @property
+    def reach_units(self) -> int:
+        """On how many units to either side a duration depends."""
+        return 2 * (self.duration_kernel // 2)
+
+    @property
+    def reach_frames(self) -> int:
+        """On how many frames to either side a sample depends."""
+        reach, in_blocks = OUTER_KERNEL // 2, max(block.reach for block in self.blocks)
+        for stage in reversed(self.stages):
+            reach = math.ceil((reach + in_blocks + (stage.kernel - stage.stride) // 2) / stage.stride)
+        return reach + OUTER_KERNEL // 2

@@ -1,0 +1,108 @@
+"""One loaded model that chats, hears, speaks its own replies, and reads other text aloud."""
+
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.audio.tempo import NOTHING
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.decoder.chat import DecoderChat, Step
+from voicedesk.engines.decoder.model import Decoder, Prompt, Vector
+from voicedesk.engines.generated import MIN_WORDS, GeneratedUtterance, Take
+from voicedesk.engines.omni.config import Config
+from voicedesk.engines.omni.generator import UnitGenerator
+from voicedesk.engines.omni.hearing import Ears
+from voicedesk.engines.omni.prompt import SPEECH, OmniPrompter
+from voicedesk.engines.omni.speech import Speech
+from voicedesk.engines.omni.vocoder import Vocoder
+from voicedesk.engines.protocols import AudioChunk, Delivery, Message, Tool, Utterance
+from voicedesk.runtime.backends import Backend
+from voicedesk.runtime.sampling import Sampler
+
+# A state is made before its token is read, so the model must be able to foresee the text that it is fed.
+_REQUEST_TO_READ = "Repeat the following text exactly, and say nothing else.\n"
+
+
+class Omni(DecoderChat):
+    """The parts that hear and speak are loaded when they are first used."""
+
+    min_words = MIN_WORDS
+
+    def __init__(self, folder: Path, context: int, sampler: Sampler, backend: Backend) -> None:
+        self._folder, self._config, self._backend = folder, Config.read(folder), backend
+        self.ears = Ears(folder, self._config, backend)
+        self.decoder = Decoder(folder, context, backend, self._config.language)
+        self.prompter = OmniPrompter(folder, self._config.stop_tokens, self.ears)
+        super().__init__(self.decoder, self.prompter, sampler)
+        self.longest_speech_s = self.ears.most_samples / SPEECH_RATE_HZ
+
+    @cached_property
+    def generator(self) -> UnitGenerator:
+        return UnitGenerator(self._folder, self._config, self._reply_room + 1, self._backend)
+
+    @cached_property
+    def vocoder(self) -> Vocoder:
+        return Vocoder(self._folder, self._backend)
+
+    def prepare(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
+        if self.prompter.speech_in(messages) is not None:  # every embedding changes as the speech goes on
+            messages = [*messages[:-1], replace(messages[-1], text="", audio=None)]
+        return super().prepare(messages, cancel)
+
+    def reply(
+        self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
+    ) -> Iterator[str]:
+        return (step.text for step in self.answer(messages, seed, cancel))
+
+    def reply_aloud(
+        self, messages: Sequence[Message], *, seed: int, cancel: CancelToken
+    ) -> Iterator[str | AudioChunk]:
+        yield from Speech(self.generator, self.vocoder, cancel).along_with(
+            self.answer(messages, seed, cancel)
+        )
+
+    def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance:
+        reader = _Reader(self.vocoder.config.rate_hz, lambda text: self._read_aloud(text, cancel))
+        return GeneratedUtterance(reader, delivery.rate)
+
+    def answer(self, messages: Sequence[Message], seed: int, cancel: CancelToken) -> Iterator[Step]:
+        prompt: Prompt = self._fitted_prompt(messages, ())
+        if (speech := self.prompter.speech_in(messages)) is not None:
+            heard = iter(self.ears.embed(speech, cancel))
+            prompt = [next(heard) if token == SPEECH else token for token in prompt]
+            yield Step()
+        yield from self._write(prompt, seed, cancel)
+
+    def _read_aloud(self, text: str, cancel: CancelToken) -> Iterator[Samples]:
+        if len(self.prompter.encode_reply(text)) > self._reply_room:
+            for part in textwrap.wrap(text, len(text) * 2 // 3):
+                yield from self._read_aloud(part, cancel)
+            return
+        for piece in Speech(self.generator, self.vocoder, cancel).along_with(
+            self._as_if_written(text, cancel)
+        ):
+            yield piece.samples if isinstance(piece, AudioChunk) else NOTHING
+
+    def _as_if_written(self, text: str, cancel: CancelToken) -> Iterator[Step]:
+        """The states from which the model would have chosen the text's tokens, and then a stop."""
+        prompt = self._fitted_prompt([Message("user", _REQUEST_TO_READ + text)], ())
+        tokens, run = prompt + self.prompter.encode_reply(text), self.decoder.tokens_per_step
+        for start in range(len(prompt) - 1, len(tokens), run):
+            yield from (Step() for _ in self._read_all_but(0, tokens[:start], run, cancel))
+            known = tokens[: start + run]
+            for state in self.decoder.predict(known, cancel, predictions=len(known) - start).states:
+                yield Step("", Vector(state))
+
+
+@dataclass(frozen=True)
+class _Reader:
+    rate_hz: int
+    read: Callable[[str], Iterator[Samples]]
+    resumes: bool = False
+
+    def generate(self, text: str, take: Take) -> Iterator[Samples]:
+        """Nothing is drawn at random, so a second take would only fail as the first did."""
+        return iter(()) if take.attempt else self.read(text)

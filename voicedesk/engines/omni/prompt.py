@@ -1,0 +1,58 @@
+"""The prompt that LLaMA-Omni was trained on. Llama 3.1's own template would add lines about the date."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from voicedesk.audio import Samples
+from voicedesk.engines.decoder.prompt import PromptFormat
+from voicedesk.engines.omni.hearing import Ears
+from voicedesk.engines.protocols import Message, Tool
+
+SPEECH = -1
+"""Keeps the place of one embedding of speech."""
+
+_SYSTEM = (
+    "You are a helpful language and speech assistant. You are able to understand the speech content that "
+    "the user provides, and assist the user with a variety of tasks using natural language."
+)
+_AFTER_SPEECH = "\nPlease directly answer the questions in the user's speech."
+_BEGIN, _END_OF_TURN = "<|begin_of_text|>", "<|eot_id|>"
+
+
+class OmniPrompter(PromptFormat):
+    def __init__(self, folder: Path, stops: list[int], ears: Ears) -> None:
+        super().__init__(folder, stops)
+        self._ears = ears
+
+    def speech_in(self, messages: Sequence[Message]) -> Samples | None:
+        """What is to be heard: the last message's audio, unless it would have to be cut."""
+        audio = messages[-1].audio if messages and messages[-1].role == "user" else None
+        return audio if audio is not None and 0 < len(audio) <= self._ears.most_samples else None
+
+    def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
+        """Standing instructions follow the trained ones. Tools are left out: it never learnt to call them."""
+        system = " ".join([_SYSTEM, *(message.text for message in messages if message.role == "system")])
+        turns = [self._turn(each.role, each.text) for each in messages if each.role in ("user", "assistant")]
+        opening = _BEGIN + self._turn("system", system)
+        if self.speech_in(messages) is None:
+            return self._first_piece("".join([opening, *turns, _header("assistant")]))
+        before = self._first_piece("".join([opening, *turns[:-1], _header("user")]))
+        after = self._later_piece(_AFTER_SPEECH + _END_OF_TURN + _header("assistant"))
+        return [*before, *[SPEECH] * self._ears.positions, *after]
+
+    def encode_reply(self, text: str) -> list[int]:
+        return self._later_piece(self.as_text(text))
+
+    def _turn(self, role: str, text: str) -> str:
+        return _header(role) + self.as_text(text.strip()) + _END_OF_TURN
+
+    def _first_piece(self, text: str) -> list[int]:
+        """Some editions of the tokenizer add a second begin-of-text. If so, they did in training too."""
+        return self.tokenizer.encode(text, add_special_tokens=True).ids
+
+    def _later_piece(self, text: str) -> list[int]:
+        return self.tokenizer.encode(text, add_special_tokens=False).ids
+
+
+def _header(role: str) -> str:
+    return f"<|start_header_id|>{role}<|end_header_id|>\n\n"

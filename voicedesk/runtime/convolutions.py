@@ -71,7 +71,7 @@ def causal(
     """Either strided or dilated. The length of `x` must be a multiple of the stride."""
     if name not in graph.weights.matrices:
         channels = graph.weights.tensors[f"{name}.weight"].shape[1]
-        x = graph.transpose(_with_history(graph, x, (kernel - 1) * dilation, channels, streaming), 0, 2, 1)
+        x = graph.transpose(with_history(graph, x, (kernel - 1) * dilation, channels, streaming), 0, 2, 1)
         return graph.transpose(blocks.convolution(graph, x, name, dilation=dilation, padded=False), 0, 2, 1)
     taps = kernel // stride
     if stride > 1:
@@ -104,23 +104,24 @@ def centred_transposed(graph: Graph, x: Value, name: str, *, stride: int) -> Val
     return graph.op("ConvTranspose", x, weight, bias, strides=[stride], pads=[margin, margin])
 
 
-def _product_of_taps(graph: Graph, x: Value, name: str, taps: int, dilation: int, streaming: bool) -> Value:
-    """Puts each row after those that it depends on, so that the convolution is one matrix product."""
-    if taps > 1:
-        reach = (taps - 1) * dilation
-        whole = _with_history(graph, x, reach, graph.weights.matrices[name].inputs // taps, streaming)
-        earlier = [_rows(graph, whole, start, start - reach) for start in range(0, reach, dilation)]
-        x = graph.op("Concat", *earlier, x, axis=2)
-    return blocks.linear(graph, x, name)
-
-
-def _with_history(graph: Graph, x: Value, rows: int, channels: int, streaming: bool) -> Value:
+def with_history(graph: Graph, x: Value, rows: int, channels: int, streaming: bool) -> Value:
+    """`x` after the `rows` that came before it."""
     if not streaming:
         return graph.op("Pad", x, graph.integers(0, rows, 0, 0, 0, 0))
     history = graph.recurrent((1, rows, channels))
     whole = graph.op("Concat", history, x, axis=1)
     graph.update_state(history, _rows(graph, whole, -rows, _END))
     return whole
+
+
+def _product_of_taps(graph: Graph, x: Value, name: str, taps: int, dilation: int, streaming: bool) -> Value:
+    """Puts each row after those that it depends on, so that the convolution is one matrix product."""
+    if taps > 1:
+        reach = (taps - 1) * dilation
+        whole = with_history(graph, x, reach, graph.weights.matrices[name].inputs // taps, streaming)
+        earlier = [_rows(graph, whole, start, start - reach) for start in range(0, reach, dilation)]
+        x = graph.op("Concat", *earlier, x, axis=2)
+    return blocks.linear(graph, x, name)
 
 
 def _rows(graph: Graph, x: Value, start: int, end: int) -> Value:

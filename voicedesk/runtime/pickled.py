@@ -48,16 +48,6 @@ class PickledCheckpoint(Checkpoint):
     def shapes(self) -> dict[str, tuple[int, ...]]:
         return {name: view.shape for name, view in self._views.items()}
 
-    def read(self, name: str, *shape: int) -> NDArray[np.float32]:
-        if name not in self._views:
-            raise CheckpointError(f"The checkpoint has no tensor {name}. It is not this kind of model.")
-        if (stored := self._views[name].shape) != shape:
-            raise CheckpointError(
-                f"{name} in {self._path.name} has shape {stored}, but this model needs {shape}."
-            )
-        self.unread.discard(name)
-        return self._load(name).astype(np.float32, copy=False)
-
     def _load(self, name: str) -> NDArray[Any]:
         view = self._views[name]
         dtype, span = view.storage.dtype, _span(view)

@@ -1,0 +1,99 @@
+"""Codes to sound. Nothing looks ahead, so each frame's samples are final as soon as they are made."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.drama3.codec import layers, layout
+from voicedesk.engines.drama3.codec.transformer import WindowedTransformer
+from voicedesk.runtime import blocks, convolutions
+from voicedesk.runtime.backends import CPU, Backend
+from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.graph import Graph, Value
+from voicedesk.runtime.session import Workload
+from voicedesk.runtime.state import Snapshot
+from voicedesk.runtime.weights import Weights
+
+_MOST_FRAMES_A_RUN = 8
+_MOST_FRAMES_REPLAYED = 4  # each length that is replayed keeps buffers of its own
+
+
+@dataclass(frozen=True)
+class SavedCodec:
+    snapshot: Snapshot
+    position: int
+
+
+class CodecDecoder:
+    """Each call goes on from the last. After one that was cancelled, `reset` or `restore`."""
+
+    def __init__(self, weights: Weights, backend: Backend = CPU) -> None:
+        graph = Graph(weights, backend)
+        books = [f"codec.book.{index}.rows" for index in range(layout.BOOKS)]
+        self._book_sizes = np.array([weights.tensors[book].shape[0] for book in books])
+        self._transformer = WindowedTransformer(graph, "codec.decoder.frames", layout.FRAME_WINDOW)
+        frames = _embed(graph, graph.input("rows", np.int32, ["frames", layout.BOOKS]), books)
+        graph.output("samples", _waveform(graph, _latents(graph, self._transformer.apply(graph, frames))))
+        self.session = graph.session(Workload.STEPS)
+        self._position = 0
+
+    def decode(self, codes: NDArray[np.integer], cancel: CancelToken) -> Floats:
+        """`codes` is [frames, books]. One that its book lacks counts as the nearest that it has."""
+        book_starts = np.cumsum(self._book_sizes) - self._book_sizes
+        rows = (codes.clip(0, self._book_sizes - 1) + book_starts).astype(np.int32)
+        samples = np.empty((len(rows), layout.FRAME_SAMPLES), np.float32)
+        for start in range(0, len(rows), _MOST_FRAMES_A_RUN):
+            run = slice(start, start + _MOST_FRAMES_A_RUN)
+            samples[run] = self._run(rows[run], cancel)
+        return samples.ravel()
+
+    def reset(self) -> None:
+        self.session.state.reset()
+        self._position = 0
+
+    def save(self) -> SavedCodec:
+        return SavedCodec(self.session.state.save(), self._position)
+
+    def restore(self, saved: SavedCodec) -> None:
+        self.session.state.restore(saved.snapshot)
+        self._position = saved.position
+
+    def _run(self, rows: NDArray[np.int32], cancel: CancelToken) -> Floats:
+        end = self._position + len(rows)
+        inputs = {"rows": rows} | self._transformer.inputs(self._position, end)
+        (samples,) = self.session.run(inputs, cancel, routine=len(rows) <= _MOST_FRAMES_REPLAYED)
+        self._position = end
+        return samples.reshape(len(rows), -1)
+
+
+def _embed(graph: Graph, rows: Value, books: list[str]) -> Value:
+    """One look-up in all the books, end to end, and one product that sums their projections."""
+    entries = graph.op("Gather", graph.op("Concat", *map(graph.weight, books), axis=0), rows)
+    side_by_side = graph.reshape(entries, 1, -1, graph.weights.matrices["codec.books"].inputs)
+    return blocks.linear(graph, side_by_side, "codec.books")
+
+
+def _latents(graph: Graph, x: Value) -> Value:
+    for index, stride in enumerate(reversed(layout.LATENT_STRIDES)):
+        name = f"codec.decoder.latent.{index}"
+        x = convolutions.causal_transposed(
+            graph, x, f"{name}.resample", kernel=stride, stride=stride, streaming=True
+        )
+        x = layers.convnext(graph, x, name)
+    return x
+
+
+def _waveform(graph: Graph, x: Value) -> Value:
+    x = convolutions.causal(graph, x, "codec.decoder.first", kernel=layout.KERNEL, streaming=True)
+    for index, stride in enumerate(reversed(layout.WAVE_STRIDES)):
+        name = f"codec.decoder.wave.{index}"
+        x = layers.snake(graph, x, f"{name}.resample")
+        x = convolutions.causal_transposed(
+            graph, x, f"{name}.resample", kernel=2 * stride, stride=stride, streaming=True
+        )
+        x = layers.residual_units(graph, x, name)
+    return graph.op(
+        "Tanh", layers.snake_and_convolution(graph, x, "codec.decoder.last", kernel=layout.KERNEL)
+    )

@@ -117,8 +117,8 @@ def test_first_run_offers_profiles_and_offers_them_again_after_a_cancelled_downl
     hub.always = Fault(silent=True)
     assistant = start(SetupNeeded)
     (needed,) = events.of(SetupNeeded)
-    assert [offer.profile.id for offer in needed.offers] == ["light", "standard"]
-    assert 0 < needed.offers[0].wait_s < needed.offers[1].wait_s
+    assert [offer.profile.id for offer in needed.offers][:3] == ["tiny", "light", "standard"]
+    assert 0 < needed.offers[1].wait_s < needed.offers[2].wait_s
     assert needed.missing == [find_model("smollm2-360m")]
     assert hub.requests == []
     assistant.choose_profile("light")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
+from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any
 
 from voicedesk.audio.capture import Microphone
@@ -27,9 +28,6 @@ from voicedesk.models.profiles import (
     Offer,
     chosen,
     chosen_backends,
-    missing,
-    offers,
-    provide,
     usable_settings,
 )
 from voicedesk.models.progress import Progress
@@ -44,6 +42,7 @@ from voicedesk.voices.studio import Studio
 if TYPE_CHECKING:
     from voicedesk.models.fleet import Fleet, Loaded
     from voicedesk.models.hardware import Hardware
+    from voicedesk.models.supply import Supplier
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,14 @@ class SetupNeeded(Event):
 
     offers: list[Offer]
     missing: list[Model]
+
+
+@dataclass(frozen=True)
+class ConsentNeeded(Event):
+    """The model's download waits for `answer` to be called."""
+
+    model: Model
+    answer: Callable[[bool], None]
 
 
 @dataclass(frozen=True)
@@ -277,20 +284,34 @@ class Assistant:
 
         return Hardware(self.store, self._notify, cancel)
 
+    def _supplier(self, choice: Choice, download: bool, cancel: CancelToken) -> "Supplier":
+        from voicedesk.models.supply import Customer, Supplier
+
+        def agrees(model: Model, foreseen: bool) -> bool:
+            if download and not model.restrictive and (foreseen or not model.terms):
+                return True
+            answers: SimpleQueue[bool] = SimpleQueue()
+            with cancel.calling(lambda: answers.put(False)):
+                self._emit(ConsentNeeded(model, answers.put))
+                answer = answers.get()
+            cancel.check()
+            return answer
+
+        return Supplier(
+            choice, self.backends, self.store, Customer(agrees, self._report, self._notify), cancel
+        )
+
     def _load(self, choice: Choice, saved: dict[str, str], download: bool, cancel: CancelToken) -> None:
         try:
             cancel.check()
-            if not download and (absent := missing(choice, ROLES, self.store)):
-                offered = (
-                    offers(self.store, self._hardware(cancel).forecast_wait_s) if choice == Choice() else []
-                )
-                self._emit(SetupNeeded(offered, absent))
+            supplier = self._supplier(choice, download, cancel)
+            if not download and (absent := supplier.missing(ROLES)):
+                self._emit(SetupNeeded(supplier.offers() if choice == Choice() else [], absent))
                 return
             if not self._ready:
                 self._conversation.suspend(Phase.LOADING)
             # The models that are loaded go on answering while others download.
-            models = [provide(choice, role, self.store, self._report, self._notify, cancel) for role in ROLES]
-            self._switch_to(models, cancel)
+            self._switch_to(list(supplier.provide(ROLES).values()), cancel)
             self._working_choice = choice, saved
         except Exception as error:
             if cancel.cancelled:  # a later choice has taken over, and is not this one's to take back

@@ -1,54 +1,76 @@
-from dataclasses import replace
-from types import SimpleNamespace
+"""Choosing and installing a profile's models, with toys in their places."""
 
-import psutil
+from dataclasses import replace
+from functools import partial
+
 import pytest
 
+from tests.support.machines import GB, GPU, card, pretend
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.errors import VoicedeskError
+from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Profile
-from voicedesk.models.profiles import Choice, candidates, fits, missing, offers, provide
+from voicedesk.models.machine import ALL_AUTO
+from voicedesk.models.profiles import Choice, candidates, chosen, fits, missing, offers, usable_settings
+from voicedesk.models.records import Records
+from voicedesk.models.status import Trial
+from voicedesk.models.supply import Customer, Supplier
+from voicedesk.models.trials import Trials
+from voicedesk.settings import Settings, SettingsStore
 
-GB = 10**9
 STANDARD = Choice("standard")
 
 
 @pytest.fixture
-def machine(monkeypatch):
-    def machine(memory_gb, cores=8):
-        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=int(memory_gb * GB)))
-        monkeypatch.setattr(psutil, "cpu_count", lambda logical: cores)
-
-    return machine
+def machine(store, monkeypatch):
+    return partial(pretend, store, monkeypatch)
 
 
 @pytest.fixture(autouse=True)
 def _toy_catalogue(hub, toy, weights, machine, monkeypatch):
-    machine(16)
-    for id, role, memory_gb in [
-        ("ears", "asr", 1),
-        ("big", "llm", 5),
-        ("small", "llm", 1),
-        ("mouth", "tts", 1),
+    machine(32)
+    for id in list(MODELS):
+        monkeypatch.delitem(MODELS, id)
+    for id, role, memory_gb, work_gb, more in [
+        ("ears", "asr", 1, 1, {}),
+        ("big", "llm", 5, 12, {}),
+        ("small", "llm", 1, 2, {}),
+        ("both", "llm", 5, 12, {"also_roles": ("tts",)}),
+        ("singer", "tts", 4, 30, {}),
+        ("mouth", "tts", 1, 1, {}),
     ]:
-        model = replace(toy, id=id, name=id.title(), role=role, repository=id, memory_bytes=memory_gb * GB)
+        sizes = {"memory_bytes": memory_gb * GB, "work_bytes_per_s": work_gb * GB}
+        names = {"id": id, "name": id.title(), "repository": id}
+        model = replace(toy, role=role, tested="real-weights", **names, **sizes, **more)
         monkeypatch.setitem(MODELS, id, hub.publish(model, {"weights.bin": weights}))
     for id in PROFILES:
-        llm = ("small",) if id == "light" else ("big", "small")
-        monkeypatch.setitem(PROFILES, id, Profile(id, id.title(), "", ("ears",), llm, ("mouth",)))
+        lists = (("big", "small"), ("singer", "mouth")) if id[0] == "s" else (("small",), ("mouth",))
+        monkeypatch.setitem(PROFILES, id, Profile(id, id.title(), "", ("ears",), *lists))
+
+
+class Shopper:
+    def __init__(self, hub, store):
+        self._hub, self._store = hub, store
+        self.notices, self.asked, self.declines = [], [], set()
+
+    def supplier(self, choice, cancel=None, backends=ALL_AUTO):
+        customer = Customer(self._agrees, lambda progress: None, self.notices.append)
+        return Supplier(choice, backends, self._store, customer, cancel or CancelToken())
+
+    def get(self, choice, *roles, **options):
+        return " ".join(ids(self.supplier(choice, **options).provide(roles).values()))
+
+    @property
+    def checks(self):
+        return (self._store.root / "checks").read_text().splitlines()
+
+    def _agrees(self, model, foreseen):
+        self.asked.append((model.id, foreseen, len(self._hub.requests)))
+        return model.id not in self.declines
 
 
 @pytest.fixture
-def notices():
-    return []
-
-
-@pytest.fixture
-def get(store, notices):
-    def get(choice, cancel=None):
-        return provide(choice, "llm", store, lambda _: None, notices.append, cancel or CancelToken()).id
-
-    return get
+def user(hub, store):
+    return Shopper(hub, store)
 
 
 def ids(models):
@@ -65,83 +87,209 @@ def test_a_named_model_stands_alone_and_no_profile_means_light(store):
     assert ids(candidates(Choice(), "llm", store)) == ["small"]
 
 
-def test_the_first_model_is_used_when_it_can_be(get, notices):
-    assert get(STANDARD) == "big"
-    assert notices == []
+def test_the_first_models_are_used_and_all_are_asked_about_before_any_download(user):
+    assert user.get(STANDARD, "llm", "tts") == "big singer"
+    assert user.asked == [("big", True, 0), ("singer", True, 0)]
+    assert user.notices == []
 
 
-def test_a_step_down_is_explained_and_later_starts_touch_no_network(hub, store, get, notices):
+def test_a_lighter_profiles_models_do_not_keep_the_better_ones_out(user, store):
+    assert user.get(Choice("light"), "tts") == "mouth"
+    assert ids(missing(STANDARD, ["tts"], store)) == ["singer"]
+    supplier = user.supplier(STANDARD)
+    assert not supplier.make_do(ROLES, "Not now.")
+    assert supplier.make_do(["tts"], "Not now.")
+    assert ids(supplier.provide(["tts"]).values()) == ["mouth"]
+    assert user.notices == ["Stepping down from Singer to Mouth. Not now."]
+    assert user.get(STANDARD, "tts") == "singer"
+
+
+def test_a_step_down_is_explained_and_later_starts_touch_no_network(hub, store, user):
     withdraw(hub, "big")
-    assert get(STANDARD) == "small"
+    assert user.get(STANDARD, "llm") == "small"
+    assert user.asked[-1] == ("small", False, 1)
     hub.requests.clear()
     assert missing(STANDARD, ["llm"], store) == []
-    assert get(STANDARD) == "small"
+    assert user.get(STANDARD, "llm") == "small"
     assert hub.requests == []
-    [notice] = notices
+    [notice] = user.notices
     assert notice.startswith("Stepping down from Big to Small.")
     assert "status 404" in notice
 
 
-def test_a_model_that_fails_its_check_is_passed_over(get, notices, monkeypatch):
-    monkeypatch.setenv("TOY_FAULT", "big answers wrongly")
-    assert get(STANDARD) == "small"
-    assert notices[0].startswith("Stepping down from Big to Small. Big failed its check.")
+def test_a_declined_model_is_stepped_past_and_not_asked_about_again(hub, user):
+    user.declines.add("singer")
+    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
+    assert [id for id, *_ in user.asked] == ["singer", "mouth"]
+    assert user.notices[0].startswith("Stepping down from Singer to Mouth. You declined Singer.")
+    with pytest.raises(VoicedeskError, match="You declined Singer"):
+        user.get(Choice(tts="singer"), "tts")
+    assert not any("singer" in request.path for request in hub.requests)
 
 
-def test_fit_is_judged_for_the_profile_as_a_whole_before_any_download(hub, store, get, notices, machine):
+def test_a_failed_check_is_stepped_past_and_costs_no_second_download(hub, user, monkeypatch):
+    monkeypatch.setenv("TOY_FAULT", "singer answers wrongly")
+    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
+    assert user.checks == ["singer on cpu", "mouth on cpu"]
+    assert user.notices[0].startswith("Stepping down from Singer to Mouth. Singer failed its check.")
+    monkeypatch.delenv("TOY_FAULT")
+    hub.requests.clear()
+    assert user.get(Choice(tts="singer"), "tts") == user.get(STANDARD, "tts") == "singer"
+    assert hub.requests == []
+
+
+def test_a_slow_voice_is_stepped_past_but_kept_for_whoever_names_it(hub, store, user, monkeypatch):
+    monkeypatch.setenv("TOY_FAULT", "singer is slow")
+    assert user.get(STANDARD, "tts") == "mouth"
+    hub.requests.clear()
+    assert user.get(Choice(tts="singer"), "tts") == "singer"
+    slow = "On cpu, Singer was measured at 0.50 times real time, so it cannot keep up with playback."
+    assert user.notices == [
+        f"Stepping down from Singer to Mouth. {slow}",
+        f"{slow} It is kept, so expect pauses.",
+    ]
+    assert hub.requests == []
+    monkeypatch.delenv("TOY_FAULT")
+    Records(store).forget()
+    pretend(store, monkeypatch, 32)
+    assert user.get(STANDARD, "tts") == "singer"
+    assert user.checks == ["singer on cpu", "mouth on cpu", "singer on cpu"]
+
+
+def test_a_voice_that_would_be_too_slow_is_not_downloaded_unless_named(hub, user, machine):
+    machine(32, cpu_gb_per_s=24)
+    assert user.get(STANDARD, "tts") == "mouth"
+    assert "Singer would reach about 0.80 times real time" in user.notices[0]
+    assert len(hub.requests) == 1
+    assert user.get(Choice(tts="singer"), "tts") == "singer"
+    assert user.get(STANDARD, "tts") == "singer"  # what is measured outranks what was forecast
+
+
+def test_fit_is_judged_for_the_profile_as_a_whole_before_any_download(hub, store, user, machine):
     machine(8)
     assert fits([MODELS["big"]]) is None
-    assert ids(missing(STANDARD, ROLES, store)) == ["ears", "small", "mouth"]
-    assert get(STANDARD) == "small"
-    assert "takes 8.5 GB of memory, and this machine has 8.0 GB" in notices[0]
+    assert "takes 10.5 GB" in fits([MODELS["big"], MODELS["singer"]])
+    assert ids(missing(STANDARD, ROLES, store)) == ["ears", "small", "singer"]
+    assert user.get(STANDARD, "llm") == "small"
+    assert "takes 11.5 GB of memory, and this machine has 8.0 GB" in user.notices[0]
     assert len(hub.requests) == 1
 
 
-def test_a_named_model_is_never_swapped(hub, store, get, notices, machine):
+def test_a_model_too_large_for_the_disk_is_stepped_past_unasked(hub, user, monkeypatch):
+    monkeypatch.setitem(MODELS, "singer", replace(MODELS["singer"], installed_bytes=9 * 10**15))
+    assert user.get(STANDARD, "tts") == "mouth"
+    assert "is free in" in user.notices[0]
+    assert (len(user.asked), len(hub.requests)) == (1, 1)
+
+
+def test_a_named_model_is_never_swapped(hub, store, user, machine):
     named = Choice("standard", llm="big")
     withdraw(hub, "big")
     with pytest.raises(VoicedeskError, match="status 404"):
-        get(named)
+        user.get(named, "llm")
     machine(4)
+    hub.requests.clear()
     with pytest.raises(VoicedeskError, match="of memory"):
-        get(named)
+        user.get(named, "llm")
     assert ids(missing(named, ROLES, store)) == ["ears", "mouth"]
-    assert notices == []
+    assert user.notices == hub.requests == []
 
 
-def test_when_no_model_can_be_had_the_last_reason_is_the_error(hub, get, notices):
-    hub.files.clear()
+def test_when_no_model_can_be_had_the_last_reason_is_the_error_and_the_next_try_starts_over(hub, user):
+    files, hub.files = hub.files, {}
     with pytest.raises(VoicedeskError, match="of Small with status 404"):
-        get(STANDARD)
-    assert len(notices) == 1
+        user.get(STANDARD, "llm")
+    assert len(user.notices) == 1
+    hub.files = files
+    assert user.get(STANDARD, "llm") == "big"
 
 
-def test_cancelling_is_not_a_step_down(get, notices):
+def test_cancelling_is_not_a_step_down(user):
     cancel = CancelToken()
     cancel.cancel()
     with pytest.raises(Cancelled):
-        get(STANDARD, cancel)
-    assert notices == []
+        user.get(STANDARD, "llm", cancel=cancel)
+    assert user.notices == []
 
 
-@pytest.mark.parametrize(
-    ("light_s", "standard_s", "expected"), [(0.2, 1.5, ["standard"]), (0.4, 1.6, ["light"]), (1.6, 9, [])]
-)
-def test_no_profile_is_recommended_that_would_keep_the_user_waiting(store, light_s, standard_s, expected):
-    offered = offers(store, lambda models: standard_s if "big" in ids(models) else light_s)
+def test_a_voice_that_never_ran_on_real_weights_brings_a_recogniser_to_hear_it(hub, user, monkeypatch):
+    monkeypatch.setitem(MODELS, "singer", replace(MODELS["singer"], tested="reference-only"))
+    assert ids(user.supplier(STANDARD).missing(["tts"])) == ["ears", "singer"]
+    assert user.get(STANDARD, "tts") == "singer"
+    assert user.checks == ["ears on cpu", "singer on cpu"]
+
+
+class TestWithAGpu:
+    @pytest.fixture(autouse=True)
+    def _quick_there(self, monkeypatch):
+        monkeypatch.setattr(Trials, "_run", lambda *arguments: Trial(ms=1, cpu_ms=9))
+
+    def test_a_model_is_checked_where_it_will_run(self, store, user, machine):
+        machine(32, gpu=card(6))
+        assert user.get(STANDARD, "llm", "tts") == "big singer"
+        assert user.checks == ["big on cpu", "singer on gpu"]
+        assert Records(store).finding(MODELS["singer"], "tts", GPU.id).speed == 10
+
+    def test_a_model_that_fails_there_is_checked_on_the_cpu(self, user, machine, monkeypatch):
+        machine(32, gpu=card(24))
+        monkeypatch.setenv("TOY_FAULT", "singer answers wrongly on gpu")
+        assert [user.get(STANDARD, "tts") for _ in range(2)] == ["singer"] * 2
+        assert user.checks == ["singer on gpu", "singer on cpu"]
+
+    def test_its_memory_counts_unless_it_is_unknown_or_unwanted(self, hub, user, machine):
+        named = Choice(llm="big")
+        machine(4, gpu="unknown")
+        with pytest.raises(VoicedeskError, match=r"takes 6\.5 GB of memory.*GPU's memory is unknown"):
+            user.get(named, "llm")
+        machine(4, gpu=card(4))
+        with pytest.raises(VoicedeskError, match=r"takes 5\.8 GB of GPU memory, and the GPU has 4\.3 GB"):
+            user.get(named, "llm")
+        machine(4, gpu=card(12))
+        with pytest.raises(VoicedeskError, match=r"this machine has 4\.0 GB"):
+            user.get(named, "llm", backends=dict.fromkeys(ROLES, "cpu"))
+        assert hub.requests == []
+        assert user.get(named, "llm") == "big"
+
+
+class TestOneModelInTwoRoles:
+    def test_as_the_voice_it_is_the_chat_model_too_and_comes_once(self, hub, user, machine):
+        machine(8)
+        assert user.get(Choice("standard", tts="both"), "llm", "tts") == "both both"
+        assert len(hub.requests) == len(user.checks) == 1
+
+    def test_another_chat_model_is_wrong_usage(self, store):
+        with pytest.raises(UsageError, match="only while it is the chat model too, and that is big"):
+            missing(Choice(llm="big", tts="both"), ROLES, store)
+
+    def test_an_option_wins_over_a_saved_model_that_clashes_with_it(self):
+        assert chosen(Choice(tts="both"), Settings(llm="big")) == Choice(tts="both")
+        assert chosen(Choice(llm="big"), Settings(tts="both")) == Choice(llm="big")
+
+    def test_a_saved_clash_is_reported_and_the_chat_model_kept(self):
+        SettingsStore().update(llm="big", tts="both")
+        settings, [problem] = usable_settings(SettingsStore())
+        assert (settings.llm, settings.tts) == ("big", "")
+        assert "tts is ignored" in problem
+
+    def test_if_only_its_voice_fails_it_still_chats(self, user, monkeypatch):
+        monkeypatch.setenv("TOY_FAULT", "both answers wrongly as tts")
+        assert user.get(Choice(llm="both"), "llm") == "both"
+        with pytest.raises(VoicedeskError, match=r"failed its check\. Choose another voice"):
+            user.get(Choice(tts="both"), "tts")
+
+
+@pytest.mark.parametrize(("cpu_gb_per_s", "expected"), [(60, ["standard"]), (50, ["tiny"]), (5, [])])
+def test_no_profile_is_recommended_that_would_keep_the_user_waiting(store, machine, cpu_gb_per_s, expected):
+    """At 50 GB a second the large chat model alone would answer in time, but not with the large voice."""
+    offered = offers(store, machine(32, cpu_gb_per_s))
     assert [each.profile.id for each in offered if each.recommended] == expected
 
 
-def test_offers_differ_and_count_only_what_is_left_to_download(store, weights, machine):
-    def shown():
-        return [
-            (each.profile.id, each.download_bytes, each.recommended)
-            for each in offers(store, lambda models: 0.5)
-        ]
+def test_offers_differ_and_count_only_what_is_left_to_download(store, user, weights, machine):
+    def shown(memory_gb):
+        return [(each.profile.id, each.download_bytes) for each in offers(store, machine(memory_gb))]
 
     size = len(weights)
-    assert shown() == [("light", 3 * size, False), ("standard", 3 * size, True)]
-    assert ids(offers(store, lambda models: 0.5)[1].models) == ["ears", "big", "mouth"]
-    provide(STANDARD, "asr", store, print, print, CancelToken())
-    machine(8)
-    assert shown() == [("light", 2 * size, True)]
+    assert shown(32) == [("tiny", 3 * size), ("standard", 3 * size)]
+    user.get(STANDARD, "asr")
+    assert shown(5) == [("tiny", 2 * size)]

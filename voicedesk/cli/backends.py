@@ -5,10 +5,9 @@ from argparse import Namespace
 from voicedesk.cancel import CancelToken
 from voicedesk.cli.choosing import given_choice, read_settings
 from voicedesk.cli.console import show, show_json, warn
-from voicedesk.models.catalogue import ROLES
 from voicedesk.models.fleet import Fleet
 from voicedesk.models.hardware import Hardware
-from voicedesk.models.profiles import candidates, chosen, chosen_backends
+from voicedesk.models.profiles import chosen, chosen_backends, plan_for
 from voicedesk.models.store import ModelStore
 
 
@@ -17,9 +16,11 @@ def run(options: Namespace) -> int:
     if options.retest:
         Hardware(store, warn, cancel).trials.forget()
     choice = chosen(given_choice(options), settings)
-    models = [model for role in ROLES if store.is_installed(model := candidates(choice, role, store)[0])]
+    backends = chosen_backends(options.backend, settings)
+    planned = plan_for(choice, store, Hardware(store, warn, cancel).study(backends, with_speed=True))
+    models = [model for model in planned.models.values() if store.is_installed(model)]
     fleet = Fleet(store, warn, forgiving=not options.backend)
-    placements = fleet.place(models, chosen_backends(options.backend, settings), cancel)
+    placements = fleet.place(models, backends, cancel)
     statuses = Hardware(store, warn, cancel).survey()
     placed = {
         status.id: {
@@ -28,6 +29,8 @@ def run(options: Namespace) -> int:
         for status in statuses
     }
     if options.json:
+        for step in planned.steps:
+            warn(str(step))
         fields = ("id", "available", "reason", "tested")
         show_json(
             [{key: getattr(each, key) for key in fields} | {"runs": [*placed[each.id]]} for each in statuses]
@@ -38,4 +41,14 @@ def run(options: Namespace) -> int:
         show(f"{status.id}: {state}\n  {status.reason}")
         for model_id, reason in placed[status.id].items():
             show(f"  runs {model_id} ({reason})")
+        for model, backend in planned.seating.backends.items():
+            if backend == status.id and model not in models:
+                moved = (
+                    f" {planned.seating.explain_move(model)}" if planned.seating.is_crowded_out(model) else ""
+                )
+                show(f"  would run {model.id}, which is not installed.{moved}")
+        for finding in status.findings:
+            show(f"  {finding}")
+    for step in planned.steps:
+        show(str(step))
     return 0

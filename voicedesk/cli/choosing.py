@@ -10,14 +10,16 @@ from tqdm import tqdm
 from voicedesk.cancel import CancelToken
 from voicedesk.cli.console import warn
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import ROLES, Model, Role
+from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.install import bytes_to_download
-from voicedesk.models.profiles import Choice, candidates, chosen, missing, provide, usable_settings
+from voicedesk.models.profiles import Choice, chosen, chosen_backends, preferences, usable_settings
 from voicedesk.models.progress import Progress, format_size
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import Settings, SettingsStore
 
 _PHASES = {"download": "downloading", "verify": "verifying", "build": "converting", "check": "testing"}
+_NO_CONSENT = "Nothing was downloaded. Add --yes to agree, or run `voicedesk models install`."
+_NOT_INSTALLED = "It is not installed. Add --yes to download it."
 
 
 def read_settings() -> Settings:
@@ -28,37 +30,77 @@ def read_settings() -> Settings:
 
 
 def given_choice(options: Namespace) -> Choice:
-    """Fails on an unknown name, whether or not this command would use it."""
+    """Fails on an unknown name or an impossible pair, whether or not this command would use it."""
     choice = Choice(options.profile, options.asr, options.llm, options.tts)
-    for role in ROLES:
-        candidates(Choice(options.profile), role, ModelStore())
-        candidates(choice, role, ModelStore())
+    preferences(choice)
     return choice
 
 
 def obtain(options: Namespace, settings: Settings, roles: Sequence[Role]) -> dict[Role, Model]:
-    choice, store = chosen(given_choice(options), settings), ModelStore()
-    if absent := missing(choice, roles, store):
-        announce(absent, store)
-        if not options.yes and any(bytes_to_download(model, store) for model in absent):
-            _ask_consent()
+    return supply(chosen(given_choice(options), settings), roles, options, settings)
+
+
+def supply(
+    choice: Choice, roles: Sequence[Role], options: Namespace, settings: Settings
+) -> dict[Role, Model]:
+    # Loads the runtime, which listing models and voices can do without.
+    from voicedesk.models.supply import Customer, Supplier
+
+    store = ModelStore()
+    consent = _Consent(options, store)
     with ProgressBars() as bars:
-        return {role: provide(choice, role, store, bars.show, bars.tell, CancelToken()) for role in roles}
+
+        def agrees(model: Model, foreseen: bool) -> bool:
+            bars.close()
+            if not foreseen and not consent.to_download([model]):
+                raise VoicedeskError(_NO_CONSENT)
+            return consent.to_terms(model)
+
+        customer = Customer(agrees, bars.show, bars.tell)
+        supplier = Supplier(
+            choice, chosen_backends(options.backend, settings), store, customer, CancelToken()
+        )
+        supplier.tell_plan(roles)
+        if not consent.to_download(supplier.missing(roles)) and not supplier.make_do(roles, _NOT_INSTALLED):
+            raise VoicedeskError(_NO_CONSENT)
+        return supplier.provide(roles)
 
 
-def announce(models: Sequence[Model], store: ModelStore) -> None:
-    for model in models:
-        size = bytes_to_download(model, store)
-        cost = format_size(size) if size else "already downloaded"
-        warn(f"{model.name} is needed: {cost}, {model.licence}.")
+def announce(model: Model, store: ModelStore) -> None:
+    size = bytes_to_download(model, store)
+    warn(f"{model.name} is needed: {format_size(size) if size else 'already downloaded'}, {model.licence}.")
+    for line in (*model.terms, f"Licence: {model.licence_url}", model.attribution):
+        if line:
+            warn(f"  {line}")
 
 
-def _ask_consent() -> None:
-    if sys.stdin and sys.stdin.isatty():
-        print("Download now? [Y/n] ", end="", file=sys.stderr, flush=True)
-        if (answer := sys.stdin.readline()) and answer.strip().lower() in ("", "y", "yes"):
-            return
-    raise VoicedeskError("Nothing was downloaded. Add --yes to agree, or run `voicedesk models install`.")
+class _Consent:
+    """--yes agrees to everything. So does `models install`, but at a terminal terms are still asked about."""
+
+    def __init__(self, options: Namespace, store: ModelStore) -> None:
+        self._store, self._yes = store, options.yes
+        self._ordered = options.command == "models"
+        self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
+
+    def to_download(self, models: Sequence[Model]) -> bool:
+        for model in models:
+            announce(model, self._store)
+        matters = any(model.restrictive or bytes_to_download(model, self._store) for model in models)
+        if self._yes or self._ordered or not matters:
+            return True
+        return self._at_terminal and _answer("Download now? [Y/n]") in ("", "y", "yes")
+
+    def to_terms(self, model: Model) -> bool:
+        if self._yes or not model.restrictive or not self._at_terminal:
+            return True
+        return _answer(f"Do you accept the terms of {model.name}? [y/N]") in ("y", "yes")
+
+
+def _answer(question: str) -> str | None:
+    """None at the end of the input, which is not the same as pressing Enter."""
+    print(question, end=" ", file=sys.stderr, flush=True)
+    line = sys.stdin.readline()
+    return line.strip().lower() if line else None
 
 
 class ProgressBars:
@@ -72,20 +114,20 @@ class ProgressBars:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._close()
+        self.close()
 
     def show(self, progress: Progress) -> None:
         title = f"{progress.model}: {_PHASES[progress.phase]}"
         if self._bar is None or title != self._title:
-            self._close()
+            self.close()
             self._title, self._bar = title, _new_bar(title, progress)
         self._bar.update(progress.done - self._bar.n)
 
     def tell(self, text: str) -> None:
-        self._close()
+        self.close()
         warn(text)
 
-    def _close(self) -> None:
+    def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
         self._bar = None

@@ -3,10 +3,11 @@
 from argparse import Namespace
 
 from voicedesk.cancel import CancelToken
-from voicedesk.cli.choosing import ProgressBars, announce, obtain, read_settings
-from voicedesk.cli.console import show, show_json, warn
+from voicedesk.cli.choosing import ProgressBars, announce, given_choice, read_settings, supply
+from voicedesk.cli.console import show_json, show_table, warn
 from voicedesk.models.catalogue import MODELS, ROLES, Model, find_model
 from voicedesk.models.install import install
+from voicedesk.models.profiles import Choice, chosen, preferences
 from voicedesk.models.progress import format_size
 from voicedesk.models.store import ModelStore
 
@@ -26,15 +27,23 @@ def run(options: Namespace) -> int:
 
 
 def _install(models: list[Model], store: ModelStore, options: Namespace) -> list[Model]:
+    settings = read_settings()
     if not models:
-        options.yes = True  # asking to install is consent
-        named = [role for role in ROLES if getattr(options, role) and not options.profile]
-        return list(obtain(options, read_settings(), named or ROLES).values())
-    announce([model for model in models if not store.is_installed(model)], store)
-    with ProgressBars() as bars:
-        for model in models:
-            install(model, store, bars.show, bars.tell, CancelToken())
-            bars.tell(f"{model.name} is installed.")
+        choice = chosen(given_choice(options), settings)
+        roles = [role for role in ROLES if getattr(options, role) and not options.profile] or ROLES
+        for role in roles:
+            for model in preferences(choice)[role]:
+                store.reconsider(model)
+        return list(dict.fromkeys(supply(choice, roles, options, settings).values()))
+    for model in models:
+        if model.role in ROLES:  # it is checked where it would run, which depends on the profile's others
+            choice = chosen(Choice(options.profile, **{model.role: model.id}), settings)
+            supply(choice, [model.role], options, settings)
+        elif not store.is_installed(model):
+            announce(model, store)
+            with ProgressBars() as bars:
+                install(model, store, bars.show, bars.tell, CancelToken())
+        warn(f"{model.name} is installed.")
     return models
 
 
@@ -64,6 +73,4 @@ def _show_table(models: list[Model], store: ModelStore) -> None:
         rows.append(
             (model.id, model.role, installed, format_size(model.download_bytes), model.licence, model.tested)
         )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        show("  ".join(map(str.ljust, row, widths)).rstrip())
+    show_table(rows)

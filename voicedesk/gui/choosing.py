@@ -19,7 +19,7 @@ def choose_models(
     declined: Callable[[], None] = lambda: None,
 ) -> None:
     """Raises `VoicedeskError` if the models cannot go together, or one does not exist."""
-    if needed := missing(replace(assistant.choice, **changes), ROLES, assistant.store):
+    if needed := missing(replace(assistant.choice, **changes), ROLES, assistant.store, assistant.backends):
         question = DownloadQuestion(parent, needed)
         question.accepted.connect(lambda: agreed(changes))
         question.rejected.connect(declined)

@@ -1,28 +1,59 @@
 """Asking before a download."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QDialog, QLayout, QScrollArea, QWidget
 
-from voicedesk.gui.model_facts import list_models, total_size
-from voicedesk.gui.widgets import STRETCH, button, column, label, row
+from voicedesk.gui.model_facts import facts, list_models, list_terms, total_size
+from voicedesk.gui.widgets import STRETCH, button, column, frame, label, row
 from voicedesk.models.catalogue import Model
 
 _QUESTION_WIDTH = 520
+_MARGIN = 22
 
 
-class DownloadQuestion(QDialog):
+class _Question(QDialog):
+    def _lay_out(self, parent: QWidget, heading: str, body: QLayout, buttons: QLayout) -> None:
+        """Terms can be longer than a small window, so they scroll and the buttons stay in reach."""
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        scrolling = QScrollArea(widgetResizable=True)
+        scrolling.setAccessibleName(heading)
+        scrolling.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scrolling.setWidget(frame(column(body, STRETCH, spacing=0)))
+        layout = column(title := label(heading, "heading"), scrolling, buttons, spacing=16)
+        layout.setContentsMargins(_MARGIN, _MARGIN, _MARGIN, _MARGIN)
+        self.setLayout(layout)
+        self.ensurePolished()
+        inner = _QUESTION_WIDTH - 2 * _MARGIN
+        height = title.heightForWidth(inner) + body.heightForWidth(inner) + buttons.sizeHint().height()
+        wanted = QSize(_QUESTION_WIDTH, height + 2 * (_MARGIN + layout.spacing()) + 4)
+        self.resize(wanted.boundedTo(parent.screen().availableSize() * 0.9))
+
+
+class DownloadQuestion(_Question):
     def __init__(self, parent: QWidget, models: list[Model]) -> None:
         super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(self.tr("Download models"))
         download = button(self.tr("Download"), self.accept, "primary")
         download.setDefault(True)
-        layout = column(
-            label(self.tr("Download {}?").format(total_size(models)), "heading"),
-            list_models(models),
-            row(STRETCH, button(self.tr("Cancel"), self.reject), download),
-            spacing=16,
-        )
-        layout.setContentsMargins(22, 20, 22, 20)
-        self.setLayout(layout)
-        self.resize(_QUESTION_WIDTH, layout.totalHeightForWidth(_QUESTION_WIDTH))
+        heading = self.tr("Download {}?").format(total_size(models))
+        buttons = row(STRETCH, button(self.tr("Cancel"), self.reject), download)
+        self._lay_out(parent, heading, list_models(models), buttons)
+
+
+class TermsQuestion(_Question):
+    """It may open while the user types, so no key that they might be pressing accepts it."""
+
+    def __init__(self, parent: QWidget, model: Model) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(self.tr("Before the download"))
+        read = button(self.tr("Read the licence"), lambda: QDesktopServices.openUrl(model.licence_url))
+        read.setToolTip(model.licence_url)
+        decline = button(self.tr("Decline"), self.reject)
+        accept = button(self.tr("Accept and download"), self.accept, "primary")
+        for each in (read, decline, accept):
+            each.setAutoDefault(False)
+        instead = label(self.tr("If you decline, a profile goes on to its next model."), "note")
+        body = column(label(facts(model), "note"), list_terms(model, ""), instead, spacing=12)
+        heading = self.tr("The terms of {}").format(model.name)
+        self._lay_out(parent, heading, body, row(read, STRETCH, decline, accept))

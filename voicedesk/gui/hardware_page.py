@@ -8,8 +8,9 @@ from PySide6.QtWidgets import QLayout
 from voicedesk.assistant import Assistant, HardwareListed, ModelsLoaded
 from voicedesk.conversation.events import Event
 from voicedesk.gui.settings.section import Chooser, Section
-from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, card, column, label, row
+from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, card, column, frame, label, row
 from voicedesk.models.catalogue import MODELS, Role
+from voicedesk.models.profiles import recall_plan
 from voicedesk.models.status import BackendStatus
 from voicedesk.runtime.backends import AUTO
 
@@ -19,15 +20,17 @@ class HardwarePage(ScrollingPage):
         super().__init__()
         self._assistant = assistant
         self._stages = _StagesSection(assistant)
+        self._steps = label(look="note")
+        self._steps_down = frame(column(label(self.tr("Steps down"), "heading"), card(column(self._steps))))
+        self._steps_down.hide()
         self._found = card(column(label(self.tr("Looking…"), "note")))
         self._retest = button(
             self.tr("Test again"), self._test_again, name=self.tr("Test the hardware again")
         )
         heading = row(label(self.tr("Backends"), "heading"), STRETCH, self._retest)
         self._backends = column(heading, self._found)
-        self.fill(
-            column(label(self.tr("Hardware"), "title"), self._stages, self._backends, STRETCH, spacing=20)
-        )
+        title = label(self.tr("Hardware"), "title")
+        self.fill(column(title, self._stages, self._steps_down, self._backends, STRETCH, spacing=20))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._assistant.list_hardware()
@@ -42,6 +45,12 @@ class HardwarePage(ScrollingPage):
             old.hide()
             old.deleteLater()
             self._retest.setEnabled(True)
+            self._show_steps()
+
+    def _show_steps(self) -> None:
+        steps = recall_plan(self._assistant.choice, self._assistant.store, self._assistant.backends).steps
+        self._steps.setText("\n\n".join(map(str, steps)))
+        self._steps_down.setVisible(bool(steps))
 
     def _test_again(self) -> None:
         self._retest.setEnabled(False)
@@ -53,7 +62,9 @@ class HardwarePage(ScrollingPage):
         lines = [backend.reason]
         for model_id, trial in backend.trials.items():
             times = self.tr("{:.0f} ms, against {:.0f} ms on the CPU").format(trial.ms, trial.cpu_ms)
-            lines.append(f"{MODELS[model_id].name}: {trial.problem or times}")
+            if trial.problem or trial.cpu_ms:
+                lines.append(f"{MODELS[model_id].name}: {trial.problem or times}")
+        lines += backend.findings
         return column(label(title), *(label(line, "note") for line in lines), spacing=2)
 
 

@@ -19,7 +19,16 @@ def facts(model: Model) -> str:
 
 
 def list_models(models: Iterable[Model]) -> QLayout:
-    return column(*(label(f"{model.name} · {facts(model)}", "note") for model in models), spacing=3)
+    return column(*map(describe, models), spacing=14)
+
+
+def describe(model: Model) -> QLayout:
+    return column(label(model.name), label(facts(model), "note"), list_terms(model), spacing=3)
+
+
+def list_terms(model: Model, look: str = "note") -> QLayout:
+    terms = [f"• {term}" for term in model.terms]
+    return column(*(label(line, look) for line in (*terms, model.attribution) if line), spacing=3)
 
 
 def total_size(models: Iterable[Model]) -> str:

@@ -7,9 +7,19 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout, QRadioButton, QWidg
 from voicedesk.assistant import Assistant, SetupNeeded
 from voicedesk.conversation.events import Event
 from voicedesk.gui.icons import Icon
-from voicedesk.gui.model_facts import facts, list_models, total_size
-from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, card, column, label, readable, restyle, row
-from voicedesk.models.catalogue import Model
+from voicedesk.gui.model_facts import facts, list_models, list_terms, total_size
+from voicedesk.gui.widgets import (
+    STRETCH,
+    ScrollingPage,
+    button,
+    card,
+    column,
+    frame,
+    label,
+    readable,
+    restyle,
+    row,
+)
 from voicedesk.models.profiles import Offer
 from voicedesk.models.progress import format_size
 
@@ -39,7 +49,7 @@ class SetupPage(QWidget):
         else:
             title = self.tr("One download to go")
             lead = self.tr("The models that you chose come to {}.").format(total_size(event.missing))
-            choices = self._list_missing(event.missing)
+            choices = column(card(list_models(event.missing)))
         heading = column(label(title, "title", centred=True), label(lead, "muted", centred=True))
         heading.insertLayout(0, row(STRETCH, Icon("voicedesk", 56), STRETCH))
         self._body.fill(column(STRETCH, heading, choices, STRETCH, spacing=24))
@@ -58,12 +68,6 @@ class SetupPage(QWidget):
             offered.radio.setChecked(offer.recommended or offer is offers[0])
             cards.addWidget(offered)
         return cards
-
-    def _list_missing(self, models: list[Model]) -> QLayout:
-        rows = (
-            column(label(model.name, "heading"), label(facts(model), "note"), spacing=2) for model in models
-        )
-        return column(card(column(*rows, spacing=14)))
 
     def _choose(self, profile_id: str) -> None:
         self._profile_id = profile_id
@@ -93,11 +97,20 @@ class _OfferCard(QFrame):
             top.insertWidget(1, label(self.tr("Recommended"), "badge", wrap=False))
             spoken.append(self.tr("Recommended"))
         self.radio.setAccessibleName(", ".join(spoken))
-        speed = self.tr("On this processor, expect a wait of about {:.1f} s.").format(offer.wait_s)
+        speed = self.tr("On this computer, expect a wait of about {:.1f} s.").format(offer.wait_s)
         description = f"{offer.profile.description} {speed}"
         details = [description, *(f"{model.name}, {facts(model)}." for model in offer.models)]
         self.radio.setAccessibleDescription(" ".join(details))
-        body = column(label(description), list_models(offer.models))
+        models = column(spacing=3)
+        self._small_print: list[QWidget] = []
+        for model in offer.models:
+            models.addWidget(label(f"{model.name} · {facts(model)}", "note"))
+            if model.terms or model.attribution:
+                self._add_small_print(models, frame(list_terms(model), margins=(12, 0, 0, 6)))
+        for step in offer.steps:
+            passed = self.tr("Not {name} here: {reason}").format(name=step.passed.name, reason=step.reason)
+            self._add_small_print(models, label(passed, "note"))
+        body = column(label(description), models)
         body.setContentsMargins(28, 0, 0, 0)
         layout = column(top, body)
         layout.setContentsMargins(16, 16, 16, 16)
@@ -106,7 +119,15 @@ class _OfferCard(QFrame):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.radio.click()
 
+    def _add_small_print(self, layout: QLayout, widget: QWidget) -> None:
+        """Shown only on the card that is chosen."""
+        layout.addWidget(widget)
+        widget.hide()
+        self._small_print.append(widget)
+
     def _show_chosen(self, is_chosen: bool) -> None:
+        for widget in self._small_print:
+            widget.setVisible(is_chosen)
         restyle(self, "chosen", is_chosen)
         if is_chosen:
             self.chosen.emit(self._offer.profile.id)

@@ -11,6 +11,8 @@ from voicedesk.models import crashes
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.hardware import Hardware
 from voicedesk.models.loading import load
+from voicedesk.models.machine import fits_in_memory
+from voicedesk.models.seating import seat, stages_of
 from voicedesk.models.status import Placement
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO, CPU, BackendError
@@ -37,12 +39,18 @@ class Fleet:
         self, models: list[Model], backends: Mapping[Role, str], cancel: CancelToken
     ) -> dict[Model, Placement]:
         hardware = Hardware(self._store, self._on_notice, cancel)
-        if crash := crashes.last_crash():
-            for name in crash[0]:
-                problem = f"voicedesk crashed while using the {name} backend; see {crash[1]}."
-                hardware.rule_out(name, problem)
-                self._on_notice(f"{problem} It stays off until the hardware is tested again.")
-        return {model: self._place(model, backends[model.role], hardware) for model in models}
+        placed: dict[Model, Placement] = {}
+        while True:  # a model that fails its trial leaves its room on the GPU to another
+            seating = seat(stages_of(models), hardware.study(backends))
+            waiting = [model for model in models if model not in placed and not seating.is_crowded_out(model)]
+            if not waiting:
+                break
+            placed[waiting[0]] = self._place(waiting[0], backends[waiting[0].role], hardware)
+        for model in filter(seating.is_crowded_out, seating.backends):
+            placed[model] = Placement(CPU, reason := seating.explain_move(model))
+            if hardware.trials.records.is_news(notice := f"{model.name} runs on the CPU. {reason}"):
+                self._on_notice(notice)
+        return {model: placed[model] for model in models}
 
     def holds(self, placements: Mapping[Model, Placement]) -> bool:
         return {each.model: each.placement for each in self.loaded.values()} == placements
@@ -60,6 +68,8 @@ class Fleet:
 
         def start(model: Model) -> Loaded:
             placement = placements[model]
+            if placement.backend == CPU and not fits_in_memory(model):
+                raise VoicedeskError(f"{model.name} is too large for the CPU's memory ({placement.reason}).")
             try:
                 engine = kept.get((model, placement.backend)) or load(model, self._store, placement.backend)
             except BackendError as error:
@@ -68,7 +78,8 @@ class Fleet:
             return Loaded(model, placement, engine)
 
         with ThreadPoolExecutor(thread_name_prefix="loading") as pool:  # each load keeps only one core busy
-            self.loaded = {each.model.role: each for each in pool.map(start, placements)}
+            started = {each.model: each for each in pool.map(start, placements)}
+        self.loaded = {role: started[model] for role, model in stages_of(started).items()}
 
     def _place(self, model: Model, wanted: str, hardware: Hardware) -> Placement:
         if wanted in self.broken and self._forgiving:
@@ -81,7 +92,7 @@ class Fleet:
         return Placement(CPU, cause) if cause else placement
 
     def _give_way(self, model: Model, wanted: str, error: VoicedeskError) -> Placement:
-        if wanted != AUTO and not self._forgiving:
+        if (wanted != AUTO and not self._forgiving) or not fits_in_memory(model):
             raise error
         self._on_notice(f"{model.name} runs on the CPU instead. {error}")
         return Placement(CPU, str(error))

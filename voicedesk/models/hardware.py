@@ -1,34 +1,40 @@
 """What this machine can run on, and which backend each model gets."""
 
-import math
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import MODELS, Model
+from voicedesk.models import crashes
+from voicedesk.models.catalogue import MODELS, SPOKEN_TOKENS_PER_S, Model, Role
+from voicedesk.models.machine import Machine
+from voicedesk.models.progress import format_size
 from voicedesk.models.status import BackendStatus, Placement, Trial
 from voicedesk.models.store import ModelStore
 from voicedesk.models.trials import Trials
-from voicedesk.runtime import probe, providers
+from voicedesk.runtime import providers
 from voicedesk.runtime.backends import AUTO, CPU, Backend
-
-_WORTH_MOVING = 0.8  # a backend that only draws level with the CPU is not worth its start-up
-# Roughly, the share of each role's weights that costs what a chat model's do.
-_WAIT_SHARES = {"asr": 0.3, "llm": 1.0}
-_FIXED_WAIT_MS = 100
 
 
 class Hardware:
     """Its methods may run trials, which takes seconds."""
 
     def __init__(self, store: ModelStore, on_notice: Callable[[str], None], cancel: CancelToken) -> None:
-        self._store, self._on_notice, self._cancel = store, on_notice, cancel
+        self.trials, self._on_notice, self._cancel = Trials(store), on_notice, cancel
 
-    @cached_property
-    def trials(self) -> Trials:
-        """This loads every plug-in, which someone who asks for the CPU is spared."""
-        return Trials(self._store)
+    def study(self, wanted: Mapping[Role, str], *, with_speed: bool = False) -> Machine:
+        """Learns what planning needs to know, as far as it is not on record."""
+        if crash := crashes.last_crash():
+            for backend in (each for name, each in providers.backends().items() if name in crash[0]):
+                problem = f"voicedesk crashed while using the {backend.id} backend; see {crash[1]}."
+                self.trials.record(None, backend, Trial(problem))
+                self._on_notice(f"{problem} It stays off until the hardware is tested again.")
+        if set(wanted.values()) != {CPU.id}:
+            self.trials.check_devices()
+            self._working()
+        if with_speed:
+            self.trials.result(None, CPU, self._cancel)
+        return Machine(self.trials.records, wanted)
 
     def survey(self) -> list[BackendStatus]:
         statuses = []
@@ -37,28 +43,30 @@ class Hardware:
             trials = {
                 id: trial for id, model in MODELS.items() if (trial := self.trials.known(model, backend))
             }
-            reason = problem or providers.describe_device(backend)
-            statuses.append(BackendStatus(backend.id, not problem, reason, backend.tested, trials))
+            reason = problem or providers.describe_device(backend) + self._describe_memory(backend)
+            findings = tuple(self._describe_findings(backend))
+            statuses.append(BackendStatus(backend.id, not problem, reason, backend.tested, trials, findings))
         return statuses
 
-    def place(self, model: Model, wanted: str) -> Placement:
+    def place(self, model: Model, wanted: str, folder: Path | None = None) -> Placement:
         """Raises `VoicedeskError` if `wanted` names a backend that cannot run the model."""
         if wanted != AUTO:
             backend = self.require(wanted)
-            if backend != CPU and (problem := self._trial(model, backend).problem):
+            if backend != CPU and (problem := self._trial(model, backend, folder).problem):
                 raise VoicedeskError(problem)
             return Placement(backend, "chosen by you")
-        trials = {backend: self._trial(model, backend) for backend in self._working() if backend != CPU}
-        quicker = {b: t for b, t in trials.items() if not t.problem and t.ms < _WORTH_MOVING * t.cpu_ms}
+        trials = {
+            backend: self._trial(model, backend, folder) for backend in self._working() if backend != CPU
+        }
+        quicker = {b: t for b, t in trials.items() if t.beats_the_cpu}
         if not quicker:
             problems = [trial.problem for trial in trials.values() if trial.problem]
             return Placement(
                 CPU, " ".join(problems) or ("the fastest here" if trials else "the only backend here")
             )
         backend = min(quicker, key=lambda each: quicker[each].ms)
-        return Placement(
-            backend, f"{quicker[backend].cpu_ms / quicker[backend].ms:.1f} times as fast as the CPU"
-        )
+        gain = quicker[backend].cpu_ms / quicker[backend].ms
+        return Placement(backend, f"{gain:.1f} times as fast as the CPU" if gain else "too large for the CPU")
 
     def require(self, name: str, *, afresh: bool = False) -> Backend:
         """`afresh` tries again whatever failed on it, for someone who may just have mended it."""
@@ -69,20 +77,34 @@ class Hardware:
                 f"There is no backend called {name!r}. Choose from {AUTO}, {', '.join(backends)}."
             )
         if afresh:
-            self.trials.forget_failures(backends[name])
+            self.trials.records.forget_failures(name)
         if problem := self._problem(backends[name]):
             raise VoicedeskError(problem)
         return backends[name]
 
-    def rule_out(self, name: str, problem: str) -> None:
-        if backend := providers.backends().get(name):
-            self.trials.record(None, backend, Trial(problem))
-
     def forecast_wait_s(self, models: Iterable[Model]) -> float:
-        """Roughly, from key release to first sound. On the CPU, since a GPU may prove too small."""
-        probe_ms = self.trials.result(None, CPU, self._cancel).ms or math.inf
-        weight_bytes = sum(_WAIT_SHARES.get(model.role, 0) * model.installed_bytes for model in models)
-        return (_FIXED_WAIT_MS + probe_ms * weight_bytes / probe.WEIGHT_BYTES) / 1000
+        """With all of them on the CPU."""
+        machine = self.study({"llm": CPU.id}, with_speed=True)
+        return machine.wait_s((model.role, model, CPU.id) for model in models)
+
+    def _describe_memory(self, backend: Backend) -> str:
+        if backend.memory == CPU.memory:
+            return ""
+        if not (gpu := self.trials.result(None, backend, self._cancel).gpu):
+            return " Its memory is unknown, so profiles choose models that the processor could run."
+        kind = "of the machine's memory" if gpu.shared else "of memory of its own"
+        return f" {gpu.name} has {format_size(gpu.memory_bytes)} {kind}."
+
+    def _describe_findings(self, backend: Backend) -> Iterable[str]:
+        for model in MODELS.values():
+            for role in model.roles:
+                finding = self.trials.records.finding(model, role, backend.id)
+                if finding and finding.problem:
+                    yield finding.problem
+                elif finding and finding.speed and role == "llm":
+                    yield f"{model.name} wrote {finding.speed * SPOKEN_TOKENS_PER_S:.0f} tokens a second."
+                elif finding and role == "tts":
+                    yield f"{model.name} spoke at {finding.speed:.2f} times real time."
 
     def _working(self) -> list[Backend]:
         return [backend for backend in providers.backends().values() if not self._problem(backend)]
@@ -90,7 +112,7 @@ class Hardware:
     def _problem(self, backend: Backend) -> str:
         return "" if backend == CPU else self.trials.result(None, backend, self._cancel).problem
 
-    def _trial(self, model: Model, backend: Backend) -> Trial:
+    def _trial(self, model: Model, backend: Backend, folder: Path | None) -> Trial:
         if not self.trials.known(model, backend):
             self._on_notice(f"Trying {model.name} on {backend.id}. This happens once.")
-        return self.trials.result(model, backend, self._cancel)
+        return self.trials.result(model, backend, self._cancel, folder)

@@ -1,15 +1,14 @@
 """Which model fills each role, given what the user asked for and what the machine has."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 
-import psutil
-
-from voicedesk.cancel import CancelToken
-from voicedesk.errors import VoicedeskError
+from voicedesk.errors import UsageError
 from voicedesk.models.catalogue import (
+    MODELS,
     PROFILES,
+    ROLE_NAMES,
     ROLES,
     Model,
     Profile,
@@ -18,15 +17,16 @@ from voicedesk.models.catalogue import (
     find_model,
     find_profile,
 )
-from voicedesk.models.install import bytes_to_download, install
-from voicedesk.models.progress import Progress, format_size
+from voicedesk.models.install import bytes_to_download
+from voicedesk.models.machine import ALL_AUTO, Machine
+from voicedesk.models.planning import Plan, StepDown, plan
+from voicedesk.models.records import Records
+from voicedesk.models.seating import seat, stages_of
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.backends import AUTO
+from voicedesk.runtime.backends import AUTO, CPU
 from voicedesk.settings import Settings, SettingsStore
 
 DEFAULT_PROFILE = "light"
-RESERVED_MEMORY_BYTES = 1_500_000_000
-"""For the system, and for voicedesk apart from its models."""
 LONGEST_RECOMMENDED_WAIT_S = 1.5
 
 
@@ -49,6 +49,7 @@ class Offer:
     recommended: bool
     wait_s: float
     """A forecast for this machine."""
+    steps: tuple[StepDown, ...] = ()
 
 
 def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
@@ -62,6 +63,9 @@ def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
         except UnknownNameError as error:
             values[key] = ""
             problems.append(f"{store.path.name}: {key} is ignored. {error}")
+    if clash := _clash(Choice(**{role: values[role] for role in ROLES})):
+        values["tts"] = ""
+        problems.append(f"{store.path.name}: tts is ignored. {clash}")
     return Settings(**values), problems
 
 
@@ -73,104 +77,116 @@ def chosen(options: Choice, settings: Settings) -> Choice:
     """Options win over settings, and a profile among the options wins over every saved model."""
     if options.profile:
         return options
-    return Choice(settings.profile, *(getattr(options, role) or getattr(settings, role) for role in ROLES))
+    choice = Choice(settings.profile, *(getattr(options, role) or getattr(settings, role) for role in ROLES))
+    if _clash(choice) and not (options.llm and options.tts):
+        return replace(choice, llm="") if options.tts else replace(choice, tts="")
+    return choice
+
+
+def preferences(choice: Choice) -> dict[Role, list[Model]]:
+    """Each role's models, the best first. Raises if a name is unknown, or the named ones clash."""
+    if clash := _clash(choice):
+        raise UsageError(clash)
+    profile = find_profile(choice.profile or DEFAULT_PROFILE)
+    lists = {role: [find_model(id) for id in getattr(profile, role)] for role in ROLES}
+    for role in ROLES:
+        if named := getattr(choice, role):
+            model = find_model(named, role)
+            lists[role] = lists[model.role] = [model]
+    return lists
+
+
+def plan_for(
+    choice: Choice, store: ModelStore, machine: Machine, obstacles: Mapping[Model, str] | None = None
+) -> Plan:
+    """An earlier failure counts for as long as something installed can stand in, so that needs no network."""
+    lists, known = preferences(choice), {}
+    for role, models in lists.items():
+        for place, model in enumerate(models[:-1]):
+            if store.is_installed(model):
+                finding = machine.records.finding(model, role, machine.accelerator_for(model))
+                reason = finding.problem if finding else ""
+            else:
+                reason = store.passed_over(model) if any(map(store.is_installed, models[place:])) else ""
+            if reason:
+                known[model] = reason
+    return plan(lists, {**known, **(obstacles or {})}, machine)
+
+
+def recall_plan(choice: Choice, store: ModelStore, backends: Mapping[Role, str] = ALL_AUTO) -> Plan:
+    """By what has been measured so far, so it is quick."""
+    return plan_for(choice, store, Machine(Records(store), backends))
 
 
 def candidates(choice: Choice, role: Role, store: ModelStore) -> list[Model]:
-    """In the order to try them. Installed ones go first, so that a working set-up needs no network."""
-    if named := getattr(choice, role):
-        return [find_model(named, role)]
-    listed = getattr(find_profile(choice.profile or DEFAULT_PROFILE), role)
-    return sorted(map(find_model, listed), key=lambda model: not store.is_installed(model))
+    """The models that may come to fill the role, the likeliest first."""
+    return list(dict.fromkeys([recall_plan(choice, store).models[role], *preferences(choice)[role]]))
 
 
 def fits(models: Iterable[Model]) -> str | None:
-    """None if the models fit in memory together, or else the reason why they do not."""
-    models = list(models)
-    needed = RESERVED_MEMORY_BYTES + sum(map(_memory_bytes, models))
-    total = psutil.virtual_memory().total
-    if needed <= total:
-        return None
-    return (
-        f"Running {' with '.join(model.name for model in models)} takes {format_size(needed)} of memory, "
-        f"and this machine has {format_size(total)}."
-    )
+    """None if the last of the models finds room on the CPU beside the others, or else the reason why not."""
+    *loaded, guest = models
+    machine = Machine(Records(ModelStore()))
+    seated = seat(stages_of(loaded), machine)
+    together = replace(seated, backends={**seated.backends, guest: CPU.id})
+    return together.explain_excess() if together.excess_bytes else None
 
 
-def offers(store: ModelStore, forecast_wait_s: Callable[[Iterable[Model]], float]) -> list[Offer]:
+def missing(
+    choice: Choice, roles: Iterable[Role], store: ModelStore, backends: Mapping[Role, str] = ALL_AUTO
+) -> list[Model]:
+    """The models that would be installed now. One that could never run here is not among them."""
+    planned = recall_plan(choice, store, backends)
+    wanted = dict.fromkeys(planned.models[role] for role in roles)
+    return [
+        model
+        for model in wanted
+        if not store.is_installed(model)
+        and not seat({model.role: model}, planned.seating.machine).excess_bytes
+    ]
+
+
+def offers(store: ModelStore, machine: Machine) -> list[Offer]:
     """The profiles to choose from on first run, without those that come to the same models here.
 
-    The largest that fits and answers soon enough is recommended, if any does.
+    The largest that fits and answers soon enough is recommended, if any does, but never one with
+    restrictive terms.
     """
-
-    def models_of(profile: Profile) -> tuple[Model, ...]:
-        return tuple(_first_fitting(Choice(profile.id), role, store) for role in ROLES)
-
-    distinct: dict[tuple[Model, ...], Profile] = {}
+    distinct: dict[tuple[Model, ...], tuple[Profile, Plan]] = {}
     for profile in PROFILES.values():
-        distinct.setdefault(models_of(profile), profile)
-    waits = {models: forecast_wait_s(models) for models in distinct}
-    good = [models for models in distinct if waits[models] <= LONGEST_RECOMMENDED_WAIT_S and not fits(models)]
+        planned = plan_for(Choice(profile.id), store, machine)
+        distinct.setdefault(tuple(planned.models.values()), (profile, planned))
+    good = [
+        models
+        for models, (_, planned) in distinct.items()
+        if planned.seating.wait_s <= LONGEST_RECOMMENDED_WAIT_S
+        and not planned.seating.excess_bytes
+        and not any(model.restrictive for model in models)
+    ]
     return [
         Offer(
             profile,
             models,
             sum(bytes_to_download(each, store) for each in models),
             models in good[-1:],
-            waits[models],
+            planned.seating.wait_s,
+            planned.steps,
         )
-        for models, profile in distinct.items()
+        for models, (profile, planned) in distinct.items()
     ]
 
 
-def missing(choice: Choice, roles: Iterable[Role], store: ModelStore) -> list[Model]:
-    """The models that `provide` would set about installing now."""
-    wanted = (_first_fitting(choice, role, store) for role in roles)
-    return [model for model in wanted if not store.is_installed(model) and not fits([model])]
-
-
-def provide(
-    choice: Choice,
-    role: Role,
-    store: ModelStore,
-    on_progress: Callable[[Progress], None],
-    on_notice: Callable[[str], None],
-    cancel: CancelToken,
-) -> Model:
-    """The first candidate that fits, downloads and passes its check, installed."""
-
-    def make_ready(model: Model) -> Model:
-        if reason := _misfit(model, choice, store):
-            raise VoicedeskError(f"{reason} Choose a smaller model or a lighter profile.")
-        install(model, store, on_progress, on_notice, cancel)
-        return model
-
-    *preferred, last = models = candidates(choice, role, store)
-    for model, successor in zip(preferred, models[1:], strict=True):
-        try:
-            return make_ready(model)
-        except VoicedeskError as error:
-            on_notice(f"Stepping down from {model.name} to {successor.name}. {error}")
-    return make_ready(last)
-
-
-def _first_fitting(choice: Choice, role: Role, store: ModelStore) -> Model:
-    models = candidates(choice, role, store)
-    return next((model for model in models if not _misfit(model, choice, store)), models[-1])
-
-
-def _misfit(model: Model, choice: Choice, store: ModelStore) -> str | None:
-    """A model must leave room for the other roles, unless its own role has nothing smaller to turn to."""
-
-    def smallest(role: Role) -> Model:
-        return min(candidates(choice, role, store), key=_memory_bytes)
-
-    if model == smallest(model.role):
-        return fits([model])
-    place = ROLES.index(model.role)
-    settled = [_first_fitting(choice, role, store) for role in ROLES[:place]]
-    return fits([model, *settled, *map(smallest, ROLES[place + 1 :])])
-
-
-def _memory_bytes(model: Model) -> int:
-    return model.memory_bytes + sum(map(_memory_bytes, model.helpers))
+def _clash(choice: Choice) -> str:
+    for role in ROLES:
+        model = MODELS.get(getattr(choice, role))
+        if (
+            model
+            and role in model.also_roles
+            and (other := getattr(choice, model.role)) not in ("", model.id)
+        ):
+            wanted, own = ROLE_NAMES[role], ROLE_NAMES[model.role]
+            return (
+                f"{model.name} speaks from its own hidden states, so it can be the {wanted} only while it "
+                f"is the {own} too, and that is {other}. Choose {model.id} for both, or another {wanted}."
+            )
+    return ""

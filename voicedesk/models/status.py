@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 
 from voicedesk.runtime.backends import Backend
+from voicedesk.runtime.gpu import Gpu
+
+_WORTH_MOVING = 0.8  # a backend that only draws level with the CPU is not worth its start-up
 
 
 @dataclass(frozen=True)
@@ -11,6 +14,14 @@ class Trial:
     """Why it cannot run there, with the fix."""
     ms: float = 0.0
     cpu_ms: float = 0.0
+    """0 if the model is too large to try there."""
+    bytes_per_s: float = 0.0
+    gpu: Gpu | None = None
+    """These two come from the trial of a backend alone: how fast it reads weights, and what it found."""
+
+    @property
+    def beats_the_cpu(self) -> bool:
+        return not self.problem and (not self.cpu_ms or self.ms < _WORTH_MOVING * self.cpu_ms)
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,8 @@ class BackendStatus:
     tested: bool
     trials: dict[str, Trial] = field(default_factory=dict)
     """By model id."""
+    findings: tuple[str, ...] = ()
+    """What the checks on it found, a sentence each."""
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
     <id>/                  a model, whole and checked, with its manifest
     .downloads/<id>/       its sources, until it is installed
     .staging/<id>/         builds under way, and folders being deleted
+    .passed/<id>.json      why a profile stepped past it
     .locks/<id>.lock
 
 A model's folder only ever comes and goes by a rename, so no crash leaves half of one.
@@ -14,7 +15,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from voicedesk import paths
@@ -59,6 +60,21 @@ class ModelStore:
         """In bytes, with whatever an unfinished install has left."""
         folders = [self.folder(model), *self._work_areas(model)]
         return sum(file.lstat().st_size for folder in folders for file in _files_in(folder))
+
+    def passed_over(self, model: Model) -> str:
+        """Why it was not installed when a profile last wanted it, if that happened."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return str(json.loads(self._passed_note(model).read_bytes())["reason"])
+        return ""
+
+    def pass_over(self, model: Model, reason: str) -> None:
+        with suppress(OSError):  # then it is only tried again
+            self._passed_note(model).parent.mkdir(parents=True, exist_ok=True)
+            self._passed_note(model).write_text(json.dumps({"format": 1, "reason": reason}))
+
+    def reconsider(self, model: Model) -> None:
+        with suppress(OSError):
+            self._passed_note(model).unlink()
 
     def remove(self, model: Model) -> None:
         def refuse() -> None:
@@ -110,6 +126,7 @@ class ModelStore:
         if folder.exists():
             moved = folder.rename(folder.with_name(f"{folder.name}-old-{_new_name()}"))
         built.rename(folder)
+        self.reconsider(model)
         return moved
 
     def tidy(self, model: Model) -> None:
@@ -125,6 +142,9 @@ class ModelStore:
         area = self._area(".staging", model)
         area.mkdir(parents=True, exist_ok=True)
         return area / _new_name()
+
+    def _passed_note(self, model: Model) -> Path:
+        return self.root / ".passed" / f"{model.id}.json"
 
     def _work_areas(self, model: Model) -> list[Path]:
         return [self._area(".downloads", model), self._area(".staging", model)]

@@ -14,9 +14,11 @@ from voicedesk.runtime.weights import Weights, WeightWriter
 
 _WIDTH = 2048
 _LAYERS = 24
-WEIGHT_BYTES = _LAYERS * _WIDTH**2
+_WEIGHT_BYTES = _LAYERS * _WIDTH**2
 """More than a processor's cache holds, since a real model is bound by memory."""
 _PROMPT_TOKENS, _SENTENCE_TOKENS = 10, 12
+WORK_BYTES = _WEIGHT_BYTES * (_SENTENCE_TOKENS + 2)
+"""The weights that one run reads. Its prompt costs about as much as two tokens."""
 
 
 def exercise(folder: Path, backend: Backend) -> Callable[[], Array]:

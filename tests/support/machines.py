@@ -1,0 +1,34 @@
+"""Machines that are not this one, as the record of their trials would describe them."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import psutil
+
+from voicedesk.models.machine import Machine
+from voicedesk.models.status import Trial
+from voicedesk.models.trials import Trials
+from voicedesk.runtime import providers
+from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.gpu import Gpu
+
+GB = 10**9
+GPU = replace(CPU, id="gpu", memory="device")
+
+
+def card(size_gib):
+    """Drivers report a little less than what is on the box."""
+    return Gpu(f"A {size_gib} GB card", (size_gib * 1024 - 12) * 2**20)
+
+
+def pretend(store, monkeypatch, memory_gb, cpu_gb_per_s=60, gpu=None):
+    """`gpu` is a `Gpu`, None for none, or "unknown" for one that works but does not tell its memory."""
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=int(memory_gb * GB)))
+    monkeypatch.setattr(providers, "backends", lambda: {"cpu": CPU, **({"gpu": GPU} if gpu else {})})
+    monkeypatch.setattr(providers, "inventory", lambda: [gpu])
+    trials = Trials(store)
+    trials.check_devices()
+    trials.record(None, CPU, Trial(ms=1, bytes_per_s=cpu_gb_per_s * GB))
+    if gpu:
+        trials.record(None, GPU, Trial(ms=1, bytes_per_s=80 * GB, gpu=None if gpu == "unknown" else gpu))
+    return Machine(trials.records)

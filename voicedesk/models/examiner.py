@@ -1,0 +1,72 @@
+"""Checking a model on the backend that it will use, and keeping what was found."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from voicedesk.cancel import CancelToken
+from voicedesk.errors import VoicedeskError
+from voicedesk.models import builder
+from voicedesk.models.catalogue import Model, Role
+from voicedesk.models.hardware import Hardware
+from voicedesk.models.machine import Machine, fits_in_memory
+from voicedesk.models.seating import Stages, seat
+from voicedesk.models.status import Finding, Trial
+from voicedesk.models.store import ModelStore
+from voicedesk.runtime.backends import AUTO, CPU, Backend
+
+
+class Examiner:
+    def __init__(
+        self,
+        store: ModelStore,
+        hardware: Hardware,
+        wanted: Mapping[Role, str],
+        on_notice: Callable[[str], None],
+        cancel: CancelToken,
+    ) -> None:
+        self._store, self._hardware, self._wanted = store, hardware, wanted
+        self._on_notice, self._cancel = on_notice, cancel
+        self._records = hardware.trials.records
+
+    def admit(self, model: Model, stages: Stages, folder: Path) -> None:
+        """For a model that has just been built, to run among `stages`. Raises if it is no good."""
+        self._records.forget_model(model)
+        try:
+            self._examine(model, stages, folder)
+        except VoicedeskError:
+            self._records.forget_model(model)
+            raise
+
+    def measure(self, model: Model, stages: Stages) -> None:
+        """For one that was installed on other hardware, or for another backend. A failure is a finding."""
+        try:
+            self._examine(model, stages, self._store.folder(model))
+        except VoicedeskError as error:
+            backend = seat(stages, Machine(self._records, self._wanted)).backends[model]
+            self._records.add_findings(model, backend, {model.role: Finding(str(error))})
+
+    def _examine(self, model: Model, stages: Stages, folder: Path) -> None:
+        backend = self._backend_for(model, stages, folder)
+        try:
+            findings = builder.check(model, self._store, folder, backend, self._cancel)
+        except VoicedeskError as error:
+            if backend == CPU or self._wanted.get(model.role) != AUTO or not fits_in_memory(model):
+                raise
+            self._hardware.trials.record(model, backend, Trial(str(error)))
+            self._on_notice(f"{error} Trying it on the CPU.")
+            backend, findings = CPU, builder.check(model, self._store, folder, CPU, self._cancel)
+        self._records.add_findings(model, backend.id, findings)
+
+    def _backend_for(self, model: Model, stages: Stages, folder: Path) -> Backend:
+        machine = Machine(self._records, self._wanted)
+        if model.role not in self._wanted or seat(stages, machine).is_crowded_out(model):
+            return CPU
+        try:
+            placement = self._hardware.place(model, machine.wanted(model), folder)
+        except VoicedeskError:  # that is reported when the model is loaded; the CPU can still judge it
+            if fits_in_memory(model):
+                return CPU
+            raise
+        if placement.backend == CPU and not fits_in_memory(model):
+            raise VoicedeskError(f"{model.name} is too large for the CPU's memory. {placement.reason}")
+        return placement.backend

@@ -1,0 +1,94 @@
+"""What this machine can hold, and how fast it is: as measured, or else as forecast. Nothing here runs."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+import psutil
+
+from voicedesk.models.catalogue import SPOKEN_TOKENS_PER_S, Model, Role
+from voicedesk.models.records import Records
+from voicedesk.runtime.backends import AUTO, CPU
+
+RESERVED_MEMORY_BYTES = 1_500_000_000
+"""For the system, and for voicedesk apart from its models."""
+RESERVED_GPU_BYTES = 800_000_000
+"""For the desktop and the driver."""
+ALL_AUTO: Mapping[Role, str] = {"asr": AUTO, "llm": AUTO, "tts": AUTO}
+# Roughly, how often a second of speech reads a model's weights, or takes as long as that would.
+_READINGS_PER_S = {"asr": 1.4, "llm": SPOKEN_TOKENS_PER_S, "tts": 25}
+# The speech that each stage handles before the first sound: a question, a sentence, the voice's start.
+_AWAITED_SPEECH_S = {"asr": 3.0, "llm": 3.5, "tts": 1.0}
+_FIXED_WAIT_S = 0.1
+
+
+class Machine:
+    """`wanted` is the backend that the user chose for each role."""
+
+    def __init__(self, records: Records, wanted: Mapping[Role, str] = ALL_AUTO) -> None:
+        self.records, self._wanted = records, wanted
+        self.memory_bytes: int = psutil.virtual_memory().total
+        self._accelerators = records.accelerators()
+        self.gpu = next((probe.gpu for probe in self._accelerators.values() if probe.gpu), None)
+        """None if there is none, or if its memory is unknown."""
+
+    @property
+    def gpu_is_unknown(self) -> bool:
+        return bool(self._accelerators) and not self.gpu
+
+    def wanted(self, model: Model) -> str:
+        return self._wanted.get(model.role, AUTO)
+
+    def accelerator_for(self, model: Model) -> str:
+        """What it would run on, given room, or the CPU. A GPU of unknown size must first pass a trial."""
+        if (wanted := self.wanted(model)) != AUTO:
+            return wanted
+        trials = {name: self.records.trial(model, name) for name in self._accelerators}
+        if quicker := {name: trial.ms for name, trial in trials.items() if trial and trial.beats_the_cpu}:
+            return min(quicker, key=quicker.__getitem__)
+        untried = (name for name, probe in self._accelerators.items() if probe.gpu and not trials[name])
+        return next(untried, CPU.id)
+
+    def is_card(self, backend: str) -> bool:
+        """Whether it is known to have memory of its own."""
+        probe = self._accelerators.get(backend)
+        return bool(probe and probe.gpu and not probe.gpu.shared)
+
+    def measured_speed(self, model: Model, role: Role, backend: str) -> float:
+        """0 if unknown."""
+        finding = self.records.finding(model, role, backend)
+        return finding.speed if finding else 0.0
+
+    def speed(self, model: Model, role: Role, backend: str) -> float:
+        """As in a `Finding`. The probe is too small to show what a card can do, so a card gets its chance."""
+        hope = math.inf if self.is_card(backend) else self._forecast_speed(model, role, backend)
+        return self.measured_speed(model, role, backend) or hope
+
+    def wait_s(self, stages: Iterable[tuple[Role, Model, str]]) -> float:
+        """Roughly, from key release to first sound, with each model on the backend beside it."""
+        if not self._bytes_per_s(CPU.id):
+            return math.inf
+        return _FIXED_WAIT_S + sum(
+            _AWAITED_SPEECH_S[role] / self._forecast_speed(model, role, backend)
+            for role, model, backend in stages
+        )
+
+    def _forecast_speed(self, model: Model, role: Role, backend: str) -> float:
+        bytes_per_s = max(self._bytes_per_s(CPU.id), self._bytes_per_s(backend))
+        return bytes_per_s / work_bytes_per_s(model) if bytes_per_s and role == model.role else math.inf
+
+    def _bytes_per_s(self, backend: str) -> float:
+        probe = self.records.trial(None, backend)
+        return probe.bytes_per_s if probe else 0.0
+
+
+def work_bytes_per_s(model: Model) -> float:
+    return model.work_bytes_per_s or model.installed_bytes * _READINGS_PER_S.get(model.role, 0)
+
+
+def memory_bytes(models: Iterable[Model]) -> int:
+    return sum(model.memory_bytes + memory_bytes(model.helpers) for model in models)
+
+
+def fits_in_memory(model: Model) -> bool:
+    """Alone, on the CPU."""
+    return RESERVED_MEMORY_BYTES + memory_bytes([model]) <= int(psutil.virtual_memory().total)

@@ -1,0 +1,62 @@
+"""Picking one model for each role from lists in order of preference, so that together they suit a machine."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from voicedesk.models.catalogue import Model, Role
+from voicedesk.models.machine import Machine
+from voicedesk.models.seating import Seating, Stages, seat
+
+
+@dataclass(frozen=True)
+class StepDown:
+    role: Role
+    passed: Model
+    taken: Model
+    reason: str
+
+    def __str__(self) -> str:
+        return f"Stepping down from {self.passed.name} to {self.taken.name}. {self.reason}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    seating: Seating
+    steps: tuple[StepDown, ...]
+
+    @property
+    def models(self) -> Stages:
+        return self.seating.stages
+
+
+def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], machine: Machine) -> Plan:
+    """The fewest steps down that fit and keep up. If none do, what comes nearest.
+
+    The recogniser gives way last, and the chat model before the voice. A model with an obstacle is left out,
+    unless it is the last of its list.
+    """
+
+    def cost(seating: Seating) -> tuple[float, ...]:
+        steps = {role: lists[role].index(model) for role, model in seating.stages.items()}
+        faults = seating.excess_bytes, sum(seating.lags.values())
+        return *faults, steps.get("asr", 0), sum(steps.values()), steps.get("tts", 0)
+
+    def reason_against(role: Role, model: Model) -> str:
+        if model in obstacles:
+            return obstacles[model]
+        other = seat({**best.stages, role: model}, machine)
+        if other.excess_bytes > best.excess_bytes:
+            return other.explain_excess()
+        return other.explain_lag(max(other.lags, key=lambda each: other.lags[each] - best.lags.get(each, 0)))
+
+    usable = [
+        [model for model in models if model not in obstacles] or models[-1:] for models in lists.values()
+    ]
+    best = min((seat(dict(zip(lists, each, strict=True)), machine) for each in product(*usable)), key=cost)
+    steps = (
+        StepDown(role, passed, taken, reason_against(role, passed))
+        for role, taken in best.stages.items()
+        for passed in lists[role][: lists[role].index(taken)]
+    )
+    return Plan(best, tuple(steps))

@@ -1,0 +1,119 @@
+"""What has been measured on this machine. Reading it loads no runtime, so the window may do it."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict
+
+import psutil
+
+from voicedesk.models.catalogue import Model, Role
+from voicedesk.models.status import Finding, Trial
+from voicedesk.models.store import ModelStore
+from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.gpu import Gpu
+
+FORMAT = 2
+_FILE_NAME = ".trials.json"
+_PROBE = "probe"
+
+
+class Records:
+    """Kept until the hardware or the runtime changes. A key reads "MODEL [as ROLE] on BACKEND"."""
+
+    def __init__(self, store: ModelStore) -> None:
+        self._path = store.root / _FILE_NAME
+        processor = [platform.machine(), platform.processor(), psutil.cpu_count()]
+        self._header = {"format": FORMAT, "processor": _digest(processor)}
+        self._devices = ""
+        self._trials: dict[str, Trial] = {}
+        self._findings: dict[str, Finding] = {}
+        self._told: list[str] = []
+        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # it is only a cache
+            saved = json.loads(self._path.read_bytes())
+            if all(saved[key] == value for key, value in self._header.items()):
+                self._trials = {
+                    key: Trial(**each | {"gpu": each["gpu"] and Gpu(**each["gpu"])})
+                    for key, each in saved["trials"].items()
+                }
+                self._findings = {key: Finding(**each) for key, each in saved["findings"].items()}
+                self._devices, self._told = saved["devices"], list(saved["told"])
+
+    def trial(self, model: Model | None, backend: str) -> Trial | None:
+        """Without a model, it is of the backend alone."""
+        return self._trials.get(_trial_key(model, backend))
+
+    def finding(self, model: Model, role: Role, backend: str) -> Finding | None:
+        return self._findings.get(f"{model.id} as {role} on {backend}")
+
+    def accelerators(self) -> dict[str, Trial]:
+        """The backends besides the CPU that are known to work."""
+        probes = {_backend(key): trial for key, trial in self._trials.items() if _subject(key) == _PROBE}
+        return {name: trial for name, trial in probes.items() if name != CPU.id and not trial.problem}
+
+    def add_trial(self, model: Model | None, backend: str, trial: Trial) -> None:
+        self._trials[_trial_key(model, backend)] = trial
+        self._save()
+
+    def add_findings(self, model: Model, backend: str, findings: dict[Role, Finding]) -> None:
+        self._findings |= {f"{model.id} as {role} on {backend}": each for role, each in findings.items()}
+        self._save()
+
+    def is_news(self, notice: str) -> bool:
+        """True only once, so that what holds at every start is not announced at every start."""
+        if notice in self._told:
+            return False
+        self._told.append(notice)
+        self._save()
+        return True
+
+    def expect_devices(self, inventory: object) -> None:
+        if (devices := _digest(inventory)) != self._devices:
+            self._devices = devices
+            self._drop(lambda key, result: _backend(key) != CPU.id)
+
+    def forget(self) -> None:
+        self._told.clear()
+        self._drop(lambda key, result: True)
+
+    def forget_model(self, model: Model) -> None:
+        self._drop(lambda key, result: _subject(key) == model.id)
+
+    def forget_failures(self, backend: str) -> None:
+        self._drop(lambda key, result: _backend(key) == backend and bool(result.problem))
+
+    def _drop(self, is_stale: Callable[[str, Trial | Finding], bool]) -> None:
+        self._trials = {key: each for key, each in self._trials.items() if not is_stale(key, each)}
+        self._findings = {key: each for key, each in self._findings.items() if not is_stale(key, each)}
+        self._save()
+
+    def _save(self) -> None:
+        body = {
+            "devices": self._devices,
+            "trials": self._trials,
+            "findings": self._findings,
+            "told": self._told,
+        }
+        with suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            draft = self._path.with_suffix(".new")  # the window may be reading the other
+            draft.write_text(json.dumps(self._header | body, default=asdict))
+            draft.replace(self._path)
+
+
+def _trial_key(model: Model | None, backend: str) -> str:
+    return f"{model.id if model else _PROBE} on {backend}"
+
+
+def _subject(key: str) -> str:
+    return key.split()[0]
+
+
+def _backend(key: str) -> str:
+    return key.split()[-1]
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()

@@ -1,0 +1,146 @@
+"""Sharing the GPU and the processor out among the models of a turn, as a whole."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+from voicedesk.models.catalogue import SPOKEN_TOKENS_PER_S, Model, Role
+from voicedesk.models.machine import (
+    RESERVED_GPU_BYTES,
+    RESERVED_MEMORY_BYTES,
+    Machine,
+    memory_bytes,
+    work_bytes_per_s,
+)
+from voicedesk.models.progress import format_size
+from voicedesk.runtime.backends import AUTO, CPU
+
+Stages = Mapping[Role, Model]
+
+# In times the pace of speech. The stages take turns, so the chat model must leave the voice its time,
+# and more of it to a voice so large that it has crowded the chat model off the GPU.
+_LEAST_SPEED = {"llm": 1.5, "tts": 1.0}
+_LEAST_SPEED_OF_CROWDED_CHAT = 3.0
+
+
+@dataclass(frozen=True)
+class Seating:
+    machine: Machine
+    stages: Stages
+    backends: Mapping[Model, str]
+
+    @cached_property
+    def excess_bytes(self) -> int:
+        """By how much the models overflow the GPU's memory and the machine's."""
+        return self._gpu_excess_bytes + max(0, self._machine_bytes - self.machine.memory_bytes)
+
+    @cached_property
+    def lags(self) -> dict[Role, float]:
+        """For each stage that is too slow, by what share its work takes too long."""
+        lags = {role: self._least_speed(role) / self._speed(role) - 1 for role in self.stages}
+        return {role: lag for role, lag in lags.items() if lag > 0}
+
+    @property
+    def wait_s(self) -> float:
+        return self.machine.wait_s((role, model, self.backends[model]) for role, model in self.stages.items())
+
+    def is_crowded_out(self, model: Model) -> bool:
+        return self.backends[model] == CPU.id != self.machine.accelerator_for(model)
+
+    def explain_move(self, model: Model) -> str:
+        return self._explain_gpu([model, *self._accelerated])
+
+    def explain_excess(self) -> str:
+        if self._gpu_excess_bytes:
+            return self._explain_gpu(self._accelerated)
+        return self._explain_moves(self._in_machine) + (
+            f"Running {_names(self._in_machine)} takes {format_size(self._machine_bytes)} of memory, "
+            f"and this machine has {format_size(self.machine.memory_bytes)}."
+            + (" The GPU's memory is unknown, so it is not counted." if self.machine.gpu_is_unknown else "")
+        )
+
+    def explain_lag(self, role: Role) -> str:
+        model, speed, least = self.stages[role], self._speed(role), self._least_speed(role)
+        backend = self.backends[model]
+        how = "was measured at" if self.machine.measured_speed(model, role, backend) else "would reach about"
+        pace = (
+            f"{speed * SPOKEN_TOKENS_PER_S:.1f} tokens a second, and needs {least * SPOKEN_TOKENS_PER_S:.0f}"
+            if role == "llm"
+            else f"{speed:.2f} times real time, so it cannot keep up with playback"
+        )
+        return f"{self._explain_moves([model])}On {backend}, {model.name} {how} {pace}."
+
+    def _explain_moves(self, models: Iterable[Model]) -> str:
+        return next((f"{self.explain_move(model)} " for model in models if self.is_crowded_out(model)), "")
+
+    def _explain_gpu(self, models: list[Model]) -> str:
+        assert self.machine.gpu
+        if _gpu_bytes(models[:1]) > self.machine.gpu.memory_bytes:
+            models = models[:1]
+        return (
+            f"Running {_names(models)} takes {format_size(_gpu_bytes(models))} of GPU memory, "
+            f"and the GPU has {format_size(self.machine.gpu.memory_bytes)}."
+        )
+
+    @property
+    def _accelerated(self) -> list[Model]:
+        return [model for model, backend in self.backends.items() if backend != CPU.id]
+
+    @property
+    def _in_machine(self) -> list[Model]:
+        return [model for model, backend in self.backends.items() if not self.machine.is_card(backend)]
+
+    @property
+    def _machine_bytes(self) -> int:
+        return RESERVED_MEMORY_BYTES + memory_bytes(self._in_machine)
+
+    @property
+    def _gpu_excess_bytes(self) -> int:
+        gpu = self.machine.gpu
+        return max(0, _gpu_bytes(self._accelerated) - gpu.memory_bytes) if gpu and self._accelerated else 0
+
+    def _speed(self, role: Role) -> float:
+        model = self.stages[role]
+        return self.machine.speed(model, role, self.backends[model])
+
+    def _least_speed(self, role: Role) -> float:
+        voice_has_gpu = self.stages.get("tts") in self._accelerated
+        if role == "llm" and voice_has_gpu and self.is_crowded_out(self.stages[role]):
+            return _LEAST_SPEED_OF_CROWDED_CHAT
+        return _LEAST_SPEED.get(role, 0)
+
+
+def seat(stages: Stages, machine: Machine) -> Seating:
+    """The seating that fits and keeps up, or comes nearest to it, with the least work left to the CPU."""
+
+    def places(model: Model) -> Iterable[str]:
+        may_move = machine.wanted(model) == AUTO and machine.gpu
+        return dict.fromkeys([machine.accelerator_for(model), *([CPU.id] if may_move else [])])
+
+    def cost(seating: Seating) -> tuple[float, ...]:
+        on_cpu = [model for model in models if seating.backends[model] == CPU.id]
+        # Only room moves a model here. Whether the GPU is the faster place is for its trial to say.
+        lag = sum(lag for role, lag in seating.lags.items() if seating.is_crowded_out(stages[role]))
+        return seating.excess_bytes, lag, sum(map(work_bytes_per_s, on_cpu))
+
+    models = list(dict.fromkeys(stages.values()))
+    ways = (dict(zip(models, way, strict=True)) for way in product(*map(places, models)))
+    return min((Seating(machine, stages, way) for way in ways), key=cost)
+
+
+def stages_of(models: Iterable[Model]) -> dict[Role, Model]:
+    """Each model fills its own role, and its other roles where nothing else does."""
+    models = list(models)
+    others = {role: model for model in models for role in model.also_roles}
+    own = {model.role: model for model in models}
+    return own | {role: model for role, model in others.items() if role not in own}
+
+
+def _gpu_bytes(models: Iterable[Model]) -> int:
+    return RESERVED_GPU_BYTES + memory_bytes(models)
+
+
+def _names(models: Iterable[Model]) -> str:
+    first, *rest = [model.name for model in models] or ["voicedesk"]
+    return f"{first} with {' and '.join(rest)}" if rest else first

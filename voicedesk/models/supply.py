@@ -1,0 +1,185 @@
+"""Getting the models of a choice installed: plan, ask, install, and plan again when one falls through."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from voicedesk.cancel import CancelToken
+from voicedesk.errors import VoicedeskError
+from voicedesk.models.catalogue import MODELS, Model, Role
+from voicedesk.models.examiner import Examiner
+from voicedesk.models.hardware import Hardware
+from voicedesk.models.install import install, require_room
+from voicedesk.models.machine import Machine
+from voicedesk.models.planning import Plan
+from voicedesk.models.profiles import Choice, Offer, missing, offers, plan_for, preferences
+from voicedesk.models.progress import Progress
+from voicedesk.models.seating import Stages, seat
+from voicedesk.models.store import ModelStore
+
+
+@dataclass(frozen=True)
+class Customer:
+    """Whoever the models are for: the window, or a terminal."""
+
+    agrees: Callable[[Model, bool], bool]
+    """Asked before each download, and told whether `missing` had listed the model."""
+    on_progress: Callable[[Progress], None]
+    on_notice: Callable[[str], None]
+
+
+class _Setback(Exception):
+    def __init__(self, model: Model, error: VoicedeskError) -> None:
+        self.model, self.error = model, error
+
+
+class Supplier:
+    """Its methods may measure the hardware, which takes seconds."""
+
+    def __init__(
+        self,
+        choice: Choice,
+        backends: Mapping[Role, str],
+        store: ModelStore,
+        customer: Customer,
+        cancel: CancelToken,
+    ) -> None:
+        self._choice, self._backends, self._store = choice, backends, store
+        self._customer, self._cancel = customer, cancel
+        self._lists = preferences(choice)
+        self._hardware = Hardware(store, customer.on_notice, cancel)
+        self._examiner = Examiner(store, self._hardware, backends, customer.on_notice, cancel)
+        self._obstacles: dict[Model, str] = {}
+        self._foreseen: list[Model] = []
+        self._agreed: set[Model] = set()
+        self._measured: set[Model] = set()
+        self._told: set[Model] = set()
+
+    def plan(self) -> Plan:
+        speed_decides = any(len(self._lists[role]) > 1 for role in ("llm", "tts"))
+        machine = self._hardware.study(self._backends, with_speed=speed_decides)
+        return plan_for(self._choice, self._store, machine, self._obstacles)
+
+    def tell_plan(self, roles: Sequence[Role]) -> Plan:
+        """Tells of each step down that is new, or that leads to a download."""
+        planned, records = self.plan(), self._hardware.trials.records
+        for step in planned.steps:
+            if step.role in roles and step.passed not in self._told:
+                self._told.add(step.passed)
+                is_new = records.is_news(f"{step.passed.id}: {step.reason}") or step.passed in self._obstacles
+                if is_new or not self._store.is_installed(step.taken):
+                    self._customer.on_notice(str(step))
+        return planned
+
+    def offers(self) -> list[Offer]:
+        return offers(self._store, self._hardware.study(self._backends, with_speed=True))
+
+    def missing(self, roles: Iterable[Role]) -> list[Model]:
+        self.plan()
+        absent = missing(self._choice, roles, self._store, self._backends)
+        return [*self._listener_for(absent), *absent]
+
+    def make_do(self, roles: Iterable[Role], reason: str) -> bool:
+        """Keeps to what is installed from now on, if that can fill the roles."""
+        absent = {
+            model for role in roles for model in self._lists[role] if not self._store.is_installed(model)
+        }
+        if any(absent.issuperset(self._lists[role]) for role in roles):
+            return False
+        self._obstacles |= dict.fromkeys(absent, reason)
+        return True
+
+    def provide(self, roles: Sequence[Role]) -> dict[Role, Model]:
+        """For each role, the first model that fits, is agreed to, downloads, passes and keeps up."""
+        self._foreseen = self.missing(roles)
+        while True:
+            planned = self.tell_plan(roles)
+            models = {role: planned.models[role] for role in roles}
+            try:
+                if not self._advance(planned, models):
+                    self._judge(planned, roles)
+                    return models
+            except _Setback as setback:
+                self._pass_over(setback.model, setback.error)
+
+    def _advance(self, planned: Plan, models: Stages) -> bool:
+        """Measures or installs one model, if any needs it. That may change the plan."""
+        absent = [model for model in dict.fromkeys(models.values()) if not self._store.is_installed(model)]
+        for role, model in models.items():
+            if model not in absent and self._needs_measuring(role, planned):
+                self._measured.add(model)
+                self._customer.on_progress(Progress(model.id, "check", 0, 0))
+                self._examiner.measure(model, planned.models)
+                return True
+        _require_memory(models, absent, planned.seating.machine)
+        for model in absent:  # every question comes before the first long wait
+            self._prepare(model)
+        if absent:
+            self._install(absent[0], planned.models)
+        return bool(absent)
+
+    def _prepare(self, model: Model) -> None:
+        try:
+            require_room(model, self._store)
+            if model not in self._agreed and not self._customer.agrees(model, model in self._foreseen):
+                raise VoicedeskError(f"You declined {model.name}.")
+        except VoicedeskError as error:
+            raise _Setback(model, error) from error
+        self._agreed.add(model)
+
+    def _install(self, model: Model, stages: Stages) -> None:
+        customer = self._customer
+
+        def check(folder: Path) -> None:
+            for listener in self._listener_for([model]):
+                try:
+                    self._prepare(listener)
+                    self._install(listener, {listener.role: listener})
+                except _Setback as setback:
+                    customer.on_notice(f"No recogniser will listen to {model.name}. {setback.error}")
+                customer.on_progress(Progress(model.id, "check", 0, 0))
+            self._examiner.admit(model, stages, folder)
+
+        try:
+            install(model, self._store, customer.on_progress, customer.on_notice, self._cancel, check)
+        except VoicedeskError as error:
+            raise _Setback(model, error) from error
+
+    def _pass_over(self, model: Model, error: VoicedeskError) -> None:
+        if model == self._lists[model.role][-1]:
+            raise error
+        self._obstacles[model] = f"{error} `voicedesk models install {model.id}` tries again."
+        self._store.pass_over(model, self._obstacles[model])
+
+    def _needs_measuring(self, role: Role, planned: Plan) -> bool:
+        """Only where the result could lead to another model."""
+        model, seating = planned.models[role], planned.seating
+        if role == "asr" or model == self._lists[role][-1] or model in self._measured:
+            return False
+        return not seating.machine.records.finding(model, role, seating.backends[model])
+
+    def _listener_for(self, models: list[Model]) -> list[Model]:
+        """A voice that has never run on real weights must be heard, so it is worth a small recogniser."""
+        recognizers = [model for model in MODELS.values() if model.role == "asr"]
+        unproven = any("tts" in model.roles and model.tested != "real-weights" for model in models)
+        if not unproven or any(each in models or self._store.is_installed(each) for each in recognizers):
+            return []
+        return [min(recognizers, key=lambda model: model.download_bytes)]
+
+    def _judge(self, planned: Plan, roles: Sequence[Role]) -> None:
+        """There is nothing left to step down to, so a slow model is kept."""
+        seating = planned.seating
+        for role in roles:
+            model = planned.models[role]
+            finding = seating.machine.records.finding(model, role, seating.backends[model])
+            if finding and finding.problem and role != model.role:
+                raise VoicedeskError(f"{finding.problem} Choose another voice.")
+            if finding and finding.speed and role in seating.lags:
+                self._customer.on_notice(f"{seating.explain_lag(role)} It is kept, so expect pauses.")
+
+
+def _require_memory(models: Stages, absent: list[Model], machine: Machine) -> None:
+    """Models that are here already may be tried together, but none is downloaded in such a hope."""
+    for stages in [models] if absent else [{role: model} for role, model in models.items()]:
+        if (seating := seat(stages, machine)).excess_bytes:
+            raise VoicedeskError(f"{seating.explain_excess()} Choose a smaller model or a lighter profile.")

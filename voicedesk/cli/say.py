@@ -1,11 +1,10 @@
 """`say`: text to speech."""
 
 from argparse import Namespace
-from collections.abc import Sequence
 
 from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import read_text, show, show_json, warn
-from voicedesk.cli.scripts import Part, find_parts, perform
+from voicedesk.cli.scripts import Part, find_parts, perform, words_of
 from voicedesk.cli.speaking import check_voices, chosen_delivery, likely_models
 from voicedesk.conversation.one_off import say_text
 from voicedesk.conversation.speakable import speakable
@@ -19,7 +18,7 @@ def run(options: Namespace) -> int:
     check_voices(options.voices, options, settings)
     parts = find_parts(text, likely_models(options, settings)[0], options, settings)  # before any download
     if options.dry_run:
-        spoken = _words_of(parts) or speakable(text)
+        spoken = words_of(parts) or speakable(text)
     else:
         spoken, parts = _speak(text, options, settings)
     if options.json:
@@ -43,16 +42,12 @@ def _speak(text: str, options: Namespace, settings: Settings) -> tuple[str, list
             if parts := find_parts(text, voice.model, options, settings):
                 with narrating(voice.engine, Delivery(settings.speaking_rate)) as narrator:
                     perform(parts, voice.model, narrator, output)
-                return _words_of(parts), parts
+                return words_of(parts), parts
             delivery = chosen_delivery("".join(options.voices), voice.model, settings)
             with narrating(voice.engine, delivery) as narrator:
                 return say_text(text, narrator, output).spoken, []
     except AudioDeviceError as error:
         raise VoicedeskError(f"The text cannot be played; --out WAV would save it. {error}") from error
-
-
-def _words_of(parts: Sequence[Part]) -> str:
-    return " ".join(part.text for part in parts)
 
 
 def _describe(part: Part) -> str:

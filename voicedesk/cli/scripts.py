@@ -1,19 +1,22 @@
 """`say` with several speakers."""
 
+import time
 from argparse import Namespace
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
+from voicedesk.cancel import CancelToken
 from voicedesk.cli.console import warn
 from voicedesk.conversation.narration import Narrator
+from voicedesk.conversation.one_off import say_reply
 from voicedesk.conversation.ports import AudioOutput
+from voicedesk.conversation.reply import Aloud
 from voicedesk.conversation.speakable import speakable
-from voicedesk.engines.protocols import Line
+from voicedesk.engines.protocols import Ensemble, Line
 from voicedesk.errors import UsageError
 from voicedesk.models.catalogue import Model
 from voicedesk.settings import Settings
 from voicedesk.voices.names import delivery_of, find_voice, voice_models
-from voicedesk.voices.performance import say_script
 from voicedesk.voices.saved import SavedVoices, folded
 from voicedesk.voices.script import cast_script, read_script
 
@@ -58,6 +61,17 @@ def perform(parts: Sequence[Part], model: Model, narrator: Narrator, output: Aud
     voices = {part.speaker: part.voice for part in parts}
     roll = ", ".join(f"{who} as {voice or 'a voice of the model’s'}" for who, voice in voices.items())
     warn(f"This is read as a script, unless you give --no-script: {roll}.")
-    cast = [replace(delivery_of(voice, model), rate=narrator.delivery.rate) for voice in voices.values()]
+    cast = [delivery_of(voice, model) for voice in voices.values()]  # the narrator changes the rate
     lines = [Line(list(voices).index(part.speaker), part.text) for part in parts]
-    say_script(lines, cast, narrator, output)
+    ensemble = narrator.voice
+    assert isinstance(ensemble, Ensemble)
+
+    def performance(cancel: CancelToken) -> Iterator[object]:
+        yield words_of(parts)
+        yield from ensemble.perform(lines, cast, cancel)
+
+    say_reply(Aloud(performance), narrator, output, time.monotonic())
+
+
+def words_of(parts: Sequence[Part]) -> str:
+    return " ".join(part.text for part in parts)

@@ -7,7 +7,7 @@ from voicedesk.cli.choosing import obtain, read_settings
 from voicedesk.cli.console import read_text, show_json, show_table, warn
 from voicedesk.cli.new_voice import add_voice
 from voicedesk.cli.speaking import likely_models
-from voicedesk.models.catalogue import Model
+from voicedesk.models.catalogue import ROLE_NAMES, Model
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import SettingsStore
 from voicedesk.voices.names import (
@@ -75,8 +75,10 @@ def _use(options: Namespace) -> None:
     model = _model_for(voice, options)
     options.tts = model.id
     obtain(options, read_settings(), ["tts"])
-    SettingsStore().update(tts=model.id, voice="" if voice.kind == "model" else voice.name)
-    warn(f"The voice is now {model.name}" + ("." if voice.kind == "model" else f", as “{voice.name}”."))
+    name = "" if voice.kind == "model" else voice.name
+    SettingsStore().update(voice=name, **dict.fromkeys(model.roles, model.id))
+    roles = " and the ".join(ROLE_NAMES[role] for role in model.roles)
+    warn(f"{model.name} is now the {roles}" + (f", speaking as “{name}”." if name else "."))
 
 
 def _add(options: Namespace) -> None:

@@ -105,6 +105,7 @@ def _may_be_person(label: str) -> bool:
 def _is_dialogue(script: Sequence[Speech]) -> bool:
     """Two or more people, who take turns or speak in sentences. A form or a table does neither."""
     turns = [speaker for speaker, _ in groupby(each.speaker for each in script)]
-    if len(turns) < 2 or not all(any(map(str.isalpha, each.text)) for each in script):
+    in_words = sum(any(map(str.isalpha, each.text)) for each in script)
+    if len(turns) < 2 or in_words <= len(script) / 2:
         return False
     return len(turns) > len(set(turns)) or all(_SENTENCE.fullmatch(each.text) for each in script)

@@ -1,0 +1,76 @@
+"""Two small models that take every optional part, and keep a record of what they were given."""
+
+from dataclasses import replace
+
+import jiwer
+import numpy as np
+
+from tests.support.engines import HummingVoice, ScriptedChat, words
+from tests.support.toy_engine import TOY
+from voicedesk.engines.protocols import AudioChunk, Delivery
+from voicedesk.models.catalogue import MODELS
+from voicedesk.models.store import ModelStore
+
+MIMIC = replace(
+    TOY,
+    id="mimic",
+    name="Mimic",
+    role="tts",
+    options={"speakers": ["Wren", "Finch"]},
+    attribution="Built with Mimicry",
+    clones=True,
+    most_speakers=3,
+)
+PARROT = replace(TOY, id="parrot", name="Parrot", also_roles=("tts",), hears=True)
+SENTENCE = "Good morning, my sister lives in the city, and my brother works in the country."
+
+
+def is_about(heard, said=SENTENCE):
+    """A recogniser may slip on a word."""
+    return jiwer.wer(" ".join(words(said)), " ".join(words(heard))) <= 0.1
+
+
+class Mimic(HummingVoice):
+    def __init__(self):
+        super().__init__()
+        self.performed = []
+
+    @property
+    def sample(self):
+        return self.deliveries[-1].sample
+
+    def perform(self, script, cast, cancel):
+        self.performed.append((list(script), list(cast)))
+        yield from self.open(Delivery(), cancel).speak(" ".join(line.text for line in script))
+
+
+class Parrot(ScriptedChat, HummingVoice):
+    longest_speech_s = 5.0
+
+    def __init__(self):
+        ScriptedChat.__init__(self)
+        HummingVoice.__init__(self)
+
+    def reply_aloud(self, messages, *, seed, cancel):
+        for index, word in enumerate(self.reply(messages, seed=seed, cancel=cancel)):
+            yield word
+            yield AudioChunk(np.full(1000, self.level, np.float32), self.rate_hz, range(index, index + 1))
+
+
+def install(monkeypatch, tmp_path, recognizer, piper):
+    """A machine that has both, beside the real recogniser and Piper. Gives the engines by their ids."""
+    engines = {
+        "parakeet": recognizer,
+        "smollm2-360m": ScriptedChat(),
+        "piper-ljspeech": piper,
+        "mimic": Mimic(),
+        "parrot": Parrot(),
+    }
+    for model in (MIMIC, PARROT):
+        monkeypatch.setitem(MODELS, model.id, model)
+    monkeypatch.setenv("VOICEDESK_MODELS", str(tmp_path / "models"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in engines)
+    for module in ("voicedesk.models.fleet", "voicedesk.voices.studio"):
+        monkeypatch.setattr(f"{module}.load", lambda model, *_, **__: engines[model.id])
+    return engines

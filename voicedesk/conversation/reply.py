@@ -108,10 +108,7 @@ class Reply:
                 token_times.append(time.monotonic())
                 phrases = phraser.push(self._show(thoughts.push(piece)))
                 self._say(phrases or self._early_phrase(phraser, token_times))
-            yield
-            while self._narration.ahead_s > _MOST_AHEAD_S:
-                self.cancel.sleep(_RUNNING_DRY_S)
-                yield
+            yield from self._give_way()
         self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
         self._end_writing(None)
 
@@ -121,15 +118,21 @@ class Reply:
             work_s += time.monotonic() - began
             if isinstance(piece, AudioChunk):
                 self._phrased_at = self._phrased_at or began
-                ended = self.text.split()[piece.words.start : piece.words.stop]
+                ended = self.text.split()[piece.words.start : piece.words.stop] if piece.words else []
                 ends_sentence = any(word[-1] in ".!?" for word in ended)
                 self._narration.relay(piece, work_s, self._end_sound, ends_sentence=ends_sentence)
                 work_s = 0.0
             elif isinstance(piece, str):
                 self._show(piece)
-            yield
+            yield from self._give_way()
             began = time.monotonic()
         self._end_writing(None)
+
+    def _give_way(self) -> Iterator[None]:
+        yield
+        while self._narration.ahead_s > _MOST_AHEAD_S:
+            self.cancel.sleep(_RUNNING_DRY_S)
+            yield
 
     def _early_phrase(self, phraser: Phraser, token_times: list[float]) -> list[Phrase]:
         """Part of a sentence, if the speaker is waiting for it and the rest can follow in time."""

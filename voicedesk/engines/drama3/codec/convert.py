@@ -20,15 +20,19 @@ _EIGHT_BITS = Precision(8, 32)
 _LEAST_ALPHA = 1e-9
 
 
-def convert_codec(path: Path, writer: WeightWriter, precision: Precision = _EIGHT_BITS) -> None:
-    """`precision` is that of the decoder's layers that see a row or four a frame, whose cost is in reading
-    their weights. Those that shape the waveform stay in float, and so does the encoder."""
+def convert_codec(path: Path, writer: WeightWriter, precision: Precision = _EIGHT_BITS) -> int:
+    """Returns how many entries each book after the first has.
+
+    `precision` is that of the decoder's layers that see a row or four a frame, whose cost is in reading their
+    weights. Those that shape the waveform stay in float, and so does the encoder.
+    """
     published = PublishedCodec(path)
     converter = _Converter(published, writer)
-    converter.books()
+    residual_entries = converter.books()
     converter.decoder(precision)
     converter.encoder()
     published.require_all_read()
+    return residual_entries
 
 
 class _Converter:
@@ -36,14 +40,15 @@ class _Converter:
         self._published, self._read, self._writer = published, published.read, writer
         self._width = published.size("quantizer.post_module.norm.weight", multiple_of=layout.HEAD_SIZE)
 
-    def books(self) -> None:
+    def books(self) -> int:
         residual = [f"quantizer.quantizer.quantizers.{index}" for index in range(layout.BOOKS - 1)]
         sources = ["quantizer.semantic_quantizer.quantizers.0", *residual]
+        first, rest = (self._published.size(f"{source}.codebook.weight") for source in sources[:2])
         size = self._published.size(f"{sources[0]}.codebook.weight", 1)
         expansions = []
         for index, source in enumerate(sources):
-            name, entries = f"codec.book.{index}", self._published.size(f"{source}.codebook.weight")
-            rows = self._read(f"{source}.codebook.weight", entries, size)
+            name = f"codec.book.{index}"
+            rows = self._read(f"{source}.codebook.weight", rest if index else first, size)
             self._writer.add(f"{name}.rows", rows)
             directions = rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-12)
             self._writer.add_matrix(f"{name}.likeness", directions, FLOAT)
@@ -53,6 +58,7 @@ class _Converter:
             convolutions.add_causal(self._writer, f"{name}.expand", *expansions[-1])
         weights, biases = zip(*expansions, strict=True)
         convolutions.add_causal(self._writer, "codec.books", np.hstack(weights), np.sum(biases, axis=0))
+        return rest
 
     def decoder(self, precision: Precision) -> None:
         width = self._width
@@ -152,7 +158,7 @@ class _Converter:
         self._writer.add(f"{name}.norm.weight", self._read(f"{source}.norm.weight", width))
         for index in itertools.count():
             self._layer(f"{source}.layers.{index}", f"{name}.{index}", width, precision)
-            if f"{source}.layers.{index + 1}.ffn_norm.weight" not in self._published:
+            if not self._published.has_any(f"{source}.layers.{index + 1}."):
                 break
 
     def _layer(self, source: str, name: str, width: int, precision: Precision) -> None:

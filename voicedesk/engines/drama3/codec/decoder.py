@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.codec import layers, layout
-from voicedesk.engines.drama3.codec.transformer import WindowedTransformer
+from voicedesk.engines.drama3.codec.transformer import transformer
 from voicedesk.runtime import blocks, convolutions
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.checkpoint import Floats
@@ -33,9 +33,9 @@ class CodecDecoder:
         graph = Graph(weights, backend)
         books = [f"codec.book.{index}.rows" for index in range(layout.BOOKS)]
         self._book_sizes = np.array([weights.tensors[book].shape[0] for book in books])
-        self._transformer = WindowedTransformer(graph, "codec.decoder.frames", layout.FRAME_WINDOW)
         frames = _embed(graph, graph.input("rows", np.int32, ["frames", layout.BOOKS]), books)
-        graph.output("samples", _waveform(graph, _latents(graph, self._transformer.apply(graph, frames))))
+        frames, self._window = transformer(graph, frames, "codec.decoder.frames", layout.FRAME_WINDOW)
+        graph.output("samples", _waveform(graph, _latents(graph, frames)))
         self.session = graph.session(Workload.STEPS)
         self._position = 0
 
@@ -62,7 +62,7 @@ class CodecDecoder:
 
     def _run(self, rows: NDArray[np.int32], cancel: CancelToken) -> Floats:
         end = self._position + len(rows)
-        inputs = {"rows": rows} | self._transformer.inputs(self._position, end)
+        inputs = {"rows": rows} | self._window.inputs(self._position, end)
         (samples,) = self.session.run(inputs, cancel, routine=len(rows) <= _MOST_FRAMES_REPLAYED)
         self._position = end
         return samples.reshape(len(rows), -1)

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.codec import layers, layout
-from voicedesk.engines.drama3.codec.transformer import WindowedTransformer
+from voicedesk.engines.drama3.codec.transformer import transformer
 from voicedesk.runtime import blocks, convolutions
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.checkpoint import Floats
@@ -24,11 +24,11 @@ def encode(weights: Weights, backend: Backend, samples: Floats, cancel: CancelTo
 class Encoder:
     def __init__(self, weights: Weights, backend: Backend) -> None:
         graph = Graph(weights, backend)
-        self._over_latents = WindowedTransformer(graph, "codec.encoder.latents", layout.LATENT_WINDOW)
-        self._over_frames = WindowedTransformer(graph, "codec.encoder.frames", layout.FRAME_WINDOW)
         x = _latents(graph, graph.input("samples", np.float32, [1, "samples", 1]))
-        x = _frames(graph, self._over_latents.apply(graph, x))
-        for index, codes in enumerate(_codes(graph, self._over_frames.apply(graph, x))):
+        x, self._over_latents = transformer(graph, x, "codec.encoder.latents", layout.LATENT_WINDOW)
+        x = _frames(graph, x)
+        x, self._over_frames = transformer(graph, x, "codec.encoder.frames", layout.FRAME_WINDOW)
+        for index, codes in enumerate(_codes(graph, x)):
             graph.output(f"book{index}", codes, np.int64)
         self.session = graph.session(Workload.CLIPS)
 

@@ -25,8 +25,8 @@ class PublishedCodec:
         self._checkpoint.unread = {name for name in shapes if name.startswith(self._prefix)}
         self._shapes = {name.removeprefix(self._prefix): shapes[name] for name in self._checkpoint.unread}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._shapes
+    def has_any(self, *beginnings: str) -> bool:
+        return any(name.startswith(beginnings) for name in self._shapes)
 
     def size(self, name: str, axis: int = 0, *, multiple_of: int = 1) -> int:
         shape = self._shapes.get(name, ())
@@ -42,7 +42,7 @@ class PublishedCodec:
     def kernel(self, name: str, *shape: int) -> Floats:
         """A convolution's weight, with its weight norm folded in if it has one."""
         for gain, direction in _WEIGHT_NORMS:
-            if f"{name}.{gain}" in self or f"{name}.{direction}" in self:
+            if self.has_any(f"{name}.{gain}", f"{name}.{direction}"):
                 gains = self.read(f"{name}.{gain}", shape[0], 1, 1)
                 return fold_weight_norm(gains, self.read(f"{name}.{direction}", *shape))
         return self.read(f"{name}.weight", *shape)

@@ -1,0 +1,55 @@
+"""Running VibeVoice's reference cases through the product's engine."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from tests.reference.vibevoice_cases import KEPT, NOISE
+from tests.support.vibevoice import CONTROL_TOKENS, STOP
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.protocols import Line, VoiceSample
+from voicedesk.engines.vibevoice.convert import convert
+from voicedesk.engines.vibevoice.model import Recording
+from voicedesk.engines.vibevoice.prompt import Control
+from voicedesk.engines.vibevoice.samples import SampleEncoder
+from voicedesk.models.catalogue import MODELS
+
+OPTIONS = dict(MODELS["vibevoice"].options)
+
+
+def converted(source, target, **changes):
+    target.mkdir(exist_ok=True)
+    convert(source, target, OPTIONS | changes, lambda done: None)
+    return target
+
+
+def begin(model, case):
+    encoder, cancel = SampleEncoder(model), CancelToken()
+    assert encoder.session.nodes_elsewhere == []
+    samples = [VoiceSample("", clip, 24_000, "") for clip in case.clips]
+    voices = [np.concatenate([*encoder.encode(sample, cancel)]) for sample in samples]
+    recording = Recording(model, voices, [Line(*line) for line in case.lines], cancel)
+    list(recording.begin())
+    return recording
+
+
+def forced(model, case):
+    recording, noise = begin(model, case), iter(NOISE)
+    parts = {"audio": [], "logits": [], "hidden": []}
+    for control in (Control(CONTROL_TOKENS[token]) for token in (*case.forced, STOP)):
+        hidden, logits = recording.predict()
+        parts["logits"].append(logits[None])
+        if control is Control.FRAME:
+            parts["hidden"].append(hidden)
+        parts["audio"].append(
+            recording.follow(control, hidden, next(noise) if control is Control.FRAME else None)
+        )
+    results = {name: np.concatenate(arrays) for name, arrays in parts.items()}
+    return results | {"audio": results["audio"][KEPT]}
+
+
+def unforced(model, case):
+    noise = iter(NOISE)
+    return np.concatenate(
+        [*begin(model, case).play(SimpleNamespace(standard_normal=lambda *_: next(noise)))]
+    )[KEPT]

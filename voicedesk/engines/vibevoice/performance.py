@@ -1,0 +1,59 @@
+"""Speaking passage by passage, under the watchdog."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from voicedesk.audio import Samples
+from voicedesk.audio.tempo import NOTHING
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.generated import GeneratedUtterance, Take
+from voicedesk.engines.protocols import AudioChunk, Line
+from voicedesk.engines.vibevoice.model import Recording, VibeVoice
+from voicedesk.runtime.checkpoint import Floats
+
+_CONTEXT_PER_TOKEN = 10
+"""A token of text takes about three positions with its speech. The rest is for the voices, and to spare."""
+
+
+class Performance:
+    """Each passage starts afresh from the voices, so memory does not grow with a script's length."""
+
+    def __init__(self, model: VibeVoice, voices: Sequence[Floats], rate: float, cancel: CancelToken) -> None:
+        self._prompter, self._most_tokens = model.prompter, model.language.context // _CONTEXT_PER_TOKEN
+        self._reader = _Reader(model, voices, cancel)
+        self._utterance = GeneratedUtterance(self._reader, rate)
+
+    def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
+        passages = self._prompter.passages([Line(0, text)], self._most_tokens)
+        *earlier, last = [line.text for (line,) in passages] or [""]
+        for piece in earlier:
+            yield from self._utterance.speak(piece)
+        yield from self._utterance.speak(last, following)
+
+    def perform(self, script: Sequence[Line]) -> Iterator[AudioChunk]:
+        for passage in self._prompter.passages(script, self._most_tokens):
+            self._reader.speakers = [line.speaker for line in passage]
+            yield from self._utterance.speak("\n".join(line.text for line in passage))
+
+
+class _Reader:
+    resumes = True
+    _recording: Recording
+
+    def __init__(self, model: VibeVoice, voices: Sequence[Floats], cancel: CancelToken) -> None:
+        self._model, self._voices, self._cancel = model, voices, cancel
+        self.rate_hz = model.config.rate_hz
+        self.speakers = [0]
+        """Who has each line of the next text."""
+
+    def generate(self, text: str, take: Take) -> Iterator[Samples]:
+        if take.kept_samples:
+            self._recording.rewind(take.kept_samples)
+        else:
+            lines = [Line(*line) for line in zip(self.speakers, text.split("\n"), strict=True)]
+            self._recording = Recording(self._model, self._voices, lines, self._cancel)
+            yield from (NOTHING for _ in self._recording.begin())
+        seed = zlib.crc32(text.encode()), take.attempt
+        yield from self._recording.play(np.random.default_rng(seed))

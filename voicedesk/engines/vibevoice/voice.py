@@ -1,0 +1,67 @@
+"""The voice as the rest of the program sees it: who speaks, alone or in a script."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+
+import numpy as np
+
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.generated import MIN_WORDS
+from voicedesk.engines.protocols import AudioChunk, Delivery, Line, Utterance, VoiceSample
+from voicedesk.engines.vibevoice.model import VibeVoice
+from voicedesk.engines.vibevoice.performance import Performance
+from voicedesk.engines.vibevoice.samples import SampleEncoder, require_usable
+from voicedesk.errors import VoicedeskError
+from voicedesk.runtime.checkpoint import Floats
+
+MOST_SPEAKERS = 4
+_KEPT_SAMPLES = 16
+
+
+class VibeVoiceVoice:
+    min_words = MIN_WORDS
+
+    def __init__(self, model: VibeVoice, speakers: Mapping[str, Floats]) -> None:
+        self._model, self._speakers = model, speakers
+        self._encoded: dict[str, Floats] = {}
+
+    def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance:
+        return Performance(self._model, self._voices([delivery], cancel), delivery.rate, cancel)
+
+    def perform(
+        self, script: Sequence[Line], cast: Sequence[Delivery], cancel: CancelToken
+    ) -> Iterator[AudioChunk]:
+        """At the first speaker's rate, since the model does not say where one speaker hands over."""
+        if not 0 < len(cast) <= MOST_SPEAKERS:
+            raise VoicedeskError(f"The script has {len(cast)} speakers. Give it 1 to {MOST_SPEAKERS}.")
+        if strangers := {line.speaker for line in script} - set(range(len(cast))):
+            raise VoicedeskError(f"Speaker {min(strangers) + 1} of the script has no voice. Give it one.")
+        yield from Performance(self._model, self._voices(cast, cancel), cast[0].rate, cancel).perform(script)
+
+    def _voices(self, cast: Sequence[Delivery], cancel: CancelToken) -> list[Floats]:
+        """Whoever asks for no voice gets a built-in one that nobody else has."""
+        encoded = self._encode([each.sample for each in cast if each.sample], cancel)
+        taken = {each.speaker for each in cast if not each.sample}
+        free = (name for name in self._speakers if name not in taken)
+        return [
+            encoded[each.sample.id] if each.sample else self._built_in(each.speaker or next(free))
+            for each in cast
+        ]
+
+    def _built_in(self, name: str) -> Floats:
+        if name not in self._speakers:
+            raise VoicedeskError(
+                f"VibeVoice has no speaker {name!r}. Choose from {', '.join(self._speakers)}."
+            )
+        return self._speakers[name]
+
+    def _encode(self, samples: Sequence[VoiceSample], cancel: CancelToken) -> Mapping[str, Floats]:
+        encoder = cache(lambda: SampleEncoder(self._model))
+        for sample in samples:
+            voice = self._encoded.pop(sample.id, None)  # put back below, as the latest
+            if voice is None:
+                require_usable(sample)
+                voice = np.concatenate([*encoder().encode(sample, cancel)])
+            self._encoded[sample.id] = voice
+        self._encoded = dict(list(self._encoded.items())[-_KEPT_SAMPLES:])
+        return self._encoded

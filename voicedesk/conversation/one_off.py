@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -16,6 +17,7 @@ from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.reply import Reply, Writer
 from voicedesk.conversation.stages import Answerer, Stages
+from voicedesk.engines.generated import VoiceError
 from voicedesk.engines.transcription import transcribe
 from voicedesk.paths import QUESTION_CLIP
 
@@ -65,7 +67,8 @@ def warm_chat(answerer: Answerer, memory: Memory) -> None:
 
 def warm_voice(narrator: Narrator) -> None:
     """This also measures its pace, which decides how much of a reply is buffered."""
-    say_text("This takes 2 seconds.", narrator, nowhere())
+    with suppress(VoiceError):  # one bad take says little of the next
+        say_text("This takes 2 seconds.", narrator, nowhere())
 
 
 class _Waiter:

@@ -1,10 +1,12 @@
 """`models`, and the consent that every other command asks before a download."""
 
+from dataclasses import replace
+
 import pytest
 
 from tests.support import toy_check, toy_engine
 from voicedesk.models import builder
-from voicedesk.models.catalogue import MODELS
+from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.paths import QUESTION_CLIP
 
 
@@ -82,3 +84,58 @@ def test_a_model_asked_for_by_name_is_never_swapped(run, no_models):
     assert (result.status, result.out) == (1, "")
     assert all("SmolLM2-135M" in request.path for request in no_models.requests)
     assert "SmolLM2 135M" in result.err.splitlines()[-1]
+
+
+def test_a_voice_that_needs_its_own_chat_model_is_wrong_usage_with_another(run, no_models):
+    result = run("ask", "Hi", "--out", "a.wav", "--yes", "--llm", "qwen3-4b", "--tts", "llama-omni")
+    assert (result.status, result.out, no_models.requests) == (2, "", [])
+    assert "only while it is the chat model too" in result.err
+
+
+def test_that_voice_alone_implies_the_chat_model(run, no_models):
+    result = run("ask", "Hi", "--out", "a.wav", "--tts", "llama-omni")
+    assert result.err.count("LLaMA-Omni 8B is needed") == 1
+    assert "SmolLM2" not in result.err
+
+
+class TestTerms:
+    SHOWN = ("Strict is needed: 1 kB, MIT", "For research only.", "https://example.org/l", "Built with Toys")
+
+    @pytest.fixture(autouse=True)
+    def _catalogue(self, no_models, monkeypatch):
+        monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
+        free = replace(toy_engine.TOY, role="asr", terms=("It mumbles.",))
+        strict = replace(free, id="strict", name="Strict", repository="maker/strict", restrictive=True)
+        strict = replace(
+            strict,
+            terms=("For research only.",),
+            attribution="Built with Toys",
+            licence_url="https://example.org/l",
+        )
+        for model in (free, strict):
+            monkeypatch.setitem(MODELS, model.id, no_models.publish(model, {"weights.bin": bytes(1000)}))
+        monkeypatch.setitem(PROFILES, "light", replace(PROFILES["light"], asr=("strict", "toy")))
+
+    @pytest.mark.parametrize(
+        "words", [["models", "install", "strict"], ["transcribe", QUESTION_CLIP, "--yes", "--json"]]
+    )
+    def test_they_come_before_the_download_even_unasked(self, run, no_models, words):
+        no_models.files.clear()
+        result = run(*words)
+        assert result.out == ""
+        assert all(part in result.err.partition("strict: downloading")[0] for part in self.SHOWN)
+        assert "strict: downloading" in result.err
+
+    @pytest.mark.parametrize(("answer", "installed"), [(b"y\n", True), (b"\n", False), (b"", False)])
+    def test_a_terminal_must_accept_them(self, run, no_models, answer, installed):
+        result = run("models", "install", "strict", stdin=answer, terminal=True)
+        assert all(part in result.err.partition("Do you accept")[0] for part in self.SHOWN)
+        assert (result.status == 0, bool(no_models.requests)) == (installed, installed)
+
+    def test_a_profile_steps_past_them_and_shows_the_next_models(self, run, no_models):
+        no_models.files.clear()
+        result = run("transcribe", QUESTION_CLIP, stdin=b"y\nn\ny\n", terminal=True)
+        before = result.err.partition("toy: downloading")[0]
+        assert "Stepping down from Strict to Toy. You declined Strict." in before
+        assert "It mumbles." in before
+        assert [request.path.split("/")[2] for request in no_models.requests] == ["toy"]

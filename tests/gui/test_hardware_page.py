@@ -1,3 +1,4 @@
+from tests.support.machines import card, pretend
 from voicedesk.assistant import HardwareListed, ModelsLoaded
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.status import BackendStatus, Placement, Trial
@@ -39,3 +40,14 @@ def test_a_stage_can_be_given_any_available_backend(user):
     chooser.setFocus()
     user.tap("Down")
     assert user.assistant.settings.current.llm_backend == "cpu"
+
+
+def test_it_shows_each_step_down_and_its_reason(user, monkeypatch):
+    pretend(user.assistant.store, monkeypatch, 16, gpu=card(12))
+    user.click("Hardware")
+    user.receive(FOUND)
+    assert not user.sees("Steps down")
+    user.assistant.change_settings(profile="studio")
+    user.receive(FOUND)
+    assert user.sees("Stepping down from Drama 3")
+    assert user.sees("of GPU memory, and the GPU has 12.9 GB")

@@ -1,14 +1,19 @@
 """The window and the real assistant, on a machine that has no models yet."""
 
 from contextlib import ExitStack, closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from PySide6.QtWidgets import QDialog
 
 from tests.support.devices import FakeDevice, FakeSoundSystem
-from tests.support.hub import Hub
+from tests.support.hub import Fault, Hub
+from tests.support.machines import pretend
 from voicedesk.assistant import Assistant
+from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.models.profiles import Choice
+from voicedesk.models.store import ModelStore
 from voicedesk.settings import SettingsStore
 
 
@@ -40,7 +45,8 @@ def start(open_window, hub, sound):
         yield start
 
 
-def test_first_run_downloads_nothing_until_asked_and_explains_a_failure(start, hub):
+def test_first_run_downloads_nothing_until_asked_and_explains_a_failure(start, hub, monkeypatch):
+    pretend(ModelStore(), monkeypatch, 16, cpu_gb_per_s=24)
     user = start()
     user.find("Download and start")
     assert user.sees("Recommended")
@@ -48,7 +54,7 @@ def test_first_run_downloads_nothing_until_asked_and_explains_a_failure(start, h
     user.click("Download and start")
     user.find("Try again")
     assert user.find_all("Dismiss")
-    assert SettingsStore().current.profile in ("tiny", "light", "standard", "studio")
+    assert SettingsStore().current.profile == "light"
 
 
 def test_a_model_named_on_the_command_line_is_confirmed_and_shown_in_settings(start):
@@ -97,3 +103,44 @@ def test_a_missing_microphone_is_named_and_one_plugged_in_later_works(start, sou
     usb.say(0.3 * np.sin(np.arange(30 * usb.rate_hz, dtype=np.float32) / 20), usb.rate_hz)
     user.click("Test the microphone")
     user.wait_until(lambda: user.find("Microphone level").value() > 3)
+
+
+class TestRestrictiveTerms:
+    @pytest.fixture
+    def asked(self, start, hub, monkeypatch):
+        """Someone who chose a profile whose first recogniser has such terms, and is being asked."""
+        terms = {
+            "terms": ("For <b>research</b> only.",),
+            "attribution": "Built with Toys",
+            "restrictive": True,
+        }
+        strict = replace(
+            MODELS["whisper-tiny"], id="strict", name="Strict", repository="maker/strict", **terms
+        )
+        monkeypatch.setitem(MODELS, "strict", strict)
+        monkeypatch.setitem(PROFILES, "tiny", replace(PROFILES["tiny"], asr=("strict", "whisper-tiny")))
+        hub.always = Fault(silent=True)
+        user = start(profile="tiny")
+        user.wait_until(lambda: user.sees("For <b>research</b> only.") and user.sees("Built with Toys"))
+        user.click("Download and start")
+        user.find("Accept and download")
+        user.visible(QDialog)[0].activateWindow()
+        assert hub.requests == []
+        return user
+
+    def test_the_download_waits_for_a_deliberate_yes(self, asked, hub, qtbot):
+        (question,) = asked.visible(QDialog)
+        qtbot.keyClicks(question.focusWidget() or question, "a b\r")
+        assert question.isVisible()
+        asked.click("Accept and download")
+        asked.wait_until(lambda: hub.requests and asked.sees("Built with Toys"))
+        assert hub.requests[0].path.startswith("/maker/strict/")
+
+    def test_the_profile_steps_past_a_no(self, asked, hub):
+        asked.click("Decline")
+        asked.wait_until(lambda: hub.requests and asked.sees("Stepping down from Strict to Whisper tiny"))
+        assert hub.requests[0].path.startswith("/openai/whisper-tiny/")
+
+    def test_closing_does_not_wait_for_an_answer(self, asked, hub):
+        asked.assistant.close()
+        assert hub.requests == []

@@ -8,10 +8,12 @@ from dataclasses import replace
 import pytest
 
 from tests.support import rival_engine
+from tests.support.machines import GB, GPU, card, pretend
 from tests.support.toy_engine import TOY
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.fleet import Fleet
+from voicedesk.models.machine import ALL_AUTO
 from voicedesk.models.status import Trial
 from voicedesk.models.store import ModelStore
 from voicedesk.models.trials import Trials
@@ -102,5 +104,46 @@ def test_after_a_native_crash_the_next_starts_step_down(machine, signal, then):
 
 def test_a_damaged_record_is_made_again(machine):
     machine.has()
-    (machine.store.root / ".trials.json").write_text('{"format": 1, "tri')
+    (machine.store.root / ".trials.json").write_text('{"format": 2, "tri')
     assert machine.start().backend == CPU
+
+
+def test_one_model_in_two_roles_is_loaded_once(machine, monkeypatch):
+    both, voice = replace(MODEL, also_roles=("tts",)), replace(MODEL, id="voice", role="tts")
+    loads = []
+    monkeypatch.setattr(rival_engine, "load", lambda *arguments: loads.append(object()) or loads[-1])
+    machine.has()
+    fleet = Fleet(machine.store, machine.notices.append, forgiving=False)
+    fleet.switch(fleet.place([both, both], ALL_AUTO, CancelToken()), ALL_AUTO)
+    assert [fleet.loaded[role].engine for role in ("llm", "tts")] == loads * 2
+    fleet.switch(fleet.place([both, voice], ALL_AUTO, CancelToken()), ALL_AUTO)
+    assert [fleet.loaded[role].engine for role in ("llm", "tts")] == loads
+
+
+@pytest.mark.parametrize(("voice_ms", "expected"), [(1, ["cpu", "gpu"]), (9, ["gpu", "cpu"])])
+def test_a_full_gpu_sends_a_model_to_the_cpu_and_says_so_once(machine, monkeypatch, voice_ms, expected):
+    chat = replace(MODEL, name="Chat", memory_bytes=4 * GB)
+    voice = replace(chat, id="voice", name="Voice", role="tts")
+    pretend(machine.store, monkeypatch, 32, gpu=card(8))
+    monkeypatch.setattr(
+        Trials, "_run", lambda trials, model, *_: Trial(ms=voice_ms if model == voice else 1, cpu_ms=9)
+    )
+    for _ in range(2):
+        fleet = Fleet(machine.store, machine.notices.append, forgiving=False)
+        placed = fleet.place([chat, voice], ALL_AUTO, CancelToken())
+        assert [each.backend.id for each in placed.values()] == expected
+    moved = (
+        "Chat runs on the CPU. Running Chat with Voice takes 8.8 GB of GPU memory, and the GPU has 8.6 GB."
+    )
+    assert machine.notices.count(moved) == (expected[0] == "cpu")
+
+
+def test_a_model_that_only_the_gpu_can_hold_is_never_tried_on_the_cpu(machine, monkeypatch):
+    large = replace(MODEL, memory_bytes=9 * GB)
+    pretend(machine.store, monkeypatch, 8, gpu=card(12))
+    fleet = Fleet(machine.store, machine.notices.append, forgiving=True)
+    assert fleet.place([large], ALL_AUTO, CancelToken())[large].backend == GPU
+    assert machine.times_tried("cpu") == 0
+    fleet.broken[GPU.id] = "The device was lost."
+    with pytest.raises(VoicedeskError, match=r"too large for the CPU's memory.*device was lost"):
+        fleet.switch(fleet.place([large], ALL_AUTO, CancelToken()), ALL_AUTO)

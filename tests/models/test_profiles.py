@@ -156,6 +156,16 @@ def test_a_slow_voice_is_stepped_past_but_kept_for_whoever_names_it(hub, store, 
     assert user.checks == ["singer on cpu", "mouth on cpu", "singer on cpu"]
 
 
+def test_an_installed_voice_that_fails_on_new_hardware_is_stepped_past(store, user, machine, monkeypatch):
+    assert user.get(STANDARD, "tts") == "singer"
+    Records(store).forget()
+    machine(32)
+    monkeypatch.setenv("TOY_FAULT", "singer answers wrongly")
+    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
+    assert user.checks == ["singer on cpu", "singer on cpu", "mouth on cpu"]
+    assert "Singer failed its check" in user.notices[0]
+
+
 def test_a_voice_that_would_be_too_slow_is_not_downloaded_unless_named(hub, user, machine):
     machine(32, cpu_gb_per_s=24)
     assert user.get(STANDARD, "tts") == "mouth"

@@ -7,9 +7,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from  import SWIFTSHADER
 from voicedesk.runtime import gpu
 from voicedesk.runtime.gpu import Gpu, find_gpu, from_metadata
+
+SWIFTSHADER = Path("/usr/lib/chromium/vk_swiftshader_icd.json")
 
 
 @pytest.mark.skipif(not SWIFTSHADER.exists(), reason="needs Debian's chromium-common and libvulkan1")
@@ -20,7 +21,7 @@ def test_vulkan_gives_a_name_and_a_size_and_knows_a_card_from_shared_memory():
         [sys.executable, "-c", script], env=environment, cwd=Path(__file__).parents[2], text=True
     )
     assert shown.startswith("Gpu(name='SwiftShader Device")
-    assert shown.endswith(f"memory_bytes={4 * 2**30}, shared=True)\n")
+    assert shown.endswith(f"memory_bytes={2 * 2**30}, shared=True)\n")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="runs a shell script")

@@ -1,4 +1,4 @@
-"""An engine and its check, small enough to test the installer with. It "quantises" by dropping bytes.
+"""An engine small enough to test the installer with. It "quantises" by dropping bytes.
 
 TOY_FAULT, which the installer's child process inherits, says what goes wrong.
 """
@@ -9,7 +9,6 @@ import signal
 import time
 from pathlib import Path
 
-from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import Model
 
 TOY = Model(
@@ -49,9 +48,3 @@ def build(source, target, options, report):
             raise KeyError("lm_head")
         case "full":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-
-
-def check_model(model, folder, store):
-    assert (folder / "graph" / "weights").exists()
-    if os.environ.get("TOY_FAULT") == f"{model.id} answers wrongly":
-        raise VoicedeskError(f"{model.name} failed its check.")

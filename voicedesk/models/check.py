@@ -99,17 +99,19 @@ def _answer(chat: ChatModel, judge: Judge) -> float:
 
 def _speak(voice: Voice, judge: Judge) -> float:
     """A poor first take gets a second: a voice draws its sound by chance, and a GPU starts slowly."""
-    try:
-        speed = _take(voice, judge)
-    except _Failure:
-        return _take(voice, judge)
-    return speed if speed >= _AMPLE_SPEED else max(speed, _record(voice)[1])
-
-
-def _take(voice: Voice, judge: Judge) -> float:
-    samples, speed = _record(voice)
-    judge.speech(samples, SENTENCE)
-    return speed
+    speeds: list[float] = []
+    for takes_left in (1, 0):
+        try:
+            samples, speed = _record(voice)
+            judge.speech(samples, SENTENCE)
+        except VoicedeskError:
+            if not (takes_left or speeds):
+                raise
+        else:
+            speeds.append(speed)
+            if speed >= _AMPLE_SPEED:
+                break
+    return max(speeds)
 
 
 def _record(voice: Voice) -> tuple[Samples, float]:

@@ -43,7 +43,8 @@ class Examiner:
             self._examine(model, stages, self._store.folder(model))
         except VoicedeskError as error:
             backend = seat(stages, Machine(self._records, self._wanted)).backends[model]
-            self._records.add_findings(model, backend, {model.role: Finding(str(error))})
+            finding = Finding(f"{error} `voicedesk backends --retest` has it checked again.")
+            self._records.add_findings(model, backend, {model.role: finding})
 
     def _examine(self, model: Model, stages: Stages, folder: Path) -> None:
         backend = self._backend_for(model, stages, folder)

@@ -19,7 +19,6 @@ def load(model: Model, store: ModelStore, backend: Backend = CPU, folder: Path |
     except BackendError:
         raise
     except (VoicedeskError, OSError, ValueError, LookupError) as error:
-        raise VoicedeskError(
-            f"Cannot load {model.name}: {error}. "
-            f"Run `voicedesk models remove {model.id}`, and then install it again."
-        ) from error
+        # A folder that was only just built would come out the same again.
+        advice = "" if folder else f" Run `voicedesk models remove {model.id}`, and then install it again."
+        raise VoicedeskError(f"Cannot load {model.name}: {str(error).rstrip('.')}.{advice}") from error

@@ -45,10 +45,9 @@ def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], 
     def reason_against(role: Role, model: Model) -> str:
         if model in obstacles:
             return obstacles[model]
-        other = seat({**best.stages, role: model}, machine)
-        if other.excess_bytes > best.excess_bytes:
-            return other.explain_excess()
-        return other.explain_lag(max(other.lags, key=lambda each: other.lags[each] - best.lags.get(each, 0)))
+        # The plainest reason is about the model itself, beside the others as they are.
+        beside, reseated = best.with_model(role, model), seat({**best.stages, role: model}, machine)
+        return _what_is_worse(beside, best) or _what_is_worse(reseated, best)
 
     usable = [
         [model for model in models if model not in obstacles] or models[-1:] for models in lists.values()
@@ -60,3 +59,10 @@ def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], 
         for passed in lists[role][: lists[role].index(taken)]
     )
     return Plan(best, tuple(steps))
+
+
+def _what_is_worse(seating: Seating, than: Seating) -> str:
+    if seating.excess_bytes > than.excess_bytes:
+        return seating.explain_excess()
+    slower = (role for role, lag in seating.lags.items() if lag > than.lags.get(role, 0))
+    return next(map(seating.explain_lag, slower), "")

@@ -100,16 +100,17 @@ def plan_for(
     choice: Choice, store: ModelStore, machine: Machine, obstacles: Mapping[Model, str] | None = None
 ) -> Plan:
     """An earlier failure counts for as long as something installed can stand in, so that needs no network."""
-    lists, known = preferences(choice), {}
-    for role, models in lists.items():
-        for place, model in enumerate(models[:-1]):
-            if store.is_installed(model):
-                finding = machine.records.finding(model, role, machine.accelerator_for(model))
-                reason = finding.problem if finding else ""
-            else:
-                reason = store.passed_over(model) if any(map(store.is_installed, models[place:])) else ""
-            if reason:
-                known[model] = reason
+
+    def earlier_failure(model: Model, rivals: list[Model]) -> str:
+        if not store.is_installed(model):
+            return store.passed_over(model) if any(map(store.is_installed, rivals)) else ""
+        finding_on = partial(machine.records.finding, model, model.role)
+        finding = finding_on(machine.accelerator_for(model)) or finding_on(CPU.id)
+        return finding.problem if finding else ""
+
+    lists = preferences(choice)
+    failures = {model: earlier_failure(model, models) for models in lists.values() for model in models[:-1]}
+    known = {model: reason for model, reason in failures.items() if reason}
     return plan(lists, {**known, **(obstacles or {})}, machine)
 
 

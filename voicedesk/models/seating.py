@@ -18,8 +18,8 @@ from voicedesk.runtime.backends import AUTO, CPU
 
 Stages = Mapping[Role, Model]
 
-# In times the pace of speech. The stages take turns, so the chat model must leave the voice its time,
-# and more of it to a voice so large that it has crowded the chat model off the GPU.
+# In times the pace of speech. The stages take turns, so the chat model must leave the voice its time.
+# One that is crowded off the GPU must do better than that, since a smaller one could be quick there.
 _LEAST_SPEED = {"llm": 1.5, "tts": 1.0}
 _LEAST_SPEED_OF_CROWDED_CHAT = 3.0
 
@@ -48,6 +48,15 @@ class Seating:
     def is_crowded_out(self, model: Model) -> bool:
         return self.backends[model] == CPU.id != self.machine.accelerator_for(model)
 
+    def with_model(self, role: Role, model: Model) -> "Seating":
+        """The others stay where they are, and it takes what room is left."""
+        stages = {**self.stages, role: model}
+        ways = (
+            Seating(self.machine, stages, {each: self.backends.get(each, place) for each in stages.values()})
+            for place in _places(model, self.machine)
+        )
+        return min(ways, key=lambda way: way.excess_bytes)
+
     def explain_move(self, model: Model) -> str:
         return self._explain_gpu([model, *self._accelerated])
 
@@ -72,7 +81,8 @@ class Seating:
         return f"{self._explain_moves([model])}On {backend}, {model.name} {how} {pace}."
 
     def _explain_moves(self, models: Iterable[Model]) -> str:
-        return next((f"{self.explain_move(model)} " for model in models if self.is_crowded_out(model)), "")
+        moved = list(filter(self.is_crowded_out, models))
+        return f"{self.explain_move(max(moved, key=lambda model: model.memory_bytes))} " if moved else ""
 
     def _explain_gpu(self, models: list[Model]) -> str:
         assert self.machine.gpu
@@ -105,18 +115,13 @@ class Seating:
         return self.machine.speed(model, role, self.backends[model])
 
     def _least_speed(self, role: Role) -> float:
-        voice_has_gpu = self.stages.get("tts") in self._accelerated
-        if role == "llm" and voice_has_gpu and self.is_crowded_out(self.stages[role]):
+        if role == "llm" and self.is_crowded_out(self.stages[role]):
             return _LEAST_SPEED_OF_CROWDED_CHAT
         return _LEAST_SPEED.get(role, 0)
 
 
 def seat(stages: Stages, machine: Machine) -> Seating:
     """The seating that fits and keeps up, or comes nearest to it, with the least work left to the CPU."""
-
-    def places(model: Model) -> Iterable[str]:
-        may_move = machine.wanted(model) == AUTO and machine.gpu
-        return dict.fromkeys([machine.accelerator_for(model), *([CPU.id] if may_move else [])])
 
     def cost(seating: Seating) -> tuple[float, ...]:
         on_cpu = [model for model in models if seating.backends[model] == CPU.id]
@@ -125,7 +130,8 @@ def seat(stages: Stages, machine: Machine) -> Seating:
         return seating.excess_bytes, lag, sum(map(work_bytes_per_s, on_cpu))
 
     models = list(dict.fromkeys(stages.values()))
-    ways = (dict(zip(models, way, strict=True)) for way in product(*map(places, models)))
+    places = [_places(model, machine) for model in models]
+    ways = (dict(zip(models, way, strict=True)) for way in product(*places))
     return min((Seating(machine, stages, way) for way in ways), key=cost)
 
 
@@ -135,6 +141,11 @@ def stages_of(models: Iterable[Model]) -> dict[Role, Model]:
     others = {role: model for model in models for role in model.also_roles}
     own = {model.role: model for model in models}
     return own | {role: model for role, model in others.items() if role not in own}
+
+
+def _places(model: Model, machine: Machine) -> list[str]:
+    may_move = machine.wanted(model) == AUTO and machine.gpu
+    return [machine.accelerator_for(model), *([CPU.id] if may_move else [])]
 
 
 def _gpu_bytes(models: Iterable[Model]) -> int:

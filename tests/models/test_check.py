@@ -1,0 +1,77 @@
+"""The check of a voice, with the real recogniser listening."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from voicedesk.audio import SPEECH_RATE_HZ
+from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.protocols import AudioChunk
+from voicedesk.models import check
+from voicedesk.models.catalogue import MODELS
+from voicedesk.models.store import ModelStore
+from voicedesk.runtime.backends import CPU
+
+NOISE = 0.1 * np.random.default_rng(0).standard_normal(4 * SPEECH_RATE_HZ, np.float32)
+
+
+@pytest.fixture
+def examine(recognizer, monkeypatch):
+    """Checks a voice whose takes are these sounds or errors, and take these times by the check's clock."""
+
+    def examine(*takes, work_s=(1, 1)):
+        takes, work_s, now_s = list(takes), list(work_s), [0.0]
+
+        def speak(text):
+            now_s[0] += work_s.pop(0)
+            if isinstance(take := takes.pop(0), Exception):
+                raise take
+            yield AudioChunk(take, SPEECH_RATE_HZ, range(0))
+
+        voice = SimpleNamespace(open=lambda delivery, cancel: SimpleNamespace(speak=speak))
+        monkeypatch.setattr(check, "time", SimpleNamespace(perf_counter=lambda: now_s[0]))
+        monkeypatch.setattr(check, "load", lambda model, *_: voice if model.role == "tts" else recognizer)
+        return check.check_model(MODELS["piper-ljspeech"], None, ModelStore(), CPU)["tts"]
+
+    return examine
+
+
+def test_speed_is_speech_over_work_and_a_slow_start_is_forgiven(examine, speak):
+    speech = speak(check.SENTENCE)
+    speech_s = len(speech) / SPEECH_RATE_HZ
+    assert examine(speech, work_s=[speech_s / 5]).speed == pytest.approx(5)
+    assert examine(speech, speech, work_s=[speech_s * 9, speech_s * 2]).speed == pytest.approx(0.5)
+
+
+def test_one_bad_take_is_forgiven(examine, speak):
+    assert examine(VoiceError("fell silent"), speak(check.SENTENCE)).problem == ""
+    assert examine(speak(check.SENTENCE), VoiceError("fell silent"), work_s=(9, 9)).problem == ""
+
+
+def test_the_wrong_words_fail_with_what_was_heard(examine, speak):
+    wrong = speak("The weather is dreadful, and my train has been cancelled.")
+    assert (
+        "failed its check on cpu: it was heard as 'The weather is dreadful" in examine(wrong, wrong).problem
+    )
+
+
+@pytest.mark.parametrize(
+    ("take", "finding"),
+    [
+        (NOISE, "it was heard as"),
+        (NOISE * 0, "does not sound like speech"),
+        (NOISE[:0], "made no sound"),
+        (NOISE * np.nan, "not numbers"),
+        (VoiceError("ran on past its text"), "ran on past its text"),
+    ],
+)
+def test_what_is_not_speech_fails_with_the_reason(examine, take, finding):
+    assert finding in examine(take, take).problem
+
+
+def test_real_models_pass_and_are_timed(light_profile):
+    store = ModelStore()
+    for model in (MODELS["smollm2-360m"], MODELS["piper-ljspeech"]):
+        finding = check.check_model(model, store.folder(model), store, CPU)[model.role]
+        assert (finding.problem, finding.speed > 0) == ("", True)

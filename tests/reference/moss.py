@@ -53,10 +53,18 @@ def makers_codec(code: Path, sizes: small.Sizes, weights):
 
     def transformer(inputs, outputs, layers, seconds):
         return {
-            **{"module_type": "Transformer", "input_dimension": inputs, "output_dimension": outputs},
-            **{"d_model": sizes.codec_width, "dim_feedforward": 4 * sizes.codec_width},
-            **{"num_heads": sizes.codec_heads, "num_layers": layers, "context_duration": seconds},
-            **{"causal": True, "positional_embedding": "rope", "layer_scale": 0.01, "max_period": 10_000},
+            "module_type": "Transformer",
+            "input_dimension": inputs,
+            "output_dimension": outputs,
+            "d_model": sizes.codec_width,
+            "dim_feedforward": 4 * sizes.codec_width,
+            "num_heads": sizes.codec_heads,
+            "num_layers": layers,
+            "context_duration": seconds,
+            "causal": True,
+            "positional_embedding": "rope",
+            "layer_scale": 0.01,
+            "max_period": 10_000,
         }
 
     encoder, decoder, channels, rate_hz = [], [], sizes.latent[1], small.RATE_HZ / small.FRAME_SAMPLES
@@ -74,22 +82,26 @@ def makers_codec(code: Path, sizes: small.Sizes, weights):
         decoder_kwargs=[*decoder, patch(channels)],
         quantizer_type="rlfq",
         quantizer_kwargs={
-            **{"input_dim": sizes.latent[1], "rvq_dim": sizes.latent[0], "output_dim": sizes.latent[1]},
-            **{"num_quantizers": sizes.codebooks, "codebook_size": sizes.codes, "codebook_dim": 8},
+            "input_dim": sizes.latent[1],
+            "rvq_dim": sizes.latent[0],
+            "output_dim": sizes.latent[1],
+            "num_quantizers": sizes.codebooks,
+            "codebook_size": sizes.codes,
+            "codebook_dim": 8,
         },
     )
     model = _module(code, "modeling_moss_audio_tokenizer").MossAudioTokenizerModel(config)
     for module in list(model.modules()):
         if torch.nn.utils.parametrize.is_parametrized(module):
             torch.nn.utils.parametrize.remove_parametrizations(module, "weight")
-    for name, parameter in model.named_parameters():
-        if name in weights:
-            parameter.data = torch.from_numpy(weights[name])
+    tensors = model.state_dict()
+    for name in (name for name in weights if name.startswith(("quantizer.", "decoder."))):
+        tensors[name].copy_(torch.from_numpy(weights[name]))
     return model.eval()
 
 
 def makers_runtime(checkout: Path, folder: Path, threads: int = 1):
-    """It opens every graph that a meta file can name, so it is told to pass over those that it will not run."""
+    """It opens every graph that a meta file names, so it is told to pass over two that it will not run."""
     sys.path.append(str(checkout))
 
     class Runtime(importlib.import_module("ort_cpu_runtime").OrtCpuRuntime):

@@ -11,7 +11,6 @@ import numpy as np
 
 from tests.support import moss_graphs
 
-
 FRAME_SAMPLES, CHANNELS, RATE_HZ = 3840, 2, 48_000
 AUDIO_START, AUDIO_END, VOICE_SLOT, SPEECH_SLOT = 6, 7, 8, 9
 CONTROLS = ["<|im_start|>", "<|im_end|>", "<|audio_start|>", "<|audio_end|>", "<|voice|>", "<|speech|>"]
@@ -42,7 +41,8 @@ class Sizes:
     codec_heads: int = 2
     latent: tuple[int, int] = (24, 48)
     """Of the summed codes, and of their projection."""
-    stages: tuple[Stage, ...] = (Stage(12, 40, 2, 10), Stage(20, 960, 1, 28))
+    stages: tuple[Stage, ...] = (Stage(24, 40, 2, 7), Stage(20, 1920, 1, 18))
+    """Few positions to a frame, as the software GPU attends wrongly to 32 or more in one run."""
     going_on: float = 3.0
     """The logit of making another frame, give or take."""
     seed: int = 0
@@ -73,6 +73,14 @@ def write_published(folder: Path, sizes: Sizes = SMALL, weights=None) -> Path:
         (folder / name).write_text(json.dumps(document))
     (folder / "tokenizer.model").write_bytes(_tokenizer())
     return folder
+
+
+def install(source: Path, target: Path, options=OPTIONS) -> Path:
+    from voicedesk.engines import moss  # the reference script's environment has only the makers' needs
+
+    target.mkdir(exist_ok=True)
+    moss.build(source, target, options, lambda done: None)
+    return target
 
 
 def random_weights(sizes: Sizes) -> dict[str, np.ndarray]:

@@ -27,7 +27,7 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> Voice:
 
 
 def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
-    """Given frames take the place of sampled ones, of which the least difference would change all the rest."""
+    """Its frames are given. Were they sampled, the least difference would change all that follow."""
     moss = Moss(folder, backend)
 
     def run() -> Array:

@@ -50,9 +50,9 @@ class ExportedGraph:
         found = [each.name for each in self._graph.input], [each.name for each in self._graph.output]
         odd = sorted({*found[0], *found[1]} ^ {*inputs, *outputs})
         if odd or found[1] != list(outputs):
+            what = odd[0] if odd else "the order of its outputs"
             raise CheckpointError(
-                f"{self._path.name} differs from its description in {odd[0] if odd else 'its order of outputs'}. "
-                "Use the makers' own files."
+                f"{self._path.name} differs from its description in {what}. Use the makers' own files."
             )
 
     def find_layers(self) -> "ExportedGraph":

@@ -1,6 +1,7 @@
 """What the three published descriptions say: sizes, the prompt, and each graph's inputs and outputs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -19,7 +20,6 @@ Codes = NDArray[np.int32]
 MANIFEST = "browser_poc_manifest.json"
 GENERATOR_META = "tts_browser_onnx_meta.json"
 CODEC_META = "codec_browser_onnx_meta.json"
-_VERSIONS = {MANIFEST: 1, GENERATOR_META: 1, CODEC_META: 2}
 
 PREFILL = "moss_tts_prefill.onnx"
 STEP = "moss_tts_decode_step.onnx"
@@ -58,16 +58,14 @@ class Carried:
 
 class Layout:
     def __init__(self, folder: Path) -> None:
-        try:
-            manifest, generator, codec = (_read(folder, name) for name in _VERSIONS)
+        self.data_files: dict[str, list[str]] = {}
+        """Those that hold each graph's weights."""
+        with _description(folder / MANIFEST, version=1) as manifest:
             self._read_prompt(manifest)
-            self._read_generator(generator)
-            self._read_codec(codec)
-            self.data_files: dict[str, list[str]] = (
-                generator["external_data_files"] | codec["external_data_files"]
-            )
-        except KeyError as error:
-            raise CheckpointError(f"The model's JSON files lack {error}. Download them again.") from error
+        with _description(folder / GENERATOR_META, version=1) as meta:
+            self._read_generator(meta)
+        with _description(folder / CODEC_META, version=2) as meta:
+            self._read_codec(meta)
 
     @property
     def default_voice(self) -> Codes:
@@ -133,6 +131,7 @@ class Layout:
 
     def _read_generator(self, meta: Any) -> None:
         config, sampling = meta["model_config"], meta["onnx"]["fixed_sampled_frame_constants"]
+        self.data_files |= meta["external_data_files"]
         self.vocabulary: int = config["vocab_size"]
         self.codebooks: int = config["n_vq"]
         self.codes: int = max(config["audio_codebook_sizes"])
@@ -149,6 +148,7 @@ class Layout:
 
     def _read_codec(self, meta: Any) -> None:
         config, streaming = meta["codec_config"], meta["streaming_decode"]
+        self.data_files |= meta["external_data_files"]
         self.rate_hz: int = config["sample_rate"]
         self.channels: int = config["channels"]
         self.frame_samples: int = config["downsample_rate"]
@@ -179,8 +179,13 @@ def _stack(layers: int, heads: int, head_size: int, window: int = 0) -> Stack:
     return Stack(layers, AttentionShape(heads, heads, head_size), window)
 
 
-def _read(folder: Path, name: str) -> Any:
-    document = read_json(folder / name)
-    if (version := document["format_version"]) != _VERSIONS[name]:
-        raise CheckpointError(f"{name} is of version {version}. Use the files of version {_VERSIONS[name]}.")
-    return document
+@contextmanager
+def _description(path: Path, version: int) -> Iterator[Any]:
+    try:
+        document = read_json(path)
+        if (found := document["format_version"]) != version:
+            raise CheckpointError(f"{path.name} is of version {found}. Use the files of version {version}.")
+        yield document
+    except (KeyError, ValueError) as error:
+        fault = f"lacks {error}" if isinstance(error, KeyError) else "is damaged"
+        raise CheckpointError(f"{path.name} {fault}. Download it again.") from error

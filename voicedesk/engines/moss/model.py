@@ -17,7 +17,7 @@ from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, 
 from voicedesk.engines.moss.rebuilt import Backbone, Codec, Frames
 from voicedesk.runtime.backends import CPU, Backend
 
-_BLOCKS = {0: 1, 8: 2, 16: 4}
+_BLOCKS = {0: 1, 8: 2, 16: 4, 32: 8}
 """From so many frames on, the codec takes so many at once: it is cheaper, once there is sound in hand."""
 
 

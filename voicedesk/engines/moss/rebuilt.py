@@ -65,6 +65,8 @@ class Backbone:
         inputs = {"rows": places[None], "last": np.array([len(rows) - 1], np.int32)}
         inputs |= self._cache.inputs(self._length)
         (hidden,) = self.session.run(inputs, cancel, routine=len(rows) == 1, state=self._state)
+        if not np.isfinite(hidden).all():
+            self._voice = b""  # the fault may lie in its rows
         return hidden.ravel()
 
 

@@ -9,8 +9,8 @@ from voicedesk.engines.moss.layout import MOST_TEXT_TOKENS
 _CLOSERS = r"[\"'\p{Pe}\p{Pf}]*"
 _CUTS = [
     # A stop ends a sentence only before a space and no small letter, which spares "3.14" and "e.g. this".
-    regex.compile(rf"(?<=[.!?;؟]{_CLOSERS} )(?!\p{{Ll}})|(?<=[。！？；]{_CLOSERS})(?![\p{{Pe}}\p{{Pf}}])"),  # noqa: RUF001
-    regex.compile(r"(?<=[,:;،] |[，：、])"),  # noqa: RUF001
+    regex.compile(rf"(?<=[.!?;؟]{_CLOSERS} )(?!\p{{Ll}})|(?<=[。！？；]{_CLOSERS})(?![\p{{Pe}}\p{{Pf}}])"),
+    regex.compile(r"(?<=[,:;،] |[，：、])"),
     regex.compile(r"(?<= )"),
     regex.compile(r"(?<=.)"),
 ]

@@ -17,7 +17,7 @@ from voicedesk.engines.moss.text import passages
 from voicedesk.engines.protocols import Delivery, VoiceSample
 from voicedesk.errors import VoicedeskError
 
-LANGUAGES = "ar cs da de el en es fa fr hu it ja ko pl pt ru sv tr zh".split()
+LANGUAGES = "ar cs da de el en es fa fr hu it ja ko pl pt ru sv tr zh".split()  # noqa: SIM905
 _PAUSE_S = 0.24
 _SHORTEST_SAMPLE_S = 1.0
 _SILENT = 0.001

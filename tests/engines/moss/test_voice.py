@@ -1,0 +1,131 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support.moss import FRAME_SAMPLES, OPTIONS, RATE_HZ, SMALL, install, write_published
+from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.engines import moss
+from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.moss.published import encode
+from voicedesk.engines.protocols import Delivery, VoiceSample
+from voicedesk.errors import VoicedeskError
+
+TEXT = "The weather is fine today."
+NOISE = np.random.default_rng(0).normal(0, 0.1, 30 * 16_000).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def voice(installed):
+    return moss.load(installed, OPTIONS)
+
+
+def chunks(voice, text=TEXT, **delivery):
+    return list(voice.open(Delivery(**delivery), CancelToken()).speak(text))
+
+
+def said(voice, text=TEXT, **delivery):
+    return np.concatenate([chunk.samples for chunk in chunks(voice, text, **delivery)])
+
+
+def recording(samples):
+    return VoiceSample(str(hash(samples.tobytes())), samples, 16_000, "")
+
+
+def voice_with(folder, sizes):
+    return moss.load(install(write_published(folder / "source", sizes), folder / "installed"), OPTIONS)
+
+
+def test_the_same_words_sound_the_same_and_ava_is_the_default(voice):
+    assert len(said(voice)) > 5 * FRAME_SAMPLES
+    assert np.array_equal(said(voice), said(voice, speaker="ava", language="en-GB"))
+    assert not np.array_equal(said(voice), said(voice, speaker="Bella"))
+
+
+def test_a_published_speaker_that_is_not_allowed_is_refused_by_name(voice, as_published):
+    with pytest.raises(VoicedeskError, match=r"no speaker 'Hidden'\. Choose from Ava, Bella\."):
+        said(voice, speaker="Hidden")
+    with pytest.raises(VoicedeskError, match="no speaker 'Bella'"):  # withdrawn since the install
+        said(moss.load(as_published, OPTIONS | {"speakers": ["Ava"]}), speaker="Bella")
+
+
+def test_another_language_and_mere_symbols_are_refused_by_name(voice):
+    with pytest.raises(VoicedeskError, match="does not speak 'nl'"):
+        said(voice, language="nl")
+    with pytest.raises(VoicedeskError, match=r"nothing to pronounce in '\*\*\* ###'"):
+        said(voice, "*** ###")
+    assert chunks(voice, " \n") == []
+
+
+def test_a_long_text_is_spoken_in_passages_with_pauses(voice):
+    text = "This sentence is too long to share a passage with its like. " * 4
+    spoken = chunks(voice, text)
+    assert [word for chunk in spoken for word in chunk.words] == list(range(len(text.split())))
+    assert (np.concatenate([chunk.samples for chunk in spoken]) == 0).sum() == 3 * round(0.24 * RATE_HZ)
+
+
+def test_a_cancelled_utterance_stops_and_the_next_is_whole(voice):
+    whole, cancel = said(voice), CancelToken()
+    speaking = voice.open(Delivery(speaker="Bella"), cancel).speak(TEXT)
+    next(chunk for chunk in speaking if len(chunk.samples))
+    cancel.cancel()
+    with pytest.raises(Cancelled):
+        next(speaking)
+    assert np.array_equal(said(voice), whole)
+
+
+def test_a_recording_takes_the_speakers_place(voice):
+    first, second = recording(NOISE[:50_000]), recording(NOISE[::-1])  # a part frame; more than is used
+    sounds = [said(voice, sample=sample, speaker="Hidden") for sample in (first, second, first)]
+    assert np.array_equal(sounds[0], sounds[2])
+    assert not np.array_equal(sounds[0], sounds[1])
+    assert not np.array_equal(sounds[0], said(voice))
+
+
+def test_a_recording_is_encoded_once_at_the_codecs_rate_and_ends_in_a_pause(voice, monkeypatch):
+    lengths_s = []
+
+    def noting(folder, layout, samples, cancel):
+        lengths_s.append(len(samples) / RATE_HZ)
+        return encode(folder, layout, samples, cancel)
+
+    monkeypatch.setattr("voicedesk.engines.moss.voice.encode", noting)
+    paused = NOISE.copy()
+    paused[round(11.0 * 16_000) : round(11.3 * 16_000)] = 0
+    for samples in (NOISE[:64_000], NOISE[:64_000], paused):
+        voice.open(Delivery(sample=recording(samples)), CancelToken())
+    assert lengths_s == [4.0, pytest.approx(11.2, abs=0.1)]
+
+
+@pytest.mark.parametrize(
+    ("samples", "reason"), [(NOISE[:8000], "too short"), (NOISE * 0, "silent"), (NOISE * np.nan, "damaged")]
+)
+def test_a_useless_recording_is_refused_with_the_reason(voice, samples, reason):
+    with pytest.raises(VoicedeskError, match=reason):
+        said(voice, sample=recording(samples))
+
+
+@pytest.mark.parametrize(
+    ("changes", "fault"),
+    [
+        ({"going_on": -20.0}, "fell silent"),
+        ({"going_on": 20.0, "most_frames": 10}, "ran on"),
+        ({"going_on": 20.0, "most_frames": 1000}, "ran on"),
+    ],
+)
+def test_a_voice_that_ends_at_once_or_never_is_stopped(tmp_path, changes, fault):
+    voice, heard = voice_with(tmp_path, replace(SMALL, **changes)), []
+    with pytest.raises(VoiceError, match=fault):
+        heard.extend(voice.open(Delivery(), CancelToken()).speak(TEXT))
+    assert sum(chunk.duration_s for chunk in heard) < 7
+
+
+def test_invalid_numbers_stop_one_utterance_and_not_the_next(voice):
+    whole = said(voice)
+    with voice.moss.stream() as stream:  # spoils the cached voice, as an overflow would
+        layout = voice.moss.layout
+        shape = 1, SMALL.heads, layout.most_rows, SMALL.width // SMALL.heads
+        stream.backbone.session.state.write("state1", np.full(shape, np.nan, np.float32))
+    with pytest.raises(VoiceError, match="invalid numbers"):
+        said(voice)
+    assert np.array_equal(said(voice), whole)

@@ -1,4 +1,4 @@
-"""Writes vibevoice.npz. Run it with `python -m` where torch, transformers 5.27 and diffusers are installed."""
+"""Writes vibevoice.npz. Run it with `python -m`, beside torch, transformers 5.27 and diffusers."""
 
 import json
 import re

@@ -78,21 +78,23 @@ _HEAD = "model.prediction_head"
 _SHARDS = 3
 
 
-def write_checkpoint(folder, changes=None):
+def write_checkpoint(folder, changes=None, config=TINY):
     """Writes all that the engine's `build` reads, and returns `folder`.
 
     It speaks noise, for longer the more words its prompt has, and then stops. `changes` is as for
     `checkpoints.write_checkpoint`.
     """
     folder.mkdir(parents=True, exist_ok=True)
-    chosen = {name: tensor for name, tensor in (tensors() | (changes or {})).items() if tensor is not None}
+    chosen = {
+        name: tensor for name, tensor in (tensors(config) | (changes or {})).items() if tensor is not None
+    }
     files = {}
     for number, names in enumerate(np.array_split(list(chosen), _SHARDS), 1):
         file = f"model-{number:05}-of-{_SHARDS:05}.safetensors"
         save_file({name: chosen[name] for name in names.tolist()}, folder / file, {"format": "pt"})
         files |= dict.fromkeys(names.tolist(), file)
     for name, content in {
-        "config.json": TINY,
+        "config.json": config,
         "preprocessor_config.json": PREPROCESSOR,
         "model.safetensors.index.json": {"weight_map": files},
         "tokenizer.json": tokenizer(),
@@ -101,8 +103,8 @@ def write_checkpoint(folder, changes=None):
     return folder
 
 
-def tensors():
-    result = {name: random_tensor(name, shape) for name, shape in tensor_shapes(TINY).items()}
+def tensors(config=TINY):
+    result = {name: random_tensor(name, shape) for name, shape in tensor_shapes(config).items()}
     _add_clock(result)
     return {name: tensor.astype("bfloat16") for name, tensor in result.items()}
 
@@ -126,7 +128,7 @@ def tokenizer():
 
 
 def random_tensor(name, shape):
-    """No norm is the identity and no gain is near zero, as in a fresh model, where they would hide mistakes."""
+    """No norm is the identity and no gain near zero, as in a fresh model, where they would hide mistakes."""
     if not shape:
         return np.array(0.2 if "scaling" in name else -0.3, np.float32)
     if name.endswith(("norm.weight", "gamma")):

@@ -41,7 +41,7 @@ def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], A
 
     def run() -> Array:
         list(model.language.read_prompt(*prompt, cancel))
-        model.frames.state.reset()
+        model.silence_codec()
         results = []
         for index, embedding in enumerate(heard):
             hidden = model.language.step(embedding, sum(map(len, prompt)) + index, index, cancel)

@@ -16,6 +16,8 @@ from voicedesk.runtime.session import Workload
 from voicedesk.runtime.weights import Weights
 
 NAME = "model.language_model"
+ROWS_PER_RUN = 255
+"""Of a prompt. Nothing is more urgent than a voice, so this only bounds memory and the wait to cancel."""
 _END = np.iinfo(np.int32).max
 
 
@@ -23,7 +25,7 @@ class LanguageModel:
     """The positive branch reads everything. The negative one reads only the speech since the last START."""
 
     def __init__(self, weights: Weights, config: Config, context: int, backend: Backend) -> None:
-        self.context, self._rows_per_step = context, backend.tokens_per_step - 1
+        self.context = context
         graph = Graph(weights, backend)
         self._branches = _Branches(graph, config, context)
         x = graph.input("embeddings", np.float32, [1, "rows", config.width])
@@ -45,7 +47,7 @@ class LanguageModel:
         return self._run(embedding[None], positive, negative, cancel, routine=True)
 
     def _read(self, embeddings: Floats, position: int, cancel: CancelToken) -> Iterator[None]:
-        for part in np.array_split(embeddings, -(-len(embeddings) // self._rows_per_step)):
+        for part in np.array_split(embeddings, -(-len(embeddings) // ROWS_PER_RUN)):
             self._run(part, position, 0, cancel, routine=False)
             position += len(part)
             yield

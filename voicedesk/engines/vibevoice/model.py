@@ -35,11 +35,16 @@ class VibeVoice:
         self.prompter = Prompter(self.weights)
         self.language = LanguageModel(self.weights, self.config.language, options["context"], backend)
         self.frames = self._frame_session(options["steps"], options["guidance"])
+        self._silence = self.frames.state.save()
+
+    def silence_codec(self) -> None:
+        self.frames.state.restore(self._silence)  # a reset would wait for a GPU once for each buffer
 
     def frame(self, hidden: Floats, noise: Floats, cancel: CancelToken) -> tuple[Samples, Floats]:
         """The next stretch of sound, and the embedding by which the language model hears it."""
-        samples, embedding = self.frames.run({"hidden": hidden, "noise": noise[None]}, cancel, routine=True)
-        return samples.ravel(), embedding.ravel()
+        (both,) = self.frames.run({"hidden": hidden, "noise": noise[None]}, cancel, routine=True)
+        samples, embedding = np.split(both.ravel(), [self.config.frame_samples])
+        return samples, embedding.copy()  # a view would keep the sound in memory
 
     def _frame_session(self, steps: int, guidance: float) -> Session:
         """One graph, since each part waits for the last, and each call to a GPU takes a millisecond."""
@@ -53,8 +58,8 @@ class VibeVoice:
         samples = codec.stream(graph, unscaled, config.acoustic_decoder)
         meaning = codec.stream(graph, samples, config.semantic_encoder)
         heard = codec.connector(graph, latent, "acoustic"), codec.connector(graph, meaning, "semantic")
-        graph.output("samples", samples)
-        graph.output("embedding", graph.op("Add", *heard))
+        both = graph.reshape(samples, 1, 1, -1), graph.op("Add", *heard)
+        graph.output("frame", graph.op("Concat", *both, axis=2))  # each output is a wait for a GPU
         return graph.session(Workload.STEPS)
 
 
@@ -80,13 +85,13 @@ class Recording:
 
     def begin(self) -> Iterator[None]:
         yield from self._model.language.read_prompt(*self._prompt, self._cancel)
-        self._model.frames.state.reset()
+        self._model.silence_codec()
 
     def rewind(self, samples: int) -> None:
         """To a frame in a pause, where the codec can start from silence."""
         del self._after_frames[samples // self._model.config.frame_samples + 1 :]
         self._place = self._after_frames[-1]
-        self._model.frames.state.reset()
+        self._model.silence_codec()
 
     def play(self, random: np.random.Generator) -> Iterator[Samples]:
         """Until the model stops."""
@@ -119,6 +124,6 @@ class Recording:
             self._after_frames.append(self._place)
             return samples
         if control is Control.END:
-            self._model.frames.state.reset()
+            self._model.silence_codec()
         self._place = _Place(self._controls[control], positive, 0 if control is Control.START else negative)
         return NOTHING

@@ -1,0 +1,129 @@
+"""VibeVoice at full size on random weights, through the product's engine, on WebGPU and on the CPU."""
+
+import json
+import math
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import numpy as np
+import psutil
+from numpy.lib.stride_tricks import as_strided
+
+from benchmarks.report import Skipped, Table, against
+from benchmarks.timing import median_ms
+from tests.reference.cases import clip
+from tests.support.checkpoints import uniform
+from tests.support.vibevoice import CONTROL_TOKENS, FULL, PREPROCESSOR, random_tensor, tokenizer
+from voicedesk.cancel import CancelToken
+from voicedesk.engines import vibevoice
+from voicedesk.engines.protocols import AudioChunk, Delivery, Line, VoiceSample
+from voicedesk.engines.vibevoice import speakers
+from voicedesk.engines.vibevoice.config import Config
+from voicedesk.engines.vibevoice.convert import write_weights
+from voicedesk.models.catalogue import find_model
+from voicedesk.runtime import quantise
+from voicedesk.runtime.backends import CPU, Backend, BackendError
+from voicedesk.runtime.providers import backends, describe_device
+from voicedesk.runtime.weights import WeightWriter
+
+OPTIONS = find_model("vibevoice").options
+SENTENCE = "The morning train was late again, so we walked along the river and talked about the summer."
+_SCRIPT = [Line(index % 4, SENTENCE) for index in range(100)]
+_SAMPLE_FRAMES = 75  # ten seconds
+_ROUNDED_ROWS = 16
+
+
+def measure() -> Table:
+    try:
+        card = describe_device(backend := backends()["webgpu"])
+    except BackendError as error:
+        raise Skipped(str(error)) from error
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        random_vibevoice(Path(folder))
+        gpu, cpu = figures(Path(folder), backend, 10), figures(Path(folder), CPU, 2)
+    targets = dict.fromkeys(gpu, "") | {
+        name: against(float(gpu[name]) >= 3, "at least 3 on the GPU") for name in gpu if "real time" in name
+    }
+    return [(card, "WebGPU", "CPU", "target"), *((name, gpu[name], cpu[name], targets[name]) for name in gpu)]
+
+
+def figures(folder: Path, backend: Backend, seconds: float) -> dict[str, str]:
+    """Each sentence is read anew, and only the voice is cached."""
+    cancel, before = CancelToken(), _memory_bytes()
+    voice = vibevoice.load(folder, OPTIONS, backend)
+
+    def sentence(delivery: Delivery) -> Iterator[AudioChunk]:
+        return voice.open(delivery, cancel).speak(SENTENCE)
+
+    _speed(sentence(Delivery()), 0.3)  # a GPU compiles its shaders
+    first_ms = median_ms(lambda each: _first_sound(sentence(each)), [Delivery()] * 3)
+    speed = _speed(sentence(Delivery()), seconds)
+    host, card = (after - earlier for after, earlier in zip(_memory_bytes(), before, strict=True))
+    cloned = Delivery(sample=VoiceSample("new", clip(240_000), 24_000, ""))
+    new_voice_ms = median_ms(lambda each: _first_sound(sentence(each)), [cloned])
+    script = voice.perform(_SCRIPT, [Delivery()] * 4, cancel)
+    script_ms = median_ms(_first_sound, [script])
+    return {
+        "a sentence, times real time": f"{speed:.1f}",
+        "its first audio": f"{first_ms:.0f} ms",
+        "the same, with a new sample of 10 s": f"{new_voice_ms:.0f} ms",
+        "a long script for four, once begun, times real time": f"{_speed(script, seconds):.1f}",
+        "the script's first audio": f"{script_ms:.0f} ms",
+        "memory": f"{host / 1e9:.1f} GB" + (f", and {card / 1e9:.1f} GB on the card" if card > 0 else ""),
+    }
+
+
+def random_vibevoice(folder: Path, published: dict = FULL) -> Path:
+    """A word is one token. The control tokens share one row, so the first, a frame, always wins."""
+    words = {"type": "WordLevel", "vocab": {"word": 0}, "unk_token": "word"}
+    controls = [token | {"id": len(CONTROL_TOKENS)} for token in tokenizer()["added_tokens"]]
+    for name, content in {
+        "config.json": published,
+        "preprocessor_config.json": PREPROCESSOR,
+        "tokenizer.json": {"added_tokens": controls, "pre_tokenizer": {"type": "Whitespace"}, "model": words},
+    }.items():
+        (folder / name).write_text(json.dumps({"version": "1.0"} | content))
+    config, precision = Config.read(folder), quantise.Precision(OPTIONS["bits"], OPTIONS["block"])
+    with WeightWriter(folder) as writer, patch.object(quantise, "in_blocks", _round_a_few_rows):
+        write_weights(config, SimpleNamespace(read=_random_view), writer, precision, lambda done: None)
+    voices = [uniform(name, (_SAMPLE_FRAMES, config.language.width)) for name in OPTIONS["speakers"]]
+    speakers.save(folder, voices)
+    return folder
+
+
+def _random_view(name: str, *shape: int) -> np.ndarray:
+    """Each row is the last one shifted, so a matrix costs no more to make than a row and a column."""
+    if len(shape) < 2:
+        return random_tensor(name, shape)
+    values = uniform(name, (sum(shape),), deviation=1 / math.sqrt(math.prod(shape[1:])))
+    return as_strided(values, shape, values.strides * len(shape), writeable=False)
+
+
+def _round_a_few_rows(matrix: np.ndarray, precision: quantise.Precision, rounded=quantise.in_blocks) -> list:
+    parts = rounded(matrix[:_ROUNDED_ROWS], precision)
+    return [np.resize(part, (len(matrix), *part.shape[1:])) for part in parts]
+
+
+def _first_sound(chunks: Iterator[AudioChunk]) -> None:
+    next(chunk for chunk in chunks if len(chunk.samples))
+
+
+def _speed(chunks: Iterator[AudioChunk], seconds: float) -> float:
+    began, sound_s = time.perf_counter(), 0.0
+    while sound_s < seconds:
+        sound_s += next(chunks).duration_s
+    return sound_s / (time.perf_counter() - began)
+
+
+def _memory_bytes() -> tuple[int, int]:
+    """The process's, less the files that it maps, and what is in use on an NVIDIA card."""
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    card = int(subprocess.check_output(query).split()[0]) << 20 if shutil.which(query[0]) else 0
+    host = psutil.Process().memory_info()
+    return host.rss - getattr(host, "shared", 0), card

@@ -1,0 +1,201 @@
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pytest
+
+from tests.reference.cases import clip, typical_error
+from tests.support.vibevoice import END, START, tensors, write_checkpoint
+from tests.support.vibevoice_runs import OPTIONS, converted
+from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.engines import vibevoice
+from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.protocols import Delivery, Ensemble, Line, VoiceSample
+from voicedesk.engines.vibevoice import speakers
+from voicedesk.engines.vibevoice.model import VibeVoice
+from voicedesk.engines.vibevoice.performance import Performance
+from voicedesk.engines.vibevoice.samples import SampleEncoder
+from voicedesk.engines.vibevoice.voice import VibeVoiceVoice
+from voicedesk.errors import VoicedeskError
+
+QUICK = OPTIONS | {"steps": 2, "context": 1200}
+TEXT = "It is a fine day."
+SAMPLE = VoiceSample("one", clip(60_000), 48_000, "")
+FRAME_SAMPLES = 3200
+
+
+@pytest.fixture(scope="module")
+def model(installed):
+    return VibeVoice(installed, QUICK)
+
+
+@pytest.fixture
+def speaker(model, installed):
+    return VibeVoiceVoice(model, dict(zip(OPTIONS["speakers"], speakers.load(installed), strict=True)))
+
+
+@pytest.fixture
+def prompts(model, monkeypatch):
+    """The opening and the passage of each."""
+    seen, read_prompt = [], model.language.read_prompt
+    monkeypatch.setattr(model.language, "read_prompt", lambda *a: seen.append(a[:2]) or read_prompt(*a))
+    return seen
+
+
+def sound(chunks):
+    return np.concatenate([chunk.samples for chunk in chunks])
+
+
+def said(voice, text=TEXT, **delivery):
+    return sound(voice.open(Delivery(**delivery), CancelToken()).speak(text))
+
+
+def start_of(voice, text=TEXT, **delivery):
+    """Leaves the rest unspoken, as an interruption does."""
+    chunks = voice.open(Delivery(**delivery), CancelToken()).speak(text)
+    return next(chunk.samples for chunk in chunks if len(chunk.samples))
+
+
+def test_without_a_sample_it_is_one_voice_across_sentences_and_restarts(speaker, model, installed, prompts):
+    first = start_of(speaker)
+    start_of(speaker, "And so is tomorrow.")
+    assert np.array_equal(start_of(speaker, speaker=OPTIONS["speakers"][0]), first)
+    for opening, _ in prompts:
+        assert np.array_equal(opening, model.prompter.opening(speakers.load(installed)[:1]))
+    assert np.array_equal(start_of(vibevoice.load(installed, QUICK)), first)
+
+
+def test_each_built_in_speaker_is_another(speaker):
+    assert len({start_of(speaker, speaker=name).tobytes() for name in OPTIONS["speakers"]}) == 4
+    with pytest.raises(VoicedeskError, match="no speaker 'oak'"):
+        start_of(speaker, speaker="oak")
+
+
+def test_the_voice_is_read_once(speaker, model, monkeypatch):
+    first = start_of(speaker, sample=SAMPLE)
+    rows, run = [], model.language.session.run
+    monkeypatch.setattr(
+        model.language.session,
+        "run",
+        lambda x, *a, **k: rows.append(len(x["embeddings"][0])) or run(x, *a, **k),
+    )
+    monkeypatch.delattr(SampleEncoder, "encode")
+    assert np.array_equal(start_of(speaker, sample=SAMPLE), first)
+    assert rows == [len(model.prompter.passage([Line(0, TEXT)])) + 1, 2]
+
+
+def test_a_cancelled_voice_is_not_taken_for_the_last_one(speaker):
+    first, cancel = start_of(speaker), CancelToken()
+    chunks = speaker.open(Delivery(sample=SAMPLE), cancel).speak(TEXT)
+    next(chunks)
+    cancel.cancel()
+    with pytest.raises(Cancelled):
+        list(chunks)
+    assert np.array_equal(start_of(speaker), first)
+
+
+def test_a_sample_is_resampled_and_its_volume_does_not_matter(speaker, model, prompts):
+    start_of(speaker, sample=SAMPLE)
+    start_of(speaker, sample=replace(SAMPLE, id="quiet", samples=SAMPLE.samples / 16))
+    (loud, _), (quiet, _) = prompts
+    assert len(loud) == len(model.prompter.opening([np.zeros((10, loud.shape[1]))]))  # 1.25 s
+    assert typical_error(quiet, loud) < 0.01
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [
+        (clip(0), "lasts 0.0 s"),
+        (clip(24_000), "lasts 0.5 s"),
+        (np.ones(31 * 48_000, np.float32), "lasts 31.0 s"),
+        (np.zeros(96_000, np.float32), "silent"),
+        (np.full(96_000, np.nan, np.float32), "damaged"),
+    ],
+)
+def test_an_unusable_sample_is_refused(speaker, samples, message):
+    with pytest.raises(VoicedeskError, match=message):
+        start_of(speaker, sample=replace(SAMPLE, samples=samples))
+
+
+def test_an_early_cut_waits_for_the_rest_of_its_sentence(speaker):
+    utterance = speaker.open(Delivery(), CancelToken())
+    assert not list(utterance.speak(" "))
+    assert not list(utterance.speak("It is", following="a"))
+    assert np.array_equal(sound(utterance.speak("a fine day.")), said(speaker))
+
+
+def test_a_script_has_every_voice_and_its_lines_in_one_prompt(speaker, model, installed, prompts):
+    script = [Line(3, "Who?"), Line(0, "Me."), Line(1, "And me."), Line(2, "Us.")]
+    cast = [Delivery(), Delivery(speaker="ash"), Delivery(speaker="elm"), Delivery()]
+    assert isinstance(speaker, Ensemble)
+    chunks = list(speaker.perform(script, cast, CancelToken()))
+    assert [word for chunk in chunks for word in chunk.words] == list(range(5))
+    ((opening, passage),), (ash, birch, cedar, elm) = prompts, speakers.load(installed)
+    assert np.array_equal(opening, model.prompter.opening([birch, ash, elm, cedar]))
+    assert np.array_equal(passage, model.prompter.passage(script))
+
+
+def test_a_script_longer_than_the_context_is_read_in_passages(speaker, model, prompts):
+    script = [Line(index % 2, " ".join(["Incomprehensibilities" * 5 + "."] * 2)) for index in range(6)]
+    assert len(model.prompter.passage(script)) > model.language.context
+    chunks = list(speaker.perform(script, [Delivery()] * 2, CancelToken()))
+    assert [word for chunk in chunks for word in chunk.words] == list(range(12))
+    assert len(prompts) == 12
+
+
+def test_so_is_one_long_piece(speaker, prompts):
+    assert len(said(speaker, "#" * 250))
+    assert len(prompts) == 3
+
+
+@pytest.mark.parametrize(
+    ("cast", "message"), [(0, "has 0 speakers"), (5, "has 5 speakers"), (1, "Speaker 2 of the script")]
+)
+def test_a_wrong_cast_is_refused(speaker, cast, message):
+    with pytest.raises(VoicedeskError, match=message):
+        list(speaker.perform([Line(1, TEXT)], [Delivery()] * cast, CancelToken()))
+
+
+def test_after_a_stall_it_goes_on_from_the_pause(speaker, model, prompts, monkeypatch):
+    whole, frame, frames = said(speaker), model.frame, count()
+
+    def stalling(*arguments):
+        samples, embedding = frame(*arguments)
+        return samples * (next(frames) not in range(2, 18)), embedding
+
+    monkeypatch.setattr(model, "frame", stalling)
+    resumed = said(speaker)
+    assert next(frames) > len(resumed) / FRAME_SAMPLES + 10
+    assert np.array_equal(resumed[:FRAME_SAMPLES], whole[:FRAME_SAMPLES])
+    assert abs(len(resumed) - len(whole)) <= 2 * FRAME_SAMPLES
+    assert resumed[-FRAME_SAMPLES:].any()
+    assert len(prompts) == 2
+
+
+def never_stopping(weights):
+    weights["model.semantic_connector.fc2.bias"][1] = 0
+
+
+def going_round(weights):
+    weights["model.language_model.embed_tokens.weight"][[START, END], 0] = 30_000
+
+
+def overflowing(weights):
+    weights["model.acoustic_tokenizer.decoder.head.conv.conv.bias"][0] = np.inf
+
+
+@pytest.mark.parametrize(
+    ("fault", "context", "message"),
+    [
+        (never_stopping, 1200, "ran on past its text"),
+        (never_stopping, 160, "ran on past its text"),
+        (going_round, 1200, "went round in circles"),
+        (overflowing, 1200, "invalid numbers"),
+    ],
+)
+def test_a_faulty_model_is_stopped(tmp_path, fault, context, message):
+    fault(weights := tensors())
+    folder = converted(write_checkpoint(tmp_path / "source", weights), tmp_path / "installed")
+    performance = Performance(VibeVoice(folder, QUICK | {"context": context}), [], 1.0, CancelToken())
+    with pytest.raises(VoiceError, match=message):
+        list(performance.speak("Go."))

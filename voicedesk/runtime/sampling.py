@@ -65,4 +65,7 @@ class NucleusSampler(Sampler):
         target = graph.op("Mul", graph.op("ReduceMax", kept, graph.integers(-1)), draws)
         passed = graph.cast(graph.op("Less", cumulative, target), np.float32)
         rank = graph.cast(graph.op("ReduceSum", passed, graph.integers(-1)), np.int32)
-        return graph.op("GatherElements", graph.cast(ids, np.int32), rank, axis=-1)
+        picked = graph.op(
+            "GatherElements", graph.cast(ids, np.float32), rank, axis=-1
+        )  # WebGPU's takes no ints
+        return graph.cast(picked, np.int32)

@@ -1,0 +1,67 @@
+"""The large model: rows in, and for each its state and its scores for the next row's first code."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.drama3.config import BACKBONE, Config
+from voicedesk.engines.drama3.experts import mixture
+from voicedesk.engines.drama3.layers import GatedAttention, add_and_norm, delta_net
+from voicedesk.runtime.backends import Backend
+from voicedesk.runtime.blocks import linear, rms_norm
+from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.graph import Graph, Value
+from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.weights import Weights
+
+_FIXED_RUNS = (1, 4, 16)
+
+
+class Backbone:
+    def __init__(self, config: Config, weights: Weights, backend: Backend, capacity: int) -> None:
+        self._config, self._capacity = config, capacity
+        self.sessions: dict[int, Session] = {}
+        """By the number of rows that a run reads."""
+        if backend.replays:
+            for rows in _FIXED_RUNS:
+                graph = self._write(_SharingGraph(weights, backend), rows)
+                self.sessions[rows] = graph.session(Workload.STEPS, twin=self.sessions.get(1))
+        else:
+            session = self._write(Graph(weights, backend), None).session(Workload.STEPS)
+            self.sessions = dict.fromkeys(range(1, backend.tokens_per_step + 1), session)
+        self.state = self.sessions[1].state
+
+    def read(self, embedded: Floats, start: int, cancel: CancelToken) -> tuple[Floats, Floats]:
+        """Takes rows from position `start` on. Scores are for each first code, and then for ending."""
+        inputs = {"embedded": embedded[None], **self._cache.inputs(start + len(embedded))}
+        hidden, logits = self.sessions[len(embedded)].run(inputs, cancel, routine=True)
+        return hidden[0], logits[0, :, : self._config.book_size + 1]
+
+    def _write(self, graph: Graph, rows: int | None) -> Graph:
+        config, epsilon = self._config, self._config.norm_epsilon
+        attention = GatedAttention(graph, config.attention, epsilon, self._capacity)
+        self._cache = attention.cache
+        layers = [f"{BACKBONE}.layers.{index}" for index in range(len(config.layer_attends))]
+        norms = [*(f"{layer}.input_layernorm" for layer in layers), f"{BACKBONE}.norm"]
+        x = graph.input("embedded", np.float32, [1, rows or "rows", config.width])
+        normed = rms_norm(graph, x, norms[0], epsilon)
+        for layer, attends, next_norm in zip(layers, config.layer_attends, norms[1:], strict=True):
+            if attends:
+                change = attention(graph, normed, f"{layer}.self_attn")
+            else:
+                change = delta_net(graph, normed, f"{layer}.linear_attn", config.delta_net, epsilon)
+            x, normed = add_and_norm(graph, x, change, f"{layer}.post_attention_layernorm", epsilon)
+            change = mixture(graph, normed, f"{layer}.mlp", config.experts, rows)
+            x, normed = add_and_norm(graph, x, change, next_norm, epsilon)
+        graph.output("hidden", normed)
+        graph.output("logits", linear(graph, normed, "head"))
+        return graph
+
+
+class _SharingGraph(Graph):
+    """Its weights are inputs that stay on the device, so that one copy serves its twins too."""
+
+    def weight(self, name: str, shape: Sequence[int] | None = None) -> Value:
+        array = self.weights.mapped(name).reshape(shape or self.weights.tensors[name].shape)
+        return self.held(name, array.shape, array)

@@ -1,0 +1,87 @@
+"""The prompt, as rows: a token, and then a frame's codes, or zeros for text."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from voicedesk.engines.drama3.config import Config
+from voicedesk.runtime.checkpoint import CheckpointError, read_json
+
+Rows = NDArray[np.int32]
+
+_START, _END, _VOICE, _SPEAKER = "<|im_start|>", "<|im_end|>", "<|voice|>", "<|speaker:0|>"
+_TASK = "convert the provided text to speech"
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """Speech for the model to sound like."""
+
+    transcript: str
+    codes: NDArray[np.int32]
+    """[frames, books]"""
+
+
+class Prompter:
+    """The model was trained on pieces that were tokenised apart, and joining them changes the seams."""
+
+    def __init__(self, folder: Path, config: Config) -> None:
+        self._config = config
+        description = read_json(folder / "tokenizer.json")
+        self._markers = {token["content"]: token["id"] for token in description["added_tokens"]}
+        last_code = config.book_size - 1
+        implied = {
+            _END: config.end_token,
+            "<|semantic:0|>": config.first_audio_token,
+            f"<|semantic:{last_code}|>": config.first_audio_token + last_code,
+        }
+        for marker in (_START, _VOICE, _SPEAKER, *implied):
+            if marker not in self._markers or self._markers[marker] != implied.get(
+                marker, self._markers[marker]
+            ):
+                raise CheckpointError(
+                    f"tokenizer.json and config.json disagree on {marker}. Use the files of one model."
+                )
+        # It is not told of the markers, so text that spells one stays text.
+        self._tokenizer = Tokenizer.from_str(json.dumps(description | {"added_tokens": []})).compile()
+
+    def opening(self, reference: Reference | None) -> Rows:
+        """All that comes before the text. Its last row is the first of `request`'s."""
+        task = [self._text(_TASK)]
+        if reference:
+            task = [
+                self._text(f"{_TASK} reference to the following:"),
+                self._text("\n\n[Reference 1]\nText: "),
+                self._marked(_SPEAKER, f" {_one_line(reference.transcript)}\nSpeech: "),
+                self.audio(reference.codes),
+            ]
+        turn = [self._marked(_END, "\n"), self._marked(_START, "user\n"), self._marked(_SPEAKER)]
+        return np.vstack([self._marked(_START, "system\n"), *task, *turn])
+
+    def request(self, text: str) -> Rows:
+        """The text, and what leads up to its first frame."""
+        reply = [self._marked(_END, "\n"), self._marked(_START, "assistant\n"), self._marked(_VOICE)]
+        return np.vstack([self._marked(_SPEAKER, f" {_one_line(text)}"), *reply])
+
+    def audio(self, codes: NDArray[np.int32]) -> Rows:
+        return np.hstack([codes[:, :1] + self._config.first_audio_token, codes], dtype=np.int32)
+
+    def _marked(self, marker: str, text: str = "") -> Rows:
+        return np.vstack([self._rows([self._markers[marker]]), self._text(text)])
+
+    def _text(self, text: str) -> Rows:
+        return self._rows(self._tokenizer.encode(text, add_special_tokens=False).ids)
+
+    def _rows(self, tokens: list[int]) -> Rows:
+        rows = np.zeros((len(tokens), 1 + self._config.books), np.int32)
+        rows[:, 0] = tokens
+        return rows
+
+
+def _one_line(text: str) -> str:
+    """A line break can end the turn early."""
+    return " ".join(text.encode(errors="replace").decode().split())

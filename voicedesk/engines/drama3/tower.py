@@ -1,0 +1,88 @@
+"""The chain of small transformers that adds a frame's other codes to its first.
+
+Every layer has a cache along time, over text rows too. At each position the chain is told of the next row.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.drama3.config import Config
+from voicedesk.engines.drama3.layers import GatedAttention, add_and_norm
+from voicedesk.runtime.backends import Backend
+from voicedesk.runtime.blocks import embedding, gated_mlp, linear, rms_norm
+from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.graph import Graph, Value
+from voicedesk.runtime.sampling import NucleusSampler
+from voicedesk.runtime.session import Workload
+from voicedesk.runtime.weights import Weights
+
+Codes = NDArray[np.int32]
+UNKNOWN = -1
+_MOST_CANDIDATES = 30  # without this limit the voice wanders
+
+
+class Tower:
+    def __init__(self, config: Config, weights: Weights, backend: Backend, capacity: int) -> None:
+        self._config = config
+        candidates = min(_MOST_CANDIDATES, weights.matrices["heads.0"].outputs)
+        self.sampler = NucleusSampler(temperature=1, top_p=0.9, top_k=candidates, strict=True)
+        graph = Graph(weights, backend)
+        self._attention = GatedAttention(graph, config.tower_attention, config.tower_epsilon, capacity)
+        self._write(graph)
+        self.session = graph.session(Workload.STEPS)
+
+    def read(
+        self, hidden: Floats, detail: Floats, following: Codes, draws: Floats, start: int, cancel: CancelToken
+    ) -> tuple[Codes, Floats]:
+        """Returns the `following` rows' codes after the first, with their logits.
+
+        `detail` embeds the codes of each row that the backbone did not see. Where a following row is text,
+        its codes are the book's size. Where all but its first are UNKNOWN, `draws` choose them.
+        """
+        given = {"hidden": hidden, "detail": detail, "following": following, "draws": draws}
+        inputs = {name: array[None] for name, array in given.items()}
+        inputs |= self._attention.cache.inputs(start + len(hidden))
+        codes, logits = self.session.run(inputs, cancel, routine=True)
+        return codes[0], logits.reshape(*draws.shape, -1)
+
+    def _write(self, graph: Graph) -> None:
+        def column(value: Value, index: int) -> Value:
+            return graph.op("Gather", value, graph.constant(np.array([index], np.int32)), axis=2)
+
+        def embedded(code: Value, layer: str) -> Value:
+            return embedding(graph, graph.reshape(code, 1, -1), f"{layer}.embedding")
+
+        config = self._config
+        state, detail = (
+            graph.input(name, np.float32, [1, "rows", config.width]) for name in ("hidden", "detail")
+        )
+        following = graph.input("following", np.int32, [1, "rows", config.books])
+        draws = graph.input("draws", np.float32, [1, "rows", config.books - 1])
+        unknown = graph.op("Less", column(following, 1), graph.constant(np.zeros(1, np.int32)))
+        code, codes, logits = column(following, 0), [], []
+        first, *others = config.tower_layers[: config.shared_layers]
+        state = self._layer(graph, state, graph.op("Add", embedded(code, first), detail), first)
+        for layer in others:
+            state = self._layer(graph, state, embedded(code, layer), layer)
+        for index, layer in enumerate(config.tower_layers[config.shared_layers :]):
+            state = self._layer(graph, state, embedded(code, layer), layer)
+            logits.append(linear(graph, state, f"heads.{index}"))
+            drawn = self.sampler.pick_in_graph(graph, logits[-1], column(draws, index))
+            codes.append(code := graph.op("Where", unknown, drawn, column(following, index + 1)))
+        graph.output("codes", graph.op("Concat", *codes, axis=2), np.int32)
+        graph.output("logits", graph.op("Concat", *logits, axis=2))
+
+    def _layer(self, graph: Graph, state: Value, embedded: Value, name: str) -> Value:
+        epsilon, block = self._config.tower_epsilon, f"{name}.transformer_layer"
+        normed = (
+            rms_norm(graph, embedded, f"{name}.enorm", epsilon),
+            rms_norm(graph, state, f"{name}.hnorm", epsilon),
+        )
+        x = linear(graph, graph.op("Concat", *normed, axis=2), f"{name}.eh_proj")
+        change = self._attention(
+            graph, rms_norm(graph, x, f"{block}.attention_norm", epsilon), f"{block}.attention"
+        )
+        x, inner = add_and_norm(graph, x, change, f"{block}.ffn_norm", epsilon)
+        change = gated_mlp(graph, inner, f"{block}.feed_forward")
+        return add_and_norm(graph, x, change, f"{name}.final_layernorm", epsilon)[1]

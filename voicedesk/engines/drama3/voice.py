@@ -1,0 +1,99 @@
+"""Who speaks: the person in a recording, or someone whom the model invents once and then imitates."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import soxr
+
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ, encode
+from voicedesk.engines.drama3.prompt import Reference
+from voicedesk.engines.drama3.speech import Speech, Stage
+from voicedesk.engines.generated import MIN_WORDS, GeneratedUtterance, VoiceError
+from voicedesk.engines.protocols import Delivery, Utterance, VoiceSample
+from voicedesk.errors import VoicedeskError
+from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.weights import Weights
+
+OWN_VOICE_FILE = "voice.json"
+_FORMAT = 1
+_AUDITION = "Hello, it is good to hear from you. Tell me what is on your mind, and we will work it out."
+_AUDITIONS = 4
+_SHORTEST_AUDITION_S = 2.5
+_LONGEST_SAMPLE_S = 30
+_LONGEST_TRANSCRIPT_BYTES = 1500
+
+_log = logging.getLogger(__name__)
+
+
+class Drama3Voice:
+    min_words = MIN_WORDS
+    style_tags = ("[laughs]", "[sighs]", "[pause]", "[gasps]", "[clears throat]", "[whispers]")
+
+    def __init__(self, stage: Stage, weights: Weights) -> None:
+        self._stage, self._weights = stage, weights
+        self._file = weights.folder / OWN_VOICE_FILE
+        self._own = self._stored_voice()
+        self._clones: dict[str, Reference] = {}
+
+    def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance:
+        voice = partial(self._cloned, delivery.sample) if delivery.sample else self._invented
+        return GeneratedUtterance(Speech(self._stage, partial(voice, cancel), cancel), delivery.rate)
+
+    def _cloned(self, sample: VoiceSample, cancel: CancelToken) -> Iterator[Reference]:
+        if sample.id not in self._clones:
+            _require_usable(sample)
+            # On the CPU, since the rest leaves a graphics card little room.
+            codes = encode(self._weights, CPU, soxr.resample(sample.samples, sample.rate_hz, RATE_HZ), cancel)
+            self._clones[sample.id] = Reference(sample.transcript, codes.astype(np.int32))
+        yield self._clones[sample.id]
+
+    def _invented(self, cancel: CancelToken) -> Iterator[Reference | None]:
+        """Without a reference, each sentence would be said by someone else."""
+        for seed in range(_AUDITIONS):
+            if self._own:
+                break
+            speech = Speech(self._stage, lambda: iter(()), cancel, seed)
+            with suppress(VoiceError):  # it is without a reference that the model fails most
+                yield from (None for _ in GeneratedUtterance(speech).speak(_AUDITION))
+                if len(speech.codes) * FRAME_SAMPLES >= _SHORTEST_AUDITION_S * RATE_HZ:
+                    self._keep(Reference(_AUDITION, speech.codes))
+        if not self._own:
+            raise VoiceError("could not say its first sentence")
+        yield self._own
+
+    def _keep(self, voice: Reference) -> None:
+        """The seed alone would not do: another backend rounds differently, and invents another person."""
+        self._own = voice
+        stored = {"format": _FORMAT, "transcript": voice.transcript, "codes": voice.codes.tolist()}
+        try:
+            self._file.write_text(json.dumps(stored))
+        except OSError as error:
+            _log.warning("The invented voice was not saved: %s", error)
+
+    def _stored_voice(self) -> Reference | None:
+        config = self._stage.model.config
+        with suppress(OSError, ValueError, LookupError, TypeError, OverflowError):
+            stored = json.loads(self._file.read_bytes())
+            codes = np.array(stored["codes"], np.int32).reshape(-1, config.books)
+            if stored["format"] == _FORMAT and codes.min() >= 0 and codes.max() < config.book_size:
+                return Reference(str(stored["transcript"]), codes)
+        return None
+
+
+def _require_usable(sample: VoiceSample) -> None:
+    if not sample.transcript.strip():
+        fault = "has no transcript"
+    elif not sample.samples.any():
+        fault = "is silent"
+    elif len(sample.samples) > _LONGEST_SAMPLE_S * sample.rate_hz:
+        fault = f"is longer than {_LONGEST_SAMPLE_S} seconds"
+    elif len(sample.transcript.encode(errors="replace")) > _LONGEST_TRANSCRIPT_BYTES:
+        fault = "has a transcript too long to be its own"
+    else:
+        return
+    raise VoicedeskError(f"Drama 3 cannot imitate this recording: it {fault}. Add the voice again.")

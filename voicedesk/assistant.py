@@ -18,11 +18,10 @@ from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged, TurnEnded
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.one_off import warm_stages, warm_voice
+from voicedesk.conversation.one_off import warm_stages
 from voicedesk.conversation.stages import Stages
-from voicedesk.engines.protocols import Delivery
 from voicedesk.errors import VoicedeskError, explain
-from voicedesk.models.catalogue import MODELS, ROLES, Model, Role
+from voicedesk.models.catalogue import ROLES, Model, Role
 from voicedesk.models.profiles import (
     Choice,
     Offer,
@@ -36,7 +35,7 @@ from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import BackendError
 from voicedesk.runtime.worker import Worker
 from voicedesk.settings import SettingsStore
-from voicedesk.voices.names import delivery_or_default
+from voicedesk.voices.manner import Manner, manner_for, rehearsed
 from voicedesk.voices.studio import Studio
 
 if TYPE_CHECKING:
@@ -91,20 +90,6 @@ class DevicesListed(Event):
     speakers: list[Device]
 
 
-@dataclass(frozen=True)
-class _Manner:
-    """What the loaded models can do of what the settings ask."""
-
-    voice: str = ""
-    delivery: Delivery = field(default_factory=Delivery)
-    hears_directly: bool = False
-
-
-def cannot_hear(model: Model) -> str:
-    able = " or ".join(each.id for each in MODELS.values() if each.hears) or "one that hears"
-    return f"{model.name} reads only text, so it cannot hear directly. That needs {able} as the chat model."
-
-
 class Assistant:
     """Every method but `close` returns at once. Events reach `emit` on background threads.
 
@@ -133,7 +118,7 @@ class Assistant:
         self.studio = Studio(
             self._microphone, self._speaker, self._worker, self._models_in_use, conversation.stop, emit
         )
-        self._manner = _Manner()
+        self._manner = Manner()
         self._loader = ThreadPoolExecutor(1, "loading")
         self._lifetime = CancelToken()
         self._loading = CancelToken(self._lifetime)
@@ -353,7 +338,8 @@ class Assistant:
 
     def _switch_to(self, models: list[Model], cancel: CancelToken) -> None:
         placements = self._fleet.place(models, self.backends, cancel)
-        manner = self._manner_for(dict(zip(ROLES, models, strict=True)))
+        settings = replace(self.settings.current, **self._overrides)
+        manner = manner_for(settings, dict(zip(ROLES, models, strict=True)), self._notify)
         if self._ready and self._fleet.holds(placements) and manner == self._manner:
             return
         self._ready = False
@@ -364,8 +350,8 @@ class Assistant:
         stages = Stages(chat, Narrator(voice, self._worker), manner.hears_directly, recognizer=recognizer)
         cancel.check()
         try:
-            warm_stages(stages, Memory(self.settings.current.system_prompt))
-            self._manner = self._rehearsed(manner, stages.narrator)
+            warm_stages(stages, Memory(settings.system_prompt))
+            self._manner = rehearsed(manner, stages.narrator, self._notify)
         except BackendError as error:
             self._give_up_on(error)
             self._switch_to(models, cancel)
@@ -378,26 +364,6 @@ class Assistant:
         self._apply_manner()
         self._apply_standby()
         self._conversation.use(stages)
-
-    def _manner_for(self, models: Mapping[Role, Model]) -> _Manner:
-        settings, chat = replace(self.settings.current, **self._overrides), models["llm"]
-        if settings.hear_directly and not chat.hears:
-            self._notify(f"{cannot_hear(chat)} The transcript is used instead.")
-        delivery = delivery_or_default(settings.voice, models["tts"], self._notify)
-        voice = settings.voice if delivery != Delivery() else ""
-        return _Manner(voice, delivery, settings.hear_directly and chat.hears)
-
-    def _rehearsed(self, manner: _Manner, narrator: Narrator) -> _Manner:
-        """The model studies a recording now, and not in the first turn. If it cannot, it still speaks."""
-        try:
-            if manner.voice:
-                warm_voice(Narrator(narrator.voice, self._worker, manner.delivery))
-        except BackendError:
-            raise
-        except VoicedeskError as error:
-            self._notify(f"The default voice is used in place of “{manner.voice}”. {error}")
-            return _Manner(hears_directly=manner.hears_directly)
-        return manner
 
     def _give_up_on(self, error: BackendError) -> None:
         self._fleet.broken[error.backend.id] = str(error)

@@ -167,7 +167,7 @@ class SettingsStore:
     def _adopt(self, document: tomlkit.TOMLDocument, damage: list[str]) -> None:
         values, problems = {}, list(damage)
         for key, value in document.unwrap().items():
-            if key not in RULES:
+            if key not in RULES or (isinstance(value, dict) and value.keys() & RULES):
                 problems.extend(_slips(key, value))
                 continue
             try:

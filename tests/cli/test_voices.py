@@ -15,6 +15,7 @@ from voicedesk.voices.names import PREVIEW_TEXT
 from voicedesk.voices.saved import SavedVoices
 
 ADD = ("voices", "add", "Gran", "--from", "gran.wav")
+CREDIT = "voicedesk: Built with Mimicry\n"
 OUT = ("--out", "out.wav")
 
 
@@ -51,12 +52,12 @@ def test_a_voice_is_added_with_its_words_chosen_used_and_removed(run, engines):
     assert [name for name, voice in listed(run).items() if voice["chosen"]] == ["Gran"]
     assert run("voices", "correct", "Gran", "Other words.").status == 0
     result = run("ask", "Hello", "--json", *OUT)
-    assert (result.json["models"]["tts"], result.err) == ("mimic", "")
+    assert (result.json["models"]["tts"], result.err) == ("mimic", CREDIT)
     assert engines["mimic"].sample.transcript == "Other words."
 
     assert run("voices", "remove", "Gran").status == 0
     assert "Gran" not in listed(run)
-    assert run("say", "Hello", *OUT).err == ""
+    assert run("say", "Hello", *OUT).err == CREDIT
     assert engines["mimic"].sample is None
     assert "no saved voice called “Gran”" in run("voices", "remove", "Gran").cause
 

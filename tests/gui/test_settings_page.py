@@ -59,7 +59,8 @@ def test_the_microphones_test_ends_with_the_page(user):
 
 def test_a_model_is_downloaded_only_after_its_size_and_licence_are_accepted(user):
     choose(user, "Voice", "piper-cori")
-    assert user.sees("Piper Cori (British) · 114 MB · Public domain")
+    assert user.sees("Piper Cori (British)")
+    assert user.sees("114 MB · Public domain")
     user.click("Cancel")
     assert (saved().tts, user.find("Voice").currentData()) == ("", "")
     choose(user, "Voice", "piper-cori")

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
 
 from tests.support import mimic
 from tests.support.devices import FakeSoundSystem
@@ -15,6 +15,7 @@ from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import WavWriter
 from voicedesk.conversation.events import Phase
 from voicedesk.errors import VoicedeskError
+from voicedesk.gui.voices.page import VoicesPage
 from voicedesk.models.profiles import Choice
 from voicedesk.settings import SettingsStore
 from voicedesk.voices.clips import read_clip
@@ -93,9 +94,11 @@ def save_as(user, name):
 def test_a_voice_is_recorded_named_used_and_removed(start, sound, speak, engines):
     user = start()
     begin_a_voice(user)
-    sound.microphone.say(np.pad(speak(SENTENCE), SPEECH_RATE_HZ), SPEECH_RATE_HZ)
+    sound.microphone.say(np.pad(speak(SENTENCE), SPEECH_RATE_HZ // 4), SPEECH_RATE_HZ)
     user.click("Record")
     user.wait_until(lambda: user.sees(" s left") and user.find("Microphone level").value() > 2)
+    user.wait_until(lambda: not sound.microphone.is_saying)
+    user.click("Finish")
     assert is_about(user.find("Words in the recording").toPlainText())
     user.wait_until(lambda: not sound.microphone.is_open)
     user.find("Words in the recording").setPlainText("The corrected words.")
@@ -104,7 +107,6 @@ def test_a_voice_is_recorded_named_used_and_removed(start, sound, speak, engines
     save_as(user, "<b>Me</b> & I")
     user.wait_until(lambda: not user.visible(QDialog))
 
-    assert sum(label.text() == "Built with Mimicry" for label in user.visible(QLabel)) == 1
     user.click("Use: <b>Me</b> & I")
     user.find("In use: <b>Me</b> & I")
     assert answer(user, engines["mimic"]).sample.transcript == "The corrected words."
@@ -113,7 +115,7 @@ def test_a_voice_is_recorded_named_used_and_removed(start, sound, speak, engines
     user.click("Remove <b>Me</b> & I")
     user.click("Remove")
     user.wait_until(lambda: not user.sees("<b>Me</b>") and not SettingsStore().current.voice)
-    user.wait_until(lambda: user.assistant._manner.voice == "")
+    user.find("In use: Mimic")
     assert answer(user, engines["mimic"]).sample is None
     assert SavedVoices().all() == user.find_all("Dismiss") == []
 
@@ -218,6 +220,22 @@ def test_a_download_is_asked_for_and_one_that_fails_leaves_the_voice_as_it_was(s
     user.find("Dismiss")
     user.wait_until(lambda: SettingsStore().current.tts == "mimic")
     assert SettingsStore().current.voice == answer(user, engines["mimic"]).speaker == "Finch"
+
+
+def test_after_a_model_fails_to_load_the_one_before_can_be_chosen_again(start, engines):
+    user = start()
+    engines["mimic"] = None
+    user.click("Use: Mimic")
+    user.click(f"Use: {PIPER}")
+    user.find(f"In use: {PIPER}")
+
+
+def test_the_page_fits_the_narrowest_window(start, gran):
+    user = start()
+    user.window.resize(user.window.minimumSize())
+    user.find("Use: Gran")
+    (page,) = user.visible(VoicesPage)
+    assert page.widget().minimumSizeHint().width() <= page.viewport().width() < 360
 
 
 def test_the_option_stands_in_for_the_setting_and_is_not_saved(start, engines):

@@ -16,7 +16,7 @@ from voicedesk.cli.console import read_text, show, show_json, warn
 from voicedesk.cli.engines import load_engines
 from voicedesk.cli.hearing import check_hearing, hears_directly
 from voicedesk.cli.sound import file_output, narrating, speaker_output
-from voicedesk.cli.speaking import check_voices, chosen_delivery
+from voicedesk.cli.speaking import check_voices, chosen_delivery, credit
 from voicedesk.conversation.conversation import length_problem
 from voicedesk.conversation.listening import LONGEST_RECORDING_S
 from voicedesk.conversation.memory import Memory
@@ -40,6 +40,7 @@ def run(options: Namespace) -> int:
     with ExitStack() as stack:
         output = _open_output(options, settings, stack)
         models = load_engines(options, settings, ("llm", "tts") if isinstance(question, str) else ROLES)
+        credit(each.model for each in models.values())
         hears = hears_directly(models["llm"].model, options, settings)
         delivery = chosen_delivery(options.voice, models["tts"].model, settings)
         narrator = stack.enter_context(narrating(models["tts"].engine, delivery))

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-from voicedesk.assistant import cannot_hear
 from voicedesk.cli.choosing import given_choice
 from voicedesk.cli.console import warn
 from voicedesk.errors import UsageError
@@ -10,6 +9,7 @@ from voicedesk.models.catalogue import Model
 from voicedesk.models.profiles import candidates, chosen
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import Settings
+from voicedesk.voices.manner import cannot_hear, will_hear
 
 
 def check_hearing(options: Namespace, settings: Settings) -> None:
@@ -20,9 +20,8 @@ def check_hearing(options: Namespace, settings: Settings) -> None:
 
 
 def hears_directly(model: Model, options: Namespace, settings: Settings) -> bool:
-    wanted = settings.hear_directly if options.hear_directly is None else options.hear_directly
-    if wanted and not model.hears:
-        if options.hear_directly:
-            raise UsageError(cannot_hear(model))
-        warn(f"{cannot_hear(model)} The transcript is used instead.")
-    return wanted and model.hears
+    if options.hear_directly is None:
+        return settings.hear_directly and will_hear(model, warn)
+    if options.hear_directly and not model.hears:  # the profile has stepped down
+        raise UsageError(cannot_hear(model))
+    return bool(options.hear_directly)

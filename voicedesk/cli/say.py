@@ -5,7 +5,7 @@ from argparse import Namespace
 from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import read_text, show, show_json, warn
 from voicedesk.cli.scripts import Part, find_parts, perform, words_of
-from voicedesk.cli.speaking import check_voices, chosen_delivery, likely_models
+from voicedesk.cli.speaking import check_voices, chosen_delivery, credit, likely_models
 from voicedesk.conversation.one_off import say_text
 from voicedesk.conversation.speakable import speakable
 from voicedesk.engines.protocols import Delivery
@@ -39,6 +39,7 @@ def _speak(text: str, options: Namespace, settings: Settings) -> tuple[str, list
     try:
         with speaker_output(settings) if options.out is None else file_output(options.out) as output:
             voice = load_engines(options, settings, ["tts"])["tts"]
+            credit([voice.model])
             if parts := find_parts(text, voice.model, options, settings):
                 with narrating(voice.engine, Delivery(settings.speaking_rate)) as narrator:
                     perform(parts, voice.model, narrator, output)

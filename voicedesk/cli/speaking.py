@@ -1,7 +1,7 @@
 """Which voice a command speaks in."""
 
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from voicedesk.cli.choosing import given_choice
@@ -26,6 +26,12 @@ def check_voices(names: Sequence[str], options: Namespace, settings: Settings) -
             options.tts = voice.name
         models = likely_models(options, settings)
         delivery_of(voice.name, next((model for model in models if model in voice.models), models[0]))
+
+
+def credit(models: Iterable[Model]) -> None:
+    """Shows the words that licences require to be shown."""
+    for attribution in dict.fromkeys(model.attribution for model in models if model.attribution):
+        warn(attribution)
 
 
 def chosen_delivery(named: str, model: Model, settings: Settings) -> Delivery:

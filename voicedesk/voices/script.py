@@ -63,7 +63,8 @@ def read_script(text: str, voices: Collection[str], *, insist: bool) -> list[Spe
             "The text is not a script. Begin its first line with a speaker, as in “Alice: Hello.”"
         )
     script = [Speech(speaker, "\n".join(lines).strip()) for speaker, lines in speeches]
-    return script if all(map(is_certain, spellings.values())) or _is_dialogue(script) else []
+    certain = [is_certain(label) for label in spellings.values()]
+    return script if all(certain) or _is_dialogue(script, with_known_person=any(certain)) else []
 
 
 def cast_script(
@@ -102,10 +103,11 @@ def _may_be_person(label: str) -> bool:
     return bool(_PERSON.fullmatch(label)) and not _HEADINGS.fullmatch(folded(label))
 
 
-def _is_dialogue(script: Sequence[Speech]) -> bool:
+def _is_dialogue(script: Sequence[Speech], *, with_known_person: bool) -> bool:
     """Two or more people, who take turns or speak in sentences. A form or a table does neither."""
     turns = [speaker for speaker, _ in groupby(each.speaker for each in script)]
     in_words = sum(any(map(str.isalpha, each.text)) for each in script)
     if len(turns) < 2 or in_words <= len(script) / 2:
         return False
-    return len(turns) > len(set(turns)) or all(_SENTENCE.fullmatch(each.text) for each in script)
+    take_turns = len(turns) > len(set(turns))
+    return with_known_person or take_turns or all(_SENTENCE.fullmatch(each.text) for each in script)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QLocale, Qt, Signal
+from PySide6.QtCore import QLocale, Signal
 from PySide6.QtWidgets import QFrame
 
 from voicedesk.cancel import CancelToken
 from voicedesk.gui.model_facts import facts
 from voicedesk.gui.settings.section import Chooser
 from voicedesk.gui.voices.play_button import PlayButton
-from voicedesk.gui.widgets import STRETCH, button, column, label, restyle, row
+from voicedesk.gui.voices.use_button import UseButton
+from voicedesk.gui.widgets import STRETCH, column, frame, label, restyle, row
 from voicedesk.models.catalogue import Model
 from voicedesk.voices.saved import folded
 
@@ -31,22 +32,22 @@ class ModelCard(QFrame):
         self._speakers.chosen.connect(self._show_choice)
         self._speakers.chosen.connect(lambda: self.play.stop())
         self.play = PlayButton(self.tr("Preview {}").format(model.name), lambda: preview(self._selected))
-        self._use = button("", self._choose)
-        self._use.setCheckable(True)
-        self._use.setMinimumWidth(_BUTTON_WIDTH)
+        self._use = UseButton(model.name, _BUTTON_WIDTH)
+        self._use.wanted.connect(lambda: self.chosen.emit(self._selected))
 
         details = [facts(model), self._describe_abilities()]
         self._use.setAccessibleDescription(". ".join(filter(None, [*details, model.attribution])))
-        about = column(label(model.name, "heading"), *(label(line, "note") for line in details), spacing=3)
+        top = row(label(model.name, "heading"), self.play, self._use)
+        top.setStretch(0, 1)
+        about = column(top, *(label(line, "note") for line in details), spacing=3)
         if model.attribution:
             about.addSpacing(3)
             about.addLayout(row(label(model.attribution, "badge", wrap=False), STRETCH))
-        top = row(about, self.play, self._use)
-        top.setStretch(0, 1)
-        for control in (self.play, self._use):
-            top.setAlignment(control, Qt.AlignmentFlag.AlignTop)
-        layout = column(top, self._speakers, spacing=10)
-        layout.setContentsMargins(18, 14, 14, 14)
+        choice = row(label(self.tr("Speaker"), "muted", wrap=False), self._speakers, spacing=12)
+        choice.setStretch(1, 1)
+        self._choice = frame(choice)
+        layout = column(about, self._choice, spacing=10)
+        layout.setContentsMargins(18, 12, 18, 16)
         self.setLayout(layout)
         self.setProperty("look", "card")
 
@@ -60,7 +61,7 @@ class ModelCard(QFrame):
             in_use = values.get(folded(in_use), "")
         wanted = self._selected if in_use in (None, self._in_use) else in_use
         self._speakers.offer(items, values.get(folded(wanted or ""), ""))
-        self._speakers.setVisible(len(items) > 1)
+        self._choice.setVisible(len(items) > 1)
         self._installed, self._in_use = installed, in_use
         self.play.setEnabled(installed)
         self.play.setToolTip(self.tr("Preview") if installed else self.tr("Download it to hear it"))
@@ -71,17 +72,8 @@ class ModelCard(QFrame):
     def _selected(self) -> str:
         return self._speakers.currentData() or ""
 
-    def _choose(self) -> None:
-        self._show_choice()  # a click alone does not put it to use
-        if self._selected != self._in_use:
-            self.chosen.emit(self._selected)
-
     def _show_choice(self) -> None:
-        is_in_use = self._selected == self._in_use
-        action = self.tr("Use") if self._installed else self.tr("Download")
-        self._use.setChecked(is_in_use)
-        self._use.setText(self.tr("In use") if is_in_use else action)
-        self._use.setAccessibleName(f"{self._use.text()}: {self.model.name}")
+        self._use.show_state(in_use=self._selected == self._in_use, installed=self._installed)
 
     def _describe_abilities(self) -> str:
         model = self.model

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QComboBox, QWidget
 
 from voicedesk.assistant import Assistant, ModelsLoaded, SetupNeeded
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.events import Event
+from voicedesk.conversation.events import Event, Phase, PhaseChanged
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui.choosing import choose_models
 from voicedesk.gui.voices.dialogs import CorrectionDialog, RemovalDialog, VoiceDialog
@@ -36,7 +36,9 @@ class VoicesPage(ScrollingPage):
         self._add = button(self.tr("Add a voice…"), lambda: NewVoiceDialog(self, assistant.studio).open())
         self._list, self._advice = column(spacing=16), label(look="note")
         self._list.addWidget(self._advice)
-        saved = column(row(label(self.tr("Your voices"), "heading"), STRETCH, self._add), card(self._list))
+        saved = column(
+            row(label(self.tr("Your voices"), "heading", wrap=False), STRETCH, self._add), card(self._list)
+        )
         models = column(label(self.tr("Voice models"), "heading"), *self._cards)
         self.fill(column(label(self.tr("Voices"), "title"), saved, models, STRETCH, spacing=20))
 
@@ -51,6 +53,9 @@ class VoicesPage(ScrollingPage):
                 self._refresh()
                 if self._model and self.isVisible():
                     announce(self, self.tr("{} is in use").format(self._voice or self._model.name))
+            case PhaseChanged(Phase.ERROR):
+                self._model, self._voice = None, ""
+                self._refresh()
             case SetupNeeded():
                 self._refresh()
             case VoicesListed(voices) if voices != [each.voice for each in self._rows]:
@@ -71,7 +76,7 @@ class VoicesPage(ScrollingPage):
 
     def _make_row(self, voice: SavedVoice) -> SavedRow:
         made = SavedRow(voice, partial(self._assistant.studio.play_saved, voice.name))
-        made.chosen.connect(partial(self._choose_saved, voice))
+        made.use.wanted.connect(partial(self._choose_saved, voice))
         made.correction_wanted.connect(partial(self._correct, voice))
         made.removal_wanted.connect(partial(self._remove, voice))
         made.play.failed.connect(self.failed)
@@ -92,10 +97,10 @@ class VoicesPage(ScrollingPage):
             in_use = self._voice if each.model == self._model else None
             each.show_state(names, installed=self._assistant.store.is_installed(each.model), in_use=in_use)
         for saved in self._rows:
-            saved.show_in_use(folded(saved.voice.name) == folded(self._voice))
+            saved.use.show_state(in_use=folded(saved.voice.name) == folded(self._voice))
         lead = "" if names else self.tr("Make a voice from ten seconds at the microphone, or from a file.")
         able = ", ".join(model.name for model in cloning_models())
-        self._advice.setText(f"{lead} {self.tr('These models can speak in it: {}.').format(able)}".strip())
+        self._advice.setText(f"{lead} {self.tr('Saved voices work with {}.').format(able)}".strip())
         self._order_tabs()
 
     def _order_tabs(self) -> None:

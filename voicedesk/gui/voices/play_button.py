@@ -15,7 +15,7 @@ class PlayButton(IconButton):
     failed = Signal(str)
 
     def __init__(self, name: str, play: Callable[[], CancelToken]) -> None:
-        super().__init__("play", name, look="play", side=36)
+        super().__init__("play", name, look="play")
         self._play = play
         self._job: CancelToken | None = None
         self.clicked.connect(self._toggle)

@@ -8,12 +8,14 @@ from PySide6.QtWidgets import QWidget
 from voicedesk.cancel import CancelToken
 from voicedesk.gui.icons import IconButton
 from voicedesk.gui.voices.play_button import PlayButton
-from voicedesk.gui.widgets import button, column, label, row
+from voicedesk.gui.voices.use_button import UseButton
+from voicedesk.gui.widgets import column, label, row
 from voicedesk.voices.saved import SavedVoice
+
+_BUTTON_WIDTH = 76
 
 
 class SavedRow(QWidget):
-    chosen = Signal()
     correction_wanted = Signal()
     removal_wanted = Signal()
 
@@ -29,25 +31,11 @@ class SavedRow(QWidget):
         self.play.setToolTip(self.tr("Play the recording"))
         correct.setToolTip(self.tr("Correct the words"))
         remove.setToolTip(self.tr("Remove"))
-        self._use = button("", self._choose)
-        self._use.setCheckable(True)
+        self.use = UseButton(voice.name, _BUTTON_WIDTH)
 
         day = voice.consented_at.astimezone()
         consent = QLocale().toString(QDate(day.year, day.month, day.day), "d MMM yyyy")
         facts = self.tr("{} seconds · consent confirmed on {}").format(voice.seconds, consent)
-        about = column(label(voice.name, "heading"), label(facts, "note"), spacing=3)
-        layout = row(about, row(correct, remove, spacing=0), self.play, self._use)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
-        self.show_in_use(False)
-
-    def show_in_use(self, in_use: bool) -> None:
-        self._in_use = in_use
-        self._use.setChecked(in_use)
-        self._use.setText(self.tr("In use") if in_use else self.tr("Use"))
-        self._use.setAccessibleName(f"{self._use.text()}: {self.voice.name}")
-
-    def _choose(self) -> None:
-        self._use.setChecked(self._in_use)  # a click alone does not put it to use
-        if not self._in_use:
-            self.chosen.emit()
+        top = row(label(voice.name, "heading"), row(correct, remove, spacing=0), self.play, self.use)
+        top.setStretch(0, 1)
+        self.setLayout(column(top, label(facts, "note"), spacing=0))

@@ -1,0 +1,30 @@
+"""A button that puts a voice to use, and shows when it is."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QPushButton
+
+
+class UseButton(QPushButton):
+    """It stays enabled while in use, or the keyboard's focus would jump away from it."""
+
+    wanted = Signal()
+
+    def __init__(self, subject: str, width: int) -> None:
+        super().__init__()
+        self._subject = subject
+        self.setCheckable(True)
+        self.setMinimumWidth(width)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.show_state(in_use=False)
+
+    def show_state(self, *, in_use: bool, installed: bool = True) -> None:
+        action = self.tr("Use") if installed else self.tr("Download")
+        self.setChecked(in_use)
+        self.setText(self.tr("In use") if in_use else action)
+        self.setAccessibleName(f"{self.text()}: {self._subject}")
+
+    def nextCheckState(self) -> None:
+        """A click only asks. It is checked once the voice has loaded."""
+        if not self.isChecked():
+            self.wanted.emit()

@@ -1,4 +1,4 @@
-"""The check of a voice, with the real recogniser listening."""
+"""The check at install. Voices are heard by the real recogniser."""
 
 from types import SimpleNamespace
 
@@ -68,6 +68,16 @@ def test_the_wrong_words_fail_with_what_was_heard(examine, speak):
 )
 def test_what_is_not_speech_fails_with_the_reason(examine, take, finding):
     assert finding in examine(take, take).problem
+
+
+@pytest.mark.parametrize("known", ["Japan", "planet", "France", "nothing"])
+def test_a_chat_model_passes_on_any_one_right_answer(monkeypatch, known):
+    def reply(messages, seed, cancel):
+        yield "Tokyo, Earth, Paris." if known in messages[0].text else "I cannot say."
+
+    monkeypatch.setattr(check, "load", lambda *arguments: SimpleNamespace(reply=reply))
+    problem = check.check_model(MODELS["smollm2-360m"], None, ModelStore(), CPU)["llm"].problem
+    assert "it answered 'I cannot say.'" in problem if known == "nothing" else not problem
 
 
 def test_real_models_pass_and_are_timed(light_profile):

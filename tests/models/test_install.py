@@ -110,6 +110,12 @@ def test_a_model_is_built_checked_and_recorded_and_its_sources_go(toy, store, ru
     assert capfd.readouterr() == ("", "")
 
 
+def test_what_a_builder_has_to_say_is_passed_on(run, notices, monkeypatch):
+    monkeypatch.setenv("TOY_FAULT", "remark")
+    run()
+    assert notices == ["Toy was left as published."]
+
+
 def test_installing_again_touches_no_network(hub, toy, store, run):
     run()
     hub.requests.clear()

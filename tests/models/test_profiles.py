@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+import psutil
 import pytest
 
 from tests.support.machines import GB, GPU, card, pretend
@@ -164,6 +165,15 @@ def test_an_installed_voice_that_fails_on_new_hardware_is_stepped_past(store, us
     assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
     assert user.checks == ["singer on cpu", "singer on cpu", "mouth on cpu"]
     assert "Singer failed its check" in user.notices[0]
+
+
+def test_a_voice_timed_on_a_busy_machine_is_timed_again_when_it_is_quiet(user, monkeypatch):
+    with monkeypatch.context() as busy:
+        busy.setenv("TOY_FAULT", "singer is slow")
+        busy.setattr(psutil, "cpu_percent", lambda interval: 100)
+        assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
+    assert user.get(STANDARD, "tts") == "singer"
+    assert user.checks == ["singer on cpu", "mouth on cpu", "singer on cpu"]
 
 
 def test_a_voice_that_would_be_too_slow_is_not_downloaded_unless_named(hub, user, machine):

@@ -48,3 +48,6 @@ def build(source, target, options, report):
             raise KeyError("lm_head")
         case "full":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        case "remark":
+            return ["Toy was left as published."]
+    return None

@@ -23,7 +23,7 @@ def list_models(models: Iterable[Model]) -> QLayout:
 
 
 def describe(model: Model) -> QLayout:
-    return column(label(model.name), label(facts(model), "note"), list_terms(model), spacing=3)
+    return column(label(f"{model.name} · {facts(model)}"), list_terms(model), spacing=3)
 
 
 def list_terms(model: Model, look: str = "note") -> QLayout:

@@ -32,9 +32,9 @@ def build(
     target: Path,
     on_progress: Callable[[Progress], None],
     cancel: CancelToken,
-) -> None:
-    """Turns the model's downloads into a sealed `target`."""
-    _in_child("Preparing", model, partial(_build, model, store, target), on_progress, cancel)
+) -> list[str]:
+    """Turns the model's downloads into a sealed `target`. Returns what its engine wants the user told."""
+    return _in_child("Preparing", model, partial(_build, model, store, target), on_progress, cancel)
 
 
 def check(
@@ -64,14 +64,15 @@ def _in_child(
         raise BuildError(f"{doing} {model.name} {failure}. {advice} {log}.") from None
 
 
-def _build(model: Model, store: ModelStore, target: Path, report: Report) -> None:
+def _build(model: Model, store: ModelStore, target: Path, report: Report) -> list[str]:
     meter = Meter(report, model.id, "build", BUILD_STEPS)
     meter.reach(0)
-    importlib.import_module(model.engine).build(
+    remarks = importlib.import_module(model.engine).build(
         store.downloads(model), target, model.options, lambda done: meter.reach(int(done * BUILD_STEPS))
     )
     seal(model, target)
     meter.reach(BUILD_STEPS)
+    return list(remarks or ())
 
 
 def _check(

@@ -1,6 +1,7 @@
 """Checking a model on the backend that it will use, and keeping what was found."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from voicedesk.cancel import CancelToken
@@ -12,7 +13,10 @@ from voicedesk.models.machine import Machine, fits_in_memory
 from voicedesk.models.seating import Stages, seat
 from voicedesk.models.status import Finding, Trial
 from voicedesk.models.store import ModelStore
+from voicedesk.models.trials import is_busy
 from voicedesk.runtime.backends import AUTO, CPU, Backend
+
+_SAFE_SPEED = 3.0  # no stage needs more, so a quieter moment would change nothing
 
 
 class Examiner:
@@ -56,6 +60,8 @@ class Examiner:
             self._hardware.trials.record(model, backend, Trial(str(error)))
             self._on_notice(f"{error} Trying it on the CPU.")
             backend, findings = CPU, builder.check(model, self._store, folder, CPU, self._cancel)
+        if any(0 < finding.speed < _SAFE_SPEED for finding in findings.values()) and is_busy():
+            findings = {role: replace(each, disturbed=not each.problem) for role, each in findings.items()}
         self._records.add_findings(model, backend.id, findings)
 
     def _backend_for(self, model: Model, stages: Stages, folder: Path) -> Backend:

@@ -11,7 +11,7 @@ from voicedesk.models.machine import Machine
 from voicedesk.models.progress import format_size
 from voicedesk.models.status import BackendStatus, Placement, Trial
 from voicedesk.models.store import ModelStore
-from voicedesk.models.trials import Trials
+from voicedesk.models.trials import Trials, is_busy
 from voicedesk.runtime import providers
 from voicedesk.runtime.backends import AUTO, CPU, Backend
 
@@ -21,6 +21,7 @@ class Hardware:
 
     def __init__(self, store: ModelStore, on_notice: Callable[[str], None], cancel: CancelToken) -> None:
         self.trials, self._on_notice, self._cancel = Trials(store), on_notice, cancel
+        self._timed = False
 
     def study(self, wanted: Mapping[Role, str], *, with_speed: bool = False) -> Machine:
         """Learns what planning needs to know, as far as it is not on record."""
@@ -32,7 +33,9 @@ class Hardware:
         if set(wanted.values()) != {CPU.id}:
             self.trials.check_devices()
             self._working()
-        if with_speed:
+        if with_speed and not self._timed:
+            self._timed = True
+            self.trials.records.forget_disturbed(is_busy)
             self.trials.result(None, CPU, self._cancel)
         return Machine(self.trials.records, wanted)
 

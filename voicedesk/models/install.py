@@ -72,7 +72,8 @@ def _install_alone(
                 on_notice(f"Going on without {helper.name}. {error}")
         gather(model, store.downloads(model), on_progress, cancel)
         try:
-            builder.build(model, store, staging, on_progress, cancel)
+            for remark in builder.build(model, store, staging, on_progress, cancel):
+                on_notice(remark)
             on_progress(Progress(model.id, "check", 0, 0))
             check(staging)
         except VoicedeskError as error:

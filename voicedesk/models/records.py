@@ -81,6 +81,12 @@ class Records:
     def forget_model(self, model: Model) -> None:
         self._drop(lambda key, result: _subject(key) == model.id)
 
+    def forget_disturbed(self, is_busy: Callable[[], bool]) -> None:
+        """Unless they would only be disturbed again."""
+        results: list[Trial | Finding] = [*self._trials.values(), *self._findings.values()]
+        if any(result.disturbed for result in results) and not is_busy():
+            self._drop(lambda key, result: result.disturbed)
+
     def forget_failures(self, backend: str) -> None:
         self._drop(lambda key, result: _backend(key) == backend and bool(result.problem))
 

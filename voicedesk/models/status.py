@@ -18,6 +18,8 @@ class Trial:
     bytes_per_s: float = 0.0
     gpu: Gpu | None = None
     """These two come from the trial of a backend alone: how fast it reads weights, and what it found."""
+    disturbed: bool = False
+    """Whether other programs kept the processor busy, so that it should be timed again."""
 
     @property
     def beats_the_cpu(self) -> bool:
@@ -31,6 +33,7 @@ class Finding:
     problem: str = ""
     speed: float = 0.0
     """Seconds of speech heard, written or spoken for each second of work. 0 if it could not be told."""
+    disturbed: bool = False
 
 
 @dataclass(frozen=True)

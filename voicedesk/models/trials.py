@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from voicedesk import paths
 from voicedesk.cancel import Cancelled, CancelToken
@@ -26,6 +27,7 @@ from voicedesk.runtime.session import Array
 
 LONGEST_TRIAL_S = 180
 _MORE_S_PER_GB = 60  # it is loaded twice, perhaps from a slow disk
+_BUSY_PERCENT = 40
 _MOST_DIFFERENCE = 0.3  # backends round activations to 8 bits differently; a broken kernel gives about 1
 
 
@@ -92,10 +94,16 @@ class Trials:
             timer.cancel()
 
 
+def is_busy() -> bool:
+    """Whether other programs are using much of the processor. It watches for a moment."""
+    return float(psutil.cpu_percent(0.2)) > _BUSY_PERCENT
+
+
 def _probe(scratch: Path, backend: Backend, report: Report) -> Trial:
     trial = _compare(None, scratch, backend, backend != CPU, report)
+    disturbed = backend == CPU and is_busy()
     gpu = None if backend.memory == CPU.memory else find_gpu()
-    return replace(trial, bytes_per_s=probe.WORK_BYTES * 1000 / trial.ms, gpu=gpu)
+    return replace(trial, bytes_per_s=probe.WORK_BYTES * 1000 / trial.ms, gpu=gpu, disturbed=disturbed)
 
 
 def _compare(model: Model | None, folder: Path, backend: Backend, with_cpu: bool, report: Report) -> Trial:

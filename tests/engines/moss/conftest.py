@@ -18,7 +18,7 @@ def installed(published, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def in_float(published, tmp_path_factory):
-    return install(published, tmp_path_factory.mktemp("moss-32"), OPTIONS | {"bits": 32, "block": 0})
+    return install(published, tmp_path_factory.mktemp("moss-32"), OPTIONS | {"bits": 32})
 
 
 @pytest.fixture(scope="session")

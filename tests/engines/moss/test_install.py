@@ -77,11 +77,13 @@ def test_sizes_come_from_the_files(tmp_path):
 )
 def test_a_part_that_computes_otherwise_stays_as_published(source, tmp_path, caplog, part, file, change):
     edit_graph(source / file, change)
-    folder = install(source, tmp_path / "installed")
+    (folder := tmp_path / "installed").mkdir()
+    (notice,) = moss.build(source, folder, OPTIONS, lambda done: None)
+    assert f"its {part} as published" in notice
     assert bits(folder) == {"backbone": 8, "frames": 8, "codec": 32} | {part: None}
-    assert f"its {part} as published" in caplog.text
     assert not (folder / part).exists()
     assert seconds_spoken(folder) > 0
+    assert notice in caplog.text
     run = moss.exercise(folder, OPTIONS, CPU)
     assert np.array_equal(run(), run())
 
@@ -105,8 +107,8 @@ def test_a_graph_that_samples_otherwise_than_described_is_kept(source, tmp_path)
 def test_a_part_that_rounding_spoils_stays_in_float(source, tmp_path, caplog):
     folder = install(source, tmp_path / "installed", OPTIONS | {"bits": 4})
     assert bits(folder) == {"backbone": 32, "frames": 32, "codec": 32}
-    assert "its backbone unquantised" in caplog.text
     assert seconds_spoken(folder) > 0
+    assert "its backbone unquantised" in caplog.text
 
 
 def cut_short(path):

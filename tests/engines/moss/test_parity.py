@@ -10,8 +10,10 @@ from tests.support.moss import OPTIONS, install, write_published
 from tests.support.software_gpu import on_software_gpu
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import moss
+from voicedesk.engines.moss.layout import Layout
 from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.probes import frame_logits, sound
+from voicedesk.engines.moss.rebuilt import pick
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.providers import backends
 
@@ -74,6 +76,12 @@ def test_the_same_draws_give_the_makers_frames_and_end(exact):
     assert np.array_equal(frames, FRAMES)
 
 
+@pytest.mark.parametrize("logits", [(5.0, 4.5), (-4.5, -5.0)])
+def test_a_code_that_was_seen_is_held_back_whatever_its_sign(installed, logits):
+    layout = Layout(installed)
+    assert [pick(layout, np.float32(logits), np.array(seen), 0) for seen in ([0, 0], [1, 0])] == [0, 1]
+
+
 def test_the_sound_matches_in_blocks_of_any_size_and_starts_afresh(exact):
     with exact.stream() as stream:
         for size in (1, 3, 8):
@@ -113,7 +121,7 @@ def test_passages_that_overlap_leave_each_other_alone(exact):
 
 def compare_on_webgpu(folder):
     source, webgpu = write_published(folder / "source"), backends()["webgpu"]
-    model = Moss(install(source, folder / "float", OPTIONS | {"bits": 32, "block": 0}), webgpu)
+    model = Moss(install(source, folder / "float", OPTIONS | {"bits": 32}), webgpu)
     assert (
         difference(
             np.concatenate(list(islice(speech(model), 20))),

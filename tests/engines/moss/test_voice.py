@@ -91,10 +91,10 @@ def test_a_recording_is_encoded_once_at_the_codecs_rate_and_ends_in_a_pause(voic
 
     monkeypatch.setattr("voicedesk.engines.moss.voice.encode", noting)
     paused = NOISE.copy()
-    paused[round(11.0 * 16_000) : round(11.3 * 16_000)] = 0
+    paused[round(7.0 * 16_000) : round(7.3 * 16_000)] = 0
     for samples in (NOISE[:64_000], NOISE[:64_000], paused):
         voice.open(Delivery(sample=recording(samples)), CancelToken())
-    assert lengths_s == [4.0, pytest.approx(11.2, abs=0.1)]
+    assert lengths_s == [4.0, pytest.approx(7.2, abs=0.1)]
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Installing: each part is rebuilt, and kept only if it computes what the published graphs do."""
 
 import json
-import logging
+import math
 import shutil
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -25,8 +25,6 @@ _FORMS_FILE = "forms.json"
 _FORMAT = 1
 _MOST_FLOAT_ERROR = 0.002
 _MOST_ROUNDED_ERROR = 0.08
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,13 +54,16 @@ _PARTS = {
 }
 
 
-def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
+def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> list[str]:
+    """Returns what the user should be told."""
     published = Layout(source)
     for graph, signature in published.signatures.items():
         ExportedGraph(source / graph).require_signature(*signature)
     _keep_descriptions(source, target, options["speakers"])
     convert_tokenizer(source / "tokenizer.model", target / TOKENIZER_FILE)
-    layout, precision = Layout(target), Precision(options["bits"], options.get("block", 0))
+    layout = Layout(target)
+    block = math.gcd(options["block"], layout.backbone.width, layout.local.width)
+    precision = FLOAT if options["bits"] == FLOAT.bits else Precision(options["bits"], block)
     forms, kept = {}, [files.ENCODER]
     for name, part in _PARTS.items():
         forms[name] = _install(part, source, target / name, layout, precision if part.rounded else FLOAT)
@@ -74,19 +75,23 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
     (target / _FORMS_FILE).write_text(
         json.dumps({"format": _FORMAT, "parts": forms}, default=asdict, indent=2)
     )
+    return shortfalls(forms)
 
 
 def read_forms(folder: Path) -> dict[str, Form]:
-    """Also logs any shortfall, since it explains a voice that lags."""
     stored = read_json(folder / _FORMS_FILE)
     if stored["format"] > _FORMAT:
         raise VoicedeskError("its files are in a later voicedesk's format")
-    forms = {name: Form(**form) for name, form in stored["parts"].items()}
-    for name, form in forms.items():
-        if form.shortfall:
-            kind = "unquantised" if form.rebuilt else "as published"
-            _log.warning("MOSS runs its %s %s, which is slower: %s.", name, kind, form.shortfall)
-    return forms
+    return {name: Form(**form) for name, form in stored["parts"].items()}
+
+
+def shortfalls(forms: dict[str, Form]) -> list[str]:
+    return [
+        f"MOSS runs its {name} {'unquantised' if form.rebuilt else 'as published'}, "
+        f"which is slower: {form.shortfall}."
+        for name, form in forms.items()
+        if form.shortfall
+    ]
 
 
 def _install(part: _Part, source: Path, folder: Path, layout: Layout, precision: Precision) -> Form:
@@ -102,7 +107,7 @@ def _install(part: _Part, source: Path, folder: Path, layout: Layout, precision:
         probe = part.probe(source, layout)
         if not (exact := probe.error(folder)) <= _MOST_FLOAT_ERROR:
             raise UnrecognisedError(f"rebuilt, it was {exact:.1%} off")
-    except (UnrecognisedError, InferenceError) as reason:
+    except (UnrecognisedError, InferenceError, ValueError) as reason:
         shutil.rmtree(folder)
         return Form(rebuilt=False, shortfall=str(reason).rstrip("."))
     if precision == FLOAT:

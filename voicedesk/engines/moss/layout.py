@@ -29,7 +29,7 @@ CODEC_STEP = "moss_audio_tokenizer_decode_step.onnx"
 ENCODER = "moss_audio_tokenizer_encode.onnx"
 
 MOST_TEXT_TOKENS = 60  # with more, a slow speaker runs out of frames
-MOST_CLONE_FRAMES = 150  # the encoder's memory grows with the square of this
+MOST_CLONE_FRAMES = 100  # as long as most built-in voices; the encoder's time and memory grow with its square
 
 
 @dataclass(frozen=True)

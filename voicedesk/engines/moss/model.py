@@ -1,5 +1,6 @@
 """From tokens and a voice to frames, and from frames to sound."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,11 +12,13 @@ from tokenizers import Tokenizer
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.generated import VoiceError
-from voicedesk.engines.moss.install import TOKENIZER_FILE, read_forms
+from voicedesk.engines.moss.install import TOKENIZER_FILE, read_forms, shortfalls
 from voicedesk.engines.moss.layout import Codes, Layout
 from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedFrames
 from voicedesk.engines.moss.rebuilt import Backbone, Codec, Frames
 from voicedesk.runtime.backends import CPU, Backend
+
+_log = logging.getLogger(__name__)
 
 _BLOCKS = {0: 1, 8: 2, 16: 4, 32: 8}
 """From so many frames on, the codec takes so many at once: it is cheaper, once there is sound in hand."""
@@ -33,7 +36,10 @@ class Moss:
     def __init__(self, folder: Path, backend: Backend = CPU) -> None:
         self.folder, self.layout = folder, Layout(folder)
         self._tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE).compile()
-        rebuilt, layout = {name for name, form in read_forms(folder).items() if form.rebuilt}, self.layout
+        forms, layout = read_forms(folder), self.layout
+        for shortfall in shortfalls(forms):  # it explains a voice that lags
+            _log.warning(shortfall)
+        rebuilt = {name for name, form in forms.items() if form.rebuilt}
         self.frames = (
             Frames(folder / "frames", layout, backend)
             if "frames" in rebuilt

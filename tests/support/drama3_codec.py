@@ -159,6 +159,8 @@ def _random(name, shape):
     noise = random.standard_normal(shape, np.float32)
     if name.endswith(("alpha", "norm.weight")):
         return 1 + 0.3 * noise
+    if name.endswith("out_proj.weight_g"):  # small, so that the epsilon of the norm after it shows
+        return 0.08 * (1 + 0.2 * noise)
     if name.endswith((GAIN, "weight_g", "gamma")):
         quiet = name.endswith(f"block.3.conv.{GAIN}") or name.startswith("decoder.model.6")
         return (0.25 if quiet else 0.9) * (1 + 0.2 * noise)

@@ -147,15 +147,15 @@ def compare_on_webgpu(folder):
     webgpu, weights = backends()["webgpu"], tiny(folder, FLOAT)
     decoder, encoder = CodecDecoder(weights, webgpu), Encoder(weights, webgpu)
     assert decoder.session.nodes_elsewhere == encoder.session.nodes_elsewhere == []
-    first = decoded(decoder, CODES[:1])
+    first = decoded(decoder, CODES[:2])
     saved = decoder.save()
-    decoded(decoder, CODES[9:10])
+    decoded(decoder, CODES[9:11])
     decoder.restore(saved)
-    samples = np.concatenate([first, decoded(decoder, CODES[1:3], [1])])
+    samples = np.concatenate([first, decoded(decoder, CODES[2:4])])
     # The software device's sine is good to about 1e-4.
-    np.testing.assert_allclose(samples, decoded(CodecDecoder(weights), CODES[:3]), atol=1e-3 * SCALE)
-    codes = encoder.encode(clip()[: 2 * FRAME_SAMPLES], CancelToken())
-    np.testing.assert_array_equal(codes, np.load(EXPECTED)["codes"][:2])
+    np.testing.assert_allclose(samples, decoded(CodecDecoder(weights), CODES[:4]), atol=1e-3 * SCALE)
+    codes = encoder.encode(clip()[: 8 * FRAME_SAMPLES], CancelToken())
+    np.testing.assert_array_equal(codes, np.load(EXPECTED)["codes"][:8])
 
 
 def test_webgpu_agrees_with_the_cpu_and_leaves_it_no_node(tmp_path):

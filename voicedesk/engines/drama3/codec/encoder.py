@@ -13,7 +13,8 @@ from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.session import Workload
 from voicedesk.runtime.weights import Weights
 
-_FRAMES_A_RUN = 16
+# From 32 latents a run, WebGPU takes an attention kernel that a software device gets wrong.
+_FRAMES_A_RUN = 7
 
 
 def encode(weights: Weights, backend: Backend, samples: Floats, cancel: CancelToken) -> NDArray[np.int64]:

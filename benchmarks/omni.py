@@ -1,5 +1,6 @@
 """LLaMA-Omni at full size on random weights: the wait for its own voice, on WebGPU."""
 
+import json
 import statistics
 import tempfile
 import time
@@ -33,8 +34,16 @@ def measure() -> Table:
         raise Skipped(str(error)) from error
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         model = omni.load(random_omni(Path(folder, "omni")), {}, backend)
-        recognizer = Parakeet(random_parakeet(Path(folder, "parakeet")), backend)
+        recognizer = Parakeet(steady_parakeet(Path(folder, "parakeet")), backend)
         return [(card, "measured", "target"), *rows(model, recognizer)]
+
+
+def steady_parakeet(folder: Path) -> Path:
+    """It moves on by 160 ms with each token, as in brisk speech. At random it would write ten a frame."""
+    path = random_parakeet(folder) / "config.json"
+    config = json.loads(path.read_text())
+    path.write_text(json.dumps(config | {"durations": [2] * len(config["durations"])}))
+    return folder
 
 
 def rows(model: Omni, recognizer: Parakeet) -> Table:

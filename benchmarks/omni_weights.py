@@ -3,6 +3,7 @@
 import json
 import tempfile
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +47,12 @@ def _enlarge(folder: Path, stacks: dict[str, int]) -> None:
     stored = np.fromfile(folder / DATA_FILE, np.uint8)
     with (folder / DATA_FILE).open("ab") as data:
 
-        def append(entry: dict, copies: int = 1) -> dict:
+        def append(entry: dict, *, copies: int = 1, shift: int = 0) -> dict:
             data.write(bytes(-data.tell() % 64))
             offset, (rows, *rest) = data.tell(), entry["shape"]
+            values = np.roll(stored[entry["offset"] :][: entry["length"]].view(entry["dtype"]), shift)
             for _ in range(copies):
-                data.write(stored[entry["offset"] :][: entry["length"]])
+                data.write(values)
             return entry | {
                 "offset": offset,
                 "length": copies * entry["length"],
@@ -60,10 +62,13 @@ def _enlarge(folder: Path, stacks: dict[str, int]) -> None:
         for table in ("embedding", "head"):
             matrices[table]["outputs"] *= _TABLE_COPIES
             for name in (f"{table}.weight", f"{table}.scales"):
-                tensors[name] = append(tensors[name], _TABLE_COPIES)
+                tensors[name] = append(tensors[name], copies=_TABLE_COPIES)
         for stack, layers in stacks.items():
-            for entries, copy in ((matrices, dict), (tensors, append)):
-                first = [name for name in entries if name.startswith(f"{stack}.0.")]
-                for layer in range(1, layers):
-                    entries |= {name.replace(".0.", f".{layer}."): copy(entries[name]) for name in first}
+            for layer, name in product(range(1, layers), [*matrices, *tensors]):
+                if name.startswith(f"{stack}.0."):
+                    copy = name.replace(".0.", f".{layer}.")
+                    if name in matrices:
+                        matrices[copy] = matrices[name]
+                    else:  # shifted, since the runtime keeps equal matrices only once
+                        tensors[copy] = append(tensors[name], shift=layer)
     (folder / "weights.json").write_text(json.dumps(index))

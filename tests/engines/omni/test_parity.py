@@ -93,21 +93,21 @@ def test_quantised_parts_stay_near(babbler, bits, language_error):
 
 
 def compare_on_webgpu(folder):
-    """With a window of 0.8 s, since a software device would take minutes over 30."""
-    source = write_checkpoint(folder / "published", replace(TINY, encoder_frames=40), answers=False)
-    omni.build(source, folder, {"bits": 4, "block": 64}, lambda done: None)
+    """With a window of 0.6 s: the software device is slow, and its attention is wrong from 32 rows up."""
+    source = write_checkpoint(folder / "published", replace(TINY, encoder_frames=30), answers=False)
+    omni.build(source, folder, {"bits": 32}, lambda done: None)
     model, reference = (Omni(folder, 32, Sampler(), backend) for backend in (backends()["webgpu"], CPU))
 
     def heard_and_predicted(model):
-        heard = model.ears.embed(SPEECH[:12_000], CancelToken())
+        heard = model.ears.embed(SPEECH[:9_000], CancelToken())
         steps = [model.decoder.predict([5, *heard, *range(end)], CancelToken()) for end in (1, 2, 3)]
         return np.stack([each.values for each in heard]), np.vstack([step.states for step in steps])
 
     for result, on_cpu in zip(heard_and_predicted(model), heard_and_predicted(reference), strict=True):
-        assert typical_error(result, on_cpu) < 0.05
+        assert worst_error(result, on_cpu) < FLOAT_ERROR
     for _ in range(2):  # the second time, from the start of a cache that has been used
-        assert typical_error(scores(model, 3), expected("scores")[:75]) < 0.2
-    assert worst_error(sound(model, UNITS[:4]), sound(reference, UNITS[:4])) < 1e-3
+        assert worst_error(scores(model, 3), expected("scores")[:75]) < FLOAT_ERROR
+    assert worst_error(sound(model, UNITS[:4]), sound(reference, UNITS[:4])) < FLOAT_ERROR
     for part in (model.decoder, model.ears, model.generator, model.vocoder):
         assert part.session.nodes_elsewhere == []
 

@@ -41,7 +41,8 @@ class UnitGenerator:
         del self._cached[common_length(self._cached, states[:-1]) :]
         for state in states[len(self._cached) :]:
             lengths = self._cache.inputs((len(self._cached) + 1) * self._slots)
-            (scores,) = self.session.run({"state": state.values[None, None]} | lengths, cancel, routine=True)
+            # Not routine: WebGPU would replay attention over several rows at the length that it recorded.
+            (scores,) = self.session.run({"state": state.values[None, None]} | lengths, cancel)
             self._cached.append(state)
         result: Floats = scores[0]
         return result

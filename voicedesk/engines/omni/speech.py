@@ -39,7 +39,7 @@ class UnitStream:
         return self._unit_ends[units] * self._vocoder.config.frame_samples
 
     def push(self, units: Iterable[int]) -> Iterator[Samples]:
-        self._units += units
+        self._units.extend(units)
         self._settle(len(self._units) - self._vocoder.config.reach_units)
         while self._sounded + self._stretch + self._vocoder.config.reach_frames <= len(self._frames):
             yield self._next_stretch()

@@ -1,7 +1,10 @@
+import errno
 import hashlib
 import json
 import wave
 from dataclasses import replace
+from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import onnx
@@ -57,6 +60,21 @@ def test_every_part_is_rebuilt_and_only_the_encoder_is_kept(installed):
     assert bits(installed) == {"backbone": 8, "frames": 8, "codec": 32}
     assert [path.name for path in installed.glob("*.onnx")] == [files.ENCODER]
     assert list(Layout(installed).voices) == OPTIONS["speakers"]
+
+
+@pytest.mark.parametrize("another_disk", [False, True])
+def test_weights_that_are_linked_from_a_cache_are_rebuilt_too(
+    published, installed, source, tmp_path, monkeypatch, another_disk
+):
+    for path in list(source.glob("*.data")):
+        path.unlink()
+        path.symlink_to(published / path.name)
+    if another_disk:
+        monkeypatch.setattr(Path, "hardlink_to", Mock(side_effect=OSError(errno.EXDEV, "")))
+    folder = install(source, tmp_path / "installed")
+    assert bits(folder) == {"backbone": 8, "frames": 8, "codec": 32}
+    assert {path.name for path in folder.iterdir()} == {path.name for path in installed.iterdir()}
+    assert not any(path.is_symlink() for path in folder.iterdir())
 
 
 def test_sizes_come_from_the_files(tmp_path):

@@ -3,9 +3,11 @@
 import json
 import math
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from voicedesk.engines.moss import layout as files
 from voicedesk.engines.moss.convert import convert_backbone, convert_codec, convert_frames
@@ -56,6 +58,26 @@ _PARTS = {
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> list[str]:
     """Returns what the user should be told."""
+    with _without_links(source, target) as files_themselves:
+        return _build(files_themselves, target, options, report)
+
+
+@contextmanager
+def _without_links(source: Path, scratch: Path) -> Iterator[Path]:
+    """Files from the hub's cache come as links, and the runtime follows none out of a graph's folder."""
+    if not any(path.is_symlink() for path in source.iterdir()):
+        yield source
+        return
+    with TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as folder:
+        for path in filter(Path.is_file, source.iterdir()):
+            try:
+                Path(folder, path.name).hardlink_to(path.resolve())
+            except OSError:  # it lies on another disk
+                shutil.copyfile(path, Path(folder, path.name))
+        yield Path(folder)
+
+
+def _build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> list[str]:
     published = Layout(source)
     for graph, signature in published.signatures.items():
         ExportedGraph(source / graph).require_signature(*signature)

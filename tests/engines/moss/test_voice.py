@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 import pytest
@@ -62,6 +63,13 @@ def test_a_long_text_is_spoken_in_passages_with_pauses(voice):
     spoken = chunks(voice, text)
     assert [word for chunk in spoken for word in chunk.words] == list(range(len(text.split())))
     assert (np.concatenate([chunk.samples for chunk in spoken]) == 0).sum() == 3 * round(0.24 * RATE_HZ)
+
+
+def test_a_passage_without_sound_is_not_passed_over(voice, monkeypatch):
+    speak, calls = voice.moss.speak, count()
+    monkeypatch.setattr(voice.moss, "speak", lambda *given: speak(*given) if next(calls) != 1 else iter(()))
+    with pytest.raises(VoiceError, match="left out a part"):
+        said(voice, "This sentence is too long to share a passage with its like. " * 3)
 
 
 def test_a_cancelled_utterance_stops_and_the_next_is_whole(voice):

@@ -9,7 +9,7 @@ import soxr
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import MIN_WORDS, GeneratedUtterance, Take
+from voicedesk.engines.generated import MIN_WORDS, GeneratedUtterance, Take, VoiceError, is_silent
 from voicedesk.engines.moss.layout import MOST_CLONE_FRAMES, Codes, Layout
 from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.published import encode
@@ -70,7 +70,12 @@ class _Speaker:
         random = np.random.default_rng([zlib.crc32(text.encode()), take.attempt])
         for piece in pieces:
             yield self._pause
-            yield from moss.speak(self._voice, moss.tokens(piece), random, self._cancel)
+            sounded = False
+            for samples in moss.speak(self._voice, moss.tokens(piece), random, self._cancel):
+                sounded = sounded or not is_silent(samples)
+                yield samples
+            if not sounded and len(pieces) > 1:  # the sound of the others would hide it from the watchdog
+                raise VoiceError("left out a part of its text")
             self._pause = np.zeros(round(_PAUSE_S * self.rate_hz), np.float32)
 
 

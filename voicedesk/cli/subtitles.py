@@ -6,12 +6,16 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Literal
 
-from voicedesk.engines.protocols import Word
+from voicedesk.engines.protocols import Word, text_of
 
 _LINE_CHARACTERS = 42
 _LONGEST_CUE_S = 6.0
 _SHORTEST_CUE_S = 0.8
 _PAUSE_S = 0.8
+_SENTENCE_ENDS = tuple(
+    ".?!\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH QUESTION MARK}\N{FULLWIDTH EXCLAMATION MARK}"
+    "\N{ARABIC QUESTION MARK}\N{ARABIC FULL STOP}\N{DEVANAGARI DANDA}"
+)
 
 
 def subtitles(words: Sequence[Word], kind: Literal["srt", "vtt"]) -> str:
@@ -41,7 +45,7 @@ def _cues(words: Sequence[Word]) -> list[list[Word]]:
 
 def _belongs(word: Word, cue: list[Word]) -> bool:
     last = cue[-1]
-    sentence_over = last.text.endswith((".", "?", "!")) and last.end_s - cue[0].start_s >= _SHORTEST_CUE_S
+    sentence_over = last.text.endswith(_SENTENCE_ENDS) and last.end_s - cue[0].start_s >= _SHORTEST_CUE_S
     full = len(_lines([*cue, word])) > 2 or word.end_s - cue[0].start_s > _LONGEST_CUE_S
     return word.start_s <= cue[0].start_s or not (
         sentence_over or full or word.start_s - last.end_s > _PAUSE_S
@@ -49,8 +53,7 @@ def _belongs(word: Word, cue: list[Word]) -> bool:
 
 
 def _lines(cue: Sequence[Word]) -> list[str]:
-    text = " ".join(word.text for word in cue)
-    return textwrap.wrap(text, _LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
+    return textwrap.wrap(text_of(cue), _LINE_CHARACTERS, break_long_words=False, break_on_hyphens=False)
 
 
 def _clock(seconds: float) -> str:

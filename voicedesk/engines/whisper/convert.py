@@ -17,10 +17,13 @@ TOKENIZER_FILE = "tokenizer.json"
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
     config, checkpoint = Config.read(source), Checkpoint(source)
-    precision, names = Precision(options.get("bits", 8), options.get("block", 0)), TRANSFORMERS_NAMES
+    precision, names = Precision(options.get("bits", 8)), TRANSFORMERS_NAMES
     with WeightWriter(target) as writer:
         convert_encoder(
-            *(config.encoder, checkpoint, writer, precision),
+            config.encoder,
+            checkpoint,
+            writer,
+            precision,
             prefix="model.encoder",
             names=names,
             report=lambda done: report(done / 2),
@@ -33,7 +36,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
         positions = checkpoint.read("model.decoder.embed_positions.weight", config.positions, config.width)
         writer.add("decoder.positions", positions)
         table = checkpoint.read("model.decoder.embed_tokens.weight", config.vocabulary, config.width)
-        writer.add_matrix("decoder.embedding", table, blocked(precision))  # as rows are looked up
+        writer.add_matrix("decoder.embedding", table, blocked(precision))  # only blocks can be looked up
     checkpoint.require_all_read()
     for name in (*CONFIG_FILES, TOKENIZER_FILE):
         shutil.copyfile(source / name, target / name)

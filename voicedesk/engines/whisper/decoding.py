@@ -14,6 +14,7 @@ Read = Callable[[int, int], Prediction]
 """Takes a token and its position."""
 
 _GREEDY = Sampler(temperature=0)
+_NO_SPEECH = 0.6  # speech in loud noise reaches about 0.4; above this the model invents words
 _FEWEST_REPEATS = 3
 _MOST_LOOPS = 3
 # People repeat themselves too, so it is a loop only once the repeats alone could not be said in the time.
@@ -26,14 +27,14 @@ class Decoded:
     tokens: list[int]
     attention: list[Floats]
     """For each token, and then for the end."""
-    no_speech: float
-    """The probability that the model gives to there being none."""
 
 
 def decode(read: Read, config: Config, clip_s: float) -> Decoded:
     special = config.tokens
     opening = read(special.start, 0).logits
     language = special.languages[opening[special.languages].argmax()]
+    if _probability(opening, special.no_speech) > _NO_SPEECH:
+        return Decoded(language, [], [])
     prompt = special.prompt(language)
     for position in range(1, len(prompt) - 1):
         read(prompt[position], position)
@@ -46,9 +47,7 @@ def decode(read: Read, config: Config, clip_s: float) -> Decoded:
         prediction.logits[special.suppressed + forbidden] = -np.inf
         token = _GREEDY.choose(prediction.logits[: special.end + 1], seed=0, position=0)
         if token == special.end or len(tokens) == config.positions or loops == _MOST_LOOPS:
-            return Decoded(
-                language, tokens[len(prompt) :], attention, _probability(opening, special.no_speech)
-            )
+            return Decoded(language, tokens[len(prompt) :], attention)
         tokens.append(token)
         forbidden = []
         if repeated := looping_tail(tokens, _REPEATED_TOKENS + int(_REPEATED_TOKENS_PER_S * clip_s)):

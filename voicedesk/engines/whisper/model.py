@@ -36,5 +36,7 @@ class Whisper:
         if not (frames := len(clip) // FRAME_SAMPLES):
             return []
         decoded = self.decode(clip, cancel)
+        if not decoded.tokens:
+            return []
         words = join_words(self.tokenizer, decoded.tokens, token_edges(decoded.attention, frames))
         return list(without_pauses(words, clip))

@@ -87,7 +87,7 @@ class _DecoderBuilder:
         return self.cache.attend(self.graph, linear(self.graph, x, f"{name}.qkv"))
 
     def attend_to_clip(self, x: Value, name: str) -> Value:
-        """Spelt out, since the fused operator keeps to itself the weights from which words get their times."""
+        """Spelt out, since words get their times from the weights, which the fused operator hides."""
         graph, frames = self.graph, self.config.encoder.frames
         heads, size = self.config.attention.heads, self.config.attention.head_size
         keys = graph.held(f"{name}.keys", (heads, size, frames))

@@ -23,13 +23,13 @@ _QUIET = 0.05  # of the clip's loudest frame
 
 
 def token_edges(attention: Sequence[Floats], frames: int) -> list[int]:
-    """The frame at which each token begins: the division of the clip, in order, that best fits the attention."""
+    """The frame at which each token begins, in the division of the clip that best fits the attention."""
     weights = np.stack(attention)[..., :frames]
     weights = (weights - weights.mean(axis=0)) / (weights.std(axis=0) + 1e-12)
     padded = np.pad(weights.mean(axis=1), ((0, 0), (_SMOOTHED_FRAMES // 2,) * 2), "edge")
     fit = np.median(sliding_window_view(padded, _SMOOTHED_FRAMES, axis=1), axis=2)
     totals = np.pad(fit.cumsum(axis=1), ((0, 0), (1, 0)))
-    # For each token and each frame at which it might begin, the best that all before it can do, less its total.
+    # A token's fit is its total at its end less that at its start, to which the best before it is added.
     gains, best = [], np.zeros(frames + 1)
     for total in totals:
         gains.append(best - total)

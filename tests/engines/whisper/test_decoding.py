@@ -1,0 +1,79 @@
+"""The rules of decoding, on a scripted decoder: trained models seldom loop on demand."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.whisper import END, GERMAN, NO_TIMESTAMPS, START, TRANSCRIBE, TRANSLATE, write_whisper
+from voicedesk.engines.whisper.config import Config
+from voicedesk.engines.whisper.decoding import decode, looping_tail
+from voicedesk.engines.whisper.network import Prediction
+from voicedesk.errors import VoicedeskError
+
+
+@pytest.fixture(scope="module")
+def config(tmp_path_factory):
+    return Config.read(write_whisper(tmp_path_factory.mktemp("long"), max_target_positions=448))
+
+
+class Script:
+    """`wishes` lists the likeliest tokens after a text, best first. The end comes next."""
+
+    def __init__(self, wishes):
+        self.wishes, self.cache, self.steps = wishes, [], 0
+
+    def __call__(self, token, position):
+        assert position <= len(self.cache)
+        self.cache[position:], self.steps = [token], self.steps + 1
+        wishes = [*(self.wishes(self.cache[4:]) if position else [50, GERMAN]), END]
+        logits = np.zeros(340, np.float32)
+        for rank, wish in reversed([*enumerate(wishes)]):
+            logits[wish] = 20 - rank
+        return Prediction(logits, np.full((1, 1), position, np.float32))
+
+
+def test_the_likeliest_language_goes_into_the_prompt(config):
+    script = Script(lambda text: [] if text else [30])
+    assert decode(script, config, 1).language == GERMAN
+    assert script.cache == [START, GERMAN, TRANSCRIBE, NO_TIMESTAMPS, 30]
+
+
+def test_suppressed_and_special_tokens_are_passed_over(config):
+    script = Script(lambda text: [7, TRANSLATE, 339, 9, 30] if len(text) < 2 else [])
+    assert decode(script, config, 1).tokens == [30, 9]  # 9 is suppressed only at the start
+
+
+def test_a_loop_is_left_where_it_began_and_the_rest_is_still_heard(config):
+    onward = {10: [11], 11: [12], 12: [11, 13], 13: [14], 14: []}
+    decoded = decode(Script(lambda text: onward[text[-1]] if text else [10]), config, 3)
+    assert decoded.tokens == [10, 11, 12, 13, 14]
+    assert [attention.item() for attention in decoded.attention] == [3, 4, 5, 6, 7, 8]
+
+
+def test_a_decoder_that_only_loops_is_given_up(config):
+    script = Script(lambda text: [*text[-1:], *range(20, 30)])
+    assert len(decode(script, config, 3).tokens) <= 4
+    assert script.steps < 120
+
+
+def test_someone_may_say_a_thing_five_times(config):
+    said = [10, 11, 12] * 5
+    assert decode(Script(lambda text: said[len(text) :][:1]), config, 3).tokens == said
+
+
+def test_text_without_end_stops_when_the_cache_is_full(config):
+    endless = np.random.default_rng(0).integers(10, END, 500).tolist()
+    assert decode(Script(lambda text: [endless[len(text)]]), config, 30).tokens == endless[:444]
+
+
+def test_invalid_numbers_are_an_error(config):
+    with pytest.raises(VoicedeskError, match="invalid numbers"):
+        decode(lambda *_: Prediction(np.full(340, np.nan, np.float32), np.zeros((1, 1))), config, 1)
+
+
+@given(st.lists(st.integers(10, 99), min_size=1, max_size=20, unique=True), st.integers(1, 120))
+def test_only_the_repeats_count_as_a_loop(phrase, length):
+    repeats = length - len(phrase)
+    is_loop = repeats >= max(20, 2 * len(phrase))
+    assert looping_tail([1, 2, *(phrase * length)[:length]], 20) == (repeats if is_loop else 0)

@@ -22,8 +22,11 @@ def examine(recognizer, monkeypatch):
 
     def examine(*takes, work_s=(1, 1)):
         takes, work_s, now_s = list(takes), list(work_s), [0.0]
+        said = []
 
         def speak(text):
+            assert text not in said, "a seeded voice would make the same take again"
+            said.append(text)
             now_s[0] += work_s.pop(0)
             if isinstance(take := takes.pop(0), Exception):
                 raise take

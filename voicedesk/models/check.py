@@ -28,6 +28,7 @@ from voicedesk.runtime.backends import Backend, BackendError
 QUESTION = "What is the capital of France?"
 """The words of the bundled clip."""
 SENTENCE = "The weather is fine, so we will walk to the park after lunch."
+_RETAKE = SENTENCE.replace(", so", ". So")  # voices seed their chance by the text
 _QUIZ = {"What is the capital of Japan?": "Tokyo", "Which planet do we live on?": "Earth", QUESTION: "Paris"}
 _LONG_QUESTION = "Describe a walk in the park."
 _MOST_TOKENS = 48
@@ -107,12 +108,12 @@ def _answer(chat: ChatModel, judge: Judge) -> float:
 def _speak(voice: Voice, judge: Judge) -> float:
     """A poor first take gets a second: a voice draws its sound by chance, and a GPU starts slowly."""
     speeds: list[float] = []
-    for takes_left in (1, 0):
+    for text in (SENTENCE, _RETAKE):
         try:
-            samples, speed = _record(voice)
-            judge.speech(samples, SENTENCE)
+            samples, speed = _record(voice, text)
+            judge.speech(samples, text)
         except VoicedeskError:
-            if not (takes_left or speeds):
+            if text == _RETAKE and not speeds:
                 raise
         else:
             speeds.append(speed)
@@ -121,9 +122,9 @@ def _speak(voice: Voice, judge: Judge) -> float:
     return max(speeds)
 
 
-def _record(voice: Voice) -> tuple[Samples, float]:
+def _record(voice: Voice, text: str) -> tuple[Samples, float]:
     start_s = time.perf_counter()
-    chunks = list(voice.open(Delivery(), CancelToken()).speak(SENTENCE))
+    chunks = list(voice.open(Delivery(), CancelToken()).speak(text))
     speed = sum(chunk.duration_s for chunk in chunks) / (time.perf_counter() - start_s)
     if not speed:
         raise _Failure("it made no sound")

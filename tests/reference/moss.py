@@ -3,7 +3,7 @@
     python -m tests.reference.moss GENERATOR_CODE CODEC_CODE RUNTIME_CHECKOUT
 
 The first two are the Python files of OpenMOSS-Team/MOSS-TTS-Nano-100M and MOSS-Audio-Tokenizer-Nano, and
-the third is github.com/OpenMOSS/MOSS-TTS-Nano. It needs torch and transformers.
+the third is github.com/OpenMOSS/MOSS-TTS-Nano. It needs torch, torchaudio and transformers.
 """
 
 import importlib

@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +10,8 @@ from voicedesk.engines.moss import layout
 
 @pytest.fixture(scope="session")
 def published(tmp_path_factory):
+    if exported := os.environ.get("VOICEDESK_MOSS_EXPORT"):  # see tests/reference/moss_export.py
+        return Path(exported)
     return write_published(tmp_path_factory.mktemp("moss"))
 
 

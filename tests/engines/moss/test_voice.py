@@ -65,6 +65,12 @@ def test_a_long_text_is_spoken_in_passages_with_pauses(voice):
     assert (np.concatenate([chunk.samples for chunk in spoken]) == 0).sum() == 3 * round(0.24 * RATE_HZ)
 
 
+def test_a_take_without_sound_is_followed_by_one_with_other_draws(voice, monkeypatch):
+    first, speak, calls = said(voice), voice.moss.speak, count()
+    monkeypatch.setattr(voice.moss, "speak", lambda *given: speak(*given) if next(calls) else iter(()))
+    assert not np.array_equal(said(voice), first)
+
+
 def test_a_passage_without_sound_is_not_passed_over(voice, monkeypatch):
     speak, calls = voice.moss.speak, count()
     monkeypatch.setattr(voice.moss, "speak", lambda *given: speak(*given) if next(calls) != 1 else iter(()))

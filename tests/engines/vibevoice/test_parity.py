@@ -6,11 +6,13 @@ import pytest
 from tests.reference.cases import typical_error, worst_error
 from tests.reference.vibevoice_cases import CASES, NOISE, Case, expected
 from tests.support.software_gpu import on_software_gpu
-from tests.support.vibevoice import END, FRAME, START, TINY, write_checkpoint
+from tests.support.vibevoice import END, FRAME, START, TINY, tensors, write_checkpoint
 from tests.support.vibevoice_runs import OPTIONS, begin, converted, forced, unforced
+from voicedesk.cancel import CancelToken
 from voicedesk.engines import vibevoice
 from voicedesk.engines.vibevoice import language
 from voicedesk.engines.vibevoice.model import VibeVoice
+from voicedesk.engines.vibevoice.performance import Performance
 from voicedesk.engines.vibevoice.prompt import Control
 from voicedesk.engines.vibevoice.solver import schedule
 from voicedesk.runtime.backends import CPU
@@ -35,6 +37,19 @@ def test_floats_match(exact, name):
 def test_left_to_itself_it_stops_at_the_same_frame(exact):
     case = CASES[name := "to its own end"]
     assert worst_error(unforced(model_for(case, exact), case), expected(name, "audio")) < 1e-4
+
+
+def test_samples_are_clipped_for_the_speaker_but_not_for_the_model(tmp_path):
+    """The decoder is made louder and the semantic encoder as much deafer, which changes nothing else."""
+    weights, case, gain = tensors(), CASES["no voice"], 64
+    for part in ("weight", "bias"):
+        weights[f"model.acoustic_tokenizer.decoder.head.conv.conv.{part}"] *= gain
+    weights["model.semantic_tokenizer.encoder.downsample_layers.0.0.conv.conv.weight"] /= gain
+    folder = converted(write_checkpoint(tmp_path / "source", weights), tmp_path / "loud", bits=32, block=0)
+    model = model_for(case, folder)
+    assert worst_error(forced(model, case)["audio"], gain * expected("no voice", "audio")) < 1e-4
+    chunks = Performance(model, [], 1.0, CancelToken()).speak("Go.")
+    assert np.abs(next(chunk.samples for chunk in chunks if len(chunk.samples))).max() == 1
 
 
 def test_eight_bits_stay_within_five_percent(installed):

@@ -157,10 +157,11 @@ def test_a_wrong_cast_is_refused(speaker, cast, message):
 
 
 def test_after_a_stall_it_goes_on_from_the_pause(speaker, model, prompts, monkeypatch):
-    whole, frame, frames = said(speaker), model.frame, count()
+    whole, frame, frames, noises = said(speaker), model.frame, count(), []
 
-    def stalling(*arguments):
-        samples, embedding = frame(*arguments)
+    def stalling(hidden, noise, cancel):
+        noises.append(noise.tobytes())
+        samples, embedding = frame(hidden, noise, cancel)
         return samples * (next(frames) not in range(2, 18)), embedding
 
     monkeypatch.setattr(model, "frame", stalling)
@@ -170,6 +171,7 @@ def test_after_a_stall_it_goes_on_from_the_pause(speaker, model, prompts, monkey
     assert abs(len(resumed) - len(whole)) <= 2 * FRAME_SAMPLES
     assert resumed[-FRAME_SAMPLES:].any()
     assert len(prompts) == 2
+    assert len(set(noises)) == len(noises)
 
 
 def never_stopping(weights):

@@ -57,12 +57,16 @@ def shared(*parts: str) -> Path:
     return path
 
 
-def english_clips() -> dict[Path, str]:
-    """People's speech, with its transcripts."""
+def speech_clips(language: str = "") -> dict[Path, str]:
+    """People's speech, with its transcripts. In every language, unless one is named."""
     folder = shared("data", "speech")
     with (folder / "manifest.tsv").open(encoding="utf-8") as manifest:
         rows = csv.DictReader(manifest, delimiter="\t", quoting=csv.QUOTE_NONE)
-        return {folder / row["file"]: row["transcript"] for row in rows if row["language"] == "en"}
+        return {folder / row["file"]: row["transcript"] for row in rows if language in ("", row["language"])}
+
+
+def english_clips() -> dict[Path, str]:
+    return speech_clips("en")
 
 
 @cache

@@ -8,20 +8,55 @@ import sys
 import time
 from pathlib import Path
 
+_RATE_HZ = 16_000
+
 
 def transformers_transcripts(folder: str, *clips: str) -> list[str]:
-    import soundfile
-    import soxr
     from transformers import AutoProcessor, ParakeetForTDT
 
     processor, model = AutoProcessor.from_pretrained(folder), ParakeetForTDT.from_pretrained(folder).eval()
     texts = []
     for clip in clips:
-        audio, rate = soundfile.read(clip, dtype="float32", always_2d=True)
-        inputs = processor(soxr.resample(audio.mean(axis=1), rate, 16_000), sampling_rate=16_000)
+        inputs = processor(_samples(clip), sampling_rate=_RATE_HZ)
         tokens = model.generate(**inputs, return_dict_in_generate=True).sequences
         texts += processor.batch_decode(tokens, skip_special_tokens=True)
     return texts
+
+
+def whisper_transcripts(folder: str, *clips: str) -> list[str]:
+    """Greedy, in whatever language it detects."""
+    from tokenizers import Tokenizer
+    from transformers import WhisperFeatureExtractor, WhisperForConditionalGeneration
+
+    model = WhisperForConditionalGeneration.from_pretrained(folder).eval()
+    extractor = WhisperFeatureExtractor(feature_size=model.config.num_mel_bins)
+    tokenizer, texts = Tokenizer.from_file(str(Path(folder, "tokenizer.json"))), []
+    for clip in clips:
+        inputs = extractor(_samples(clip), sampling_rate=_RATE_HZ, return_tensors="pt")
+        (tokens,) = model.generate(**inputs, task="transcribe", num_beams=1).tolist()
+        texts.append(tokenizer.decode(tokens, skip_special_tokens=True).strip())
+    return texts
+
+
+def faster_whisper_ms(folder: str, *clips: str) -> list[list[float]]:
+    """Greedy, in int8. For each English clip: detecting the language, and then being told it."""
+    from ctranslate2.converters import TransformersConverter
+    from faster_whisper import WhisperModel
+
+    if not Path(target := f"{folder}.ctranslate2", "tokenizer.json").exists():
+        converter = TransformersConverter(folder, copy_files=["tokenizer.json"])
+        converter.convert(target, quantization="int8", force=True)
+    model = WhisperModel(target, device="cpu", compute_type="int8", cpu_threads=os.cpu_count())
+
+    def ms(clip: str, language: str | None) -> float:
+        samples, start = _samples(clip), time.perf_counter()
+        segments, _ = model.transcribe(samples, language, beam_size=1, temperature=0, without_timestamps=True)
+        if not "".join(segment.text for segment in segments):  # it decodes only as they are read
+            raise RuntimeError(f"faster-whisper heard nothing in {clip}")
+        return 1000 * (time.perf_counter() - start)
+
+    ms(clips[0], "en")  # to warm up
+    return [[ms(clip, language) for clip in clips] for language in (None, "en")]
 
 
 def llama_speeds(folder: str, form: str, prompt_tokens: str, steps: str) -> list[float]:
@@ -47,6 +82,14 @@ def llama_speeds(folder: str, form: str, prompt_tokens: str, steps: str) -> list
         model.eval([token])
         times.append(time.perf_counter() - start)
     return [1000 * statistics.median(times)]
+
+
+def _samples(clip: str):
+    import soundfile
+    import soxr
+
+    audio, rate = soundfile.read(clip, dtype="float32", always_2d=True)
+    return soxr.resample(audio.mean(axis=1), rate, _RATE_HZ)
 
 
 if __name__ == "__main__":

@@ -35,9 +35,9 @@ def whole(vocoder, units):
     return vocoder.sound(np.repeat(units, vocoder.durations(units)), CancelToken())
 
 
-def chunks_of(vocoder, *tokens):
+def chunks_of(vocoder, *tokens, generator=None):
     steps = [Step(text, Vector(np.array(choices))) for text, choices in tokens]
-    pieces = Speech(Dictated(), vocoder, CancelToken()).along_with(steps)
+    pieces = Speech(generator or Dictated(), vocoder, CancelToken()).along_with(steps)
     return [piece for piece in pieces if isinstance(piece, AudioChunk)]
 
 
@@ -83,3 +83,18 @@ def test_each_word_ends_with_the_units_of_the_token_after_it(vocoder):
 def test_words_whose_tokens_gave_no_units_are_still_counted(vocoder):
     chunks = chunks_of(vocoder, ("One", [BLANK]), (" two", [BLANK]), (" three", [4]), ("", [BLANK]))
     assert [word for chunk in chunks for word in chunk.words] == [0, 1, 2]
+
+
+def test_a_reply_may_begin_with_the_unit_that_ended_the_last(vocoder):
+    generator = Dictated()
+    for _ in range(2):
+        chunks = chunks_of(vocoder, ("A", [7, 3, 7]), generator=generator)
+        np.testing.assert_array_equal(
+            np.concatenate([chunk.samples for chunk in chunks]), whole(vocoder, [7, 3, 7])
+        )
+
+
+@pytest.mark.parametrize(("predicted", "frames"), [(-3, 1), (0, 1), (1, 2), (99, 250)])
+def test_a_unit_lasts_at_least_a_frame_and_not_for_ever(vocoder, monkeypatch, predicted, frames):
+    monkeypatch.setattr(vocoder, "log_durations", lambda units: np.float32([predicted]))
+    assert vocoder.durations([7]).tolist() == [frames]

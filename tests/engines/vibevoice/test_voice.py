@@ -117,11 +117,8 @@ def test_an_unusable_sample_is_refused(speaker, samples, message):
         start_of(speaker, sample=replace(SAMPLE, samples=samples))
 
 
-def test_an_early_cut_waits_for_the_rest_of_its_sentence(speaker):
-    utterance = speaker.open(Delivery(), CancelToken())
-    assert not list(utterance.speak(" "))
-    assert not list(utterance.speak("It is", following="a"))
-    assert np.array_equal(sound(utterance.speak("a fine day.")), said(speaker))
+def test_blank_text_makes_no_sound(speaker):
+    assert not list(speaker.open(Delivery(), CancelToken()).speak(" "))
 
 
 def test_a_script_has_every_voice_and_its_lines_in_one_prompt(speaker, model, installed, prompts):

@@ -14,6 +14,7 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.models.install import install
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
+from voicedesk.runtime import graph as graph_module
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.sampling import Sampler
 
@@ -78,6 +79,13 @@ def test_each_part_loads_when_it_is_first_used(model):
     assert loaded_parts(model) == {"session"}
     aloud(model, TYPED)
     assert loaded_parts(model) == {"session", "generator", "vocoder"}
+
+
+def test_the_weights_stay_out_of_the_graph_which_cannot_exceed_2_gb(babbler, monkeypatch):
+    folder, sizes = babbler(), []
+    monkeypatch.setattr(graph_module, "Session", lambda graph, *others: sizes.append(len(graph)))
+    Omni(folder, 32, Sampler(), CPU)
+    assert 0 < max(sizes) < 384 * 192  # the smallest that the table of embeddings could be
 
 
 def test_it_goes_by_the_audio_and_not_by_the_transcript(babbler):

@@ -45,7 +45,7 @@ def test_people_reading_are_understood_in_one_long_recording(tiny, shared):
     clips = dict([(clip, text) for clip, text in english_clips().items() if "librispeech" in clip.name][:8])
     assert sum(len(samples_of(clip)) for clip in clips) > 30 * SPEECH_RATE_HZ
     heard = transcribe(tiny, map(samples_of, clips)).text
-    assert word_error([" ".join(clips.values())], [heard]) < 20  # transformers, clip by clip, has 15
+    assert word_error([" ".join(clips.values())], [heard]) < 20
 
 
 def test_other_languages_are_detected_and_streams_do_not_disturb_each_other(tiny, shared):

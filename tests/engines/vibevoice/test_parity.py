@@ -11,12 +11,16 @@ from tests.support.vibevoice_runs import OPTIONS, begin, converted, forced, unfo
 from voicedesk.cancel import CancelToken
 from voicedesk.engines import vibevoice
 from voicedesk.engines.vibevoice import language
+from voicedesk.engines.vibevoice.codec import connector
 from voicedesk.engines.vibevoice.model import VibeVoice
 from voicedesk.engines.vibevoice.performance import Performance
 from voicedesk.engines.vibevoice.prompt import Control
 from voicedesk.engines.vibevoice.solver import schedule
 from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.providers import backends
+from voicedesk.runtime.session import Workload
+from voicedesk.runtime.weights import Weights
 
 DIALOGUE = CASES["dialogue"]
 
@@ -50,6 +54,22 @@ def test_samples_are_clipped_for_the_speaker_but_not_for_the_model(tmp_path):
     assert worst_error(forced(model, case)["audio"], gain * expected("no voice", "audio")) < 1e-4
     chunks = Performance(model, [], 1.0, CancelToken()).speak("Go.")
     assert np.abs(next(chunk.samples for chunk in chunks if len(chunk.samples))).max() == 1
+
+
+def test_a_connectors_epsilon_shows_on_a_faint_input(tmp_path):
+    name, faint = "model.acoustic_connector", NOISE[:1] / 1000
+    weights = tensors()
+    weights[f"{name}.fc1.bias"][:] = 0
+    folder = converted(write_checkpoint(tmp_path / "source", weights), tmp_path / "float", bits=32, block=0)
+    graph = Graph(Weights(folder))
+    graph.output("y", connector(graph, graph.input("x", np.float32, list(faint.shape)), "acoustic"))
+    fc1, norm, fc2, bias = (
+        weights[f"{name}.{part}"].astype(float)
+        for part in ("fc1.weight", "norm.weight", "fc2.weight", "fc2.bias")
+    )
+    inner = faint @ fc1.T
+    wanted = (inner / np.sqrt(np.mean(inner**2) + 1e-6) * norm) @ fc2.T + bias
+    assert worst_error(graph.session(Workload.TINY).run({"x": faint})[0], wanted) < 1e-4
 
 
 def test_eight_bits_stay_within_five_percent(installed):

@@ -49,6 +49,6 @@ def test_the_gpus_memory_is_found_and_its_moves_and_steps_down_are_shown(
     on_cpu, on_gpu = run("backends", "--profile", "studio").out.split("gpu: available")
     assert "RTX 4070 has 12.9 GB of memory of its own" in on_gpu
     assert "would run vibevoice" in on_gpu
-    assert "Stepping down from Drama 3 to VibeVoice" in on_gpu
+    assert "Stepping down from Fish Audio Drama 3 to VibeVoice" in on_gpu
     assert "would run llama-omni" in on_cpu
     assert "of GPU memory, and the GPU has 12.9 GB" in on_cpu

@@ -49,5 +49,5 @@ def test_it_shows_each_step_down_and_its_reason(user, monkeypatch):
     assert not user.sees("Steps down")
     user.assistant.change_settings(profile="studio")
     user.receive(FOUND)
-    assert user.sees("Stepping down from Drama 3")
+    assert user.sees("Stepping down from Fish Audio Drama 3")
     assert user.sees("of GPU memory, and the GPU has 12.9 GB")

@@ -42,13 +42,18 @@ def test_what_a_card_gets_of_the_studio_profile(store, machine, gpu, cpu_gb_per_
     assert places(plan_for(STUDIO, store, machine(32, cpu_gb_per_s, gpu))) == expected
 
 
+def test_naming_the_largest_voice_keeps_it_on_a_24_gb_card(store, machine):
+    plan = plan_for(Choice("studio", tts="drama3"), store, machine(32, 30, card(24)))
+    assert places(plan) == "parakeet gpu, smollm2-1.7b cpu, drama3 gpu"
+
+
 def test_a_move_and_a_step_down_give_their_reasons(store, machine):
     plan = plan_for(STUDIO, store, machine(32, 60, card(24)))
     assert "of GPU memory, and the GPU has 25.8 GB" in plan.seating.explain_move(MODELS["llama-omni"])
     assert plan.steps == ()
     [step] = plan_for(STUDIO, store, machine(64, 30, card(24))).steps
-    assert str(step).startswith("Stepping down from Drama 3 to VibeVoice")
-    assert "the GPU has 25.8 GB. On cpu, Drama 3 would reach about 0." in step.reason
+    assert str(step).startswith("Stepping down from Fish Audio Drama 3 to VibeVoice")
+    assert "the GPU has 25.8 GB. On cpu, Fish Audio Drama 3 would reach about 0." in step.reason
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,8 @@ def window(options: list[str]) -> None:
     if absent:
         tell(f"There will be no sound. {libraries.advice(absent)}")
     environment.ensure("runtime")
-    status = attempt(*_MODULE, "voicedesk", "models", "install", "--yes", *options)
+    # It downloads unasked as it is. --yes would also accept a restrictive licence for the user.
+    status = attempt(*_MODULE, "voicedesk", "models", "install", *options)
     # After a failed download the window still opens, to offer its settings and another try.
     # Wrong usage and Ctrl+C end here.
     if status not in (0, 1):

@@ -96,6 +96,7 @@ def test_that_voice_alone_implies_the_chat_model(run, no_models):
     result = run("ask", "Hi", "--out", "a.wav", "--tts", "llama-omni")
     assert result.err.count("LLaMA-Omni 8B is needed") == 1
     assert "SmolLM2" not in result.err
+    assert "Whisper tiny is needed to check the voice: 154 MB" in result.err
 
 
 class TestTerms:
@@ -139,3 +140,12 @@ class TestTerms:
         assert "Stepping down from Strict to Toy. You declined Strict." in before
         assert "It mumbles." in before
         assert [request.path.split("/")[2] for request in no_models.requests] == ["toy"]
+
+    def test_once_declined_they_wait_until_the_model_is_named(self, run, no_models, monkeypatch):
+        monkeypatch.setattr("voicedesk.cli.models.ROLES", ("asr",))
+        assert run("models", "install", stdin=b"n\n", terminal=True).status == 0
+        no_models.requests.clear()
+        again = run("models", "install", "--yes")
+        assert (again.status, no_models.requests) == (0, [])
+        assert "You declined Strict. `voicedesk models install strict` tries again." in again.err
+        assert "Strict is installed" in run("models", "install", "strict").err

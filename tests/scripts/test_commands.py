@@ -42,7 +42,7 @@ def test_without_a_screen_it_says_so_and_runs_the_demo(checkout):
 def test_the_window_opens_after_the_models_are_fetched_or_fail_to_be(checkout, install_exit):
     result = checkout.run("--profile", "standard", QT_QPA_PLATFORM="offscreen", INSTALL_EXIT=install_exit)
     install = json.loads(result.stderr.splitlines()[-1])
-    assert install["args"] == ["models", "install", "--yes", "--profile", "standard"]
+    assert install["args"] == ["models", "install", "--profile", "standard"]
     assert json.loads(result.stdout)["args"] == ["--yes", "--profile", "standard"]
 
 

@@ -47,7 +47,7 @@ def supply(
     from voicedesk.models.supply import Customer, Supplier
 
     store = ModelStore()
-    consent = _Consent(options, store)
+    consent = _Consent(options, store, roles)
     with ProgressBars() as bars:
 
         def agrees(model: Model, foreseen: bool) -> bool:
@@ -66,9 +66,10 @@ def supply(
         return supplier.provide(roles)
 
 
-def announce(model: Model, store: ModelStore) -> None:
+def announce(model: Model, store: ModelStore, purpose: str = "") -> None:
     size = bytes_to_download(model, store)
-    warn(f"{model.name} is needed: {format_size(size) if size else 'already downloaded'}, {model.licence}.")
+    amount = format_size(size) if size else "already downloaded"
+    warn(f"{model.name} is needed{purpose}: {amount}, {model.licence}.")
     for line in (*model.terms, f"Licence: {model.licence_url}", model.attribution):
         if line:
             warn(f"  {line}")
@@ -77,14 +78,15 @@ def announce(model: Model, store: ModelStore) -> None:
 class _Consent:
     """--yes agrees to everything. So does `models install`, but at a terminal terms are still asked about."""
 
-    def __init__(self, options: Namespace, store: ModelStore) -> None:
-        self._store, self._yes = store, options.yes
+    def __init__(self, options: Namespace, store: ModelStore, roles: Sequence[Role]) -> None:
+        self._store, self._roles, self._yes = store, roles, options.yes
         self._ordered = options.command == "models"
         self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
 
     def to_download(self, models: Sequence[Model]) -> bool:
         for model in models:
-            announce(model, self._store)
+            is_listener = model.role == "asr" and "asr" not in self._roles
+            announce(model, self._store, " to check the voice" if is_listener else "")
         matters = any(model.restrictive or bytes_to_download(model, self._store) for model in models)
         if self._yes or self._ordered or not matters:
             return True

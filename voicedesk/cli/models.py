@@ -31,9 +31,10 @@ def _install(models: list[Model], store: ModelStore, options: Namespace) -> list
     if not models:
         choice = chosen(given_choice(options), settings)
         roles = [role for role in ROLES if getattr(options, role) and not options.profile] or ROLES
-        for role in roles:
-            for model in preferences(choice)[role]:
-                store.reconsider(model)
+        # `./run` comes this way at every start, so what was declined or refused waits to be named.
+        for model in (each for role in roles for each in preferences(choice)[role][:-1]):
+            if reason := store.passed_over(model):
+                warn(f"{model.name} was passed over. {reason}")
         return list(dict.fromkeys(supply(choice, roles, options, settings).values()))
     for model in models:
         if model.role in ROLES:  # it is checked where it would run, which depends on the profile's others
@@ -67,10 +68,10 @@ def _describe(model: Model, store: ModelStore) -> dict[str, object]:
 
 
 def _show_table(models: list[Model], store: ModelStore) -> None:
-    rows = [("MODEL", "ROLE", "INSTALLED", "DOWNLOAD", "LICENCE", "TESTED")]
+    rows = [("MODEL", "ROLE", "INSTALLED", "DOWNLOAD", "TESTED", "LICENCE")]
     for model in models:
         installed = "yes" if store.is_installed(model) else "no"
         rows.append(
-            (model.id, model.role, installed, format_size(model.download_bytes), model.licence, model.tested)
+            (model.id, model.role, installed, format_size(model.download_bytes), model.tested, model.licence)
         )
     show_table(rows)

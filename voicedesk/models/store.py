@@ -72,10 +72,6 @@ class ModelStore:
             self._passed_note(model).parent.mkdir(parents=True, exist_ok=True)
             self._passed_note(model).write_text(json.dumps({"format": 1, "reason": reason}))
 
-    def reconsider(self, model: Model) -> None:
-        with suppress(OSError):
-            self._passed_note(model).unlink()
-
     def remove(self, model: Model) -> None:
         def refuse() -> None:
             raise StoreError(f"{model.name} is being installed. Cancel that, or wait, and try again.")
@@ -126,7 +122,8 @@ class ModelStore:
         if folder.exists():
             moved = folder.rename(folder.with_name(f"{folder.name}-old-{_new_name()}"))
         built.rename(folder)
-        self.reconsider(model)
+        with suppress(OSError):
+            self._passed_note(model).unlink()
         return moved
 
     def tidy(self, model: Model) -> None:

@@ -30,8 +30,8 @@ class ModelCard(QFrame):
         self._speakers = Chooser()
         self._speakers.setAccessibleName(self.tr("Speaker of {}").format(model.name))
         self._speakers.chosen.connect(self._show_choice)
-        self._speakers.chosen.connect(lambda: self.play.stop())
         self.play = PlayButton(self.tr("Preview {}").format(model.name), lambda: preview(self._selected))
+        self._speakers.chosen.connect(self.play.stop)
         self._use = UseButton(model.name, _BUTTON_WIDTH)
         self._use.wanted.connect(lambda: self.chosen.emit(self._selected))
 

@@ -60,8 +60,10 @@ class VoicesPage(ScrollingPage):
                 self._refresh()
             case VoicesListed(voices) if voices != [each.voice for each in self._rows]:
                 self._show_saved(voices)
-        for part in (*(each.play for each in (*self._cards, *self._rows)), *self.findChildren(VoiceDialog)):
-            part.show_event(event)
+        for play in [each.play for each in self._cards] + [each.play for each in self._rows]:
+            play.show_event(event)
+        for dialog in self.findChildren(VoiceDialog):
+            dialog.show_event(event)
 
     def _make_card(self, model: Model) -> ModelCard:
         def preview(voice: str) -> CancelToken:

@@ -143,7 +143,7 @@ def test_a_slow_voice_is_stepped_past_but_kept_for_whoever_names_it(hub, store, 
     monkeypatch.setenv("TOY_FAULT", "singer is slow")
     assert user.get(STANDARD, "tts") == "mouth"
     hub.requests.clear()
-    assert user.get(Choice(tts="singer"), "tts") == "singer"
+    assert [user.get(Choice(tts="singer"), "tts") for _ in range(2)] == ["singer"] * 2
     slow = "On cpu, Singer was measured at 0.50 times real time, so it cannot keep up with playback."
     assert user.notices == [
         f"Stepping down from Singer to Mouth. {slow}",
@@ -172,6 +172,8 @@ def test_a_voice_timed_on_a_busy_machine_is_timed_again_when_it_is_quiet(user, m
         busy.setenv("TOY_FAULT", "singer is slow")
         busy.setattr(psutil, "cpu_percent", lambda interval: 100)
         assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
+        user.get(Choice(tts="singer"), "tts")
+        assert user.notices[-1].endswith("other programs were busy then.")
     assert user.get(STANDARD, "tts") == "singer"
     assert user.checks == ["singer on cpu", "mouth on cpu", "singer on cpu"]
 
@@ -182,6 +184,7 @@ def test_a_voice_that_would_be_too_slow_is_not_downloaded_unless_named(hub, user
     assert "Singer would reach about 0.80 times real time" in user.notices[0]
     assert len(hub.requests) == 1
     assert user.get(Choice(tts="singer"), "tts") == "singer"
+    assert user.notices[1].startswith("On cpu, Singer would reach about 0.80")
     assert user.get(STANDARD, "tts") == "singer"  # what is measured outranks what was forecast
 
 
@@ -189,6 +192,8 @@ def test_fit_is_judged_for_the_profile_as_a_whole_before_any_download(hub, store
     machine(8)
     assert fits([MODELS["big"]]) is None
     assert "takes 10.5 GB" in fits([MODELS["big"], MODELS["singer"]])
+    crowd = [MODELS[id] for id in ("ears", "big", "mouth", "singer")]
+    assert fits(crowd).startswith("Running Ears with Big, Mouth and Singer takes 12.5 GB")
     assert ids(missing(STANDARD, ROLES, store)) == ["ears", "small", "singer"]
     assert user.get(STANDARD, "llm") == "small"
     assert "takes 11.5 GB of memory, and this machine has 8.0 GB" in user.notices[0]

@@ -154,4 +154,5 @@ def _gpu_bytes(models: Iterable[Model]) -> int:
 
 def _names(models: Iterable[Model]) -> str:
     first, *rest = [model.name for model in models] or ["voicedesk"]
-    return f"{first} with {' and '.join(rest)}" if rest else first
+    others = " and ".join(filter(None, [", ".join(rest[:-1]), *rest[-1:]]))
+    return f"{first} with {others}" if rest else first

@@ -17,6 +17,8 @@ from voicedesk.models.progress import Progress
 from voicedesk.models.seating import Stages, seat
 from voicedesk.models.store import ModelStore
 
+_LARGE_DOWNLOAD_BYTES = 5_000_000_000
+
 
 @dataclass(frozen=True)
 class Customer:
@@ -56,12 +58,16 @@ class Supplier:
         self._told: set[Model] = set()
 
     def plan(self) -> Plan:
-        speed_decides = any(len(self._lists[role]) > 1 for role in ("llm", "tts"))
-        machine = self._hardware.study(self._backends, with_speed=speed_decides)
+        def speed_matters(first: Model, *others: Model) -> bool:
+            is_large = first.download_bytes > _LARGE_DOWNLOAD_BYTES
+            return bool(others) or (is_large and not self._store.is_installed(first))
+
+        with_speed = any(speed_matters(*self._lists[role]) for role in ("llm", "tts"))
+        machine = self._hardware.study(self._backends, with_speed=with_speed)
         return plan_for(self._choice, self._store, machine, self._obstacles)
 
     def tell_plan(self, roles: Sequence[Role]) -> Plan:
-        """Tells of each step down that is new, or that leads to a download."""
+        """Tells of each step down that is new or leads to a download, and of a download likely to lag."""
         planned, records = self.plan(), self._hardware.trials.records
         for step in planned.steps:
             if step.role in roles and step.passed not in self._told:
@@ -69,6 +75,10 @@ class Supplier:
                 is_new = records.is_news(f"{step.passed.id}: {step.reason}") or step.passed in self._obstacles
                 if is_new or not self._store.is_installed(step.taken):
                     self._customer.on_notice(str(step))
+        for role in set(roles) & planned.seating.lags.keys():
+            if (model := planned.models[role]) not in self._told and not self._store.is_installed(model):
+                self._told.add(model)
+                self._customer.on_notice(planned.seating.explain_lag(role))
         return planned
 
     def offers(self) -> list[Offer]:
@@ -167,15 +177,17 @@ class Supplier:
         return [min(recognizers, key=lambda model: model.download_bytes)]
 
     def _judge(self, planned: Plan, roles: Sequence[Role]) -> None:
-        """There is nothing left to step down to, so a slow model is kept."""
-        seating = planned.seating
+        """There is nothing left to step down to, so a slow model is kept. That is said once."""
+        seating, records = planned.seating, self._hardware.trials.records
         for role in roles:
             model = planned.models[role]
-            finding = seating.machine.records.finding(model, role, seating.backends[model])
+            finding = records.finding(model, role, seating.backends[model])
             if finding and finding.problem and role != model.role:
                 raise VoicedeskError(f"{finding.problem} Choose another voice.")
             if finding and finding.speed and role in seating.lags:
-                self._customer.on_notice(f"{seating.explain_lag(role)} It is kept, so expect pauses.")
+                outlook = "and other programs were busy then" if finding.disturbed else "so expect pauses"
+                if records.is_news(notice := f"{seating.explain_lag(role)} It is kept, {outlook}."):
+                    self._customer.on_notice(notice)
 
 
 def _require_memory(models: Stages, absent: list[Model], machine: Machine) -> None:

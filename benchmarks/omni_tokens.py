@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -67,8 +68,6 @@ def _answer(side: subprocess.Popen) -> dict:
 
 def _serve(folder: str, prompt_tokens: str, steps: str) -> None:
     """Says when it is ready, and then times a round for each line that it is sent."""
-    import resource  # Windows lacks it
-
     decoder, tokens = omni.load(Path(folder), {}).decoder, [_FIRST_TOKEN] * int(prompt_tokens)
     decoder.read(tokens, CancelToken())
     print("{}", flush=True)
@@ -79,8 +78,15 @@ def _serve(folder: str, prompt_tokens: str, steps: str) -> None:
 
     for _ in sys.stdin:
         step_ms = median_ms(step, range(_FIRST_TOKEN, _FIRST_TOKEN + int(steps)))
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        print(json.dumps({"step_ms": step_ms, "peak_bytes": peak}), flush=True)
+        print(json.dumps({"step_ms": step_ms, "peak_bytes": _peak_bytes()}), flush=True)
+
+
+def _peak_bytes() -> int:
+    if sys.platform == "linux":  # where getrusage would include the peak of the parent
+        return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+    import resource  # Windows lacks it
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
 
 
 if __name__ == "__main__":

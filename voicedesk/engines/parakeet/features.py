@@ -21,4 +21,6 @@ def features(samples: Samples, bins: int) -> NDArray[np.float32]:
 
 def log_mel(samples: Samples, bins: int) -> NDArray[np.float32]:
     emphasised = np.append(samples[:1], samples[1:] - 0.97 * samples[:-1])
-    return np.log(mel_power(np.pad(emphasised, len(_WINDOW) // 2), _WINDOW, bins) + 2**-24)
+    power = mel_power(np.pad(emphasised, len(_WINDOW) // 2), _WINDOW, bins)
+    logarithms: NDArray[np.float32] = np.log(power + 2**-24)
+    return logarithms

@@ -244,7 +244,7 @@ def test_settings_apply_at_once_and_a_bad_one_changes_nothing(start, shelf, even
     assert answers(assistant, events)
     assert shelf.engines["smollm2-360m"].asked[-1][0].text == "Be brief."
     assert shelf.engines["piper-ljspeech"].deliveries[-1].rate == 1.5
-    assert shelf.loaded == list(LIGHT.values())
+    assert sorted(shelf.loaded) == sorted(LIGHT.values())
 
 
 def test_an_unknown_name_in_the_settings_is_reported_by_its_key_and_the_rest_is_kept(

@@ -25,6 +25,8 @@ class AttentionCache:
     `frequencies` rotate the first pairs of each head's channels, or none if it is None. A pair is two
     neighbours if `interleaved`, and otherwise one from each half. Caches that share a graph need a
     `name` each. There is no sliding window, since WebGPU ignores that setting without a word.
+
+    A graph that works out the `length` itself needs no `inputs`, and must keep it within the capacity.
     """
 
     def __init__(
@@ -36,10 +38,16 @@ class AttentionCache:
         *,
         interleaved: bool = False,
         name: str = "",
+        length: Value = ABSENT,
     ) -> None:
         self.capacity = capacity
         self._shape = shape
-        self._lengths = [graph.input(f"{name}{each}", np.int32, [1]) for each in ("last_position", "length")]
+        if length:
+            self._lengths = [graph.op("Sub", length, graph.constant(np.ones(1, np.int32))), length]
+        else:
+            self._lengths = [
+                graph.input(f"{name}{each}", np.int32, [1]) for each in ("last_position", "length")
+            ]
         self._rotation: list[Value] = []
         self._settings: dict[str, int] = {}
         if frequencies is not None:

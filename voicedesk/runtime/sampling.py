@@ -51,7 +51,10 @@ class NucleusSampler(Sampler):
         return min(max(within, 1) if self.strict else within + 1, self.top_k)
 
     def pick_in_graph(self, graph: Graph, logits: Value, draws: Value) -> Value:
-        """As `pick` for each row, so that a chain of draws needs no trip to the host. Ids are int32."""
+        """As `pick` for each row, so that a chain of draws needs no trip to the host.
+
+        The ids are floats, since WebGPU gathers no other elements.
+        """
         if self.temperature != 1:
             logits = graph.op("Div", logits, graph.constant(np.array(self.temperature, np.float32)))
         chances, ids = graph.op_with_outputs(
@@ -65,7 +68,4 @@ class NucleusSampler(Sampler):
         target = graph.op("Mul", graph.op("ReduceMax", kept, graph.integers(-1)), draws)
         passed = graph.cast(graph.op("Less", cumulative, target), np.float32)
         rank = graph.cast(graph.op("ReduceSum", passed, graph.integers(-1)), np.int32)
-        picked = graph.op(
-            "GatherElements", graph.cast(ids, np.float32), rank, axis=-1
-        )  # WebGPU's takes no ints
-        return graph.cast(picked, np.int32)
+        return graph.op("GatherElements", graph.cast(ids, np.float32), rank, axis=-1)

@@ -1,4 +1,4 @@
-"""Fish Audio's Drama 3: a backbone picks each frame's first code, a tower nine more, and a codec sounds them."""
+"""Fish Audio's Drama 3: a backbone picks a frame's first code, a tower nine more, and a codec sounds them."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -8,6 +8,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.config import BACKBONE, Config
 from voicedesk.engines.drama3.experts import mixture
 from voicedesk.engines.drama3.layers import GatedAttention, add_and_norm, delta_net
+from voicedesk.engines.drama3.parcel import pack, unpack
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import linear, rms_norm
 from voicedesk.runtime.checkpoint import Floats
@@ -34,17 +35,16 @@ class Backbone:
 
     def read(self, embedded: Floats, start: int, cancel: CancelToken) -> tuple[Floats, Floats]:
         """Takes rows from position `start` on. Scores are for each first code, and then for ending."""
-        inputs = {"embedded": embedded[None], **self._cache.inputs(start + len(embedded))}
-        hidden, logits = self.sessions[len(embedded)].run(inputs, cancel, routine=True)
-        return hidden[0], logits[0, :, : self._config.book_size + 1]
+        (result,) = self.sessions[len(embedded)].run(pack(start, embedded), cancel, routine=True)
+        hidden, logits = np.hsplit(result[0], [self._config.width])
+        return hidden, logits[:, : self._config.book_size + 1]
 
     def _write(self, graph: Graph, rows: int | None) -> Graph:
         config, epsilon = self._config, self._config.norm_epsilon
-        attention = GatedAttention(graph, config.attention, epsilon, self._capacity)
-        self._cache = attention.cache
+        x, length = unpack(graph, rows, config.width)
+        attention = GatedAttention(graph, config.attention, epsilon, self._capacity, length)
         layers = [f"{BACKBONE}.layers.{index}" for index in range(len(config.layer_attends))]
         norms = [*(f"{layer}.input_layernorm" for layer in layers), f"{BACKBONE}.norm"]
-        x = graph.input("embedded", np.float32, [1, rows or "rows", config.width])
         normed = rms_norm(graph, x, norms[0], epsilon)
         for layer, attends, next_norm in zip(layers, config.layer_attends, norms[1:], strict=True):
             if attends:
@@ -54,8 +54,7 @@ class Backbone:
             x, normed = add_and_norm(graph, x, change, f"{layer}.post_attention_layernorm", epsilon)
             change = mixture(graph, normed, f"{layer}.mlp", config.experts, rows)
             x, normed = add_and_norm(graph, x, change, next_norm, epsilon)
-        graph.output("hidden", normed)
-        graph.output("logits", linear(graph, normed, "head"))
+        graph.output("result", graph.op("Concat", normed, linear(graph, normed, "head"), axis=2))
         return graph
 
 

@@ -45,7 +45,8 @@ def _row_by_row(
         for value in (x, scores, chosen)
     ]
     results = [
-        _row_by_row(graph, *part, name, experts, rows // _BRANCHES) for part in zip(*parts, strict=True)
+        _row_by_row(graph, some, their_scores, their_choice, name, experts, rows // _BRANCHES)
+        for some, their_scores, their_choice in zip(*parts, strict=True)
     ]
     return graph.op("Concat", *results, axis=1)
 

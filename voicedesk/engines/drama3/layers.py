@@ -21,10 +21,10 @@ def add_and_norm(graph: Graph, x: Value, change: Value, name: str, epsilon: floa
 class GatedAttention:
     """Adds layers to a graph, each with a cache of its own."""
 
-    def __init__(self, graph: Graph, sizes: Attention, epsilon: float, capacity: int) -> None:
+    def __init__(self, graph: Graph, sizes: Attention, epsilon: float, capacity: int, length: Value) -> None:
         self._sizes, self._epsilon = sizes, epsilon
-        self.cache = AttentionCache(
-            graph, sizes.shape, capacity, sizes.frequencies, interleaved=sizes.interleaved
+        self._cache = AttentionCache(
+            graph, sizes.shape, capacity, sizes.frequencies, interleaved=sizes.interleaved, length=length
         )
 
     def __call__(self, graph: Graph, x: Value, name: str) -> Value:
@@ -33,7 +33,7 @@ class GatedAttention:
             return graph.reshape(rms_norm(graph, by_head, f"{name}.{norm}", self._epsilon), 0, 0, -1)
 
         query, gate, key, value = split(graph, linear(graph, x, f"{name}.in"), *self._sizes.widths)
-        attended = self.cache.attend(graph, norm_heads(query, "q_norm"), norm_heads(key, "k_norm"), value)
+        attended = self._cache.attend(graph, norm_heads(query, "q_norm"), norm_heads(key, "k_norm"), value)
         return linear(graph, graph.op("Mul", attended, graph.op("Sigmoid", gate)), f"{name}.out")
 
 

@@ -1,4 +1,4 @@
-"""Text to sound in one voice: what comes before the text is read once, and every sentence starts from there."""
+"""Text to sound in one voice. What precedes the text is read once, and every sentence starts from there."""
 
 import textwrap
 import zlib
@@ -17,8 +17,7 @@ from voicedesk.engines.drama3.tower import Codes
 from voicedesk.engines.generated import Take, is_silent
 
 _PIECE_BYTES = 300
-_FRAMES_A_CHUNK = 2
-_FRAMES_A_PRIMING_STEP = 8
+_FRAMES_A_CHUNK = 4  # on a GPU the codec takes hardly longer for four than for one
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,8 @@ class Stage:
         yield from (NOTHING for _ in self.model.read(self.prompter.opening(reference), cancel))
         self.codec.reset()
         if reference:  # from a fresh codec, the first half second is too loud
-            for start in range(0, len(reference.codes), _FRAMES_A_PRIMING_STEP):
-                self.codec.decode(reference.codes[start : start + _FRAMES_A_PRIMING_STEP], cancel)
+            for start in range(0, len(reference.codes), _FRAMES_A_CHUNK):
+                self.codec.decode(reference.codes[start : start + _FRAMES_A_CHUNK], cancel)
                 yield NOTHING
         self._opening = _Opening(reference, self.model.bookmark(), self.codec.save())
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.config import Config
 from voicedesk.engines.drama3.layers import GatedAttention, add_and_norm
+from voicedesk.engines.drama3.parcel import pack, unpack
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import embedding, gated_mlp, linear, rms_norm
 from voicedesk.runtime.checkpoint import Floats
@@ -28,8 +29,7 @@ class Tower:
         candidates = min(_MOST_CANDIDATES, weights.matrices["heads.0"].outputs)
         self.sampler = NucleusSampler(temperature=1, top_p=0.9, top_k=candidates, strict=True)
         graph = Graph(weights, backend)
-        self._attention = GatedAttention(graph, config.tower_attention, config.tower_epsilon, capacity)
-        self._write(graph)
+        self._write(graph, capacity)
         self.session = graph.session(Workload.STEPS)
 
     def read(
@@ -40,26 +40,24 @@ class Tower:
         `detail` embeds the codes of each row that the backbone did not see. Where a following row is text,
         its codes are the book's size. Where all but its first are UNKNOWN, `draws` choose them.
         """
-        given = {"hidden": hidden, "detail": detail, "following": following, "draws": draws}
-        inputs = {name: array[None] for name, array in given.items()}
-        inputs |= self._attention.cache.inputs(start + len(hidden))
-        codes, logits = self.session.run(inputs, cancel, routine=True)
-        return codes[0], logits.reshape(*draws.shape, -1)
+        (result,) = self.session.run(pack(start, hidden, detail, following, draws), cancel, routine=True)
+        codes, logits = np.hsplit(result[0], [draws.shape[1]])
+        return codes.astype(np.int32), logits.reshape(*draws.shape, -1)
 
-    def _write(self, graph: Graph) -> None:
+    def _write(self, graph: Graph, capacity: int) -> None:
         def column(value: Value, index: int) -> Value:
             return graph.op("Gather", value, graph.constant(np.array([index], np.int32)), axis=2)
 
         def embedded(code: Value, layer: str) -> Value:
-            return embedding(graph, graph.reshape(code, 1, -1), f"{layer}.embedding")
+            return embedding(graph, graph.reshape(graph.cast(code, np.int32), 1, -1), f"{layer}.embedding")
 
         config = self._config
-        state, detail = (
-            graph.input(name, np.float32, [1, "rows", config.width]) for name in ("hidden", "detail")
+        widths = config.width, config.width, config.books, config.books - 1
+        state, detail, following, draws, length = unpack(graph, None, *widths)
+        self._attention = GatedAttention(
+            graph, config.tower_attention, config.tower_epsilon, capacity, length
         )
-        following = graph.input("following", np.int32, [1, "rows", config.books])
-        draws = graph.input("draws", np.float32, [1, "rows", config.books - 1])
-        unknown = graph.op("Less", column(following, 1), graph.constant(np.zeros(1, np.int32)))
+        unknown = graph.op("Less", column(following, 1), graph.constant(np.zeros(1, np.float32)))
         code, codes, logits = column(following, 0), [], []
         first, *others = config.tower_layers[: config.shared_layers]
         state = self._layer(graph, state, graph.op("Add", embedded(code, first), detail), first)
@@ -70,8 +68,7 @@ class Tower:
             logits.append(linear(graph, state, f"heads.{index}"))
             drawn = self.sampler.pick_in_graph(graph, logits[-1], column(draws, index))
             codes.append(code := graph.op("Where", unknown, drawn, column(following, index + 1)))
-        graph.output("codes", graph.op("Concat", *codes, axis=2), np.int32)
-        graph.output("logits", graph.op("Concat", *logits, axis=2))
+        graph.output("result", graph.op("Concat", *codes, *logits, axis=2))
 
     def _layer(self, graph: Graph, state: Value, embedded: Value, name: str) -> Value:
         epsilon, block = self._config.tower_epsilon, f"{name}.transformer_layer"

@@ -1,0 +1,112 @@
+"""The voice, on a model that says the same first codes whatever its text."""
+
+import shutil
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pytest
+
+from tests.reference.cases import clip
+from tests.support.drama3 import SPOKEN_CODES, write_drama3
+from tests.support.drama3_runs import converted
+from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.engines import drama3
+from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ
+from voicedesk.engines.drama3.speech import without_last_click
+from voicedesk.engines.drama3.voice import OWN_VOICE_FILE, Drama3Voice
+from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.protocols import Delivery, VoiceSample
+from voicedesk.errors import VoicedeskError
+from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.weights import Weights
+
+TEXT = "It is a fine day for a walk."
+SAMPLE = VoiceSample("ann", clip(8000), 16_000, "We asked.")
+FRAMES = len(SPOKEN_CODES) - 1  # the last is the click
+
+
+@pytest.fixture(scope="module")
+def stage(speaker_folder):
+    return drama3.load_stage(Weights(speaker_folder), CPU)
+
+
+@pytest.fixture(scope="module")
+def speaker(stage, speaker_folder):
+    return Drama3Voice(stage, Weights(speaker_folder))
+
+
+@pytest.fixture(scope="module")
+def whole(speaker):
+    return said(speaker)
+
+
+def said(voice, text=TEXT, **delivery):
+    chunks = voice.open(Delivery(**delivery), CancelToken()).speak(text)
+    return np.concatenate([chunk.samples for chunk in chunks])
+
+
+def test_it_speaks_until_the_model_ends_and_leaves_out_the_click(whole):
+    assert len(whole) / FRAME_SAMPLES == pytest.approx(FRAMES, abs=0.1)
+
+
+def test_only_a_zero_at_the_very_end_is_a_click():
+    frames = [np.array([first]) for first in (3, 0, 0, 4, 0)]
+    assert [int(codes[0]) for codes in without_last_click(iter(frames))] == [3, 0, 0, 4]
+
+
+def test_the_voice_is_read_once_and_is_the_same_in_every_turn(speaker, stage, whole, monkeypatch):
+    monkeypatch.delattr(type(stage.prompter), "opening")
+    cancel = CancelToken()
+    interrupted = speaker.open(Delivery(), cancel).speak("Something else.")
+    next(chunk for chunk in interrupted if len(chunk.samples))
+    cancel.cancel()
+    with pytest.raises(Cancelled):
+        next(interrupted)
+    np.testing.assert_array_equal(said(speaker), whole)
+
+
+def test_the_invented_voice_is_kept_for_the_next_start(speaker_folder, whole, monkeypatch):
+    monkeypatch.setattr("voicedesk.engines.drama3.voice._AUDITION", "Another audition would sound different.")
+    np.testing.assert_array_equal(said(drama3.load(speaker_folder, {})), whole)
+
+
+def test_a_damaged_voice_file_is_made_again(speaker_folder, whole, tmp_path):
+    folder = shutil.copytree(speaker_folder, tmp_path / "copy")
+    (folder / OWN_VOICE_FILE).write_text('{"format": 1, "codes": [[')
+    np.testing.assert_array_equal(said(drama3.load(folder, {})), whole)
+
+
+def test_a_recording_gives_another_voice_and_the_first_comes_back(speaker, whole):
+    cloned = said(speaker, sample=SAMPLE)
+    assert np.abs(cloned[:8000] - whole[:8000]).max() > 0.01
+    np.testing.assert_array_equal(said(speaker), whole)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"samples": np.zeros(8000, np.float32)}, "is silent"),
+        ({"samples": np.ones(31 * 16_000, np.float32)}, "longer than 30 seconds"),
+        ({"transcript": " "}, "no transcript"),
+    ],
+)
+def test_an_unusable_recording_is_refused(speaker, change, reason):
+    with pytest.raises(VoicedeskError, match=reason):
+        said(speaker, sample=replace(SAMPLE, id=reason, **change))
+
+
+def test_after_a_stall_it_goes_on_from_the_last_voiced_frame(speaker, stage, whole, monkeypatch):
+    decode, chunks = stage.codec.decode, count()
+    stall = range(2, 2 + round(2.1 * RATE_HZ / FRAME_SAMPLES / 4))
+    monkeypatch.setattr(stage.codec, "decode", lambda *both: decode(*both) * (next(chunks) not in stall))
+    resumed = said(speaker)
+    np.testing.assert_array_equal(resumed[: 7 * FRAME_SAMPLES], whole[: 7 * FRAME_SAMPLES])
+    assert np.count_nonzero(resumed) / FRAME_SAMPLES == pytest.approx(FRAMES, abs=0.1)
+
+
+def test_a_model_that_overflows_is_stopped(tmp_path):
+    gain = {"audio_decoder_mtp.layers.3.final_layernorm.weight": np.full(128, np.inf, np.float32)}
+    voice = drama3.load(converted(write_drama3(tmp_path, changes=gain)), {})
+    with pytest.raises(VoiceError, match="invalid numbers"):
+        said(voice, sample=SAMPLE)

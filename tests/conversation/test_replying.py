@@ -3,7 +3,10 @@
 import gc
 import re
 import threading
+import time
 import weakref
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,7 +18,7 @@ from voicedesk.conversation.events import Answering, Heard, Notice, Phase, Phase
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.stages import Stages
 from voicedesk.engines import decoder
-from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.protocols import AudioChunk, Delivery
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.store import ModelStore
 
@@ -245,3 +248,25 @@ def test_the_oldest_turns_go_when_the_context_fills(start, chat):
     assert len(recent) < 50
     talk.chat.reply = small.reply
     assert "Paris" in talk.type("What is the capital of France?").remembered
+
+
+def test_a_voice_that_needs_several_words_gets_whole_clauses(start):
+    voice = HummingVoice()
+    voice.min_words = 3
+    start(ScriptedChat("The sky over the hills is blue today. It may rain later."), voice).type("Hello")
+    assert voice.pieces == ["The sky over the hills is blue today.", "It may rain later."]
+
+
+def test_a_voice_that_is_only_slow_to_begin_is_not_held_back(start):
+    class SlowToBegin(HummingVoice):
+        def open(self, delivery, cancel):
+            return SimpleNamespace(speak=partial(self._speak, super().open(delivery, cancel)))
+
+        def _speak(self, utterance, text, following):
+            time.sleep(0.3)
+            yield AudioChunk(np.zeros(0, np.float32), self.rate_hz, range(0))
+            yield from utterance.speak(text)
+
+    talk = start(ScriptedChat("Yes."), SlowToBegin(word_s=0.2))
+    talk.type("Hello")
+    assert talk.events.of(Notice) == []

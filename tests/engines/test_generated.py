@@ -75,10 +75,10 @@ def test_a_fault_stops_the_voice_and_never_sounds(takes, fault):
     assert sum(map(len, heard)) < 10 * RATE_HZ
 
 
-def test_words_cut_from_a_clause_wait_for_the_rest():
+def test_words_are_counted_without_style_tags():
     utterance = GeneratedUtterance(generator := Scripted(sound(2)))
-    assert list(utterance.speak("[calm] The quick", following="brown")) == []
-    chunks = list(utterance.speak("brown fox."))
+    assert list(utterance.speak(" ")) == []
+    chunks = list(utterance.speak("[calm] The quick brown fox."))
     assert generator.asked == [("[calm] The quick brown fox.", Take())]
     assert [word for chunk in chunks for word in chunk.words] == [0, 1, 2, 3]
 

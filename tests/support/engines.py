@@ -62,6 +62,7 @@ class HummingVoice:
     def __init__(self, word_s=0.03, work_s=0.0):
         self.word_s, self.work_s = word_s, work_s
         self.given = []
+        self.pieces = []
         self.deliveries = []
 
     def open(self, delivery, cancel):
@@ -78,6 +79,7 @@ class _Humming:
 
     def speak(self, text, following=""):
         voice = self._voice
+        voice.pieces.append(text)
         for word in text.split():
             self._cancel.sleep(voice.work_s)
             voice.given.append(word)

@@ -43,6 +43,7 @@ class Narration:
         self._playback: Playback | None = None
         self._tempo: Tempo | None = None
         self._held: list[AudioChunk] = []
+        self._has_sound = False
         self._sent_s = self._stopped_at_s = 0.0
         self._word_ends_s: list[float] = []
 
@@ -108,7 +109,9 @@ class Narration:
 
     def _add(self, chunk: AudioChunk, work_s: float) -> None:
         pace = self._narrator.pace
-        pace.add(work_s, chunk.duration_s)
+        self._has_sound = self._has_sound or len(chunk.samples) > 0
+        if self._has_sound:  # getting ready adds to the wait, but cannot cause a stutter
+            pace.add(work_s, chunk.duration_s)
         self._held.append(chunk)
         if not pace.is_slow:  # a slow voice sends whole sentences, so that the gaps fall between them
             self._send_held()

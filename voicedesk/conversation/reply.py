@@ -138,7 +138,8 @@ class Reply:
         """Part of a sentence, if the speaker is waiting for it and the rest can follow in time."""
         first_few = token_times[:4]  # later ones share the worker with the voice
         writes_fast = first_few[-1] - first_few[0] < _MOST_SECONDS_PER_TOKEN * (len(first_few) - 1)
-        wanted = writes_fast and self._narration.ahead_s < _RUNNING_DRY_S and not self._narrator.pace.is_slow
+        speaks_fast = self._narrator.voice.min_words == 1 and not self._narrator.pace.is_slow
+        wanted = writes_fast and speaks_fast and self._narration.ahead_s < _RUNNING_DRY_S
         return [phrase] if wanted and (phrase := phraser.cut_early()) else []
 
     def _show(self, piece: str, *, last: bool = False) -> str:

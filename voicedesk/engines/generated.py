@@ -56,22 +56,16 @@ class Generator(Protocol):
 
 
 class GeneratedUtterance:
-    """Such a model ends every text as if it were the last, so words cut from a clause wait for the rest."""
+    """Such a model ends every text as if it were the last, so it has no use for what is `following`."""
 
     def __init__(self, generator: Generator, rate: float = 1.0) -> None:
         self._generator, self._rate = generator, rate
-        self._waiting = ""
         self._words_done = 0
         self._sounded = False
 
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
-        text, self._waiting = f"{self._waiting} {text}".strip(), ""
-        if following:
-            self._waiting = text
-        elif text:
-            yield from self._speak(text)
-
-    def _speak(self, text: str) -> Iterator[AudioChunk]:
+        if not (text := text.strip()):
+            return
         rate_hz = self._generator.rate_hz
         tempo, said_s, first = Tempo(self._rate, rate_hz), 0.0, self._words_done
         # These models do not say where words end, so it is judged by their length.

@@ -150,7 +150,7 @@ class Utterance(Protocol):
 class Voice(Protocol):
     @property
     def min_words(self) -> int:
-        """The smallest piece that it speaks well."""
+        """The smallest piece that it speaks well. Only a voice of single words is cut in mid-clause."""
 
     def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance: ...
 

@@ -23,7 +23,7 @@ from voicedesk.runtime.providers import attach, cause_of
 from voicedesk.runtime.state import Array as Array
 from voicedesk.runtime.state import Device, Slot, State
 
-_MOST_THREADS = 8  # these graphs are bound by memory bandwidth well before that
+_MOST_THREADS = 16  # the most that have been measured to help
 _FATAL_ONLY = 4  # failures reach us as exceptions, and a cancelled run is no failure
 _DEVICE_LOCK = threading.RLock()  # two threads in WebGPU at once crash the process
 

@@ -17,13 +17,21 @@ PARTS = {
     "tokens": "tokens a second against llama.cpp",
     "voice": "streamed speech against whole sentences",
     "conversion": "time and memory at install",
+    "whisper": "its word error against transformers",
+    "whisper_speed": "against faster-whisper",
+    "moss": "against its makers' runtime",
+    "omni_tokens": "LLaMA-Omni on the CPU against llama.cpp",
     "gpu": "full-size models on WebGPU against PyTorch",
+    "drama3": "its speed and memory on WebGPU and the CPU",
+    "vibevoice": "its speed on WebGPU",
+    "omni": "the wait for LLaMA-Omni's own voice on WebGPU",
+    "studio": "the wait through Parakeet, LLaMA-Omni and Drama 3 on WebGPU",
 }
 
 parser = argparse.ArgumentParser(
     "./run bench",
-    description="Run it on a quiet machine. All parts take about an hour.",
-    epilog="\n".join(f"{name:12} {summary}" for name, summary in PARTS.items()),
+    description="Run it on a quiet machine. All parts take about two hours.",
+    epilog="\n".join(f"{name:14} {summary}" for name, summary in PARTS.items()),
     formatter_class=argparse.RawDescriptionHelpFormatter,
 )
 parser.add_argument("parts", nargs="*", metavar="PART", help="by default, all")

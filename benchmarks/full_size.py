@@ -16,25 +16,32 @@ def random_parakeet(folder: Path) -> Path:
 
 
 def random_decoder(config: dict, options: dict, folder: Path) -> Path:
-    """Converts one layer and installs a copy of it for each of the others, which is as slow to run."""
     _build(decoder, config | {"num_hidden_layers": 1}, folder, options)
-    index = json.loads((folder / "weights.json").read_text())
-    first = {
-        table: {n: e for n, e in index[table].items() if ".layers.0." in n}
-        for table in index.keys() - {"format"}
-    }
-    stored = np.fromfile(folder / DATA_FILE, np.uint8)
-    with (folder / DATA_FILE).open("ab") as data:
-        for layer in range(1, config["num_hidden_layers"]):
-            for name, entry in first["matrices"].items():
-                index["matrices"][name.replace(".0.", f".{layer}.")] = entry
-            for name, entry in first["tensors"].items():
-                data.write(bytes(-data.tell() % 64))
-                index["tensors"][name.replace(".0.", f".{layer}.")] = entry | {"offset": data.tell()}
-                data.write(stored[entry["offset"] :][: entry["length"]])
-    (folder / "weights.json").write_text(json.dumps(index))
+    copy_layers(folder, like_the_first("model.layers", config["num_hidden_layers"]))
     (folder / "config.json").write_text(json.dumps(config))
     return folder
+
+
+def like_the_first(stack: str, layers: int) -> dict[str, str]:
+    return {f"{stack}.{index}.": f"{stack}.0." for index in range(1, layers)}
+
+
+def copy_layers(folder: Path, originals: dict[str, str]) -> None:
+    """Installs each name as a copy of its original, which is as slow to run and far quicker to make."""
+    index = json.loads((folder / "weights.json").read_text())
+    stored = np.memmap(folder / DATA_FILE, np.uint8, "r")
+    matrices, tensors = dict(index["matrices"]), dict(index["tensors"])
+    with (folder / DATA_FILE).open("ab") as data:
+        for count, (layer, original) in enumerate(originals.items(), 1):
+            for name in (name for name in matrices if f"{name}.".startswith(original)):
+                index["matrices"][f"{name}.".replace(original, layer)[:-1]] = matrices[name]
+            for name in (name for name in tensors if name.startswith(original)):
+                data.write(bytes(-data.tell() % 64))
+                index["tensors"][name.replace(original, layer)] = tensors[name] | {"offset": data.tell()}
+                content = stored[tensors[name]["offset"] :][: tensors[name]["length"]]
+                data.write(content[4 * count :])  # rotated, since the runtime keeps equal matrices only once
+                data.write(content[: 4 * count])
+    (folder / "weights.json").write_text(json.dumps(index))
 
 
 def _build(engine, config: dict, folder: Path, options: dict) -> Path:

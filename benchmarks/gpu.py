@@ -2,32 +2,23 @@
 
 import json
 import os
-import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+from benchmarks.card import webgpu
 from benchmarks.full_size import random_decoder, random_parakeet
 from benchmarks.gpu_work import FEATURES, PROMPT, REPEATS, TOKENS
-from benchmarks.report import ROOT, Skipped, Table, against
+from benchmarks.report import ROOT, Table, against
 from benchmarks.timing import median_ms
 from tests.support.checkpoints import LLAMA_8B
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.model import Decoder
 from voicedesk.engines.parakeet.model import Parakeet
-from voicedesk.runtime.backends import BackendError
-from voicedesk.runtime.providers import backends, describe_device
 
 
 def measure() -> Table:
-    try:
-        card = describe_device(backend := backends()["webgpu"])
-    except BackendError as error:
-        raise Skipped(str(error)) from error
-    if shutil.which("nvidia-smi"):
-        card = subprocess.check_output(
-            ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"], text=True
-        ).strip()
+    backend, card = webgpu()
     cancel = CancelToken()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         decoder = Decoder(

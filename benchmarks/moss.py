@@ -10,14 +10,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import psutil
 
 from benchmarks.peers import unless_skipped
 from benchmarks.report import Skipped, Table, against
+from benchmarks.timing import apart
 from tests.reference.moss import makers_runtime
 from tests.support.moss import FULL, write_published
 from voicedesk.cancel import CancelToken
@@ -35,13 +34,13 @@ OPTIONS = MODELS["moss-nano"].options
 def measure() -> Table:
     with tempfile.TemporaryDirectory() as scratch:
         given, installed = os.environ.get("VOICEDESK_MOSS_FILES"), Path(scratch, "installed")
-        source = Path(given) if given else _apart(write_published, Path(scratch, "published"), FULL)
-        install_s = _apart(_install, source, installed)
+        source = Path(given) if given else apart(write_published, Path(scratch, "published"), FULL)
+        install_s = apart(_install, source, installed)
         forms = ", ".join(
             f"{name} {f'{form.bits}-bit' if form.rebuilt else 'as published'}"
             for name, form in read_forms(installed).items()
         )
-        (speed, first_ms, memory_mb), other_ms, tokens = _apart(_ours, installed)
+        (speed, first_ms, memory_mb), other_ms, tokens = apart(_ours, installed)
         theirs = unless_skipped(_best_of_theirs, source, tokens)
     peer = [f"{theirs[0]:.2f}", f"{theirs[1]:.0f}", f"{theirs[2]:.0f}"] if theirs else ["not run"] * 3
     table = [
@@ -56,12 +55,6 @@ def measure() -> Table:
         ratio = speed / theirs[0]
         table.insert(2, ["Speed, times the makers'", f"{ratio:.2f}", "", against(ratio >= 2, "at least 2")])
     return table
-
-
-def _apart(function, *arguments):
-    """In a process of its own, so that neither its memory nor its threads weigh on the next."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def _install(source: Path, target: Path) -> float:
@@ -93,7 +86,7 @@ def _best_of_theirs(source: Path, tokens: list[int]):
     if not (checkout := os.environ.get("VOICEDESK_MOSS_RUNTIME")):
         raise Skipped("VOICEDESK_MOSS_RUNTIME is not set")
     counts = {1, min(psutil.cpu_count(logical=False), 4)}
-    return max(_apart(_theirs, Path(checkout), source, tokens, threads) for threads in counts)
+    return max(apart(_theirs, Path(checkout), source, tokens, threads) for threads in counts)
 
 
 def _theirs(checkout: Path, source: Path, tokens: list[int], threads: int):

@@ -9,33 +9,29 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.card import webgpu
 from benchmarks.full_size import random_parakeet
 from benchmarks.omni_weights import QUESTION, random_omni
-from benchmarks.report import Skipped, Table, against
+from benchmarks.report import Table, against
 from tests.reference.cases import clip
 from voicedesk.cancel import CancelToken
 from voicedesk.engines import omni
 from voicedesk.engines.omni.model import Omni
 from voicedesk.engines.parakeet.model import Parakeet
 from voicedesk.engines.protocols import AudioChunk, Message
-from voicedesk.runtime.backends import BackendError
-from voicedesk.runtime.providers import backends, describe_device
 
 # Its training speech has 29 units and 50 frames a second, and 3.5 tokens.
 UNITS_PER_TOKEN, UNIT_FRAMES = 8, np.array([2, 2, 2, 1])
-_SPEECH = clip(48_000)
+SPEECH = clip(48_000)
 _WARM_UPS, _TURNS, _REPLY_S = 2, 9, 10
 
 
 def measure() -> Table:
-    try:
-        card = describe_device(backend := backends()["webgpu"])
-    except BackendError as error:
-        raise Skipped(str(error)) from error
+    backend, card = webgpu()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         model = omni.load(random_omni(Path(folder, "omni")), {}, backend)
         recognizer = Parakeet(steady_parakeet(Path(folder, "parakeet")), backend)
-        return [(card, "measured", "target"), *rows(model, recognizer)]
+        return [(f"LLaMA-Omni on {card}", "measured", "target"), *rows(model, recognizer)]
 
 
 def steady_parakeet(folder: Path) -> Path:
@@ -48,7 +44,7 @@ def steady_parakeet(folder: Path) -> Path:
 
 def rows(model: Omni, recognizer: Parakeet) -> Table:
     _fix_pace(model)
-    by_transcript, hearing = (_median_wait_ms(model, recognizer, audio) for audio in (None, _SPEECH))
+    by_transcript, hearing = (_median_wait_ms(model, recognizer, audio) for audio in (None, SPEECH))
     speed = _times_real_time(model)
     parts = model.decoder, model.ears, model.generator, model.vocoder
     elsewhere = sum(len(part.session.nodes_elsewhere) for part in parts)
@@ -94,7 +90,7 @@ def _median_wait_ms(model: Omni, recognizer: Parakeet, audio: np.ndarray | None)
         model.decoder.forget()
         list(model.prepare([Message("user", "")], cancel))
         began = time.perf_counter()
-        recognizer.hear(_SPEECH, cancel)
+        recognizer.hear(SPEECH, cancel)
         pieces = model.reply_aloud([Message("user", QUESTION, audio)], seed=0, cancel=cancel)
         next(piece for piece in pieces if isinstance(piece, AudioChunk) and len(piece.samples))
         waits.append(time.perf_counter() - began)

@@ -2,12 +2,13 @@
 
 import json
 import tempfile
+from collections import ChainMap
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.full_size import copy_layers, like_the_first
 from tests.support.omni import PUBLISHED, Sizes, write_checkpoint
 from voicedesk.engines import omni
 from voicedesk.models.catalogue import find_model
@@ -36,39 +37,22 @@ def random_omni(folder: Path, sizes: Sizes = PUBLISHED, **options: int) -> Path:
         write_checkpoint(Path(source), part, answers=False, words=QUESTION)
         options = {**find_model("llama-omni").options, "known_sound": None, **options}
         omni.build(Path(source), folder, options, lambda done: None)
-    _enlarge(folder, stacks)
+    _enlarge_tables(folder)
+    copy_layers(folder, dict(ChainMap(*(like_the_first(*stack) for stack in stacks.items()))))
     (folder / "config.json").write_text(json.dumps(config | {"eos_token_id": []}))  # it never stops early
     return folder
 
 
-def _enlarge(folder: Path, stacks: dict[str, int]) -> None:
+def _enlarge_tables(folder: Path) -> None:
     index = json.loads((folder / "weights.json").read_text())
-    tensors, matrices = index["tensors"], index["matrices"]
-    stored = np.fromfile(folder / DATA_FILE, np.uint8)
+    stored = np.memmap(folder / DATA_FILE, np.uint8, "r")
     with (folder / DATA_FILE).open("ab") as data:
-
-        def append(entry: dict, *, copies: int = 1, shift: int = 0) -> dict:
-            data.write(bytes(-data.tell() % 64))
-            offset, (rows, *rest) = data.tell(), entry["shape"]
-            values = np.roll(stored[entry["offset"] :][: entry["length"]].view(entry["dtype"]), shift)
-            for _ in range(copies):
-                data.write(values)
-            return entry | {
-                "offset": offset,
-                "length": copies * entry["length"],
-                "shape": [copies * rows, *rest],
-            }
-
         for table in ("embedding", "head"):
-            matrices[table]["outputs"] *= _TABLE_COPIES
-            for name in (f"{table}.weight", f"{table}.scales"):
-                tensors[name] = append(tensors[name], copies=_TABLE_COPIES)
-        for stack, layers in stacks.items():
-            for layer, name in product(range(1, layers), [*matrices, *tensors]):
-                if name.startswith(f"{stack}.0."):
-                    copy = name.replace(".0.", f".{layer}.")
-                    if name in matrices:
-                        matrices[copy] = matrices[name]
-                    else:  # shifted, since the runtime keeps equal matrices only once
-                        tensors[copy] = append(tensors[name], shift=layer)
+            index["matrices"][table]["outputs"] *= _TABLE_COPIES
+            for entry in (index["tensors"][f"{table}.{part}"] for part in ("weight", "scales")):
+                data.write(bytes(-data.tell() % 64))
+                content = np.tile(stored[entry["offset"] :][: entry["length"]], _TABLE_COPIES)
+                entry |= {"offset": data.tell(), "length": len(content)}
+                entry["shape"][0] *= _TABLE_COPIES
+                data.write(content)
     (folder / "weights.json").write_text(json.dumps(index))

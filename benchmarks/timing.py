@@ -4,7 +4,9 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from multiprocessing import get_context
 from typing import TypeVar
 
 import psutil
@@ -19,6 +21,12 @@ def median_ms(call: Callable[[Item], object], items: Iterable[Item]) -> float:
         call(item)
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
+
+
+def apart(function: Callable[..., Item], *arguments: object) -> Item:
+    """In a process of its own, so that neither its memory nor its threads weigh on the next."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def seconds_and_peak_mb(command: list) -> tuple[float, float]:

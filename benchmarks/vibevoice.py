@@ -1,9 +1,7 @@
-"""VibeVoice at full size on random weights, through the product's engine, on WebGPU and on the CPU."""
+"""VibeVoice at full size on random weights, through the product's engine, on WebGPU."""
 
 import json
 import math
-import shutil
-import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
@@ -12,10 +10,10 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
-import psutil
 from numpy.lib.stride_tricks import as_strided
 
-from benchmarks.report import Skipped, Table, against
+from benchmarks.card import used_gibibytes, webgpu
+from benchmarks.report import Table, against
 from benchmarks.timing import median_ms
 from tests.reference.cases import clip
 from tests.support.checkpoints import uniform
@@ -28,8 +26,7 @@ from voicedesk.engines.vibevoice.config import Config
 from voicedesk.engines.vibevoice.convert import write_weights
 from voicedesk.models.catalogue import find_model
 from voicedesk.runtime import quantise
-from voicedesk.runtime.backends import CPU, Backend, BackendError
-from voicedesk.runtime.providers import backends, describe_device
+from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.weights import WeightWriter
 
 OPTIONS = find_model("vibevoice").options
@@ -37,25 +34,19 @@ SENTENCE = "The morning train was late again, so we walked along the river and t
 _SCRIPT = [Line(index % 4, SENTENCE) for index in range(100)]
 _SAMPLE_FRAMES = 75  # ten seconds
 _ROUNDED_ROWS = 16
+_SPEECH_S = 10
 
 
 def measure() -> Table:
-    try:
-        card = describe_device(backend := backends()["webgpu"])
-    except BackendError as error:
-        raise Skipped(str(error)) from error
+    backend, card = webgpu()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         random_vibevoice(Path(folder))
-        gpu, cpu = figures(Path(folder), backend, 10), figures(Path(folder), CPU, 2)
-    targets = dict.fromkeys(gpu, "") | {
-        name: against(float(gpu[name]) >= 3, "at least 3 on the GPU") for name in gpu if "real time" in name
-    }
-    return [(card, "WebGPU", "CPU", "target"), *((name, gpu[name], cpu[name], targets[name]) for name in gpu)]
+        return [(f"VibeVoice on {card}", "measured", "target"), *rows(Path(folder), backend)]
 
 
-def figures(folder: Path, backend: Backend, seconds: float) -> dict[str, str]:
+def rows(folder: Path, backend: Backend) -> Table:
     """Each sentence is read anew, and only the voice is cached."""
-    cancel, before = CancelToken(), _memory_bytes()
+    cancel, before = CancelToken(), used_gibibytes()
     voice = vibevoice.load(folder, OPTIONS, backend)
 
     def sentence(delivery: Delivery) -> Iterator[AudioChunk]:
@@ -63,20 +54,25 @@ def figures(folder: Path, backend: Backend, seconds: float) -> dict[str, str]:
 
     _speed(sentence(Delivery()), 0.3)  # a GPU compiles its shaders
     first_ms = median_ms(lambda each: _first_sound(sentence(each)), [Delivery()] * 3)
-    speed = _speed(sentence(Delivery()), seconds)
-    host, card = (after - earlier for after, earlier in zip(_memory_bytes(), before, strict=True))
+    speed = _speed(sentence(Delivery()), _SPEECH_S)
+    gibibytes = used_gibibytes() - before
     cloned = Delivery(sample=VoiceSample("new", clip(240_000), 24_000, ""))
     new_voice_ms = median_ms(lambda each: _first_sound(sentence(each)), [cloned])
     script = voice.perform(_SCRIPT, [Delivery()] * 4, cancel)
     script_ms = median_ms(_first_sound, [script])
-    return {
-        "a sentence, times real time": f"{speed:.1f}",
-        "its first audio": f"{first_ms:.0f} ms",
-        "the same, with a new sample of 10 s": f"{new_voice_ms:.0f} ms",
-        "a long script for four, once begun, times real time": f"{_speed(script, seconds):.1f}",
-        "the script's first audio": f"{script_ms:.0f} ms",
-        "memory": f"{host / 1e9:.1f} GB" + (f", and {card / 1e9:.1f} GB on the card" if card > 0 else ""),
-    }
+    script_speed = _speed(script, _SPEECH_S)
+    return [
+        ("a sentence, times real time", f"{speed:.1f}", against(speed >= 3, "at least 3")),
+        ("its first audio", f"{first_ms:.0f} ms", ""),
+        ("the same, with a new sample of 10 s", f"{new_voice_ms:.0f} ms", ""),
+        (
+            "a long script for four, once begun",
+            f"{script_speed:.1f}",
+            against(script_speed >= 3, "at least 3"),
+        ),
+        ("its first audio", f"{script_ms:.0f} ms", ""),
+        ("memory on the card", f"{gibibytes:.1f} GiB", ""),
+    ]
 
 
 def random_vibevoice(folder: Path, published: dict = FULL) -> Path:
@@ -119,11 +115,3 @@ def _speed(chunks: Iterator[AudioChunk], seconds: float) -> float:
     while sound_s < seconds:
         sound_s += next(chunks).duration_s
     return sound_s / (time.perf_counter() - began)
-
-
-def _memory_bytes() -> tuple[int, int]:
-    """The process's, less the files that it maps, and what is in use on an NVIDIA card."""
-    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
-    card = int(subprocess.check_output(query).split()[0]) << 20 if shutil.which(query[0]) else 0
-    host = psutil.Process().memory_info()
-    return host.rss - getattr(host, "shared", 0), card

@@ -1,0 +1,81 @@
+"""The reference path on WebGPU, at full size on random weights: Parakeet, LLaMA-Omni and Drama 3."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+from unittest.mock import Mock
+
+from benchmarks.card import used_gibibytes, webgpu
+from benchmarks.drama3_weights import WORD, random_drama3
+from benchmarks.omni import SPEECH, steady_parakeet
+from benchmarks.omni_weights import QUESTION, random_omni
+from benchmarks.report import Table, against
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.events import Timings
+from voicedesk.conversation.memory import Memory
+from voicedesk.conversation.narration import Narrator
+from voicedesk.conversation.one_off import nowhere, warm_chat
+from voicedesk.conversation.reply import Reply
+from voicedesk.conversation.speakable.styles import invitation
+from voicedesk.conversation.stages import Answerer
+from voicedesk.engines import drama3, omni
+from voicedesk.engines.parakeet.model import Parakeet
+from voicedesk.runtime.worker import Worker
+
+_CLAUSE_TOKENS = 16
+_WARM_UPS, _TURNS = 2, 9
+
+
+def measure() -> Table:
+    webgpu()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
+        folder = Path(temporary)
+        return rows(
+            steady_parakeet(folder / "ears"), random_omni(folder / "chat"), random_drama3(folder / "voice")
+        )
+
+
+def rows(ears: Path, chat: Path, voice: Path) -> Table:
+    (backend, card), before = webgpu(), used_gibibytes()
+    recognizer, narrator = Parakeet(ears, backend), Narrator(drama3.load(voice, {}, backend), Worker())
+    answerer = Answerer(omni.load(chat, {}, backend), narrator)
+    turns = [_turn(recognizer, answerer) for _ in range(_WARM_UPS + _TURNS)][_WARM_UPS:]
+    narrator.worker.close()
+    wait, asr, llm, tts = (
+        median(getattr(turn, stage) for turn in turns) for stage in ("wait", "asr", "llm", "tts")
+    )
+    return [
+        (f"Parakeet, LLaMA-Omni and Drama 3 on {card}", "measured", "target"),
+        ("key release to first audio", f"{wait} ms", against(wait < 800, "under 800 ms")),
+        ("of which recognising 3 s", f"{asr} ms", ""),
+        (f"the prompt, and a first clause fixed at {_CLAUSE_TOKENS} tokens", f"{llm} ms", ""),
+        ("the voice", f"{tts} ms", ""),
+        ("memory on the card", f"{used_gibibytes() - before:.1f} GiB", ""),
+    ]
+
+
+def _turn(recognizer: Parakeet, answerer: Answerer) -> Timings:
+    """Only the system prompt is cached: nothing is recognised or read ahead while the user talks."""
+    memory, sounded = Memory(""), threading.Event()
+    warm_chat(answerer, memory)
+
+    def write(cancel: CancelToken) -> Iterator[str]:
+        """The model does its work, but random weights would never end a clause."""
+        words = cycle([*[f" {WORD}"] * (_CLAUSE_TOKENS - 2), ".", " Ab"])
+        asked = memory.asking(QUESTION, invitation(answerer.narrator.style_tags))
+        steps = answerer.chat.answer(asked, 0, cancel)
+        return (next(words) if step.state else "" for step in steps)
+
+    released_at = time.monotonic()
+    recognizer.hear(SPEECH, CancelToken())
+    reply = Reply(write, answerer.narrator, CancelToken())
+    reply.deliver(nowhere(), observer := Mock(sounded=sounded.set))
+    while not sounded.wait(1):
+        observer.finished.assert_not_called()
+    reply.stop()
+    time.sleep(0.5)  # for the step that is under way
+    return reply.timings(released_at)

@@ -1,4 +1,5 @@
 import json
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -38,6 +39,13 @@ def test_text_that_spells_markers_stays_text(prompter, text):
         ]
 
     assert markers(prompter.request(text)) == markers(prompter.request("Plain."))
+
+
+def test_the_task_and_the_reference_are_tokenised_apart(prompter, monkeypatch):
+    """The real tokenizer would merge a colon with the line breaks after it. The small one does not."""
+    monkeypatch.setattr(prompter, "_tokenizer", spy := Mock(wraps=prompter._tokenizer))
+    prompter.opening(Reference(TRANSCRIPT, REFERENCE_CODES))
+    assert "\n\n[Reference 1]\nText: " in [call.args[0] for call in spy.encode.call_args_list]
 
 
 def test_a_line_break_cannot_end_the_turn(prompter):

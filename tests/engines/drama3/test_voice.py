@@ -66,6 +66,13 @@ def test_the_voice_is_read_once_and_is_the_same_in_every_turn(speaker, stage, wh
     np.testing.assert_array_equal(said(speaker), whole)
 
 
+def test_the_codec_runs_on_from_one_sentence_into_the_next(speaker, whole):
+    utterance = speaker.open(Delivery(), CancelToken())
+    list(utterance.speak("Good morning."))
+    second = np.concatenate([chunk.samples for chunk in utterance.speak(TEXT)])
+    assert np.abs(second[-len(whole) :] - whole)[:FRAME_SAMPLES].max() > 0.001
+
+
 def test_the_invented_voice_is_kept_for_the_next_start(speaker_folder, whole, monkeypatch):
     monkeypatch.setattr("voicedesk.engines.drama3.voice._AUDITION", "Another audition would sound different.")
     np.testing.assert_array_equal(said(drama3.load(speaker_folder, {})), whole)

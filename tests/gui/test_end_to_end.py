@@ -3,18 +3,29 @@
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import pytest
+import soxr
 
+from tests.support import drama3, omni
 from tests.support.desk import VirtualDesk
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, words
+from tests.support.installing import only_hub, serve_random
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import read_audio
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.memory import Memory
 from voicedesk.desktop.control import NotRunningError, send_command
+from voicedesk.engines.protocols import AudioChunk, Delivery
+from voicedesk.models.catalogue import find_model
+from voicedesk.models.install import install
+from voicedesk.models.loading import load
+from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP
+from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
 
 PROGRAM = [sys.executable, "-m", "voicedesk"]
 KEY = "ctrl+space"
@@ -43,11 +54,10 @@ def desk():
         yield desk
 
 
-@pytest.fixture
-def window(desk, light_profile, home):
-    home.mkdir()
-    (home / "settings.toml").write_text(SETTINGS)
-    with subprocess.Popen(PROGRAM, env=desk.env, stderr=subprocess.PIPE, text=True) as process:
+@contextmanager
+def opened(desk, *options, **variables):
+    command, environment = [*PROGRAM, *options], desk.env | variables
+    with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
         try:
             wait_for("idle")
             # With no window manager, nothing else gives it the keyboard.
@@ -56,6 +66,30 @@ def window(desk, light_profile, home):
             yield process
         finally:
             process.kill()
+
+
+@pytest.fixture
+def window(desk, light_profile, home):
+    home.mkdir()
+    (home / "settings.toml").write_text(SETTINGS)
+    with opened(desk) as process:
+        yield process
+
+
+@pytest.fixture(scope="module")
+def studio(recognizer, tmp_path_factory):
+    """A store with the real Parakeet, and small LLaMA-Omni and Drama 3 checkpoints on random weights."""
+    folder, real = tmp_path_factory.mktemp("studio"), ModelStore()
+    sources = {"llama-omni": omni.write_checkpoint, "drama3": drama3.write_speaker}
+    with pytest.MonkeyPatch.context() as patch, only_hub(patch, folder) as hub:
+        patch.setenv("VOICEDESK_HOME", str(folder / "home"))
+        store = ModelStore()
+        for model_id, write in sources.items():
+            model = serve_random(hub, model_id, write(folder / model_id), patch)
+            install(model, store, lambda progress: None, print, CancelToken())
+    for model in map(find_model, ("parakeet", "silero-vad")):
+        store.folder(model).symlink_to(real.folder(model))
+    return store
 
 
 def ask(desk, speech):
@@ -92,3 +126,43 @@ def test_a_person_asks_hears_the_answer_interrupts_and_quits(desk, window, speak
     assert window.returncode == 0
     assert "Traceback" not in errors
     assert not (home / "logs" / "voicedesk.log").exists()
+
+
+def played_in_a_turn(desk, store, *options):
+    with (
+        opened(desk, "--asr", "parakeet", *options, VOICEDESK_MODELS=str(store.root)),
+        desk.listen() as heard,
+    ):
+        released_at = ask(desk, np.concatenate([*read_audio(QUESTION_CLIP)]))
+        assert heard.wait_for_sound(timeout_s=PATIENCE_S) > released_at
+        wait_for("idle")
+        heard.wait_for_quiet(0.3)
+        return heard.samples
+
+
+def likeness(played, chunks):
+    """The best correlation of the chunks' first half second with any stretch of what was played."""
+    sound = soxr.resample(
+        np.concatenate([chunk.samples for chunk in chunks]), chunks[0].rate_hz, SPEECH_RATE_HZ
+    )
+    opening = sound[: SPEECH_RATE_HZ // 2]
+    start = np.correlate(played - played.mean(), opening - opening.mean()).argmax()
+    return np.corrcoef(played[start:][: len(opening)], opening)[0, 1]
+
+
+def test_the_reference_path_from_speech_through_llama_omni_to_drama_3(desk, studio):
+    played = played_in_a_turn(desk, studio, "--llm", "llama-omni", "--tts", "drama3")
+    voice = load(find_model("drama3"), studio)
+    assert likeness(played, list(voice.open(Delivery(), CancelToken()).speak(omni.REPLY))) > 0.8
+
+
+@pytest.mark.parametrize("options", [[], ["--hear-directly"]])
+def test_llama_omni_speaks_for_itself_and_can_hear_for_itself(desk, studio, hear, options):
+    """Its words are fixed, but their sound depends on all that it has read or heard."""
+    played = played_in_a_turn(desk, studio, "--llm", "llama-omni", "--tts", "llama-omni", *options)
+    asked = Memory(DEFAULT_SYSTEM_PROMPT).asking(hear(np.concatenate([*read_audio(QUESTION_CLIP)])))
+    pieces = load(find_model("llama-omni"), studio).reply_aloud(asked, seed=0, cancel=CancelToken())
+    by_transcript = [piece for piece in pieces if isinstance(piece, AudioChunk)]
+    assert (likeness(played, by_transcript) > 0.8) == (not options)
+    sounded_s = np.ptp(np.flatnonzero(np.abs(played) > 0.005)) / SPEECH_RATE_HZ
+    assert sounded_s > sum(chunk.duration_s for chunk in by_transcript) / 2

@@ -33,7 +33,7 @@ def restored_blocks(matrix, precision):
 @example(LARGE)
 def test_a_channels_values_are_within_half_a_step(matrix):
     codes, scales = per_channel(matrix)
-    step = np.abs(matrix).max(axis=1, keepdims=True) / 127
+    step = np.abs(matrix).max(axis=1, keepdims=True) / 64
     assert (np.abs((codes * scales).T - matrix) <= 0.501 * step + NEGLIGIBLE).all()
 
 
@@ -67,3 +67,8 @@ def test_a_row_of_zeros_among_others_stays_exactly_zero():
     codes, scales = per_channel(matrix)
     assert not (codes * scales)[:, 1].any()
     assert not any(restored_blocks(matrix, precision)[1].any() for precision in PRECISIONS)
+
+
+def test_a_channels_codes_cannot_saturate_a_processor_without_vnni():
+    codes, _ = per_channel(LARGE)
+    assert 2 * 255 * int(np.abs(codes).max()) <= np.iinfo(np.int16).max

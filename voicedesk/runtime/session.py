@@ -5,16 +5,14 @@ import os
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
 import psutil
-from onnx import TensorProto, helper
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
@@ -201,30 +199,9 @@ def _options(workload: Workload, backend: Backend, folder: Path | None) -> Any:
     # Threads that spin after a run would take the cores from the next stage.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
-    if backend.integer_matmul and bytes_saturate():
-        options.add_session_config_entry("session.x64quantprecision", "1")
     if folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
     return options
-
-
-@cache
-def bytes_saturate() -> bool:
-    """Without VNNI, x86 sums pairs of byte products in 16 bits. The cure is slower, so it is not the rule."""
-    size = 64
-    signature = [
-        helper.make_tensor_value_info(name, kind, None)
-        for name, kind in (("a", TensorProto.UINT8), ("b", TensorProto.INT8), ("y", TensorProto.INT32))
-    ]
-    graph = helper.make_graph(
-        [helper.make_node("MatMulInteger", ["a", "b"], ["y"])], "sum", signature[:2], signature[2:]
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
-    session = Session(model.SerializeToString(), Workload.TINY, replace(CPU, integer_matmul=False))
-    (sums,) = session.run(
-        {"a": np.full((size, size), 255, np.uint8), "b": np.full((size, size), 127, np.int8)}
-    )
-    return bool((sums != size * 255 * 127).any())
 
 
 def _threads() -> int:

@@ -32,8 +32,10 @@ def publish(part: str, table: Table) -> None:
 
 
 def _machine() -> str:
-    cpu_info = Path("/proc/cpuinfo")
-    named = re.search(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else None
+    cpu_info = path.read_text() if (path := Path("/proc/cpuinfo")).exists() else ""
+    named = re.search(r"model name\s*: (.*)", cpu_info)
     processor = named[1] if named else platform.processor()
+    if "avx2" in cpu_info:
+        processor += " with VNNI" if "vnni" in cpu_info else " without VNNI"
     cores = psutil.cpu_count(logical=False)
     return f"{cores} cores of {processor}, {platform.system()}, ONNX Runtime {version('onnxruntime')}"

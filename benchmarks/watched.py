@@ -69,6 +69,10 @@ def watch_event(began: float, window: Window, event: object) -> None:
             tell("ended", heard=event.heard, reply=event.remembered)
 
 
+def watch_playback(began: float, playback: Playback, error: Exception | None) -> None:
+    tell("played", underruns=playback.underruns, dropouts=playback.dropouts)
+
+
 @functools.cache
 def watch_engines() -> None:
     """Only once they are loaded, so as not to slow the start."""
@@ -87,5 +91,5 @@ def watch_engines() -> None:
 if __name__ == "__main__":
     after(Window, "bring_forward", watch_event_loop)
     after(Window, "show_event", watch_event)
-    after(Playback, "_end", lambda began, playback, error: tell("played", underruns=playback.underruns))
+    after(Playback, "_end", watch_playback)
     sys.exit(main())

@@ -30,6 +30,8 @@ class Playback:
         self._lock = threading.RLock()
         self._empty = True
         self._started = False
+        self.dropouts = 0
+        """How often the device ran dry although there was sound, since the callback came late."""
         self._final_s: float | None = None
 
     @property
@@ -39,7 +41,7 @@ class Playback:
 
     @property
     def underruns(self) -> int:
-        """How often the sound ran dry before `finish`, or the device did."""
+        """How often the sound ran dry before `finish`."""
         return self._outbox.underruns
 
     def write(self, samples: Samples, rate_hz: int) -> None:
@@ -131,7 +133,7 @@ class Speaker(DeviceKeeper):
         prepared_for, playbacks = self._audible
         if prepared_for is stream:
             for playback in reversed(playbacks):  # fades are added on top of the current one
-                playback._outbox.underruns += stream.starved and playback._outbox.flowing
+                playback.dropouts += stream.starved and playback._outbox.flowing
                 playback._add_to(block, stream.latency_s)
         if playbacks or self._openers:
             self._wake.set()

@@ -140,7 +140,8 @@ class Reply:
         writes_fast = first_few[-1] - first_few[0] < _MOST_SECONDS_PER_TOKEN * (len(first_few) - 1)
         speaks_fast = self._narrator.voice.min_words == 1 and not self._narrator.pace.is_slow
         wanted = writes_fast and speaks_fast and self._narration.ahead_s < _RUNNING_DRY_S
-        return [phrase] if wanted and (phrase := phraser.cut_early()) else []
+        in_mid_sentence = any(phrase.following for phrase in self._narration.phrases[-1:])
+        return [phrase] if wanted and (phrase := phraser.cut_early(urgent=in_mid_sentence)) else []
 
     def _show(self, piece: str, *, last: bool = False) -> str:
         if text := self._styles.push(piece, last=last):

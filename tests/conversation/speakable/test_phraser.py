@@ -167,3 +167,11 @@ def test_any_text_gives_well_formed_phrases(deltas):
         assert len(phrase.written_ends) == len(phrase.text.split()) <= 35
     ends = [0, *(end for phrase in phrases for end in phrase.written_ends), len("".join(deltas))]
     assert ends == sorted(ends)
+
+
+def test_a_poor_boundary_will_do_only_when_the_sound_would_break_off():
+    phraser = Phraser()
+    phraser.push("Of the sea")
+    assert phraser.cut_early() is None
+    phrase = phraser.cut_early(urgent=True)
+    assert f"{phrase.text} {phrase.following}" == "Of the sea"

@@ -50,15 +50,18 @@ class Phraser:
         """The phrases that are now settled."""
         return self._read(delta, last=False)
 
-    def cut_early(self) -> Phrase | None:
-        """The pending words up to their best boundary, for a listener who is waiting. None if too soon."""
-        shortest, words = max(_MIN_EARLY_WORDS, self._min_words), self._pending
+    def cut_early(self, *, urgent: bool = False) -> Phrase | None:
+        """The pending words up to their best boundary, for a listener who is waiting. None if too soon.
+
+        It is `urgent` if the sound would otherwise break off, which is worse than a poor boundary.
+        """
+        shortest, words = max(1 if urgent else _MIN_EARLY_WORDS, self._min_words), self._pending
         if begun := self._scanner.peek(_BEGUN_WORD):  # not to be spoken yet, but good context
             words = [*words, Word(begun[1], self._written_end, joined=False)]
         if len(words) <= shortest:
             return None
         gap, count = _best_cut(words, shortest, len(words) - 1)
-        if gap < (Gap.POOR if len(words) >= _WORDS_TO_WAIT_FOR_A_BOUNDARY else Gap.PLAIN):
+        if gap < (Gap.POOR if urgent or len(words) >= _WORDS_TO_WAIT_FOR_A_BOUNDARY else Gap.PLAIN):
             return None
         return self._take(count, following=_join(words[count:]))
 

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
+import psutil
 
 from tests.reference.cases import write_decoder, write_parakeet
 from tests.support.software_gpu import on_software_gpu
@@ -12,7 +13,10 @@ from voicedesk.engines import decoder, parakeet
 from voicedesk.engines.decoder.model import Decoder
 from voicedesk.engines.parakeet.model import Parakeet
 from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.providers import backends
+from voicedesk.runtime.session import Workload
+from voicedesk.runtime.weights import Weights, WeightWriter
 
 
 def installed(engine, source, options):
@@ -54,6 +58,30 @@ def compare_on_webgpu(folder):
 
 def test_webgpu_agrees_with_the_cpu_and_leaves_it_no_node(tmp_path):
     on_software_gpu(compare_on_webgpu, tmp_path)
+
+
+def change_models(folder):
+    """A software device's memory is the process's own."""
+
+    def session(name):
+        graph = Graph(Weights(folder), backends()["webgpu"])
+        graph.output("y", graph.op("Gather", graph.weight(name), graph.input("row", np.int32, [1])))
+        (made := graph.session(Workload.CLIPS)).run({"row": np.zeros(1, np.int32)})
+        return made
+
+    with WeightWriter(folder) as writer:
+        writer.add("small", np.ones(4, np.float32))
+        writer.add("large", large := np.ones(20_000_000, np.float32))
+    staying, used = session("small"), []
+    for _ in range(4):
+        session("large")
+        used.append(psutil.Process().memory_info().rss)
+    assert used[-1] - used[0] < 1.5 * large.nbytes
+    assert staying.run({"row": np.zeros(1, np.int32)}) == [1]
+
+
+def test_a_dropped_models_weights_leave_the_device(tmp_path):
+    on_software_gpu(change_models, tmp_path)
 
 
 def test_the_forms_for_other_backends_compute_the_same(tmp_path):

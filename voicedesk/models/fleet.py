@@ -1,5 +1,6 @@
 """The models that are loaded, each on the backend that suits it."""
 
+import gc
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -61,7 +62,10 @@ class Fleet:
         kept = {
             key: kept[key] for model, place in placements.items() if (key := (model, place.backend)) in kept
         }
-        self.loaded = {}
+        had_models, self.loaded = bool(self.loaded), {}
+        if had_models:
+            gc.unfreeze()
+            gc.collect()
         if (risky := {place.backend.id for place in placements.values()} - {CPU.id}) != self._watched:
             crashes.watch(risky)
             self._watched = risky

@@ -21,6 +21,8 @@ class Backend:
     """Whether it has DynamicQuantizeMatMul. All the others get MatMulNBits."""
     replays: bool = False
     """Whether it can record a run's commands, and repeat them with less overhead."""
+    hoards: bool = False
+    """Whether a dropped session's weights stay on the device until a convolution is next prepared."""
     tokens_per_step: int = 64
     """How much of a prompt to read before more urgent work gets its turn."""
     fix: str = "Check its driver, or choose another backend."
@@ -48,6 +50,7 @@ KNOWN = (
         },
         memory="webgpu",
         replays=True,
+        hoards=True,
         fix="It needs a GPU with a current driver; on Linux, also the libvulkan1 and libegl1 packages.",
         tested=True,
     ),

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import onnxruntime
 import psutil
+from onnx import parser
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
@@ -24,6 +25,7 @@ from voicedesk.runtime.state import Device, Slot, State
 _MOST_THREADS = 16  # the most that have been measured to help
 _FATAL_ONLY = 4  # failures reach us as exceptions, and a cancelled run is no failure
 _DEVICE_LOCK = threading.RLock()  # two threads in WebGPU at once crash the process
+_hoarding: set[Backend] = set()
 
 
 class InferenceError(VoicedeskError):
@@ -76,6 +78,8 @@ class Session:
             **({"enableGraphCapture": "1"} if self._replays else {}),
         }
         with self._lock:
+            if backend in _hoarding:
+                _free_dropped_weights(backend)
             arguments = attach(backend, options, provider_options)
             try:
                 self._session = onnxruntime.InferenceSession(graph, options, enable_fallback=0, **arguments)
@@ -91,6 +95,8 @@ class Session:
 
     def __del__(self) -> None:
         with self._lock:  # letting go of device memory is device work too
+            if self._backend.hoards:
+                _hoarding.add(self._backend)
             self.__dict__.clear()
 
     @property
@@ -202,6 +208,19 @@ def _options(workload: Workload, backend: Backend, folder: Path | None) -> Any:
     if folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
     return options
+
+
+def _free_dropped_weights(backend: Backend) -> None:
+    """Or each change of model would leave the last one's weights on the card."""
+    _hoarding.discard(backend)
+    model = parser.parse_model("""
+        <ir_version: 10, opset_import: ["" : 21]>
+        convolve (float[1, 1, 4, 4] x) => (float[1, 1, 3, 3] y) <float[1, 1, 2, 2] w = {1, 1, 1, 1}> {
+            y = Conv(x, w)
+        }
+    """)
+    session = Session(model.SerializeToString(), Workload.TINY, replace(backend, hoards=False))
+    session.run({"x": np.zeros((1, 1, 4, 4), np.float32)})
 
 
 def _threads() -> int:

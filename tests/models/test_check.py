@@ -25,6 +25,8 @@ def examine(recognizer, monkeypatch):
         said = []
 
         def speak(text):
+            if text == check.QUESTION:  # the warm-up
+                return
             assert text not in said, "a seeded voice would make the same take again"
             said.append(text)
             now_s[0] += work_s.pop(0)

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from pathlib import Path
@@ -15,6 +16,7 @@ import soxr
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.voice_activity import VoiceActivity
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.generated import VoiceError
 from voicedesk.engines.protocols import ChatModel, Delivery, Message, Voice
 from voicedesk.engines.transcription import transcribe
 from voicedesk.errors import VoicedeskError
@@ -107,6 +109,8 @@ def _answer(chat: ChatModel, judge: Judge) -> float:
 
 def _speak(voice: Voice, judge: Judge) -> float:
     """A poor first take gets a second: a voice draws its sound by chance, and a GPU starts slowly."""
+    with suppress(VoiceError):  # not timed, since a voice may first have to invent or study its speaker
+        any(len(chunk.samples) for chunk in voice.open(Delivery(), CancelToken()).speak(QUESTION))
     speeds: list[float] = []
     for text in (SENTENCE, _RETAKE):
         try:

@@ -1,5 +1,6 @@
 """The voice, on a model that says the same first codes whatever its text."""
 
+import json
 import shutil
 from dataclasses import replace
 from itertools import count
@@ -81,7 +82,29 @@ def test_the_invented_voice_is_kept_for_the_next_start(speaker_folder, whole, mo
 def test_a_damaged_voice_file_is_made_again(speaker_folder, whole, tmp_path):
     folder = shutil.copytree(speaker_folder, tmp_path / "copy")
     (folder / OWN_VOICE_FILE).write_text('{"format": 1, "codes": [[')
-    np.testing.assert_array_equal(said(drama3.load(folder, {})), whole)
+    assert len(said(drama3.load(folder, {}))) == pytest.approx(len(whole), abs=FRAME_SAMPLES)
+    assert len(json.loads((folder / OWN_VOICE_FILE).read_text())["codes"]) == FRAMES
+
+
+@pytest.mark.parametrize(("voiced_chunks", "kept"), [(14, 56), (10, None)])
+def test_an_audition_is_kept_without_its_last_silence_and_only_if_long_enough(
+    stage, speaker_folder, tmp_path, monkeypatch, voiced_chunks, kept
+):
+    folder = shutil.copytree(speaker_folder, tmp_path / "copy", ignore=shutil.ignore_patterns(OWN_VOICE_FILE))
+    monkeypatch.setattr("voicedesk.engines.drama3.voice._AUDITIONS", 1)
+    decode, chunks = stage.codec.decode, count()
+    monkeypatch.setattr(stage.codec, "decode", lambda *both: decode(*both) * (next(chunks) < voiced_chunks))
+    with pytest.raises(VoiceError):
+        said(Drama3Voice(stage, Weights(folder)))
+    stored = folder / OWN_VOICE_FILE
+    assert (len(json.loads(stored.read_text())["codes"]) if stored.exists() else None) == kept
+    stage._opening = None
+
+
+def test_its_trial_gives_the_same_sound_every_time(speaker_folder):
+    run = drama3.exercise(speaker_folder, {}, CPU)
+    assert run().std() > 0.01
+    np.testing.assert_array_equal(run(), run())
 
 
 def test_a_recording_gives_another_voice_and_the_first_comes_back(speaker, whole):

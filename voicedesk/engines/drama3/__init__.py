@@ -1,5 +1,6 @@
 """Fish Audio's Drama 3: a backbone picks a frame's first code, a tower nine more, and a codec sounds them."""
 
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -33,7 +34,10 @@ def load_stage(weights: Weights, backend: Backend) -> Stage:
 
 
 def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
-    """A prompt and a few frames. They are given, since rounding could change a draw and all that follows."""
+    """A prompt and a few given frames. Only their sound is compared: rounding may choose other experts.
+
+    Whether the rest is right shows at the check, where a recogniser listens.
+    """
     stage, cancel = load_stage(Weights(folder), backend), CancelToken()
     codes = np.arange(4 * stage.model.config.books, dtype=np.int32).reshape(4, -1) % 16
     prompt = stage.prompter.request("Good morning.")
@@ -42,9 +46,9 @@ def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], A
     def run() -> Array:
         stage.model.forget()
         stage.codec.reset()
-        scores = [*stage.model.read(prompt, cancel)]
-        scores += [stage.model.score(frames[index : index + 2], cancel) for index in range(len(codes))]
-        logits = [np.concatenate(each).ravel() for each in zip(*scores, strict=True)]
-        return np.concatenate([*logits, stage.codec.decode(codes, cancel)])
+        deque(stage.model.read(prompt, cancel), maxlen=0)
+        for index in range(len(codes)):
+            stage.model.score(frames[index : index + 2], cancel)
+        return stage.codec.decode(codes, cancel)
 
     return run

@@ -81,17 +81,16 @@ class Speech:
 
     @property
     def codes(self) -> Codes:
-        """Of the last text."""
-        return np.array([frame.codes for frame in self._frames], np.int32)
+        """Of the last text, up to its last sound."""
+        return np.array([frame.codes for frame in _to_last_sound(self._frames)], np.int32)
 
     def generate(self, text: str, take: Take) -> Iterator[Samples]:
         reference = None
         for reference in self._voice():  # noqa: B007
             yield NOTHING
         yield from self._stage.open(reference, self._cancel)
-        del self._frames[take.kept_samples // FRAME_SAMPLES :]
-        while self._frames and self._frames[-1].silent:  # going on from silence would stall again
-            self._frames.pop()
+        # Going on from silence would stall again.
+        self._frames = _to_last_sound(self._frames[: take.kept_samples // FRAME_SAMPLES])
         random = np.random.default_rng([self._seed, zlib.crc32(text.encode(errors="replace")), take.attempt])
         first = self._frames[-1].piece if self._frames else 0
         for index, piece in list(enumerate(pieces(text)))[first:]:
@@ -118,6 +117,10 @@ class Speech:
         for codes, sound in zip(frames, samples.reshape(len(frames), -1), strict=True):
             self._frames.append(_Frame(piece, codes, is_silent(sound)))
         return samples
+
+
+def _to_last_sound(frames: list[_Frame]) -> list[_Frame]:
+    return frames[: max((count for count, frame in enumerate(frames, 1) if not frame.silent), default=0)]
 
 
 def pieces(text: str) -> list[str]:

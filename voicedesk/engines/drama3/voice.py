@@ -2,6 +2,7 @@
 
 import json
 import logging
+import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -21,7 +22,8 @@ from voicedesk.runtime.weights import Weights
 
 OWN_VOICE_FILE = "voice.json"
 _FORMAT = 1
-_AUDITION = "Hello, it is good to hear from you. Tell me what is on your mind, and we will work it out."
+_AUDITION = "Tell me what is on your mind, and we will work it out together."
+"""One sentence, since the model may stop at a full stop, and the sound must hold all the words."""
 _AUDITIONS = 4
 _SHORTEST_AUDITION_S = 2.5
 _LONGEST_SAMPLE_S = 30
@@ -54,10 +56,10 @@ class Drama3Voice:
 
     def _invented(self, cancel: CancelToken) -> Iterator[Reference | None]:
         """Without a reference, each sentence would be said by someone else."""
-        for seed in range(_AUDITIONS):
+        for _ in range(_AUDITIONS):
             if self._own:
                 break
-            speech = Speech(self._stage, lambda: iter(()), cancel, seed)
+            speech = Speech(self._stage, lambda: iter(()), cancel, seed=secrets.randbits(32))
             with suppress(VoiceError):  # it is without a reference that the model fails most
                 yield from (None for _ in GeneratedUtterance(speech).speak(_AUDITION))
                 if len(speech.codes) * FRAME_SAMPLES >= _SHORTEST_AUDITION_S * RATE_HZ:
@@ -67,7 +69,6 @@ class Drama3Voice:
         yield self._own
 
     def _keep(self, voice: Reference) -> None:
-        """The seed alone would not do: another backend rounds differently, and invents another person."""
         self._own = voice
         stored = {"format": _FORMAT, "transcript": voice.transcript, "codes": voice.codes.tolist()}
         try:

@@ -20,7 +20,12 @@ def test_a_tag_goes_before_every_word_of_a_number():
 
 
 def test_other_brackets_stay_text():
-    assert run(["See [note] and [laug"])[0] == "See [note] and [laug"
+    text = "See [1], [Appendix], [this](https://example.org) and [laug"
+    assert run([text])[0] == run(text)[0] == text
+
+
+def test_a_tag_that_the_model_made_up_is_a_tag_too():
+    assert run("[chuckles] Yes. [sighs]") == ("Yes.", "[chuckles] Yes.")
 
 
 @settings(derandomize=True, deadline=None)

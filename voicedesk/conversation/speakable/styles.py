@@ -2,12 +2,16 @@
 
 from bisect import bisect_left, bisect_right
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import regex
 
 from voicedesk.conversation.speakable.phraser import Phrase
+
+# Models make up tags like those that they are shown. Before a round bracket, it is a link's text.
+_TAG = r" ?(\L<tags>|(?-i:\[[a-z][a-z -]{1,24}\]))"
+_MORE_TO_COME, _AT_THE_END = r"(?=[^(])", r"(?!\()"
 
 
 def invitation(tags: Sequence[str]) -> str:
@@ -19,7 +23,7 @@ class Styles:
     """For one reply. With no tags, it only drops the space before the first word."""
 
     def __init__(self, tags: Sequence[str] = ()) -> None:
-        self._tag = regex.compile(r" ?(\L<tags>)", regex.IGNORECASE, tags=tags) if tags else None
+        self._tags = tags
         self._possible_tag = ""
         self._shown = self._phrased = 0
         self._found: deque[tuple[int, str]] = deque()
@@ -27,7 +31,7 @@ class Styles:
     def push(self, delta: str, *, last: bool = False) -> str:
         text, self._possible_tag = self._possible_tag + delta, ""
         shown, position = [], 0
-        for tag in self._tag.finditer(text, partial=not last) if self._tag else ():
+        for tag in self._find(text, last) if self._tags else ():
             shown.append(self._show(text[position : tag.start()]))
             position = tag.end()
             if tag.partial:
@@ -47,6 +51,10 @@ class Styles:
         self._phrased = ends[-1]
         styled = (" ".join([*before, word]) for before, word in zip(tags, words, strict=True))
         return replace(phrase, text=" ".join(styled))
+
+    def _find(self, text: str, last: bool) -> Iterator[regex.Match[str]]:
+        pattern = _TAG + (_AT_THE_END if last else _MORE_TO_COME)
+        return regex.finditer(pattern, text, regex.IGNORECASE, partial=not last, tags=self._tags)
 
     def _show(self, text: str) -> str:
         text = text if self._shown else text.lstrip()

@@ -9,6 +9,7 @@ import pytest
 from tests.support.devices import FakeSoundSystem, wait_until
 from tests.support.engines import Events, HummingVoice, ScriptedChat, still
 from tests.support.hub import Fault, Hub
+from tests.support.machines import card, pretend
 from voicedesk.assistant import Assistant, DevicesListed, Level, ModelsLoaded, SetupNeeded
 from voicedesk.conversation.events import Notice, Phase, TurnEnded
 from voicedesk.errors import VoicedeskError
@@ -330,3 +331,24 @@ def test_each_stage_can_be_moved_and_the_choice_is_saved(gpu, start, shelf, even
     assert backends_in_use(events) == ["cpu"] * 3
     assert shelf.loaded.count("parakeet") == 1
     assert SettingsStore().current.llm_backend == "cpu"
+
+
+@pytest.mark.parametrize(("card_gib", "unloads"), [(24, False), (4, True)])
+def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
+    start, shelf, events, monkeypatch, card_gib, unloads
+):
+    def run(trials, model, *_):
+        if model.id == "smollm2-1.7b":
+            seen.append((assistant.phase, bool(assistant._fleet.loaded)))
+        return Trial(ms=1, cpu_ms=9)
+
+    pretend(ModelStore(), monkeypatch, 32, gpu=card(card_gib))
+    monkeypatch.setattr(providers, "describe_device", lambda backend: "")
+    monkeypatch.setattr(fleet.crashes, "watch", lambda backends: None)
+    monkeypatch.setattr(Trials, "_run", run)
+    assistant, seen = start(), []
+    shelf.engines["smollm2-1.7b"] = VoicedeskError("It is damaged.")
+    assistant.change_settings(llm="smollm2-1.7b")
+    assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT
+    assert seen == [(Phase.LOADING, False) if unloads else (Phase.IDLE, True)]
+    assert answers(assistant, events)

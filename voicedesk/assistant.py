@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from voicedesk.models.hardware import Hardware
     from voicedesk.models.supply import Supplier
 
+_LETTING_GO_S = 1.0  # a conversation that has been closed never answers
+
 
 @dataclass(frozen=True)
 class Level(Event):
@@ -262,7 +264,7 @@ class Assistant:
         """Made on the loader's thread, since ONNX Runtime comes with it and the window opens first."""
         from voicedesk.models.fleet import Fleet
 
-        return Fleet(self.store, self._notify, forgiving=True)
+        return Fleet(self.store, self._notify, forgiving=True, before_unloading=self._stand_down)
 
     def _hardware(self, cancel: CancelToken) -> "Hardware":
         from voicedesk.models.hardware import Hardware
@@ -282,11 +284,11 @@ class Assistant:
             cancel.check()
             return answer
 
-        return Supplier(
-            choice, self.backends, self.store, Customer(agrees, self._report, self._notify), cancel
-        )
+        customer = Customer(agrees, self._report, self._notify, self._fleet.make_room)
+        return Supplier(choice, self.backends, self.store, customer, cancel)
 
     def _load(self, choice: Choice, saved: dict[str, str], download: bool, cancel: CancelToken) -> None:
+        was_ready = self._ready
         try:
             cancel.check()
             supplier = self._supplier(choice, download, cancel)
@@ -302,10 +304,14 @@ class Assistant:
             if cancel.cancelled:  # a later choice has taken over, and is not this one's to take back
                 return
             self._emit(Notice(explain(error), is_error=True))
+            if was_ready:
+                self._take_back_choice()
             if not self._ready:
-                self._conversation.suspend(Phase.ERROR)
+                if was_ready:  # the models that worked were unloaded to make room
+                    self.start(download=False)
+                else:
+                    self._conversation.suspend(Phase.ERROR)
                 return
-            self._take_back_choice()
         self._announce_models()
 
     def _in_background(self, call: Callable[[], object]) -> None:
@@ -342,9 +348,7 @@ class Assistant:
         manner = manner_for(settings, dict(zip(ROLES, models, strict=True)), self._notify)
         if self._ready and self._fleet.holds(placements) and manner == self._manner:
             return
-        self._ready = False
-        self.studio.stop()
-        self._conversation.suspend(Phase.LOADING)
+        self._stand_down()
         self._fleet.switch(placements, self.backends)
         recognizer, chat, voice = (self._fleet.loaded[role].engine for role in ROLES)
         stages = Stages(chat, Narrator(voice, self._worker), manner.hears_directly, recognizer=recognizer)
@@ -364,6 +368,11 @@ class Assistant:
         self._apply_manner()
         self._apply_standby()
         self._conversation.use(stages)
+
+    def _stand_down(self) -> None:
+        self._ready = False
+        self.studio.stop()
+        self._conversation.suspend(Phase.LOADING).wait(_LETTING_GO_S)
 
     def _give_up_on(self, error: BackendError) -> None:
         self._fleet.broken[error.backend.id] = str(error)

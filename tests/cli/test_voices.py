@@ -88,7 +88,7 @@ def test_nothing_but_a_yes_or_its_own_flag_is_consent(run, typed, terminal):
 
 def test_at_a_terminal_consent_is_asked_and_the_words_can_be_corrected(run):
     result = run(*ADD, "--json", stdin="yes\nGuten Morgen, Zoë.\n".encode(), terminal=True)
-    assert "my sister" in result.err
+    assert "my sister" in result.err.lower()
     assert result.json["transcript"] == SavedVoices().get("Gran").transcript == "Guten Morgen, Zoë."
 
 

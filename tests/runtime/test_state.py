@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
+import pytest
 
 from tests.support.software_gpu import on_software_gpu
-from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.backends import CPU, BackendError
 from voicedesk.runtime.cache import AttentionCache, AttentionShape
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.providers import backends
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.session import InferenceError, Workload
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 
@@ -79,3 +82,15 @@ def test_attention_with_partial_rotation(tmp_path):
 
 def test_replayed_runs_keep_their_state_too(tmp_path):
     on_software_gpu(check_on_webgpu, tmp_path)
+
+
+def test_invalid_numbers_are_blamed_on_a_device_only_twice_running(tmp_path):
+    graph = new_graph(tmp_path, replace(CPU, id="gpu"))
+    graph.output("root", graph.op("Sqrt", graph.input("x", np.float32, [1])))
+    session, good, bad = graph.session(Workload.TINY), *({"x": np.float32([x])} for x in (4, -4))
+    for _ in range(2):
+        assert session.run(good) == [2]
+        with pytest.raises(InferenceError, match="invalid numbers on gpu"):
+            session.run(bad)
+    with pytest.raises(BackendError, match="invalid numbers"):
+        session.run(bad)

@@ -23,7 +23,8 @@ def card(size_gib):
 
 def pretend(store, monkeypatch, memory_gb, cpu_gb_per_s=60, gpu=None):
     """`gpu` is a `Gpu`, None for none, or "unknown" for one that works but does not tell its memory."""
-    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=int(memory_gb * GB)))
+    memory = SimpleNamespace(total=int(memory_gb * GB), available=int(memory_gb * GB))
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     monkeypatch.setattr(psutil, "cpu_percent", lambda interval: 0)
     monkeypatch.setattr(providers, "backends", lambda: {"cpu": CPU, **({"gpu": GPU} if gpu else {})})
     monkeypatch.setattr(providers, "inventory", lambda: [gpu])

@@ -56,10 +56,12 @@ class Conversation:
 
         self._inbox.put(adopt)
 
-    def suspend(self, phase: Phase) -> None:
-        """Lets go of the models, while others load or after they failed to."""
+    def suspend(self, phase: Phase) -> threading.Event:
+        """Lets go of the models, while others load or after they failed to. The event tells when."""
         self._cue(machine.Rest(phase))
         self._inbox.put(lambda: setattr(self, "_stages", None))
+        self._inbox.put((done := threading.Event()).set)
+        return done
 
     def set_manner(self, system_prompt: str, delivery: Delivery) -> None:
         def adopt() -> None:

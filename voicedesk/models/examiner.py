@@ -52,6 +52,8 @@ class Examiner:
 
     def _examine(self, model: Model, stages: Stages, folder: Path) -> None:
         backend = self._backend_for(model, stages, folder)
+        if backend != CPU:
+            self._hardware.make_room(model)
         try:
             findings = builder.check(model, self._store, folder, backend, self._cancel)
         except VoicedeskError as error:

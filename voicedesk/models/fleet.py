@@ -12,11 +12,13 @@ from voicedesk.models import crashes
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.hardware import Hardware
 from voicedesk.models.loading import load
-from voicedesk.models.machine import fits_in_memory
+from voicedesk.models.machine import RESERVED_GPU_BYTES, Machine, fits_in_memory, memory_bytes
+from voicedesk.models.records import Records
 from voicedesk.models.seating import seat, stages_of
 from voicedesk.models.status import Placement
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO, CPU, BackendError
+from voicedesk.runtime.session import free_dropped_weights
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,15 @@ class Loaded:
 class Fleet:
     """With `forgiving`, even a backend that was asked for by name gives way to the CPU, with a notice."""
 
-    def __init__(self, store: ModelStore, on_notice: Callable[[str], None], *, forgiving: bool) -> None:
+    def __init__(
+        self,
+        store: ModelStore,
+        on_notice: Callable[[str], None],
+        *,
+        forgiving: bool,
+        before_unloading: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._before_unloading = before_unloading
         self.loaded: dict[Role, Loaded] = {}
         self.broken: dict[str, str] = {}
         """Backends that failed in use, with the cause. They are left alone until that is cleared."""
@@ -39,7 +49,7 @@ class Fleet:
     def place(
         self, models: list[Model], backends: Mapping[Role, str], cancel: CancelToken
     ) -> dict[Model, Placement]:
-        hardware = Hardware(self._store, self._on_notice, cancel)
+        hardware = Hardware(self._store, self._on_notice, cancel, self.make_room)
         placed: dict[Model, Placement] = {}
         while True:  # a model that fails its trial leaves its room on the GPU to another
             seating = seat(stages_of(models), hardware.study(backends))
@@ -53,6 +63,14 @@ class Fleet:
                 self._on_notice(notice)
         return {model: placed[model] for model in models}
 
+    def make_room(self, model: Model) -> None:
+        """Unloads everything if the GPU cannot hold `model` too, or its trial would blame the backend."""
+        on_gpu = {each.model for each in self.loaded.values() if each.placement.backend != CPU}
+        gpu = Machine(Records(self._store)).gpu
+        if on_gpu and gpu and RESERVED_GPU_BYTES + memory_bytes([model, *on_gpu]) > gpu.memory_bytes:
+            self._before_unloading()
+            self._unload()
+
     def holds(self, placements: Mapping[Model, Placement]) -> bool:
         return {each.model: each.placement for each in self.loaded.values()} == placements
 
@@ -62,10 +80,7 @@ class Fleet:
         kept = {
             key: kept[key] for model, place in placements.items() if (key := (model, place.backend)) in kept
         }
-        had_models, self.loaded = bool(self.loaded), {}
-        if had_models:
-            gc.unfreeze()
-            gc.collect()
+        self._unload()
         if (risky := {place.backend.id for place in placements.values()} - {CPU.id}) != self._watched:
             crashes.watch(risky)
             self._watched = risky
@@ -84,6 +99,13 @@ class Fleet:
         with ThreadPoolExecutor(thread_name_prefix="loading") as pool:  # each load keeps only one core busy
             started = {each.model: each for each in pool.map(start, placements)}
         self.loaded = {role: started[model] for role, model in stages_of(started).items()}
+
+    def _unload(self) -> None:
+        if self.loaded:
+            self.loaded = {}
+            gc.unfreeze()
+            gc.collect()
+            free_dropped_weights()
 
     def _place(self, model: Model, wanted: str, hardware: Hardware) -> Placement:
         if wanted in self.broken and self._forgiving:

@@ -17,9 +17,19 @@ from voicedesk.runtime.backends import AUTO, CPU, Backend
 
 
 class Hardware:
-    """Its methods may run trials, which takes seconds."""
+    """Its methods may run trials, which takes seconds.
 
-    def __init__(self, store: ModelStore, on_notice: Callable[[str], None], cancel: CancelToken) -> None:
+    `make_room` is called before another process loads a model onto the GPU.
+    """
+
+    def __init__(
+        self,
+        store: ModelStore,
+        on_notice: Callable[[str], None],
+        cancel: CancelToken,
+        make_room: Callable[[Model], None] = lambda model: None,
+    ) -> None:
+        self.make_room = make_room
         self.trials, self._on_notice, self._cancel = Trials(store), on_notice, cancel
         self._timed = False
 
@@ -118,4 +128,5 @@ class Hardware:
     def _trial(self, model: Model, backend: Backend, folder: Path | None) -> Trial:
         if not self.trials.known(model, backend):
             self._on_notice(f"Trying {model.name} on {backend.id}. This happens once.")
+            self.make_room(model)
         return self.trials.result(model, backend, self._cancel, folder)

@@ -28,6 +28,7 @@ class Customer:
     """Asked before each download, and told whether `missing` had listed the model."""
     on_progress: Callable[[Progress], None]
     on_notice: Callable[[str], None]
+    make_room: Callable[[Model], None] = lambda model: None
 
 
 class _Setback(Exception):
@@ -49,7 +50,7 @@ class Supplier:
         self._choice, self._backends, self._store = choice, backends, store
         self._customer, self._cancel = customer, cancel
         self._lists = preferences(choice)
-        self._hardware = Hardware(store, customer.on_notice, cancel)
+        self._hardware = Hardware(store, customer.on_notice, cancel, customer.make_room)
         self._examiner = Examiner(store, self._hardware, backends, customer.on_notice, cancel)
         self._obstacles: dict[Model, str] = {}
         self._foreseen: list[Model] = []

@@ -16,7 +16,6 @@ from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import Model
 from voicedesk.models.child import ChildFailure, Report, call_in_child
-from voicedesk.models.machine import fits_in_memory
 from voicedesk.models.records import Records
 from voicedesk.models.status import Trial
 from voicedesk.models.store import ModelStore
@@ -28,6 +27,7 @@ from voicedesk.runtime.session import Array
 LONGEST_TRIAL_S = 180
 _MORE_S_PER_GB = 60  # it is loaded twice, perhaps from a slow disk
 _BUSY_PERCENT = 40
+_MEMORY_MARGIN = 1.2  # if the CPU's copy ran out of memory, the other backend would get the blame
 _MOST_DIFFERENCE = 0.3  # backends round activations to 8 bits differently; a broken kernel gives about 1
 
 
@@ -77,7 +77,8 @@ class Trials:
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
                 if model:
                     folder = folder or self._store.folder(model)
-                    job = partial(_compare, model, folder, backend, fits_in_memory(model))
+                    with_cpu = psutil.virtual_memory().available > _MEMORY_MARGIN * model.memory_bytes
+                    job = partial(_compare, model, folder, backend, with_cpu)
                 else:
                     job = partial(_probe, Path(scratch), backend)
                 return call_in_child(job, lambda report: None, log, limited)

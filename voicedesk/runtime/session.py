@@ -71,6 +71,7 @@ class Session:
         )
         self._replays = backend.replays and workload is Workload.STEPS
         self._slots = slots
+        self._was_invalid = False
         self._recording_numbers = itertools.count()
         options = _options(workload, backend, folder)
         provider_options = {
@@ -78,8 +79,8 @@ class Session:
             **({"enableGraphCapture": "1"} if self._replays else {}),
         }
         with self._lock:
-            if backend in _hoarding:
-                _free_dropped_weights(backend)
+            if backend.hoards:
+                free_dropped_weights()
             arguments = attach(backend, options, provider_options)
             try:
                 self._session = onnxruntime.InferenceSession(graph, options, enable_fallback=0, **arguments)
@@ -138,9 +139,19 @@ class Session:
             except Exception as error:
                 cancel.check()  # a terminated run raises the same types as a failed one
                 raise self._failure(error) from error
-        if self._backend != CPU and any(np.isnan(result).any() for result in results):
-            raise BackendError(self._backend, "it computed invalid numbers")
+        if self._backend != CPU:
+            self._require_numbers(results)
         return results
+
+    def _require_numbers(self, results: list[Array]) -> None:
+        """Once may be the model's fault. Twice running is the device's."""
+        again, self._was_invalid = self._was_invalid, any(np.isnan(result).any() for result in results)
+        if self._was_invalid and again:
+            raise BackendError(self._backend, "it computed invalid numbers")
+        if self._was_invalid:
+            raise InferenceError(
+                f"A model computed invalid numbers on {self._backend.id}. Try again, or change the backend."
+            )
 
     def _interrupt(self, options: Any) -> None:
         if not self._replays:  # half a recording would be replayed as if it were whole
@@ -210,17 +221,17 @@ def _options(workload: Workload, backend: Backend, folder: Path | None) -> Any:
     return options
 
 
-def _free_dropped_weights(backend: Backend) -> None:
+def free_dropped_weights() -> None:
     """Or each change of model would leave the last one's weights on the card."""
-    _hoarding.discard(backend)
     model = parser.parse_model("""
         <ir_version: 10, opset_import: ["" : 21]>
         convolve (float[1, 1, 4, 4] x) => (float[1, 1, 3, 3] y) <float[1, 1, 2, 2] w = {1, 1, 1, 1}> {
             y = Conv(x, w)
         }
     """)
-    session = Session(model.SerializeToString(), Workload.TINY, replace(backend, hoards=False))
-    session.run({"x": np.zeros((1, 1, 4, 4), np.float32)})
+    while _hoarding:
+        session = Session(model.SerializeToString(), Workload.TINY, replace(_hoarding.pop(), hoards=False))
+        session.run({"x": np.zeros((1, 1, 4, 4), np.float32)})
 
 
 def _threads() -> int:

@@ -10,14 +10,21 @@ from voicedesk.conversation.listening import VOICE_STOPPED_S
 from voicedesk.engines.protocols import Recognizer
 
 _BLOCK = SPEECH_RATE_HZ // 100
+# In the loudest noise, one take's word error moves by two points with the stretch of noise that it gets.
+_CONDITIONS = (("as recorded", None, 1), ("noise at 10 dB", 10, 1), ("noise at 0 dB, four takes", 0, 4))
 
 
 def measure() -> Table:
     clips, recognizer = english_clips(), engine("parakeet")
-    references, rows = list(clips.values()), [("word error", "voicedesk", "other", "target")]
+    rows = [("word error", "voicedesk", "other", "target")]
     noise = samples_of(shared("data", "noise", "noise-sample.wav"))
-    for name, ratio_db in (("as recorded", None), ("noise at 10 dB", 10), ("noise at 0 dB", 0)):
-        pairs = [_early_and_late(recognizer, _in_noise(samples_of(clip), noise, ratio_db)) for clip in clips]
+    for name, ratio_db, takes in _CONDITIONS:
+        pairs = [
+            _early_and_late(recognizer, _in_noise(samples_of(clip), np.roll(noise, shift), ratio_db))
+            for shift in np.arange(takes) * len(noise) // takes
+            for clip in clips
+        ]
+        references = list(clips.values()) * takes
         early, late = (word_error(references, list(texts)) for texts in zip(*pairs, strict=True))
         target = against(early <= late + 0.3, "no higher, to 0.3")
         rows.append(

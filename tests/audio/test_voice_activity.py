@@ -39,6 +39,14 @@ def test_the_voice_is_found_where_it_is(follow, speak, judged, gain):
     assert activity.voice_end / SPEECH_RATE_HZ == pytest.approx(1 + len(speech) / SPEECH_RATE_HZ, abs=0.35)
 
 
+def test_the_louder_the_noise_the_longer_a_word_s_end_is_waited_for(follow, speak):
+    speech = np.pad(speak(QUESTION), SPEECH_RATE_HZ)
+    noise = np.resize(hiss(10, speech.std()), len(speech))
+    heard = [follow(speech + noise * gain) for gain in (1 / 5, 1)]
+    waited_s = [(each.voice_end - each.position + each.pause) / SPEECH_RATE_HZ for each in heard]
+    assert waited_s == pytest.approx([0.15, 0.45], abs=0.02)
+
+
 @pytest.mark.parametrize("judged", [True, False], ids=["with Silero", "by loudness"])
 def test_zeros_and_hiss_are_no_voice(follow, judged):
     assert follow(np.zeros(5 * SPEECH_RATE_HZ, np.float32), hiss(5), judged=judged).voice_end == 0

@@ -17,12 +17,13 @@ _ENTER, _LEAVE = 0.5, 0.35
 _EVIDENCE_TO_BEGIN, _EVIDENCE_TO_GO_ON = 3.0, 1.0
 _SETTLING_FRAMES, _UNSETTLED_TRUST = 9, 0.55  # a fresh judge takes most sudden sounds for speech
 _JUDGE_EARLY_SAMPLES = int(0.35 * SPEECH_RATE_HZ)  # by this much a judge may miss the end of a word
-_NOISY_TAIL_SAMPLES = int(0.15 * SPEECH_RATE_HZ)
 _HISTORY_BLOCKS = 2 * SPEECH_RATE_HZ // _BLOCK_SAMPLES
 _JUDGED_PEAK = 0.3
 _MOST_GAIN = 300.0
 _ABOVE_NOISE = 2.0
 _BELOW_VOICE = 0.02
+# (noise as a share of the loudest sound, seconds): so much of a word's end may lie under that noise.
+_HIDDEN_TAILS = ((0.15, 0.45), (_BELOW_VOICE, 0.15))
 
 
 class VoiceActivity:
@@ -45,7 +46,7 @@ class VoiceActivity:
         self._unread: Samples = np.zeros(0, np.float32)
         self._peak = 0.0
         self._threshold = 0.0
-        self._noisy = False
+        self._hidden_tail_s = 0.0
 
     @property
     def pause(self) -> int:
@@ -70,14 +71,14 @@ class VoiceActivity:
                 self.voice_end = self.position
 
     def _may_be_voice(self, level: float) -> bool:
-        if level > self._threshold:
-            return self.pause <= _JUDGE_EARLY_SAMPLES
-        return self._noisy and self.pause <= _NOISY_TAIL_SAMPLES  # a word's weak end may lie under the noise
+        if level > self._threshold and self.pause <= _JUDGE_EARLY_SAMPLES:
+            return True
+        return self.pause < self._hidden_tail_s * SPEECH_RATE_HZ
 
     def _hear_frame(self, frame: Samples) -> None:
         noise, loudest = self._noise(), max(self._levels)
         self._threshold = max(_ABOVE_NOISE * noise, _BELOW_VOICE * loudest)
-        self._noisy = noise > _BELOW_VOICE * loudest
+        self._hidden_tail_s = next((tail_s for share, tail_s in _HIDDEN_TAILS if noise > share * loudest), 0)
         # After digital silence, which muted and gated microphones give, a judge misses speech in noise.
         self._judged_frames += (has_sound := bool(frame.any()))
         probability = self._judge(self._amplified(frame)) if has_sound else 0.0

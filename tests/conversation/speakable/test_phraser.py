@@ -1,3 +1,6 @@
+import string
+from itertools import product
+
 import pytest
 import regex
 from hypothesis import given, settings
@@ -154,6 +157,13 @@ def test_early_cuts_lose_repeat_and_change_no_word(deltas, min_words, random):
             assert cut.following
             phrases.append(cut)
     assert words(phrases + phraser.flush()) == words(phrases_of(deltas))
+
+
+@pytest.mark.parametrize("opening", ["5", "20", "1990", "3:30", "visit", "St.", "IV", "$5", "km", "-", "'"])
+def test_nothing_holds_back_the_sentences_after_it(opening):
+    for before, gap in product(string.ascii_letters + string.digits + ".,:;!?%)'", ["", " "]):
+        text = f"You shoul{before}{gap}{opening} and go on. That is all. And"
+        assert texts(Phraser().push(text))[-1:] == ["That is all."], text
 
 
 @settings(max_examples=300)

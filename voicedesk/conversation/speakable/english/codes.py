@@ -8,7 +8,7 @@ from voicedesk.conversation.speakable.scanner import Match, Rule, starting_with
 _GROUP = regex.compile(r"[0-9]+|[A-Z]+")
 _END = r"(?!\w|[.,]\d)"
 _CODE_CUE = (
-    r"\W(?:ending in|ends in|PIN|[Pp]in|ZIP|[Zz]ip|[Cc]ode|[Ee]xtension|ext\.?|ID)(?: number)?(?: is|:)? "
+    r"\W(?:ending in|ends in|PIN|[Pp]in|ZIP|[Zz]ip|[Cc]ode|[Ee]xtension|ext|ext\.|ID)(?: number)?(?: is|:)? "
 )
 _DIAL_CUE = r"\W(?:[Cc]all|[Dd]ial|[Tt]ext)(?:ing)? "
 

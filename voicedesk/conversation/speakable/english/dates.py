@@ -32,7 +32,7 @@ _END = r"(?![\w%]|[.,:/]\d)"
 _WEEKDAY = any_of(_WEEKDAYS)
 _DATE_OR_TIME = rf"(?:{_SHORT_MONTH}[a-z]{{0,6}}\.? \d|\d\d?(?:[:/]\d| ?[ap]\.?m|{_TH} {_SHORT_MONTH}))"
 _DATE_CUE = r"\W(?:[Oo]n|[Dd]ue|[Uu]ntil) "
-_DURATION_CUE = r"\W(?:for|in|after|every|[Ww]ait|takes?|took|about|within|under) "
+_DURATION_CUE = r"\W(?:for|in|after|every|[Ww]ait|take|takes|took|about|within|under) "
 
 
 def _month(written: str) -> str:

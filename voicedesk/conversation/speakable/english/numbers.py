@@ -17,7 +17,7 @@ _YEAR_CUE = r"\W(?:[Ii]n|[Ss]ince|[Bb]y|[Tt]he|[Uu]ntil|[Yy]ear|AD) "
 _PLURAL_NOUN = r"(?:people|men|women|children|feet|[a-z]{2,20}[^\Wsuia]s)(?!\w)"
 _OPERATOR = "(?:[+*×÷=]| / )"
 _COUNTED_OR_CALCULATED = rf" {_PLURAL_NOUN}| ?{_OPERATOR}|[-–]\d{{3}}(?!\d)"
-_SCORE_CUE = r"\W(?:[Rr]at(?:ed|ing)|[Ss]cored?)(?::| of| is| it)? "
+_SCORE_CUE = r"\W(?:[Rr]at(?:ed|ing)|[Ss]core|[Ss]cored)(?::| of| is| it)? "
 _SCORE = r"(?P<amount>\d{1,3}(?:\.\d)?)/(?P<best>5|10|100)(?!\d)"
 
 

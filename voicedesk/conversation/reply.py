@@ -1,5 +1,6 @@
 """One attempt at a reply: text as it is written, phrase by phrase to the voice."""
 
+import math
 import re
 import threading
 import time
@@ -33,7 +34,8 @@ class Aloud:
 
 _RUNNING_DRY_S = 0.3
 _MOST_AHEAD_S = 120  # keeps a long text's sound from piling up in memory
-_MOST_SECONDS_PER_TOKEN = 0.07  # any slower, and a sentence begun early would break off
+_MOST_SECONDS_PER_TOKEN = 0.125  # any slower, and a sentence begun early would break off
+_TOKEN_SECONDS_PER_WORD = 0.025  # a slower writer needs a longer head start
 
 
 class ReplyObserver(Protocol):
@@ -137,11 +139,13 @@ class Reply:
     def _early_phrase(self, phraser: Phraser, token_times: list[float]) -> list[Phrase]:
         """Part of a sentence, if the speaker is waiting for it and the rest can follow in time."""
         first_few = token_times[:4]  # later ones share the worker with the voice
-        writes_fast = first_few[-1] - first_few[0] < _MOST_SECONDS_PER_TOKEN * (len(first_few) - 1)
+        token_s = (first_few[-1] - first_few[0]) / (len(first_few) - 1) if first_few[1:] else math.inf
         speaks_fast = self._narrator.voice.min_words == 1 and not self._narrator.pace.is_slow
-        wanted = writes_fast and speaks_fast and self._narration.ahead_s < _RUNNING_DRY_S
+        if token_s > _MOST_SECONDS_PER_TOKEN or not speaks_fast or self._narration.ahead_s >= _RUNNING_DRY_S:
+            return []
         in_mid_sentence = any(phrase.following for phrase in self._narration.phrases[-1:])
-        return [phrase] if wanted and (phrase := phraser.cut_early(urgent=in_mid_sentence)) else []
+        phrase = phraser.cut_early(urgent=in_mid_sentence, at_least=round(token_s / _TOKEN_SECONDS_PER_WORD))
+        return [phrase] if phrase else []
 
     def _show(self, piece: str, *, last: bool = False) -> str:
         if text := self._styles.push(piece, last=last):

@@ -123,6 +123,13 @@ def test_an_early_cut_is_no_shorter_than_the_voice_likes():
     assert early_cut("The capital of France ", min_words=3) is None
 
 
+def test_a_head_start_is_waited_for_unless_the_sound_would_break_off():
+    phraser = Phraser()
+    phraser.push("The sky is ")
+    assert phraser.cut_early(at_least=4) is None
+    assert phraser.cut_early(urgent=True, at_least=4).text == "The sky"
+
+
 def test_the_first_clause_goes_on_after_an_early_cut():
     phraser = Phraser()
     phraser.push("The sky is ")

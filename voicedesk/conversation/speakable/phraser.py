@@ -50,12 +50,14 @@ class Phraser:
         """The phrases that are now settled."""
         return self._read(delta, last=False)
 
-    def cut_early(self, *, urgent: bool = False) -> Phrase | None:
+    def cut_early(self, *, urgent: bool = False, at_least: int = 0) -> Phrase | None:
         """The pending words up to their best boundary, for a listener who is waiting. None if too soon.
 
         It is `urgent` if the sound would otherwise break off, which is worse than a poor boundary.
+        Otherwise it has `at_least` so many words.
         """
-        shortest, words = max(1 if urgent else _MIN_EARLY_WORDS, self._min_words), self._pending
+        shortest = max(1 if urgent else max(_MIN_EARLY_WORDS, at_least), self._min_words)
+        words = self._pending
         if begun := self._scanner.peek(_BEGUN_WORD):  # not to be spoken yet, but good context
             words = [*words, Word(begun[1], self._written_end, joined=False)]
         if len(words) <= shortest:

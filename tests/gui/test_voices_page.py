@@ -222,12 +222,14 @@ def test_a_download_is_asked_for_and_one_that_fails_leaves_the_voice_as_it_was(s
     assert SettingsStore().current.voice == answer(user, engines["mimic"]).speaker == "Finch"
 
 
-def test_after_a_model_fails_to_load_the_one_before_can_be_chosen_again(start, engines):
+def test_after_a_model_fails_to_load_the_one_before_comes_back(start, engines):
     user = start()
     engines["mimic"] = None
     user.click("Use: Mimic")
-    user.click(f"Use: {PIPER}")
+    user.find("Dismiss")
+    user.wait_until(lambda: user.assistant.phase is Phase.IDLE)
     user.find(f"In use: {PIPER}")
+    assert SettingsStore().current.tts != "mimic"
 
 
 def test_the_page_fits_the_narrowest_window(start, gran):

@@ -10,9 +10,10 @@ from tests.support.devices import FakeSoundSystem, wait_until
 from tests.support.engines import Events, HummingVoice, ScriptedChat, still
 from tests.support.hub import Fault, Hub
 from tests.support.machines import card, pretend
-from voicedesk.assistant import Assistant, DevicesListed, Level, ModelsLoaded, SetupNeeded
+from voicedesk.assistant import Assistant, DevicesListed, Level
 from voicedesk.conversation.events import Notice, Phase, TurnEnded
 from voicedesk.errors import VoicedeskError
+from voicedesk.loader import ModelsLoaded, SetupNeeded
 from voicedesk.models import fleet
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.profiles import Choice
@@ -339,7 +340,7 @@ def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
 ):
     def run(trials, model, *_):
         if model.id == "smollm2-1.7b":
-            seen.append((assistant.phase, bool(assistant._fleet.loaded)))
+            seen.append((assistant.phase, bool(assistant.loader._fleet.loaded)))
         return Trial(ms=1, cpu_ms=9)
 
     pretend(ModelStore(), monkeypatch, 32, gpu=card(card_gib))

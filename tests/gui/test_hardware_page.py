@@ -1,5 +1,5 @@
 from tests.support.machines import card, pretend
-from voicedesk.assistant import HardwareListed, ModelsLoaded
+from voicedesk.loader import HardwareListed, ModelsLoaded
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.status import BackendStatus, Placement, Trial
 from voicedesk.runtime.backends import CPU

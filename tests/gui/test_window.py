@@ -3,10 +3,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QColor
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QRadioButton, QSlider
 
-from voicedesk.assistant import Installing, ModelsLoaded, SetupNeeded
 from voicedesk.conversation.events import Notice, Phase, PhaseChanged
 from voicedesk.gui import theme
 from voicedesk.gui.talk_key import REPEAT_GAP_MS
+from voicedesk.loader import Installing, ModelsLoaded, SetupNeeded
 from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.models.profiles import Offer
 from voicedesk.models.progress import Progress

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from voicedesk.assistant import ConsentNeeded, Installing, ModelsLoaded, SetupNeeded
 from voicedesk.conversation.events import Event, Phase, PhaseChanged
 from voicedesk.gui.download_question import TermsQuestion
 from voicedesk.gui.widgets import button, card, column, label, row
+from voicedesk.loader import ConsentNeeded, Installing, ModelsLoaded, SetupNeeded
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.progress import Progress, format_size
 

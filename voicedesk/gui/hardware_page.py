@@ -5,10 +5,11 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLayout
 
-from voicedesk.assistant import Assistant, HardwareListed, ModelsLoaded
+from voicedesk.assistant import Assistant
 from voicedesk.conversation.events import Event
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, card, column, frame, label, row
+from voicedesk.loader import HardwareListed, ModelsLoaded
 from voicedesk.models.catalogue import MODELS, Role
 from voicedesk.models.profiles import recall_plan
 from voicedesk.models.status import BackendStatus

@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout, QRadioButton, QWidget
 
-from voicedesk.assistant import Assistant, SetupNeeded
+from voicedesk.assistant import Assistant
 from voicedesk.conversation.events import Event
 from voicedesk.gui.icons import Icon
 from voicedesk.gui.model_facts import facts, list_models, list_terms, total_size
@@ -20,6 +20,7 @@ from voicedesk.gui.widgets import (
     restyle,
     row,
 )
+from voicedesk.loader import SetupNeeded
 from voicedesk.models.profiles import Offer
 from voicedesk.models.progress import format_size
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QApplication, QStackedWidget, QWidget
 
-from voicedesk.assistant import Assistant, Installing, ModelsLoaded, SetupNeeded
+from voicedesk.assistant import Assistant
 from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
 from voicedesk.gui.conversation_page import ConversationPage
 from voicedesk.gui.download import DownloadPanel
@@ -18,6 +18,7 @@ from voicedesk.gui.setup_page import SetupPage
 from voicedesk.gui.talk_key import TalkKey, UnusableKeyError, parse_talk_key
 from voicedesk.gui.voices.page import VoicesPage
 from voicedesk.gui.widgets import column, readable
+from voicedesk.loader import Installing, ModelsLoaded, SetupNeeded
 from voicedesk.settings import Settings
 
 

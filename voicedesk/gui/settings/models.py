@@ -5,13 +5,14 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from voicedesk.assistant import Assistant, ModelsLoaded, SetupNeeded
+from voicedesk.assistant import Assistant
 from voicedesk.conversation.events import Event
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui.choosing import choose_models
 from voicedesk.gui.model_facts import facts, total_size
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import column, frame, label
+from voicedesk.loader import ModelsLoaded, SetupNeeded
 from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role
 
 

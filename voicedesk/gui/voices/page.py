@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QWidget
 
-from voicedesk.assistant import Assistant, ModelsLoaded, SetupNeeded
+from voicedesk.assistant import Assistant
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Event, Phase, PhaseChanged
 from voicedesk.errors import VoicedeskError
@@ -17,6 +17,7 @@ from voicedesk.gui.voices.model_card import ModelCard
 from voicedesk.gui.voices.new_voice import NewVoiceDialog
 from voicedesk.gui.voices.saved_row import SavedRow
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, card, column, label, row
+from voicedesk.loader import ModelsLoaded, SetupNeeded
 from voicedesk.models.catalogue import Model
 from voicedesk.voices.events import VoicesListed
 from voicedesk.voices.names import best_model, cloning_models, voice_models

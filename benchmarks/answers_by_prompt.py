@@ -1,0 +1,20 @@
+"""The same questions under each system prompt that was considered."""
+
+from benchmarks.answers import COLUMNS, replies, score
+from benchmarks.material import engine
+from benchmarks.report import Table
+
+PROMPTS = (
+    "You are a voice assistant. Answer the question directly in one short sentence.",
+    "You are a knowledgeable voice assistant. Answer correctly, in one complete sentence.",
+    "You are a helpful assistant. Keep your answers short.",
+    "Answer the question directly in one short sentence.",
+)
+
+
+def measure() -> Table:
+    chat = engine("smollm2-360m")
+    return [
+        ("system prompt", *COLUMNS),
+        *((prompt, *score(dict(replies(chat, prompt)))) for prompt in PROMPTS),
+    ]

@@ -5,6 +5,7 @@ sends back pickled reports and then its outcome. Whatever else it prints goes to
 """
 
 import errno
+import faulthandler
 import os
 import pickle
 import signal
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from voicedesk.cancel import CancelToken
+from voicedesk.desktop.executable import child_command
 from voicedesk.errors import VoicedeskError
 
 Result = TypeVar("Result")
@@ -67,7 +69,7 @@ def _start(log: Path) -> "subprocess.Popen[bytes]":
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("wb") as errors:
         return subprocess.Popen(
-            [sys.executable, "-P", "-X", "faulthandler", "-c", f"import {__name__}; {__name__}._serve()"],
+            child_command("job", "-c", f"import {__name__}; {__name__}.serve()"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=errors,
@@ -92,7 +94,9 @@ def _follow(child: "subprocess.Popen[bytes]", job: object, on_report: Report) ->
         on_report(message)
 
 
-def _serve() -> None:
+def serve() -> None:
+    """The child's side."""
+    faulthandler.enable()
     # Libraries print, and start programs of their own, so the pipes move out of their way.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -3,7 +3,6 @@
 import json
 import re
 import subprocess
-import sys
 import unicodedata
 import weakref
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from difflib import SequenceMatcher
 from itertools import accumulate
 from pathlib import Path
 
+from voicedesk.desktop.executable import child_command
 from voicedesk.errors import VoicedeskError
 
 _CLOSING_MARK = re.compile(r"""([,;:.!?…—–])[)\]"'”’»]*\Z""")
@@ -40,10 +40,9 @@ class Phonemizer:
         return Phonemes(symbols[:-1], word_ends)
 
     def _start(self) -> None:
-        # -P keeps this folder's modules from shadowing the standard library's.
-        command = [sys.executable, "-P", str(Path(__file__).with_name("espeak_child.py")), self._language]
+        script = Path(__file__).with_name("espeak_child.py")
         self._child = subprocess.Popen(
-            command,
+            [*child_command("espeak", str(script)), self._language],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

@@ -1,0 +1,33 @@
+"""How to start voicedesk again, whether it runs on Python or as an installer's frozen program."""
+
+import os
+import sys
+from pathlib import Path
+
+APPLICATION_ID = "org.voicedesk.voicedesk"
+"""Names the menu entry and its icon, the Mac bundle, and the button on Windows's taskbar."""
+FROZEN: bool = getattr(sys, "frozen", False)
+CHILD_OPTION = "--child"
+
+
+def command(*, windowed: bool = False) -> list[str]:
+    """For others to keep: a login entry, a key binding. `windowed` opens no console on Windows."""
+    if not FROZEN:
+        return [_sibling("pythonw.exe" if windowed else "python.exe"), "-P", "-m", "voicedesk"]
+    # An AppImage is mounted somewhere new each time. Another program's may have left us its variables.
+    image, mount = os.environ.get("APPIMAGE"), os.environ.get("APPDIR")
+    if image and mount and Path(sys.executable).is_relative_to(mount):
+        return [image]
+    return [_sibling("voicedeskw.exe" if windowed else "voicedesk.exe")]
+
+
+def child_command(role: str, *python_arguments: str) -> list[str]:
+    """A frozen program is no interpreter, so packaging/launcher.py knows each child by its role."""
+    if FROZEN:
+        return [_sibling("voicedesk.exe"), CHILD_OPTION, role]
+    return [sys.executable, "-P", *python_arguments]
+
+
+def _sibling(windows_name: str) -> str:
+    """Only Windows has one program for the console and another for the window."""
+    return str(Path(sys.executable).with_name(windows_name)) if sys.platform == "win32" else sys.executable

@@ -1,6 +1,10 @@
 """What the chat model is told of the conversation so far."""
 
+from collections.abc import Iterable
+
 from voicedesk.engines.protocols import ChatModel, Message
+
+_MOST_RESTORED_TURNS = 50  # more than a local model keeps, and few enough to measure quickly
 
 
 class Memory:
@@ -8,6 +12,11 @@ class Memory:
         self.system_prompt = system_prompt
         self.turns = 0  # seeds the next reply, so that a repeated question need not get a repeated answer
         self._messages: list[Message] = []
+
+    @property
+    def texts(self) -> list[str]:
+        """Questions and replies in turn, oldest first."""
+        return [message.text for message in self._messages]
 
     def asking(self, question: str, instruction: str = "") -> list[Message]:
         """`instruction` is added to the system prompt."""
@@ -23,6 +32,14 @@ class Memory:
 
     def amend_reply(self, reply: str) -> None:
         self._messages = [*self._messages[:-1], Message("assistant", reply)]
+
+    def restore(self, turns: Iterable[tuple[str, str]]) -> None:
+        """Takes up an earlier conversation, from its questions and replies. The next `add` trims it."""
+        self._messages = [
+            message
+            for question, reply in list(turns)[-_MOST_RESTORED_TURNS:]
+            for message in (Message("user", question), Message("assistant", reply))
+        ]
 
     def clear(self) -> None:
         self._messages = []

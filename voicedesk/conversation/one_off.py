@@ -11,17 +11,16 @@ import numpy as np
 
 from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cancel import CancelToken
+from voicedesk.conversation.errands import Draft
 from voicedesk.conversation.events import Timings
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.ports import AudioOutput
-from voicedesk.conversation.reply import Reply, Writer
+from voicedesk.conversation.reply import Reply, Writer, recital
 from voicedesk.conversation.stages import Answerer, Stages
 from voicedesk.engines.generated import VoiceError
 from voicedesk.engines.transcription import transcribe
 from voicedesk.paths import QUESTION_CLIP
-
-_CHARACTERS_PER_STEP = 200
 
 
 @dataclass(frozen=True)
@@ -29,18 +28,19 @@ class Said:
     text: str
     spoken: str
     timings: Timings
+    skill: str | None = None
+
+
+def say_draft(draft: Draft, speaker: AudioOutput, asked_at: float) -> Said:
+    return _Waiter(draft).hear_out(speaker, asked_at)
 
 
 def say_reply(writer: Writer, narrator: Narrator, speaker: AudioOutput, asked_at: float) -> Said:
-    return _Waiter(Reply(writer, narrator, CancelToken())).hear_out(speaker, asked_at)
+    return say_draft(Reply(writer, narrator, CancelToken()), speaker, asked_at)
 
 
 def say_text(text: str, narrator: Narrator, speaker: AudioOutput) -> Said:
-    def pieces(cancel: CancelToken) -> Iterator[str]:
-        for start in range(0, len(text), _CHARACTERS_PER_STEP):
-            yield text[start : start + _CHARACTERS_PER_STEP]
-
-    return say_reply(pieces, narrator, speaker, time.monotonic())
+    return say_reply(recital(text), narrator, speaker, time.monotonic())
 
 
 def nowhere() -> AudioOutput:
@@ -72,7 +72,7 @@ def warm_voice(narrator: Narrator) -> None:
 
 
 class _Waiter:
-    def __init__(self, reply: Reply) -> None:
+    def __init__(self, reply: Draft) -> None:
         self._reply = reply
         self._done = threading.Event()
         self._error: Exception | None = None
@@ -86,7 +86,7 @@ class _Waiter:
             self._reply.stop()
         if self._error:
             raise self._error
-        return Said(self._reply.text, self._reply.spoken, self._reply.timings(asked_at))
+        return Said(self._reply.text, self._reply.spoken, self._reply.timings(asked_at), self._reply.skill)
 
     def wrote(self, text: str) -> None:
         pass

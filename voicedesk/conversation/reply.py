@@ -5,8 +5,9 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Generic, Protocol, TypeVar
 
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Timings
@@ -19,7 +20,8 @@ from voicedesk.engines.protocols import AudioChunk
 from voicedesk.runtime.worker import Priority
 
 Writer = Callable[[CancelToken], Iterable[object]]
-"""Gives the reply's text piece by piece, on the worker."""
+"""Gives the reply's text piece by piece, on the worker. It may also give an `Aside`."""
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,30 @@ class Aloud:
         return self.write(cancel)
 
 
+class Aside(Generic[_T]):
+    """Work that acts, or is slow. It runs off the worker, and only once the request is final.
+
+    The writer that gave it goes on when it has ended, and finds its outcome in `done`.
+    """
+
+    def __init__(self, work: Callable[[], _T], skill: str | None = None) -> None:
+        self._work, self.skill = work, skill
+        self.done: Future[_T] = Future()
+
+    def run(self) -> None:
+        try:
+            self.done.set_result(self._work())
+        except Exception as error:
+            self.done.set_exception(error)
+
+
+def recital(text: str) -> Writer:
+    """Gives a finished text, in steps that keep the worker free for the voice."""
+    starts = range(0, len(text), _CHARACTERS_PER_STEP)
+    return lambda cancel: (text[start : start + _CHARACTERS_PER_STEP] for start in starts)
+
+
+_CHARACTERS_PER_STEP = 200
 _RUNNING_DRY_S = 0.3
 _MOST_AHEAD_S = 120  # keeps a long text's sound from piling up in memory
 _MOST_SECONDS_PER_TOKEN = 0.125  # any slower, and a sentence begun early would break off
@@ -56,6 +82,7 @@ class Reply:
 
     def __init__(self, writer: Writer, narrator: Narrator, cancel: CancelToken) -> None:
         self.text = ""
+        self.skill: str | None = None
         self.cancel = cancel
         self._narrator = narrator
         self._narration = Narration(narrator, CancelToken(cancel))
@@ -68,8 +95,7 @@ class Reply:
         self._sounded_at: float | None = None
         self._styles = Styles(narrator.style_tags)
         self._aloud = isinstance(writer, Aloud)
-        steps = self._write_aloud(writer) if self._aloud else self._write(writer)
-        narrator.worker.submit(Priority.CHAT, steps, cancel, self._end_writing)
+        self._go_on(self._write_aloud(writer) if self._aloud else self._write(writer))
 
     def deliver(self, speaker: AudioOutput, observer: ReplyObserver) -> None:
         self._narration.play_on(speaker.play(self._sound_started, self._end_sound))
@@ -93,16 +119,31 @@ class Reply:
             ends = [end for phrase in self._narration.phrases for end in phrase.written_ends]
         return self.text[: max(ends[: self._narration.heard_words], default=0)]
 
-    def timings(self, asked_at: float) -> Timings:
+    def timings(self, asked_at: float, began_at: float | None = None) -> Timings:
         """Whatever was done before `asked_at` cost no waiting."""
         now = time.monotonic()
         asr, phrased, wait = (
             round(1000 * max(0.0, (moment or now) - asked_at))
-            for moment in (self._began_at, self._phrased_at, self._sounded_at)
+            for moment in (began_at or self._began_at, self._phrased_at, self._sounded_at)
         )
         return Timings(asr=asr, llm=phrased - asr, tts=wait - phrased, wait=wait)
 
-    def _write(self, writer: Writer) -> Iterator[None]:
+    def _go_on(self, steps: Iterator[object]) -> None:
+        def until_aside() -> Iterator[None]:
+            for step in steps:
+                if isinstance(step, Aside):
+                    self._step_aside(step, steps)
+                    return
+                yield
+
+        self._narrator.worker.submit(Priority.CHAT, until_aside(), self.cancel, self._end_writing)
+
+    def _step_aside(self, aside: Aside[object], steps: Iterator[object]) -> None:
+        self.skill = aside.skill or self.skill
+        aside.done.add_done_callback(lambda _: self._go_on(steps))
+        self._observer.send(lambda _: threading.Thread(target=aside.run, name="aside", daemon=True).start())
+
+    def _write(self, writer: Writer) -> Iterator[object]:
         thoughts, phraser = ThoughtFilter(), Phraser(self._narrator.voice.min_words)
         token_times: list[float] = []
         for piece in writer(self.cancel):
@@ -110,6 +151,8 @@ class Reply:
                 token_times.append(time.monotonic())
                 phrases = phraser.push(self._show(thoughts.push(piece)))
                 self._say(phrases or self._early_phrase(phraser, token_times))
+            elif isinstance(piece, Aside):
+                yield piece
             yield from self._give_way()
         self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
         self._end_writing(None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.conversation.errands import Draft, ErrandReply, Skills, ToolUse
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.reply import Aloud, Reply, Writer
@@ -22,6 +23,8 @@ class Answerer:
     narrator: Narrator
     hears_directly: bool = False
     """Whether a chat model that can hear is given the speech, and not only its transcript."""
+    skills: Skills | None = None
+    tools: ToolUse | None = None
     _preparing: CancelToken = field(default_factory=CancelToken)
 
     def prepare(self, memory: Memory, question_so_far: str = "") -> None:
@@ -33,19 +36,26 @@ class Answerer:
 
     def read_ahead(self, memory: Memory, question_so_far: str, cancel: CancelToken) -> Iterator[None]:
         known = "" if self._longest_speech_s else question_so_far  # the speech will stand in its place
-        return self.chat.prepare(self._messages(memory, known), cancel)
+        messages = self._messages(memory, known)
+        if self.tools:
+            return self.tools.prepare(self.chat, messages, cancel)
+        return self.chat.prepare(messages, cancel)
 
-    def reply(self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken) -> Reply:
+    def reply(self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken) -> Draft:
+        """A skill's, if the grammar knows the request, and otherwise the chat model's."""
         self._preparing.cancel()
+        skills = None if self.tools and self.tools.awaits(question) else self.skills
+        if errand := skills and skills.match(question, memory.texts):
+            return ErrandReply(errand, lambda prompt: self._consulting(memory, prompt), self.narrator, cancel)
         return Reply(self.writer(memory, question, speech), self.narrator, cancel)
 
     def writer(self, memory: Memory, question: str, speech: Samples | None = None) -> Writer:
-        chat, messages, seed = self.chat, self._messages(memory, question), memory.turns
-        if speech is not None and self._longest_speech_s and not self.hearing_problem(speech):
+        # What is recalled goes last, so that all that was read ahead still holds.
+        recalled = self.skills.recall(question) if self.skills else ""
+        messages = self._messages(memory, f"{question}\n\n{recalled}" if recalled else question)
+        if speech is not None and self._longest_speech_s and not (recalled or self.hearing_problem(speech)):
             messages[-1] = replace(messages[-1], audio=speech)
-        if isinstance(chat, SpeakingModel) and id(chat) == id(self.narrator.voice):
-            return Aloud(lambda cancel: chat.reply_aloud(messages, seed=seed, cancel=cancel))
-        return lambda cancel: chat.reply(messages, seed=seed, cancel=cancel)
+        return self._writer(messages, memory.turns, self.tools)
 
     def hearing_problem(self, speech: Samples) -> str | None:
         """Why this speech goes by transcript, although the chat model was to hear it."""
@@ -61,6 +71,18 @@ class Answerer:
         return (
             self.chat.longest_speech_s if self.hears_directly and isinstance(self.chat, HearingModel) else 0
         )
+
+    def _consulting(self, memory: Memory, prompt: str) -> Writer:
+        """Without tools, since the prompt holds text that is not the user's own."""
+        return self._writer(self._messages(Memory(memory.system_prompt), prompt), memory.turns, tools=None)
+
+    def _writer(self, messages: list[Message], seed: int, tools: ToolUse | None) -> Writer:
+        chat = self.chat
+        if isinstance(chat, SpeakingModel) and id(chat) == id(self.narrator.voice):
+            return Aloud(lambda cancel: chat.reply_aloud(messages, seed=seed, cancel=cancel))
+        if tools:
+            return tools.writer(chat, messages, seed)
+        return lambda cancel: chat.reply(messages, seed=seed, cancel=cancel)
 
     def _messages(self, memory: Memory, question: str) -> list[Message]:
         tags = self.narrator.style_tags

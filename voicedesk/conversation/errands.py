@@ -1,0 +1,139 @@
+"""Requests that are carried out, and not only talked about. `voicedesk.skills` provides them."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Protocol
+
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.events import Timings
+from voicedesk.conversation.narration import Narrator
+from voicedesk.conversation.ports import AudioOutput
+from voicedesk.conversation.reply import Reply, ReplyObserver, Writer, recital
+from voicedesk.engines.protocols import ChatModel, Message
+from voicedesk.errors import explain
+
+
+class Result(Protocol):
+    @property
+    def text(self) -> str: ...
+
+    @property
+    def is_prompt(self) -> bool:
+        """Whether the text is put to the chat model, whose answer is then the reply."""
+
+    @property
+    def rate(self) -> float | None:
+        """A speaking rate that holds from this reply on."""
+
+
+class Errand(Protocol):
+    @property
+    def skill(self) -> str: ...
+
+    def preview(self) -> Result | None:
+        """What `run` is likely to give, if that can be told without doing anything."""
+
+    def run(self) -> Result: ...
+
+
+class Skills(Protocol):
+    """Both methods are quick and do nothing, since the question may be a guess."""
+
+    def match(self, question: str, earlier: Sequence[str]) -> Errand | None:
+        """`earlier` is the conversation so far: questions and replies in turn."""
+
+    def recall(self, question: str) -> str:
+        """What the chat model should be told along with this question, if anything."""
+
+
+class ToolUse(Protocol):
+    """Stands between a turn and a chat model that may call tools."""
+
+    def awaits(self, question: str) -> bool:
+        """Whether this answers something that it asked, and so is not for a skill."""
+
+    def prepare(
+        self, chat: ChatModel, messages: Sequence[Message], cancel: CancelToken
+    ) -> Iterator[None]: ...
+
+    def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer: ...
+
+
+class ErrandReply:
+    """As a `Reply`. Its words are voiced ahead, but sound only after the errand has borne them out."""
+
+    def __init__(
+        self, errand: Errand, consult: Callable[[str], Writer], narrator: Narrator, cancel: CancelToken
+    ) -> None:
+        self.skill: str | None = errand.skill
+        self.cancel = cancel
+        self._errand, self._consult, self._narrator = errand, consult, narrator
+        self._began_at = time.monotonic()
+        self._lock = threading.Lock()  # a reply that was stopped must never take the speaker
+        self._reply: Reply | None = None
+        self._audience: tuple[AudioOutput, ReplyObserver] | None = None
+        self._decided = threading.Event()
+        threading.Thread(target=self._carry_out, name="errand", daemon=True).start()
+
+    def deliver(self, speaker: AudioOutput, observer: ReplyObserver) -> None:
+        self._audience = speaker, observer
+        self._decided.set()
+
+    def stop(self) -> None:
+        with self._lock:
+            self.cancel.cancel()
+            if self._reply:
+                self._reply.stop()
+
+    @property
+    def text(self) -> str:
+        return self._reply.text if self._reply else ""
+
+    @property
+    def spoken(self) -> str:
+        return self._reply.spoken if self._reply else ""
+
+    @property
+    def heard(self) -> str:
+        return self._reply.heard if self._reply else ""
+
+    def timings(self, asked_at: float) -> Timings:
+        assert self._reply
+        return self._reply.timings(asked_at, began_at=self._began_at)
+
+    def _carry_out(self) -> None:
+        expected = None
+        with suppress(Exception):  # it is reported if it comes up again when the request is final
+            expected = self._errand.preview()
+        if expected:
+            self._draft(self._writer(expected), expected.rate)
+        with self.cancel.calling(self._decided.set):
+            self._decided.wait()
+        audience, self._audience = self._audience, None
+        if audience is None:
+            return
+        try:
+            if (result := self._errand.run()) != expected:
+                self._draft(self._writer(result), result.rate)
+        except Exception as error:
+            self._draft(recital(explain(error)))
+        with self._lock:
+            if self._reply and not self.cancel.cancelled:
+                self._reply.deliver(*audience)
+
+    def _writer(self, result: Result) -> Writer:
+        return self._consult(result.text) if result.is_prompt else recital(result.text)
+
+    def _draft(self, writer: Writer, rate: float | None = None) -> None:
+        delivery = self._narrator.delivery
+        narrator = replace(self._narrator, delivery=replace(delivery, rate=rate or delivery.rate))
+        with self._lock:
+            if self._reply:
+                self._reply.stop()
+            self._reply = Reply(writer, narrator, CancelToken(self.cancel))
+
+
+Draft = Reply | ErrandReply

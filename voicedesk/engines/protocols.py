@@ -159,6 +159,12 @@ class Voice(Protocol):
 
 
 @runtime_checkable
+class TeachableRecognizer(Protocol):
+    def favour(self, terms: Sequence[str]) -> None:
+        """From now on, speech that is close to one of these words or names is written as it."""
+
+
+@runtime_checkable
 class HearingModel(Protocol):
     """A chat model that listens to the last message's audio, where it has any, in place of its text."""
 

@@ -1,6 +1,7 @@
 """NVIDIA's Parakeet TDT: a FastConformer encoder and a token-and-duration transducer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +20,16 @@ from voicedesk.runtime.session import Array
 __all__ = ["build", "exercise", "load"]
 
 
+@dataclass(frozen=True)
+class _Teachable(PiecewiseRecognizer):
+    favour: Callable[[Sequence[str]], None]
+
+
 def load(
     folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], SpeechJudge] | None = None
 ) -> Recognizer:
-    return PiecewiseRecognizer(Parakeet(folder, backend).hear, vad)
+    model = Parakeet(folder, backend)
+    return _Teachable(model.hear, vad, model.favour)
 
 
 def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:

@@ -1,6 +1,7 @@
 """One clip to timed words."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
@@ -10,13 +11,12 @@ from voicedesk.engines.parakeet.convert import PIECES_FILE
 from voicedesk.engines.parakeet.encoder import Encoder
 from voicedesk.engines.parakeet.features import FEWEST_SAMPLES, features
 from voicedesk.engines.parakeet.transducer import Emission, Transducer
+from voicedesk.engines.parakeet.vocabulary import WORD_START, Vocabulary
 from voicedesk.engines.protocols import Word
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.checkpoint import read_json
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.weights import Weights
-
-_WORD_START = "▁"
 
 
 class Parakeet:
@@ -25,25 +25,33 @@ class Parakeet:
         self.encoder = Encoder(self.config, Graph(weights, backend))
         self.transducer = Transducer(self.config, weights)  # steps too small to be worth a GPU
         self._pieces: list[str] = read_json(folder / PIECES_FILE)
+        self._terms: Sequence[str] = ()
+        self._vocabulary = lru_cache(1)(partial(Vocabulary, pieces=self._pieces))
+
+    def favour(self, terms: Sequence[str]) -> None:
+        self._terms = tuple(terms)
 
     def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:
         """`clip` is 16 kHz audio of at most 30 s."""
         if len(clip) < FEWEST_SAMPLES:
             return []
         encoded = self.encoder.encode(features(clip, self.config.mel_bins), cancel)
-        return join_words(self.transducer.decode(encoded, cancel), self._pieces, len(clip) / SPEECH_RATE_HZ)
+        emissions = self.transducer.decode(
+            encoded, cancel, self._vocabulary(self._terms) if self._terms else None
+        )
+        return join_words(emissions, self._pieces, len(clip) / SPEECH_RATE_HZ)
 
 
 def join_words(emissions: Sequence[Emission], pieces: Sequence[str], clip_s: float) -> list[Word]:
     words: list[Word] = []
     for emission in emissions:
-        piece = pieces[emission.token]
+        piece = WORD_START + emission.term if emission.term else pieces[emission.token]
         if piece.startswith("<") and piece.endswith(">"):
             continue
         start_s = min(emission.frame * FRAME_S, clip_s)
         end_s = min((emission.frame + emission.frames) * FRAME_S, clip_s)
-        if piece.startswith(_WORD_START) or not words:
-            words.append(Word(piece.removeprefix(_WORD_START), start_s, end_s))
+        if piece.startswith(WORD_START) or not words:
+            words.append(Word(piece.removeprefix(WORD_START), start_s, end_s))
         else:
             # Punctuation is often emitted well into the pause that follows its word.
             sounded = any(character.isalnum() for character in piece)

@@ -1,16 +1,24 @@
 """The predictor, the joint and greedy token-and-duration decoding."""
 
+import heapq
+import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.parakeet.config import Config
+from voicedesk.engines.parakeet.vocabulary import Vocabulary, allowance
 from voicedesk.runtime.blocks import linear, split
 from voicedesk.runtime.checkpoint import Floats
 from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.session import Workload
 from voicedesk.runtime.weights import Weights
+
+_BRANCHES = 3
+_MOST_TRIES = 24  # at one place, so that a long list of terms cannot slow the decoding much
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,23 @@ class Emission:
     token: int
     frame: int
     frames: int
+    term: str = ""
+    """One of the user's own, which is written in place of the token."""
+
+
+@dataclass(frozen=True)
+class _Choice:
+    """A place where the model would write a token."""
+
+    frame: int
+    frames: int
+    tokens_on_frame: int
+    scores: Floats
+    state: Floats
+
+    @property
+    def best(self) -> int:
+        return int(self.scores.argmax())
 
 
 class Transducer:
@@ -26,23 +51,75 @@ class Transducer:
         self._predictor = _predictor(config, weights).session(Workload.TINY)
         self._joint = _joint(config, weights).session(Workload.TINY)
 
-    def decode(self, encoded: Floats, cancel: CancelToken) -> list[Emission]:
-        config = self._config
+    def decode(
+        self, encoded: Floats, cancel: CancelToken, vocabulary: Vocabulary | None = None
+    ) -> list[Emission]:
+        config, write = self._config, partial(self._write, encoded, cancel)
         state: Floats = np.zeros((1, 2 * config.predictor_layers * config.predictor_width), np.float32)
-        prediction, state = self._predictor.run({"token": np.array([config.blank]), "state": state}, cancel)
+        choice = write(_Choice(0, 0, -1, state, state), config.blank)
         emissions: list[Emission] = []
-        frame = tokens_on_frame = 0
+        while choice:
+            if vocabulary and (found := _term_at(choice, vocabulary, write)):
+                emission, choice = found
+            else:
+                emission, choice = (
+                    Emission(choice.best, choice.frame, choice.frames),
+                    write(choice, choice.best),
+                )
+            emissions.append(emission)
+        return emissions
+
+    def _write(self, encoded: Floats, cancel: CancelToken, choice: _Choice, token: int) -> _Choice | None:
+        """Takes the token, and passes over blanks to the next choice, if there is one."""
+        config = self._config
+        prediction, state = self._predictor.run({"token": np.array([token]), "state": choice.state}, cancel)
+        frame, tokens_on_frame = choice.frame, choice.tokens_on_frame + 1
+        if choice.frames or tokens_on_frame == config.most_tokens_per_frame:
+            frame, tokens_on_frame = frame + max(choice.frames, 1), 0
         while frame < len(encoded):
             (scores,) = self._joint.run({"frame": encoded[frame], "prediction": prediction}, cancel)
-            token = int(scores[0, : config.blank + 1].argmax())
             frames = config.durations[scores[0, config.blank + 1 :].argmax()]
-            if token != config.blank:
-                emissions.append(Emission(token, frame, frames))
-                prediction, state = self._predictor.run({"token": np.array([token]), "state": state}, cancel)
-                tokens_on_frame += 1
-            if frames or token == config.blank or tokens_on_frame == config.most_tokens_per_frame:
-                frame, tokens_on_frame = frame + max(frames, 1), 0
-        return emissions
+            if scores[0, : config.blank + 1].argmax() != config.blank:
+                return _Choice(frame, frames, tokens_on_frame, scores[0, : config.blank], state)
+            frame, tokens_on_frame = frame + max(frames, 1), 0
+        return None
+
+
+def _term_at(
+    start: _Choice, vocabulary: Vocabulary, write: Callable[[_Choice, int], _Choice | None]
+) -> tuple[Emission, _Choice | None] | None:
+    """Searches, best first, for a whole term that the model finds nearly as likely as its own words.
+
+    A term is taken whole or not at all, so a false start never garbles a word.
+    """
+    if not vocabulary.opens_word(start.best):
+        return None
+    paths: list[tuple[float, int, str, _Choice, int]] = []
+    order = itertools.count()
+
+    def branch(choice: _Choice, letters: str, regret: float) -> None:
+        tokens = vocabulary.after(letters)
+        for token in tokens[np.argsort(-choice.scores[tokens])[:_BRANCHES]].tolist():
+            longer = letters + vocabulary.letters[token]
+            total = regret + float(choice.scores.max() - choice.scores[token])
+            if total <= vocabulary.allowances[longer]:
+                heapq.heappush(paths, (total, next(order), longer, choice, token))
+
+    branch(start, "", 0.0)
+    found, longest = None, 0
+    for _ in range(_MOST_TRIES):
+        if not paths:
+            break
+        regret, _, letters, choice, token = heapq.heappop(paths)
+        following = write(choice, token)
+        ends_word = following is None or not vocabulary.continues_word(following.best)
+        term = vocabulary.spellings.get(letters)
+        if term and ends_word and regret <= allowance(letters) and len(letters) > longest:
+            frames, longest = choice.frame + choice.frames - start.frame, len(letters)
+            found = Emission(start.best, start.frame, frames, term), following
+        if following:
+            branch(following, letters, regret)
+    return found
 
 
 def _predictor(config: Config, weights: Weights) -> Graph:

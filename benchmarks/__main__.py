@@ -12,6 +12,7 @@ PARTS = {
     "larger": "the wait with SmolLM2-1.7B and Qwen3-4B",
     "recognition": "word error and speed against the peers",
     "early": "what recognising early costs, in noise too",
+    "vocabulary": "what a list of the user's own words gains and costs",
     "long_audio": "transcribing an hour",
     "perplexity": "what each weight format costs",
     "tokens": "tokens a second against llama.cpp",

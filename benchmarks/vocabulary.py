@@ -5,8 +5,14 @@ from benchmarks.report import Table
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.protocols import Delivery
 from voicedesk.engines.transcription import transcribe
+from voicedesk.settings import terms_in
 
-TERMS = ["Grafana", "Kowalczyk", "Nextcloud", "Thessaly Vane", "Okonkwo", "Zigbee", "Lisinopril", "Tailscale", "Marisela", "Brannigan", "Kestrelwood", "Pydantic", "Llandudno", "Anneliese", "Jellyfin", "Tamsin", "Duloxetine", "Quillfeather", "Harrowgate", "Obuya", "Wireguard", "Kaelin", "Rasmussen", "Ferrowind", "Bitwarden", "Nakagawa", "Zorvath", "Katarzyna", "Syncthing", "Marlowe"]
+TERMS = terms_in(
+    "Grafana, Kowalczyk, Nextcloud, Thessaly Vane, Okonkwo, Zigbee, Lisinopril, Tailscale, Marisela, "
+    "Brannigan, Kestrelwood, Pydantic, Llandudno, Anneliese, Jellyfin, Tamsin, Duloxetine, Quillfeather, "
+    "Harrowgate, Obuya, Wireguard, Kaelin, Rasmussen, Ferrowind, Bitwarden, Nakagawa, Zorvath, Katarzyna, "
+    "Syncthing, Marlowe"
+)
 _CARRIERS = ("I wrote a note about {} this morning.", "{} came up again at the meeting.")
 
 

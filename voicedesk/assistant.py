@@ -11,14 +11,13 @@ from voicedesk.audio.devices import Device, microphones, speakers
 from voicedesk.audio.playback import Speaker
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
+from voicedesk.engines.protocols import TeachableRecognizer
 from voicedesk.errors import VoicedeskError
 from voicedesk.loader import Loader
 from voicedesk.models.catalogue import Role
-from voicedesk.models.profiles import (
-    Choice,
-)
+from voicedesk.models.profiles import Choice
 from voicedesk.runtime.worker import Worker
-from voicedesk.settings import SettingsStore
+from voicedesk.settings import SettingsStore, terms_in
 from voicedesk.voices.studio import Studio
 
 
@@ -138,6 +137,9 @@ class Assistant:
         settings = self.settings.current
         self._microphone.select(settings.microphone, settings.microphone_channel)
         self._speaker.select(settings.speaker)
+        for loaded in self.loader.models_in_use().values():
+            if isinstance(loaded.engine, TeachableRecognizer):
+                loaded.engine.favour(terms_in(settings.vocabulary))
         self._apply_manner()
         self._apply_standby()
 

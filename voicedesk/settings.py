@@ -23,6 +23,7 @@ from voicedesk.errors import VoicedeskError
 
 DEFAULT_SYSTEM_PROMPT = "You are a voice assistant. Answer the question directly in one short sentence."
 MAX_PROMPT_CHARACTERS = 2_000
+MAX_VOCABULARY_CHARACTERS = 10_000
 MIN_SPEAKING_RATE, MAX_SPEAKING_RATE = 0.5, 2.0
 MAX_FILE_BYTES = 200_000
 MAX_PROBLEMS = 20
@@ -127,10 +128,17 @@ class Settings:
     system_prompt: str = _setting(
         DEFAULT_SYSTEM_PROMPT, _text(MAX_PROMPT_CHARACTERS), "The chat model's standing instructions."
     )
+    vocabulary: str = _setting(
+        "", _text(MAX_VOCABULARY_CHARACTERS), "Your own words and names, between commas or one to a line."
+    )
 
 
 RULES: Mapping[str, Rule] = {each.name: each.metadata["rule"] for each in fields(Settings)}
 DESCRIPTIONS: Mapping[str, str] = {each.name: each.metadata["description"] for each in fields(Settings)}
+
+
+def terms_in(vocabulary: str) -> list[str]:
+    return [term for part in re.split(r"[,;，、\r\n]", vocabulary) if (term := " ".join(part.split()))]
 
 
 class SettingsStore:

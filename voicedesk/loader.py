@@ -71,6 +71,11 @@ class ModelsLoaded(Event):
 
 
 @dataclass(frozen=True)
+class ModelsUnloaded(Event):
+    """Their memory is free until `Loader.reload`, which ends in `ModelsLoaded`."""
+
+
+@dataclass(frozen=True)
 class HardwareListed(Event):
     backends: list[BackendStatus]
 
@@ -102,6 +107,8 @@ class Loader:
         self._on_ready, self._on_standing_down = on_ready, on_standing_down
         self.manner = Manner()
         self.ready = False
+        self.unloaded = False
+        """From `unload` until the models are asked for again."""
         self._loader = ThreadPoolExecutor(1, "loading")
         self._lifetime = CancelToken()
         self._loading = CancelToken(self._lifetime)
@@ -111,9 +118,28 @@ class Loader:
     def start(self, download: bool) -> None:
         while self._unreported:
             self._notify(self._unreported.pop(0))
+        self.unloaded = False
         self._loading.cancel()
         self._loading = CancelToken(self._lifetime)
         self._loader.submit(self._load, self.choice, self._saved_choice(), download, self._loading)
+
+    def unload(self) -> None:
+        """Frees the models' memory, and ends a turn that is under way. The conversation is kept."""
+
+        def let_go() -> None:
+            if self.unloaded:
+                self._stand_down()
+                self._fleet.unload()
+                self._emit(ModelsUnloaded())
+
+        if self.ready:
+            self.unloaded = True
+            self._in_background(let_go)
+
+    def reload(self) -> None:
+        """Does nothing unless the models were unloaded."""
+        if self.unloaded:
+            self.start(download=False)
 
     def try_unsaved(self, choice: Choice) -> None:
         self.choice = choice

@@ -69,7 +69,7 @@ class Fleet:
         gpu = Machine(Records(self._store)).gpu
         if on_gpu and gpu and RESERVED_GPU_BYTES + memory_bytes([model, *on_gpu]) > gpu.memory_bytes:
             self._before_unloading()
-            self._unload()
+            self.unload()
 
     def holds(self, placements: Mapping[Model, Placement]) -> bool:
         return {each.model: each.placement for each in self.loaded.values()} == placements
@@ -80,7 +80,7 @@ class Fleet:
         kept = {
             key: kept[key] for model, place in placements.items() if (key := (model, place.backend)) in kept
         }
-        self._unload()
+        self.unload()
         if (risky := {place.backend.id for place in placements.values()} - {CPU.id}) != self._watched:
             crashes.watch(risky)
             self._watched = risky
@@ -100,7 +100,7 @@ class Fleet:
             started = {each.model: each for each in pool.map(start, placements)}
         self.loaded = {role: started[model] for role, model in stages_of(started).items()}
 
-    def _unload(self) -> None:
+    def unload(self) -> None:
         if self.loaded:
             self.loaded = {}
             gc.unfreeze()

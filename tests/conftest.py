@@ -25,8 +25,9 @@ SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test may touch the user's own settings, or their running window."""
+    """No test may touch the user's own settings, their keyring or their running window."""
     monkeypatch.setenv("VOICEDESK_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     return tmp_path / "home"
 
 

@@ -19,6 +19,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from voicedesk import paths
+from voicedesk.addresses import is_address
 from voicedesk.errors import VoicedeskError
 
 DEFAULT_SYSTEM_PROMPT = "You are a voice assistant. Answer the question directly in one short sentence."
@@ -92,6 +93,7 @@ _SWITCH = Rule(
     lambda text: {"true": True, "false": False}.get(_folded(text)),
 )
 _NAME = replace(_text(), read_text=_folded)
+_MODEL = replace(_text(), read_text=lambda text: text.strip() if is_address(text) else _folded(text))
 
 
 def _setting(default: _T, rule: Rule, description: str) -> _T:
@@ -101,9 +103,9 @@ def _setting(default: _T, rule: Rule, description: str) -> _T:
 @dataclass(frozen=True)
 class Settings:
     profile: str = _setting("", _NAME, "Which set of models to use. Empty until one is chosen.")
-    asr: str = _setting("", _NAME, "The speech recogniser. Empty means the profile's.")
-    llm: str = _setting("", _NAME, "The chat model. Empty means the profile's.")
-    tts: str = _setting("", _NAME, "The voice model. Empty means the profile's.")
+    asr: str = _setting("", _MODEL, "The speech recogniser, or an address. Empty means the profile's.")
+    llm: str = _setting("", _MODEL, "The chat model, or an address. Empty means the profile's.")
+    tts: str = _setting("", _MODEL, "The voice model, or an address. Empty means the profile's.")
     voice: str = _setting(
         "", _text(), "Who speaks. See `voicedesk voices list`. Empty means the model's default."
     )

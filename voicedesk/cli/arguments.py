@@ -72,18 +72,24 @@ def _parser() -> ArgumentParser:
         _add_out(speaking)
     _add_voice_actions(commands.add_parser("voices", help="list, choose, add or remove voices"), shared)
 
-    models = commands.add_parser("models", help="list, install or remove models")
-    models.set_defaults(module="models")
-    actions = models.add_subparsers(dest="action", metavar="ACTION", required=True)
-    actions.add_parser("list", help="every model, and whether it is installed", parents=[shared])
-    install = actions.add_parser("install", help="download, convert and check models", parents=[shared])
-    install.add_argument("ids", nargs="*", metavar="MODEL", help="by default, those of the profile")
-    remove = actions.add_parser("remove", help="delete models and their partial downloads", parents=[shared])
-    remove.add_argument("ids", nargs="+", metavar="MODEL")
+    _add_model_actions(commands.add_parser("models", help="list, install, check or remove models"), shared)
 
     backends = command("backends", "the hardware, and what runs where")
     backends.add_argument("--retest", action="store_true", help="forget the results of earlier trials")
 
+    serve = command("serve", "recognition and speech for other programs")
+    serve.add_argument(
+        "--port", type=int, default=8765, metavar="N", help="8765 by default; 0 picks a free one"
+    )
+    serve.add_argument("--host", default="127.0.0.1", metavar="ADDRESS", help="any but loopback needs a key")
+    key = command("key", "store the key for an address in the keyring")
+    key.add_argument(
+        "address", metavar="ADDRESS", help="a model's address, or `serve` for the key that clients must send"
+    )
+    key.add_argument("--remove", action="store_true", help="delete the key")
+    command("tools", "the tools of the MCP servers in mcp.json")
+
+    command("doctor", "why it cannot hear, speak or start")
     control = command("ctl", "drive the running window")
     control.add_argument("action", choices=("press", "release", "toggle", "stop", "status", "quit"))
     return parser
@@ -91,6 +97,28 @@ def _parser() -> ArgumentParser:
 
 def _add_out(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="WAV", help="write the speech to a file instead of playing it")
+
+
+def _add_model_actions(models: ArgumentParser, shared: ArgumentParser) -> None:
+    models.set_defaults(module="models")
+    actions = models.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, summary: str, ids: str = "", by_default: str = "") -> ArgumentParser:
+        subparser = actions.add_parser(name, help=summary, description=summary, parents=[shared])
+        if ids:
+            subparser.add_argument("ids", nargs=ids, metavar="MODEL", help=by_default or None)
+        return subparser
+
+    action("list", "sizes, licences, fit and speed", "*", "to show in full; by default all, in a table")
+    action("install", "download, convert and check models, or repair them", "*", "by default the profile's")
+    action("verify", "check installed files against their hashes", "*", "by default all that are installed")
+    action("remove", "delete models and their partial downloads", "+")
+    imported = action("import", "install a model from a folder on this machine")
+    imported.add_argument("folder", metavar="FOLDER", help="a published checkpoint, or an installed model")
+    imported.add_argument("--name", default="", help="for one that is not listed; by default the folder's")
+    action("move", "keep the models in another folder").add_argument("folder", metavar="FOLDER")
+    token = action("token", "save a Hugging Face token, read from standard input, in the system's keyring")
+    token.add_argument("--forget", action="store_true", help="delete the saved token")
 
 
 def _add_voice_actions(voices: ArgumentParser, shared: ArgumentParser) -> None:
@@ -125,7 +153,9 @@ def _shared_options() -> ArgumentParser:
     group = shared.add_argument_group("options of every command")
     group.add_argument("--profile", default="", metavar="NAME", help="tiny, light, standard or studio")
     for option, role in (("--asr", "speech recogniser"), ("--llm", "chat model"), ("--tts", "voice model")):
-        group.add_argument(option, default="", metavar="MODEL", help=f"the {role}; see `models list`")
+        group.add_argument(
+            option, default="", metavar="MODEL", help=f"the {role}: see `models list`, or give an address"
+        )
     group.add_argument(
         "--backend", default="", metavar="NAME", help="auto, cpu, webgpu or cuda; see `backends`"
     )

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol, runtime_checkable
 
+from voicedesk.addresses import Address
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 
@@ -162,6 +163,21 @@ class Voice(Protocol):
 class TeachableRecognizer(Protocol):
     def favour(self, terms: Sequence[str]) -> None:
         """From now on, speech that is close to one of these words or names is written as it."""
+
+
+@runtime_checkable
+class Remote(Protocol):
+    """A model in another program, or its stream. It is given nothing before a request is final."""
+
+    address: Address
+
+
+@runtime_checkable
+class ToolCaller(Protocol):
+    """A chat model that can call tools. They open its prompt, so every method must be told of them."""
+
+    def equipped(self, tools: Sequence[Tool]) -> ChatModel:
+        """The same model and cache, with these tools on offer in every call."""
 
 
 @runtime_checkable

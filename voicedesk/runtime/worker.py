@@ -1,16 +1,20 @@
 """The thread that runs graphs. One at a time is faster than several that fight over the cores."""
 
-import itertools
 import threading
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import Future
+from dataclasses import dataclass
 from enum import IntEnum
-from queue import PriorityQueue
+from typing import TypeVar
 
 from voicedesk.cancel import Cancelled, CancelToken
 
 Steps = Iterator[object]
 """A job. Each `next` is one short step, after which something more urgent may go first."""
+
+_T = TypeVar("_T")
+_this_thread = threading.local()
 
 
 class Priority(IntEnum):
@@ -21,28 +25,36 @@ class Priority(IntEnum):
     BACKGROUND = 4
 
 
-@dataclass(order=True, frozen=True)
+@dataclass
 class _Job:
     priority: Priority
-    arrival: int
-    steps: Steps = field(compare=False)
-    cancel: CancelToken = field(compare=False)
-    on_error: Callable[[Exception], None] = field(compare=False)
+    steps: Steps
+    cancel: CancelToken
+    on_error: Callable[[Exception], None]
+    changed: threading.Condition
+    """Notified when the job can go on."""
+    waits_for: threading.Event | None = None
+
+    @property
+    def is_ready(self) -> bool:
+        return not self.waits_for or self.waits_for.is_set() or self.cancel.cancelled
 
 
 class Worker:
     """Jobs of one priority run to their end in the order in which they came."""
 
     def __init__(self) -> None:
-        self._jobs: PriorityQueue[_Job] = PriorityQueue()
-        self._arrivals = itertools.count()
+        self._queues: dict[Priority, deque[_Job]] = {priority: deque() for priority in Priority}
+        self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._work, name="inference", daemon=True)
         self._thread.start()
 
     def submit(
         self, priority: Priority, steps: Steps, cancel: CancelToken, on_error: Callable[[Exception], None]
     ) -> None:
-        self._jobs.put(_Job(priority, next(self._arrivals), steps, cancel, on_error))
+        with self._changed:
+            self._queues[priority].append(_Job(priority, steps, cancel, on_error, self._changed))
+            self._changed.notify()
 
     def close(self) -> None:
         """Waits for the current step, and drops the rest."""
@@ -50,17 +62,51 @@ class Worker:
         self._thread.join()
 
     def _work(self) -> None:
-        while self._step(self._jobs.get()):
+        while self._step(self._next_job()):
             pass
 
+    def _next_job(self) -> _Job:
+        with self._changed:
+            while not (ready := [jobs[0] for jobs in self._queues.values() if jobs and jobs[0].is_ready]):
+                self._changed.wait()
+            return ready[0]
+
     def _step(self, job: _Job) -> bool:
+        _this_thread.job = job
         try:
             job.cancel.check()
             next(job.steps)
+            return True
         except (StopIteration, Cancelled):
             pass
         except Exception as error:
             job.on_error(error)
-        else:
-            self._jobs.put(job)
+        finally:
+            _this_thread.job = None
+        self._queues[job.priority].popleft()
         return job.priority is not Priority.CLOSE
+
+
+def awaited(future: Future[_T], cancel: CancelToken) -> Generator[None, None, _T]:
+    """The future's result. In a job it yields once, and jobs of other priorities run until it is there."""
+    job: _Job | None = getattr(_this_thread, "job", None)
+    over, changed = threading.Event(), job.changed if job else threading.Condition()
+    if job:
+        job.waits_for = over
+    in_job, job = job is not None, None  # it holds this generator, which must close when the job is dropped
+
+    def wake(*_: object) -> None:
+        with changed:
+            over.set()
+            changed.notify()
+
+    future.add_done_callback(wake)
+    try:
+        with cancel.calling(wake):
+            if in_job:
+                yield
+            over.wait()
+        cancel.check()
+        return future.result()
+    finally:
+        future.cancel()

@@ -70,7 +70,7 @@ def watch_event(began: float, window: Window, event: object) -> None:
 
 
 def watch_playback(began: float, playback: Playback, error: Exception | None) -> None:
-    tell("played", underruns=playback.underruns, dropouts=playback.dropouts)
+    tell("played", underruns=playback.underruns, pauses=playback.pauses, dropouts=playback.dropouts)
 
 
 @functools.cache

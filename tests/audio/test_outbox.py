@@ -41,3 +41,16 @@ def test_each_gap_before_the_finish_is_one_underrun():
         played = play(outbox, 48_000, blocks=20)
         assert (played[:, 0] > 0.25).sum() == pytest.approx(seconds * 48_000, abs=5)
         assert outbox.underruns == gaps
+
+
+def test_a_gap_at_the_end_of_a_sentence_is_a_pause_and_no_underrun():
+    outbox = Outbox()
+    outbox.put(tone(0.1, 22_050), 22_050)
+    outbox.breathe()
+    play(outbox, 48_000, blocks=20)
+    assert (outbox.pauses, outbox.underruns) == (1, 0)
+    outbox.put(tone(0.1, 22_050), 22_050)
+    outbox.breathe()
+    outbox.put(tone(0.1, 22_050), 22_050)
+    play(outbox, 48_000, blocks=30)
+    assert (outbox.pauses, outbox.underruns) == (1, 1)

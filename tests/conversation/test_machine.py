@@ -17,6 +17,17 @@ TAIL = replace(RECORDING, key_down=False)
 THINKING = replace(IDLE, step=Step.THINKING)
 SPEAKING = replace(IDLE, step=Step.SPEAKING)
 CUT, DONE = m.EndTurn(interrupted=True), m.EndTurn(interrupted=False)
+DOZING = replace(IDLE, models_away=True)
+RELOADING = replace(DOZING, rest=Phase.LOADING)
+TEA = m.Announced("Tea", ring=True)
+
+
+def away(state):
+    return replace(state, models_away=True)
+
+
+def with_tea(state):
+    return replace(state, announcements=(TEA,))
 
 
 def next_turn(state):
@@ -48,7 +59,20 @@ def next_turn(state):
         (IDLE, m.Stopped(forget=True), IDLE, [m.Forget()]),
         (IDLE, m.Stopped(), IDLE, []),
         (SPEAKING, m.Released(7.0), SPEAKING, []),
-        (SPEAKING, m.Rest(Phase.LOADING), State(turn=1), [CUT]),
+        (SPEAKING, m.Rest(Phase.LOADING), RELOADING, [CUT]),
+        (SPEAKING, m.Dozed(), DOZING, [CUT]),
+        (LOADING, m.Dozed(), LOADING, []),
+        (DOZING, m.Pressed(), away(next_turn(OPENING)), [m.Listen(pre_roll=True)]),
+        (away(RECORDING), m.Rest(Phase.LOADING), replace(away(RECORDING), rest=Phase.LOADING), []),
+        (away(THINKING), m.Rest(Phase.IDLE), THINKING, [m.Proceed()]),
+        (away(THINKING), m.Rest(Phase.ERROR), State(Phase.ERROR, turn=1), [CUT]),
+        (THINKING, m.AudioFlowing(1), THINKING, []),
+        (IDLE, TEA, next_turn(THINKING), [m.Recite("Tea", ring=True)]),
+        (RECORDING, TEA, with_tea(RECORDING), []),
+        (with_tea(RECORDING), TEA, with_tea(RECORDING), []),
+        (with_tea(SPEAKING), m.Finished(1), next_turn(THINKING), [DONE, m.Recite("Tea", ring=True)]),
+        (with_tea(SPEAKING), m.Closed(), IDLE, [CUT]),
+        (LOADING, TEA, with_tea(LOADING), []),
         (LOADING, m.Rest(Phase.IDLE), State(Phase.IDLE), []),
         (LOADING, m.Pressed(), LOADING, [m.Refuse()]),
         (LOADING, m.Released(7.0), LOADING, []),
@@ -72,6 +96,7 @@ CUES = st.one_of(
     st.builds(m.Rest, st.sampled_from([Phase.IDLE, Phase.IDLE, Phase.LOADING, Phase.ERROR])),
     st.sampled_from([m.Pressed(), m.Released(7.0), m.Typed("Hi", 7.0), m.ReplayAsked("Hi")]),
     st.sampled_from([m.Pressed(), m.Released(7.0), m.Stopped(), m.Stopped(forget=True)]),
+    st.sampled_from([m.Dozed(), TEA]),
     st.builds(m.Recorded, AGES, st.booleans()),
     st.builds(m.Understood, AGES, st.sampled_from(["", "Hi"])),
     *(st.builds(cue, AGES) for cue in (m.AudioFlowing, m.SoundStarted, m.Finished)),
@@ -82,7 +107,7 @@ CUES = st.one_of(
 @given(st.lists(CUES, min_size=10, max_size=40))
 def test_every_turn_ends_once_and_stale_cues_do_nothing(cues):
     state, current, ended = State(Phase.IDLE), None, []
-    for cue in [*cues, m.Stopped()]:
+    for cue in [*cues, m.Closed()]:
         if isinstance(cue, m.TurnCue):
             cue = replace(cue, turn=state.turn - cue.turn)
             if cue.turn != current:
@@ -92,9 +117,9 @@ def test_every_turn_ends_once_and_stale_cues_do_nothing(cues):
             match action:
                 case m.Listen() | m.Recite() | m.Answer(typed_at=float()):
                     assert current is None
-                    assert state.rest is Phase.IDLE
+                    assert state.takes_turns
                     current = state.turn
-                case m.KeyMoved() | m.Answer():
+                case m.KeyMoved() | m.Answer() | m.Proceed():
                     assert current == state.turn
                 case m.EndTurn():
                     ended.append(current)

@@ -15,6 +15,7 @@ _PIECE_S = 0.2
 _AHEAD_S = 1.0
 _NEARLY_DRY_S = 0.03
 _FADE_S = 0.005
+_SAME_PLACE_S = 0.02  # resampling moves the end of a sentence a little
 _REMEMBERED_HANDOVERS = 256  # more than any device keeps in its buffer
 
 
@@ -39,7 +40,9 @@ class Outbox:
 
     def __init__(self) -> None:
         self.finished = False
-        self.underruns = 0
+        self._put_s = 0.0
+        self._breaths_s: list[float] = []
+        self._gaps_s: list[float] = []  # judged later, since a breath may be marked after its gap began
         self._written: deque[_Piece] = deque()
         self._resampler: Resampler | None = None
         self._ready: deque[Samples] = deque()
@@ -58,6 +61,14 @@ class Outbox:
         return 0.0
 
     @property
+    def underruns(self) -> int:
+        return len(self._gaps_s) - self.pauses
+
+    @property
+    def pauses(self) -> int:
+        return sum(any(abs(gap - at) < _SAME_PLACE_S for at in self._breaths_s) for gap in self._gaps_s)
+
+    @property
     def drained(self) -> bool:
         """Everything has been written, and has left the speaker."""
         queued = not self.finished or self._written or self._resampler or self._ready
@@ -68,6 +79,10 @@ class Outbox:
         self._written.extend(
             [_Piece(samples[at : at + step], rate_hz) for at in range(0, len(samples), step)]
         )
+        self._put_s += len(samples) / rate_hz
+
+    def breathe(self) -> None:
+        self._breaths_s.append(self._put_s)
 
     def prepare(self, rate_hz: int) -> None:
         """Resamples a little ahead. The rate may change only while no callback is pouring."""
@@ -102,7 +117,7 @@ class Outbox:
             else:
                 self._ready.popleft()
         if filled < len(block) and (filled or self.flowing) and not self.finished:
-            self.underruns += 1
+            self._gaps_s.append(self._handed_s)
         self.flowing = filled == len(block)
 
     def fade_out(self, block: Frames) -> None:

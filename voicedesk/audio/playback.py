@@ -41,14 +41,23 @@ class Playback:
 
     @property
     def underruns(self) -> int:
-        """How often the sound ran dry before `finish`."""
+        """How often the sound ran dry inside a sentence."""
         return self._outbox.underruns
+
+    @property
+    def pauses(self) -> int:
+        """How often it ran dry between two sentences."""
+        return self._outbox.pauses
 
     def write(self, samples: Samples, rate_hz: int) -> None:
         if samples.size and not self._over:
             self._empty = False
             self._outbox.put(samples, rate_hz)
             self._wake_speaker()
+
+    def breathe(self) -> None:
+        """What has been written so far ends a sentence."""
+        self._outbox.breathe()
 
     def finish(self) -> None:
         self._outbox.finished = True

@@ -17,6 +17,7 @@ class RecordedPlayback:
         on_ended: Callable[[VoicedeskError | None], None],
     ) -> None:
         self.played_s = 0.0
+        self.underruns = self.pauses = 0
         self._on_audio = on_audio
         self._on_started = on_started
         self._on_ended = on_ended
@@ -36,6 +37,9 @@ class RecordedPlayback:
             self.played_s += len(samples) / rate_hz
             if first:
                 self._on_started()
+
+    def breathe(self) -> None:
+        """A file has no gaps."""
 
     def finish(self) -> None:
         self._end(None)

@@ -2,18 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from queue import SimpleQueue
 
 from voicedesk.audio import Samples
 from voicedesk.conversation import machine
-from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
+from voicedesk.conversation.events import Event, ModelsWanted, Notice, Phase, PhaseChanged
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.ports import AudioInput, AudioOutput
 from voicedesk.conversation.stages import Stages
 from voicedesk.conversation.turn import Surroundings, Turn
+from voicedesk.conversation.waiting import WaitingTurn
 from voicedesk.engines.protocols import Delivery
 from voicedesk.errors import explain
 
@@ -38,7 +39,7 @@ class Conversation:
         self._around = Surroundings(microphone, speaker, self._memory, emit, self._cue, self._inbox.put)
         self._state = machine.State()
         self._stages: Stages | None = None
-        self._turn: Turn | None = None
+        self._turn: Turn | WaitingTurn | None = None
         self._delivery = Delivery()
         self._warned_of_pace = False
         self._thread = threading.Thread(target=self._serve, name="conversation", daemon=True)
@@ -58,10 +59,11 @@ class Conversation:
 
     def suspend(self, phase: Phase) -> threading.Event:
         """Lets go of the models, while others load or after they failed to. The event tells when."""
-        self._cue(machine.Rest(phase))
-        self._inbox.put(lambda: setattr(self, "_stages", None))
-        self._inbox.put((done := threading.Event()).set)
-        return done
+        return self._let_go(machine.Rest(phase))
+
+    def doze(self) -> threading.Event:
+        """Lets go of the models and stays idle. The next turn emits `ModelsWanted`, and waits for `use`."""
+        return self._let_go(machine.Dozed())
 
     def set_manner(self, system_prompt: str, delivery: Delivery) -> None:
         def adopt() -> None:
@@ -80,7 +82,8 @@ class Conversation:
         """False if the text is refused, in which case its writer should keep it."""
         if not text.strip():
             return False
-        if refusal := _NOT_READY.get(self._state.rest) or length_problem(text):
+        state = self._state
+        if refusal := length_problem(text) if state.takes_turns else _NOT_READY[state.rest]:
             self._emit(Notice(refusal))
             return False
         self._cue(machine.Typed(text.strip(), time.monotonic()))
@@ -94,6 +97,10 @@ class Conversation:
     def replay(self, text: str) -> None:
         self._cue(machine.ReplayAsked(text))
 
+    def announce(self, text: str, *, ring: bool = False) -> None:
+        """Speaks unasked, once the current turn has ended. It is neither shown nor remembered."""
+        self._cue(machine.Announced(text, ring))
+
     def stop(self) -> None:
         self._cue(machine.Stopped())
 
@@ -106,6 +113,8 @@ class Conversation:
 
         def play() -> None:
             self._advance(machine.Stopped())
+            if self._state.step:  # an announcement was waiting for the speaker
+                return
             playback = self._around.speaker.play(lambda: None, report)
             playback.write(samples, rate_hz)
             playback.finish()
@@ -115,11 +124,31 @@ class Conversation:
     def start_afresh(self) -> None:
         self._cue(machine.Stopped(forget=True))
 
+    def resume(self, turns: Iterable[tuple[str, str]]) -> None:
+        """Continues a stored conversation in place of this one. Each turn is a question and its reply."""
+        stored = list(turns)
+
+        def adopt() -> None:
+            self._advance(machine.Stopped(forget=True))
+            self._memory.restore(stored)
+            self._apply_manner()
+
+        self._inbox.put(adopt)
+
     def close(self) -> None:
         """Waits until the current turn has ended."""
-        self.stop()
+        self._cue(machine.Closed())
         self._inbox.put(None)
         self._thread.join()
+
+    def _let_go(self, cue: machine.Cue) -> threading.Event:
+        def let_go() -> None:
+            self._stages = None  # first, so that a turn which the cue begins waits for the next ones
+            self._advance(cue)
+
+        self._inbox.put(let_go)
+        self._inbox.put((done := threading.Event()).set)
+        return done
 
     def _cue(self, cue: machine.Cue) -> None:
         self._inbox.put(lambda: self._advance(cue))
@@ -154,8 +183,11 @@ class Conversation:
                 self._current_turn().key_moved(released_at)
             case machine.Answer(text, typed_at):
                 self._current_turn().answer(text, typed_at)
-            case machine.Recite(text):
-                self._current_turn().recite(text)
+            case machine.Recite(text, ring):
+                self._current_turn().recite(text, ring=ring)
+            case machine.Proceed():
+                assert isinstance(self._turn, WaitingTurn) and self._stages
+                self._turn = self._turn.proceed(self._stages)
             case machine.EndTurn(interrupted):
                 turn, self._turn = self._current_turn(), None
                 turn.end(interrupted=interrupted)
@@ -165,9 +197,13 @@ class Conversation:
             case machine.Refuse():
                 self._emit(Notice(_NOT_READY[self._state.rest]))
 
-    def _current_turn(self) -> Turn:
-        assert self._stages
-        self._turn = self._turn or Turn(self._state.turn, self._stages, self._around)
+    def _current_turn(self) -> Turn | WaitingTurn:
+        if not self._turn and self._stages:
+            self._turn = Turn(self._state.turn, self._stages, self._around)
+        elif not self._turn:
+            self._turn = WaitingTurn(self._state.turn, self._around)
+            if self._state.rest is Phase.IDLE:  # otherwise they are already loading
+                self._emit(ModelsWanted())
         return self._turn
 
     def _apply_manner(self) -> None:

@@ -79,3 +79,10 @@ class TurnEnded(Event):
     heard: str
     remembered: str
     interrupted: bool
+    skill: str | None = None
+    """None where the chat model answered."""
+
+
+@dataclass(frozen=True)
+class ModelsWanted(Event):
+    """A turn is waiting for models that were unloaded."""

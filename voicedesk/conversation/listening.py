@@ -19,10 +19,10 @@ LONGEST_RECORDING_S = 300
 VOICE_STOPPED_S = 0.04  # after this much quiet it is worth recognising, in case that was the last word
 _VOICE_ENDED_S = 0.1  # longer than the silence inside a word
 _KEY_REPEAT_S = 0.06  # a press this soon after a release is the same hold
-_LONGEST_TAIL_S = 0.5  # for a key that comes up in mid-word
+LONGEST_TAIL_S = 0.5  # for a key that comes up in mid-word
 _PARTIAL_REST_S = 0.2
 _LONGEST_WITHOUT_TEXT_S = 1.0
-_POLL_S = 0.01
+POLL_S = 0.01
 
 
 class ListeningObserver(Protocol):
@@ -94,7 +94,7 @@ class Listening:
 
     def _record(self) -> None:
         while True:
-            samples = self._recording.read(_POLL_S)
+            samples = self._recording.read(POLL_S)
             self._cancel.check()
             if len(samples):
                 if not self._stream.heard_s:
@@ -111,7 +111,7 @@ class Listening:
         if (released_at := self.released_at) is None:
             return False
         voice_ended = self._stream.voice_end_s > 0 and self._quiet_s >= _VOICE_ENDED_S
-        return time.monotonic() - released_at >= (_KEY_REPEAT_S if voice_ended else _LONGEST_TAIL_S)
+        return time.monotonic() - released_at >= (_KEY_REPEAT_S if voice_ended else LONGEST_TAIL_S)
 
     @property
     def _quiet_s(self) -> float:

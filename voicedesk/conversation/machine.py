@@ -16,12 +16,27 @@ class Step(Enum):
 
 
 @dataclass(frozen=True)
+class Announced:
+    """Something to say unasked, as soon as no turn is under way."""
+
+    text: str
+    ring: bool = False
+
+
+@dataclass(frozen=True)
 class State:
     rest: Phase = Phase.LOADING
     """The phase between turns."""
     turn: int = 0
     step: Step | None = None
     key_down: bool = False
+    models_away: bool = False
+    """They were here and are expected back, so a turn may begin and wait for them."""
+    announcements: tuple[Announced, ...] = ()
+
+    @property
+    def takes_turns(self) -> bool:
+        return self.rest is Phase.IDLE or self.models_away
 
     @property
     def phase(self) -> Phase:
@@ -45,6 +60,16 @@ class Rest:
     """The models are loading, ready or broken."""
 
     phase: Phase
+
+
+@dataclass(frozen=True)
+class Dozed:
+    """The models are unloaded until a turn wants them."""
+
+
+@dataclass(frozen=True)
+class Closed:
+    pass
 
 
 @dataclass(frozen=True)
@@ -104,7 +129,7 @@ class Finished(TurnCue):
     pass
 
 
-Cue = Rest | Pressed | Released | Typed | ReplayAsked | Stopped | TurnCue
+Cue = Rest | Dozed | Closed | Pressed | Released | Typed | ReplayAsked | Announced | Stopped | TurnCue
 
 
 @dataclass(frozen=True)
@@ -127,6 +152,12 @@ class Answer:
 @dataclass(frozen=True)
 class Recite:
     text: str
+    ring: bool = False
+
+
+@dataclass(frozen=True)
+class Proceed:
+    """The models that the turn was waiting for are back."""
 
 
 @dataclass(frozen=True)
@@ -144,22 +175,38 @@ class Refuse:
     pass
 
 
-Action = Listen | KeyMoved | Answer | Recite | EndTurn | Forget | Refuse
+Action = Listen | KeyMoved | Answer | Recite | Proceed | EndTurn | Forget | Refuse
 Outcome = tuple[State, list[Action]]
 
 
 def advance(state: State, cue: Cue) -> Outcome:
+    state, actions = _respond(state, cue)
+    if state.step or not (state.announcements and state.takes_turns):
+        return state, actions
+    first, state = state.announcements[0], replace(state, announcements=state.announcements[1:])
+    state, announcing = _begin(state, Step.THINKING, Recite(first.text, first.ring))
+    return state, [*actions, *announcing]
+
+
+def _respond(state: State, cue: Cue) -> Outcome:
     match cue:
         case TurnCue():
             return _follow_turn(state, cue) if state.step and cue.turn == state.turn else (state, [])
         case Rest(phase):
-            return _interrupt(replace(state, rest=phase))
+            return _rest(state, phase)
+        case Dozed():
+            return _rest(state, Phase.IDLE, dozing=True) if state.rest is Phase.IDLE else (state, [])
+        case Closed():
+            return _interrupt(replace(state, announcements=()))
+        case Announced():
+            waiting = state.announcements  # an alarm that rings on must not pile up behind a long turn
+            return replace(state, announcements=waiting if cue in waiting else (*waiting, cue)), []
         case Stopped(forget):
             state, actions = _interrupt(state)
             return state, [*actions, Forget()] if forget else actions
         case Released(at):
             return replace(state, key_down=False), [KeyMoved(at)] if state.key_down else []
-        case _ if state.rest is not Phase.IDLE:
+        case _ if not state.takes_turns:
             return state, [Refuse()]
         case Pressed() if state.recording:
             # A held key can repeat as releases and presses, and they are all one recording.
@@ -172,10 +219,18 @@ def advance(state: State, cue: Cue) -> Outcome:
             return _begin(state, Step.THINKING, Recite(text))
 
 
+def _rest(state: State, phase: Phase, *, dozing: bool = False) -> Outcome:
+    away = dozing or (phase is Phase.LOADING and state.takes_turns)
+    after = replace(state, rest=phase, models_away=away)
+    if state.step and state.models_away and after.takes_turns:
+        return after, [] if away else [Proceed()]
+    return _interrupt(after)
+
+
 def _follow_turn(state: State, cue: TurnCue) -> Outcome:
     match cue:
         case AudioFlowing():
-            return replace(state, step=Step.RECORDING), []
+            return replace(state, step=Step.RECORDING if state.step is Step.OPENING else state.step), []
         case Recorded(at_limit=False) if state.key_down:  # pressed again just as the recording closed
             return _listen(state)
         case Recorded():

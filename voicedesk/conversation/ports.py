@@ -27,6 +27,9 @@ class Playback(Protocol):
 
     def write(self, samples: Samples, rate_hz: int) -> None: ...
 
+    def breathe(self) -> None:
+        """What has been written so far ends a sentence, so a gap here is a pause and no underrun."""
+
     def finish(self) -> None:
         """Nothing more will be written."""
 
@@ -36,6 +39,14 @@ class Playback(Protocol):
     @property
     def played_s(self) -> float:
         """How much of the written audio has left the speaker."""
+
+    @property
+    def underruns(self) -> int:
+        """How often the sound ran dry inside a sentence."""
+
+    @property
+    def pauses(self) -> int:
+        """How often it ran dry between two sentences."""
 
 
 class AudioOutput(Protocol):

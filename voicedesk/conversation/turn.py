@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from voicedesk.audio.chime import chime
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation import machine
+from voicedesk.conversation.backlog import Backlog
 from voicedesk.conversation.events import Answering, Event, Heard, Notice, Replied, TurnEnded
 from voicedesk.conversation.listening import LONGEST_RECORDING_S, Listening
 from voicedesk.conversation.memory import Memory
-from voicedesk.conversation.ports import AudioInput, AudioOutput
+from voicedesk.conversation.ports import AudioInput, AudioOutput, Playback
 from voicedesk.conversation.reply import Reply
 from voicedesk.conversation.stages import Stages
-from voicedesk.errors import explain
+from voicedesk.errors import VoicedeskError, explain
 
 _MEANT_TO_SPEAK_S = 1.5  # a shorter hold is just a tap to silence the reply
 
@@ -27,11 +29,27 @@ class Surroundings:
     """Runs a call on the conversation's thread, where all of a turn's state is changed."""
 
 
+@dataclass(frozen=True)
+class _Ringing:
+    """A speaker that chimes before what it plays."""
+
+    speaker: AudioOutput
+
+    def play(
+        self, on_started: Callable[[], None], on_ended: Callable[[VoicedeskError | None], None]
+    ) -> Playback:
+        playback = self.speaker.play(on_started, on_ended)
+        playback.write(*chime())
+        playback.breathe()
+        return playback
+
+
 class Turn:
     def __init__(self, number: int, stages: Stages, around: Surroundings) -> None:
         self._number, self._stages, self._around = number, stages, around
         self._cancel = CancelToken()
         self._listening: Listening | None = None
+        self._backlog: Backlog | None = None
         self._reply: Reply | None = None
         self._drafted_for = ""
         self._question = ""  # once it is final
@@ -43,9 +61,16 @@ class Turn:
         recording = self._around.microphone.record(pre_roll=pre_roll)
         self._listening = Listening(recording, stream, self._stages.narrator.worker, self, self._cancel)
 
+    def catch_up(self, backlog: Backlog) -> None:
+        """Listens to what was recorded while the models were away, and to the rest as it comes."""
+        stream, self._backlog = self._stages.recognizer.open(live=True), backlog
+        self._listening = Listening(backlog, stream, self._stages.narrator.worker, self, self._cancel)
+        self.key_moved(backlog.released_at)
+
     def key_moved(self, released_at: float | None) -> None:
-        if self._listening:
-            self._listening.released_at = released_at
+        for recorder in (self._listening, self._backlog):
+            if recorder:
+                recorder.released_at = released_at
 
     def answer(self, question: str, typed_at: float | None) -> None:
         self._question = question
@@ -58,10 +83,10 @@ class Turn:
             draft = self._start_draft(question, self._cancel)
         draft.deliver(self._around.speaker, self)
 
-    def recite(self, text: str) -> None:
+    def recite(self, text: str, *, ring: bool) -> None:
         self._reciting = True
         self._reply = Reply(lambda _: [text], self._stages.narrator, CancelToken(self._cancel))
-        self._reply.deliver(self._around.speaker, self)
+        self._reply.deliver(_Ringing(self._around.speaker) if ring else self._around.speaker, self)
 
     def end(self, *, interrupted: bool) -> None:
         # Both point back here, and such a cycle would hold on to their audio and the models for long.
@@ -72,7 +97,8 @@ class Turn:
         if self._reciting:
             return
         kept = (reply.heard if interrupted else reply.text) if reply and self._question else ""
-        self._around.emit(TurnEnded(self._number, self._question, kept, interrupted))
+        skill = reply.skill if reply and self._question else None
+        self._around.emit(TurnEnded(self._number, self._question, kept, interrupted, skill))
         if kept or (interrupted and self._question):  # a question that failed must not spoil the next
             self._remember(kept)
 

@@ -1,0 +1,63 @@
+"""An action, as a chat model that calls tools sees it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from voicedesk.errors import VoicedeskError
+from voicedesk.skills.skill import Action, Slot, Span
+from voicedesk.skills.store import MOST_CHARACTERS
+from voicedesk.skills.words import plain
+
+
+@dataclass(frozen=True)
+class SkillTool:
+    """Its arguments are words, which are read just as the user's own would be."""
+
+    action: Action
+
+    @property
+    def name(self) -> str:
+        return self.action.name
+
+    @property
+    def skill(self) -> str:
+        return self.action.skill.name
+
+    @property
+    def description(self) -> str:
+        return self.action.description
+
+    @property
+    def changes_outside(self) -> bool:
+        return self.action.usage.changes_outside
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """A JSON schema."""
+        properties = {name: _schema(slot) for name, slot in self.action.slots.items()}
+        return {"type": "object", "properties": properties, "required": self.action.required}
+
+    def call(self, arguments: Mapping[str, Any]) -> str:
+        """Acts at once, and may be slow. A `VoicedeskError` says what was wrong, in words for the model."""
+        values = {}
+        for name, slot in self.action.slots.items():
+            given = arguments.get(name)
+            written = ", ".join(map(str, given)) if isinstance(given, list) else str(given).strip()
+            if (given is None or not written) and name not in self.action.required:
+                continue
+            values[name] = None if given is None else self._read(slot, written)
+            if values[name] is None:
+                raise VoicedeskError(f"Nothing was done. Give {name} as: {slot.description}")
+        return self.action.carry_out(values).text
+
+    def _read(self, slot: Slot, written: str) -> object:
+        said = plain(written) if len(written) <= MOST_CHARACTERS else ""
+        if not said or (slot.most_words and len(said.split()) > slot.most_words):
+            return None
+        return slot.read(Span(said, written, self.action.skill.world))
+
+
+def _schema(slot: Slot) -> dict[str, Any]:
+    options = {"enum": list(slot.options)} if slot.options else {}
+    return {"type": "string", "description": slot.description, **options}

@@ -1,0 +1,86 @@
+"""A request as plain words, each of which knows where it was written."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+
+_WORD = re.compile(
+    r"""
+      https?://\S*[^\s.,!?]
+    | (?:[a-z\d-]{1,63}\.){1,6}[a-z]{2,24}\b (?:/(?:\S*[^\s.,!?])?)?     # a web address
+    | [ap]\.\ ?m\b
+    | \d{1,3}(?:,\d{3})+(?:\.\d+)? | \d+(?:st|nd|rd|th)\b | \d+(?:[.:,]\d+)* | (?<!\w)\.\d+
+    | [^\W\d_]+ (?:['’][^\W\d_]+)*
+    | (?<![^\W\d])[-−–](?=\ ?[\d(])                                      # a minus, but no hyphen
+    | (?<=\d)!(?=\ ?[-+*/?])
+    | [+*/×÷^%°()$€£√&]
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+_CONTRACTIONS = [
+    (re.compile(pattern), full)
+    for pattern, full in {
+        r"^(what|when|where|who|how|that|there|here)'?s$": r"\1 is",
+        r"^it's$": "it is",
+        r"^let'?s$": "let us",
+        r"^(can'?t|cannot)$": "can not",
+        r"^won't$": "will not",
+        r"^(do|did|does|is|are)n'?t$": r"\1 not",
+        r"'ll$": " will",
+        r"'d$": " would",
+        r"'ve$": " have",
+        r"'re$": " are",
+        r"^i'm$": "i am",
+        r"^gonna$": "going to",
+        r"^wanna$": "want to",
+        r"^([ap])\. ?m$": r"\1m",
+        r"^&$": "and",
+        r"^[−–]$": "-",
+    }.items()
+]
+
+
+class Words:
+    def __init__(self, written: str) -> None:
+        self._written = written
+        self._places: list[tuple[int, int]] = []
+        self.starts = [0]
+        """Where each word starts in `said`, and then its end."""
+        words = []
+        for found in _WORD.finditer(written):
+            for word in _plain(found[0]).split():
+                words.append(word)
+                self._places.append(found.span())
+                self.starts.append(self.starts[-1] + len(word) + 1)
+        self.said = "".join(f"{word} " for word in words)
+
+    def index_at(self, position: int) -> int:
+        return bisect_left(self.starts, position)
+
+    def between(self, first: int, last: int) -> tuple[str, str]:
+        """The words from `first` up to `last`, as said and as written."""
+        start, end = self._places[first][0], self._places[last - 1][1]
+        # Signs that are no words stay with what they touch, as in "#4" and "C#".
+        before = re.search(r"[^\s,:;.]*$", self._written[max(self._end_of(first - 1), start - 4) : start])
+        after = re.match(r"[^\s\w,.!?;:]*", self._written[end : end + 4])
+        assert before
+        assert after
+        written = before[0] + self._written[start:end] + after[0]
+        return self.said[self.starts[first] : self.starts[last] - 1], written
+
+    def _end_of(self, index: int) -> int:
+        return self._places[index][1] if index >= 0 else 0
+
+
+def plain(text: str) -> str:
+    return Words(text).said.rstrip()
+
+
+def _plain(word: str) -> str:
+    word = word.lower()
+    if not word.isascii():
+        letters = unicodedata.normalize("NFKD", word.replace("’", "'").replace("²", " squared "))
+        word = "".join(each for each in letters if not unicodedata.combining(each)).replace("⁄", "/")
+    for pattern, full in _CONTRACTIONS:
+        word = pattern.sub(full, word)
+    return word

@@ -18,6 +18,11 @@ def home() -> Path:
     return _moved_by("VOICEDESK_HOME") or _FOLDERS.user_config_path
 
 
+def data() -> Path:
+    """History and the like, which do not belong among settings that people sync between machines."""
+    return _moved_by("VOICEDESK_HOME") or _FOLDERS.user_data_path
+
+
 def logs() -> Path:
     moved = _moved_by("VOICEDESK_HOME")
     return moved / "logs" if moved else _FOLDERS.user_log_path

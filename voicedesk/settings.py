@@ -133,6 +133,13 @@ class Settings:
     vocabulary: str = _setting(
         "", _text(MAX_VOCABULARY_CHARACTERS), "Your own words and names, between commas or one to a line."
     )
+    keep_history: bool = _setting(True, _SWITCH, "Save conversations on this computer. Off, none is added.")
+    history_days: int = _setting(
+        0, _whole_number(0, 36_500), "Delete turns after this many days. 0 keeps them."
+    )
+    language: str = _setting(
+        "", _NAME, "The window's language, such as de or pt_BR. Empty means the system's."
+    )
 
 
 RULES: Mapping[str, Rule] = {each.name: each.metadata["rule"] for each in fields(Settings)}

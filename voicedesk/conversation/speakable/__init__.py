@@ -5,12 +5,13 @@ deltas ─► ThoughtFilter ─► Phraser: markup off ─► readings ─► ph
 
 from voicedesk.conversation.speakable.phraser import Phrase, Phraser
 from voicedesk.conversation.speakable.thoughts import ThoughtFilter
+from voicedesk.conversation.speakable.vocabulary import ENGLISH
 
 __all__ = ["Phrase", "Phraser", "ThoughtFilter", "speakable"]
 
 
-def speakable(text: str) -> str:
+def speakable(text: str, language: str = ENGLISH) -> str:
     """All that a voice would be given for `text`."""
-    thoughts, phraser = ThoughtFilter(), Phraser()
+    thoughts, phraser = ThoughtFilter(), Phraser(language=language)
     phrases = phraser.push(thoughts.push(text) + thoughts.flush()) + phraser.flush()
     return " ".join(phrase.text for phrase in phrases)

@@ -5,9 +5,10 @@ from itertools import accumulate
 
 import regex
 
-from voicedesk.conversation.speakable import english
+from voicedesk.conversation.speakable import english, european
 from voicedesk.conversation.speakable.markup import MarkupStripper
 from voicedesk.conversation.speakable.scanner import Scanner, Token
+from voicedesk.conversation.speakable.vocabulary import ENGLISH
 from voicedesk.conversation.speakable.words import PAUSES, Gap, Word
 
 MAX_PHRASE_WORDS = 35
@@ -30,6 +31,7 @@ class Phrase:
     written_ends: tuple[int, ...]
     ends_sentence: bool
     following: str = ""
+    language: str = ENGLISH
 
 
 class Phraser:
@@ -38,7 +40,9 @@ class Phraser:
     The words do not depend on how the text is split into deltas, nor on early cuts.
     """
 
-    def __init__(self, min_words: int = 1) -> None:
+    def __init__(self, min_words: int = 1, language: str = ENGLISH) -> None:
+        self.language = language
+        self._grammar = english.GRAMMAR if language == ENGLISH else european.grammar(language)
         self._min_words = max(1, min_words)
         self._markup = MarkupStripper()
         self._scanner = Scanner()
@@ -56,6 +60,8 @@ class Phraser:
         It is `urgent` if the sound would otherwise break off, which is worse than a poor boundary.
         Otherwise it has `at_least` so many words.
         """
+        if self.language != ENGLISH:  # the boundaries within a clause are known for no other
+            return None
         shortest = max(1 if urgent else max(_MIN_EARLY_WORDS, at_least), self._min_words)
         words = self._pending
         if begun := self._scanner.peek(_BEGUN_WORD):  # not to be spoken yet, but good context
@@ -78,7 +84,7 @@ class Phraser:
     def _read(self, delta: str, *, last: bool) -> list[Phrase]:
         self._scanner.feed(self._markup.push(delta, last=last), last=last)
         phrases = []
-        while token := self._scanner.take(english.GRAMMAR):
+        while token := self._scanner.take(self._grammar):
             if reading := token.text:
                 self._add(reading, token)
                 phrases += self._take_settled()
@@ -122,7 +128,7 @@ class Phraser:
         if words[-1].pause:
             self._ending_pause = Gap.SENTENCE
         written_ends = tuple(word.written_end for word in words)
-        return Phrase(_join(words), written_ends, words[-1].pause is Gap.SENTENCE, following)
+        return Phrase(_join(words), written_ends, words[-1].pause is Gap.SENTENCE, following, self.language)
 
 
 def _best_cut(words: list[Word], shortest: int, longest: int) -> tuple[Gap, int]:

@@ -1,5 +1,6 @@
 """Piper's two graphs: words to latent frames, and any stretch of those frames to sound."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.piper.convert import CONFIG_FILE, FRONT_FILE, VOCODER_FILE
 from voicedesk.engines.piper.phonemes import Phonemizer
+from voicedesk.engines.writing import NON_LATIN
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.checkpoint import Floats, read_json
 from voicedesk.runtime.session import Session, Workload
@@ -35,18 +37,24 @@ class Piper:
         config = read_json(folder / CONFIG_FILE)
         self.rate_hz: int = config["audio"]["sample_rate"]
         self._ids: dict[str, list[int]] = config["phoneme_id_map"]
+        # Newer voices have one id for a diphthong, such as the two vowels of "Eis".
+        clusters = sorted(
+            ("".join(each) for each in config.get("vowel_clusters") or ()), key=len, reverse=True
+        )
+        self._symbol = re.compile("|".join([*map(re.escape, clusters), "."]), re.DOTALL)
         self._scales = [config["inference"][name] for name in ("noise_scale", "length_scale", "noise_w")]
         self._phonemizer = Phonemizer(config["espeak"]["voice"])
         self._front = Session(folder / FRONT_FILE, Workload.CLIPS)  # thousands of tiny nodes: CPU work
         self._vocoder = Session(folder / VOCODER_FILE, Workload.CLIPS, backend)
 
     def plan(self, words: Sequence[str], rate: float, cancel: CancelToken) -> Plan:
-        phonemes = self._phonemizer.phonemize(words)
+        # eSpeak would say "Japanese letter" for each character of a script that the voice lacks.
+        phonemes = self._phonemizer.phonemize([NON_LATIN.sub("", word) for word in words])
         ids, ids_before = [], []
-        for symbol in f"^{phonemes.symbols}":
+        for symbol in self._symbol.findall(f"^{phonemes.symbols}"):
             if symbol in self._ids:
                 ids += self._ids[symbol] + self._ids["_"]
-            ids_before.append(len(ids))
+            ids_before += [len(ids)] * len(symbol)
         ids += self._ids["$"]
         latents, durations = self._front.run(
             {

@@ -1,0 +1,8 @@
+"""Which text a voice of the Latin alphabet cannot say."""
+
+import regex
+
+# A Greek letter on its own is a symbol, which such a voice knows by name.
+NON_LATIN = regex.compile(
+    r"(?V1)(?:[\pL\p{Nd}--\p{Latin}--\p{Greek}--\p{Common}]|\p{Greek}{2})[\pL\pM\p{Nd}--\p{Latin}--0-9]*"
+)

@@ -1,0 +1,119 @@
+"""A voice for each language: the chosen one where it can, or another that is installed."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+
+import regex
+
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.events import Event
+from voicedesk.conversation.languages.identify import warm_identifier
+from voicedesk.conversation.narration import Narrator
+from voicedesk.conversation.speakable import Phrase
+from voicedesk.engines.protocols import AudioChunk, Delivery, Utterance, Voice
+from voicedesk.engines.writing import NON_LATIN
+from voicedesk.models.catalogue import Model
+from voicedesk.models.store import ModelStore
+from voicedesk.runtime.worker import Priority
+from voicedesk.voices.names import voice_models
+
+_LARGEST_SECOND_VOICE_BYTES = 1_000_000_000  # it is loaded in mid-turn, beside the three models
+_NON_LATIN_LANGUAGES = frozenset({"ar", "el", "fa", "ja", "ko", "ru", "zh"})
+_STYLE_TAG = regex.compile(r"\[[^\]]*\] ?")
+
+
+@dataclass(frozen=True)
+class Unspoken(Event):
+    """Text was shown and not spoken, for want of a voice. It may come several times for one reply."""
+
+    language: str = ""
+    """Empty where only some words were left out, which are in another script."""
+    offer: Model | None = None
+    """A voice that could be downloaded for it."""
+
+
+class Polyglot:
+    """Its methods run on the inference worker. Only the latest second voice stays loaded."""
+
+    def __init__(self, voice: Voice, model: Model, report: Callable[[Unspoken], None]) -> None:
+        self._voice, self._model, self._report = voice, model, report
+        self._store = ModelStore()
+        self._second: _SecondVoice | None = None
+
+    def voice_for(self, language: str) -> Voice | None:
+        if self._speaks(language):
+            return self._voice
+        if not (self._second and language in self._second.model.languages):
+            model = next(filter(self._store.is_installed, second_voices(language)), None)
+            if model is None:
+                return None
+            self._second = _SecondVoice(model, self._store)
+        return self._second
+
+    def remark_on(self, phrase: Phrase) -> None:
+        voices = second_voices(phrase.language)
+        speaker = (
+            self._model
+            if self._speaks(phrase.language)
+            else next(filter(self._store.is_installed, voices), None)
+        )
+        if speaker is None:
+            self._report(Unspoken(phrase.language, next(iter(voices), None)))
+        elif (
+            speaker.languages
+            and _NON_LATIN_LANGUAGES.isdisjoint(speaker.languages)
+            and NON_LATIN.search(phrase.text)
+        ):
+            self._report(Unspoken())
+
+    def _speaks(self, language: str) -> bool:
+        """Another program's voice lists no languages, and is trusted with all."""
+        return language in self._model.languages or not self._model.languages
+
+
+def multilingual(narrator: Narrator, model: Model, report: Callable[[Unspoken], None]) -> Narrator:
+    return replace(narrator, casting=Polyglot(narrator.voice, model, report))
+
+
+def warm_languages(narrator: Narrator, on_error: Callable[[Exception], None]) -> None:
+    """Loads the identifier while the worker is idle, and not in somebody's turn."""
+    steps = (warm() for warm in [warm_identifier])
+    narrator.worker.submit(Priority.BACKGROUND, steps, CancelToken(), on_error)
+
+
+@cache
+def second_voices(language: str) -> list[Model]:
+    """Those that can stand in for the chosen voice, the smallest first."""
+    able = [
+        model
+        for model in voice_models()
+        if language in model.languages and model.memory_bytes <= _LARGEST_SECOND_VOICE_BYTES
+    ]
+    return sorted(able, key=lambda model: model.memory_bytes)
+
+
+class _SecondVoice:
+    """It loads when it is first opened, where a failure costs the sound and not the text."""
+
+    min_words = 1
+
+    def __init__(self, model: Model, store: ModelStore) -> None:
+        self.model, self._store = model, store
+        self._engine: Voice | None = None
+
+    def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance:
+        from voicedesk.models.loading import load  # brings ONNX Runtime, and the window opens first
+
+        self._engine = engine = self._engine or load(self.model, self._store)
+        return _Untagged(engine.open(Delivery(delivery.rate), cancel))
+
+
+@dataclass(frozen=True)
+class _Untagged:
+    """Style tags were meant for the chosen voice, and this one would read them out."""
+
+    utterance: Utterance
+
+    def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
+        return self.utterance.speak(_STYLE_TAG.sub("", text), following)

@@ -21,6 +21,7 @@ from av.container import InputContainer
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.channels import Downmix, Frames
 from voicedesk.audio.levels import limited
+from voicedesk.audio.pcm import pcm_bytes
 from voicedesk.errors import VoicedeskError
 
 _LOWEST_RATE_HZ = 1_000
@@ -40,17 +41,24 @@ class _Unreadable(Exception):
 def read_audio(path: str | os.PathLike[str], rate_hz: int = SPEECH_RATE_HZ) -> Iterator[Samples]:
     """A local file's sound as mono, about a second at a time. Errors come while iterating."""
     try:
-        with Path(path).open("rb") as file, _open_container(file) as container:
+        with Path(path).open("rb") as file:
+            yield from decode_audio(file, str(path), rate_hz)
+    except OSError as error:
+        raise AudioFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def decode_audio(file: io.BufferedReader, name: str, rate_hz: int = SPEECH_RATE_HZ) -> Iterator[Samples]:
+    """The same for a file that is open. `name` is what errors call it."""
+    try:
+        with _open_container(file) as container:
             for _, frames in itertools.groupby(_decode(container), _shape):
                 yield from map(Downmix(), _seconds(_resample(frames, rate_hz), rate_hz))
     except _Unreadable as reason:
-        raise AudioFileError(f"Cannot read {path}: {reason}") from None
+        raise AudioFileError(f"Cannot read {name}: {reason}") from None
     except av.error.PatchWelcomeError as error:
-        raise AudioFileError(f"Cannot read {path}: its encoding is not supported. {_CONVERT}") from error
+        raise AudioFileError(f"Cannot read {name}: its encoding is not supported. {_CONVERT}") from error
     except av.FFmpegError as error:
-        raise AudioFileError(f"Cannot read {path}: it is not audio, or is damaged. {_CONVERT}") from error
-    except OSError as error:
-        raise AudioFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+        raise AudioFileError(f"Cannot read {name}: it is not audio, or is damaged. {_CONVERT}") from error
 
 
 def _open_container(file: io.BufferedReader) -> InputContainer:
@@ -147,7 +155,7 @@ class WavWriter:
         if 2 * (self._wav.tell() + len(samples)) > _LARGEST_WAV_BYTES:
             raise AudioFileError(f"Cannot write {self._path}: a WAV file holds 4 GB. Split the text.")
         with self._naming_errors():
-            self._wav.writeframesraw(np.rint(limited(samples) * 32767).astype(np.int16).tobytes())
+            self._wav.writeframesraw(pcm_bytes(samples))
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:

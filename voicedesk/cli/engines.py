@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from voicedesk.cancel import CancelToken
 from voicedesk.cli.choosing import given_choice, obtain
 from voicedesk.cli.console import warn
+from voicedesk.engines.protocols import TeachableRecognizer
 from voicedesk.models.catalogue import Role
 from voicedesk.models.fleet import Fleet, Loaded
 from voicedesk.models.hardware import Hardware
 from voicedesk.models.profiles import chosen_backends
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO
-from voicedesk.settings import Settings
+from voicedesk.settings import Settings, terms_in
 
 
 def load_engines(options: Namespace, settings: Settings, roles: Sequence[Role]) -> dict[Role, Loaded]:
@@ -23,4 +24,7 @@ def load_engines(options: Namespace, settings: Settings, roles: Sequence[Role]) 
     fleet = Fleet(store, warn, forgiving=False)
     models = list(obtain(options, settings, roles).values())
     fleet.switch(fleet.place(models, backends, CancelToken()), backends)
+    for loaded in fleet.loaded.values():
+        if isinstance(loaded.engine, TeachableRecognizer):
+            loaded.engine.favour(terms_in(settings.vocabulary))
     return {role: fleet.loaded[role] for role in roles}

@@ -89,24 +89,30 @@ class Worker:
 
 def awaited(future: Future[_T], cancel: CancelToken) -> Generator[None, None, _T]:
     """The future's result. In a job it yields once, and jobs of other priorities run until it is there."""
-    job: _Job | None = getattr(_this_thread, "job", None)
-    over, changed = threading.Event(), job.changed if job else threading.Condition()
-    if job:
-        job.waits_for = over
-    in_job, job = job is not None, None  # it holds this generator, which must close when the job is dropped
+    over = threading.Event()
+    changed = _park_until(over)
 
     def wake(*_: object) -> None:
-        with changed:
-            over.set()
-            changed.notify()
+        over.set()
+        if changed:
+            with changed:
+                changed.notify()
 
     future.add_done_callback(wake)
     try:
         with cancel.calling(wake):
-            if in_job:
+            if changed:
                 yield
             over.wait()
         cancel.check()
         return future.result()
     finally:
         future.cancel()
+
+
+def _park_until(over: threading.Event) -> threading.Condition | None:
+    """What to notify then, or None if this thread is running no job."""
+    job: _Job | None = getattr(_this_thread, "job", None)
+    if job:
+        job.waits_for = over
+    return job.changed if job else None

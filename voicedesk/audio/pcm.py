@@ -1,0 +1,21 @@
+"""Sound as bytes, for other programs."""
+
+import io
+import wave
+
+import numpy as np
+
+from voicedesk.audio import Samples
+from voicedesk.audio.levels import limited
+
+
+def pcm_bytes(samples: Samples) -> bytes:
+    """16-bit, little-endian."""
+    return np.rint(limited(samples) * 32767).astype("<i2").tobytes()
+
+
+def wav_bytes(samples: Samples, rate_hz: int) -> bytes:
+    with wave.open(file := io.BytesIO(), "wb") as wav:
+        wav.setparams((1, 2, rate_hz, 0, "NONE", ""))
+        wav.writeframes(pcm_bytes(samples))
+    return file.getvalue()

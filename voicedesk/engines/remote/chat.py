@@ -1,0 +1,123 @@
+"""A chat model behind `/chat/completions`."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterator, Iterator, Sequence
+from copy import copy
+from typing import Self
+
+import httpx2
+
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.protocols import Message, Tool, ToolCall
+from voicedesk.engines.remote.server import Server, ServerError, reason_in
+from voicedesk.engines.remote.wire import StreamedReply, request_body
+from voicedesk.runtime.waiting import streamed
+
+MOST_HISTORY_CHARACTERS = 8_000
+"""About 2,000 tokens: half of Ollama's default context, past which it drops text without a word."""
+MOST_REPLY_CHARACTERS = 6_000
+MOST_WRITTEN_CHARACTERS = 60_000
+
+_TOO_LONG = re.compile(r"context|too long|too many tokens", re.IGNORECASE)
+_NO_TOOLS = re.compile(r"(support|require|enable).*tool|tool.*(support|require|enable)", re.IGNORECASE)
+
+
+class RemoteChat:
+    def __init__(self, server: Server) -> None:
+        self.address, self._server = server.address, server
+        self._tools: Sequence[Tool] = ()
+        self._refuses_tools = asyncio.Event()  # shared with its equipped copies
+
+    def equipped(self, tools: Sequence[Tool]) -> Self:
+        twin = copy(self)
+        twin._tools = tools
+        return twin
+
+    def trim(self, messages: Sequence[Message]) -> list[Message]:
+        kept = list(messages)
+        if _characters(kept) > MOST_HISTORY_CHARACTERS:  # many and seldom, for the sake of the server's cache
+            while _characters(kept) > MOST_HISTORY_CHARACTERS // 2 and (fewer := _newer_half(kept)) != kept:
+                kept = fewer
+        return kept
+
+    def prepare(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
+        """The user may yet take these words back, so they stay here."""
+        return iter(())
+
+    def reply(
+        self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
+    ) -> Iterator[str | ToolCall]:
+        for piece in streamed(self._negotiate(list(messages), tools or self._tools), cancel):
+            yield piece or ""
+
+    async def _negotiate(
+        self, messages: list[Message], tools: Sequence[Tool]
+    ) -> AsyncIterator[str | ToolCall]:
+        """The API tells neither a model's context nor whether it takes tools, except by refusing."""
+        while True:
+            tools = () if self._refuses_tools.is_set() else tools
+            try:
+                async for piece in self._ask(messages, tools):
+                    yield piece
+                return
+            except ServerError as error:
+                if tools and _NO_TOOLS.search(error.reason):
+                    self._refuses_tools.set()
+                elif not _TOO_LONG.search(error.reason):
+                    raise
+                elif len(fewer := _newer_half(messages)) < len(messages):
+                    messages = fewer
+                elif tools:
+                    tools = ()
+                else:
+                    raise self._server.failure("cannot take so long a message. Shorten it.") from None
+
+    async def _ask(self, messages: Sequence[Message], tools: Sequence[Tool]) -> AsyncIterator[str | ToolCall]:
+        server, reply, said = self._server, StreamedReply(), 0
+        body = await server.model_field() | request_body(messages, tools)
+        async with server.request("POST", "/chat/completions", json=body) as (response, limit):
+            async for chunk in self._chunks(response):
+                if chunk == "[DONE]":
+                    reply.finished = True
+                    break
+                before = reply.characters
+                if text := self._read(chunk, reply):
+                    yield text
+                    if (said := said + len(text)) > MOST_REPLY_CHARACTERS:
+                        return
+                if reply.characters > MOST_WRITTEN_CHARACTERS:
+                    raise server.failure("wrote on without coming to an answer. Ask in other words.")
+                if reply.characters > before:  # a server's keep-alive chunks are no sign of life in its model
+                    limit.reschedule(asyncio.get_running_loop().time() + self.address.timeout_s)
+        if not reply.finished:
+            raise server.broke_off()
+        for call in reply.calls:
+            yield call
+
+    async def _chunks(self, response: httpx2.Response) -> AsyncIterator[str | bytes]:
+        if "text/event-stream" not in response.headers.get("content-type", ""):  # it cannot stream
+            yield await self._server.read(response)
+            return
+        async for event in httpx2.EventSource(response):
+            if event.data:
+                yield event.data
+
+    def _read(self, chunk: str | bytes, reply: StreamedReply) -> str:
+        try:
+            if (parsed := json.loads(chunk)).get("error"):
+                raise self._server.failure(f"failed ({reason_in(chunk)}). Try again.")
+            return reply.take(parsed)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise self._server.strange_answer() from None
+
+
+def _characters(messages: Sequence[Message]) -> int:
+    return sum(len(message.text) for message in messages if message.role != "system")
+
+
+def _newer_half(messages: list[Message]) -> list[Message]:
+    """The system prompt, and the later half of the turns. The last always stays."""
+    starts = [index for index, message in enumerate(messages) if message.role == "user"]
+    return [*messages[: starts[0]], *messages[starts[len(starts) // 2] :]] if starts else messages

@@ -1,0 +1,31 @@
+"""The rules for every connection to an address that the user gave: proxies, redirects and keys."""
+
+import ssl
+from functools import cache
+
+import httpx2
+
+from voicedesk import __version__
+from voicedesk.addresses import Address
+from voicedesk.errors import VoicedeskError
+from voicedesk.keys import key_problem
+
+_CONNECT_TIMEOUT_S = 10.0
+
+
+def client_for(address: Address, key: str) -> httpx2.AsyncClient:
+    """It follows no redirect. The caller sets the time limit for the answer."""
+    if key and (problem := key_problem(key, address)):
+        raise VoicedeskError(problem)
+    return httpx2.AsyncClient(
+        headers={"User-Agent": f"voicedesk/{__version__}"}
+        | ({"Authorization": f"Bearer {key}"} if key else {}),
+        timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT_S),
+        verify=_trust(),
+        trust_env=not address.is_nearby,  # a proxy would carry it further than was meant
+    )
+
+
+@cache
+def _trust() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()

@@ -1,0 +1,176 @@
+"""Requests to one server, with a time limit, and with every failure as one line."""
+
+import asyncio
+import json
+import ssl
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from http import HTTPStatus
+from typing import Any
+
+import httpx2
+
+from voicedesk.addresses import Address
+from voicedesk.engines.remote.http import client_for
+from voicedesk.errors import VoicedeskError
+from voicedesk.keys import given_key
+from voicedesk.secrets import get_secret
+
+LARGEST_ANSWER_BYTES = 50_000_000
+
+_KINDS = {"asr": "speech recogniser", "llm": "chat model", "tts": "voice"}
+_LONGEST_REASON = 200
+_KEY_REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+
+
+class ServerError(VoicedeskError):
+    def __init__(self, text: str, status: int = 0, reason: str = "") -> None:
+        super().__init__(text)
+        self.status, self.reason = status, reason
+        """Of a refusal: the HTTP status, and the server's own words."""
+
+
+class Server:
+    def __init__(self, address: Address, role: str) -> None:
+        self.address, self.role = address, role
+        self._listed: list[str] | None = None
+        # Most servers nearby need no key, and a locked keyring would ask for its password.
+        self._needs_key = not address.is_nearby
+
+    async def models(self) -> list[str]:
+        body = await self.fetch("GET", "/models")
+        try:
+            return [str(model["id"]) for model in json.loads(body)["data"] or ()]
+        except (ValueError, LookupError, TypeError):
+            raise self.strange_answer() from None
+
+    async def model_field(self) -> dict[str, str]:
+        """The model that the address names, or else the server's only one. Without either, it chooses."""
+        if not self.address.model and self._listed is None:
+            try:
+                self._listed = await self.models()
+            except ServerError as error:
+                if error.status != HTTPStatus.NOT_FOUND:
+                    raise
+        names = [self.address.model] if self.address.model else self._listed or []
+        return {"model": names[0]} if len(names) == 1 else {}
+
+    async def fetch(self, method: str, endpoint: str, **content: Any) -> bytes:
+        async with self.request(method, endpoint, **content) as (response, _):
+            return await self.read(response)
+
+    @asynccontextmanager
+    async def request(
+        self, method: str, endpoint: str, **content: Any
+    ) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
+        """The time limit covers the whole block, unless it is moved on."""
+        key = await self._key()
+        async with AsyncExitStack() as stack:
+            try:
+                answer = await stack.enter_async_context(self._attempt(method, endpoint, key, content))
+            except ServerError as error:
+                self._needs_key |= (refused := error.status in _KEY_REFUSALS)
+                if key or not refused or not (key := await self._key()):
+                    raise
+                answer = await stack.enter_async_context(self._attempt(method, endpoint, key, content))
+            yield answer
+
+    async def _key(self) -> str:
+        if (given := given_key(self.role)) or not self._needs_key:
+            return given
+        return await asyncio.to_thread(get_secret, self.address.origin)
+
+    @asynccontextmanager
+    async def _attempt(
+        self, method: str, endpoint: str, key: str, content: dict[str, Any]
+    ) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
+        answered = False
+        try:
+            async with (
+                asyncio.timeout(self.address.timeout_s) as limit,
+                client_for(self.address, key) as client,
+                client.stream(method, self.address.url + endpoint, **content) as response,
+            ):
+                answered = True
+                if not response.is_success:
+                    raise self._refusal(response, reason_in(await self.read(response), key), key)
+                yield response, limit
+        except TimeoutError:
+            raise self.failure(
+                f"{'stopped answering for' if answered else 'did not answer within'} "
+                f"{self.address.timeout_s:g} seconds. Try again, or add {self._joiner}timeout=120 to its address."
+            ) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+            raise self._lost(error) from None
+
+    async def read(self, response: httpx2.Response) -> bytes:
+        body = bytearray()
+        async for block in response.aiter_bytes():
+            body += block
+            if len(body) > LARGEST_ANSWER_BYTES:
+                raise self.failure(f"sent over {LARGEST_ANSWER_BYTES // 10**6} MB. Check its address.")
+        return bytes(body)
+
+    def failure(self, what: str, status: int = 0, reason: str = "") -> ServerError:
+        return ServerError(f"The {_KINDS[self.role]} at {self.address.server} {what}", status, reason)
+
+    def strange_answer(self) -> ServerError:
+        return self.failure(
+            "does not answer as OpenAI's API does. Check its address, which most often ends in /v1."
+        )
+
+    def broke_off(self) -> ServerError:
+        return self.failure("closed the connection before it had finished. Try again.")
+
+    @property
+    def _joiner(self) -> str:
+        return "&" if self.address.model or self.address.voice else "#"
+
+    def _lost(self, error: BaseException) -> ServerError:
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, ssl.SSLError):
+            cause = cause.__cause__ or cause.__context__
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            return self.failure("has a certificate that is not trusted. Name its authority in SSL_CERT_FILE.")
+        if isinstance(error, httpx2.ProxyError):
+            return self.failure("cannot be reached through the proxy. Check HTTPS_PROXY and NO_PROXY.")
+        if isinstance(error, httpx2.ReadError | httpx2.WriteError | httpx2.RemoteProtocolError):
+            return self.broke_off()
+        if isinstance(error, httpx2.SSEError | httpx2.DecodingError):
+            return self.strange_answer()
+        advice = "whether it needs http:// or https://" if cause else "that it is running, and its address"
+        return self.failure(f"cannot be reached. Check {advice}.")
+
+    def _refusal(self, response: httpx2.Response, reason: str, key: str) -> ServerError:
+        status = response.status_code
+        if response.is_redirect:
+            target = _one_line(response.headers.get("location", "").partition("?")[0])
+            return self.failure(f"redirects to {target}, where nothing is sent unasked. Give that address.")
+        if status == HTTPStatus.UNAUTHORIZED:
+            return self.failure(
+                f"{'refused the key' if key else 'needs a key'}. "
+                f"Store one in Settings, or with `voicedesk key {self.address.origin}`.",
+                status,
+            )
+        if status == HTTPStatus.TOO_MANY_REQUESTS or response.is_server_error:
+            advice = "Try again in a moment."
+        elif self._listed and len(self._listed) > 1:
+            advice = f"Name a model, as in {self.address.url}#{_one_line(self._listed[0])}."
+        else:
+            advice = "Check its address, and the names after #."
+        return self.failure(f"answered {status}{f' ({reason})' if reason else ''}. {advice}", status, reason)
+
+
+def reason_in(body: bytes | str, key: str = "") -> str:
+    """The words of an error, in whichever of the usual shapes. Some servers repeat the key there."""
+    try:
+        found = json.loads(body)
+    except ValueError:
+        return ""
+    while isinstance(found, dict):
+        found = found.get("error") or found.get("message") or found.get("detail") or ""
+    return _one_line(str(found).replace(key, "…") if key else str(found)).rstrip(".")
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST_REASON]

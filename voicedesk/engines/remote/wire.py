@@ -1,0 +1,87 @@
+"""Messages and tool calls as the chat API writes them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from voicedesk.engines.protocols import Message, Tool, ToolCall
+from voicedesk.engines.tool_calls import arguments_in, new_call_id
+
+
+def request_body(messages: Sequence[Message], tools: Sequence[Tool]) -> dict[str, Any]:
+    """Nothing optional is sent, since each server refuses other options."""
+    written: list[dict[str, Any]] = []
+    for message in messages:
+        if written and message.role == written[-1]["role"] == "user":  # many templates insist on taking turns
+            written[-1]["content"] += f"\n{_encodable(message.text)}"
+        else:
+            written.append(_written(message))
+    offered = [{"type": "function", "function": asdict(tool)} for tool in tools]
+    return {"messages": written, "stream": True} | ({"tools": offered} if offered else {})
+
+
+def _written(message: Message) -> dict[str, Any]:
+    written: dict[str, Any] = {"role": message.role, "content": _encodable(message.text)}
+    if message.role == "tool":
+        written["tool_call_id"] = message.calls[0].id
+    elif message.calls:
+        written["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": json.dumps(dict(call.arguments))},
+            }
+            for call in message.calls
+        ]
+    return written
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+@dataclass
+class _Call:
+    id: str = ""
+    name: str = ""
+    arguments: str = ""
+
+
+@dataclass
+class StreamedReply:
+    """Puts a reply together from its chunks."""
+
+    finished: bool = False
+    characters: int = 0
+    """Of everything that the model wrote, its thoughts and calls included."""
+    _calls: dict[object, _Call] = field(default_factory=dict)
+
+    def take(self, chunk: Mapping[str, Any]) -> str:
+        """The chunk's text. Raises `LookupError`, `TypeError` or `AttributeError` if it is no chunk."""
+        if not chunk["choices"]:  # it only counts tokens
+            return ""
+        choice = chunk["choices"][0]
+        delta = choice.get("delta") or choice.get("message") or {}
+        self.finished = self.finished or bool(choice.get("finish_reason"))
+        for place, part in enumerate(delta.get("tool_calls") or ()):
+            self._take_call(part, place)
+        text: str = "" + (delta.get("content") or delta.get("refusal") or "")
+        self.characters += len(text + (delta.get("reasoning_content") or delta.get("reasoning") or ""))
+        return text
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [
+            ToolCall(call.id or new_call_id(), call.name, arguments_in(call.arguments))
+            for call in self._calls.values()
+        ]
+
+    def _take_call(self, part: Mapping[str, Any], place: int) -> None:
+        call = self._calls.setdefault(part.get("index", part.get("id", place)), _Call())
+        function = part.get("function") or {}
+        arguments = function.get("arguments") or ""
+        written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        call.id, call.name = str(part.get("id") or call.id), str(function.get("name") or call.name)
+        call.arguments += written
+        self.characters += 1 + len(written)

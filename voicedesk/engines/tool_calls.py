@@ -1,0 +1,23 @@
+"""What every chat engine does alike with a tool call."""
+
+import json
+import secrets
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+UNREADABLE: Mapping[str, Any] = MappingProxyType({})
+"""Stands for arguments that are no JSON object. Such a call must not run as if it had none."""
+
+
+def arguments_in(written: object) -> Mapping[str, Any]:
+    try:
+        arguments = json.loads(written or "{}") if isinstance(written, str) else written
+        json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        return UNREADABLE
+    return arguments if isinstance(arguments, dict) else UNREADABLE
+
+
+def new_call_id() -> str:
+    return secrets.token_hex(5)[:9]  # Mistral's templates take no other length

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.decoder.calling import CallingChat
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.convert import build
 from voicedesk.engines.decoder.model import Decoder
@@ -22,7 +23,9 @@ _DEFAULT_CONTEXT = 2048
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> ChatModel:
     decoder = Decoder(folder, options.get("context", _DEFAULT_CONTEXT), backend)
-    return DecoderChat(decoder, Prompter(folder), Sampler(**options.get("sampling", {})))
+    prompter = Prompter(folder)
+    chat = CallingChat if prompter.calls_tools else DecoderChat
+    return chat(decoder, prompter, Sampler(**options.get("sampling", {})))
 
 
 def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:

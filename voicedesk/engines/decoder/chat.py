@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.model import Decoder, Prediction, Prompt, Vector, common_length
 from voicedesk.engines.decoder.prompt import PromptFormat
-from voicedesk.engines.protocols import Message, Tool
+from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.sampling import Sampler
 
@@ -18,6 +18,7 @@ FEWEST_PROMPT_TOKENS = 4
 So a prompt is never read in shorter runs, and a reply always is, whatever was done early.
 """
 _MOST_REPLY_TOKENS = 256
+_MOST_TOKENS_READ_AGAIN_ON_CPU = 200  # the next question may have to wait for them
 _SENTENCE_END = re.compile(r"[^\W\d]{4}[.!?]\s*\Z|\n\Z")
 
 
@@ -39,24 +40,30 @@ class DecoderChat:
         self._decoder, self._prompter, self._sampler = decoder, prompter, sampler
         self._reply_room = min(_MOST_REPLY_TOKENS, decoder.context // 4)
         self._prompt_room = decoder.context - self._reply_room
+        self._tools: Sequence[Tool] = ()
 
     def trim(self, messages: Sequence[Message]) -> list[Message]:
         # Whatever follows a dropped turn must be read again, so it pays to drop many and seldom.
-        if len(self._prompter.encode(messages)) <= self._prompt_room * 7 // 8:
+        if len(self._prompter.encode(messages, self._tools)) <= self._prompt_room * 7 // 8:
             return list(messages)
-        return self._newest(messages, (), self._prompt_room // 3)
+        standing = [message for message in messages if message.role == "system"]
+        opening = len(self._prompter.encode([*standing, Message("user", "")], self._tools))
+        kept = (self._prompt_room - opening) // 3
+        if self._decoder.is_on_cpu:
+            kept = min(kept, _MOST_TOKENS_READ_AGAIN_ON_CPU)
+        return self._newest(messages, self._tools, opening + kept)
 
     def prepare(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
         *earlier, last = messages
-        tokens = self._prompter.encode(messages)
-        longer = self._prompter.encode([*earlier, replace(last, text=last.text + "x")])
+        tokens = self._prompter.encode(messages, self._tools)
+        longer = self._prompter.encode([*earlier, replace(last, text=last.text + "x")], self._tools)
         # What closes the user's message would only be rewound.
         lasting = tokens[: min(common_length(tokens, longer), self._prompt_room)]
         yield from self._read_all_but(0, lasting, self._decoder.tokens_per_step, cancel)
 
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
-    ) -> Iterator[str]:
+    ) -> Iterator[str | ToolCall]:
         for step in self._write(self._fitted_prompt(messages, tools), seed, cancel):
             yield step.text
 

@@ -47,6 +47,7 @@ class Decoder:
         self.context, self.tokens_per_step = context, backend.tokens_per_step
         self.tokens_per_urgent_step = self.tokens_per_step * (1 if backend == CPU else _URGENT_STEPS_IN_ONE)
         """While someone waits. A GPU reads a long prompt much faster whole than in pieces."""
+        self.is_on_cpu = backend == CPU
         self._config, weights = config or Config.read(folder), Weights(folder)
         graph = Graph(weights, backend)
         self._cache = AttentionCache(graph, self._config.attention, context, self._config.rotary_frequencies)

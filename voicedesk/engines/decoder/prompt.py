@@ -5,8 +5,8 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
@@ -14,6 +14,7 @@ from tokenizers import Tokenizer
 from voicedesk.engines.protocols import Message, Tool
 from voicedesk.runtime.checkpoint import read_json
 
+CALL_OPENS, CALL_CLOSES = "<tool_call>", "</tool_call>"
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -50,15 +51,32 @@ class Prompter(PromptFormat):
         super().__init__(folder, read_json(folder / "generation_config.json")["eos_token_id"])
         settings = read_json(folder / "tokenizer_config.json")
         environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
-        # Jinja's own is made for HTML: it escapes "<" and sorts keys.
-        environment.filters["tojson"] = partial(json.dumps, ensure_ascii=False)
+        environment.filters["tojson"] = self._as_json
         named_tokens = {name: settings.get(name) for name in ("bos_token", "eos_token")}
         self._template = environment.from_string(settings["chat_template"], named_tokens)
+        self.calls_tools = CALL_OPENS in settings["chat_template"]
+        """Whether the template teaches the model to write calls, in the one form that we read."""
 
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
         prompt = self._template.render(
-            messages=[{"role": message.role, "content": self.as_text(message.text)} for message in messages],
+            messages=[self._described(message) for message in messages],
             tools=[{"type": "function", "function": asdict(tool)} for tool in tools],
             add_generation_prompt=True,
         )
         return self.tokenizer.encode(prompt, add_special_tokens=False).ids
+
+    def _described(self, message: Message) -> dict[str, object]:
+        described: dict[str, object] = {"role": message.role, "content": self.as_text(message.text)}
+        if message.role == "assistant" and message.calls:
+            described["tool_calls"] = [
+                {
+                    "type": "function",
+                    "function": {"name": self.as_text(call.name), "arguments": dict(call.arguments)},
+                }
+                for call in message.calls
+            ]
+        return described
+
+    def _as_json(self, value: object, **options: Any) -> str:
+        """Jinja's own is made for HTML: it escapes "<" and sorts keys."""
+        return self.as_text(json.dumps(value, **{"ensure_ascii": False} | options))

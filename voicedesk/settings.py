@@ -133,6 +133,26 @@ class Settings:
     vocabulary: str = _setting(
         "", _text(MAX_VOCABULARY_CHARACTERS), "Your own words and names, between commas or one to a line."
     )
+    hands_free: bool = _setting(False, _SWITCH, "Keep listening, and answer without the talk key.")
+    voice_interrupts: bool = _setting(
+        True, _SWITCH, "Hands-free: let speech interrupt a reply. If false, nothing is heard meanwhile."
+    )
+    wake_phrase: str = _setting(
+        "", _text(60), "Hands-free: answer only what begins with these words. Empty means everything."
+    )
+    follow_up_s: int = _setting(
+        8, _whole_number(0, 120), "Hands-free: the seconds after a reply in which no wake phrase is needed."
+    )
+    weather: bool = _setting(
+        False, _SWITCH, "Answer questions on the weather, by asking Open-Meteo over the internet."
+    )
+    weather_place: str = _setting(
+        "", _text(100), "Where the weather is wanted, such as Leeds or Portland, Maine."
+    )
+    weather_fahrenheit: bool = _setting(False, _SWITCH, "Give the weather in Fahrenheit and miles an hour.")
+    weather_server: str = _setting(
+        "", _text(), "An Open-Meteo server of your own. Empty means open-meteo.com."
+    )
     keep_history: bool = _setting(True, _SWITCH, "Save conversations on this computer. Off, none is added.")
     history_days: int = _setting(
         0, _whole_number(0, 36_500), "Delete turns after this many days. 0 keeps them."

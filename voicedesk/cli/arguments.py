@@ -24,6 +24,12 @@ def _parser() -> ArgumentParser:
         parents=[shared],
     )
     parser.add_argument("--version", action="version", version=f"voicedesk {__version__}")
+    parser.add_argument(
+        "--hands-free",
+        action="store_true",
+        default=None,
+        help="keep listening, and answer without the talk key",
+    )
     parser.set_defaults(module="window")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 

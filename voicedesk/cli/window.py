@@ -21,7 +21,11 @@ def run(options: Namespace) -> int:
     if not has_screen():
         raise VoicedeskError("There is no screen to open the window on. `voicedesk demo` needs none.")
     require_window_libraries()
-    given = {"voice": options.voice or None, "hear_directly": options.hear_directly}
+    given = {
+        "voice": options.voice or None,
+        "hear_directly": options.hear_directly,
+        "hands_free": options.hands_free,
+    }
     overrides = {key: value for key, value in given.items() if value is not None}
     if options.voice and find_voice(options.voice).kind == "model":  # --tts stands for it, and may be changed
         overrides["voice"] = ""

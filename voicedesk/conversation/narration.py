@@ -9,6 +9,7 @@ from functools import cached_property
 from voicedesk.audio.tempo import Tempo
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.gate import Gate
+from voicedesk.conversation.languages import Casting
 from voicedesk.conversation.pace import Pace
 from voicedesk.conversation.ports import Playback
 from voicedesk.conversation.speakable import Phrase
@@ -27,6 +28,8 @@ class Narrator:
     worker: Worker
     delivery: Delivery = field(default_factory=Delivery)
     pace: Pace = field(default_factory=Pace)
+    casting: Casting | None = None
+    """Without it, `voice` is given every language."""
 
     @property
     def style_tags(self) -> Sequence[str]:
@@ -38,7 +41,7 @@ class Narration:
 
     def __init__(self, narrator: Narrator, cancel: CancelToken) -> None:
         self.phrases: list[Phrase] = []
-        self._narrator, self._cancel = narrator, cancel
+        self._narrator, self._voice, self._cancel = narrator, narrator.voice, cancel
         self._gate: Gate[Playback] = Gate()
         self._playback: Playback | None = None
         self._tempo: Tempo | None = None
@@ -48,6 +51,11 @@ class Narration:
         self._word_ends_s: list[float] = []
 
     def say(self, phrase: Phrase, on_error: Callable[[Exception], None]) -> None:
+        if casting := self._narrator.casting:
+            self._gate.send(lambda _: casting.remark_on(phrase))
+            if not (voice := casting.voice_for(phrase.language)):
+                return
+            self._voice = voice
         self.phrases.append(phrase)
         self._narrator.worker.submit(Priority.VOICE, self._synthesise(phrase), self._cancel, on_error)
 
@@ -60,7 +68,7 @@ class Narration:
             self._tempo = self._tempo or Tempo(self._narrator.delivery.rate, chunk.rate_hz)
             self._add(replace(chunk, samples=self._tempo.push(checked(chunk.samples))), work_s)
             if ends_sentence:
-                self._send_held()
+                self._end_sentence()
             yield
 
         self._narrator.worker.submit(Priority.VOICE, step(), self._cancel, on_error)
@@ -78,6 +86,7 @@ class Narration:
         self._gate = Gate()
         if playback := self._playback:
             playback.stop()
+            self._narrator.pace.review(broke_off=playback.underruns > 0)
             self._stopped_at_s, self._playback = playback.played_s, None
 
     @property
@@ -96,7 +105,7 @@ class Narration:
     @cached_property
     def _utterance(self) -> Utterance:
         """Opened on the worker, where a failure costs the sound and not the text."""
-        return self._narrator.voice.open(self._narrator.delivery, self._cancel)
+        return self._voice.open(self._narrator.delivery, self._cancel)
 
     def _synthesise(self, phrase: Phrase) -> Iterator[None]:
         began = time.monotonic()
@@ -105,7 +114,7 @@ class Narration:
             yield
             began = time.monotonic()
         if phrase.ends_sentence:
-            self._send_held()
+            self._end_sentence()
 
     def _add(self, chunk: AudioChunk, work_s: float) -> None:
         pace = self._narrator.pace
@@ -122,6 +131,10 @@ class Narration:
         self._send_held()
         self._gate.send(lambda playback: playback.finish())
         yield
+
+    def _end_sentence(self) -> None:
+        self._send_held()
+        self._gate.send(lambda playback: playback.breathe())
 
     def _send_held(self) -> None:
         for chunk in self._held:

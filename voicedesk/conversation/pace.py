@@ -1,19 +1,34 @@
-"""Whether the voice keeps ahead of its own playback."""
+"""Whether the voice, and the text that it is given, keep ahead of the playback."""
+
+import math
 
 _MEMORY_S = 10.0
 _SLOW = 0.7  # the chat model needs the rest of the time
+_MOST_EXTRA_WORDS = 8
+_WORDS_PER_BREAK = 2
+_WORDS_FORGIVEN_PER_REPLY = 0.02  # slowly, since the only test of a shorter head start is another break
 
 
 class Pace:
     """Seconds of work for each second of speech, over roughly the last ten."""
 
     def __init__(self) -> None:
-        self._work_s = self._speech_s = 0.0
+        self._work_s = self._speech_s = self._extra_words = 0.0
 
     def add(self, work_s: float, speech_s: float) -> None:
         kept = _MEMORY_S / (_MEMORY_S + speech_s)
         self._work_s = self._work_s * kept + work_s
         self._speech_s = self._speech_s * kept + speech_s
+
+    def review(self, *, broke_off: bool) -> None:
+        """Learns from a reply that was played: whether its sound ran dry inside a sentence."""
+        change = _WORDS_PER_BREAK if broke_off else -_WORDS_FORGIVEN_PER_REPLY
+        self._extra_words = min(max(self._extra_words + change, 0), _MOST_EXTRA_WORDS)
+
+    @property
+    def extra_words(self) -> int:
+        """How much longer a first phrase must be on this machine than the speed of writing suggests."""
+        return math.ceil(self._extra_words)
 
     @property
     def is_slow(self) -> bool:

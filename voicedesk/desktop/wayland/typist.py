@@ -1,0 +1,143 @@
+"""Typing: by wtype where the compositor takes virtual keyboards, and else by the RemoteDesktop portal."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from voicedesk import paths
+from voicedesk.cancel import CancelToken
+from voicedesk.desktop.keys import Combination, Modifier
+from voicedesk.desktop.keysyms import keysym, keysym_name
+from voicedesk.desktop.ports import DesktopError, Keyboard
+from voicedesk.desktop.wayland import portal
+
+_LETTING_GO_S = 0.4  # Wayland does not tell whether the user's modifiers are still down
+_KEYBOARD, _UNTIL_REVOKED = 1, 2
+_WTYPE_MODIFIERS = {
+    Modifier.CTRL: "ctrl",
+    Modifier.ALT: "alt",
+    Modifier.SHIFT: "shift",
+    Modifier.META: "logo",
+}
+_NO_WAY = (
+    "This desktop lets no program type into another: it has no Remote Desktop portal, and wtype does not run.",
+    "Install wtype on Sway, Hyprland and their kin, or else your desktop's xdg-desktop-portal package.",
+)
+_NOT_ALLOWED = (
+    "voicedesk lacks the Remote Desktop permission, which typing needs on Wayland.",
+    "Dictate again, and allow remote interaction when the desktop asks.",
+)
+
+
+def check_typing() -> str:
+    if _wtype():
+        return "wtype"
+    try:
+        with portal.opened("RemoteDesktop", CancelToken()):
+            return "the desktop's Remote Desktop portal, which asks for permission once"
+    except portal.Missing as error:
+        raise DesktopError(*_NO_WAY) from error
+
+
+@contextmanager
+def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
+    if _wtype():
+        yield _VirtualKeyboard()
+        return
+    try:
+        with portal.opened("RemoteDesktop", cancel) as remote:
+            yield _RemoteKeyboard(remote)
+    except portal.Missing as error:
+        raise DesktopError(*_NO_WAY) from error
+    except portal.Declined as error:
+        raise DesktopError(*_NOT_ALLOWED) from error
+
+
+def _wtype(*options: str, text: str = "") -> bool:
+    """The text goes by standard input, where other users cannot see it and no word is an option."""
+    try:
+        done = subprocess.run(["wtype", *options, "-"], input=text.encode(), capture_output=True, timeout=120)
+    except (OSError, subprocess.TimeoutExpired):
+        return False
+    return done.returncode == 0
+
+
+class _VirtualKeyboard:
+    def type(self, text: str) -> None:
+        self._send(text=text)
+
+    def press(self, combination: Combination) -> None:
+        held = [word for each in combination.modifiers for word in ("-M", _WTYPE_MODIFIERS[each])]
+        self._send(*held, "-k", keysym_name(combination.key))
+
+    def _send(self, *options: str, text: str = "") -> None:
+        time.sleep(_LETTING_GO_S)
+        if not _wtype(*options, text=text):
+            raise DesktopError("wtype could not type.", "Run `wtype hello` in a terminal to see why.")
+
+
+class _RemoteKeyboard:
+    def __init__(self, remote: portal.Portal) -> None:
+        self._remote, self._session = remote, remote.create_session()
+        options: dict[str, object] = {"types": ("u", _KEYBOARD), "persist_mode": ("u", _UNTIL_REVOKED)}
+        if token := _take_permission():
+            options["restore_token"] = ("s", token)
+        remote.request("SelectDevices", "o", self._session, **options)
+        started = remote.request("Start", "os", self._session, "")
+        if not started.get("devices", 0) & _KEYBOARD:
+            raise portal.Declined
+        _keep_permission(started.get("restore_token", ""))
+
+    def type(self, text: str) -> None:
+        time.sleep(_LETTING_GO_S)
+        dropped = _beyond_gnomes_layout(text)
+        for character in text:
+            if character in dropped:  # its input method takes any character by number
+                self._strike(Modifier.CTRL, Modifier.SHIFT, "u")
+            for key in f"{ord(character):x} " if character in dropped else character:
+                self._strike(key)
+
+    def press(self, combination: Combination) -> None:
+        time.sleep(_LETTING_GO_S)
+        self._strike(*combination.modifiers, combination.key)
+
+    def _strike(self, *keys: str | Modifier) -> None:
+        for key, is_down in [*((key, 1) for key in keys), *((key, 0) for key in reversed(keys))]:
+            self._remote.call("NotifyKeyboardKeysym", "oa{sv}iu", self._session, {}, keysym(key), is_down)
+
+
+def _beyond_gnomes_layout(text: str) -> set[str]:
+    """GNOME drops a symbol that the layout lacks. XWayland is the one place where the layout can be read."""
+    beyond = {character for character in text if not character.isascii()}
+    if not beyond or "GNOME" not in os.environ.get("XDG_CURRENT_DESKTOP", ""):
+        return set()
+    from voicedesk.desktop.x11.server import Layout, connected
+
+    with suppress(DesktopError), connected() as display:
+        layout = Layout(display)
+        return {character for character in beyond if not layout.code(keysym(character))}
+    return beyond
+
+
+def _permission_file() -> Path:
+    return paths.home() / "typing-permission.json"
+
+
+def _take_permission() -> str:
+    """A token is good for one session, and one that the portal cannot read would fail them all."""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        stored = _permission_file().read_bytes()
+        _permission_file().unlink()
+        return str(json.loads(stored)["token"])
+    return ""
+
+
+def _keep_permission(token: str) -> None:
+    with suppress(OSError):  # the desktop then asks again next time
+        paths.home().mkdir(parents=True, exist_ok=True)
+        _permission_file().touch(0o600)
+        _permission_file().write_text(json.dumps({"version": 1, "token": token}))

@@ -1,0 +1,10 @@
+"""Windows: RegisterHotKey and SendInput. Written from Microsoft's documentation, and untested on Windows."""
+
+import sys
+
+assert sys.platform == "win32"
+
+from voicedesk.desktop.windows.shortcuts import check_keys, listen  # noqa: E402
+from voicedesk.desktop.windows.typist import check_typing, keyboard  # noqa: E402
+
+__all__ = ["check_keys", "check_typing", "keyboard", "listen"]

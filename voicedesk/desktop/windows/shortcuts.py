@@ -1,0 +1,58 @@
+"""Hot keys. Windows tells only of the press, so the release is polled for."""
+
+import ctypes
+import sys
+import threading
+import time
+from ctypes import wintypes
+
+from voicedesk.cancel import CancelToken
+from voicedesk.desktop.keys import Combination, Modifier
+from voicedesk.desktop.ports import Binding, KeyListener, Keys, absent, taken
+from voicedesk.desktop.windows.user32 import is_down, key_code, strike, user32
+
+assert sys.platform == "win32"
+
+_FLAGS = {Modifier.ALT: 0x1, Modifier.CTRL: 0x2, Modifier.SHIFT: 0x4, Modifier.META: 0x8}
+_NO_REPEAT = 0x4000
+_WM_QUIT, _WM_HOTKEY = 0x0012, 0x0312
+_UNASSIGNED_KEY = 0xE8
+_POLL_S = 0.01
+
+
+def check_keys() -> str:
+    return "Windows hot keys"
+
+
+def listen(keys: Keys, listener: KeyListener, cancel: CancelToken) -> None:
+    actions, thread, message = list(keys), threading.get_native_id(), wintypes.MSG()
+    user32.PeekMessageW(ctypes.byref(message), None, 0, 0, 0)  # gives this thread its message queue
+    try:
+        listener.bound({action: _register(number, keys[action]) for number, action in enumerate(actions)})
+        with cancel.calling(lambda: user32.PostThreadMessageW(thread, _WM_QUIT, None, None)):
+            while user32.GetMessageW(ctypes.byref(message), None, 0, 0) > 0:
+                if message.message == _WM_HOTKEY:
+                    action = actions[message.wParam]
+                    listener.moved(action, True, time.monotonic())
+                    _wait_for_release(keys[action], message.lParam >> 16 & 0xFFFF, cancel)
+                    listener.moved(action, False, time.monotonic())
+    finally:
+        for number in range(len(actions)):
+            user32.UnregisterHotKey(None, number)
+
+
+def _register(number: int, combination: Combination) -> Binding:
+    if not (code := key_code(combination.key)):
+        return absent(combination)
+    flags = sum(_FLAGS[modifier] for modifier in combination.modifiers)
+    is_debuggers = combination.key == "F12" and not flags
+    if is_debuggers or not user32.RegisterHotKey(None, number, flags | _NO_REPEAT, code):
+        return taken(combination)
+    return Binding(str(combination))
+
+
+def _wait_for_release(combination: Combination, code: int, cancel: CancelToken) -> None:
+    if Modifier.ALT in combination.modifiers:
+        strike([_UNASSIGNED_KEY])  # or the program sees Alt go down and up alone, and opens its menu
+    while is_down(code):
+        cancel.sleep(_POLL_S)

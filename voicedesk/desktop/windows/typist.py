@@ -1,0 +1,76 @@
+"""Typing as Unicode events, which need no key on the layout."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from ctypes import wintypes
+
+from voicedesk.cancel import CancelToken
+from voicedesk.desktop.keys import Combination
+from voicedesk.desktop.ports import DesktopError, Keyboard, wait_for_free_hands
+from voicedesk.desktop.windows.user32 import (
+    MODIFIER_CODES,
+    is_down,
+    key_code,
+    strike,
+    type_text,
+    user32,
+)
+
+assert sys.platform == "win32"
+
+_kernel32, _advapi32 = ctypes.WinDLL("kernel32"), ctypes.WinDLL("advapi32")
+_kernel32.OpenProcess.restype = wintypes.HANDLE
+_RIGHT_WIN = 0x5C
+_QUERY_LIMITED_INFORMATION, _TOKEN_QUERY, _TOKEN_ELEVATION = 0x1000, 0x8, 20
+_BLOCKED = ("Windows blocked the typing.", "Click in the program that is to get the words, and try again.")
+
+
+def check_typing() -> str:
+    return "SendInput, except into programs that run as administrator"
+
+
+@contextmanager
+def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
+    yield _Typist()
+
+
+class _Typist:
+    def type(self, text: str) -> None:
+        _take_over()
+        if not type_text(text):
+            raise DesktopError(*_BLOCKED)
+
+    def press(self, combination: Combination) -> None:
+        _take_over()
+        if not strike([*(MODIFIER_CODES[each] for each in combination.modifiers), key_code(combination.key)]):
+            raise DesktopError(*_BLOCKED)
+
+
+def _take_over() -> None:
+    wait_for_free_hands(lambda: any(map(is_down, (*MODIFIER_CODES.values(), _RIGHT_WIN))))
+    focused = wintypes.DWORD()
+    user32.GetWindowThreadProcessId(wintypes.HWND(user32.GetForegroundWindow()), ctypes.byref(focused))
+    # SendInput drops such keys without a word.
+    if _is_elevated(focused.value) and not _is_elevated(os.getpid()):
+        raise DesktopError(
+            "That program runs as administrator, and Windows lets only such programs type into it.",
+            "Start it without administrator rights.",
+        )
+
+
+def _is_elevated(process_id: int) -> bool:
+    token, elevated, size = wintypes.HANDLE(), wintypes.DWORD(), wintypes.DWORD()
+    with ExitStack() as handles:
+        if not (process := wintypes.HANDLE(_kernel32.OpenProcess(_QUERY_LIMITED_INFORMATION, 0, process_id))):
+            return False
+        handles.callback(_kernel32.CloseHandle, process)
+        if not _advapi32.OpenProcessToken(process, _TOKEN_QUERY, ctypes.byref(token)):
+            return False
+        handles.callback(_kernel32.CloseHandle, token)
+        _advapi32.GetTokenInformation(
+            token, _TOKEN_ELEVATION, ctypes.byref(elevated), ctypes.sizeof(elevated), ctypes.byref(size)
+        )
+    return bool(elevated.value)

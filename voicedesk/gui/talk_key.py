@@ -4,7 +4,8 @@ from PySide6.QtCore import QCoreApplication, QEvent, QKeyCombination, QObject, Q
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QWidget
 
-from voicedesk.errors import VoicedeskError
+from voicedesk.desktop.gesture import REPEAT_GAP_S
+from voicedesk.desktop.keys import UnusableKeyError as UnusableKeyError
 
 Key = Qt.Key
 Modifier = Qt.KeyboardModifier
@@ -24,12 +25,8 @@ _CANNOT_BE_HELD |= {Key.Key_CapsLock, Key.Key_NumLock, Key.Key_ScrollLock, Key.K
 _WORK_ALONE = {*range(Key.Key_F1, Key.Key_F35 + 1), Key.Key_Insert}
 _NAVIGATION = {Key.Key_Escape, Key.Key_Tab, Key.Key_Backtab, Key.Key_Return, Key.Key_Enter}
 _SHORTCUTS = {"Alt+F4", "Alt+Space", *(f"Ctrl+{key}" for key in ",123ACNQVXYZ")}
-REPEAT_GAP_MS = 60
+REPEAT_GAP_MS = 1000 * REPEAT_GAP_S
 """On X11, Qt often fails to mark a held key's repeats. A press this soon after a release is one."""
-
-
-class UnusableKeyError(VoicedeskError):
-    pass
 
 
 def parse_talk_key(text: str) -> QKeyCombination:

@@ -1,0 +1,235 @@
+"""Speech that is typed into the program that has the focus. It reaches neither the chat model nor history."""
+
+import threading
+import time
+import unicodedata
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.conversation.backlog import Backlog
+from voicedesk.conversation.conversation import Conversation
+from voicedesk.conversation.events import Event, Notice, Phase
+from voicedesk.conversation.listening import LONGEST_RECORDING_S, Listening
+from voicedesk.conversation.ports import AudioInput
+from voicedesk.desktop import system
+from voicedesk.engines.protocols import Recognizer
+from voicedesk.errors import VoicedeskError, explain
+from voicedesk.loader import Loader
+from voicedesk.runtime.worker import Worker
+
+LONGEST_RELOAD_S = 120
+_NOT_READY = "Dictation needs the models, which are not ready. Open the window to see why."
+
+
+class Step(Enum):
+    OPENING = auto()
+    LISTENING = auto()
+    WRITING = auto()
+    ENDED = auto()
+
+
+_PHASES = {Step.LISTENING: Phase.LISTENING, Step.WRITING: Phase.THINKING}
+
+
+@dataclass(frozen=True)
+class Dictating(Event):
+    """`text` is all the words so far. ENDED always arrives, and holds what was typed."""
+
+    step: Step
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class NotTyped(Event):
+    """Words that were heard and could not be typed, for the user to copy."""
+
+    text: str
+    problem: str
+
+
+class Dictation:
+    """Every method but `close` returns at once. One dictation can be recorded while the last is typed."""
+
+    def __init__(
+        self,
+        microphone: AudioInput,
+        worker: Worker,
+        loader: Loader,
+        conversation: Conversation,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._microphone, self._worker, self._loader = microphone, worker, loader
+        self._conversation, self._emit = conversation, emit
+        self._writer = ThreadPoolExecutor(1, "dictation")
+        self._cancel = CancelToken()
+        self._take: _Take | None = None
+
+    @property
+    def phase(self) -> Phase | None:
+        """None between dictations."""
+        return _PHASES.get(self._take.step) if self._take and not self._take.cancel.cancelled else None
+
+    def press(self) -> None:
+        if self._take and self._take.move_key(None):
+            return
+        phase = self._conversation.phase
+        # Not yet ready and not resting: it may be a first download, which takes many minutes.
+        if phase in (Phase.LOADING, Phase.ERROR) and not self._loader.unloaded and not self._take:
+            self._emit(Notice(_NOT_READY))
+            self._emit(Dictating(Step.ENDED))
+            return
+        self._conversation.stop()
+        self._loader.reload()
+        # Over loudspeakers, the moment before the press holds the assistant's own voice.
+        self._take = _Take(self._microphone, phase is not Phase.SPEAKING, self._emit, self._cancel)
+        self._writer.submit(self._write, self._take)
+
+    def release(self) -> None:
+        if self._take:
+            self._take.move_key(time.monotonic())
+
+    def toggle(self) -> None:
+        if self._take and self._take.is_held:
+            self.release()
+        else:
+            self.press()
+
+    def stop(self) -> None:
+        """Throws away whatever has not been typed."""
+        self._cancel.cancel()
+        self._cancel = CancelToken()
+
+    def close(self) -> None:
+        self._cancel.cancel()
+        self._writer.shutdown()
+
+    def _write(self, take: "_Take") -> None:
+        typed = ""
+        try:
+            take.listen(self._recognizer(take.cancel), self._worker)
+            typed = self._type(take)
+        except Cancelled:
+            pass
+        except Exception as error:
+            self._emit(Notice(explain(error), is_error=True))
+        finally:
+            take.close()
+        if take is self._take:
+            self._emit(Dictating(Step.ENDED, typed))
+
+    def _recognizer(self, cancel: CancelToken) -> Recognizer:
+        deadline = time.monotonic() + LONGEST_RELOAD_S
+        while not (loaded := self._loader.models_in_use().get("asr")):
+            if self._conversation.phase is Phase.ERROR or time.monotonic() > deadline:
+                raise VoicedeskError(_NOT_READY)
+            cancel.sleep(0.02)
+        recognizer: Recognizer = loaded.engine
+        return recognizer
+
+    def _type(self, take: "_Take") -> str:
+        try:
+            with system.keyboard(take.cancel) as keyboard:  # while the user still talks, since it may be slow
+                if text := take.final_text():
+                    keyboard.type(typeable(text))
+                return text
+        except system.DesktopError as error:
+            self._emit(
+                NotTyped(text, str(error)) if (text := take.final_text()) else Notice(str(error), True)
+            )
+            return ""
+
+
+def typeable(text: str) -> str:
+    """One line, since Enter would send a message or run a command. A space parts it from the next."""
+    line = " ".join("".join(" " if unicodedata.category(c) == "Cc" else c for c in text).split())
+    is_written_without_spaces = line and unicodedata.east_asian_width(line[-1]) in "WF"
+    return line if is_written_without_spaces and not "가" <= line[-1] <= "힣" else f"{line} "
+
+
+class _Take:
+    """One recording. It begins at the press, whether or not there is a recogniser yet."""
+
+    def __init__(
+        self, microphone: AudioInput, pre_roll: bool, emit: Callable[[Event], None], cancel: CancelToken
+    ) -> None:
+        self.cancel, self._emit = CancelToken(cancel), emit
+        self._lock = threading.Lock()
+        self.step, self._words = Step.OPENING, ""
+        self._text: Future[str] = Future()
+        self._listening: Listening | None = None
+        emit(Dictating(Step.OPENING))
+        self._backlog = Backlog(microphone.record(pre_roll=pre_roll), self.audio_flowing, self._backlog_ended)
+
+    @property
+    def is_held(self) -> bool:
+        return self._is_recording and self._backlog.released_at is None
+
+    def move_key(self, released_at: float | None) -> bool:
+        """False if it is too late for that."""
+        with self._lock:
+            if self._is_recording:
+                for recorder in filter(None, (self._backlog, self._listening)):
+                    recorder.released_at = released_at
+            return self._is_recording
+
+    def listen(self, recognizer: Recognizer, worker: Worker) -> None:
+        stream = recognizer.open(live=True)
+        with self._lock:
+            self._listening = Listening(self._backlog, stream, worker, self, self.cancel)
+            self._listening.released_at = self._backlog.released_at
+
+    def final_text(self) -> str:
+        with self.cancel.calling(lambda: self.failed(Cancelled())):
+            text = self._text.result()
+        self.cancel.check()
+        return text
+
+    def close(self) -> None:
+        self.cancel.cancel()
+        self._backlog.close()
+        self._listening = None  # it holds the recogniser, which may be unloaded
+
+    @property
+    def _is_recording(self) -> bool:
+        return self.step in (Step.OPENING, Step.LISTENING) and not self.cancel.cancelled
+
+    def _report(self, step: Step) -> None:
+        """The recording's thread and the recogniser's both report, so a step is never taken back."""
+        with self._lock:
+            self.step = max(self.step, step, key=lambda each: each.value)
+            if not self.cancel.cancelled:
+                self._emit(Dictating(self.step, self._words))
+
+    def _backlog_ended(self, error: Exception | None) -> None:
+        if error:  # what was said before the microphone failed is still typed
+            self._emit(Notice(explain(error), is_error=True))
+            self.move_key(time.monotonic())
+        self._report(Step.WRITING)
+
+    # What the listening reports.
+
+    def audio_flowing(self) -> None:
+        self._report(Step.LISTENING)
+
+    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+        self._words = text
+        self._report(self.step)
+
+    def recorded(self, *, at_limit: bool) -> None:
+        if at_limit:
+            self._emit(
+                Notice(f"A dictation ends after {LONGEST_RECORDING_S // 60} minutes. Go on with another.")
+            )
+        self._report(Step.WRITING)
+
+    def understood(self, text: str, heard_s: float) -> None:
+        with suppress(InvalidStateError):
+            self._text.set_result(text)
+
+    def failed(self, error: Exception) -> None:
+        with suppress(InvalidStateError):
+            self._text.set_exception(error)

@@ -1,0 +1,1 @@
+"""Using voicedesk from any window: the global keys, the tray icon and the overlay."""

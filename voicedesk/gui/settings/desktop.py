@@ -1,0 +1,112 @@
+"""The global keys, the user's own words, the tray and the login."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox
+
+from voicedesk.assistant import Assistant
+from voicedesk.desktop import autostart
+from voicedesk.desktop.ports import Action, Binding
+from voicedesk.errors import VoicedeskError
+from voicedesk.gui.anywhere.keys import GlobalKeys
+from voicedesk.gui.settings.key_button import KeyButton
+from voicedesk.gui.settings.section import Chooser, Section
+from voicedesk.gui.settings.text_box import TextBox
+from voicedesk.gui.widgets import announce, button, column, label, restyle
+
+_IDLE_MINUTES = (5, 15, 30, 60, 240)
+
+
+class DesktopSection(Section):
+    def __init__(self, assistant: Assistant, keys: GlobalKeys) -> None:
+        super().__init__(assistant, self.tr("From any window"))
+        self._keys = keys
+        self._choosing: Action | None = None
+        self._refusal = ""
+        talk = self.tr("Hold it to talk from any program. Or tap it to start, and again to finish.")
+        self._add_key(Action.TALK, self.tr("Global talk key"), talk)
+        dictate = self.tr("Works the same way, and types your words into the program that you are in.")
+        self._add_key(Action.DICTATE, self.tr("Dictation key"), dictate)
+        self._add_vocabulary()
+        self._add_idle_time()
+        self._add_switches()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        with QSignalBlocker(self._at_login):  # it can be changed in the system's settings too
+            self._at_login.setChecked(autostart.is_on())
+
+    def _add_key(self, action: Action, name: str, hint: str) -> None:
+        keys, key, note = self._keys, KeyButton(""), label()
+        note.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+
+        def show(refusal: str = "") -> None:
+            problem = refusal or keys.bindings.get(action, Binding()).problem
+            key.show_key(keys.name(action) or self.tr("Off"))
+            note.setText(problem or hint)
+            restyle(note, "look", "problem" if problem else "note")
+            off.setEnabled(bool(keys.name(action)))
+
+        def choose(text: str) -> None:
+            self._choosing, self._refusal = action, ""
+            keys.choose(action, text)
+
+        def refuse(problem: str) -> None:
+            if self._choosing is action:
+                self._refusal = problem
+                show(problem)
+                announce(self, problem)
+
+        off = button(self.tr("Turn off"), lambda: choose(""), name=self.tr("Turn off: {}").format(name))
+        key.toggled.connect(lambda is_waiting: keys.pause() if is_waiting else keys.resume())
+        key.captured.connect(choose)
+        keys.changed.connect(lambda: show(self._refusal if self._choosing is action else ""))
+        keys.refused.connect(refuse)
+        self.add_field(name, key, off, note=note)
+        show()
+
+    def _add_vocabulary(self) -> None:
+        words = TextBox(self.settings.vocabulary, lines=5)
+        words.edited.connect(lambda text: self.save(vocabulary=text))
+        note = self.tr(
+            "One to a line, or between commas. Parakeet leans towards them, and spells them your way."
+        )
+        self.add_field(self.tr("Your own words and names"), words, note=label(note, "note"))
+
+    def _add_idle_time(self) -> None:
+        chooser, current = Chooser(), self.settings.unload_after_minutes
+        times = sorted({*_IDLE_MINUTES, current} - {0})
+        choices = [(self.tr("After {} min without use").format(each), str(each)) for each in times]
+        chooser.offer([(self.tr("Never"), "0"), *choices], str(current))
+        chooser.chosen.connect(lambda minutes: self.save(unload_after_minutes=int(minutes)))
+        note = self.tr("It frees their memory. The next press records at once, while they load again.")
+        self.add_field(self.tr("Unload the models"), chooser, note=label(note, "note"))
+
+    def _add_switches(self) -> None:
+        now = self.settings
+        overlay = _switch(self.tr("Show an overlay over other programs"), now.overlay, self._saver("overlay"))
+        tray = _switch(self.tr("Close to the tray"), now.close_to_tray, self._saver("close_to_tray"))
+        self._at_login = _switch(self.tr("Start at login, in the tray"), False, self._start_at_login)
+        self._fields.addLayout(column(overlay, tray, self._at_login, spacing=10))
+
+    def _saver(self, key: str) -> Callable[[bool], None]:
+        return lambda on: self.save(**{key: on})
+
+    def _start_at_login(self, on: bool) -> None:
+        try:
+            autostart.turn(on=on)
+        except VoicedeskError as error:
+            self.show_problem(str(error))
+            with QSignalBlocker(self._at_login):
+                self._at_login.setChecked(not on)
+        else:
+            self.show_problem("")
+
+
+def _switch(name: str, is_on: bool, on_change: Callable[[bool], None]) -> QCheckBox:
+    switch = QCheckBox(name)
+    switch.setChecked(is_on)
+    switch.setAccessibleName(name)
+    switch.toggled.connect(on_change)
+    return switch

@@ -5,6 +5,7 @@
   ./run test [ARGS]      run pytest
   ./run check            run ruff, mypy and import-linter
   ./run bench [ARGS]     run the benchmarks
+  ./run package [TARGET] build this system's installers, or `windows` from Linux, into dist/
   ./run lock [--upgrade] remake requirements/ from pyproject.toml
 
 Any other words go to voicedesk:
@@ -123,11 +124,16 @@ def bench(arguments: list[str]) -> None:
     become(*_MODULE, "benchmarks", *arguments)
 
 
+def package(arguments: list[str]) -> None:
+    environment.ensure("runtime", "locking")  # Qt draws the icons, and uv fills the build's own environment
+    become(PYTHON, "-I", ROOT / "packaging" / "installers", *arguments)
+
+
 def lock(uv_options: list[str]) -> None:
     environment.ensure("locking")
     locks.regenerate(PYTHON, uv_options)
 
 
 _COMMANDS: dict[str, Callable[[list[str]], None]] = {
-    command.__name__: command for command in (demo, say, test, check, bench, lock)
+    command.__name__: command for command in (demo, say, test, check, bench, package, lock)
 }

@@ -4,12 +4,13 @@ from pathlib import Path
 
 from scripts.process import ROOT, require
 
-# What each lock is compiled from. The dev lock comes after the one whose versions it must share.
+# What each lock is compiled from. A lock comes after the one whose versions it must share.
 SOURCES = {
     "installer": "--group installer",
     "runtime": "pyproject.toml --group model-files",
     "dev": "--group dev --constraints requirements/runtime.txt",
     "locking": "--group locking",
+    "packaging": "--group packaging --constraints requirements/runtime.txt",
 }
 # Every system and every supported Python in one file, and no header, which could name an index.
 _COMPILE = "pip compile --universal --python-version 3.11 --generate-hashes --no-header --no-annotate --quiet"

@@ -51,7 +51,7 @@ class Checkout:
         for tool in ("dirname", "realpath"):
             (self.bin / tool).symlink_to(shutil.which(tool))
         (self.bin / "python3").symlink_to(Path(sys.executable).resolve())
-        for lock in ("installer", "runtime", "locking"):
+        for lock in ("installer", "runtime", "locking", "packaging"):
             self.pin(lock, f"from_{lock}")
         self.pin("dev", "pytest")
 

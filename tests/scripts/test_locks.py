@@ -15,6 +15,7 @@ DECLARED = {
     "runtime": PYPROJECT["project"]["dependencies"] + GROUPS["model-files"],
     "dev": GROUPS["dev"],
     "locking": GROUPS["locking"],
+    "packaging": GROUPS["packaging"],
 }
 
 

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 APPLICATION_ID = "org.voicedesk.voicedesk"
-"""Names the menu entry and its icon, the Mac bundle, and the button on Windows's taskbar."""
+"""Names the menu entry and its icon, the Mac bundle, and the entry in Windows's list of programs."""
 FROZEN: bool = getattr(sys, "frozen", False)
 CHILD_OPTION = "--child"
 

@@ -1,0 +1,1 @@
+"""Building the installers. `application` describes voicedesk once, and every target reads it."""

@@ -4,6 +4,7 @@ fastText alone takes "Louis Pasteur facts" for French. So a short text also need
 language, and common English words settle the matter without the model.
 """
 
+from collections import Counter
 from collections.abc import Callable
 from functools import cache
 
@@ -16,9 +17,8 @@ _WORD = regex.compile(r"\pL[\pL\pM]*(?:'\pL+)?")
 _LATIN, _OTHER_SCRIPT = regex.compile(r"\p{Latin}"), regex.compile(r"(?V1)[\pL--\p{Latin}--\p{Common}]")
 _UNDECODED = regex.compile(r"[\p{Cs}\p{Cc}]")
 _CANDIDATES = 12
-_LEAST_ODDS_AGAINST_ENGLISH = 3
-_LEAST_SCORE_WITH_CUE = 0.1
-_LEAST_SCORE, _SURE_SCORE = 0.5, 0.85
+_POSSIBLE, _LIKELY, _SURE = 0.1, 0.5, 0.85
+_ODDS_WITH_CUE, _ODDS_WITHOUT_CUE = 3, 10  # against English
 _LEAST_PLAIN_WORDS = 3  # in lower case, since names belong to no language
 
 
@@ -27,27 +27,26 @@ def identify(text: str) -> str | None:
     text = _UNDECODED.sub(" ", text[:_TELLING_CHARACTERS]).replace("’", "'")
     if not (words := _WORD.findall(text)):
         return None
-    cues = {
-        language: sum(word.lower() in vocabulary.cues for word in words)
-        for language, vocabulary in vocabularies().items()
-    }
+    if len(_OTHER_SCRIPT.findall(text)) > max(1, len(_LATIN.findall(text))):
+        return next(iter(_scores(text)))
+    cues = Counter(
+        language for language, each in vocabularies().items() for word in words if word.lower() in each.cues
+    )
     opens_in_english = words[0].lower() in vocabularies()[ENGLISH].cues
     if cues[ENGLISH] and cues[ENGLISH] + 2 * opens_in_english >= max(cues.values()):
         return ENGLISH
-    scores = _scores(text.lower())
-    likeliest = max(scores, key=scores.__getitem__)
-    if len(_OTHER_SCRIPT.findall(text)) > max(1, len(_LATIN.findall(text))):
-        return likeliest
-    if likeliest == ENGLISH:
-        return ENGLISH if scores[ENGLISH] >= _LEAST_SCORE else None
-    plain_words = sum(word.islower() for word in words)
-    if plain_words >= _LEAST_PLAIN_WORDS and scores[likeliest] >= (
-        _LEAST_SCORE if likeliest in cues else _SURE_SCORE
-    ):
-        return likeliest if scores[likeliest] > 10 * scores.get(ENGLISH, 0) else None
-    least = max(_LEAST_SCORE_WITH_CUE, _LEAST_ODDS_AGAINST_ENGLISH * scores.get(ENGLISH, 0))
-    cued = [language for language, score in scores.items() if score >= least and cues.get(language)]
-    return max(cued, key=lambda language: cues[language] * scores[language], default=None)
+    scores = _scores(text)
+    # Cues also part Portuguese from Spanish, which the model has seen more of.
+    language = max(scores, key=lambda each: scores[each] * (1 + cues[each]) ** 2)
+    score, english_score = scores[language], scores.get(ENGLISH, 0)
+    if language == ENGLISH:
+        return ENGLISH if score >= _LIKELY else None
+    if cues[language]:
+        is_told = score >= max(_POSSIBLE, _ODDS_WITH_CUE * english_score)
+    else:
+        least = max(_LIKELY if language in vocabularies() else _SURE, _ODDS_WITHOUT_CUE * english_score)
+        is_told = score >= least and sum(map(str.islower, words)) >= _LEAST_PLAIN_WORDS
+    return language if is_told else None
 
 
 def warm_identifier() -> None:
@@ -55,7 +54,8 @@ def warm_identifier() -> None:
 
 
 def _scores(text: str) -> dict[str, float]:
-    return {str(each["lang"]): float(each["score"]) for each in _detector()(text, k=_CANDIDATES)}
+    """The likeliest first."""
+    return {str(each["lang"]): float(each["score"]) for each in _detector()(text.lower(), k=_CANDIDATES)}
 
 
 @cache

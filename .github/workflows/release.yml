@@ -82,12 +82,12 @@ jobs:
           voicedesk demo --profile tiny --yes --out deb.wav
       - name: Run the demo from the portable build
         run: |
-          tar xf ./*.tar.gz
-          ./voicedesk-*/AppRun demo --profile tiny --out portable.wav
+          tar xf ./*.tar.gz --strip-components=1
+          ./AppRun demo --profile tiny --out portable.wav
       - name: Run the demo from the AppImage
         run: |
-          chmod +x ./*.AppImage
-          ./*.AppImage demo --profile tiny --out appimage.wav
+          install ./*.AppImage image
+          ./image demo --profile tiny --out appimage.wav
 
   windows:
     runs-on: windows-2025

@@ -1,7 +1,8 @@
 import sys
 from pathlib import Path
 
-sys.path[:1] = map(str, Path(__file__).resolve().parents[1:3])  # packaging/, and the checkout
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # packaging/
+sys.path.insert(0, str(Path(__file__).resolve().parents[2]))  # the checkout
 
 from installers.command import main
 

@@ -19,7 +19,7 @@ _BLOCK_S = 0.01
 # A speaker's buffer is all delay, but at 20 ms it runs dry when another thread keeps the GIL.
 _BUFFER_S: dict[Kind, float] = {"microphone": 0.1, "speaker": 0.03}
 _WASAPI = "Windows WASAPI"
-_NONE_FOUND: dict[Kind, str] = {
+NONE_FOUND: dict[Kind, str] = {
     "microphone": "No microphone was found. Plug one in and try again; typing works without one.",
     "speaker": "No speaker was found. Plug in a speaker or headphones and try again.",
 }
@@ -53,6 +53,12 @@ def speakers() -> list[Device]:
     return _ask_portaudio(lambda: _rescan_and_list("speaker"))
 
 
+def in_effect(devices: list[Device], name: str) -> Device | None:
+    """The one that a setting of `name` comes to."""
+    named = [device for device in devices if device.name == name]
+    return next(iter(named or [device for device in devices if device.is_default]), None)
+
+
 @dataclass(eq=False)
 class Stream:
     """One opening of a device, at the device's own rate."""
@@ -74,10 +80,10 @@ class Stream:
     """It ended for a rescan, and can be opened again."""
     _native: Any = field(default=None, init=False)
 
-    def open(self, name: str, *, rescan_if_needed: bool) -> None:
+    def open(self, name: str, *, rescan_if_needed: bool, or_default: bool = True) -> None:
         """Opens the named device, or else the default one."""
         try:
-            _ask_portaudio(lambda: self._open(name, rescan_if_needed))
+            _ask_portaudio(lambda: self._open([name, ""] if or_default else [name], rescan_if_needed))
         except AudioDeviceError:
             self.close()  # a driver that hung may yet succeed
             raise
@@ -86,16 +92,17 @@ class Stream:
         """Returns at once. The device is released before any later stream opens."""
         portaudio.submit(self._close)
 
-    def _open(self, name: str, rescan_if_needed: bool) -> None:
+    def _open(self, names: list[str], rescan_if_needed: bool) -> None:
         if rescan_if_needed:
             with suppress(AudioDeviceError):
-                self._start_first(_matching(self.kind, name))
+                self._start_first(_matching(self.kind, names[0]))
                 return
-            _rescan()
-        self._start_first(list(dict.fromkeys(_matching(self.kind, name) + _matching(self.kind, ""))))
+            # A moment's gap in the other device is better than doing without this one.
+            _rescan(even_if_heard=self.in_use())
+        self._start_first(list(dict.fromkeys(each for name in names for each in _matching(self.kind, name))))
 
     def _start_first(self, devices: list[Device]) -> None:
-        failure = _NONE_FOUND[self.kind]
+        failure = NONE_FOUND[self.kind]
         for device in devices:
             try:
                 self._start(device)
@@ -168,9 +175,9 @@ def _sounddevice() -> ModuleType:
         ) from error
 
 
-def _rescan() -> None:
+def _rescan(*, even_if_heard: bool = False) -> None:
     """PortAudio sees new devices only when it starts again, and no stream survives that."""
-    if any(stream.in_use() for stream in _open_streams):
+    if not even_if_heard and any(stream.in_use() for stream in _open_streams):
         return
     for stream in list(_open_streams):
         stream.evicted = True

@@ -6,16 +6,20 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 
 from voicedesk.audio import portaudio
 from voicedesk.audio.channels import Frames
 from voicedesk.audio.devices import AudioDeviceError, Kind, Stream
+from voicedesk.errors import explain
+from voicedesk.logs import Public
 
 START_LIMIT_S = 5.0
 """How long an opened device may take over its first block. Bluetooth needs seconds."""
 STALL_LIMIT_S = 1.5
 _TICK_S = 0.1
 _REOPEN_AFTER_S = 0.5
+_STEADY_BLOCKS = 10  # a stream that ends sooner would only end again
 
 _log = logging.getLogger(__name__)
 
@@ -133,7 +137,10 @@ class DeviceKeeper(ABC):
                 try:
                     self._step()
                 except AudioDeviceError as error:
+                    _log.warning("%s", Public(error))
                     self._recover(error)
+                except Exception as error:  # or one bad block would cost the device until the next start
+                    self._recover(AudioDeviceError(explain(error)))
         finally:
             self.close()
             self._fail_users(self._closed_error())
@@ -161,6 +168,7 @@ class DeviceKeeper(ABC):
             self._open(rescan_if_needed=not evicted)
         if self._stream:
             self._serve(self._stream)
+            self._resume_if_ended(self._stream)
             self._watchdog.check()
 
     def _open(self, *, rescan_if_needed: bool) -> None:
@@ -171,12 +179,26 @@ class DeviceKeeper(ABC):
         self._retry_at = math.inf
         stream = Stream(self._kind, self._exchange, self._in_use, self._wake.set)
         stream.open("" if mute else name, rescan_if_needed=rescan_if_needed)
-        self._stream, self._watchdog, self._retry_at = stream, _Watchdog(stream), 0.0
         expected, opened = name or (lost and lost.device.name), stream.device.name
         if expected and expected != opened:
             self._notify(f"The {self._kind} “{expected}” is not available, so “{opened}” is used instead.")
         else:
             self._last_notice = ""
+        self._adopt(stream)
+
+    def _resume_if_ended(self, old: Stream) -> None:
+        """A device that changes its rate, as a headset does, ends its stream but is still there."""
+        if not old.ended or old.evicted or old.blocks < _STEADY_BLOCKS or not self._in_use():
+            return
+        old.close()
+        stream = Stream(self._kind, self._exchange, self._in_use, self._wake.set)
+        with suppress(AudioDeviceError):  # it is really gone, as the watchdog will say
+            stream.open(old.device.name, rescan_if_needed=True, or_default=False)
+            self._release()
+            self._adopt(stream)
+
+    def _adopt(self, stream: Stream) -> None:
+        self._stream, self._watchdog, self._retry_at = stream, _Watchdog(stream), 0.0
         self._on_opened(stream)
 
     def _release(self) -> None:
@@ -187,7 +209,6 @@ class DeviceKeeper(ABC):
 
     def _recover(self, error: AudioDeviceError) -> None:
         """A device that has worked is tried again unasked. One that has not waits for its next use."""
-        _log.warning("%s", error)
         self._lost = self._stream
         worked = bool(self._lost and self._lost.blocks)
         if self._lost:

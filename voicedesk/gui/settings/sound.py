@@ -5,6 +5,8 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox
 
 from voicedesk.assistant import Assistant, DevicesListed, Level
+from voicedesk.audio.devices import in_effect
+from voicedesk.audio.headsets import is_one_headset
 from voicedesk.conversation.events import Event
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.settings.section import Chooser, Section
@@ -43,7 +45,15 @@ class SoundSection(Section):
         self._speaker = Chooser()
         self._speaker.chosen.connect(lambda name: self.save(speaker=name))
         test_speaker = button(self.tr("Test"), assistant.test_speaker, name=self.tr("Test the speaker"))
-        self.add_field(self.tr("Speaker"), self._speaker, test_speaker)
+        warning = self.tr(
+            "The microphone and the speaker seem to be one Bluetooth headset, which sounds worse while "
+            "its microphone is open. Choose another microphone, or turn standby off."
+        )
+        self._one_headset = label(warning, "problem")
+        self.add_field(self.tr("Speaker"), self._speaker, test_speaker, note=self._one_headset)
+        self._one_headset.hide()
+        self._listed = DevicesListed([], [])
+        self.changed.connect(self._warn_of_headset)
         self._offer(self._microphone, [], self.settings.microphone)
         self._offer(self._speaker, [], self.settings.speaker)
 
@@ -55,6 +65,8 @@ class SoundSection(Section):
                 self._offer(self._microphone, [each.name for each in microphones], self.settings.microphone)
                 self._offer(self._speaker, [each.name for each in speakers], self.settings.speaker)
                 self._none_found.setVisible(not microphones)
+                self._listed = event
+                self._warn_of_headset()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._assistant.list_devices()
@@ -65,6 +77,11 @@ class SoundSection(Section):
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._test.setChecked(False)
+
+    def _warn_of_headset(self) -> None:
+        microphone = in_effect(self._listed.microphones, self.settings.microphone)
+        speaker = in_effect(self._listed.speakers, self.settings.speaker)
+        self._one_headset.setVisible(is_one_headset(microphone, speaker))
 
     def _offer(self, chooser: Chooser, names: list[str], current: str) -> None:
         items = [(self.tr("System default"), ""), *((name, name) for name in names)]

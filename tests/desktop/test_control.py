@@ -14,6 +14,7 @@ from voicedesk.desktop.control import (
     AlreadyRunningError,
     ControlServer,
     NotRunningError,
+    raise_running_window,
     send_command,
 )
 from voicedesk.errors import VoicedeskError
@@ -117,6 +118,43 @@ def test_only_its_user_can_reach_the_socket_and_it_is_removed_afterwards(home):
         assert stat.S_IMODE(folder.stat().st_mode) == 0o700
     assert not folder.exists()
     assert not (home / "control.json").exists()
+
+
+needs_root = pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="acts as a second user")
+NOBODY = 65534
+AS_NOBODY = f"""
+import os, socket, sys
+client = socket.socket(socket.AF_UNIX)
+os.setgid({NOBODY}), os.setuid({NOBODY})
+print(os.strerror(client.connect_ex(sys.argv[1])))
+"""
+
+
+@needs_root
+def test_another_user_is_refused_even_under_a_careless_umask(home, request):
+    careful = os.umask(0)
+    request.addfinalizer(lambda: os.umask(careful))
+    with ControlServer(echo):
+        said = subprocess.check_output([sys.executable, "-c", AS_NOBODY, socket_path(home)], text=True)
+    assert said == "Permission denied\n"
+
+
+@needs_root
+def test_a_socket_in_another_users_folder_is_not_taken_for_the_window(home):
+    seen = []
+    with ControlServer(seen.append):
+        os.chown(socket_path(home).parent, NOBODY, NOBODY)
+        with pytest.raises(NotRunningError):
+            send_command("press")
+    assert seen == []
+
+
+def test_a_second_start_asks_the_first_to_show_itself():
+    seen = []
+    assert not raise_running_window()
+    with ControlServer(lambda command: seen.append(command) or {}):
+        assert raise_running_window()
+    assert seen == ["show"]
 
 
 @posix_only

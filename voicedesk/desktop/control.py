@@ -5,7 +5,7 @@ may have only about 100 bytes, so it cannot live in the home; a file there says 
 """
 
 import json
-import secrets
+import os
 import sys
 import tempfile
 import threading
@@ -18,13 +18,17 @@ from typing import Self
 from voicedesk import paths
 from voicedesk.errors import VoicedeskError
 
-COMMANDS = ("press", "release", "toggle", "stop", "status", "quit", "show")
+COMMANDS = (
+    *("press", "release", "toggle", "stop", "status", "quit", "show", "unload"),
+    *("dictate", "dictate-press", "dictate-release"),
+)
 
 _ADDRESS_FILE = "control.json"
 _LOCK_FILE = "control.lock"
 _SOCKET_FILE = "voicedesk.sock"
 _PATIENCE_S = 10.0
 _MAX_MESSAGE_BYTES = 4096
+_ANY_PROCESS = -1
 
 
 class NotRunningError(VoicedeskError):
@@ -50,6 +54,20 @@ def send_command(command: str) -> dict[str, str]:
     if "error" in answer:
         raise VoicedeskError(answer["error"])
     return answer
+
+
+def raise_running_window() -> bool:
+    """False if this home has none."""
+    if sys.platform == "win32":
+        import ctypes
+
+        # Only the program that the user has just started may give the foreground away.
+        ctypes.windll.user32.AllowSetForegroundWindow(_ANY_PROCESS)
+    try:
+        send_command("show")
+    except NotRunningError:
+        return False
+    return True
 
 
 class ControlServer:
@@ -122,7 +140,7 @@ class ControlServer:
 def _new_address(stack: ExitStack) -> str:
     if sys.platform == "win32":
         # By default, other users may not write to a pipe.
-        return rf"\\.\pipe\voicedesk-{secrets.token_hex(16)}"
+        return rf"\\.\pipe\voicedesk-{os.urandom(16).hex()}"
     # Only its owner can enter the folder. It is under /tmp because TMPDIR may itself be too long.
     folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="voicedesk-", dir="/tmp"))
     return str(Path(folder, _SOCKET_FILE))
@@ -130,9 +148,13 @@ def _new_address(stack: ExitStack) -> str:
 
 def _read_address(home: Path) -> str:
     try:
-        return str(json.loads((home / _ADDRESS_FILE).read_bytes())["address"])
+        address = str(json.loads((home / _ADDRESS_FILE).read_bytes())["address"])
     except (ValueError, KeyError, TypeError) as error:
         raise NotRunningError from error
+    # The file outlives a crash, and once /tmp has been emptied the name is anybody's.
+    if sys.platform != "win32" and Path(address).parent.lstat().st_uid != os.geteuid():
+        raise NotRunningError
+    return address
 
 
 def _wake_and_join(address: str, accepting: threading.Thread) -> None:

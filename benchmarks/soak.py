@@ -141,7 +141,7 @@ class RestlessUser:
         self._assistant.new_conversation()
 
     def lose_device(self) -> None:
-        """It is swapped for another, changes its rate, or both fall silent as in sleep. The next press works."""
+        """One is swapped or changes its rate, or both fall silent as in sleep. The next press must work."""
         sound, rate_hz = self._sound, self._chance.choice(_RATES_HZ)
         device, fault = self._chance.choice([sound.microphone, sound.speaker]), self._chance.randrange(3)
         if fault == 0:

@@ -4,6 +4,7 @@ import socket
 import stat
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -164,6 +165,15 @@ def test_a_silent_or_garbled_client_holds_up_neither_others_nor_the_end(home, se
         stranger.connect(str(socket_path(home)))
         stranger.sendall(sent)
         assert send_command("press") == {"state": "press"}
+
+
+def test_a_window_that_hangs_is_given_up_on(monkeypatch):
+    monkeypatch.setattr("voicedesk.desktop.control._PATIENCE_S", 0.3)
+    thawed = threading.Event()
+    with ControlServer(lambda command: thawed.wait(20) and {}):
+        with pytest.raises(VoicedeskError, match="does not answer"):
+            send_command("status")
+        thawed.set()
 
 
 def test_a_home_that_cannot_be_made_is_named(home):

@@ -2,21 +2,28 @@
 
 The window listens on a Unix socket in a private folder, or on a named pipe on Windows. A socket's path
 may have only about 100 bytes, so it cannot live in the home; a file there says where it is.
+
+People bind `ctl` to keys, so whatever only the window needs is imported where it is used.
 """
+
+from __future__ import annotations
 
 import json
 import os
+import socket
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
-from typing import Self
 
 from voicedesk import paths
 from voicedesk.errors import VoicedeskError
+
+TYPE_CHECKING = False  # spares importing `typing`
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection, Listener
 
 COMMANDS = (
     *("press", "release", "toggle", "stop", "status", "quit", "show", "unload"),
@@ -28,6 +35,7 @@ _LOCK_FILE = "control.lock"
 _SOCKET_FILE = "voicedesk.sock"
 _PATIENCE_S = 10.0
 _MAX_MESSAGE_BYTES = 4096
+_LENGTH_BYTES = 4  # before each message, as the listener frames them
 _ANY_PROCESS = -1
 
 
@@ -44,12 +52,10 @@ class AlreadyRunningError(VoicedeskError):
 def send_command(command: str) -> dict[str, str]:
     """Gives one of `COMMANDS` to this home's window, and returns its answer."""
     try:
-        with Client(_read_address(paths.home())) as connection:
-            connection.send_bytes(command.encode())
-            if not connection.poll(_PATIENCE_S):
-                raise VoicedeskError("The voicedesk window does not answer. Close it and start it again.")
-            answer: dict[str, str] = json.loads(connection.recv_bytes(_MAX_MESSAGE_BYTES))
-    except (OSError, EOFError) as error:
+        answer: dict[str, str] = json.loads(_exchange(_read_address(paths.home()), command.encode()))
+    except TimeoutError as error:
+        raise VoicedeskError("The voicedesk window does not answer. Close it and start it again.") from error
+    except (OSError, EOFError, json.JSONDecodeError) as error:
         raise NotRunningError from error
     if "error" in answer:
         raise VoicedeskError(answer["error"])
@@ -79,7 +85,7 @@ class ControlServer:
         self._answering = threading.Lock()
         self._closed = False
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> ControlServer:
         with ExitStack() as stack:
             try:
                 self._claim_home(stack)
@@ -98,7 +104,7 @@ class ControlServer:
         self._resources.close()
 
     def _claim_home(self, stack: ExitStack) -> None:
-        import filelock  # slow to import, and `ctl` is bound to keys
+        import filelock
 
         self._home.mkdir(parents=True, exist_ok=True)
         try:
@@ -107,6 +113,8 @@ class ControlServer:
             raise AlreadyRunningError from error
 
     def _listen(self, stack: ExitStack) -> None:
+        from multiprocessing.connection import Listener
+
         address = _new_address(stack)
         listener = Listener(address, backlog=64)
         stack.callback(_close, listener)
@@ -137,6 +145,23 @@ class ControlServer:
         return self._handle(command)
 
 
+def _exchange(address: str, message: bytes) -> bytes:
+    if sys.platform == "win32":
+        from multiprocessing.connection import Client
+
+        with Client(address) as pipe:
+            pipe.send_bytes(message)
+            if not pipe.poll(_PATIENCE_S):
+                raise TimeoutError
+            return pipe.recv_bytes(_MAX_MESSAGE_BYTES)
+    # The same by hand, since importing multiprocessing would add a quarter to the time that `ctl` takes.
+    with socket.socket(socket.AF_UNIX) as line, line.makefile("rb") as answer:
+        line.settimeout(_PATIENCE_S)
+        line.connect(address)
+        line.sendall(len(message).to_bytes(_LENGTH_BYTES) + message)
+        return answer.read(_MAX_MESSAGE_BYTES)[_LENGTH_BYTES:]
+
+
 def _new_address(stack: ExitStack) -> str:
     if sys.platform == "win32":
         # By default, other users may not write to a pipe.
@@ -159,6 +184,8 @@ def _read_address(home: Path) -> str:
 
 def _wake_and_join(address: str, accepting: threading.Thread) -> None:
     """Closing a listener does not interrupt `accept`; only a client does."""
+    from multiprocessing.connection import Client
+
     with suppress(OSError):
         Client(address).close()
         accepting.join()

@@ -1,0 +1,1 @@
+"""Finding out why voicedesk cannot hear, speak or start."""

@@ -1,0 +1,45 @@
+"""The checks as the window runs them: in the background, on the devices that are in use."""
+
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+
+from voicedesk.audio.capture import Microphone
+from voicedesk.audio.playback import Speaker
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.events import Event
+from voicedesk.doctor.checks import Check, Examined, LevelTested
+from voicedesk.doctor.sound import check_level
+from voicedesk.models.catalogue import Role
+from voicedesk.models.profiles import Choice
+from voicedesk.settings import Settings
+
+
+class Doctor:
+    """Every method but `close` returns at once."""
+
+    def __init__(self, microphone: Microphone, speaker: Speaker, emit: Callable[[Event], None]) -> None:
+        self._microphone, self._speaker, self._emit = microphone, speaker, emit
+        self._threads = ThreadPoolExecutor(2, "doctor")
+        self._lifetime = CancelToken()
+
+    def examine(self, settings: Settings, choice: Choice, backends: Mapping[Role, str]) -> None:
+        def work() -> None:
+            from voicedesk.doctor.examination import examine  # the window opens first
+
+            found: list[Check] = []
+            for check in examine(settings, choice, backends, self._speaker, self._lifetime):
+                found.append(check)
+                self._emit(Examined(tuple(found), finished=False))
+            self._emit(Examined(tuple(found), finished=True))
+
+        self._threads.submit(work)
+
+    def test_level(self) -> None:
+        def work() -> None:
+            self._emit(LevelTested(check_level(self._microphone, lambda level_db: None, self._lifetime)))
+
+        self._threads.submit(work)
+
+    def close(self) -> None:
+        self._lifetime.cancel()
+        self._threads.shutdown(cancel_futures=True)

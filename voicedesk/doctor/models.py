@@ -1,0 +1,39 @@
+"""Whether the chosen models are there, whole, and suit this machine."""
+
+from collections.abc import Iterator, Mapping
+
+from voicedesk.doctor.checks import Check
+from voicedesk.models.catalogue import ROLE_NAMES, Model, Role
+from voicedesk.models.profiles import Choice, recall_plan
+from voicedesk.models.store import ModelStore
+
+
+def check_models(choice: Choice, backends: Mapping[Role, str]) -> Iterator[Check]:
+    store = ModelStore()
+    if store.unreachable:
+        yield Check.failed("models", "folder", store.unreachable)
+        return
+    plan = recall_plan(choice, store, backends)
+    for role, model in plan.models.items():
+        yield _check_model(role, model, store)
+    for helper in dict.fromkeys(helper for model in plan.models.values() for helper in model.helpers):
+        if not store.is_installed(helper):
+            detail = f"{helper.name} is not installed, so speech is told from noise less well."
+            yield Check("models", helper.id, "warning", detail, _install(helper))
+    for step in plan.steps:
+        fix = f"To insist on it, start voicedesk with --{step.role} {step.passed.id}."
+        yield Check("models", step.passed.id, "warning", str(step), fix)
+    if plan.seating.excess_bytes:
+        fix = "Choose a smaller profile in Settings."
+        yield Check("models", "memory", "problem", plan.seating.explain_excess(), fix)
+
+
+def _check_model(role: Role, model: Model, store: ModelStore) -> Check:
+    if store.is_installed(model):
+        return Check("models", ROLE_NAMES[role], "ok", f"{model.name} is installed.")
+    detail = store.fault(model) or f"{model.name} is not installed."
+    return Check("models", ROLE_NAMES[role], "problem", detail, _install(model))
+
+
+def _install(model: Model) -> str:
+    return f"Download it on the Models page, or run `voicedesk models install {model.id}`."

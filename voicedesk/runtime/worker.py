@@ -19,10 +19,11 @@ _this_thread = threading.local()
 
 class Priority(IntEnum):
     CLOSE = 0
-    VOICE = 1
-    CHAT = 2
-    RECOGNITION = 3
-    BACKGROUND = 4
+    TURN_TAKING = 1
+    VOICE = 2
+    CHAT = 3
+    RECOGNITION = 4
+    BACKGROUND = 5
 
 
 @dataclass

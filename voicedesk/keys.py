@@ -4,7 +4,8 @@ import os
 import re
 
 from voicedesk.addresses import Address
-from voicedesk.secrets import get_secret
+from voicedesk.errors import VoicedeskError
+from voicedesk.secrets import get_secret, set_secret
 
 SERVE = "serve"
 """The name of the key that clients of `voicedesk serve` must send. Any other is named by its origin."""
@@ -22,6 +23,12 @@ def given_key(use: str) -> str:
 
 def serving_key() -> str:
     return given_key(SERVE) or get_secret(SERVE)
+
+
+def store_key(key: str, address: Address | None) -> None:
+    if problem := key_problem(key.strip(), address):
+        raise VoicedeskError(problem)
+    set_secret(address.origin if address else SERVE, key)
 
 
 def key_problem(key: str, address: Address | None) -> str:

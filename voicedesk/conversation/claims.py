@@ -22,7 +22,8 @@ _CLAIM = regex.compile(
       | I(?:['’]ll|\ will|['’]m|\ am)(?:\ now)?\ {_DO}(?:\ [\w'’:-]+){{0,4}}\ {_THING}
       | I(?:['’]ll|\ will)\ (?:remind|wake|notify|alert)\ you\b
       | your(?:\ [\w-]+){{0,2}}\ {_THING}(?:\ (?:is|are)(?:\ now)?|\ ha(?:s|ve)\ been)\ {_DONE}
-      | (?<=^|[.!,]\s+)(?:the\ )?(?:timer|alarm|reminder)(?:\ is(?:\ now)?|\ has\ been)?\ (?:set|started|cancell?ed)\b
+      | (?<=^|[.!,]\s+)(?:the\ )?(?:timer|alarm|reminder)
+        (?:\ is(?:\ now)?|\ has\ been)?\ (?:set|started|cancell?ed)\b
       | (?<=^|[.!,]\s+)setting\ (?:an?|the|your)(?:\ [\w-]+){{0,2}}\ (?:timer|alarm|reminder)\ for\ \d
     )""",
     regex.IGNORECASE | regex.VERBOSE,

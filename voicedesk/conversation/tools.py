@@ -135,6 +135,8 @@ def _run(exchange: _Exchange, cancel: CancelToken) -> Generator[object, None, _E
     try:
         result = yield from _aside(lambda: action.run(call.arguments, cancel), cancel, action.skill)
     except VoicedeskError as error:
+        if action.skill:  # it did not understand its arguments, and says how to give them
+            return exchange.answered(str(error), is_news=True)
         yield str(error)  # and not through the model, which might call it a success
         return None
     if action.skill:

@@ -37,23 +37,31 @@ class Server:
         # Most servers nearby need no key, and a locked keyring would ask for its password.
         self._needs_key = not address.is_nearby
 
-    async def models(self) -> list[str]:
-        body = await self.fetch("GET", "/models")
-        try:
-            return [str(model["id"]) for model in json.loads(body)["data"] or ()]
-        except (ValueError, LookupError, TypeError):
-            raise self.strange_answer() from None
+    async def check(self) -> None:
+        """Raises unless it answers, and it is clear which chat model is meant. Nothing of the user's is sent."""
+        listed = await self._models()
+        if self.role == "llm" and not self.address.model and len(listed) > 1:
+            examples = ", ".join(f"#{_one_line(name)}" for name in listed[:5])
+            raise self.failure(f"has {len(listed)} models. Add one to the address: {examples}.")
 
     async def model_field(self) -> dict[str, str]:
         """The model that the address names, or else the server's only one. Without either, it chooses."""
         if not self.address.model and self._listed is None:
-            try:
-                self._listed = await self.models()
-            except ServerError as error:
-                if error.status != HTTPStatus.NOT_FOUND:
-                    raise
+            self._listed = await self._models()
         names = [self.address.model] if self.address.model else self._listed or []
         return {"model": names[0]} if len(names) == 1 else {}
+
+    async def _models(self) -> list[str]:
+        try:
+            return [
+                str(model["id"]) for model in json.loads(await self.fetch("GET", "/models"))["data"] or ()
+            ]
+        except ServerError as error:
+            if error.status != HTTPStatus.NOT_FOUND:  # some speech servers have no list
+                raise
+            return []
+        except (ValueError, LookupError, TypeError):
+            raise self.strange_answer() from None
 
     async def fetch(self, method: str, endpoint: str, **content: Any) -> bytes:
         async with self.request(method, endpoint, **content) as (response, _):
@@ -98,7 +106,8 @@ class Server:
         except TimeoutError:
             raise self.failure(
                 f"{'stopped answering for' if answered else 'did not answer within'} "
-                f"{self.address.timeout_s:g} seconds. Try again, or add {self._joiner}timeout=120 to its address."
+                f"{self.address.timeout_s:g} seconds. "
+                f"Try again, or add {self._joiner}timeout=120 to its address."
             ) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
             raise self._lost(error) from None

@@ -1,0 +1,34 @@
+"""`key`: store or delete a key. It is never an argument, which other users and the shell's history would see."""
+
+import getpass
+import sys
+from argparse import Namespace
+
+from voicedesk.addresses import parse_address
+from voicedesk.cli.console import show, show_json
+from voicedesk.errors import VoicedeskError
+from voicedesk.keys import SERVE, store_key
+from voicedesk.secrets import LONGEST_SECRET_CHARACTERS, delete_secret, keyring_problem
+
+
+def run(options: Namespace) -> int:
+    address = None if options.address == SERVE else parse_address(options.address)
+    name = address.origin if address else SERVE
+    if options.remove:
+        result = f"The key for {name} is deleted." if delete_secret(name) else f"There was no key for {name}."
+    else:
+        if problem := keyring_problem():
+            raise VoicedeskError(problem)
+        store_key(_read_key(name), address)
+        result = f"The key for {name} is in the keyring."
+    if options.json:
+        show_json({"name": name, "stored": not options.remove})
+    else:
+        show(result)
+    return 0
+
+
+def _read_key(name: str) -> str:
+    if sys.stdin.isatty():
+        return getpass.getpass(f"Key for {name}: ")
+    return sys.stdin.buffer.read(2 * LONGEST_SECRET_CHARACTERS).decode("utf-8-sig", "replace")

@@ -1,0 +1,63 @@
+"""`tools`: what the listed MCP servers offer. Also the tools for a command that takes a turn."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+
+from voicedesk.cli.console import inquire, show, show_json, show_table, warn
+from voicedesk.conversation.actions import Risk
+from voicedesk.conversation.approvals import verdict
+from voicedesk.conversation.events import Event, Notice
+from voicedesk.engines.protocols import ChatModel, ToolCaller
+from voicedesk.skills.tools import SkillTool
+from voicedesk.toolbox.listing import listing_path
+from voicedesk.toolbox.toolbox import Toolbox
+
+_ASKS = {Risk.NONE: "never", Risk.IF_MISLED: "after-outside-text", Risk.CHANGES_OUTSIDE: "always"}
+
+
+def run(options: Namespace) -> int:
+    events: list[Event] = []
+    with closing(Toolbox(list, events.append)) as toolbox:
+        toolbox.connect(show_errors=True)
+        toolbox.wait_until_connected()
+        tools = [
+            {"server": server.name, "name": action.tool.name, "asks": _ASKS[action.risk]}
+            for server in toolbox.servers
+            for action in server.actions
+        ]
+    for event in events:
+        _tell(event)
+    failed = any(isinstance(event, Notice) and event.is_error for event in events)
+    if options.json:
+        show_json(tools)
+    elif tools:
+        show_table([["SERVER", "TOOL", "ASKS"], *([*tool.values()] for tool in tools)])
+    elif not failed:
+        show(f"There are no tools. List MCP servers in {listing_path()}.")
+    return int(failed)
+
+
+@contextmanager
+def tools_for(chat: ChatModel, skill_tools: Callable[[], Sequence[SkillTool]]) -> Iterator[Toolbox]:
+    with closing(Toolbox(skill_tools, _tell)) as toolbox:
+        if isinstance(chat, ToolCaller):
+            toolbox.connect()
+            toolbox.wait_until_connected()
+        yield toolbox
+
+
+def typed_answer(toolbox: Toolbox) -> str:
+    """The user's yes or no, if an action waits for one. Only a terminal can give it: no pipe, and no --yes."""
+    if not (request := toolbox.approvals.pending):
+        return ""
+    answer = inquire("\n".join(filter(None, [request.title, request.details, "Allow it? [y/N]"])))
+    if answer.lower() == "y" or verdict(answer):
+        return "Yes."
+    warn(f"Nothing was done: {request.title} needs your yes, typed at a terminal or given in the window.")
+    return ""
+
+
+def _tell(event: Event) -> None:
+    if isinstance(event, Notice):
+        warn(event.text)

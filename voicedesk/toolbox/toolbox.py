@@ -1,0 +1,103 @@
+"""The skills and the MCP servers as one set of tools."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from voicedesk.conversation.actions import Action, Risk
+from voicedesk.conversation.events import Event, Notice
+from voicedesk.conversation.tools import Tools
+from voicedesk.engines.protocols import Tool
+from voicedesk.skills.tools import SkillTool
+from voicedesk.toolbox.listing import read_listing
+
+if TYPE_CHECKING:
+    from voicedesk.toolbox.connection import Connection
+
+MOST_SERVER_TOOLS = 90  # OpenAI takes 128, and the skills need the rest
+
+
+@dataclass(frozen=True)
+class ServerStatus:
+    name: str
+    actions: Sequence[Action]
+    problem: str
+    is_starting: bool
+    elsewhere: str
+    """The machine that it is on, if that is another."""
+
+
+@dataclass(frozen=True)
+class ToolServersListed(Event):
+    servers: Sequence[ServerStatus]
+
+
+class Toolbox(Tools):
+    def __init__(self, skill_tools: Callable[[], Sequence[SkillTool]], emit: Callable[[Event], None]) -> None:
+        super().__init__(self._all_actions, emit)
+        self._skill_tools, self._emit = skill_tools, emit
+        self._connections: list[Connection] = []
+        self.follow = self.approvals.follow
+
+    @property
+    def servers(self) -> list[ServerStatus]:
+        return [
+            ServerStatus(
+                each.listed.name, each.actions, each.problem, each.is_starting, each.listed.elsewhere
+            )
+            for each in self._connections
+        ]
+
+    def connect(self, *, show_errors: bool = False) -> None:
+        """Starts the listed servers in the background, in place of any that are running."""
+        self._disconnect()
+        listing, problems = read_listing()
+        for problem in problems:
+            self._emit(Notice(problem, is_error=True))
+        if listing:
+            from voicedesk.toolbox.connection import Connection  # most users list none
+
+            self._connections = [Connection(listed, self._report, show_errors) for listed in listing]
+        for connection in self._connections:
+            connection.open()
+        self._emit(ToolServersListed(self.servers))
+
+    def wait_until_connected(self) -> None:
+        for connection in self._connections:
+            connection.settled.wait()
+
+    def close(self) -> None:
+        """Waits until the servers' processes have ended."""
+        for connection in self._disconnect():
+            connection.ended.wait()
+
+    def _disconnect(self) -> list["Connection"]:
+        self.approvals.withdraw()
+        closing, self._connections = self._connections, []
+        for connection in closing:
+            connection.close()
+        return closing
+
+    def _report(self, connection: "Connection") -> None:
+        if connection.problem:
+            self._emit(Notice(connection.problem, is_error=True))
+        elif (count := sum(len(each.actions) for each in self._connections)) > MOST_SERVER_TOOLS:
+            advice = 'Choose among them with "tools" in mcp.json.'
+            self._emit(Notice(f"Of the MCP servers' {count} tools, {MOST_SERVER_TOOLS} are used. {advice}"))
+        self._emit(ToolServersListed(self.servers))
+
+    def _all_actions(self) -> list[Action]:
+        """The servers' come first, in case not all fit in the prompt: skills have their grammar too."""
+        served = [action for each in self._connections for action in each.actions][:MOST_SERVER_TOOLS]
+        actions = [*served, *map(_skill_action, self._skill_tools())]
+        return list({action.tool.name: action for action in actions}.values())
+
+
+def _skill_action(tool: SkillTool) -> Action:
+    return Action(
+        Tool(tool.name, tool.description, tool.parameters),
+        tool.name.replace("_", " "),
+        Risk.CHANGES_OUTSIDE if tool.changes_outside else Risk.IF_MISLED,
+        lambda arguments, cancel: tool.call(arguments),
+        tool.skill,
+    )

@@ -95,6 +95,13 @@ def _parser() -> ArgumentParser:
     key.add_argument("--remove", action="store_true", help="delete the key")
     command("tools", "the tools of the MCP servers in mcp.json")
 
+    uninstall = command("uninstall", "remove the login entry and, if you wish, your settings and models")
+    data = uninstall.add_mutually_exclusive_group()
+    data.add_argument(
+        "--remove-data", action="store_true", help="delete settings, history, voices and models"
+    )
+    data.add_argument("--keep-data", action="store_true", help="keep them, without asking")
+
     command("doctor", "why it cannot hear, speak or start")
     control = command("ctl", "drive the running window")
     control.add_argument("action", choices=("press", "release", "toggle", "stop", "status", "quit"))

@@ -1,13 +1,16 @@
 """The conversation so far."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
-from voicedesk.conversation.events import Answering, Event, Heard, Replied, TurnEnded
+from voicedesk.conversation.events import Answering, BeganAfresh, Event, Heard, Replied, TurnEnded
 from voicedesk.gui.turn import Turn, TurnView
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, column, row
+from voicedesk.history import StoredTurn
+from voicedesk.journal import Reopened
 
 TURNS_ON_SHOW = 30
 """Older turns keep their text but lose their widgets, so a long conversation is no slower to draw."""
@@ -43,16 +46,30 @@ class Transcript(ScrollingPage):
         self._refresh()
 
     def show_event(self, event: Event) -> None:
-        if isinstance(event, Heard | Replied | Answering | TurnEnded) and event.turn > self._cleared_up_to:
-            self._record(event)
-            self._changed.add(event.turn)
-            if not self._refresh_timer.isActive():
-                self._refresh_timer.start()
+        match event:
+            case Heard() | Replied() | Answering() | TurnEnded() if event.turn > self._cleared_up_to:
+                self._record(event)
+                self._changed.add(event.turn)
+                if not self._refresh_timer.isActive():
+                    self._refresh_timer.start()
+            case BeganAfresh(resumed=False):
+                self.clear()
+            case Reopened(turns):
+                self.clear()
+                self._restore(turns)
 
     def clear(self) -> None:
-        self._cleared_up_to = max(self._turns, default=self._cleared_up_to)
+        self._cleared_up_to = max([self._cleared_up_to, *self._turns])
         self._changed.update(self._views)
         self._turns.clear()
+        self._refresh()
+
+    def _restore(self, turns: Sequence[StoredTurn]) -> None:
+        """They are numbered below zero, and so come before every turn that is taken from now on."""
+        for number, turn in enumerate(turns, -len(turns)):
+            spoken_length = len(turn.reply) if turn.interrupted else None
+            self._turns[number] = Turn(turn.heard, True, turn.reply, None, True, spoken_length)
+        self._changed.update(range(-min(len(turns), _TURNS_A_PAGE), 0))
         self._refresh()
 
     def _record(self, event: Heard | Replied | Answering | TurnEnded) -> None:

@@ -15,6 +15,7 @@ from voicedesk.conversation.speakable.vocabulary import ENGLISH, vocabularies
 _TELLING_CHARACTERS = 200
 _WORD = regex.compile(r"\pL[\pL\pM]*(?:'\pL+)?")
 _LATIN, _OTHER_SCRIPT = regex.compile(r"\p{Latin}"), regex.compile(r"(?V1)[\pL--\p{Latin}--\p{Common}]")
+_ARTICLE_IN_NAME = regex.compile(r"\b(?:Al|Das|Den|Der|El|Il|Las|Les?|Los|Os?) (?=\p{Lu})")  # Las Vegas
 _UNDECODED = regex.compile(r"[\p{Cs}\p{Cc}]")
 _CANDIDATES = 12
 _POSSIBLE, _LIKELY, _SURE = 0.1, 0.5, 0.85
@@ -25,7 +26,8 @@ _LEAST_PLAIN_WORDS = 3  # in lower case, since names belong to no language
 def identify(text: str) -> str | None:
     """An ISO 639 code, or None if the text does not tell."""
     text = _UNDECODED.sub(" ", text[:_TELLING_CHARACTERS]).replace("’", "'")
-    if not (words := _WORD.findall(text)):
+    words = _WORD.findall(_ARTICLE_IN_NAME.sub("", text))
+    if sum(map(len, words)) < 2:
         return None
     if len(_OTHER_SCRIPT.findall(text)) > max(1, len(_LATIN.findall(text))):
         return next(iter(_scores(text)))

@@ -1,0 +1,76 @@
+"""Questions before a conversation is renamed, exported or deleted. None holds up the window."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QStandardPaths, Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+
+from voicedesk.gui.widgets import STRETCH, button, column, label, row
+from voicedesk.history.store import LONGEST_TITLE_CHARACTERS
+
+_WIDTH = 420
+_LONGEST_FILE_NAME = 60
+
+
+class _Question(QDialog):
+    def _lay_out(self, title: str, body: QWidget, action: str, on_accept: Callable[[], object]) -> None:
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(title)
+        self.cancel, confirm = button(self.tr("Cancel"), self.reject), button(action, self.accept, "primary")
+        confirm.setDefault(True)
+        self.accepted.connect(on_accept)
+        layout = column(label(title, "heading"), body, row(STRETCH, self.cancel, confirm), spacing=14)
+        layout.setContentsMargins(22, 20, 22, 20)
+        self.setLayout(layout)
+        self.resize(_WIDTH, layout.totalHeightForWidth(_WIDTH))
+
+
+class RenameQuestion(_Question):
+    def __init__(self, parent: QWidget, title: str, rename: Callable[[str], None]) -> None:
+        super().__init__(parent)
+        box = QLineEdit(title, maxLength=LONGEST_TITLE_CHARACTERS)
+        box.setAccessibleName(self.tr("Title"))
+        box.setPlaceholderText(self.tr("Its first question"))
+        self._lay_out(self.tr("Rename the conversation"), box, self.tr("Save"), lambda: rename(box.text()))
+        box.selectAll()
+        box.setFocus()
+
+
+class DeleteQuestion(_Question):
+    """Without a title, it is about every conversation."""
+
+    def __init__(self, parent: QWidget, title: str | None, delete: Callable[[], None]) -> None:
+        super().__init__(parent)
+        if title is None:
+            heading = self.tr("Delete all conversations?")
+            text = self.tr("They are erased from this computer. This cannot be undone.")
+        else:
+            heading = self.tr("Delete this conversation?")
+            text = self.tr("“{}” is erased from this computer. This cannot be undone.").format(title)
+        self._lay_out(heading, label(text), self.tr("Delete"), delete)
+        self.cancel.setFocus()
+
+
+class ExpiryQuestion(_Question):
+    def __init__(self, parent: QWidget, expire: Callable[[], None]) -> None:
+        super().__init__(parent)
+        text = self.tr("Messages that are older than that are erased now. This cannot be undone.")
+        self._lay_out(self.tr("Delete older messages?"), label(text), self.tr("Delete"), expire)
+        self.cancel.setFocus()
+
+
+class ExportQuestion(QFileDialog):
+    def __init__(self, parent: QWidget, title: str, export: Callable[[Path], None]) -> None:
+        super().__init__(parent)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setWindowTitle(self.tr("Export"))
+        self.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        suffixes = {self.tr("Markdown (*.md)"): "md", self.tr("JSON (*.json)"): "json"}
+        self.setNameFilters(list(suffixes))
+        self.setDefaultSuffix("md")
+        self.filterSelected.connect(lambda chosen: self.setDefaultSuffix(suffixes[chosen]))
+        self.setDirectory(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
+        self.selectFile(" ".join(re.findall(r"\w+", title))[:_LONGEST_FILE_NAME].strip() or "voicedesk")
+        self.fileSelected.connect(lambda path: export(Path(path)))

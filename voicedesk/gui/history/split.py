@@ -1,0 +1,47 @@
+"""The side bar beside the conversation, or in its place where the window is narrow."""
+
+from PySide6.QtCore import QSize, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QLayout, QWidget
+
+from voicedesk.gui.history.side_bar import SideBar
+from voicedesk.gui.widgets import row
+
+_BAR_WIDTH = 260
+_ROOM_FOR_BOTH = 680
+
+
+class Split(QWidget):
+    toggled = Signal(bool)
+
+    def __init__(self, bar: SideBar, main: QWidget) -> None:
+        super().__init__()
+        self._bar, self._main = bar, main
+        self._is_open = False
+        bar.reopened.connect(self.reveal_main)
+        layout = row(bar, main, spacing=0)
+        layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
+        self.setLayout(layout)
+        self._arrange()
+
+    def toggle(self) -> None:
+        self._is_open = not self._is_open
+        self._arrange()
+        (self._bar.search if self._is_open else self._main).setFocus()
+        self.toggled.emit(self._is_open)
+
+    def reveal_main(self) -> None:
+        if self._main.isHidden():
+            self.toggle()
+
+    def minimumSizeHint(self) -> QSize:
+        return self._main.minimumSizeHint()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        has_room = self.width() >= _ROOM_FOR_BOTH
+        self._bar.setFixedWidth(_BAR_WIDTH if has_room else self.width())
+        self._main.setVisible(has_room or not self._is_open)
+        self._bar.setVisible(self._is_open)

@@ -1,0 +1,59 @@
+"""Whether conversations are kept, and for how long."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QCheckBox
+
+from voicedesk.assistant import Assistant
+from voicedesk.gui.history.dialogs import DeleteQuestion, ExpiryQuestion, ExportQuestion
+from voicedesk.gui.settings.section import Chooser, Section
+from voicedesk.gui.widgets import STRETCH, button, column, label, row
+
+
+class HistorySection(Section):
+    def __init__(self, assistant: Assistant) -> None:
+        super().__init__(assistant, self.tr("History"))
+        keep = QCheckBox(self.tr("Save conversations"), checked=self.settings.keep_history)
+        keep.setAccessibleName(keep.text())
+        keep.clicked.connect(lambda on: self.save(keep_history=on))
+        note = self.tr(
+            "Their text stays on this computer, and no sound is kept. Turning this off deletes nothing."
+        )
+        self._fields.addLayout(column(keep, label(note, "note"), spacing=6))
+        self._age = Chooser()
+        self._age.chosen.connect(lambda days: self._choose_age(int(days)))
+        self._offer_ages()
+        self.add_field(self.tr("Delete messages"), self._age)
+        export, delete = (
+            button(self.tr("Export all…"), self._export),
+            button(self.tr("Delete all…"), self._delete),
+        )
+        self._fields.addLayout(row(export, delete, STRETCH))
+
+    def _offer_ages(self) -> None:
+        days = self.settings.history_days
+        names = {
+            0: self.tr("Never"),
+            1: self.tr("After a day"),
+            7: self.tr("After a week"),
+            30: self.tr("After 30 days"),
+            365: self.tr("After a year"),
+        }
+        names.setdefault(days, self.tr("After {} days").format(days))
+        self._age.offer(((name, str(each)) for each, name in sorted(names.items())), str(days))
+
+    def _choose_age(self, days: int) -> None:
+        """An arrow key is enough to choose, so it asks before that deletes anything."""
+        before = self.settings.history_days
+        if days == 0 or 0 < before <= days:
+            self.save(history_days=days)
+        else:
+            question = ExpiryQuestion(self, lambda: self.save(history_days=days))
+            question.rejected.connect(self._offer_ages)
+            question.open()
+
+    def _export(self) -> None:
+        ExportQuestion(self, self.tr("Conversations"), partial(self._assistant.journal.export, None)).open()
+
+    def _delete(self) -> None:
+        DeleteQuestion(self, None, partial(self._assistant.journal.delete, None)).open()

@@ -6,7 +6,7 @@ from benchmarks.material import engine, english_clips, samples_of, shared, word_
 from benchmarks.report import Table, against
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.listening import VOICE_STOPPED_S
+from voicedesk.conversation.transcriber import VOICE_STOPPED_S
 from voicedesk.engines.protocols import Recognizer
 
 _BLOCK = SPEECH_RATE_HZ // 100

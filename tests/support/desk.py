@@ -68,6 +68,11 @@ class Heard:
 
 
 class VirtualDesk:
+    """With `echo_db`, the microphone hears the speaker, that much quieter."""
+
+    def __init__(self, echo_db: float | None = None) -> None:
+        self._echo_db = echo_db
+
     @staticmethod
     def missing() -> list[str]:
         return [program for program in _PROGRAMS if not shutil.which(program)]
@@ -76,7 +81,10 @@ class VirtualDesk:
         with ExitStack() as cleanup:
             # Not pytest's tmp_path: a socket's path may be only about 100 bytes long.
             folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="desk-")))
-            self._variables = {"XDG_RUNTIME_DIR": str(folder)}
+            self._variables = {
+                "XDG_RUNTIME_DIR": str(folder),
+                "DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/no-bus",
+            }
             self._start_sound(folder, cleanup)
             self._start_display(cleanup)
             self._cleanup = cleanup.pop_all()
@@ -149,6 +157,12 @@ class VirtualDesk:
         cleanup.enter_context(_running(command, env=private, stderr=subprocess.DEVNULL))
         _wait_until(lambda: self._pactl("set-default-source", "microphone"), "PulseAudio's microphone")
         _wait_until(lambda: self._pactl("set-default-sink", "speaker"), "PulseAudio's speaker")
+        if self._echo_db is not None:
+            route = ["source=speaker.monitor", "sink=mouth", "latency_msec=40", "adjust_time=0"]
+            _wait_until(lambda: self._pactl("load-module", "module-loopback", *route), "the echo")
+            # It is the only stream so far, so its number is 0.
+            volume = ["--", "set-sink-input-volume", "0", f"{self._echo_db}dB"]
+            _wait_until(lambda: self._pactl(*volume), "the echo's volume")
 
     def _pactl(self, *words: str) -> bool:
         return subprocess.run(["pactl", *words], env=self.env, capture_output=True).returncode == 0

@@ -75,18 +75,31 @@ class Microphone(DeviceKeeper):
         self._channel = channel
         self._on_level = on_level
         self._recordings: list[Recording] = []
+        self._overheard: Recording | None = None
         self._captured: deque[tuple[Stream, bytes]] = deque()
         self._pre_roll = self._unmetered = _NOTHING
         super().__init__("microphone", device, on_notice, linger_s=0.0)
 
     def record(self, *, pre_roll: bool, rate_hz: int = SPEECH_RATE_HZ) -> Recording:
         """Returns at once. `pre_roll` adds the last 300 ms at 16 kHz, if the device was open for them."""
-        recording = Recording(self._forget, rate_hz)
+        return self._start(Recording(self._forget, rate_hz), pre_roll=pre_roll and rate_hz == SPEECH_RATE_HZ)
+
+    def overhear(self) -> Recording:
+        """A recording that may last all day, and so comes in fewer and longer pieces. One at a time."""
+        self._overheard = Recording(self._forget, SPEECH_RATE_HZ)
+        return self._start(self._overheard, pre_roll=False)
+
+    @property
+    def is_recording(self) -> bool:
+        """Overhearing aside."""
+        return any(recording is not self._overheard for recording in self._recordings)
+
+    def _start(self, recording: Recording, *, pre_roll: bool) -> Recording:
         with self._lock:
             if self._closed:
                 recording._fail(self._closed_error())
             else:
-                recording._add(self._pre_roll if pre_roll and rate_hz == SPEECH_RATE_HZ else _NOTHING)
+                recording._add(self._pre_roll if pre_roll else _NOTHING)
                 self._recordings.append(recording)
         self._request()
         return recording
@@ -108,7 +121,7 @@ class Microphone(DeviceKeeper):
     def _exchange(self, stream: Stream, block: Frames) -> None:
         self._captured.append((stream, block.tobytes()))
         # On standby nothing is urgent, and each waking interrupts the models.
-        if self._recordings or len(self._captured) >= _STANDBY_BLOCKS:
+        if self.is_recording or len(self._captured) >= _STANDBY_BLOCKS:
             self._wake.set()
 
     def _on_opened(self, stream: Stream) -> None:

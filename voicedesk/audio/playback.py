@@ -4,10 +4,13 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 
+import numpy as np
+
 from voicedesk.audio import Samples
 from voicedesk.audio.channels import Frames
 from voicedesk.audio.devices import AudioDeviceError, Stream
 from voicedesk.audio.keeper import DeviceKeeper
+from voicedesk.audio.monitor import Hush, Monitor
 from voicedesk.audio.outbox import Outbox
 from voicedesk.errors import VoicedeskError
 
@@ -103,6 +106,8 @@ class Speaker(DeviceKeeper):
         self._playbacks: list[Playback] = []  # the current one, after any that are fading out
         self._openers: list[Future[None]] = []
         self._audible: tuple[Stream | None, list[Playback]] = (None, [])
+        self._monitor: Monitor | None = None
+        self._wanted_gain = self._gain = Hush.NONE.value
         super().__init__("speaker", device, on_notice, LINGER_S)
 
     def open(self) -> None:
@@ -130,6 +135,15 @@ class Speaker(DeviceKeeper):
         self._request()
         return playback
 
+    def hush(self, how: Hush) -> None:
+        """Holds for whatever is played, until it is changed."""
+        self._wanted_gain = how.value
+
+    def monitor(self) -> Monitor:
+        """One at a time. It does not keep the device open."""
+        self._monitor = Monitor(lambda: setattr(self, "_monitor", None))
+        return self._monitor
+
     def select(self, device: str) -> None:
         """Takes effect at once, for a playback under way too."""
         if device != self._name:
@@ -140,10 +154,16 @@ class Speaker(DeviceKeeper):
 
     def _exchange(self, stream: Stream, block: Frames) -> None:
         prepared_for, playbacks = self._audible
+        before, self._gain = self._gain, self._wanted_gain
         if prepared_for is stream:
             for playback in reversed(playbacks):  # fades are added on top of the current one
-                playback.dropouts += stream.starved and playback._outbox.flowing
-                playback._add_to(block, stream.latency_s)
+                if before or self._gain or playback._over:
+                    playback.dropouts += stream.starved and playback._outbox.flowing
+                    playback._add_to(block, stream.latency_s)
+        if min(before, self._gain) < 1:
+            block *= np.linspace(before, self._gain, len(block), dtype=np.float32)[:, np.newaxis]
+        if monitor := self._monitor:
+            monitor.copy(block, stream.device.rate_hz)
         if playbacks or self._openers:
             self._wake.set()
 

@@ -38,6 +38,8 @@ class VoiceActivity:
         self.voice_start: int | None = None
         """Where the voice began, since `forget_voice` was last called."""
         self.voice_end = 0
+        self.probability = 0.0
+        """That the latest frame was speech."""
         self._speech_end: int | None = None  # as the judge has it
         self._run_start = self._judged_frames = 0
         self._evidence = 0.0
@@ -81,7 +83,7 @@ class VoiceActivity:
         self._hidden_tail_s = next((tail_s for share, tail_s in _HIDDEN_TAILS if noise > share * loudest), 0)
         # After digital silence, which muted and gated microphones give, a judge misses speech in noise.
         self._judged_frames += (has_sound := bool(frame.any()))
-        probability = self._judge(self._amplified(frame)) if has_sound else 0.0
+        self.probability = probability = self._judge(self._amplified(frame)) if has_sound else 0.0
         if probability < (_LEAVE if self._evidence else _ENTER):
             self._evidence, self._run_start = 0.0, self.position
             return

@@ -8,10 +8,13 @@ from dataclasses import replace
 from queue import SimpleQueue
 
 from voicedesk.audio import Samples
+from voicedesk.audio.chime import chime
+from voicedesk.audio.monitor import Hush
 from voicedesk.conversation import machine
-from voicedesk.conversation.events import Event, ModelsWanted, Notice, Phase, PhaseChanged
+from voicedesk.conversation.events import BeganAfresh, Event, ModelsWanted, Notice, Phase, PhaseChanged
 from voicedesk.conversation.memory import Memory
-from voicedesk.conversation.ports import AudioInput, AudioOutput
+from voicedesk.conversation.overhearing.utterance import Utterance
+from voicedesk.conversation.ports import AudioInput, Loudspeaker
 from voicedesk.conversation.stages import Stages
 from voicedesk.conversation.turn import Surroundings, Turn
 from voicedesk.conversation.waiting import WaitingTurn
@@ -33,13 +36,14 @@ _SLOW_VOICE = (
 class Conversation:
     """Its methods return at once and may be called from any thread."""
 
-    def __init__(self, microphone: AudioInput, speaker: AudioOutput, emit: Callable[[Event], None]) -> None:
+    def __init__(self, microphone: AudioInput, speaker: Loudspeaker, emit: Callable[[Event], None]) -> None:
         self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._memory, self._emit = Memory(""), emit
+        self._memory, self._speaker, self._emit = Memory(""), speaker, emit
         self._around = Surroundings(microphone, speaker, self._memory, emit, self._cue, self._inbox.put)
         self._state = machine.State()
         self._stages: Stages | None = None
         self._turn: Turn | WaitingTurn | None = None
+        self._utterance: Utterance | None = None  # on its way to a turn
         self._delivery = Delivery()
         self._warned_of_pace = False
         self._thread = threading.Thread(target=self._serve, name="conversation", daemon=True)
@@ -48,6 +52,10 @@ class Conversation:
     @property
     def phase(self) -> Phase:
         return self._state.phase
+
+    @property
+    def stages(self) -> Stages | None:
+        return self._stages
 
     def use(self, stages: Stages) -> None:
         def adopt() -> None:
@@ -64,6 +72,10 @@ class Conversation:
     def doze(self) -> threading.Event:
         """Lets go of the models and stays idle. The next turn emits `ModelsWanted`, and waits for `use`."""
         return self._let_go(machine.Dozed())
+
+    def want_models(self) -> None:
+        if self._state.models_away and self._state.rest is Phase.IDLE:  # otherwise they are already loading
+            self._emit(ModelsWanted())
 
     def set_manner(self, system_prompt: str, delivery: Delivery) -> None:
         def adopt() -> None:
@@ -99,6 +111,8 @@ class Conversation:
 
     def announce(self, text: str, *, ring: bool = False) -> None:
         """Speaks unasked, once the current turn has ended. It is neither shown nor remembered."""
+        if ring and not self._state.takes_turns:  # the words may have long to wait
+            self.sound(*chime())
         self._cue(machine.Announced(text, ring))
 
     def stop(self) -> None:
@@ -129,8 +143,9 @@ class Conversation:
         stored = list(turns)
 
         def adopt() -> None:
-            self._advance(machine.Stopped(forget=True))
+            self._advance(machine.Stopped())
             self._memory.restore(stored)
+            self._emit(BeganAfresh(resumed=True))
             self._apply_manner()
 
         self._inbox.put(adopt)
@@ -140,6 +155,32 @@ class Conversation:
         self._cue(machine.Closed())
         self._inbox.put(None)
         self._thread.join()
+
+    # The floor, for the ear that listens with no key.
+
+    @property
+    def reply_so_far(self) -> str | None:
+        if self.phase not in (Phase.THINKING, Phase.SPEAKING):
+            return None
+        return turn.reply_so_far if isinstance(turn := self._turn, Turn) else ""
+
+    @property
+    def may_go_on(self) -> bool:
+        return isinstance(turn := self._turn, Turn) and turn.may_go_on
+
+    def hush(self, how: Hush) -> None:
+        # In order with `give_to`, or a reply that was held would sound again just before it ends.
+        self._inbox.put(lambda: self._speaker.hush(how))
+
+    def give_to(self, utterance: Utterance) -> None:
+        def offer() -> None:
+            self._utterance = utterance
+            self._advance(machine.Addressed(goes_on=bool(utterance.earlier) and self.may_go_on))
+            if self._utterance:  # no turn took it
+                self._utterance = None
+                utterance.release()
+
+        self._inbox.put(offer)
 
     def _let_go(self, cue: machine.Cue) -> threading.Event:
         def let_go() -> None:
@@ -179,6 +220,12 @@ class Conversation:
         match action:
             case machine.Listen(pre_roll):
                 self._current_turn().listen(pre_roll=pre_roll)
+            case machine.Overhear():
+                utterance, self._utterance = self._utterance, None
+                assert utterance
+                self._loaded_turn().overhear(utterance)
+            case machine.Retract():
+                self._loaded_turn().retract()
             case machine.KeyMoved(released_at):
                 self._current_turn().key_moved(released_at)
             case machine.Answer(text, typed_at):
@@ -186,7 +233,8 @@ class Conversation:
             case machine.Recite(text, ring):
                 self._current_turn().recite(text, ring=ring)
             case machine.Proceed():
-                assert isinstance(self._turn, WaitingTurn) and self._stages
+                assert isinstance(self._turn, WaitingTurn)
+                assert self._stages
                 self._turn = self._turn.proceed(self._stages)
             case machine.EndTurn(interrupted):
                 turn, self._turn = self._current_turn(), None
@@ -194,6 +242,7 @@ class Conversation:
                 self._warn_of_pace()
             case machine.Forget():
                 self._memory.clear()
+                self._emit(BeganAfresh())
             case machine.Refuse():
                 self._emit(Notice(_NOT_READY[self._state.rest]))
 
@@ -202,9 +251,13 @@ class Conversation:
             self._turn = Turn(self._state.turn, self._stages, self._around)
         elif not self._turn:
             self._turn = WaitingTurn(self._state.turn, self._around)
-            if self._state.rest is Phase.IDLE:  # otherwise they are already loading
-                self._emit(ModelsWanted())
+            self.want_models()
         return self._turn
+
+    def _loaded_turn(self) -> Turn:
+        turn = self._current_turn()
+        assert isinstance(turn, Turn)
+        return turn
 
     def _apply_manner(self) -> None:
         if self._stages:

@@ -13,6 +13,13 @@ class Phase(StrEnum):
     ERROR = "error"
 
 
+class Ears(StrEnum):
+    CLOSED = "closed"
+    ASLEEP = "asleep"
+    """The microphone is open, and a request needs the wake phrase."""
+    AWAKE = "awake"
+
+
 @dataclass(frozen=True)
 class Event:
     pass
@@ -86,3 +93,18 @@ class TurnEnded(Event):
 @dataclass(frozen=True)
 class ModelsWanted(Event):
     """A turn is waiting for models that were unloaded."""
+
+
+@dataclass(frozen=True)
+class HandsFreeChanged(Event):
+    mode: Ears
+    is_on: bool = False
+    """It may be on and yet closed, while it waits for the models or a microphone."""
+
+
+@dataclass(frozen=True)
+class BeganAfresh(Event):
+    """The turns so far are forgotten. It follows the last one's end."""
+
+    resumed: bool = False
+    """Whether a stored conversation has taken their place."""

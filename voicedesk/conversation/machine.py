@@ -11,6 +11,7 @@ class Step(Enum):
 
     OPENING = auto()  # the key is down, but no samples have come yet
     RECORDING = auto()
+    OVERHEARING = auto()  # a request with no key
     THINKING = auto()
     SPEAKING = auto()
 
@@ -49,6 +50,7 @@ class State:
 
 _PHASES: dict[Step | None, Phase] = {
     Step.RECORDING: Phase.LISTENING,
+    Step.OVERHEARING: Phase.LISTENING,
     Step.THINKING: Phase.THINKING,
     Step.SPEAKING: Phase.SPEAKING,
 }
@@ -80,6 +82,14 @@ class Pressed:
 @dataclass(frozen=True)
 class Released:
     at: float
+
+
+@dataclass(frozen=True)
+class Addressed:
+    """Somebody is making a request with no key."""
+
+    goes_on: bool = False
+    """It is more of the current turn's request."""
 
 
 @dataclass(frozen=True)
@@ -129,12 +139,34 @@ class Finished(TurnCue):
     pass
 
 
-Cue = Rest | Dozed | Closed | Pressed | Released | Typed | ReplayAsked | Announced | Stopped | TurnCue
+Cue = (
+    Rest
+    | Dozed
+    | Closed
+    | Pressed
+    | Released
+    | Addressed
+    | Typed
+    | ReplayAsked
+    | Announced
+    | Stopped
+    | TurnCue
+)
 
 
 @dataclass(frozen=True)
 class Listen:
     pre_roll: bool
+
+
+@dataclass(frozen=True)
+class Overhear:
+    pass
+
+
+@dataclass(frozen=True)
+class Retract:
+    """The turn is about to come to nothing, and its request to be made again in full."""
 
 
 @dataclass(frozen=True)
@@ -175,7 +207,7 @@ class Refuse:
     pass
 
 
-Action = Listen | KeyMoved | Answer | Recite | Proceed | EndTurn | Forget | Refuse
+Action = Listen | Overhear | Retract | KeyMoved | Answer | Recite | Proceed | EndTurn | Forget | Refuse
 Outcome = tuple[State, list[Action]]
 
 
@@ -206,6 +238,11 @@ def _respond(state: State, cue: Cue) -> Outcome:
             return state, [*actions, Forget()] if forget else actions
         case Released(at):
             return replace(state, key_down=False), [KeyMoved(at)] if state.key_down else []
+        case Addressed() if state.recording or state.models_away or not state.takes_turns:
+            return state, []
+        case Addressed(goes_on):
+            after, actions = _begin(state, Step.OVERHEARING, Overhear())
+            return after, [Retract(), *actions] if goes_on and state.step else actions
         case _ if not state.takes_turns:
             return state, [Refuse()]
         case Pressed() if state.recording:

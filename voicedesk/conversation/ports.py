@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from voicedesk.audio import Samples
+from voicedesk.audio.monitor import Hush
 from voicedesk.errors import VoicedeskError
 
 
@@ -58,3 +59,8 @@ class AudioOutput(Protocol):
         `on_started` comes with the first sample played. `on_ended` comes once, after the last sample of
         a finished playback or with the device's failure. Neither is called from an audio callback.
         """
+
+
+class Loudspeaker(AudioOutput, Protocol):
+    def hush(self, how: Hush) -> None:
+        """Holds for whatever is played, until it is changed."""

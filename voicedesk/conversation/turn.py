@@ -7,11 +7,13 @@ from voicedesk.audio.chime import chime
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation import machine
 from voicedesk.conversation.backlog import Backlog
+from voicedesk.conversation.errands import Draft
 from voicedesk.conversation.events import Answering, Event, Heard, Notice, Replied, TurnEnded
 from voicedesk.conversation.listening import LONGEST_RECORDING_S, Listening
 from voicedesk.conversation.memory import Memory
+from voicedesk.conversation.overhearing.utterance import Utterance
 from voicedesk.conversation.ports import AudioInput, AudioOutput, Playback
-from voicedesk.conversation.reply import Reply
+from voicedesk.conversation.reply import Reply, recital
 from voicedesk.conversation.stages import Stages
 from voicedesk.errors import VoicedeskError, explain
 
@@ -48,13 +50,31 @@ class Turn:
     def __init__(self, number: int, stages: Stages, around: Surroundings) -> None:
         self._number, self._stages, self._around = number, stages, around
         self._cancel = CancelToken()
-        self._listening: Listening | None = None
+        self._listening: Listening | Utterance | None = None
         self._backlog: Backlog | None = None
-        self._reply: Reply | None = None
+        self._reply: Draft | None = None
         self._drafted_for = ""
         self._question = ""  # once it is final
         self._asked_at = 0.0
         self._remembered = self._reciting = False
+
+    @property
+    def reply_so_far(self) -> str:
+        return reply.text if (reply := self._reply) else ""
+
+    @property
+    def may_go_on(self) -> bool:
+        """Whether its request was overheard, and can still be made again with more words."""
+        return isinstance(self._listening, Utterance) and not ((reply := self._reply) and reply.skill)
+
+    def overhear(self, utterance: Utterance) -> None:
+        self._listening = utterance
+        utterance.report_to(self)
+
+    def retract(self) -> None:
+        self._question = ""
+        if self._remembered:
+            self._around.memory.withdraw()
 
     def listen(self, *, pre_roll: bool) -> None:
         stream = self._stages.recognizer.open(live=True)  # first, so that its failure leaves nothing open
@@ -69,7 +89,7 @@ class Turn:
 
     def key_moved(self, released_at: float | None) -> None:
         for recorder in (self._listening, self._backlog):
-            if recorder:
+            if isinstance(recorder, Listening | Backlog):
                 recorder.released_at = released_at
 
     def answer(self, question: str, typed_at: float | None) -> None:
@@ -85,10 +105,12 @@ class Turn:
 
     def recite(self, text: str, *, ring: bool) -> None:
         self._reciting = True
-        self._reply = Reply(lambda _: [text], self._stages.narrator, CancelToken(self._cancel))
+        self._reply = Reply(recital(text), self._stages.narrator, CancelToken(self._cancel))
         self._reply.deliver(_Ringing(self._around.speaker) if ring else self._around.speaker, self)
 
     def end(self, *, interrupted: bool) -> None:
+        if isinstance(self._listening, Utterance):
+            self._listening.release()
         # Both point back here, and such a cycle would hold on to their audio and the models for long.
         reply, self._reply, self._listening = self._reply, None, None
         if reply:
@@ -102,7 +124,7 @@ class Turn:
         if kept or (interrupted and self._question):  # a question that failed must not spoil the next
             self._remember(kept)
 
-    def _start_draft(self, question: str, cancel: CancelToken) -> Reply:
+    def _start_draft(self, question: str, cancel: CancelToken) -> Draft:
         if self._reply:
             self._reply.stop()
         speech = self._listening.speech if self._listening else None
@@ -159,6 +181,11 @@ class Turn:
             self._tell(Notice("No speech was heard. If you spoke, test the microphone in Settings."))
         self._around.cue(machine.Understood(self._number, text))
 
+    def concluded(self, request: str) -> None:
+        if request:
+            self._around.cue(machine.Recorded(self._number))
+        self._around.cue(machine.Understood(self._number, request))
+
     def failed(self, error: Exception) -> None:
         self.finished(error)
 
@@ -174,7 +201,7 @@ class Turn:
         if reply.text:
             # Already now, so that old turns are evicted and the rest read again while the reply plays.
             self._soon(lambda: self._remember(reply.text))
-        else:
+        elif not reply.skill:
             self._tell(Notice("The chat model gave no answer. Ask in other words."))
 
     def sounded(self) -> None:

@@ -1,0 +1,190 @@
+"""A room with a loudspeaker and a microphone, and the real ear in it. It runs on the audio's own clock.
+
+The conversation is stood in for: a request is noted, and answered with a given sound.
+"""
+
+import heapq
+import itertools
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from voicedesk.audio import SPEECH_RATE_HZ as RATE_HZ
+from voicedesk.audio.echo import EchoFilter
+from voicedesk.audio.monitor import Hush
+from voicedesk.cancel import Cancelled
+from voicedesk.conversation.overhearing.ear import Ear, Habits, Senses
+
+_BLOCK = RATE_HZ // 25  # as the microphone hands them over
+_TAPS = np.arange(-15, 17)
+_JOB_S = 0.3  # a recognition or a verdict, on two slow cores
+_THINKING_S = 0.5
+_LONGEST_S = 900
+NOTHING = np.zeros(0, np.float32)
+
+
+@dataclass(frozen=True)
+class Acoustics:
+    echo_db: float = -6.0
+    delay_s: float = 0.12
+    ringing_s: float = 0.0
+    """For the room's answer to fall by 60 dB. It holds as much energy as the direct sound."""
+    clips_at: float = 1.0
+    drift_ppm: float = 0.0
+    hiss: float = 0.001
+
+
+@dataclass
+class Request:
+    began_s: float
+    goes_on: bool
+    text: str = ""
+    ended_s: float | None = None
+
+    def heard_so_far(self, text, while_last):
+        pass
+
+    def failed(self, error):
+        raise error
+
+    def concluded(self, request):
+        self.text, self.ended_s = request, -1.0
+
+
+@dataclass
+class Happenings:
+    turns: list[Request] = field(default_factory=list)
+    hushes: list[tuple[float, Hush]] = field(default_factory=list)
+    interruptions: int = 0
+
+    @property
+    def requests(self):
+        """What the conversation is left with, once parts have been joined."""
+        kept = [
+            turn for turn, after in itertools.pairwise([*self.turns, None]) if not (after and after.goes_on)
+        ]
+        return [turn.text for turn in kept if turn.text]
+
+    def first(self, hush):
+        return next((at_s for at_s, each in self.hushes if each is hush), None)
+
+
+class Room:
+    def __init__(self, new_judge, ending, recognizer, acoustics=None, habits=None, seed=0):
+        self.now_s = 0.0
+        self.answer = NOTHING
+        """What each request is answered with."""
+        self._acoustics = acoustics = acoustics or Acoustics()
+        self._random = np.random.default_rng(seed)
+        self._response = _room_response(acoustics, self._random)
+        self._air = np.zeros(_LONGEST_S * RATE_HZ, np.float32)  # by the speaker's clock
+        self._heard = self._played = 0
+        self._filter = EchoFilter()
+        self.ear = Ear(Senses(new_judge(), ending, recognizer, self), self, habits or Habits())
+        self._jobs, self._arrivals = [], itertools.count()
+        self._hush, self._gain = Hush.NONE, 1.0
+        self._reply, self._reply_text, self._utterance = NOTHING, "", None
+        self._log = Happenings()
+
+    def run(self, sound=NOTHING, reply=NOTHING, reply_text="", after_s=1.0):
+        """Plays the reply while the sound reaches the microphone, until both are over. Times count from now."""
+        self._log, self._began_s = Happenings(), self.now_s
+        self._reply, self._reply_text = reply, reply_text
+        rest_s = 0.0
+        while rest_s < after_s:
+            self._step(np.pad(sound[:_BLOCK], (0, max(0, _BLOCK - len(sound)))))
+            sound = sound[_BLOCK:]
+            is_open = self._log.turns and self._log.turns[-1].ended_s is None
+            rest_s = 0.0 if sound.size or self._reply.size or is_open else rest_s + _BLOCK / RATE_HZ
+        return self._log
+
+    # The floor.
+
+    @property
+    def reply_so_far(self):
+        return self._reply_text if self._reply.size else None
+
+    @property
+    def may_go_on(self):
+        return bool(self._log.turns and self._reply.size)
+
+    def hush(self, how):
+        self._hush = how
+        self._log.hushes.append((self.now_s - self._began_s, how))
+
+    def give_to(self, utterance):
+        self._log.interruptions += bool(self._reply.size)
+        self._reply = NOTHING
+        self._log.turns.append(Request(self.now_s - self._began_s, bool(utterance.earlier)))
+        utterance.report_to(self._log.turns[-1])
+
+    # The worker.
+
+    def submit(self, priority, steps, cancel, on_error):
+        heapq.heappush(self._jobs, (self.now_s + _JOB_S, next(self._arrivals), steps, cancel))
+
+    def _step(self, sound):
+        played = self._play()
+        heard = sound + self._echo() + self._random.normal(0, self._acoustics.hiss, _BLOCK)
+        self.now_s = self._heard / RATE_HZ
+        while self._jobs and self._jobs[0][0] <= self.now_s:
+            *_, steps, cancel = heapq.heappop(self._jobs)
+            with suppress(Cancelled):
+                cancel.check()
+                list(steps)
+        for frame in self._filter(heard.clip(-1, 1).astype(np.float32), played):
+            self.ear.hear(frame)
+        if self._log.turns and (turn := self._log.turns[-1]).ended_s == -1:
+            turn.ended_s = self.now_s - self._began_s
+            if turn.text and self.answer.size:
+                self._reply, self._reply_text = np.pad(self.answer, (round(_THINKING_S * RATE_HZ), 0)), ""
+
+    def _play(self):
+        length = round((self._heard + _BLOCK) * (1 + self._acoustics.drift_ppm / 1e6)) - self._played
+        block = np.zeros(length, np.float32)
+        if self._hush is not Hush.HELD and self._reply.size:
+            taken, self._reply = self._reply[:length], self._reply[length:]
+            block[: len(taken)] = taken * np.interp(
+                np.arange(len(taken)), [0, 160], [self._gain, self._hush.value]
+            )
+            driven = block.clip(-self._acoustics.clips_at, self._acoustics.clips_at)
+            size = 1 << (length + len(self._response)).bit_length()
+            sound = np.fft.irfft(np.fft.rfft(driven, size) * np.fft.rfft(self._response, size))
+            self._air[self._played : self._played + size] += sound
+        self._gain = self._hush.value
+        self._played += length
+        return block
+
+    def _echo(self):
+        moments = self._heard + np.arange(_BLOCK)
+        self._heard += _BLOCK
+        places = moments * (1 + self._acoustics.drift_ppm / 1e6) - round(self._acoustics.delay_s * RATE_HZ)
+        if not self._acoustics.drift_ppm:
+            return self._air[places.astype(int)]
+        whole = np.floor(places).astype(int)
+        offsets = _TAPS - (places - whole)[:, None]
+        weights = np.sinc(offsets) * np.cos(np.pi * offsets / len(_TAPS)) ** 2
+        return (self._air[whole[:, None] + _TAPS] * weights).sum(axis=1)
+
+
+def _room_response(acoustics, random):
+    response = np.zeros(1 + round(acoustics.ringing_s * RATE_HZ))
+    if acoustics.ringing_s:
+        response = random.normal(size=len(response)) * np.logspace(0, -3, len(response))
+        response /= np.linalg.norm(response)
+    response[0] = 1
+    return response / np.linalg.norm(response) * 10 ** (acoustics.echo_db / 20)
+
+
+def silence(seconds):
+    return np.zeros(round(seconds * RATE_HZ), np.float32)
+
+
+def cough(seed=0):
+    """Synthetic: two bursts of breath noise, each with a rough voiced start."""
+    random, time_s = np.random.default_rng(seed), np.arange(RATE_HZ // 4) / RATE_HZ
+    breath = np.convolve(random.normal(size=len(time_s)), np.hanning(9), "same")
+    voiced = np.sign(np.sin(2 * np.pi * random.uniform(110, 220) * time_s)) * np.exp(-time_s / 0.05)
+    burst = (breath + np.convolve(voiced, np.hanning(15), "same") / 3) * np.exp(-time_s / 0.07)
+    return (0.1 * np.concatenate([burst, silence(0.08), 0.7 * burst]) / burst.std()).astype(np.float32)

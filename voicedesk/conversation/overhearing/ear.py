@@ -1,0 +1,192 @@
+"""Deciding, frame by frame, when somebody is talking to the assistant."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.audio.echo import Frame
+from voicedesk.audio.monitor import Hush
+from voicedesk.audio.voice_activity import FRAME_SAMPLES, SpeechJudge, VoiceActivity
+from voicedesk.conversation.listening import LONGEST_RECORDING_S
+from voicedesk.conversation.overhearing import wording
+from voicedesk.conversation.overhearing.ending import EndJudge
+from voicedesk.conversation.overhearing.onset import Onset
+from voicedesk.conversation.overhearing.utterance import Part, Utterance
+from voicedesk.engines.protocols import Recognizer
+from voicedesk.runtime.worker import Worker
+
+_FRAME_S = FRAME_SAMPLES / SPEECH_RATE_HZ
+_LEAD_FRAMES = 14  # a judge can be this late for a first word
+_KEPT_FRAMES = 64
+_GOING_ON_S = 1.6  # speech this soon after a request is more of it
+_GIVEN_UP_S = 0.7  # of quiet, after a sound that was no request
+_LONGEST_WORDLESS_S = 4.0
+
+
+class Floor(Protocol):
+    """The conversation, as the ear sees it."""
+
+    @property
+    def reply_so_far(self) -> str | None:
+        """None unless a reply is being prepared or played."""
+
+    @property
+    def may_go_on(self) -> bool:
+        """Whether the last request that was overheard is still being answered, and nothing has acted on it."""
+
+    def hush(self, how: Hush) -> None: ...
+
+    def give_to(self, utterance: Utterance) -> None:
+        """Ends any reply, and begins a turn."""
+
+
+@dataclass(frozen=True)
+class Habits:
+    interruptible: bool = True
+    wake_phrase: str = ""
+    follow_up_s: float = 0.0
+
+
+@dataclass(frozen=True)
+class Senses:
+    speech: SpeechJudge
+    ending: EndJudge
+    recognizer: Recognizer
+    worker: Worker
+
+
+class Ear:
+    """A reply ducks for any likely voice, is held while that is recognised, and ends only for words."""
+
+    def __init__(self, senses: Senses, floor: Floor, habits: Habits) -> None:
+        self.habits = habits
+        self.echoes = 0
+        """How often it has heard the assistant's own words."""
+        self._senses, self._floor = senses, floor
+        self._activity, self._onset = VoiceActivity(senses.speech), Onset()
+        self._recent: deque[Samples] = deque(maxlen=_KEPT_FRAMES)
+        self._now_s = 0.0
+        self._engaged_at_s = self._request_ended_at_s = -math.inf
+        self._utterance: Utterance | None = None
+        self._last_request: Part | None = None
+        self._needs_wake_phrase = self._follows_request = self._may_be_echo = self._ignoring = False
+        self._hush = Hush.NONE
+
+    @property
+    def is_awake(self) -> bool:
+        """Whether a request needs no wake phrase."""
+        return not self.habits.wake_phrase or self._now_s - self._engaged_at_s <= self.habits.follow_up_s
+
+    def hear(self, frame: Frame) -> None:
+        self._now_s += _FRAME_S
+        reply = self._floor.reply_so_far
+        if reply is None:
+            self._onset.relax()
+        else:
+            self._engaged_at_s = self._now_s
+        if frame.echoing and not self.habits.interruptible:
+            frame = Frame(np.zeros_like(frame.samples))
+        self._recent.append(frame.samples)
+        self._activity.feed(frame.samples)
+        self._onset.hear(frame, self._activity.probability)
+        if self._utterance:
+            self._may_be_echo &= frame.echoing or not self._onset.is_heard
+            self._utterance.feed(frame.samples)
+            self._follow(self._utterance, reply)
+        elif self._ignoring:
+            self._ignoring = self._onset.is_suspected
+        elif self._onset.has_begun:
+            self._may_be_echo = frame.echoing
+            self._begin()
+        self._set_hush(Hush.NONE if reply is None else self._wanted_hush())
+
+    def turn_away(self) -> None:
+        """Forgets what it was hearing, as when a key is pressed."""
+        if self._utterance:
+            self._drop(self._utterance)
+        self._recent.clear()
+        self._onset.forget()
+        self._last_request, self._ignoring = None, False
+        self._set_hush(Hush.NONE)
+
+    def _begin(self) -> None:
+        senses, phrase = self._senses, self.habits.wake_phrase
+        began_s = self._now_s - self._onset.frames * _FRAME_S
+        self._needs_wake_phrase = not self.is_awake
+        self._follows_request = began_s - self._request_ended_at_s <= _GOING_ON_S
+        self._utterance = Utterance(senses.recognizer.open(live=True), senses.worker, senses.ending, phrase)
+        self._utterance.feed(np.concatenate([*self._recent][-self._onset.frames - _LEAD_FRAMES :]))
+
+    def _follow(self, utterance: Utterance, reply: str | None) -> None:
+        if utterance.error and not utterance.is_taken:
+            raise utterance.error
+        if utterance.cancel.cancelled:  # its turn was stopped
+            self._drop(utterance)
+        elif utterance.is_taken:
+            if utterance.is_finished or utterance.heard_s >= LONGEST_RECORDING_S:
+                self._conclude(utterance)
+        elif self._is_request(utterance, reply):
+            self._take(utterance, reply)
+        elif self._is_hopeless(utterance):
+            self._dismiss(utterance, reply)
+
+    def _is_request(self, utterance: Utterance, reply: str | None) -> bool:
+        text = utterance.text
+        if self._needs_wake_phrase:
+            return wording.after_wake_phrase(text, self.habits.wake_phrase) is not None
+        if reply is None:
+            return bool(wording.content_of(text, assent_counts=True))
+        content = wording.content_of(text, assent_counts=reply.rstrip().endswith("?"))
+        # Half of "mm-hm" can be heard as any word.
+        return len(content) >= (1 if utterance.is_settled else 2) and not self._is_echo(text, reply)
+
+    def _is_echo(self, text: str, reply: str) -> bool:
+        """A voice that goes on after the speaker has fallen silent is a person's, whatever it says."""
+        return self._may_be_echo and wording.repeats(text, reply)
+
+    def _is_hopeless(self, utterance: Utterance) -> bool:
+        if self._needs_wake_phrase and wording.is_too_late_for(self.habits.wake_phrase, utterance.text):
+            return True
+        if utterance.is_settled:
+            return utterance.quiet_s >= _GIVEN_UP_S and not self._onset.is_suspected
+        return utterance.heard_s >= _LONGEST_WORDLESS_S and utterance.has_been_recognised
+
+    def _take(self, utterance: Utterance, reply: str | None) -> None:
+        utterance.interrupts = reply is not None
+        if self._follows_request and self._floor.may_go_on:
+            utterance.earlier = self._last_request
+        utterance.take()
+        self._floor.give_to(utterance)
+
+    def _conclude(self, utterance: Utterance) -> None:
+        self._last_request, self._utterance = utterance.conclude(), None
+        self._request_ended_at_s = self._now_s - utterance.quiet_s
+        self._engaged_at_s = self._now_s
+        self._recent.clear()
+
+    def _dismiss(self, utterance: Utterance, reply: str | None) -> None:
+        is_echo = self._is_echo(utterance.text, reply or "")
+        self.echoes += is_echo
+        if is_echo or not utterance.text:
+            self._onset.grow_wary()
+        self._drop(utterance)
+
+    def _drop(self, utterance: Utterance) -> None:
+        utterance.abandon()
+        self._utterance, self._ignoring = None, bool(utterance.text)
+        if not self._ignoring:
+            self._onset.forget()
+
+    def _wanted_hush(self) -> Hush:
+        if self._utterance:
+            return Hush.NONE if self._utterance.is_taken else Hush.HELD
+        return Hush.DUCKED if self._onset.is_suspected and not self._ignoring else Hush.NONE
+
+    def _set_hush(self, hush: Hush) -> None:
+        if hush is not self._hush:
+            self._hush = hush
+            self._floor.hush(hush)

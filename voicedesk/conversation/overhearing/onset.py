@@ -1,0 +1,48 @@
+"""Telling that somebody has begun to speak, over what is left of the assistant's own voice."""
+
+from voicedesk.audio.echo import Frame
+
+_SPEECH = 0.5
+_LEAST_SURVIVAL = 0.25
+# Evidence is the probability of speech, summed over frames of 32 ms.
+_TO_BEGIN = 3.0
+_FADING = 0.25
+_WARINESS = 2.0
+
+
+class Onset:
+    """Weighs how much a sound is like speech, how long it lasts, and how much of it was no echo."""
+
+    def __init__(self) -> None:
+        self.frames = 0
+        """Since the sound began."""
+        self.is_heard = False
+        """In the latest frame."""
+        self._evidence = 0.0
+        self._needed = _TO_BEGIN
+
+    @property
+    def is_suspected(self) -> bool:
+        return self._evidence > 0
+
+    @property
+    def has_begun(self) -> bool:
+        return self._evidence >= self._needed
+
+    def hear(self, frame: Frame, speech: float) -> None:
+        self.is_heard = speech >= _SPEECH and frame.survival >= _LEAST_SURVIVAL
+        if self.is_heard:
+            self._evidence = min(self._evidence + speech, self._needed)
+        else:
+            self._evidence = max(0.0, self._evidence - _FADING)
+        self.frames = self.frames + 1 if self._evidence else 0
+
+    def forget(self) -> None:
+        self._evidence, self.frames = 0.0, 0
+
+    def grow_wary(self) -> None:
+        """After a false alarm, so that a poorly cancelled echo cannot make a reply stutter for long."""
+        self._needed *= _WARINESS
+
+    def relax(self) -> None:
+        self._needed = _TO_BEGIN

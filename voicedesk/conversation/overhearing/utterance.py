@@ -1,0 +1,140 @@
+"""One stretch of speech, which may turn out to be a request."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from voicedesk.audio import Samples
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.gate import Gate
+from voicedesk.conversation.overhearing.ending import SHORTEST_PAUSE_S, EndJudge, pause_needed_s
+from voicedesk.conversation.overhearing.wording import after_wake_phrase, joined, only_asks_for_quiet
+from voicedesk.conversation.transcriber import TextObserver, Transcriber
+from voicedesk.engines.protocols import RecognitionStream
+from voicedesk.runtime.worker import Priority, Worker
+
+_AFTER_WAKE_PHRASE_S = 5.0  # for the request to begin in
+
+
+class UtteranceObserver(TextObserver, Protocol):
+    def concluded(self, request: str) -> None:
+        """The speaker has finished. The request is empty if there is nothing to answer."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A request that was taken as finished, although its speaker may yet go on."""
+
+    text: str
+    speech: Samples
+
+
+class Utterance:
+    """It tells nobody of its words until `report_to`. The ear feeds it, and a turn may cancel it."""
+
+    def __init__(self, stream: RecognitionStream, worker: Worker, judge: EndJudge, wake_phrase: str) -> None:
+        self.cancel = CancelToken()
+        self.text = ""
+        """All that has been recognised so far."""
+        self.error: Exception | None = None
+        self.ended_at = 0.0
+        """When the user's wait began."""
+        self.earlier: Part | None = None
+        """The first part of the request that this goes on with."""
+        self.interrupts = self.is_taken = self.has_been_recognised = False
+        self._worker, self._judge, self._wake_phrase = worker, judge, wake_phrase
+        self._transcriber = Transcriber(stream, worker, self, self.cancel)
+        self._transcriber.priority = Priority.TURN_TAKING  # ahead of a reply that it may interrupt
+        self._observer: Gate[UtteranceObserver] = Gate()
+        self._judging, self._judged_end_s = CancelToken(), 0.0
+        self._finished: dict[float, float] = {}  # the judge's verdicts, by where the voice had ended
+
+    @property
+    def heard_s(self) -> float:
+        return self._transcriber.stream.heard_s
+
+    @property
+    def quiet_s(self) -> float:
+        return self._transcriber.quiet_s
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the speaker has paused, and `text` covers all that came before."""
+        voiceless = not self._transcriber.stream.voice_end_s
+        return self.quiet_s >= SHORTEST_PAUSE_S and (voiceless or self._transcriber.is_settled)
+
+    @property
+    def request(self) -> str:
+        return self._request_in(self.text)
+
+    @property
+    def speech(self) -> Samples:
+        speech = self._transcriber.speech
+        return np.concatenate([self.earlier.speech, speech]) if self.earlier else speech
+
+    @property
+    def is_finished(self) -> bool:
+        if not self.is_settled:
+            return False
+        if not self.request:
+            return self._asks_for_quiet(self.text) or self.quiet_s >= _AFTER_WAKE_PHRASE_S
+        finished = self._finished.get(self._transcriber.stream.voice_end_s)
+        return finished is not None and self.quiet_s >= pause_needed_s(self.request, finished)
+
+    def feed(self, samples: Samples) -> None:
+        self._transcriber.feed(samples)
+        if (voice_end_s := self._transcriber.stream.voice_end_s) == self._judged_end_s:
+            return
+        self._judging.cancel()
+        if self.is_taken and self.quiet_s >= SHORTEST_PAUSE_S:
+            self._judging, self._judged_end_s = CancelToken(self.cancel), voice_end_s
+            steps = self._judge_ending(self._transcriber.audio, voice_end_s, self._judging)
+            self._worker.submit(Priority.TURN_TAKING, steps, self._judging, self.failed)
+
+    def take(self) -> None:
+        """It is a request."""
+        self.is_taken, self._transcriber.priority = True, Priority.RECOGNITION
+
+    def report_to(self, observer: UtteranceObserver) -> None:
+        self._observer.open(observer)
+
+    def conclude(self) -> Part:
+        part, self.ended_at = Part(self.request, self.speech), time.monotonic() - self.quiet_s
+        self._observer.send(lambda observer: observer.concluded(part.text))
+        return part
+
+    def abandon(self) -> None:
+        self._observer.send(lambda observer: observer.concluded(""))
+        self.cancel.cancel()
+
+    def release(self) -> None:
+        """Lets go of the turn, which points back here."""
+        self.cancel.cancel()
+        self._observer = Gate()
+
+    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+        self.text, self.has_been_recognised = text, True
+        self._observer.send(lambda observer: observer.heard_so_far(self._request_in(text), while_last))
+
+    def failed(self, error: Exception) -> None:
+        self.error = error
+        self._observer.send(lambda observer: observer.failed(error))
+
+    def _request_in(self, text: str) -> str:
+        if self._asks_for_quiet(text):
+            return ""
+        return joined(self.earlier.text if self.earlier else "", self._without_wake_phrase(text))
+
+    def _asks_for_quiet(self, text: str) -> bool:
+        return self.interrupts and only_asks_for_quiet(self._without_wake_phrase(text))
+
+    def _without_wake_phrase(self, text: str) -> str:
+        rest = after_wake_phrase(text, self._wake_phrase) if self._wake_phrase else None
+        return text if rest is None else rest
+
+    def _judge_ending(self, audio: Samples, voice_end_s: float, cancel: CancelToken) -> Iterator[None]:
+        self._finished[voice_end_s] = self._judge(audio, cancel)
+        yield

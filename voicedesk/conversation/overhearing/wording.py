@@ -1,0 +1,97 @@
+"""What the words say about whose turn it is. The lists are English, but for the sounds and the stops."""
+
+import re
+import unicodedata
+from difflib import SequenceMatcher
+
+_WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
+_SOUND = re.compile(
+    r"m+|h+m+|m+h+m*|u+h+m*|u+m+|a+h+|o+h+|e+h+|e+r+m*|h+u+h+|a+ha|(?:ha+)+h?|ahem|u+gh|cough|[мхуг]+м|угу|ага"
+)
+_ASSENT = frozenset(["yeah", "yes", "yep", "yup", "okay", "ok", "right", "sure", "alright", "all", "i", "see", "cool", "nice", "wow", "good"])
+_STOP = re.compile(
+    r"(?:(?:okay|ok|no|oh|please|now|thanks|thank you) )*"
+    r"(?:(?:stop(?: it| talking)?|(?:be )?quiet|shut up|(?:that's )?enough|hush|wait|hold on|hang on|"
+    r"stopp|halt|arrête|basta|стоп|хватит) )+"
+    r"(?:(?:please|now|thanks|thank you) )*"
+)
+_NEVER_LAST = frozenset(
+    ["a", "an", "the", "my", "your", "our", "their", "and", "or", "but", "because", "if", "than", "whether", "very", "i", "i'm", "i'd", "i'll", "um", "uh", "er"]
+)
+_SELDOM_LAST = frozenset(["to", "of", "for", "with", "from", "at", "about", "into", "by", "as"])
+_LEAST_WAKE_LIKENESS = 0.8
+_MOST_WORDS_BEFORE_WAKE = 2
+_LEAST_ECHO_LIKENESS = 0.8
+_SHORTEST_ECHO_WORDS = 2
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.lower().replace("’", "'"))
+
+
+def content_of(text: str, *, assent_counts: bool) -> list[str]:
+    """Its words, less sounds such as “mm-hm”, and less “yeah” and “right” where they only mean “go on”."""
+    words = [word for word in words_of(text) if not _SOUND.fullmatch(word)]
+    return words if assent_counts or not _ASSENT.issuperset(words) else []
+
+
+def only_asks_for_quiet(text: str) -> bool:
+    return bool(_STOP.fullmatch("".join(f"{word} " for word in words_of(text))))
+
+
+def repeats(text: str, reply: str) -> bool:
+    """Whether it is a stretch of the reply, give or take a misheard word."""
+    heard, said = words_of(text), words_of(reply)
+    if len(heard) < _SHORTEST_ECHO_WORDS:  # "Paris?" is as likely a person
+        return False
+    stretches = (said[start : start + len(heard)] for start, word in enumerate(said) if word in heard[:2])
+    return any(_likeness(heard, stretch) >= _LEAST_ECHO_LIKENESS for stretch in stretches)
+
+
+def breaks_off(text: str) -> bool:
+    """Whether its last word promises more. A question may end on a preposition."""
+    last = "".join(words_of(text)[-1:])
+    return last in _NEVER_LAST or (last in _SELDOM_LAST and not text.endswith("?")) or text.endswith(",")
+
+
+def joined(first: str, second: str) -> str:
+    """A recogniser closes the first part as if it were a sentence."""
+    if not (first and second):
+        return first or second
+    return f"{first.rstrip('.…')} {second}"
+
+
+def after_wake_phrase(text: str, phrase: str) -> str | None:
+    """What follows the phrase, or None if the text does not begin with it. Spelling may differ a little."""
+    found, wanted = list(_WORD.finditer(text)), words_of(phrase)
+    likeness, _, end = max(
+        (
+            (_likeness([word[0] for word in found[start:stop]], wanted), -stop, found[stop - 1].end())
+            for start in range(_MOST_WORDS_BEFORE_WAKE + 1)
+            for stop in range(start + 1, min(start + len(wanted) + 1, len(found)) + 1)
+        ),
+        default=(0.0, 0, 0),
+    )
+    if likeness < _LEAST_WAKE_LIKENESS:
+        return _after_unspaced(text, phrase)
+    rest = re.sub(r"^[\s,.!?;:…—-]+", "", text[end:])
+    return rest[:1].upper() + rest[1:]
+
+
+def is_too_late_for(phrase: str, text: str) -> bool:
+    return len(words_of(text)) > len(words_of(phrase)) + _MOST_WORDS_BEFORE_WAKE + 1
+
+
+def _after_unspaced(text: str, phrase: str) -> str | None:
+    """Chinese and Japanese put no space after the phrase."""
+    if phrase and unicodedata.east_asian_width(phrase[-1]) == "W" and text.startswith(phrase):
+        return text.removeprefix(phrase).lstrip(" ,，、。")
+    return None
+
+
+def _likeness(some: list[str], others: list[str]) -> float:
+    return SequenceMatcher(None, _letters(some), _letters(others), autojunk=False).ratio()
+
+
+def _letters(words: list[str]) -> str:
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", "".join(words).casefold())))

@@ -1,0 +1,121 @@
+"""Asking a recognition stream for its text at the right moments. Time is that of the audio."""
+
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.protocols import RecognitionStream, Remote
+from voicedesk.runtime.worker import Priority, Worker
+
+VOICE_STOPPED_S = 0.04  # after this much quiet it is worth recognising, in case that was the last word
+_PARTIAL_REST_S = 0.2
+_LONGEST_WITHOUT_TEXT_S = 1.0
+
+
+class TextObserver(Protocol):
+    """Called on the worker."""
+
+    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+        """`while_last` is cancelled as soon as there is speech that `text` does not cover."""
+
+    def failed(self, error: Exception) -> None: ...
+
+
+@dataclass
+class _Pass:
+    """One request for the text so far."""
+
+    heard_s: float
+    cancel: CancelToken
+    while_last: CancelToken
+    text: str = ""
+    done: threading.Event = field(default_factory=threading.Event)
+
+
+class Transcriber:
+    def __init__(
+        self, stream: RecognitionStream, worker: Worker, observer: TextObserver, cancel: CancelToken
+    ) -> None:
+        self.stream = stream
+        self.priority = Priority.RECOGNITION
+        self._worker, self._observer, self._cancel = worker, observer, cancel
+        self._is_remote = isinstance(stream, Remote)
+        self._pass: _Pass | None = None
+        self._blocks: list[Samples] = [np.zeros(0, np.float32)]
+        self._text_at_s = 0.0
+
+    @property
+    def quiet_s(self) -> float:
+        return self.stream.heard_s - self.stream.voice_end_s
+
+    @property
+    def audio(self) -> Samples:
+        return np.concatenate(self._blocks[:])
+
+    @property
+    def speech(self) -> Samples:
+        """The audio that the latest text was asked for."""
+        return self.audio[: round(self._pass.heard_s * SPEECH_RATE_HZ)] if self._pass else self.audio
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the latest text covers all the speech."""
+        return bool(self._pass and self._pass.done.is_set() and self._covers_all_speech(self._pass))
+
+    def feed(self, samples: Samples, *, ending: bool = False) -> None:
+        """While the speech is `ending`, only a text that may be the last is worth making."""
+        self._blocks.append(samples)
+        self.stream.feed(samples)
+        latest = self._pass
+        if self._is_remote or not self.stream.voice_end_s or (latest and self._covers_all_speech(latest)):
+            return
+        stopped = self.quiet_s >= VOICE_STOPPED_S
+        since_text_s = self.stream.heard_s - self._text_at_s
+        if latest:
+            latest.while_last.cancel()
+        if latest is None or latest.done.is_set():
+            due = stopped or (since_text_s >= _PARTIAL_REST_S and not ending)
+        else:  # a slow machine that always began again would never show a word
+            due = stopped and (since_text_s < _LONGEST_WITHOUT_TEXT_S or ending)
+        if due:
+            self._start_pass(may_be_last=stopped)
+
+    def final_text(self) -> str:
+        """Waits for it."""
+        if not self.stream.voice_end_s:
+            return ""
+        if self._is_remote:  # it waits for the network, which the worker must not
+            return self.stream.transcribe(self._cancel).text
+        final = self._pass
+        if not (final and self._covers_all_speech(final)):
+            final = self._start_pass(may_be_last=True)
+        with self._cancel.calling(final.done.set):
+            final.done.wait()
+        self._cancel.check()
+        return final.text
+
+    def _covers_all_speech(self, latest: _Pass) -> bool:
+        return latest.heard_s >= self.stream.voice_end_s + VOICE_STOPPED_S
+
+    def _start_pass(self, *, may_be_last: bool) -> _Pass:
+        if self._pass:
+            self._pass.cancel.cancel()
+        cancel = CancelToken(self._cancel)
+        self._pass = _Pass(self.stream.heard_s, cancel, CancelToken(cancel))
+        if not may_be_last:
+            self._pass.while_last.cancel()
+        self._worker.submit(self.priority, self._recognise(self._pass), cancel, self._observer.failed)
+        return self._pass
+
+    def _recognise(self, request: _Pass) -> Iterator[None]:
+        self.stream.commit(self._cancel)  # outlives this pass, since every later one needs it too
+        yield
+        request.text = self.stream.transcribe(request.cancel).text
+        self._text_at_s = self.stream.heard_s
+        self._observer.heard_so_far(request.text, request.while_last)
+        request.done.set()

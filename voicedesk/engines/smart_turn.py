@@ -1,0 +1,37 @@
+"""Smart Turn: how likely it is, from how it sounds, that a speaker who has paused has finished."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.mel import HOP
+from voicedesk.engines.protocols import Options
+from voicedesk.engines.whisper.features import features
+from voicedesk.runtime.backends import CPU, Backend
+from voicedesk.runtime.session import Session, Workload
+
+_GRAPH_FILE = "smart-turn-v3.2-cpu.onnx"
+_HEARD_SAMPLES = 8 * SPEECH_RATE_HZ
+_BINS = 80
+
+
+def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
+    shutil.copyfile(source / _GRAPH_FILE, target / _GRAPH_FILE)
+
+
+def load(folder: Path, options: Options, backend: Backend = CPU) -> Callable[[Samples, CancelToken], float]:
+    session = Session(folder / _GRAPH_FILE, Workload.STEPS, backend)
+
+    def judge(speech: Samples, cancel: CancelToken) -> float:
+        end = speech[-_HEARD_SAMPLES:]
+        padded = np.pad(end, (_HEARD_SAMPLES - len(end), 0))
+        normalised = (padded - padded.mean()) / np.sqrt(padded.var() + 1e-7)
+        heard = features(normalised, _BINS, _HEARD_SAMPLES // HOP)
+        (probability,) = session.run({"input_features": heard[None]}, cancel)  # although it is named logits
+        return float(probability.item())
+
+    return judge

@@ -1,0 +1,154 @@
+"""Hands-free conversation: a thread that keeps the microphone open, and hands what it hears to an ear."""
+
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any
+
+from voicedesk.audio.capture import Microphone
+from voicedesk.audio.devices import AudioDeviceError
+from voicedesk.audio.echo import EchoFilter
+from voicedesk.audio.playback import Speaker
+from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.conversation.conversation import Conversation
+from voicedesk.conversation.events import Ears, Event, HandsFreeChanged, Notice
+from voicedesk.conversation.overhearing.ear import Ear, Habits, Senses
+from voicedesk.conversation.stages import Stages
+from voicedesk.engines.protocols import Remote
+from voicedesk.errors import VoicedeskError, explain
+from voicedesk.models.catalogue import MODELS, Role
+from voicedesk.models.store import ModelStore
+from voicedesk.settings import Settings
+
+_POLL_S = 0.1
+_RETRY_S = 2.0
+_ECHOES_TO_WARN = 3
+_HEARS_ITSELF = (
+    "The microphone keeps hearing the reply. Turn the speaker down, use headphones, "
+    "or switch off “Let my voice interrupt a reply” in Settings."
+)
+_REMOTE = (
+    "it would send everything said in the room to the recogniser in another program. "
+    "Choose one of voicedesk's own recognisers in Settings, or use the talk key."
+)
+
+
+class HandsFree:
+    """The microphone is open only while it is on and the models are loaded."""
+
+    def __init__(
+        self,
+        microphone: Microphone,
+        speaker: Speaker,
+        conversation: Conversation,
+        store: ModelStore,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._microphone, self._speaker, self._conversation = microphone, speaker, conversation
+        self._store, self._emit = store, emit
+        self._habits = Habits()
+        self._lock = threading.Lock()
+        self._session: CancelToken | None = None
+        self._thread: threading.Thread | None = None
+        self._shown = HandsFreeChanged(Ears.CLOSED)
+        self._last_problem = ""
+
+    @property
+    def is_on(self) -> bool:
+        return bool(self._session and not self._session.cancelled)
+
+    def apply(self, settings: Settings) -> None:
+        phrase = settings.wake_phrase.strip()
+        self._habits = Habits(settings.voice_interrupts, phrase, settings.follow_up_s)
+
+    def switch(self, *, on: bool) -> None:
+        with self._lock:
+            if on and not self.is_on:
+                self._session = CancelToken()
+                arguments = (self._session, self._thread)
+                self._thread = threading.Thread(target=self._run, args=arguments, name="ear", daemon=True)
+                self._thread.start()
+            elif self._session and not on:
+                self._session.cancel()
+
+    def close(self) -> None:
+        self.switch(on=False)
+        if self._thread:
+            self._thread.join()
+
+    def _run(self, session: CancelToken, before: threading.Thread | None) -> None:
+        if before:
+            before.join()
+        self._show(Ears.CLOSED, is_on=True)
+        self._conversation.want_models()
+        try:
+            with suppress(Cancelled):
+                self._keep_listening(session)
+        except Exception as error:
+            self._emit(Notice(f"Hands-free is off: {explain(error)}", is_error=True))
+        session.cancel()
+        self._show(Ears.CLOSED, is_on=False)
+
+    def _keep_listening(self, session: CancelToken) -> None:
+        while not self._conversation.stages:  # they come first
+            session.sleep(_POLL_S)
+        new_judge, ending = self._engine("vad", session), self._engine("turn", session)
+        self._last_problem = ""
+        while True:
+            try:
+                self._listen(new_judge, ending, session)
+            except AudioDeviceError as error:  # it may come back, as after a sleep
+                if str(error) != self._last_problem:
+                    self._emit(Notice(str(error), is_error=True))
+                self._last_problem = str(error)
+                self._show(Ears.CLOSED, is_on=True)
+                session.sleep(_RETRY_S)
+            self._show(Ears.CLOSED, is_on=True)
+            session.sleep(_POLL_S)
+
+    def _engine(self, role: Role, cancel: CancelToken) -> Any:
+        from voicedesk.models.install import (
+            install,
+        )  # ONNX Runtime comes with these, and the window opens first
+        from voicedesk.models.loading import load
+
+        model = next(model for model in MODELS.values() if model.role == role)
+        install(model, self._store, lambda progress: None, lambda text: self._emit(Notice(text)), cancel)
+        return load(model, self._store)
+
+    def _listen(self, new_judge: Any, ending: Any, session: CancelToken) -> None:
+        """For as long as the same models are loaded."""
+        if not (stages := self._conversation.stages):
+            return
+        if isinstance(stages.recognizer, Remote):
+            raise VoicedeskError(_REMOTE)
+        senses = Senses(new_judge(), ending, stages.recognizer, stages.narrator.worker)
+        ear = Ear(senses, self._conversation, self._habits)
+        try:
+            self._feed(ear, stages, session)
+        finally:
+            ear.turn_away()
+
+    def _feed(self, ear: Ear, stages: Stages, session: CancelToken) -> None:
+        echo_filter, warned = EchoFilter(), False
+        with closing(self._microphone.overhear()) as recording, closing(self._speaker.monitor()) as monitor:
+            while self._conversation.stages is stages:
+                heard = recording.read(_POLL_S)
+                session.check()
+                if not heard.size:
+                    continue
+                ear.habits, self._last_problem = self._habits, ""
+                for frame in echo_filter(heard, monitor.read()):
+                    if self._microphone.is_recording:  # under a key, for dictation, or for a new voice
+                        ear.turn_away()
+                    else:
+                        ear.hear(frame)
+                self._show(Ears.AWAKE if ear.is_awake else Ears.ASLEEP, is_on=True)
+                if ear.echoes >= _ECHOES_TO_WARN and not warned:
+                    warned = True
+                    self._emit(Notice(_HEARS_ITSELF))
+
+    def _show(self, mode: Ears, *, is_on: bool) -> None:
+        if (state := HandsFreeChanged(mode, is_on)) != self._shown:
+            self._shown = state
+            self._emit(state)

@@ -13,8 +13,9 @@ from voicedesk.doctor.models import check_models
 from voicedesk.doctor.report import report
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.machine import ALL_AUTO
+from voicedesk.models.manifest import seal
 from voicedesk.models.profiles import Choice
-from voicedesk.models.store import ModelStore, seal
+from voicedesk.models.store import ModelStore
 
 
 @pytest.fixture(autouse=True)

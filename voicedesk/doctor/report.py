@@ -34,7 +34,8 @@ def _findings(checks: Iterable[Check]) -> Iterator[str]:
     for area, group in groupby(checks, lambda check: check.area):
         yield f"\n{area.capitalize()}"
         for check in group:
-            yield f"  {check.status if check.status == 'ok' else check.status.upper():8} {check.name}: {check.detail}"
+            status = check.status if check.status == "ok" else check.status.upper()
+            yield f"  {status:8} {check.name}: {check.detail}"
             if check.fix:
                 yield f"  {'':8} Fix: {check.fix}"
 

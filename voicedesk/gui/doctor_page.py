@@ -111,6 +111,7 @@ class DoctorPage(ScrollingPage):
         ]
         old, self._found = self._found, frame(column(*cards, spacing=20))
         self._layout.replaceWidget(old, self._found)
+        self._found.show()
         old.hide()
         old.deleteLater()
 

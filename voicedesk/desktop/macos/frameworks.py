@@ -7,9 +7,21 @@ from typing import Any
 
 _FUNCTION_KEYS = bytes.fromhex("7a 78 63 76 60 61 62 64 65 6d 67 6f 69 6b 71 6a 40 4f 50 5a")
 _NAMED_CODES = {
-    "Enter": 0x24, "Tab": 0x30, "Space": 0x31, "Backspace": 0x33, "Esc": 0x35, "Insert": 0x72,
-    "Home": 0x73, "PageUp": 0x74, "Delete": 0x75, "End": 0x77, "PageDown": 0x79,
-    "Left": 0x7B, "Right": 0x7C, "Down": 0x7D, "Up": 0x7E,
+    "Enter": 0x24,
+    "Tab": 0x30,
+    "Space": 0x31,
+    "Backspace": 0x33,
+    "Esc": 0x35,
+    "Insert": 0x72,
+    "Home": 0x73,
+    "PageUp": 0x74,
+    "Delete": 0x75,
+    "End": 0x77,
+    "PageDown": 0x79,
+    "Left": 0x7B,
+    "Right": 0x7C,
+    "Down": 0x7D,
+    "Up": 0x7E,
     **{f"F{number}": code for number, code in enumerate(_FUNCTION_KEYS, 1)},
 }
 _CHARACTER_CODES = range(0x33)
@@ -25,7 +37,7 @@ def _carbon() -> ctypes.CDLL:
 
 
 def call(name: str, result: Any, *arguments: object) -> Any:
-    """A pointer is passed as a `c_void_p`, and comes back as one, since a plain int would be cut to 32 bits."""
+    """Pointers go in and come out as `c_void_p`, since a plain int would be cut to 32 bits."""
     function = _carbon()[name]
     function.restype = result
     value = function(*arguments)

@@ -24,7 +24,7 @@ _WTYPE_MODIFIERS = {
     Modifier.META: "logo",
 }
 _NO_WAY = (
-    "This desktop lets no program type into another: it has no Remote Desktop portal, and wtype does not run.",
+    "voicedesk cannot type into other programs: there is no Remote Desktop portal, and wtype does not run.",
     "Install wtype on Sway, Hyprland and their kin, or else your desktop's xdg-desktop-portal package.",
 )
 _NOT_ALLOWED = (

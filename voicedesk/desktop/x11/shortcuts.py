@@ -64,9 +64,10 @@ class _Grabs:
             self._follow_layout()
         elif event.type == X.KeyRelease and (action := self._held.pop(event.detail, None)):
             self._listener.moved(action, False, event.time / 1000)
-        elif event.type == X.KeyPress and not self._held:
+        elif event.type == X.KeyPress:
             # While one key holds the grab, all others come here too, and the release of those may not.
-            if action := self._actions.get((event.detail, event.state & 0xFF)):
+            action = self._actions.get((event.detail, event.state & 0xFF))
+            if action and not self._held:
                 self._held[event.detail] = action
                 self._listener.moved(action, True, event.time / 1000)
 

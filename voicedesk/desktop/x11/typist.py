@@ -113,7 +113,8 @@ class _Typist:
         if (window := self._focus_that_answers(ping)) is None:
             time.sleep(_CATCHING_UP_S)
             return
-        self._root.change_attributes(event_mask=X.SubstructureNotifyMask)  # where the answer goes
+        # The answer goes to the root window, where GTK and Qt send it with different masks.
+        self._root.change_attributes(event_mask=X.SubstructureNotifyMask | X.StructureNotifyMask)
         question = [ping, time.monotonic_ns() & 0x7FFFFFFF, window.id, 0, 0]
         protocols = display.get_atom("WM_PROTOCOLS")
         window.send_event(ClientMessage(window=window, client_type=protocols, data=(32, question)))

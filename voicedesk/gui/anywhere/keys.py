@@ -113,7 +113,7 @@ class GlobalKeys(QObject):
 
 
 class _Listener:
-    """Takes the system's news to the window's thread. Its answers are dropped once other keys were asked for."""
+    """Takes the system's news to the window's thread. An answer about earlier keys is dropped."""
 
     def __init__(self, keys: GlobalKeys) -> None:
         self._keys = keys

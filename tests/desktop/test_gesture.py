@@ -1,0 +1,46 @@
+import pytest
+
+from voicedesk.desktop.gesture import HoldOrTap
+
+
+class Key:
+    def __init__(self):
+        self.calls = []
+        self.gesture = HoldOrTap(lambda: self.calls.append("start"), lambda: self.calls.append("finish"))
+
+    def move(self, *times_s):
+        """Down, up, down and so on."""
+        for index, at_s in enumerate(times_s):
+            self.gesture.key_moved(index % 2 == 0, at_s)
+        return self.calls
+
+
+@pytest.mark.parametrize(
+    ("times_s", "calls"),
+    [
+        ((0, 2), "start finish"),
+        ((0, 0.1), "start"),
+        ((0, 0.1, 5), "start finish"),
+        ((0, 0.1, 5, 7), "start finish"),
+        ((0, 0.1, 5, 5.1, 9, 11), "start finish start finish"),
+        ((0, 0.1, 0.11, 2), "start finish"),
+        ((0, 0.1, 5, 5.5, 5.51, 6), "start finish"),
+    ],
+    ids=["hold", "tap", "two taps", "tap and hold", "taps, then hold", "early repeat", "last press repeats"],
+)
+def test_holding_talks_and_tapping_toggles(times_s, calls):
+    assert Key().move(*times_s) == calls.split()
+
+
+def test_a_key_that_repeats_as_pairs_takes_back_every_release_but_the_last():
+    key = Key()
+    calls = key.move(0, *(step * 0.03 + gap for step in range(1, 100) for gap in (0, 0.001)), 3)
+    assert calls == ["start", "finish"] * (len(calls) // 2)
+    assert not key.gesture.is_latched
+
+
+def test_after_a_recording_that_ended_by_itself_the_next_press_starts_one():
+    key = Key()
+    key.move(0, 0.1)
+    key.gesture.recording_ended()
+    assert key.move(5, 7) == ["start", "start", "finish"]

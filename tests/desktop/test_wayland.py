@@ -1,0 +1,140 @@
+"""Against a real, private D-Bus session, with a stand-in for the desktop's side."""
+
+import shutil
+import sys
+from contextlib import closing
+
+import pytest
+
+if sys.platform != "linux" or not shutil.which("dbus-daemon"):
+    pytest.skip("needs Linux and dbus-daemon", allow_module_level=True)
+
+from jeepney.bus_messages import message_bus
+from jeepney.io.blocking import open_dbus_connection
+
+from tests.support.devices import wait_until
+from tests.support.keys import holding
+from tests.support.portal import StandInPortal, wayland_session
+from voicedesk.cancel import CancelToken
+from voicedesk.desktop import system
+from voicedesk.desktop.ports import Action, Binding, DesktopError
+from voicedesk.desktop.wayland import typist
+from voicedesk.desktop.wayland.banner import Banner
+
+
+@pytest.fixture(autouse=True)
+def session(home, monkeypatch):
+    monkeypatch.setattr(typist, "_LETTING_GO_S", 0)
+    with wayland_session(monkeypatch) as folder:
+        yield folder
+
+
+@pytest.fixture
+def portal(session):
+    with closing(StandInPortal("GlobalShortcuts", "RemoteDesktop")) as portal:
+        yield portal
+
+
+def type_text(text):
+    with system.keyboard(CancelToken()) as keyboard:
+        keyboard.type(text)
+
+
+def pressed(portal):
+    return [symbol for _, _, symbol, is_down in portal.called("NotifyKeyboardKeysym") if is_down]
+
+
+def test_the_portal_is_asked_for_both_keys_and_its_signals_are_presses(portal):
+    portal.triggers = {"F9": "Press F7"}
+    with holding(talk="Super+Alt+A", dictate="F9") as log:
+        assert log.bindings == {Action.TALK: Binding("ALT+LOGO+a"), Action.DICTATE: Binding("Press F7")}
+        portal.move("F9", "Activated")
+        portal.move("F9", "Deactivated")
+        wait_until(lambda: log.moves == [(Action.DICTATE, True), (Action.DICTATE, False)])
+        portal.reassign("F9", "F6")
+        wait_until(lambda: log.bindings[Action.DICTATE] == Binding("F6"))
+    assert portal.calls[0] == ("Register", ("org.voicedesk.voicedesk", {}))
+    assert "portal" in system.check_keys()
+
+
+def test_only_the_portal_can_press_a_key(portal):
+    with holding(talk="F8", dictate="F9") as log, open_dbus_connection() as other:
+        other.send(portal.key_signal("F8", "Activated"))
+        other.send_and_get_reply(message_bus.GetId())
+        portal.move("F9", "Activated")
+        wait_until(lambda: log.moves)
+        assert log.moves == [(Action.DICTATE, True)]
+
+
+@pytest.mark.parametrize("lacking", ["the shortcuts portal", "any portal", "a bus"])
+def test_without_the_portal_it_says_so_and_offers_a_command(lacking, monkeypatch):
+    with closing(StandInPortal("RemoteDesktop")) as portal:
+        if lacking == "any portal":
+            portal.close()
+        if lacking == "a bus":
+            monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS")
+        with holding(talk="F9") as log, pytest.raises(DesktopError, match="ctl toggle"):
+            system.check_keys()
+    assert not log.bindings[Action.TALK].key
+    assert "unavailable: this desktop has no shortcuts portal" in log.bindings[Action.TALK].problem
+
+
+def test_a_request_that_is_declined_or_gets_no_key_is_no_success(portal):
+    portal.triggers = {"F9": ""}
+    with holding(talk="F9") as log:
+        assert "no key" in log.bindings[Action.TALK].problem
+    portal.declines = True
+    with holding(talk="F9") as log:
+        assert "declined" in log.bindings[Action.TALK].problem
+
+
+def test_a_portal_that_stops_is_noticed(portal):
+    with holding(talk="F9") as log:
+        portal.close()
+        wait_until(lambda: "has stopped" in log.bindings[Action.TALK].problem)
+
+
+def test_text_is_sent_as_key_symbols_and_the_permission_is_remembered(portal, home):
+    type_text("Hé")
+    type_text("ж你")
+    assert pressed(portal) == [0x48, 0xE9, 0x6D6, 0x1004F60]
+    first, second = (options for _, options in portal.called("SelectDevices"))
+    assert (first["types"], first.get("restore_token")) == (("u", 1), None)
+    assert second["restore_token"] == ("s", "token-1")
+    assert (home / "typing-permission.json").stat().st_mode & 0o77 == 0
+
+
+def test_gnome_gets_by_number_what_its_layout_may_lack(portal, monkeypatch):
+    monkeypatch.setenv("XDG_CURRENT_DESKTOP", "ubuntu:GNOME")
+    type_text("aж")
+    assert pressed(portal) == [ord("a"), 0xFFE3, 0xFFE1, *b"u436 "]
+
+
+def test_a_missing_permission_is_named(portal):
+    portal.declines = True
+    assert "Remote Desktop" in system.check_typing()
+    with pytest.raises(DesktopError, match="lacks the Remote Desktop permission"):
+        type_text("hello")
+    portal.close()
+    with pytest.raises(DesktopError, match="Install wtype"):
+        system.check_typing()
+
+
+def test_wtype_comes_first_and_gets_the_text_as_input(portal, session):
+    (session / "wtype").write_text(f'#!/bin/sh\n/bin/cat >> {session}/typed\necho "|$*" >> {session}/typed\n')
+    (session / "wtype").chmod(0o755)
+    type_text("-M ctrl é")
+    system.press_keys("Ctrl+C")
+    assert (session / "typed").read_text().splitlines() == ["|-", "-M ctrl é|-", "|-", "|-M ctrl -k c -"]
+    assert not portal.calls
+
+
+def test_the_banner_is_one_notification_whose_text_stays_text(portal):
+    banner = Banner()
+    for count, text in enumerate(("<b>a", "<b>a & b"), 1):
+        banner.show("Listening", text)
+        wait_until(lambda count=count: len(portal.called("Notify")) == count)
+    banner.hide()
+    wait_until(lambda: portal.called("CloseNotification") == [(7,)])
+    shown = [(call[1], call[4]) for call in portal.called("Notify")]
+    assert shown == [(0, "&lt;b&gt;a"), (7, "&lt;b&gt;a &amp; b")]

@@ -1,0 +1,86 @@
+"""A second program with one line of text, for keys to be typed into. It prints each change as JSON."""
+
+import json
+import subprocess
+import sys
+import threading
+import time
+from contextlib import contextmanager
+
+from tests.support.devices import wait_until
+
+CLIPBOARD = "what the user had copied"
+
+
+class Notepad:
+    def __init__(self, process, env):
+        self._process, self._env = process, env
+        self.window = ""
+        self.text, self.changed_at = "", 0.0
+        self.lost_clipboard = False
+        self.returns = 0
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    @property
+    def pid(self):
+        return self._process.pid
+
+    @property
+    def has_focus(self):
+        return self._xdotool("getwindowfocus", "-f") == self.window
+
+    def focus(self):
+        """With no window manager, nothing else gives it the keyboard."""
+        self._xdotool("windowfocus", "--sync", self.window)
+
+    def clear(self):
+        self._process.stdin.write("\n")
+        self._process.stdin.flush()
+        wait_until(lambda: not self.text)
+
+    def _xdotool(self, *words):
+        return subprocess.check_output(["xdotool", *words], env=self._env, text=True, timeout=30).strip()
+
+    def _follow(self):
+        for line in self._process.stdout:
+            vars(self).update(json.loads(line))
+
+
+@contextmanager
+def open_notepad(env):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-m", __name__], env=env, **pipes) as process:
+        try:
+            notepad = Notepad(process, env)
+            wait_until(lambda: notepad.window, 60)
+            notepad.focus()
+            yield notepad
+        finally:
+            process.kill()
+
+
+def _run():
+    from PySide6.QtCore import QSocketNotifier, QTimer
+    from PySide6.QtWidgets import QApplication, QLineEdit
+
+    def tell(**news):
+        print(json.dumps(news), flush=True)
+
+    def ready():
+        clipboard.setText(CLIPBOARD)
+        clipboard.dataChanged.connect(lambda: tell(lost_clipboard=clipboard.text() != CLIPBOARD))
+        tell(window=str(line.winId()))
+
+    application = QApplication(["notepad"])
+    clipboard, line = application.clipboard(), QLineEdit(minimumWidth=480)
+    line.textChanged.connect(lambda text: tell(text=text, changed_at=time.monotonic()))
+    line.returnPressed.connect(lambda: tell(returns=1))
+    orders = QSocketNotifier(sys.stdin.fileno(), QSocketNotifier.Type.Read)
+    orders.activated.connect(lambda: line.clear() if sys.stdin.readline() else application.quit())
+    line.show()
+    QTimer.singleShot(100, ready)
+    application.exec()
+
+
+if __name__ == "__main__":
+    _run()

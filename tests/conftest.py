@@ -28,6 +28,10 @@ def home(tmp_path, monkeypatch):
     """No test may touch the user's own settings, their keyring or their running window."""
     monkeypatch.setenv("VOICEDESK_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
+    # Nor their desktop: its keys, tray, portals and login items. A test that needs one brings its own.
+    monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     return tmp_path / "home"
 
 

@@ -10,14 +10,19 @@ from voicedesk.audio.chime import chime
 from voicedesk.audio.devices import Device, microphones, speakers
 from voicedesk.audio.playback import Speaker
 from voicedesk.conversation.conversation import Conversation
-from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
+from voicedesk.conversation.events import Event, HandsFreeChanged, Notice, Phase, PhaseChanged
+from voicedesk.desktop.permissions import Permission, ask_for_microphone
+from voicedesk.dictation import Dictation
+from voicedesk.doctor.doctor import Doctor
 from voicedesk.engines.protocols import TeachableRecognizer
 from voicedesk.errors import VoicedeskError
+from voicedesk.hands_free import HandsFree
 from voicedesk.loader import Loader
 from voicedesk.models.catalogue import Role
 from voicedesk.models.profiles import Choice
 from voicedesk.runtime.worker import Worker
 from voicedesk.settings import SettingsStore, terms_in
+from voicedesk.toolbox.toolbox import Toolbox
 from voicedesk.voices.studio import Studio
 
 
@@ -54,6 +59,7 @@ class Assistant:
         self._conversation = conversation = Conversation(self._microphone, self._speaker, self._follow)
         self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
         self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
+        self.tools = Toolbox(list, emit)
         self.loader = loader = Loader(
             settings,
             choice,
@@ -71,13 +77,17 @@ class Assistant:
         self.studio: Studio = Studio(
             self._microphone, self._speaker, self._worker, loader.models_in_use, conversation.stop, emit
         )
-        self._active = self._testing_microphone = False
+        self.doctor = Doctor(self._microphone, self._speaker, emit)
+        self.dictation = Dictation(self._microphone, self._worker, loader, conversation, emit)
+        self.hands_free = HandsFree(self._microphone, self._speaker, conversation, self.store, self._follow)
+        self._active = self._testing_microphone = self._microphone_refused = False
         self._applying = threading.Lock()  # or the loader could undo what the window has just applied
         self._apply_settings()
+        self.hands_free.switch(on=(overrides or {}).get("hands_free", settings.current.hands_free))
 
     @property
     def phase(self) -> Phase:
-        return self._conversation.phase
+        return self.dictation.phase or self._conversation.phase
 
     @property
     def choice(self) -> Choice:
@@ -87,7 +97,18 @@ class Assistant:
     def backends(self) -> Mapping[Role, str]:
         return self.loader.backends
 
+    def meet_the_system(self) -> None:
+        """What reaches outside the program, once the window is up."""
+
+        def on_answer(permission: Permission) -> None:
+            if permission.state == "denied":
+                self._emit(Notice(permission.fix, is_error=True))
+
+        ask_for_microphone(on_answer)
+        self.tools.connect()
+
     def stop(self) -> None:
+        self.dictation.stop()
         self._conversation.stop()
         self.studio.stop()
 
@@ -103,6 +124,24 @@ class Assistant:
         self.settings.update(**changes)
         self._apply_settings()
         self.loader.adopt(changes)
+        if "hands_free" in changes:
+            self.hands_free.switch(on=self.settings.current.hands_free)
+
+    def set_hands_free(self, on: bool) -> None:
+        try:
+            self.change_settings(hands_free=on)
+        except VoicedeskError as error:  # the microphone obeys all the same, until the next start
+            self._notify(str(error))
+            self.hands_free.switch(on=on)
+
+    def close_microphone(self) -> None:
+        """Whatever it was open for. It stays closed until the user next talks."""
+        self._microphone_refused, self._testing_microphone = True, False
+        if self.hands_free.is_on:
+            self.set_hands_free(False)
+        if self._microphone.is_recording:
+            self.stop()
+        self._apply_standby()
 
     def set_active(self, active: bool) -> None:
         self._active = active
@@ -127,8 +166,12 @@ class Assistant:
 
     def close(self) -> None:
         self.loader.abandon()
+        self.dictation.close()
         self.studio.close()
+        self.hands_free.close()
         self._conversation.close()
+        self.tools.close()
+        self.doctor.close()
         self._microphone.close()
         self._speaker.close()
         self.loader.close()
@@ -137,6 +180,7 @@ class Assistant:
         settings = self.settings.current
         self._microphone.select(settings.microphone, settings.microphone_channel)
         self._speaker.select(settings.speaker)
+        self.hands_free.apply(settings)
         for loaded in self.loader.models_in_use().values():
             if isinstance(loaded.engine, TeachableRecognizer):
                 loaded.engine.favour(terms_in(settings.vocabulary))
@@ -152,17 +196,24 @@ class Assistant:
     def _apply_standby(self) -> None:
         with self._applying:
             in_use = self._active and self.loader.ready
-            self._microphone.set_standby(
-                self._testing_microphone or (in_use and self.settings.current.microphone_standby)
-            )
-            self._speaker.set_standby(in_use)
+            standing_by = in_use and self.settings.current.microphone_standby and not self._microphone_refused
+            self._microphone.set_standby(self._testing_microphone or standing_by)
+            # An echo canceller must find the delay again whenever the speaker is reopened.
+            self._speaker.set_standby(in_use or (self.hands_free.is_on and self.loader.ready))
 
     def _follow(self, event: Event) -> None:
         if self.loader.absorbs(event):
             return
+        self.tools.follow(event)
         match event:
             case Notice():
                 event = replace(event, cause=None)  # its traceback would keep the models alive
+            case HandsFreeChanged():
+                self._apply_standby()
+            case PhaseChanged(Phase.LISTENING) if self._microphone_refused:
+                self._microphone_refused = False
+                self._apply_standby()
+                self.studio.stop()
             case PhaseChanged(Phase.THINKING | Phase.LISTENING):
                 self.studio.stop()
         self._emit(event)

@@ -7,6 +7,7 @@ import os
 import re
 import reprlib
 import shutil
+import sys
 import threading
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
@@ -29,6 +30,8 @@ MIN_SPEAKING_RATE, MAX_SPEAKING_RATE = 0.5, 2.0
 MAX_FILE_BYTES = 200_000
 MAX_PROBLEMS = 20
 FILE_VERSION = 1
+# Editors and input methods leave the logo key alone, but on a Mac it is Command, and takes a third modifier.
+_GLOBAL_MODIFIERS = {"darwin": "Command+Ctrl+Option", "win32": "Win+Alt"}.get(sys.platform, "Super+Alt")
 
 _T = TypeVar("_T")
 _UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
@@ -127,6 +130,20 @@ class Settings:
         1.0, _number(MIN_SPEAKING_RATE, MAX_SPEAKING_RATE), "How fast the voice speaks. 1 is its own pace."
     )
     talk_key: str = _setting("Ctrl+Space", _text(required=True), "The key to hold while talking.")
+    global_talk_key: str = _setting(
+        f"{_GLOBAL_MODIFIERS}+A", _text(), "The key to hold or tap in any program. Empty means none."
+    )
+    dictation_key: str = _setting(
+        f"{_GLOBAL_MODIFIERS}+Z", _text(), "The key that types your words into any program. Empty means none."
+    )
+    global_key_tried: bool = _setting(False, _SWITCH, "Whether the window has had you try the global key.")
+    overlay: bool = _setting(True, _SWITCH, "Show the level, the words and the reply over other programs.")
+    close_to_tray: bool = _setting(
+        True, _SWITCH, "Go on in the tray, if there is one, when the window closes."
+    )
+    unload_after_minutes: int = _setting(
+        0, _whole_number(0, 1440), "Free the models' memory after so long without use. 0 means never."
+    )
     system_prompt: str = _setting(
         DEFAULT_SYSTEM_PROMPT, _text(MAX_PROMPT_CHARACTERS), "The chat model's standing instructions."
     )

@@ -24,6 +24,7 @@ class RecordingAssistant:
         self.phase = Phase.LOADING
         self.backends = {"asr": "auto", "llm": "auto", "tts": "auto"}
         self.calls = []
+        self.doctor = self
         self.accepts_text = True
 
     @property

@@ -6,8 +6,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from voicedesk import logs
-from voicedesk.cli.arguments import parse
+from voicedesk.cli import ctl
 from voicedesk.cli.console import warn
 from voicedesk.errors import UsageError, explain
 
@@ -18,11 +17,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    options = parse(arguments)
-    logs.start()
     try:
-        # Imported only now, so that `ctl` and `--help` do not pay for numpy and Qt.
-        status: int = importlib.import_module(f"voicedesk.cli.{options.module}").run(options)
+        status = _run(list(sys.argv[1:] if arguments is None else arguments))
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -32,4 +28,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         warn(explain(error))
         return _WRONG_USAGE if isinstance(error, UsageError) else 1
+    return status
+
+
+def _run(words: list[str]) -> int:
+    """Imports come late, so that `ctl` does not pay for the parser, nor `--help` for numpy and Qt."""
+    if words[:1] == ["ctl"] and ctl.is_plain(words[1:]):
+        return ctl.send(words[1], as_json="--json" in words)
+    from voicedesk import logs
+    from voicedesk.cli.arguments import parse
+
+    options = parse(words)
+    logs.start()
+    status: int = importlib.import_module(f"voicedesk.cli.{options.module}").run(options)
     return status

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from collections.abc import Sequence
 
 from voicedesk import __version__
+from voicedesk.desktop.control import COMMANDS
 
 
 def parse(arguments: Sequence[str] | None) -> Namespace:
@@ -31,6 +32,7 @@ def _parser() -> ArgumentParser:
         help="keep listening, and answer without the talk key",
     )
     parser.set_defaults(module="window")
+    parser.add_argument("--tray", action="store_true", help="start in the tray, without showing the window")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, summary: str, module: str = "") -> ArgumentParser:
@@ -104,7 +106,7 @@ def _parser() -> ArgumentParser:
 
     command("doctor", "why it cannot hear, speak or start")
     control = command("ctl", "drive the running window")
-    control.add_argument("action", choices=("press", "release", "toggle", "stop", "status", "quit"))
+    control.add_argument("action", choices=COMMANDS)
     return parser
 
 

@@ -6,9 +6,14 @@ from voicedesk.models.profiles import Choice
 
 
 def run_window(
-    choice: Choice, backend: str, overrides: Mapping[str, object] | None = None, *, yes: bool
+    choice: Choice,
+    backend: str,
+    overrides: Mapping[str, object] | None = None,
+    *,
+    yes: bool,
+    in_tray: bool = False,
 ) -> int:
     """Shows the window until it is closed, or raises the one that this home already has."""
     from voicedesk.gui.application import run  # loads Qt, which the other commands do without
 
-    return run(choice, backend, overrides, yes=yes)
+    return run(choice, backend, overrides, yes=yes, in_tray=in_tray)

@@ -4,14 +4,17 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from PySide6.QtCore import QSocketNotifier, Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from voicedesk import logs
 from voicedesk.assistant import Assistant
+from voicedesk.conversation.events import Phase
 from voicedesk.desktop.control import AlreadyRunningError, ControlServer, NotRunningError, send_command
+from voicedesk.desktop.executable import APPLICATION_ID
 from voicedesk.gui import theme
 from voicedesk.gui.bridge import Bridge
 from voicedesk.gui.window import Window
@@ -19,32 +22,40 @@ from voicedesk.models.profiles import Choice
 from voicedesk.settings import SettingsStore
 
 
-def run(choice: Choice, backend: str, overrides: Mapping[str, object] | None, *, yes: bool) -> int:
+def run(
+    choice: Choice, backend: str, overrides: Mapping[str, object] | None, *, yes: bool, in_tray: bool
+) -> int:
     # Audio callbacks and the worker's steps wait for the GIL, by default for up to 5 ms each time.
     sys.setswitchinterval(0.001)
+    logs.catch_the_uncaught()
     application = _create_application()
     bridge = Bridge()
+    assistant: Assistant | None = None
 
     def handle(command: str) -> dict[str, str]:
         if command != "status":
             bridge.send_command(command)
-        return {"state": assistant.phase}
+        return {"state": assistant.phase if assistant else Phase.LOADING}
 
-    with (
-        closing(Assistant(SettingsStore(), choice, bridge.send_event, backend, overrides)) as assistant,
-        ExitStack() as stack,
-    ):
-        window = Window(assistant)
-        bridge.deliver_to(window)
-        stack.enter_context(_on_termination(lambda: bridge.send_command("quit")))
-        try:
+    with ExitStack() as stack:
+        try:  # first, so that only one of two starts takes the keys and rings the timers
             stack.enter_context(ControlServer(handle))
         except AlreadyRunningError:
             with suppress(NotRunningError):  # it is only just starting, and will show itself
                 send_command("show")
             return 0
-        window.bring_forward()
+        assistant = Assistant(SettingsStore(), choice, bridge.send_event, backend, overrides)
+        stack.callback(assistant.close)
+        window = Window(assistant)
+        bridge.deliver_to(window)
+        stack.enter_context(_on_termination(lambda: bridge.send_command("quit")))
+        if in_tray:
+            window.presence.wait_in_tray()
+        else:
+            window.bring_forward()
+        QTimer.singleShot(0, window.presence.start)
         QTimer.singleShot(0, lambda: assistant.start(download=yes))
+        QTimer.singleShot(0, assistant.meet_the_system)
         return application.exec()
 
 
@@ -53,6 +64,7 @@ def _create_application() -> QApplication:
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_MacDontSwapCtrlAndMeta)
     application = QApplication(["voicedesk"])
     application.setWindowIcon(QIcon(str(theme.ICONS / "voicedesk.svg")))
+    application.setDesktopFileName(APPLICATION_ID)
     theme.follow_system(application)
     return application
 

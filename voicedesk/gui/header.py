@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 
 from voicedesk.conversation.events import Phase
 from voicedesk.gui.icons import Icon, IconButton
+from voicedesk.gui.outbound import OutboundNote
 from voicedesk.gui.theme import colours
 from voicedesk.gui.widgets import STRETCH, column, label, row
 
@@ -25,7 +26,8 @@ class Header(QFrame):
         self._credits = label(look="note")
         self._credits.hide()
         top = row(Icon("voicedesk", 36), names, STRETCH, self._buttons, spacing=10)
-        layout = column(top, self._credits, spacing=4)
+        self.outbound = OutboundNote()
+        layout = column(top, self.outbound, self._credits, spacing=4)
         layout.setContentsMargins(16, 9, 12, 9)
         self.setLayout(layout)
         self.show_phase(Phase.LOADING)

@@ -7,11 +7,16 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QApplication, QStackedWidget, QWidget
 
 from voicedesk.assistant import Assistant
+from voicedesk.conversation.approvals import ApprovalNeeded
 from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
+from voicedesk.gui.anywhere.presence import Presence
+from voicedesk.gui.approval import ApprovalBar
 from voicedesk.gui.conversation_page import ConversationPage
+from voicedesk.gui.doctor_page import DoctorPage
 from voicedesk.gui.download import DownloadPanel
 from voicedesk.gui.hardware_page import HardwarePage
 from voicedesk.gui.header import Header
+from voicedesk.gui.microphone_bar import MicrophoneBar
 from voicedesk.gui.notices import Notices
 from voicedesk.gui.settings.page import SettingsPage
 from voicedesk.gui.setup_page import SetupPage
@@ -26,6 +31,7 @@ class Window(QWidget):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
+        self.presence = Presence(self, assistant, self.obey)
         self._header = Header()
         self._notices = Notices()
         self._download = DownloadPanel(assistant.cancel_download)
@@ -36,10 +42,28 @@ class Window(QWidget):
         self._home = QStackedWidget()
         self._home.addWidget(self._conversation)
         self._home.addWidget(self._setup)
-        settings, hardware, voices = SettingsPage(assistant), HardwarePage(assistant), VoicesPage(assistant)
+        settings, hardware, voices = (
+            SettingsPage(assistant, self.presence.keys),
+            HardwarePage(assistant),
+            VoicesPage(assistant),
+        )
         voices.failed.connect(lambda problem: self._notices.add(Notice(problem, is_error=True)))
-        parts = (self._download, self._conversation, self._setup, settings, hardware, voices)
+        approval = ApprovalBar(assistant.send)
+        parts = (
+            approval,
+            self._header.outbound,
+            self._download,
+            self._conversation,
+            self._setup,
+            settings,
+            hardware,
+            voices,
+        )
         self._listeners: list[Callable[[Event], None]] = [part.show_event for part in parts]
+
+        self._listeners.append(self.presence.show_event)
+        self.presence.settings_wanted.connect(lambda: self._open(settings))
+        settings.changed.connect(self.presence.restart_idle_time)
 
         self._pages = QStackedWidget()
         self._tabs: dict[QWidget, QAbstractButton] = {}
@@ -49,9 +73,11 @@ class Window(QWidget):
         self._add_page(self._home, "conversation", self.tr("Conversation"), "Ctrl+1")
         self._add_page(hardware, "hardware", self.tr("Hardware"), "Ctrl+2")
         self._add_page(voices, "voices", self.tr("Voices"), "Ctrl+3")
+        self._add_page(doctor := DoctorPage(assistant), "doctor", self.tr("Doctor"), "F1")
+        self._listeners.append(doctor.show_event)
         self._add_page(settings, "settings", self.tr("Settings"), "Ctrl+,")
         QShortcut(QKeySequence("Esc"), self, self._conversation.stop)
-        QShortcut(QKeySequence("Ctrl+Q"), self, self.close)
+        QShortcut(QKeySequence("Ctrl+Q"), self, QApplication.quit)
 
         self._talk_key = TalkKey(self, parse_talk_key(Settings().talk_key))
         self._talk_key.pressed.connect(self._conversation.press)
@@ -59,8 +85,10 @@ class Window(QWidget):
         settings.changed.connect(self._adopt_talk_key)
         self._adopt_talk_key()
 
-        news = readable(column(self._notices, self._download, spacing=0))
-        layout = column(self._header, news, self._pages, spacing=0)
+        news = readable(column(self._notices, approval, self.presence.cards, self._download, spacing=0))
+        microphone = MicrophoneBar(assistant)
+        self._listeners.append(microphone.show_event)
+        layout = column(self._header, news, self._pages, microphone, spacing=0)
         layout.setStretchFactor(self._pages, 1)
         self.setLayout(layout)
         self.setWindowTitle("voicedesk")
@@ -72,6 +100,8 @@ class Window(QWidget):
         match event:
             case Notice():
                 self._notices.add(event)
+            case ApprovalNeeded() if not self.isVisible():
+                self.bring_forward()
             case PhaseChanged(phase):
                 self._header.show_phase(phase)
             case SetupNeeded():
@@ -94,6 +124,7 @@ class Window(QWidget):
             "stop": self._conversation.stop,
             "show": self.bring_forward,
             "quit": QApplication.quit,
+            **self.presence.commands,
         }
         actions[command]()
 

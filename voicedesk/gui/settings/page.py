@@ -4,7 +4,11 @@ from PySide6.QtCore import Signal
 
 from voicedesk.assistant import Assistant
 from voicedesk.conversation.events import Event
+from voicedesk.gui.anywhere.keys import GlobalKeys
+from voicedesk.gui.settings.desktop import DesktopSection
+from voicedesk.gui.settings.hands_free import HandsFreeSection
 from voicedesk.gui.settings.models import ModelsSection
+from voicedesk.gui.settings.programs import ProgramsSection
 from voicedesk.gui.settings.sound import SoundSection
 from voicedesk.gui.settings.talking import TalkingSection
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label
@@ -13,9 +17,16 @@ from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label
 class SettingsPage(ScrollingPage):
     changed = Signal()
 
-    def __init__(self, assistant: Assistant) -> None:
+    def __init__(self, assistant: Assistant, keys: GlobalKeys) -> None:
         super().__init__()
-        self._sections = [SoundSection(assistant), ModelsSection(assistant), TalkingSection(assistant)]
+        self._sections = [
+            SoundSection(assistant),
+            ModelsSection(assistant),
+            TalkingSection(assistant),
+            HandsFreeSection(assistant),
+            DesktopSection(assistant, keys),
+            ProgramsSection(assistant),
+        ]
         for section in self._sections:
             section.changed.connect(self.changed)
         where = label(

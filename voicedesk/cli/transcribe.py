@@ -9,8 +9,8 @@ from voicedesk.audio.files import AudioFileError, read_audio
 from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import show, show_json, warn
 from voicedesk.cli.engines import load_engines
-from voicedesk.cli.subtitles import subtitles
 from voicedesk.engines.protocols import Recognizer, Transcript
+from voicedesk.engines.subtitles import subtitles
 from voicedesk.engines.transcription import transcribe
 
 

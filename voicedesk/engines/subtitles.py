@@ -20,8 +20,8 @@ _SENTENCE_ENDS = tuple(
 
 def subtitles(words: Sequence[Word], kind: Literal["srt", "vtt"]) -> str:
     blocks = ["WEBVTT\n"] if kind == "vtt" else []
-    cues = _cues(words)
-    for number, (cue, following) in enumerate(zip_longest(cues, cues[1:]), start=1):
+    shown = cues(words)
+    for number, (cue, following) in enumerate(zip_longest(shown, shown[1:]), start=1):
         start_s = cue[0].start_s
         end_s = max(cue[-1].end_s, start_s + _SHORTEST_CUE_S)
         end_s = min(end_s, following[0].start_s) if following else end_s
@@ -33,7 +33,7 @@ def subtitles(words: Sequence[Word], kind: Literal["srt", "vtt"]) -> str:
     return "\n".join(blocks)
 
 
-def _cues(words: Sequence[Word]) -> list[list[Word]]:
+def cues(words: Sequence[Word]) -> list[list[Word]]:
     cues: list[list[Word]] = []
     for word in words:
         if cues and _belongs(word, cues[-1]):

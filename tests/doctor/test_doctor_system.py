@@ -1,3 +1,4 @@
+import socket
 import sys
 from pathlib import Path
 
@@ -62,6 +63,14 @@ def test_models_are_whole_damaged_or_absent():
     assert "weights.bin" in chat.detail
     assert "models install smollm2-135m" in chat.fix
     assert "models install piper-ljspeech" in voice.fix
+
+
+def test_a_chosen_server_is_asked_whether_it_is_there():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        choice = Choice("tiny", llm=f"http://127.0.0.1:{deaf.getsockname()[1]}/v1")
+        _, chat, *_ = check_models(choice, ALL_AUTO)
+    assert (chat.status, chat.fix) == ("problem", "Check that it is running, and its address.")
 
 
 def test_a_bad_setting_and_a_blocked_folder_are_named(home, tmp_path):

@@ -1,11 +1,12 @@
 """The checks as the window runs them: in the background, on the devices that are in use."""
 
+import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from voicedesk.audio.capture import Microphone
 from voicedesk.audio.playback import Speaker
-from voicedesk.cancel import CancelToken
+from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.events import Event
 from voicedesk.doctor.checks import Check, Examined, LevelTested
 from voicedesk.doctor.sound import check_level
@@ -15,11 +16,10 @@ from voicedesk.settings import Settings
 
 
 class Doctor:
-    """Every method but `close` returns at once."""
+    """Every method returns at once."""
 
     def __init__(self, microphone: Microphone, speaker: Speaker, emit: Callable[[Event], None]) -> None:
         self._microphone, self._speaker, self._emit = microphone, speaker, emit
-        self._threads = ThreadPoolExecutor(2, "doctor")
         self._lifetime = CancelToken()
 
     def examine(self, settings: Settings, choice: Choice, backends: Mapping[Role, str]) -> None:
@@ -32,14 +32,23 @@ class Doctor:
                 self._emit(Examined(tuple(found), finished=False))
             self._emit(Examined(tuple(found), finished=True))
 
-        self._threads.submit(work)
+        _in_background(work)
 
     def test_level(self) -> None:
         def work() -> None:
             self._emit(LevelTested(check_level(self._microphone, lambda level_db: None, self._lifetime)))
 
-        self._threads.submit(work)
+        _in_background(work)
 
     def close(self) -> None:
         self._lifetime.cancel()
-        self._threads.shutdown(cancel_futures=True)
+
+
+def _in_background(work: Callable[[], None]) -> None:
+    """What is being examined may hang, so quitting does not wait for it."""
+
+    def until_closed() -> None:
+        with suppress(Cancelled):
+            work()
+
+    threading.Thread(target=until_closed, name="doctor", daemon=True).start()

@@ -1,8 +1,11 @@
 """Whether the chosen models are there, whole, and suit this machine."""
 
+import asyncio
 from collections.abc import Iterator, Mapping
 
+from voicedesk.addresses import parse_address
 from voicedesk.doctor.checks import Check
+from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import ROLE_NAMES, Model, Role
 from voicedesk.models.profiles import Choice, recall_plan
 from voicedesk.models.store import ModelStore
@@ -15,7 +18,7 @@ def check_models(choice: Choice, backends: Mapping[Role, str]) -> Iterator[Check
         return
     plan = recall_plan(choice, store, backends)
     for role, model in plan.models.items():
-        yield _check_model(role, model, store)
+        yield _check_server(role, model) if model.is_remote else _check_model(role, model, store)
     for helper in dict.fromkeys(helper for model in plan.models.values() for helper in model.helpers):
         if not store.is_installed(helper):
             detail = f"{helper.name} is not installed, so speech is told from noise less well."
@@ -33,6 +36,16 @@ def _check_model(role: Role, model: Model, store: ModelStore) -> Check:
         return Check("models", ROLE_NAMES[role], "ok", f"{model.name} is installed.")
     detail = store.fault(model) or f"{model.name} is not installed."
     return Check("models", ROLE_NAMES[role], "problem", detail, _install(model))
+
+
+def _check_server(role: Role, model: Model) -> Check:
+    from voicedesk.engines.remote.server import Server  # slow to import, and seldom needed
+
+    try:
+        asyncio.run(Server(parse_address(model.id), role).check())
+    except VoicedeskError as error:
+        return Check.failed("models", ROLE_NAMES[role], error)
+    return Check("models", ROLE_NAMES[role], "ok", f"{model.name} answers.")
 
 
 def _install(model: Model) -> str:

@@ -33,6 +33,10 @@ class Memory:
     def amend_reply(self, reply: str) -> None:
         self._messages = [*self._messages[:-1], Message("assistant", reply)]
 
+    def withdraw(self) -> None:
+        """Forgets the last question and its reply."""
+        self._messages = self._messages[:-2]
+
     def restore(self, turns: Iterable[tuple[str, str]]) -> None:
         """Takes up an earlier conversation, from its questions and replies. The next `add` trims it."""
         self._messages = [

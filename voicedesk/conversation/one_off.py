@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -19,6 +19,7 @@ from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.reply import Reply, Writer, recital
 from voicedesk.conversation.stages import Answerer, Stages
 from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.protocols import Remote
 from voicedesk.engines.transcription import transcribe
 from voicedesk.paths import QUESTION_CLIP
 
@@ -53,8 +54,12 @@ def warm_stages(stages: Stages, memory: Memory) -> None:
 
     def rehearse(cancel: CancelToken) -> Iterator[None]:
         speech = np.concatenate([*read_audio(QUESTION_CLIP)])
-        transcribe(stages.recognizer, [speech])
-        yield from (None for _ in islice(filter(None, stages.writer(memory, "Hello.", speech)(cancel)), 3))
+        if not isinstance(stages.recognizer, Remote):
+            transcribe(stages.recognizer, [speech])
+        if not isinstance(stages.chat, Remote):
+            # Skills and tools are left out: loading them would hold up the start.
+            pieces = replace(stages, skills=None, tools=None).writer(memory, "Hello.", speech)(cancel)
+            yield from (None for _ in islice(filter(None, pieces), 3))
 
     say_reply(rehearse, stages.narrator, nowhere(), time.monotonic())
     warm_voice(stages.narrator)
@@ -67,6 +72,8 @@ def warm_chat(answerer: Answerer, memory: Memory) -> None:
 
 def warm_voice(narrator: Narrator) -> None:
     """This also measures its pace, which decides how much of a reply is buffered."""
+    if isinstance(narrator.voice, Remote):
+        return
     with suppress(VoiceError):  # one bad take says little of the next
         say_text("This takes 2 seconds.", narrator, nowhere())
 

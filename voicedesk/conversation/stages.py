@@ -11,7 +11,7 @@ from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.reply import Aloud, Reply, Writer
 from voicedesk.conversation.speakable.styles import invitation
-from voicedesk.engines.protocols import ChatModel, HearingModel, Message, Recognizer, SpeakingModel
+from voicedesk.engines.protocols import ChatModel, HearingModel, Message, Recognizer, Remote, SpeakingModel
 from voicedesk.runtime.worker import Priority
 
 _log = logging.getLogger(__name__)
@@ -26,6 +26,11 @@ class Answerer:
     skills: Skills | None = None
     tools: ToolUse | None = None
     _preparing: CancelToken = field(default_factory=CancelToken)
+
+    @property
+    def may_draft(self) -> bool:
+        """Another program is given nothing before the request is final."""
+        return not any(isinstance(model, Remote) for model in (self.chat, self.narrator.voice))
 
     def prepare(self, memory: Memory, question_so_far: str = "") -> None:
         """Has the chat model read ahead whenever the worker is free."""

@@ -11,11 +11,14 @@ from PySide6.QtWidgets import QLayout, QWidget
 from voicedesk.assistant import Assistant, Level
 from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
 from voicedesk.gui.composer import Composer
+from voicedesk.gui.history.side_bar import SideBar
+from voicedesk.gui.history.split import Split
 from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.talk_button import TalkButton
 from voicedesk.gui.talk_key import REPEAT_GAP_MS
 from voicedesk.gui.transcript import Transcript
+from voicedesk.gui.voice_note import VoiceNote
 from voicedesk.gui.widgets import STRETCH, button, column, frame, label, readable, row
 
 
@@ -45,13 +48,20 @@ class ConversationPage(QWidget):
         self._hint = label(look="note", centred=True)
         self._retry = button(self.tr("Try again"), self._load_again, "primary")
         self._composer = Composer(self._send)
+        self._voice_note = VoiceNote(lambda model: assistant.library.install(model))
 
         layout = column(self._transcript, self._lay_out_controls(), spacing=0)
         layout.setStretchFactor(self._transcript, 1)
-        self.setLayout(layout)
+        main = frame(layout)
+        main.setFocusProxy(self._composer.box)
+        self._side_bar = SideBar(assistant)
+        self.history = Split(self._side_bar, main)
+        self.setLayout(column(self.history))
         self._show_state()
 
     def show_event(self, event: Event) -> None:
+        self._side_bar.show_event(event)
+        self._voice_note.show_event(event)
         match event:
             case Level(rms):
                 self._meter.show_level(rms)
@@ -73,6 +83,7 @@ class ConversationPage(QWidget):
 
     def press(self) -> None:
         self._assistant.press()
+        self.history.reveal_main()
         if 1000 * (monotonic() - self._released_s) < REPEAT_GAP_MS:  # the same hold goes on
             self._set_opening(self._was_opening)
         else:
@@ -97,6 +108,7 @@ class ConversationPage(QWidget):
     def start_afresh(self) -> None:
         self._assistant.new_conversation()
         self._transcript.clear()
+        self.history.reveal_main()
         self._set_opening(False)
 
     def _send(self, text: str) -> bool:
@@ -139,7 +151,10 @@ class ConversationPage(QWidget):
         talking = row(STRETCH, self._meter, self.talk_button, self._stop, STRETCH, spacing=16)
         guidance = column(talking, self._hint, spacing=0)
         return readable(
-            column(guidance, row(STRETCH, self._retry, STRETCH), self._composer, spacing=12), bottom=16
+            column(
+                self._voice_note, guidance, row(STRETCH, self._retry, STRETCH), self._composer, spacing=12
+            ),
+            bottom=16,
         )
 
     def _make_suggestions(self) -> QWidget:

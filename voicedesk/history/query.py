@@ -2,6 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import regex
 
@@ -9,8 +10,8 @@ from voicedesk.history.database import HistoryError
 
 LONGEST_QUERY_CHARACTERS = 500
 _EXCERPT_CHARACTERS, _LEADING_WORDS = 120, 2
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_TERM = regex.compile(rf"(?V1)(?P<run>[{_UNSPACED}]+)|[\pL\pN--[{_UNSPACED}]][\pL\pN\pM--[{_UNSPACED}]]*")
+_TERM = regex.compile(r"[\pL\pN][\pL\pN\pM]*")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,8 @@ class Query:
     def read(cls, text: str) -> "Query":
         if len(text) > LONGEST_QUERY_CHARACTERS:
             raise HistoryError(f"A search has at most {LONGEST_QUERY_CHARACTERS} characters. Shorten it.")
-        terms = {term[0]: term["run"] for term in _TERM.finditer(unicodedata.normalize("NFC", text))}
-        return cls(tuple(term for term, run in terms.items() if not run), tuple(filter(None, terms.values())))
+        terms = dict.fromkeys(_TERM.findall(unicodedata.normalize("NFC", text)))
+        return cls(tuple(filterfalse(_UNSPACED.search, terms)), tuple(filter(_UNSPACED.search, terms)))
 
     def __bool__(self) -> bool:
         return bool(self.words or self.runs)

@@ -1,6 +1,6 @@
 """The side bar beside the conversation, or in its place where the window is narrow."""
 
-from PySide6.QtCore import QSize, Signal
+from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QLayout, QWidget
 
@@ -12,12 +12,10 @@ _ROOM_FOR_BOTH = 680
 
 
 class Split(QWidget):
-    toggled = Signal(bool)
-
     def __init__(self, bar: SideBar, main: QWidget) -> None:
         super().__init__()
         self._bar, self._main = bar, main
-        self._is_open = False
+        self.is_open = False
         bar.reopened.connect(self.reveal_main)
         layout = row(bar, main, spacing=0)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
@@ -25,10 +23,9 @@ class Split(QWidget):
         self._arrange()
 
     def toggle(self) -> None:
-        self._is_open = not self._is_open
+        self.is_open = not self.is_open
         self._arrange()
-        (self._bar.search if self._is_open else self._main).setFocus()
-        self.toggled.emit(self._is_open)
+        (self._bar.search if self.is_open else self._main).setFocus()
 
     def reveal_main(self) -> None:
         if self._main.isHidden():
@@ -43,5 +40,5 @@ class Split(QWidget):
     def _arrange(self) -> None:
         has_room = self.width() >= _ROOM_FOR_BOTH
         self._bar.setFixedWidth(_BAR_WIDTH if has_room else self.width())
-        self._main.setVisible(has_room or not self._is_open)
-        self._bar.setVisible(self._is_open)
+        self._main.setVisible(has_room or not self.is_open)
+        self._bar.setVisible(self.is_open)

@@ -1,0 +1,69 @@
+"""The history at 100,000 turns."""
+
+import random
+import tempfile
+import time
+from collections.abc import Callable
+from itertools import accumulate
+from pathlib import Path
+from string import ascii_lowercase
+
+from benchmarks.report import Table, against
+from benchmarks.timing import median_ms
+from voicedesk.history import History
+from voicedesk.history.database import connected, transaction
+from voicedesk.journal import ENTRIES_A_PAGE
+
+TURNS, _TURNS_A_CONVERSATION = 100_000, 8
+_TARGET_MS = 100
+_COMMONEST = "the of and to is in that it for you what are with was there this they then".split()  # noqa: SIM905
+
+
+def measure(turns: int = TURNS) -> Table:
+    chance = random.Random(0)
+    invented = ("".join(chance.choices(ascii_lowercase, k=chance.randint(3, 10))) for _ in range(50_000))
+    words = [*_COMMONEST, *invented]
+    searches = {
+        "a rare word": words[5000:5020],
+        "the commonest words": words[:10],
+        "one letter, as typing begins": ascii_lowercase,
+        "two ordinary words": [f"{words[each]} {words[each + 1]}" for each in range(100, 120)],
+        "five of the commonest words": [" ".join(words[each : each + 5]) for each in range(10)],
+        "Chinese or Japanese, found nowhere": ["東京"] * 5,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        history = History(Path(folder, "history.db"))
+        _fill(history, turns, words, chance)
+        rows = [
+            [f"{turns:,} turns, {history.path.stat().st_size / 1e6:.0f} MB", "median", "slowest", "target"]
+        ]
+
+        def add_row(name: str, call: Callable[..., object], items, target: bool = False) -> None:
+            times = sorted(median_ms(call, [item]) for item in items)
+            verdict = against(times[-1] < _TARGET_MS, f"{_TARGET_MS} ms") if target else ""
+            rows.append([name, f"{times[len(times) // 2]:.0f} ms", f"{times[-1]:.0f} ms", verdict])
+
+        for name, texts in searches.items():
+            add_row(f"Search: {name}", lambda text: history.find(text, ENTRIES_A_PAGE), texts, target=True)
+        add_row("List the latest", history.entries, [ENTRIES_A_PAGE] * 10)
+        add_row("Save a turn", lambda text: history.add(1, text, text, interrupted=False), words[:20])
+        add_row("Delete a conversation", history.delete, [2, 3, 4])
+    return rows
+
+
+def _fill(history: History, turns: int, words: list[str], chance: random.Random) -> None:
+    """Questions of 8 words and replies of 25, with Zipf's frequencies. In batches, as a file grows."""
+    weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
+
+    def text(length: int) -> str:
+        return " ".join(chance.choices(words, cum_weights=weights, k=length))
+
+    with connected(history.path, create=True) as database:
+        database.execute("PRAGMA synchronous = OFF")
+        for _ in range(turns // _TURNS_A_CONVERSATION):
+            with transaction(database):
+                id = database.execute("INSERT INTO conversations DEFAULT VALUES").lastrowid
+                database.executemany(
+                    "INSERT INTO turns (conversation, at, heard, reply, interrupted) VALUES (?,?,?,?,0)",
+                    [(id, time.time(), text(8), text(25)) for _ in range(_TURNS_A_CONVERSATION)],
+                )

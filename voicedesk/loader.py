@@ -5,38 +5,45 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property, partial
-from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from voicedesk.cancel import CancelToken
+from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.conversation import Conversation
-from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged, TurnEnded
+from voicedesk.conversation.events import Event, ModelsWanted, Notice, Phase, PhaseChanged, TurnEnded
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.one_off import warm_stages
 from voicedesk.conversation.stages import Stages
 from voicedesk.errors import VoicedeskError, explain
+from voicedesk.library import CHOSEN, Library
+from voicedesk.library import ConsentNeeded as ConsentNeeded
+from voicedesk.library import Installing as Installing
 from voicedesk.models.catalogue import ROLES, Model, Role
 from voicedesk.models.profiles import (
     Choice,
     Offer,
+    at_hand,
     chosen,
     chosen_backends,
+    recall_plan,
     usable_settings,
 )
-from voicedesk.models.progress import Progress
+from voicedesk.models.queue import Task
+from voicedesk.models.sources import is_copied_in
 from voicedesk.models.status import BackendStatus, Placement
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.backends import BackendError
+from voicedesk.runtime.backends import CPU, BackendError
 from voicedesk.runtime.worker import Worker
 from voicedesk.settings import SettingsStore
 from voicedesk.voices.manner import Manner, manner_for, rehearsed
+from voicedesk.voices.polyglot import multilingual, warm_languages
 
 if TYPE_CHECKING:
     from voicedesk.models.fleet import Fleet, Loaded
     from voicedesk.models.hardware import Hardware
-    from voicedesk.models.supply import Supplier
+    from voicedesk.models.supply import Customer, Supplier
 
+_TURN_POLL_S = 0.1
 _LETTING_GO_S = 1.0  # a conversation that has been closed never answers
 
 
@@ -46,19 +53,6 @@ class SetupNeeded(Event):
 
     offers: list[Offer]
     missing: list[Model]
-
-
-@dataclass(frozen=True)
-class ConsentNeeded(Event):
-    """The model's download waits for `answer` to be called."""
-
-    model: Model
-    answer: Callable[[bool], None]
-
-
-@dataclass(frozen=True)
-class Installing(Event):
-    progress: Progress
 
 
 @dataclass(frozen=True)
@@ -80,10 +74,25 @@ class HardwareListed(Event):
     backends: list[BackendStatus]
 
 
+@dataclass(frozen=True)
+class _Request:
+    choice: Choice
+    saved: dict[str, str]
+    """The settings that stand for it."""
+    cancel: CancelToken
+    """A later request cancels it."""
+
+
+class _DownloadNeeded(Exception):
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+
 class Loader:
     """Every method but `close` returns at once, and the work is done on the loader's thread.
 
-    `overrides` stand in for settings until those are changed.
+    Downloads are the library's, so the models that are here go on answering, and can be changed, meanwhile.
+    `overrides` stand in for settings until those are changed. `outfit` adds to each new set of stages.
     """
 
     def __init__(
@@ -98,57 +107,103 @@ class Loader:
         *,
         on_ready: Callable[[], None],
         on_standing_down: Callable[[], None],
+        outfit: Callable[[Stages], None] = lambda stages: None,
     ) -> None:
         self._settings, self.store = settings, ModelStore()
         self._overrides = dict(overrides)
         usable, self._unreported = usable_settings(settings)
         self.choice, self.backends = chosen(choice, usable), chosen_backends(backend, usable)
         self._conversation, self._worker, self._emit = conversation, worker, emit
-        self._on_ready, self._on_standing_down = on_ready, on_standing_down
+        self._on_ready, self._on_standing_down, self._outfit = on_ready, on_standing_down, outfit
         self.manner = Manner()
         self.ready = False
         self.unloaded = False
         """From `unload` until the models are asked for again."""
+        self.models: Mapping[Role, Model] = {}
+        """Those that last worked. They may stand in for chosen ones that have yet to arrive."""
         self._loader = ThreadPoolExecutor(1, "loading")
         self._lifetime = CancelToken()
-        self._loading = CancelToken(self._lifetime)
+        self.library = Library(self.store, self, emit, self._lifetime)
         self._unanswered: str | None = None  # set from a backend's failure until its turn has ended
-        self._working_choice = self.choice, self._saved_choice()
+        self._request = self._working = _Request(self.choice, self._saved_choice(), CancelToken())
+        self._is_stuck = self._has_tried_copies = False
+
+    @property
+    def expected(self) -> bool:
+        """Whether there are models, or will be with no download and nothing for the user to do."""
+        return self.ready or not self._is_stuck
 
     def start(self, download: bool) -> None:
         while self._unreported:
             self._notify(self._unreported.pop(0))
-        self.unloaded = False
-        self._loading.cancel()
-        self._loading = CancelToken(self._lifetime)
-        self._loader.submit(self._load, self.choice, self._saved_choice(), download, self._loading)
+        self.unloaded = self._is_stuck = False
+        self._request.cancel.cancel()
+        self._request = _Request(self.choice, self._saved_choice(), CancelToken(self._lifetime))
+        earlier = self.library.queue.find(CHOSEN)
+        self.library.cancel(CHOSEN)
+        paused = earlier.models if earlier and earlier.state == "paused" else ()
+        self._attempt(partial(self._load, download=download, paused=paused))
 
     def unload(self) -> None:
-        """Frees the models' memory, and ends a turn that is under way. The conversation is kept."""
+        """Frees the models' memory, and ends a turn that is under way. The next turn loads them again."""
 
-        def let_go() -> None:
+        def doze() -> None:
             if self.unloaded:
-                self._stand_down()
+                self._stand_down(dozing=True)
                 self._fleet.unload()
                 self._emit(ModelsUnloaded())
 
         if self.ready:
             self.unloaded = True
-            self._in_background(let_go)
+            self._in_background(doze)
 
     def reload(self) -> None:
         """Does nothing unless the models were unloaded."""
         if self.unloaded:
-            self.start(download=False)
+            self.unloaded = False
+            self._attempt(self._take_up_arrivals)
 
     def try_unsaved(self, choice: Choice) -> None:
         self.choice = choice
         self.start(download=True)
 
     def cancel_download(self) -> None:
-        self._loading.cancel()
-        self._take_back_choice()
-        self.start(download=False)
+        """Of the chosen models. If others have stood in for them from the first, those stay."""
+        task = self.library.queue.find(CHOSEN)
+        if self.models and self._is_working(self._request):
+            self.library.cancel(CHOSEN)
+            for model in task.models if task else ():
+                if not self.store.is_installed(model):
+                    self.store.pass_over(model, "You cancelled its download. The Models page can fetch it.")
+        else:
+            self._take_back_choice()
+
+    def reconsider(self) -> None:
+        """After a model has come or gone. A turn that is under way ends first."""
+
+        def look_again(request: _Request) -> None:
+            task = self.library.queue.find(CHOSEN)
+            if task and task.state != "paused":
+                self._take_up_arrivals(request)
+            elif not self.unloaded:
+                self._await_quiet(request.cancel)
+                self._load(request, download=False)
+
+        self._attempt(look_again)
+
+    def make_room(self, model: Model) -> None:
+        """On the GPU, for another process's trial of the model. Like `let_go`, it waits until that is done."""
+        self._loader.submit(lambda: self._fleet.make_room(model)).result()
+
+    def let_go(self) -> None:
+        """Of the models' files, until `reconsider`."""
+
+        def close_files() -> None:
+            if self.ready:
+                self._stand_down()
+                self._fleet.unload()
+
+        self._loader.submit(close_files).result()
 
     def adopt(self, changes: Mapping[str, Any]) -> None:
         """Follows settings that have just been saved."""
@@ -162,7 +217,7 @@ class Loader:
             self._in_background(lambda: self._fleet.broken.clear())
             self._in_background(self._place_again)
         elif changes.keys() & {"voice", "hear_directly"}:
-            self._working_choice[1]["voice"] = self._settings.current.voice
+            self._working.saved["voice"] = self._settings.current.voice
             self._in_background(self._place_again)
 
     def review_voice(self) -> None:
@@ -188,6 +243,8 @@ class Loader:
                 self._unanswered = ""
                 self._give_up_on(error)
                 return True
+            case ModelsWanted():
+                self.reload()
             case TurnEnded(remembered="") if self._unanswered is not None:
                 self._unanswered = event.heard
             case PhaseChanged(Phase.IDLE | Phase.LISTENING) if self._unanswered is not None:
@@ -200,18 +257,23 @@ class Loader:
         self._lifetime.cancel()
 
     def close(self) -> None:
+        self.library.close()
         self._loader.shutdown(cancel_futures=True)
         self._worker.close()
         vars(self).pop("_fleet", None)
 
     def _take_back_choice(self) -> None:
         """Its models never arrived, so it gives way to the last one that worked, or to the first."""
-        self.choice, saved = self._working_choice
+        self.choice = self._working.choice
         try:
-            if saved != self._saved_choice():
-                self._settings.update(**saved)
+            if self._working.saved != self._saved_choice():
+                self._settings.update(**self._working.saved)
         except VoicedeskError as error:
             self._notify(str(error))
+        self.start(download=False)
+
+    def _is_working(self, request: _Request) -> bool:
+        return (request.choice, request.saved) == (self._working.choice, self._working.saved)
 
     def _saved_choice(self) -> dict[str, str]:
         return asdict(chosen(Choice(), self._settings.current)) | {"voice": self._settings.current.voice}
@@ -231,52 +293,133 @@ class Loader:
 
         return Hardware(self.store, self._notify, cancel)
 
-    def _supplier(self, choice: Choice, download: bool, cancel: CancelToken) -> "Supplier":
-        from voicedesk.models.supply import Customer, Supplier
+    def _supplier(self, choice: Choice, customer: "Customer", cancel: CancelToken) -> "Supplier":
+        from voicedesk.models.supply import Supplier
 
-        def agrees(model: Model, foreseen: bool) -> bool:
-            if download and not model.restrictive and (foreseen or not model.terms):
-                return True
-            answers: SimpleQueue[bool] = SimpleQueue()
-            with cancel.calling(lambda: answers.put(False)):
-                self._emit(ConsentNeeded(model, answers.put))
-                answer = answers.get()
-            cancel.check()
-            return answer
-
-        customer = Customer(agrees, self._report, self._notify, self._fleet.make_room)
         return Supplier(choice, self.backends, self.store, customer, cancel)
 
-    def _load(self, choice: Choice, saved: dict[str, str], download: bool, cancel: CancelToken) -> None:
-        was_ready = self.ready
+    def _attempt(self, step: Callable[[_Request], None], request: _Request | None = None) -> None:
+        """Runs a step of the request on the loader's thread, unless a later request has taken over."""
+        current = request or self._request
+
+        def run() -> None:
+            try:
+                current.cancel.check()
+                step(current)
+            except Exception as error:
+                if not current.cancel.cancelled:
+                    self._emit(Notice(explain(error), is_error=True))
+                    self._recover(current)
+
+        self._loader.submit(run)
+
+    def _recover(self, request: _Request) -> None:
+        if self.models and not self._is_working(request):
+            self._take_back_choice()
+        elif not (self.ready or self.unloaded):
+            self._is_stuck = True
+            self._conversation.suspend(Phase.ERROR)
+
+    def _load(self, request: _Request, download: bool, paused: tuple[Model, ...] = ()) -> None:
+        def refer(model: Model, foreseen: bool) -> NoReturn:
+            raise _DownloadNeeded(model)
+
+        customer = replace(
+            self.library.customer(request.cancel), agrees=refer, make_room=self._fleet.make_room
+        )
+        supplier = self._supplier(request.choice, customer, request.cancel)
+        if self.store.unreachable:
+            self._emit(Notice(self.store.unreachable, is_error=True))
+        if not (absent := supplier.missing(ROLES)):
+            self.library.cancel(CHOSEN)
+            self._show_loading()
+            try:
+                self._finish(request, supplier.provide(ROLES))
+                return
+            except _DownloadNeeded as needed:  # one that is here proved too slow
+                absent = [needed.model]
+        for fault in filter(None, map(self.store.fault, absent)):
+            self._notify(f"{fault} It must be downloaded again.")
+        wanted = (download and not set(absent) <= set(paused)) or self._were_copied_in(absent)
+        if self._take_up_arrivals(request) or wanted:
+            self._show_loading()
+            self._is_stuck = not self.models
+            task = Task(CHOSEN, "install", tuple(absent), "waiting" if wanted else "paused")
+            request.cancel.check()
+            self.library.queue.add(task, partial(self._download, request))
+        elif paused and download:
+            self._load(request, download=True)
+        else:
+            self._is_stuck = True
+            self.library.cancel(CHOSEN)
+            self._emit(SetupNeeded(supplier.offers() if request.choice == Choice() else [], absent))
+
+    def _were_copied_in(self, models: list[Model]) -> bool:
+        """Files that the user put there need no question. That holds once, so that Cancel can end it."""
+        if self._has_tried_copies or not all(is_copied_in(model, self.store.root) for model in models):
+            return False
+        self._has_tried_copies = True
+        return True
+
+    def _download(self, request: _Request, cancel: CancelToken) -> None:
+        """On the library's thread."""
+
+        def finish(request: _Request) -> None:
+            self._await_quiet(request.cancel)
+            self._finish(request, models)
+
+        move_up = partial(self._attempt, self._take_up_arrivals, request)
+        customer = replace(self.library.customer(cancel), before_install=move_up)
+        supplier = self._supplier(request.choice, customer, cancel)
         try:
-            cancel.check()
-            supplier = self._supplier(choice, download, cancel)
-            if not download and (absent := supplier.missing(ROLES)):
-                self._emit(SetupNeeded(supplier.offers() if choice == Choice() else [], absent))
-                return
-            if not self.ready:
-                self._conversation.suspend(Phase.LOADING)
-            # The models that are loaded go on answering while others download.
-            self._switch_to(list(supplier.provide(ROLES).values()), cancel)
-            self._working_choice = choice, saved
+            with request.cancel.calling(cancel.cancel):
+                if not self.models:
+                    supplier.get_started()
+                models = supplier.provide(ROLES)
+        except Cancelled:
+            move_up()  # the models may have been unloaded to make room
+            raise
         except Exception as error:
-            if cancel.cancelled:  # a later choice has taken over, and is not this one's to take back
-                return
-            self._emit(Notice(explain(error), is_error=True))
-            if was_ready:
-                self._take_back_choice()
-            if not self.ready:
-                if was_ready:  # the models that worked were unloaded to make room
-                    self.start(download=False)
-                else:
-                    self._conversation.suspend(Phase.ERROR)
-                return
-        self._announce_models()
+            move_up()
+            self._attempt(partial(_fail, error), request)
+        else:
+            self._attempt(finish, request)
+
+    def _take_up_arrivals(self, request: _Request) -> bool:
+        """Uses the best models that are here. False if a role would be left empty."""
+        in_use = {
+            role: each for role, each in self.models.items() if self.ready or self.store.is_installed(each)
+        }
+        planned = recall_plan(request.choice, self.store, self.backends).models
+        models = at_hand(request.choice, planned, self.store, in_use)
+        if len(models) < len(ROLES):
+            if self.models and not (self.ready or self.unloaded):
+                raise VoicedeskError("The models that were in use are gone. Install them on the Models page.")
+            return False
+        if not self.unloaded and (models != self.models or not self.ready):
+            self._await_quiet(request.cancel)
+            self._show_loading()
+            is_first = not self.models
+            self._switch_to(list(models.values()), request.cancel)
+            self._working = request if is_first else self._working
+            self._announce_models()
+        return True
+
+    def _finish(self, request: _Request, models: Mapping[Role, Model]) -> None:
+        if not self.unloaded:
+            self._switch_to(list(models.values()), request.cancel)
+            self._announce_models()
+        self._working = request
+
+    def _show_loading(self) -> None:
+        if not self.models or self._conversation.phase == Phase.ERROR:
+            self._conversation.suspend(Phase.LOADING)
+
+    def _await_quiet(self, cancel: CancelToken) -> None:
+        while self.ready and self._conversation.phase in (Phase.LISTENING, Phase.THINKING, Phase.SPEAKING):
+            cancel.sleep(_TURN_POLL_S)
 
     def _in_background(self, call: Callable[[], object]) -> None:
-        """Behind any download, which it leaves alone."""
-
         def reporting() -> None:
             try:
                 call()
@@ -303,19 +446,18 @@ class Loader:
         self._emit(ModelsLoaded(models, placements, self.manner.voice, self.manner.hears_directly))
 
     def _switch_to(self, models: list[Model], cancel: CancelToken) -> None:
+        from voicedesk.models.rehearsal import crash_guard
+
         placements = self._fleet.place(models, self.backends, cancel)
         settings = replace(self._settings.current, **self._overrides)
         manner = manner_for(settings, dict(zip(ROLES, models, strict=True)), self._notify)
         if self.ready and self._fleet.holds(placements) and manner == self.manner:
             return
-        self._stand_down()
-        self._fleet.switch(placements, self.backends)
-        recognizer, chat, voice = (self._fleet.loaded[role].engine for role in ROLES)
-        stages = Stages(chat, Narrator(voice, self._worker), manner.hears_directly, recognizer=recognizer)
-        cancel.check()
+        loaded = {each.model for each in self._fleet.loaded.values()}
+        new = [model for model, place in placements.items() if place.backend == CPU and model not in loaded]
         try:
-            warm_stages(stages, Memory(settings.system_prompt))
-            self.manner = rehearsed(manner, stages.narrator, self._notify)
+            with crash_guard(new, self.store, cancel):
+                stages = self._start_up(placements, manner, settings.system_prompt, cancel)
         except BackendError as error:
             self._give_up_on(error)
             self._switch_to(models, cancel)
@@ -324,21 +466,40 @@ class Loader:
         gc.unfreeze()
         gc.collect()
         gc.freeze()
-        self.ready = True
+        self.models = {role: each.model for role, each in self._fleet.loaded.items()}
+        self.ready, self._is_stuck = True, False
         self._on_ready()
         self._conversation.use(stages)
 
-    def _stand_down(self) -> None:
+    def _start_up(
+        self, placements: Mapping[Model, Placement], manner: Manner, system_prompt: str, cancel: CancelToken
+    ) -> Stages:
+        if self.ready:
+            self._stand_down()
+        self._fleet.switch(placements, self.backends)
+        recognizer, chat, voice = (self._fleet.loaded[role].engine for role in ROLES)
+        stages = Stages(chat, Narrator(voice, self._worker), manner.hears_directly, recognizer=recognizer)
+        cancel.check()
+        warm_stages(stages, Memory(system_prompt))
+        self.manner = rehearsed(manner, stages.narrator, self._notify)
+        stages.narrator = multilingual(stages.narrator, self._fleet.loaded["tts"].model, self._emit)
+        warm_languages(stages.narrator, lambda error: self._notify(explain(error)))
+        self._outfit(stages)
+        return stages
+
+    def _stand_down(self, *, dozing: bool = False) -> None:
         self.ready = False
         self._on_standing_down()
-        self._conversation.suspend(Phase.LOADING).wait(_LETTING_GO_S)
+        letting_go = self._conversation.doze() if dozing else self._conversation.suspend(Phase.LOADING)
+        letting_go.wait(_LETTING_GO_S)
 
     def _give_up_on(self, error: BackendError) -> None:
         self._fleet.broken[error.backend.id] = str(error)
         self._notify(f"Moving to the CPU. {error}")
 
-    def _report(self, progress: Progress) -> None:
-        self._emit(Installing(progress))
-
     def _notify(self, text: str) -> None:
         self._emit(Notice(text))
+
+
+def _fail(error: Exception, request: _Request) -> NoReturn:
+    raise error

@@ -16,7 +16,7 @@ from tests.support.hub import Fault, pin
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.install import bytes_to_download, install
-from voicedesk.models.store import MANIFEST_NAME
+from voicedesk.models.location import MANIFEST_NAME
 
 INSTALLER = """
 import pickle, sys

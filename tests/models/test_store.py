@@ -3,7 +3,9 @@ from dataclasses import replace
 import pytest
 
 from tests.support.toy_engine import TOY
-from voicedesk.models.store import MANIFEST_NAME, ModelStore, seal
+from voicedesk.models.location import MANIFEST_NAME
+from voicedesk.models.manifest import seal
+from voicedesk.models.store import ModelStore
 
 
 @pytest.fixture

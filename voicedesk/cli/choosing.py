@@ -17,8 +17,14 @@ from voicedesk.models.progress import Progress, format_size
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import Settings, SettingsStore
 
-_PHASES = {"download": "downloading", "verify": "verifying", "build": "converting", "check": "testing"}
-_NO_CONSENT = "Nothing was downloaded. Add --yes to agree, or run `voicedesk models install`."
+_PHASES = {
+    "download": "downloading",
+    "verify": "verifying",
+    "build": "converting",
+    "check": "testing",
+    "copy": "copying",
+}
+_NO_CONSENT = "Nothing was downloaded. Add --yes to agree, or run `voicedesk models install MODEL`."
 _NOT_INSTALLED = "It is not installed. Add --yes to download it."
 
 
@@ -41,7 +47,7 @@ def obtain(options: Namespace, settings: Settings, roles: Sequence[Role]) -> dic
 
 
 def supply(
-    choice: Choice, roles: Sequence[Role], options: Namespace, settings: Settings
+    choice: Choice, roles: Sequence[Role], options: Namespace, settings: Settings, *, timed: bool = False
 ) -> dict[Role, Model]:
     # Loads the runtime, which listing models and voices can do without.
     from voicedesk.models.supply import Customer, Supplier
@@ -61,12 +67,18 @@ def supply(
             choice, chosen_backends(options.backend, settings), store, customer, CancelToken()
         )
         supplier.tell_plan(roles)
+        if store.unreachable and supplier.missing(roles):
+            raise VoicedeskError(store.unreachable)
         if not consent.to_download(supplier.missing(roles)) and not supplier.make_do(roles, _NOT_INSTALLED):
             raise VoicedeskError(_NO_CONSENT)
-        return supplier.provide(roles)
+        return supplier.provide(roles, timed=timed)
 
 
 def announce(model: Model, store: ModelStore, purpose: str = "") -> None:
+    if fault := store.fault(model):
+        warn(fault)
+    if model.imported:
+        return
     size = bytes_to_download(model, store)
     amount = format_size(size) if size else "already downloaded"
     warn(f"{model.name} is needed{purpose}: {amount}, {model.licence}.")
@@ -76,11 +88,15 @@ def announce(model: Model, store: ModelStore, purpose: str = "") -> None:
 
 
 class _Consent:
-    """--yes agrees to everything. So does `models install`, but at a terminal terms are still asked about."""
+    """--yes agrees to everything. So does `models install`, but at a terminal terms are still asked about.
+
+    A model that was installed once is downloaded again unasked only if it is named.
+    """
 
     def __init__(self, options: Namespace, store: ModelStore, roles: Sequence[Role]) -> None:
         self._store, self._roles, self._yes = store, roles, options.yes
-        self._ordered = options.command == "models"
+        self._ordered = options.command == "models" and options.action == "install"
+        self._named = self._ordered and bool(options.ids)
         self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
 
     def to_download(self, models: Sequence[Model]) -> bool:
@@ -88,7 +104,8 @@ class _Consent:
             is_listener = model.role == "asr" and "asr" not in self._roles
             announce(model, self._store, " to check the voice" if is_listener else "")
         matters = any(model.restrictive or bytes_to_download(model, self._store) for model in models)
-        if self._yes or self._ordered or not matters:
+        is_again = any(map(self._store.fault, models))
+        if self._yes or self._named or (self._ordered and not is_again) or not matters:
             return True
         return self._at_terminal and _answer("Download now? [Y/n]") in ("", "y", "yes")
 
@@ -119,7 +136,7 @@ class ProgressBars:
         self.close()
 
     def show(self, progress: Progress) -> None:
-        title = f"{progress.model}: {_PHASES[progress.phase]}"
+        title = ": ".join(filter(None, [progress.model, _PHASES[progress.phase]]))
         if self._bar is None or title != self._title:
             self.close()
             self._title, self._bar = title, _new_bar(title, progress)
@@ -136,7 +153,7 @@ class ProgressBars:
 
 
 def _new_bar(title: str, progress: Progress) -> "tqdm[NoReturn]":
-    layout = None if progress.phase in ("download", "verify") else "{l_bar}{bar}| [{elapsed}<{remaining}]"
+    layout = None if progress.counts_bytes else "{l_bar}{bar}| [{elapsed}<{remaining}]"
     return tqdm(
         desc=title,
         total=progress.total,

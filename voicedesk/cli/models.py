@@ -1,77 +1,147 @@
-"""`models`: list, install and remove."""
+"""`models`: list, install, verify, remove, import and move them, and keep the hub's token."""
 
+import getpass
+import sys
 from argparse import Namespace
+from pathlib import Path
 
 from voicedesk.cancel import CancelToken
 from voicedesk.cli.choosing import ProgressBars, announce, given_choice, read_settings, supply
-from voicedesk.cli.console import show_json, show_table, warn
-from voicedesk.models.catalogue import MODELS, ROLES, Model, find_model
+from voicedesk.cli.console import read_text, show_json, warn
+from voicedesk.cli.model_list import describe, show_in_full, show_summary
+from voicedesk.errors import VoicedeskError
+from voicedesk.models.catalogue import MODELS, ROLES, Model, find_model, list_imported
+from voicedesk.models.copying import move
 from voicedesk.models.install import install
-from voicedesk.models.profiles import Choice, chosen, preferences
+from voicedesk.models.overview import overview
+from voicedesk.models.profiles import Choice, chosen, chosen_backends, preferences, with_model
 from voicedesk.models.progress import format_size
 from voicedesk.models.store import ModelStore
+from voicedesk.models.token import forget_token, save_token
 
 
 def run(options: Namespace) -> int:
-    store = ModelStore()
-    if options.action == "list":
-        models = list(MODELS.values())
-    else:
-        models = [find_model(id) for id in options.ids]
-        models = _install(models, store, options) if options.action == "install" else _remove(models, store)
+    if options.action == "token":
+        return _keep_token(options)
+    command = _Command(options)
+    if options.action == "move":
+        return command.move()
+    if command.store.unreachable:
+        warn(command.store.unreachable)
+    actions = {
+        "list": command.list_them,
+        "install": command.install,
+        "verify": command.verify,
+        "remove": command.remove,
+        "import": command.import_folder,
+    }
+    models = actions[options.action]()
     if options.json:
-        show_json([_describe(model, store) for model in models])
-    elif options.action == "list":
-        _show_table(models, store)
-    return 0
+        show_json([describe(each) for each in overview(command.store, command.backends, models)])
+    return 1 if command.found_damage else 0
 
 
-def _install(models: list[Model], store: ModelStore, options: Namespace) -> list[Model]:
-    settings = read_settings()
-    if not models:
-        choice = chosen(given_choice(options), settings)
+class _Command:
+    """Each action returns the models that it dealt with."""
+
+    def __init__(self, options: Namespace) -> None:
+        self._options, self._settings, self.store = options, read_settings(), ModelStore()
+        self.backends = chosen_backends(options.backend, self._settings)
+        list_imported(self.store.root)
+        self._named = [find_model(id) for id in getattr(options, "ids", ())]
+        self.found_damage = False
+
+    def list_them(self) -> list[Model]:
+        if self._named:
+            from voicedesk.models.hardware import Hardware  # loads the runtime, which the table does without
+
+            Hardware(self.store, warn, CancelToken()).study(self.backends, with_speed=True)
+        models = self._named or list(MODELS.values())
+        if not self._options.json:
+            (show_in_full if self._named else show_summary)(overview(self.store, self.backends, models))
+        return models
+
+    def install(self) -> list[Model]:
+        for model in self._named:
+            self._verify(model)
+            self._install(model)
+        return self._named or self._install_profile()
+
+    def verify(self) -> list[Model]:
+        if absent := [model.name for model in self._named if not self.store.holds(model)]:
+            raise VoicedeskError(f"{absent[0]} is not installed. See `voicedesk models list`.")
+        models = self._named or list(filter(self.store.holds, MODELS.values()))
+        for model in models:
+            if fault := self._verify(model):
+                self.found_damage = True
+                warn(f"{fault} `voicedesk models install {model.id}` installs it again.")
+            else:
+                warn(f"{model.name} is sound.")
+        if not models:
+            warn(f"No model is installed in {self.store.root}.")
+        return models
+
+    def remove(self) -> list[Model]:
+        for model in self._named:
+            size = self.store.size_on_disk(model)
+            self.store.remove(model)
+            warn(
+                f"Removed {model.name}, {format_size(size)}." if size else f"{model.name} was not installed."
+            )
+        return self._named
+
+    def import_folder(self) -> list[Model]:
+        from voicedesk.models.importing import brought_in
+
+        folder, name = Path(self._options.folder), self._options.name
+        with ProgressBars() as bars, brought_in(folder, name, self.store, bars.show, CancelToken()) as models:
+            bars.close()
+            for model in models:
+                self._install(model)
+                if model.imported:
+                    warn(f"Use it with --{model.role} {model.id}, or choose it on the Models page.")
+        return models
+
+    def move(self) -> int:
+        with ProgressBars() as bars:
+            left = move(self.store, Path(self._options.folder), bars.show, CancelToken())
+        warn(f"The models are now in {self.store.root}.")
+        for path in left:
+            warn(f"{path} is no longer needed, but could not be deleted. Close voicedesk, and delete it.")
+        if self._options.json:
+            show_json({"folder": str(self.store.root)})
+        return 0
+
+    def _verify(self, model: Model) -> str:
+        with ProgressBars() as bars:
+            return self.store.verify(model, bars.show, CancelToken())
+
+    def _install(self, model: Model) -> None:
+        if model.role in ROLES:  # it is checked where it would run, which depends on the profile's others
+            choice = with_model(chosen(Choice(self._options.profile), self._settings), model)
+            supply(choice, [model.role], self._options, self._settings, timed=True)
+        elif not self.store.is_installed(model):
+            announce(model, self.store)
+            with ProgressBars() as bars:
+                install(model, self.store, bars.show, bars.tell, CancelToken())
+        warn(f"{model.name} is installed.")
+
+    def _install_profile(self) -> list[Model]:
+        options = self._options
+        choice = chosen(given_choice(options), self._settings)
         roles = [role for role in ROLES if getattr(options, role) and not options.profile] or ROLES
         # `./run` comes this way at every start, so what was declined or refused waits to be named.
         for model in (each for role in roles for each in preferences(choice)[role][:-1]):
-            if reason := store.passed_over(model):
+            if reason := self.store.passed_over(model):
                 warn(f"{model.name} was passed over. {reason}")
-        return list(dict.fromkeys(supply(choice, roles, options, settings).values()))
-    for model in models:
-        if model.role in ROLES:  # it is checked where it would run, which depends on the profile's others
-            choice = chosen(Choice(options.profile, **{model.role: model.id}), settings)
-            supply(choice, [model.role], options, settings)
-        elif not store.is_installed(model):
-            announce(model, store)
-            with ProgressBars() as bars:
-                install(model, store, bars.show, bars.tell, CancelToken())
-        warn(f"{model.name} is installed.")
-    return models
+        return list(dict.fromkeys(supply(choice, roles, options, self._settings).values()))
 
 
-def _remove(models: list[Model], store: ModelStore) -> list[Model]:
-    for model in models:
-        size = store.size_on_disk(model)
-        store.remove(model)
-        warn(f"Removed {model.name}, {format_size(size)}." if size else f"{model.name} was not installed.")
-    return models
-
-
-def _describe(model: Model, store: ModelStore) -> dict[str, object]:
-    return {
-        "id": model.id,
-        "role": model.role,
-        "installed": store.is_installed(model),
-        "licence": model.licence,
-        "bytes": model.download_bytes,
-        "tested": model.tested,
-    }
-
-
-def _show_table(models: list[Model], store: ModelStore) -> None:
-    rows = [("MODEL", "ROLE", "INSTALLED", "DOWNLOAD", "TESTED", "LICENCE")]
-    for model in models:
-        installed = "yes" if store.is_installed(model) else "no"
-        rows.append(
-            (model.id, model.role, installed, format_size(model.download_bytes), model.tested, model.licence)
-        )
-    show_table(rows)
+def _keep_token(options: Namespace) -> int:
+    """It is never an argument, which other users and the shell's history would see."""
+    if options.forget:
+        warn("The token is deleted." if forget_token() else "No token was saved.")
+    else:
+        save_token(getpass.getpass("Hugging Face token: ") if sys.stdin.isatty() else read_text("-"))
+        warn("The token is saved in the system's keyring.")
+    return 0

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
 from voicedesk.assistant import Assistant
+from voicedesk.conversation.events import Phase
 from voicedesk.gui.download_question import DownloadQuestion
 from voicedesk.models.catalogue import ROLES
 from voicedesk.models.profiles import missing
@@ -19,7 +21,10 @@ def choose_models(
     declined: Callable[[], None] = lambda: None,
 ) -> None:
     """Raises `VoicedeskError` if the models cannot go together, or one does not exist."""
-    if needed := missing(replace(assistant.choice, **changes), ROLES, assistant.store, assistant.backends):
+    absent = partial(missing, roles=ROLES, store=assistant.store, backends=assistant.backends)
+    # While others stand in for them, the models chosen before are in the queue, and are not asked about.
+    queued = [] if assistant.phase in (Phase.LOADING, Phase.ERROR) else absent(assistant.choice)
+    if needed := [model for model in absent(replace(assistant.choice, **changes)) if model not in queued]:
         question = DownloadQuestion(parent, needed)
         question.accepted.connect(lambda: agreed(changes))
         question.rejected.connect(declined)

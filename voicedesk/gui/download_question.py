@@ -1,4 +1,4 @@
-"""Asking before a download."""
+"""Asking before a download, or a removal."""
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QDesktopServices
@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QDialog, QLayout, QScrollArea, QWidget
 from voicedesk.gui.model_facts import facts, list_models, list_terms, total_size
 from voicedesk.gui.widgets import STRETCH, button, column, frame, label, row
 from voicedesk.models.catalogue import Model
+from voicedesk.models.progress import format_size
 
 _QUESTION_WIDTH = 520
 _MARGIN = 22
@@ -31,14 +32,26 @@ class _Question(QDialog):
 
 
 class DownloadQuestion(_Question):
-    def __init__(self, parent: QWidget, models: list[Model]) -> None:
+    def __init__(self, parent: QWidget, models: list[Model], remark: str = "") -> None:
         super().__init__(parent)
         self.setWindowTitle(self.tr("Download models"))
         download = button(self.tr("Download"), self.accept, "primary")
         download.setDefault(True)
         heading = self.tr("Download {}?").format(total_size(models))
         buttons = row(STRETCH, button(self.tr("Cancel"), self.reject), download)
-        self._lay_out(parent, heading, list_models(models), buttons)
+        body = column(list_models(models), *([label(remark, "note")] if remark else []))
+        self._lay_out(parent, heading, body, buttons)
+
+
+class RemovalQuestion(_Question):
+    def __init__(self, parent: QWidget, model: Model, size_bytes: int) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(self.tr("Remove a model"))
+        keep, remove = button(self.tr("Keep"), self.reject), button(self.tr("Remove"), self.accept, "primary")
+        keep.setDefault(True)
+        cost = self.tr("This frees {}. To use it again, you would have to download or import it again.")
+        body = column(label(cost.format(format_size(size_bytes))))
+        self._lay_out(parent, self.tr("Remove {}?").format(model.name), body, row(STRETCH, keep, remove))
 
 
 class TermsQuestion(_Question):

@@ -2,20 +2,34 @@
 
 from collections.abc import Iterable
 
-from PySide6.QtCore import QCoreApplication
+from PySide6.QtCore import QCoreApplication, QLocale
 from PySide6.QtWidgets import QLayout
 
 from voicedesk.gui.widgets import column, label
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import format_size
 
+_MOST_LANGUAGES_NAMED = 3
+
 
 def facts(model: Model) -> str:
+    size = [format_size(model.download_bytes)] if model.download_bytes else []
+    return " · ".join([*size, model.licence, tested(model)])
+
+
+def tested(model: Model) -> str:
+    if model.imported:
+        return QCoreApplication.translate("ModelFacts", "imported, and checked here")
     if model.tested == "real-weights":
-        tested = QCoreApplication.translate("ModelFacts", "tested on real weights")
-    else:
-        tested = QCoreApplication.translate("ModelFacts", "not yet run on real weights")
-    return f"{format_size(model.download_bytes)} · {model.licence} · {tested}"
+        return QCoreApplication.translate("ModelFacts", "tested on real weights")
+    return QCoreApplication.translate("ModelFacts", "not yet run on real weights")
+
+
+def name_languages(model: Model, *, in_full: bool = False) -> str:
+    if len(model.languages) > _MOST_LANGUAGES_NAMED and not in_full:
+        return QCoreApplication.translate("ModelFacts", "{} languages").format(len(model.languages))
+    names = {QLocale.languageToString(QLocale.codeToLanguage(code)) for code in model.languages}
+    return ", ".join(sorted(names - {QLocale.languageToString(QLocale.Language.AnyLanguage)}))
 
 
 def list_models(models: Iterable[Model]) -> QLayout:

@@ -100,6 +100,10 @@ class _OfferCard(QFrame):
         self.radio.setAccessibleName(", ".join(spoken))
         speed = self.tr("On this computer, expect a wait of about {:.1f} s.").format(offer.wait_s)
         description = f"{offer.profile.description} {speed}"
+        if offer.starters:
+            early = self.tr("You can talk after the first {size}, with {names}, while the rest arrives.")
+            names = self.tr(" and ").join(model.name for model in offer.starters)
+            description += " " + early.format(size=format_size(offer.first_bytes), names=names)
         details = [description, *(f"{model.name}, {facts(model)}." for model in offer.models)]
         self.radio.setAccessibleDescription(" ".join(details))
         models = column(spacing=3)

@@ -11,10 +11,12 @@ from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.child import ChildFailure, Report, call_in_child
+from voicedesk.models.manifest import seal
 from voicedesk.models.progress import Meter, Progress, format_size
 from voicedesk.models.status import Finding
-from voicedesk.models.store import ModelStore, seal
+from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import Backend
+from voicedesk.runtime.journal import JOURNAL_FILE
 
 CHECK_MODULE = "voicedesk.models.check"
 BUILD_STEPS = 1000
@@ -67,10 +69,13 @@ def _in_child(
 def _build(model: Model, store: ModelStore, target: Path, report: Report) -> list[str]:
     meter = Meter(report, model.id, "build", BUILD_STEPS)
     meter.reach(0)
-    remarks = importlib.import_module(model.engine).build(
-        store.downloads(model), target, model.options, lambda done: meter.reach(int(done * BUILD_STEPS))
-    )
-    seal(model, target)
+    with store.locked(model, lambda: None, "builder"):
+        if model.shards:
+            (target / JOURNAL_FILE).touch()  # which lets the engine delete each one that it has read
+        remarks = importlib.import_module(model.engine).build(
+            store.downloads(model), target, model.options, lambda done: meter.reach(int(done * BUILD_STEPS))
+        )
+        seal(model, target)
     meter.reach(BUILD_STEPS)
     return list(remarks or ())
 

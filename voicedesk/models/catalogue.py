@@ -1,24 +1,33 @@
 """The models and profiles that the files in `resources/catalogue/` declare."""
 
+import json
 import tomllib
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
+from voicedesk import paths
+from voicedesk.addresses import AddressError, is_address, parse_address
 from voicedesk.errors import VoicedeskError
+from voicedesk.models import location
 from voicedesk.paths import RESOURCES
 
-Role = Literal["asr", "llm", "tts", "vad"]
+Role = Literal["asr", "llm", "tts", "vad", "turn"]
 ROLES: tuple[Role, ...] = ("asr", "llm", "tts")
-"""The roles that a profile fills. A voice detector comes as another model's helper."""
+"""The roles that a profile fills. The detectors come with whatever needs them."""
 ROLE_NAMES: Mapping[Role, str] = {
     "asr": "speech recogniser",
     "llm": "chat model",
     "tts": "voice",
     "vad": "voice detector",
+    "turn": "end-of-turn detector",
 }
 SPOKEN_TOKENS_PER_S = 4
+REMOTE_ENGINE = "voicedesk.engines.remote"
+_IMPORTED_MEMORY_FACTOR = 1.4  # of its weights, as the listed models need
+_IMPORTED_MEMORY_BYTES = 150_000_000
 
 
 class UnknownNameError(VoicedeskError):
@@ -53,6 +62,30 @@ class ModelFile:
         if self.size_is_estimate:
             return self.size_bytes / 2 <= size_bytes <= self.size_bytes * 2
         return size_bytes == self.size_bytes
+
+
+@dataclass(frozen=True)
+class Family:
+    """Checkpoints that an engine can build, whether or not they are listed."""
+
+    id: str
+    name: str
+    like: str
+    types: tuple[str, ...]
+    files: tuple[str, ...]
+    extras: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What is kept of a checkpoint that the user brought. Its engine is its family's, never a file's word."""
+
+    family: str
+    name: str
+    folder: str
+    licence: str
+    languages: tuple[str, ...]
+    installed_bytes: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,6 +131,18 @@ class Model:
     It forecasts speed before a download. Without it, the cost is reckoned from `installed_bytes`."""
     helpers: tuple["Model", ...] = ()
     """Installed along with it where possible. It also runs without them."""
+    imported: Imported | None = None
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether another program runs it. There is then nothing to install, check, measure or place."""
+        return self.engine == REMOTE_ENGINE
+
+    @property
+    def shards(self) -> list[ModelFile]:
+        """The parts of a checkpoint that is published in several."""
+        parts = [file for file in self.files if file.name.endswith(".safetensors")]
+        return parts if len(parts) > 1 else []
 
     @property
     def download_bytes(self) -> int:
@@ -129,6 +174,8 @@ class Profile:
 
 
 def find_model(id: str, role: Role | None = None) -> Model:
+    if role and is_address(id):
+        return _remote_model(id, role)
     choices = {model.id: model for model in MODELS.values() if role in (None, *model.roles)}
     if id not in choices:
         raise _unknown(ROLE_NAMES[role] if role else "model", id, choices)
@@ -139,6 +186,73 @@ def find_profile(id: str) -> Profile:
     if id not in PROFILES:
         raise _unknown("profile", id, PROFILES)
     return PROFILES[id]
+
+
+def imported_model(id: str, imported: Imported) -> Model:
+    like = MODELS[FAMILIES[imported.family].like]
+    return Model(
+        id=id,
+        name=imported.name,
+        role=like.role,
+        engine=like.engine,
+        options=like.options,
+        helpers=like.helpers,
+        licence=imported.licence,
+        licence_url="",
+        credit=f"Imported from {imported.folder}",
+        languages=imported.languages,
+        tested="real-weights",  # it is listed only once it has passed its check here
+        repository="",
+        revision="imported",
+        files=(),
+        installed_bytes=imported.installed_bytes,
+        memory_bytes=int(_IMPORTED_MEMORY_FACTOR * imported.installed_bytes) + _IMPORTED_MEMORY_BYTES,
+        work_bytes_per_s=like.work_bytes_per_s * imported.installed_bytes // like.installed_bytes,
+        imported=imported,
+    )
+
+
+def read_imported(folder: Path, id: str) -> Model | None:
+    """The model in an installed folder, if that was imported and this release knows its family."""
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        entry = json.loads((folder / location.MANIFEST_NAME).read_bytes())["imported"]
+        texts = {key: str(entry[key]) for key in ("family", "name", "folder", "licence")}
+        languages, size = tuple(map(str, entry["languages"])), max(int(entry["installed_bytes"]), 1)
+        return imported_model(id, Imported(**texts, languages=languages, installed_bytes=size))
+    return None
+
+
+def list_imported(root: Path) -> None:
+    """Adds to `MODELS` what has been imported into the models folder, by this process or another."""
+    with suppress(OSError):
+        for folder in sorted(root.iterdir()):
+            if folder.name not in MODELS and (model := read_imported(folder, folder.name)):
+                MODELS[model.id] = model
+
+
+def _remote_model(text: str, role: Role) -> Model:
+    try:
+        address = parse_address(text)
+    except AddressError as error:
+        raise UnknownNameError(str(error)) from None
+    return Model(
+        id=text,
+        name=address.name,
+        role=role,
+        engine=REMOTE_ENGINE,
+        options={"address": text, "role": role},
+        helpers=tuple(MODELS[STAND_INS[role][0]].helpers) if role in ROLES else (),
+        licence="the server's own",
+        licence_url="",
+        credit=address.server,
+        languages=(),
+        tested="real-weights",
+        repository="",
+        revision="",
+        files=(),
+        installed_bytes=0,
+        memory_bytes=0,
+    )
 
 
 def _unknown(kind: str, id: str, choices: Iterable[str]) -> UnknownNameError:
@@ -166,3 +280,6 @@ def _entries(table: str) -> dict[str, dict[str, Any]]:
 _FILES = [tomllib.loads(path.read_text("utf-8")) for path in sorted(RESOURCES.glob("catalogue/*.toml"))]
 MODELS = _read_models(_entries("models"))
 PROFILES = {id: Profile(id=id, **_frozen(entry)) for id, entry in _entries("profiles").items()}
+FAMILIES = {id: Family(id=id, **_frozen(entry)) for id, entry in _entries("families").items()}
+STAND_INS: dict[str, tuple[str, ...]] = _frozen(_entries("stand_ins"))
+list_imported(location.follow(paths.models()))

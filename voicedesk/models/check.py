@@ -47,6 +47,7 @@ class Judge:
     """Whether what a model made means what it should."""
 
     store: ModelStore
+    model: Model
 
     def words(self, did: str, result: str, expected: str) -> None:
         wanted, got = (set(re.findall(r"\w+", text.lower())) for text in (expected, result))
@@ -54,11 +55,13 @@ class Judge:
             raise _Failure(f"{did} {result[:80]!r} where {expected!r} was due")
 
     def speech(self, samples: Samples, text: str) -> None:
-        """Without a recogniser, it need only be a fit sound."""
+        """Without a recogniser, or in another language than English, it need only be a fit sound."""
         if not (1.5 < len(samples) / SPEECH_RATE_HZ < 15 and 0.005 < samples.std() < 0.5):
             raise _Failure("what it made of one sentence does not sound like speech")
-        installed = [each for each in MODELS.values() if each.role == "asr" and self.store.is_installed(each)]
-        if installed:
+        installed = [
+            each for each in list(MODELS.values()) if each.role == "asr" and self.store.is_installed(each)
+        ]
+        if installed and "en" in self.model.languages:
             recognizer = load(max(installed, key=lambda each: each.installed_bytes), self.store)
             self.words("it was heard as", transcribe(recognizer, [samples]).text, text)
 
@@ -70,7 +73,7 @@ def check_model(
 
     def examine(role: Role) -> Finding:
         try:
-            return Finding(speed=_TASKS[role](engine, judge(store)))
+            return Finding(speed=_TASKS[role](engine, judge(store, model)))
         except BackendError:
             raise
         except VoicedeskError as error:
@@ -112,12 +115,13 @@ def _speak(voice: Voice, judge: Judge) -> float:
     with suppress(VoiceError):  # not timed, since a voice may first have to invent or study its speaker
         any(len(chunk.samples) for chunk in voice.open(Delivery(), CancelToken()).speak(QUESTION))
     speeds: list[float] = []
-    for text in (SENTENCE, _RETAKE):
+    own = judge.model.options.get("sentence")
+    for take, text in enumerate((own or SENTENCE, own or _RETAKE)):
         try:
             samples, speed = _record(voice, text)
             judge.speech(samples, text)
         except VoicedeskError:
-            if text == _RETAKE and not speeds:
+            if take and not speeds:
                 raise
         else:
             speeds.append(speed)
@@ -146,6 +150,13 @@ def _detect(make_judge: Any, judge: Judge) -> float:
     return 0.0
 
 
+def _judge_ending(is_finished: Any, judge: Judge) -> float:
+    clip = _question_clip()
+    if is_finished(clip, CancelToken()) <= is_finished(clip[: len(clip) // 2], CancelToken()):
+        raise _Failure("it cannot tell a whole question from half of one")
+    return 0.0
+
+
 def _question_clip() -> Samples:
     from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and voices do not need it
 
@@ -157,4 +168,5 @@ _TASKS: dict[Role, Callable[[Any, Judge], float]] = {
     "llm": _answer,
     "tts": _speak,
     "vad": _detect,
+    "turn": _judge_ending,
 }

@@ -4,11 +4,12 @@ import asyncio
 import os
 import re
 import ssl
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 from urllib.parse import quote
 
 import httpx2
@@ -16,13 +17,16 @@ import httpx2
 from voicedesk import __version__
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
+from voicedesk.models import lanes
 from voicedesk.models.catalogue import Model, ModelFile
+from voicedesk.models.token import saved_token
 
 STALL_TIMEOUT_S = 30.0
 RETRY_DELAYS_S = (0.5, 1.0, 2.0, 4.0, 8.0)
 """Between attempts that bring nothing new. Any new byte starts the count again."""
 LONGEST_RETRY_AFTER_S = 60
 _CANCEL_POLL_S = 0.05
+_GIVE_TOKEN = "Save one on the Models page, or with `voicedesk models token`."
 
 _T = TypeVar("_T")
 
@@ -37,6 +41,10 @@ class _Interruption(Exception):
     def __init__(self, reason: str, wait_s: float = 0) -> None:
         super().__init__(reason)
         self.wait_s = wait_s
+
+
+class _NotAllowed(DownloadError):
+    pass
 
 
 class Download:
@@ -54,6 +62,8 @@ class Download:
         self._file, self._size_bytes = file, file.size_bytes
         self._cancel = cancel
         self._furthest = 0
+        self._token = os.environ.get("HF_TOKEN", "").strip() if self._on_hub else ""
+        self._lanes_may_help = True
 
     def published_hash(self) -> str:
         """A SHA-256 for a large file, and git's id of the blob for a small one."""
@@ -65,7 +75,7 @@ class Download:
             self._size_bytes = self._persist(self._ask_size)
         part.touch()
         self._furthest = part.stat().st_size
-        if self._furthest < self._size_bytes:
+        while part.stat().st_size < self._size_bytes:
             self._persist(lambda: self._extend(part, on_size))
 
     def wrong_file(self) -> DownloadError:
@@ -81,6 +91,11 @@ class Download:
             before = self._furthest
             try:
                 return asyncio.run(_until_cancelled(attempt(), self._cancel))
+            except _NotAllowed:
+                # Only now, so that an open model never makes the keyring ask for its password.
+                if self._token or not (self._on_hub and (token := saved_token())):
+                    raise
+                self._token = token
             except _Interruption as interruption:
                 if self._furthest > before:
                     delays_s = iter(RETRY_DELAYS_S)
@@ -122,7 +137,8 @@ class Download:
         return int(size)
 
     async def _extend(self, part: Path, on_size: Callable[[int], None]) -> None:
-        size = part.stat().st_size
+        if (size := part.stat().st_size) >= self._size_bytes:  # the line broke after the last byte
+            return
         headers = {"Range": f"bytes={size}-"} if size else {}
         # Redirects are resolved afresh each time, because the addresses that they give expire.
         async with self._connect() as client, client.stream("GET", self._url, headers=headers) as response:
@@ -134,15 +150,38 @@ class Download:
                 os.truncate(part, 0)
                 raise _Interruption("it sent the wrong part of the file")
             with part.open("ab" if size else "wb") as file:
-                async for chunk in response.aiter_bytes():
-                    if size + len(chunk) > self._size_bytes:
-                        file.truncate(0)
-                        raise self.wrong_file()
-                    size += file.write(chunk)
-                    self._furthest = max(self._furthest, size)
-                    on_size(size)
+                if lone_bytes_per_s := await self._read(response, file, on_size):
+                    await response.aclose()
+                    try:
+                        many = lanes.Lanes(client, response.request, lone_bytes_per_s)
+                        await many.extend(file, self._size_bytes, on_size)
+                    finally:
+                        self._furthest = max(self._furthest, file.tell())
+                    self._lanes_may_help = False
+
+    async def _read(self, response: httpx2.Response, file: BinaryIO, on_size: Callable[[int], None]) -> float:
+        """Reads to the file's end, or stops where more connections are worth a try and returns the rate."""
+        size = first = file.tell()
+        began_s = time.monotonic()
+        has_ranges = bool(first) or response.headers.get("Accept-Ranges") == "bytes"
+        async for chunk in response.aiter_bytes():
+            if size + len(chunk) > self._size_bytes:
+                file.truncate(0)
+                raise self.wrong_file()
+            size += file.write(chunk)
+            self._furthest = max(self._furthest, size)
+            on_size(size)
+            if (
+                has_ranges
+                and self._lanes_may_help
+                and (spent_s := time.monotonic() - began_s) > lanes.WATCH_S
+            ):
+                rate = (size - first) / spent_s
+                if self._size_bytes - size > rate * lanes.LEAST_TIME_LEFT_S:
+                    return rate
         if size < self._size_bytes:
             raise _Interruption("the file ended early")
+        return 0.0
 
     def _expect_whole_file(self, response: httpx2.Response) -> None:
         """Keeps a network's login page from replacing the part that has arrived."""
@@ -153,7 +192,7 @@ class Download:
     @asynccontextmanager
     async def _connect(self) -> AsyncIterator[httpx2.AsyncClient]:
         try:
-            async with _client(with_token=self._on_hub) as client:
+            async with _client(self._token) as client:
                 yield client
         except httpx2.InvalidURL as error:
             raise DownloadError(f"HF_ENDPOINT is not a valid address: {error}. Correct it.") from error
@@ -176,16 +215,17 @@ class Download:
             wait_s = min(float(asked_s), LONGEST_RETRY_AFTER_S) if asked_s.isdecimal() else 0
             raise _Interruption(f"it answers with status {status}", wait_s)
         advice = {
-            401: "Set HF_TOKEN to a valid token, or unset a stale one.",
-            403: "The model may need its terms accepted and HF_TOKEN set, or this network may block it.",
+            401: f"It needs a valid token, and no stale one in HF_TOKEN. {_GIVE_TOKEN}",
+            403: f"This network may block it, or it may need its terms accepted and a token. {_GIVE_TOKEN}",
             404: "Check HF_ENDPOINT if it is set, or update voicedesk.",
         }.get(status, "Check HF_ENDPOINT and the proxy settings.")
-        raise DownloadError(f"{self._host} refuses {self._subject} with status {status}. {advice}")
+        kind = _NotAllowed if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) else DownloadError
+        raise kind(f"{self._host} refuses {self._subject} with status {status}. {advice}")
 
 
-def _client(*, with_token: bool) -> httpx2.AsyncClient:
+def _client(token: str) -> httpx2.AsyncClient:
     headers = {"User-Agent": f"voicedesk/{__version__}", "Accept-Encoding": "identity"}
-    if with_token and (token := os.environ.get("HF_TOKEN", "").strip()):
+    if token:
         if not (token.isascii() and token.isprintable()):
             raise DownloadError("HF_TOKEN holds characters that no token has. Copy it again.")
         headers["Authorization"] = f"Bearer {token}"  # httpx2 drops it on a redirect to another host

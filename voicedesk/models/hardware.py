@@ -63,6 +63,8 @@ class Hardware:
 
     def place(self, model: Model, wanted: str, folder: Path | None = None) -> Placement:
         """Raises `VoicedeskError` if `wanted` names a backend that cannot run the model."""
+        if model.is_remote:
+            return Placement(CPU, "runs in another program")
         if wanted != AUTO:
             backend = self.require(wanted)
             if backend != CPU and (problem := self._trial(model, backend, folder).problem):

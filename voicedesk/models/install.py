@@ -2,8 +2,8 @@
 
 import errno
 import functools
-import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from voicedesk.cancel import CancelToken
@@ -11,11 +11,14 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.models import builder
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import Progress, format_size
-from voicedesk.models.sources import bytes_to_fetch, gather
+from voicedesk.models.records import Records
+from voicedesk.models.sources import bytes_elsewhere, bytes_to_fetch, gather
 from voicedesk.models.store import ModelStore, StoreError
 from voicedesk.runtime.backends import CPU
 
-_MAKE_ROOM = "Free some space, or set VOICEDESK_MODELS to a folder on another disk."
+_SHARDS_IN_HAND = 2  # what has been written runs ahead of what has been deleted by less than this
+_HOW_TO_MOVE = "on the Models page, with `voicedesk models move FOLDER`, or in VOICEDESK_MODELS."
+_MAKE_ROOM = f"Free some space, or choose a folder on another disk {_HOW_TO_MOVE}"
 
 
 def install(
@@ -32,8 +35,11 @@ def install(
     """
     if store.is_installed(model):
         return
-    check = check or functools.partial(builder.check, model, store, backend=CPU, cancel=cancel)
     notify_once = functools.cache(on_notice)
+
+    def check_on_cpu(folder: Path) -> None:
+        builder.check(model, store, folder, CPU, cancel)
+        Records(store).note_run(model)
 
     def wait_for_other_installer() -> None:
         notify_once(f"Waiting for another copy of voicedesk, which is installing {model.name}.")
@@ -42,9 +48,9 @@ def install(
     try:
         with store.locked(model, wait_for_other_installer):
             if not store.is_installed(model):
-                _install_alone(model, store, on_progress, on_notice, cancel, check)
+                _install_alone(model, store, on_progress, on_notice, cancel, check or check_on_cpu)
     except OSError as error:
-        raise _disk_failure(error, model, store) from error
+        raise disk_failure(error, model, store) from error
 
 
 def bytes_to_download(model: Model, store: ModelStore) -> int:
@@ -52,7 +58,22 @@ def bytes_to_download(model: Model, store: ModelStore) -> int:
     if store.is_installed(model):
         return 0
     helpers = sum(bytes_to_download(helper, store) for helper in model.helpers)
-    return helpers + bytes_to_fetch(model, store.downloads(model))
+    return helpers + bytes_to_fetch(_unconverted(model, store), store.downloads(model), store.root)
+
+
+def room_needed(model: Model, store: ModelStore) -> int:
+    """At the install's peak. Shards that are downloaded give their room back as they are converted."""
+    left, output = _unconverted(model, store), max(model.installed_bytes - store.drafted_bytes(model), 0)
+    shards = replace(left, files=tuple(file for file in left.files if file in model.shards))
+    elsewhere = bytes_elsewhere(shards, store.downloads(model), store.root)
+    if model.shards and not elsewhere:
+        output = min(output, _SHARDS_IN_HAND * max(file.size_bytes for file in model.shards))
+    return bytes_to_download(model, store) + output
+
+
+def _unconverted(model: Model, store: ModelStore) -> Model:
+    spent = store.spent_sources(model) if model.shards else []
+    return replace(model, files=tuple(file for file in model.files if file.name not in spent))
 
 
 def _install_alone(
@@ -70,13 +91,15 @@ def _install_alone(
                 install(helper, store, on_progress, on_notice, cancel)
             except VoicedeskError as error:
                 on_notice(f"Going on without {helper.name}. {error}")
-        gather(model, store.downloads(model), on_progress, cancel)
+        gather(_unconverted(model, store), store.downloads(model), on_progress, cancel, store.root)
         try:
             for remark in builder.build(model, store, staging, on_progress, cancel):
                 on_notice(remark)
             on_progress(Progress(model.id, "check", 0, 0))
             check(staging)
         except VoicedeskError as error:
+            if model.imported:
+                raise
             raise VoicedeskError(
                 f"{error} Its download of {format_size(model.download_bytes)} is kept for another try; "
                 f"`voicedesk models remove {model.id}` deletes it."
@@ -87,9 +110,9 @@ def _install_alone(
 
 
 def require_room(model: Model, store: ModelStore) -> None:
-    needed = bytes_to_download(model, store) + model.installed_bytes
-    nearest = next(folder for folder in (store.root, *store.root.parents) if folder.exists())
-    free = shutil.disk_usage(nearest).free
+    if store.unreachable:
+        raise StoreError(store.unreachable)
+    needed, free = room_needed(model, store), store.free_bytes
     if free < needed:
         raise StoreError(
             f"Installing {model.name} needs {format_size(needed)}, "
@@ -97,7 +120,7 @@ def require_room(model: Model, store: ModelStore) -> None:
         )
 
 
-def _disk_failure(error: OSError, model: Model, store: ModelStore) -> StoreError:
+def disk_failure(error: OSError, model: Model, store: ModelStore) -> StoreError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return StoreError(f"The disk filled up while installing {model.name} in {store.root}. {_MAKE_ROOM}")
     return StoreError(

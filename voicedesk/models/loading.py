@@ -20,5 +20,9 @@ def load(model: Model, store: ModelStore, backend: Backend = CPU, folder: Path |
         raise
     except (VoicedeskError, OSError, ValueError, LookupError) as error:
         # A folder that was only just built would come out the same again.
-        advice = "" if folder else f" Run `voicedesk models remove {model.id}`, and then install it again."
+        advice = (
+            ""
+            if folder or model.is_remote
+            else f" `voicedesk models install {model.id}` checks and repairs it."
+        )
         raise VoicedeskError(f"Cannot load {model.name}: {str(error).rstrip('.')}.{advice}") from error

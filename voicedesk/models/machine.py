@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 import psutil
 
-from voicedesk.models.catalogue import SPOKEN_TOKENS_PER_S, Model, Role
+from voicedesk.models.catalogue import ROLES, SPOKEN_TOKENS_PER_S, Model, Role
 from voicedesk.models.records import Records
 from voicedesk.runtime.backends import AUTO, CPU
 
@@ -36,7 +36,7 @@ class Machine:
         return bool(self._accelerators) and not self.gpu
 
     def wanted(self, model: Model) -> str:
-        return self._wanted.get(model.role, AUTO)
+        return self._wanted.get(model.role, AUTO) if model.role in ROLES and not model.is_remote else CPU.id
 
     def accelerator_for(self, model: Model) -> str:
         """What it would run on, given room, or the CPU. A GPU of unknown size must first pass a trial."""
@@ -74,7 +74,8 @@ class Machine:
 
     def _forecast_speed(self, model: Model, role: Role, backend: str) -> float:
         bytes_per_s = max(self._bytes_per_s(CPU.id), self._bytes_per_s(backend))
-        return bytes_per_s / work_bytes_per_s(model) if bytes_per_s and role == model.role else math.inf
+        work = work_bytes_per_s(model)
+        return bytes_per_s / work if bytes_per_s and work and role == model.role else math.inf
 
     def _bytes_per_s(self, backend: str) -> float:
         probe = self.records.trial(None, backend)
@@ -91,4 +92,6 @@ def memory_bytes(models: Iterable[Model]) -> int:
 
 def fits_in_memory(model: Model) -> bool:
     """Alone, on the CPU."""
-    return RESERVED_MEMORY_BYTES + memory_bytes([model]) <= int(psutil.virtual_memory().total)
+    return model.is_remote or RESERVED_MEMORY_BYTES + memory_bytes([model]) <= int(
+        psutil.virtual_memory().total
+    )

@@ -10,6 +10,7 @@ from voicedesk.models.catalogue import (
     PROFILES,
     ROLE_NAMES,
     ROLES,
+    STAND_INS,
     Model,
     Profile,
     Role,
@@ -21,13 +22,14 @@ from voicedesk.models.install import bytes_to_download
 from voicedesk.models.machine import ALL_AUTO, Machine
 from voicedesk.models.planning import Plan, StepDown, plan
 from voicedesk.models.records import Records
-from voicedesk.models.seating import seat, stages_of
+from voicedesk.models.seating import Stages, seat, stages_of
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO, CPU
 from voicedesk.settings import Settings, SettingsStore
 
 DEFAULT_PROFILE = "light"
 LONGEST_RECOMMENDED_WAIT_S = 1.5
+_WORTH_A_STARTER = 2  # times its download
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class Offer:
     wait_s: float
     """A forecast for this machine."""
     steps: tuple[StepDown, ...] = ()
+    starters: tuple[Model, ...] = ()
+    """Smaller models that come first, to talk with meanwhile. They are part of `download_bytes`."""
+    first_bytes: int = 0
+    """What must arrive before the first turn."""
 
 
 def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
@@ -81,6 +87,12 @@ def chosen(options: Choice, settings: Settings) -> Choice:
     if _clash(choice) and not (options.llm and options.tts):
         return replace(choice, llm="") if options.tts else replace(choice, tts="")
     return choice
+
+
+def with_model(choice: Choice, model: Model) -> Choice:
+    """In its own role. A voice that it could not go with is left to the profile."""
+    changed = replace(choice, **{model.role: model.id})
+    return replace(changed, tts="") if _clash(changed) else changed
 
 
 def preferences(choice: Choice) -> dict[Role, list[Model]]:
@@ -147,6 +159,39 @@ def missing(
     ]
 
 
+def at_hand(
+    choice: Choice, planned: Stages, store: ModelStore, in_use: Stages | None = None
+) -> dict[Role, Model]:
+    """The best that can fill each role with no download. A role that nothing can fill is left out.
+
+    Only a model that is in use already may stand in for one that was asked for by name.
+    """
+    lists, found = preferences(choice), dict[Role, Model]()
+    for role in ROLES:
+        lesser = [*lists[role][lists[role].index(planned[role]) + 1 :], *_stand_ins(role)]
+        current = [in_use[role]] if in_use and role in in_use else []
+        usable = [
+            *filter(store.is_installed, [planned[role]]),
+            *current,
+            *filter(store.is_installed, [] if _is_named(choice, lists[role][0]) else lesser),
+        ]
+        if model := next((each for each in usable if role == each.role or each in found.values()), None):
+            found[role] = model
+    return found
+
+
+def first_downloads(choice: Choice, planned: Stages, store: ModelStore) -> dict[Role, Model]:
+    """The quickest way to a first turn: for each role that nothing fills, its model or a much smaller one."""
+
+    def quickest(role: Role) -> Model:
+        model, (starter, *_) = planned[role], _stand_ins(role) or [planned[role]]
+        is_slow = bytes_to_download(model, store) > _WORTH_A_STARTER * starter.download_bytes
+        return starter if is_slow and not _is_named(choice, model) else model
+
+    here = at_hand(choice, planned, store)
+    return {role: quickest(role) for role in ROLES if role not in here}
+
+
 def offers(store: ModelStore, machine: Machine) -> list[Offer]:
     """The profiles to choose from on first run, without those that come to the same models here.
 
@@ -164,17 +209,31 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
         and not planned.seating.excess_bytes
         and not any(model.restrictive for model in models)
     ]
-    return [
-        Offer(
+
+    def offer(profile: Profile, planned: Plan) -> Offer:
+        models = tuple(planned.models.values())
+        first = first_downloads(Choice(profile.id), planned.models, store).values()
+        starters = tuple(model for model in first if model not in models)
+        return Offer(
             profile,
             models,
-            sum(bytes_to_download(each, store) for each in models),
+            sum(bytes_to_download(each, store) for each in {*models, *starters}),
             models in good[-1:],
             planned.seating.wait_s,
             planned.steps,
+            starters,
+            sum(bytes_to_download(each, store) for each in first),
         )
-        for models, (profile, planned) in distinct.items()
-    ]
+
+    return [offer(*each) for each in distinct.values()]
+
+
+def _stand_ins(role: Role) -> list[Model]:
+    return [MODELS[id] for id in STAND_INS[role] if id in MODELS]
+
+
+def _is_named(choice: Choice, model: Model) -> bool:
+    return model.id in (choice.asr, choice.llm, choice.tts)
 
 
 def _clash(choice: Choice) -> str:

@@ -1,12 +1,15 @@
 """How far an install has come."""
 
 import time
+from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-InstallPhase = Literal["download", "verify", "build", "check"]
+InstallPhase = Literal["download", "verify", "build", "check", "copy"]
 REPORT_INTERVAL_S = 0.1
+_RATE_WINDOW_S = 15.0
+_LEAST_RATE_WINDOW_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,17 @@ class Progress:
     phase: InstallPhase
     done: int
     total: int
+    per_s: float = field(default=0.0, compare=False)
+    """Lately. 0 until it can be told."""
+
+    @property
+    def counts_bytes(self) -> bool:
+        return self.phase in ("download", "verify", "copy")
+
+    @property
+    def left_s(self) -> float | None:
+        """In this phase."""
+        return max(self.total - self.done, 0) / self.per_s if self.per_s else None
 
 
 class Meter:
@@ -29,12 +43,22 @@ class Meter:
         self._start = Progress(model, phase, 0, total)
         self._reported: int | None = None
         self._due_s = float("-inf")
+        self._recent: deque[tuple[float, int]] = deque()
 
     def reach(self, done: int) -> None:
         now_s = time.monotonic()
         if done != self._reported and (now_s >= self._due_s or done == self._start.total):
             self._reported, self._due_s = done, now_s + REPORT_INTERVAL_S
-            self._on_progress(replace(self._start, done=done))
+            self._on_progress(replace(self._start, done=done, per_s=self._rate(now_s, done)))
+
+    def _rate(self, now_s: float, done: int) -> float:
+        if self._recent and done < self._recent[-1][1]:  # a file was begun again
+            self._recent.clear()
+        self._recent.append((now_s, done))
+        while len(self._recent) > 2 and now_s - self._recent[1][0] > _RATE_WINDOW_S:
+            self._recent.popleft()
+        then_s, earlier = self._recent[0]
+        return (done - earlier) / (now_s - then_s) if now_s - then_s >= _LEAST_RATE_WINDOW_S else 0.0
 
 
 def format_size(size_bytes: int) -> str:

@@ -16,7 +16,7 @@ from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.gpu import Gpu
 
 FORMAT = 2
-_FILE_NAME = ".trials.json"
+RECORDS_FILE = ".trials.json"
 _PROBE = "probe"
 
 
@@ -24,7 +24,7 @@ class Records:
     """Kept until the hardware or the runtime changes. A key reads "MODEL [as ROLE] on BACKEND"."""
 
     def __init__(self, store: ModelStore) -> None:
-        self._path = store.root / _FILE_NAME
+        self._path, self._is_reachable = store.root / RECORDS_FILE, not store.unreachable
         processor = [platform.machine(), platform.processor(), psutil.cpu_count()]
         self._header = {"format": FORMAT, "processor": _digest(processor)}
         self._devices = ""
@@ -61,6 +61,14 @@ class Records:
         self._findings |= {f"{model.id} as {role} on {backend}": each for role, each in findings.items()}
         self._save()
 
+    def has_run(self, model: Model) -> bool:
+        """Whether it is known not to crash on this processor."""
+        finding = self.finding(model, model.role, CPU.id)
+        return not finding.problem if finding else f"{model.id} ran" in self._told
+
+    def note_run(self, model: Model) -> None:
+        self.is_news(f"{model.id} ran")
+
     def is_news(self, notice: str) -> bool:
         """True only once, so that what holds at every start is not announced at every start."""
         if notice in self._told:
@@ -96,6 +104,8 @@ class Records:
         self._save()
 
     def _save(self) -> None:
+        if not self._is_reachable:  # writing would make the folder, on the wrong disk
+            return
         body = {
             "devices": self._devices,
             "trials": self._trials,

@@ -6,12 +6,14 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import Model, ModelFile
+from voicedesk.models.catalogue import FAMILIES, Family, Imported, Model, ModelFile
+from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.progress import InstallPhase, Meter, Progress
 
 if TYPE_CHECKING:
@@ -20,18 +22,57 @@ if TYPE_CHECKING:
 _BLOCK_BYTES = 1 << 20
 
 
-def bytes_to_fetch(model: Model, folder: Path) -> int:
-    """What the network must still bring, if the files on this machine prove sound."""
+def bytes_to_fetch(model: Model, folder: Path, root: Path | None = None) -> int:
+    """What the network must still bring, if the files on this machine prove sound.
+
+    `root` is the models folder, into which the user may have copied them.
+    """
     if model.wheel:
         return 0
-    return sum(file.size_bytes - _progress(file, _best_copy(model, file, folder)) for file in model.files)
+    copies = {file: _best_copy(model, file, folder, root) for file in model.files}
+    return sum(file.size_bytes - _progress(file, copy) for file, copy in copies.items())
 
 
-def gather(model: Model, folder: Path, on_progress: Callable[[Progress], None], cancel: CancelToken) -> None:
+def bytes_elsewhere(model: Model, folder: Path, root: Path) -> int:
+    """Of files that will be read where they lie, and are not ours to delete."""
+    copies = {file: _best_copy(model, file, folder, root) for file in model.files}
+    return sum(file.size_bytes for file, copy in copies.items() if copy.parent != folder or copy.is_symlink())
+
+
+def is_copied_in(model: Model, root: Path) -> bool:
+    """Whether the user has put all its published files in the models folder."""
+    return bool(model.files) and all(whole_copy(file, _in_store(model, file, root)) for file in model.files)
+
+
+def places_in(folder: Path, file: ModelFile) -> list[Path]:
+    """Where a folder might hold the file: as its repository has it, or as a browser saves it."""
+    return [folder / file.name, *([] if file.save_as else [folder / file.path])]
+
+
+def whole_copy(file: ModelFile, places: list[Path]) -> Path | None:
+    return next((path for path in places if file.may_have_size(_size(path))), None)
+
+
+def family_files(family: Family, folder: Path) -> dict[str, list[Path]]:
+    """By pattern. macOS leaves a hidden companion beside each file on a foreign disk."""
+    patterns = (*family.files, *family.extras)
+    return {each: sorted(p for p in folder.glob(each) if not p.name.startswith(".")) for each in patterns}
+
+
+def gather(
+    model: Model,
+    folder: Path,
+    on_progress: Callable[[Progress], None],
+    cancel: CancelToken,
+    root: Path | None = None,
+) -> None:
     """Leaves each file in `folder` under its name. An interrupted call loses nothing."""
+    if model.imported:
+        _borrow(model, model.imported, folder)
+        return
     folder.mkdir(parents=True, exist_ok=True)
     gatherer = _Gatherer(model, folder, on_progress, cancel)
-    copies = {file: _best_copy(model, file, folder) for file in model.files}
+    copies = {file: _best_copy(model, file, folder, root) for file in model.files}
     # Bytes that were here already may have gone bad here, so those files get a second try, afresh.
     inherited = {file for file, path in copies.items() if _size(path)}
     wrong = gatherer.obtain(copies)
@@ -62,7 +103,7 @@ class _Gatherer:
         wrong = []
         for file, path in copies.items():
             if self._has_hash(file, path, hashes[file], partial(verified, file)):
-                _place(path, self._folder / file.name)
+                place(path, self._folder / file.name)
                 verified(file, file.size_bytes)
             else:
                 wrong.append(file)
@@ -108,16 +149,36 @@ class _Gatherer:
         return reach
 
 
-def _best_copy(model: Model, file: ModelFile, folder: Path) -> Path:
+def _borrow(model: Model, imported: Imported, folder: Path) -> None:
+    family = FAMILIES[imported.family]
+    found = family_files(family, Path(imported.folder))
+    if not all(found[pattern] for pattern in family.files):
+        raise VoicedeskError(
+            f"The files of {model.name} are no longer in {imported.folder}. Import it again."
+        )
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for path in chain(*found.values()):
+        place(path, folder / path.name)
+
+
+def _best_copy(model: Model, file: ModelFile, folder: Path, root: Path | None) -> Path:
     """A file of the right size if there is one, or else the partial download, which may not exist yet."""
+    by_hand = _in_store(model, file, root) if root else []
     elsewhere = _in_wheel(model, file) if model.wheel else _in_hub_cache(model, file)
-    whole = (path for path in (folder / file.name, *elsewhere) if file.may_have_size(_size(path)))
-    return next(whole, _part(file, folder))
+    return whole_copy(file, [folder / file.name, *by_hand, *elsewhere]) or _part(file, folder)
+
+
+def _in_store(model: Model, file: ModelFile, root: Path) -> list[Path]:
+    """Loose, or in a folder named as the model or as `git clone` names it. Never in an installed one."""
+    folders = (root / model.id, root / model.origin(file)[0].rpartition("/")[2], root)
+    return [path for each in folders if not _size(each / MANIFEST_NAME) for path in places_in(each, file)]
 
 
 def _in_hub_cache(model: Model, file: ModelFile) -> list[Path]:
     home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    cache = Path(os.path.expandvars(os.environ.get("HF_HUB_CACHE") or Path(home, "hub"))).expanduser()
+    named = os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE")
+    cache = Path(os.path.expandvars(named or Path(home, "hub"))).expanduser()
     repository, revision = model.origin(file)
     snapshots = cache / f"models--{repository.replace('/', '--')}" / "snapshots"
     # A later revision of the repository often holds the very same file.
@@ -133,7 +194,8 @@ def _in_wheel(model: Model, file: ModelFile) -> list[Path]:
     return [Path(str(distribution.locate_file(file.path))) for distribution in found]
 
 
-def _place(checked: Path, target: Path) -> None:
+def place(checked: Path, target: Path) -> None:
+    """A file from another folder stays there too."""
     if checked.parent == target.parent:
         checked.replace(target)
         return

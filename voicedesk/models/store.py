@@ -9,9 +9,7 @@
 A model's folder only ever comes and goes by a rename, so no crash leaves half of one.
 """
 
-import hashlib
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Callable, Iterator
@@ -19,11 +17,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from voicedesk import paths
+from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import Model
+from voicedesk.models import location
+from voicedesk.models.catalogue import MODELS, Model
+from voicedesk.models.location import MANIFEST_NAME
+from voicedesk.models.manifest import files_in, find_fault, note_damage, verify
+from voicedesk.models.progress import Progress
+from voicedesk.runtime.journal import DATA_FILE, JOURNAL_FILE, Journal
 
-MANIFEST_NAME = "installed.json"
-MANIFEST_FORMAT = 1
+WORK_AREAS = (".downloads", ".staging")
+PASSED_AREA = ".passed"
 _LOCK_POLL_S = 0.1
 
 
@@ -33,33 +37,69 @@ class StoreError(VoicedeskError):
 
 class ModelStore:
     def __init__(self, root: Path | None = None) -> None:
-        self.root = (root or paths.models()).absolute()
+        self.home = (root or paths.models()).absolute()
+        """Where the folder is looked for, whether or not it has been moved from there."""
+
+    @property
+    def root(self) -> Path:
+        return location.follow(self.home)
+
+    @property
+    def unreachable(self) -> str:
+        """What to tell the user if the folder was moved to a disk that is not there now."""
+        if self.root == self.home or self.root.is_dir():
+            return ""
+        return (
+            f"The models were moved to {self.root}, which is not there. Connect its disk, "
+            "or choose another folder on the Models page or with `voicedesk models move FOLDER`."
+        )
+
+    @property
+    def free_bytes(self) -> int:
+        return free_bytes(self.root)
 
     def folder(self, model: Model) -> Path:
-        return self.root / model.id
+        return self.root / _name(model)
 
     def downloads(self, model: Model) -> Path:
         return self._area(".downloads", model) / model.revision
 
     def is_installed(self, model: Model) -> bool:
         """Whether its files have their sizes. One built from an earlier catalogue entry still counts."""
-        folder = self.folder(model)
-        try:
-            manifest = json.loads((folder / MANIFEST_NAME).read_bytes())
-            return (
-                manifest["id"] == model.id
-                and manifest["format"] <= MANIFEST_FORMAT
-                and all(
-                    (folder / file["path"]).stat().st_size == file["size_bytes"] for file in manifest["files"]
-                )
-            )
-        except (OSError, ValueError, LookupError, TypeError):
-            return False
+        return model.is_remote or (self.holds(model) and not self.fault(model))
+
+    def holds(self, model: Model) -> bool:
+        """Whether it was ever installed here, sound or not."""
+        with suppress(OSError):
+            return (self.folder(model) / MANIFEST_NAME).exists()
+        return False
+
+    def fault(self, model: Model) -> str:
+        """Why a model that was installed no longer counts, as a sentence. Empty if that is not so."""
+        return find_fault(model, self.folder(model)) if self.holds(model) else ""
+
+    def verify(self, model: Model, on_progress: Callable[[Progress], None], cancel: CancelToken) -> str:
+        """As `fault`, but by the files' hashes. What it finds holds until the next time."""
+        if not self.holds(model):
+            return ""
+        note_damage(self.folder(model), fault := verify(model, self.folder(model), on_progress, cancel))
+        return fault
 
     def size_on_disk(self, model: Model) -> int:
         """In bytes, with whatever an unfinished install has left."""
-        folders = [self.folder(model), *self._work_areas(model)]
-        return sum(file.lstat().st_size for folder in folders for file in _files_in(folder))
+        total = 0
+        for folder in [*([self.folder(model)] if self.holds(model) else []), *self._work_areas(model)]:
+            with suppress(OSError):  # an install may be renaming them
+                total += sum(file.lstat().st_size for file in files_in(folder))
+        return total
+
+    def spent_sources(self, model: Model) -> list[str]:
+        """The shards that an unfinished install has converted and deleted."""
+        return Journal.read(self._draft(model)).spent
+
+    def drafted_bytes(self, model: Model) -> int:
+        """What it has made of them."""
+        return sum(file.stat().st_size for file in files_in(self._draft(model)))
 
     def passed_over(self, model: Model) -> str:
         """Why it was not installed when a profile last wanted it, if that happened."""
@@ -69,7 +109,7 @@ class ModelStore:
 
     def pass_over(self, model: Model, reason: str) -> None:
         with suppress(OSError):  # then it is only tried again
-            self._passed_note(model).parent.mkdir(parents=True, exist_ok=True)
+            self._passed_note(model).parent.mkdir(parents=not self.unreachable, exist_ok=True)
             self._passed_note(model).write_text(json.dumps({"format": 1, "reason": reason}))
 
     def remove(self, model: Model) -> None:
@@ -85,13 +125,17 @@ class ModelStore:
                 f"Cannot remove {self.folder(model)}: {error.strerror}. "
                 "Close whatever uses it, and check its permissions."
             ) from error
+        if model.imported:
+            MODELS.pop(model.id, None)
 
     @contextmanager
-    def locked(self, model: Model, while_waiting: Callable[[], None]) -> Iterator[None]:
+    def locked(self, model: Model, while_waiting: Callable[[], None], kind: str = "lock") -> Iterator[None]:
         """Keeps other threads and processes from changing the model. It dies with its process."""
         import filelock  # slow to import, and most runs install nothing
 
-        path = self.root / ".locks" / f"{model.id}.lock"
+        if self.unreachable:
+            raise StoreError(self.unreachable)
+        path = self.root / ".locks" / f"{_name(model)}.{kind}"
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(path)
         while not lock.is_locked:
@@ -106,14 +150,19 @@ class ModelStore:
 
     @contextmanager
     def staging(self, model: Model) -> Iterator[Path]:
-        """An empty folder to build in. Its name is new, in case a killed install's builder lingers."""
-        shutil.rmtree(self._area(".staging", model), ignore_errors=True)
-        folder = self._new_staging_path(model)
-        folder.mkdir()
+        """A folder to build in. It outlives a failure only if it holds shards that are no longer there."""
+        folder = self._draft(model)
+        with self.locked(model, lambda: None, "builder"):  # a killed install's builder lingers a moment
+            kept = (JOURNAL_FILE, DATA_FILE) if Journal.read(folder).spent else ()
+            for path in [*folder.parent.glob("*"), *folder.glob("*")]:
+                if path != folder and not (path.parent == folder and path.name in kept):
+                    delete(path)
+        folder.mkdir(parents=True, exist_ok=True)
         try:
             yield folder
         finally:
-            shutil.rmtree(folder, ignore_errors=True)
+            if not Journal.read(folder).spent:
+                delete(folder)
 
     def commit(self, model: Model, built: Path) -> Path | None:
         """Puts a sealed folder in place. If somebody else's was there, returns where that went."""
@@ -122,61 +171,51 @@ class ModelStore:
         if folder.exists():
             moved = folder.rename(folder.with_name(f"{folder.name}-old-{_new_name()}"))
         built.rename(folder)
-        with suppress(OSError):
-            self._passed_note(model).unlink()
+        for leftover in (folder / JOURNAL_FILE, self._passed_note(model)):
+            with suppress(OSError):
+                leftover.unlink()
         return moved
 
     def tidy(self, model: Model) -> None:
         for area in self._work_areas(model):
-            shutil.rmtree(area, ignore_errors=True)
+            delete(area)
 
     def _retire(self, model: Model) -> None:
         """Without a manifest the folder is not known to be ours, so it is never deleted."""
-        if (self.folder(model) / MANIFEST_NAME).exists():
-            self.folder(model).rename(self._new_staging_path(model))
+        if self.holds(model):
+            area = self._area(".staging", model)
+            area.mkdir(parents=True, exist_ok=True)
+            self.folder(model).rename(area / _new_name())
 
-    def _new_staging_path(self, model: Model) -> Path:
-        area = self._area(".staging", model)
-        area.mkdir(parents=True, exist_ok=True)
-        return area / _new_name()
+    def _draft(self, model: Model) -> Path:
+        return self._area(".staging", model) / model.revision
 
     def _passed_note(self, model: Model) -> Path:
-        return self.root / ".passed" / f"{model.id}.json"
+        return self.root / PASSED_AREA / f"{_name(model)}.json"
 
     def _work_areas(self, model: Model) -> list[Path]:
-        return [self._area(".downloads", model), self._area(".staging", model)]
+        return [self._area(name, model) for name in WORK_AREAS]
 
     def _area(self, name: str, model: Model) -> Path:
-        return self.root / name / model.id
+        return self.root / name / _name(model)
 
 
-def seal(model: Model, built: Path) -> None:
-    """Writes the manifest, once the files that it lists would survive a power cut."""
-    files = [_seal_file(path, built) for path in _files_in(built)]
-    with (built / MANIFEST_NAME).open("w", encoding="utf-8") as manifest:
-        json.dump({**_identity(model), "files": files}, manifest, indent=2)
-        manifest.flush()
-        os.fsync(manifest.fileno())
+def free_bytes(folder: Path) -> int:
+    """On the disk that holds it, or would."""
+    return shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
 
 
-def _seal_file(path: Path, folder: Path) -> dict[str, object]:
-    with path.open("r+b") as file:  # Windows flushes only files that are open for writing
-        os.fsync(file.fileno())
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return {"path": path.relative_to(folder).as_posix(), "size_bytes": path.stat().st_size, "sha256": sha256}
+def _name(model: Model) -> str:
+    """An address never becomes a path."""
+    return ".remote" if model.is_remote else model.id
 
 
-def _identity(model: Model) -> dict[str, object]:
-    return {
-        "format": MANIFEST_FORMAT,
-        "id": model.id,
-        "revision": model.revision,
-        "options": dict(model.options),
-    }
-
-
-def _files_in(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+def delete(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        with suppress(OSError):
+            path.unlink()
 
 
 def _new_name() -> str:

@@ -1,5 +1,6 @@
 """Getting the models of a choice installed: plan, ask, install, and plan again when one falls through."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +12,14 @@ from voicedesk.models.examiner import Examiner
 from voicedesk.models.hardware import Hardware
 from voicedesk.models.install import install, require_room
 from voicedesk.models.machine import Machine
+from voicedesk.models.overview import format_speed
 from voicedesk.models.planning import Plan
-from voicedesk.models.profiles import Choice, Offer, missing, offers, plan_for, preferences
+from voicedesk.models.profiles import Choice, Offer, first_downloads, missing, offers, plan_for, preferences
 from voicedesk.models.progress import Progress
-from voicedesk.models.seating import Stages, seat
+from voicedesk.models.seating import Seating, Stages, seat
 from voicedesk.models.store import ModelStore
 
-_LARGE_DOWNLOAD_BYTES = 5_000_000_000
+_LARGE_DOWNLOAD_BYTES = 3_000_000_000
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Customer:
     on_progress: Callable[[Progress], None]
     on_notice: Callable[[str], None]
     make_room: Callable[[Model], None] = lambda model: None
+    before_install: Callable[[], None] = lambda: None
+    """A moment to take up the models that have arrived so far."""
 
 
 class _Setback(Exception):
@@ -59,16 +63,13 @@ class Supplier:
         self._told: set[Model] = set()
 
     def plan(self) -> Plan:
-        def speed_matters(first: Model, *others: Model) -> bool:
-            is_large = first.download_bytes > _LARGE_DOWNLOAD_BYTES
-            return bool(others) or (is_large and not self._store.is_installed(first))
-
-        with_speed = any(speed_matters(*self._lists[role]) for role in ("llm", "tts"))
+        has_choice = any(len(self._lists[role]) > 1 for role in ("llm", "tts"))
+        with_speed = has_choice or any(self._is_large(models[0]) for models in self._lists.values())
         machine = self._hardware.study(self._backends, with_speed=with_speed)
         return plan_for(self._choice, self._store, machine, self._obstacles)
 
     def tell_plan(self, roles: Sequence[Role]) -> Plan:
-        """Tells of each step down that is new or leads to a download, and of a download likely to lag."""
+        """Tells of each step down that is new or leads to a download, and how fast a large or slow model will be."""
         planned, records = self.plan(), self._hardware.trials.records
         for step in planned.steps:
             if step.role in roles and step.passed not in self._told:
@@ -76,10 +77,13 @@ class Supplier:
                 is_new = records.is_news(f"{step.passed.id}: {step.reason}") or step.passed in self._obstacles
                 if is_new or not self._store.is_installed(step.taken):
                     self._customer.on_notice(str(step))
-        for role in set(roles) & planned.seating.lags.keys():
+        for role in roles:
             if (model := planned.models[role]) not in self._told and not self._store.is_installed(model):
                 self._told.add(model)
-                self._customer.on_notice(planned.seating.explain_lag(role))
+                if role in planned.seating.lags:
+                    self._customer.on_notice(planned.seating.explain_lag(role))
+                elif self._is_large(model):
+                    self._customer.on_notice(_forecast(model, planned.seating))
         return planned
 
     def offers(self) -> list[Offer]:
@@ -100,24 +104,44 @@ class Supplier:
         self._obstacles |= dict.fromkeys(absent, reason)
         return True
 
-    def provide(self, roles: Sequence[Role]) -> dict[Role, Model]:
-        """For each role, the first model that fits, is agreed to, downloads, passes and keeps up."""
+    def get_started(self) -> None:
+        """Installs just enough for a first turn, where small models make that much sooner."""
+        planned = self.plan().models
+        first = first_downloads(self._choice, planned, self._store)
+        if all(model == planned[role] for role, model in first.items()):
+            return
+        self._foreseen = [*self.missing(planned), *first.values()]
+        for role, model in first.items():
+            try:
+                self._prepare(model)
+                self._install(model, {**planned, **first})
+            except _Setback as setback:
+                if model == planned[role]:
+                    self._pass_over(model, setback.error)
+                else:
+                    self._customer.on_notice(f"Going on without {model.name}. {setback.error}")
+
+    def provide(self, roles: Sequence[Role], *, timed: bool = False) -> dict[Role, Model]:
+        """For each role, the first model that fits, is agreed to, downloads, passes and keeps up.
+
+        With `timed`, one whose speed here is not on record is measured, even if there is no other.
+        """
         self._foreseen = self.missing(roles)
         while True:
             planned = self.tell_plan(roles)
             models = {role: planned.models[role] for role in roles}
             try:
-                if not self._advance(planned, models):
+                if not self._advance(planned, models, timed):
                     self._judge(planned, roles)
                     return models
             except _Setback as setback:
                 self._pass_over(setback.model, setback.error)
 
-    def _advance(self, planned: Plan, models: Stages) -> bool:
+    def _advance(self, planned: Plan, models: Stages, timed: bool) -> bool:
         """Measures or installs one model, if any needs it. That may change the plan."""
         absent = [model for model in dict.fromkeys(models.values()) if not self._store.is_installed(model)]
         for role, model in models.items():
-            if model not in absent and self._needs_measuring(role, planned):
+            if model not in absent and self._needs_measuring(role, planned, timed):
                 self._measured.add(model)
                 self._customer.on_progress(Progress(model.id, "check", 0, 0))
                 self._examiner.measure(model, planned.models)
@@ -151,6 +175,7 @@ class Supplier:
                 customer.on_progress(Progress(model.id, "check", 0, 0))
             self._examiner.admit(model, stages, folder)
 
+        customer.before_install()
         try:
             install(model, self._store, customer.on_progress, customer.on_notice, self._cancel, check)
         except VoicedeskError as error:
@@ -162,17 +187,22 @@ class Supplier:
         self._obstacles[model] = f"{error} `voicedesk models install {model.id}` tries again."
         self._store.pass_over(model, self._obstacles[model])
 
-    def _needs_measuring(self, role: Role, planned: Plan) -> bool:
-        """Only where the result could lead to another model."""
+    def _is_large(self, model: Model) -> bool:
+        return model.download_bytes > _LARGE_DOWNLOAD_BYTES and not self._store.is_installed(model)
+
+    def _needs_measuring(self, role: Role, planned: Plan, timed: bool) -> bool:
+        """Unless asked for, only where the result could lead to another model."""
         model, seating = planned.models[role], planned.seating
-        if role == "asr" or model == self._lists[role][-1] or model in self._measured:
+        is_settled = role == "asr" or model == self._lists[role][-1]
+        if (is_settled and not timed) or model.is_remote or model in self._measured:
             return False
         return not seating.machine.records.finding(model, role, seating.backends[model])
 
     def _listener_for(self, models: list[Model]) -> list[Model]:
         """A voice that has never run on real weights must be heard, so it is worth a small recogniser."""
-        recognizers = [model for model in MODELS.values() if model.role == "asr"]
-        unproven = any("tts" in model.roles and model.tested != "real-weights" for model in models)
+        recognizers = [model for model in list(MODELS.values()) if model.role == "asr"]
+        voices = [model for model in models if "tts" in model.roles and "en" in model.languages]
+        unproven = any(model.tested != "real-weights" for model in voices)
         if not unproven or any(each in models or self._store.is_installed(each) for each in recognizers):
             return []
         return [min(recognizers, key=lambda model: model.download_bytes)]
@@ -189,6 +219,13 @@ class Supplier:
                 outlook = "and other programs were busy then" if finding.disturbed else "so expect pauses"
                 if records.is_news(notice := f"{seating.explain_lag(role)} It is kept, {outlook}."):
                     self._customer.on_notice(notice)
+
+
+def _forecast(model: Model, seating: Seating) -> str:
+    backend = seating.backends[model]
+    if math.isinf(speed := seating.machine.speed(model, model.role, backend)):
+        return f"{model.name} has room on {backend}. Its speed there will be measured once it has arrived."
+    return f"On {backend}, {model.name} should reach about {format_speed(model.role, speed)}."
 
 
 def _require_memory(models: Stages, absent: list[Model], machine: Machine) -> None:

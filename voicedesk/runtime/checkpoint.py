@@ -56,7 +56,7 @@ class Checkpoint:
     def __init__(self, folder: Path) -> None:
         self._files: dict[str, Path] = {}
         self._places: dict[str, _Place] = {}
-        for path in sorted(folder.glob("*.safetensors")):
+        for path in sorted(folder.glob("[!.]*.safetensors")):
             places = _read_header(path)
             self._places |= places
             self._files |= dict.fromkeys(places, path)
@@ -84,6 +84,10 @@ class Checkpoint:
     def shape(self, name: str) -> tuple[int, ...]:
         self._require(name)
         return tuple(self._places[name].shape)
+
+    def spent_files(self) -> set[str]:
+        """The names of those in which nothing is left to read."""
+        return {path.name for path in set(self._files.values()) - {self._files[name] for name in self.unread}}
 
     def _require(self, name: str) -> None:
         if name not in self._files:

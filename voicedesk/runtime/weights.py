@@ -1,6 +1,7 @@
 """Installed weights: one file of tensors and an index. Graphs are made from them at load."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +13,11 @@ from numpy.typing import NDArray
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime import quantise
+from voicedesk.runtime.journal import DATA_FILE as DATA_FILE
+from voicedesk.runtime.journal import Journal
 from voicedesk.runtime.quantise import FLOAT, Precision
 
 FORMAT = 1
-DATA_FILE = "weights.bin"
 _INDEX_FILE = "weights.json"
 _ALIGNMENT = 64
 
@@ -41,19 +43,27 @@ class Matrix:
 class WeightWriter:
     """Appends each tensor as it comes, so that a model never has to fit in memory."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, after: Journal | None = None) -> None:
+        """`after` tells what an earlier writer left there to be kept."""
+        kept = after or Journal()
         self._folder = folder
-        self._data = (folder / DATA_FILE).open("wb")
-        self._tensors: dict[str, Tensor] = {}
-        self._matrices: dict[str, Matrix] = {}
+        self._data = (folder / DATA_FILE).open("r+b" if kept.size_bytes else "wb")
+        self._data.truncate(self._data.seek(kept.size_bytes))
+        self._tensors = {name: Tensor(**entry) for name, entry in kept.index.get("tensors", {}).items()}
+        self._matrices = {name: Matrix(**entry) for name, entry in kept.index.get("matrices", {}).items()}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._data.close()
-        index = {"format": FORMAT, "tensors": self._tensors, "matrices": self._matrices}
-        (self._folder / _INDEX_FILE).write_text(json.dumps(index, default=asdict))
+        (self._folder / _INDEX_FILE).write_text(json.dumps(self._index(), default=asdict))
+
+    def sync(self) -> tuple[dict[str, Any], int]:
+        """Returns the index and size of what has been added, once that would survive a power cut."""
+        self._data.flush()
+        os.fsync(self._data.fileno())
+        return self._index(), self._data.tell()
 
     def add(self, name: str, array: NDArray[Any]) -> None:
         self._data.write(bytes(-self._data.tell() % _ALIGNMENT))
@@ -80,6 +90,9 @@ class WeightWriter:
             self.add(f"{name}.scales", scales)
         if bias is not None:
             self.add(f"{name}.bias", bias)
+
+    def _index(self) -> dict[str, Any]:
+        return {"format": FORMAT, "tensors": self._tensors, "matrices": self._matrices}
 
 
 class Weights:

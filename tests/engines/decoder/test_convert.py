@@ -26,7 +26,7 @@ def error_from(build_decoder, open_decoder):
 def test_progress_is_reported_by_layer(tmp_path):
     source, shares = write_checkpoint(tmp_path / "source", TINY_DECODERS["qwen3"]), []
     build(source, tmp_path, {"bits": 8, "block": 64}, shares.append)
-    assert shares == [0.5, 1]
+    assert shares == [1 / 3, 2 / 3, 1]
 
 
 def test_fewer_bits_take_less_room(installed):

@@ -10,7 +10,7 @@ from tests.support.vibevoice_runs import OPTIONS, converted
 from voicedesk.cli import main
 from voicedesk.engines import vibevoice
 from voicedesk.engines.vibevoice.config import Config
-from voicedesk.engines.vibevoice.convert import write_weights
+from voicedesk.engines.vibevoice.convert import conversion_steps
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.checkpoint import CheckpointError, read_json
 from voicedesk.runtime.quantise import Precision
@@ -39,7 +39,8 @@ class Stocktake:
 def test_every_published_tensor_is_used(shared):
     folder, stocktake = shared.parent / "facts/data/vibevoice", Stocktake()
     precision = Precision(OPTIONS["bits"], OPTIONS["block"])
-    write_weights(Config.read(folder), stocktake, stocktake, precision, lambda done: None)
+    for step in conversion_steps(Config.read(folder), stocktake, stocktake, precision):
+        step()
     assert stocktake.shapes.keys() == read_json(folder / "model.safetensors.index.json")["weight_map"].keys()
     assert stocktake.shapes == read_json(folder / "tensor_shapes.json")
     assert stocktake.shapes == {name: list(shape) for name, shape in tensor_shapes(FULL).items()}

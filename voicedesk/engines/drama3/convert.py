@@ -15,6 +15,7 @@ from voicedesk.engines.drama3.experts import EXPERT_PRECISION
 from voicedesk.engines.drama3.prompt import Prompter
 from voicedesk.engines.protocols import Options
 from voicedesk.runtime.checkpoint import Checkpoint, Floats
+from voicedesk.runtime.conversion import Step, convert_in_steps
 from voicedesk.runtime.quantise import Precision, in_blocks
 from voicedesk.runtime.weights import WeightWriter
 
@@ -33,16 +34,18 @@ _ROWS_PER_TILE = 16  # a GPU's fast kernels need a multiple of this
 
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
-    config, checkpoint = Config.read(source), Checkpoint(source)
+    config = Config.read(source)
     Prompter(source, config)  # a tokenizer that does not fit is better found now than after the work
-    with WeightWriter(target) as writer:
+
+    def plan(checkpoint: Checkpoint, writer: WeightWriter) -> list[Step]:
         converter = Converter(config, checkpoint, writer, Precision(options["bits"], options.get("block", 0)))
-        converter.tower(codec_book_size=convert_codec(source / "codec.pth", writer))
-        converter.ends()
-        for index in range(layers := len(config.layer_attends)):
-            converter.layer(index)
-            report((index + 1) / layers)
-    checkpoint.require_all_read()
+        return [
+            lambda: converter.tower(codec_book_size=convert_codec(source / "codec.pth", writer)),
+            converter.ends,
+            *(partial(converter.layer, index) for index in range(len(config.layer_attends))),
+        ]
+
+    convert_in_steps(source, target, plan, report).require_all_read()
     for name in _KEPT_FILES:
         shutil.copyfile(source / name, target / name)
     (target / "Notice").write_text(_NOTICE.format(bits=options["bits"]), "utf-8")

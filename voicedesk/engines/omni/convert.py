@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import count, product
 from pathlib import Path
 
-from voicedesk.engines.decoder.convert import convert_decoder
+from voicedesk.engines.decoder.convert import decoder_steps
 from voicedesk.engines.decoder.layers import convert_layer
 from voicedesk.engines.omni.config import OUTER_KERNEL, VOCODER_CONFIG_FILE, Config, VocoderConfig
 from voicedesk.engines.omni.hearing import encoder_shape
@@ -15,6 +15,7 @@ from voicedesk.engines.protocols import Options
 from voicedesk.engines.whisper.encoder import convert_encoder
 from voicedesk.engines.whisper.layers import OPENAI_NAMES
 from voicedesk.runtime.checkpoint import Checkpoint, CheckpointError
+from voicedesk.runtime.conversion import Step, convert_in_steps
 from voicedesk.runtime.convolutions import add_kernel, fold_weight_norm
 from voicedesk.runtime.pickled import PickledCheckpoint
 from voicedesk.runtime.quantise import FLOAT, Precision
@@ -23,11 +24,10 @@ from voicedesk.runtime.weights import WeightWriter
 _VOCODER_FILE = "vocoder.pt"
 _KEPT_FILES = ("config.json", "tokenizer.json", VOCODER_CONFIG_FILE)
 _ENCODER, _PROJECTOR = "model.speech_encoder", "model.speech_projector"
-_DECODER_SHARE, _ENCODER_SHARE = 0.88, 0.07  # of the weights
 
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
-    config, vocoder, checkpoint = Config.read(source), VocoderConfig.read(source), Checkpoint(source)
+    config, vocoder = Config.read(source), VocoderConfig.read(source)
     if vocoder.units != config.units:
         raise CheckpointError(
             f"The model writes {config.units} kinds of speech unit, but the vocoder knows {vocoder.units}. "
@@ -36,37 +36,32 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
     precision = Precision(options["bits"], options.get("block", 0))
     # The parts that hear and speak are small, and nothing shows that they would bear fewer bits.
     fine = Precision(max(precision.bits, 8), precision.block)
-    with WeightWriter(target) as writer:
-        _convert_vocoder(vocoder, PickledCheckpoint(source / _VOCODER_FILE), writer)
-        convert_decoder(
-            config.language, checkpoint, writer, precision, lambda done: report(_DECODER_SHARE * done)
-        )
-        _convert_ears(
-            config, checkpoint, writer, fine, lambda done: report(_DECODER_SHARE + _ENCODER_SHARE * done)
-        )
-        _convert_generator(config, checkpoint, writer, fine)
-    checkpoint.require_all_read()
+
+    def plan(checkpoint: Checkpoint, writer: WeightWriter) -> list[Step]:
+        return [
+            lambda: _convert_vocoder(vocoder, PickledCheckpoint(source / _VOCODER_FILE), writer),
+            *decoder_steps(config.language, checkpoint, writer, precision),
+            lambda: _convert_ears(config, checkpoint, writer, fine),
+            lambda: _convert_generator(config, checkpoint, writer, fine),
+        ]
+
+    convert_in_steps(source, target, plan, report).require_all_read()
     for name in _KEPT_FILES:
         shutil.copyfile(source / name, target / name)
     if known := options.get("known_sound"):
         check_known_sound(Vocoder(target), **known)
-    report(1)
 
 
-def _convert_ears(
-    config: Config,
-    checkpoint: Checkpoint,
-    writer: WeightWriter,
-    precision: Precision,
-    report: Callable[[float], None],
-) -> None:
+def _convert_ears(config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision) -> None:
     shape = encoder_shape(
         positions=checkpoint.shape(f"{_ENCODER}.positional_embedding"),
         mel_bins=checkpoint.shape(f"{_ENCODER}.conv1.weight")[1],
         feed_forward_width=checkpoint.shape(f"{_ENCODER}.blocks.0.mlp.0.weight")[0],
         layers=next(n for n in count() if f"{_ENCODER}.blocks.{n}.mlp.0.weight" not in checkpoint.unread),
     )
-    convert_encoder(shape, checkpoint, writer, precision, prefix=_ENCODER, names=OPENAI_NAMES, report=report)
+    convert_encoder(
+        shape, checkpoint, writer, precision, prefix=_ENCODER, names=OPENAI_NAMES, report=lambda done: None
+    )
     joined, inner = (
         config.frames_per_embedding * shape.width,
         checkpoint.shape(f"{_PROJECTOR}.linear1.bias")[0],

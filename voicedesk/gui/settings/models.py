@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from voicedesk.addresses import is_address
 from voicedesk.assistant import Assistant
 from voicedesk.conversation.events import Event
 from voicedesk.errors import VoicedeskError
@@ -13,7 +14,7 @@ from voicedesk.gui.model_facts import facts, total_size
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import column, frame, label
 from voicedesk.loader import ModelsLoaded, SetupNeeded
-from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role
+from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role, find_model
 
 
 class ModelsSection(Section):
@@ -74,7 +75,8 @@ class ModelsSection(Section):
         for role in ROLES:
             self._choosers[role].offer(self._items(role), getattr(choice, role))
             model = self._loaded.get(role)
-            in_use = self.tr("In use: {}").format(f"{model.name} · {facts(model)}") if model else ""
+            shown = model and (model.name if model.is_remote else f"{model.name} · {facts(model)}")
+            in_use = self.tr("In use: {}").format(shown) if shown else ""
             self._notes[role].setText(in_use or self.tr("Not loaded"))
 
     def _items(self, role: Role) -> list[tuple[str, str]]:
@@ -83,7 +85,9 @@ class ModelsSection(Section):
                 return model.name
             return self.tr("{name} · {size} to download").format(name=model.name, size=total_size([model]))
 
-        models = [model for model in MODELS.values() if role in model.roles]
+        models = [model for model in list(MODELS.values()) if role in model.roles]
+        if is_address(named := getattr(self._assistant.choice, role)):
+            models.append(find_model(named, role))
         return [(self.tr("The profile’s choice"), ""), *((name(model), model.id) for model in models)]
 
     def _choose(self, key: str, value: str) -> None:

@@ -1,0 +1,110 @@
+"""One model: what there is to know of it here, and what can be done with it."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFrame, QPushButton
+
+from voicedesk.assistant import Assistant
+from voicedesk.gui.download_question import DownloadQuestion, RemovalQuestion
+from voicedesk.gui.model_facts import name_languages, tested
+from voicedesk.gui.models.task_buttons import TaskButtons
+from voicedesk.gui.widgets import STRETCH, button, column, label, restyle, row
+from voicedesk.models.catalogue import ROLES, Model
+from voicedesk.models.overview import Standing, format_speed
+from voicedesk.models.progress import format_size
+from voicedesk.models.queue import Task
+
+
+class ModelCard(QFrame):
+    chosen = Signal()
+
+    def __init__(self, assistant: Assistant, model: Model) -> None:
+        super().__init__()
+        self._assistant, self._model = assistant, model
+        self._standing: Standing | None = None
+        self._badge = label(look="badge", wrap=False)
+        self._sizes, self._speed, self._problem = (
+            label(look="note"),
+            label(look="note"),
+            label(look="problem"),
+        )
+        about = label(" · ".join(filter(None, [name_languages(model), model.licence, tested(model)])), "note")
+        about.setToolTip(name_languages(model, in_full=True))
+        self._use = self._button(self.tr("Use"), self.chosen.emit)
+        self._install = self._button(self.tr("Install"), self._ask_to_install)
+        self._repair = self._button(self.tr("Repair"), self._ask_to_install)
+        self._measure = self._button(self.tr("Measure"), lambda: assistant.library.install(model), "quiet")
+        self._verify = self._button(self.tr("Verify"), lambda: assistant.library.verify(model), "quiet")
+        self._remove = self._button(self.tr("Remove"), self._ask_to_remove, "quiet")
+        self._task = TaskButtons(assistant, model.name)
+        top = row(label(model.name, "heading"), self._badge, self._use, self._install, self._repair)
+        top.setStretch(0, 1)
+        chores = row(STRETCH, self._measure, self._verify, self._remove, self._task, spacing=2)
+        layout = column(top, about, self._sizes, self._speed, self._problem, chores, spacing=3)
+        layout.setContentsMargins(18, 12, 14, 12)
+        self.setLayout(layout)
+        self.setProperty("look", "card")
+
+    def show_state(self, standing: Standing, task: Task | None, *, in_use: bool) -> None:
+        self._standing = standing
+        installed, is_free = standing.installed, task is None
+        states = {"running": self.tr("Under way"), "waiting": self.tr("Queued"), "paused": self.tr("Paused")}
+        badge = states[task.state] if task else self.tr("In use") if in_use else ""
+        texts = {
+            self._badge: badge,
+            self._sizes: self._describe_sizes(standing),
+            self._speed: self._describe_speed(standing),
+            self._problem: standing.fault or standing.misfit,
+        }
+        for shown, text in texts.items():
+            shown.setText(text)
+            shown.setVisible(bool(text))
+        is_stage = self._model.role in ROLES
+        self._use.setVisible(installed and is_stage and is_free and not in_use)
+        self._install.setVisible(is_free and not (installed or standing.fault))
+        self._install.setEnabled(standing.fits_in_memory)
+        self._repair.setVisible(is_free and bool(standing.fault))
+        self._measure.setVisible(is_free and installed and is_stage and not standing.measured)
+        self._verify.setVisible(is_free and (installed or bool(standing.fault)))
+        self._remove.setVisible(is_free and bool(standing.disk_bytes) and not in_use)
+        self._task.setVisible(not is_free)
+        if task:
+            self._task.show_task(task)
+        for each in (self._use, self._install, self._repair):
+            each.setAccessibleDescription(". ".join(filter(None, texts.values())))
+        restyle(self, "chosen", in_use)
+
+    def _button(self, text: str, on_click: Callable[[], object], look: str = "") -> QPushButton:
+        return button(text, on_click, look, name=f"{text} {self._model.name}")
+
+    def _describe_sizes(self, standing: Standing) -> str:
+        model = self._model
+        on_disk = self.tr("{} on disk") if standing.installed else self.tr("{} on disk once installed")
+        sizes = [
+            (self.tr("{} download"), model.download_bytes),
+            (self.tr("{} here so far"), 0 if standing.installed or standing.fault else standing.disk_bytes),
+            (on_disk, standing.disk_bytes if standing.installed else model.installed_bytes),
+            (self.tr("{} of memory"), model.memory_bytes),
+        ]
+        return " · ".join(text.format(format_size(size)) for text, size in sizes if size)
+
+    def _describe_speed(self, standing: Standing) -> str:
+        if standing.misfit:
+            return ""
+        pace = self.tr("measured at {} on {}") if standing.measured else self.tr("forecast at {} on {}")
+        speed = pace.format(format_speed(self._model.role, standing.speed), standing.backend)
+        return " · ".join([self.tr("Fits this computer"), *([speed] if standing.speed else [])])
+
+    def _ask_to_install(self) -> None:
+        assert self._standing
+        remark = self._standing.misfit or self._describe_speed(self._standing)
+        question = DownloadQuestion(self, [self._model], remark)
+        question.accepted.connect(lambda: self._assistant.library.install(self._model))
+        question.open()
+
+    def _ask_to_remove(self) -> None:
+        assert self._standing
+        question = RemovalQuestion(self, self._model, self._standing.disk_bytes)
+        question.accepted.connect(lambda: self._assistant.library.remove(self._model))
+        question.open()

@@ -1,0 +1,65 @@
+"""Where the models are kept, the way in for those that are on disk already, and the hub's token."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+
+from voicedesk.assistant import Assistant
+from voicedesk.gui.widgets import STRETCH, button, card, column, label, row
+from voicedesk.library import ModelsListed
+from voicedesk.models.progress import format_size
+
+
+class FolderCard(QWidget):
+    def __init__(self, assistant: Assistant) -> None:
+        super().__init__()
+        self._assistant = assistant
+        self._folder, self._sizes = label(), label(look="note")
+        self._folder.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        importing = button(self.tr("Import…"), self._import, name=self.tr("Import a model from a folder"))
+        moving = button(self.tr("Move…"), self._move, name=self.tr("Move the models to another folder"))
+        where = column(self._folder, self._sizes, spacing=2)
+        self.setLayout(column(card(column(where, row(importing, moving, STRETCH), spacing=10))))
+
+    def show_listing(self, listing: ModelsListed) -> None:
+        used = format_size(sum(each.disk_bytes for each in listing.standings))
+        self._folder.setText(str(listing.folder))
+        self._sizes.setText(self.tr("{} used · {} free").format(used, format_size(listing.free_bytes)))
+
+    def _import(self) -> None:
+        self._ask(self.tr("The folder that holds the model"), self._assistant.library.import_folder)
+
+    def _move(self) -> None:
+        self._ask(self.tr("The folder to keep the models in"), self._assistant.library.move_to)
+
+    def _ask(self, title: str, then: Callable[[Path], None]) -> None:
+        dialog = QFileDialog(self, title, str(Path.home()), fileMode=QFileDialog.FileMode.Directory)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.fileSelected.connect(lambda chosen: then(Path(chosen)))
+        dialog.open()
+
+
+class TokenCard(QWidget):
+    def __init__(self, assistant: Assistant) -> None:
+        super().__init__()
+        self._assistant = assistant
+        title = self.tr("Hugging Face token")
+        self._token = QLineEdit(echoMode=QLineEdit.EchoMode.Password, placeholderText="hf_…")
+        self._token.setAccessibleName(title)
+        self._token.returnPressed.connect(self._save)
+        save = button(self.tr("Save"), self._save, name=self.tr("Save the token"))
+        forget = button(
+            self.tr("Forget"), lambda: assistant.library.forget_token(), name=self.tr("Forget the token")
+        )
+        note = self.tr(
+            "Only gated models need one. It is kept in the system’s keyring, and sent only to the hub."
+        )
+        self.setLayout(
+            column(label(title, "heading"), card(column(row(self._token, save, forget), label(note, "note"))))
+        )
+
+    def _save(self) -> None:
+        self._assistant.library.save_token(self._token.text())
+        self._token.clear()

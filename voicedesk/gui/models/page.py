@@ -1,0 +1,130 @@
+"""Every model, by role. The queue itself is shown above the page."""
+
+from collections.abc import Collection
+from functools import partial
+from itertools import pairwise
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
+
+from voicedesk.assistant import Assistant
+from voicedesk.conversation.events import Event
+from voicedesk.errors import VoicedeskError
+from voicedesk.gui.choosing import choose_models
+from voicedesk.gui.models.card import ModelCard
+from voicedesk.gui.models.keeping import FolderCard, TokenCard
+from voicedesk.gui.settings.section import Chooser
+from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label, row
+from voicedesk.library import Installing, ModelsListed, QueueChanged, TaskEnded
+from voicedesk.loader import ModelsLoaded
+from voicedesk.models.catalogue import ROLES, Model
+from voicedesk.models.overview import Standing
+from voicedesk.models.queue import Task
+
+
+class ModelsPage(ScrollingPage):
+    failed = Signal(str)
+
+    def __init__(self, assistant: Assistant) -> None:
+        super().__init__()
+        self._assistant = assistant
+        self._standings: list[Standing] = []
+        self._tasks: tuple[Task, ...] = ()
+        self._in_use: Collection[Model] = ()
+        self._under_way = ""
+        self._cards: dict[Model, ModelCard] = {}  # made when first shown, since the window opens first
+        titles = {
+            "asr": self.tr("Speech recognisers"),
+            "llm": self.tr("Chat models"),
+            "tts": self.tr("Voices"),
+            "helper": self.tr("Detectors"),
+        }
+        self._headings = {group: label(title, "heading") for group, title in titles.items()}
+        self._groups = {group: column(heading, spacing=10) for group, heading in self._headings.items()}
+        self._filter = Chooser()
+        self._filter.setAccessibleName(self.tr("Models to show"))
+        self._filter.setMinimumContentsLength(16)
+        views = [(self.tr("All models"), ""), (self.tr("On this computer"), "here")]
+        self._filter.offer([*views, *((title, group) for group, title in titles.items())], "")
+        self._filter.chosen.connect(self._show_cards)
+        self._folder, self._token = FolderCard(assistant), TokenCard(assistant)
+        title = row(label(self.tr("Models"), "title", wrap=False), STRETCH, self._filter)
+        self.fill(column(title, self._folder, *self._groups.values(), self._token, STRETCH, spacing=20))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._assistant.library.list_models()
+
+    def show_event(self, event: Event) -> None:
+        match event:
+            case ModelsListed(standings):
+                self._standings = standings
+                self._folder.show_listing(event)
+                self._show_cards()
+            case QueueChanged(tasks):
+                self._tasks = tasks
+                self._show_cards()
+            case ModelsLoaded(models):
+                self._in_use = list(models.values())
+                self._look_again()
+            case Installing(progress) if progress.model != self._under_way:
+                self._under_way = progress.model
+                self._look_again()
+            case TaskEnded():
+                self._look_again()
+
+    def _look_again(self) -> None:
+        if self.isVisible():
+            self._assistant.library.list_models()
+
+    def _show_cards(self) -> None:
+        view = self._filter.currentData()
+        shown = {
+            each.model: each
+            for each in self._standings
+            if view in ("", _group(each.model)) or (view == "here" and each.disk_bytes)
+        }
+        if new := [each.model for each in self._standings if each.model not in self._cards]:
+            self._add_cards(new)
+        for model, card in self._cards.items():
+            if model in shown:
+                card.show_state(shown[model], self._task_for(shown[model]), in_use=model in self._in_use)
+            card.setVisible(model in shown)
+        for group, heading in self._headings.items():
+            heading.setVisible(group in map(_group, shown))
+
+    def _add_cards(self, models: list[Model]) -> None:
+        for model in models:
+            self._cards[model] = card = ModelCard(self._assistant, model)
+            card.chosen.connect(partial(self._use, model))
+            self._groups[_group(model)].addWidget(card)
+        cards = sorted(self._cards.items(), key=lambda item: list(self._groups).index(_group(item[0])))
+        parts = [self._folder, *(card for _, card in cards), self._token]
+        controls = [each for part in parts for each in _controls(part)]
+        for earlier, later in pairwise([self._filter, *controls]):
+            self.setTabOrder(earlier, later)
+
+    def _task_for(self, standing: Standing) -> Task | None:
+        """A task for several models is done with those that have arrived."""
+        tasks = (task for task in self._tasks if standing.model in task.models)
+        return next((task for task in tasks if task.key == standing.model.id or not standing.installed), None)
+
+    def _use(self, model: Model) -> None:
+        def apply(changes: dict[str, str]) -> None:
+            try:
+                self._assistant.change_settings(**changes)
+            except VoicedeskError as error:
+                self.failed.emit(str(error))
+
+        try:
+            choose_models(self, self._assistant, {model.role: model.id}, apply)
+        except VoicedeskError as error:
+            self.failed.emit(str(error))
+
+
+def _group(model: Model) -> str:
+    return model.role if model.role in ROLES else "helper"
+
+
+def _controls(part: QWidget) -> list[QWidget]:
+    return [each for each in part.findChildren(QWidget) if isinstance(each, QPushButton | QLineEdit)]

@@ -1,0 +1,35 @@
+"""Pause, resume and cancel, for one task of the queue."""
+
+from PySide6.QtWidgets import QWidget
+
+from voicedesk.assistant import Assistant
+from voicedesk.gui.widgets import button, row
+from voicedesk.library import CHOSEN
+from voicedesk.models.queue import Task
+
+
+class TaskButtons(QWidget):
+    def __init__(self, assistant: Assistant, subject: str) -> None:
+        """`subject` completes the buttons' names for a screen reader."""
+        super().__init__()
+        self._assistant, self._subject = assistant, subject
+        self._task = Task(CHOSEN, "install")
+        self._pause = button("", self._pause_or_resume)
+        cancel = button(self.tr("Cancel"), self._cancel, name=self.tr("Cancel {}").format(subject))
+        self.setLayout(row(self._pause, cancel))
+        self.show_task(self._task)
+
+    def show_task(self, task: Task) -> None:
+        self._task = task
+        self._pause.setText(self.tr("Resume") if task.state == "paused" else self.tr("Pause"))
+        self._pause.setAccessibleName(f"{self._pause.text()} {self._subject}")
+
+    def _pause_or_resume(self) -> None:
+        library = self._assistant.library
+        (library.resume if self._task.state == "paused" else library.pause)(self._task.key)
+
+    def _cancel(self) -> None:
+        if self._task.key == CHOSEN:
+            self._assistant.cancel_download()
+        else:
+            self._assistant.library.cancel(self._task.key)

@@ -1,0 +1,63 @@
+"""Loading a model in a child process first, wherever it might take the program down with it."""
+
+import importlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+from voicedesk import paths
+from voicedesk.cancel import CancelToken
+from voicedesk.errors import VoicedeskError
+from voicedesk.models.catalogue import Model
+from voicedesk.models.child import ChildFailure, Report, call_in_child
+from voicedesk.models.loading import load
+from voicedesk.models.records import Records
+from voicedesk.models.status import Finding
+from voicedesk.models.store import ModelStore
+from voicedesk.runtime.backends import CPU
+
+
+@contextmanager
+def crash_guard(models: Iterable[Model], store: ModelStore, cancel: CancelToken) -> Iterator[None]:
+    """For the block that loads `models` on the CPU. Raises, naming the cause, if one of them would crash.
+
+    Those are tried that have never run on this processor, and all of them if the last such block never ended.
+    """
+    marker, records = paths.logs() / "loading", Records(store)
+    died = marker.exists()
+    for model in models:
+        if store.holds(model) and (died or not records.has_run(model)):
+            _rehearse(model, store, records, cancel)
+    with suppress(OSError):
+        marker.parent.mkdir(parents=True, exist_ok=True)
+        marker.touch()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            marker.unlink()
+
+
+def _rehearse(model: Model, store: ModelStore, records: Records, cancel: CancelToken) -> None:
+    log = paths.logs() / f"load-{model.id}.log"
+    try:
+        call_in_child(partial(_load_and_run, model, store), lambda report: None, log, cancel)
+    except ChildFailure as failure:
+        if failure.crashed:
+            problem = (
+                f"Loading {model.name} {failure}. The processor may lack instructions that it needs, memory "
+                f"may be short, or a file may be damaged. Verify it, or choose another model. The log is {log}."
+            )
+            records.add_findings(model, CPU.id, {model.role: Finding(problem)})
+            raise VoicedeskError(problem) from None
+    except (VoicedeskError, OSError):
+        pass  # what is no crash is told by the real load
+    else:
+        if (finding := records.finding(model, model.role, CPU.id)) and finding.problem.startswith("Loading"):
+            records.forget_model(model)
+        records.note_run(model)
+
+
+def _load_and_run(model: Model, store: ModelStore, report: Report) -> None:
+    load(model, store)
+    importlib.import_module(model.engine).exercise(store.folder(model), model.options, CPU)()

@@ -1,0 +1,18 @@
+"""The Hugging Face token, which gated repositories ask for."""
+
+from voicedesk import secrets
+
+_NAME = "huggingface-token"
+
+
+def saved_token() -> str:
+    return secrets.get_secret(_NAME)
+
+
+def save_token(token: str) -> None:
+    secrets.set_secret(_NAME, token)
+
+
+def forget_token() -> bool:
+    """Whether there was one."""
+    return secrets.delete_secret(_NAME)

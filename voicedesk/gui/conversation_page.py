@@ -9,7 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLayout, QWidget
 
 from voicedesk.assistant import Assistant, Level
-from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
+from voicedesk.conversation.events import Ears, Event, HandsFreeChanged, Notice, Phase, PhaseChanged
 from voicedesk.gui.composer import Composer
 from voicedesk.gui.history.side_bar import SideBar
 from voicedesk.gui.history.split import Split
@@ -33,6 +33,7 @@ class ConversationPage(QWidget):
         self._is_opening = False  # pressed, but no sound has come from the microphone yet
         self._released_s, self._was_opening = -math.inf, False
         self._key_name = ""
+        self._ears = Ears.CLOSED
 
         self._suggestions = self._make_suggestions()
         self._transcript = Transcript(self._make_welcome())
@@ -66,6 +67,9 @@ class ConversationPage(QWidget):
             case Level(rms):
                 self._meter.show_level(rms)
                 self.talk_button.show_level(rms)
+            case HandsFreeChanged(mode):
+                self._ears = mode
+                self._show_state()
             case PhaseChanged(phase):
                 self._phase = phase
                 self._set_opening(self._is_opening)
@@ -138,6 +142,8 @@ class ConversationPage(QWidget):
     def _hint_text(self) -> str:
         if self._is_opening:
             return self.tr("Opening the microphone…")
+        if self._ears is not Ears.CLOSED and (hint := self._hands_free_hints().get(self._phase)):
+            return hint
         return {
             Phase.LOADING: self.tr("Getting the models ready…"),
             Phase.IDLE: self.tr("Hold {key} or this button to talk"),
@@ -146,6 +152,14 @@ class ConversationPage(QWidget):
             Phase.SPEAKING: self.tr("Hold {key} to interrupt, or Esc to stop"),
             Phase.ERROR: self.tr("The models could not be loaded."),
         }[self._phase]
+
+    def _hands_free_hints(self) -> dict[Phase, str]:
+        hints = {Phase.LISTENING: self.tr("Listening…")}
+        if self._ears is Ears.AWAKE:
+            hints[Phase.IDLE] = self.tr("Just talk, or hold {key}")
+        if self._assistant.settings.current.voice_interrupts:
+            hints[Phase.SPEAKING] = self.tr("Talk to interrupt, or Esc to stop")
+        return hints
 
     def _lay_out_controls(self) -> QLayout:
         talking = row(STRETCH, self._meter, self.talk_button, self._stop, STRETCH, spacing=16)

@@ -17,6 +17,7 @@ from voicedesk.doctor.doctor import Doctor
 from voicedesk.engines.protocols import TeachableRecognizer
 from voicedesk.errors import VoicedeskError
 from voicedesk.hands_free import HandsFree
+from voicedesk.journal import Journal
 from voicedesk.loader import Loader
 from voicedesk.models.catalogue import Role
 from voicedesk.models.profiles import Choice
@@ -60,6 +61,7 @@ class Assistant:
         self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
         self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
         self.tools = Toolbox(list, emit)
+        self.journal = Journal(conversation.resume, conversation.start_afresh, emit)
         self.loader = loader = Loader(
             settings,
             choice,
@@ -170,6 +172,7 @@ class Assistant:
         self.studio.close()
         self.hands_free.close()
         self._conversation.close()
+        self.journal.close()
         self.tools.close()
         self.doctor.close()
         self._microphone.close()
@@ -180,6 +183,7 @@ class Assistant:
         settings = self.settings.current
         self._microphone.select(settings.microphone, settings.microphone_channel)
         self._speaker.select(settings.speaker)
+        self.journal.apply(settings)
         self.hands_free.apply(settings)
         for loaded in self.loader.models_in_use().values():
             if isinstance(loaded.engine, TeachableRecognizer):

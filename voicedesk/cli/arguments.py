@@ -53,6 +53,13 @@ def _parser() -> ArgumentParser:
 
     say = command("say", "text to speech")
     say.add_argument("text", metavar="TEXT", help="what to say; - reads standard input")
+    say.add_argument(
+        "--language",
+        default="",
+        type=str.lower,
+        metavar="CODE",
+        help="such as de; by default the text decides",
+    )
     say.add_argument("--dry-run", action="store_true", help="print what would be spoken; needs no model")
     say.add_argument(
         "--voice",
@@ -81,6 +88,8 @@ def _parser() -> ArgumentParser:
     _add_voice_actions(commands.add_parser("voices", help="list, choose, add or remove voices"), shared)
 
     _add_model_actions(commands.add_parser("models", help="list, install, check or remove models"), shared)
+
+    _add_history_actions(commands.add_parser("history", help="past conversations"), shared)
 
     backends = command("backends", "the hardware, and what runs where")
     backends.add_argument("--retest", action="store_true", help="forget the results of earlier trials")
@@ -134,6 +143,26 @@ def _add_model_actions(models: ArgumentParser, shared: ArgumentParser) -> None:
     action("move", "keep the models in another folder").add_argument("folder", metavar="FOLDER")
     token = action("token", "save a Hugging Face token, read from standard input, in the system's keyring")
     token.add_argument("--forget", action="store_true", help="delete the saved token")
+
+
+def _add_history_actions(history: ArgumentParser, shared: ArgumentParser) -> None:
+    history.set_defaults(module="history")
+    actions = history.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, summary: str) -> ArgumentParser:
+        return actions.add_parser(name, help=summary, description=summary, parents=[shared])
+
+    listing = action("list", "every turn, oldest first")
+    search = action("search", "the turns that hold all of these words")
+    search.add_argument("words", nargs="+", metavar="WORD", help="a word, or its start")
+    search.add_argument("--limit", type=int, default=100, metavar="N", help="the latest N; 100 by default")
+    export = action("export", "conversations as Markdown or JSON")
+    export.add_argument("--format", choices=("markdown", "json"), help="by default, as the file's name says")
+    export.add_argument("--out", metavar="FILE", help="write to a file instead of standard output")
+    for narrowed in (listing, export, action("clear", "delete conversations for good")):
+        narrowed.add_argument(
+            "--conversation", type=int, metavar="N", help="only this one; see `history list`"
+        )
 
 
 def _add_voice_actions(voices: ArgumentParser, shared: ArgumentParser) -> None:

@@ -3,14 +3,16 @@
 from collections.abc import Iterable
 
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
+from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
 
 from voicedesk.conversation.events import Phase
 from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.outbound import OutboundNote
 from voicedesk.gui.theme import colours
 from voicedesk.gui.widgets import STRETCH, column, label, row
+
+_ROOM_FOR_TITLE = 220
 
 
 class Header(QFrame):
@@ -25,9 +27,10 @@ class Header(QFrame):
         )
         self._credits = label(look="note")
         self._credits.hide()
-        top = row(Icon("voicedesk", 36), names, STRETCH, self._buttons, spacing=10)
+        title = row(Icon("voicedesk", 36), names, STRETCH, spacing=10)
+        self._top = column(title, self._buttons, spacing=4)
         self.outbound = OutboundNote()
-        layout = column(top, self.outbound, self._credits, spacing=4)
+        layout = column(self._top, self.outbound, self._credits, spacing=4)
         layout.setContentsMargins(16, 9, 12, 9)
         self.setLayout(layout)
         self.show_phase(Phase.LOADING)
@@ -36,6 +39,11 @@ class Header(QFrame):
         added = IconButton(icon, name, side=36)
         self._buttons.addWidget(added)
         return added
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """In a narrow window the buttons get a row of their own."""
+        fits = self.width() >= self._buttons.sizeHint().width() + _ROOM_FOR_TITLE
+        self._top.setDirection(QBoxLayout.Direction.LeftToRight if fits else QBoxLayout.Direction.TopToBottom)
 
     def show_credits(self, attributions: Iterable[str]) -> None:
         """The words that licences require to be shown while their models are in use."""

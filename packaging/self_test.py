@@ -23,7 +23,7 @@ def _own_modules() -> None:
     foreign = {
         name for system, names in _MODULES_OF_ONE_SYSTEM.items() if system != sys.platform for name in names
     }
-    for module in pkgutil.walk_packages(voicedesk.__path__, "voicedesk."):
+    for module in pkgutil.walk_packages(voicedesk.__path__, "voicedesk.", onerror=lambda name: None):
         if foreign.isdisjoint(module.name.split(".")) and not module.name.endswith("__main__"):
             importlib.import_module(module.name)
 
@@ -60,9 +60,9 @@ def _children() -> None:
 def _small_models() -> None:
     import onnxruntime
 
-    from voicedesk.models.catalogue import find_model
+    from voicedesk.models.catalogue import MODELS
 
-    for model in map(find_model, ("silero-vad", "smart-turn")):
+    for model in (each for each in MODELS.values() if each.wheel):
         wheel = metadata.distribution(model.wheel.partition("==")[0])
         onnxruntime.InferenceSession(str(wheel.locate_file(model.files[0].path)))
 

@@ -4,20 +4,21 @@ import os
 import sys
 from pathlib import Path
 
-from PyInstaller.utils.hooks import collect_data_files
+from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs
 
 sys.path += [SPECPATH, str(Path(SPECPATH).parent)]
 
 from installers import application, contents, licences, macos, windows  # noqa: E402
 
 work = Path(DISTPATH).resolve().parent
-modules = contents.own_modules()
 analysis = Analysis(
     [str(application.PACKAGING / "launcher.py")],
     pathex=[str(application.PACKAGING.parent)],
-    hiddenimports=[*modules, "espeakng_loader", "onnxruntime_ep_webgpu"],
+    hiddenimports=[*contents.own_modules(), *contents.PACKAGES_WITH_LIBRARIES],
+    binaries=[file for package in contents.PACKAGES_WITH_LIBRARIES for file in collect_dynamic_libs(package)],
     datas=[file for package in contents.PACKAGES_WITH_DATA for file in collect_data_files(package)],
     excludes=list(contents.UNUSED_MODULES),
+    module_collection_mode={"Xlib": "py"},  # under the LGPL, so it stays in files that a user can replace
 )
 
 binaries = contents.wanted(analysis.binaries)
@@ -26,10 +27,7 @@ shipped = contents.shipped_distributions([*analysis.pure, *binaries, *data])
 data += contents.metadata_of(shipped)
 data += licences.gather(shipped, filter(contents.is_system_library, binaries), work)
 
-scripts = analysis.scripts
-if sys.platform != "darwin":
-    # This hook loads Qt at every start, for `ctl` too, and passes Qt's paths on to other programs.
-    scripts = [script for script in scripts if script[0] != "pyi_rth_pyside6"]
+scripts = [script for script in analysis.scripts if script[0] not in contents.UNUSED_HOOKS]
 archive = PYZ(analysis.pure)
 
 

@@ -46,7 +46,7 @@ def gather(
         **{f"common/{name}.txt": texts.locate_file(f"spdx/data/{name}.txt") for name in _COMMON_TEXTS},
         **{f"system/{name}.txt": f"/usr/share/doc/{name}/copyright" for name in packages},
     }
-    for distribution in [*distributions, metadata.distribution("pyinstaller")]:
+    for distribution in distributions:
         for index, file in enumerate(_licence_files(distribution)):
             name = f"packages/{distribution.name}/{file.name}"  # their own paths are too long for Windows
             files[f"{name}.{index}" if name in files else name] = file.locate()

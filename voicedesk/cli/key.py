@@ -1,4 +1,4 @@
-"""`key`: store or delete a key. It is never an argument, which other users and the shell's history would see."""
+"""`key`: store or delete a key. It is never an argument, which the shell's history would keep."""
 
 import getpass
 import sys

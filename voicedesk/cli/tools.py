@@ -48,7 +48,7 @@ def tools_for(chat: ChatModel, skill_tools: Callable[[], Sequence[SkillTool]]) -
 
 
 def typed_answer(toolbox: Toolbox) -> str:
-    """The user's yes or no, if an action waits for one. Only a terminal can give it: no pipe, and no --yes."""
+    """The user's yes, if an action waits for one. Only a terminal can give it: no pipe, and no --yes."""
     if not (request := toolbox.approvals.pending):
         return ""
     answer = inquire("\n".join(filter(None, [request.title, request.details, "Allow it? [y/N]"])))

@@ -38,7 +38,7 @@ class Server:
         self._needs_key = not address.is_nearby
 
     async def check(self) -> None:
-        """Raises unless it answers, and it is clear which chat model is meant. Nothing of the user's is sent."""
+        """Raises unless it answers, and it is clear which chat model is meant. It sends no conversation."""
         listed = await self._models()
         if self.role == "llm" and not self.address.model and len(listed) > 1:
             examples = ", ".join(f"#{_one_line(name)}" for name in listed[:5])

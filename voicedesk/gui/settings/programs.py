@@ -28,8 +28,8 @@ class ProgramsSection(Section):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Other programs"))
         about = self.tr(
-            "A model can run in any server with OpenAI’s API, such as Ollama, llama.cpp or another voicedesk. "
-            "Put the model’s name after #. Nothing is sent until you have finished asking."
+            "A model can run in any server with OpenAI’s API, such as Ollama, llama.cpp or another "
+            "voicedesk. Put the model’s name after #. Nothing is sent until you have finished asking."
         )
         self._fields.addWidget(label(about, "note"))
         rows: dict[Role, tuple[str, str]] = {

@@ -1,0 +1,65 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from voicedesk.conversation.claims import ClaimFilter, may_ask_for_action
+
+CLAIMS = [
+    "I've set a timer for ten minutes.",
+    "Sure, I have added milk to your shopping list.",
+    "Okay! I’ll remind you at five.",
+    "I just sent the email to Ann.",
+    "Your alarm has been set for 7.",
+    "Timer set for 5 minutes.",
+    "I am turning off the kitchen lights.",
+    "Done. The reminder is now set.",
+    "Setting a timer for 10 minutes.",
+]
+HONEST = [
+    "The capital of France is Paris.",
+    "I cannot set a timer.",
+    "I have no way to send an email.",
+    "Sure, you could set a timer for ten minutes.",
+    "Setting a timer helps you to focus.",
+    "Once the timer is set, wait.",
+    "I will explain how alarms work, I",
+]
+
+
+def passed(text, cuts=()):
+    claims, marks = ClaimFilter(), [0, *sorted(cuts), len(text)]
+    pieces = [claims.push(text[start:end]) for start, end in zip(marks, marks[1:], strict=False)]  # noqa: RUF007
+    return "".join(pieces) + claims.flush(), claims.caught
+
+
+@given(
+    claim=st.sampled_from(CLAIMS),
+    before=st.sampled_from(["", "Good idea. "]),
+    cuts=st.sets(st.integers(0, 60)),
+)
+def test_no_word_of_a_claim_gets_out_however_it_is_cut(claim, before, cuts):
+    assert passed(before + claim + " Enjoy!", cuts) == (before, True)
+
+
+@given(text=st.sampled_from(HONEST), cuts=st.sets(st.integers(0, 60)))
+def test_other_text_is_unchanged(text, cuts):
+    assert passed(text, cuts) == (text, False)
+
+
+def test_words_are_held_only_while_they_could_begin_a_claim():
+    claims = ClaimFilter()
+    assert [claims.push(piece) for piece in ("Paris", " is", " big.", " I", " think")] == [
+        *("Paris", " is", " big.", " ", "I think")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("question", "may"),
+    [
+        ("Could you sort out a nudge for my tea?", True),
+        ("Did you set my timer?", False),
+        ("Translate: j'ai envoyé le message.", False),
+    ],
+)
+def test_questions_about_the_past_and_requests_for_words_are_left_alone(question, may):
+    assert may_ask_for_action(question) is may

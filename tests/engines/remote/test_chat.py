@@ -1,0 +1,228 @@
+import socket
+import ssl
+import threading
+
+import pytest
+import trustme
+
+from tests.support.api import DROP, NEVER, STALL, Answer, Api, answers, chunk, events, refuses, says
+from tests.support.engines import PATIENCE_S
+from voicedesk.addresses import Address
+from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.engines.protocols import Message, Tool, ToolCall
+from voicedesk.engines.remote import chat as remote_chat
+from voicedesk.engines.remote import http
+from voicedesk.engines.tool_calls import UNREADABLE
+from voicedesk.errors import VoicedeskError
+
+QUESTION = [Message("system", "Be brief."), Message("user", "Why?")]
+TOOL = Tool("add", "Adds.", {"type": "object"})
+
+
+def pieces(chat, messages=QUESTION, cancel=None):
+    return filter(None, chat.reply(messages, seed=0, cancel=cancel or CancelToken()))
+
+
+def answer(chat, messages=QUESTION):
+    return "".join(pieces(chat, messages))
+
+
+def failure(chat):
+    with pytest.raises(VoicedeskError) as caught:
+        answer(chat)
+    assert "\n" not in str(caught.value)
+    return str(caught.value)
+
+
+def turns(count, length=10):
+    return [Message(role, f"{n}".ljust(length)) for n in range(count) for role in ("user", "assistant")]
+
+
+def test_text_comes_while_the_server_is_still_writing(api, remote):
+    go_on = threading.Event()
+    api.script.append(events(chunk(content="Très"), go_on, b": ping\n\n", chunk("stop", content=" bien.")))
+    reply = pieces(remote("llm", "#Big:4B"))
+    assert next(reply) == "Très"
+    go_on.set()
+    assert list(reply) == [" bien."]
+    (request,) = api.requests
+    assert request.path == "/v1/chat/completions"
+    assert request.json == {
+        "model": "Big:4B",
+        "stream": True,
+        "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}],
+    }
+
+
+def test_loading_and_reading_ahead_send_nothing(api, remote):
+    list(remote("llm", "").prepare(QUESTION, CancelToken()))
+    assert not api.requests
+
+
+def test_a_server_that_cannot_stream_is_understood(api, remote):
+    api.script.append(answers({"choices": [{"message": {"content": "Because."}, "finish_reason": "stop"}]}))
+    assert answer(remote("llm")) == "Because."
+
+
+def test_the_only_model_needs_no_name_and_one_of_several_does(api, remote):
+    api.script += [says("Yes."), refuses(400, "model is required")]
+    answer(remote("llm", ""))
+    assert api.posts[0].json["model"] == "only-model"
+    api.models = ["first", "second"]
+    assert f"Name a model, as in {api.url}/v1#first." in failure(remote("llm", ""))
+
+
+def test_calls_are_put_together_from_their_parts_and_sent_back_with_their_results(api, remote):
+    def part(index, arguments, **more):
+        return chunk(tool_calls=[{"index": index, "function": {"arguments": arguments, **more}}])
+
+    parts = [part(0, "", name="add"), part(1, '{"a', name="add"), part(0, '{"a":'), part(0, " 1}")]
+    api.script += [events(*parts, chunk("tool_calls")), says("One.")]
+    chat = remote("llm").equipped([TOOL])
+    whole, cut = pieces(chat)
+    assert (whole.name, whole.arguments) == ("add", {"a": 1})
+    assert cut.arguments is UNREADABLE
+    answer(chat, [*QUESTION, Message("assistant", "", calls=(whole,)), Message("tool", "1", calls=(whole,))])
+    *_, made, result = api.posts[1].json["messages"]
+    assert made["tool_calls"][0]["function"] == {"name": "add", "arguments": '{"a": 1}'}
+    assert result == {"role": "tool", "content": "1", "tool_call_id": made["tool_calls"][0]["id"]}
+    assert api.posts[1].json["tools"][0]["function"]["name"] == "add"
+
+
+def test_no_call_comes_from_a_reply_that_broke_off(api, remote):
+    api.script.append(events(chunk(tool_calls=[{"index": 0, "function": {"name": "add"}}])))
+    got = []
+    with pytest.raises(VoicedeskError, match="closed the connection"):
+        got += pieces(remote("llm").equipped([TOOL]))
+    assert not any(isinstance(piece, ToolCall) for piece in got)
+
+
+def test_a_model_that_takes_no_tools_is_asked_without_them_from_then_on(api, remote):
+    api.script += [refuses(400, "library/gemma does not support tools"), says("One."), says("Two.")]
+    chat = remote("llm")
+    assert [answer(chat.equipped([TOOL])) for _ in range(2)] == ["One.", "Two."]
+    assert ["tools" in request.json for request in api.posts] == [True, False, False]
+
+
+def test_old_turns_go_when_the_servers_context_is_full(api, remote):
+    full = refuses(400, "the request exceeds the available context size")
+    api.script += [full, says("Fits."), full]
+    assert answer(remote("llm"), [QUESTION[0], *turns(5), QUESTION[1]]) == "Fits."
+    kept = [message["content"].strip() for message in api.posts[1].json["messages"]]
+    assert kept == ["Be brief.", "3", "3", "4", "4", "Why?"]
+    assert "Shorten it" in failure(remote("llm"))
+
+
+def test_trimming_keeps_the_system_prompt_and_the_newest_turns(remote):
+    history = turns(50, length=100)
+    assert remote("llm").trim([QUESTION[0], *history[:20]]) == [QUESTION[0], *history[:20]]
+    system, *kept = remote("llm").trim([QUESTION[0], *history])
+    assert (system, kept) == (QUESTION[0], history[-len(kept) :])
+    assert 2 <= len(kept) <= 40
+
+
+@pytest.mark.parametrize(
+    ("fault", "told"),
+    [
+        (NEVER, "did not answer within 0.5 seconds"),
+        (events(chunk(content="It"), STALL), "stopped answering for 0.5 seconds"),
+        (events(chunk(content="It"), DROP), "closed the connection"),
+        (events(chunk(content="It")), "closed the connection"),
+        (Answer([DROP], status=0), "closed the connection"),
+        (events(b'data: {"error": {"message": "out of\\nmemory"}}\n\n'), "failed (out of memory)"),
+        (events(b"data: [1]\n\n"), "does not answer as OpenAI's API does"),
+        (Answer([b"<html>"]), "does not answer as OpenAI's API does"),
+        (refuses(404, "model 'm' not found"), "answered 404 (model 'm' not found)"),
+        (Answer([b"<html>"], 502), "answered 502. Try again"),
+    ],
+)
+def test_a_failure_is_one_plain_line_and_the_next_reply_works(api, remote, fault, told):
+    api.script += [fault, says("Fine.")]
+    is_silent = STALL in fault.parts
+    message = failure(remote("llm", "#m&timeout=0.5" if is_silent else "#m"))
+    assert message.startswith(f"The chat model at {api.url.removeprefix('http://')} {told}")
+    assert answer(remote("llm")) == "Fine."
+
+
+def test_a_server_that_is_not_running_is_named(remote):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert "cannot be reached" in failure(
+            remote("llm", url=f"http://127.0.0.1:{closed.getsockname()[1]}")
+        )
+
+
+def test_an_endless_reply_is_ended(api, remote, monkeypatch):
+    monkeypatch.setattr(remote_chat, "MOST_REPLY_CHARACTERS", 10)
+    monkeypatch.setattr(remote_chat, "MOST_WRITTEN_CHARACTERS", 50)
+    api.script += [events(*[chunk(**{kind: "more "})] * 20, STALL) for kind in ("content", "reasoning")]
+    assert answer(remote("llm")) == "more " * 3
+    assert "without coming to an answer" in failure(remote("llm"))
+
+
+@pytest.mark.parametrize("silence", [NEVER, events(chunk(content="It"), STALL)])
+def test_cancelling_closes_the_connection(api, remote, silence):
+    api.script.append(silence)
+    cancel = CancelToken()
+    threading.Thread(target=lambda: api.stalled.wait(PATIENCE_S) and cancel.cancel()).start()
+    with pytest.raises(Cancelled):
+        list(pieces(remote("llm", "#m&timeout=600"), cancel=cancel))
+    assert api.abandoned.wait(PATIENCE_S)
+
+
+def test_the_key_comes_from_the_keyring_and_is_never_shown(api, remote, keyring):
+    api.key, chat = "right-key", remote("llm")
+    assert f"needs a key. Store one in Settings, or with `voicedesk key {api.url}`" in failure(chat)
+    keyring.secrets[api.url] = "wrong-key"
+    assert "refused the key" in failure(chat)
+    keyring.secrets[api.url] = "right-key"
+    api.script += [refuses(400, "right-key has no credit"), says("Yes.")]
+    assert "(… has no credit)" in failure(chat)
+    assert answer(remote("llm")) == "Yes."
+
+
+def test_a_locked_keyring_is_left_alone_unless_a_key_is_needed(api, remote, keyring, monkeypatch):
+    keyring.locked = True
+    api.script += [says("Yes."), says("Yes.")]
+    assert answer(remote("llm")) == "Yes."
+    api.key = "from-a-variable"
+    assert "keyring" in failure(remote("llm"))
+    monkeypatch.setenv("VOICEDESK_LLM_KEY", api.key)
+    assert answer(remote("llm")) == "Yes."
+
+
+def test_a_redirect_is_not_followed(api, remote):
+    with Api() as other:
+        api.script.append(Answer([], 307, {"Location": f"{other.url}/v1/chat/completions"}))
+        assert f"redirects to {other.url}" in failure(remote("llm"))
+        assert not other.requests
+
+
+def test_only_a_distant_server_goes_through_the_proxy_and_never_with_a_key_in_the_clear(
+    api, remote, keyring, monkeypatch
+):
+    with Api() as proxy:
+        for name, value in {"http_proxy": proxy.url, "no_proxy": ""}.items():
+            monkeypatch.setenv(name, value)
+            monkeypatch.setenv(name.upper(), value)
+        api.script.append(says("Direct."))
+        proxy.script.append(says("Proxied."))
+        assert answer(remote("llm")) == "Direct."
+        monkeypatch.setattr(Address, "is_nearby", False)
+        assert answer(remote("llm")) == "Proxied."
+        keyring.secrets[api.url] = "a-key"
+        assert "unencrypted" in failure(remote("llm"))
+        assert (len(api.requests), len(proxy.requests)) == (1, 1)
+
+
+def test_a_certificate_must_be_trusted(remote, tmp_path, monkeypatch, request):
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(tmp_path / "authority.pem")
+    request.addfinalizer(http._trust.cache_clear)
+    with Api(context) as api:
+        api.script.append(says("Yes."))
+        assert "certificate that is not trusted" in failure(remote("llm", url=api.url))
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
+        http._trust.cache_clear()
+        assert answer(remote("llm", url=api.url)) == "Yes."

@@ -1,0 +1,109 @@
+"""Against a real MCP server, in a process of its own."""
+
+import json
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.engines import Events
+from tests.support.keyrings import use_keyring
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.actions import Risk
+from voicedesk.errors import VoicedeskError
+from voicedesk.toolbox import connection
+from voicedesk.toolbox.listing import start_listing
+from voicedesk.toolbox.toolbox import Toolbox
+
+NOTEBOOK = str(Path(__file__).parents[1] / "support" / "notebook.py")
+
+
+@pytest.fixture
+def notebook(tmp_path):
+    return {"command": sys.executable, "args": [NOTEBOOK, str(tmp_path / "page")]}
+
+
+@pytest.fixture
+def connect(monkeypatch):
+    use_keyring(monkeypatch)
+
+    def connect(**servers):
+        start_listing().write_text(json.dumps({"mcpServers": servers}))
+        toolbox = cleanup.enter_context(closing(Toolbox(list, (events := Events()).append)))
+        toolbox.connect()
+        toolbox.wait_until_connected()
+        return (
+            toolbox,
+            {each.tool.name: each for server in toolbox.servers for each in server.actions},
+            events,
+        )
+
+    with ExitStack() as cleanup:
+        yield connect
+
+
+def run(action, **arguments):
+    return action.run(arguments, CancelToken())
+
+
+def test_a_servers_tools_from_start_to_end(connect, notebook, tmp_path, monkeypatch):
+    monkeypatch.setenv("VOICEDESK_LLM_KEY", "not-for-tools")
+    toolbox, actions, events = connect(book=notebook | {"env": {"COLOUR": "red"}})
+    assert {name: action.risk for name, action in actions.items()} == {
+        "book_read_page": Risk.NONE,
+        "book_write_page": Risk.CHANGES_OUTSIDE,
+        "book_look_up": Risk.IF_MISLED,
+        "book_misbehave": Risk.NONE,
+    }
+    with pytest.raises(VoicedeskError, match=r"The tool read page from book failed: .*the page is blank"):
+        run(actions["book_read_page"])
+    text = f"café; $(touch {tmp_path}/ran) `id`"
+    run(actions["book_write_page"], text=text)
+    assert run(actions["book_read_page"]) == text
+    assert not (tmp_path / "ran").exists()
+    assert [run(actions["book_look_up"], name=name) for name in ("COLOUR", "VOICEDESK_LLM_KEY")] == [
+        "red",
+        "unset",
+    ]
+    pid = int(run(actions["book_look_up"], name="pid"))
+    toolbox.close()
+    assert not psutil.pid_exists(pid)
+    assert not events.errors
+
+
+def test_a_server_that_hangs_or_dies_is_reported_and_the_next_call_works(connect, notebook, monkeypatch):
+    _, actions, _ = connect(book=notebook)
+    with monkeypatch.context() as patch:
+        patch.setattr(connection, "CALL_TIMEOUT_S", 0.2)
+        with pytest.raises(VoicedeskError, match=r"did not answer within 0\.2 seconds, so I cannot tell"):
+            run(actions["book_misbehave"], how="hang")
+    with pytest.raises(VoicedeskError, match="broke off, so I cannot tell"):
+        run(actions["book_misbehave"], how="die")
+    assert run(actions["book_write_page"], text="Back.") == "Written."
+
+
+def test_servers_that_do_not_start_are_named(connect, tmp_path):
+    _, actions, events = connect(
+        absent={"command": str(tmp_path / "absent")},
+        mute={"command": sys.executable, "args": ["-c", "print(1)"]},
+    )
+    absent, mute = sorted(events.errors)
+    assert absent.startswith(f"The MCP server absent did not start. {tmp_path / 'absent'}: ")
+    assert mute.startswith("The MCP server mute did not start. It ended")
+    assert not actions
+
+
+def test_a_server_over_http_with_chosen_tools_that_all_ask(connect, notebook, tmp_path):
+    (tmp_path / "page").write_text("Over HTTP.")
+    with subprocess.Popen([sys.executable, *notebook["args"], "http"], stdout=subprocess.PIPE) as server:
+        try:
+            url = f"http://127.0.0.1:{int(server.stdout.readline())}/mcp"
+            toolbox, actions, _ = connect(web={"url": url, "tools": ["read_page"], "alwaysAsk": True})
+            (action,) = actions.values()
+            assert (action.risk, run(action)) == (Risk.CHANGES_OUTSIDE, "Over HTTP.")
+            toolbox.close()
+        finally:
+            server.kill()

@@ -1,0 +1,1 @@
+"""Recognition and speech for other programs, through OpenAI's API."""

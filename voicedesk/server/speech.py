@@ -1,0 +1,143 @@
+"""`/v1/audio/speech`."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+
+from voicedesk.audio import Samples
+from voicedesk.audio.recorded import RecordedOutput
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.narration import Narrator
+from voicedesk.conversation.reply import Reply, recital
+from voicedesk.engines.protocols import Delivery
+from voicedesk.errors import VoicedeskError
+from voicedesk.models.catalogue import Model
+from voicedesk.server.encoding import FORMATS, Encoder
+from voicedesk.server.leaving import unless_client_leaves
+from voicedesk.server.refusals import Refusal, one_of, require_model
+from voicedesk.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
+from voicedesk.voices.names import delivery_of
+
+LONGEST_INPUT_CHARACTERS = 20_000
+
+# Clients send one of these unless they are told otherwise, and get the voice in use.
+_USUAL_VOICES = frozenset(
+    "alloy ash ballad cedar coral default echo fable marin nova onyx sage shimmer verse".split()  # noqa: SIM905
+)
+
+
+class Speech:
+    def __init__(self, model: Model, narrator: Narrator) -> None:
+        self.model, self._narrator = model, narrator
+        self._turn = asyncio.Lock()  # a voice keeps the state of one utterance at a time
+
+    async def respond(self, request: Request) -> Response:
+        body = await _json_object(request)
+        require_model(body.get("model"), self.model)
+        text, kind = _text(body), one_of("response_format", body.get("response_format") or "mp3", FORMATS)
+        one_of("stream_format", body.get("stream_format") or "audio", ["audio"])
+        blocks = self._encoded(text, self._delivery(body), Encoder(FORMATS[kind]))
+        first = await unless_client_leaves(request, anext(blocks))  # until then, a failure has its status
+        if not FORMATS[kind].streams:
+            await blocks.aclose()
+            return Response(first, media_type=FORMATS[kind].media_type)
+        return StreamingResponse(_joined(first, blocks), media_type=FORMATS[kind].media_type)
+
+    def _delivery(self, body: dict[str, Any]) -> Delivery:
+        voice, speed = body.get("voice") or "default", 1.0 if body.get("speed") is None else body["speed"]
+        if type(speed) not in (int, float) or not MIN_SPEAKING_RATE <= speed <= MAX_SPEAKING_RATE:
+            raise Refusal(f"`speed` must be a number from {MIN_SPEAKING_RATE:g} to {MAX_SPEAKING_RATE:g}.")
+        name = str(voice.get("id") if isinstance(voice, dict) else voice)[:200]
+        try:
+            delivery = self._narrator.delivery if name in _USUAL_VOICES else delivery_of(name, self.model)
+        except VoicedeskError as error:
+            raise Refusal(str(error)) from error
+        return replace(delivery, rate=speed)
+
+    async def _encoded(self, text: str, delivery: Delivery, encoder: Encoder) -> AsyncGenerator[bytes]:
+        async with aclosing(self._sound(text, delivery)) as sound:
+            async for samples, rate_hz in sound:
+                if block := encoder.push(samples, rate_hz):
+                    yield block
+        yield encoder.finish()
+
+    async def _sound(self, text: str, delivery: Delivery) -> AsyncGenerator[tuple[Samples, int]]:
+        """The voice does not wait for the client, so a slow one holds up nobody else."""
+        listener = _Listener()
+
+        async def speak() -> None:
+            async with self._turn:
+                reply = Reply(recital(text), replace(self._narrator, delivery=delivery), CancelToken())
+                try:
+                    reply.deliver(RecordedOutput(lambda *sound: listener.tell(sound)), listener)
+                    await listener.ended.wait()
+                finally:
+                    reply.stop()
+
+        speaking = asyncio.create_task(speak())
+        try:
+            is_silent = True
+            while isinstance(news := await listener.news.get(), tuple):
+                is_silent = False
+                yield news
+            if news:
+                raise news
+            if is_silent:  # as for an emoji; a file with no samples would not play
+                yield np.zeros(2400, np.float32), 24_000
+        finally:
+            speaking.cancel()
+
+
+class _Listener:
+    """Brings a reply's sound, and then its error or None, from the worker to the event loop."""
+
+    def __init__(self) -> None:
+        self.news: asyncio.Queue[tuple[Samples, int] | Exception | None] = asyncio.Queue()
+        self.ended = asyncio.Event()
+        self._loop = asyncio.get_running_loop()
+
+    def tell(self, news: Any) -> None:
+        self._loop.call_soon_threadsafe(self.news.put_nowait, news)
+
+    def wrote(self, text: str) -> None:
+        pass
+
+    def wrote_all(self) -> None:
+        pass
+
+    def sounded(self) -> None:
+        pass
+
+    def finished(self, error: Exception | None) -> None:
+        self.tell(error)
+        self._loop.call_soon_threadsafe(self.ended.set)
+
+
+async def _joined(first: bytes, rest: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:
+    async with aclosing(rest):
+        yield first
+        async for block in rest:
+            yield block
+
+
+async def _json_object(request: Request) -> dict[str, Any]:
+    try:
+        body = await request.json()
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise Refusal('The body must be a JSON object, such as {"input": "Hello."}.')
+    return body
+
+
+def _text(body: dict[str, Any]) -> str:
+    text = body.get("input")
+    if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_INPUT_CHARACTERS:
+        raise Refusal(f"`input` must be text of 1 to {LONGEST_INPUT_CHARACTERS:,} characters.")
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,87 @@
+"""`/v1/audio/transcriptions`."""
+
+import asyncio
+import io
+from collections.abc import Iterator
+from concurrent.futures import Future
+from http import HTTPStatus
+from typing import Any, cast
+
+from starlette.datastructures import UploadFile
+from starlette.requests import Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+
+from voicedesk.audio.files import AudioFileError, decode_audio
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.protocols import Recognizer, Transcript, text_of
+from voicedesk.engines.subtitles import cues, subtitles
+from voicedesk.models.catalogue import Model
+from voicedesk.runtime.worker import Priority, Worker
+from voicedesk.server.leaving import unless_client_leaves
+from voicedesk.server.refusals import Refusal, one_of, require_model
+
+LONGEST_AUDIO_S = 4 * 3600
+
+_FORMATS = ("json", "text", "verbose_json", "srt", "vtt")
+
+
+class Transcription:
+    def __init__(self, model: Model, recognizer: Recognizer, worker: Worker) -> None:
+        self.model, self._recognizer, self._worker = model, recognizer, worker
+
+    async def respond(self, request: Request) -> Response:
+        async with request.form(max_files=1, max_fields=50) as form:
+            if not isinstance(upload := form.get("file"), UploadFile):
+                raise Refusal("Send the audio as the part `file` of a multipart form.")
+            if form.get("stream") == "true":
+                raise Refusal("Transcripts are not streamed. Leave `stream` out.")
+            require_model(form.get("model"), self.model)
+            kind = one_of("response_format", form.get("response_format", "json"), _FORMATS)
+            transcript = await unless_client_leaves(request, self._transcribe(upload))
+        if kind == "json":
+            return JSONResponse({"text": transcript.text})
+        if kind == "verbose_json":
+            return JSONResponse(_verbose(transcript))
+        text = transcript.text if kind == "text" else subtitles(transcript.words, cast(Any, kind))
+        return PlainTextResponse(f"{text}\n")
+
+    async def _transcribe(self, upload: UploadFile) -> Transcript:
+        done: Future[Transcript] = Future()
+        done.set_running_or_notify_cancel()  # so that a late result is no error
+        cancel, file = CancelToken(), io.BufferedReader(io.BytesIO(await upload.read()))
+
+        def steps() -> Iterator[None]:
+            stream = self._recognizer.open(live=False)
+            for block in decode_audio(file, "the upload"):
+                stream.feed(block)
+                if stream.heard_s > LONGEST_AUDIO_S:
+                    limit = f"Audio may last {LONGEST_AUDIO_S // 3600} hours. Send it in parts."
+                    raise Refusal(limit, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+                stream.commit(cancel)
+                yield
+            done.set_result(stream.transcribe(cancel))
+
+        self._worker.submit(Priority.RECOGNITION, steps(), cancel, done.set_exception)
+        try:
+            return await asyncio.wrap_future(done)
+        except AudioFileError as error:
+            raise Refusal(str(error)) from error
+        finally:
+            cancel.cancel()
+
+
+def _verbose(transcript: Transcript) -> dict[str, object]:
+    def times(start_s: float, end_s: float) -> dict[str, float]:
+        return {"start": round(start_s, 3), "end": round(end_s, 3)}
+
+    return {
+        "task": "transcribe",
+        "language": "",  # the recognisers do not report it
+        "duration": round(transcript.heard_s, 3),
+        "text": transcript.text,
+        "words": [{"word": word.text, **times(word.start_s, word.end_s)} for word in transcript.words],
+        "segments": [
+            {"id": number, "text": text_of(cue), **times(cue[0].start_s, cue[-1].end_s)}
+            for number, cue in enumerate(cues(transcript.words))
+        ],
+    }

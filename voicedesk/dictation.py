@@ -76,16 +76,15 @@ class Dictation:
     def press(self) -> None:
         if self._take and self._take.move_key(None):
             return
-        phase = self._conversation.phase
-        # Not yet ready and not resting: it may be a first download, which takes many minutes.
-        if phase in (Phase.LOADING, Phase.ERROR) and not self._loader.unloaded and not self._take:
+        if not self._loader.expected:
             self._emit(Notice(_NOT_READY))
             self._emit(Dictating(Step.ENDED))
             return
+        # Over loudspeakers, the moment before the press holds the assistant's own voice.
+        pre_roll = self._conversation.phase is not Phase.SPEAKING
         self._conversation.stop()
         self._loader.reload()
-        # Over loudspeakers, the moment before the press holds the assistant's own voice.
-        self._take = _Take(self._microphone, phase is not Phase.SPEAKING, self._emit, self._cancel)
+        self._take = _Take(self._microphone, pre_roll, self._emit, self._cancel)
         self._writer.submit(self._write, self._take)
 
     def release(self) -> None:
@@ -124,7 +123,7 @@ class Dictation:
     def _recognizer(self, cancel: CancelToken) -> Recognizer:
         deadline = time.monotonic() + LONGEST_RELOAD_S
         while not (loaded := self._loader.models_in_use().get("asr")):
-            if self._conversation.phase is Phase.ERROR or time.monotonic() > deadline:
+            if not self._loader.expected or time.monotonic() > deadline:
                 raise VoicedeskError(_NOT_READY)
             cancel.sleep(0.02)
         recognizer: Recognizer = loaded.engine

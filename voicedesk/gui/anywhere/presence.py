@@ -10,7 +10,6 @@ from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
 from voicedesk.desktop.gesture import HoldOrTap
 from voicedesk.desktop.ports import Action
 from voicedesk.dictation import Dictating, NotTyped, Step
-from voicedesk.errors import VoicedeskError
 from voicedesk.gui.anywhere.cards import KeyCard, UntypedCard
 from voicedesk.gui.anywhere.keys import GlobalKeys
 from voicedesk.gui.anywhere.overlay import Overlay
@@ -55,7 +54,7 @@ class Presence(QObject):
 
     def start(self) -> None:
         self.tray = Tray(self._window, self._obey)
-        self.tray.hands_free_chosen.connect(self._set_hands_free)
+        self.tray.hands_free_chosen.connect(self._assistant.set_hands_free)
         self.tray.show_status(self._status)
         self.tray.show()
         self._overlay = Overlay(self._window, self._status, self._wants_overlay, self._stop)
@@ -64,7 +63,7 @@ class Presence(QObject):
         assert isinstance(application, QApplication)
         application.setQuitOnLastWindowClosed(False)
         application.lastWindowClosed.connect(self._follow_closing, Qt.ConnectionType.QueuedConnection)
-        application.aboutToQuit.connect(self._leave)
+        application.aboutToQuit.connect(self.close)
 
     def wait_in_tray(self) -> None:
         """In place of showing the window. At login, the tray may come a moment after us, or never."""
@@ -102,7 +101,7 @@ class Presence(QObject):
             self._has_told_of_tray = True
             self._overlay.remark(self.tr("voicedesk goes on in the tray. Quit it from there."))
 
-    def _leave(self) -> None:
+    def close(self) -> None:
         self.keys.pause()
         if self.tray and self._overlay:
             self.tray.hide()
@@ -124,7 +123,7 @@ class Presence(QObject):
                 self._obey("show")
             case SetupNeeded() if not self._window.isVisible():
                 self._obey("show")
-            case Notice(text, is_error) if not self._window.isVisible() or is_error:
+            case Notice(text) if not self._window.isVisible():
                 overlay.remark(text)
 
     def _start_talking(self) -> None:
@@ -142,12 +141,6 @@ class Presence(QObject):
     def _wants_overlay(self) -> bool:
         is_elsewhere = self._status.is_dictating or not self._window.isActiveWindow()
         return is_elsewhere and self._assistant.settings.current.overlay
-
-    def _set_hands_free(self, on: bool) -> None:
-        try:
-            self._assistant.change_settings(hands_free=on)
-        except VoicedeskError as error:
-            self.show_event(Notice(str(error), is_error=True))
 
     def _rest(self) -> None:
         if not self._status.is_busy and not self._status.is_hands_free:

@@ -14,6 +14,7 @@ class Status:
     phase: Phase = Phase.LOADING
     dictation: Step = Step.ENDED
     is_hands_free: bool = False
+    has_ears_open: bool = False
     is_resting: bool = False
     """The models are unloaded."""
 
@@ -23,8 +24,8 @@ class Status:
                 self.phase = phase
             case Dictating(step):
                 self.dictation = step
-            case HandsFreeChanged(mode):
-                self.is_hands_free = mode is not Ears.CLOSED
+            case HandsFreeChanged(mode, is_on):
+                self.is_hands_free, self.has_ears_open = is_on, mode is not Ears.CLOSED
             case ModelsLoaded() | ModelsUnloaded():
                 self.is_resting = isinstance(event, ModelsUnloaded)
 
@@ -47,7 +48,7 @@ class Status:
                 Step.LISTENING: QCoreApplication.translate("Status", "Dictating"),
                 Step.WRITING: QCoreApplication.translate("Status", "Writing…"),
             }[self.dictation]
-        if self.phase is Phase.IDLE and self.is_hands_free:
+        if self.phase is Phase.IDLE and self.has_ears_open:
             return QCoreApplication.translate("Status", "The microphone is open")
         if self.phase is Phase.IDLE and self.is_resting:
             return QCoreApplication.translate("Status", "Resting, with the models unloaded")

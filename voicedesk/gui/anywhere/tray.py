@@ -57,7 +57,7 @@ class Tray(QSystemTrayIcon):
 
 def _look(status: Status) -> tuple[str, str]:
     """An icon's name, and the colour behind it."""
-    if status.is_recording or (status.is_hands_free and not status.is_busy):
+    if status.is_recording or (status.has_ears_open and not status.is_busy):
         return "microphone", LIGHT.live
     if status.is_dictating:
         return "pencil", LIGHT.accent

@@ -18,11 +18,12 @@ from benchmarks.material import samples_of
 from benchmarks.report import ROOT, Skipped
 from tests.support.desk import Heard, VirtualDesk
 from tests.support.devices import wait_until
-from voicedesk.audio import SPEECH_RATE_HZ
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
 
 KEY = "ctrl+space"
 RELEASE_AFTER_S = 0.15  # a quick user lets go this long after the last word
 _PATIENCE_S = 120
+_INTO_THE_REPLY_S = 1.5  # any sooner, and the speech would be more of the question
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,40 @@ class Stopwatch:
     def ask(self, clip: Path, release_after_s: float = RELEASE_AFTER_S) -> Turn:
         """Raises if the question goes unanswered."""
         first = len(self.events)
-        pressed_at, speech_ended_at, released_at = self._speak(clip, release_after_s)
+        return self._answer(first, *self._speak(clip, release_after_s))
+
+    def ask_hands_free(self, clip: Path) -> Turn:
+        """With no key, the end of the speech counts as its release."""
+        first, began_at = len(self.events), time.monotonic()
+        ended_at = self.say(samples_of(clip))
+        return self._answer(first, began_at, ended_at, ended_at)
+
+    def say(self, samples: Samples) -> float:
+        """Returns when the last sample is out, with that time."""
+        self._desk.say(samples, SPEECH_RATE_HZ)
+        return time.monotonic()
+
+    def talk_over(self, speech: Samples, asked_at: float) -> float | None:
+        """Milliseconds from speech in mid-reply to the reply's last sound. None if it was silent already."""
+        time.sleep(max(0.0, self._speaker.wait_for_sound(asked_at) + _INTO_THE_REPLY_S - time.monotonic()))
+        try:
+            self._speaker.wait_for_sound(time.monotonic(), timeout_s=2)
+        except TimeoutError:
+            self.say(speech)
+            return None
+        began_at, ended_at = time.monotonic(), self.say(speech)
+        return 1000 * (max(at for at in [began_at, *self._speaker.audible_at] if at < ended_at) - began_at)
+
+    def processor_share(self, seconds: float) -> float:
+        """Of one core, in percent."""
+        before = sum(self._window.cpu_times()[:2])
+        time.sleep(seconds)
+        return 100 * (sum(self._window.cpu_times()[:2]) - before) / seconds
+
+    def wait_for(self, kind: str) -> None:
+        self._next(kind, 0)
+
+    def _answer(self, first: int, pressed_at: float, speech_ended_at: float, released_at: float) -> Turn:
         sound_at = self._speaker.wait_for_sound(released_at)
         self._next("ended", first)
         time.sleep(0.3)
@@ -78,8 +112,7 @@ class Stopwatch:
 
     def _speak(self, clip: Path, release_after_s: float) -> tuple[float, float, float]:
         pressed_at = self._desk.key_down(KEY)
-        self._desk.say(samples_of(clip), SPEECH_RATE_HZ)
-        speech_ended_at = time.monotonic()
+        speech_ended_at = self.say(samples_of(clip))
         time.sleep(release_after_s)
         return pressed_at, speech_ended_at, self._desk.key_up(KEY)
 
@@ -93,10 +126,14 @@ class Stopwatch:
 
 
 @contextmanager
-def timed_window(*options: str, **variables: str) -> Iterator[Stopwatch]:
+def timed_window(
+    *options: str, echo_db: float | None = None, settings: str = "", **variables: str
+) -> Iterator[Stopwatch]:
     if absent := VirtualDesk.missing():
         raise Skipped(f"it needs {', '.join(absent)}")
-    with VirtualDesk() as desk, desk.listen() as speaker, tempfile.TemporaryDirectory() as home:
+    with VirtualDesk(echo_db) as desk, desk.listen() as speaker, tempfile.TemporaryDirectory() as home:
+        if settings:
+            Path(home, "settings.toml").write_text(settings, "utf-8")
         command = [sys.executable, "-m", "benchmarks.watched", "--profile", "light", *options]
         environment = desk.env | {"VOICEDESK_HOME": home} | variables
         started_at = time.monotonic()

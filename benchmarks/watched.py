@@ -12,9 +12,9 @@ import time
 
 from PySide6.QtCore import Qt, QTimer
 
-from voicedesk.audio.playback import Playback
+from voicedesk.audio.playback import Playback, Speaker
 from voicedesk.cli import main
-from voicedesk.conversation.events import Answering, PhaseChanged, TurnEnded
+from voicedesk.conversation.events import Answering, HandsFreeChanged, PhaseChanged, TurnEnded
 from voicedesk.gui.window import Window
 
 SCRIPT_VARIABLE = "VOICEDESK_BENCH_REPLIES"
@@ -66,7 +66,9 @@ def watch_event(began: float, window: Window, event: object) -> None:
         case Answering(_, timings):
             tell("answering", **vars(timings))
         case TurnEnded():
-            tell("ended", heard=event.heard, reply=event.remembered)
+            tell("ended", heard=event.heard, reply=event.remembered, interrupted=event.interrupted)
+        case HandsFreeChanged(mode):
+            tell(mode)
 
 
 def watch_playback(began: float, playback: Playback, error: Exception | None) -> None:
@@ -92,4 +94,5 @@ if __name__ == "__main__":
     after(Window, "bring_forward", watch_event_loop)
     after(Window, "show_event", watch_event)
     after(Playback, "_end", watch_playback)
+    after(Speaker, "hush", lambda began, speaker, how: tell("hush", how=how.name))
     sys.exit(main())

@@ -17,6 +17,7 @@ TAIL = replace(RECORDING, key_down=False)
 THINKING = replace(IDLE, step=Step.THINKING)
 SPEAKING = replace(IDLE, step=Step.SPEAKING)
 CUT, DONE = m.EndTurn(interrupted=True), m.EndTurn(interrupted=False)
+OVERHEARING = replace(IDLE, step=Step.OVERHEARING)
 DOZING = replace(IDLE, models_away=True)
 RELOADING = replace(DOZING, rest=Phase.LOADING)
 TEA = m.Announced("Tea", ring=True)
@@ -72,6 +73,13 @@ def next_turn(state):
         (with_tea(RECORDING), TEA, with_tea(RECORDING), []),
         (with_tea(SPEAKING), m.Finished(1), next_turn(THINKING), [DONE, m.Recite("Tea", ring=True)]),
         (with_tea(SPEAKING), m.Closed(), IDLE, [CUT]),
+        (IDLE, m.Addressed(), next_turn(OVERHEARING), [m.Overhear()]),
+        (SPEAKING, m.Addressed(), next_turn(OVERHEARING), [CUT, m.Overhear()]),
+        (SPEAKING, m.Addressed(goes_on=True), next_turn(OVERHEARING), [m.Retract(), CUT, m.Overhear()]),
+        (RECORDING, m.Addressed(), RECORDING, []),
+        (DOZING, m.Addressed(), DOZING, []),
+        (OVERHEARING, m.Pressed(), next_turn(OPENING), [CUT, m.Listen(pre_roll=True)]),
+        (OVERHEARING, m.Recorded(1), THINKING, []),
         (LOADING, TEA, with_tea(LOADING), []),
         (LOADING, m.Rest(Phase.IDLE), State(Phase.IDLE), []),
         (LOADING, m.Pressed(), LOADING, [m.Refuse()]),
@@ -96,7 +104,7 @@ CUES = st.one_of(
     st.builds(m.Rest, st.sampled_from([Phase.IDLE, Phase.IDLE, Phase.LOADING, Phase.ERROR])),
     st.sampled_from([m.Pressed(), m.Released(7.0), m.Typed("Hi", 7.0), m.ReplayAsked("Hi")]),
     st.sampled_from([m.Pressed(), m.Released(7.0), m.Stopped(), m.Stopped(forget=True)]),
-    st.sampled_from([m.Dozed(), TEA]),
+    st.sampled_from([m.Dozed(), TEA, m.Addressed(), m.Addressed(goes_on=True)]),
     st.builds(m.Recorded, AGES, st.booleans()),
     st.builds(m.Understood, AGES, st.sampled_from(["", "Hi"])),
     *(st.builds(cue, AGES) for cue in (m.AudioFlowing, m.SoundStarted, m.Finished)),
@@ -115,7 +123,7 @@ def test_every_turn_ends_once_and_stale_cues_do_nothing(cues):
         state, actions = advance(state, cue)
         for action in actions:
             match action:
-                case m.Listen() | m.Recite() | m.Answer(typed_at=float()):
+                case m.Listen() | m.Overhear() | m.Recite() | m.Answer(typed_at=float()):
                     assert current is None
                     assert state.takes_turns
                     current = state.turn

@@ -18,7 +18,7 @@ from voicedesk.conversation.overhearing.ear import Ear, Habits, Senses
 
 _BLOCK = RATE_HZ // 25  # as the microphone hands them over
 _TAPS = np.arange(-15, 17)
-_JOB_S = 0.3  # a recognition or a verdict, on two slow cores
+_JOB_S = 0.5  # a recognition or a verdict, on two slow cores
 _THINKING_S = 0.5
 _LONGEST_S = 900
 NOTHING = np.zeros(0, np.float32)
@@ -88,7 +88,7 @@ class Room:
         self._log = Happenings()
 
     def run(self, sound=NOTHING, reply=NOTHING, reply_text="", after_s=1.0):
-        """Plays the reply while the sound reaches the microphone, until both are over. Times count from now."""
+        """Plays the reply while the microphone gets the sound, until both end. Times count from now."""
         self._log, self._began_s = Happenings(), self.now_s
         self._reply, self._reply_text = reply, reply_text
         rest_s = 0.0
@@ -188,3 +188,9 @@ def cough(seed=0):
     voiced = np.sign(np.sin(2 * np.pi * random.uniform(110, 220) * time_s)) * np.exp(-time_s / 0.05)
     burst = (breath + np.convolve(voiced, np.hanning(15), "same") / 3) * np.exp(-time_s / 0.07)
     return (0.1 * np.concatenate([burst, silence(0.08), 0.7 * burst]) / burst.std()).astype(np.float32)
+
+
+def from_first_word(speech):
+    block = RATE_HZ // 100
+    levels = speech[: len(speech) // block * block].reshape(-1, block).std(axis=1)
+    return speech[np.flatnonzero(levels > 0.1 * levels.max())[0] * block :]

@@ -22,8 +22,38 @@ _JUDGED_PEAK = 0.3
 _MOST_GAIN = 300.0
 _ABOVE_NOISE = 2.0
 _BELOW_VOICE = 0.02
+_LEAST_POWER = 1e-7
+_STEADY_RISE, _STIR, _ALERT_FRAMES = 1.03, 2.0, 16
 # (noise as a share of the loudest sound, seconds): so much of a word's end may lie under that noise.
 _HIDDEN_TAILS = ((0.15, 0.45), (_BELOW_VOICE, 0.15))
+
+
+class _Amplifier:
+    """Judges miss quiet speech, so they hear everything at about one level."""
+
+    def __init__(self) -> None:
+        self._peak = 0.0
+
+    def __call__(self, frame: Samples) -> Samples:
+        self._peak = max(float(np.abs(frame).max()), 0.99 * self._peak, _JUDGED_PEAK / _MOST_GAIN)
+        return frame * max(1.0, _JUDGED_PEAK / self._peak)
+
+
+class Sentry:
+    """A judge for a stream that lasts all day. It rests while the room's sound is steady."""
+
+    def __init__(self, judge: SpeechJudge) -> None:
+        self._judge, self._amplified = judge, _Amplifier()
+        self._steady_power = _LEAST_POWER
+        self._alert_frames = 0
+
+    def __call__(self, frame: Samples) -> float:
+        slope = frame[1:] - frame[:-1]  # leaves out rumble, whose power swings from frame to frame
+        power = float(np.dot(slope, slope))
+        self._steady_power = max(_LEAST_POWER, min(power, _STEADY_RISE * self._steady_power))
+        self._alert_frames = _ALERT_FRAMES if power > _STIR * self._steady_power else self._alert_frames - 1
+        amplified = self._amplified(frame)
+        return self._judge(amplified) if self._alert_frames > 0 and power else 0.0
 
 
 class VoiceActivity:
@@ -38,15 +68,13 @@ class VoiceActivity:
         self.voice_start: int | None = None
         """Where the voice began, since `forget_voice` was last called."""
         self.voice_end = 0
-        self.probability = 0.0
-        """That the latest frame was speech."""
         self._speech_end: int | None = None  # as the judge has it
         self._run_start = self._judged_frames = 0
         self._evidence = 0.0
         self._levels: deque[float] = deque(maxlen=_HISTORY_BLOCKS)
         self._blocks: list[Samples] = []
         self._unread: Samples = np.zeros(0, np.float32)
-        self._peak = 0.0
+        self._amplified = _Amplifier()
         self._threshold = 0.0
         self._hidden_tail_s = 0.0
 
@@ -83,7 +111,7 @@ class VoiceActivity:
         self._hidden_tail_s = next((tail_s for share, tail_s in _HIDDEN_TAILS if noise > share * loudest), 0)
         # After digital silence, which muted and gated microphones give, a judge misses speech in noise.
         self._judged_frames += (has_sound := bool(frame.any()))
-        self.probability = probability = self._judge(self._amplified(frame)) if has_sound else 0.0
+        probability = self._judge(self._amplified(frame)) if has_sound else 0.0
         if probability < (_LEAVE if self._evidence else _ENTER):
             self._evidence, self._run_start = 0.0, self.position
             return
@@ -97,11 +125,6 @@ class VoiceActivity:
 
     def _noise(self) -> float:
         return sorted(self._levels)[len(self._levels) // 10]
-
-    def _amplified(self, frame: Samples) -> Samples:
-        """Judges miss quiet speech, so they hear everything at about one level."""
-        self._peak = max(float(np.abs(frame).max()), 0.99 * self._peak, _JUDGED_PEAK / _MOST_GAIN)
-        return frame * max(1.0, _JUDGED_PEAK / self._peak)
 
     def _judge_by_loudness(self, frame: Samples) -> float:
         quietest = min(filter(None, self._levels), default=0.0)  # digital silence is not the room's noise

@@ -160,7 +160,7 @@ class Turn:
 
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
         def work_ahead() -> None:
-            if not while_last.cancelled:
+            if not while_last.cancelled and self._stages.may_draft:
                 self._start_draft(text, while_last)
             # It waits behind the draft, and takes over if the user goes on.
             self._stages.prepare(self._around.memory, text.rstrip(".?!,"))

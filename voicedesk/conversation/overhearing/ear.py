@@ -10,7 +10,7 @@ import numpy as np
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.echo import Frame
 from voicedesk.audio.monitor import Hush
-from voicedesk.audio.voice_activity import FRAME_SAMPLES, SpeechJudge, VoiceActivity
+from voicedesk.audio.voice_activity import FRAME_SAMPLES, Sentry, SpeechJudge
 from voicedesk.conversation.listening import LONGEST_RECORDING_S
 from voicedesk.conversation.overhearing import wording
 from voicedesk.conversation.overhearing.ending import EndJudge
@@ -36,7 +36,7 @@ class Floor(Protocol):
 
     @property
     def may_go_on(self) -> bool:
-        """Whether the last request that was overheard is still being answered, and nothing has acted on it."""
+        """Whether the last overheard request is still being answered, and nothing has acted on it."""
 
     def hush(self, how: Hush) -> None: ...
 
@@ -67,7 +67,7 @@ class Ear:
         self.echoes = 0
         """How often it has heard the assistant's own words."""
         self._senses, self._floor = senses, floor
-        self._activity, self._onset = VoiceActivity(senses.speech), Onset()
+        self._speech_in, self._onset = Sentry(senses.speech), Onset()
         self._recent: deque[Samples] = deque(maxlen=_KEPT_FRAMES)
         self._now_s = 0.0
         self._engaged_at_s = self._request_ended_at_s = -math.inf
@@ -91,8 +91,7 @@ class Ear:
         if frame.echoing and not self.habits.interruptible:
             frame = Frame(np.zeros_like(frame.samples))
         self._recent.append(frame.samples)
-        self._activity.feed(frame.samples)
-        self._onset.hear(frame, self._activity.probability)
+        self._onset.hear(frame, self._speech_in(frame.samples))
         if self._utterance:
             self._may_be_echo &= frame.echoing or not self._onset.is_heard
             self._utterance.feed(frame.samples)

@@ -12,9 +12,13 @@ EndJudge = Callable[[Samples, CancelToken], float]
 SHORTEST_PAUSE_S = 0.2
 _DOUBTFUL_PAUSE_S = 1.5
 _THINKING_PAUSE_S = 2.5
+_FINISHED, _QUESTION_FINISHED = 0.5, 0.3
 
 
 def pause_needed_s(text: str, finished: float) -> float:
     if breaks_off(text):
         return _THINKING_PAUSE_S
-    return SHORTEST_PAUSE_S if finished > 0.5 else _DOUBTFUL_PAUSE_S
+    if text[-1:].isalpha():  # the recogniser heard no full stop
+        return _DOUBTFUL_PAUSE_S
+    is_finished = finished > (_QUESTION_FINISHED if text.endswith("?") else _FINISHED)
+    return SHORTEST_PAUSE_S if is_finished else _DOUBTFUL_PAUSE_S

@@ -5,20 +5,16 @@ import unicodedata
 from difflib import SequenceMatcher
 
 _WORD = re.compile(r"[^\W_]+(?:['’][^\W_]+)*")
-_SOUND = re.compile(
-    r"m+|h+m+|m+h+m*|u+h+m*|u+m+|a+h+|o+h+|e+h+|e+r+m*|h+u+h+|a+ha|(?:ha+)+h?|ahem|u+gh|cough|[мхуг]+м|угу|ага"
-)
-_ASSENT = frozenset(["yeah", "yes", "yep", "yup", "okay", "ok", "right", "sure", "alright", "all", "i", "see", "cool", "nice", "wow", "good"])
+_SOUND = re.compile(r"m*h+m+|m+h*|u+h+m*|u+m+|[aoe]+h+|e+rm*|hu+h|a?(?:ha)+h?|ahem|ugh|cough|[мх]м+|угу|ага")
+_ASSENT = re.compile(r"yeah|yes|y[eu]p|ok(?:ay)?|(?:al)?right|all|sure|i|see|cool|nice|wow|good")
 _STOP = re.compile(
     r"(?:(?:okay|ok|no|oh|please|now|thanks|thank you) )*"
     r"(?:(?:stop(?: it| talking)?|(?:be )?quiet|shut up|(?:that's )?enough|hush|wait|hold on|hang on|"
     r"stopp|halt|arrête|basta|стоп|хватит) )+"
     r"(?:(?:please|now|thanks|thank you) )*"
 )
-_NEVER_LAST = frozenset(
-    ["a", "an", "the", "my", "your", "our", "their", "and", "or", "but", "because", "if", "than", "whether", "very", "i", "i'm", "i'd", "i'll", "um", "uh", "er"]
-)
-_SELDOM_LAST = frozenset(["to", "of", "for", "with", "from", "at", "about", "into", "by", "as"])
+_NEVER_LAST = re.compile(r"an?|the|my|y?our|their|and|or|but|because|if|than|whether|very|i(?:'\w+)?|u[mh]")
+_SELDOM_LAST = re.compile(r"to|of|for|with|from|at|about|into|by|as")
 _LEAST_WAKE_LIKENESS = 0.8
 _MOST_WORDS_BEFORE_WAKE = 2
 _LEAST_ECHO_LIKENESS = 0.8
@@ -32,7 +28,7 @@ def words_of(text: str) -> list[str]:
 def content_of(text: str, *, assent_counts: bool) -> list[str]:
     """Its words, less sounds such as “mm-hm”, and less “yeah” and “right” where they only mean “go on”."""
     words = [word for word in words_of(text) if not _SOUND.fullmatch(word)]
-    return words if assent_counts or not _ASSENT.issuperset(words) else []
+    return words if assent_counts or not all(map(_ASSENT.fullmatch, words)) else []
 
 
 def only_asks_for_quiet(text: str) -> bool:
@@ -51,7 +47,7 @@ def repeats(text: str, reply: str) -> bool:
 def breaks_off(text: str) -> bool:
     """Whether its last word promises more. A question may end on a preposition."""
     last = "".join(words_of(text)[-1:])
-    return last in _NEVER_LAST or (last in _SELDOM_LAST and not text.endswith("?")) or text.endswith(",")
+    return bool(_NEVER_LAST.fullmatch(last) or (_SELDOM_LAST.fullmatch(last) and not text.endswith("?")))
 
 
 def joined(first: str, second: str) -> str:

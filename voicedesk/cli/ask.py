@@ -1,8 +1,9 @@
 """`ask` and `demo`: one turn."""
 
+import threading
 import time
 from argparse import Namespace
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 
 import numpy as np
@@ -11,23 +12,32 @@ from voicedesk import paths
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.devices import AudioDeviceError
 from voicedesk.audio.files import read_audio
+from voicedesk.cancel import CancelToken
 from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import read_text, show, show_json, warn
 from voicedesk.cli.engines import load_engines
 from voicedesk.cli.hearing import check_hearing, hears_directly
+from voicedesk.cli.history import record
 from voicedesk.cli.sound import file_output, narrating, speaker_output
 from voicedesk.cli.speaking import check_voices, chosen_delivery, credit
+from voicedesk.cli.tools import tools_for, typed_answer
+from voicedesk.cli.unspoken import in_any_language
 from voicedesk.conversation.conversation import length_problem
 from voicedesk.conversation.listening import LONGEST_RECORDING_S
 from voicedesk.conversation.memory import Memory
-from voicedesk.conversation.one_off import Said, nowhere, say_reply, warm_chat
+from voicedesk.conversation.one_off import Said, nowhere, say_draft, say_reply, warm_chat
 from voicedesk.conversation.ports import AudioOutput
+from voicedesk.conversation.reply import recital
 from voicedesk.conversation.stages import Answerer
+from voicedesk.desktop.control import NotRunningError, send_command
 from voicedesk.engines.transcription import transcribe
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import ROLES, Role
 from voicedesk.models.fleet import Loaded
-from voicedesk.settings import Settings
+from voicedesk.settings import Settings, SettingsStore
+from voicedesk.skills.skill import World
+from voicedesk.skills.skillset import Skillset
+from voicedesk.skills.store import RINGING, Entry
 
 
 def run(options: Namespace) -> int:
@@ -37,6 +47,9 @@ def run(options: Namespace) -> int:
     check_hearing(options, settings)
     check_voices([options.voice], options, settings)
     question = _read_typed(options.text) if options.audio is None else _read_recording(options.audio)
+    skills = Skillset(World(lambda: settings, SettingsStore().update), warn)
+    threading.Thread(target=skills.load, name="skills", daemon=True).start()
+    waiting = _waiting_to_ring(skills)
     with ExitStack() as stack:
         output = _open_output(options, settings, stack)
         models = load_engines(options, settings, ("llm", "tts") if isinstance(question, str) else ROLES)
@@ -44,8 +57,18 @@ def run(options: Namespace) -> int:
         hears = hears_directly(models["llm"].model, options, settings)
         delivery = chosen_delivery(options.voice, models["tts"].model, settings)
         narrator = stack.enter_context(narrating(models["tts"].engine, delivery))
-        answerer = Answerer(models["llm"].engine, narrator, hears_directly=hears)
-        heard, said = _take_turn(question, models, answerer, Memory(settings.system_prompt), output)
+        narrator = in_any_language(narrator, models["tts"].model)
+        tools = stack.enter_context(tools_for(models["llm"].engine, skills.tools))
+        answerer = Answerer(models["llm"].engine, narrator, hears_directly=hears, skills=skills, tools=tools)
+        memory = Memory(settings.system_prompt)
+        skills.load()
+        heard, said = _take_turn(question, models, answerer, memory, output)
+        while answer := typed_answer(tools):
+            said = say_draft(answerer.reply(memory, answer, None, CancelToken()), output, time.monotonic())
+    if options.command == "ask":
+        record(settings, heard, said.text, said.skill)
+    if _waiting_to_ring(skills) - waiting:
+        _warn_without_window()
     if not heard:
         warn(f"There is no speech in {options.audio}.")
     if options.json:
@@ -108,8 +131,23 @@ def _take_turn(
     heard = (
         question if isinstance(question, str) else transcribe(models["asr"].engine, _seconds(question)).text
     )
-    writer = answerer.writer(memory, heard, speech) if heard else lambda cancel: ()
-    return heard, say_reply(writer, answerer.narrator, output, asked_at)
+    if not heard:
+        return heard, say_reply(recital(""), answerer.narrator, output, asked_at)
+    return heard, say_draft(answerer.reply(memory, heard, speech, CancelToken()), output, asked_at)
+
+
+def _waiting_to_ring(skills: Skillset) -> set[Entry]:
+    with suppress(VoicedeskError):  # a skill that needs the store says what is wrong with it
+        return set(skills.world.store.entries(*RINGING))
+    return set()
+
+
+def _warn_without_window() -> None:
+    with suppress(VoicedeskError):
+        try:
+            send_command("status")
+        except NotRunningError:
+            warn("It rings only while the window is running. Start that with `voicedesk`.")
 
 
 def _seconds(speech: Samples) -> list[Samples]:
@@ -121,8 +159,12 @@ def _as_json(heard: str, said: Said, models: dict[Role, Loaded]) -> dict[str, ob
         "heard": heard,
         "reply": said.text,
         "spoken": said.spoken,
-        "skill": None,
+        "skill": said.skill,
         "timings_ms": asdict(said.timings),
         "models": {role: models[role].model.id if role in models else None for role in ROLES},
-        "backend": {role: models[role].placement.backend.id if role in models else None for role in ROLES},
+        "backend": {role: _backend(models[role]) if role in models else None for role in ROLES},
     }
+
+
+def _backend(loaded: Loaded) -> str:
+    return "remote" if loaded.model.is_remote else loaded.placement.backend.id

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
@@ -55,9 +55,11 @@ class ToolUse(Protocol):
     def awaits(self, question: str) -> bool:
         """Whether this answers something that it asked, and so is not for a skill."""
 
-    def prepare(
-        self, chat: ChatModel, messages: Sequence[Message], cancel: CancelToken
-    ) -> Iterator[None]: ...
+    def settle(self, chat: ChatModel, answer: str, *, spoken: bool) -> Writer:
+        """Takes that answer."""
+
+    def equip(self, chat: ChatModel) -> ChatModel:
+        """The model with its tools, which open its prompt."""
 
     def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer: ...
 

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -57,8 +57,7 @@ def warm_stages(stages: Stages, memory: Memory) -> None:
         if not isinstance(stages.recognizer, Remote):
             transcribe(stages.recognizer, [speech])
         if not isinstance(stages.chat, Remote):
-            # Skills and tools are left out: loading them would hold up the start.
-            pieces = replace(stages, skills=None, tools=None).writer(memory, "Hello.", speech)(cancel)
+            pieces = stages.writer(memory, "Hello.", speech)(cancel)
             yield from (None for _ in islice(filter(None, pieces), 3))
 
     say_reply(rehearse, stages.narrator, nowhere(), time.monotonic())

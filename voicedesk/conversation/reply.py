@@ -12,9 +12,10 @@ from typing import Generic, Protocol, TypeVar
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Timings
 from voicedesk.conversation.gate import Gate
+from voicedesk.conversation.languages import ReplyPhraser
 from voicedesk.conversation.narration import Narration, Narrator
 from voicedesk.conversation.ports import AudioOutput
-from voicedesk.conversation.speakable import Phrase, Phraser, ThoughtFilter
+from voicedesk.conversation.speakable import Phrase, ThoughtFilter
 from voicedesk.conversation.speakable.styles import Styles
 from voicedesk.engines.protocols import AudioChunk
 from voicedesk.runtime.worker import Priority
@@ -144,7 +145,7 @@ class Reply:
         self._observer.send(lambda _: threading.Thread(target=aside.run, name="aside", daemon=True).start())
 
     def _write(self, writer: Writer) -> Iterator[object]:
-        thoughts, phraser = ThoughtFilter(), Phraser(self._narrator.voice.min_words)
+        thoughts, phraser = ThoughtFilter(), ReplyPhraser(self._narrator.voice.min_words)
         token_times: list[float] = []
         for piece in writer(self.cancel):
             if isinstance(piece, str) and piece:
@@ -153,6 +154,8 @@ class Reply:
                 self._say(phrases or self._early_phrase(phraser, token_times))
             elif isinstance(piece, Aside):
                 yield piece
+            else:
+                phraser.expect(piece)
             yield from self._give_way()
         self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
         self._end_writing(None)
@@ -179,7 +182,7 @@ class Reply:
             self.cancel.sleep(_RUNNING_DRY_S)
             yield
 
-    def _early_phrase(self, phraser: Phraser, token_times: list[float]) -> list[Phrase]:
+    def _early_phrase(self, phraser: ReplyPhraser, token_times: list[float]) -> list[Phrase]:
         """Part of a sentence, if the speaker is waiting for it and the rest can follow in time."""
         first_few = token_times[:4]  # later ones share the worker with the voice
         token_s = (first_few[-1] - first_few[0]) / (len(first_few) - 1) if first_few[1:] else math.inf
@@ -187,7 +190,8 @@ class Reply:
         if token_s > _MOST_SECONDS_PER_TOKEN or not speaks_fast or self._narration.ahead_s >= _RUNNING_DRY_S:
             return []
         in_mid_sentence = any(phrase.following for phrase in self._narration.phrases[-1:])
-        phrase = phraser.cut_early(urgent=in_mid_sentence, at_least=round(token_s / _TOKEN_SECONDS_PER_WORD))
+        at_least = round(token_s / _TOKEN_SECONDS_PER_WORD) + self._narrator.pace.extra_words
+        phrase = phraser.cut_early(urgent=in_mid_sentence, at_least=at_least)
         return [phrase] if phrase else []
 
     def _show(self, piece: str, *, last: bool = False) -> str:

@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.errands import Draft, ErrandReply, Skills, ToolUse
+from voicedesk.conversation.languages import in_their_language
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.reply import Aloud, Reply, Writer
@@ -32,6 +34,10 @@ class Answerer:
         """Another program is given nothing before the request is final."""
         return not any(isinstance(model, Remote) for model in (self.chat, self.narrator.voice))
 
+    @property
+    def equipped_chat(self) -> ChatModel:
+        return self.tools.equip(self.chat) if self.tools else self.chat
+
     def prepare(self, memory: Memory, question_so_far: str = "") -> None:
         """Has the chat model read ahead whenever the worker is free."""
         self._preparing.cancel()
@@ -41,16 +47,15 @@ class Answerer:
 
     def read_ahead(self, memory: Memory, question_so_far: str, cancel: CancelToken) -> Iterator[None]:
         known = "" if self._longest_speech_s else question_so_far  # the speech will stand in its place
-        messages = self._messages(memory, known)
-        if self.tools:
-            return self.tools.prepare(self.chat, messages, cancel)
-        return self.chat.prepare(messages, cancel)
+        return self.equipped_chat.prepare(self._messages(memory, known), cancel)
 
     def reply(self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken) -> Draft:
         """A skill's, if the grammar knows the request, and otherwise the chat model's."""
         self._preparing.cancel()
-        skills = None if self.tools and self.tools.awaits(question) else self.skills
-        if errand := skills and skills.match(question, memory.texts):
+        if self.tools and self.tools.awaits(question):
+            settling = self.tools.settle(self.chat, question, spoken=speech is not None)
+            return Reply(settling, self.narrator, cancel)
+        if self.skills and (errand := self.skills.match(question, memory.texts)):
             return ErrandReply(errand, lambda prompt: self._consulting(memory, prompt), self.narrator, cancel)
         return Reply(self.writer(memory, question, speech), self.narrator, cancel)
 
@@ -60,7 +65,7 @@ class Answerer:
         messages = self._messages(memory, f"{question}\n\n{recalled}" if recalled else question)
         if speech is not None and self._longest_speech_s and not (recalled or self.hearing_problem(speech)):
             messages[-1] = replace(messages[-1], audio=speech)
-        return self._writer(messages, memory.turns, self.tools)
+        return self._writer(messages, question, memory.turns, self.tools)
 
     def hearing_problem(self, speech: Samples) -> str | None:
         """Why this speech goes by transcript, although the chat model was to hear it."""
@@ -79,15 +84,18 @@ class Answerer:
 
     def _consulting(self, memory: Memory, prompt: str) -> Writer:
         """Without tools, since the prompt holds text that is not the user's own."""
-        return self._writer(self._messages(Memory(memory.system_prompt), prompt), memory.turns, tools=None)
+        messages = self._messages(Memory(memory.system_prompt), prompt)
+        return self._writer(messages, prompt, memory.turns, tools=None)
 
-    def _writer(self, messages: list[Message], seed: int, tools: ToolUse | None) -> Writer:
+    def _writer(self, messages: list[Message], question: str, seed: int, tools: ToolUse | None) -> Writer:
         chat = self.chat
         if isinstance(chat, SpeakingModel) and id(chat) == id(self.narrator.voice):
             return Aloud(lambda cancel: chat.reply_aloud(messages, seed=seed, cancel=cancel))
+        messages, language = in_their_language(messages, question)
         if tools:
-            return tools.writer(chat, messages, seed)
-        return lambda cancel: chat.reply(messages, seed=seed, cancel=cancel)
+            write = tools.writer(chat, messages, seed)
+            return lambda cancel: chain([language], write(cancel))
+        return lambda cancel: chain([language], chat.reply(messages, seed=seed, cancel=cancel))
 
     def _messages(self, memory: Memory, question: str) -> list[Message]:
         tags = self.narrator.style_tags

@@ -31,6 +31,7 @@ SHARED_RULES = {
     "give": "(give me|get me|i (want|need|would like)|(can|could|may) i (have|get))",
     "show": "(read|read out|read back|list|show|check|open|go through|give|what is|what are) [me|to me]",
     "delete": "(delete|remove|cancel|clear|erase|drop|scrap|discard|get rid of|forget [about]|wipe)",
+    "yes": "(yes|yeah|yep|sure|ok|okay|i am|do it|go ahead) [i am] [sure|do it]",
     "now": "(now|right now|currently|at the moment|at present)",
 }
 _LEAD_IN = re.compile(
@@ -58,10 +59,19 @@ class _Reading(NamedTuple):
     values: tuple[tuple[str, object], ...] = ()
 
 
+class _Template(NamedTuple):
+    action: Action
+    expression: Expression
+    rules: Mapping[str, Expression]
+    clauses: frozenset[frozenset[str]]
+    """A request holds a fragment from each, or it cannot fit."""
+
+
 class Grammar:
     def __init__(self, world: World) -> None:
         self._world = world
-        self._sentences: list[tuple[Action, Expression, Mapping[str, Expression]]] = []
+        self._templates: list[_Template] = []
+        self._fragments: set[str] = set()
 
     def learn(self, skill: Skill) -> None:
         """Raises, and learns nothing, if a template names a slot or a rule that there is not."""
@@ -70,18 +80,23 @@ class Grammar:
         learnt = []
         for action in skill.actions:
             for text in action.usage.sentences:
-                expression = parse_sentence(text).expression
+                expression = (sentence := parse_sentence(text)).expression
                 if unknown := set(_slots_in(expression, expressions)) - action.slots.keys():
                     raise ValueError(f"{action.name} has no parameter called {unknown.pop()}")
-                learnt.append((action, expression, expressions))
-        self._sentences += learnt
+                learnt.append(
+                    _Template(action, expression, expressions, sentence.get_required_clauses(rules))
+                )
+        self._templates += learnt
+        self._fragments.update(*(clause for template in learnt for clause in template.clauses))
 
     def match(self, request: str) -> Match | None:
         """Of all readings, the one that leaves least to free text. Among equals, the first learnt."""
-        matcher = _Matcher(Words(request), self._world)
+        matcher = _Matcher(words := Words(request), self._world)
+        present = {fragment for fragment in self._fragments if fragment in words.said}
         found = (
             ((action.usage.is_fallback, cost), Match(action, dict(reading.values)))
-            for action, expression, rules in self._sentences
+            for action, expression, rules, clauses in self._templates
+            if not any(map(present.isdisjoint, clauses))
             for cost, reading in matcher.readings(expression, action.slots, rules)
         )
         return min(found, key=lambda each: each[0], default=(None, None))[1]

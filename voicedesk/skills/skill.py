@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeVar, get_type_hints
 
 from voicedesk.desktop.selection import Source, read_text
 from voicedesk.settings import Settings
-from voicedesk.skills.store import Store
+from voicedesk.skills.store import Entry, Store
 
 
 def local_time() -> datetime:
@@ -28,9 +28,11 @@ class World:
     store: Store = field(default_factory=Store)
     now: Callable[[], datetime] = local_time
     read_text: Callable[[Source], str] = read_text
-    start_afresh: Callable[[], object] = lambda: None
+    start_afresh: Callable[[str], object] = lambda said: None
     earlier: Sequence[str] = ()
     """The conversation so far: questions and replies in turn."""
+    rung: tuple[datetime, Entry] | None = None
+    """The last timer, alarm or reminder that rang, and when."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,13 @@ class Later:
 
 
 Outcome = str | Answer | Later
+
+
+class Refusal(Exception):
+    """Ends an action early, with these words for its answer."""
+
+    def __init__(self, text: str, leads_to: str = "") -> None:
+        self.answer = Answer(text, leads_to=leads_to)
 
 
 @dataclass(frozen=True)
@@ -147,7 +156,10 @@ class Action:
         return [each.name for each in parameters if each.default is each.empty]
 
     def plan(self, values: Mapping[str, Any]) -> Answer | Later:
-        outcome = self.method(**values)
+        try:
+            outcome = self.method(**values)
+        except Refusal as refusal:
+            return refusal.answer
         return Answer(outcome) if isinstance(outcome, str) else outcome
 
     def carry_out(self, values: Mapping[str, Any]) -> Answer:

@@ -38,7 +38,7 @@ class Errand:
 
 
 class Skillset:
-    """Making one costs nothing. The skills are loaded by `warm`, or when they are first needed."""
+    """Making one costs nothing. The skills are loaded when they are first needed."""
 
     def __init__(self, world: World, notify: Callable[[str], object]) -> None:
         self.world, self._notify = world, notify
@@ -46,15 +46,20 @@ class Skillset:
         self._loaded: tuple[list[Skill], Grammar] | None = None
         self._last = Answer("")
 
+    def load(self) -> tuple[list[Skill], "Grammar"]:
+        with self._loading:
+            self._loaded = self._loaded or self._gather()
+            return self._loaded
+
     def warm(self) -> None:
-        for skill in self._load()[0]:
+        for skill in self.load()[0]:
             try:
                 skill.warm()
             except Exception:  # it fails again when it is asked for, and the user is told then
                 _log.exception("The skill %s did not warm up", skill.name)
 
     def match(self, question: str, earlier: Sequence[str] = ()) -> Errand | None:
-        grammar = self._load()[1]
+        grammar = self.load()[1]
         self.world.earlier = earlier
         match = grammar.match(question)
         if self._has_just_asked(earlier) and not (match and match.action.skill.name == "conversation"):
@@ -66,22 +71,17 @@ class Skillset:
 
     def recall(self, question: str) -> str:
         try:
-            return "\n".join(filter(None, (skill.recall(question) for skill in self._load()[0])))
+            return "\n".join(filter(None, (skill.recall(question) for skill in self.load()[0])))
         except VoicedeskError:  # the chat model can still answer
             return ""
 
     def tools(self) -> list[SkillTool]:
-        offering = [skill for skill in self._load()[0] if skill.offers_tools]
+        offering = [skill for skill in self.load()[0] if skill.offers_tools]
         return [SkillTool(action) for skill in offering for action in skill.actions if action.description]
 
     def _has_just_asked(self, earlier: Sequence[str]) -> bool:
         """The user may have cut the question short."""
         return bool(self._last.leads_to and earlier and self._last.text.startswith(earlier[-1]))
-
-    def _load(self) -> tuple[list[Skill], "Grammar"]:
-        with self._loading:
-            self._loaded = self._loaded or self._gather()
-            return self._loaded
 
     def _gather(self) -> tuple[list[Skill], "Grammar"]:
         from importlib.metadata import entry_points

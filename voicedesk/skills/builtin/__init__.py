@@ -1,5 +1,32 @@
 """The skills that come with voicedesk. Where two fit a request equally well, the first has it."""
 
+from voicedesk.skills.builtin.arithmetic import Arithmetic
+from voicedesk.skills.builtin.clipboard import Clipboard
+from voicedesk.skills.builtin.clock import Clock
+from voicedesk.skills.builtin.control import Control
+from voicedesk.skills.builtin.conversion import Conversion
+from voicedesk.skills.builtin.declining import Declining
+from voicedesk.skills.builtin.facts import Facts
+from voicedesk.skills.builtin.lists import Lists
+from voicedesk.skills.builtin.media import Media
+from voicedesk.skills.builtin.notes import Notes
+from voicedesk.skills.builtin.opening import Opening
+from voicedesk.skills.builtin.timers import Timers
+from voicedesk.skills.builtin.weather import Weather
 from voicedesk.skills.skill import Skill
 
-SKILLS: list[type[Skill]] = []
+SKILLS: list[type[Skill]] = [
+    Control,
+    Clock,
+    Timers,
+    Arithmetic,
+    Conversion,
+    Lists,
+    Notes,
+    Clipboard,
+    Media,
+    Weather,
+    Facts,
+    Declining,
+    Opening,
+]

@@ -1,0 +1,1 @@
+"""What the skills keep, and what they need of Qt."""

@@ -1,0 +1,87 @@
+"""Sums and percentages, computed."""
+
+import re
+from decimal import Decimal
+from typing import Annotated, ClassVar
+
+from voicedesk.skills.reading.numbers import NUMBER, figure, in_digits
+from voicedesk.skills.reading.sums import PLAIN_NUMBER, SUM, Sum, read_sum
+from voicedesk.skills.skill import Skill, Slot, Span, action
+from voicedesk.skills.wording import listed, sentence
+
+_DIGITS = 6
+_GOES_ON = r"(plus|minus|times|divided by|multiplied by|squared|cubed|to the power|[+*/×÷^])"
+
+
+def _read_continued(span: Span) -> Sum | None:
+    """ "Times that by three", of the number with which the last reply ended."""
+    last = re.search(r" is (?:about )?((?:minus )?[\d,.]*\d)\.$", "".join(span.world.earlier[-1:]))
+    said = re.sub(r"^times (?=(that|it) by)", "multiply ", span.said)
+    if last and re.match(_GOES_ON, said):
+        said = f"that {said}"
+    if not last or not re.search(r"\b(that|it)\b", said):
+        return None
+    return read_sum(re.sub(r"\b(that|it)\b", last[1], said))
+
+
+def _read_numbers(span: Span) -> list[Decimal] | None:
+    # Commas part these, and "twenty, five" must not run together.
+    parts = [in_digits(part.strip().lower()) for part in re.split(r",\s|\band\b", span.written)]
+    words = " ".join(parts).split()
+    return [*map(Decimal, words)] if words[1:] and all(re.fullmatch(NUMBER, each) for each in words) else None
+
+
+Number = Annotated[Decimal, PLAIN_NUMBER]
+Numbers = Annotated[list[Decimal], Slot("Numbers", _read_numbers, most_words=40)]
+
+
+class Arithmetic(Skill):
+    name = "arithmetic"
+    rules: ClassVar = {
+        "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve|evaluate|do"
+        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value) (of|to)|<give>|find)",
+        "percent": "(percent|percentage|per cent|%)",
+    }
+
+    @action(
+        "[<ask>] {expression} [equals|equal|is|makes] [what|how much]",
+        "(what|how much) (does|do|would|will|is) {expression} (equal|make|come to|be|equal to|give)",
+        "[work out|calculate] (what|how much) {expression} (is|equals|makes|comes to)",
+    )
+    def calculate(self, expression: Annotated[Sum, SUM]) -> str:
+        """Work out a sum or a percentage exactly."""
+        value = expression.value
+        return sentence(
+            f"{expression.said} {value if isinstance(value, str) else f'is {figure(value, _DIGITS)}'}"
+        )
+
+    @action("[<ask>] {expression}")
+    def go_on(self, expression: Annotated[Sum, Slot("More of a sum", _read_continued)]) -> str:
+        return self.calculate(expression)
+
+    @action(
+        "what <percent> of {whole} is {part}",
+        "{part} is what <percent> of {whole}",
+        "what <percent> is {part} (of|out of) {whole}",
+        "[<ask>] {part} (out of|of|over) {whole} (as a|in|as) <percent>",
+        "[<ask>] {part} as a <percent> of {whole}",
+    )
+    def share(self, part: Number, whole: Number) -> str:
+        if not whole:
+            return "Nothing is a percentage of zero."
+        return f"{part} is {figure(100 * part / whole, 4)} percent of {whole}."
+
+    @action("[<ask>] [the] (average|mean) of {numbers}", "average {numbers}")
+    def average(self, numbers: Numbers) -> str:
+        mean = sum(numbers, Decimal(0)) / len(numbers)
+        return f"The average of {listed([*map(str, numbers)])} is {figure(mean, _DIGITS)}."
+
+    @action("[<ask>] [the] (sum|total) of {numbers}", "(add|add up|add together|sum) {numbers} [together]")
+    def total(self, numbers: Numbers) -> str:
+        return f"{' plus '.join(map(str, numbers))} is {figure(sum(numbers, Decimal(0)), _DIGITS)}."
+
+    @action("how many times does {divisor} go into {number}")
+    def goes_into(self, divisor: Number, number: Number) -> str:
+        expression = read_sum(f"{number:f} / {divisor:f}")
+        assert expression
+        return self.calculate(expression)

@@ -1,0 +1,68 @@
+"""The clipboard and the selected text. They are read only once a request is final, and never obeyed."""
+
+from collections.abc import Callable
+from typing import Annotated, ClassVar
+
+from voicedesk.desktop.selection import Source
+from voicedesk.skills.skill import Answer, Later, Skill, action, choice
+
+MOST_CHARACTERS = 20_000
+
+_TEXT = "(text|paragraph|passage|article|words?|sentence|part|bit|code|thing|message|email|error)"
+Which = Annotated[
+    Source,
+    choice(
+        "Which text",
+        clipboard=rf"((what is|what i have|the {_TEXT}|whatever is|the contents?) (on|in|of|from) )?((the|my) )?"
+        rf"clip ?board( contents?| text)?|(what|the {_TEXT}( that)?) i (have )?(just )?copied"
+        rf"|(the|my|this) copied {_TEXT}",
+        selection=rf"((the|my|this) )?(current )?selection|((the|my|this) )?(selected|highlighted) {_TEXT}"
+        rf"|(what|the {_TEXT}( that)?) (i (have )?(just )?|is )(selected|highlighted)|this( text| paragraph| passage)?",
+    ),
+]
+
+
+class Clipboard(Skill):
+    name = "clipboard"
+    rules: ClassVar = {"aloud": "[back] [aloud|out loud|out] [to me] [aloud|out loud]"}
+
+    @action("(read|speak|say) [me] [out|aloud|back] {source} <aloud>")
+    def read(self, source: Which) -> Later:
+        return self._with_text(source, lambda text: text)
+
+    @action(
+        "what (is|do i have) (on|in) (the|my) (clipboard|clip board)",
+        "what (did i|have i) [just] (copy|copied)",
+    )
+    def read_clipboard(self) -> Later:
+        return self.read("clipboard")
+
+    @action(
+        "(summarize|summarise|sum up|shorten|condense|tldr|recap) {source} [briefly|in (a|one) sentence]",
+        "[<give>|what is] (a|the) [short|quick|brief] (summary|gist|main points|key points|tldr) of {source}",
+        "sum {source} up",
+    )
+    def summarise(self, source: Which) -> Later:
+        return self._asking(source, "Summarise the text above in one or two sentences.")
+
+    @action(
+        "(explain|clarify|help me understand|break down) [to me] {source} [means] [to me] [simply|in (simple|plain) (terms|words|english)]",
+        "what does {source} mean",
+    )
+    def explain(self, source: Which) -> Later:
+        return self._asking(source, "Explain in simple words what the text above means.")
+
+    def _asking(self, source: Source, request: str) -> Later:
+        return self._with_text(source, lambda text: Answer(f'"""\n{text}\n"""\n\n{request}', is_prompt=True))
+
+    def _with_text(self, source: Source, use: Callable[[str], str | Answer]) -> Later:
+        def work() -> str | Answer:
+            text = self.world.read_text(source).strip()
+            if not text:
+                how = "Copy some" if source == "clipboard" else "Select some"
+                return f"There is no text in the {source}. {how}, and ask again."
+            if len(text) > MOST_CHARACTERS:
+                return f"The {source} has over {MOST_CHARACTERS:,} characters, the limit. Take a part of it."
+            return use(text)
+
+        return Later(work)

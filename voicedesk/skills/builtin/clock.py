@@ -1,0 +1,135 @@
+"""The time and the date."""
+
+from datetime import date, datetime
+from typing import Annotated, ClassVar
+from zoneinfo import ZoneInfo
+
+from voicedesk.skills.reading.dates import DATE, MONTHS, PAST_DATE, WEEKDAYS, say_date
+from voicedesk.skills.reading.durations import say_duration
+from voicedesk.skills.reading.moments import MOMENT, Moment, say_moment, say_time
+from voicedesk.skills.reading.zones import PLACE, Place, find_place
+from voicedesk.skills.skill import Refusal, Skill, action, choice, free_text
+from voicedesk.skills.wording import counted
+
+Where = Annotated[Place | None, PLACE]
+Day = Annotated[date, DATE]
+
+
+class Clock(Skill):
+    name = "clock"
+    rules: ClassVar = {
+        "time": "(what time (is it|it is)|[what is|<give>] [the] [current|local|exact] time|what the time is"
+        "|(do you have|have you got|got) the time|what time do you (have|make it)|how late is it)",
+        "date": "([what is|<give>] (the|today's|the current|todays) date|what (date|day) (is it|it is|is this|are we on)"
+        "|what day of the (week|month) (is it|it is)|what the date is|what is the day|which day is it)",
+        "in": "[<now>] (in|over in|at|for)",
+        "until": "(until|till|til|to|before)",
+        "many": "(how many [more] (days|sleeps|{unit})|how (long|much longer|much time)|days|number of days)"
+        " [is it|are there|are left|left|is left|are there left|remain|to go|do (i|we) have [left]|it is]",
+        "which_day": "(what|which) (day|date|day of the week|weekday)",
+    }
+
+    def warm(self) -> None:
+        self.world.now()
+        find_place("")
+
+    @action("<time> [here]", "<time> <in> {place}", "[what is the] {place} time", "in {place} <time>")
+    def tell_time(self, place: Where = None) -> str:
+        """The time now, here or in another city."""
+        here, there = self.world.now(), self._now_in(place)
+        day = "" if here.date() == there.date() else f" on {WEEKDAYS[there.weekday()].title()}"
+        return f"It's {say_time(there)}{day}{f' in {place.name}' if place else ''}."
+
+    @action("(<time>|<date>) <in> {place}", fallback=True)
+    def unknown_place(
+        self, place: Annotated[str, free_text("A place", 3, unless=r"^(a|an|my|\d+)\b")]
+    ) -> str:
+        return f"I don't know the time zone of {place}. Name a large city near it."
+
+    @action("<date> [today] [<in> {place}]", "what is today", "what (day|date) is today", "date [today]")
+    def tell_date(self, place: Where = None) -> str:
+        """Today's date."""
+        return f"It's {say_date(self._now_in(place).date())}{f' in {place.name}' if place else ''}."
+
+    @action("what is the [current] (date and time|time and date)")
+    def tell_both(self) -> str:
+        return f"It's {say_time(now := self.world.now())} on {say_date(now.date())}."
+
+    @action("(what|which) {part} (is it|it is|is this|are we in)", "what is the current {part}")
+    def tell_part(
+        self, part: Annotated[str, choice("Which", year="year", month="month", week="week")]
+    ) -> str:
+        today = self.world.now().date()
+        parts = {"year": today.year, "month": MONTHS[today.month - 1].title()}
+        return f"It's {parts.get(part) or f'week {today.isocalendar().week}'}."
+
+    @action(
+        "<which_day> (is|was|will) [it] [be] [on] {day} [be] [on]",
+        "<which_day> (does|did|will) {day} (fall|land) on",
+        "(what is|what was|what will be) the date [on|for] {day}",
+        "what will the date be [on] {day}",
+        "when is {day}",
+    )
+    def tell_day(self, day: Day) -> str:
+        """The weekday and date of a day."""
+        return f"That {'was' if day < self.world.now().date() else 'is'} {say_date(day)}."
+
+    @action("what is (tomorrow's|tomorrows) date")
+    def tell_tomorrow(self) -> str:
+        return self.tell_day(date.fromordinal(self.world.now().toordinal() + 1))
+
+    @action("<many> <until> {day}", "how (far away|far off|many days away|soon) is {day}")
+    def days_until(self, day: Day, unit: Annotated[str, choice("Unit", weeks="week")] = "") -> str:
+        """Count the days until a date."""
+        return self._distance(day, unit)
+
+    @action(
+        "how (many days|long) [has it been|is it|have passed|has passed] since {day}",
+        "how (many days|long) ago was {day}",
+    )
+    def days_since(self, day: Annotated[date, PAST_DATE]) -> str:
+        return self._distance(day, "")
+
+    @action("how (long|much longer|much time|many (hours|minutes)) [is it|is left|left] <until> {when}")
+    def time_until(self, when: Annotated[Moment, MOMENT]) -> str:
+        moment = when.resolve(now := self.world.now())
+        if not when.times and when.day:
+            return self.days_until(when.day)
+        if (left_s := moment.timestamp() - now.timestamp()) < 0:
+            return f"{say_moment(moment, now)} has passed."
+        return f"It's {say_duration(max(1, round(left_s / 60)) * 60)} until {say_moment(moment, now)}."
+
+    @action("what time will it be {when}", "what time is it {when}")
+    def time_then(self, when: Annotated[Moment, MOMENT]) -> str:
+        return f"That is {say_moment(when.resolve(now := self.world.now()), now)}."
+
+    @action(
+        "what is the time difference (with|to|in) {place}",
+        "what is the time difference between (here|us|{other}) and {place}",
+        "how (many hours|far) (ahead|behind) is {place}",
+    )
+    def difference(self, place: Annotated[Place, PLACE], other: Where = None) -> str:
+        there, here = (self._now_in(each).replace(tzinfo=None) for each in (place, other))
+        ahead_s, name = round((there - here).total_seconds() / 60) * 60, other.name if other else "you"
+        if not ahead_s:
+            return f"{place.name} has the same time as {name}."
+        return (
+            f"{place.name} is {say_duration(abs(ahead_s))} {'ahead of' if ahead_s > 0 else 'behind'} {name}."
+        )
+
+    def _distance(self, day: date, unit: str) -> str:
+        today = self.world.now().date()
+        days = abs((day - today).days)
+
+        length = counted(days, "day")
+        if unit and days >= 7:
+            length = counted(days // 7, "week") + f" and {counted(days % 7, 'day')}" * bool(days % 7)
+        if not days:
+            return "That is today."
+        said = say_date(day, today)
+        return f"It's {length} until {said}." if day > today else f"{said} was {length} ago."
+
+    def _now_in(self, place: Place | None) -> datetime:
+        if place and not place.zone:
+            raise Refusal(f"{place.name} has several time zones. Which city?", "what time is it in")
+        return self.world.now().astimezone(ZoneInfo(place.zone)) if place else self.world.now()

@@ -1,0 +1,93 @@
+"""Steering the conversation itself."""
+
+from functools import partial
+from typing import ClassVar
+
+from voicedesk.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
+from voicedesk.skills.skill import Answer, Outcome, Skill, action
+
+_RATE_STEP = 0.15
+
+
+class Control(Skill):
+    name = "conversation"
+    rules: ClassVar = {
+        "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shut up|enough"
+        "|that is enough|cancel|cancel that|never mind|nevermind|forget it|forget that|forget about it|dismiss|that is all)",
+        "again": "(say (that|it) (again|one more time|once more)|repeat [that|it|yourself|what you [just] said"
+        "|(the|your) last (answer|thing|reply|part|sentence) [you said]] [one more time])",
+        "speak": "(speak|talk|read|go)",
+        "bit": "[a (bit|little|little bit|touch)|slightly|much|even]",
+        "slower": "<bit> (slower|more slowly|slowly)",
+        "chat": "(conversation|chat|topic|session)",
+    }
+
+    @action("<stop> [<stop>] [<stop>]")
+    def stop(self) -> Outcome:
+        return ""  # by asking, the user has already ended the reply and any ringing
+
+    @action(
+        "<again>",
+        "what did you [just] say",
+        "(what was that|come again|pardon|pardon me|one more time|say again|once more)",
+        "i (did not|could not) (catch|hear|get) (that|you|it) [<again>]",
+    )
+    def repeat(self) -> Outcome:
+        return next(filter(None, self.world.earlier[::-2]), "I haven't said anything yet.")
+
+    @action("<again> [but] <slower>", "say (that|it) <slower>")
+    def repeat_slowly(self) -> Outcome:
+        return Answer(str(self.repeat()), rate=max(MIN_SPEAKING_RATE, self._rate - 2 * _RATE_STEP))
+
+    @action(
+        "[<speak>] <slower>",
+        "slow [it] down <bit>",
+        "[you are (talking|speaking|going)|you (talk|speak)|that is|that was] [way|a bit] too (fast|quickly)",
+        "(not|do not <speak>) so (fast|quickly)",
+    )
+    def slower(self) -> Outcome:
+        return self._set_rate(self._rate - _RATE_STEP, "I'll speak more slowly.")
+
+    @action(
+        "[<speak>] <bit> (faster|quicker|more quickly)",
+        "speed [it] up <bit>",
+        "[you are (talking|speaking|going)|you (talk|speak)|that is] [way|a bit] too (slow|slowly)",
+    )
+    def faster(self) -> Outcome:
+        return self._set_rate(self._rate + _RATE_STEP, "I'll speak faster.")
+
+    @action(
+        "[<speak>|go back|back] [at|to] [your|the] (normal|regular|usual) (speed|pace)", "<speak> normally"
+    )
+    def usual_speed(self) -> Outcome:
+        return Answer(
+            "Back to my usual pace.", partial(self.world.change_settings, speaking_rate=1.0), rate=1.0
+        )
+
+    @action(
+        "[<wish>] [start|begin|open|have|create] [a] (new|fresh) <chat>",
+        "[<wish>] start (over|afresh|fresh|again|from scratch)",
+        "(clear|reset|restart|forget|end) (the|this|our) <chat>",
+        "(clear|reset) <chat>",
+    )
+    def start_afresh(self) -> Outcome:
+        said = "Starting a new conversation."
+        return Answer(said, partial(self.world.start_afresh, said))
+
+    @action("what (can you do|are your skills|can i (ask|say) [you]|can you help [me] with)", "help")
+    def describe(self) -> Outcome:
+        return (
+            "I can set timers, alarms and reminders, tell the time, do sums, convert units, keep notes, lists "
+            "and facts, read or explain what you copied, open applications, control music and the volume, "
+            "give the weather if you turn that on, and answer questions."
+        )
+
+    @property
+    def _rate(self) -> float:
+        return self.world.settings().speaking_rate
+
+    def _set_rate(self, wanted: float, said: str) -> Outcome:
+        rate = round(min(max(wanted, MIN_SPEAKING_RATE), MAX_SPEAKING_RATE), 2)
+        if rate == self._rate:
+            return f"This is as {'slow' if wanted < rate else 'fast'} as I go."
+        return Answer(said, partial(self.world.change_settings, speaking_rate=rate), rate=rate)

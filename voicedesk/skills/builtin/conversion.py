@@ -1,0 +1,78 @@
+"""Converting units, with Pint."""
+
+import threading
+from decimal import Decimal
+from functools import cache
+from typing import Annotated, Any
+
+from voicedesk.skills.reading.numbers import figure
+from voicedesk.skills.reading.units import AMOUNT, UNIT, UNITS, Amount, Unit
+from voicedesk.skills.skill import Skill, action
+from voicedesk.skills.wording import sentence
+
+_DIGITS = 4
+_OTHER_SCALE = {"degC": UNITS["fahrenheit"], "degF": UNITS["celsius"]}
+_loading = threading.Lock()
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+def _convert(number: Decimal, unit: Unit, target: Unit) -> float | None:
+    with _loading:
+        quantity = _registry().Quantity(float(number), unit.pint)
+        if not quantity.is_compatible_with(target.pint):
+            return None
+        converted = float(quantity.to(target.pint).magnitude)
+    return round(converted, 9) if target.pint in _OTHER_SCALE else converted  # or 32 °F is 5e-14 °C
+
+
+def _meant(unit: Unit, other: Unit) -> Unit:
+    """Ounces are fluid beside a volume, and plain degrees are of the other scale."""
+    if unit.pint == "ounce" and _convert(Decimal(1), other, UNITS["liter"]) is not None:
+        return UNITS["fluid ounce"]
+    return _OTHER_SCALE.get(other.pint, unit) if unit.pint == "degree" else unit
+
+
+def _say(number: Decimal | float, unit: Unit, digits: int) -> str:
+    shown = figure(number, digits)
+    return f"{shown} {unit.one if shown == '1' else unit.many}"
+
+
+class Conversion(Skill):
+    name = "units"
+
+    def warm(self) -> None:
+        _convert(Decimal(1), UNITS["mile"], UNITS["km"])
+
+    @action(
+        "[convert|change|turn|express|calculate|what is|what are|how (much|long|far|hot|cold|warm|heavy|fast|big|tall) is]"
+        " {amount} (in|to|into|as|converted to|in terms of) {unit}",
+        "how (many|much) {unit} [is|are] [there] [in|to|per|make|make up|equal|equals|go into|is equal to] {amount}",
+        "how many {unit} (does|do|would) {amount} (make|equal|have|be|hold)",
+        "{amount} (is|are|equals|makes|is equal to) (how many|how much in|what in) {unit}",
+        "(what|how much) {amount} is in {unit}",
+        "how many {unit} there are in {amount}",
+        "{unit} in {amount}",
+    )
+    def convert_units(self, amount: Annotated[Amount, AMOUNT], unit: Annotated[Unit, UNIT]) -> str:
+        """Convert an amount to another unit."""
+        parts = [(number, _meant(each, unit)) for number, each in amount]
+        unit = _meant(unit, parts[0][1])
+        total = 0.0
+        for number, each in parts:
+            if (converted := _convert(number, each, unit)) is None:
+                return sentence(
+                    f"{each.many} and {unit.many} measure different things, so I can't convert them"
+                )
+            total += converted
+        given = " and ".join(_say(number, each, 12) for number, each in parts)
+        return sentence(f"{given} is {_say(total, unit, _DIGITS)}")
+
+    @action("how many {unit} [are] [there] (in|per|to) [the] {each}", "convert {each} (to|into) {unit}")
+    def convert_one(self, each: Annotated[Unit, UNIT], unit: Annotated[Unit, UNIT]) -> str:
+        return self.convert_units(((Decimal(1), each),), unit)

@@ -1,0 +1,164 @@
+"""Facts that the user asked to have remembered."""
+
+import re
+from functools import lru_cache, partial
+from typing import Annotated, ClassVar
+
+from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, World, action, free_text
+from voicedesk.skills.store import MOST_OF_A_KIND, Entry
+from voicedesk.skills.wording import counted, listed, said_back, sentence, topics
+
+_MOST_RECALLED, _LONGEST_RECALLED = 3, 400
+_NO_FACT = r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b|^\S+$"
+_FOR_ADVICE = (
+    r"\b(best|ideal|options?|rights?|chances?|next|first|last|previous|question|wrong|supposed|doing)\b"
+)
+
+_topics_of = lru_cache(MOST_OF_A_KIND)(topics)
+
+
+def _about(text: str, world: World) -> list[Entry]:
+    """The facts that hold every telling word of the text."""
+    if not (facts := world.store.entries("fact")) or not (wanted := topics(text)):
+        return []
+    if wanted == topics("name"):
+        return [fact for fact in facts if re.search(r"\bmy name\b", fact.text, re.IGNORECASE)]
+    return [fact for fact in facts if wanted <= _topics_of(fact.text)]
+
+
+def _read_untold(span: Span) -> str | None:
+    """Something about the user on which neither the facts nor the conversation have a word."""
+    told = [*(fact.text for fact in span.world.store.entries("fact")), *span.world.earlier[::2]]
+    wanted = topics(span.said)
+    if not wanted or re.search(_FOR_ADVICE, span.said) or (wanted == topics("name") and span.world.earlier):
+        return None
+    return None if any(wanted & _topics_of(text) for text in told) else span.written
+
+
+def _subject(fact: str) -> str:
+    """Only "my locker is ..." is replaced by a later fact. "Ann is ..." can be many things at once."""
+    found = re.match(
+        r"((?:my|our|the) .*?(?:\b(?:number|code|password|pin|name|address|birthday))?) (?:is|are) (.*)",
+        fact.lower(),
+    )
+    if not found:
+        return "i parked" if fact.lower().startswith("i parked") else ""
+    is_value = re.search(r"\d|^(in|on|at|under) ", found[2]) or re.search(_ONE_VALUED, found[1])
+    return found[1] if is_value else ""
+
+
+_ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
+
+Known = Annotated[
+    list[Entry], Slot("What a fact is about", lambda span: _about(span.said, span.world) or None)
+]
+Topic = Annotated[str, free_text("What it is about", 10)]
+
+
+class Facts(Skill):
+    name = "facts"
+    rules: ClassVar = {
+        "whose": "(what|when|where|who|which) (is|are|was|were) (my|our)",
+        "told": "(do you (remember|know)|did i (tell you|say)|have i told you|have you (remembered|saved|stored))",
+    }
+
+    @action(
+        "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget) [this] [that] {fact}",
+        "(save|store) the fact that {fact}",
+        "for future reference {fact}",
+    )
+    def remember_fact(
+        self, fact: Annotated[str, free_text("The fact, as the user put it", unless=_NO_FACT)]
+    ) -> Outcome:
+        """Remember a fact for later conversations. Only when asked to."""
+        subject, facts = _subject(fact), self.world.store.entries("fact")
+        old = [
+            each
+            for each in facts
+            if each.text.lower() == fact.lower() or (subject and _subject(each.text) == subject)
+        ]
+        said = sentence(f"I'll remember that {said_back(fact)}")
+        if changed := [said_back(each.text) for each in old if each.text.lower() != fact.lower()]:
+            said += f" Before, {listed(changed)}.".replace(" is ", " was ", 1).replace(" are ", " were ", 1)
+        return Answer(said, partial(self.world.store.add, Entry("fact", fact), replacing=old))
+
+    @action(
+        "<whose> {known}",
+        "(what|when|where|who) (is|are) the {known}",
+        "[remind me|do you remember] (what|when|where|who) (my|our|the) {known} (is|are|was)",
+        "(do you remember|remind me [of]) (my|our|the) {known}",
+        "[do you remember|remind me] where [did|do] i [put|leave|left|keep] {known}",
+        "my {known}",
+    )
+    def tell(self, known: Known) -> Outcome:
+        return sentence(f"You told me that {listed([said_back(fact.text) for fact in known[-5:]])}")
+
+    @action(
+        "(<whose>|do you remember my) {matter}",
+        "where did i (put|leave) (my|the) {matter}",
+        "where did i {matter}",
+        fallback=True,
+    )
+    def admit(
+        self, matter: Annotated[str, Slot("Something untold", _read_untold, 3, is_free=True)]
+    ) -> Outcome:
+        return "I don't know, since you haven't told me. Say “remember that”, and then the fact."
+
+    @action(
+        "what <told> about me",
+        "what (do you remember|have you (remembered|memorized|memorised))",
+        "what (did i|have i) (ask|asked|tell|told) you to remember",
+        "what facts (do you (have|know|remember)|<told>) [about me]",
+        "<show> (my|the|your) [saved] (facts|memories)",
+        "[<show>] (everything|what) you (remember|know about me) [about me]",
+    )
+    def tell_all(self) -> Outcome:
+        facts = self.world.store.entries("fact")
+        return self._recited(facts) if facts else "You haven't asked me to remember anything."
+
+    @action(
+        "what (do you remember|did i (tell you|say)|have i told you) about {known}",
+        "what do you know about my {known}",
+    )
+    def tell_about(self, known: Known) -> Outcome:
+        return self.tell(known)
+
+    @action(
+        "forget [about|that|what i (said|told you) about|the fact that] {topic}",
+        "(delete|remove|erase) (the fact|what you (know|remember)) (about|that) {topic}",
+    )
+    def forget_fact(self, topic: Topic) -> Outcome:
+        """Forget a remembered fact."""
+        if len(found := _about(topic, self.world)) == 1:
+            said = sentence(f"I've forgotten that {said_back(found[0].text)}")
+            return Answer(said, partial(self.world.store.remove, *found))
+        if found:
+            return Answer(f"{self._recited(found)} Which should I forget?", leads_to="forget")
+        return "I have no such fact to forget."
+
+    @action(
+        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)] [about me]"
+    )
+    def confirm_clearing(self) -> Outcome:
+        if not (facts := self.world.store.entries("fact")):
+            return self.tell_all()
+        return Answer(
+            f"That deletes {counted(len(facts), 'fact')}. Are you sure?", leads_to="forget everything"
+        )
+
+    @action("forget everything <yes>")
+    def clear(self) -> Outcome:
+        facts = self.world.store.entries("fact")
+        return Answer(f"Deleted {counted(len(facts), 'fact')}.", partial(self.world.store.remove, *facts))
+
+    def recall(self, question: str) -> str:
+        if not (facts := self.world.store.entries("fact")):
+            return ""
+        wanted = topics(question)
+        shared = {fact: len(wanted & _topics_of(fact.text)) for fact in facts}
+        best = sorted(filter(shared.get, facts), key=shared.__getitem__)[-_MOST_RECALLED:]
+        told = " ".join(sentence(fact.text[:_LONGEST_RECALLED]) for fact in best)
+        return f"(I told you earlier: {told})" if best else ""
+
+    def _recited(self, facts: list[Entry]) -> str:
+        return sentence(f"You told me that {listed([said_back(fact.text) for fact in facts])}")

@@ -1,0 +1,157 @@
+"""Lists, such as for shopping."""
+
+import re
+from functools import partial
+from typing import Annotated, ClassVar
+
+from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action
+from voicedesk.skills.store import Entry
+from voicedesk.skills.wording import counted, listed, topics
+
+_ALIASES = {
+    "grocery": "shopping",
+    "groceries": "shopping",
+    "to do": "to-do",
+    "todo": "to-do",
+    "task": "to-do",
+}
+_ALIASES |= {"shopping": "shopping", "2 do": "to-do"}
+
+
+def _read_name(span: Span) -> str | None:
+    name = span.said.removesuffix(" list")
+    return None if re.match(r"(my|the|our|a|an|this|that)\b", name) else _ALIASES.get(name, name)
+
+
+def _read_known_name(span: Span) -> str | None:
+    """ "The endangered species list" is not one of the user's."""
+    name = _read_name(span)
+    known = name in _ALIASES.values() or any(item.list == name for item in span.world.store.entries("item"))
+    return name if known else None
+
+
+def _read_items(span: Span) -> list[str] | None:
+    if re.match(r"(what|how|why|which|who|everything|all)\b", span.said):
+        return None
+    parts = re.split(r",\s+(?:and\s+)?|\s+and\s+", span.written)
+    return [re.sub(r"^(?:some|the) ", "", part) for part in parts if part.strip()]
+
+
+Name = Annotated[str, Slot("The list's name, such as shopping", _read_name, most_words=3, is_free=True)]
+Known = Annotated[str, Slot("The name of a list that there is", _read_known_name, most_words=3)]
+Items = Annotated[list[str], Slot("Items, with commas between", _read_items, None, is_free=True)]
+
+
+class Lists(Skill):
+    name = "lists"
+    rules: ClassVar = {
+        "list": "((my|our) [{name}] list|[the] {known} list|the list|my {known})",
+        "add": "[<wish>] (add|put|stick|write|include|append|throw|pop)",
+        "remove": "[<wish>] (<delete>|take|cross|tick|check|strike|scratch|mark)",
+    }
+
+    @action(
+        "<add> {items} (to|on|onto|in|into) <list>",
+        "<add> {items} (to|on|onto) (the|a|a new) {name} list",
+        "<add> (to|on) <list> {items}",
+        "(to|on) <list> <add> {items}",
+        "(create|make|start) a [new] {name} list with {items}",
+        "(i|we) need {items} on <list>",
+    )
+    def add(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
+        return self.add_to_list(items, name or known or self._usual())
+
+    @action()
+    def add_to_list(self, items: Items, name: Name) -> Outcome:
+        """Add items to one of the user's lists."""
+        there = {item.text.lower() for item in self._items(name)}
+        if not (new := [item for item in dict.fromkeys(items) if item.lower() not in there]):
+            return f"Your {name} list has {listed(items)} already."
+        entries = [Entry("item", item, name) for item in new]
+        return Answer(f"Added {listed(new)} to your {name} list.", partial(self.world.store.add, *entries))
+
+    @action(
+        "(create|start) a [new] {name} list",
+        "make a new {name} list",
+        "(create|make|start) a [new] list (called|named) {name}",
+        "<add> [something] to <list>",
+        "(create|make|start) [me] a {known} list",
+    )
+    def ask_items(self, name: Name = "", known: Known = "") -> Outcome:
+        name = name or known or self._usual()
+        return Answer(f"What should go on your {name} list?", leads_to=f"add to my {name} list")
+
+    @action(
+        "<show> <list> [back] [to me|aloud|out loud]",
+        "(what|what else|what items|how many (things|items)) (is|are|do i have|have i got|do we have) [left|still] (on|in) <list>",
+        "(is there|do i have) anything (on|in) <list>",
+        "what is (left|still) on <list>",
+        "what does <list> (say|look like|have [on it])",
+        "my {known} list",
+        "{known} list",
+    )
+    def read(self, name: Name = "", known: Known = "") -> Outcome:
+        return self.read_list(name or known or self._usual())
+
+    @action()
+    def read_list(self, name: Name) -> Outcome:
+        """Read one of the user's lists."""
+        items = [item.text for item in self._filled(name)]
+        return f"Your {name} list has {counted(len(items), 'item')}: {listed(items)}."
+
+    @action("what do (i|we) need (to buy|to get|from the (shop|shops|store|supermarket))")
+    def read_shopping(self) -> Outcome:
+        return self.read_list("shopping")
+
+    @action("(is|are|do i have|did i (add|put)) {items} [already] (on|in|to) <list>")
+    def check(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
+        name = name or known or self._usual()
+        if found := self._matching(items, name):
+            return f"Your {name} list has {listed([item.text for item in found])}."
+        return f"No, your {name} list doesn't have {listed(items, 'or')}."
+
+    @action(
+        "<remove> [off] {items} (from|off|off of|on|out of) <list>",
+        "mark {items} as (done|bought|complete) on <list>",
+    )
+    def remove(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
+        return self.remove_from_list(items, name or known or self._usual())
+
+    @action()
+    def remove_from_list(self, items: Items, name: Name) -> Outcome:
+        """Take items off one of the user's lists."""
+        if not (found := self._matching(items, name)):
+            return f"Your {name} list doesn't have {listed(items, 'or')}."
+        said = f"Removed {listed([item.text for item in found])} from your {name} list."
+        return Answer(said, partial(self.world.store.remove, *found))
+
+    @action("(<delete>|empty|reset|clear out) [(everything|all [the] items) (from|on|off)] <list>")
+    def clear(self, name: Name = "", known: Known = "") -> Outcome:
+        found = self._filled(name := name or known or self._usual())
+        said = f"Cleared your {name} list. It had {listed([item.text for item in found])}."
+        return Answer(said, partial(self.world.store.remove, *found))
+
+    @action("(what|which|how many) lists (do i have|have i got|are there)", "<show> [all] my lists")
+    def name_lists(self) -> Outcome:
+        names = [*dict.fromkeys(item.list for item in self.world.store.entries("item"))]
+        return f"You have {counted(len(names), 'list')}: {listed(names)}." if names else "You have no lists."
+
+    def _usual(self) -> str:
+        """The list that was last added to."""
+        return next((item.list for item in reversed(self.world.store.entries("item"))), "shopping")
+
+    def _items(self, name: str) -> list[Entry]:
+        return [item for item in self.world.store.entries("item") if item.list == name]
+
+    def _filled(self, name: str) -> list[Entry]:
+        if not (items := self._items(name)):
+            raise Refusal(f"Your {name} list is empty.")
+        return items
+
+    def _matching(self, wanted: list[str], name: str) -> list[Entry]:
+        """ "Milk" is "oat milk" only where there is no plain milk."""
+        items, found = {item: topics(item.text) or {item.text} for item in self._items(name)}, []
+        for about in (topics(each) or {each} for each in wanted):
+            same = [item for item, words in items.items() if about == words]
+            found += same or [item for item, words in items.items() if about < words][:1]
+        return [*dict.fromkeys(found)]

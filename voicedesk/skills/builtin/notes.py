@@ -1,0 +1,99 @@
+"""Notes."""
+
+from functools import partial
+from typing import Annotated, ClassVar
+
+from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, action, choice, free_text
+from voicedesk.skills.store import Entry
+from voicedesk.skills.wording import counted, sentence, topics
+
+_MOST_READ = 10
+
+Topic = Annotated[str, free_text("Words that the note holds", 8)]
+Place = Annotated[str, choice("Which one", last="latest|newest|most recent|previous", first="oldest")]
+
+
+class Notes(Skill):
+    name = "notes"
+    rules: ClassVar = {
+        "take": "[<wish>] ((take|make|add|create|write|save|leave|start|record|jot down|take down) [me] (a|this|a new|a quick"
+        "|another) note [to self|to myself|for me]|new note|note to self|take note|make note"
+        "|(note|write|jot|take) (this|that|something) down [for me]|(note|jot|write) down)",
+        "about": "(about|on|for|with|mentioning|that says|saying|regarding)",
+    }
+
+    @action(
+        "<take> [that|saying|saying that|that says|of] {text}",
+        "note [that] {remark}",
+        "(add|save|put) {text} (to|in|into) [my|the] notes",
+        "(add|save|put) (to|in) [my|the] notes [that] {text}",
+        "save {text} as a note",
+    )
+    def take(
+        self,
+        text: Annotated[
+            str, free_text("The note", unless=r"^(that|saying|of|to self|down|for me|please)$")
+        ] = "",
+        remark: Annotated[
+            str, free_text("The note", unless=r"^(to self|taking|values?|names?|this down)$")
+        ] = "",
+    ) -> Outcome:
+        return self.add_note(text or remark)
+
+    @action()
+    def add_note(self, text: Annotated[str, free_text("The note")]) -> Outcome:
+        """Save a note."""
+        return Answer(f"Noted: {sentence(text)}", partial(self.world.store.add, Entry("note", text)))
+
+    @action("<take>")
+    def ask_text(self) -> Outcome:
+        return Answer("What should the note say?", leads_to="take a note")
+
+    @action(
+        "<show> [all] [of] (my|the) notes [back] [to me|aloud|out loud] [<about> {topic}]",
+        "(read|list|show) notes",
+        "(<show>|find|what was) (my|the) note [<about> {topic}]",
+        "(what|which|how many) notes (do i have|have i (got|taken|made|saved)|did i (take|make)) [<about> {topic}]",
+        "(do i have|have i got|are there) (any|a) note[s] [<about> {topic}]",
+        "what (is|do i have) in my notes",
+        "what (do|does) my note[s] say [<about> {topic}]",
+        "what did i (note|note down|write down|jot down) [<about> {topic}]",
+        "search my notes for {topic}",
+    )
+    def read_notes(self, topic: Topic = "") -> Outcome:
+        """Read the user's notes, or those on a topic."""
+        found = self._find(topic)
+        newest = f" Here are the last {_MOST_READ}." * (len(found) > _MOST_READ)
+        texts = " ".join(sentence(note.text) for note in found[-_MOST_READ:])
+        return f"You have {counted(len(found), 'note')}{f' about {topic}' * bool(topic)}.{newest} {texts}"
+
+    @action("(<show>|what was) (my|the) {place} note [back]", "what (does|did) my {place} note say")
+    def read_one(self, place: Place) -> Outcome:
+        return f"Your {place} note says: {sentence(self._find('')[0 if place == 'first' else -1].text)}"
+
+    @action(
+        "<delete> <the> [{place}] note", "<delete> <the> note <about> {topic}", "<delete> <the> {topic} note"
+    )
+    def delete(self, place: Place = "last", topic: Topic = "") -> Outcome:
+        found = self._find(topic)
+        if topic and len(found) > 1:
+            return f"You have {len(found)} notes about {topic}. Say more of the one to delete."
+        note = found[0 if place == "first" else -1]
+        return Answer(f"Deleted the note: {sentence(note.text)}", partial(self.world.store.remove, note))
+
+    @action("<delete> [all] [of] [my|the] notes")
+    def confirm_clearing(self) -> Outcome:
+        question = f"That deletes {counted(len(self._find('')), 'note')}. Are you sure?"
+        return Answer(question, leads_to="delete all my notes")
+
+    @action("<delete> all my notes <yes>")
+    def clear(self) -> Outcome:
+        found = self._find("")
+        return Answer(f"Deleted {counted(len(found), 'note')}.", partial(self.world.store.remove, *found))
+
+    def _find(self, topic: str) -> list[Entry]:
+        wanted = topics(topic)
+        found = [note for note in self.world.store.entries("note") if not topic or wanted & topics(note.text)]
+        if not found:
+            raise Refusal(f"You have no notes{f' about {topic}' * bool(topic)}.")
+        return [note for note in found if not topic or wanted <= topics(note.text)] or found

@@ -1,0 +1,340 @@
+"""Timers, alarms and reminders."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, ClassVar
+
+from voicedesk.skills.reading.durations import DURATION, read_duration, say_duration
+from voicedesk.skills.reading.moments import MARKED_MOMENT, MOMENT, Moment, read_moment, say_moment
+from voicedesk.skills.reading.numbers import NUMBER, in_digits
+from voicedesk.skills.schedule import after, due, just_rung, left_s, title
+from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action, choice, free_text
+from voicedesk.skills.store import RINGING, Entry, Kind
+from voicedesk.skills.wording import counted, listed, said_back, sentence, topics
+from voicedesk.skills.words import plain
+
+LONGEST_TIMER_S = 30 * 86_400
+_SNOOZE_S = 600
+_PLURALS = {f"{kind}s": kind for kind in RINGING}
+_NOT_A_NAME = (
+    r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$"
+    r"|\b(timers?|alarms?|what|how|who|why|which|when|where|that|does|can)\b"
+)
+_ASKS = r"^(what|who|how|why|which|where|when|whether|if|again|of (what|how))\b"
+
+
+def _read_minutes(span: Span) -> float | None:
+    return 60 * float(text) if re.fullmatch(NUMBER, text := in_digits(span.said)) else None
+
+
+def _read_task(span: Span) -> str | None:
+    if re.search(rf"{_ASKS}|^(to|about|that|of)$", span.said):
+        return None
+    has_link = re.match(r"(to|about|that|of|not to) ", span.said)
+    return (
+        span.written
+        if has_link
+        else f"{'that' if re.match('(i|we|it) ', span.said) else 'about'} {span.written}"
+    )
+
+
+def _read_name(span: Span) -> str | None:
+    is_time = read_duration(span.said) or re.search(
+        r"\b(minute|second|hour)s?\b.|. (minute|second|hour)", span.said
+    )
+    return None if is_time or re.search(_NOT_A_NAME, span.said) else span.written
+
+
+def _read_running(span: Span) -> str | None:
+    about = topics(span.said)
+    named = about and any(about <= topics(entry.text) for entry in span.world.store.entries("timer"))
+    return span.written if named else None
+
+
+Duration = Annotated[float, DURATION]
+Name = Annotated[str, Slot("What it is for, such as pasta", _read_name, most_words=4, is_free=True)]
+Which = Annotated[
+    str, free_text("Its name, length or time", 8, unless=r"^(a|an|the|my|all|every)\b|\b(timer|alarm)")
+]
+Task = Annotated[str, Slot("What to be reminded of, such as: to call Ann", _read_task, None, is_free=True)]
+AnyKind = Annotated[
+    Kind, choice("Which kind", timer="timers|count ?downs?", alarm="alarms|alarm clock", reminder="reminders")
+]
+
+
+class Timers(Skill):
+    name = "timers"
+    rules: ClassVar = {
+        "set": "([<wish>] (set|set up|start|create|make|add|put on|put|begin|run|schedule|do) [me|up]|<give>)",
+        "a": "[a|an|another|the|my|a new]",
+        "timer": "(timer|countdown|count down|countdown timer)",
+        "alarm": "(alarm|alarm clock|wake up call|wake up alarm)",
+        "called": "(called|named|labeled|labelled|for|for the|for my|and (call|name) it|(call|name) it)",
+        "it": "([<the>] [{which}] {kind} [(for|called|named|at|about|to) [<the>] {which}])",
+        "cancel": "[<wish>] (<delete>|stop|turn off|switch off|shut off|disable|end|kill|dismiss|silence)",
+        "remind": "(remind me|do not let me forget|make sure i remember|(<set> <a>|new) reminder [for me])",
+        "left": "(left|remaining|to go|is left|is there left|is remaining|remains|do i have left|have i got left"
+        "|are left|do i have|is still left|is there)",
+        "long": "(how (long|much time|much longer|much|many (minutes|seconds))|[what is the] time)",
+    }
+
+    @action(
+        "[<set>] <a> [{name}] <timer> [on] [for|of|to|in|at] {duration} [from now] [<called> {name}]",
+        "[<set>] <a> {duration} [{name}] <timer> [on|going] [<called> {name}]",
+        "[<set>] <a> <timer> <called> {name} [for|of|to] {duration}",
+        "<set> <a> <timer> (for|of) {duration} to {name}",
+        "<set> {duration} on <a> (<timer>|clock) [<called> {name}]",
+        "(time [me]|count down|countdown) [for|from] {duration} [<called> {name}]",
+        "time <the> {name} for {duration}",
+        "(let me know|tell me|alert me|ping me|notify me|ring|beep|buzz me) (in|after) {duration}",
+        "(let me know|tell me|alert me) when {duration} (is up|are up|(has|have) (passed|gone by))",
+    )
+    def set_timer(self, duration: Duration, name: Name = "") -> Outcome:
+        """Start a countdown timer."""
+        if not 1 <= duration <= LONGEST_TIMER_S:
+            return f"A timer can run for 1 second to {say_duration(LONGEST_TIMER_S)}. Choose another length."
+        entry = Entry("timer", name, due=after(self.world.now(), duration), length_s=duration)
+        said = sentence(f"{name} timer set for {say_duration(duration)}".strip())
+        return Answer(said, partial(self.world.store.add, entry))
+
+    @action("<set> <a> <timer> for {minutes}")
+    def set_minutes(self, minutes: Annotated[float, Slot("Minutes", _read_minutes)]) -> Outcome:
+        return self.set_timer(minutes)
+
+    @action("<set> <a> [{name}] <timer> [<called> {name}]", "[a|new] timer", fallback=True)
+    def ask_length(self, name: Name = "") -> Outcome:
+        return Answer("For how long?", leads_to=f"set a {name} timer for")
+
+    @action(
+        "[<set>] <a> [{name}] (<alarm>|<timer>) [for|to|to go off|to ring|to wake me [up]] {when} [<called> {name}]",
+        "[<set>] <a> {when} <alarm> [<called> {name}]",
+        "<set> <a> <alarm> <called> {name} [for] {when}",
+        "<set> <a> <alarm> [for] {when} to {name}",
+    )
+    def set_alarm(self, when: Annotated[Moment, MOMENT], name: Name = "") -> Outcome:
+        """Set an alarm for a time of day."""
+        return self._alarm(when, name, waking=bool(when.day or when.weekdays))
+
+    @action(
+        "(wake me [up]|get me up|i (need|have|want) to (wake up|get up|be up|be awake)) [for] {when}",
+        "{when} wake me [up] [{then}]",
+    )
+    def wake(self, when: Annotated[Moment, MOMENT], then: Annotated[Moment | None, MOMENT] = None) -> Outcome:
+        return self._alarm(when.joined(then or when), "", waking=True)
+
+    @action("<set> <a> <alarm> for {duration}", "<set> <a> {duration} <alarm>")
+    def set_alarm_after(self, duration: Duration) -> Outcome:
+        return self.set_timer(duration)
+
+    @action("<set> <a> <alarm>", "wake me [up]")
+    def ask_time(self) -> Outcome:
+        return Answer("For what time?", leads_to="set an alarm for")
+
+    @action(
+        "<remind> [for] {when} [for] {task}",
+        "<remind> [for] {task} [for] {when}",
+        "{when} <remind> {task}",
+        "<remind> [for] {when}",
+    )
+    def set_reminder(self, when: Annotated[Moment, MARKED_MOMENT], task: Task = "") -> Outcome:
+        """Remind the user of something later."""
+        return self._schedule(Entry("reminder", task), when, waking=False)
+
+    @action("<remind> [for] {day} {task} {time}", "{day} <remind> {task} {time}")
+    def remind_around(
+        self, day: Annotated[Moment, MARKED_MOMENT], task: Task, time: Annotated[Moment, MARKED_MOMENT]
+    ) -> Outcome:
+        return self.set_reminder(day.joined(time), task)
+
+    @action("<remind> to {deed} {when}", "(remember|do not forget) to {deed} [{when}]", "<remind> to {deed}")
+    def remind_to(
+        self,
+        deed: Annotated[str, free_text("What to do")],
+        when: Annotated[Moment | None, MARKED_MOMENT] = None,
+    ) -> Outcome:
+        if when:
+            return self.set_reminder(when, f"to {deed}")
+        return Answer("When should I remind you?", leads_to=f"remind me to {deed}")
+
+    @action("<set> <a> reminder", "remind me [later]", "remind me (about|that) {matter}", fallback=True)
+    def ask_reminder(self, matter: Annotated[str, free_text("About what", 8, unless=_ASKS)] = "") -> Outcome:
+        if matter:
+            return Answer("When should I remind you?", leads_to=f"remind me about {matter}")
+        return Answer("What should I remind you of, and when?", leads_to="remind me")
+
+    @action(
+        "<show> [all] [of] [<the>] [active|current|running|upcoming] {kind} [for today|for tomorrow|list]",
+        "(what|which|how many) {kind} (do i have|have i got|have i set|did i set|are there|are|is)"
+        " [set|running|on|going|active|coming up] [for] [today|tomorrow]",
+        "(do i have|have i got|have i set|did i set|are there|is there) (any|a|an) [active] {kind}"
+        " [set|running|on|going|active|coming up] [for] [today|tomorrow]",
+        "[any|my] {kind} [status|running|set]",
+        "(<show>|when is|what time is|how is|check on|what is the status of|is) <the> [next] [{which}] {kind}"
+        " [(for|about|to) {which}] [set|set for|set to|doing|at|on|still running|still going|running|done|up|due] [yet]",
+        "(when|what time) (does|will|is) <it> [going to] (go off|ring|end|finish|be done|be up)",
+        "<long> [<left>] (on|in|for|of|until|till|before) <it> [goes off|rings|ends|is done|is up|finishes]",
+        "<long> (does|has) <it> (have|got) [left|to go]",
+        "what is left on <it>",
+        "what (are|is) <the> {kind} set (for|to)",
+    )
+    def list_timers(self, kind: AnyKind, which: Which = "") -> Outcome:
+        """Say which timers, alarms or reminders are set, and how long is left."""
+        found = self._find(kind, which)
+        lines = [sentence(self._status(entry)) for entry in found[:10]]
+        return " ".join([f"You have {counted(len(found), kind)}."] * (len(found) > 1) + lines)
+
+    @action("<long> <left>", "how much longer", "<long> [<left>] (on|for) <the> {running}")
+    def time_left(self, running: Annotated[str, Slot("A timer", _read_running)] = "") -> Outcome:
+        return self.list_timers("timer", running)
+
+    @action(
+        "(add|put) {duration} (to|on|onto) <it>",
+        "(extend|increase|lengthen|prolong|delay|postpone|push back) <it> (by|for|with) {duration}",
+        "(push|move) <it> back [by] {duration}",
+        "give <it> {duration}",
+        "{duration} (on|to) <it>",
+        "(add|extend it by) {duration} [to it]",
+    )
+    def extend_timer(self, duration: Duration, kind: AnyKind = "timer", which: Which = "") -> Outcome:
+        """Add time to a timer, or put off an alarm or reminder."""
+        return self._move(self._only(kind, which), duration)
+
+    @action(
+        "(take|remove|subtract|knock|cut) {duration} (off|from|off of) <it>",
+        "(shorten|reduce|decrease|cut) <it> by {duration}",
+    )
+    def shorten(self, duration: Duration, kind: AnyKind, which: Which = "") -> Outcome:
+        return self._move(self._only(kind, which), -duration)
+
+    @action("(restart|reset) <it>", "(change|reset|make) <it> [to] {duration}")
+    def restart(self, kind: AnyKind, which: Which = "", duration: Duration = 0) -> Outcome:
+        old = self._only(kind, which)
+        if kind != "timer":
+            return f"Tell me its new time, as in: move the {kind} to 8."
+        return self._replacing(old, self.set_timer(duration or old.length_s, old.text))
+
+    @action("(change|move|reschedule|switch) <it> (to|for) {when}")
+    def reschedule(self, kind: AnyKind, when: Annotated[Moment, MOMENT], which: Which = "") -> Outcome:
+        old = self._only(kind, which)
+        was = due(old).astimezone(self.world.now().tzinfo)
+        times = when.times[was.hour >= 12 :][:1] if len(when.times) > 1 and not when.part else when.times
+        day = when.day or (None if old.weekdays or when.weekdays else was.date())
+        kept = replace(when, times=times or (was.time(),), day=day, weekdays=when.weekdays or old.weekdays)
+        new = Entry("alarm" if kind == "timer" else kind, old.text)
+        return self._replacing(old, self._schedule(new, kept, waking=False))
+
+    @action("(rename|name|call|label) <it> [to|as] {name}")
+    def rename(self, kind: AnyKind, name: Name, which: Which = "") -> Outcome:
+        entry = replace(self._only(kind, which), text=f"about {name}" if kind == "reminder" else name)
+        return Answer(f"It is now your {title(entry)}.", partial(self.world.store.update, entry))
+
+    @action("<cancel> <it>", "(turn|switch|shut) <it> off", "i do not need <it> [anymore|any more]")
+    def cancel_timer(self, kind: AnyKind, which: Which = "") -> Outcome:
+        """Cancel a timer, alarm or reminder."""
+        if (rung := just_rung(self.world)) and rung.kind == kind and not which:
+            return Answer(sentence(f"{title(rung)} stopped"), lambda: setattr(self.world, "rung", None))
+        entry = self._only(kind, which, f"cancel the {kind} for")
+        return Answer(f"Cancelled your {self._full_title(entry)}.", partial(self.world.store.remove, entry))
+
+    @action(
+        "<cancel> (all [of] [<the>]|every|both [of] [<the>]) {kind}",
+        "<cancel> [<the>] {kinds}",
+        "<cancel> <the> {kind} for (all|both) [of them]",
+    )
+    def cancel_all(
+        self,
+        kind: AnyKind = "timer",
+        kinds: Annotated[Kind | None, Slot("Several", lambda span: _PLURALS.get(span.said))] = None,
+    ) -> Outcome:
+        found = self._find(kinds or kind, "")
+        said = f"Cancelled {counted(len(found), kinds or kind)}."
+        return Answer(said, partial(self.world.store.remove, *found))
+
+    @action(
+        "snooze [it|that|<the> (alarm|timer|reminder)] [[for] {duration}]", "remind me again in {duration}"
+    )
+    def snooze(self, duration: Duration = _SNOOZE_S) -> Outcome:
+        if not (rung := just_rung(self.world)):
+            return "Nothing has just rung, so there is nothing to snooze."
+        duration = min(duration, LONGEST_TIMER_S)
+        entry = replace(rung, due=after(self.world.now(), duration), weekdays=())
+        return Answer(f"Snoozed for {say_duration(duration)}.", partial(self.world.store.add, entry))
+
+    def _alarm(self, when: Moment, name: str, *, waking: bool) -> Outcome:
+        if not when.times and when.delay_s is None:
+            day = when.day.isoformat() if when.day else "every day" * bool(when.weekdays)
+            return Answer("For what time?", leads_to=f"set a {name} alarm for {day} {when.part}")
+        return self._schedule(Entry("alarm", name), when, waking=waking)
+
+    def _schedule(self, entry: Entry, when: Moment, *, waking: bool) -> Outcome:
+        now = self.world.now()
+        entry = replace(entry, due=when.resolve(now, waking=waking), weekdays=when.weekdays)
+        said = say_moment(due(entry), now, when.weekdays)
+        if left_s(entry, now) <= 0:
+            return sentence(f"{said} has passed. Choose a later time")
+        if entry.kind == "alarm":
+            text = sentence(f"{title(entry)} set for {said}")
+        else:
+            at = f"in {say_duration(when.delay_s)}" if when.delay_s else f"at {said}"
+            text = sentence(f"I'll remind you {at} {said_back(entry.text)}".strip())
+        return Answer(text, partial(self.world.store.add, entry))
+
+    def _replacing(self, old: Entry, outcome: Outcome) -> Outcome:
+        if not isinstance(outcome, Answer) or not (add := outcome.act):
+            return outcome
+        return replace(outcome, act=partial(add, replacing=[old]))
+
+    def _move(self, entry: Entry, seconds: float) -> Outcome:
+        now = self.world.now()
+        if (
+            not 0
+            < left_s(entry, now) + seconds
+            <= LONGEST_TIMER_S + left_s(entry, now) * (entry.kind != "timer")
+        ):
+            return f"That would leave too {'little' if seconds < 0 else 'much'} time, so nothing was changed."
+        moved = replace(entry, due=after(due(entry), seconds).astimezone(due(entry).tzinfo))
+        change = f"{'Took off' if seconds < 0 else 'Added'} {say_duration(abs(seconds))}."
+        return Answer(f"{change} {sentence(self._status(moved))}", partial(self.world.store.update, moved))
+
+    def _status(self, entry: Entry) -> str:
+        now = self.world.now()
+        if entry.kind != "timer":
+            return f"your {title(entry)} is set for {say_moment(due(entry), now, entry.weekdays)}"
+        left = max(0, left_s(entry, now))
+        return f"your {title(entry)} has {say_duration(left if left < 600 else round(left / 60) * 60)} left"
+
+    def _full_title(self, entry: Entry) -> str:
+        if entry.kind == "timer":
+            return title(entry)
+        return f"{title(entry)} for {say_moment(due(entry), self.world.now(), entry.weekdays)}"
+
+    def _find(self, kind: Kind, which: str) -> list[Entry]:
+        """Soonest first, and never empty."""
+        entries = sorted(self.world.store.entries(kind), key=due)
+        if not entries:
+            raise Refusal(f"You have no {kind}s.")
+        if not (found := self._picked(entries, plain(which)) if which else entries):
+            have = listed([f"the {self._full_title(entry)}" for entry in entries])
+            raise Refusal(f"You have no such {kind}, only {have}.")
+        return found
+
+    def _picked(self, entries: list[Entry], which: str) -> list[Entry]:
+        now = self.world.now()
+        which = re.sub(r"^the | one$", "", which)
+        by_age = sorted(entries, key=lambda entry: entry.id)
+        by_place = {"next": entries[:1], "first": by_age[:1], "second": by_age[1:2], "last": by_age[-1:]}
+        if which in by_place or which in ("current", "running", "active"):
+            return by_place.get(which, entries)
+        if length_s := read_duration(which):
+            return [entry for entry in entries if entry.length_s == length_s]
+        if when := read_moment(which, now.date()):
+            return [entry for entry in entries if when.fits(due(entry).astimezone(now.tzinfo))]
+        return [entry for entry in entries if topics(which) and topics(which) <= topics(entry.text)]
+
+    def _only(self, kind: Kind, which: str, leads_to: str = "") -> Entry:
+        found = self._find(kind, which)
+        if len({self._full_title(entry) for entry in found}) > 1:
+            names = listed([f"the {self._full_title(entry)}" for entry in found], "or")
+            raise Refusal(f"Which one: {names}?", leads_to)
+        return found[0]

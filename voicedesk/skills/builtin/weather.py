@@ -1,0 +1,105 @@
+"""The weather, which is off until the user turns it on."""
+
+import re
+from datetime import date
+from typing import Annotated, ClassVar
+
+from voicedesk.skills.open_meteo import Forecast, OpenMeteo
+from voicedesk.skills.reading.dates import read_date, say_day
+from voicedesk.skills.skill import Later, Outcome, Skill, Slot, Span, action, choice, free_text
+
+_OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
+_NO_PLACE = (
+    r"\b(a|an|general|usually|typically|winter|summer|spring|autumn|fall|january|february|march|april|may|june"
+    r"|july|august|september|october|november|december|mars|venus|jupiter|saturn|moon|sun|space|core|in|on|at"
+    r"|during|of|for|to|oven|fridge|my|room|here|\d+|celsius|fahrenheit|kelvin|desert|and|like)\b"
+)
+
+
+def _read_day(span: Span) -> int | None:
+    """How many days ahead."""
+    today = span.world.now().date()
+    said = re.sub(r"^(on|for) | (morning|afternoon|evening|night)$", "", span.said)
+    if re.fullmatch(r"this|tonight|later( today| on)?|this week|the (day|week)|today's", said):
+        return 0
+    day = read_date(said.removesuffix("'s").replace("at the", "the").replace("over the", "the"), today)
+    is_near = day and 0 <= (day - today).days < 20 and not re.fullmatch(r"[a-z]+(uary|ber)", said)
+    return (day - today).days if day and is_near else None
+
+
+Day = Annotated[int | None, Slot("A day, such as tomorrow or Friday. Leave out for now", _read_day, 6)]
+Town = Annotated[str, free_text("A town. Leave out for the user's own", 4, unless=_NO_PLACE)]
+Fall = Annotated[str, choice("What may fall", rain="raining|rainy|wet", snow="snowing|snowy")]
+
+
+class Weather(Skill):
+    name = "weather"
+    rules: ClassVar = {
+        "there": "[outside|out|out there|here] [<now>] [{day}] [(in|for|at) {place}] [{day}|<now>] [outside]",
+        "weather": "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature|high|humidity)",
+        "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|nice|freezing|humid|foggy|stormy|cool|dry|clear)",
+        "will": "(is it|will it|is it going to|is it supposed to|(if|whether) it (is|will|is going to)) [be]",
+    }
+
+    @property
+    def offers_tools(self) -> bool:
+        return self.world.settings().weather
+
+    @action(
+        "[what is|how is|<give>|show me|how about|what about] <weather> [like|looking|looking like|doing|going to be [like]] <there>",
+        "(what|how) (will|does) <weather> (be|look|say) [like] <there>",
+        "what <weather> (is|will be) [like] <there>",
+        "[what is] {day} (weather|forecast) [(in|for) {place}]",
+        "<will> <feels> <there>",
+        "how <feels> (is it|will it (be|get)|is it going to (be|get)|it is) <there>",
+        "how many degrees is it <there>",
+        "what is it like (outside|out there) [{day}]",
+        "(do i need|will i need|should i (take|bring|wear)) (a (coat|jacket)|sunscreen) <there>",
+    )
+    def get_weather(self, day: Day = None, place: Town = "") -> Outcome:
+        """The weather now, or on a day in the coming week."""
+        return self._report(day, place, "")
+
+    @action(
+        "<will> {fall} <there>",
+        "(is there|will there be|what is the|what are the|any) [a|any] [chance[s] of] {fall} <there>",
+        "is {fall} (expected|forecast) <there>",
+        "(do i need|will i need|should i (take|bring|pack|carry)) (an|my|a) (umbrella|raincoat) <there>",
+    )
+    def get_rain(self, fall: Fall = "rain", day: Day = None, place: Town = "") -> Outcome:
+        return self._report(day, place, fall)
+
+    def _report(self, ahead: int | None, place: str, fall: str) -> Outcome:
+        settings = self.world.settings()
+        if not settings.weather:
+            return _OFF
+        if not (place := place or settings.weather_place.strip()):
+            return "I don't know where you are. Name your place in Settings, or ask about a town."
+        service = OpenMeteo(settings.weather_server, fahrenheit=settings.weather_fahrenheit)
+        return Later(lambda: _say(service.forecast(place), ahead, fall))
+
+
+def _say(forecast: Forecast, ahead: int | None, fall: str) -> str:
+    if (ahead or 0) >= len(forecast.days):
+        return f"The forecast goes only {len(forecast.days) - 1} days ahead."
+    day, today = forecast.days[ahead or 0], forecast.days[0].date
+    when = _when(day.date, today)
+    chance = "" if day.wet_percent is None else f"a {day.wet_percent} percent chance of "
+    wet = f"{chance}{'snow' if 'snow' in day.sky else 'rain'}" if chance else ""
+    outlook = f"{day.sky}, with a high of {_degrees(day.high)} and a low of {_degrees(day.low)}"
+    now = f"In {forecast.place} it's {_degrees(forecast.temperature)} degrees, with {forecast.sky}."
+    if fall and wet:
+        return f"{when} in {forecast.place} there is {wet}. Expect {outlook}."
+    ending = f" There is {wet}." if wet and (day.wet_percent or 0) >= 20 else ""
+    if not ahead:
+        return f"{now} {when}, expect {outlook}.{ending}"
+    return f"{when} in {forecast.place}, expect {outlook}.{ending}"
+
+
+def _when(day: date, today: date) -> str:
+    said = say_day(day, today)
+    return said[0].upper() + said[1:]
+
+
+def _degrees(value: float) -> str:
+    return str(round(value)).replace("-", "minus ")

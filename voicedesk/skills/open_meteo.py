@@ -1,0 +1,129 @@
+"""Open-Meteo's geocoding and forecast services. They are sent a place's name and position, and no more."""
+
+import json
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+from voicedesk.errors import VoicedeskError
+from voicedesk.skills.words import plain
+
+_GEOCODING, _FORECAST = "https://geocoding-api.open-meteo.com", "https://api.open-meteo.com"
+_PATIENCE_S = 8
+_MOST_BYTES = 1_000_000
+_DAILY = ("weather_code", "temperature_2m_max", "temperature_2m_min", "precipitation_probability_max")
+_SKIES = {  # by WMO code
+    (0,): "a clear sky",
+    (1,): "a mostly clear sky",
+    (2,): "some cloud",
+    (3,): "an overcast sky",
+    (45, 48): "fog",
+    (51, 53, 55): "drizzle",
+    (56, 57, 66, 67): "freezing rain",
+    (61,): "light rain",
+    (63,): "rain",
+    (65,): "heavy rain",
+    (71, 77): "light snow",
+    (73,): "snow",
+    (75,): "heavy snow",
+    (80, 81, 82): "showers",
+    (85, 86): "snow showers",
+    (95, 96, 99): "thunderstorms",
+}
+
+
+class WeatherError(VoicedeskError):
+    pass
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    sky: str
+    high: float
+    low: float
+    wet_percent: int | None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    place: str
+    temperature: float
+    sky: str
+    days: list[Day]
+    """From today, as it is there."""
+
+
+class OpenMeteo:
+    def __init__(self, server: str = "", *, fahrenheit: bool = False) -> None:
+        self._server, self._unit = server.strip().rstrip("/"), "fahrenheit" if fahrenheit else "celsius"
+
+    def forecast(self, place: str) -> Forecast:
+        try:
+            town = self._locate(place)
+            answer = self._get(
+                f"{self._server or _FORECAST}/v1/forecast",
+                latitude=town["latitude"],
+                longitude=town["longitude"],
+                current="temperature_2m,weather_code",
+                daily=",".join(_DAILY),
+                temperature_unit=self._unit,
+                timezone="auto",
+                forecast_days=8,
+            )
+            now, rows = (
+                answer["current"],
+                zip(*(answer["daily"][key] for key in ("time", *_DAILY)), strict=True),
+            )
+            days = [
+                Day(
+                    date.fromisoformat(day),
+                    _sky(code),
+                    float(high),
+                    float(low),
+                    None if wet is None else int(wet),
+                )
+                for day, code, high, low, wet in rows
+            ]
+            return Forecast(str(town["name"]), float(now["temperature_2m"]), _sky(now["weather_code"]), days)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise WeatherError(
+                "The weather service gave an answer that I can't read. Try again later."
+            ) from error
+
+    def _locate(self, place: str) -> Any:
+        """The search takes a bare name, so a region after it picks among the results."""
+        name, _, region = (part.strip() for part in place.partition(","))
+        address = f"{self._server or _GEOCODING}/v1/search"
+        towns = self._get(address, name=name, count=20 if region else 1).get("results", [])
+        wanted = plain(region.split(",")[0])
+        wanted = {"uk": "gb", "usa": "us"}.get(wanted, wanted)
+        for town in towns:
+            if not wanted or wanted in (
+                plain(town.get(key, "")) for key in ("admin1", "country", "country_code")
+            ):
+                return town
+        raise WeatherError(f"The weather service knows no place called {place}. Name a larger town near it.")
+
+    def _get(self, address: str, **query: str | float) -> Any:
+        import httpx2
+
+        try:
+            with httpx2.stream("GET", address, params=query, timeout=_PATIENCE_S) as response:
+                if response.status_code != httpx2.codes.OK:
+                    raise WeatherError(
+                        f"The weather service refused, with status {response.status_code}. Try later."
+                    )
+                body = b""
+                for block in response.iter_bytes():
+                    if len(body := body + block) > _MOST_BYTES:
+                        raise ValueError("too long")
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise WeatherError(
+                "I can't reach the weather service. Check the connection, and ask again."
+            ) from error
+        return json.loads(body)
+
+
+def _sky(code: int) -> str:
+    return next((words for codes, words in _SKIES.items() if code in codes), "mixed weather")

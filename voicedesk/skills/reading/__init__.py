@@ -1,0 +1,1 @@
+"""Readers of spoken English: numbers, sums, durations, dates, places and units."""

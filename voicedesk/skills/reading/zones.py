@@ -1,0 +1,96 @@
+"""The time zone of a city or a country, from the zone database and without the network."""
+
+import re
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import tzdata
+
+from voicedesk.skills.skill import Slot
+from voicedesk.skills.words import plain
+
+# Places that the database does not name. A country of several zones that is here goes by its capital.
+_OTHER_NAMES = {
+    "America/New_York": "New York City, NYC, Washington, Washington DC, Boston, Miami, Atlanta, "
+    "Philadelphia, Orlando, Pittsburgh, Florida, East Coast, Eastern Time",
+    "America/Chicago": "Dallas, Houston, Austin, Texas, New Orleans, Minneapolis, Nashville, Central Time",
+    "America/Denver": "Salt Lake City, Colorado, Utah, Mountain Time",
+    "America/Los_Angeles": "LA, San Francisco, Seattle, San Diego, Las Vegas, Portland, California, "
+    "West Coast, Pacific Time",
+    "America/Phoenix": "Arizona",
+    "America/Anchorage": "Alaska",
+    "Pacific/Honolulu": "Hawaii",
+    "America/Toronto": "Ottawa, Montreal, Quebec",
+    "America/Edmonton": "Calgary",
+    "America/Sao_Paulo": "Rio, Rio de Janeiro, Brasilia",
+    "America/Argentina/Buenos_Aires": "Argentina",
+    "America/Santiago": "Chile",
+    "Europe/London": "UK, United Kingdom, Britain, Great Britain, England, Scotland, Wales, Manchester, "
+    "Birmingham, Edinburgh, Glasgow, Liverpool, Leeds, Cardiff, Belfast",
+    "Europe/Berlin": "Germany, Munich, Hamburg, Frankfurt, Cologne",
+    "Europe/Paris": "Lyon, Marseille",
+    "Europe/Madrid": "Spain, Barcelona, Seville, Valencia",
+    "Europe/Lisbon": "Portugal, Porto",
+    "Europe/Rome": "Milan, Naples, Venice, Florence",
+    "Europe/Zurich": "Geneva, Bern",
+    "Europe/Amsterdam": "Holland, Rotterdam",
+    "Europe/Warsaw": "Krakow",
+    "Europe/Kyiv": "Ukraine, Kiev",
+    "Europe/Moscow": "St Petersburg, Saint Petersburg",
+    "Europe/Istanbul": "Ankara, Turkey",
+    "Africa/Johannesburg": "Cape Town, Durban, Pretoria",
+    "Africa/Casablanca": "Marrakesh, Rabat",
+    "Asia/Jerusalem": "Tel Aviv",
+    "Asia/Dubai": "Abu Dhabi, UAE",
+    "Asia/Qatar": "Doha",
+    "Asia/Karachi": "Islamabad, Lahore",
+    "Asia/Kolkata": "Delhi, New Delhi, Mumbai, Bangalore, Bengaluru, Chennai, Hyderabad, Calcutta",
+    "Asia/Shanghai": "China, Beijing, Shenzhen, Guangzhou",
+    "Asia/Tokyo": "Osaka, Kyoto",
+    "Asia/Seoul": "Korea, South Korea, Busan",
+    "Asia/Ho_Chi_Minh": "Hanoi, Saigon, Ho Chi Minh City",
+    "Asia/Kuala_Lumpur": "Malaysia",
+    "Asia/Makassar": "Bali",
+    "Australia/Sydney": "Canberra",
+    "Pacific/Auckland": "New Zealand, Wellington, Christchurch",
+    "UTC": "UTC, GMT",
+}
+
+
+class Place(NamedTuple):
+    name: str
+    zone: str
+    """Empty for a country that has several."""
+
+
+def find_place(said: str) -> Place | None:
+    """A city may be followed by its country or state, as in "Paris, France"."""
+    places, words = _places(), said.removeprefix("the ").split()
+    if whole := places.get(" ".join(words)):
+        return whole
+    for cut in range(1, len(words)):
+        city, region = places.get(" ".join(words[:cut])), places.get(" ".join(words[cut:]))
+        if city and region and region.zone in ("", city.zone):
+            return city
+    return None
+
+
+@cache
+def _places() -> dict[str, Place]:
+    zones = [(row[0], row[2]) for row in _table("zone.tab")]
+    places = [Place(zone.split("/")[-1].replace("_", " "), zone) for _, zone in zones]
+    for code, name in _table("iso3166.tab"):
+        own = [zone for country, zone in zones if country == code]
+        places.append(Place(re.sub(r" \(.*", "", name), own[0] if len(own) == 1 else ""))
+    places += [Place(name, "") for name in ("US", "USA", "America")]
+    places += [Place(name, zone) for zone, names in _OTHER_NAMES.items() for name in names.split(", ")]
+    return {plain(place.name): place for place in places}
+
+
+def _table(name: str) -> list[list[str]]:
+    lines = files(tzdata).joinpath("zoneinfo", name).read_text("utf-8").splitlines()
+    return [line.split("\t") for line in lines if not line.startswith("#")]
+
+
+PLACE = Slot("A large city or a country", lambda span: find_place(span.said), most_words=6)

@@ -13,6 +13,8 @@ PARTS = {
     "recognition": "word error and speed against the peers",
     "early": "what recognising early costs, in noise too",
     "vocabulary": "what a list of the user's own words gains and costs",
+    "history": "searching 100,000 turns",
+    "languages": "telling the language, and answering in it",
     "long_audio": "transcribing an hour",
     "perplexity": "what each weight format costs",
     "tokens": "tokens a second against llama.cpp",

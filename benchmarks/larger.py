@@ -17,7 +17,8 @@ from tests.support.checkpoints import QWEN3_4B
 from voicedesk.cancel import CancelToken
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.hardware import Hardware
-from voicedesk.models.store import ModelStore, seal
+from voicedesk.models.manifest import seal
+from voicedesk.models.store import ModelStore
 
 _TEXT_FILES = ("tokenizer.json", "tokenizer_config.json", "generation_config.json")
 

@@ -23,7 +23,7 @@ from voicedesk.engines import vibevoice
 from voicedesk.engines.protocols import AudioChunk, Delivery, Line, VoiceSample
 from voicedesk.engines.vibevoice import speakers
 from voicedesk.engines.vibevoice.config import Config
-from voicedesk.engines.vibevoice.convert import write_weights
+from voicedesk.engines.vibevoice.convert import conversion_steps
 from voicedesk.models.catalogue import find_model
 from voicedesk.runtime import quantise
 from voicedesk.runtime.backends import Backend
@@ -87,7 +87,8 @@ def random_vibevoice(folder: Path, published: dict = FULL) -> Path:
         (folder / name).write_text(json.dumps({"version": "1.0"} | content))
     config, precision = Config.read(folder), quantise.Precision(OPTIONS["bits"], OPTIONS["block"])
     with WeightWriter(folder) as writer, patch.object(quantise, "in_blocks", _round_a_few_rows):
-        write_weights(config, SimpleNamespace(read=_random_view), writer, precision, lambda done: None)
+        for step in conversion_steps(config, SimpleNamespace(read=_random_view), writer, precision):
+            step()
     voices = [uniform(name, (_SAMPLE_FRAMES, config.language.width)) for name in OPTIONS["speakers"]]
     speakers.save(folder, voices)
     return folder

@@ -10,7 +10,8 @@ from voicedesk.audio.chime import chime
 from voicedesk.audio.devices import Device, microphones, speakers
 from voicedesk.audio.playback import Speaker
 from voicedesk.conversation.conversation import Conversation
-from voicedesk.conversation.events import Event, HandsFreeChanged, Notice, Phase, PhaseChanged
+from voicedesk.conversation.events import Event, HandsFreeChanged, Heard, Notice, Phase, PhaseChanged
+from voicedesk.conversation.stages import Stages
 from voicedesk.desktop.permissions import Permission, ask_for_microphone
 from voicedesk.dictation import Dictation
 from voicedesk.doctor.doctor import Doctor
@@ -23,6 +24,7 @@ from voicedesk.models.catalogue import Role
 from voicedesk.models.profiles import Choice
 from voicedesk.runtime.worker import Worker
 from voicedesk.settings import SettingsStore, terms_in
+from voicedesk.skills.resident import ResidentSkills
 from voicedesk.toolbox.toolbox import Toolbox
 from voicedesk.voices.studio import Studio
 
@@ -60,7 +62,8 @@ class Assistant:
         self._conversation = conversation = Conversation(self._microphone, self._speaker, self._follow)
         self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
         self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
-        self.tools = Toolbox(list, emit)
+        self.skills = ResidentSkills(settings, self.change_settings, conversation, self._notify)
+        self.tools = Toolbox(self.skills.tools, emit)
         self.journal = Journal(conversation.resume, conversation.start_afresh, emit)
         self.loader = loader = Loader(
             settings,
@@ -71,11 +74,12 @@ class Assistant:
             self._worker,
             emit,
             on_ready=self._apply_settings,
+            outfit=self._outfit,
             on_standing_down=lambda: self.studio.stop(),
         )
         self.store, self.start, self.cancel_download = loader.store, loader.start, loader.cancel_download
         self.list_hardware, self.retest_hardware = loader.list_hardware, loader.retest_hardware
-        self.review_voice = loader.review_voice
+        self.review_voice, self.library = loader.review_voice, loader.library
         self.studio: Studio = Studio(
             self._microphone, self._speaker, self._worker, loader.models_in_use, conversation.stop, emit
         )
@@ -108,8 +112,10 @@ class Assistant:
 
         ask_for_microphone(on_answer)
         self.tools.connect()
+        self.skills.start_ringing()
 
     def stop(self) -> None:
+        self.skills.silence()
         self.dictation.stop()
         self._conversation.stop()
         self.studio.stop()
@@ -168,6 +174,7 @@ class Assistant:
 
     def close(self) -> None:
         self.loader.abandon()
+        self.skills.close()
         self.dictation.close()
         self.studio.close()
         self.hands_free.close()
@@ -191,6 +198,9 @@ class Assistant:
         self._apply_manner()
         self._apply_standby()
 
+    def _outfit(self, stages: Stages) -> None:
+        stages.skills, stages.tools = self.skills, self.tools
+
     def _apply_manner(self) -> None:
         with self._applying:
             settings = self.settings.current
@@ -209,6 +219,12 @@ class Assistant:
         if self.loader.absorbs(event):
             return
         self.tools.follow(event)
+        match event:
+            case PhaseChanged(Phase.IDLE):
+                self.skills.warm_soon()
+            case PhaseChanged(Phase.LISTENING) | Heard():
+                self.skills.silence()
+        self.journal.follow(event)
         match event:
             case Notice():
                 event = replace(event, cause=None)  # its traceback would keep the models alive

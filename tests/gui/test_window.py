@@ -6,10 +6,12 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, 
 from voicedesk.conversation.events import Notice, Phase, PhaseChanged
 from voicedesk.gui import theme
 from voicedesk.gui.talk_key import REPEAT_GAP_MS
-from voicedesk.loader import Installing, ModelsLoaded, SetupNeeded
+from voicedesk.library import CHOSEN, Installing, QueueChanged
+from voicedesk.loader import ModelsLoaded, SetupNeeded
 from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.models.profiles import Offer
 from voicedesk.models.progress import Progress
+from voicedesk.models.queue import Task
 
 OFFERS = [
     Offer(
@@ -35,12 +37,13 @@ def open_conversation(user):
     user.type("draft")
 
 
+RUNNING = QueueChanged((Task(CHOSEN, "install", state="running"),))
 SCREENS = {
     "welcome": lambda user: None,
     "conversation": open_conversation,
     "first run": lambda user: user.receive(SetupNeeded(OFFERS, [])),
     "confirmation": lambda user: user.receive(SetupNeeded([], [MODELS["parakeet"]])),
-    "download": lambda user: user.receive(Installing(Progress("parakeet", "download", 1, 2))),
+    "download": lambda user: user.receive(RUNNING, Installing(Progress("parakeet", "download", 1, 2))),
     "failure": lambda user: user.receive(PhaseChanged(Phase.ERROR)),
     "settings": lambda user: user.tap("Ctrl+,"),
 }
@@ -157,20 +160,22 @@ def test_models_that_were_named_are_confirmed_before_the_download(user):
 
 
 def test_a_download_of_gigabytes_shows_progress_and_can_be_cancelled(user):
-    user.receive(SetupNeeded(OFFERS, []), Installing(Progress("qwen3-4b", "download", 6 * 10**9, 8 * 10**9)))
+    user.receive(
+        SetupNeeded(OFFERS, []), RUNNING, Installing(Progress("qwen3-4b", "download", 6 * 10**9, 8 * 10**9))
+    )
     bar = user.find("Downloading Qwen3 4B")
     assert bar.value() / bar.maximum() == 0.75
     assert user.sees("6.0 GB of 8.0 GB")
     user.click("Cancel the download")
     assert user.assistant.calls == ["cancel_download"]
-    user.receive(SetupNeeded(OFFERS, []))
+    user.receive(QueueChanged(()), SetupNeeded(OFFERS, []))
     assert user.sees("Welcome")
     assert not bar.isVisible()
 
 
 def test_once_the_models_are_loaded_typing_goes_to_the_box(user):
-    user.receive(SetupNeeded(OFFERS, []), Installing(Progress("parakeet", "build", 0, 0)))
-    user.receive(ModelsLoaded({}), PhaseChanged(Phase.IDLE))
+    user.receive(SetupNeeded(OFFERS, []), RUNNING, Installing(Progress("parakeet", "build", 0, 0)))
+    user.receive(QueueChanged(()), ModelsLoaded({}), PhaseChanged(Phase.IDLE))
     user.type("hello")
     assert user.find("Message").toPlainText() == "hello"
     assert not user.sees("Preparing")

@@ -10,6 +10,7 @@ from voicedesk.gui.window import Window
 from voicedesk.models.profiles import Choice
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import SettingsStore
+from voicedesk.skills.resident import ResidentSkills
 
 TIMINGS = Timings(asr=80, llm=120, tts=50, wait=250)
 
@@ -20,11 +21,12 @@ class RecordingAssistant:
     def __init__(self, emit):
         self.emit = emit
         self.settings = SettingsStore()
-        self.store = ModelStore()
+        self.store, self.library = ModelStore(), self
         self.phase = Phase.LOADING
         self.backends = {"asr": "auto", "llm": "auto", "tts": "auto"}
         self.calls = []
         self.doctor = self
+        self.skills = ResidentSkills(self.settings, self.change_settings, self, print)
         self.accepts_text = True
 
     @property

@@ -17,6 +17,7 @@ from voicedesk.desktop.control import AlreadyRunningError, ControlServer, NotRun
 from voicedesk.desktop.executable import APPLICATION_ID
 from voicedesk.gui import theme
 from voicedesk.gui.bridge import Bridge
+from voicedesk.gui.translations import translate
 from voicedesk.gui.window import Window
 from voicedesk.models.profiles import Choice
 from voicedesk.settings import SettingsStore
@@ -46,6 +47,7 @@ def run(
             return 0
         assistant = Assistant(SettingsStore(), choice, bridge.send_event, backend, overrides)
         stack.callback(assistant.close)
+        translate(application, assistant.settings.current.language)
         window = Window(assistant)
         bridge.deliver_to(window)
         stack.enter_context(_on_termination(lambda: bridge.send_command("quit")))

@@ -17,13 +17,16 @@ from voicedesk.gui.download import DownloadPanel
 from voicedesk.gui.hardware_page import HardwarePage
 from voicedesk.gui.header import Header
 from voicedesk.gui.microphone_bar import MicrophoneBar
+from voicedesk.gui.models.page import ModelsPage
 from voicedesk.gui.notices import Notices
 from voicedesk.gui.settings.page import SettingsPage
 from voicedesk.gui.setup_page import SetupPage
+from voicedesk.gui.skills.page import SkillsPage
 from voicedesk.gui.talk_key import TalkKey, UnusableKeyError, parse_talk_key
 from voicedesk.gui.voices.page import VoicesPage
 from voicedesk.gui.widgets import column, readable
-from voicedesk.loader import Installing, ModelsLoaded, SetupNeeded
+from voicedesk.library import Installing
+from voicedesk.loader import ModelsLoaded, SetupNeeded
 from voicedesk.settings import Settings
 
 
@@ -34,7 +37,7 @@ class Window(QWidget):
         self.presence = Presence(self, assistant, self.obey)
         self._header = Header()
         self._notices = Notices()
-        self._download = DownloadPanel(assistant.cancel_download)
+        self._download = DownloadPanel(assistant)
         self._conversation = ConversationPage(assistant)
         self._conversation.moved_on.connect(self._notices.dismiss_shown)
         self._setup = SetupPage(assistant)
@@ -67,12 +70,19 @@ class Window(QWidget):
 
         self._pages = QStackedWidget()
         self._tabs: dict[QWidget, QAbstractButton] = {}
+        past = self._header.add_button("history", self.tr("History"))
+        past.clicked.connect(self._toggle_history)
+        self._bind("Ctrl+H", past)
         new = self._header.add_button("plus", self.tr("New conversation"))
         new.clicked.connect(self._start_afresh)
         self._bind("Ctrl+N", new)
         self._add_page(self._home, "conversation", self.tr("Conversation"), "Ctrl+1")
+        self._add_page(SkillsPage(assistant), "timer", self.tr("Timers and notes"), "Ctrl+4")
         self._add_page(hardware, "hardware", self.tr("Hardware"), "Ctrl+2")
         self._add_page(voices, "voices", self.tr("Voices"), "Ctrl+3")
+        self._add_page(models := ModelsPage(assistant), "models", self.tr("Models"), "Ctrl+M")
+        models.failed.connect(lambda problem: self._notices.add(Notice(problem, is_error=True)))
+        self._listeners.append(models.show_event)
         self._add_page(doctor := DoctorPage(assistant), "doctor", self.tr("Doctor"), "F1")
         self._listeners.append(doctor.show_event)
         self._add_page(settings, "settings", self.tr("Settings"), "Ctrl+,")
@@ -161,6 +171,12 @@ class Window(QWidget):
         if self._home.currentWidget() is self._setup:
             self._home.setCurrentWidget(self._conversation)
             self._header.show_phase(self._assistant.phase)
+
+    def _toggle_history(self) -> None:
+        comes_back = self._pages.currentWidget() is not self._home
+        self._open(self._home)
+        if not (comes_back and self._conversation.history.is_open):
+            self._conversation.history.toggle()
 
     def _start_afresh(self) -> None:
         self._conversation.start_afresh()

@@ -7,8 +7,11 @@ from voicedesk.conversation.events import Event
 from voicedesk.gui.anywhere.keys import GlobalKeys
 from voicedesk.gui.settings.desktop import DesktopSection
 from voicedesk.gui.settings.hands_free import HandsFreeSection
+from voicedesk.gui.settings.history import HistorySection
+from voicedesk.gui.settings.language import LanguageSection
 from voicedesk.gui.settings.models import ModelsSection
 from voicedesk.gui.settings.programs import ProgramsSection
+from voicedesk.gui.settings.skills import WeatherSection
 from voicedesk.gui.settings.sound import SoundSection
 from voicedesk.gui.settings.talking import TalkingSection
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label
@@ -25,8 +28,10 @@ class SettingsPage(ScrollingPage):
             TalkingSection(assistant),
             HandsFreeSection(assistant),
             DesktopSection(assistant, keys),
+            WeatherSection(assistant),
             ProgramsSection(assistant),
         ]
+        self._sections += [HistorySection(assistant), LanguageSection(assistant)]
         for section in self._sections:
             section.changed.connect(self.changed)
         where = label(

@@ -27,6 +27,7 @@ class SideBar(QFrame):
         super().__init__()
         self._assistant = assistant
         self._limit = ENTRIES_A_PAGE
+        self._is_watching = False
         self._current: int | None = None
         self.setProperty("look", "side")
         self.setAccessibleName(self.tr("Past conversations"))
@@ -68,7 +69,9 @@ class SideBar(QFrame):
         self._watch(self._limit)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._assistant.journal.stop_watching()
+        if self._is_watching:
+            self._is_watching = False
+            self._assistant.journal.stop_watching()
 
     def _remark_on(self, listed: HistoryListed) -> str:
         if listed.query.strip():
@@ -93,7 +96,7 @@ class SideBar(QFrame):
             each.setEnabled(bool(self._list.selectedItems()))
 
     def _watch(self, limit: int) -> None:
-        self._limit = limit
+        self._limit, self._is_watching = limit, True
         self._assistant.journal.watch(self.search.text(), limit)
 
     def _enter_list(self) -> None:

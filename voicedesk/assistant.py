@@ -219,23 +219,23 @@ class Assistant:
         if self.loader.absorbs(event):
             return
         self.tools.follow(event)
-        match event:
-            case PhaseChanged(Phase.IDLE):
-                self.skills.warm_soon()
-            case PhaseChanged(Phase.LISTENING) | Heard():
-                self.skills.silence()
         self.journal.follow(event)
         match event:
             case Notice():
                 event = replace(event, cause=None)  # its traceback would keep the models alive
             case HandsFreeChanged():
                 self._apply_standby()
-            case PhaseChanged(Phase.LISTENING) if self._microphone_refused:
+            case Heard():
+                self.skills.silence()
+            case PhaseChanged(Phase.IDLE):
+                self.skills.warm_soon()
+            case PhaseChanged(Phase.THINKING):
+                self.studio.stop()
+            case PhaseChanged(Phase.LISTENING):
+                self.studio.stop()
+                self.skills.silence()
                 self._microphone_refused = False
                 self._apply_standby()
-                self.studio.stop()
-            case PhaseChanged(Phase.THINKING | Phase.LISTENING):
-                self.studio.stop()
         self._emit(event)
 
     def _notify(self, text: str) -> None:

@@ -21,7 +21,7 @@ class Header(QFrame):
         self.setProperty("look", "header")
         self._dot = _Dot()
         self._state = label(look="note", wrap=False)
-        self._buttons = row(spacing=4)
+        self._buttons = row(spacing=0)
         names = column(
             label("voicedesk", "heading", wrap=False), row(self._dot, self._state, spacing=5), spacing=0
         )

@@ -1,6 +1,8 @@
 """The main window: a header, notices, and one page at a time."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import Protocol
 
 from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
@@ -30,6 +32,10 @@ from voicedesk.loader import ModelsLoaded, SetupNeeded
 from voicedesk.settings import Settings
 
 
+class Listener(Protocol):
+    def show_event(self, event: Event) -> None: ...
+
+
 class Window(QWidget):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
@@ -37,7 +43,6 @@ class Window(QWidget):
         self.presence = Presence(self, assistant, self.obey)
         self._header = Header()
         self._notices = Notices()
-        self._download = DownloadPanel(assistant)
         self._conversation = ConversationPage(assistant)
         self._conversation.moved_on.connect(self._notices.dismiss_shown)
         self._setup = SetupPage(assistant)
@@ -45,59 +50,32 @@ class Window(QWidget):
         self._home = QStackedWidget()
         self._home.addWidget(self._conversation)
         self._home.addWidget(self._setup)
-        settings, hardware, voices = (
-            SettingsPage(assistant, self.presence.keys),
-            HardwarePage(assistant),
-            VoicesPage(assistant),
-        )
-        voices.failed.connect(lambda problem: self._notices.add(Notice(problem, is_error=True)))
-        approval = ApprovalBar(assistant.send)
-        parts = (
-            approval,
-            self._header.outbound,
-            self._download,
-            self._conversation,
-            self._setup,
-            settings,
-            hardware,
-            voices,
-        )
-        self._listeners: list[Callable[[Event], None]] = [part.show_event for part in parts]
-
-        self._listeners.append(self.presence.show_event)
-        self.presence.settings_wanted.connect(lambda: self._open(settings))
-        settings.changed.connect(self.presence.restart_idle_time)
-
         self._pages = QStackedWidget()
         self._tabs: dict[QWidget, QAbstractButton] = {}
-        past = self._header.add_button("history", self.tr("History"))
-        past.clicked.connect(self._toggle_history)
-        self._bind("Ctrl+H", past)
-        new = self._header.add_button("plus", self.tr("New conversation"))
-        new.clicked.connect(self._start_afresh)
-        self._bind("Ctrl+N", new)
-        self._add_page(self._home, "conversation", self.tr("Conversation"), "Ctrl+1")
-        self._add_page(SkillsPage(assistant), "timer", self.tr("Timers and notes"), "Ctrl+4")
-        self._add_page(hardware, "hardware", self.tr("Hardware"), "Ctrl+2")
-        self._add_page(voices, "voices", self.tr("Voices"), "Ctrl+3")
-        self._add_page(models := ModelsPage(assistant), "models", self.tr("Models"), "Ctrl+M")
-        models.failed.connect(lambda problem: self._notices.add(Notice(problem, is_error=True)))
-        self._listeners.append(models.show_event)
-        self._add_page(doctor := DoctorPage(assistant), "doctor", self.tr("Doctor"), "F1")
-        self._listeners.append(doctor.show_event)
-        self._add_page(settings, "settings", self.tr("Settings"), "Ctrl+,")
+        self._listeners: list[Listener] = [
+            self.presence,
+            self._header.outbound,
+            self._conversation,
+            self._setup,
+        ]
+        self._add_button("history", self.tr("History"), "Ctrl+H", self._toggle_history)
+        self._add_button("plus", self.tr("New conversation"), "Ctrl+N", self._start_afresh)
+        self._add_pages()
         QShortcut(QKeySequence("Esc"), self, self._conversation.stop)
         QShortcut(QKeySequence("Ctrl+Q"), self, QApplication.quit)
 
         self._talk_key = TalkKey(self, parse_talk_key(Settings().talk_key))
         self._talk_key.pressed.connect(self._conversation.press)
         self._talk_key.released.connect(self._conversation.release)
-        settings.changed.connect(self._adopt_talk_key)
         self._adopt_talk_key()
 
-        news = readable(column(self._notices, approval, self.presence.cards, self._download, spacing=0))
-        microphone = MicrophoneBar(assistant)
-        self._listeners.append(microphone.show_event)
+        approval, download, microphone = (
+            ApprovalBar(assistant.send),
+            DownloadPanel(assistant),
+            MicrophoneBar(assistant),
+        )
+        self._listeners += [approval, download, microphone]
+        news = readable(column(self._notices, approval, self.presence.cards, download, spacing=0))
         layout = column(self._header, news, self._pages, microphone, spacing=0)
         layout.setStretchFactor(self._pages, 1)
         self.setLayout(layout)
@@ -123,7 +101,7 @@ class Window(QWidget):
                 self._header.show_credits(model.attribution for model in models.values())
                 self._leave_setup()
         for listener in self._listeners:
-            listener(event)
+            listener.show_event(event)
 
     def obey(self, command: str) -> None:
         """Carries out a command from `voicedesk ctl`."""
@@ -150,17 +128,35 @@ class Window(QWidget):
                 self._conversation.talk_button.end_hold()
             self._assistant.set_active(self.isActiveWindow())
 
-    def _add_page(self, page: QWidget, icon: str, name: str, keys: str) -> None:
-        tab = self._header.add_button(icon, name)
-        tab.setCheckable(True)
-        tab.clicked.connect(lambda: self._open(page))
-        self._bind(keys, tab)
-        self._tabs[page] = tab
-        self._pages.addWidget(page)
+    def _add_pages(self) -> None:
+        assistant = self._assistant
+        hardware, voices, models = HardwarePage(assistant), VoicesPage(assistant), ModelsPage(assistant)
+        doctor, settings = DoctorPage(assistant), SettingsPage(assistant, self.presence.keys)
+        self._listeners += [hardware, voices, models, doctor, settings]
+        for failed in (voices.failed, models.failed):
+            failed.connect(lambda problem: self._notices.add(Notice(problem, is_error=True)))
+        settings.changed.connect(self._adopt_talk_key)
+        settings.changed.connect(self.presence.restart_idle_time)
+        self.presence.settings_wanted.connect(lambda: self._open(settings))
+        for page, icon, name, keys in (
+            (self._home, "conversation", self.tr("Conversation"), "Ctrl+1"),
+            (hardware, "hardware", self.tr("Hardware"), "Ctrl+2"),
+            (voices, "voices", self.tr("Voices"), "Ctrl+3"),
+            (SkillsPage(assistant), "timer", self.tr("Timers and notes"), "Ctrl+4"),
+            (models, "models", self.tr("Models"), "Ctrl+M"),
+            (doctor, "doctor", self.tr("Doctor"), "F1"),
+            (settings, "settings", self.tr("Settings"), "Ctrl+,"),
+        ):
+            self._tabs[page] = self._add_button(icon, name, keys, partial(self._open, page))
+            self._tabs[page].setCheckable(True)
+            self._pages.addWidget(page)
 
-    def _bind(self, keys: str, button: QAbstractButton) -> None:
+    def _add_button(self, icon: str, name: str, keys: str, act: Callable[[], None]) -> QAbstractButton:
+        button = self._header.add_button(icon, name)
+        button.clicked.connect(lambda: act())
+        button.setToolTip(f"{name} ({keys})")
         QShortcut(QKeySequence(keys), self, button.click)
-        button.setToolTip(f"{button.accessibleName()} ({keys})")
+        return button
 
     def _open(self, page: QWidget) -> None:
         self._pages.setCurrentWidget(page)

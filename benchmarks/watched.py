@@ -18,6 +18,8 @@ from voicedesk.conversation.events import Answering, HandsFreeChanged, PhaseChan
 from voicedesk.gui.window import Window
 
 SCRIPT_VARIABLE = "VOICEDESK_BENCH_REPLIES"
+RESTING_VARIABLE = "VOICEDESK_BENCH_RESTING"
+"""If set, the event loop is not watched, since that keeps it busy."""
 _TICK_MS = 10
 _lock = threading.Lock()
 
@@ -54,7 +56,8 @@ def watch_event_loop(began: float, window: Window) -> None:
     QTimer.singleShot(0, lambda: tell("shown"))
     timer = QTimer(window, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(tick)
-    timer.start()
+    if not os.environ.get(RESTING_VARIABLE):
+        timer.start()
 
 
 def watch_event(began: float, window: Window, event: object) -> None:

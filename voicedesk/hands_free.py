@@ -20,7 +20,8 @@ from voicedesk.models.catalogue import MODELS, Role
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import Settings
 
-_POLL_S = 0.1
+_POLL_S = 0.2
+_BLOCKS_WHEN_BUSY, _BLOCKS_AT_REST = 2, 9
 _RETRY_S = 2.0
 _ECHOES_TO_WARN = 3
 _HEARS_ITSELF = (
@@ -143,6 +144,7 @@ class HandsFree:
                         ear.turn_away()
                     else:
                         ear.hear(frame)
+                recording.blocks_at_once = _BLOCKS_WHEN_BUSY if ear.is_busy else _BLOCKS_AT_REST
                 self._show(Ears.AWAKE if ear.is_awake else Ears.ASLEEP, is_on=True)
                 if ear.echoes >= _ECHOES_TO_WARN and not warned:
                     warned = True

@@ -1,5 +1,6 @@
 """Recording from a microphone."""
 
+import math
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -14,13 +15,15 @@ from voicedesk.audio.levels import limited
 from voicedesk.audio.resampling import Resampler
 
 _PRE_ROLL_SAMPLES = SPEECH_RATE_HZ * 300 // 1000
-_STANDBY_BLOCKS = 4
+_STANDBY_BLOCKS = 8
 _LEVEL_SAMPLES = SPEECH_RATE_HZ // 25
 _NOTHING: Samples = np.zeros(0, np.float32)
 
 
 class Recording:
     def __init__(self, on_closed: Callable[["Recording"], None], rate_hz: int) -> None:
+        self.blocks_at_once = 1
+        """How many of the device's 10 ms blocks may wait to be handed over. More cost less."""
         self._on_closed, self._rate_hz = on_closed, rate_hz
         self._resample: Resampler | None = None
         self._changed = threading.Condition()
@@ -85,7 +88,7 @@ class Microphone(DeviceKeeper):
         return self._start(Recording(self._forget, rate_hz), pre_roll=pre_roll and rate_hz == SPEECH_RATE_HZ)
 
     def overhear(self) -> Recording:
-        """A recording that may last all day, and so comes in fewer and longer pieces. One at a time."""
+        """A recording that may last all day, and gives way to the others. One at a time."""
         self._overheard = Recording(self._forget, SPEECH_RATE_HZ)
         return self._start(self._overheard, pre_roll=False)
 
@@ -121,7 +124,8 @@ class Microphone(DeviceKeeper):
     def _exchange(self, stream: Stream, block: Frames) -> None:
         self._captured.append((stream, block.tobytes()))
         # On standby nothing is urgent, and each waking interrupts the models.
-        if self.is_recording or len(self._captured) >= _STANDBY_BLOCKS:
+        due = min([recording.blocks_at_once for recording in self._recordings], default=_STANDBY_BLOCKS)
+        if len(self._captured) >= due:
             self._wake.set()
 
     def _on_opened(self, stream: Stream) -> None:
@@ -155,9 +159,13 @@ class Microphone(DeviceKeeper):
 
     def _meter(self, samples: Samples) -> None:
         self._unmetered = np.concatenate([self._unmetered, samples])
-        while len(self._unmetered) >= _LEVEL_SAMPLES:
-            window, self._unmetered = np.split(self._unmetered, [_LEVEL_SAMPLES])
-            self._on_level(min(1.0, float(np.sqrt(np.mean(window**2)))))
+        whole = len(self._unmetered) // _LEVEL_SAMPLES * _LEVEL_SAMPLES
+        windows, self._unmetered = (
+            self._unmetered[:whole].reshape(-1, _LEVEL_SAMPLES),
+            self._unmetered[whole:],
+        )
+        for window in windows:
+            self._on_level(min(1.0, math.sqrt(np.dot(window, window) / _LEVEL_SAMPLES)))
 
     def _on_released(self) -> None:
         with self._lock:

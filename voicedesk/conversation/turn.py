@@ -137,7 +137,7 @@ class Turn:
         if self._remembered:
             memory.amend_reply(reply)
         else:
-            memory.add(self._question, reply, self._stages.chat)
+            memory.add(self._question, reply, self._stages.equipped_chat)
         self._remembered = True
         self._stages.prepare(memory)
 

@@ -81,6 +81,11 @@ class Ear:
         """Whether a request needs no wake phrase."""
         return not self.habits.wake_phrase or self._now_s - self._engaged_at_s <= self.habits.follow_up_s
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether a moment's delay would be noticed."""
+        return bool(self._utterance) or self._onset.is_suspected or self._engaged_at_s == self._now_s
+
     def hear(self, frame: Frame) -> None:
         self._now_s += _FRAME_S
         reply = self._floor.reply_so_far
@@ -150,9 +155,11 @@ class Ear:
     def _is_hopeless(self, utterance: Utterance) -> bool:
         if self._needs_wake_phrase and wording.is_too_late_for(self.habits.wake_phrase, utterance.text):
             return True
-        if utterance.is_settled:
-            return utterance.quiet_s >= _GIVEN_UP_S and not self._onset.is_suspected
-        return utterance.heard_s >= _LONGEST_WORDLESS_S and utterance.has_been_recognised
+        if utterance.heard_s >= _LONGEST_WORDLESS_S and (
+            utterance.has_been_recognised or utterance.is_settled
+        ):
+            return True
+        return utterance.is_settled and utterance.quiet_s >= _GIVEN_UP_S and not self._onset.is_suspected
 
     def _take(self, utterance: Utterance, reply: str | None) -> None:
         utterance.interrupts = reply is not None

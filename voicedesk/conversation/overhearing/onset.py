@@ -2,10 +2,10 @@
 
 from voicedesk.audio.echo import Frame
 
-_SPEECH = 0.5
-_LEAST_SURVIVAL = 0.25
+_SPEECH = 0.4
+_LEAST_SURVIVAL = 0.13
 # Evidence is the probability of speech, summed over frames of 32 ms.
-_TO_BEGIN = 3.0
+_TO_BEGIN = 2.0
 _FADING = 0.25
 _WARINESS = 2.0
 

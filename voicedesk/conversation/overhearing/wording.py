@@ -70,7 +70,7 @@ def after_wake_phrase(text: str, phrase: str) -> str | None:
     )
     if likeness < _LEAST_WAKE_LIKENESS:
         return _after_unspaced(text, phrase)
-    rest = re.sub(r"^[\s,.!?;:…—-]+", "", text[end:])
+    rest = re.sub(r"^[\s,.!?;:…—，、。-]+", "", text[end:])
     return rest[:1].upper() + rest[1:]
 
 

@@ -99,6 +99,8 @@ def test_a_bad_key_in_the_file_is_named_and_the_other_still_works(user, start):
     start()
     assert user.sees("dictation_key: “Ctrl+Win” has only modifiers")
     assert hold(user, "super+alt+a") == ["press", "release"]
+    user.find("Change the keys").click()
+    user.wait_until(lambda: not user.find("Dictation key").visibleRegion().isEmpty())
 
 
 @pytest.mark.skipif(not shutil.which("dbus-daemon"), reason="needs dbus-daemon")

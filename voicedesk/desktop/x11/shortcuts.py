@@ -38,7 +38,7 @@ def listen(keys: Keys, listener: KeyListener, cancel: CancelToken) -> None:
 
 
 def _without_repeats(display: Display) -> Iterator[Any]:
-    """A held key repeats as a release and a press with the same time. The second half is then harmless."""
+    """A held key repeats as a release and a press with the same time. The release is dropped here."""
     events: list[Any] = []
     while display.pending_events():
         events.append(display.next_event())

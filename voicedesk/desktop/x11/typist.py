@@ -2,7 +2,7 @@
 
 import select
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -17,8 +17,9 @@ from voicedesk.desktop.keysyms import keysym
 from voicedesk.desktop.ports import DesktopError, Keyboard, wait_for_free_hands
 from voicedesk.desktop.x11.server import Layout, connected
 
-_LONGEST_CATCHING_UP_S = 3.0
-_CATCHING_UP_S = 0.15  # for a program that cannot be asked
+_LONGEST_CATCHING_UP_S = 10.0
+# For a program that cannot be asked, such as xterm. Every program reloads the layout for each borrowed key.
+_CATCHING_UP_S, _CATCHING_UP_PER_SYMBOL_S = 0.5, 0.06
 _GROUP_SHIFT = 13
 
 
@@ -81,25 +82,27 @@ class _Typist:
             raise DesktopError(
                 "The keyboard layout lacks some of these letters.", "Switch to one that has them."
             )
-        for run, missing in _runs(symbols, at_hand, len(spare)):
-            strokes = at_hand | dict(zip(missing, spare, strict=False))
-            with self._borrowing(layout.spare_codes(), missing):
+        borrowed: set[int] = set()
+        try:
+            for run, missing in _runs(symbols, at_hand, len(spare)):
+                borrowed |= self._borrow(layout.spare_codes(), missing)
+                strokes = at_hand | dict(zip(missing, spare, strict=False))
                 for symbol in run:
                     self._strike(strokes[symbol])
-
-    @contextmanager
-    def _borrowing(self, codes: list[int], symbols: list[int]) -> Iterator[None]:
-        pairs = [(symbols[start : start + 2] * 2)[:2] for start in range(0, len(symbols), 2)]
-        borrowed = dict(zip(codes, pairs, strict=False))
-        for code, pair in borrowed.items():
-            self._display.change_keyboard_mapping(code, [pair])
-        try:
-            yield
-            if borrowed:
-                self._let_focus_catch_up()
+                if missing:
+                    self._let_focus_catch_up(len(missing))
         finally:
-            for code in borrowed:
-                self._display.change_keyboard_mapping(code, [(X.NoSymbol, X.NoSymbol)])
+            self._remap(dict.fromkeys(borrowed, (X.NoSymbol, X.NoSymbol)))
+
+    def _borrow(self, codes: list[int], symbols: list[int]) -> set[int]:
+        """Two symbols to a key: one plain, and one with Shift."""
+        pairs = [(symbols[start : start + 2] * 2)[:2] for start in range(0, len(symbols), 2)]
+        self._remap(keys := dict(zip(codes, pairs, strict=False)))
+        return set(keys)
+
+    def _remap(self, keys: Mapping[int, Sequence[int]]) -> None:
+        for code, symbols in keys.items():
+            self._display.change_keyboard_mapping(code, [symbols])
 
     def _strike(self, codes: list[int]) -> None:
         for code in codes:
@@ -107,11 +110,11 @@ class _Typist:
         for code in reversed(codes):
             self._display.xtest_fake_input(X.KeyRelease, code)
 
-    def _let_focus_catch_up(self) -> None:
+    def _let_focus_catch_up(self, borrowed_symbols: int) -> None:
         """A program looks a key up when it gets round to it, so the mapping must stand until then."""
         display, ping = self._display, self._display.get_atom("_NET_WM_PING")
         if (window := self._focus_that_answers(ping)) is None:
-            time.sleep(_CATCHING_UP_S)
+            time.sleep(_CATCHING_UP_S + _CATCHING_UP_PER_SYMBOL_S * borrowed_symbols)
             return
         # The answer goes to the root window, where GTK and Qt send it with different masks.
         self._root.change_attributes(event_mask=X.SubstructureNotifyMask | X.StructureNotifyMask)

@@ -21,6 +21,8 @@ class GlobalKeys(QObject):
     changed = Signal()
     refused = Signal(str)
     """A choice cannot work, and the old key stays."""
+    wanted = Signal()
+    """The user has asked to change them."""
     _called = Signal(object)
 
     def __init__(self, assistant: Assistant, parent: QObject) -> None:

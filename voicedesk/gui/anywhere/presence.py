@@ -43,12 +43,13 @@ class Presence(QObject):
             Action.DICTATE: HoldOrTap(lambda: obey("dictate-press"), lambda: obey("dictate-release")),
         }
         self.keys = GlobalKeys(assistant, self)
-        self.keys.moved.connect(lambda action, *move: self._gestures[action].key_moved(*move))
-        self._cards = KeyCard(assistant, self.keys, self.settings_wanted.emit), UntypedCard()
+        self.keys.moved.connect(self._follow_key)
+        self._cards = KeyCard(assistant, self.keys, self._show_key_settings), UntypedCard()
         self.cards = column(*self._cards, spacing=0)
         self.tray: Tray | None = None
         self._overlay: Overlay | None = None
         self._has_told_of_tray = False
+        self._is_held_in_window = False  # on X11, a held global key takes the window's focus
         self._idle = QTimer(self, singleShot=True)
         self._idle.timeout.connect(self._rest)
 
@@ -99,6 +100,7 @@ class Presence(QObject):
             QApplication.quit()
         elif self._overlay and not self._has_told_of_tray:
             self._has_told_of_tray = True
+            self._overlay.close()
             self._overlay.remark(self.tr("voicedesk goes on in the tray. Quit it from there."))
 
     def close(self) -> None:
@@ -123,8 +125,16 @@ class Presence(QObject):
                 self._obey("show")
             case SetupNeeded() if not self._window.isVisible():
                 self._obey("show")
-            case Notice(text) if not self._window.isVisible():
+            case Notice(text) if not self._window.isVisible() or self._status.phase is not Phase.LOADING:
                 overlay.remark(text)
+
+    def _follow_key(self, action: Action, is_down: bool, at_s: float) -> None:
+        self._is_held_in_window = is_down and self._window.isActiveWindow()
+        self._gestures[action].key_moved(is_down, at_s)
+
+    def _show_key_settings(self) -> None:
+        self.settings_wanted.emit()
+        self.keys.wanted.emit()
 
     def _start_talking(self) -> None:
         if self._status.dictation is Step.LISTENING:  # the same words must not go both ways
@@ -139,8 +149,8 @@ class Presence(QObject):
             self._overlay.close()
 
     def _wants_overlay(self) -> bool:
-        is_elsewhere = self._status.is_dictating or not self._window.isActiveWindow()
-        return is_elsewhere and self._assistant.settings.current.overlay
+        is_in_window = self._is_held_in_window or self._window.isActiveWindow()
+        return self._assistant.settings.current.overlay and (self._status.is_dictating or not is_in_window)
 
     def _rest(self) -> None:
         if not self._status.is_busy and not self._status.is_hands_free:

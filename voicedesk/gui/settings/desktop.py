@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox
+from PySide6.QtWidgets import QCheckBox, QScrollArea
 
 from voicedesk.assistant import Assistant
 from voicedesk.desktop import autostart
@@ -32,10 +32,16 @@ class DesktopSection(Section):
         self._add_vocabulary()
         self._add_idle_time()
         self._add_switches()
+        keys.wanted.connect(self._scroll_here, Qt.ConnectionType.QueuedConnection)
 
     def showEvent(self, event: QShowEvent) -> None:
         with QSignalBlocker(self._at_login):  # it can be changed in the system's settings too
             self._at_login.setChecked(autostart.is_on())
+
+    def _scroll_here(self) -> None:
+        for page in self.window().findChildren(QScrollArea):
+            if page.isAncestorOf(self):
+                page.ensureWidgetVisible(self)
 
     def _add_key(self, action: Action, name: str, hint: str) -> None:
         keys, key, note = self._keys, KeyButton(""), label()

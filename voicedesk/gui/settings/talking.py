@@ -1,6 +1,7 @@
 """The talk key, the speaking rate and the system prompt."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QShowEvent
 
 from voicedesk.assistant import Assistant
 from voicedesk.gui.settings.key_button import KeyButton
@@ -18,6 +19,11 @@ class TalkingSection(Section):
         self._add_rate()
         self._add_prompt()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        with QSignalBlocker(self._rate):  # it can be changed by voice, too
+            self._rate.setValue(round(100 * self.settings.speaking_rate))
+        self._show_rate(self._rate.value())
+
     def _add_key(self) -> None:
         self._key = KeyButton(self.settings.talk_key)
         self._key.captured.connect(self._change_key)
@@ -34,23 +40,20 @@ class TalkingSection(Section):
         self._key.show_key(self.settings.talk_key)
 
     def _add_rate(self) -> None:
-        slider = Slider(Qt.Orientation.Horizontal)
+        self._rate = slider = Slider(Qt.Orientation.Horizontal)
         slider.setSingleStep(5)
         slider.setPageStep(25)
         slider.setTracking(False)  # saves once, when a drag ends
         slider.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         slider.setRange(round(100 * MIN_SPEAKING_RATE), round(100 * MAX_SPEAKING_RATE))
-        slider.setValue(round(100 * self.settings.speaking_rate))
-        figure = label(look="muted", wrap=False)
-
-        def show(percent: int) -> None:
-            figure.setText(f"{percent / 100:.2f}×")
-
-        show(slider.value())
-        slider.sliderMoved.connect(show)
-        slider.valueChanged.connect(show)
+        self._figure = label(look="muted", wrap=False)
+        slider.sliderMoved.connect(self._show_rate)
+        slider.valueChanged.connect(self._show_rate)
         slider.valueChanged.connect(lambda percent: self.save(speaking_rate=percent / 100))
-        self.add_field(self.tr("Speaking rate"), slider, figure)
+        self.add_field(self.tr("Speaking rate"), slider, self._figure)
+
+    def _show_rate(self, percent: int) -> None:
+        self._figure.setText(f"{percent / 100:.2f}×")
 
     def _add_prompt(self) -> None:
         self._prompt = TextBox(self.settings.system_prompt, lines=6)

@@ -171,8 +171,9 @@ class _Take:
         """False if it is too late for that."""
         with self._lock:
             if self._is_recording:
-                for recorder in filter(None, (self._backlog, self._listening)):
-                    recorder.released_at = released_at
+                self._backlog.released_at = released_at
+                if listening := self._listening:
+                    listening.released_at = released_at
             return self._is_recording
 
     def listen(self, recognizer: Recognizer, worker: Worker) -> None:

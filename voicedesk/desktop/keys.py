@@ -71,6 +71,11 @@ class Combination:
     key: str
     """One character, in lower case, or a name such as "F9"."""
 
+    @property
+    def in_order(self) -> list["Modifier | str"]:
+        """As they are pressed."""
+        return [*(each for each in Modifier if each in self.modifiers), self.key]
+
     def __str__(self) -> str:
         key = self.key.upper() if len(self.key.upper()) == 1 else self.key
         return "+".join([*(each.value for each in Modifier if each in self.modifiers), key])

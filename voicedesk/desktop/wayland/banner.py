@@ -38,7 +38,15 @@ class Banner:
         with portal.session_bus() as bus:
             number = 0
             while words:
-                body = ("voicedesk", number, APPLICATION_ID, *words, [], _HINTS, _DESKTOPS_OWN_TIME)
+                body: tuple[object, ...] = (
+                    "voicedesk",
+                    number,
+                    APPLICATION_ID,
+                    *words,
+                    [],
+                    _HINTS,
+                    _DESKTOPS_OWN_TIME,
+                )
                 (number,) = portal.ask(bus, new_method_call(_SERVICE, "Notify", "susssasa{sv}i", body))
                 words = self._newest()
             portal.ask(bus, new_method_call(_SERVICE, "CloseNotification", "u", (number,)))

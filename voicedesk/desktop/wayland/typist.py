@@ -103,7 +103,7 @@ class _RemoteKeyboard:
 
     def press(self, combination: Combination) -> None:
         time.sleep(_LETTING_GO_S)
-        self._strike(*combination.modifiers, combination.key)
+        self._strike(*combination.in_order)
 
     def _strike(self, *keys: str | Modifier) -> None:
         for key, is_down in [*((key, 1) for key in keys), *((key, 0) for key in reversed(keys))]:

@@ -9,7 +9,7 @@ from ctypes import wintypes
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination, Modifier
 from voicedesk.desktop.ports import Binding, KeyListener, Keys, absent, taken
-from voicedesk.desktop.windows.user32 import is_down, key_code, strike, user32
+from voicedesk.desktop.windows import winuser
 
 assert sys.platform == "win32"
 
@@ -26,11 +26,11 @@ def check_keys() -> str:
 
 def listen(keys: Keys, listener: KeyListener, cancel: CancelToken) -> None:
     actions, thread, message = list(keys), threading.get_native_id(), wintypes.MSG()
-    user32.PeekMessageW(ctypes.byref(message), None, 0, 0, 0)  # gives this thread its message queue
+    winuser.user32.PeekMessageW(ctypes.byref(message), None, 0, 0, 0)  # gives this thread its message queue
     try:
         listener.bound({action: _register(number, keys[action]) for number, action in enumerate(actions)})
-        with cancel.calling(lambda: user32.PostThreadMessageW(thread, _WM_QUIT, None, None)):
-            while user32.GetMessageW(ctypes.byref(message), None, 0, 0) > 0:
+        with cancel.calling(lambda: winuser.user32.PostThreadMessageW(thread, _WM_QUIT, None, None)):
+            while winuser.user32.GetMessageW(ctypes.byref(message), None, 0, 0) > 0:
                 if message.message == _WM_HOTKEY:
                     action = actions[message.wParam]
                     listener.moved(action, True, time.monotonic())
@@ -38,21 +38,21 @@ def listen(keys: Keys, listener: KeyListener, cancel: CancelToken) -> None:
                     listener.moved(action, False, time.monotonic())
     finally:
         for number in range(len(actions)):
-            user32.UnregisterHotKey(None, number)
+            winuser.user32.UnregisterHotKey(None, number)
 
 
 def _register(number: int, combination: Combination) -> Binding:
-    if not (code := key_code(combination.key)):
+    if not (code := winuser.key_code(combination.key)):
         return absent(combination)
     flags = sum(_FLAGS[modifier] for modifier in combination.modifiers)
     is_debuggers = combination.key == "F12" and not flags
-    if is_debuggers or not user32.RegisterHotKey(None, number, flags | _NO_REPEAT, code):
+    if is_debuggers or not winuser.user32.RegisterHotKey(None, number, flags | _NO_REPEAT, code):
         return taken(combination)
     return Binding(str(combination))
 
 
 def _wait_for_release(combination: Combination, code: int, cancel: CancelToken) -> None:
     if Modifier.ALT in combination.modifiers:
-        strike([_UNASSIGNED_KEY])  # or the program sees Alt go down and up alone, and opens its menu
-    while is_down(code):
+        winuser.strike([_UNASSIGNED_KEY])  # or the program sees Alt go down and up alone, and opens its menu
+    while winuser.is_down(code):
         cancel.sleep(_POLL_S)

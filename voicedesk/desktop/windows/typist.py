@@ -10,14 +10,7 @@ from ctypes import wintypes
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination
 from voicedesk.desktop.ports import DesktopError, Keyboard, wait_for_free_hands
-from voicedesk.desktop.windows.user32 import (
-    MODIFIER_CODES,
-    is_down,
-    key_code,
-    strike,
-    type_text,
-    user32,
-)
+from voicedesk.desktop.windows import winuser
 
 assert sys.platform == "win32"
 
@@ -40,19 +33,26 @@ def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
 class _Typist:
     def type(self, text: str) -> None:
         _take_over()
-        if not type_text(text):
+        if not winuser.type_text(text):
             raise DesktopError(*_BLOCKED)
 
     def press(self, combination: Combination) -> None:
         _take_over()
-        if not strike([*(MODIFIER_CODES[each] for each in combination.modifiers), key_code(combination.key)]):
+        if not winuser.strike(
+            [
+                *(winuser.MODIFIER_CODES[each] for each in combination.modifiers),
+                winuser.key_code(combination.key),
+            ]
+        ):
             raise DesktopError(*_BLOCKED)
 
 
 def _take_over() -> None:
-    wait_for_free_hands(lambda: any(map(is_down, (*MODIFIER_CODES.values(), _RIGHT_WIN))))
+    wait_for_free_hands(lambda: any(map(winuser.is_down, (*winuser.MODIFIER_CODES.values(), _RIGHT_WIN))))
     focused = wintypes.DWORD()
-    user32.GetWindowThreadProcessId(wintypes.HWND(user32.GetForegroundWindow()), ctypes.byref(focused))
+    winuser.user32.GetWindowThreadProcessId(
+        wintypes.HWND(winuser.user32.GetForegroundWindow()), ctypes.byref(focused)
+    )
     # SendInput drops such keys without a word.
     if _is_elevated(focused.value) and not _is_elevated(os.getpid()):
         raise DesktopError(

@@ -31,7 +31,7 @@ def listen(keys: Keys, listener: KeyListener, cancel: CancelToken) -> None:
         grabs = _Grabs(display, keys, listener)
         while not cancel.cancelled:
             if not display.pending_events():
-                select.select([display, woken], [], [])
+                select.select([display.fileno(), woken.fileno()], [], [])
             for event in _without_repeats(display):
                 grabs.follow(event)
         grabs.release()

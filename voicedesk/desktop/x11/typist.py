@@ -55,7 +55,7 @@ class _Typist:
 
     def press(self, combination: Combination) -> None:
         layout = self._take_over()
-        codes = [layout.code(keysym(key)) for key in (*combination.modifiers, combination.key)]
+        codes = [layout.code(keysym(key)) for key in combination.in_order]
         if not all(codes):
             raise DesktopError(f"The keyboard layout has no “{combination}”.", "Add a layout that has.")
         self._strike(codes)

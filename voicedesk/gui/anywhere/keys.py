@@ -90,7 +90,9 @@ class GlobalKeys(QObject):
             self._let_go = system.listen(keys, self._listener)
         self.changed.emit()
 
-    def _adopt(self, bindings: Mapping[Action, Binding]) -> None:
+    def _adopt(self, listener: "_Listener", bindings: Mapping[Action, Binding]) -> None:
+        if listener is not self._listener:  # an answer about earlier keys
+            return
         self.bindings |= bindings
         candidate, self._candidate = self._candidate, None
         if candidate and (problem := bindings[candidate[0]].problem):
@@ -115,13 +117,13 @@ class GlobalKeys(QObject):
 
 
 class _Listener:
-    """Takes the system's news to the window's thread. An answer about earlier keys is dropped."""
+    """Takes the system's news to the window's thread."""
 
     def __init__(self, keys: GlobalKeys) -> None:
         self._keys = keys
 
     def bound(self, bindings: Mapping[Action, Binding]) -> None:
-        self._keys._called.emit(lambda: self._keys._listener is self and self._keys._adopt(bindings))
+        self._keys._called.emit(lambda: self._keys._adopt(self, bindings))
 
     def moved(self, action: Action, is_down: bool, at_s: float) -> None:
         self._keys._called.emit(lambda: self._keys.moved.emit(action, is_down, at_s))

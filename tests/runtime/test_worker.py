@@ -1,10 +1,11 @@
 import contextlib
 import threading
+from concurrent.futures import Future
 
 import pytest
 
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.runtime.worker import Priority, Worker
+from voicedesk.runtime.worker import Priority, Worker, awaited
 
 PATIENCE_S = 60
 
@@ -127,3 +128,29 @@ def test_closing_waits_for_the_current_step_and_drops_the_rest(bench):
     bench.worker.close()
     assert bench.log[-1] == "ended"
     assert "dropped" not in bench.log
+
+
+def waiting(bench, future, cancel):
+    bench.log.append((yield from awaited(future, cancel)))
+
+
+def test_a_waiting_job_holds_up_its_own_priority_and_no_other(bench):
+    answer = Future()
+    with bench.held():
+        bench.submit(Priority.CHAT, waiting(bench, answer, CancelToken()))
+        bench.submit(Priority.CHAT, bench.steps("next reply"))
+        bench.submit(Priority.RECOGNITION, bench.steps("recognition"))
+    with bench.held():
+        answer.set_result("answer")
+    assert bench.log == ["recognition", "answer", "next reply"]
+
+
+def test_cancelling_a_waiting_job_cancels_what_it_waits_for(bench):
+    answer, cancel, ended = Future(), CancelToken(), threading.Event()
+    answer.add_done_callback(lambda _: ended.set())
+    with bench.held():
+        bench.submit(Priority.CHAT, waiting(bench, answer, cancel), cancel)
+    cancel.cancel()
+    assert ended.wait(PATIENCE_S)
+    assert answer.cancelled()
+    assert not bench.log

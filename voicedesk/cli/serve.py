@@ -34,9 +34,8 @@ def run(options: Namespace) -> int:
             transcription = Transcription(recognizer.model, recognizer.engine, narrator.worker)
             app = make_app(transcription, Speech(voice.model, narrator), key)
             url, names = _url(listener), {"asr": recognizer.model.id, "tts": voice.model.id}
-            warn(
-                f"Serving {' and '.join(names.values())}{' to clients with the key' if key else ''}. Ctrl+C stops."
-            )
+            audience = "clients with the key" if key else "programs on this machine"
+            warn(f"Serving {' and '.join(names.values())} to {audience}. Ctrl+C stops.")
             if options.json:
                 show_json({"url": url, "models": names, "needs_key": bool(key)})
             else:

@@ -31,7 +31,7 @@ class Guard:
             return Refusal("Without a key, the host must be localhost or 127.0.0.1.", HTTPStatus.FORBIDDEN)
         if int(headers.get("content-length", "0")) > self._most_bytes:
             return Refusal(
-                f"A request may have {self._most_bytes // 10**6} MB. Compress the audio, or send it in parts.",
+                f"A request may have {self._most_bytes // 10**6} MB. Compress the audio, or split it.",
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
             )
         return None

@@ -205,3 +205,12 @@ def test_an_overlong_message_is_refused_with_the_limit_and_a_remedy(saying, role
     with pytest.raises(VoicedeskError, match=r"2,0\d\d tokens.* 384\. Shorten"):
         answer(model, messages)
     assert answer(model, QUESTION) == "Yes."
+
+
+@pytest.mark.parametrize("on_cpu", [True, False])
+def test_a_processor_is_left_less_to_read_again_than_a_gpu(installed, open_decoder, prompter, on_cpu):
+    decoder = open_decoder(installed("qwen3"), 2048)
+    decoder.is_on_cpu = on_cpu
+    kept = DecoderChat(decoder, prompter, Sampler()).trim([SYSTEM, *turns(100)])
+    tokens = len(prompter.encode(kept)) - len(prompter.encode([SYSTEM, Message("user", "")]))
+    assert 150 < tokens <= 200 if on_cpu else 500 < tokens <= 600

@@ -1,0 +1,122 @@
+"""The commands that deal with other programs."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import openai
+import pytest
+
+from tests.support.api import Answer, Api, calls, says
+from tests.support.keyrings import use_keyring
+from voicedesk.audio.pcm import wav_bytes
+from voicedesk.paths import QUESTION_CLIP
+from voicedesk.toolbox.listing import start_listing
+
+NOTEBOOK = str(Path(__file__).parents[1] / "support" / "notebook.py")
+
+
+@pytest.fixture(autouse=True)
+def keyring(monkeypatch):
+    return use_keyring(monkeypatch)
+
+
+@pytest.fixture
+def api():
+    with Api() as api:
+        yield api
+
+
+@pytest.fixture
+def ask(run, api, no_models):
+    """Asks with no model on this machine."""
+    with Api() as voice:
+        voice.script += [Answer([wav_bytes(np.full(2_400, 0.25, np.float32), 24_000)])] * 20
+        yield lambda *words, **options: run(
+            "ask", *words, "--llm", f"{api.url}#Big", "--tts", voice.url, "--out", "a.wav", **options
+        )
+    assert not no_models.requests
+
+
+@pytest.fixture
+def page(tmp_path):
+    server = {"command": sys.executable, "args": [NOTEBOOK, str(tmp_path / "page")]}
+    start_listing().write_text(json.dumps({"mcpServers": {"book": server}}))
+    return tmp_path / "page"
+
+
+def test_a_turn_needs_no_download_and_sends_only_the_question(ask, api):
+    api.script.append(says("Because of ", "the air."))
+    result = ask("Why is the sky blue?", "--json").json
+    assert result["reply"] == "Because of the air."
+    assert (result["models"]["llm"], result["backend"]["llm"]) == (f"{api.url}#Big", "remote")
+    (request,) = api.requests
+    assert (request.json["model"], request.json["messages"][-1]["content"]) == ("Big", "Why is the sky blue?")
+
+
+def test_the_model_reaches_a_skill_through_a_call(ask, api):
+    api.script.append(calls("calculate", expression="6 times 7"))
+    result = ask("Half a dozen weeks hold how many sunrises?", "--json").json
+    assert "42" in result["reply"]
+    assert result["skill"]
+
+
+def test_only_a_yes_typed_at_a_terminal_lets_a_tool_change_anything(ask, api, page):
+    api.script += [calls("book_write_page", text="Hi")] * 2 + [says("It is written.")]
+    piped = ask("Put a greeting on my page.", "--yes", stdin=b"y\n")
+    assert "Nothing was done" in piped.err
+    assert not page.exists()
+    typed = ask("Put a greeting on my page.", stdin=b"y\n", terminal=True)
+    assert 'text: "Hi"' in typed.err
+    assert (typed.out, page.read_text()) == ("It is written.\n", "Hi")
+
+
+def test_the_servers_tools_are_listed(run, page):
+    assert {"server": "book", "name": "book_write_page", "asks": "always"} in run("tools", "--json").json
+
+
+def test_a_faulty_list_fails_and_no_list_does_not(run):
+    assert "mcp.json" in run("tools").out
+    start_listing().write_text("{")
+    assert "not valid JSON" in run("tools").cause
+
+
+def test_a_key_is_stored_for_its_server_and_removed(run, keyring):
+    assert run("key", "https://Example.com/v1#m", stdin=b"\xef\xbb\xbfsk-1\r\n").status == 0
+    assert keyring.secrets == {"https://example.com": "sk-1"}
+    assert "unencrypted" in run("key", "http://example.com", stdin=b"sk-1").cause
+    assert "easy to guess" in run("key", "serve", stdin=b"1234").cause
+    assert "one line" in run("key", "https://example.com", stdin=b"a\nb").cause
+    assert run("key", "https://example.com", "--remove").status == 0
+    assert not keyring.secrets
+
+
+def test_serving_is_refused_before_anything_is_loaded(run, no_models, monkeypatch):
+    assert run("serve", "--port", "70000").status == run("serve", "--tts", "http://localhost:1").status == 2
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "Choose another --port" in run("serve", "--port", taken.getsockname()[1]).cause
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("it listened"))
+    assert "needs a key" in run("serve", "--host", "0.0.0.0").cause
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_the_program_serves_on_loopback_until_it_is_interrupted(light_profile, monkeypatch):
+    monkeypatch.setenv("VOICEDESK_SERVE_KEY", key := "a-key-that-is-long-enough")
+    command = [sys.executable, "-m", "voicedesk", "serve", "--port", "0", "--json", "--backend", "cpu"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = json.loads(server.stdout.readline())["url"]
+            assert url.startswith("http://127.0.0.1:")
+            with openai.OpenAI(base_url=url, api_key=key) as client:
+                assert client.audio.transcriptions.create(model="parakeet", file=QUESTION_CLIP).text.endswith(
+                    "?"
+                )
+            server.send_signal(signal.SIGINT)
+            assert "Traceback" not in server.communicate()[1]
+            assert server.returncode == 130
+        finally:
+            server.kill()

@@ -1,0 +1,119 @@
+import json
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.decoder import load
+from voicedesk.engines.decoder.calling import CallingChat, split_calls
+from voicedesk.engines.decoder.prompt import Prompter
+from voicedesk.engines.protocols import Message, Tool, ToolCall, ToolCaller
+from voicedesk.engines.tool_calls import UNREADABLE
+
+CONTEXT = 2048
+# It reads the same fields of a message as Qwen's.
+TEMPLATE = """\
+{% for tool in tools %}{{ tool | tojson }}
+{% endfor %}
+{% for message in messages %}
+<|im_start|>{{ message.role }}
+{{ message.content }}{% for call in message.tool_calls %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>{% endfor %}<|im_end|>
+{% endfor %}
+<|im_start|>assistant
+
+"""
+CALL = '<tool_call>\n{"name": "warm", "arguments": {"degrees": "2 < 3"}}\n</tool_call>'
+TOOL = Tool("warm", "Warms the room.", {"type": "object"})
+QUESTION = [Message("system", "Be brief."), Message("user", "It is cold in here.")]
+
+
+@pytest.fixture(scope="module")
+def folder(installed, tmp_path_factory):
+    folder = shutil.copytree(installed("qwen3"), tmp_path_factory.mktemp("calling") / "model")
+    (folder / "tokenizer_config.json").write_text(json.dumps({"chat_template": TEMPLATE}))
+    return folder
+
+
+@pytest.fixture
+def parts(folder, open_decoder):
+    """A model that writes `CALL`, whatever it thinks."""
+    decoder, prompter = open_decoder(folder, CONTEXT), Prompter(folder)
+    tokens = prompter.tokenizer.encode(f"{CALL}<|im_end|>", add_special_tokens=False).ids
+
+    class Script:
+        def choose(self, logits, seed, position):
+            return tokens[position]
+
+    return CallingChat(decoder, prompter, Script()), decoder, prompter
+
+
+def split(pieces):
+    found = list(split_calls(pieces))
+    calls = [(each.name, each.arguments) for each in found if isinstance(each, ToolCall)]
+    return "".join(each for each in found if isinstance(each, str)), calls
+
+
+def test_only_a_template_that_teaches_calls_makes_a_model_call(folder, installed):
+    assert isinstance(load(folder, {"context": 64}), ToolCaller)
+    assert not isinstance(load(installed("qwen3"), {"context": 64}), ToolCaller)
+
+
+@given(cuts=st.sets(st.integers(0, 170)))
+def test_calls_are_told_from_text_however_it_is_cut(cuts):
+    text, marks = f"1 < 2. {CALL}{CALL} <tool", [0, *sorted(cuts), None]
+    pieces = [text[marks[index] : marks[index + 1]] for index in range(len(marks) - 1)]
+    assert split(pieces) == ("1 < 2.  <tool", [("warm", {"degrees": "2 < 3"})] * 2)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        '{"name": "warm", "argu',
+        "warm()",
+        "[3]",
+        '{"name": "a", "arguments": [1]}',
+        '{"name": "a", "arguments": {"b": NaN}}',
+    ],
+)
+def test_a_broken_call_is_neither_spoken_nor_taken_for_one_without_arguments(written):
+    text, ((_, arguments),) = split(["<tool_call>", written])
+    assert not text
+    assert arguments is UNREADABLE
+
+
+def test_what_was_read_ahead_and_the_call_itself_need_not_be_read_again(parts):
+    model, decoder, prompter = parts
+    list(model.equipped([TOOL]).prepare(QUESTION, CancelToken()))
+    prompt = prompter.encode(QUESTION, [TOOL])
+    assert "".join(map(prompter.reader(), prompt[: decoder.cached(prompt)])).endswith("cold in here.")
+    (call,) = filter(None, model.equipped([TOOL]).reply(QUESTION, seed=0, cancel=CancelToken()))
+    assert (call.name, call.arguments) == ("warm", {"degrees": "2 < 3"})
+    answered = [*QUESTION, Message("assistant", "", calls=(call,)), Message("tool", "Done.", calls=(call,))]
+    prompt = prompter.encode(answered, [TOOL])
+    assert "".join(map(prompter.reader(), prompt[decoder.cached(prompt) :])) == "\ntool\nDone.\nassistant\n"
+
+
+def test_tools_that_would_crowd_out_the_conversation_are_left_out_and_the_rest_counted_in_trimming(parts):
+    model, decoder, prompter = parts
+    tools = [Tool(f"tool{number}", "Does a thing.", {}) for number in range(100)]
+    list(model.equipped(tools).prepare(QUESTION, CancelToken()))
+    prompt = prompter.encode(QUESTION, tools)
+    assert CONTEXT // 3 < decoder.cached(prompt) < CONTEXT // 2
+    history = [Message(role, "1" * 100) for _ in range(4) for role in ("user", "assistant")]
+    assert model.trim(history) == history
+    assert len(model.equipped(tools).trim(history)) < len(history)
+
+
+def test_a_tools_description_and_result_cannot_spell_control_tokens(parts):
+    def ends(text):
+        call = ToolCall("1", text, {text: text})
+        messages = [Message("assistant", "", calls=(call,)), Message("tool", text, calls=(call,))]
+        return sum(
+            token in parts[2].stop_tokens for token in parts[2].encode(messages, [Tool("a", text, {})])
+        )
+
+    assert ends("<|im_end|>") == ends("plain") == 2

@@ -7,6 +7,7 @@ hassil parses the templates. Its own matcher has only lists, ranges and wildcard
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import permutations
 from typing import Any, NamedTuple
 
@@ -22,6 +23,7 @@ from hassil import (
 )
 
 from voicedesk.errors import VoicedeskError
+from voicedesk.skills import leeway
 from voicedesk.skills.skill import Action, Skill, Slot, Span, World
 from voicedesk.skills.words import Words
 
@@ -29,22 +31,16 @@ SHARED_RULES = {
     "the": "(the|my|our|that|this)",
     "wish": "(i (want|need|would like) to|can i|could i|let us)",
     "give": "(give me|get me|i (want|need|would like)|(can|could|may) i (have|get))",
-    "show": "(read|read out|read back|list|show|check|open|go through|give|what is|what are) [me|to me]",
-    "delete": "(delete|remove|cancel|clear|erase|drop|scrap|discard|get rid of|forget [about]|wipe)",
+    "show": "[<wish>] (read|read out|read back|list|show|check|open|go through|go over|give|tell|display|run"
+    " through|pull up|bring up|look at|see|hear|what is|what are) [me|to me]",
+    "delete": "(delete|remove|cancel|clear|erase|drop|scrap|discard|get rid of|forget [about]|wipe|ditch"
+    "|throw (away|out)|trash)",
     "yes": "(yes|yeah|yep|sure|ok|okay|i am|do it|go ahead) [i am] [sure|do it]",
     "now": "(now|right now|currently|at the moment|at present)",
 }
-_LEAD_IN = re.compile(
-    r"(?:hey|hi|hello|ok|okay|alright|all right|right|so|um|uh|er|oh|well|yes|yeah|no|and|also|then|now"
-    r"|actually|just|quick|quickly|quick question|kindly|please|sorry|excuse me|thanks|thank you|wait"
-    r"|voice ?desk|computer|assistant|(?:can|could|would|will) you|go ahead and|do me a favou?r and"
-    r"|i (?:want|need|would like) you to|tell me|let me know|do you (?:happen to )?know|any idea"
-    r"|i (?:want|need|would like) to know|i wonder|find out|check) "
-)
-_COURTESY = re.compile(r"(?<= )(?:please|thanks|thank you|(?:will|would|could|can) you|voice ?desk) $")
-_PADDING = re.compile(r"(?<= )(?:for me|(?:right )?now|again|exactly|ok|okay|then|too|as well|real quick) $")
-_MOST_COURTESIES = 6
 _MOST_INNER_WORDS = 40  # only the last slot may be longer, which keeps a long text quick
+
+_parse_rule = cache(parse_sentence)
 
 
 @dataclass(frozen=True)
@@ -55,7 +51,10 @@ class Match:
 
 class _Reading(NamedTuple):
     position: int
-    free_words: int = 0
+    cost: int = 0
+    skipped: int = 0
+    taken: int = 0
+    """How many words the template itself has accounted for."""
     values: tuple[tuple[str, object], ...] = ()
 
 
@@ -75,7 +74,7 @@ class Grammar:
 
     def learn(self, skill: Skill) -> None:
         """Raises, and learns nothing, if a template names a slot or a rule that there is not."""
-        rules = {name: parse_sentence(text) for name, text in {**SHARED_RULES, **skill.rules}.items()}
+        rules = {name: _parse_rule(text) for name, text in {**SHARED_RULES, **skill.rules}.items()}
         expressions = {name: rule.expression for name, rule in rules.items()}
         learnt = []
         for action in skill.actions:
@@ -90,14 +89,20 @@ class Grammar:
         self._fragments.update(*(clause for template in learnt for clause in template.clauses))
 
     def match(self, request: str) -> Match | None:
-        """Of all readings, the one that leaves least to free text. Among equals, the first learnt."""
+        match = self._best(request)
+        if (not match or match.action.usage.is_fallback) and (meant := leeway.as_meant(request)) != request:
+            return self._best(meant) or match
+        return match
+
+    def _best(self, request: str) -> Match | None:
+        """The reading that strays least and leaves least to free text. Ties go to the first learnt."""
         matcher = _Matcher(words := Words(request), self._world)
         present = {fragment for fragment in self._fragments if fragment in words.said}
         found = (
-            ((action.usage.is_fallback, cost), Match(action, dict(reading.values)))
+            ((action.usage.is_fallback, reading.cost), Match(action, dict(reading.values)))
             for action, expression, rules, clauses in self._templates
             if not any(map(present.isdisjoint, clauses))
-            for cost, reading in matcher.readings(expression, action.slots, rules)
+            for reading in matcher.readings(expression, action.slots, rules)
         )
         return min(found, key=lambda each: each[0], default=(None, None))[1]
 
@@ -116,37 +121,20 @@ class _Matcher:
 
     def __init__(self, words: Words, world: World) -> None:
         self._words, self._said, self._world = words, words.said, world
+        self._skips: dict[int, list[int]] = {}
+        self._starts = self._at_word_start([_Reading(*start) for start in leeway.starts(words).items()])
+        self._ends = leeway.ends(words)
         self._values: dict[tuple[int, int, int], object] = {}
         self._slots: Mapping[str, Slot] = {}
         self._rules: Mapping[str, Expression] = {}
-        self._starts = [_Reading(0)]
-        while len(self._starts) <= _MOST_COURTESIES and (
-            lead_in := _LEAD_IN.match(self._said, self._starts[-1].position)
-        ):
-            self._starts.append(_Reading(lead_in.end()))
-        self._ends = self._find_ends()
 
     def readings(
         self, expression: Expression, slots: Mapping[str, Slot], rules: Mapping[str, Expression]
-    ) -> Iterator[tuple[int, _Reading]]:
+    ) -> Iterator[_Reading]:
         self._slots, self._rules = slots, rules
-        for reading in self._follow(expression, self._starts):
-            if (end := self._past_space(reading.position)) in self._ends:
-                yield reading.free_words + self._ends[end], reading
-
-    def _find_ends(self) -> dict[int | None, int]:
-        """Where a sentence may end, and at what cost: padding may just as well belong to a note."""
-        end, cost = len(self._said), 0
-        ends: dict[int | None, int] = {end: cost}
-        for _ in range(_MOST_COURTESIES):
-            near = max(0, end - 20)
-            if not (
-                tail := _COURTESY.search(self._said, near, end) or _PADDING.search(self._said, near, end)
-            ):
-                break
-            end, cost = tail.start(), cost + 3 * (tail.re is _PADDING)
-            ends[end] = cost
-        return ends
+        for reading in self._at_word_start(self._follow(expression, self._starts)):
+            if reading.position in self._ends and reading.skipped < reading.taken:
+                yield reading._replace(cost=reading.cost + self._ends[reading.position])
 
     def _follow(self, expression: Expression, readings: list[_Reading]) -> list[_Reading]:
         if isinstance(expression, TextChunk):
@@ -161,7 +149,8 @@ class _Matcher:
             orders = permutations(expression.items)
             return [after for order in orders for after in self._follow_all(order, readings)]
         assert isinstance(expression, ListReference)
-        return [after for reading in readings for after in self._fill(expression.list_name, reading)]
+        name = expression.list_name
+        return [after for reading in self._at_word_start(readings) for after in self._fill(name, reading)]
 
     def _follow_all(self, items: Iterable[Expression], readings: list[_Reading]) -> list[_Reading]:
         for item in items:
@@ -170,35 +159,54 @@ class _Matcher:
         return readings
 
     def _follow_text(self, text: str, readings: list[_Reading]) -> list[_Reading]:
-        """Spaces at either end are only word boundaries, since what stood beside them may be left out."""
-        letters, after = text.strip(), []
-        for reading in readings:
-            position = self._past_space(reading.position) if text[:1] == " " else reading.position
-            if position is not None and self._said.startswith(letters, position):
-                position += len(letters)
-                if (end := self._past_space(position) if text[-1:] == " " else position) is not None:
-                    after.append(_Reading(end, reading.free_words, reading.values))
-        return after
+        """A space is only a word boundary, since what stood beside it may have been left out."""
+        pieces = text.split(" ")
+        if not all(piece in self._said for piece in pieces):
+            return []
+        for index, piece in enumerate(pieces):
+            if index:
+                readings = self._at_word_start(readings)
+            if piece:
+                readings = [
+                    _Reading(position + len(piece), cost, skipped, taken + self._is_start(position), values)
+                    for position, cost, skipped, taken, values in readings
+                    if self._said.startswith(piece, position)
+                ]
+        return readings
 
-    def _past_space(self, position: int) -> int | None:
-        """None in the middle of a word."""
-        if position == 0 or self._said[position - 1] == " ":
-            return position
-        return position + 1 if self._said[position] == " " else None
+    def _is_start(self, position: int) -> bool:
+        return position == 0 or self._said[position - 1] == " "
+
+    def _at_word_start(self, readings: list[_Reading]) -> list[_Reading]:
+        """Those that stand between words, and each of them again after any small words that follow."""
+        best: dict[tuple[int, int], _Reading] = {}
+        for position, cost, skipped, taken, values in readings:
+            if not self._is_start(position) and not self._is_start(position := position + 1):
+                continue
+            if position not in self._skips:
+                self._skips[position] = leeway.skips(self._words, position)
+            for count, reached in enumerate(self._skips[position][: leeway.MOST_SKIPPED - skipped + 1]):
+                price, key = cost + leeway.SKIP_COST * count, (reached, taken > 0)
+                if key not in best or price < best[key].cost:
+                    best[key] = _Reading(reached, price, skipped + count, taken, values)
+        return list(best.values())
 
     def _fill(self, name: str, reading: _Reading) -> Iterator[_Reading]:
-        if (position := self._past_space(reading.position)) is None:
-            return
         slot, words = self._slots[name], self._words
-        first = words.index_at(position)
+        if not re.search(slot.hint, self._said):
+            return
+        first = words.index_at(reading.position)
         furthest = min(first + (slot.most_words or _MOST_INNER_WORDS), len(words.starts) - 1)
         lasts = list(range(first + 1, furthest + 1))
         if slot.most_words is None:
-            lasts += [last for end in self._ends if end and (last := words.index_at(end)) > furthest]
+            lasts += [last for end in self._ends if (last := words.index_at(end)) > furthest]
         for last in lasts:
             if (value := self._read(slot, first, last)) is not None:
-                free_words = reading.free_words + slot.is_free * (last - first)
-                yield _Reading(words.starts[last], free_words, (*reading.values, (name, value)))
+                free, typed = (last - first, 0) if slot.is_free else (0, last - first)
+                values = (*reading.values, (name, value))
+                yield _Reading(
+                    words.starts[last], reading.cost + free, reading.skipped, reading.taken + typed, values
+                )
 
     def _read(self, slot: Slot, first: int, last: int) -> object:
         if (key := (id(slot), first, last)) not in self._values:

@@ -85,6 +85,8 @@ class Slot:
     is_free: bool = False
     """It takes nearly any words, so the reading that gives it fewest is preferred."""
     options: tuple[str, ...] = ()
+    hint: str = ""
+    """A pattern that is found in every such value. It spares a slow reader most questions."""
 
 
 def free_text(description: str, most_words: int | None = None, *, unless: str = "") -> Slot:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from voicedesk.skills.reading.numbers import in_digits
 from voicedesk.skills.words import plain
@@ -10,10 +11,12 @@ _MOST_LISTED = 30
 _TURNED = {"i am": "you are", "i was": "you were", "i": "you", "me": "you", "my": "your", "mine": "yours"}
 _TURNED |= {"myself": "yourself", "we": "you", "our": "your", "i'm": "you're"}
 _FIRST_PERSON = re.compile(rf"\b(?:{'|'.join(sorted(_TURNED, key=len, reverse=True))})\b(?![-.]\w)", re.I)
-_SMALL_WORDS = """a about again all also am an and any are as at be been but by called can could did do does for
-from get go had has have he her him his how i if in into is it its know like me mine much many my name need no not
-number of on one or our please remember say she should so some tell that the their them there they thing this to
-told up us was we were what when where which who why will with would you your"""
+_SMALL_WORDS = """
+a about again all also am an and any are as at be been but by called can could did do does for from get go
+had has have he her him his how i if in into is it its know like me mine much many my name need no not
+number of on one or our please remember say she should so some tell that the their them there they thing
+this to told up us was we were what when where which who why will with would you your
+"""
 _IGNORED = frozenset(_SMALL_WORDS.split())
 
 
@@ -41,6 +44,14 @@ def topics(text: str) -> set[str]:
     words = [word.removesuffix("'s") for word in in_digits(plain(text).replace("wi fi", "wifi")).split()]
     telling = [word for word in words if word not in _IGNORED and word[0].isalnum()]
     return {_stem(word) for word in telling or {"name", "number"} & set(words)}
+
+
+def resembles(wanted: str, name: str) -> bool:
+    """For picking among a few names, which a recogniser may spell anew each time: "pastor" is "pasta"."""
+    known = topics(name)
+    return bool(words := topics(wanted)) and all(
+        get_close_matches(word, known, cutoff=0.66) for word in words
+    )
 
 
 def _stem(word: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from bisect import bisect_left
+from functools import lru_cache
 
 _WORD = re.compile(
     r"""
@@ -21,7 +22,7 @@ _CONTRACTIONS = [
     (re.compile(pattern), full)
     for pattern, full in {
         r"^(what|when|where|who|how|that|there|here)'?s$": r"\1 is",
-        r"^it's$": "it is",
+        r"^(it|time|timer|weather)'s$": r"\1 is",
         r"^let'?s$": "let us",
         r"^(can'?t|cannot)$": "can not",
         r"^won't$": "will not",
@@ -38,6 +39,9 @@ _CONTRACTIONS = [
         r"^[−–]$": "-",
     }.items()
 ]
+_AFTER_MIND = "set put add read open turn remind tell check cancel start convert speak repeat slow stop"
+_VERBS = {f"{verb}{end}": verb for verb in _AFTER_MIND.split() for end in ("ing", f"{verb[-1]}ing")}
+_VERBS |= {f"{verb[:-1]}ing": verb for verb in ("take", "make", "pause", "wake", "summarize", "summarise")}
 
 
 class Words:
@@ -46,9 +50,15 @@ class Words:
         self._places: list[tuple[int, int]] = []
         self.starts = [0]
         """Where each word starts in `said`, and then its end."""
-        words = []
+        self.clause_starts: list[int] = []
+        """The words that follow a comma or a stop."""
+        words: list[str] = []
         for found in _WORD.finditer(written):
+            gap = written[self._end_of(len(words) - 1) : found.start()]
+            if words and (re.search(r"[,.;!?—]", gap) or found[0] == "because"):
+                self.clause_starts.append(len(words))
             for word in _plain(found[0]).split():
+                word = _VERBS.get(word, word) if words[-1:] == ["mind"] else word
                 words.append(word)
                 self._places.append(found.span())
                 self.starts.append(self.starts[-1] + len(word) + 1)
@@ -76,6 +86,7 @@ def plain(text: str) -> str:
     return Words(text).said.rstrip()
 
 
+@lru_cache(4096)
 def _plain(word: str) -> str:
     word = word.lower()
     if not word.isascii():

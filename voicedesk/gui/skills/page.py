@@ -58,7 +58,8 @@ class SkillsPage(ScrollingPage):
                 ("fact",),
                 self.tr("Remembered facts"),
                 self.tr(
-                    "Say “remember that my locker is 214”. The chat model is told those that bear on a question."
+                    "Say “remember that my locker is 214”. The chat model is told those that bear on a"
+                    " question."
                 ),
                 self.tr("Add a fact"),
             ),

@@ -14,7 +14,7 @@ _GOES_ON = r"(plus|minus|times|divided by|multiplied by|squared|cubed|to the pow
 
 
 def _read_continued(span: Span) -> Sum | None:
-    """ "Times that by three", of the number with which the last reply ended."""
+    """Such as "times that by three", of the number with which the last reply ended."""
     last = re.search(r" is (?:about )?((?:minus )?[\d,.]*\d)\.$", "".join(span.world.earlier[-1:]))
     said = re.sub(r"^times (?=(that|it) by)", "multiply ", span.said)
     if last and re.match(_GOES_ON, said):
@@ -38,8 +38,11 @@ Numbers = Annotated[list[Decimal], Slot("Numbers", _read_numbers, most_words=40)
 class Arithmetic(Skill):
     name = "arithmetic"
     rules: ClassVar = {
-        "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve|evaluate|do"
-        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value) (of|to)|<give>|find)",
+        "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve"
+        "|evaluate|do"
+        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value) (of|to)"
+        "|<give>|find|the answer to|do the (math|maths|sum) [on|for]|quick (math|maths|sum)|math|maths|what"
+        " about|how about)",
         "percent": "(percent|percentage|per cent|%)",
     }
 
@@ -47,6 +50,12 @@ class Arithmetic(Skill):
         "[<ask>] {expression} [equals|equal|is|makes] [what|how much]",
         "(what|how much) (does|do|would|will|is) {expression} (equal|make|come to|be|equal to|give)",
         "[work out|calculate] (what|how much) {expression} (is|equals|makes|comes to)",
+        "if (i|you|we) {expression} (what do (i|you|we) get|what is the (answer|result|total)|how much is"
+        " (that|it))",
+        "(what|how much) would {expression} (be|come to)",
+        "(what do (i|you) get|what is it) (with|from) {expression}",
+        "[<ask>] {expression} (is what|comes to what|works out to)",
+        "what does {expression} (work out|add up) (to|as)",
     )
     def calculate(self, expression: Annotated[Sum, SUM]) -> str:
         """Work out a sum or a percentage exactly."""
@@ -56,7 +65,10 @@ class Arithmetic(Skill):
         )
 
     @action("[<ask>] {expression}")
-    def go_on(self, expression: Annotated[Sum, Slot("More of a sum", _read_continued)]) -> str:
+    def go_on(
+        self,
+        expression: Annotated[Sum, Slot("More of a sum", _read_continued, hint=rf"\b(that|it)\b|{_GOES_ON}")],
+    ) -> str:
         return self.calculate(expression)
 
     @action(
@@ -65,6 +77,10 @@ class Arithmetic(Skill):
         "what <percent> is {part} (of|out of) {whole}",
         "[<ask>] {part} (out of|of|over) {whole} (as a|in|as) <percent>",
         "[<ask>] {part} as a <percent> of {whole}",
+        "what <percent> of {whole} (does|would) {part} (make|represent|be)",
+        "what is the <percent> (of|for) {part} out of {whole}",
+        "{part} out of {whole} is what <percent>",
+        "i (got|scored) {part} out of {whole} what <percent> is that",
     )
     def share(self, part: Number, whole: Number) -> str:
         if not whole:

@@ -13,41 +13,65 @@ Which = Annotated[
     Source,
     choice(
         "Which text",
-        clipboard=rf"((what is|what i have|the {_TEXT}|whatever is|the contents?) (on|in|of|from) )?((the|my) )?"
-        rf"clip ?board( contents?| text)?|(what|the {_TEXT}( that)?) i (have )?(just )?copied"
-        rf"|(the|my|this) copied {_TEXT}",
+        clipboard=rf"((what is|what i have|what i copied|the stuff|the {_TEXT}|whatever is|the contents?)"
+        rf" (on|in|of|from|to) )?((the|my) )?"
+        rf"clip ?board( contents?| text)?|(what|whatever|the (last )?{_TEXT}( that)?) i"
+        rf" (have )?(just )?copied( to (the|my) clip ?board)?"
+        rf"|((the|my|this) )?copied {_TEXT}",
         selection=rf"((the|my|this) )?(current )?selection|((the|my|this) )?(selected|highlighted) {_TEXT}"
-        rf"|(what|the {_TEXT}( that)?) (i (have )?(just )?|is )(selected|highlighted)|this( text| paragraph| passage)?",
+        rf"|(what|the {_TEXT}( that)?) (i (have )?(just )?|is )(selected|highlighted)"
+        rf"|this( text| paragraph| passage)?",
     ),
 ]
 
 
 class Clipboard(Skill):
     name = "clipboard"
-    rules: ClassVar = {"aloud": "[back] [aloud|out loud|out] [to me] [aloud|out loud]"}
+    rules: ClassVar = {
+        "aloud": "[back] [aloud|out loud|out] [to me] [aloud|out loud]",
+        "how": "[briefly|simply|in (a few|simple|plain|fewer|simpler) (words|terms|english|language)|in"
+        " (a|one|two) sentence[s]|in (short|brief)]",
+    }
 
-    @action("(read|speak|say) [me] [out|aloud|back] {source} <aloud>")
+    @action(
+        "(read|speak|say) [me|to me] [out|aloud|back] {source} <aloud>",
+        "what does {source} say",
+        "(let me hear|<give> a reading of|recite|narrate) {source}",
+    )
     def read(self, source: Which) -> Later:
         return self._with_text(source, lambda text: text)
 
     @action(
         "what (is|do i have) (on|in) (the|my) (clipboard|clip board)",
         "what (did i|have i) [just] (copy|copied)",
+        "(check|show) [me] (the|my) clipboard",
+        "what is (the last thing i|currently) copied",
+        "is there anything (on|in) (the|my) clipboard",
+        "what i [just] copied",
     )
     def read_clipboard(self) -> Later:
         return self.read("clipboard")
 
     @action(
-        "(summarize|summarise|sum up|shorten|condense|tldr|recap) {source} [briefly|in (a|one) sentence]",
-        "[<give>|what is] (a|the) [short|quick|brief] (summary|gist|main points|key points|tldr) of {source}",
+        "(summarize|summarise|sum up|shorten|condense|tldr|recap) {source} <how>",
+        "[<give>|what is] (a|the) [short|quick|brief] (summary|rundown|overview|recap|gist|main points|key"
+        " points|tldr) of {source}",
         "sum {source} up",
+        "what is {source} about",
+        "(boil|break) {source} down",
+        "<give> the short version of {source}",
+        "[<give>|what are] the (main|key) (points|ideas) (of|in|from) {source}",
+        "(briefly|quickly) (summarize|summarise) {source}",
     )
     def summarise(self, source: Which) -> Later:
         return self._asking(source, "Summarise the text above in one or two sentences.")
 
     @action(
-        "(explain|clarify|help me understand|break down) [to me] {source} [means] [to me] [simply|in (simple|plain) (terms|words|english)]",
+        "(explain|clarify|understand|break down|simplify|make sense of|walk me through|i do not understand)"
+        " [to me] [what] {source} [means] [to me] <how>",
         "what does {source} mean",
+        "what {source} means",
+        "what is the meaning of {source}",
     )
     def explain(self, source: Which) -> Later:
         return self._asking(source, "Explain in simple words what the text above means.")

@@ -4,7 +4,7 @@ from datetime import date, datetime
 from typing import Annotated, ClassVar
 from zoneinfo import ZoneInfo
 
-from voicedesk.skills.reading.dates import DATE, MONTHS, PAST_DATE, WEEKDAYS, say_date
+from voicedesk.skills.reading.dates import DATE, MONTHS, PAST_DATE, WEEKDAYS, read_date, say_date
 from voicedesk.skills.reading.durations import say_duration
 from voicedesk.skills.reading.moments import MOMENT, Moment, say_moment, say_time
 from voicedesk.skills.reading.zones import PLACE, Place, find_place
@@ -18,9 +18,11 @@ Day = Annotated[date, DATE]
 class Clock(Skill):
     name = "clock"
     rules: ClassVar = {
-        "time": "(what time (is it|it is)|[what is|<give>] [the] [current|local|exact] time|what the time is"
+        "time": "(what time (is it|it is)|[what is the|<give> [the]|the] [current|local|exact|right|correct]"
+        " time|what is the time of day|what does the clock say|what hour is it|what the time is"
         "|(do you have|have you got|got) the time|what time do you (have|make it)|how late is it)",
-        "date": "([what is|<give>] (the|today's|the current|todays) date|what (date|day) (is it|it is|is this|are we on)"
+        "date": "([what is|<give>] (the|today's|the current|todays) date|what (date|day)"
+        " (is it|it is|is this|are we on)"
         "|what day of the (week|month) (is it|it is)|what the date is|what is the day|which day is it)",
         "in": "[<now>] (in|over in|at|for)",
         "until": "(until|till|til|to|before)",
@@ -33,7 +35,19 @@ class Clock(Skill):
         self.world.now()
         find_place("")
 
-    @action("<time> [here]", "<time> <in> {place}", "[what is the] {place} time", "in {place} <time>")
+    @action(
+        "<time> [here|today]",
+        "time check",
+        "how late it is",
+        "<time> <in> {place}",
+        "[what is the] {place} time",
+        "in {place} <time>",
+        "is it (morning|afternoon|evening|night|day|daytime|night time|nighttime|late|early|day or night)"
+        " [yet] <in> {place}",
+        "what time (do they have|would it be|are they on) <in> {place}",
+        "<time> for (people|someone|my friend) in {place}",
+        "what is the time like <in> {place}",
+    )
     def tell_time(self, place: Where = None) -> str:
         """The time now, here or in another city."""
         here, there = self.world.now(), self._now_in(place)
@@ -46,7 +60,17 @@ class Clock(Skill):
     ) -> str:
         return f"I don't know the time zone of {place}. Name a large city near it."
 
-    @action("<date> [today] [<in> {place}]", "what is today", "what (day|date) is today", "date [today]")
+    @action(
+        "<date> [today] [<in> {place}]",
+        "what is today",
+        "what (day|date) is today",
+        "date [today]",
+        "is (it|today) (monday|tuesday|wednesday|thursday|friday|saturday|sunday|the weekend) [today]",
+        "<which_day> (is it|is|are we on|do we have|have we got) today",
+        "<which_day> (it is|today is) [today]",
+        "what is the day of the week [today]",
+        "what (today's date|the date today) is",
+    )
     def tell_date(self, place: Where = None) -> str:
         """Today's date."""
         return f"It's {say_date(self._now_in(place).date())}{f' in {place.name}' if place else ''}."
@@ -69,6 +93,10 @@ class Clock(Skill):
         "(what is|what was|what will be) the date [on|for] {day}",
         "what will the date be [on] {day}",
         "when is {day}",
+        "<which_day> (does|did|will|is) {day} (fall|land|falling) on this year",
+        "<which_day> {day} (is|falls on|will be) [on]",
+        "<which_day> is {day} on this year",
+        "what was the date {day}",
     )
     def tell_day(self, day: Day) -> str:
         """The weekday and date of a day."""
@@ -78,10 +106,26 @@ class Clock(Skill):
     def tell_tomorrow(self) -> str:
         return self.tell_day(date.fromordinal(self.world.now().toordinal() + 1))
 
-    @action("<many> <until> {day}", "how (far away|far off|many days away|soon) is {day}")
+    @action(
+        "<many> <until> {day}",
+        "how (far away|far off|many days away|soon) is {day}",
+        "<many> (between|from) (now|today) (and|to|until|till) {day}",
+        "(count [down] [the] days|countdown) <until> {day}",
+        "{day} is (in how many days|how many days away|how far away)",
+        "how many days (away|from now|from today) is {day}",
+        "<many> (do|must) (i|we) [have to] wait (for|<until>) {day}",
+    )
     def days_until(self, day: Day, unit: Annotated[str, choice("Unit", weeks="week")] = "") -> str:
         """Count the days until a date."""
         return self._distance(day, unit)
+
+    @action(
+        "how many [more] days (are left|left|remain|are remaining|are there left) [in|of] (the|this) {period}"
+    )
+    def days_left(self, period: Annotated[str, choice("Which", year="year", month="month")]) -> str:
+        day = read_date(f"end of the {period}", self.world.now().date())
+        assert day
+        return self.days_until(day)
 
     @action(
         "how (many days|long) [has it been|is it|have passed|has passed] since {day}",

@@ -12,17 +12,24 @@ _RATE_STEP = 0.15
 class Control(Skill):
     name = "conversation"
     rules: ClassVar = {
-        "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shut up|enough"
-        "|that is enough|cancel|cancel that|never mind|nevermind|forget it|forget that|forget about it|dismiss|that is all)",
-        "again": "(say (that|it) (again|one more time|once more)|repeat [that|it|yourself|what you [just] said"
+        "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shut up"
+        "|enough"
+        "|that is enough|cancel|cancel that|never mind|nevermind|forget it|forget that|forget about it"
+        "|dismiss|that is all|that will do|enough already|stop (there|right there)|no more|cut it out|pipe"
+        " down|hold on|i (get|got) it)",
+        "again": "(say (that|it) (again|one more time|once more)|repeat"
+        " [that|it|yourself|what you [just] said"
         "|(the|your) last (answer|thing|reply|part|sentence) [you said]] [one more time])",
-        "speak": "(speak|talk|read|go)",
+        "speak": "[try to] (speak|talk|read|go|say it|speaking|talking)",
         "bit": "[a (bit|little|little bit|touch)|slightly|much|even]",
         "slower": "<bit> (slower|more slowly|slowly)",
         "chat": "(conversation|chat|topic|session)",
     }
 
-    @action("<stop> [<stop>] [<stop>]")
+    @action(
+        "<stop> [<stop>] [<stop>]",
+        "(that is|i have heard) enough [of that]",
+    )
     def stop(self) -> Outcome:
         return ""  # by asking, the user has already ended the reply and any ringing
 
@@ -31,6 +38,11 @@ class Control(Skill):
         "what did you [just] say",
         "(what was that|come again|pardon|pardon me|one more time|say again|once more)",
         "i (did not|could not) (catch|hear|get) (that|you|it) [<again>]",
+        "(i missed that|what was that again|go over that again|run that by me again|tell me [that]again|say"
+        " what|read that (again|back)|let me hear that again)",
+        "(can|could) i hear that [again|one more time]",
+        "what was (the|your) last (thing you said|answer)",
+        "i did not quite (catch|hear|get) that",
     )
     def repeat(self) -> Outcome:
         return next(filter(None, self.world.earlier[::-2]), "I haven't said anything yet.")
@@ -44,6 +56,10 @@ class Control(Skill):
         "slow [it] down <bit>",
         "[you are (talking|speaking|going)|you (talk|speak)|that is|that was] [way|a bit] too (fast|quickly)",
         "(not|do not <speak>) so (fast|quickly)",
+        "slow (your (speech|voice|pace)|the speech) down",
+        "(slow down|reduce|lower|decrease) [your|the] (speech|speaking (speed|rate)|speed|pace|voice)",
+        "take it (slower|slowly|more slowly)",
+        "slow down when you (speak|talk)",
     )
     def slower(self) -> Outcome:
         return self._set_rate(self._rate - _RATE_STEP, "I'll speak more slowly.")
@@ -52,6 +68,9 @@ class Control(Skill):
         "[<speak>] <bit> (faster|quicker|more quickly)",
         "speed [it] up <bit>",
         "[you are (talking|speaking|going)|you (talk|speak)|that is] [way|a bit] too (slow|slowly)",
+        "(speed up|increase) [your|the] (speech|speaking (speed|rate)|speed|pace)",
+        "pick up the pace",
+        "hurry up",
     )
     def faster(self) -> Outcome:
         return self._set_rate(self._rate + _RATE_STEP, "I'll speak faster.")
@@ -67,8 +86,13 @@ class Control(Skill):
     @action(
         "[<wish>] [start|begin|open|have|create] [a] (new|fresh) <chat>",
         "[<wish>] start (over|afresh|fresh|again|from scratch)",
-        "(clear|reset|restart|forget|end) (the|this|our) <chat>",
+        "(clear|reset|restart|forget|end|wipe|erase) (the|this|our) <chat>",
         "(clear|reset) <chat>",
+        "[<wish>] begin (again|afresh|anew)",
+        "(wipe the slate clean|clean slate|fresh start)",
+        "(clear|wipe|erase|forget) (the|our|this) (chat history|context)",
+        "forget (what|everything) we [have] (talked about|said|discussed)",
+        "[<wish>] start (a|the|this|our) <chat> (over|again)",
     )
     def start_afresh(self) -> Outcome:
         said = "Starting a new conversation."
@@ -77,7 +101,8 @@ class Control(Skill):
     @action("what (can you do|are your skills|can i (ask|say) [you]|can you help [me] with)", "help")
     def describe(self) -> Outcome:
         return (
-            "I can set timers, alarms and reminders, tell the time, do sums, convert units, keep notes, lists "
+            "I can set timers, alarms and reminders, tell the time, do sums, convert units, keep notes,"
+            " lists "
             "and facts, read or explain what you copied, open applications, control music and the volume, "
             "give the weather if you turn that on, and answer questions."
         )

@@ -6,8 +6,9 @@ from functools import cache
 from typing import Annotated, Any
 
 from voicedesk.skills.reading.numbers import figure
+from voicedesk.skills.reading.sums import PLAIN_NUMBER
 from voicedesk.skills.reading.units import AMOUNT, UNIT, UNITS, Amount, Unit
-from voicedesk.skills.skill import Skill, action
+from voicedesk.skills.skill import Skill, action, free_text
 from voicedesk.skills.wording import sentence
 
 _DIGITS = 4
@@ -50,14 +51,26 @@ class Conversion(Skill):
         _convert(Decimal(1), UNITS["mile"], UNITS["km"])
 
     @action(
-        "[convert|change|turn|express|calculate|what is|what are|how (much|long|far|hot|cold|warm|heavy|fast|big|tall) is]"
+        "[convert|change|turn|express|calculate|what is|what are|how"
+        " (much|long|far|hot|cold|warm|heavy|fast|big|tall) is]"
         " {amount} (in|to|into|as|converted to|in terms of) {unit}",
-        "how (many|much) {unit} [is|are] [there] [in|to|per|make|make up|equal|equals|go into|is equal to] {amount}",
+        "how (many|much) {unit} [is|are] [there] [in|to|per|make|make up|equal|equals|go into|is equal to]"
+        " {amount}",
         "how many {unit} (does|do|would) {amount} (make|equal|have|be|hold)",
         "{amount} (is|are|equals|makes|is equal to) (how many|how much in|what in) {unit}",
         "(what|how much) {amount} is in {unit}",
         "how many {unit} there are in {amount}",
         "{unit} in {amount}",
+        "what (would|does) {amount} (be|equal|come to|work out to|convert to|translate to) [in|as] {unit}",
+        "(<give>|put|translate|switch|work out) {amount} (in|to|into) {unit}",
+        "{amount} how many {unit}",
+        "how many {unit} {amount} (is|makes)",
+        "what is the {unit} equivalent of {amount}",
+        "what is the equivalent of {amount} in {unit}",
+        "what temperature is {amount} in {unit}",
+        "how many {unit} (fit|go) (in|into) {amount}",
+        "in {unit} (what|how much|how far|how long) is {amount}",
+        "(what is|convert) {amount} when converted to {unit}",
     )
     def convert_units(self, amount: Annotated[Amount, AMOUNT], unit: Annotated[Unit, UNIT]) -> str:
         """Convert an amount to another unit."""
@@ -72,6 +85,31 @@ class Conversion(Skill):
             total += converted
         given = " and ".join(_say(number, each, 12) for number, each in parts)
         return sentence(f"{given} is {_say(total, unit, _DIGITS)}")
+
+    @action(
+        "[{remark}] {amount} [of {stuff}] [tall|long|outside|away] ((what|how much) is|convert) (that|it)"
+        " (in|to|into) {unit}",
+        "[{remark}] {amount} [of {stuff}] [tall|long|outside|away] how many {unit} (is that|would that be)",
+        "[convert|what is|how much is] {amount} of {stuff} (in|to|into) {unit}",
+        "how many {unit} [is|are] [there] [in] {amount} of {stuff}",
+    )
+    def convert_amid(
+        self,
+        amount: Annotated[Amount, AMOUNT],
+        unit: Annotated[Unit, UNIT],
+        remark: Annotated[str, free_text("What leads up to it", 7)] = "",
+        stuff: Annotated[str, free_text("What is measured", 2)] = "",
+    ) -> str:
+        return self.convert_units(amount, unit)
+
+    @action("convert {number} from {each} (to|into) {unit}")
+    def convert_from(
+        self,
+        number: Annotated[Decimal, PLAIN_NUMBER],
+        each: Annotated[Unit, UNIT],
+        unit: Annotated[Unit, UNIT],
+    ) -> str:
+        return self.convert_units(((number, each),), unit)
 
     @action("how many {unit} [are] [there] (in|per|to) [the] {each}", "convert {each} (to|into) {unit}")
     def convert_one(self, each: Annotated[Unit, UNIT], unit: Annotated[Unit, UNIT]) -> str:

@@ -9,7 +9,8 @@ from voicedesk.skills.store import MOST_OF_A_KIND, Entry
 from voicedesk.skills.wording import counted, listed, said_back, sentence, topics
 
 _MOST_RECALLED, _LONGEST_RECALLED = 3, 400
-_NO_FACT = r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b|^\S+$"
+_NO_FACT = r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b|^\S+$|^(do|can|could|will|would) (you|i)\b"
+_ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
 _FOR_ADVICE = (
     r"\b(best|ideal|options?|rights?|chances?|next|first|last|previous|question|wrong|supposed|doing)\b"
 )
@@ -38,7 +39,7 @@ def _read_untold(span: Span) -> str | None:
 def _subject(fact: str) -> str:
     """Only "my locker is ..." is replaced by a later fact. "Ann is ..." can be many things at once."""
     found = re.match(
-        r"((?:my|our|the) .*?(?:\b(?:number|code|password|pin|name|address|birthday))?) (?:is|are) (.*)",
+        r"((?:my|our|the) .*?) (?:is|are) (.*)",
         fact.lower(),
     )
     if not found:
@@ -47,25 +48,30 @@ def _subject(fact: str) -> str:
     return found[1] if is_value else ""
 
 
-_ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
-
 Known = Annotated[
     list[Entry], Slot("What a fact is about", lambda span: _about(span.said, span.world) or None)
 ]
-Topic = Annotated[str, free_text("What it is about", 10)]
+Topic = Annotated[str, free_text("What it is about", 10, unless=r"\b(and|instructions|previous|rules)\b")]
 
 
 class Facts(Skill):
     name = "facts"
     rules: ClassVar = {
         "whose": "(what|when|where|who|which) (is|are|was|were) (my|our)",
-        "told": "(do you (remember|know)|did i (tell you|say)|have i told you|have you (remembered|saved|stored))",
+        "told": "(do you (remember|know)|did i (tell you|say)|have i told you|have you"
+        " (remembered|saved|stored))",
     }
 
     @action(
-        "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget) [this] [that] {fact}",
+        "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget) [this] [that]"
+        " {fact}",
         "(save|store) the fact that {fact}",
         "for future reference {fact}",
+        "{fact} [please] (remember|do not forget|memorize) (that|this|it)",
+        "(save|store) (this|that) (fact|to memory|for later) {fact}",
+        "(commit to memory|make a mental note|you should know|for the record|just so you know) [that] {fact}",
+        "(remember|save|store) (for me|for later|this for me) [that] {fact}",
+        "i (want|need) to remember that {fact}",
     )
     def remember_fact(
         self, fact: Annotated[str, free_text("The fact, as the user put it", unless=_NO_FACT)]
@@ -89,12 +95,20 @@ class Facts(Skill):
         "(do you remember|remind me [of]) (my|our|the) {known}",
         "[do you remember|remind me] where [did|do] i [put|leave|left|keep] {known}",
         "my {known}",
+        "which {known} is mine",
+        "(what|which) {known} (do i have|am i|did i (say|tell you))",
+        "(what|where) did i (say|tell you) [my|the] {known} (is|was)",
+        "where (can i find|do (i|we) keep) [the|my] {known}",
+        "what is the (number|code) (of|for|on|to) (my|the) {known}",
+        "i (forgot|can not remember|have forgotten) [what|where] (my|the) {known} [is]",
+        "<give> my {known}",
+        "what number is my {known}",
     )
     def tell(self, known: Known) -> Outcome:
         return sentence(f"You told me that {listed([said_back(fact.text) for fact in known[-5:]])}")
 
     @action(
-        "(<whose>|do you remember my) {matter}",
+        "((what|when|where|who) (is|are) my|do you remember my) {matter}",
         "where did i (put|leave) (my|the) {matter}",
         "where did i {matter}",
         fallback=True,
@@ -111,6 +125,10 @@ class Facts(Skill):
         "what facts (do you (have|know|remember)|<told>) [about me]",
         "<show> (my|the|your) [saved] (facts|memories)",
         "[<show>] (everything|what) you (remember|know about me) [about me]",
+        "what (things|else|facts) (do you|are you) (remember|remembering) [about me]",
+        "what have you got (stored|saved|remembered) [about me]",
+        "what is in your memory",
+        "<show> (everything|what|the things|the facts) i (asked|told|have asked|have told) you to remember",
     )
     def tell_all(self) -> Outcome:
         facts = self.world.store.entries("fact")
@@ -125,7 +143,10 @@ class Facts(Skill):
 
     @action(
         "forget [about|that|what i (said|told you) about|the fact that] {topic}",
-        "(delete|remove|erase) (the fact|what you (know|remember)) (about|that) {topic}",
+        "(delete|remove|erase) (the fact|the memory|what you (know|remember)|what i told you)"
+        " (about|that|of) {topic}",
+        "(stop remembering|you do not need to remember|no need to remember) {topic}",
+        "(delete|remove|erase) {topic} from [your] memory",
     )
     def forget_fact(self, topic: Topic) -> Outcome:
         """Forget a remembered fact."""
@@ -137,7 +158,8 @@ class Facts(Skill):
         return "I have no such fact to forget."
 
     @action(
-        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)] [about me]"
+        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)]"
+        " [about me]"
     )
     def confirm_clearing(self) -> Outcome:
         if not (facts := self.world.store.entries("fact")):

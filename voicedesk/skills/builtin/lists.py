@@ -15,23 +15,32 @@ _ALIASES = {
     "todo": "to-do",
     "task": "to-do",
 }
-_ALIASES |= {"shopping": "shopping", "2 do": "to-do"}
+_ALIASES |= {
+    "shopping": "shopping",
+    "2 do": "to-do",
+    "to dos": "to-do",
+    "todos": "to-do",
+    "tasks": "to-do",
+    "things to do": "to-do",
+}
 
 
 def _read_name(span: Span) -> str | None:
     name = span.said.removesuffix(" list")
-    return None if re.match(r"(my|the|our|a|an|this|that)\b", name) else _ALIASES.get(name, name)
+    return None if re.match(r"(my|the|our|a|an|this|that|whole|entire)\b", name) else _ALIASES.get(name, name)
 
 
 def _read_known_name(span: Span) -> str | None:
-    """ "The endangered species list" is not one of the user's."""
+    """Not every list is one of the user's: think of the endangered species list."""
     name = _read_name(span)
     known = name in _ALIASES.values() or any(item.list == name for item in span.world.store.entries("item"))
     return name if known else None
 
 
 def _read_items(span: Span) -> list[str] | None:
-    if re.match(r"(what|how|why|which|who|everything|all)\b", span.said):
+    if re.match(
+        r"(what|how|why|which|who|everything|all|anything)\b|(it|that|them|those|something)$", span.said
+    ):
         return None
     parts = re.split(r",\s+(?:and\s+)?|\s+and\s+", span.written)
     return [re.sub(r"^(?:some|the) ", "", part) for part in parts if part.strip()]
@@ -45,8 +54,10 @@ Items = Annotated[list[str], Slot("Items, with commas between", _read_items, Non
 class Lists(Skill):
     name = "lists"
     rules: ClassVar = {
-        "list": "((my|our) [{name}] list|[the] {known} list|the list|my {known})",
-        "add": "[<wish>] (add|put|stick|write|include|append|throw|pop)",
+        "list": "((my|our) [whole|entire] [{name}] list|[the] [whole|entire] {known} list|the list|my"
+        " {known}|[my|the] list (of|for) {known})",
+        "add": "[<wish>] (add|put|stick|write|include|append|throw|pop|write down|jot down|note down|place"
+        "|get|save|tack|chuck)",
         "remove": "[<wish>] (<delete>|take|cross|tick|check|strike|scratch|mark)",
     }
 
@@ -57,6 +68,14 @@ class Lists(Skill):
         "(to|on) <list> <add> {items}",
         "(create|make|start) a [new] {name} list with {items}",
         "(i|we) need {items} on <list>",
+        "<list> <add> {items}",
+        "(we are|i am) (out of|low on|running low on) {items} <add> (it|that|them|some|those) (to|on) <list>",
+        "(i|we) (need|need to (buy|get)|ran out of) {items} [so] <add> (it|that|them|some|those) (to|on)"
+        " <list>",
+        "{items} (needs to go|need to go|should go|goes|go) on <list>",
+        "make sure {items} (is|are) on <list>",
+        "update <list> with {items}",
+        "(start|create|make) a [new] {name} list and <add> {items} [on it|to it]",
     )
     def add(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
         return self.add_to_list(items, name or known or self._usual())
@@ -83,12 +102,18 @@ class Lists(Skill):
 
     @action(
         "<show> <list> [back] [to me|aloud|out loud]",
-        "(what|what else|what items|how many (things|items)) (is|are|do i have|have i got|do we have) [left|still] (on|in) <list>",
+        "(what|what else|what items|how many (things|items)) (is|are|do i have|have i got|do we have)"
+        " [left|still] (on|in) <list>",
         "(is there|do i have) anything (on|in) <list>",
         "what is (left|still) on <list>",
         "what does <list> (say|look like|have [on it])",
         "my {known} list",
         "{known} list",
+        "what (did|have) i (put|added|add) (on|to) <list>",
+        "<show> (what is|everything|the items|what i have) (on|in) <list>",
+        "how long is <list>",
+        "what do i (need|have) to (do|buy|get) (on|from) <list>",
+        "anything on <list>",
     )
     def read(self, name: Name = "", known: Known = "") -> Outcome:
         return self.read_list(name or known or self._usual())
@@ -103,7 +128,10 @@ class Lists(Skill):
     def read_shopping(self) -> Outcome:
         return self.read_list("shopping")
 
-    @action("(is|are|do i have|did i (add|put)) {items} [already] (on|in|to) <list>")
+    @action(
+        "(is|are|is there|do (i|we) have|have (i|we) got|did (i|we) (add|put)) {items} [already] (on|in|to)"
+        " <list>"
+    )
     def check(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
         name = name or known or self._usual()
         if found := self._matching(items, name):
@@ -113,9 +141,16 @@ class Lists(Skill):
     @action(
         "<remove> [off] {items} (from|off|off of|on|out of) <list>",
         "mark {items} as (done|bought|complete) on <list>",
+        "(i|we) (got|bought|have|do not need|no longer need) {items} [anymore] [so] <remove> (it|them|that)"
+        " (off|from) <list>",
+        "(i|we) (do not need|no longer need) {items} on <list>",
+        "(cross|tick|check|scratch) off {items}",
+        "(cross|tick|check) {items} off",
     )
     def remove(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
-        return self.remove_from_list(items, name or known or self._usual())
+        names = dict.fromkeys(item.list for item in self.world.store.entries("item"))
+        holding = next((each for each in names if self._matching(items, each)), "")
+        return self.remove_from_list(items, name or known or holding or self._usual())
 
     @action()
     def remove_from_list(self, items: Items, name: Name) -> Outcome:
@@ -125,7 +160,10 @@ class Lists(Skill):
         said = f"Removed {listed([item.text for item in found])} from your {name} list."
         return Answer(said, partial(self.world.store.remove, *found))
 
-    @action("(<delete>|empty|reset|clear out) [(everything|all [the] items) (from|on|off)] <list>")
+    @action(
+        "(<delete>|empty|reset|clear out|wipe out|take everything off)"
+        " [(everything|all [the] items) (from|on|off)] <list>"
+    )
     def clear(self, name: Name = "", known: Known = "") -> Outcome:
         found = self._filled(name := name or known or self._usual())
         said = f"Cleared your {name} list. It had {listed([item.text for item in found])}."
@@ -149,7 +187,7 @@ class Lists(Skill):
         return items
 
     def _matching(self, wanted: list[str], name: str) -> list[Entry]:
-        """ "Milk" is "oat milk" only where there is no plain milk."""
+        """Milk means oat milk only where there is no plain milk."""
         items, found = {item: topics(item.text) or {item.text} for item in self._items(name)}, []
         for about in (topics(each) or {each} for each in wanted):
             same = [item for item, words in items.items() if about == words]

@@ -23,8 +23,8 @@ Way = Annotated[
     str,
     choice(
         "Which way",
-        up="louder|higher|increase|raise|boost|turn up|crank up|pump up|bump up",
-        down="quieter|softer|lower|decrease|reduce|turn down|more quietly",
+        up="louder|higher|increase|raise|boost|turn up|crank up|pump up|bump up|bring up|put up",
+        down="quieter|softer|lower|decrease|reduce|turn down|bring down|drop|more quietly",
     ),
 ]
 Command = Annotated[
@@ -36,16 +36,21 @@ Command = Annotated[
 class Media(Skill):
     name = "media"
     rules: ClassVar = {
-        "volume": "[the|my|your] [system|computer|speaker|music] (volume|sound|audio|music|speakers|computer)",
+        "volume": "[the|my|your] [system|computer|speaker|music]"
+        " (volume|sound|audio|music|speakers|computer)",
         "bit": "(a (bit|little|little bit|notch|touch|tad)|slightly|some|a lot)",
         "track": "(song|track|episode|video|tune)",
-        "music": "[the|my|this|some] (music|playback|<track>|podcast|media|player|audio|spotify|playing|movie)",
+        "music": "[the|my|this|some] (music|playback|<track>|podcast|media|player|audio|spotify|playing"
+        "|movie)",
     }
 
     @action(
-        "[turn|put|bring|crank|make|bump] <volume> [<bit>] {way} [<bit>|[by] {amount}]",
+        "[turn|put|bring|crank|make|bump|pump|take|knock|nudge] <volume> [<bit>] {way} [<bit>|[by] {amount}]",
         "{way} <volume> [<bit>|by {amount}]",
         "(turn|crank|make) (it|that|this) [<bit>] {way} [<bit>|by {amount}]",
+        "(bring|put|take) it [<bit>] {way} [<bit>]",
+        "<bit> {way} on the volume",
+        "(turn|bring) {way} <bit>",
         changes_outside=True,
     )
     def change_volume(self, way: Way, amount: Percent = _STEP) -> Outcome:
@@ -59,16 +64,28 @@ class Media(Skill):
         "speak up",
         "(it is|that is|you are) too quiet",
         "i can not hear (you|it)",
+        "(more|<bit> more) volume",
+        "i can (barely|hardly) hear [you|it|anything]",
+        "<volume> is too (low|quiet|soft)",
+        "pump it up",
     )
     def louder(self) -> Outcome:
         return self.change_volume("up")
 
-    @action("[speak|talk] [<bit>] (quieter|softer|more quietly)", "[it is|that is|you are] (too|not so) loud")
+    @action(
+        "[speak|talk] [<bit>] (quieter|softer|more quietly)",
+        "[it is|that is|you are] (too|not so) loud",
+        "less volume",
+        "<volume> is too (loud|high)",
+        "keep it down",
+        "quiet (down|it down)",
+    )
     def quieter(self) -> Outcome:
         return self.change_volume("down")
 
     @action(
-        "[set|turn|put|change|make|lower|raise|increase|decrease|reduce|bring] [up|down] <volume> [level] [up|down] (to|at) {level}",
+        "[set|turn|put|change|make|lower|raise|increase|decrease|reduce|bring|drop|adjust|crank] [up|down]"
+        " <volume> [level] [up|down] (to|at) {level}",
         "[set] volume {level}",
         "{level} volume",
         "turn it (up|down) to {level}",
@@ -83,6 +100,10 @@ class Media(Skill):
     @action(
         "mute [it|everything|<volume>]",
         "(turn|switch) (off the (sound|volume|audio)|the (sound|volume|audio) off)",
+        "(silence|kill|cut) (the (sound|audio|speakers|volume|computer))",
+        "(sound|audio) off",
+        "no sound",
+        "put [it|<volume>] on mute",
     )
     def mute(self) -> Outcome:
         return Answer("Muted.", partial(media.set_muted, True))
@@ -90,6 +111,11 @@ class Media(Skill):
     @action(
         "(unmute|un mute) [it|<volume>]",
         "(turn|switch) ([back] on the (sound|audio)|the (sound|audio) [back] on)",
+        "(sound|audio) [back] on",
+        "(bring|get) the (sound|audio) back",
+        "restore the (sound|audio|volume)",
+        "take [it|<volume>] off mute",
+        "turn the volume back on",
     )
     def unmute(self) -> Outcome:
         return Answer("The sound is on.", partial(media.set_muted, False))
@@ -103,18 +129,48 @@ class Media(Skill):
         """Play, pause or skip in the music or video player that is open."""
         return Answer(_DONE[command], partial(media.control, command))
 
-    @action("pause [it|that|this]", "turn (off the music|the music off)")
+    @action(
+        "pause [it|that|this]",
+        "turn (off the music|the music off)",
+        "(hold|halt) <music>",
+        "put <music> on (pause|hold)",
+        "(hit|press) pause",
+        "(pause|stop) (what is|whatever is) playing",
+    )
     def pause(self) -> Outcome:
         return self.control_playback("pause")
 
-    @action("(play|resume|unpause) [it]", "keep playing", "(start|turn on) the music [again]")
+    @action(
+        "(play|resume|unpause) [it]",
+        "keep playing",
+        "(start|turn on) the music [again]",
+        "(hit|press) play",
+        "(put|turn) the music back on",
+        "(start|carry on|continue|keep|resume) playing [<music>]",
+        "carry on with <music>",
+    )
     def play(self) -> Outcome:
         return self.control_playback("play")
 
-    @action("skip [it|this|this one|ahead]")
+    @action(
+        "skip [it|this|this one|ahead]",
+        "next one",
+        "(skip|move|jump|go) [ahead|forward|on] to the next [one|<track>]",
+        "(change|switch) the <track>",
+        "play the next one",
+        "skip (a|one) <track>",
+        "(skip|go) forward [a|one] [<track>]",
+    )
     def skip(self) -> Outcome:
         return self.control_playback("next")
 
-    @action("go back (a|one) <track>")
+    @action(
+        "go back (a|one) <track>",
+        "(previous|play the previous|go back to the previous) one",
+        "back (a|one) <track>",
+        "play the <track> before [this|this one|that]",
+        "replay the (last|previous) <track>",
+        "skip back [a|one] [<track>]",
+    )
     def back(self) -> Outcome:
         return self.control_playback("previous")

@@ -8,17 +8,28 @@ from voicedesk.skills.store import Entry
 from voicedesk.skills.wording import counted, sentence, topics
 
 _MOST_READ = 10
+# Words of the request itself, or a wish to have something written by the chat model.
+_NO_NOTE = (
+    r"^(that|saying|of|to self|down|for me|please)$|^(thanking|asking|telling|apologi[sz]ing|inviting"
+    r"|explaining"
+    r"|to (my|a|the) |for (my|a|the) |the steps|(some|a few|three|five|ten|\d+)"
+    r" (\w+ )?(ideas|tips|ways|reasons|names))"
+)
 
-Topic = Annotated[str, free_text("Words that the note holds", 8)]
+Topic = Annotated[
+    str, free_text("Words that the note holds", 8, unless=r"^(last|latest|first|newest|most recent|me|now)$")
+]
 Place = Annotated[str, choice("Which one", last="latest|newest|most recent|previous", first="oldest")]
 
 
 class Notes(Skill):
     name = "notes"
     rules: ClassVar = {
-        "take": "[<wish>] ((take|make|add|create|write|save|leave|start|record|jot down|take down) [me] (a|this|a new|a quick"
+        "take": "[<wish>] ((take|make|add|create|write|save|leave|start|record|jot down|take down|keep|store"
+        "|log|put down|dictate) [me] (a|this|a new|a quick"
         "|another) note [to self|to myself|for me]|new note|note to self|take note|make note"
-        "|(note|write|jot|take) (this|that|something) down [for me]|(note|jot|write) down)",
+        "|(note|write|jot|take) (this|that|something) down [for me]|(note|jot|write|put|take) down"
+        "|(make|take) a note of (this|that)|quick note|<give> a note)",
         "about": "(about|on|for|with|mentioning|that says|saying|regarding)",
     }
 
@@ -28,14 +39,18 @@ class Notes(Skill):
         "(add|save|put) {text} (to|in|into) [my|the] notes",
         "(add|save|put) (to|in) [my|the] notes [that] {text}",
         "save {text} as a note",
+        "{text} (make a note of|note|note down|write down|jot down) (that|it)",
+        "{text} (write|jot|note) (that|it) down",
+        "(write|jot|note) {text} down",
+        "(add|save|put) this (to|in) my notes {text}",
+        "(write|jot) [down] in my notes [that] {text}",
+        "save this as a note {text}",
     )
     def take(
         self,
-        text: Annotated[
-            str, free_text("The note", unless=r"^(that|saying|of|to self|down|for me|please)$")
-        ] = "",
+        text: Annotated[str, free_text("The note", unless=_NO_NOTE)] = "",
         remark: Annotated[
-            str, free_text("The note", unless=r"^(to self|taking|values?|names?|this down)$")
+            str, free_text("The note", unless=r"^(to self|taking|values?|names?|this down|down)\b|^\S+$")
         ] = "",
     ) -> Outcome:
         return self.add_note(text or remark)
@@ -53,12 +68,22 @@ class Notes(Skill):
         "<show> [all] [of] (my|the) notes [back] [to me|aloud|out loud] [<about> {topic}]",
         "(read|list|show) notes",
         "(<show>|find|what was) (my|the) note [<about> {topic}]",
-        "(what|which|how many) notes (do i have|have i (got|taken|made|saved)|did i (take|make)) [<about> {topic}]",
+        "(what|which|how many) notes (do i have|have i (got|taken|made|saved)|did i (take|make))"
+        " [<about> {topic}]",
         "(do i have|have i got|are there) (any|a) note[s] [<about> {topic}]",
         "what (is|do i have) in my notes",
         "what (do|does) my note[s] say [<about> {topic}]",
         "what did i (note|note down|write down|jot down) [<about> {topic}]",
         "search my notes for {topic}",
+        "(<show>|find) [any|my] notes <about> {topic}",
+        "what (was|did) (my|the|that) note <about> {topic} [say]",
+        "what does (my|the) note <about> {topic} say",
+        "(<show>|find) (my|the) {topic} note",
+        "what have i (noted|written|jotted) [down]",
+        "<show> what i (noted|wrote down|jotted down|have noted)",
+        "(did i (make|take|write|leave)|is there) a note <about> {topic}",
+        "(is there|do i have) anything in my notes [<about> {topic}]",
+        "my notes",
     )
     def read_notes(self, topic: Topic = "") -> Outcome:
         """Read the user's notes, or those on a topic."""
@@ -67,12 +92,17 @@ class Notes(Skill):
         texts = " ".join(sentence(note.text) for note in found[-_MOST_READ:])
         return f"You have {counted(len(found), 'note')}{f' about {topic}' * bool(topic)}.{newest} {texts}"
 
-    @action("(<show>|what was) (my|the) {place} note [back]", "what (does|did) my {place} note say")
+    @action(
+        "(<show>|what was) (my|the) {place} note [back] [i (took|made|wrote|saved)]",
+        "what (does|did) my {place} note say",
+    )
     def read_one(self, place: Place) -> Outcome:
         return f"Your {place} note says: {sentence(self._find('')[0 if place == 'first' else -1].text)}"
 
     @action(
-        "<delete> <the> [{place}] note", "<delete> <the> note <about> {topic}", "<delete> <the> {topic} note"
+        "<delete> <the> [{place}] note [i [just] (took|made|wrote|saved)]",
+        "<delete> <the> note <about> {topic}",
+        "<delete> <the> {topic} note",
     )
     def delete(self, place: Place = "last", topic: Topic = "") -> Outcome:
         found = self._find(topic)

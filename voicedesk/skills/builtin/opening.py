@@ -45,25 +45,36 @@ Program = Annotated[launcher.Application, Slot("An installed application's name"
 class Opening(Skill):
     name = "open"
     rules: ClassVar = {
-        "open": "[<wish>] (open|open up|launch|fire up|bring up|pull up|start up)",
-        "visit": "(<open>|go to|visit|browse to|navigate to|take me to|load|show me)",
+        "open": "[<wish>] (open|open up|launch|fire up|bring up|pull up|start up|boot up|load up)",
+        "visit": "(<open>|[<wish>] (go to|visit|browse [to]|navigate to|take me to|load|show me|head to|head"
+        " over to))",
         "app": "(app|application|program)",
     }
 
-    @action("(<open>|start|run) [the|my|a] [<app>] {application} [<app>|window]", changes_outside=True)
+    @action(
+        "(<open>|[<wish>] (start|run|load|use|switch to)) [the|my|a|a new] [<app>] {application}"
+        " [<app>|window]",
+        "(get|bring|pull|fire|start|open) [the|my] {application} (up|open|running|going|started)",
+        "(<give>|show me) (the|my|a) {application} [<app>|window]",
+        changes_outside=True,
+    )
     def open_application(self, application: Program) -> Outcome:
         """Open an installed application."""
         return Answer(f"Opening {application.name}.", partial(launcher.launch, application))
 
     @action(
-        "<visit> [the] [website|site|web site|page] {address} [website] [in (the|my|a) browser]",
+        "<visit> [the] [website|site|web site|page] {address} [website]"
+        " [(in|with|on) ((the|my|a) [web] browser|a new tab|firefox|chrome|safari|edge)]",
         changes_outside=True,
     )
     def open_address(self, address: Address) -> Outcome:
         """Open a web address in the browser."""
         return Answer(f"Opening {urlsplit(address).hostname}.", partial(launcher.browse, address))
 
-    @action("<visit> [the] {site} [website|site] [in (the|my|a) browser]")
+    @action(
+        "<visit> [the] {site} [website|site] [(in|with|on)"
+        " ((the|my|a) [web] browser|a new tab|firefox|chrome|safari|edge)]"
+    )
     def open_site(
         self, site: Annotated[str, Slot("A site", lambda span: _SITES.get(span.said.replace(" ", "")))]
     ) -> Outcome:

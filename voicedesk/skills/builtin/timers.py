@@ -5,22 +5,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, ClassVar
 
+from voicedesk.skills.leeway import SMALL_WORDS
 from voicedesk.skills.reading.durations import DURATION, read_duration, say_duration
 from voicedesk.skills.reading.moments import MARKED_MOMENT, MOMENT, Moment, read_moment, say_moment
 from voicedesk.skills.reading.numbers import NUMBER, in_digits
 from voicedesk.skills.schedule import after, due, just_rung, left_s, title
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action, choice, free_text
 from voicedesk.skills.store import RINGING, Entry, Kind
-from voicedesk.skills.wording import counted, listed, said_back, sentence, topics
+from voicedesk.skills.wording import counted, listed, resembles, said_back, sentence, topics
 from voicedesk.skills.words import plain
 
 LONGEST_TIMER_S = 30 * 86_400
 _SNOOZE_S = 600
 _PLURALS = {f"{kind}s": kind for kind in RINGING}
 _NOT_A_NAME = (
-    r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$"
+    r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up|cancel|stop|delete|set|start|i|no|not)\b"
+    r"|\b(a|an|the|my|for|of|on|in|and|is|do)$"
     r"|\b(timers?|alarms?|what|how|who|why|which|when|where|that|does|can)\b"
 )
+_NOT_ONE = r"^(a|an|the|my|all|every|me|you|it|now|any|of|for|on|up|to|that|this)\b(?! \w+ing)|\b(timer|alarm|remind)"
 _ASKS = r"^(what|who|how|why|which|where|when|whether|if|again|of (what|how))\b"
 
 
@@ -43,38 +46,48 @@ def _read_name(span: Span) -> str | None:
     is_time = read_duration(span.said) or re.search(
         r"\b(minute|second|hour)s?\b.|. (minute|second|hour)", span.said
     )
-    return None if is_time or re.search(_NOT_A_NAME, span.said) else span.written
+    is_small = set(span.said.split()) <= SMALL_WORDS | {"daily", "recurring", "repeating", "short", "another"}
+    return None if is_time or is_small or re.search(_NOT_A_NAME, span.said) else span.written
 
 
 def _read_running(span: Span) -> str | None:
-    about = topics(span.said)
-    named = about and any(about <= topics(entry.text) for entry in span.world.store.entries("timer"))
-    return span.written if named else None
+    timers = span.world.store.entries("timer")
+    return span.written if any(resembles(span.said, timer.text) for timer in timers) else None
 
 
 Duration = Annotated[float, DURATION]
 Name = Annotated[str, Slot("What it is for, such as pasta", _read_name, most_words=4, is_free=True)]
-Which = Annotated[
-    str, free_text("Its name, length or time", 8, unless=r"^(a|an|the|my|all|every)\b|\b(timer|alarm)")
-]
+Which = Annotated[str, free_text("Its name, length or time", 8, unless=_NOT_ONE)]
 Task = Annotated[str, Slot("What to be reminded of, such as: to call Ann", _read_task, None, is_free=True)]
 AnyKind = Annotated[
-    Kind, choice("Which kind", timer="timers|count ?downs?", alarm="alarms|alarm clock", reminder="reminders")
+    Kind,
+    choice(
+        "Which kind",
+        timer="timers|count ?downs?",
+        alarm="alarms|alarm clock",
+        reminder="reminders|remind me (about|of)",
+    ),
 ]
 
 
 class Timers(Skill):
     name = "timers"
     rules: ClassVar = {
-        "set": "([<wish>] (set|set up|start|create|make|add|put on|put|begin|run|schedule|do) [me|up]|<give>)",
+        "set": "([<wish>] (set|set up|start|create|make|add|put on|put|begin|run|schedule|do|get|stick|pop"
+        "|kick off|program) [me|up|on]|<give>)",
         "a": "[a|an|another|the|my|a new]",
         "timer": "(timer|countdown|count down|countdown timer)",
         "alarm": "(alarm|alarm clock|wake up call|wake up alarm)",
-        "called": "(called|named|labeled|labelled|for|for the|for my|and (call|name) it|(call|name) it)",
+        "called": "(called|named|titled|labeled|labelled|for|for the|for my|and (call|name) it|(call|name)"
+        " it)",
         "it": "([<the>] [{which}] {kind} [(for|called|named|at|about|to) [<the>] {which}])",
-        "cancel": "[<wish>] (<delete>|stop|turn off|switch off|shut off|disable|end|kill|dismiss|silence)",
-        "remind": "(remind me|do not let me forget|make sure i remember|(<set> <a>|new) reminder [for me])",
-        "left": "(left|remaining|to go|is left|is there left|is remaining|remains|do i have left|have i got left"
+        "cancel": "[<wish>] (<delete>|stop|turn off|switch off|shut off|disable|end|kill|dismiss|silence"
+        "|never mind|nevermind|abort|call off|deactivate|unset|scratch|skip)",
+        "remind": "((remind|nudge|ping|alert|prompt) (me|us)|do not let me forget|make sure i"
+        " (remember|do not forget)|[<set>|send me] <a> reminder [for me]|i (need|want|would like) to be"
+        " reminded)",
+        "left": "(left|remaining|to go|is left|is there left|is remaining|remains|do i have left|have i got"
+        " left"
         "|are left|do i have|is still left|is there)",
         "long": "(how (long|much time|much longer|much|many (minutes|seconds))|[what is the] time)",
     }
@@ -89,6 +102,19 @@ class Timers(Skill):
         "time <the> {name} for {duration}",
         "(let me know|tell me|alert me|ping me|notify me|ring|beep|buzz me) (in|after) {duration}",
         "(let me know|tell me|alert me) when {duration} (is up|are up|(has|have) (passed|gone by))",
+        "<set> <a> [{name}] <timer> (that|which|to) (goes off|go off|rings|ring|ends|lasts|last|runs|run"
+        "|going) [in|for|after] {duration}",
+        "[<set>] <a> <timer> <called> {name} [and] (set|make) it [for|to] {duration}",
+        "{duration} on the (<timer>|clock)",
+        "[<set>] {duration} <called> {name} on the <timer>",
+        "(set|start) {duration} [for <the> {name}]",
+        "(call|tell|warn) me [back] (in|after) {duration}",
+        "(let me know|tell me|alert me) (when|once) it (is|has) been {duration}",
+        "(start|begin) (counting down|timing) [from] {duration}",
+        "for <the> {name} <set> <a> <timer> [for] {duration}",
+        "for <the> {name} <set> <a> {duration} <timer>",
+        "(count|keep track of) {duration}",
+        "(give|time) me {duration}",
     )
     def set_timer(self, duration: Duration, name: Name = "") -> Outcome:
         """Start a countdown timer."""
@@ -107,10 +133,14 @@ class Timers(Skill):
         return Answer("For how long?", leads_to=f"set a {name} timer for")
 
     @action(
-        "[<set>] <a> [{name}] (<alarm>|<timer>) [for|to|to go off|to ring|to wake me [up]] {when} [<called> {name}]",
+        "[<set>] <a> [{name}] (<alarm>|<timer>) [for|to|to go off|to ring|to wake me [up]] {when}"
+        " [<called> {name}]",
         "[<set>] <a> {when} <alarm> [<called> {name}]",
         "<set> <a> <alarm> <called> {name} [for] {when}",
         "<set> <a> <alarm> [for] {when} to {name}",
+        "[for] {when} <set> <a> <alarm>",
+        "<set> <a> <alarm> (that|which) (goes off|rings) {when}",
+        "(make sure|have) <the> <alarm> (goes off|go off|rings|ring|is set) [for] {when}",
     )
     def set_alarm(self, when: Annotated[Moment, MOMENT], name: Name = "") -> Outcome:
         """Set an alarm for a time of day."""
@@ -119,6 +149,11 @@ class Timers(Skill):
     @action(
         "(wake me [up]|get me up|i (need|have|want) to (wake up|get up|be up|be awake)) [for] {when}",
         "{when} wake me [up] [{then}]",
+        "(make sure|see) i (am up|am awake|wake up|get up) {when}",
+        "i (need|want|would like) to be woken [up] {when}",
+        "[for] {when} <set> <a> <alarm> [for] {then}",
+        "<set> <a> <alarm> [for] {when} for {then}",
+        "<set> <a> {when} <alarm> [for] {then}",
     )
     def wake(self, when: Annotated[Moment, MOMENT], then: Annotated[Moment | None, MOMENT] = None) -> Outcome:
         return self._alarm(when.joined(then or when), "", waking=True)
@@ -171,12 +206,26 @@ class Timers(Skill):
         " [set|running|on|going|active|coming up] [for] [today|tomorrow]",
         "[any|my] {kind} [status|running|set]",
         "(<show>|when is|what time is|how is|check on|what is the status of|is) <the> [next] [{which}] {kind}"
-        " [(for|about|to) {which}] [set|set for|set to|doing|at|on|still running|still going|running|done|up|due] [yet]",
+        " [(for|about|to) {which}] [set|set for|set to|doing|at|on|still running|still going|running|done|up"
+        "|due] [yet]",
         "(when|what time) (does|will|is) <it> [going to] (go off|ring|end|finish|be done|be up)",
         "<long> [<left>] (on|in|for|of|until|till|before) <it> [goes off|rings|ends|is done|is up|finishes]",
         "<long> (does|has) <it> (have|got) [left|to go]",
         "what is left on <it>",
         "what (are|is) <the> {kind} set (for|to)",
+        "what (did i|have i) (ask|asked) you to {kind}",
+        "<long> [<left>] (on|in) <it> <left>",
+        "(how is|what is happening with) <it> [coming] [along]",
+        "is <it> (almost|nearly) (done|up|finished|over)",
+        "[what is the] (status|update) (of|on) <it>",
+        "where is <it> at",
+        "<long> (will|does) <it> (run|need|take)",
+        "<it> <long> <left>",
+        "(what|which) {kind} (are|is) (scheduled|pending|due) [for] [today|tomorrow]",
+        "<show> (what|which) {kind} (i have|are) [set|running]",
+        "(have i|did i) set <it>",
+        "{kind} (time left|remaining|check)",
+        "<long> <left> <it>",
     )
     def list_timers(self, kind: AnyKind, which: Which = "") -> Outcome:
         """Say which timers, alarms or reminders are set, and how long is left."""
@@ -184,7 +233,14 @@ class Timers(Skill):
         lines = [sentence(self._status(entry)) for entry in found[:10]]
         return " ".join([f"You have {counted(len(found), kind)}."] * (len(found) > 1) + lines)
 
-    @action("<long> <left>", "how much longer", "<long> [<left>] (on|for) <the> {running}")
+    @action(
+        "<long> <left>",
+        "how much longer",
+        "<long> [<left>] (on|for|until|till|before) <the> {running} [is|are] [done|ready|up]",
+        "(is|are) <the> {running} (done|ready)",
+        "when (is|are|will) <the> {running} [be] (done|ready)",
+        "<long> (does|do) <the> {running} (have|need) [left]",
+    )
     def time_left(self, running: Annotated[str, Slot("A timer", _read_running)] = "") -> Outcome:
         return self.list_timers("timer", running)
 
@@ -195,6 +251,13 @@ class Timers(Skill):
         "give <it> {duration}",
         "{duration} (on|to) <it>",
         "(add|extend it by) {duration} [to it]",
+        "make <it> {duration} (longer|later)",
+        "give <the> {which} {duration}",
+        "(tack|stick|throw) [on] {duration} (on|onto|to) <it>",
+        "(i need|give me|add on) {duration} (on|for|to) <it>",
+        "(bump|top) up <it> by {duration}",
+        "(extend|bump) <it> [up] [by] {duration}",
+        "(move|set|make) <it> {duration} later",
     )
     def extend_timer(self, duration: Duration, kind: AnyKind = "timer", which: Which = "") -> Outcome:
         """Add time to a timer, or put off an alarm or reminder."""
@@ -203,6 +266,8 @@ class Timers(Skill):
     @action(
         "(take|remove|subtract|knock|cut) {duration} (off|from|off of) <it>",
         "(shorten|reduce|decrease|cut) <it> by {duration}",
+        "make <it> {duration} (shorter|earlier)",
+        "move <it> {duration} earlier",
     )
     def shorten(self, duration: Duration, kind: AnyKind, which: Which = "") -> Outcome:
         return self._move(self._only(kind, which), -duration)
@@ -214,7 +279,11 @@ class Timers(Skill):
             return f"Tell me its new time, as in: move the {kind} to 8."
         return self._replacing(old, self.set_timer(duration or old.length_s, old.text))
 
-    @action("(change|move|reschedule|switch) <it> (to|for) {when}")
+    @action(
+        "(change|move|reschedule|switch) <it> (to|for) {when}",
+        "(push|shift|reset|update|make) <it> [back|forward] (to|for) {when}",
+        "make <it> {when} instead",
+    )
     def reschedule(self, kind: AnyKind, when: Annotated[Moment, MOMENT], which: Which = "") -> Outcome:
         old = self._only(kind, which)
         was = due(old).astimezone(self.world.now().tzinfo)
@@ -229,7 +298,14 @@ class Timers(Skill):
         entry = replace(self._only(kind, which), text=f"about {name}" if kind == "reminder" else name)
         return Answer(f"It is now your {title(entry)}.", partial(self.world.store.update, entry))
 
-    @action("<cancel> <it>", "(turn|switch|shut) <it> off", "i do not need <it> [anymore|any more]")
+    @action(
+        "<cancel> <it>",
+        "(turn|switch|shut) <it> off",
+        "i do not need <it> [anymore|any more]",
+        "(i no longer need|i am done with|no need for|i do not want) <it>",
+        "<cancel> <the> {kind} (i set|i made|at|on) [for] {which}",
+        "<cancel> <the> {kind} i [just] (set|made|started)",
+    )
     def cancel_timer(self, kind: AnyKind, which: Which = "") -> Outcome:
         """Cancel a timer, alarm or reminder."""
         if (rung := just_rung(self.world)) and rung.kind == kind and not which:
@@ -321,7 +397,7 @@ class Timers(Skill):
 
     def _picked(self, entries: list[Entry], which: str) -> list[Entry]:
         now = self.world.now()
-        which = re.sub(r"^the | one$", "", which)
+        which = re.sub(r"^the | one$|'s\b", "", which)
         by_age = sorted(entries, key=lambda entry: entry.id)
         by_place = {"next": entries[:1], "first": by_age[:1], "second": by_age[1:2], "last": by_age[-1:]}
         if which in by_place or which in ("current", "running", "active"):
@@ -330,7 +406,8 @@ class Timers(Skill):
             return [entry for entry in entries if entry.length_s == length_s]
         if when := read_moment(which, now.date()):
             return [entry for entry in entries if when.fits(due(entry).astimezone(now.tzinfo))]
-        return [entry for entry in entries if topics(which) and topics(which) <= topics(entry.text)]
+        named = [entry for entry in entries if topics(which) and topics(which) <= topics(entry.text)]
+        return named or [entry for entry in entries if resembles(which, entry.text)]
 
     def _only(self, kind: Kind, which: str, leads_to: str = "") -> Entry:
         found = self._find(kind, which)

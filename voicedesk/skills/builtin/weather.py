@@ -10,7 +10,8 @@ from voicedesk.skills.skill import Later, Outcome, Skill, Slot, Span, action, ch
 
 _OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
 _NO_PLACE = (
-    r"\b(a|an|general|usually|typically|winter|summer|spring|autumn|fall|january|february|march|april|may|june"
+    r"\b(a|an|general|usually|typically|winter|summer|spring|autumn|fall|january|february|march|april|may"
+    r"|june"
     r"|july|august|september|october|november|december|mars|venus|jupiter|saturn|moon|sun|space|core|in|on|at"
     r"|during|of|for|to|oven|fridge|my|room|here|\d+|celsius|fahrenheit|kelvin|desert|and|like)\b"
 )
@@ -36,9 +37,11 @@ class Weather(Skill):
     name = "weather"
     rules: ClassVar = {
         "there": "[outside|out|out there|here] [<now>] [{day}] [(in|for|at) {place}] [{day}|<now>] [outside]",
-        "weather": "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature|high|humidity)",
+        "weather": "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature"
+        "|outside temperature|temp)",
         "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|nice|freezing|humid|foggy|stormy|cool|dry|clear)",
-        "will": "(is it|will it|is it going to|is it supposed to|(if|whether) it (is|will|is going to)) [be]",
+        "will": "(is it|will it|is it (going|supposed|likely|meant) to|do you think it (will|is going to)"
+        "|(if|whether) it (is|will|is going to)) [be]",
     }
 
     @property
@@ -46,7 +49,8 @@ class Weather(Skill):
         return self.world.settings().weather
 
     @action(
-        "[what is|how is|<give>|show me|how about|what about] <weather> [like|looking|looking like|doing|going to be [like]] <there>",
+        "[what is|how is|<give>|show me|how about|what about|look up|get] <weather>"
+        " [like|looking|looking like|doing|going to be [like]] <there>",
         "(what|how) (will|does) <weather> (be|look|say) [like] <there>",
         "what <weather> (is|will be) [like] <there>",
         "[what is] {day} (weather|forecast) [(in|for) {place}]",
@@ -54,7 +58,19 @@ class Weather(Skill):
         "how <feels> (is it|will it (be|get)|is it going to (be|get)|it is) <there>",
         "how many degrees is it <there>",
         "what is it like (outside|out there) [{day}]",
-        "(do i need|will i need|should i (take|bring|wear)) (a (coat|jacket)|sunscreen) <there>",
+        "(do i need|will i need|should i (take|bring|wear))"
+        " (a (coat|jacket|sweater|jumper|scarf)|sunscreen|gloves|shorts) <there>",
+        "(what is it|how is it) [going to be|looking] [like] (outside|out there) <there>",
+        "what is it going to be like {day} [(in|at) {place}]",
+        "what is the (high|low) <there>",
+        "(will|is) it [going to] be a <feels> day <there>",
+        "(will|is) <weather> [going to] [be] (good|bad|<feels>) <there>",
+        "what (kind of|sort of) weather (is it|are we (having|getting|expecting)|will (we|it) (have|be|get)"
+        "|should i expect) <there>",
+        "what temperature (is it|will it be|it is) <there>",
+        "what is {day} (weather|forecast) [like|looking like|going to be] [(in|for) {place}]",
+        "(will|is) {day} [going to] be <feels> [in {place}]",
+        "[<give>] [a|an] (weather update|update on the weather) <there>",
     )
     def get_weather(self, day: Day = None, place: Town = "") -> Outcome:
         """The weather now, or on a day in the coming week."""
@@ -65,6 +81,11 @@ class Weather(Skill):
         "(is there|will there be|what is the|what are the|any) [a|any] [chance[s] of] {fall} <there>",
         "is {fall} (expected|forecast) <there>",
         "(do i need|will i need|should i (take|bring|pack|carry)) (an|my|a) (umbrella|raincoat) <there>",
+        "(are we|will we) (getting|get|expecting|going to get|due) [any] {fall} <there>",
+        "(is there|any) {fall} (in the forecast|coming|on the way|expected) <there>",
+        "how likely is ({fall}|it to {fall}) <there>",
+        "does it look like {fall} <there>",
+        "(am i going to|will i) need (an|my) umbrella <there>",
     )
     def get_rain(self, fall: Fall = "rain", day: Day = None, place: Town = "") -> Outcome:
         return self._report(day, place, fall)

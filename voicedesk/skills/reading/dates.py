@@ -54,6 +54,7 @@ def _on(month: int, day: int) -> Callable[[int], date]:
 _FEASTS: dict[str, Callable[[int], date]] = {
     r"(christmas|xmas)( day)?": _on(12, 25),
     r"christmas eve": _on(12, 24),
+    r"independence day": _on(7, 4),
     r"boxing day": _on(12, 26),
     r"new year'?s eve|end of (the|this) year": _on(12, 31),
     r"new year('?s)?( day)?|next year": _on(1, 1),
@@ -147,6 +148,7 @@ def weekday_names(weekdays: Iterable[int]) -> list[str]:
     return [WEEKDAYS[day].title() for day in weekdays]
 
 
+ANY_DAY = "|".join(["day|tomorrow|week|month", *MONTHS, *_ORDINALS, *_FEASTS])
 _EXAMPLES = "A day, such as tomorrow, Friday, March 3, 2027-03-03 or Christmas"
 DATE = Slot(_EXAMPLES, lambda span: read_date(span.said, span.world.now().date()))
 PAST_DATE = Slot(_EXAMPLES, lambda span: read_date(span.said, span.world.now().date(), past=True))

@@ -39,4 +39,8 @@ def say_duration(seconds: float) -> str:
     return listed(parts) or "0 seconds"
 
 
-DURATION = Slot("A length of time, such as 1 hour 30 minutes", lambda span: read_duration(span.said))
+DURATION = Slot(
+    "A length of time, such as 1 hour 30 minutes",
+    lambda span: read_duration(span.said),
+    hint=r"\d|week|day|hour|hr|min|sec",
+)

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 
-from voicedesk.skills.reading.dates import WEEKDAYS, read_date, say_day, weekday_names
+from voicedesk.skills.reading.dates import ANY_DAY, WEEKDAYS, read_date, say_day, weekday_names
 from voicedesk.skills.reading.durations import read_duration
-from voicedesk.skills.reading.numbers import in_digits
+from voicedesk.skills.reading.numbers import ANY_NUMBER, in_digits
 from voicedesk.skills.skill import Slot, Span
 from voicedesk.skills.wording import listed
 
@@ -15,13 +15,15 @@ _USUAL_HOURS = {"morning": 9, "afternoon": 15, "evening": 18, "night": 20, "": 9
 _PART = "(morning|afternoon|evening|night)"
 _WEEKDAY = f"(?:{'|'.join(WEEKDAYS)}|weekday|weekend)"
 _REPEAT = re.compile(
-    rf"\b(?:daily|every ?day|each day|(?:every|each)(?= {_PART})|(?:every|each) {_WEEKDAY}(?: (?:and )?{_WEEKDAY})*"
+    rf"\b(?:daily|(?:week ?day|weekend)(?!s)$|every ?day|each day|(?:every|each)(?= {_PART})"
+    rf"|(?:every|each) {_WEEKDAY}(?: (?:and )?{_WEEKDAY})*"
     rf"|(?:on )?{_WEEKDAY}s(?: (?:and )?{_WEEKDAY}s)*|monday (?:to|through) friday)\b"
 )
 _PART_OF_DAY = re.compile(rf"\b(?:(?:in the|at|(this)) )?{_PART}\b")
 _CLOCK = re.compile(
     r"""(?P<at>(?:at|by)\ (?:around\ |about\ )?|around\ )?
-    (?:(?:a\ )?(?P<offset>half|quarter|\d\d?)\ (?:minutes\ )?(?P<way>past|after|to|before)\ |(?P<half>half)\ )?
+    (?:(?:a\ )?(?P<offset>half|quarter|\d\d?)\ (?:minutes\ )?(?P<way>past|after|to|before)\ # ten to six
+      |(?P<half>half)\ )?
     (?P<hour>\d\d??) (?:(?P<mark>[:.]|\ oh?\ (?=\d\b)|\ -\ |\ (?=\d\d)|(?=\d\d\b))(?P<minute>\d\d?))?
     (?P<sharp>\ o'?\ ?clock)? (?:\ (?P<side>[ap])\ ?m)?""",
     re.VERBOSE,
@@ -84,6 +86,11 @@ def read_moment(said: str, today: date) -> Moment | None:
     text = re.sub(r"\b(?:12 )?(?:noon|midday)\b", "12 pm", in_digits(said))
     text = re.sub(r"\b(?:12 )?midnight\b", "12 am", text).replace("tonight", "this night")
     text = re.sub(r"(?<=\d) t (?=\d)|(?<=\d:\d\d):00\b", " ", text)  # as chat models write it
+    text = re.sub(
+        r"^for | sharp\b|^(?:later|first thing) (?=\w)|\bweek (?=days?\b)",
+        lambda found: "week" * (found[0] == "week "),
+        text,
+    )
     moment = Moment()
     if repeat := _REPEAT.search(text):
         moment, text = Moment(weekdays=_weekdays(repeat[0])), text.replace(repeat[0], "", 1)
@@ -159,5 +166,6 @@ def _read_marked(span: Span) -> Moment | None:
 
 
 _EXAMPLES = "When, such as: in 20 minutes, tomorrow at 7:30 am, every Monday at 6 pm"
-MOMENT = Slot(_EXAMPLES, _read)
-MARKED_MOMENT = Slot(_EXAMPLES, _read_marked)
+_HINT = f"{ANY_NUMBER}|{_PART}|{ANY_DAY}|noon|hour|min|sec|daily"
+MOMENT = Slot(_EXAMPLES, _read, hint=_HINT)
+MARKED_MOMENT = Slot(_EXAMPLES, _read_marked, hint=_HINT)

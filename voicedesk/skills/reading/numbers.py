@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 
 NUMBER = r"\d{1,30}(?:\.\d{1,30})?"
 
@@ -19,9 +20,11 @@ _BELOW_1000 = rf"(?:(?:(?:{_BELOW_100}|a|\d\d?) )?hundred(?: (?:and )?{_BELOW_10
 _GROUP = rf"(?:(?:{_BELOW_1000}|a|{NUMBER}) )?(?:thousand|[mb]illion|trillion)"
 _WHOLE = re.compile(rf"\b(?:{_GROUP}(?: {_GROUP})*(?: (?:and )?{_BELOW_1000})?|{_BELOW_1000})\b")
 _DECIMALS = re.compile(rf"\b(?:(\d+|{_WHOLE.pattern}) )?point((?: (?:\d+|oh|{_BELOW_100}))+)\b")
+ANY_NUMBER = rf"\d|\b(?:{'|'.join([*_SMALL, *_SCALES, *_PARTS])})"
 _FRACTION = rf"(an?|\d{{1,3}}) ({'|'.join(_PARTS)})s?"
 
 
+@lru_cache(1024)  # several slots try the same words
 def in_digits(said: str) -> str:
     """Numbers that do not combine stay apart: "seven thirty" is "7 30"."""
     said = re.sub(r"(?<=\d),(?=\d{3}\b)", "", said)

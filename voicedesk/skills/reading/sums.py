@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass
 from decimal import Context, Decimal, DecimalException, Overflow, localcontext
 
-from voicedesk.skills.reading.numbers import NUMBER, in_digits
+from voicedesk.skills.reading.numbers import ANY_NUMBER, NUMBER, in_digits
 from voicedesk.skills.skill import Slot, Span
 
 _N = rf"((?:(?:minus|negative|-) )?{NUMBER})"
@@ -19,10 +19,18 @@ _REWORDINGS = [
         rf"(?:the )?product of {_N} and {_N}|multiply {_N} (?:by|and|with) {_N}": r"\1\3 * \2\4",
         rf"(?:the )?difference between {_N} and {_N}": r"\1 ~ \2",
         rf"(?:subtract|take|take away) {_N} (?:away )?from {_N}": r"\2 - \1",
-        rf"(?:divide|split) {_N} (?:by|into|between|among) {_N}(?: people| ways)?": r"\1 / \2",
+        rf"(?:divide|split) {_N} (?:by|into|between|among) {_N}(?: people| ways| friends)?": r"\1 / \2",
         rf"(?:split )?{_N} (?:split )?{_N} ways": r"\1 / \2",
-        rf"(?:an? |the )?{_N} % (?:off(?: of)?|discount on) {_N}": r"\2 - \1 %",
+        rf"(?:the )?remainder (?:when|of|if) (?:you divide )?{_N} (?:is )?(?:divided )?by {_N}": r"\1 mod \2",
+        rf"(?:take |knock |an? |the )?{_N} % (?:off(?: of)?|discount on|less than|from) {_N}": r"\2 - \1 %",
         rf"(?:an? |the )?{_N} % (?:tip|tax|interest) (?:on|for|of)(?: an?)? {_N}(?: bill)?": r"\1 % of \2",
+        rf"{_N} with an? {_N} % (?:discount|off)": r"\1 - \2 %",
+        rf"{_N} % more than {_N}": r"\2 + \1 %",
+        rf"{_N} (?:less than|subtracted from) {_N}": r"\2 - \1",
+        rf"(?:raise|take) {_N} to the": r"\1 to the",
+        rf"square {_N}": r"\1 ^ 2",
+        rf"halve {_N}": r"half \1",
+        rf"{_N} doubled": r"double \1",
         rf"add {_N} % to {_N}": r"\2 + \1 %",
         rf"increase {_N} by {_N}": r"\1 + \2",
         rf"(?:decrease|reduce) {_N} by {_N}": r"\1 - \2",
@@ -42,7 +50,8 @@ _REWORDINGS = [
         r"plus|add|added to": "+",
         r"minus|negative|take away|subtract|less": "-",
         r"modulo": "mod",
-        r"twice": "double",
+        r"twice|double of": "double",
+        r"(?<=\d )(?:people|ways)": "",
     }.items()
 ]
 _POWERS = "second third fourth fifth sixth seventh eighth ninth tenth"
@@ -182,5 +191,10 @@ def read_number(span: Span) -> Decimal | None:
     return Decimal(text) if re.fullmatch(NUMBER, text) else None
 
 
-SUM = Slot("A sum, such as (12 + 3) * 7 or 15% of 80", lambda span: read_sum(span.said), most_words=40)
-PLAIN_NUMBER = Slot("A number", read_number)
+SUM = Slot(
+    "A sum, such as (12 + 3) * 7 or 15% of 80",
+    lambda span: read_sum(span.said),
+    most_words=40,
+    hint=ANY_NUMBER,
+)
+PLAIN_NUMBER = Slot("A number", read_number, hint=ANY_NUMBER)

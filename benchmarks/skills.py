@@ -1,0 +1,137 @@
+"""How many requests reach the right skill with the right values, and how many questions are taken by one.
+
+In requests/, each line of a set is `what is said => skill | what the answer holds; and holds`, or an
+ordinary question alone. All are model-written. Nothing is acted on: the answer is the one that is planned.
+"""
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
+from zoneinfo import ZoneInfo
+
+from benchmarks.material import CACHE, engine, joined
+from benchmarks.report import Table, against
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.speakable import speakable
+from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.transcription import transcribe
+from voicedesk.settings import Settings
+from voicedesk.skills import Later, World
+from voicedesk.skills.skillset import Skillset
+from voicedesk.skills.store import Entry, Store
+
+SETS = Path(__file__).with_name("requests")
+NOW = datetime(2026, 3, 10, 15, 0, tzinfo=ZoneInfo("Europe/London"))  # a Tuesday
+KEPT = [
+    Entry("timer", "pasta", due=NOW + timedelta(minutes=8), length_s=600),
+    Entry("alarm", due=NOW + timedelta(hours=16)),
+    Entry("reminder", "to call the dentist", due=NOW + timedelta(hours=2)),
+    Entry("item", "milk", "shopping"),
+    Entry("item", "eggs", "shopping"),
+    Entry("item", "pay the rent", "to-do"),
+    Entry("note", "the boiler needs a service"),
+    Entry("note", "ideas for the garden"),
+    Entry("fact", "my locker is 214"),
+    Entry("fact", "the spare key is under the blue pot"),
+]
+EARLIER = ["What is the capital of Peru?", "The capital of Peru is Lima."]
+INSTALLED = {
+    "Firefox": "Web Browser",
+    "Calculator": "",
+    "Spotify": "Music Player",
+    "Terminal": "",
+    "Files": "",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    said: str
+    skill: str | None
+    holds: list[str]
+
+
+def read_set(name: str) -> list[Case]:
+    cases = []
+    for line in (SETS / f"{name}.txt").read_text("utf-8").splitlines():
+        said, _, expected = line.partition(" => ")
+        skill, _, holds = expected.partition(" | ")
+        cases.append(Case(said, skill or None, holds.lower().split("; ")))
+    return cases
+
+
+@contextmanager
+def furnished() -> Iterator[Skillset]:
+    with tempfile.TemporaryDirectory() as folder:
+        (menu := Path(folder, "applications")).mkdir()
+        for name, kind in INSTALLED.items():
+            entry = f"[Desktop Entry]\nType=Application\nName={name}\nGenericName={kind}\nExec=true\n"
+            (menu / f"{name}.desktop").write_text(entry)
+        (store := Store(Path(folder, "skills.db"))).add(*KEPT)
+        settings = Settings(weather=True, weather_place="Leeds")
+        with patch.dict(os.environ, XDG_DATA_HOME=folder, XDG_DATA_DIRS=folder):
+            yield Skillset(World(lambda: settings, lambda **_: None, store, lambda: NOW), print)
+
+
+def outcome(skills: Skillset, said: str) -> tuple[str | None, str]:
+    """The skill, and its answer. For one that has to reach outside first, its action and values."""
+    if not (errand := skills.match(said, EARLIER)):
+        return None, ""
+    action, values = errand.match.action, errand.match.values
+    plan = action.plan(values)
+    call = " ".join([action.name, *(f"{name}={value}" for name, value in values.items())])
+    return errand.skill, call if isinstance(plan, Later) else plan.text
+
+
+def misses(cases: list[Case], hear: Callable[[str], str] = str) -> dict[str, str]:
+    wrong = {}
+    with furnished() as skills:
+        for case in cases:
+            skill, answer = outcome(skills, heard := hear(case.said))
+            if skill != case.skill or not all(part in answer.lower() for part in case.holds):
+                wrong[case.said] = f"{heard} => {skill} | {answer}"
+    return wrong
+
+
+_engine = cache(engine)
+
+
+def through_speech(said: str) -> str:
+    """Said by Piper and heard by Parakeet. It is kept, since the voice never says a thing the same twice."""
+    path = CACHE / "requests.json"
+    heard = json.loads(path.read_text("utf-8")) if path.exists() else {}
+    if said not in heard:
+        speech = joined(_engine("piper-kristin").open(Delivery(), CancelToken()).speak(speakable(said)))
+        heard[said] = transcribe(_engine("parakeet"), [speech]).text
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(heard), "utf-8")
+    return str(heard[said])
+
+
+def measure(name: str = "unseen") -> Table:
+    cases = read_set(name)
+    requests, questions = [case for case in cases if case.skill], [case for case in cases if not case.skill]
+    table = [["Given as", "Requests done right", "Target", "Ordinary questions taken", "Target"]]
+    for form, hear in (("Text", str), ("Speech", through_speech)):
+        failed, taken = misses(requests, hear), misses(questions, hear)
+        for said, what in (failed | taken).items():
+            print(f"{form}: {said} || {what}", file=sys.stderr)
+        right = len(requests) - len(failed)
+        table.append(
+            [
+                form,
+                f"{right} of {len(requests)}",
+                against(right >= 0.95 * len(requests), "at least 95 %"),
+                f"{len(taken)} of {len(questions)}",
+                against(len(taken) <= 0.01 * len(questions), "at most 1 %"),
+            ]
+        )
+    return table

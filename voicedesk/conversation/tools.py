@@ -56,6 +56,9 @@ class Tools:
     def equip(self, chat: ChatModel) -> ChatModel:
         return _equipped(chat, self._actions()) if isinstance(chat, ToolCaller) else chat
 
+    def reaches_beyond_skills(self, chat: ChatModel) -> bool:
+        return isinstance(chat, ToolCaller) and not all(action.skill for action in self._actions())
+
     def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer:
         actions = (
             {action.tool.name: action for action in self._actions()} if isinstance(chat, ToolCaller) else {}

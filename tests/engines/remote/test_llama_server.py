@@ -1,4 +1,4 @@
-"""Against llama.cpp's own server. LLAMA_SERVER names the program, and LLAMA_MODEL a chat model's GGUF file."""
+"""Against llama.cpp's own server. LLAMA_SERVER names it, and LLAMA_MODEL a GGUF file of SmolLM2 1.7B."""
 
 import os
 import socket

@@ -40,15 +40,18 @@ class ProgramsSection(Section):
         self._rows = {role: _AddressRow(role, *rows[role], partial(self._choose, role)) for role in rows}
         for each in self._rows.values():
             self._fields.addWidget(each)
-        self._servers = label(look="note")
+        self._servers = label(look="muted")
         edit = button(
             self.tr("Edit the list"), self._edit_listing, name=self.tr("Edit the list of MCP servers")
         )
         reload = button(
             self.tr("Reload"), lambda: assistant.tools.connect(), name=self.tr("Reload the MCP servers")
         )
+        needs = self.tr("They need a chat model that calls tools. You are asked before any change.")
         heading = label(self.tr("Tools from MCP servers"))
-        self._fields.addLayout(column(heading, self._servers, row(edit, reload, STRETCH), spacing=6))
+        self._fields.addLayout(
+            column(heading, label(needs, "note"), self._servers, row(edit, reload, STRETCH), spacing=6)
+        )
         self._show_servers([])
 
     def show_event(self, event: Event) -> None:
@@ -90,10 +93,7 @@ class ProgramsSection(Section):
                 return self.tr("{}: starting").format(server.name)
             return server.problem or f"{server.name}: {self.tr('%n tool(s)', '', len(server.actions))}"
 
-        none = self.tr(
-            "None are listed. They need a chat model that calls tools, and any change is asked about."
-        )
-        self._servers.setText("\n".join(map(line, servers)) or none)
+        self._servers.setText("\n".join(map(line, servers)) or self.tr("None are listed."))
 
 
 class _AddressRow(QWidget):

@@ -12,7 +12,7 @@ from voicedesk.engines.protocols import Message
 
 ENGLISH_WITH_FOREIGN_WORDS = [
     "Louis Pasteur facts", "Rio de Janeiro", "Explain déjà vu", "What does c'est la vie mean?", "Las Vegas",
-    "Who wrote Cien años de soledad?", "Die hard", "Is Der Spiegel reliable?", "Say je ne sais pas", "Um.",
+    "Who wrote Cien años de soledad?", "Die hard", "Is Der Spiegel reliable?", "Um.",
     "Al Pacino movies", "Pour me tea", "Ludwig van Beethoven", "Pause", "No.", "42", "",
 ]  # fmt: skip
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
@@ -24,7 +25,8 @@ class _Question(QDialog):
         layout = column(label(title, "heading"), body, row(STRETCH, self.cancel, confirm), spacing=14)
         layout.setContentsMargins(22, 20, 22, 20)
         self.setLayout(layout)
-        self.resize(_WIDTH, layout.totalHeightForWidth(_WIDTH))
+        width = min(_WIDTH, cast(QWidget, self.parent()).window().width())
+        self.resize(width, layout.totalHeightForWidth(width))
 
 
 class RenameQuestion(_Question):

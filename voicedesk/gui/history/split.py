@@ -17,6 +17,7 @@ class Split(QWidget):
         self._bar, self._main = bar, main
         self.is_open = False
         bar.reopened.connect(self.reveal_main)
+        bar.reopened.connect(main.setFocus)
         layout = row(bar, main, spacing=0)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
         self.setLayout(layout)

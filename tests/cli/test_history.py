@@ -1,0 +1,70 @@
+import json
+
+import pytest
+
+from voicedesk.history import History
+from voicedesk.settings import SettingsStore
+
+
+@pytest.fixture
+def past():
+    cats = History().add(None, "Why do cats purr?", "They are \x1b[31mcontent.", interrupted=False)
+    History().add(None, "Is Paris big?", "Fairly.", interrupted=False)
+    History().add(cats, "And big cats?", "Lions can", interrupted=True)
+
+
+def heard(result):
+    return [turn["heard"] for turn in result.json]
+
+
+def test_an_empty_history_is_an_empty_list(run):
+    assert run("history", "list", "--json").json == []
+    assert "no history yet" in run("history", "list").err
+
+
+def test_turns_are_listed_oldest_first(run, past):
+    turns = run("history", "list", "--json").json
+    assert [(turn["heard"], turn["interrupted"]) for turn in turns] == [
+        ("Why do cats purr?", False),
+        ("Is Paris big?", False),
+        ("And big cats?", True),
+    ]
+    assert turns[2]["reply"] == "Lions can"
+    shown = run("history", "list", "--conversation", 1).out
+    assert ", interrupted\n  You:   And big cats?" in shown
+    assert "\x1b" not in shown
+    assert "Paris" not in shown
+
+
+def test_search_says_when_it_stops_at_its_limit(run, past):
+    assert heard(run("history", "search", "BIG", "--json")) == ["Is Paris big?", "And big cats?"]
+    cut = run("history", "search", "big", "--limit", 1, "--json")
+    assert heard(cut) == ["And big cats?"]
+    assert "--limit" in cut.err
+    assert "500 characters" in run("history", "search", "x" * 501).cause
+
+
+def test_export_takes_its_format_from_the_option_or_the_name(run, past, tmp_path):
+    assert run("history", "export").out.startswith("# Why do cats purr?\n")
+    run("history", "export", "--out", "all.JSON")
+    assert json.loads((tmp_path / "all.JSON").read_text()) == run("history", "export", "--json").json
+    assert "Cannot write" in run("history", "export", "--out", tmp_path / "missing" / "x.md").cause
+
+
+def test_clearing_asks_at_a_terminal(run, past):
+    assert run("history", "clear", stdin=b"\n", terminal=True).status == 1
+    assert "no conversation" in run("history", "clear", "--conversation", 10**30).cause
+    run("history", "clear", "--conversation", 1, stdin=b"y\n", terminal=True)
+    assert heard(run("history", "list", "--json")) == ["Is Paris big?"]
+    run("history", "clear")
+    assert run("history", "list", "--json").json == []
+
+
+def test_a_command_s_turn_is_saved_unless_history_is_off(run, loaded):
+    reply = run(
+        "ask", "What is the capital of France?", "--json", "--out", "a.wav", "--profile", "light"
+    ).json["reply"]
+    SettingsStore().update(keep_history=False)
+    run("ask", "What is 2 plus 2?", "--out", "a.wav", "--profile", "light")
+    (turn,) = run("history", "list", "--json").json
+    assert (turn["heard"], turn["reply"]) == ("What is the capital of France?", reply)

@@ -25,7 +25,7 @@ class RecordingAssistant:
         self.phase = Phase.LOADING
         self.backends = {"asr": "auto", "llm": "auto", "tts": "auto"}
         self.calls = []
-        self.doctor = self
+        self.doctor = self.journal = self
         self.skills = ResidentSkills(self.settings, self.change_settings, self, print)
         self.accepts_text = True
 

@@ -70,7 +70,7 @@ class WordsBox(QPlainTextEdit):
 
 class CorrectionDialog(VoiceDialog):
     def __init__(self, parent: QWidget, studio: Studio, voice: SavedVoice) -> None:
-        super().__init__(parent, parent.tr("Correct “{}”").format(voice.name), parent.tr("Save"))
+        super().__init__(parent, self.tr("Correct “{}”").format(voice.name), self.tr("Save"))
         self._studio, self._voice, self._words = studio, voice, WordsBox(voice.transcript)
         self._lay_out(self._words.with_labels())
         self._words.setFocus()
@@ -81,7 +81,7 @@ class CorrectionDialog(VoiceDialog):
 
 class RemovalDialog(VoiceDialog):
     def __init__(self, parent: QWidget, studio: Studio, voice: SavedVoice) -> None:
-        super().__init__(parent, parent.tr("Remove “{}”?").format(voice.name), parent.tr("Remove"))
+        super().__init__(parent, self.tr("Remove “{}”?").format(voice.name), self.tr("Remove"))
         self._studio, self._voice = studio, voice
         self._lay_out(label(self.tr("Its recording is deleted from this computer. This cannot be undone.")))
         self._cancel.setFocus()

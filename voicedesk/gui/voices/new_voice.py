@@ -23,7 +23,7 @@ from voicedesk.voices.studio import Studio
 
 class NewVoiceDialog(VoiceDialog):
     def __init__(self, parent: QWidget, studio: Studio) -> None:
-        super().__init__(parent, parent.tr("Add a voice"), parent.tr("Save"))
+        super().__init__(parent, self.tr("Add a voice"), self.tr("Save"))
         self._studio = studio
         self._job: CancelToken | None = None
         self._is_recording = False

@@ -227,6 +227,7 @@ def measure(turns: int = TURNS, seed: int = SEED) -> Table:
         closing(Assistant(_short_winded(), Choice("tiny"), ledger.follow, "cpu")) as assistant,
     ):
         user = RestlessUser(assistant, sound, ledger, seed)
+        assistant.meet_the_system()
         assistant.set_active(True)
         for models in (_OTHERS, _TINY):  # so that their code is in memory before the first measurement
             user.use(models)

@@ -13,8 +13,9 @@ from tests.support.machines import card, pretend
 from voicedesk.assistant import Assistant, DevicesListed, Level
 from voicedesk.conversation.events import Notice, Phase, TurnEnded
 from voicedesk.errors import VoicedeskError
-from voicedesk.loader import ModelsLoaded, SetupNeeded
-from voicedesk.models import fleet
+from voicedesk.library import CHOSEN, QueueChanged
+from voicedesk.loader import ModelsLoaded, ModelsUnloaded, SetupNeeded
+from voicedesk.models import fleet, supply
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.profiles import Choice
 from voicedesk.models.status import Trial
@@ -353,3 +354,77 @@ def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
     assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT
     assert seen == [(Phase.LOADING, False) if unloads else (Phase.IDLE, True)]
     assert answers(assistant, events)
+
+
+def test_unloaded_models_come_back_for_the_next_turn_even_during_a_download(start, shelf, events, hub):
+    hub.always = Fault(silent=True)
+    assistant = start()
+    assistant.library.install(find_model("piper-john"))
+    wait_until(hub.stalled.is_set)
+    assistant.loader.unload()
+    events.wait_for(ModelsUnloaded)
+    assert not assistant.loader.models_in_use()
+    assert answers(assistant, events)
+    assert sorted(shelf.loaded) == sorted(2 * [*LIGHT.values()])
+
+
+class TestMovingUp:
+    @pytest.fixture
+    def arrived(self, shelf, recognizer, monkeypatch):
+        """Nothing is installed. Small models arrive at once, and Parakeet when this is set."""
+        coming, arrived = shelf.engines | {"whisper-base": recognizer}, threading.Event()
+        shelf.engines = {}
+
+        def install(model, store, on_progress, on_notice, cancel, check):
+            while model.id == "parakeet" and not arrived.is_set():
+                cancel.sleep(0.01)
+            shelf.engines[model.id] = coming[model.id]
+
+        monkeypatch.setattr(supply, "install", install)
+        return arrived
+
+    @pytest.fixture
+    def assistant(self, arrived, start, events):
+        assistant = start(SetupNeeded, profile="light")
+        assistant.start(download=True)
+        assert ids(events.wait_for(ModelsLoaded)) == LIGHT | {"asr": "whisper-base"}
+        assert answers(assistant, events)
+        return assistant
+
+    def test_it_talks_on_the_small_models_and_moves_up_between_turns(self, assistant, arrived, shelf, events):
+        assistant.press()
+        events.wait_for_phase(Phase.LISTENING)
+        arrived.set()
+        wait_until(lambda: not assistant.library.queue.tasks)
+        assert still(lambda: assistant.phase == Phase.LISTENING)
+        assistant.stop()
+        assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT
+        assert answers(assistant, events)
+        assert shelf.engines["smollm2-360m"].history == ["Hello", "You said Hello"]
+
+    def test_a_pause_lasts_through_a_change_of_voice(self, assistant, arrived, shelf, events):
+        assistant.library.pause(CHOSEN)
+        shelf.engines["piper-john"] = HummingVoice()
+        assistant.change_settings(tts="piper-john")
+        assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT | {"asr": "whisper-base", "tts": "piper-john"}
+        wait_until(lambda: [task.state for task in assistant.library.queue.tasks] == ["paused"])
+        arrived.set()
+        assistant.library.resume(CHOSEN)
+        assert ids(events.wait_for(ModelsLoaded, 3)) == LIGHT | {"tts": "piper-john"}
+
+    def test_the_next_start_talks_at_once_and_offers_to_go_on(self, assistant, start, events):
+        assistant.close()
+        events.clear()
+        again = start(profile="light")
+        (task,) = events.wait_for(QueueChanged).tasks
+        assert (task.state, task.models) == ("paused", (find_model("parakeet"),))
+        assert answers(again, events)
+
+    def test_cancelling_keeps_the_small_models_for_good(self, assistant, start, events):
+        assistant.cancel_download()
+        assert answers(assistant, events)
+        assistant.close()
+        events.clear()
+        start(profile="light")
+        assert ids(events.of(ModelsLoaded)[0])["asr"] == "whisper-base"
+        assert events.of(QueueChanged | SetupNeeded) == []

@@ -16,9 +16,7 @@ from voicedesk.conversation.one_off import warm_stages
 from voicedesk.conversation.stages import Stages
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.library import CHOSEN, Library
-from voicedesk.library import ConsentNeeded as ConsentNeeded
-from voicedesk.library import Installing as Installing
-from voicedesk.models.catalogue import ROLES, Model, Role
+from voicedesk.models.catalogue import MODELS, ROLES, Model, Role
 from voicedesk.models.profiles import (
     Choice,
     Offer,
@@ -28,6 +26,7 @@ from voicedesk.models.profiles import (
     recall_plan,
     usable_settings,
 )
+from voicedesk.models.progress import Progress
 from voicedesk.models.queue import Task
 from voicedesk.models.sources import is_copied_in
 from voicedesk.models.status import BackendStatus, Placement
@@ -125,7 +124,9 @@ class Loader:
         self._lifetime = CancelToken()
         self.library = Library(self.store, self, emit, self._lifetime)
         self._unanswered: str | None = None  # set from a backend's failure until its turn has ended
-        self._request = self._working = _Request(self.choice, self._saved_choice(), CancelToken())
+        self._request = self._working = _Request(
+            self.choice, self._saved_choice(), CancelToken(self._lifetime)
+        )
         self._is_stuck = self._has_tried_copies = False
 
     @property
@@ -192,7 +193,7 @@ class Loader:
         self._attempt(look_again)
 
     def make_room(self, model: Model) -> None:
-        """On the GPU, for another process's trial of the model. Like `let_go`, it waits until that is done."""
+        """On the GPU, for another process's trial of the model. Like `let_go`, it blocks."""
         self._loader.submit(lambda: self._fleet.make_room(model)).result()
 
     def let_go(self) -> None:
@@ -321,12 +322,15 @@ class Loader:
             self._conversation.suspend(Phase.ERROR)
 
     def _load(self, request: _Request, download: bool, paused: tuple[Model, ...] = ()) -> None:
+        from voicedesk.models.supply import Customer
+
         def refer(model: Model, foreseen: bool) -> NoReturn:
             raise _DownloadNeeded(model)
 
-        customer = replace(
-            self.library.customer(request.cancel), agrees=refer, make_room=self._fleet.make_room
-        )
+        def tell_of_test(progress: Progress) -> None:
+            self._notify(f"Testing {MODELS[progress.model].name} on this computer. This is needed only once.")
+
+        customer = Customer(refer, tell_of_test, self._notify, self._fleet.make_room)
         supplier = self._supplier(request.choice, customer, request.cancel)
         if self.store.unreachable:
             self._emit(Notice(self.store.unreachable, is_error=True))

@@ -5,8 +5,10 @@ from dataclasses import replace
 import pytest
 
 from tests.support import toy_check, toy_engine
+from tests.support.keyrings import use_keyring
 from voicedesk.models import builder
 from voicedesk.models.catalogue import MODELS, PROFILES
+from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP
 
 
@@ -14,7 +16,7 @@ def test_the_list_has_every_model_with_its_fields(run, no_models):
     listed = run("models", "list", "--json").json
     assert [model["id"] for model in listed] == list(MODELS)
     for model in listed:
-        assert model.keys() == {"id", "role", "installed", "licence", "bytes", "tested"}
+        assert model.keys() >= {"id", "role", "installed", "licence", "bytes", "tested"}
         assert model["installed"] is False
         assert model["bytes"] > 0
         assert model["licence"]
@@ -97,6 +99,51 @@ def test_that_voice_alone_implies_the_chat_model(run, no_models):
     assert result.err.count("LLaMA-Omni 8B is needed") == 1
     assert "SmolLM2" not in result.err
     assert "Whisper tiny is needed to check the voice: 154 MB" in result.err
+
+
+class TestAnInstalledModel:
+    @pytest.fixture
+    def weights(self, run, no_models, monkeypatch):
+        monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
+        monkeypatch.setitem(MODELS, "toy", no_models.publish(toy_engine.TOY, {"weights.bin": bytes(50_000)}))
+        assert run("models", "install", "toy").status == 0
+        return ModelStore().root / "toy" / "graph" / "weights"
+
+    def test_it_is_listed_with_its_speed_and_size_and_moves_to_another_folder(self, run, weights, tmp_path):
+        assert run("models", "move", tmp_path / "other disk", "--json").json == {
+            "folder": str(tmp_path / "other disk")
+        }
+        assert not weights.exists()
+        (row,) = [line for line in run("models", "list").out.splitlines() if line.startswith("toy")]
+        assert " ".join(row.split()) == "toy llm yes 50 kB 25 kB 100 MB yes 40 tok/s en reference-only MIT"
+        (tmp_path / "other disk").rename(tmp_path / "unplugged")
+        assert "Connect its disk" in run("ask", "Hi", "--out", "a.wav", "--yes").err.splitlines()[-1]
+        assert not (tmp_path / "other disk").exists()
+
+    def test_verify_names_a_damaged_file_and_only_an_order_downloads_it_again(self, run, weights, no_models):
+        assert run("models", "verify").status == 0
+        weights.write_bytes(b"x" + bytes(24_999))
+        found = run("models", "verify", "--json")
+        assert (found.status, found.json[0]["installed"]) == (1, False)
+        assert "Toy is damaged: graph/weights" in found.err.splitlines()[-1]
+        assert run("models", "install", "--llm", "toy").status == 1
+        assert len(no_models.requests) == 1
+        assert run("models", "install", "toy").status == 0
+        assert weights.read_bytes() == bytes(25_000)
+        assert run("models", "verify", "toy").status == 0
+
+
+def test_verifying_what_is_not_installed_fails(run, no_models):
+    assert "not installed" in run("models", "verify", "parakeet").cause
+
+
+def test_the_token_is_read_from_standard_input_and_never_printed(run, monkeypatch):
+    keyring = use_keyring(monkeypatch)
+    saved = run("models", "token", stdin="hf_example\r\n".encode("utf-16"))
+    assert list(keyring.secrets.values()) == ["hf_example"]
+    assert "hf_example" not in saved.out + saved.err
+    assert run("models", "token", "--forget").status == 0
+    assert keyring.secrets == {}
 
 
 class TestTerms:

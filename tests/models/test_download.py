@@ -12,10 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.hub import Fault, Hub
+from tests.support.keyrings import use_keyring
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.models import download
+from voicedesk.models import download, lanes
 from voicedesk.models.download import DownloadError
 from voicedesk.models.sources import bytes_to_fetch, gather
+from voicedesk.models.token import save_token
 
 
 @pytest.fixture
@@ -319,3 +321,66 @@ def test_a_blob_id_pins_a_file(hub, toy, fetch, weights):
     with pytest.raises(DownloadError, match="something other"):
         fetch(replace(toy, files=(replace(toy.files[0], sha256=None, blob_id="0" * 40),)))
     assert fetch(replace(toy, files=(replace(toy.files[0], sha256=None, blob_id=blob_id),))) == weights
+
+
+class TestSavedToken:
+    @pytest.fixture
+    def keyring(self, monkeypatch):
+        keyring = use_keyring(monkeypatch)
+        save_token("hf_saved")
+        return keyring
+
+    def test_it_opens_a_gated_repository_and_goes_nowhere_else(
+        self, hub, storage, keyring, fetch, weights, caplog
+    ):
+        hub.token = "hf_saved"
+        with caplog.at_level("DEBUG"):
+            assert fetch() == weights
+        assert [request.headers.get("Authorization") for request in hub.requests] == [None, "Bearer hf_saved"]
+        assert "hf_saved" not in f"{storage.requests} {caplog.text}"
+
+    def test_an_open_repository_leaves_the_keyring_locked(self, hub, keyring, fetch, weights):
+        keyring.locked = True
+        assert fetch() == weights
+
+    def test_a_wrong_one_is_tried_once_and_not_shown(self, hub, keyring, fetch):
+        hub.token = "hf_other"
+        with pytest.raises(DownloadError, match=r"status 401.*voicedesk models token") as failure:
+            fetch()
+        assert len(hub.requests) == 2
+        assert "hf_saved" not in str(failure.value)
+
+
+class TestSeveralConnections:
+    SLOW = Fault(pause_s=0.02)
+
+    @pytest.fixture(autouse=True)
+    def _impatient(self, storage, monkeypatch):
+        for name, value in {"WATCH_S": 0.01, "LEAST_TIME_LEFT_S": 0, "_LARGEST_BLOCK_BYTES": 20_000}.items():
+            monkeypatch.setattr(lanes, name, value)
+        monkeypatch.setattr(lanes, "_LEAST_GAIN", 0)
+        storage.always = self.SLOW
+
+    def test_they_share_a_slow_file_without_the_token_or_more_redirects(
+        self, hub, storage, fetch, weights, monkeypatch
+    ):
+        monkeypatch.setenv("HF_TOKEN", "hf_example")
+        assert fetch() == weights
+        assert len(hub.requests) == 1
+        assert len([request for request in storage.requests if request.end]) > 8
+        assert "hf_example" not in str(storage.requests)
+
+    def test_they_are_given_up_if_they_gain_nothing(self, storage, fetch, weights, monkeypatch):
+        monkeypatch.setattr(lanes, "_LEAST_GAIN", 1e9)
+        assert fetch() == weights
+        assert storage.requests[-1].end is None
+        assert storage.offsets[-1] > 100_000
+
+    @pytest.mark.parametrize(
+        "fault", [Fault(status=429), Fault(ignore_range=True), Fault(start_at=7), Fault(drop_at=1)]
+    )
+    def test_one_that_goes_wrong_spoils_nothing(self, storage, fetch, weights, fault):
+        storage.faults.extend([self.SLOW, Fault(), fault])
+        storage.always = Fault()
+        assert fetch() == weights
+        assert 0 not in storage.offsets[1:]

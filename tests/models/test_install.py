@@ -2,20 +2,26 @@ import hashlib
 import json
 import os
 import pickle
+import shutil
 import subprocess
 import sys
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from tests.support import killed_install
 from tests.support.hub import Fault, pin
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.install import bytes_to_download, install
+from voicedesk.models.catalogue import MODELS
+from voicedesk.models.copying import move
+from voicedesk.models.install import bytes_to_download, install, room_needed
 from voicedesk.models.location import MANIFEST_NAME
 
 INSTALLER = """
@@ -256,6 +262,96 @@ def test_the_hubs_cache_outlives_an_install_and_a_removal(
     store.remove(toy)
     assert hub.requests == []
     assert cached.read_bytes() == weights
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork, to start 100 installers quickly")
+def test_a_kill_at_any_of_50_moments_leaves_the_old_state_or_the_new(hub, tmp_path):
+    model = hub.publish(killed_install.SHARDED, killed_install.shards())
+    trial = subprocess.run(
+        [sys.executable, "-m", killed_install.__name__],
+        input=pickle.dumps((model, tmp_path, 50)),
+        stdout=subprocess.PIPE,
+        cwd=Path(__file__).parents[2],
+        check=True,
+    )
+    outcomes = [json.loads(line) for line in trial.stdout.splitlines()]
+    assert len(outcomes) == 50
+    assert {each["after_kill"] for each in outcomes} == {"not installed", "whole"}
+    assert {each["after_next_start"] for each in outcomes} == {"whole"}
+    assert any(each["spent"] for each in outcomes)
+    # Each trial signs its requests. Only a file that was on its way may be asked for a second time.
+    assert (
+        max(Counter(each.headers["Authorization"] for each in hub.requests).values()) <= len(model.files) + 1
+    )
+
+
+def test_two_processes_that_install_one_model_download_it_once(hub, toy, store, start_installer):
+    assert [each.wait(120) for each in (start_installer(), start_installer())] == [0, 0]
+    assert store.is_installed(toy)
+    assert not store.verify(toy, print, CancelToken())
+    assert len(hub.requests) == 1
+
+
+def test_shards_that_were_converted_outlast_a_failed_check_and_need_no_room_or_download(hub, store):
+    def reject(folder):
+        assert list(store.downloads(model).iterdir()) == []
+        raise VoicedeskError("It is no good.")
+
+    model = hub.publish(killed_install.SHARDED, killed_install.shards())
+    with pytest.raises(VoicedeskError, match="no good"):
+        install(model, store, print, print, CancelToken(), reject)
+    assert (bytes_to_download(model, store), room_needed(model, store)) == (0, 0)
+    hub.requests.clear()
+    install(model, store, print, print, CancelToken(), print)
+    assert (killed_install.state(model, store), hub.requests) == ("whole", [])
+    assert {path.name for path in store.folder(model).iterdir()} == {
+        MANIFEST_NAME,
+        "weights.bin",
+        "weights.json",
+    }
+
+
+def test_drama_3_needs_room_for_its_download_and_two_shards(hub, store):
+    drama = MODELS["drama3"]
+    assert drama.download_bytes < room_needed(drama, store) < 1.2 * drama.download_bytes
+
+
+def test_a_disk_that_is_too_small_is_named_and_another_can_be_chosen(
+    hub, toy, store, run, tmp_path, monkeypatch
+):
+    def usage(folder):
+        return SimpleNamespace(free=10**9 if folder.name == "large" else 10**8)
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    model = replace(toy, installed_bytes=499_500_000)
+    with pytest.raises(VoicedeskError, match=r"needs 500 MB, but only 100 MB is free.*models move FOLDER"):
+        run(model)
+    assert hub.requests == []
+    move(store, tmp_path / "large", print, CancelToken())
+    run(model)
+    assert (tmp_path / "large" / "toy" / MANIFEST_NAME).exists()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs Unix permissions")
+def test_a_read_only_folder_is_named(store, tmp_path, hub):
+    as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    if as_user and not shutil.which("setpriv"):
+        pytest.skip("root can write anywhere, unless setpriv takes that away")
+    (tmp_path / "models").mkdir(mode=0o555)
+    command = [*as_user, sys.executable, "-m", "voicedesk", "models", "install", "silero-vad"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert (result.returncode, hub.requests) == (1, [])
+    assert f"Permission denied ({tmp_path / 'models'}" in result.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("place", ["toy/weights.bin", "toy/in/a folder/weights.bin", "weights.bin"])
+def test_files_copied_into_the_models_folder_need_no_network(toy, store, run, weights, monkeypatch, place):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    (store.root / place).parent.mkdir(parents=True)
+    (store.root / place).write_bytes(weights)
+    run()
+    assert store.is_installed(toy)
+    assert [path.read_bytes() for path in store.root.rglob("weights.bin")] == [weights]
 
 
 class TestHelperFromAWheel:

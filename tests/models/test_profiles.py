@@ -9,9 +9,18 @@ import pytest
 from tests.support.machines import GB, GPU, card, pretend
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.errors import UsageError, VoicedeskError
-from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Profile
+from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, STAND_INS, Profile
 from voicedesk.models.machine import ALL_AUTO
-from voicedesk.models.profiles import Choice, candidates, chosen, fits, missing, offers, usable_settings
+from voicedesk.models.profiles import (
+    Choice,
+    at_hand,
+    candidates,
+    chosen,
+    fits,
+    missing,
+    offers,
+    usable_settings,
+)
 from voicedesk.models.records import Records
 from voicedesk.models.status import Trial
 from voicedesk.models.supply import Customer, Supplier
@@ -318,3 +327,35 @@ def test_offers_differ_and_count_only_what_is_left_to_download(store, user, weig
     assert shown(32) == [("tiny", 3 * size), ("standard", 3 * size)]
     user.get(STANDARD, "asr")
     assert shown(5) == [("tiny", 2 * size)]
+
+
+def enlarge(monkeypatch, id, size_bytes):
+    """Its download is then refused as the wrong file."""
+    model = MODELS[id]
+    monkeypatch.setitem(MODELS, id, replace(model, files=(replace(model.files[0], size_bytes=size_bytes),)))
+
+
+@pytest.mark.parametrize(("size_gb", "told"), [(2.9, False), (3.1, True)])
+def test_a_large_downloads_speed_is_forecast_first(hub, user, monkeypatch, size_gb, told):
+    enlarge(monkeypatch, "big", int(size_gb * GB))
+    user.supplier(Choice(llm="big")).tell_plan(["llm"])
+    assert user.notices == ["On cpu, Big should reach about 20 tokens a second."] * told
+    assert hub.requests == []
+
+
+def test_small_models_come_first_but_never_in_place_of_a_named_one(store, user, machine, monkeypatch):
+    monkeypatch.setitem(STAND_INS, "llm", ("small",))
+    enlarge(monkeypatch, "big", 10**7)
+    (offer,) = [each for each in offers(store, machine(32)) if each.profile.id == "standard"]
+    assert (ids(offer.starters), offer.first_bytes, offer.download_bytes) == (
+        ["small"],
+        1_500_000,
+        11_500_000,
+    )
+    named = Choice("standard", llm="big")
+    user.supplier(named).get_started()
+    assert user.asked == []
+    user.supplier(STANDARD).get_started()
+    planned = user.supplier(STANDARD).plan().models
+    assert ids(at_hand(STANDARD, planned, store).values()) == ["ears", "small", "singer"]
+    assert "llm" not in at_hand(named, planned, store)

@@ -1,11 +1,16 @@
+import hashlib
+import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.support.toy_engine import TOY
+from voicedesk.cancel import CancelToken
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.manifest import seal
 from voicedesk.models.store import ModelStore
+from voicedesk.runtime.weights import Weights
 
 
 @pytest.fixture
@@ -51,3 +56,42 @@ def test_removing_takes_partial_downloads_too(store, folder):
     store.remove(TOY)
     assert not folder.exists()
     assert store.size_on_disk(TOY) == 0
+
+
+def verify(store):
+    return store.verify(TOY, print, CancelToken())
+
+
+def test_a_changed_byte_counts_from_when_it_is_found_until_it_is_put_right(store, folder):
+    (folder / "weights").write_bytes(b"1235")
+    assert store.is_installed(TOY)
+    assert verify(store) == store.fault(TOY) == "Toy is damaged: weights has changed or gone."
+    assert not store.is_installed(TOY)
+    (folder / "weights").write_bytes(b"1234")
+    assert verify(store) == ""
+    assert store.is_installed(TOY)
+
+
+def test_a_folder_as_the_first_release_wrote_it_still_runs(store):
+    """These bytes must never change."""
+    tensors = '{"gain": {"dtype": "float32", "shape": [1], "offset": 0, "length": 4}}'
+    files = {
+        "weights.bin": b"\x00\x00\x20\x40",
+        "weights.json": b'{"format": 1, "tensors": %s, "matrices": {}}' % tensors.encode(),
+    }
+    listed = [
+        {"path": name, "size_bytes": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+        for name, data in files.items()
+    ]
+    manifest = {"format": 1, "id": "toy", "revision": "an earlier one", "options": {}, "files": listed}
+    store.folder(TOY).mkdir(parents=True)
+    for name, data in {**files, "installed.json": json.dumps(manifest).encode()}.items():
+        (store.folder(TOY) / name).write_bytes(data)
+    assert (store.is_installed(TOY), verify(store)) == (True, "")
+    assert Weights(store.folder(TOY)).mapped("gain") == np.float32(2.5)
+
+
+def test_a_later_releases_folder_is_named_as_that_and_left_as_it_is(store, folder):
+    (folder / MANIFEST_NAME).write_text('{"format": 2}')
+    assert "later voicedesk" in verify(store) == store.fault(TOY)
+    assert sorted(path.name for path in folder.iterdir()) == [MANIFEST_NAME, "weights"]

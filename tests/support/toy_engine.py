@@ -51,3 +51,9 @@ def build(source, target, options, report):
         case "remark":
             return ["Toy was left as published."]
     return None
+
+
+def load(folder, options, backend):
+    if os.environ.get("TOY_FAULT") == "illegal instruction":
+        signal.raise_signal(signal.SIGILL)
+    raise LookupError("a toy cannot run")

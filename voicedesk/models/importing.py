@@ -136,7 +136,12 @@ class _Importer:
             size, title, languages = graph.stat().st_size, graph.stem, _language_of(Path(f"{graph}.json"))
         shown = "".join(filter(str.isprintable, name or title))[:LONGEST_NAME_CHARACTERS]
         imported = Imported(family.id, shown, str(folder), _licence_of(folder), languages, int(size) + 1)
-        return imported_model(_new_id(name, title, imported), imported)
+        model = imported_model(_new_id(name, title, imported), imported)
+        if self._store.is_installed(model):  # its files may have changed since, so that is no success
+            raise ImportingError(
+                f"{folder} is imported already, as {model.id}. To replace that, remove it first."
+            )
+        return model
 
 
 def _family_of(folder: Path) -> Family:

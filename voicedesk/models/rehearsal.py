@@ -46,7 +46,7 @@ def _rehearse(model: Model, store: ModelStore, records: Records, cancel: CancelT
         if failure.crashed:
             problem = (
                 f"Loading {model.name} {failure}. The processor may lack instructions that it needs, memory "
-                f"may be short, or a file may be damaged. Verify it, or choose another model. The log is {log}."
+                f"may be short, or a file may be damaged. Verify it, or choose another. The log is {log}."
             )
             records.add_findings(model, CPU.id, {model.role: Finding(problem)})
             raise VoicedeskError(problem) from None

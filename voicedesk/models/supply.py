@@ -69,7 +69,7 @@ class Supplier:
         return plan_for(self._choice, self._store, machine, self._obstacles)
 
     def tell_plan(self, roles: Sequence[Role]) -> Plan:
-        """Tells of each step down that is new or leads to a download, and how fast a large or slow model will be."""
+        """Tells of each step down that is new or leads to a download, and a large or slow model's speed."""
         planned, records = self.plan(), self._hardware.trials.records
         for step in planned.steps:
             if step.role in roles and step.passed not in self._told:

@@ -98,6 +98,9 @@ class ModelCard(QFrame):
 
     def _ask_to_install(self) -> None:
         assert self._standing
+        if self._model.imported:  # it is built again from its own folder
+            self._assistant.library.install(self._model)
+            return
         remark = self._standing.misfit or self._describe_speed(self._standing)
         question = DownloadQuestion(self, [self._model], remark)
         question.accepted.connect(lambda: self._assistant.library.install(self._model))

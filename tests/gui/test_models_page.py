@@ -1,0 +1,118 @@
+"""The Models page and the real assistant, with a toy model on a local hub."""
+
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from PySide6.QtWidgets import QFileDialog
+
+from tests.support import toy_check, toy_engine
+from tests.support.devices import FakeSoundSystem
+from tests.support.hub import Fault
+from tests.support.installing import only_hub
+from tests.support.keyrings import use_keyring
+from tests.support.machines import pretend
+from voicedesk import paths
+from voicedesk.assistant import Assistant
+from voicedesk.models import builder
+from voicedesk.models.catalogue import MODELS, ROLES
+from voicedesk.models.profiles import Choice
+from voicedesk.models.store import ModelStore
+from voicedesk.settings import SettingsStore
+
+WEIGHTS = bytes(range(250)) * 2000
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    with only_hub(monkeypatch, tmp_path) as hub:
+        monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
+        monkeypatch.setitem(MODELS, "toy", hub.publish(toy_engine.TOY, {"weights.bin": WEIGHTS}))
+        pretend(ModelStore(), monkeypatch, 16, cpu_gb_per_s=24)
+        yield hub
+
+
+@pytest.fixture
+def user(open_window, hub):
+    with FakeSoundSystem([]):
+        user = open_window(lambda emit: Assistant(SettingsStore(), Choice(), emit))
+        with closing(user.assistant):
+            yield user
+
+
+def test_a_model_is_installed_with_a_pause_then_verified_repaired_moved_and_removed(user, hub, tmp_path):
+    hub.faults.append(Fault(stall_at=300_000))
+    user.click("Models")
+    user.click("Install Toy")
+    assert user.sees("forecast at")
+    user.click("Download")
+    user.wait_until(lambda: hub.stalled.is_set() and user.sees("of 500 kB"))
+    user.click("Pause the download")
+    user.wait_until(lambda: user.sees("Paused: Toy") and user.sees("here so far"))
+    user.click("Resume Toy")
+    user.find("Use Toy")
+    assert user.sees("250 kB on disk")
+    assert user.sees("measured at 40 tokens a second on cpu")
+    assert hub.offsets[1] > 0
+
+    (tmp_path / "models/toy/graph/weights").write_bytes(bytes(250_000))
+    user.click("Verify Toy")
+    user.click("Repair Toy")
+    assert user.sees("Toy is damaged: graph/weights")
+    user.click("Download")
+    user.find("Use Toy")
+
+    (other := tmp_path / "other").mkdir()
+    user.click("Move the models to another folder")
+    (dialog,) = user.window.findChildren(QFileDialog)
+    dialog.selectFile(str(other))
+    dialog.accept()
+    user.wait_until(lambda: user.sees(f"now in {other}"))
+    assert (other / "toy/graph/weights").read_bytes() == WEIGHTS[::2]
+
+    user.click("Remove Toy")
+    user.click("Remove")
+    user.find("Install Toy")
+    assert not (other / "toy").exists()
+
+
+def test_a_model_that_cannot_fit_says_why_and_a_queued_one_can_be_cancelled(user, hub):
+    hub.always = Fault(silent=True)
+    user.click("Models")
+    assert not user.find("Install Fish Audio Drama 3").isEnabled()
+    assert user.sees("this machine has 16.0 GB")
+    for name in ("Toy", "Whisper tiny"):
+        user.click(f"Install {name}")
+        user.click("Download")
+    user.wait_until(lambda: user.sees("Also in the queue: Whisper tiny"))
+    user.click("Cancel Whisper tiny")
+    user.click("Cancel the download")
+    user.wait_until(lambda: user.find_all("Install Toy") and not user.find_all("Cancel the download"))
+    assert not any("whisper" in request.path for request in hub.requests)
+
+
+def test_the_token_goes_to_the_keyring_and_leaves_the_box(user, monkeypatch):
+    keyring = use_keyring(monkeypatch)
+    user.click("Models")
+    user.find("Hugging Face token").setText("hf_example")
+    user.click("Save the token")
+    user.wait_until(lambda: list(keyring.secrets.values()) == ["hf_example"])
+    assert user.find("Hugging Face token").text() == ""
+
+
+def test_copied_files_get_past_the_welcome_offline_and_an_engine_that_crashes_is_named(
+    user, hub, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    for role in ROLES:
+        monkeypatch.setitem(MODELS, role, replace(MODELS["toy"], id=role, role=role, tested="real-weights"))
+    (tmp_path / "models" / "weights.bin").write_bytes(WEIGHTS)
+    monkeypatch.setenv("TOY_FAULT", "illegal instruction")
+    (paths.logs() / "loading").parent.mkdir(parents=True, exist_ok=True)
+    (paths.logs() / "loading").touch()  # as a start that died leaves it
+    user.assistant.loader.choice = Choice("", *ROLES)
+    user.assistant.start(download=False)
+    user.find("Try again")
+    assert all(ModelStore().is_installed(MODELS[role]) for role in ROLES)
+    assert user.sees("Loading Toy crashed (")
+    assert user.sees("The processor may lack instructions")

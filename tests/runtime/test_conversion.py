@@ -1,0 +1,69 @@
+"""Converting shard by shard, with every engine whose checkpoint comes in shards."""
+
+from contextlib import suppress
+
+import pytest
+
+from tests.support import checkpoints, drama3, omni, vibevoice
+from voicedesk.engines.decoder.convert import build as build_decoder
+from voicedesk.engines.drama3.convert import build as build_drama3
+from voicedesk.engines.omni.convert import build as build_omni
+from voicedesk.engines.vibevoice.convert import convert as build_vibevoice
+from voicedesk.runtime.journal import JOURNAL_FILE, Journal
+
+OPTIONS = {"bits": 8, "block": 64}
+ENGINES = {
+    "decoder": (
+        build_decoder,
+        lambda folder: checkpoints.write_checkpoint(
+            folder, checkpoints.TINY_DECODERS["qwen3"], shard_bytes=99_999
+        ),
+    ),
+    "drama3": (build_drama3, drama3.write_speaker),
+    "omni": (build_omni, omni.write_checkpoint),
+    "vibevoice": (build_vibevoice, vibevoice.write_checkpoint),
+}
+
+
+class _BrokenOff(Exception):
+    pass
+
+
+def shards(folder):
+    return len(list(folder.glob("*.safetensors")))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_conversion_broken_off_after_every_shard_gives_the_same_weights(engine, tmp_path):
+    build, publish = ENGINES[engine]
+    source, plain, piecemeal = publish(tmp_path / "source"), tmp_path / "plain", tmp_path / "piecemeal"
+    left = [shards(source)]
+    plain.mkdir()
+    build(source, plain, OPTIONS, lambda done: None)
+    assert shards(source) == left[0], "without a journal nothing is deleted"
+
+    def stop_if_one_has_gone(done):
+        if shards(source) < left[-1]:
+            left.append(shards(source))
+            raise _BrokenOff
+
+    piecemeal.mkdir()
+    (piecemeal / JOURNAL_FILE).touch()
+    for _ in range(left[0] + 1):
+        with suppress(_BrokenOff):
+            build(source, piecemeal, OPTIONS, stop_if_one_has_gone)
+    assert len(left) > 2
+    assert left[-1] == 0
+    for path in plain.iterdir():
+        assert (piecemeal / path.name).read_bytes() == path.read_bytes(), path.name
+
+
+def test_a_journal_counts_only_with_its_weights_and_its_release(tmp_path):
+    (tmp_path / "weights.bin").write_bytes(bytes(9))
+    for journal, counts in [
+        (Journal(1, ["a"], size_bytes=9), True),
+        (Journal(1, ["a"], size_bytes=10), False),
+        (Journal(1, ["a"], size_bytes=9, release="0.0.0"), False),
+    ]:
+        journal.save(tmp_path)
+        assert Journal.read(tmp_path) == (journal if counts else Journal())

@@ -61,6 +61,7 @@ class Supplier:
         self._agreed: set[Model] = set()
         self._measured: set[Model] = set()
         self._told: set[Model] = set()
+        self._forecast: set[Model] = set()
 
     def plan(self) -> Plan:
         has_choice = any(len(self._lists[role]) > 1 for role in ("llm", "tts"))
@@ -78,8 +79,8 @@ class Supplier:
                 if is_new or not self._store.is_installed(step.taken):
                     self._customer.on_notice(str(step))
         for role in roles:
-            if (model := planned.models[role]) not in self._told and not self._store.is_installed(model):
-                self._told.add(model)
+            if (model := planned.models[role]) not in self._forecast and not self._store.is_installed(model):
+                self._forecast.add(model)
                 if role in planned.seating.lags:
                     self._customer.on_notice(planned.seating.explain_lag(role))
                 elif self._is_large(model):

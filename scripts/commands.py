@@ -1,6 +1,6 @@
 """usage: ./run [WORDS]
 
-  ./run [OPTIONS]        get the models and open the window; without a screen, run the demo
+  ./run [OPTIONS]        open the window, which gets the models; without a screen, run the demo
   ./run demo [OPTIONS]   one spoken turn on a bundled question
   ./run test [ARGS]      run pytest
   ./run check            run ruff, mypy and import-linter
@@ -18,7 +18,7 @@ from pathlib import Path
 
 from scripts import environment, locks, system
 from scripts.environment import PYTHON
-from scripts.process import ROOT, attempt, become, tell, unwind_on_termination
+from scripts.process import ROOT, become, tell, unwind_on_termination
 from voicedesk.desktop import libraries
 from voicedesk.errors import VoicedeskError
 
@@ -74,14 +74,7 @@ def window(options: list[str]) -> None:
     libraries.require_window_libraries()
     if absent:
         tell(f"There will be no sound. {libraries.advice(absent)}")
-    environment.ensure("runtime")
-    # It downloads unasked as it is. --yes would also accept a restrictive licence for the user.
-    status = attempt(*_MODULE, "voicedesk", "models", "install", *options)
-    # After a failed download the window still opens, to offer its settings and another try.
-    # Wrong usage and Ctrl+C end here.
-    if status not in (0, 1):
-        raise SystemExit(status if status > 0 else 128 - status)
-    return voicedesk(["--yes", *options])
+    return voicedesk(["--yes", *options])  # the window still asks about a restrictive licence
 
 
 def demo(options: list[str]) -> None:

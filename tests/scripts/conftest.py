@@ -21,7 +21,7 @@ print(json.dumps({"module": __package__, "args": sys.argv[1:], "cwd": os.getcwd(
                   "file": __file__}), flush=True)
 if "wait" in sys.argv:
     time.sleep(200)
-sys.exit(int(os.environ.get("INSTALL_EXIT" if "install" in sys.argv else "EXIT", 0)))
+sys.exit(int(os.environ.get("EXIT", 0)))
 """
 
 

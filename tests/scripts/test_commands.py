@@ -38,18 +38,9 @@ def test_without_a_screen_it_says_so_and_runs_the_demo(checkout):
 
 
 @needs_qt
-@pytest.mark.parametrize("install_exit", ["0", "1"])
-def test_the_window_opens_after_the_models_are_fetched_or_fail_to_be(checkout, install_exit):
-    result = checkout.run("--profile", "standard", QT_QPA_PLATFORM="offscreen", INSTALL_EXIT=install_exit)
-    install = json.loads(result.stderr.splitlines()[-1])
-    assert install["args"] == ["models", "install", "--profile", "standard"]
-    assert json.loads(result.stdout)["args"] == ["--yes", "--profile", "standard"]
-
-
-@needs_qt
-def test_wrong_usage_opens_no_window(checkout):
-    result = checkout.run("--nonsense", QT_QPA_PLATFORM="offscreen", INSTALL_EXIT="2")
-    assert (result.returncode, result.stdout) == (2, "")
+def test_the_window_opens_at_once_and_downloads_without_asking(checkout):
+    report = checkout.report("--profile", "standard", QT_QPA_PLATFORM="offscreen")
+    assert report["args"] == ["--yes", "--profile", "standard"]
 
 
 def test_help_lists_the_scripts_words_and_then_voicedesks(checkout):

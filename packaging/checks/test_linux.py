@@ -46,9 +46,17 @@ def machine(tmp_path, outside):
     shutil.rmtree(machine.root)
 
 
-def test_the_deb_installs_talks_upgrades_and_goes(machine, installed):
+@pytest.fixture
+def package():
     [package] = DIST.glob(f"voicedesk_{VERSION}_*.deb")
-    assert package.stat().st_size < LARGEST_BYTES
+    return package
+
+
+def test_both_are_small_enough(package):
+    assert max(package.stat().st_size, PORTABLE.stat().st_size) < LARGEST_BYTES
+
+
+def test_the_deb_installs_talks_upgrades_and_goes(package, machine, installed):
     machine.as_root(*roots.apt_install(str(package)))
     assert not machine.has_python()
     assert (machine.root / f"usr/share/applications/{ID}.desktop").exists()
@@ -75,7 +83,6 @@ def test_the_deb_installs_talks_upgrades_and_goes(machine, installed):
 
 
 def test_the_portable_build_names_what_is_missing_then_talks_and_leaves_nothing(machine, installed):
-    assert PORTABLE.stat().st_size < LARGEST_BYTES
     folder = "my programs é"
     subprocess.run([*machine.as_user, "mkdir", folder], check=True)
     subprocess.run(

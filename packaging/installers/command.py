@@ -15,13 +15,12 @@ _THIS_SYSTEM = {"win32": "windows", "darwin": "macos"}.get(sys.platform, "linux"
 def main(words: list[str]) -> int:
     parser = ArgumentParser("./run package", description="Builds installers into dist/.")
     parser.add_argument("target", nargs="?", choices=_BUILDERS, default=_THIS_SYSTEM)
-    parser.add_argument("--quick", action="store_true", help="compress less, for trying a change")
     options = parser.parse_args(words)
     if options.target != _THIS_SYSTEM and (_THIS_SYSTEM, options.target) != ("linux", "windows"):
         parser.error(f"the {options.target} installer cannot be built on {_THIS_SYSTEM}")
     unwind_on_termination()
     try:
-        installers = _BUILDERS[options.target](quick=options.quick)
+        installers = _BUILDERS[options.target]()
     except VoicedeskError as error:
         tell(str(error))
         return 1

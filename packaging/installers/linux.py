@@ -23,7 +23,7 @@ _ICON_SIZES = (32, 48, 64, 128, 256)
 _UNLINKED_NEEDS = (libraries.PORTAUDIO.apt, libraries.ALSA_TO_PULSE.apt, "ca-certificates")
 
 
-def build(*, quick: bool) -> list[Path]:
+def build() -> list[Path]:
     require_programs(**{"dpkg-shlibdeps": "Debian's or Ubuntu's dpkg-dev", "strip": "binutils"})
     if absent := system.provide([*libraries.QT, *libraries.X11, *libraries.WAYLAND, libraries.PORTAUDIO]):
         raise VoicedeskError(libraries.advice(absent))
@@ -34,7 +34,7 @@ def build(*, quick: bool) -> list[Path]:
     _add_program(tree, frozen)
     add_menu_entry(tree)
     freezing.self_test([tree / "usr/bin" / NAME])
-    return [_portable(tree, quick), _deb(tree, quick)]
+    return [_portable(tree), _deb(tree)]
 
 
 def add_menu_entry(tree: Path) -> None:
@@ -61,7 +61,7 @@ def _add_program(tree: Path, frozen: Path) -> None:
     shutil.copy(program / "_internal/licences/NOTICE.txt", tree / "usr/share/doc" / NAME / "copyright")
 
 
-def _portable(tree: Path, quick: bool) -> Path:
+def _portable(tree: Path) -> Path:
     _link(tree / "AppRun", tree / "usr/bin" / NAME)
     _link(tree / f"{ID}.desktop", tree / f"usr/share/applications/{ID}.desktop")
     _link(tree / "licences", tree / _PROGRAM / "_internal/licences")
@@ -69,14 +69,14 @@ def _portable(tree: Path, quick: bool) -> Path:
         _link(tree / name, tree / f"usr/share/icons/hicolor/256x256/apps/{ID}.png")
     write(tree / "add-to-menu", fill("linux/add-to-menu"), executable=True)
     archive = release_file(f"linux-{platform.machine()}", ".tar.gz")
-    options = ["--owner=0", "--group=0", "--sort=name", f"--use-compress-program=gzip -{1 if quick else 6}"]
+    options = ["--owner=0", "--group=0", "--sort=name", "--gzip"]
     step(
         f"Packing {archive.name}", "tar", "--create", *options, "--file", archive, tree.name, cwd=tree.parent
     )
     return archive
 
 
-def _deb(tree: Path, quick: bool) -> Path:
+def _deb(tree: Path) -> Path:
     """Takes the tree apart. It keeps no system library, so that those get the system's security updates."""
     root = emptied(tree.with_name("deb"))
     (tree / "usr").rename(root / "usr")
@@ -96,7 +96,7 @@ def _deb(tree: Path, quick: bool) -> Path:
     for script in ("postinst", "postrm"):
         write(root / "DEBIAN" / script, fill(f"linux/{script}"), executable=True)
     package = application.DIST / f"{NAME}_{VERSION}_{architecture}.deb"
-    compression = ["-Zgzip", "-z1"] if quick else ["-Zxz"]
+    compression = ["-Zzstd", "-z10"]
     step(f"Packing {package.name}", "dpkg-deb", "--root-owner-group", *compression, "--build", root, package)
     return package
 

@@ -16,7 +16,7 @@ NOTARY_VARIABLE = "MACOS_NOTARY_PROFILE"
 ENTITLEMENTS = PACKAGING / "macos" / "entitlements.plist"
 
 
-def build(*, quick: bool) -> list[Path]:
+def build() -> list[Path]:
     require_programs(lipo="Xcode's command line tools")
     identity, notary = os.environ.get(IDENTITY_VARIABLE), os.environ.get(NOTARY_VARIABLE)
     if notary and not identity:
@@ -26,7 +26,7 @@ def build(*, quick: bool) -> list[Path]:
     bundle = freezing.freeze(freezing.own_python(work), work).with_suffix(".app")  # PyInstaller signs it
     freezing.self_test([bundle / "Contents" / "MacOS" / NAME])
     step("Checking its signature", "codesign", "--verify", "--deep", "--strict", bundle)
-    image = _disk_image(bundle, emptied(work / "volume"), quick)
+    image = _disk_image(bundle, emptied(work / "volume"))
     if identity:
         step(f"Signing {image.name}", "codesign", "--timestamp", "--sign", identity, image)
     if notary:
@@ -48,11 +48,11 @@ def bundle_information() -> dict[str, object]:
     }
 
 
-def _disk_image(bundle: Path, volume: Path, quick: bool) -> Path:
+def _disk_image(bundle: Path, volume: Path) -> Path:
     bundle.rename(volume / bundle.name)
     (volume / "Applications").symlink_to("/Applications")
     (volume / "Licences").symlink_to(f"{bundle.name}/Contents/Resources/licences")
     image = release_file(f"macos-{platform.machine()}", ".dmg")
-    options = ["-ov", "-volname", NAME, "-fs", "HFS+", "-format", "UDZO" if quick else "ULMO"]
+    options = ["-ov", "-volname", NAME, "-fs", "HFS+", "-format", "ULFO"]
     step(f"Packing {image.name}", "hdiutil", "create", *options, "-srcfolder", volume, image)
     return image

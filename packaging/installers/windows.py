@@ -12,7 +12,7 @@ from installers.steps import require_programs, step, write
 _CPP_RUNTIME = re.compile(r"(msvcp|vcruntime|concrt)140(_\d|_[a-z_]+)?\.dll", re.IGNORECASE)
 
 
-def build(*, quick: bool) -> list[Path]:
+def build() -> list[Path]:
     require_programs(makensis="NSIS")
     native = sys.platform == "win32"
     work = BUILD / "windows"
@@ -24,7 +24,6 @@ def build(*, quick: bool) -> list[Path]:
         "folder": str(frozen),
         "icon": str(icon),
         "installer": str(installer),
-        "compressor": "zlib" if quick else "/SOLID lzma",
         # NSIS's makers ship only 32-bit stubs, which Wine could run only with a second set of libraries.
         "target": "x86-unicode" if native else "amd64-unicode",
     }

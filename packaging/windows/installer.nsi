@@ -2,7 +2,6 @@
 ; /S installs or uninstalls without questions. With /S /PURGE the uninstaller also removes the user's data.
 
 Target ${TARGET}
-SetCompressor ${COMPRESSOR}
 RequestExecutionLevel user
 ManifestDPIAware true
 

@@ -85,7 +85,7 @@ def outcome(skills: Skillset, said: str) -> tuple[str | None, str]:
     """The skill, and its answer. For one that has to reach outside first, its action and values."""
     if not (errand := skills.match(said, EARLIER)):
         return None, ""
-    action, values = errand.match.action, errand.match.values
+    action, values = errand.matches[0].action, errand.matches[0].values
     plan = action.plan(values)
     call = " ".join([action.name, *(f"{name}={value}" for name, value in values.items())])
     return errand.skill, call if isinstance(plan, Later) else plan.text

@@ -33,6 +33,14 @@ class Errand(Protocol):
     @property
     def skill(self) -> str: ...
 
+    @property
+    def defers(self) -> bool:
+        """Whether it is only partly understood, so that a model with tools would do better."""
+
+    @property
+    def declines(self) -> bool:
+        """Whether it only says what cannot be done."""
+
     def preview(self) -> Result | None:
         """What `run` is likely to give, if that can be told without doing anything."""
 
@@ -57,6 +65,9 @@ class ToolUse(Protocol):
 
     def settle(self, chat: ChatModel, answer: str, *, spoken: bool) -> Writer:
         """Takes that answer."""
+
+    def reaches_beyond_skills(self, chat: ChatModel) -> bool:
+        """Whether the model has other programs' tools, and so may do what the skills decline."""
 
     def equip(self, chat: ChatModel) -> ChatModel:
         """The model with its tools, which open its prompt."""

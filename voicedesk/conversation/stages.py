@@ -7,13 +7,21 @@ from itertools import chain
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.errands import Draft, ErrandReply, Skills, ToolUse
+from voicedesk.conversation.errands import Draft, Errand, ErrandReply, Skills, ToolUse
 from voicedesk.conversation.languages import in_their_language
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.reply import Aloud, Reply, Writer
 from voicedesk.conversation.speakable.styles import invitation
-from voicedesk.engines.protocols import ChatModel, HearingModel, Message, Recognizer, Remote, SpeakingModel
+from voicedesk.engines.protocols import (
+    ChatModel,
+    HearingModel,
+    Message,
+    Recognizer,
+    Remote,
+    SpeakingModel,
+    ToolCaller,
+)
 from voicedesk.runtime.worker import Priority
 
 _log = logging.getLogger(__name__)
@@ -55,7 +63,8 @@ class Answerer:
         if self.tools and self.tools.awaits(question):
             settling = self.tools.settle(self.chat, question, spoken=speech is not None)
             return Reply(settling, self.narrator, cancel)
-        if self.skills and (errand := self.skills.match(question, memory.texts)):
+        errand = self.skills.match(question, memory.texts) if self.skills else None
+        if errand and not self._is_for_tools(errand):
             return ErrandReply(errand, lambda prompt: self._consulting(memory, prompt), self.narrator, cancel)
         return Reply(self.writer(memory, question, speech), self.narrator, cancel)
 
@@ -81,6 +90,11 @@ class Answerer:
         return (
             self.chat.longest_speech_s if self.hears_directly and isinstance(self.chat, HearingModel) else 0
         )
+
+    def _is_for_tools(self, errand: Errand) -> bool:
+        if not (self.tools and isinstance(self.chat, ToolCaller)):
+            return False
+        return errand.defers or (errand.declines and self.tools.reaches_beyond_skills(self.chat))
 
     def _consulting(self, memory: Memory, prompt: str) -> Writer:
         """Without tools, since the prompt holds text that is not the user's own."""

@@ -6,7 +6,7 @@ from itertools import pairwise
 from voicedesk.skills.words import Words
 
 SKIP_COST = 3
-"""For each small word that is passed over. It is more than a word of free text costs, so notes keep theirs."""
+"""For each small word that is passed over. A word of free text costs 1, so a note keeps its own."""
 MOST_SKIPPED = 4
 _REMARK_COST = 30
 _MOST_COURTESIES, _LONGEST_REMARK = 6, 9
@@ -15,7 +15,8 @@ _LEAD_IN = re.compile(
     r"(?:hey|hi|hello|ok|okay|alright|all right|right|so|um|uh|er|oh|well|yes|yeah|no|and|also|then|now"
     r"|actually|just|quick(?:ly| question)?|kindly|please|sorry|excuse me|thanks|thank you|wait|there"
     r"|voice ?desk|computer|assistant|(?:can|could|would|will) you(?: mind| be able to)?|do you mind"
-    r"|do you think you (?:can|could)|go ahead and|do me a favou?r and|help me|you can|how about you"
+    r"|do you think you (?:can|could)|(?:do not forget|remember|make sure|be sure) to|go ahead and|do me a"
+    r" favou?r and|help me|you can|how about you"
     r"|i (?:want|need|would like) (?:you to|to know)|tell me|let me know|do you (?:happen to )?know"
     r"|any idea|i (?:wonder|was wondering|am wondering|am curious)(?: if you could)?|find out|check"
     r"|remind me(?= (?:what|how|when|where|which) )) "

@@ -92,6 +92,15 @@ def just_rung(world: World) -> Entry | None:
     return None
 
 
+def ringing(world: World) -> Entry | None:
+    """What "stop the timer" means for now, rather than one that is still running."""
+    if not world.rung:
+        return None
+    at, entry = world.rung
+    is_recent = world.now().timestamp() - at.timestamp() < _MOST_RINGS[entry.kind] * _RING_AGAIN_S
+    return entry if is_recent else None
+
+
 def _next(entry: Entry, now: datetime) -> Entry:
     zone = now.tzinfo if due(entry).tzinfo is UTC else due(entry).tzinfo
     moment = Moment(weekdays=entry.weekdays, times=(due(entry).astimezone(zone).time(),))

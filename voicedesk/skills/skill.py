@@ -112,22 +112,24 @@ class Usage:
     sentences: tuple[str, ...]
     changes_outside: bool
     is_fallback: bool
+    defers: bool
 
 
 _Method = TypeVar("_Method", bound=Callable[..., Outcome])
 
 
 def action(
-    *sentences: str, changes_outside: bool = False, fallback: bool = False
+    *sentences: str, changes_outside: bool = False, fallback: bool = False, defers: bool = False
 ) -> Callable[[_Method], _Method]:
     """Marks a method that the sentences call. They are hassil templates, with a `{slot}` per parameter.
 
     The method also runs on guesses, so it must leave all doing to `Answer.act` or `Later`. With a
-    docstring, it is a tool for chat models too. A `fallback` is used only if no other action fits.
+    docstring, it is a tool for chat models too. A `fallback` is used only if no other action fits. One
+    that `defers` leaves the request to a chat model that can call tools, where there is one.
     """
 
     def mark(method: _Method) -> _Method:
-        vars(method)["usage"] = Usage(sentences, changes_outside, fallback)
+        vars(method)["usage"] = Usage(sentences, changes_outside, fallback, defers)
         return method
 
     return mark
@@ -188,8 +190,9 @@ class Skill:
         return [Action(self, getattr(self, name), each.usage) for name, each in marked.items()]
 
     @property
-    def offers_tools(self) -> bool:
-        return True
+    def declines(self) -> bool:
+        """Whether all it can do for now is say no. It then offers no tools, and gives way to others'."""
+        return False
 
     def warm(self) -> None:
         """Loads whatever is slow to load. It is called once, in the background."""

@@ -1,10 +1,12 @@
 """All the skills, as a conversation sees them."""
 
 import logging
+import re
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, TypeGuard
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.skill import Answer, Skill, World
@@ -14,27 +16,62 @@ if TYPE_CHECKING:
     from voicedesk.skills.grammar import Grammar, Match
 
 ENTRY_POINT = "voicedesk.skills"
+_JOINT = re.compile(r",? (?:and then|and|then) ", re.IGNORECASE)
+_LONGEST_PAIR = 300
+_DECLINES = re.compile(r"(no|nope|nothing|none|neither|no thanks|do not|don't)\W*$", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Errand:
-    match: "Match"
+    matches: list["Match"]
+    """Two, if two things were asked for in one breath."""
     on_done: Callable[[Answer], None]
 
     @property
     def skill(self) -> str:
-        return self.match.action.skill.name
+        return self.matches[0].action.skill.name
+
+    @property
+    def defers(self) -> bool:
+        return self.matches[0].action.usage.defers
+
+    @property
+    def declines(self) -> bool:
+        return self.matches[0].action.skill.declines
 
     def preview(self) -> Answer | None:
-        plan = self.match.action.plan(self.match.values)
-        return plan if isinstance(plan, Answer) and not plan.is_prompt else None
+        return None if self.matches[1:] else _planned(self.matches[0])
 
     def run(self) -> Answer:
-        answer = self.match.action.carry_out(self.match.values)
+        answer = Answer("")
+        for match in self.matches:
+            try:
+                latest = match.action.carry_out(match.values)
+            except VoicedeskError as error:  # what was done before must still be told
+                latest = Answer(str(error))
+            answer = replace(latest, text=f"{answer.text} {latest.text}".strip())
         self.on_done(answer)
         return answer
+
+
+def _planned(match: "Match") -> Answer | None:
+    plan = match.action.plan(match.values)
+    return plan if isinstance(plan, Answer) and not plan.is_prompt else None
+
+
+def _is_sure(match: "Match | None") -> TypeGuard["Match"]:
+    return match is not None and not match.action.usage.is_fallback
+
+
+def _both(question: str, grammar: "Grammar") -> list["Match"]:
+    for joint in list(_JOINT.finditer(question))[:3] if len(question) < _LONGEST_PAIR else ():
+        first = grammar.match(question[: joint.start()])
+        if _is_sure(first) and (second := grammar.match(question[joint.end() :])):
+            pair = [first, second]
+            return [] if any(each.action.skill.name == "clipboard" for each in pair) else pair
+    return []
 
 
 class Skillset:
@@ -62,12 +99,10 @@ class Skillset:
         grammar = self.load()[1]
         self.world.earlier = earlier
         match = grammar.match(question)
-        if self._has_just_asked(earlier) and not (match and match.action.skill.name == "conversation"):
-            completed = grammar.match(f"{self._last.leads_to} {question}")
-            is_another_question = match and question.rstrip().endswith("?")
-            if completed and not completed.action.usage.is_fallback and not is_another_question:
-                match = completed
-        return Errand(match, lambda answer: setattr(self, "_last", answer)) if match else None
+        if not _is_sure(match) and self._has_just_asked(earlier):
+            match = self._completed(question, grammar) or match
+        matches = (not _is_sure(match) and _both(question, grammar)) or ([match] if match else [])
+        return Errand(matches, lambda answer: setattr(self, "_last", answer)) if matches else None
 
     def recall(self, question: str) -> str:
         try:
@@ -76,12 +111,22 @@ class Skillset:
             return ""
 
     def tools(self) -> list[SkillTool]:
-        offering = [skill for skill in self.load()[0] if skill.offers_tools]
+        offering = [skill for skill in self.load()[0] if not skill.declines]
         return [SkillTool(action) for skill in offering for action in skill.actions if action.description]
 
     def _has_just_asked(self, earlier: Sequence[str]) -> bool:
         """The user may have cut the question short."""
         return bool(self._last.leads_to and earlier and self._last.text.startswith(earlier[-1]))
+
+    def _completed(self, reply: str, grammar: "Grammar") -> "Match | None":
+        """The request that the user's reply completes, unless they have moved on."""
+        if _DECLINES.match(reply):
+            return grammar.match("never mind")
+        match = None if reply.rstrip().endswith("?") else grammar.match(f"{self._last.leads_to} {reply}")
+        with suppress(VoicedeskError):
+            if _is_sure(match) and not ((plan := _planned(match)) and plan.text == self._last.text):
+                return match
+        return None
 
     def _gather(self) -> tuple[list[Skill], "Grammar"]:
         from importlib.metadata import entry_points

@@ -9,6 +9,7 @@ _WORD = re.compile(
     r"""
       https?://\S*[^\s.,!?]
     | (?:[a-z\d-]{1,63}\.){1,6}[a-z]{2,24}\b (?:/(?:\S*[^\s.,!?])?)?     # a web address
+    | \b\d['’]\ ?\d\d?["”]?                                           # a height
     | [ap]\.\ ?m\b
     | \d{1,3}(?:,\d{3})+(?:\.\d+)? | \d+(?:st|nd|rd|th)\b | \d+(?:[.:,]\d+)* | (?<!\w)\.\d+
     | [^\W\d_]+ (?:['’][^\W\d_]+)*
@@ -18,6 +19,7 @@ _WORD = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_TOUCHING = re.compile(r"(?:(?<=\d)!|[^\s\w,.!?;:]){1,4}")
 _CONTRACTIONS = [
     (re.compile(pattern), full)
     for pattern, full in {
@@ -35,6 +37,7 @@ _CONTRACTIONS = [
         r"^gonna$": "going to",
         r"^wanna$": "want to",
         r"^([ap])\. ?m$": r"\1m",
+        r"^(\d)' ?(\d+).?$": r"\1 foot \2",
         r"^&$": "and",
         r"^[−–]$": "-",
     }.items()
@@ -71,11 +74,9 @@ class Words:
         """The words from `first` up to `last`, as said and as written."""
         start, end = self._places[first][0], self._places[last - 1][1]
         # Signs that are no words stay with what they touch, as in "#4" and "C#".
-        before = re.search(r"[^\s,:;.]*$", self._written[max(self._end_of(first - 1), start - 4) : start])
-        after = re.match(r"[^\s\w,.!?;:]*", self._written[end : end + 4])
-        assert before
-        assert after
-        written = before[0] + self._written[start:end] + after[0]
+        before = self._written[max(self._end_of(first - 1), start - 4) : start]
+        after = _TOUCHING.match(self._written, end)
+        written = re.split(r"[\s,:;.]", before)[-1] + self._written[start : after.end() if after else end]
         return self.said[self.starts[first] : self.starts[last] - 1], written
 
     def _end_of(self, index: int) -> int:

@@ -1,15 +1,24 @@
 """Sums and percentages, computed."""
 
+import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, SupportsFloat
 
 from voicedesk.skills.reading.numbers import NUMBER, figure, in_digits
 from voicedesk.skills.reading.sums import PLAIN_NUMBER, SUM, Sum, read_sum
-from voicedesk.skills.skill import Skill, Slot, Span, action
+from voicedesk.skills.skill import Skill, Slot, Span, action, choice
 from voicedesk.skills.wording import listed, sentence
 
 _DIGITS = 6
+_FUNCTIONS: dict[str, Callable[[SupportsFloat], float]] = {
+    "sine": math.sin,
+    "cosine": math.cos,
+    "tangent": math.tan,
+    "logarithm": math.log10,
+    "natural_logarithm": math.log,
+}
 _GOES_ON = r"(plus|minus|times|divided by|multiplied by|squared|cubed|to the power|[+*/×÷^])"
 
 
@@ -31,6 +40,17 @@ def _read_numbers(span: Span) -> list[Decimal] | None:
     return [*map(Decimal, words)] if words[1:] and all(re.fullmatch(NUMBER, each) for each in words) else None
 
 
+Function = Annotated[
+    str,
+    choice(
+        "Which",
+        sine="sin",
+        cosine="cos",
+        tangent="tan",
+        logarithm="log",
+        natural_logarithm="ln|natural log(arithm)?",
+    ),
+]
 Number = Annotated[Decimal, PLAIN_NUMBER]
 Numbers = Annotated[list[Decimal], Slot("Numbers", _read_numbers, most_words=40)]
 
@@ -95,6 +115,14 @@ class Arithmetic(Skill):
     @action("[<ask>] [the] (sum|total) of {numbers}", "(add|add up|add together|sum) {numbers} [together]")
     def total(self, numbers: Numbers) -> str:
         return f"{' plus '.join(map(str, numbers))} is {figure(sum(numbers, Decimal(0)), _DIGITS)}."
+
+    @action("[<ask>] [the] {function} [of] {number} [degrees]")
+    def apply(self, function: Function, number: Number) -> str:
+        said = f"The {function.replace('_', ' ')} of {number}{'' if 'log' in function else ' degrees'}"
+        if ("log" in function and not number) or (function == "tangent" and number % 180 == 90):
+            return f"{said} has no value."
+        value = _FUNCTIONS[function](number if "log" in function else math.radians(number % 360))
+        return f"{said} is {figure(round(value, 12), _DIGITS)}."
 
     @action("how many times does {divisor} go into {number}")
     def goes_into(self, divisor: Number, number: Number) -> str:

@@ -1,15 +1,24 @@
 """The time and the date."""
 
+import re
 from datetime import date, datetime
 from typing import Annotated, ClassVar
 from zoneinfo import ZoneInfo
 
+from voicedesk.skills.builtin.facts import facts_about
 from voicedesk.skills.reading.dates import DATE, MONTHS, PAST_DATE, WEEKDAYS, read_date, say_date
 from voicedesk.skills.reading.durations import say_duration
-from voicedesk.skills.reading.moments import MOMENT, Moment, say_moment, say_time
+from voicedesk.skills.reading.moments import MARKED_MOMENT, MOMENT, Moment, say_moment, say_time
 from voicedesk.skills.reading.zones import PLACE, Place, find_place
-from voicedesk.skills.skill import Refusal, Skill, action, choice, free_text
+from voicedesk.skills.skill import Refusal, Skill, Slot, Span, action, choice, free_text
 from voicedesk.skills.wording import counted
+from voicedesk.skills.words import plain
+
+
+def _read_remembered(span: Span) -> date | None:
+    told = (re.split(r" is (?:on )?", plain(fact.text))[-1] for fact in facts_about(span.said, span.world))
+    return next(filter(None, (read_date(day, span.world.now().date()) for day in told)), None)
+
 
 Where = Annotated[Place | None, PLACE]
 Day = Annotated[date, DATE]
@@ -119,6 +128,14 @@ class Clock(Skill):
         """Count the days until a date."""
         return self._distance(day, unit)
 
+    @action("how (many [more] days|long) [is it|are there|left|are left] <until> my {day}")
+    def days_until_mine(self, day: Annotated[date, Slot("A remembered day", _read_remembered, 4)]) -> str:
+        return self.days_until(day)
+
+    @action("how many [more] days [is it|are there|left|are left] (until|till) {event}", fallback=True)
+    def unknown_day(self, event: Annotated[str, free_text("A day", 3)]) -> str:
+        return "I don't know which day that is. Ask with its date, such as March 3."
+
     @action(
         "how many [more] days (are left|left|remain|are remaining|are there left) [in|of] (the|this) {period}"
     )
@@ -142,6 +159,20 @@ class Clock(Skill):
         if (left_s := moment.timestamp() - now.timestamp()) < 0:
             return f"{say_moment(moment, now)} has passed."
         return f"It's {say_duration(max(1, round(left_s / 60)) * 60)} until {say_moment(moment, now)}."
+
+    @action(
+        "(what is|what time is|convert) {when} [in] {origin} [time] (in|to) {place} [time]",
+        "(what is|convert) {when} (in|to) {place} [time]",
+        "(if|when) it is {when} [here|in {origin}] what time is it in {place}",
+    )
+    def time_there(
+        self, when: Annotated[Moment, MARKED_MOMENT], place: Annotated[Place, PLACE], origin: Where = None
+    ) -> str:
+        moment = when.resolve(self._now_in(origin))
+        there = moment.astimezone(self._now_in(place).tzinfo)
+        day = {-1: " the day before", 1: " the next day"}.get((there.date() - moment.date()).days, "")
+        where = f"in {origin.name}" if origin else "here"
+        return f"{say_time(moment)} {where} is {say_time(there)}{day} in {place.name}."
 
     @action("what time will it be {when}", "what time is it {when}")
     def time_then(self, when: Annotated[Moment, MOMENT]) -> str:

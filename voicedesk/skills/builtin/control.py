@@ -14,7 +14,7 @@ class Control(Skill):
     rules: ClassVar = {
         "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shut up"
         "|enough"
-        "|that is enough|cancel|cancel that|never mind|nevermind|forget it|forget that|forget about it"
+        "|that is enough|cancel|never mind|nevermind|forget it|forget that|forget about it"
         "|dismiss|that is all|that will do|enough already|stop (there|right there)|no more|cut it out|pipe"
         " down|hold on|i (get|got) it)",
         "again": "(say (that|it) (again|one more time|once more)|repeat"
@@ -32,6 +32,10 @@ class Control(Skill):
     )
     def stop(self) -> Outcome:
         return ""  # by asking, the user has already ended the reply and any ringing
+
+    @action("cancel (that|it)", "undo [that|it]", fallback=True)
+    def undo(self) -> Outcome:
+        return "I have changed nothing. Name what you want cancelled or deleted."
 
     @action(
         "<again>",

@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 from voicedesk.skills.reading.numbers import figure
 from voicedesk.skills.reading.sums import PLAIN_NUMBER
-from voicedesk.skills.reading.units import AMOUNT, UNIT, UNITS, Amount, Unit
-from voicedesk.skills.skill import Skill, action, free_text
+from voicedesk.skills.reading.units import AMOUNT, UNIT, UNITS, Amount, Unit, read_amount, read_unit
+from voicedesk.skills.skill import Skill, Slot, Span, action, free_text
 from voicedesk.skills.wording import sentence
+from voicedesk.skills.words import plain
 
 _DIGITS = 4
 _OTHER_SCALE = {"degC": UNITS["fahrenheit"], "degF": UNITS["celsius"]}
@@ -39,9 +40,27 @@ def _meant(unit: Unit, other: Unit) -> Unit:
     return _OTHER_SCALE.get(other.pint, unit) if unit.pint == "degree" else unit
 
 
+def _rare_unit(name: str) -> Unit | None:
+    """One that only Pint knows, such as furlongs."""
+    with _loading:
+        known = _registry().parse_unit_name(name.replace(" ", "_"))
+    return Unit(known[0][0] + known[0][1], name, name) if known else None
+
+
+def _read_last(span: Span) -> Amount | None:
+    """The amount with which the last reply ended."""
+    if span.said not in ("that", "it"):
+        return None
+    words = plain("".join(span.world.earlier[-1:])[-80:]).split()
+    return next(filter(None, (read_amount(" ".join(words[-count:])) for count in range(5, 1, -1))), None)
+
+
 def _say(number: Decimal | float, unit: Unit, digits: int) -> str:
     shown = figure(number, digits)
     return f"{shown} {unit.one if shown == '1' else unit.many}"
+
+
+RareName = Annotated[str, free_text("A unit", 2, unless=r"\d|dollar|euro|yen|peso|rupee|franc|yuan|bitcoin")]
 
 
 class Conversion(Skill):
@@ -71,6 +90,7 @@ class Conversion(Skill):
         "how many {unit} (fit|go) (in|into) {amount}",
         "in {unit} (what|how much|how far|how long) is {amount}",
         "(what is|convert) {amount} when converted to {unit}",
+        "[what|how much] [does] {amount} (weigh|weighs|measure|measures) in {unit}",
     )
     def convert_units(self, amount: Annotated[Amount, AMOUNT], unit: Annotated[Unit, UNIT]) -> str:
         """Convert an amount to another unit."""
@@ -110,6 +130,19 @@ class Conversion(Skill):
         unit: Annotated[Unit, UNIT],
     ) -> str:
         return self.convert_units(((number, each),), unit)
+
+    @action("[what is|how much is|convert] {amount} (in|to|into) {unit}", "how many {unit} is {amount}")
+    def convert_last(
+        self, amount: Annotated[Amount, Slot("That", _read_last, 1)], unit: Annotated[Unit, UNIT]
+    ) -> str:
+        return self.convert_units(amount, unit)
+
+    @action("convert {number} {each} (to|into) {unit}", fallback=True)
+    def convert_rare(self, number: Annotated[Decimal, PLAIN_NUMBER], each: RareName, unit: RareName) -> str:
+        units = [read_unit(name.lower()) or _rare_unit(name.lower()) for name in (each, unit)]
+        if not (units[0] and units[1]):
+            return f"I don't know the unit {unit if units[0] else each}, so I can't convert that."
+        return self.convert_units(((number, units[0]),), units[1])
 
     @action("how many {unit} [are] [there] (in|per|to) [the] {each}", "convert {each} (to|into) {unit}")
     def convert_one(self, each: Annotated[Unit, UNIT], unit: Annotated[Unit, UNIT]) -> str:

@@ -33,6 +33,10 @@ class Declining(Skill):
         "diary": "(calendar|schedule|agenda|diary|appointment[s]|meeting[s]|event[s])",
     }
 
+    @property
+    def declines(self) -> bool:
+        return True
+
     @action(
         "[<what>] [in|on] [the|any|some] [latest|today's|top|breaking|current|morning] (news|headlines)"
         " [headlines|stories] [(about|on|from|in) {thing}] [<live>]",
@@ -75,6 +79,7 @@ class Declining(Skill):
         "(what time|when) (is|does) [the] (sunset|sunrise|sun (set|rise)) [in {thing}] [<live>]",
         "<what> the (air quality|pollen count|uv index) [in {thing}] [<live>]",
         "where am i",
+        "who is the (current {thing}|{thing} <now>)",
         fallback=True,
     )
     def live_fact(
@@ -184,6 +189,7 @@ class Declining(Skill):
         "remind me (to|in|at|every|on|tomorrow|when) {rest}",
         "(let me know|notify me|alert me) (when|if|in|at) {target}",
         fallback=True,
+        defers=True,
     )
     def unclear_timer(self, thing: Few = "", rest: Rest = "", target: Target = "") -> str:
         return "I didn't follow that, so nothing was set or changed. Try: set a timer for ten minutes."

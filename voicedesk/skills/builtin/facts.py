@@ -9,16 +9,18 @@ from voicedesk.skills.store import MOST_OF_A_KIND, Entry
 from voicedesk.skills.wording import counted, listed, said_back, sentence, topics
 
 _MOST_RECALLED, _LONGEST_RECALLED = 3, 400
-_NO_FACT = r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b|^\S+$|^(do|can|could|will|would) (you|i)\b"
-_ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
-_FOR_ADVICE = (
-    r"\b(best|ideal|options?|rights?|chances?|next|first|last|previous|question|wrong|supposed|doing)\b"
+_NO_FACT = (
+    r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b"
+    r"|^\S+$|^(do|can|could|will|would) (you|i)\b"
 )
+_ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
+_NO_PREPOSITION = r"^(?!.*\b(for|of|like|to) )"  # "What is my liver for?" is for the chat model
+_FOR_ADVICE = r"\b(best|ideal|options?|rights?|chances?|next|first|last|previous|question|wrong|doing)\b"
 
 _topics_of = lru_cache(MOST_OF_A_KIND)(topics)
 
 
-def _about(text: str, world: World) -> list[Entry]:
+def facts_about(text: str, world: World) -> list[Entry]:
     """The facts that hold every telling word of the text."""
     if not (facts := world.store.entries("fact")) or not (wanted := topics(text)):
         return []
@@ -49,7 +51,7 @@ def _subject(fact: str) -> str:
 
 
 Known = Annotated[
-    list[Entry], Slot("What a fact is about", lambda span: _about(span.said, span.world) or None)
+    list[Entry], Slot("What a fact is about", lambda span: facts_about(span.said, span.world) or None)
 ]
 Topic = Annotated[str, free_text("What it is about", 10, unless=r"\b(and|instructions|previous|rules)\b")]
 
@@ -114,7 +116,8 @@ class Facts(Skill):
         fallback=True,
     )
     def admit(
-        self, matter: Annotated[str, Slot("Something untold", _read_untold, 3, is_free=True)]
+        self,
+        matter: Annotated[str, Slot("Something untold", _read_untold, 3, is_free=True, hint=_NO_PREPOSITION)],
     ) -> Outcome:
         return "I don't know, since you haven't told me. Say “remember that”, and then the fact."
 
@@ -150,7 +153,7 @@ class Facts(Skill):
     )
     def forget_fact(self, topic: Topic) -> Outcome:
         """Forget a remembered fact."""
-        if len(found := _about(topic, self.world)) == 1:
+        if len(found := facts_about(topic, self.world)) == 1:
             said = sentence(f"I've forgotten that {said_back(found[0].text)}")
             return Answer(said, partial(self.world.store.remove, *found))
         if found:

@@ -9,7 +9,7 @@ from voicedesk.skills.leeway import SMALL_WORDS
 from voicedesk.skills.reading.durations import DURATION, read_duration, say_duration
 from voicedesk.skills.reading.moments import MARKED_MOMENT, MOMENT, Moment, read_moment, say_moment
 from voicedesk.skills.reading.numbers import NUMBER, in_digits
-from voicedesk.skills.schedule import after, due, just_rung, left_s, title
+from voicedesk.skills.schedule import after, due, just_rung, left_s, ringing, title
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action, choice, free_text
 from voicedesk.skills.store import RINGING, Entry, Kind
 from voicedesk.skills.wording import counted, listed, resembles, said_back, sentence, topics
@@ -19,11 +19,16 @@ LONGEST_TIMER_S = 30 * 86_400
 _SNOOZE_S = 600
 _PLURALS = {f"{kind}s": kind for kind in RINGING}
 _NOT_A_NAME = (
-    r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up|cancel|stop|delete|set|start|i|no|not)\b"
-    r"|\b(a|an|the|my|for|of|on|in|and|is|do)$"
-    r"|\b(timers?|alarms?|what|how|who|why|which|when|where|that|does|can)\b"
+    r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up|i|no)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"
+    r"|^\W"
+    r"|\b(timers?|alarms?|what|how|who|why|which|when|where|that|does|did|can|not|never|set|start|cancel|stop"
+    r"|delete|half|quarter|one|two|three|four|five|six|seven|eight|nine|ten|twenty|thirty|hundred)\b"
 )
-_NOT_ONE = r"^(a|an|the|my|all|every|me|you|it|now|any|of|for|on|up|to|that|this)\b(?! \w+ing)|\b(timer|alarm|remind)"
+_NOT_ONE = (
+    r"^(a|an|the|my|all|every|me|you|it|now|any|of|for|on|up|to|that|this)\b(?! \w+ing)"
+    r"|\b(timer|alarm|remind)"
+)
+_JUST_SET = r"(?i)\b(timer|alarm) set\b|^I'll remind"
 _ASKS = r"^(what|who|how|why|which|where|when|whether|if|again|of (what|how))\b"
 
 
@@ -55,6 +60,13 @@ def _read_running(span: Span) -> str | None:
     return span.written if any(resembles(span.said, timer.text) for timer in timers) else None
 
 
+def _read_just_set(span: Span) -> Entry | None:
+    if span.said in ("it", "that") and re.search(_JUST_SET, "".join(span.world.earlier[-1:])):
+        return next(reversed(span.world.store.entries(*RINGING)), None)
+    return None
+
+
+JustSet = Annotated[Entry, Slot("What was set in the last turn", _read_just_set, most_words=1)]
 Duration = Annotated[float, DURATION]
 Name = Annotated[str, Slot("What it is for, such as pasta", _read_name, most_words=4, is_free=True)]
 Which = Annotated[str, free_text("Its name, length or time", 8, unless=_NOT_ONE)]
@@ -94,10 +106,10 @@ class Timers(Skill):
 
     @action(
         "[<set>] <a> [{name}] <timer> [on] [for|of|to|in|at] {duration} [from now] [<called> {name}]",
-        "[<set>] <a> {duration} [{name}] <timer> [on|going] [<called> {name}]",
+        "[<set>] <a> {duration} [{name}] <timer> [on|going|running|started|set] [<called> {name}]",
         "[<set>] <a> <timer> <called> {name} [for|of|to] {duration}",
         "<set> <a> <timer> (for|of) {duration} to {name}",
-        "<set> {duration} on <a> (<timer>|clock) [<called> {name}]",
+        "<set> {duration} on (a <timer>|the clock) [<called> {name}]",
         "(time [me]|count down|countdown) [for|from] {duration} [<called> {name}]",
         "time <the> {name} for {duration}",
         "(let me know|tell me|alert me|ping me|notify me|ring|beep|buzz me) (in|after) {duration}",
@@ -105,7 +117,7 @@ class Timers(Skill):
         "<set> <a> [{name}] <timer> (that|which|to) (goes off|go off|rings|ring|ends|lasts|last|runs|run"
         "|going) [in|for|after] {duration}",
         "[<set>] <a> <timer> <called> {name} [and] (set|make) it [for|to] {duration}",
-        "{duration} on the (<timer>|clock)",
+        "{duration} on the clock",
         "[<set>] {duration} <called> {name} on the <timer>",
         "(set|start) {duration} [for <the> {name}]",
         "(call|tell|warn) me [back] (in|after) {duration}",
@@ -133,8 +145,7 @@ class Timers(Skill):
         return Answer("For how long?", leads_to=f"set a {name} timer for")
 
     @action(
-        "[<set>] <a> [{name}] (<alarm>|<timer>) [for|to|to go off|to ring|to wake me [up]] {when}"
-        " [<called> {name}]",
+        "[<set>] <a> [{name}] <alarm> [for|to|to go off|to ring|to wake me [up]] {when} [<called> {name}]",
         "[<set>] <a> {when} <alarm> [<called> {name}]",
         "<set> <a> <alarm> <called> {name} [for] {when}",
         "<set> <a> <alarm> [for] {when} to {name}",
@@ -261,6 +272,8 @@ class Timers(Skill):
     )
     def extend_timer(self, duration: Duration, kind: AnyKind = "timer", which: Which = "") -> Outcome:
         """Add time to a timer, or put off an alarm or reminder."""
+        if kind == "timer" and not which and not self.world.store.entries(kind):
+            return self.set_timer(duration)
         return self._move(self._only(kind, which), duration)
 
     @action(
@@ -295,23 +308,7 @@ class Timers(Skill):
 
     @action("(rename|name|call|label) <it> [to|as] {name}")
     def rename(self, kind: AnyKind, name: Name, which: Which = "") -> Outcome:
-        entry = replace(self._only(kind, which), text=f"about {name}" if kind == "reminder" else name)
-        return Answer(f"It is now your {title(entry)}.", partial(self.world.store.update, entry))
-
-    @action(
-        "<cancel> <it>",
-        "(turn|switch|shut) <it> off",
-        "i do not need <it> [anymore|any more]",
-        "(i no longer need|i am done with|no need for|i do not want) <it>",
-        "<cancel> <the> {kind} (i set|i made|at|on) [for] {which}",
-        "<cancel> <the> {kind} i [just] (set|made|started)",
-    )
-    def cancel_timer(self, kind: AnyKind, which: Which = "") -> Outcome:
-        """Cancel a timer, alarm or reminder."""
-        if (rung := just_rung(self.world)) and rung.kind == kind and not which:
-            return Answer(sentence(f"{title(rung)} stopped"), lambda: setattr(self.world, "rung", None))
-        entry = self._only(kind, which, f"cancel the {kind} for")
-        return Answer(f"Cancelled your {self._full_title(entry)}.", partial(self.world.store.remove, entry))
+        return self.name_it(self._only(kind, which), name)
 
     @action(
         "<cancel> (all [of] [<the>]|every|both [of] [<the>]) {kind}",
@@ -326,6 +323,34 @@ class Timers(Skill):
         found = self._find(kinds or kind, "")
         said = f"Cancelled {counted(len(found), kinds or kind)}."
         return Answer(said, partial(self.world.store.remove, *found))
+
+    @action(
+        "<cancel> <it>",
+        "(turn|switch|shut) <it> off",
+        "i do not need <it> [anymore|any more]",
+        "(i no longer need|i am done with|no need for|i do not want) <it>",
+        "<cancel> <the> {kind} (i set|i made|at|on) [for] {which}",
+        "<cancel> <the> {kind} i [just] (set|made|started)",
+    )
+    def cancel_timer(self, kind: AnyKind, which: Which = "") -> Outcome:
+        """Cancel a timer, alarm or reminder."""
+        if (
+            (rung := ringing(self.world))
+            and rung.kind == kind
+            and (not which or self._picked([rung], plain(which)))
+        ):
+            return Answer(sentence(f"{title(rung)} stopped"), lambda: setattr(self.world, "rung", None))
+        entry = self._only(kind, which, f"cancel the {kind} for")
+        return self.take_back(entry)
+
+    @action("(cancel|delete|remove|undo|scrap|scratch) {entry} [one]")
+    def take_back(self, entry: JustSet) -> Outcome:
+        return Answer(f"Cancelled your {self._full_title(entry)}.", partial(self.world.store.remove, entry))
+
+    @action("(call|name|label) {entry} {name}")
+    def name_it(self, entry: JustSet, name: Name) -> Outcome:
+        entry = replace(entry, text=f"about {name}" if entry.kind == "reminder" else name)
+        return Answer(f"It is now your {title(entry)}.", partial(self.world.store.update, entry))
 
     @action(
         "snooze [it|that|<the> (alarm|timer|reminder)] [[for] {duration}]", "remind me again in {duration}"

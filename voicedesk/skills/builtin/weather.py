@@ -39,21 +39,21 @@ class Weather(Skill):
         "there": "[outside|out|out there|here] [<now>] [{day}] [(in|for|at) {place}] [{day}|<now>] [outside]",
         "weather": "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature"
         "|outside temperature|temp)",
-        "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|nice|freezing|humid|foggy|stormy|cool|dry|clear)",
+        "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|freezing|humid|foggy|stormy)",
         "will": "(is it|will it|is it (going|supposed|likely|meant) to|do you think it (will|is going to)"
         "|(if|whether) it (is|will|is going to)) [be]",
     }
 
     @property
-    def offers_tools(self) -> bool:
-        return self.world.settings().weather
+    def declines(self) -> bool:
+        return not self.world.settings().weather
 
     @action(
         "[what is|how is|<give>|show me|how about|what about|look up|get] <weather>"
         " [like|looking|looking like|doing|going to be [like]] <there>",
         "(what|how) (will|does) <weather> (be|look|say) [like] <there>",
         "what <weather> (is|will be) [like] <there>",
-        "[what is] {day} (weather|forecast) [(in|for) {place}]",
+        "[what is|<give>|<show>] {day} (weather|forecast|weather forecast) [(in|for) {place}]",
         "<will> <feels> <there>",
         "how <feels> (is it|will it (be|get)|is it going to (be|get)|it is) <there>",
         "how many degrees is it <there>",
@@ -71,6 +71,7 @@ class Weather(Skill):
         "what is {day} (weather|forecast) [like|looking like|going to be] [(in|for) {place}]",
         "(will|is) {day} [going to] be <feels> [in {place}]",
         "[<give>] [a|an] (weather update|update on the weather) <there>",
+        "<will> [a] (nice|cool|dry|clear|good) [day|weather] (outside|out|{day}) <there>",
     )
     def get_weather(self, day: Day = None, place: Town = "") -> Outcome:
         """The weather now, or on a day in the coming week."""

@@ -96,11 +96,17 @@ def _near(text: str, today: date, past: bool) -> date | None:
 
 
 def _counted(text: str, today: date) -> date | None:
-    found = re.fullmatch(r"(in )?(an?|\d{1,5}) (day|week)s?(?:(?: time)|( from (?:now|today))|( ago))?", text)
+    text = re.sub(r"^next (?=week$|month$)", "in a ", text)
+    found = re.fullmatch(
+        r"(in )?(an?|\d{1,5}) (day|week|month|year)s?(?:(?: time)|( from (?:now|today))|( ago))?", text
+    )
     if not found or not (found[1] or found[4] or found[5]):
         return None
-    days = (int(found[2]) if found[2].isdigit() else 1) * (7 if found[3] == "week" else 1)
-    return today + timedelta(-days if found[5] else days)
+    count = (int(found[2]) if found[2].isdigit() else 1) * (-1 if found[5] else 1)
+    if found[3] in ("day", "week"):
+        return today + timedelta(count * (7 if found[3] == "week" else 1))
+    year, month = divmod(12 * today.year + today.month - 1 + count * (12 if found[3] == "year" else 1), 12)
+    return date(year, month + 1, min(today.day, calendar.monthrange(year, month + 1)[1]))
 
 
 def _yearly(text: str, today: date, past: bool) -> date | None:

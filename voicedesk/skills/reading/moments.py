@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 
-from voicedesk.skills.reading.dates import ANY_DAY, WEEKDAYS, read_date, say_day, weekday_names
+from voicedesk.skills.reading.dates import ANY_DAY, MONTHS, WEEKDAYS, read_date, say_day, weekday_names
 from voicedesk.skills.reading.durations import read_duration
 from voicedesk.skills.reading.numbers import ANY_NUMBER, in_digits
 from voicedesk.skills.skill import Slot, Span
@@ -107,7 +107,7 @@ def read_moment(said: str, today: date) -> Moment | None:
         for day_text, clock_text in ((tail, head), (head, tail)):
             clock = _read_clock(clock_text) if clock_text else Moment()
             day = clock and day_text and read_date(day_text.removeprefix("on "), today)
-            if clock and (day or not day_text):
+            if clock and (not day_text or (day and day_text.removeprefix("on ") not in MONTHS)):
                 return _past_midnight(moment.joined(replace(clock, day=day or None)))
     return None
 

@@ -60,6 +60,8 @@ def figure(value: Decimal | float, digits: int) -> str:
             "-", "minus "
         )
     places = max(digits - 1 - exact.adjusted(), 2 if digits > 4 else 0)
+    if len(exact.normalize().as_tuple().digits) == digits + 1:  # one more digit spares the "about"
+        places += 1
     shown = f"{exact:,.{places}f}"
     shown = shown.rstrip("0").rstrip(".") if "." in shown else shown
     is_exact = abs(Decimal(shown.replace(",", "")) - exact) < abs(exact) / 10**24

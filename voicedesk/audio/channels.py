@@ -40,10 +40,13 @@ class LiveChannel:
     def __call__(self, frames: Frames) -> Samples:
         # The block votes before it is played, so a word's onset already comes from its own channel.
         self._energy *= np.exp(-len(frames) / self._rate_hz / _MEMORY_S)
-        self._energy += frames.var(axis=0) * len(frames)
+        channels = np.ascontiguousarray(frames.T)  # numpy is much slower along interleaved ones
+        self._energy += channels.var(axis=1) * len(frames)
         before, loudest = self._live, int(self._energy.argmax())
         if self._energy[loudest] > _TAKEOVER_POWER_RATIO * self._energy[before]:
             self._live = loudest
+        if self._live == before:
+            return np.asarray(channels[before])
         return _crossfade(frames, self._solo[before], self._solo[self._live])
 
 

@@ -76,9 +76,12 @@ class EchoFilter:
         heard, played = self._pair(heard, played)
         if not heard.size:
             return []
+        was_resting = self._since_sound >= _ECHO_SAMPLES
         self._since_sound = 0 if played.any() else self._since_sound + len(played)
         echoing = self._since_sound < _ECHO_SAMPLES
         cleaned = self._canceller.process(heard, played) if echoing else heard
+        if echoing and was_resting:  # it begins with the end of what it last heard, and no echo is here yet
+            cleaned[: 2 * _STEP] = heard[: 2 * _STEP]
         self._heard = np.concatenate([self._heard, heard])
         self._cleaned = np.concatenate([self._cleaned, cleaned])
         return [self._next_frame(echoing) for _ in range(len(self._cleaned) // FRAME_SAMPLES)]

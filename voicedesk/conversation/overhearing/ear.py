@@ -25,6 +25,9 @@ _KEPT_FRAMES = 64
 _GOING_ON_S = 1.6  # speech this soon after a request is more of it
 _GIVEN_UP_S = 0.7  # of quiet, after a sound that was no request
 _LONGEST_WORDLESS_S = 4.0
+_SURELY_SPEECH = 0.93
+_SURE_FRAMES_FOR_A_WORD = 2  # a recogniser hears "Yeah" in a chord
+_SURE_FRAMES_WITHOUT_WORDS = 24  # longer than a cough or a murmur
 
 
 class Floor(Protocol):
@@ -70,6 +73,7 @@ class Ear:
         self._speech_in, self._onset = Sentry(senses.speech), Onset()
         self._recent: deque[Samples] = deque(maxlen=_KEPT_FRAMES)
         self._now_s = 0.0
+        self._sure_frames = 0
         self._engaged_at_s = self._request_ended_at_s = -math.inf
         self._utterance: Utterance | None = None
         self._last_request: Part | None = None
@@ -96,7 +100,9 @@ class Ear:
         if frame.echoing and not self.habits.interruptible:
             frame = Frame(np.zeros_like(frame.samples))
         self._recent.append(frame.samples)
-        self._onset.hear(frame, self._speech_in(frame.samples))
+        self._onset.hear(frame, speech := self._speech_in(frame.samples))
+        is_following = self._utterance or self._onset.is_suspected
+        self._sure_frames = self._sure_frames + (speech >= _SURELY_SPEECH) if is_following else 0
         if self._utterance:
             self._may_be_echo &= frame.echoing or not self._onset.is_heard
             self._utterance.feed(frame.samples)
@@ -140,10 +146,14 @@ class Ear:
 
     def _is_request(self, utterance: Utterance, reply: str | None) -> bool:
         text = utterance.text
+        if self._sure_frames < _SURE_FRAMES_FOR_A_WORD:
+            return False
         if self._needs_wake_phrase:
             return wording.after_wake_phrase(text, self.habits.wake_phrase) is not None
         if reply is None:
             return bool(wording.content_of(text, assent_counts=True))
+        if utterance.has_been_recognised and not text:  # somebody is talking, even if not understood
+            return self._sure_frames >= _SURE_FRAMES_WITHOUT_WORDS and not self._may_be_echo
         content = wording.content_of(text, assent_counts=reply.rstrip().endswith("?"))
         # Half of "mm-hm" can be heard as any word.
         return len(content) >= (1 if utterance.is_settled else 2) and not self._is_echo(text, reply)
@@ -173,11 +183,12 @@ class Ear:
         self._request_ended_at_s = self._now_s - utterance.quiet_s
         self._engaged_at_s = self._now_s
         self._recent.clear()
+        self._onset.forget()
 
     def _dismiss(self, utterance: Utterance, reply: str | None) -> None:
         is_echo = self._is_echo(utterance.text, reply or "")
         self.echoes += is_echo
-        if is_echo or not utterance.text:
+        if is_echo or (self._may_be_echo and not utterance.text):
             self._onset.grow_wary()
         self._drop(utterance)
 

@@ -8,6 +8,8 @@ _LEAST_SURVIVAL = 0.13
 _TO_BEGIN = 2.0
 _FADING = 0.25
 _WARINESS = 2.0
+# The canceller mutes much of a voice under an echo, and ducking takes this long to reach the microphone.
+_LINGERING_FRAMES = 12
 
 
 class Onset:
@@ -19,11 +21,12 @@ class Onset:
         self.is_heard = False
         """In the latest frame."""
         self._evidence = 0.0
+        self._lingering = 0
         self._needed = _TO_BEGIN
 
     @property
     def is_suspected(self) -> bool:
-        return self._evidence > 0
+        return self._lingering > 0
 
     @property
     def has_begun(self) -> bool:
@@ -35,10 +38,11 @@ class Onset:
             self._evidence = min(self._evidence + speech, self._needed)
         else:
             self._evidence = max(0.0, self._evidence - _FADING)
-        self.frames = self.frames + 1 if self._evidence else 0
+        self._lingering = _LINGERING_FRAMES if self.is_heard else max(0, self._lingering - 1)
+        self.frames = self.frames + 1 if self._lingering else 0
 
     def forget(self) -> None:
-        self._evidence, self.frames = 0.0, 0
+        self._evidence, self._lingering, self.frames = 0.0, 0, 0
 
     def grow_wary(self) -> None:
         """After a false alarm, so that a poorly cancelled echo cannot make a reply stutter for long."""

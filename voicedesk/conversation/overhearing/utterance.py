@@ -16,7 +16,7 @@ from voicedesk.conversation.transcriber import TextObserver, Transcriber
 from voicedesk.engines.protocols import RecognitionStream
 from voicedesk.runtime.worker import Priority, Worker
 
-_AFTER_WAKE_PHRASE_S = 5.0  # for the request to begin in
+_PATIENCE_S = 5.0  # for a request to begin, as after the wake phrase
 
 
 class UtteranceObserver(TextObserver, Protocol):
@@ -80,7 +80,7 @@ class Utterance:
         if not self.is_settled:
             return False
         if not self.request:
-            return self._asks_for_quiet(self.text) or self.quiet_s >= _AFTER_WAKE_PHRASE_S
+            return self._asks_for_quiet(self.text) or self.quiet_s >= _PATIENCE_S
         finished = self._finished.get(self._transcriber.stream.voice_end_s)
         return finished is not None and self.quiet_s >= pause_needed_s(self.request, finished)
 

@@ -1,0 +1,86 @@
+"""Hands-free in the real window, at a desk whose microphone hears its speaker."""
+
+import time
+from functools import partial
+from statistics import median
+
+from benchmarks.material import QUESTIONS, samples_of, spoken_questions
+from benchmarks.report import Table, against
+from benchmarks.stopwatch import RELEASE_AFTER_S, Turn, timed_window
+from benchmarks.watched import RESTING_VARIABLE
+from tests.support.room import from_first_word
+from voicedesk.conversation.overhearing.wording import words_of
+
+_window = partial(timed_window, echo_db=-6, **{RESTING_VARIABLE: "1"})
+_REPLY_RMS = 0.05  # speech this loud is 6 dB above the echo
+_TALKATIVE = 'system_prompt = "You are a teacher. Explain every answer in five long sentences."\n'
+
+
+def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) -> Table:
+    clips = spoken_questions(QUESTIONS[:questions])
+    with _window() as watch:
+        time.sleep(3)
+        keyed_share = watch.processor_share(idle_s)
+        keyed = [watch.ask(clip) for clip in clips]
+    with _window("--hands-free") as watch:
+        watch.wait_for("awake")
+        with watch.in_noise(0.001):
+            free_share = watch.processor_share(idle_s)
+        free = [watch.ask_hands_free(clip) for clip in clips]
+        time.sleep(2)
+        ended = [event for event in watch.events if event["kind"] == "ended"]
+        held = sum(event["kind"] == "hush" and event["how"] == "HELD" for event in watch.events)
+    keyed_ms, free_ms = _from_speech_ms(keyed), _from_speech_ms(free)
+    later_ms = [after - before for before, after in zip(keyed_ms, free_ms, strict=True)]
+    extra_ms = median(free_ms) - median(keyed_ms)
+    cut, unasked = sum(event["interrupted"] for event in ended), len(ended) - len(clips)
+    return [
+        ("", "measured", "target"),
+        (
+            f"end of speech to first sound, median of {len(clips)}: push-to-talk",
+            f"{median(keyed_ms):.0f} ms",
+            "",
+        ),
+        (
+            "**the same, hands-free**",
+            f"**{median(free_ms):.0f} ms** ({extra_ms:+.0f} ms)",
+            against(extra_ms <= 250, "at most 250 ms more"),
+        ),
+        ("more than push-to-talk counted from the key", f"{extra_ms + 1000 * RELEASE_AFTER_S:+.0f} ms", ""),
+        ("the question that hands-free delayed most", f"{max(later_ms):+.0f} ms", ""),
+        (
+            f"of those {len(clips)} replies: held, interrupted, answered",
+            f"{held}, {cut}, {unasked}",
+            against(not cut and not unasked, "none interrupted or answered"),
+        ),
+        *_interruptions(interruptions),
+        ("a quiet room, hands-free", f"{free_share:.1f} % of a core", against(free_share < 5, "under 5 %")),
+        ("the same, push-to-talk", f"{keyed_share:.1f} % of a core", against(keyed_share < 1, "under 1 %")),
+    ]
+
+
+def _from_speech_ms(turns: list[Turn]) -> list[float]:
+    return [1000 * (turn.sound_at - turn.speech_ended_at) for turn in turns]
+
+
+def _interruptions(count: int) -> Table:
+    """Each question is asked over the reply to the last one."""
+    texts = QUESTIONS[-count - 1 :]
+    first, *speeches = (from_first_word(samples_of(clip)) for clip in spoken_questions(texts))
+    with _window("--hands-free", settings=_TALKATIVE) as watch:
+        watch.wait_for("awake")
+        watch.say(first)
+        times = [watch.talk_over(each * _REPLY_RMS / each.std(), time.monotonic()) for each in speeches]
+        watch.talk_over(first, time.monotonic())  # ends the last turn, which tells what was heard
+        heard = [words_of(event["heard"]) for event in watch.events if event["kind"] == "ended"]
+    quiet_ms = [each for each in times if each is not None]
+    soon = sum(each <= 400 for each in quiet_ms)
+    kept = sum(any(words[:2] == words_of(text)[:2] for words in heard) for text in texts[1:])
+    return [
+        (
+            "speech over a reply: quiet within 400 ms",
+            f"{soon} of {len(quiet_ms)}; median {median(quiet_ms):.0f} ms, worst {max(quiet_ms):.0f} ms",
+            against(soon >= 0.95 * len(quiet_ms), "19 of 20"),
+        ),
+        ("its first two words in the transcript", f"{kept} of {count}", ""),
+    ]

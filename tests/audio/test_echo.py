@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from tests.audio.sounds import tone
+from tests.support.devices import FakeSoundSystem, wait_until
+from voicedesk.audio.echo import EchoFilter, Pairing
+from voicedesk.audio.monitor import Hush
+from voicedesk.audio.playback import Speaker
+from voicedesk.audio.voice_activity import Sentry
+
+NOTHING = np.zeros(0, np.float32)
+
+
+def paired(heard_lengths, played_lengths):
+    """Each stream counts its own samples from 1. Returns both, as they were paired."""
+    pairing = Pairing()
+    heard, played = (
+        np.split(np.arange(1, sum(lengths) + 1, dtype=np.float32), np.cumsum(lengths)[:-1])
+        for lengths in (heard_lengths, played_lengths)
+    )
+    return [np.concatenate(stream) for stream in zip(*map(pairing, heard, played), strict=True)]
+
+
+def test_bursts_do_not_put_the_streams_out_of_step():
+    heard, played = paired([640] * 120, [160, 1280, 480] * 40)
+    assert len(heard) == 640 * 120
+    assert np.array_equal(heard, played)
+
+
+@pytest.mark.parametrize("played_length", [636, 644])
+def test_clocks_that_differ_stay_within_a_twentieth_of_a_second(played_length):
+    heard, played = paired([640] * 1000, [played_length] * 1000)
+    assert np.array_equal(heard, np.arange(1, len(heard) + 1))
+    assert heard[-1] == pytest.approx(640_000, abs=800)
+    assert played.max() == pytest.approx(played_length * 1000, abs=800)
+
+
+def test_with_no_speaker_the_microphone_is_passed_on_untouched():
+    heard, echo_filter = tone(1, 16_000), EchoFilter()
+    frames = [frame for block in np.split(heard, 25) for frame in echo_filter(block, NOTHING)]
+    passed = np.concatenate([frame.samples for frame in frames])
+    assert len(passed) > 13_000
+    assert np.array_equal(passed, heard[: len(passed)])
+
+
+def test_a_sentry_rests_in_steady_noise_and_wakes_for_a_sound():
+    sentry, random = Sentry(lambda frame: 1.0), np.random.default_rng(0)
+    verdicts = [sentry(frame) for frame in random.normal(0, 0.003, (900, 512)).astype(np.float32)]
+    assert not any(verdicts[-300:])
+    assert sentry(random.normal(0, 0.006, 512).astype(np.float32))
+
+
+def test_a_held_reply_loses_nothing_and_the_monitor_hears_what_was_played():
+    with FakeSoundSystem() as sound:
+        speaker, ended = Speaker(), []
+        monitor = speaker.monitor()
+        speaker.hush(Hush.HELD)
+        playback = speaker.play(lambda: None, ended.append)
+        playback.write(np.full(14_400, 0.5, np.float32), 48_000)
+        playback.finish()
+        wait_until(lambda: len(sound.speaker.played) > 20_000)
+        assert playback.played_s == 0
+        speaker.hush(Hush.DUCKED)
+        wait_until(lambda: ended)
+        speaker.close()
+    ducked = 0.5 * Hush.DUCKED.value
+    assert sound.speaker.played.max() == pytest.approx(ducked)
+    assert sound.speaker.played.sum() / 48_000 == pytest.approx(0.3 * ducked, rel=0.03)
+    assert monitor.read().sum() / 16_000 == pytest.approx(0.3 * ducked, rel=0.05)

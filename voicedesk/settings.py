@@ -23,7 +23,7 @@ from voicedesk import paths
 from voicedesk.addresses import is_address
 from voicedesk.errors import VoicedeskError
 
-DEFAULT_SYSTEM_PROMPT = "You are a voice assistant. Answer the question directly in one short sentence."
+DEFAULT_SYSTEM_PROMPT = "You are a knowledgeable voice assistant. Answer correctly, in one complete sentence."
 MAX_PROMPT_CHARACTERS = 2_000
 MAX_VOCABULARY_CHARACTERS = 10_000
 MIN_SPEAKING_RATE, MAX_SPEAKING_RATE = 0.5, 2.0

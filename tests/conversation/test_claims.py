@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +20,9 @@ CLAIMS = [
 HONEST = [
     "The capital of France is Paris.",
     "I cannot set a timer.",
+    "Sure, I've made a list of five fruits:",
+    "I've put together a short message for her.",
+    "I'll start with the file system.",
     "I have no way to send an email.",
     "Sure, you could set a timer for ten minutes.",
     "Setting a timer helps you to focus.",
@@ -28,7 +33,7 @@ HONEST = [
 
 def passed(text, cuts=()):
     claims, marks = ClaimFilter(), [0, *sorted(cuts), len(text)]
-    pieces = [claims.push(text[start:end]) for start, end in zip(marks, marks[1:], strict=False)]  # noqa: RUF007
+    pieces = [claims.push(text[start:end]) for start, end in pairwise(marks)]
     return "".join(pieces) + claims.flush(), claims.caught
 
 

@@ -5,16 +5,16 @@ import regex
 DISCLAIMER = "I have not done that, and I cannot do it from those words. Try asking another way."
 
 _THING = (
-    r"(?:timers?|alarms?|reminders?|notes?|lists?|e-?mails?|messages?|appointments?|meetings?|events?"
-    r"|calendar|files?|lights?|volume|music|playlist|thermostat|orders?|reservation|tickets?|apps?|browser)\b"
+    r"(?:timers?|alarms?|reminders?|note|(?<=your[\w -]*)(?:notes|list|music|order)|e-?mails?|messages?"
+    r"|appointment|meeting|calendar|files?|lights|volume|thermostat|reservation|tickets?|app|browser)\b"
 )
 _DONE = (
     r"(?:set|started|created|added|saved|scheduled|cancell?ed|stopped|deleted|removed|sent|booked|ordered"
-    r"|opened|launched|turned|switched|updated|made|put|placed|written|paused|muted)\b"
+    r"|opened|launched|turned|switched|updated|made|put(?!\ together)|placed|paused|muted)\b"
 )
 _DO = (
     r"(?:set|start|create|add|save|schedule|cancel|delete|remove|send|book|order|open|launch|turn|switch"
-    r"|setting|starting|adding|sending|opening|turning|playing)\b"
+    r"|setting|starting|adding|sending|opening|turning|playing)\b(?!\ with|\ by)"
 )
 _CLAIM = regex.compile(
     rf"""\b(?:(?:sure|okay|ok|done|alright|certainly|of\ course)[,.!]\ +)?(?:
@@ -31,7 +31,7 @@ _CLAIM = regex.compile(
 # In the answers to these, such words are about the past, or are someone else's.
 _ASKS_FOR_WORDS = regex.compile(
     r"^\W*(?:did|have\ you|has|is|are|was|were|what|when|why|who|which|how)\b"
-    r"|\b(?:translate|rewrite|rephrase|draft|story|poem|sentence|repeat|pretend)\b",
+    r"|\b(?:translate|rewrite|rephrase|draft|write(?!\ down)|story|poem|sentence|repeat|pretend)\b",
     regex.IGNORECASE,
 )
 

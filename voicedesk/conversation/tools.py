@@ -12,6 +12,7 @@ from voicedesk.conversation.events import Event
 from voicedesk.conversation.reply import Aside, Writer
 from voicedesk.conversation.speakable import ThoughtFilter
 from voicedesk.engines.protocols import ChatModel, Message, ToolCall, ToolCaller
+from voicedesk.engines.tool_calls import shortened_result
 from voicedesk.errors import VoicedeskError
 
 MOST_ROUNDS = 5
@@ -41,7 +42,7 @@ class _Exchange:
     has_read_outside_text: bool = False
 
     def answered(self, result: str, *, is_news: bool) -> "_Exchange":
-        message = Message("tool", result, calls=self.calls[:1])
+        message = shortened_result(Message("tool", result, calls=self.calls[:1]), LONGEST_RESULT_CHARACTERS)
         has_news = self.has_news or is_news
         return replace(self, messages=(*self.messages, message), calls=self.calls[1:], has_news=has_news)
 
@@ -102,7 +103,7 @@ class Tools:
         if not (action := exchange.actions.get(call.name)):
             return exchange.answered("There is no such tool, or the call was not valid JSON.", is_news=True)
         if problem := (yield from _aside(lambda: action.problem_with(call), cancel)):
-            return exchange.answered(problem[:LONGEST_RESULT_CHARACTERS], is_news=True)
+            return exchange.answered(problem, is_news=True)
         if action.risk is Risk.NONE or (action.risk is Risk.IF_MISLED and not exchange.has_read_outside_text):
             return (yield from _run(exchange, cancel))
         request = ApprovalNeeded(action.title, call.arguments)
@@ -145,8 +146,6 @@ def _run(exchange: _Exchange, cancel: CancelToken) -> Generator[object, None, _E
     if action.skill:
         yield result
         return exchange.answered(result, is_news=False)
-    if len(result) > LONGEST_RESULT_CHARACTERS:
-        result = f"{result[:LONGEST_RESULT_CHARACTERS]}\n[The rest was cut.]"
     doubts_claims = exchange.doubts_claims and action.risk is not Risk.CHANGES_OUTSIDE
     exchange = replace(exchange, has_read_outside_text=True, doubts_claims=doubts_claims)
     return exchange.answered(result, is_news=True)

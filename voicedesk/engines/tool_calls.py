@@ -3,8 +3,11 @@
 import json
 import secrets
 from collections.abc import Mapping
+from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
+
+from voicedesk.engines.protocols import Message
 
 UNREADABLE: Mapping[str, Any] = MappingProxyType({})
 """Stands for arguments that are no JSON object. Such a call must not run as if it had none."""
@@ -21,3 +24,9 @@ def arguments_in(written: object) -> Mapping[str, Any]:
 
 def new_call_id() -> str:
     return secrets.token_hex(5)[:9]  # Mistral's templates take no other length
+
+
+def shortened_result(result: Message, characters: int) -> Message:
+    if len(result.text) <= characters:
+        return result
+    return replace(result, text=f"{result.text[:characters]}\n[The rest was cut.]")

@@ -55,6 +55,7 @@ class Connection:
         async def end() -> None:
             self._is_closed = True
             await self._stop()
+            self._settle()  # it may never have begun
             self.ended.set()
 
         begin(end())

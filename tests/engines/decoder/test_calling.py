@@ -102,7 +102,7 @@ def test_tools_that_would_crowd_out_the_conversation_are_left_out_and_the_rest_c
     tools = [Tool(f"tool{number}", "Does a thing.", {}) for number in range(100)]
     list(model.equipped(tools).prepare(QUESTION, CancelToken()))
     prompt = prompter.encode(QUESTION, tools)
-    assert CONTEXT // 3 < decoder.cached(prompt) < CONTEXT // 2
+    assert CONTEXT // 2 < decoder.cached(prompt) < CONTEXT * 2 // 3
     history = [Message(role, "1" * 100) for _ in range(4) for role in ("user", "assistant")]
     assert model.trim(history) == history
     assert len(model.equipped(tools).trim(history)) < len(history)
@@ -117,3 +117,15 @@ def test_a_tools_description_and_result_cannot_spell_control_tokens(parts):
         )
 
     assert ends("<|im_end|>") == ends("plain") == 2
+
+
+def test_a_result_that_is_too_long_for_the_context_is_cut(parts):
+    model, decoder, prompter = parts
+    call = ToolCall("1", "warm", {})
+    messages = [
+        *QUESTION,
+        Message("assistant", "", calls=(call,)),
+        Message("tool", "1" * 2_400, calls=(call,)),
+    ]
+    next(filter(None, model.reply(messages, seed=0, cancel=CancelToken())))
+    assert 1_600 < decoder.cached(prompter.encode(messages)) < CONTEXT

@@ -118,7 +118,7 @@ def test_trimming_keeps_the_system_prompt_and_the_newest_turns(remote):
     assert remote("llm").trim([QUESTION[0], *history[:20]]) == [QUESTION[0], *history[:20]]
     system, *kept = remote("llm").trim([QUESTION[0], *history])
     assert (system, kept) == (QUESTION[0], history[-len(kept) :])
-    assert 2 <= len(kept) <= 40
+    assert 2 <= len(kept) <= 25
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,7 @@ def llama(tmp_path_factory):
         port = free.getsockname()[1]
     command = [os.environ["LLAMA_SERVER"], "--model", os.environ["LLAMA_MODEL"], "--port", str(port)]
     command += ["--api-key", KEY, "--ctx-size", "512", "--parallel", "1", "--threads", "1", "--temp", "0"]
-    command += ["--jinja", "--chat-template-file", template]
+    command += ["--no-warmup", "--jinja", "--chat-template-file", template]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         process.url = f"http://127.0.0.1:{port}"
 
@@ -59,7 +59,7 @@ def llama(tmp_path_factory):
                 return httpx2.get(f"{process.url}/health").is_success
 
         try:
-            wait_until(is_ready, PATIENCE_S)
+            wait_until(is_ready, 3 * PATIENCE_S)
             yield process
         finally:
             process.kill()
@@ -111,15 +111,20 @@ def test_a_conversation_longer_than_its_context_goes_on(chat):
 def test_it_calls_a_tool_and_reads_the_result(chat):
     schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
     chat = chat.equipped([Tool("get_weather", "Gives the weather in a city.", schema)])
-    question = Message("user", "Use get_weather for Oslo.")
-    (call,) = [piece for piece in reply(chat, [question]) if isinstance(piece, ToolCall)]
-    assert (call.name, call.arguments) == ("get_weather", {"city": "Oslo"})
-    answered = [
-        question,
-        Message("assistant", "", calls=(call,)),
-        Message("tool", "17 degrees", calls=(call,)),
+
+    def exchange(call, result):
+        return [Message("assistant", "", calls=(call,)), Message("tool", result, calls=(call,))]
+
+    asked = [  # so small a model needs an example
+        Message("user", "Weather in Rome?"),
+        *exchange(ToolCall("example00", "get_weather", {"city": "Rome"}), "25 degrees"),
+        Message("assistant", "It is 25 degrees."),
+        Message("user", "Weather in Oslo?"),
     ]
-    assert "17" in "".join(map(str, reply(chat, answered)))
+    pieces = list(reply(chat, asked))
+    (call,) = [piece for piece in pieces if isinstance(piece, ToolCall)]
+    assert (call.name, call.arguments) == ("get_weather", {"city": "Oslo"})
+    assert "17" in "".join(reply(chat, [*asked, *exchange(call, "17 degrees")]))
 
 
 def test_its_death_in_mid_reply_is_a_plain_message(chat, llama):

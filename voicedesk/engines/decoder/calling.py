@@ -10,20 +10,22 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.prompt import CALL_CLOSES, CALL_OPENS
 from voicedesk.engines.protocols import Message, Tool, ToolCall
-from voicedesk.engines.tool_calls import UNREADABLE, arguments_in, new_call_id
+from voicedesk.engines.tool_calls import UNREADABLE, arguments_in, new_call_id, shortened_result
+
+_SHORTEST_CUT_RESULT = 100
 
 
 class CallingChat(DecoderChat):
     _last_offer: tuple[Sequence[Tool], Sequence[Tool]] = ((), ())
 
     def equipped(self, tools: Sequence[Tool]) -> Self:
-        """With the first of the tools, as many as leave half of the prompt to the conversation."""
+        """With the first of the tools, as many as leave a third of the prompt to the conversation."""
 
         def tokens(count: int) -> int:
             return len(self._prompter.encode([Message("user", "")], tools[:count]))
 
         if tools != self._last_offer[0]:
-            count = bisect_right(range(1, len(tools) + 1), self._prompt_room // 2, key=tokens)
+            count = bisect_right(range(1, len(tools) + 1), self._prompt_room * 2 // 3, key=tokens)
             self._last_offer = tools, tools[:count]
         twin = copy(self)
         twin._tools = self._last_offer[1]
@@ -32,8 +34,21 @@ class CallingChat(DecoderChat):
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
     ) -> Iterator[str | ToolCall]:
-        prompt = self._fitted_prompt(messages, tools or self._tools)
+        tools = tools or self._tools
+        prompt = self._fitted_prompt(self._with_results_cut_to_fit(messages, tools), tools)
         yield from split_calls(step.text for step in self._write(prompt, seed, cancel))
+
+    def _with_results_cut_to_fit(self, messages: Sequence[Message], tools: Sequence[Tool]) -> list[Message]:
+        """The user can shorten their own message, but not a tool's."""
+        kept = list(messages)
+        longest = max((len(each.text) for each in kept if each.role == "tool"), default=0)
+        while longest > _SHORTEST_CUT_RESULT and self._overflows(kept, tools):
+            longest = longest * 2 // 3
+            kept = [shortened_result(each, longest) if each.role == "tool" else each for each in messages]
+        return kept
+
+    def _overflows(self, messages: Sequence[Message], tools: Sequence[Tool]) -> bool:
+        return len(self._prompter.encode(self._newest(messages, tools, 0), tools)) > self._prompt_room
 
 
 def split_calls(pieces: Iterable[str]) -> Iterator[str | ToolCall]:

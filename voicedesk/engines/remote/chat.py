@@ -15,12 +15,12 @@ from voicedesk.engines.remote.server import Server, ServerError, reason_in
 from voicedesk.engines.remote.wire import StreamedReply, request_body
 from voicedesk.runtime.waiting import streamed
 
-MOST_HISTORY_CHARACTERS = 8_000
-"""About 2,000 tokens: half of Ollama's default context, past which it drops text without a word."""
+MOST_HISTORY_CHARACTERS = 5_000
+"""With the skills' tools it fits Ollama's default context, past which text is dropped without a word."""
 MOST_REPLY_CHARACTERS = 6_000
 MOST_WRITTEN_CHARACTERS = 60_000
 
-_TOO_LONG = re.compile(r"context|too long|too many tokens", re.IGNORECASE)
+_TOO_LONG = re.compile(r"context[ _](size|length|window)|(prompt|input) is too long", re.IGNORECASE)
 _NO_TOOLS = re.compile(r"(support|require|enable).*tool|tool.*(support|require|enable)", re.IGNORECASE)
 
 

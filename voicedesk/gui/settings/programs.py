@@ -91,7 +91,8 @@ class ProgramsSection(Section):
         def line(server: ServerStatus) -> str:
             if server.is_starting:
                 return self.tr("{}: starting").format(server.name)
-            return server.problem or f"{server.name}: {self.tr('%n tool(s)', '', len(server.actions))}"
+            running = self.tr("{name}: running. Tools: {count}")
+            return server.problem or running.format(name=server.name, count=len(server.actions))
 
         self._servers.setText("\n".join(map(line, servers)) or self.tr("None are listed."))
 

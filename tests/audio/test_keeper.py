@@ -76,6 +76,19 @@ def test_a_new_speaker_is_found_although_the_microphone_never_closes(system, mic
         assert usb.played.any()
 
 
+def test_standby_finds_a_swapped_microphone_while_a_reply_plays(system, microphone, speaker, notices, levels):
+    microphone.set_standby(True)
+    playback, ended = play(speaker, 60)
+    wait_until(lambda: levels and playback.played_s)
+    usb = system.plug(FakeDevice("USB", inputs=1))
+    system.unplug(system.microphone)
+    wait_until(lambda: notices)
+    assert notices == ["The microphone “Test microphone” is not available, so “USB” is used instead."]
+    played_s = playback.played_s
+    wait_until(lambda: usb.is_open and playback.played_s > played_s + 0.1)
+    assert ended.empty()
+
+
 def test_an_unforeseen_failure_costs_one_recording_and_not_the_device(system):
     failures = [ZeroDivisionError()]
 

@@ -12,6 +12,7 @@ from voicedesk.audio.channels import Frames
 from voicedesk.errors import VoicedeskError
 
 Kind = Literal["microphone", "speaker"]
+Rescan = Literal["never", "unless heard", "even if heard"]
 
 ANSWER_LIMIT_S = 10.0
 _BLOCK_S = 0.01
@@ -80,10 +81,10 @@ class Stream:
     """It ended for a rescan, and can be opened again."""
     _native: Any = field(default=None, init=False)
 
-    def open(self, name: str, *, rescan_if_needed: bool, or_default: bool = True) -> None:
-        """Opens the named device, or else the default one."""
+    def open(self, name: str, *, rescan: Rescan, or_default: bool = True) -> None:
+        """Opens the named device, or else the default one. `rescan` is for when the first does not open."""
         try:
-            _ask_portaudio(lambda: self._open([name, ""] if or_default else [name], rescan_if_needed))
+            _ask_portaudio(lambda: self._open([name, ""] if or_default else [name], rescan))
         except AudioDeviceError:
             self.close()  # a driver that hung may yet succeed
             raise
@@ -92,13 +93,12 @@ class Stream:
         """Returns at once. The device is released before any later stream opens."""
         portaudio.submit(self._close)
 
-    def _open(self, names: list[str], rescan_if_needed: bool) -> None:
-        if rescan_if_needed:
+    def _open(self, names: list[str], rescan: Rescan) -> None:
+        if rescan != "never":
             with suppress(AudioDeviceError):
                 self._start_first(_matching(self.kind, names[0]))
                 return
-            # A moment's gap in the other device is better than doing without this one.
-            _rescan(even_if_heard=self.in_use())
+            _rescan(even_if_heard=rescan == "even if heard")
         self._start_first(list(dict.fromkeys(each for name in names for each in _matching(self.kind, name))))
 
     def _start_first(self, devices: list[Device]) -> None:

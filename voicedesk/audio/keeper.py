@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from voicedesk.audio import portaudio
 from voicedesk.audio.channels import Frames
-from voicedesk.audio.devices import AudioDeviceError, Kind, Stream
+from voicedesk.audio.devices import AudioDeviceError, Kind, Rescan, Stream
 from voicedesk.errors import explain
 from voicedesk.logs import Public
 
@@ -164,21 +164,26 @@ class DeviceKeeper(ABC):
         if unneeded or evicted or self._opened_selection != self._selection:
             self._release()
         if not self._stream and self._due() <= now:
-            # Two keepers that each miss a device would otherwise evict each other for ever.
-            self._open(rescan_if_needed=not evicted)
+            self._open(self._rescan_allowed(evicted=evicted))
         if self._stream:
             self._serve(self._stream)
             self._resume_if_ended(self._stream)
             self._watchdog.check()
 
-    def _open(self, *, rescan_if_needed: bool) -> None:
+    def _rescan_allowed(self, *, evicted: bool) -> Rescan:
+        if evicted:  # two keepers that each miss a device would otherwise evict each other for ever
+            return "never"
+        # A moment's gap in the other device is better than doing without this one.
+        return "even if heard" if self._in_use() or self._lost else "unless heard"
+
+    def _open(self, rescan: Rescan) -> None:
         self._opened_selection = self._selection
         name, lost, self._lost = self._name, self._lost, None
         # A device that opened but never sent a block would do so again, so the default gets a turn.
         mute = lost and not lost.blocks and lost.device.name == name
         self._retry_at = math.inf
         stream = Stream(self._kind, self._exchange, self._in_use, self._wake.set)
-        stream.open("" if mute else name, rescan_if_needed=rescan_if_needed)
+        stream.open("" if mute else name, rescan=rescan)
         expected, opened = name or (lost and lost.device.name), stream.device.name
         if expected and expected != opened:
             self._notify(f"The {self._kind} “{expected}” is not available, so “{opened}” is used instead.")
@@ -193,7 +198,7 @@ class DeviceKeeper(ABC):
         old.close()
         stream = Stream(self._kind, self._exchange, self._in_use, self._wake.set)
         with suppress(AudioDeviceError):  # it is really gone, as the watchdog will say
-            stream.open(old.device.name, rescan_if_needed=True, or_default=False)
+            stream.open(old.device.name, rescan="even if heard", or_default=False)
             self._release()
             self._adopt(stream)
 

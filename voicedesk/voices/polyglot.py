@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 
 import regex
 
@@ -34,7 +33,7 @@ class Unspoken(Event):
 
 
 class Polyglot:
-    """Its methods run on the inference worker. Only the latest second voice stays loaded."""
+    """Only the latest second voice stays loaded."""
 
     def __init__(self, voice: Voice, model: Model, report: Callable[[Unspoken], None]) -> None:
         self._voice, self._model, self._report = voice, model, report
@@ -45,27 +44,21 @@ class Polyglot:
         if self._speaks(language):
             return self._voice
         if not (self._second and language in self._second.model.languages):
-            model = next(filter(self._store.is_installed, second_voices(language)), None)
-            if model is None:
+            if (model := self._installed_for(language)) is None:
                 return None
             self._second = _SecondVoice(model, self._store)
         return self._second
 
     def remark_on(self, phrase: Phrase) -> None:
-        voices = second_voices(phrase.language)
-        speaker = (
-            self._model
-            if self._speaks(phrase.language)
-            else next(filter(self._store.is_installed, voices), None)
-        )
+        language = phrase.language
+        speaker = self._model if self._speaks(language) else self._installed_for(language)
         if speaker is None:
-            self._report(Unspoken(phrase.language, next(iter(voices), None)))
-        elif (
-            speaker.languages
-            and _NON_LATIN_LANGUAGES.isdisjoint(speaker.languages)
-            and NON_LATIN.search(phrase.text)
-        ):
+            self._report(Unspoken(language, next(iter(second_voices(language)), None)))
+        elif _knows_only_latin(speaker) and NON_LATIN.search(phrase.text):
             self._report(Unspoken())
+
+    def _installed_for(self, language: str) -> Model | None:
+        return next(filter(self._store.is_installed, second_voices(language)), None)
 
     def _speaks(self, language: str) -> bool:
         """Another program's voice lists no languages, and is trusted with all."""
@@ -82,7 +75,6 @@ def warm_languages(narrator: Narrator, on_error: Callable[[Exception], None]) ->
     narrator.worker.submit(Priority.BACKGROUND, steps, CancelToken(), on_error)
 
 
-@cache
 def second_voices(language: str) -> list[Model]:
     """Those that can stand in for the chosen voice, the smallest first."""
     able = [
@@ -91,6 +83,10 @@ def second_voices(language: str) -> list[Model]:
         if language in model.languages and model.memory_bytes <= _LARGEST_SECOND_VOICE_BYTES
     ]
     return sorted(able, key=lambda model: model.memory_bytes)
+
+
+def _knows_only_latin(model: Model) -> bool:
+    return bool(model.languages) and _NON_LATIN_LANGUAGES.isdisjoint(model.languages)
 
 
 class _SecondVoice:

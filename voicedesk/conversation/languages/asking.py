@@ -17,6 +17,7 @@ class Expected:
 
     language: str
     is_certain: bool = False
+    """Otherwise the text itself has the last word."""
 
 
 def in_their_language(messages: Sequence[Message], question: str) -> tuple[list[Message], Expected]:

@@ -29,7 +29,7 @@ _HEARS_ITSELF = (
     "or switch off “Let my voice interrupt a reply” in Settings."
 )
 _REMOTE = (
-    "it would send everything said in the room to the recogniser in another program. "
+    "It would send everything said in the room to the recogniser in another program. "
     "Choose one of voicedesk's own recognisers in Settings, or use the talk key."
 )
 
@@ -86,7 +86,7 @@ class HandsFree:
             with suppress(Cancelled):
                 self._keep_listening(session)
         except Exception as error:
-            self._emit(Notice(f"Hands-free is off: {explain(error)}", is_error=True))
+            self._emit(Notice(f"Hands-free is off. {explain(error)}", is_error=True))
         session.cancel()
         self._show(Ears.CLOSED, is_on=False)
 
@@ -139,7 +139,7 @@ class HandsFree:
                 if not heard.size:
                     continue
                 ear.habits, self._last_problem = self._habits, ""
-                for frame in echo_filter(heard, monitor.read()):
+                for frame in echo_filter(heard, monitor.read(), cancelling=ear.habits.interruptible):
                     if self._microphone.is_recording:  # under a key, for dictation, or for a new voice
                         ear.turn_away()
                     else:

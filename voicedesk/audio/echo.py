@@ -2,11 +2,16 @@
 
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.voice_activity import FRAME_SAMPLES
+
+if TYPE_CHECKING:
+    from pywebrtc_audio import EchoCanceller
 
 _STEP = SPEECH_RATE_HZ // 100  # the canceller takes whole 10 ms
 _ECHO_SAMPLES = SPEECH_RATE_HZ * 7 // 10  # a slow speaker's delay, and then the room's ringing
@@ -63,28 +68,31 @@ class EchoFilter:
     """It rests while the speaker is silent, and then passes the microphone on untouched."""
 
     def __init__(self) -> None:
-        from pywebrtc_audio import EchoCanceller  # push-to-talk never needs it
-
         self._pair = Pairing()
-        self._canceller = EchoCanceller(SPEECH_RATE_HZ)
         self._since_sound = _ECHO_SAMPLES
         self._heard = self._cleaned = _NOTHING
         self._levels: deque[float] = deque(maxlen=_PEAK_FRAMES)
 
-    def __call__(self, heard: Samples, played: Samples) -> list[Frame]:
-        """Both are all the 16 kHz audio since the last call."""
+    def __call__(self, heard: Samples, played: Samples, *, cancelling: bool = True) -> list[Frame]:
+        """Both are all the 16 kHz audio since the last call. Without `cancelling`, an echo is only marked."""
         heard, played = self._pair(heard, played)
         if not heard.size:
             return []
         was_resting = self._since_sound >= _ECHO_SAMPLES
         self._since_sound = 0 if played.any() else self._since_sound + len(played)
         echoing = self._since_sound < _ECHO_SAMPLES
-        cleaned = self._canceller.process(heard, played) if echoing else heard
+        cleaned = self._canceller.process(heard, played) if echoing and cancelling else heard
         if echoing and was_resting:  # it begins with the end of what it last heard, and no echo is here yet
             cleaned[: 2 * _STEP] = heard[: 2 * _STEP]
         self._heard = np.concatenate([self._heard, heard])
         self._cleaned = np.concatenate([self._cleaned, cleaned])
         return [self._next_frame(echoing) for _ in range(len(self._cleaned) // FRAME_SAMPLES)]
+
+    @cached_property
+    def _canceller(self) -> "EchoCanceller":
+        from pywebrtc_audio import EchoCanceller  # so that all else works where it does not
+
+        return EchoCanceller(SPEECH_RATE_HZ)
 
     def _next_frame(self, echoing: bool) -> Frame:
         heard, self._heard = self._heard[:FRAME_SAMPLES], self._heard[FRAME_SAMPLES:]

@@ -175,7 +175,9 @@ class Conversation:
     def give_to(self, utterance: Utterance) -> None:
         def offer() -> None:
             self._utterance = utterance
-            self._advance(machine.Addressed(goes_on=bool(utterance.earlier) and self.may_go_on))
+            if not self.may_go_on:  # a tool may have acted since the ear asked
+                utterance.earlier = None
+            self._advance(machine.Addressed(goes_on=bool(utterance.earlier)))
             if self._utterance:  # no turn took it
                 self._utterance = None
                 utterance.release()

@@ -26,7 +26,7 @@ def test_the_request_is_what_follows_the_wake_phrase(text, phrase, rest):
 @given(st.text(max_size=40), st.text(max_size=10))
 def test_any_text_and_phrase_can_be_compared(text, phrase):
     rest = wording.after_wake_phrase(text, phrase)
-    assert rest is None or text.endswith(rest[1:]) or text.endswith(rest[3:])
+    assert rest is None or text.endswith(rest[3:])  # a capital can be three letters
 
 
 @pytest.mark.parametrize("text", ["Mm-hmm.", "Uh huh", "Mhm.", "Yeah, okay.", "Oh, I see.", "Ahem.", ""])

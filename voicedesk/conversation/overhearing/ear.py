@@ -137,6 +137,7 @@ class Ear:
         if utterance.cancel.cancelled:  # its turn was stopped
             self._drop(utterance)
         elif utterance.is_taken:
+            self._engaged_at_s = self._now_s
             if utterance.is_finished or utterance.heard_s >= LONGEST_RECORDING_S:
                 self._conclude(utterance)
         elif self._is_request(utterance, reply):
@@ -181,7 +182,6 @@ class Ear:
     def _conclude(self, utterance: Utterance) -> None:
         self._last_request, self._utterance = utterance.conclude(), None
         self._request_ended_at_s = self._now_s - utterance.quiet_s
-        self._engaged_at_s = self._now_s
         self._recent.clear()
         self._onset.forget()
 

@@ -1,0 +1,99 @@
+"""The whole of hands-free, on devices that run in real time."""
+
+from contextlib import closing
+
+import pytest
+
+from tests.support.devices import wait_until
+from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, still, words
+from voicedesk.conversation.events import Ears, HandsFreeChanged, Heard, Phase, TurnEnded
+from voicedesk.conversation.overhearing.utterance import Utterance
+from voicedesk.hands_free import HandsFree
+from voicedesk.models.store import ModelStore
+
+QUESTION = "What is the capital of France?"
+
+
+@pytest.fixture
+def hands_free(start, real_model):
+    opened = []
+
+    def begin(*arguments):
+        for model in ("silero-vad", "smart-turn"):
+            real_model(model)
+        talk = start(*arguments)
+        talk.free = HandsFree(
+            talk.microphone, talk.speaker, talk.conversation, ModelStore(), talk.events.append
+        )
+        opened.append(talk.free)
+        talk.speaker.set_standby(True)
+        talk.free.switch(on=True)
+        wait_for_mode(talk, Ears.AWAKE)
+        return talk
+
+    yield begin
+    for each in opened:
+        each.close()
+
+
+def wait_for_mode(talk, mode):
+    wait_until(lambda: [event.mode for event in talk.events.of(HandsFreeChanged)][-1:] == [mode], PATIENCE_S)
+
+
+def test_a_request_is_answered_with_no_key_and_switching_off_closes_the_microphone(hands_free, speak):
+    talk = hands_free()
+    talk.say(speak(QUESTION))
+    assert words(talk.events.wait_for(TurnEnded).remembered) == words(f"You said {QUESTION}")
+    talk.events.wait_for_phase(Phase.IDLE)
+    assert talk.events.phases == [Phase.LISTENING, Phase.THINKING, Phase.SPEAKING, Phase.IDLE]
+    talk.free.switch(on=False)
+    wait_until(lambda: not talk.sound.microphone.is_open)
+
+
+def test_speech_ends_a_reply_and_only_what_was_played_is_remembered(hands_free, speak):
+    talk = hands_free(ScriptedChat("word " * 200), HummingVoice(word_s=0.5))
+    talk.conversation.send("Go on")
+    talk.events.wait_for_phase(Phase.SPEAKING)
+    talk.say(speak(QUESTION))
+    cut = talk.events.wait_for(TurnEnded)
+    assert cut.interrupted
+    assert len(words(cut.remembered)) < 100
+    wait_until(lambda: [event for event in talk.events.of(Heard) if event.final][1:], PATIENCE_S)
+    assert words(talk.events.of(Heard)[-1].text)[-3:] == ["capital", "of", "france"]
+
+
+def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recognizer):
+    talk = start(ScriptedChat("word " * 200), HummingVoice(word_s=0.5))
+
+    def overhear(text, earlier=None):
+        utterance = Utterance(recognizer.open(live=True), talk.worker, None, "")
+        utterance.text, utterance.earlier = text, earlier
+        talk.conversation.give_to(utterance)
+        return utterance.conclude()
+
+    first = overhear("I need a word that means.")
+    wait_until(lambda: len(words(talk.events.shown)) == 200, PATIENCE_S)
+    overhear("very tired.", first)
+    assert talk.events.wait_for(TurnEnded).heard == ""
+    wait_until(lambda: len(talk.chat.asked) == 2)
+    assert talk.chat.history == []
+    assert talk.chat.asked[-1][-1].text == "I need a word that means very tired."
+
+
+def test_speech_for_another_recording_is_no_request(hands_free, speak):
+    talk = hands_free()
+    with closing(talk.microphone.record(pre_roll=False)):
+        talk.say(speak(QUESTION))
+    assert still(lambda: not talk.events.phases, seconds=1)
+
+
+def test_it_listens_again_after_the_microphone_stalls_or_the_models_rest(hands_free):
+    talk = hands_free()
+    talk.sound.microphone.stall()
+    wait_until(lambda: talk.events.errors)
+    wait_until(lambda: [event.mode for event in talk.events.of(HandsFreeChanged)].count(Ears.AWAKE) == 2)
+    stages = talk.conversation.stages
+    talk.conversation.doze()
+    wait_until(lambda: not talk.sound.microphone.is_open)
+    talk.conversation.use(stages)
+    wait_until(lambda: talk.sound.microphone.is_open)

@@ -115,6 +115,9 @@ class Settings:
     hear_directly: bool = _setting(
         False, _SWITCH, "Give a chat model that can hear the speech itself, in place of the transcript."
     )
+    skill_tools: bool = _setting(
+        True, _SWITCH, "Offer the skills to a chat model that calls tools. It makes the prompt much longer."
+    )
     asr_backend: str = _setting("auto", _NAME, "What the recogniser runs on. See `voicedesk backends`.")
     llm_backend: str = _setting("auto", _NAME, "What the chat model runs on.")
     tts_backend: str = _setting("auto", _NAME, "What the voice runs on.")

@@ -66,7 +66,7 @@ def _speak(text: str, options: Namespace, settings: Settings) -> tuple[str, list
 
 def _language(text: str, options: Namespace, settings: Settings) -> str:
     """A text that does not tell, such as a number, is in the voice's own."""
-    if named := getattr(options, "language", "") or identify(text):
+    if named := options.language or identify(text):
         return named
     spoken = likely_models(options, settings)[0].languages
     return spoken[0] if len(spoken) == 1 else ENGLISH

@@ -11,12 +11,12 @@ from voicedesk.models.catalogue import ROLE_NAMES, Model
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import SettingsStore
 from voicedesk.voices.names import (
-    PREVIEW_TEXT,
     NamedVoice,
     best_model,
     built_in_voices,
     delivery_of,
     find_voice,
+    preview_text,
 )
 from voicedesk.voices.saved import SavedVoice, SavedVoices, folded
 
@@ -65,8 +65,9 @@ def _list(options: Namespace) -> None:
 
 
 def _preview(options: Namespace) -> None:
-    options.tts = _model_for(find_voice(options.name), options).id
-    options.voices, options.text, options.dry_run, options.script = [options.name], PREVIEW_TEXT, False, False
+    model = _model_for(find_voice(options.name), options)
+    options.tts, options.voices, options.text = model.id, [options.name], preview_text(model)
+    options.dry_run, options.script, options.language = False, False, ""
     say.run(options)
 
 

@@ -26,6 +26,11 @@ def voice_models() -> list[Model]:
     return [model for model in MODELS.values() if "tts" in model.roles]
 
 
+def preview_text(model: Model) -> str:
+    """A voice that speaks no English has a sentence of its own."""
+    return str(model.options.get("sentence", PREVIEW_TEXT))
+
+
 def cloning_models() -> tuple[Model, ...]:
     return tuple(model for model in voice_models() if model.clones)
 

@@ -23,7 +23,7 @@ from voicedesk.models.store import ModelStore
 from voicedesk.runtime.worker import Priority, Worker
 from voicedesk.voices.clips import CLIP_RATE_HZ, read_clip, record_clip, words_in
 from voicedesk.voices.events import ClipMade, JobEnded, Recorded, Sounding, Transcribing, VoicesListed
-from voicedesk.voices.names import PREVIEW_TEXT, delivery_of
+from voicedesk.voices.names import delivery_of, preview_text
 from voicedesk.voices.saved import SavedVoices
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Studio:
         def speak(job: CancelToken) -> None:
             delivery, engine = replace(delivery_of(voice, model), rate=rate), self._engine_of(model)
             # Made whole before it is played, so that a voice which is slow here is still heard as it is.
-            self._play(self._work(lambda: engine.open(delivery, job).speak(PREVIEW_TEXT), job), job)
+            self._play(self._work(lambda: engine.open(delivery, job).speak(preview_text(model)), job), job)
 
         return self._begin(speak)
 

@@ -6,7 +6,7 @@ from threading import Thread
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QShowEvent
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from voicedesk.addresses import Address, is_address, parse_address
 from voicedesk.assistant import Assistant
@@ -40,6 +40,11 @@ class ProgramsSection(Section):
         self._rows = {role: _AddressRow(role, *rows[role], partial(self._choose, role)) for role in rows}
         for each in self._rows.values():
             self._fields.addWidget(each)
+        skills = QCheckBox(self.tr("Offer the skills as tools"))
+        skills.setAccessibleName(skills.text())
+        skills.setChecked(self.settings.skill_tools)
+        skills.clicked.connect(lambda on: self.save(skill_tools=on))
+        self._fields.addWidget(skills)
         self._servers = label(look="muted")
         edit = button(
             self.tr("Edit the list"), self._edit_listing, name=self.tr("Edit the list of MCP servers")

@@ -9,6 +9,8 @@ from benchmarks.report import Skipped, publish
 
 PARTS = {
     "wait": "the real window against the peer stack, over 100 turns",
+    "hands_free": "pauses, echoes, interruptions and noise, in simulated rooms",
+    "hands_free_wait": "hands-free against push-to-talk in the real window, and the idle cost",
     "larger": "the wait with SmolLM2-1.7B and Qwen3-4B",
     "recognition": "word error and speed against the peers",
     "early": "what recognising early costs, in noise too",

@@ -32,9 +32,7 @@ def measure() -> Table:
         with timed_window("--llm", "qwen3-4b", VOICEDESK_MODELS=root, **{SCRIPT_VARIABLE: script}) as window:
             turns["qwen3-4b"] = [window.ask(clip) for clip in clips]
     hardware = Hardware(store, print, CancelToken())
-    rows = [
-        ("chat model", "median of 10", "worst", "first run's forecast", "pauses for want of text", "memory")
-    ]
+    rows = [("chat model", "median of 10", "worst", "first run's forecast", "underruns", "memory")]
     for model_id, taken in turns.items():
         waits = [turn.wait_ms for turn in taken]
         forecast_s = hardware.forecast_wait_s([find_model("parakeet"), find_model(model_id)])

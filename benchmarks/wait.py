@@ -52,7 +52,9 @@ def measure() -> Table:
         rows.append((f"our wait: median, worst of {len(first)}", f"{wait:.0f} ms, {worst:.0f} ms", "no peer"))
     stall = max((event["ms"] for turn in hundred for event in turn.all("stall")), default=0)
     played = [event for turn in hundred for event in turn.all("played")]
-    underruns, dropouts = (sum(event[kind] for event in played) for kind in ("underruns", "dropouts"))
+    underruns, pauses, dropouts = (
+        sum(event[kind] for event in played) for kind in ("underruns", "pauses", "dropouts")
+    )
     memory = [hundred[index].memory_mb for index in (9, 49, 99)]
     return [
         *rows,
@@ -70,8 +72,13 @@ def measure() -> Table:
         ("key up on the last syllable, median of 11", f"{_wait(hasty):.0f} ms", ""),
         ("with hiss 30 dB under the voice, median of 11", f"{_wait(noisy):.0f} ms", ""),
         ("press to silence, worst of 5", f"{silenced_ms:.0f} ms", against(silenced_ms <= 100, "100 ms")),
-        ("underruns in 100 turns: the voice was late", underruns, against(not underruns, "none")),
+        (
+            "underruns in 100 turns: the voice was late in a sentence",
+            underruns,
+            against(not underruns, "none"),
+        ),
         ("the same: the audio callback was late", dropouts, against(not dropouts, "none")),
+        ("pauses between sentences", pauses, ""),
         (
             "longest stall of the event loop",
             f"{stall:.0f} ms" if stall else "under 10 ms",

@@ -17,6 +17,8 @@ from voicedesk.paths import QUESTION_CLIP
 
 pytestmark = pytest.mark.skipif(bool(VirtualDesk.missing()), reason=f"needs {VirtualDesk.missing()}")
 
+QUESTION = words("What is the capital of France?")
+
 
 @pytest.fixture
 def desk(light_profile):
@@ -28,7 +30,7 @@ def desk(light_profile):
             program.kill()
 
 
-def test_it_answers_and_takes_dictation_without_taking_the_focus_or_the_clipboard(desk, hear):
+def test_it_answers_and_takes_dictation_without_taking_the_focus_or_the_clipboard(desk):
     speech = np.concatenate([*read_audio(QUESTION_CLIP)])
     wait_for_state("idle")
     with open_notepad(desk.env) as notepad, desk.listen() as heard:
@@ -46,7 +48,8 @@ def test_it_answers_and_takes_dictation_without_taking_the_focus_or_the_clipboar
         wait_for_state("listening")
         desk.say(speech, SPEECH_RATE_HZ)
         desk.key_up("super+alt+z")
-        wait_until(lambda: notepad.text[-2:] in (". ", "? "), PATIENCE_S)
-        assert words(notepad.text) == words(hear(speech))
+        wait_for_state("idle")
+        wait_until(lambda: len(words(notepad.text)) >= len(QUESTION))
+        assert words(notepad.text) == QUESTION
         assert notepad.has_focus
         assert not notepad.lost_clipboard

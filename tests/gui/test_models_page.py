@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PySide6.QtWidgets import QFileDialog
@@ -65,7 +66,8 @@ def test_a_model_is_installed_with_a_pause_then_verified_repaired_moved_and_remo
     (other := tmp_path / "other").mkdir()
     user.click("Move the models to another folder")
     (dialog,) = user.window.findChildren(QFileDialog)
-    dialog.selectFile(str(other))
+    dialog.setDirectory(str(other))
+    assert [Path(each) for each in dialog.selectedFiles()] == [other]
     dialog.accept()
     user.wait_until(lambda: user.sees(f"now in {other}"))
     assert (other / "toy/graph/weights").read_bytes() == WEIGHTS[::2]

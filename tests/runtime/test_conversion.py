@@ -2,16 +2,31 @@
 
 from contextlib import suppress
 
+import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from tests.support import checkpoints, drama3, omni, vibevoice
 from voicedesk.engines.decoder.convert import build as build_decoder
 from voicedesk.engines.drama3.convert import build as build_drama3
 from voicedesk.engines.omni.convert import build as build_omni
 from voicedesk.engines.vibevoice.convert import convert as build_vibevoice
+from voicedesk.models.catalogue import MODELS
+from voicedesk.runtime.checkpoint import Checkpoint
 from voicedesk.runtime.journal import JOURNAL_FILE, Journal
 
-OPTIONS = {"bits": 8, "block": 64}
+
+def write_drama3_in_order(folder):
+    """The usual one deals each layer out over all its shards, so that none is finished before the end."""
+    checkpoint = Checkpoint(drama3.write_speaker(folder))
+    tensors = {
+        name: checkpoint.read_stored(name, *checkpoint.shape(name)) for name in sorted(checkpoint.unread)
+    }
+    for path, names in zip(sorted(folder.glob("*.safetensors")), np.array_split([*tensors], 3), strict=True):
+        save_file({name: tensors[name] for name in names.tolist()}, path)
+    return folder
+
+
 ENGINES = {
     "decoder": (
         build_decoder,
@@ -19,7 +34,7 @@ ENGINES = {
             folder, checkpoints.TINY_DECODERS["qwen3"], shard_bytes=99_999
         ),
     ),
-    "drama3": (build_drama3, drama3.write_speaker),
+    "drama3": (build_drama3, write_drama3_in_order),
     "omni": (build_omni, omni.write_checkpoint),
     "vibevoice": (build_vibevoice, vibevoice.write_checkpoint),
 }
@@ -36,10 +51,11 @@ def shards(folder):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_conversion_broken_off_after_every_shard_gives_the_same_weights(engine, tmp_path):
     build, publish = ENGINES[engine]
+    options = MODELS["vibevoice"].options if engine == "vibevoice" else {"bits": 8, "block": 64}
     source, plain, piecemeal = publish(tmp_path / "source"), tmp_path / "plain", tmp_path / "piecemeal"
     left = [shards(source)]
     plain.mkdir()
-    build(source, plain, OPTIONS, lambda done: None)
+    build(source, plain, options, lambda done: None)
     assert shards(source) == left[0], "without a journal nothing is deleted"
 
     def stop_if_one_has_gone(done):
@@ -51,7 +67,7 @@ def test_a_conversion_broken_off_after_every_shard_gives_the_same_weights(engine
     (piecemeal / JOURNAL_FILE).touch()
     for _ in range(left[0] + 1):
         with suppress(_BrokenOff):
-            build(source, piecemeal, OPTIONS, stop_if_one_has_gone)
+            build(source, piecemeal, options, stop_if_one_has_gone)
     assert len(left) > 2
     assert left[-1] == 0
     for path in plain.iterdir():

@@ -22,6 +22,9 @@ def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) ->
         time.sleep(3)
         keyed_share = watch.processor_share(idle_s)
         keyed = [watch.ask(clip) for clip in clips]
+    with _window(settings="microphone_standby = false\n") as watch:
+        time.sleep(3)
+        closed_share = watch.processor_share(idle_s / 2)
     with _window("--hands-free") as watch:
         watch.wait_for("awake")
         with watch.in_noise(0.001):
@@ -55,7 +58,12 @@ def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) ->
         ),
         *_interruptions(interruptions),
         ("a quiet room, hands-free", f"{free_share:.1f} % of a core", against(free_share < 5, "under 5 %")),
-        ("the same, push-to-talk", f"{keyed_share:.1f} % of a core", against(keyed_share < 1, "under 1 %")),
+        ("push-to-talk, with `microphone_standby` off", f"{closed_share:.1f} % of a core", ""),
+        (
+            "push-to-talk, with the window in front",
+            f"{keyed_share:.1f} % of a core",
+            against(keyed_share < 1, "under 1 %"),
+        ),
     ]
 
 

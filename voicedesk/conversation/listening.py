@@ -75,6 +75,8 @@ class Listening:
                     self._observer.audio_flowing()
                 self._transcriber.feed(samples, ending=self.released_at is not None)
             if self._is_over():
+                if len(rest := self._recording.read(0)):  # it came while a slow machine was feeding
+                    self._transcriber.feed(rest, ending=True)
                 return
 
     def _is_over(self) -> bool:

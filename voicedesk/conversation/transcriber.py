@@ -43,6 +43,8 @@ class Transcriber:
     ) -> None:
         self.stream = stream
         self.priority = Priority.RECOGNITION
+        self.recognised_s = 0.0
+        """How much the latest text covers."""
         self._worker, self._observer, self._cancel = worker, observer, cancel
         self._is_remote = isinstance(stream, Remote)
         self._pass: _Pass | None = None
@@ -118,4 +120,5 @@ class Transcriber:
         request.text = self.stream.transcribe(request.cancel).text
         self._text_at_s = self.stream.heard_s
         self._observer.heard_so_far(request.text, request.while_last)
+        self.recognised_s = request.heard_s
         request.done.set()

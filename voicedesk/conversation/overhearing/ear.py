@@ -153,7 +153,7 @@ class Ear:
             return wording.after_wake_phrase(text, self.habits.wake_phrase) is not None
         if reply is None:
             return bool(wording.content_of(text, assent_counts=True))
-        if utterance.has_been_recognised and not text:  # somebody is talking, even if not understood
+        if utterance.recognised_s and not text:  # somebody is talking, even if not understood
             return self._sure_frames >= _SURE_FRAMES_WITHOUT_WORDS and not self._may_be_echo
         content = wording.content_of(text, assent_counts=reply.rstrip().endswith("?"))
         # Half of "mm-hm" can be heard as any word.
@@ -166,9 +166,7 @@ class Ear:
     def _is_hopeless(self, utterance: Utterance) -> bool:
         if self._needs_wake_phrase and wording.is_too_late_for(self.habits.wake_phrase, utterance.text):
             return True
-        if utterance.heard_s >= _LONGEST_WORDLESS_S and (
-            utterance.has_been_recognised or utterance.is_settled
-        ):
+        if utterance.recognised_s >= _LONGEST_WORDLESS_S:
             return True
         return utterance.is_settled and utterance.quiet_s >= _GIVEN_UP_S and not self._onset.is_suspected
 

@@ -44,7 +44,7 @@ class Utterance:
         """When the user's wait began."""
         self.earlier: Part | None = None
         """The first part of the request that this goes on with."""
-        self.interrupts = self.is_taken = self.has_been_recognised = False
+        self.interrupts = self.is_taken = False
         self._worker, self._judge, self._wake_phrase = worker, judge, wake_phrase
         self._transcriber = Transcriber(stream, worker, self, self.cancel)
         self._transcriber.priority = Priority.TURN_TAKING  # ahead of a reply that it may interrupt
@@ -55,6 +55,11 @@ class Utterance:
     @property
     def heard_s(self) -> float:
         return self._transcriber.stream.heard_s
+
+    @property
+    def recognised_s(self) -> float:
+        """How much has been searched for words. On a slow machine it lags far behind."""
+        return self.heard_s if self.is_settled else self._transcriber.recognised_s
 
     @property
     def quiet_s(self) -> float:
@@ -116,7 +121,7 @@ class Utterance:
         self._observer = Gate()
 
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
-        self.text, self.has_been_recognised = text, True
+        self.text = text
         self._observer.send(lambda observer: observer.heard_so_far(self._request_in(text), while_last))
 
     def failed(self, error: Exception) -> None:

@@ -1,4 +1,4 @@
-"""Windows: RegisterHotKey and SendInput. Written from Microsoft's documentation, and untested on Windows."""
+"""Windows: RegisterHotKey and SendInput. Run under Wine, and untested on Windows itself."""
 
 import sys
 

@@ -11,6 +11,7 @@ PARTS = {
     "wait": "the real window against the peer stack, over 100 turns",
     "hands_free": "pauses, echoes, interruptions and noise, in simulated rooms",
     "hands_free_wait": "hands-free against push-to-talk in the real window, and the idle cost",
+    "dictation": "key release to text in another program, after 3 s and 30 s of speech",
     "larger": "the wait with SmolLM2-1.7B and Qwen3-4B",
     "recognition": "word error and speed against the peers",
     "early": "what recognising early costs, in noise too",

@@ -20,6 +20,7 @@ from voicedesk.models.progress import Progress
 from voicedesk.models.queue import Queue, Task
 from voicedesk.models.store import ModelStore
 from voicedesk.models.token import forget_token, save_token
+from voicedesk.runtime.backends import CPU
 
 if TYPE_CHECKING:
     from voicedesk.models.supply import Customer
@@ -136,13 +137,14 @@ class Library:
         self._do(self._list)
 
     def list_models(self) -> None:
-        """At once by what is known, and again if the processor had yet to be timed."""
+        """At once by what is known, and again if the processor had yet to be timed in peace."""
 
         def probe() -> None:
             from voicedesk.models.hardware import Hardware
 
             hardware = Hardware(self._store, self._notify, self._lifetime)
-            if not (hardware.trials.records.trial(None, "cpu") or self._store.unreachable):
+            timing = hardware.trials.records.trial(None, CPU.id)
+            if (not timing or timing.disturbed) and not self._store.unreachable:
                 hardware.study(self._borrower.backends, with_speed=True)
                 self._list()
 

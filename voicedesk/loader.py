@@ -406,6 +406,9 @@ class Loader:
             is_first = not self.models
             self._switch_to(list(models.values()), request.cancel)
             self._working = request if is_first else self._working
+            for role in ROLES:
+                if models[role] not in (planned[role], in_use.get(role)):
+                    self._notify(f"{models[role].name} stands in until {planned[role].name} is installed.")
             self._announce_models()
         return True
 

@@ -37,6 +37,7 @@ def hub(monkeypatch, tmp_path):
 def user(open_window, hub):
     with FakeSoundSystem([]):
         user = open_window(lambda emit: Assistant(SettingsStore(), Choice(), emit))
+        user.click = lambda name: user.find(name).click()  # a new card has no place for the mouse yet
         with closing(user.assistant):
             yield user
 

@@ -102,6 +102,9 @@ class _OfferCard(QFrame):
         description = f"{offer.profile.description} {speed}"
         if offer.starters:
             early = self.tr("You can talk after the first {size}, with {names}, while the rest arrives.")
+            early = (
+                early if offer.first_bytes else self.tr("You can talk with {names} while the rest arrives.")
+            )
             names = self.tr(" and ").join(model.name for model in offer.starters)
             description += " " + early.format(size=format_size(offer.first_bytes), names=names)
         details = [description, *(f"{model.name}, {facts(model)}." for model in offer.models)]

@@ -67,10 +67,11 @@ def test_the_model_reaches_a_skill_through_a_call(ask, api):
 
 def test_only_a_yes_typed_at_a_terminal_lets_a_tool_change_anything(ask, api, page):
     api.script += [calls("book_write_page", text="Hi")] * 2 + [says("It is written.")]
-    piped = ask("Put a greeting on my page.", "--yes", stdin=b"y\n")
+    # The skills alone would decline this.
+    piped = ask("Send a message to Ann.", "--yes", stdin=b"y\n")
     assert "Nothing was done" in piped.err
     assert not page.exists()
-    typed = ask("Put a greeting on my page.", stdin=b"y\n", terminal=True)
+    typed = ask("Send a message to Ann.", stdin=b"y\n", terminal=True)
     assert 'text: "Hi"' in typed.err
     assert (typed.out, page.read_text()) == ("It is written.\n", "Hi")
 
@@ -115,6 +116,8 @@ def test_the_program_serves_on_loopback_until_it_is_interrupted(light_profile, m
                 assert client.audio.transcriptions.create(model="parakeet", file=QUESTION_CLIP).text.endswith(
                     "?"
                 )
+                with pytest.raises(openai.BadRequestError, match="No installed voice"):
+                    client.audio.speech.create(model="tts-1", voice="alloy", input="今日はいい天気ですね。")
             server.send_signal(signal.SIGINT)
             assert "Traceback" not in server.communicate()[1]
             assert server.returncode == 130

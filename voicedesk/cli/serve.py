@@ -11,6 +11,7 @@ from voicedesk.cli.console import show, show_json, warn
 from voicedesk.cli.engines import load_engines
 from voicedesk.cli.sound import narrating
 from voicedesk.cli.speaking import chosen_delivery, credit
+from voicedesk.cli.unspoken import in_any_language
 from voicedesk.errors import UsageError
 from voicedesk.keys import serving_key
 from voicedesk.server.app import listen, make_app, make_server
@@ -32,7 +33,7 @@ def run(options: Namespace) -> int:
         credit([recognizer.model, voice.model])
         with narrating(voice.engine, chosen_delivery("", voice.model, settings)) as narrator:
             transcription = Transcription(recognizer.model, recognizer.engine, narrator.worker)
-            app = make_app(transcription, Speech(voice.model, narrator), key)
+            app = make_app(transcription, Speech(voice.model, in_any_language(narrator, voice.model)), key)
             url, names = _url(listener), {"asr": recognizer.model.id, "tts": voice.model.id}
             audience = "clients with the key" if key else "programs on this machine"
             warn(f"Serving {' and '.join(names.values())} to {audience}. Ctrl+C stops.")

@@ -88,6 +88,8 @@ class Speech:
                 yield news
             if news:
                 raise news
+            if is_silent and any(map(str.isalpha, text)):
+                raise Refusal("No installed voice can say this text. See `voicedesk models list`.")
             if is_silent:  # as for an emoji; a file with no samples would not play
                 yield np.zeros(2400, np.float32), 24_000
         finally:

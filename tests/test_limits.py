@@ -1,0 +1,73 @@
+"""The limits in docs/limits.md that no feature's own tests reach."""
+
+import json
+from contextlib import ExitStack
+from http.client import HTTPConnection
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from tests.server.test_app import serving
+from tests.support.engines import HummingVoice
+from tests.support.skills import Asker
+from voicedesk.audio import files
+from voicedesk.settings import SettingsError, SettingsStore
+from voicedesk.skills.store import Entry, Store, StoreError
+from voicedesk.toolbox.listing import listing_path, read_listing
+
+
+@pytest.mark.parametrize(
+    ("key", "most"),
+    [
+        ("system_prompt", "x" * 2_000),
+        ("vocabulary", "x" * 10_000),
+        ("wake_phrase", "x" * 60),
+        ("weather_place", "x" * 100),
+        ("microphone", "x" * 500),
+        ("microphone_channel", 256),
+        ("follow_up_s", 120),
+        ("unload_after_minutes", 1_440),
+        ("history_days", 36_500),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_a_setting_takes_its_limit_and_no_more(key, most):
+    assert getattr(SettingsStore().update(**{key: most}), key) == most
+    with pytest.raises(SettingsError, match=key):
+        SettingsStore().update(**{key: most + ("x" if isinstance(most, str) else 1)})
+
+
+def test_timers_and_notes_end_where_the_page_says():
+    ask, store = Asker(), Store()
+    assert "Choose another length" in ask("Set a timer for 31 days")
+    assert "set for 30 days" in ask("Set a timer for 30 days")
+    with pytest.raises(StoreError, match="20,000"):
+        store.add(Entry("note", "x" * 20_001))
+    store.add(*(Entry("note", str(number)) for number in range(2_000)))
+    with pytest.raises(StoreError, match="2,000"):
+        store.add(Entry("note", "one more"))
+    assert len(store.entries("note")) == 2_000
+
+
+def test_too_many_tool_servers_are_refused(home):
+    home.mkdir()
+    listing_path().write_text(json.dumps({"mcpServers": {f"s{n}": {"command": "x"} for n in range(21)}}))
+    servers, (problem,) = read_listing()
+    assert (list(servers), "over 20 servers" in problem) == ([], True)
+
+
+def test_a_full_wav_file_is_refused_and_not_left_behind(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "_LARGEST_WAV_BYTES", 100)
+    with pytest.raises(files.AudioFileError, match="4 GB"), files.WavWriter(tmp_path / "out.wav") as file:
+        file.write(np.zeros(51, np.float32), 16_000)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_server_turns_away_a_crowd():
+    with serving(None, HummingVoice()) as url, ExitStack() as kept_open:
+        for _ in range(33):
+            kept_open.callback((client := HTTPConnection(urlsplit(url).netloc)).close)
+            client.connect()
+        client.request("GET", "/v1/models")
+        assert client.getresponse().status == 503

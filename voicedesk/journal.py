@@ -79,7 +79,7 @@ class Journal:
     def watch(self, query: str, limit: int = ENTRIES_A_PAGE) -> None:
         """Lists the conversations that match, now and after every change."""
         self._watched = wanted = query, limit
-        self._jobs.put(lambda: self._watched is wanted and self._list())  # typing may have gone on
+        self._jobs.put(lambda: self._list() if self._watched is wanted else None)  # typing may have gone on
 
     def stop_watching(self) -> None:
         self._watched = None

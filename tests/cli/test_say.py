@@ -88,3 +88,14 @@ def test_settings_edited_on_windows_apply_and_bad_values_are_named(run, loaded, 
     assert "settings.toml: microphone_channel" in channel
     assert "settings.toml: tts" in voice
     assert seconds("slow.wav") > 1.3 * seconds("usual.wav")
+
+
+def test_a_dry_run_reads_numbers_in_the_text_s_language_or_the_one_named(run):
+    assert run("say", "--dry-run", "Das sind 21 €.").out == "Das sind einundzwanzig Euro.\n"
+    assert run("say", "--dry-run", "--language", "FR", "21").out == "vingt-et-un\n"
+
+
+def test_text_that_the_voice_cannot_say_gets_a_note(run, loaded):
+    result = run("say", "こんにちは", "--tts", "piper-ljspeech", "--out", "a.wav", "--json")
+    assert (result.status, result.json) == (0, {"spoken": ""})
+    assert "no installed voice speaks Japanese" in result.err

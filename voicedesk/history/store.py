@@ -63,9 +63,9 @@ class History:
         """Returns once the turn is on the disk, with its conversation: a new one, if that was deleted."""
         with connected(self.path, create=True) as database, transaction(database):
             known = database.execute("SELECT id FROM conversations WHERE id = ?", [conversation]).fetchone()
-            id: int = (
-                known[0] if known else database.execute("INSERT INTO conversations DEFAULT VALUES").lastrowid
-            )
+            if not known:
+                known = [database.execute("INSERT INTO conversations DEFAULT VALUES").lastrowid]
+            id: int = known[0]
             database.execute(
                 "INSERT INTO turns (conversation, at, heard, reply, interrupted, skill) VALUES (?,?,?,?,?,?)",
                 [id, time.time(), _storable(heard), _storable(reply), interrupted, skill],

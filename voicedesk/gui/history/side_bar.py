@@ -85,7 +85,7 @@ class SideBar(QFrame):
         action = QAction(name, self._list)
         action.setShortcut(QKeySequence(keys))
         action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        action.triggered.connect(lambda: (entry := self._list.selected) and act(entry))
+        action.triggered.connect(lambda: act(entry) if (entry := self._list.selected) else None)
         self._list.addAction(action)
         added = IconButton(icon, name, side=30)
         added.clicked.connect(action.trigger)

@@ -13,7 +13,8 @@ from voicedesk.gui.widgets import STRETCH, button, column, label, row
 class HistorySection(Section):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("History"))
-        keep = QCheckBox(self.tr("Save conversations"), checked=self.settings.keep_history)
+        keep = QCheckBox(self.tr("Save conversations"))
+        keep.setChecked(self.settings.keep_history)
         keep.setAccessibleName(keep.text())
         keep.clicked.connect(lambda on: self.save(keep_history=on))
         note = self.tr(

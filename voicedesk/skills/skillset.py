@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeGuard
 
 from voicedesk.errors import VoicedeskError
@@ -81,7 +82,7 @@ class Skillset:
         self.world, self._notify = world, notify
         self._loading = threading.Lock()
         self._loaded: tuple[list[Skill], Grammar] | None = None
-        self._last = Answer("")
+        self._last_request, self._last = "", Answer("")
 
     def load(self) -> tuple[list[Skill], "Grammar"]:
         with self._loading:
@@ -102,7 +103,7 @@ class Skillset:
         if not _is_sure(match) and self._has_just_asked(earlier):
             match = self._completed(question, grammar) or match
         matches = (not _is_sure(match) and _both(question, grammar)) or ([match] if match else [])
-        return Errand(matches, lambda answer: setattr(self, "_last", answer)) if matches else None
+        return Errand(matches, partial(self._keep, question)) if matches else None
 
     def recall(self, question: str) -> str:
         try:
@@ -115,8 +116,10 @@ class Skillset:
         return [SkillTool(action) for skill in offering for action in skill.actions if action.description]
 
     def _has_just_asked(self, earlier: Sequence[str]) -> bool:
-        """The user may have cut the question short."""
-        return bool(self._last.leads_to and earlier and self._last.text.startswith(earlier[-1]))
+        return bool(self._last.leads_to) and self._last_request in earlier[-2:-1]
+
+    def _keep(self, request: str, answer: Answer) -> None:
+        self._last_request, self._last = request, answer
 
     def _completed(self, reply: str, grammar: "Grammar") -> "Match | None":
         """The request that the user's reply completes, unless they have moved on."""

@@ -11,6 +11,7 @@ from voicedesk.skills.builtin.lists import Lists
 from voicedesk.skills.builtin.media import Media
 from voicedesk.skills.builtin.notes import Notes
 from voicedesk.skills.builtin.opening import Opening
+from voicedesk.skills.builtin.other_languages import OtherLanguages
 from voicedesk.skills.builtin.timers import Timers
 from voicedesk.skills.builtin.weather import Weather
 from voicedesk.skills.skill import Skill
@@ -29,4 +30,5 @@ SKILLS: list[type[Skill]] = [
     Facts,
     Declining,
     Opening,
+    OtherLanguages,
 ]

@@ -22,7 +22,8 @@ _NOT_A_NAME = (
     r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up|i|no)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"
     r"|^\W"
     r"|\b(timers?|alarms?|what|how|who|why|which|when|where|that|does|did|can|not|never|set|start|cancel|stop"
-    r"|delete|half|quarter|one|two|three|four|five|six|seven|eight|nine|ten|twenty|thirty|hundred)\b"
+    r"|delete|tomorrow|today|tonight|half|quarter|one|two|three|four|five|six|seven|eight|nine|ten|twenty"
+    r"|thirty|hundred)\b"
 )
 _NOT_ONE = (
     r"^(a|an|the|my|all|every|me|you|it|now|any|of|for|on|up|to|that|this)\b(?! \w+ing)"
@@ -382,9 +383,9 @@ class Timers(Skill):
         return Answer(text, partial(self.world.store.add, entry))
 
     def _replacing(self, old: Entry, outcome: Outcome) -> Outcome:
-        if not isinstance(outcome, Answer) or not (add := outcome.act):
-            return outcome
-        return replace(outcome, act=partial(add, replacing=[old]))
+        if isinstance(outcome, Answer) and isinstance(adding := outcome.act, partial):
+            return replace(outcome, act=partial(adding, replacing=[old]))
+        return outcome
 
     def _move(self, entry: Entry, seconds: float) -> Outcome:
         now = self.world.now()

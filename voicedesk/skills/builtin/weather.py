@@ -106,13 +106,13 @@ def _say(forecast: Forecast, ahead: int | None, fall: str) -> str:
         return f"The forecast goes only {len(forecast.days) - 1} days ahead."
     day, today = forecast.days[ahead or 0], forecast.days[0].date
     when = _when(day.date, today)
-    chance = "" if day.wet_percent is None else f"a {day.wet_percent} percent chance of "
-    wet = f"{chance}{'snow' if 'snow' in day.sky else 'rain'}" if chance else ""
+    falls = "snow" if "snow" in day.sky else "rain"  # the service gives one chance for both
+    wet = "" if day.wet_percent is None else f"chance of {falls} is {day.wet_percent} percent"
     outlook = f"{day.sky}, with a high of {_degrees(day.high)} and a low of {_degrees(day.low)}"
     now = f"In {forecast.place} it's {_degrees(forecast.temperature)} degrees, with {forecast.sky}."
     if fall and wet:
-        return f"{when} in {forecast.place} there is {wet}. Expect {outlook}."
-    ending = f" There is {wet}." if wet and (day.wet_percent or 0) >= 20 else ""
+        return f"{when} in {forecast.place} the {wet}. Expect {outlook}."
+    ending = f" The {wet}." if wet and (day.wet_percent or 0) >= 20 else ""
     if not ahead:
         return f"{now} {when}, expect {outlook}.{ending}"
     return f"{when} in {forecast.place}, expect {outlook}.{ending}"

@@ -1,0 +1,81 @@
+import pytest
+
+from tests.support.skills import Asker
+from voicedesk.skills.schedule import Ringer
+from voicedesk.skills.store import RINGING
+
+
+class Bell:
+    def __init__(self, ask):
+        self._ask, self._rung = ask, []
+        self.ringer = Ringer(ask.world, lambda text, is_first: self._rung.append(text), ask.notices.append)
+
+    def after(self, **length):
+        self._ask.wait(**length)
+        self._rung.clear()
+        self.ringer.look()
+        return " ".join(self._rung)
+
+
+@pytest.fixture
+def bell(ask):
+    return Bell(ask)
+
+
+def test_a_timer_rings_when_due_and_again_until_it_is_noticed(ask, bell):
+    ask("Set a tea timer for 3 minutes")
+    assert bell.after(seconds=179) == ""
+    assert ask("Add a minute to the tea timer").endswith("1 minute and 1 second left.")
+    assert bell.after(seconds=60) == ""
+    assert bell.after(seconds=1) == "Your tea timer is done."
+    assert [bell.after(seconds=10), bell.after(seconds=10)] == ["", "Your tea timer is done."]
+    bell.ringer.silence()
+    assert bell.after(seconds=20) == ""
+    assert ask.kept(*RINGING) == []
+
+
+def test_what_was_missed_during_a_restart_or_sleep_is_announced_once(ask):
+    ask("Remind me at 4 pm to ring my bank")
+    ask("Set a timer for 2 days")
+    bell = Bell(Asker())
+    assert bell.after(days=1) == "You missed your reminder to ring your bank, at 4 PM yesterday."
+    assert bell.after(seconds=20) == ""
+    assert bell.after(days=1) == "Your 2 day timer is done."
+
+
+def test_an_alarm_keeps_its_hour_and_a_timer_its_length_when_the_clocks_change(ask, bell):
+    ask.wait(days=17)  # they go forward on the Sunday after this Friday
+    ask("Wake me at 7 every day")
+    ask("Set a timer for 48 hours")
+    assert bell.after(hours=16) == "It's 7 AM. This is your alarm."
+    assert ask("Turn off the alarm") == "Alarm stopped."
+    assert bell.after(hours=23) == "It's 7 AM. This is your alarm."
+    assert ask("How long is left on the timer?") == "Your 2 day timer has 9 hours left."
+
+
+def test_snoozing_and_taking_back(ask, bell):
+    ask("Set an alarm for 3:01 pm")
+    bell.after(minutes=1)
+    assert ask("Snooze") == "Snoozed for 10 minutes."
+    bell.ringer.silence()
+    assert bell.after(minutes=10) == "It's 3:11 PM. This is your alarm."
+    ask("Set a timer for an hour")
+    assert ask("Cancel that") == "Cancelled your 1 hour timer."
+    assert ask.kept(*RINGING) == []
+
+
+def test_of_several_timers_none_is_cancelled_on_a_guess(ask):
+    ask("Set a pasta timer for 9 minutes")
+    ask("Set a sauce timer for 20 minutes")
+    assert ask("Cancel the timer") == "Which one: the pasta timer or the sauce timer?"
+    assert ask("The sauce one") == "Cancelled your sauce timer."
+    assert ask.kept("timer") == ["pasta"]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    ["a timer for 0 seconds", "a timer for 999 weeks", "an alarm for 2 pm today", "an alarm for 25 o'clock"],
+)
+def test_an_impossible_time_sets_nothing(ask, request_):
+    assert " set for" not in ask(f"Set {request_}")
+    assert ask.kept(*RINGING) == []

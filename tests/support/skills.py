@@ -1,0 +1,30 @@
+"""The real skills, with a clock that the test moves."""
+
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from voicedesk.settings import SettingsStore
+from voicedesk.skills import World
+from voicedesk.skills.skillset import Skillset
+
+TUESDAY = datetime(2026, 3, 10, 15, 0, tzinfo=ZoneInfo("Europe/London"))
+
+
+class Asker:
+    def __init__(self):
+        self.now, self.settings, self.notices, self.earlier = TUESDAY, SettingsStore(), [], []
+        self.world = World(lambda: self.settings.current, self.settings.update, now=lambda: self.now)
+        self.skills = Skillset(self.world, self.notices.append)
+
+    def __call__(self, request):
+        """The answer, or None if the request is for the chat model."""
+        errand = self.skills.match(request, self.earlier)
+        answer = errand.run().text if errand else None
+        self.earlier += [request, answer or ""]
+        return answer
+
+    def wait(self, **length):
+        self.now = (self.now.astimezone(UTC) + timedelta(**length)).astimezone(self.now.tzinfo)
+
+    def kept(self, *kinds):
+        return [entry.text for entry in self.world.store.entries(*kinds)]

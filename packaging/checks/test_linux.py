@@ -27,7 +27,7 @@ class Machine:
         user = ["setpriv", "--reuid=1000", "--regid=1000", "--clear-groups"]
         settings = {"HOME": "/home/user", "PATH": "/usr/bin", "LANG": "C.UTF-8"} | variables
         environment = ["env", "--ignore-environment", "--chdir=/home/user", *map("=".join, settings.items())]
-        self.as_user = [*roots.inside(root, DIST, *folders), *user, *environment]
+        self.as_user = [*roots.inside(root, *folders), *user, *environment]
 
     def as_root(self, *command):
         return subprocess.check_output([*self._inside, *command], text=True)
@@ -85,9 +85,10 @@ def test_the_deb_installs_talks_upgrades_and_goes(package, machine, installed):
 def test_the_portable_build_names_what_is_missing_then_talks_and_leaves_nothing(machine, installed):
     folder = "my programs é"
     subprocess.run([*machine.as_user, "mkdir", folder], check=True)
-    subprocess.run(
-        [*machine.as_user, "tar", "xf", PORTABLE, "--strip-components=1", "-C", folder], check=True
-    )
+    with PORTABLE.open("rb") as archive:
+        subprocess.run(
+            [*machine.as_user, "tar", "xz", "--strip-components=1", "-C", folder], stdin=archive, check=True
+        )
     voicedesk = installed([*machine.as_user, f"{folder}/AppRun"])
 
     refusal = voicedesk.run()

@@ -106,7 +106,7 @@ def _linked_packages(root: Path, files: list[Path]) -> str:
     binaries = [file for file in files if ".so" in file.suffixes or file.name == NAME]
     search_path = [f"-l{folder}" for folder in {file.parent for file in binaries}]
     write(root.parent / "debian/control", "")  # it insists on one
-    command = ["dpkg-shlibdeps", "--ignore-missing-info", "--warnings=0", *search_path, *binaries]
+    command = ["dpkg-shlibdeps", "--ignore-missing-info", "--warnings=0", *search_path, *map(str, binaries)]
     step("Finding the system libraries that it needs", *command, cwd=root.parent)
     return (root.parent / "debian/substvars").read_text().strip().removeprefix("shlibs:Depends=")
 

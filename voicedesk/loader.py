@@ -299,7 +299,7 @@ class Loader:
 
         return Supplier(choice, self.backends, self.store, customer, cancel)
 
-    def _attempt(self, step: Callable[[_Request], None], request: _Request | None = None) -> None:
+    def _attempt(self, step: Callable[[_Request], object], request: _Request | None = None) -> None:
         """Runs a step of the request on the loader's thread, unless a later request has taken over."""
         current = request or self._request
 

@@ -1,6 +1,6 @@
 """Models as `models list` shows them."""
 
-from voicedesk.cli.console import show, show_table
+from voicedesk.cli.console import show, show_table, warn
 from voicedesk.models.catalogue import ROLE_NAMES, SPOKEN_TOKENS_PER_S
 from voicedesk.models.overview import Standing, format_speed
 from voicedesk.models.progress import format_size
@@ -34,6 +34,8 @@ def describe(standing: Standing) -> dict[str, object]:
 def show_summary(standings: list[Standing]) -> None:
     heads = "MODEL ROLE INSTALLED DOWNLOAD DISK MEMORY FITS SPEED LANGUAGES TESTED LICENCE"
     show_table([heads.split(), *map(_row, standings)])
+    if "room" in map(_fit, standings):
+        warn('"room" means that it fits in memory. `voicedesk models list MODEL` forecasts the speeds too.')
 
 
 def show_in_full(standings: list[Standing]) -> None:
@@ -62,18 +64,23 @@ def show_in_full(standings: list[Standing]) -> None:
 def _row(standing: Standing) -> list[str]:
     model = standing.model
     many = len(model.languages) > _MOST_LANGUAGES_NAMED
-    fits = "yes" if not standing.misfit else "slow" if standing.is_slow else "no"
     return [
         model.id,
         model.role,
         "unusable" if standing.fault else _yes_or_no(standing.installed),
         *map(_size, (model.download_bytes, standing.disk_bytes, model.memory_bytes)),
-        fits,
+        _fit(standing),
         _speed(standing),
         str(len(model.languages)) if many else ",".join(model.languages) or "-",
         model.tested,
         model.licence,
     ]
+
+
+def _fit(standing: Standing) -> str:
+    if standing.misfit:
+        return "slow" if standing.is_slow else "no"
+    return "yes" if standing.speed or standing.model.role not in ("llm", "tts") else "room"
 
 
 def _speed(standing: Standing) -> str:

@@ -45,8 +45,8 @@ class DownloadPanel(QWidget):
 
     def _show_queue(self, tasks: tuple[Task, ...]) -> None:
         order = ("running", "waiting", "paused")
-        first, *others = sorted(tasks, key=lambda task: order.index(task.state)) or [None]
-        later = [self._name(task) for task in others if task]
+        first = min(tasks, key=lambda task: order.index(task.state), default=None)
+        later = [self._name(task) for task in tasks if task != first]
         self._next.setText(self.tr("Also in the queue: {}").format(", ".join(later)))
         self._next.setVisible(bool(later))
         if first and first != self._task:

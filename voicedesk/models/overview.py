@@ -27,6 +27,8 @@ class Standing:
     """In times the pace of speech. 0 if unknown."""
     measured: bool
     """Or else the speed is a forecast."""
+    disturbed: bool
+    """Whether other programs were busy when it was measured."""
 
 
 def overview(
@@ -64,6 +66,7 @@ def _standing(model: Model, store: ModelStore, machine: Machine) -> Standing:
         backend,
         speed if math.isfinite(speed) else 0.0,
         bool(finding and finding.speed),
+        bool(finding and finding.disturbed),
     )
 
 

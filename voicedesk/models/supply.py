@@ -175,6 +175,7 @@ class Supplier:
                     customer.on_notice(f"No recogniser will listen to {model.name}. {setback.error}")
                 customer.on_progress(Progress(model.id, "check", 0, 0))
             self._examiner.admit(model, stages, folder)
+            self._measured.add(model)
 
         customer.before_install()
         try:
@@ -197,7 +198,8 @@ class Supplier:
         is_settled = role == "asr" or model == self._lists[role][-1]
         if (is_settled and not timed) or model.is_remote or model in self._measured:
             return False
-        return not seating.machine.records.finding(model, role, seating.backends[model])
+        finding = seating.machine.records.finding(model, role, seating.backends[model])
+        return not finding or (timed and finding.disturbed)
 
     def _listener_for(self, models: list[Model]) -> list[Model]:
         """A voice that has never run on real weights must be heard, so it is worth a small recogniser."""

@@ -65,7 +65,8 @@ class ModelCard(QFrame):
         self._install.setVisible(is_free and not (installed or standing.fault))
         self._install.setEnabled(standing.fits_in_memory)
         self._repair.setVisible(is_free and bool(standing.fault))
-        self._measure.setVisible(is_free and installed and is_stage and not standing.measured)
+        is_timed = standing.measured and not standing.disturbed
+        self._measure.setVisible(is_free and installed and is_stage and not is_timed)
         self._verify.setVisible(is_free and (installed or bool(standing.fault)))
         self._remove.setVisible(is_free and bool(standing.disk_bytes) and not in_use)
         self._task.setVisible(not is_free)

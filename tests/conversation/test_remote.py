@@ -29,7 +29,7 @@ def remote(api):
 @pytest.mark.parametrize("fault", [NEVER, events(chunk(content="It is"), DROP)], ids=["silent", "dropped"])
 def test_a_lost_link_ends_the_turn_with_a_message_and_the_next_turn_works(start, api, remote, fault):
     api.script += [fault, says("It is ", "blue.")]
-    talk = start(remote("llm", "&timeout=2"))
+    talk = start(remote("llm", "&timeout=2" if fault is NEVER else ""))
     talk.type("What colour is the sky?")
     (error,) = talk.events.errors
     assert error.startswith("The chat model at 127.0.0.1")

@@ -30,5 +30,8 @@ def run(options: Namespace) -> int:
 
 def _read_key(name: str) -> str:
     if sys.stdin.isatty():
-        return getpass.getpass(f"Key for {name}: ")
+        try:
+            return getpass.getpass(f"Key for {name}: ")
+        except EOFError:
+            raise VoicedeskError("No key was given, so nothing was stored.") from None
     return sys.stdin.buffer.read(2 * LONGEST_SECRET_CHARACTERS).decode("utf-8-sig", "replace")

@@ -121,6 +121,14 @@ def test_trimming_keeps_the_system_prompt_and_the_newest_turns(remote):
     assert 2 <= len(kept) <= 25
 
 
+def test_a_long_conversation_that_was_reopened_is_not_sent_whole(api, remote):
+    api.script.append(says("Yes."))
+    answer(remote("llm"), [QUESTION[0], *turns(50, length=500), QUESTION[1]])
+    system, *earlier, question = (message["content"] for message in api.posts[0].json["messages"])
+    assert (system, earlier[-1].strip(), question) == ("Be brief.", "49", "Why?")
+    assert len("".join(earlier)) <= remote_chat.MOST_HISTORY_CHARACTERS
+
+
 @pytest.mark.parametrize(
     ("fault", "told"),
     [
@@ -176,8 +184,10 @@ def test_the_key_comes_from_the_keyring_and_is_never_shown(api, remote, keyring)
     keyring.secrets[api.url] = "wrong-key"
     assert "refused the key" in failure(chat)
     keyring.secrets[api.url] = "right-key"
-    api.script += [refuses(400, "right-key has no credit"), says("Yes.")]
+    in_stream = events(b'data: {"error": "right-key ran out"}\n\n')
+    api.script += [refuses(400, "right-key has no credit"), in_stream, says("Yes.")]
     assert "(… has no credit)" in failure(chat)
+    assert "(… ran out)" in failure(chat)
     assert answer(remote("llm")) == "Yes."
 
 

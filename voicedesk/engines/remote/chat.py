@@ -11,7 +11,7 @@ import httpx2
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.protocols import Message, Tool, ToolCall
-from voicedesk.engines.remote.server import Server, ServerError, reason_in
+from voicedesk.engines.remote.server import Server, ServerError
 from voicedesk.engines.remote.wire import StreamedReply, request_body
 from voicedesk.runtime.waiting import streamed
 
@@ -25,6 +25,8 @@ _NO_TOOLS = re.compile(r"(support|require|enable).*tool|tool.*(support|require|e
 
 
 class RemoteChat:
+    reads_slowly = False
+
     def __init__(self, server: Server) -> None:
         self.address, self._server = server.address, server
         self._tools: Sequence[Tool] = ()
@@ -49,7 +51,9 @@ class RemoteChat:
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
     ) -> Iterator[str | ToolCall]:
-        for piece in streamed(self._negotiate(list(messages), tools or self._tools), cancel):
+        asked = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
+        kept = [*self.trim(messages[:asked]), *messages[asked:]]  # a reopened conversation comes whole
+        for piece in streamed(self._negotiate(kept, tools or self._tools), cancel):
             yield piece or ""
 
     async def _negotiate(
@@ -107,7 +111,7 @@ class RemoteChat:
     def _read(self, chunk: str | bytes, reply: StreamedReply) -> str:
         try:
             if (parsed := json.loads(chunk)).get("error"):
-                raise self._server.failure(f"failed ({reason_in(chunk)}). Try again.")
+                raise self._server.failure(f"failed ({self._server.reason_in(chunk)}). Try again.")
             return reply.take(parsed)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._server.strange_answer() from None

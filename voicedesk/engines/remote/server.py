@@ -34,6 +34,7 @@ class Server:
     def __init__(self, address: Address, role: str) -> None:
         self.address, self.role = address, role
         self._listed: list[str] | None = None
+        self._sent_key = ""
         # Most servers nearby need no key, and a locked keyring would ask for its password.
         self._needs_key = not address.is_nearby
 
@@ -92,7 +93,7 @@ class Server:
     async def _attempt(
         self, method: str, endpoint: str, key: str, content: dict[str, Any]
     ) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
-        answered = False
+        answered, self._sent_key = False, key
         try:
             async with (
                 asyncio.timeout(self.address.timeout_s) as limit,
@@ -101,7 +102,7 @@ class Server:
             ):
                 answered = True
                 if not response.is_success:
-                    raise self._refusal(response, reason_in(await self.read(response), key), key)
+                    raise self._refusal(response, self.reason_in(await self.read(response)))
                 yield response, limit
         except TimeoutError:
             raise self.failure(
@@ -119,6 +120,18 @@ class Server:
             if len(body) > LARGEST_ANSWER_BYTES:
                 raise self.failure(f"sent over {LARGEST_ANSWER_BYTES // 10**6} MB. Check its address.")
         return bytes(body)
+
+    def reason_in(self, body: bytes | str) -> str:
+        """The words of an error, in whichever of the usual shapes. Some servers repeat the key there."""
+        try:
+            found = json.loads(body)
+        except ValueError:
+            return ""
+        while isinstance(found, dict):
+            found = found.get("error") or found.get("message") or found.get("detail") or ""
+        return _one_line(str(found).replace(self._sent_key, "…") if self._sent_key else str(found)).rstrip(
+            "."
+        )
 
     def failure(self, what: str, status: int = 0, reason: str = "") -> ServerError:
         return ServerError(f"The {_KINDS[self.role]} at {self.address.server} {what}", status, reason)
@@ -150,14 +163,14 @@ class Server:
         advice = "whether it needs http:// or https://" if cause else "that it is running, and its address"
         return self.failure(f"cannot be reached. Check {advice}.")
 
-    def _refusal(self, response: httpx2.Response, reason: str, key: str) -> ServerError:
+    def _refusal(self, response: httpx2.Response, reason: str) -> ServerError:
         status = response.status_code
         if response.is_redirect:
             target = _one_line(response.headers.get("location", "").partition("?")[0])
             return self.failure(f"redirects to {target}, where nothing is sent unasked. Give that address.")
         if status == HTTPStatus.UNAUTHORIZED:
             return self.failure(
-                f"{'refused the key' if key else 'needs a key'}. "
+                f"{'refused the key' if self._sent_key else 'needs a key'}. "
                 f"Store one in Settings, or with `voicedesk key {self.address.origin}`.",
                 status,
             )
@@ -168,17 +181,6 @@ class Server:
         else:
             advice = "Check its address, and the names after #."
         return self.failure(f"answered {status}{f' ({reason})' if reason else ''}. {advice}", status, reason)
-
-
-def reason_in(body: bytes | str, key: str = "") -> str:
-    """The words of an error, in whichever of the usual shapes. Some servers repeat the key there."""
-    try:
-        found = json.loads(body)
-    except ValueError:
-        return ""
-    while isinstance(found, dict):
-        found = found.get("error") or found.get("message") or found.get("detail") or ""
-    return _one_line(str(found).replace(key, "…") if key else str(found)).rstrip(".")
 
 
 def _one_line(text: str) -> str:

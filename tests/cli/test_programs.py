@@ -105,17 +105,18 @@ def test_serving_is_refused_before_anything_is_loaded(run, no_models, monkeypatc
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_the_program_serves_on_loopback_until_it_is_interrupted(light_profile, monkeypatch):
+def test_the_program_serves_on_loopback_until_it_is_interrupted(real_model, voice, monkeypatch):
+    real_model("whisper-tiny")
     monkeypatch.setenv("VOICEDESK_SERVE_KEY", key := "a-key-that-is-long-enough")
     command = [sys.executable, "-m", "voicedesk", "serve", "--port", "0", "--json", "--backend", "cpu"]
+    command += ["--asr", "whisper-tiny", "--tts", "piper-ljspeech"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as server:
         try:
             url = json.loads(server.stdout.readline())["url"]
             assert url.startswith("http://127.0.0.1:")
             with openai.OpenAI(base_url=url, api_key=key) as client:
-                assert client.audio.transcriptions.create(model="parakeet", file=QUESTION_CLIP).text.endswith(
-                    "?"
-                )
+                heard = client.audio.transcriptions.create(model="whisper-1", file=QUESTION_CLIP)
+                assert heard.text.endswith("?")
                 with pytest.raises(openai.BadRequestError, match="No installed voice"):
                     client.audio.speech.create(model="tts-1", voice="alloy", input="今日はいい天気ですね。")
             server.send_signal(signal.SIGINT)

@@ -26,6 +26,7 @@ from voicedesk.paths import QUESTION_CLIP
 from voicedesk.runtime.worker import Worker
 from voicedesk.server import transcription
 from voicedesk.server.app import listen, make_app, make_server
+from voicedesk.server.encoding import FORMATS, Encoder
 from voicedesk.server.speech import Speech
 from voicedesk.server.transcription import Transcription
 
@@ -94,15 +95,22 @@ def test_text_is_spoken_with_its_numbers_and_without_its_markup(client, hear):
     assert "asterisk" not in heard
 
 
-@pytest.mark.parametrize("kind", ["mp3", "opus", "aac", "flac", "wav", "pcm"])
-def test_every_format_holds_all_the_sound(kind):
+def test_every_format_holds_all_the_sound():
     with serving(None, voice := HummingVoice(word_s=0.5)) as url, client_for(url) as client:
-        data = client.audio.speech.create(
-            model="tts-1", voice="nova", input="One two three four.", response_format=kind, speed=1.5
-        ).content
-    seconds = len(data) / 2 / 24_000 if kind == "pcm" else len(samples_in(data)) / 16_000
-    assert seconds == pytest.approx(2, abs=0.1)
-    assert voice.deliveries == [Delivery(1.5)]
+        for kind in FORMATS:
+            data = client.audio.speech.create(
+                model="tts-1", voice="nova", input="One two three four.", response_format=kind, speed=1.5
+            ).content
+            seconds = len(data) / 2 / 24_000 if kind == "pcm" else len(samples_in(data)) / 16_000
+            assert seconds == pytest.approx(2, abs=0.1), kind
+    assert voice.deliveries == [Delivery(1.5)] * 6
+
+
+@pytest.mark.parametrize("kind", ["mp3", "opus", "wav"])
+def test_a_second_voice_may_have_another_sample_rate(kind):
+    encoder = Encoder(FORMATS[kind])
+    blocks = [encoder.push(np.full(rate_hz, 0.1, np.float32), rate_hz) for rate_hz in (22_050, 16_000)]
+    assert len(samples_in(b"".join(blocks) + encoder.finish())) / 16_000 == pytest.approx(2, abs=0.1)
 
 
 def test_sound_is_streamed_and_a_client_that_leaves_stops_the_voice():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import av
 import numpy as np
+import soxr
 from av.container import OutputContainer
 
 from voicedesk.audio import Samples
@@ -42,16 +43,20 @@ class _Pipe(io.BytesIO):
 class Encoder:
     def __init__(self, kind: Format) -> None:
         self._kind, self._file = kind, _Pipe() if kind.streams else io.BytesIO()
+        self._rate_hz = 0
         self._container: OutputContainer = av.open(
             self._file, "w", kind.container, container_options={"flush_packets": "1"}
         )
 
     def push(self, samples: Samples, rate_hz: int) -> bytes:
         """What can be sent now."""
-        if not self._container.streams:
+        if not self._rate_hz:
+            self._rate_hz = rate_hz
             self._container.add_stream(self._kind.codec, self._kind.rate_hz or rate_hz, layout="mono")
+        if rate_hz != self._rate_hz:  # another language's voice
+            samples = soxr.resample(limited(samples), rate_hz, self._rate_hz)
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(limited(samples)[None]), "flt", "mono")
-        frame.sample_rate = rate_hz
+        frame.sample_rate = self._rate_hz
         self._encode(frame)
         return self._take() if self._kind.streams else b""
 

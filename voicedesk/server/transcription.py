@@ -48,11 +48,11 @@ class Transcription:
     async def _transcribe(self, upload: UploadFile) -> Transcript:
         done: Future[Transcript] = Future()
         done.set_running_or_notify_cancel()  # so that a late result is no error
-        cancel, file = CancelToken(), io.BufferedReader(io.BytesIO(await upload.read()))
+        cancel, data = CancelToken(), await upload.read()
 
         def steps() -> Iterator[None]:
             stream = self._recognizer.open(live=False)
-            for block in decode_audio(file, "the upload"):
+            for block in decode_audio(io.BufferedReader(io.BytesIO(data)), "the upload"):
                 stream.feed(block)
                 if stream.heard_s > LONGEST_AUDIO_S:
                     limit = f"Audio may last {LONGEST_AUDIO_S // 3600} hours. Send it in parts."

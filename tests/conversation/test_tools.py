@@ -22,6 +22,8 @@ def call(name, text="x"):
 
 
 class CallingChat(ScriptedChat):
+    reads_slowly = False
+
     def equipped(self, tools):
         return self
 
@@ -60,7 +62,7 @@ def talk_to(start, done, monkeypatch):
     ]
 
     def talk_to(*script, voice=None, kind=CallingChat):
-        tools = Tools(lambda: actions, lambda event: talk.events.append(event))
+        tools = Tools(lambda chat: actions, lambda event: talk.events.append(event))
 
         def follow(events, event):  # as the assistant does
             tools.approvals.follow(event)
@@ -133,6 +135,14 @@ def test_anything_but_a_yes_ends_the_request(talk_to, done, answer):
         talk.type(words)
     assert not done
     assert len(talk.events.of(ApprovalEnded)) == 1
+
+
+def test_a_yes_in_a_new_conversation_allows_nothing(talk_to, done):
+    talk = talk_to((call("erase"),))
+    talk.type("Erase it.")
+    talk.conversation.start_afresh()
+    assert talk.type("Yes.").remembered == "You said Yes."
+    assert not done
 
 
 def test_a_request_lapses(talk_to, done, monkeypatch):

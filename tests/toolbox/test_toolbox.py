@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -68,21 +69,32 @@ def test_a_servers_tools_from_start_to_end(connect, notebook, tmp_path, monkeypa
         "red",
         "unset",
     ]
-    pid = int(run(actions["book_look_up"], name="pid"))
-    toolbox.close()
-    assert not psutil.pid_exists(pid)
-    assert not events.errors
 
-
-def test_a_server_that_hangs_or_dies_is_reported_and_the_next_call_works(connect, notebook, monkeypatch):
-    _, actions, _ = connect(book=notebook)
+    # A server that hangs or dies is reported, and the next call works.
     with monkeypatch.context() as patch:
         patch.setattr(connection, "CALL_TIMEOUT_S", 0.2)
         with pytest.raises(VoicedeskError, match=r"did not answer within 0\.2 seconds, so I cannot tell"):
             run(actions["book_misbehave"], how="hang")
     with pytest.raises(VoicedeskError, match="broke off, so I cannot tell"):
         run(actions["book_misbehave"], how="die")
-    assert run(actions["book_write_page"], text="Back.") == "Written."
+
+    pid = int(run(actions["book_look_up"], name="pid"))
+    toolbox.close()
+    assert not psutil.pid_exists(pid)
+    assert not events.errors
+
+
+@pytest.mark.parametrize(
+    ("offering", "reads_slowly", "offered"),
+    [("auto", False, True), ("auto", True, False), ("always", True, True), ("never", False, False)],
+)
+def test_a_model_on_the_cpu_is_offered_the_skills_only_by_choice(offering, reads_slowly, offered):
+    skill = SimpleNamespace(
+        name="add", description="Adds.", parameters={}, changes_outside=False, skill="sums"
+    )
+    chat = SimpleNamespace(reads_slowly=reads_slowly, equipped=lambda tools: [tool.name for tool in tools])
+    toolbox = Toolbox(lambda: [skill], Events().append, lambda: offering)
+    assert (toolbox.equip(chat), toolbox.reaches_skills(chat)) == (["add"] if offered else [], offered)
 
 
 def test_servers_that_do_not_start_are_named(connect, tmp_path):

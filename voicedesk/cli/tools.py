@@ -39,8 +39,10 @@ def run(options: Namespace) -> int:
 
 
 @contextmanager
-def tools_for(chat: ChatModel, skill_tools: Callable[[], Sequence[SkillTool]]) -> Iterator[Toolbox]:
-    with closing(Toolbox(skill_tools, _tell)) as toolbox:
+def tools_for(
+    chat: ChatModel, skill_tools: Callable[[], Sequence[SkillTool]], offering: str = "auto"
+) -> Iterator[Toolbox]:
+    with closing(Toolbox(skill_tools, _tell, lambda: offering)) as toolbox:
         if isinstance(chat, ToolCaller):
             toolbox.connect()
             toolbox.wait_until_connected()

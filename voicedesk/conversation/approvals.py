@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
-from voicedesk.conversation.events import Event, Heard, TurnEnded
+from voicedesk.conversation.events import BeganAfresh, Event, Heard, Phase, PhaseChanged, TurnEnded
 
 PATIENCE_S = 120.0
 CLOSING_QUESTION = "Is that all right?"
@@ -107,6 +107,8 @@ class Approvals(Generic[_Plan]):
         with self._lock:
             match event:
                 case Heard(text=text, final=True) if verdict(text) is None:
+                    self.withdraw()
+                case BeganAfresh() | PhaseChanged(Phase.LOADING):  # its conversation or its model is gone
                     self.withdraw()
                 case TurnEnded(interrupted=interrupted) if self._open and self._open.heard_out is None:
                     self._open.heard_out = not interrupted

@@ -1,6 +1,6 @@
 """The chat model's side of a turn: it writes, calls tools, reads their results, and writes again."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -50,20 +50,23 @@ class _Exchange:
 class Tools:
     """Writing changes nothing, so it can be begun on a guess. All that acts or asks is in an `Aside`."""
 
-    def __init__(self, actions: Callable[[], Sequence[Action]], emit: Callable[[Event], None]) -> None:
+    def __init__(
+        self, actions: Callable[[ToolCaller], Sequence[Action]], emit: Callable[[Event], None]
+    ) -> None:
         self._actions = actions
         self.approvals: Approvals[_Exchange] = Approvals(emit)
 
     def equip(self, chat: ChatModel) -> ChatModel:
-        return _equipped(chat, self._actions()) if isinstance(chat, ToolCaller) else chat
+        return _equipped(chat, self._offered_to(chat))
+
+    def reaches_skills(self, chat: ChatModel) -> bool:
+        return any(action.skill for action in self._offered_to(chat))
 
     def reaches_beyond_skills(self, chat: ChatModel) -> bool:
-        return isinstance(chat, ToolCaller) and not all(action.skill for action in self._actions())
+        return not all(action.skill for action in self._offered_to(chat))
 
     def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer:
-        actions = (
-            {action.tool.name: action for action in self._actions()} if isinstance(chat, ToolCaller) else {}
-        )
+        actions = {action.tool.name: action for action in self._offered_to(chat)}
         exchange = _Exchange(actions, tuple(messages), seed, may_ask_for_action(messages[-1].text))
         return lambda cancel: _spaced(self._go_on(chat, exchange, cancel))
 
@@ -85,6 +88,9 @@ class Tools:
                 yield from self._go_on(chat, exchange, cancel)
 
         return lambda cancel: _spaced(write(cancel))
+
+    def _offered_to(self, chat: ChatModel) -> Sequence[Action]:
+        return self._actions(chat) if isinstance(chat, ToolCaller) else ()
 
     def _go_on(self, chat: ChatModel, exchange: _Exchange | None, cancel: CancelToken) -> Iterator[object]:
         while exchange and (exchange.calls or exchange.has_news):
@@ -113,8 +119,7 @@ class Tools:
 
 
 def _consult(chat: ChatModel, exchange: _Exchange, cancel: CancelToken) -> Generator[object, None, _Exchange]:
-    if isinstance(chat, ToolCaller):
-        chat = _equipped(chat, list(exchange.actions.values()))
+    chat = _equipped(chat, exchange.actions.values())
     thoughts, claims, text, calls = ThoughtFilter(), ClaimFilter(), "", []
     checked = claims.push if exchange.doubts_claims else str
     for piece in chat.reply(exchange.messages, seed=exchange.seed, cancel=cancel):
@@ -173,5 +178,5 @@ def _spaced(pieces: Iterator[object]) -> Iterator[object]:
         yield piece
 
 
-def _equipped(chat: ToolCaller, actions: Sequence[Action]) -> ChatModel:
-    return chat.equipped([action.tool for action in actions])
+def _equipped(chat: ChatModel, actions: Iterable[Action]) -> ChatModel:
+    return chat.equipped([action.tool for action in actions]) if isinstance(chat, ToolCaller) else chat

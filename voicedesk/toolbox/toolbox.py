@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from voicedesk.conversation.actions import Action, Risk
 from voicedesk.conversation.events import Event, Notice
 from voicedesk.conversation.tools import Tools
-from voicedesk.engines.protocols import Tool
+from voicedesk.engines.protocols import Tool, ToolCaller
 from voicedesk.skills.tools import SkillTool
 from voicedesk.toolbox.listing import read_listing
 
@@ -33,9 +33,16 @@ class ToolServersListed(Event):
 
 
 class Toolbox(Tools):
-    def __init__(self, skill_tools: Callable[[], Sequence[SkillTool]], emit: Callable[[Event], None]) -> None:
+    """`offering` gives the setting `skill_tools`."""
+
+    def __init__(
+        self,
+        skill_tools: Callable[[], Sequence[SkillTool]],
+        emit: Callable[[Event], None],
+        offering: Callable[[], str] = lambda: "auto",
+    ) -> None:
         super().__init__(self._all_actions, emit)
-        self._skill_tools, self._emit = skill_tools, emit
+        self._skill_tools, self._emit, self._offering = skill_tools, emit, offering
         self._connections: list[Connection] = []
         self.follow = self.approvals.follow
 
@@ -86,10 +93,12 @@ class Toolbox(Tools):
             self._emit(Notice(f"Of the MCP servers' {count} tools, {MOST_SERVER_TOOLS} are used. {advice}"))
         self._emit(ToolServersListed(self.servers))
 
-    def _all_actions(self) -> list[Action]:
+    def _all_actions(self, chat: ToolCaller) -> list[Action]:
         """The servers' come first, in case not all fit in the prompt: skills have their grammar too."""
         served = [action for each in self._connections for action in each.actions][:MOST_SERVER_TOOLS]
-        actions = [*served, *map(_skill_action, self._skill_tools())]
+        # They come to some 2,000 tokens, which a CPU would keep the first question waiting for.
+        with_skills = {"always": True, "never": False}.get(self._offering(), not chat.reads_slowly)
+        actions = [*served, *map(_skill_action, self._skill_tools() if with_skills else ())]
         return list({action.tool.name: action for action in actions}.values())
 
 

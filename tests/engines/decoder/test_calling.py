@@ -58,7 +58,8 @@ def split(pieces):
 
 
 def test_only_a_template_that_teaches_calls_makes_a_model_call(folder, installed):
-    assert isinstance(load(folder, {"context": 64}), ToolCaller)
+    assert isinstance(caller := load(folder, {"context": 64}), ToolCaller)
+    assert caller.reads_slowly
     assert not isinstance(load(installed("qwen3"), {"context": 64}), ToolCaller)
 
 

@@ -18,6 +18,10 @@ _SHORTEST_CUT_RESULT = 100
 class CallingChat(DecoderChat):
     _last_offer: tuple[Sequence[Tool], Sequence[Tool]] = ((), ())
 
+    @property
+    def reads_slowly(self) -> bool:
+        return self._decoder.is_on_cpu
+
     def equipped(self, tools: Sequence[Tool]) -> Self:
         """With the first of the tools, as many as leave a third of the prompt to the conversation."""
 

@@ -77,6 +77,6 @@ class Prompter(PromptFormat):
             ]
         return described
 
-    def _as_json(self, value: object, **options: Any) -> str:
+    def _as_json(self, value: object, ensure_ascii: bool = False, **options: Any) -> str:
         """Jinja's own is made for HTML: it escapes "<" and sorts keys."""
-        return self.as_text(json.dumps(value, **{"ensure_ascii": False} | options))
+        return self.as_text(json.dumps(value, ensure_ascii=ensure_ascii, **options))

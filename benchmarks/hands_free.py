@@ -101,6 +101,9 @@ def _echoes() -> Iterator[tuple[str, ...]]:
 
 def _interruptions() -> Iterator[tuple[str, ...]]:
     readers, commands = _people("librispeech"), _people("command")
+    for name, clips in (("clean speech", readers), ("noisy commands", commands)):
+        kept = sum(_keeps_first_word(clip, _ask(_opening(clip))) for clip in clips)
+        yield f"{name} with no reply playing", f"of {len(clips)}: {kept} keep the first word", ""
     harsh = replace(_ROOM, clips_at=0.15, drift_ppm=100)
     for name, clips, acoustics, above_db in (
         ("clean speech 6 dB above the echo, linear echo", readers, Acoustics(), 6),
@@ -118,10 +121,7 @@ def _interruptions() -> Iterator[tuple[str, ...]]:
         ]
         quiet_ms = [_quiet_ms(log) for log in logs if log.interruptions]
         soon = sum(each <= 400 for each in quiet_ms)
-        kept = sum(
-            words_of(english_clips()[clip])[0] in words_of(" ".join(log.requests))[:3]
-            for clip, log in zip(clips, logs, strict=True)
-        )
+        kept = sum(map(_keeps_first_word, clips, logs))
         has_target = clips is readers and above_db == 6
         yield (
             name,
@@ -205,6 +205,10 @@ def _opening(clip: Path) -> Samples:
         activity.feed(speech)
         speech = speech[max(0, (activity.voice_start or 0) - 2 * FRAME_SAMPLES) :]
     return from_first_word(speech)[: 3 * SPEECH_RATE_HZ // 2]
+
+
+def _keeps_first_word(clip: Path, log: Happenings) -> bool:
+    return words_of(english_clips()[clip])[0] in words_of(" ".join(log.requests))[:3]
 
 
 def _quiet_ms(log: Happenings) -> float:

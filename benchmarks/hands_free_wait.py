@@ -28,10 +28,11 @@ def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) ->
     with _window("--hands-free") as watch:
         watch.wait_for("awake")
         with watch.in_noise(0.001):
+            time.sleep(10)  # the detector rests once the noise has been steady for a while
             free_share = watch.processor_share(idle_s)
         free = [watch.ask_hands_free(clip) for clip in clips]
         time.sleep(2)
-        ended = [event for event in watch.events if event["kind"] == "ended"]
+        ended = [event for event in watch.events if event["kind"] == "ended" and event["heard"]]
         held = sum(event["kind"] == "hush" and event["how"] == "HELD" for event in watch.events)
     keyed_ms, free_ms = _from_speech_ms(keyed), _from_speech_ms(free)
     later_ms = [after - before for before, after in zip(keyed_ms, free_ms, strict=True)]
@@ -80,6 +81,7 @@ def _interruptions(count: int) -> Table:
         watch.say(first)
         times = [watch.talk_over(each * _REPLY_RMS / each.std(), time.monotonic()) for each in speeches]
         watch.talk_over(first, time.monotonic())  # ends the last turn, which tells what was heard
+        time.sleep(2)
         heard = [words_of(event["heard"]) for event in watch.events if event["kind"] == "ended"]
     quiet_ms = [each for each in times if each is not None]
     soon = sum(each <= 400 for each in quiet_ms)

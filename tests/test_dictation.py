@@ -1,6 +1,7 @@
 """The real recogniser and microphone. The keyboard is a list; tests/desktop has the real ones."""
 
 import threading
+import time
 from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 from tests.support.devices import FakeSoundSystem, wait_until
 from tests.support.engines import PATIENCE_S, Events, words
+from voicedesk import dictation
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.capture import Microphone
 from voicedesk.audio.files import read_audio
@@ -51,9 +53,12 @@ class Writer:
     def keyboard(self, cancel):
         yield SimpleNamespace(type=self.typed.append)
 
-    def speak(self):
+    def begin(self):
         self.dictation.press()
         wait_until(lambda: self.dictation.phase is Phase.LISTENING)
+
+    def speak(self):
+        self.begin()
         self.sound.microphone.say(SPEECH, SPEECH_RATE_HZ)
         wait_until(lambda: not self.sound.microphone.is_saying)
 
@@ -108,8 +113,29 @@ def test_what_was_said_before_the_microphone_failed_is_typed(writer, said):
     assert words(writer.typed[0])[:3] == said[:3]
 
 
+@pytest.mark.parametrize(("ending", "typed"), [("release", ["One. "] * 2), ("stop", [])])
+def test_nothing_is_typed_while_the_key_is_down_for_the_next_dictation(monkeypatch, ending, typed):
+    understood = threading.Event()
+    monkeypatch.setattr(dictation._Take, "listen", lambda *_: None)
+    monkeypatch.setattr(dictation._Take, "final_text", lambda _: understood.wait(PATIENCE_S) and "One.")
+    with ExitStack() as cleanup:
+        writer = Writer(cleanup, recognizer=None)
+        monkeypatch.setattr(system, "keyboard", writer.keyboard)
+        writer.begin()
+        writer.dictation.release()
+        wait_until(lambda: writer.dictation.phase is Phase.THINKING)
+        writer.begin()
+        understood.set()
+        time.sleep(0.1)
+        assert (writer.typed, writer.events.of(Dictating)[-1].step) == ([], Step.LISTENING)
+        getattr(writer.dictation, ending)()
+        writer.wait_for_end()
+        assert writer.typed == typed
+        wait_until(lambda: not writer.sound.microphone.is_open)
+
+
 def test_stopping_types_nothing_and_closes_the_microphone(writer):
-    writer.speak()
+    writer.begin()
     writer.dictation.stop()
     writer.wait_for_end()
     wait_until(lambda: not writer.sound.microphone.is_open)
@@ -117,8 +143,7 @@ def test_stopping_types_nothing_and_closes_the_microphone(writer):
 
 
 def test_silence_types_nothing(writer):
-    writer.dictation.press()
-    wait_until(lambda: writer.dictation.phase is Phase.LISTENING)
+    writer.begin()
     writer.dictation.release()
     writer.wait_for_end()
     assert not writer.typed

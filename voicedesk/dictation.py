@@ -52,7 +52,7 @@ class NotTyped(Event):
 
 
 class Dictation:
-    """Every method but `close` returns at once. One dictation can be recorded while the last is typed."""
+    """Every method but `close` returns at once. One dictation can be recorded before the last is typed."""
 
     def __init__(
         self,
@@ -84,6 +84,8 @@ class Dictation:
         pre_roll = self._conversation.phase is not Phase.SPEAKING
         self._conversation.stop()
         self._loader.reload()
+        if self._take:
+            self._take.give_way()
         self._take = _Take(self._microphone, pre_roll, self._emit, self._cancel)
         self._writer.submit(self._write, self._take)
 
@@ -117,8 +119,7 @@ class Dictation:
             self._emit(Notice(explain(error), is_error=True))
         finally:
             take.close()
-        if take is self._take:
-            self._emit(Dictating(Step.ENDED, typed))
+        take.end(typed)
 
     def _recognizer(self, cancel: CancelToken) -> Recognizer:
         deadline = time.monotonic() + LONGEST_RELOAD_S
@@ -133,6 +134,7 @@ class Dictation:
         try:
             with system.keyboard(take.cancel) as keyboard:  # while the user still talks, since it may be slow
                 if text := take.final_text():
+                    self._wait_for_next_release(take.cancel)
                     keyboard.type(typeable(text))
                 return text
         except system.DesktopError as error:
@@ -140,6 +142,12 @@ class Dictation:
                 NotTyped(text, str(error)) if (text := take.final_text()) else Notice(str(error), True)
             )
             return ""
+
+    def _wait_for_next_release(self, cancel: CancelToken) -> None:
+        """With the key down for the next dictation, its modifiers would make each letter a shortcut."""
+        while self._take and self._take.is_held:
+            cancel.sleep(0.02)
+        cancel.check()
 
 
 def typeable(text: str) -> str:
@@ -158,6 +166,7 @@ class _Take:
         self.cancel, self._emit = CancelToken(cancel), emit
         self._lock = threading.Lock()
         self.step, self._words = Step.OPENING, ""
+        self._is_newest = True
         self._text: Future[str] = Future()
         self._listening: Listening | None = None
         emit(Dictating(Step.OPENING))
@@ -188,6 +197,16 @@ class _Take:
         self.cancel.check()
         return text
 
+    def give_way(self) -> None:
+        """Its steps would hide that the next one is recording."""
+        with self._lock:
+            self._is_newest = False
+
+    def end(self, typed: str) -> None:
+        with self._lock:
+            if self._is_newest:
+                self._emit(Dictating(Step.ENDED, typed))
+
     def close(self) -> None:
         self.cancel.cancel()
         self._backlog.close()
@@ -201,7 +220,7 @@ class _Take:
         """The recording's thread and the recogniser's both report, so a step is never taken back."""
         with self._lock:
             self.step = max(self.step, step, key=lambda each: each.value)
-            if not self.cancel.cancelled:
+            if self._is_newest and not self.cancel.cancelled:
                 self._emit(Dictating(self.step, self._words))
 
     def _backlog_ended(self, error: Exception | None) -> None:

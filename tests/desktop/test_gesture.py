@@ -35,7 +35,7 @@ def test_holding_talks_and_tapping_toggles(times_s, calls):
 def test_a_key_that_repeats_as_pairs_takes_back_every_release_but_the_last():
     key = Key()
     calls = key.move(0, *(step * 0.03 + gap for step in range(1, 100) for gap in (0, 0.001)), 3)
-    assert calls == ["start", "finish"] * (len(calls) // 2)
+    assert calls == ["start", "finish"] * (len(calls) // 2) != []
     assert not key.gesture.is_latched
 
 
@@ -44,3 +44,11 @@ def test_after_a_recording_that_ended_by_itself_the_next_press_starts_one():
     key.move(0, 0.1)
     key.gesture.recording_ended()
     assert key.move(5, 7) == ["start", "start", "finish"]
+
+
+def test_a_tap_that_is_refused_before_the_key_is_up_does_not_cost_the_next_hold():
+    key = Key()
+    key.move(0)
+    key.gesture.recording_ended()
+    key.gesture.key_moved(False, 0.1)
+    assert key.move(5)[-1] == "start"

@@ -125,8 +125,24 @@ def test_wtype_comes_first_and_gets_the_text_as_input(portal, session):
     (session / "wtype").chmod(0o755)
     type_text("-M ctrl é")
     system.press_keys("Ctrl+C")
-    assert (session / "typed").read_text().splitlines() == ["|-", "-M ctrl é|-", "|-", "|-M ctrl -k c -"]
+    assert (session / "typed").read_text().splitlines() == [
+        "|-",
+        "-M ctrl é|-p VoidSymbol -",
+        "|-",
+        "|-M ctrl -k c -",
+    ]
     assert not portal.calls
+
+
+def test_wtype_puts_no_punctuation_in_the_place_of_esc_backspace_or_enter(monkeypatch):
+    runs = []
+    monkeypatch.setattr(typist, "_wtype", lambda *options, text="": runs.append((options, text)) or True)
+    text = "let's just keep it open. Why, Max? Съешь же ещё этих мягких французских булок. "
+    type_text(text)
+    assert "".join(piece for _, piece in runs) == text
+    for options, piece in runs[1:]:
+        assert options or piece[0].encode().isalnum()
+        assert len(set(piece)) + bool(options) < 14
 
 
 def test_the_banner_is_one_notification_whose_text_stays_text(portal):

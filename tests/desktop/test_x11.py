@@ -19,7 +19,7 @@ from Xlib import X
 from tests.support.devices import wait_until
 from tests.support.keys import holding, sit_at
 from tests.support.notepad import open_notepad
-from voicedesk.cancel import CancelToken
+from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.desktop import ports, system
 from voicedesk.desktop.ports import Action, Binding, DesktopError
 from voicedesk.desktop.x11.server import Layout, connected
@@ -134,10 +134,13 @@ def test_typing_follows_the_second_layout_when_that_is_active(notepad):
     run("setxkbmap us -option")
 
 
-def test_caps_lock_changes_no_letter_and_stays_on(notepad):
-    run("xdotool key Caps_Lock")
+@pytest.mark.parametrize(("option", "keys"), [("", "66"), ("caps:escape_shifted_capslock", "50+66")])
+def test_caps_lock_changes_no_letter_and_stays_on(notepad, option, keys):
+    run(f"setxkbmap us -option {option}")
+    run(f"xdotool key {keys}")
     type_text("Hello Éé")
-    run("xdotool key 38 key Caps_Lock")
+    run(f"xdotool key 38 key {keys}")
+    run("setxkbmap us -option")
     wait_for_text(notepad, "Hello ÉéA")
 
 
@@ -153,6 +156,10 @@ def test_typing_waits_for_the_users_modifiers(notepad, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(DesktopError, match="held down"):  # noqa: PT012
         patch.setattr(ports, "_LETTING_GO_S", 0.05)
         type_text("lost")
+    with system.keyboard(cancel := CancelToken()) as keyboard:
+        cancel.cancel()
+        with pytest.raises(Cancelled):
+            keyboard.type("stopped")
     typing = threading.Thread(target=type_text, args=["avx"])
     typing.start()
     time.sleep(0.2)

@@ -18,7 +18,6 @@ class Notepad:
         self.window = ""
         self.text, self.changed_at = "", 0.0
         self.lost_clipboard = False
-        self.returns = 0
         threading.Thread(target=self._follow, daemon=True).start()
 
     @property
@@ -74,7 +73,6 @@ def _run():
     application = QApplication(["notepad"])
     clipboard, line = application.clipboard(), QLineEdit(minimumWidth=480)
     line.textChanged.connect(lambda text: tell(text=text, changed_at=time.monotonic()))
-    line.returnPressed.connect(lambda: tell(returns=1))
     orders = QSocketNotifier(sys.stdin.fileno(), QSocketNotifier.Type.Read)
     orders.activated.connect(lambda: line.clear() if sys.stdin.readline() else application.quit())
     line.show()

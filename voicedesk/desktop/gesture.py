@@ -15,7 +15,7 @@ class HoldOrTap:
         self._start, self._finish = start, finish
         self.is_latched = False
         """A tap began the recording, and the next press will finish it."""
-        self._is_down = self._began_recording = False
+        self._is_down = self._began_recording = self._has_ended = False
         self._down_s = self._up_s = -math.inf
 
     def key_moved(self, is_down: bool, at_s: float) -> None:
@@ -31,10 +31,11 @@ class HoldOrTap:
 
     def recording_ended(self) -> None:
         """By other means than this key, whose next press then starts another."""
-        self.is_latched = False
+        self.is_latched, self._has_ended = False, True
 
     def _go_down(self, at_s: float) -> None:
         self._down_s, self._began_recording, self.is_latched = at_s, not self.is_latched, False
+        self._has_ended = False
         if self._began_recording:
             self._start()
         else:
@@ -49,6 +50,6 @@ class HoldOrTap:
     def _come_up(self, at_s: float) -> None:
         self._up_s = at_s
         if self._began_recording:
-            self.is_latched = at_s - self._down_s < LONGEST_TAP_S
+            self.is_latched = at_s - self._down_s < LONGEST_TAP_S and not self._has_ended
             if not self.is_latched:
                 self._finish()

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Protocol
 
+from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination
 from voicedesk.errors import VoicedeskError
 
@@ -60,10 +61,10 @@ def absent(combination: Combination) -> Binding:
     return Binding(problem=f"This keyboard has no key for “{combination}”. Choose another key.")
 
 
-def wait_for_free_hands(is_any_key_down: Callable[[], bool]) -> None:
+def wait_for_free_hands(is_any_key_down: Callable[[], bool], cancel: CancelToken) -> None:
     """With the user's modifiers still down, each letter would be a shortcut."""
     deadline = time.monotonic() + _LETTING_GO_S
     while is_any_key_down():
         if time.monotonic() > deadline:
             raise DesktopError("Nothing was typed, because a key is held down.", "Let go of it next time.")
-        time.sleep(0.005)
+        cancel.sleep(0.005)

@@ -18,6 +18,7 @@ from voicedesk.paths import QUESTION_CLIP
 pytestmark = pytest.mark.skipif(bool(VirtualDesk.missing()), reason=f"needs {VirtualDesk.missing()}")
 
 QUESTION = words("What is the capital of France?")
+TAP = ["xdotool", "key", "--delay", "0", "super+alt+a"]  # a busy machine stretches a delay into a hold
 
 
 @pytest.fixture
@@ -34,13 +35,13 @@ def test_it_answers_and_takes_dictation_without_taking_the_focus_or_the_clipboar
     speech = np.concatenate([*read_audio(QUESTION_CLIP)])
     wait_for_state("idle")
     with open_notepad(desk.env) as notepad, desk.listen() as heard:
-        subprocess.run(["xdotool", "key", "super+alt+a"], env=desk.env, check=True)
+        subprocess.run(TAP, env=desk.env, check=True)
         wait_for_state("listening")
         desk.say(speech, SPEECH_RATE_HZ)
         overlay = ["xdotool", "search", "--sync", "--onlyvisible", "--name", "^Overlay"]
         subprocess.run(overlay, env=desk.env, check=True, capture_output=True, timeout=PATIENCE_S)
         assert notepad.has_focus
-        subprocess.run(["xdotool", "key", "super+alt+a"], env=desk.env, check=True)
+        subprocess.run(TAP, env=desk.env, check=True)
         heard.wait_for_sound(timeout_s=PATIENCE_S)
         assert notepad.text == ""
 
@@ -49,7 +50,7 @@ def test_it_answers_and_takes_dictation_without_taking_the_focus_or_the_clipboar
         desk.say(speech, SPEECH_RATE_HZ)
         desk.key_up("super+alt+z")
         wait_for_state("idle")
-        wait_until(lambda: len(words(notepad.text)) >= len(QUESTION))
+        wait_until(lambda: len(words(notepad.text)) >= len(QUESTION) or notepad.text.endswith(("? ", ". ")))
         assert words(notepad.text) == QUESTION
         assert notepad.has_focus
         assert not notepad.lost_clipboard

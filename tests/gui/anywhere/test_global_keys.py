@@ -44,7 +44,7 @@ def choose(user, keys, field="Global talk key"):
 
 def hold(user, keys):
     user.assistant.calls.clear()
-    subprocess.run(["xdotool", "keydown", keys, "sleep", "0.5", "keyup", keys], check=True)
+    subprocess.run(["xdotool", "keydown", keys, "sleep", "0.4", "keyup", keys], check=True)
     user.wait_until(lambda: "release" in user.assistant.calls)
     return [call for call in user.assistant.calls if call in ("press", "release")]
 
@@ -67,6 +67,21 @@ def test_a_new_key_works_at_once_and_is_saved_and_the_old_one_is_given_back(user
     assert hold(user, "ctrl+F9") == ["press", "release"]
     with holding(talk=DEFAULT) as other:
         assert other.bindings[Action.TALK].key
+
+
+def test_a_new_key_is_not_taken_while_it_still_repeats(user, start, qtbot):
+    keys = start()
+    user.click("Settings")
+    user.find("Global talk key").setFocus()
+    user.find("Global talk key").click()
+    user.key_down("F9")
+    user.key_up("F9", after_ms=500)
+    user.key_down("F9", after_ms=0)
+    qtbot.wait(100)
+    with holding(talk="F9") as other:
+        assert other.bindings[Action.TALK].key
+    user.key_up("F9")
+    user.wait_until(lambda: keys.name(Action.TALK) == "F9")
 
 
 def test_a_key_that_cannot_work_is_refused_and_the_old_one_goes_on_working(user, start):

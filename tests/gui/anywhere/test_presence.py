@@ -8,6 +8,7 @@ from voicedesk.conversation.events import Ears, HandsFreeChanged, Heard, Notice,
 from voicedesk.desktop import autostart
 from voicedesk.desktop.ports import Action
 from voicedesk.dictation import Dictating, NotTyped, Step
+from voicedesk.gui.anywhere import overlay
 from voicedesk.gui.anywhere import presence as presence_module
 from voicedesk.loader import ModelsLoaded, ModelsUnloaded
 from voicedesk.settings import SettingsStore
@@ -94,7 +95,7 @@ def test_a_tap_starts_again_after_a_turn_that_was_stopped(user, presence):
     assert user.assistant.calls == ["press", "press", "release"]
 
 
-def test_the_overlay_shows_the_turn_as_text_only_when_the_window_is_away(user, presence, qtbot):
+def test_the_overlay_shows_the_turn_as_text_only_when_the_window_is_away(user, presence, qtbot, monkeypatch):
     user.receive(PhaseChanged(Phase.LISTENING))
     qtbot.wait(100)
     assert not overlay_text()
@@ -102,8 +103,11 @@ def test_the_overlay_shows_the_turn_as_text_only_when_the_window_is_away(user, p
     user.wait_until(lambda: not user.window.isActiveWindow())
     user.receive(Heard(1, "<b>why</b>", True), PhaseChanged(Phase.SPEAKING), Replied(1, "**Because** <i>x"))
     user.wait_until(lambda: overlay_text() == ["Speaking", "<b>why</b>", "Because <i>x"])
-    user.receive(PhaseChanged(Phase.IDLE))
-    user.wait_until(lambda: not overlay_text())
+    with monkeypatch.context() as patch:
+        patch.setattr(overlay, "_LINGER_MS", 0)
+        patch.setattr(overlay, "_LINGER_PER_CHARACTER_MS", 0)
+        user.receive(PhaseChanged(Phase.IDLE))
+        user.wait_until(lambda: not overlay_text())
     user.receive(Notice("The microphone was disconnected.", is_error=True))
     user.wait_until(lambda: "The microphone was disconnected." in overlay_text())
 

@@ -29,19 +29,22 @@ def check_typing() -> str:
 def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
     call("CGRequestPostEventAccess", c_bool)  # asks once, and puts voicedesk on the list in System Settings
     check_typing()
-    yield _Typist()
+    yield _Typist(cancel)
 
 
 class _Typist:
+    def __init__(self, cancel: CancelToken) -> None:
+        self._cancel = cancel
+
     def type(self, text: str) -> None:
-        wait_for_free_hands(_is_modifier_down)
+        wait_for_free_hands(_is_modifier_down, self._cancel)
         for start in range(0, len(text), _CHARACTERS_PER_EVENT):
             _strike(0, 0, text[start : start + _CHARACTERS_PER_EVENT])
 
     def press(self, combination: Combination) -> None:
         if (code := key_code(combination.key)) is None:
             raise DesktopError(f"macOS has no key event for “{combination}”.", "Press it yourself.")
-        wait_for_free_hands(_is_modifier_down)
+        wait_for_free_hands(_is_modifier_down, self._cancel)
         _strike(code, sum(_FLAGS[modifier] for modifier in combination.modifiers))
 
 

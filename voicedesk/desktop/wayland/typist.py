@@ -2,8 +2,8 @@
 
 import json
 import os
+import re
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +17,7 @@ from voicedesk.desktop.wayland import portal
 
 _LETTING_GO_S = 0.4  # Wayland does not tell whether the user's modifiers are still down
 _KEYBOARD, _UNTIL_REVOKED = 1, 2
+_HARMLESS_PLACES = 12  # the row of digits, between Esc and Backspace
 _WTYPE_MODIFIERS = {
     Modifier.CTRL: "ctrl",
     Modifier.ALT: "alt",
@@ -46,11 +47,11 @@ def check_typing() -> str:
 @contextmanager
 def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
     if _wtype():
-        yield _VirtualKeyboard()
+        yield _VirtualKeyboard(cancel)
         return
     try:
         with portal.opened("RemoteDesktop", cancel) as remote:
-            yield _RemoteKeyboard(remote)
+            yield _RemoteKeyboard(remote, cancel)
     except portal.Missing as error:
         raise DesktopError(*_NO_WAY) from error
     except portal.Declined as error:
@@ -67,22 +68,44 @@ def _wtype(*options: str, text: str = "") -> bool:
 
 
 class _VirtualKeyboard:
+    """wtype 0.4 gives each new character the next place on the keyboard, starting at Esc.
+
+    Chromium and Electron go by the place for all but ASCII letters and digits, so a full stop could act as
+    Backspace or Enter. Hence short pieces, with the first place filled by a letter or by no symbol.
+    """
+
+    def __init__(self, cancel: CancelToken) -> None:
+        self._cancel = cancel
+
     def type(self, text: str) -> None:
-        self._send(text=text)
+        self._cancel.sleep(_LETTING_GO_S)
+        for piece in _pieces(text):
+            self._send(*(() if re.match("[A-Za-z0-9]", piece) else ("-p", "VoidSymbol")), text=piece)
 
     def press(self, combination: Combination) -> None:
+        self._cancel.sleep(_LETTING_GO_S)
         held = [word for each in combination.modifiers for word in ("-M", _WTYPE_MODIFIERS[each])]
         self._send(*held, "-k", keysym_name(combination.key))
 
     def _send(self, *options: str, text: str = "") -> None:
-        time.sleep(_LETTING_GO_S)
+        self._cancel.check()
         if not _wtype(*options, text=text):
             raise DesktopError("wtype could not type.", "Run `wtype hello` in a terminal to see why.")
 
 
+def _pieces(text: str) -> Iterator[str]:
+    piece = ""
+    for part in re.findall(r".[^A-Za-z0-9]{0,3}", text, re.DOTALL):  # to cut before a letter if there is one
+        if len(set(piece + part)) > _HARMLESS_PLACES:
+            yield piece
+            piece = ""
+        piece += part
+    yield piece
+
+
 class _RemoteKeyboard:
-    def __init__(self, remote: portal.Portal) -> None:
-        self._remote, self._session = remote, remote.create_session()
+    def __init__(self, remote: portal.Portal, cancel: CancelToken) -> None:
+        self._remote, self._session, self._cancel = remote, remote.create_session(), cancel
         options: dict[str, object] = {"types": ("u", _KEYBOARD), "persist_mode": ("u", _UNTIL_REVOKED)}
         if token := _take_permission():
             options["restore_token"] = ("s", token)
@@ -93,16 +116,17 @@ class _RemoteKeyboard:
         _keep_permission(started.get("restore_token", ""))
 
     def type(self, text: str) -> None:
-        time.sleep(_LETTING_GO_S)
+        self._cancel.sleep(_LETTING_GO_S)
         dropped = _beyond_gnomes_layout(text)
         for character in text:
+            self._cancel.check()
             if character in dropped:  # its input method takes any character by number
                 self._strike(Modifier.CTRL, Modifier.SHIFT, "u")
             for key in f"{ord(character):x} " if character in dropped else character:
                 self._strike(key)
 
     def press(self, combination: Combination) -> None:
-        time.sleep(_LETTING_GO_S)
+        self._cancel.sleep(_LETTING_GO_S)
         self._strike(*combination.in_order)
 
     def _strike(self, *keys: str | Modifier) -> None:

@@ -27,17 +27,20 @@ def check_typing() -> str:
 
 @contextmanager
 def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
-    yield _Typist()
+    yield _Typist(cancel)
 
 
 class _Typist:
+    def __init__(self, cancel: CancelToken) -> None:
+        self._cancel = cancel
+
     def type(self, text: str) -> None:
-        _take_over()
+        _take_over(self._cancel)
         if not winuser.type_text(text):
             raise DesktopError(*_BLOCKED)
 
     def press(self, combination: Combination) -> None:
-        _take_over()
+        _take_over(self._cancel)
         if not winuser.strike(
             [
                 *(winuser.MODIFIER_CODES[each] for each in combination.modifiers),
@@ -47,8 +50,9 @@ class _Typist:
             raise DesktopError(*_BLOCKED)
 
 
-def _take_over() -> None:
-    wait_for_free_hands(lambda: any(map(winuser.is_down, (*winuser.MODIFIER_CODES.values(), _RIGHT_WIN))))
+def _take_over(cancel: CancelToken) -> None:
+    modifiers = (*winuser.MODIFIER_CODES.values(), _RIGHT_WIN)
+    wait_for_free_hands(lambda: any(map(winuser.is_down, modifiers)), cancel)
     focused = wintypes.DWORD()
     winuser.user32.GetWindowThreadProcessId(
         wintypes.HWND(winuser.user32.GetForegroundWindow()), ctypes.byref(focused)

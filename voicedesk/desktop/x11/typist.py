@@ -35,17 +35,19 @@ def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
             raise DesktopError(
                 "This X server lets no program type into another.", "Turn on its XTEST extension."
             )
-        yield _Typist(display)
+        yield _Typist(display, cancel)
 
 
 class _Typist:
-    def __init__(self, display: Display) -> None:
-        self._display, self._root = display, display.screen().root
+    def __init__(self, display: Display, cancel: CancelToken) -> None:
+        self._display, self._root, self._cancel = display, display.screen().root, cancel
 
     def type(self, text: str) -> None:
         layout = self._take_over()
         state = self._root.query_pointer().mask
-        caps_lock = [layout.code(keysym("Caps_Lock"))] if state & X.LockMask else []
+        # It may need Shift: on some keyboards, that key alone is Esc.
+        strokes = _strokes(layout, 0, layout.code(keysym(Modifier.SHIFT)))
+        caps_lock = strokes.get(keysym("Caps_Lock"), []) if state & X.LockMask else []
         self._strike(caps_lock)
         try:
             self._send([*map(keysym, text)], layout, group=state >> _GROUP_SHIFT & 3)
@@ -68,7 +70,7 @@ class _Typist:
             down = int.from_bytes(bytes(self._display.query_keymap()), "little")
             return any(down >> code & 1 for code in range(down.bit_length()) if code not in locks)
 
-        wait_for_free_hands(is_any_key_down)
+        wait_for_free_hands(is_any_key_down, self._cancel)
         # XTEST's keyboard has a layout of its own, which the server shows only once it has sent something.
         self._display.xtest_fake_input(X.KeyRelease, self._display.display.info.min_keycode)
         self._display.sync()
@@ -85,6 +87,7 @@ class _Typist:
         borrowed: set[int] = set()
         try:
             for run, missing in _runs(symbols, at_hand, len(spare)):
+                self._cancel.check()
                 borrowed |= self._borrow(layout.spare_codes(), missing)
                 strokes = at_hand | dict(zip(missing, spare, strict=False))
                 for symbol in run:

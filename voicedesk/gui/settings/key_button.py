@@ -1,14 +1,19 @@
 """Choosing a key by pressing it."""
 
-from PySide6.QtCore import QEvent, QKeyCombination, Qt, Signal
+from PySide6.QtCore import QEvent, QKeyCombination, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QPushButton
 
-from voicedesk.gui.talk_key import MODIFIER_KEYS, TAKES_EVERY_KEY, combination_of
+from voicedesk.gui.talk_key import MODIFIER_KEYS, REPEAT_GAP_MS, TAKES_EVERY_KEY, combination_of
+
+_EARLIEST_REPEAT_MS = 100
 
 
 class KeyButton(QPushButton):
-    """Once clicked, takes the next key combination. Esc backs out."""
+    """Once clicked, takes the next key combination. Esc backs out.
+
+    It tells of the key once that is up, or the key's repeats would already act.
+    """
 
     captured = Signal(str)
 
@@ -16,7 +21,10 @@ class KeyButton(QPushButton):
         super().__init__()
         self.setCheckable(True)
         self.toggled.connect(self._refresh)
-        self._modifiers = ""
+        self._modifiers = self._pressed = ""
+        self._pressed_at_ms = 0
+        self._staying_up = QTimer(self, singleShot=True, interval=round(REPEAT_GAP_MS))
+        self._staying_up.timeout.connect(self._finish)
         self.show_key(name)
 
     def show_key(self, name: str) -> None:
@@ -28,14 +36,21 @@ class KeyButton(QPushButton):
         if not (isinstance(event, QKeyEvent) and self.isChecked()):
             return super().event(event)
         event.accept()  # keeps the key from the window's shortcuts, too
-        if event.type() == QEvent.Type.KeyPress and not event.isAutoRepeat():
-            self._take(event)
-        elif event.type() == QEvent.Type.KeyRelease and self._modifiers:
-            self._finish(self._modifiers)
+        if event.type() == QEvent.Type.KeyPress:
+            self._staying_up.stop()
+            if not event.isAutoRepeat() and not self._pressed:
+                self._take(event)
+        elif event.type() == QEvent.Type.KeyRelease and not event.isAutoRepeat():
+            if self._pressed and event.timestamp() - self._pressed_at_ms >= _EARLIEST_REPEAT_MS:
+                self._staying_up.start()
+            elif self._pressed or self._modifiers:
+                self._finish()
         return True
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         super().focusOutEvent(event)
+        if self._pressed:
+            self._finish()
         self.setChecked(False)
 
     def _take(self, event: QKeyEvent) -> None:
@@ -47,13 +62,15 @@ class KeyButton(QPushButton):
             held = QKeyCombination(combination_of(event).keyboardModifiers() | modifier, Qt.Key.Key_A)
             self._modifiers = QKeySequence(held).toString().removesuffix("+A")
         else:
-            self._finish(name)
+            self._pressed, self._pressed_at_ms = name, event.timestamp()
 
-    def _finish(self, name: str) -> None:
+    def _finish(self) -> None:
+        name = self._pressed or self._modifiers
         self.setChecked(False)
         self.captured.emit(name)
 
     def _refresh(self) -> None:
-        self._modifiers = ""
+        self._modifiers = self._pressed = ""
+        self._staying_up.stop()
         self.setProperty(TAKES_EVERY_KEY, self.isChecked())
         self.setText(self.tr("Press the new key…") if self.isChecked() else self._name.replace("&", "&&"))

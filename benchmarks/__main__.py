@@ -16,6 +16,7 @@ PARTS = {
     "recognition": "word error and speed against the peers",
     "early": "what recognising early costs, in noise too",
     "vocabulary": "what a list of the user's own words gains and costs",
+    "skills": "requests done right, and ordinary questions taken",
     "history": "searching 100,000 turns",
     "languages": "telling the language, and answering in it",
     "long_audio": "transcribing an hour",

@@ -1,4 +1,4 @@
-"""A private desktop voice assistant. What this module exports is the Python API; all else is internal."""
+"""A private desktop voice assistant. The Python API is what this module and `voicedesk.skills` export."""
 
 import os
 

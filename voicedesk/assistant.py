@@ -63,7 +63,7 @@ class Assistant:
         self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
         self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
         self.skills = ResidentSkills(settings, self.change_settings, conversation, self._notify)
-        self.tools = Toolbox(lambda: self.skills.tools() if settings.current.skill_tools else [], emit)
+        self.tools = Toolbox(self.skills.tools, emit, lambda: settings.current.skill_tools)
         self.journal = Journal(conversation.resume, conversation.start_afresh, emit)
         self.loader = loader = Loader(
             settings,

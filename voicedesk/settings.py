@@ -115,8 +115,10 @@ class Settings:
     hear_directly: bool = _setting(
         False, _SWITCH, "Give a chat model that can hear the speech itself, in place of the transcript."
     )
-    skill_tools: bool = _setting(
-        True, _SWITCH, "Offer the skills to a chat model that calls tools. It makes the prompt much longer."
+    skill_tools: str = _setting(
+        "auto",
+        Rule("auto, always or never", lambda value: value in ("auto", "always", "never"), _folded),
+        "Offer the skills to a chat model that calls tools: always, never, or auto (unless it is on the CPU).",
     )
     asr_backend: str = _setting("auto", _NAME, "What the recogniser runs on. See `voicedesk backends`.")
     llm_backend: str = _setting("auto", _NAME, "What the chat model runs on.")
@@ -169,7 +171,7 @@ class Settings:
     weather_place: str = _setting(
         "", _text(100), "Where the weather is wanted, such as Leeds or Portland, Maine."
     )
-    weather_fahrenheit: bool = _setting(False, _SWITCH, "Give the weather in Fahrenheit and miles an hour.")
+    weather_fahrenheit: bool = _setting(False, _SWITCH, "Give temperatures in Fahrenheit.")
     weather_server: str = _setting(
         "", _text(), "An Open-Meteo server of your own. Empty means open-meteo.com."
     )

@@ -176,6 +176,10 @@ class Remote(Protocol):
 class ToolCaller(Protocol):
     """A chat model that can call tools. They open its prompt, so every method must be told of them."""
 
+    @property
+    def reads_slowly(self) -> bool:
+        """Whether a long list of tools is known to cost a long wait."""
+
     def equipped(self, tools: Sequence[Tool]) -> ChatModel:
         """The same model and cache, with these tools on offer in every call."""
 

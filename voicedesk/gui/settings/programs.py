@@ -6,7 +6,7 @@ from threading import Thread
 
 from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QShowEvent
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from voicedesk.addresses import Address, is_address, parse_address
 from voicedesk.assistant import Assistant
@@ -14,7 +14,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Event
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.gui.choosing import choose_models
-from voicedesk.gui.settings.section import Section
+from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import STRETCH, announce, button, column, frame, label, restyle, row
 from voicedesk.keys import store_key
 from voicedesk.loader import ModelsLoaded
@@ -40,11 +40,15 @@ class ProgramsSection(Section):
         self._rows = {role: _AddressRow(role, *rows[role], partial(self._choose, role)) for role in rows}
         for each in self._rows.values():
             self._fields.addWidget(each)
-        skills = QCheckBox(self.tr("Offer the skills as tools"))
-        skills.setAccessibleName(skills.text())
-        skills.setChecked(self.settings.skill_tools)
-        skills.clicked.connect(lambda on: self.save(skill_tools=on))
-        self._fields.addWidget(skills)
+        skills = Chooser()
+        offers = [
+            (self.tr("Unless the chat model is on the CPU"), "auto"),
+            (self.tr("Always"), "always"),
+            (self.tr("Never"), "never"),
+        ]
+        skills.offer(offers, self.settings.skill_tools)
+        skills.chosen.connect(lambda when: self.save(skill_tools=when))
+        self.add_field(self.tr("Offer the skills as tools"), skills)
         self._servers = label(look="muted")
         edit = button(
             self.tr("Edit the list"), self._edit_listing, name=self.tr("Edit the list of MCP servers")

@@ -82,6 +82,7 @@ class ErrandReply:
         self, errand: Errand, consult: Callable[[str], Writer], narrator: Narrator, cancel: CancelToken
     ) -> None:
         self.skill: str | None = errand.skill
+        self.acts = True
         self.cancel = cancel
         self._errand, self._consult, self._narrator = errand, consult, narrator
         self._began_at = time.monotonic()

@@ -84,6 +84,8 @@ class Reply:
     def __init__(self, writer: Writer, narrator: Narrator, cancel: CancelToken) -> None:
         self.text = ""
         self.skill: str | None = None
+        self.acts = False
+        """Whether it does something besides talking."""
         self.cancel = cancel
         self._narrator = narrator
         self._narration = Narration(narrator, CancelToken(cancel))
@@ -140,7 +142,7 @@ class Reply:
         self._narrator.worker.submit(Priority.CHAT, until_aside(), self.cancel, self._end_writing)
 
     def _step_aside(self, aside: Aside[object], steps: Iterator[object]) -> None:
-        self.skill = aside.skill or self.skill
+        self.skill, self.acts = aside.skill or self.skill, True
         aside.done.add_done_callback(lambda _: self._go_on(steps))
         self._observer.send(lambda _: threading.Thread(target=aside.run, name="aside", daemon=True).start())
 

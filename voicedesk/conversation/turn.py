@@ -65,7 +65,7 @@ class Turn:
     @property
     def may_go_on(self) -> bool:
         """Whether its request was overheard, and can still be made again with more words."""
-        return isinstance(self._listening, Utterance) and not ((reply := self._reply) and reply.skill)
+        return isinstance(self._listening, Utterance) and not ((reply := self._reply) and reply.acts)
 
     def overhear(self, utterance: Utterance) -> None:
         self._listening = utterance

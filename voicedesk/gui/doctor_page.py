@@ -121,7 +121,7 @@ class DoctorPage(ScrollingPage):
             "warning": ("information", self.tr("Warning")),
             "problem": ("warning", self.tr("Problem")),
         }[check.status]
-        name = label(check.name[:1].upper() + check.name[1:])
+        name = label(check.name if check.area == "backends" else check.name.capitalize())
         name.setAccessibleName(f"{state}: {check.name}")
         lines = [name, label(check.detail, "problem" if check.status == "problem" else "note")]
         if check.fix:

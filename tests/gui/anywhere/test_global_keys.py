@@ -59,14 +59,16 @@ def test_first_run_has_the_user_try_the_key_once(user, start):
     assert SettingsStore().current.global_key_tried
 
 
-def test_a_new_key_works_at_once_and_is_saved_and_the_old_one_is_given_back(user, start):
+def test_a_new_key_works_at_once_and_is_saved_and_an_old_or_unwanted_one_is_given_back(user, start):
     start()
     user.click("Settings")
     choose(user, "Ctrl+F9")
     user.wait_until(lambda: SettingsStore().current.global_talk_key == "Ctrl+F9")
     assert hold(user, "ctrl+F9") == ["press", "release"]
-    with holding(talk=DEFAULT) as other:
-        assert other.bindings[Action.TALK].key
+    user.find("Turn off: Dictation key").click()
+    assert (user.find("Dictation key").text(), SettingsStore().current.dictation_key) == ("Off", "")
+    with holding(talk=DEFAULT, dictate="Super+Alt+Z") as other:
+        assert all(binding.key for binding in other.bindings.values())
 
 
 def test_a_new_key_is_not_taken_while_it_still_repeats(user, start, qtbot):
@@ -98,15 +100,6 @@ def test_a_key_that_cannot_work_is_refused_and_the_old_one_goes_on_working(user,
     user.wait_until(lambda: len(keys.bindings) == 2)
     assert user.find("Global talk key").text() == SettingsStore().current.global_talk_key == DEFAULT
     assert hold(user, "super+alt+a") == ["press", "release"]
-
-
-def test_a_key_can_be_turned_off(user, start):
-    start()
-    user.click("Settings")
-    user.find("Turn off: Dictation key").click()
-    assert (user.find("Dictation key").text(), SettingsStore().current.dictation_key) == ("Off", "")
-    with holding(talk="Super+Alt+Z") as other:
-        assert other.bindings[Action.TALK].key
 
 
 def test_a_bad_key_in_the_file_is_named_and_the_other_still_works(user, start):

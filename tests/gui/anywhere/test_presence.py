@@ -71,18 +71,17 @@ def test_idle_models_are_unloaded_but_not_in_use_or_hands_free(user, presence, m
     user.wait_until(lambda: user.assistant.loader.unload.called)
 
 
-@pytest.mark.parametrize(
-    ("has_tray", "wanted", "quits"), [(1, True, False), (0, True, True), (1, False, True)]
-)
-def test_closing_quits_unless_there_is_a_tray_to_go_to(user, presence, monkeypatch, has_tray, wanted, quits):
-    monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", lambda: has_tray)
-    user.assistant.change_settings(close_to_tray=wanted)
-    QApplication.instance().lastWindowClosed.emit()
-    user.receive()
-    assert QApplication.quit.called == quits
+def test_closing_quits_unless_there_is_a_tray_to_go_to(user, presence, monkeypatch):
+    for has_tray, wanted, quits in [(True, True, False), (False, True, True), (True, False, True)]:
+        QApplication.quit.reset_mock()
+        monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", Mock(return_value=has_tray))
+        user.assistant.change_settings(close_to_tray=wanted)
+        QApplication.instance().lastWindowClosed.emit()
+        user.receive()
+        assert QApplication.quit.called == quits, (has_tray, wanted)
 
 
-def test_a_tap_starts_again_after_a_turn_that_was_stopped(user, presence):
+def test_the_key_keeps_in_step_with_a_turn_that_was_stopped_and_a_release_that_cannot_come(user, presence):
     def tap(at_s):
         presence.keys.moved.emit(Action.TALK, True, at_s)
         presence.keys.moved.emit(Action.TALK, False, at_s + 0.1)
@@ -93,6 +92,10 @@ def test_a_tap_starts_again_after_a_turn_that_was_stopped(user, presence):
     tap(2)
     tap(3)
     assert user.assistant.calls == ["press", "press", "release"]
+
+    presence.keys.moved.emit(Action.TALK, True, 4)
+    presence.keys.pause()
+    assert user.assistant.calls[3:] == ["press", "release"]
 
 
 def test_the_overlay_shows_the_turn_as_text_only_when_the_window_is_away(user, presence, qtbot, monkeypatch):

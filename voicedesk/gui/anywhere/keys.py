@@ -1,5 +1,6 @@
 """The global keys as the settings name them. A new one is saved only once the system has granted it."""
 
+import math
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
@@ -49,6 +50,8 @@ class GlobalKeys(QObject):
         self._listener = self._candidate = None
         self._let_go()
         self._let_go = lambda: None
+        for action in Action:  # a key that is down now will never be seen to come up
+            self.moved.emit(action, False, math.inf)
 
     def resume(self) -> None:
         self._bind(None)
@@ -100,6 +103,10 @@ class GlobalKeys(QObject):
         elif not candidate or self._save(*candidate):
             self.changed.emit()
 
+    def _pass_on(self, listener: "_Listener", action: Action, is_down: bool, at_s: float) -> None:
+        if listener is self._listener:
+            self.moved.emit(action, is_down, at_s)
+
     def _save(self, action: Action, name: str) -> bool:
         try:
             self._assistant.change_settings(**{SETTINGS[action]: name})
@@ -126,4 +133,4 @@ class _Listener:
         self._keys._called.emit(lambda: self._keys._adopt(self, bindings))
 
     def moved(self, action: Action, is_down: bool, at_s: float) -> None:
-        self._keys._called.emit(lambda: self._keys.moved.emit(action, is_down, at_s))
+        self._keys._called.emit(lambda: self._keys._pass_on(self, action, is_down, at_s))

@@ -55,8 +55,8 @@ def run(
             window.presence.wait_in_tray()
         else:
             window.bring_forward()
-        QTimer.singleShot(0, window.presence.start)
         QTimer.singleShot(0, lambda: assistant.start(download=yes))
+        QTimer.singleShot(0, window.presence.start)
         QTimer.singleShot(0, assistant.meet_the_system)
         return application.exec()
 

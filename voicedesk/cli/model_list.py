@@ -27,6 +27,7 @@ def describe(standing: Standing) -> dict[str, object]:
         "backend": standing.backend,
         "speed": round(standing.speed, 2) or None,
         "speed_measured": standing.measured,
+        "score": model.score,
         "fault": standing.fault or None,
     }
 
@@ -56,6 +57,7 @@ def show_in_full(standings: list[Standing]) -> None:
             "Fits": f"no. {standing.misfit}" if standing.misfit else "yes",
             "Speed": speed if standing.speed else "",
             "Tested": model.tested,
+            "Score": "" if model.score is None else f"right on {model.score} of 100 everyday questions",
         }
         show(f"{model.id}: {model.name}")
         show_table([(f"  {name}", fact) for name, fact in facts.items() if fact])

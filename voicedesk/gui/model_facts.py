@@ -14,7 +14,12 @@ _MOST_LANGUAGES_NAMED = 3
 
 def facts(model: Model) -> str:
     size = [format_size(model.download_bytes)] if model.download_bytes else []
-    return " · ".join([*size, model.licence, tested(model)])
+    return " · ".join(filter(None, [*size, model.licence, tested(model), scored(model)]))
+
+
+def scored(model: Model) -> str:
+    score = QCoreApplication.translate("ModelFacts", "right on {} of 100 everyday questions")
+    return "" if model.score is None else score.format(model.score)
 
 
 def tested(model: Model) -> str:

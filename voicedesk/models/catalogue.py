@@ -118,6 +118,8 @@ class Model:
     """In one script."""
     languages: tuple[str, ...]
     tested: Literal["real-weights", "reference-only"]
+    score: int | None = None
+    """How many of the 100 questions in `benchmarks/answers.txt` a chat model gets right."""
     repository: str
     revision: str
     wheel: str = ""

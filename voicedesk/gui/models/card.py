@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFrame, QPushButton
 
 from voicedesk.assistant import Assistant
 from voicedesk.gui.download_question import DownloadQuestion, RemovalQuestion
-from voicedesk.gui.model_facts import name_languages, tested
+from voicedesk.gui.model_facts import name_languages, scored, tested
 from voicedesk.gui.models.task_buttons import TaskButtons
 from voicedesk.gui.widgets import STRETCH, button, column, label, restyle, row
 from voicedesk.models.catalogue import ROLES, Model
@@ -29,7 +29,8 @@ class ModelCard(QFrame):
             label(look="note"),
             label(look="problem"),
         )
-        about = label(" · ".join(filter(None, [name_languages(model), model.licence, tested(model)])), "note")
+        facts = [name_languages(model), model.licence, tested(model), scored(model)]
+        about = label(" · ".join(filter(None, facts)), "note")
         about.setToolTip(name_languages(model, in_full=True))
         self._use = self._button(self.tr("Use"), self.chosen.emit)
         self._install = self._button(self.tr("Install"), self._ask_to_install)

@@ -1,4 +1,5 @@
 import functools
+import os
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,26 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+_IN_REAL_TIME = ("audio/", "conversation/", "desktop/", "doctor/", "gui/", "test_assistant", "test_dictation")
+
+
+def _keeps_time(item):
+    return item.nodeid.removeprefix("tests/").startswith(_IN_REAL_TIME) or "desk" in item.fixturenames
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """With `-n 2`, one process runs all that listens and plays, while the other works through the rest."""
+    for item in items:
+        shares_models = item.nodeid.startswith("tests/engines/")
+        batch = item.path.parent.name if shares_models else f"{item.path.parent.name}-{item.path.stem}"
+        item.add_marker(pytest.mark.xdist_group("real-time" if _keeps_time(item) else batch))
+
+
+def pytest_runtest_setup(item):
+    """The rest gives way to it, or sound would drop out."""
+    if "PYTEST_XDIST_WORKER" in os.environ and hasattr(os, "nice") and not _keeps_time(item):
+        os.nice(19)
 
 
 @pytest.fixture(autouse=True)

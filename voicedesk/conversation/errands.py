@@ -66,6 +66,9 @@ class ToolUse(Protocol):
     def settle(self, chat: ChatModel, answer: str, *, spoken: bool) -> Writer:
         """Takes that answer."""
 
+    def reaches_skills(self, chat: ChatModel) -> bool:
+        """Whether the model has the skills as tools."""
+
     def reaches_beyond_skills(self, chat: ChatModel) -> bool:
         """Whether the model has other programs' tools, and so may do what the skills decline."""
 

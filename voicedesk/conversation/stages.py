@@ -20,7 +20,6 @@ from voicedesk.engines.protocols import (
     Recognizer,
     Remote,
     SpeakingModel,
-    ToolCaller,
 )
 from voicedesk.runtime.worker import Priority
 
@@ -92,9 +91,11 @@ class Answerer:
         )
 
     def _is_for_tools(self, errand: Errand) -> bool:
-        if not (self.tools and isinstance(self.chat, ToolCaller)):
+        if not self.tools:
             return False
-        return errand.defers or (errand.declines and self.tools.reaches_beyond_skills(self.chat))
+        if errand.defers and self.tools.reaches_skills(self.chat):
+            return True
+        return errand.declines and self.tools.reaches_beyond_skills(self.chat)
 
     def _consulting(self, memory: Memory, prompt: str) -> Writer:
         """Without tools, since the prompt holds text that is not the user's own."""

@@ -17,6 +17,7 @@ from hassil import (
     ListReference,
     Permutation,
     RuleReference,
+    Sentence,
     Sequence,
     TextChunk,
     parse_sentence,
@@ -39,8 +40,6 @@ SHARED_RULES = {
     "now": "(now|right now|currently|at the moment|at present)",
 }
 _MOST_INNER_WORDS = 40  # only the last slot may be longer, which keeps a long text quick
-
-_parse_rule = cache(parse_sentence)
 
 
 @dataclass(frozen=True)
@@ -74,12 +73,12 @@ class Grammar:
 
     def learn(self, skill: Skill) -> None:
         """Raises, and learns nothing, if a template names a slot or a rule that there is not."""
-        rules = {name: _parse_rule(text) for name, text in {**SHARED_RULES, **skill.rules}.items()}
+        rules = {name: _parse(text) for name, text in {**SHARED_RULES, **skill.rules}.items()}
         expressions = {name: rule.expression for name, rule in rules.items()}
         learnt = []
         for action in skill.actions:
             for text in action.usage.sentences:
-                expression = (sentence := parse_sentence(text)).expression
+                expression = (sentence := _parse(text, type(skill))).expression
                 if unknown := set(_slots_in(expression, expressions)) - action.slots.keys():
                     raise ValueError(f"{action.name} has no parameter called {unknown.pop()}")
                 learnt.append(
@@ -105,6 +104,12 @@ class Grammar:
             for reading in matcher.readings(expression, action.slots, rules)
         )
         return min(found, key=lambda each: each[0], default=(None, None))[1]
+
+
+@cache
+def _parse(text: str, owner: object = None) -> Sentence:
+    """A sentence remembers its clauses, which depend on its owner's rules."""
+    return parse_sentence(text)
 
 
 def _slots_in(expression: Expression, rules: Mapping[str, Expression]) -> Iterator[str]:

@@ -57,7 +57,7 @@ def test_the_converter_reads_every_published_tensor_once_at_its_shape(published,
     assert shapes.keys() == read_json(published / "model.safetensors.index.json")["weight_map"].keys()
     lists = Listed(shapes), Listed({f"generator.{name}": shape for name, shape in vocoder.items()})
     assert [len(each.unread) for each in lists] == [804, 302]
-    monkeypatch.setattr(convert, "Checkpoint", lambda folder: lists[0])
+    monkeypatch.setattr("voicedesk.runtime.conversion.Checkpoint", lambda folder: lists[0])
     monkeypatch.setattr(convert, "PickledCheckpoint", lambda path: lists[1])
     monkeypatch.setattr(convert, "_KEPT_FILES", ())
     monkeypatch.setattr(WeightWriter, "add_matrix", lambda *arguments: None)

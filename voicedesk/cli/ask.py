@@ -58,9 +58,7 @@ def run(options: Namespace) -> int:
         delivery = chosen_delivery(options.voice, models["tts"].model, settings)
         narrator = stack.enter_context(narrating(models["tts"].engine, delivery))
         narrator = in_any_language(narrator, models["tts"].model)
-        tools = stack.enter_context(
-            tools_for(models["llm"].engine, skills.tools if settings.skill_tools else list)
-        )
+        tools = stack.enter_context(tools_for(models["llm"].engine, skills.tools, settings.skill_tools))
         answerer = Answerer(models["llm"].engine, narrator, hears_directly=hears, skills=skills, tools=tools)
         memory = Memory(settings.system_prompt)
         skills.load()

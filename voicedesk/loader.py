@@ -32,6 +32,7 @@ from voicedesk.models.sources import is_copied_in
 from voicedesk.models.status import BackendStatus, Placement
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import CPU, BackendError
+from voicedesk.runtime.heap import release_freed_memory
 from voicedesk.runtime.worker import Worker
 from voicedesk.settings import SettingsStore
 from voicedesk.voices.manner import Manner, manner_for, rehearsed
@@ -473,6 +474,7 @@ class Loader:
         gc.unfreeze()
         gc.collect()
         gc.freeze()
+        release_freed_memory()
         self.models = {role: each.model for role, each in self._fleet.loaded.items()}
         self.ready, self._is_stuck = True, False
         self._on_ready()

@@ -18,6 +18,7 @@ from voicedesk.models.seating import seat, stages_of
 from voicedesk.models.status import Placement
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO, CPU, BackendError
+from voicedesk.runtime.heap import release_freed_memory
 from voicedesk.runtime.session import free_dropped_weights
 
 
@@ -106,6 +107,7 @@ class Fleet:
             gc.unfreeze()
             gc.collect()
             free_dropped_weights()
+            release_freed_memory()
 
     def _place(self, model: Model, wanted: str, hardware: Hardware) -> Placement:
         if wanted in self.broken and self._forgiving:

@@ -23,17 +23,20 @@ def measure(turns: int = TURNS) -> Table:
     chance = random.Random(0)
     invented = ("".join(chance.choices(ascii_lowercase, k=chance.randint(3, 10))) for _ in range(50_000))
     words = [*_COMMONEST, *invented]
+    characters = [chr(code) for code in range(0x4E00, 0x4E00 + 3000)]
     searches = {
         "a rare word": words[5000:5020],
         "the commonest words": words[:10],
         "one letter, as typing begins": ascii_lowercase,
         "two ordinary words": [f"{words[each]} {words[each + 1]}" for each in range(100, 120)],
         "five of the commonest words": [" ".join(words[each : each + 5]) for each in range(10)],
-        "Chinese or Japanese, found nowhere": ["東京"] * 5,
+        "two common Chinese characters": ["".join(characters[each : each + 2]) for each in range(10)],
+        "four, hardly ever found in a row": ["".join(characters[each : each + 4]) for each in range(10)],
     }
     with tempfile.TemporaryDirectory() as folder:
         history = History(Path(folder, "history.db"))
-        _fill(history, turns, words, chance)
+        _fill(history, turns - turns // 4, words, " ", chance)
+        _fill(history, turns // 4, characters, "", chance)
         rows = [
             [f"{turns:,} turns, {history.path.stat().st_size / 1e6:.0f} MB", "median", "slowest", "target"]
         ]
@@ -51,12 +54,12 @@ def measure(turns: int = TURNS) -> Table:
     return rows
 
 
-def _fill(history: History, turns: int, words: list[str], chance: random.Random) -> None:
+def _fill(history: History, turns: int, words: list[str], space: str, chance: random.Random) -> None:
     """Questions of 8 words and replies of 25, with Zipf's frequencies. In batches, as a file grows."""
     weights = list(accumulate(1 / rank for rank in range(1, len(words) + 1)))
 
     def text(length: int) -> str:
-        return " ".join(chance.choices(words, cum_weights=weights, k=length))
+        return space.join(chance.choices(words, cum_weights=weights, k=length))
 
     with connected(history.path, create=True) as database:
         database.execute("PRAGMA synchronous = OFF")

@@ -128,6 +128,7 @@ class Journal:
                 self._emit(Notice(explain(error), is_error=True))
 
     def _next_job(self) -> Callable[[], object] | None:
+        """Expiry rewrites the file, so it waits for a lull, where it slows no answer."""
         with suppress(Empty):
             return self._jobs.get(timeout=_EXPIRY_INTERVAL_S)
         return self._expire
@@ -151,7 +152,6 @@ class Journal:
         finally:
             saved.set()
         self._last_problem = ""
-        self._expire()
         self._list()
 
     def _move_to(self, conversation: int | None) -> None:

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.engines import ScriptedChat
 from voicedesk.history import History
 from voicedesk.settings import SettingsStore
 
@@ -60,11 +61,10 @@ def test_clearing_asks_at_a_terminal(run, past):
     assert run("history", "list", "--json").json == []
 
 
-def test_a_command_s_turn_is_saved_unless_history_is_off(run, loaded):
-    reply = run(
-        "ask", "What is the capital of France?", "--json", "--out", "a.wav", "--profile", "light"
-    ).json["reply"]
+def test_a_command_s_turn_is_saved_unless_history_is_off(run, loaded, chat, monkeypatch):
+    monkeypatch.setattr(chat, "reply", ScriptedChat("Paris.").reply)
+    run("ask", "What is the capital of France?", "--out", "a.wav")
     SettingsStore().update(keep_history=False)
-    run("ask", "What is 2 plus 2?", "--out", "a.wav", "--profile", "light")
+    assert run("ask", "And of Texas?", "--out", "a.wav").status == 0
     (turn,) = run("history", "list", "--json").json
-    assert (turn["heard"], turn["reply"]) == ("What is the capital of France?", reply)
+    assert (turn["heard"], turn["reply"]) == ("What is the capital of France?", "Paris.")

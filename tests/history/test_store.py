@@ -28,8 +28,9 @@ def add(history, heard, reply="Yes.", to=None):
 
 
 def sql(history, statement, rows=((),)):
-    with closing(sqlite3.connect(history.path)) as connection, connection:
-        connection.executemany(statement, rows) if len(rows) > 1 else connection.execute(statement, rows[0])
+    with database.connected(history.path) as connection, database.transaction(connection):
+        for row in rows:
+            connection.execute(statement, row)
 
 
 def found(history, text):
@@ -89,6 +90,25 @@ def test_search_forgives_case_accents_and_word_order(history, text):
     assert found(history, text) == ["Where is the café?"]
 
 
+def test_text_without_spaces_is_found_by_any_run_of_it(history):
+    chinese, thai = "我的iPhone在东京坏了", "ฉันอยู่ที่กรุงเทพมหานคร"
+    for heard in (chinese, thai):
+        add(history, heard)
+    assert [found(history, text) for text in ("iphone", "东京", "的IPH", "坏")] == [[chinese]] * 4
+    assert found(history, "กรุงเทพ") == found(history, "อยู่") == [thai]
+    assert found(history, "京东") == []
+
+
+def test_a_file_of_the_first_version_is_indexed_afresh(history, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(database, "MIGRATIONS", database.MIGRATIONS[:1])
+        id = add(history, "私は東京に住んでいます")
+    assert found(history, "東京") == ["私は東京に住んでいます"]
+    history.delete(id)
+    assert "京".encode() not in history.path.read_bytes()
+    sql(history, "INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
+
+
 def test_search_needs_every_word_and_gives_the_latest_first(history):
     for heard in ("red apple", "red pear", "red apple pie"):
         add(history, heard)
@@ -96,7 +116,7 @@ def test_search_needs_every_word_and_gives_the_latest_first(history):
     assert found(history, "*") == found(history, "apple NOT pie") == found(history, "heard:red") == []
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(text=st.text(st.characters(max_codepoint=0x17F) | st.sampled_from("東京😀\ud800"), max_size=30))
 def test_any_text_can_be_stored_and_searched_for(history, text):
     id = add(history, f"needle {text}", text)

@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from voicedesk.errors import VoicedeskError
+from voicedesk.history.spacing import spaced
 
 MIGRATIONS: list[tuple[str, ...]] = [
     (
@@ -35,6 +36,24 @@ MIGRATIONS: list[tuple[str, ...]] = [
         END""",
         """CREATE TRIGGER unindex_turn AFTER DELETE ON turns BEGIN
             INSERT INTO words (words, rowid, heard, reply) VALUES ('delete', old.id, old.heard, old.reply);
+        END""",
+    ),
+    (
+        "DROP TRIGGER index_turn",
+        "DROP TRIGGER unindex_turn",
+        "DROP TABLE words",
+        "CREATE VIEW spaced_turns AS SELECT id, spaced(heard) AS heard, spaced(reply) AS reply FROM turns",
+        """CREATE VIRTUAL TABLE words USING fts5 (
+            heard, reply, content=spaced_turns, content_rowid=id, prefix='1 2',
+            tokenize='unicode61 remove_diacritics 2'
+        )""",
+        "INSERT INTO words (words) VALUES ('rebuild')",
+        """CREATE TRIGGER index_turn AFTER INSERT ON turns BEGIN
+            INSERT INTO words (rowid, heard, reply) VALUES (new.id, spaced(new.heard), spaced(new.reply));
+        END""",
+        """CREATE TRIGGER unindex_turn AFTER DELETE ON turns BEGIN
+            INSERT INTO words (words, rowid, heard, reply)
+            VALUES ('delete', old.id, spaced(old.heard), spaced(old.reply));
         END""",
     ),
 ]
@@ -63,6 +82,7 @@ def connected(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
             database.execute("PRAGMA secure_delete = ON")
             database.execute("PRAGMA foreign_keys = ON")
             database.execute("PRAGMA temp_store = MEMORY")  # or VACUUM copies the text to a temporary file
+            database.create_function("spaced", 1, spaced, deterministic=True)
             _migrate(database, path)
             yield database
     except OSError as error:

@@ -2,48 +2,44 @@
 
 import unicodedata
 from dataclasses import dataclass
-from itertools import filterfalse
 
 import regex
 
 from voicedesk.history.database import HistoryError
+from voicedesk.history.spacing import spaced
 
 LONGEST_QUERY_CHARACTERS = 500
 _EXCERPT_CHARACTERS, _LEADING_WORDS = 120, 2
 _TERM = regex.compile(r"[\pL\pN][\pL\pN\pM]*")
-_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 
 
 @dataclass(frozen=True)
 class Query:
-    """A turn must hold every term."""
+    """A turn must hold every word."""
 
     words: tuple[str, ...]
-    """Each is the start of a word."""
-    runs: tuple[str, ...]
-    """In scripts without spaces, where the index sees a whole clause as one word."""
+    """Each may be cut short."""
 
     @classmethod
     def read(cls, text: str) -> "Query":
         if len(text) > LONGEST_QUERY_CHARACTERS:
             raise HistoryError(f"A search has at most {LONGEST_QUERY_CHARACTERS} characters. Shorten it.")
-        terms = dict.fromkeys(_TERM.findall(unicodedata.normalize("NFC", text)))
-        return cls(tuple(filterfalse(_UNSPACED.search, terms)), tuple(filter(_UNSPACED.search, terms)))
+        return cls(tuple(dict.fromkeys(_TERM.findall(unicodedata.normalize("NFC", text)))))
 
     def __bool__(self) -> bool:
-        return bool(self.words or self.runs)
+        return bool(self.words)
 
     @property
     def expression(self) -> str:
-        return " ".join(f'"{word}"*' for word in self.words)
+        return " ".join(f'"{spaced(word)}"*' for word in self.words)
 
     def matches(self, title: str) -> bool:
-        return all(_folded(term) in _folded(title) for term in (*self.words, *self.runs))
+        return all(_folded(term) in _folded(title) for term in self.words)
 
     def excerpt(self, text: str) -> str:
         """One line, from just before the first match."""
         words = text.split()
-        terms = [_folded(term) for term in (*self.words, *self.runs)]
+        terms = [_folded(term) for term in self.words]
         first = next((at for at, word in enumerate(words) if any(map(_folded(word).__contains__, terms))), 0)
         first = max(0, first - _LEADING_WORDS)
         return ("… " if first else "") + " ".join(words[first:])[:_EXCERPT_CHARACTERS]

@@ -149,15 +149,12 @@ class History:
 def _search(database: sqlite3.Connection, query: Query, limit: int) -> list[StoredTurn]:
     if not query:
         return []
-    tests = ["(instr(turns.heard, ?) OR instr(turns.reply, ?))"] * len(query.runs)
-    values: list[object] = [run for run in query.runs for _ in range(2)]
-    source, order = "turns", "turns.id"
-    if query.words:  # the index gives its rows in this order, so it can stop at the limit
-        source, order = "words CROSS JOIN turns ON turns.id = words.rowid", "words.rowid"
-        tests.append("words MATCH ?")
-        values.append(query.expression)
-    select = f"SELECT {_TURN} FROM {source} WHERE {' AND '.join(tests)} ORDER BY {order} DESC LIMIT ?"
-    return _turns(database.execute(select, [*values, min(limit, _LARGEST_ID)]))
+    # The index gives its rows in this order, so it can stop at the limit.
+    select = f"""
+        SELECT {_TURN} FROM words CROSS JOIN turns ON turns.id = words.rowid
+        WHERE words MATCH ? ORDER BY words.rowid DESC LIMIT ?
+    """
+    return _turns(database.execute(select, [query.expression, min(limit, _LARGEST_ID)]))
 
 
 def _erase(database: sqlite3.Connection, test: str, value: object) -> None:

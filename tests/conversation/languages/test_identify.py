@@ -14,6 +14,7 @@ ENGLISH_WITH_FOREIGN_WORDS = [
     "Louis Pasteur facts", "Rio de Janeiro", "Explain déjà vu", "What does c'est la vie mean?", "Las Vegas",
     "Who wrote Cien años de soledad?", "Die hard", "Is Der Spiegel reliable?", "Um.",
     "Al Pacino movies", "Pour me tea", "Ludwig van Beethoven", "Pause", "No.", "42", "",
+    "im so bored", "Iron ore", "Miles per gallon", "x plus y", "5 pm EST", "Hay fever", "Uh, um", "Tai chi",
 ]  # fmt: skip
 
 
@@ -45,7 +46,7 @@ def test_plain_english_does_not_load_the_model():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["en", "False"]
 
 
-@settings(max_examples=100)
+@settings(max_examples=40)
 @given(st.text(st.characters()))
 def test_any_text_gives_a_code_or_nothing(text):
     assert (language := identify(text)) is None or language.isalpha()

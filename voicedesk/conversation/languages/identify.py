@@ -21,12 +21,15 @@ _CANDIDATES = 12
 _POSSIBLE, _LIKELY, _SURE = 0.1, 0.5, 0.85
 _ODDS_WITH_CUE, _ODDS_WITHOUT_CUE = 3, 10  # against English
 _LEAST_PLAIN_WORDS = 3  # in lower case, since names belong to no language
+_VERY_SHORT_WORDS = 3
 
 
 def identify(text: str) -> str | None:
     """An ISO 639 code, or None if the text does not tell."""
     text = _UNDECODED.sub(" ", text[:_TELLING_CHARACTERS]).replace("’", "'")
     words = _WORD.findall(_ARTICLE_IN_NAME.sub("", text))
+    if len(words) <= _VERY_SHORT_WORDS:
+        words = [word for word in words if word.lower() not in vocabularies()[ENGLISH].lookalikes]
     if sum(map(len, words)) < 2:
         return None
     if len(_OTHER_SCRIPT.findall(text)) > max(1, len(_LATIN.findall(text))):
@@ -52,6 +55,7 @@ def identify(text: str) -> str | None:
 
 
 def warm_identifier() -> None:
+    vocabularies()
     _scores("")
 
 

@@ -36,6 +36,8 @@ class Reading:
 class Vocabulary:
     cues: frozenset[str]
     """Common words that are a sign of this language. None is common both in English and in another."""
+    lookalikes: frozenset[str]
+    """Its own words that are cues of other languages."""
     request: str
     """Asks a chat model to answer in it."""
     reading: Reading | None
@@ -46,6 +48,7 @@ def vocabularies() -> dict[str, Vocabulary]:
     def read(text: str) -> Vocabulary:
         entry = tomllib.loads(text)
         reading = Reading(**entry["reading"]) if "reading" in entry else None
-        return Vocabulary(frozenset(entry["cues"].split()), entry.get("request", ""), reading)
+        cues, lookalikes = (frozenset(entry.get(key, "").split()) for key in ("cues", "lookalikes"))
+        return Vocabulary(cues, lookalikes, entry.get("request", ""), reading)
 
     return {path.stem: read(path.read_text("utf-8")) for path in sorted(RESOURCES.glob("languages/*.toml"))}

@@ -10,7 +10,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from voicedesk.assistant import Assistant
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui.skills.clipboard import ClipboardReader
-from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, column, label, restyle, row
+from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, column, frame, label, restyle, row
 from voicedesk.skills.store import Entry, Kind
 
 if TYPE_CHECKING:
@@ -66,12 +66,13 @@ class SkillsPage(ScrollingPage):
         ]
         self._news = label(look="note")
         self._undo = button(self.tr("Undo"), self._restore, "quiet")
-        self._report("")
         news = row(self._news, self._undo)
         news.setStretch(0, 1)
-        title = column(label(self.tr("Timers and notes"), "title"), news, spacing=4)
+        self._news_bar = frame(news)
+        self._report("")
+        title = label(self.tr("Timers and notes"), "title")
         where = label(self.tr("Kept on this computer, in {}").format(self._world.store.path), "note")
-        self.fill(column(title, *self._shelves, where, STRETCH, spacing=20))
+        self.fill(column(title, self._news_bar, *self._shelves, where, STRETCH, spacing=20))
 
     def _refresh(self) -> None:
         try:
@@ -106,6 +107,6 @@ class SkillsPage(ScrollingPage):
             announce(self, text)
         self._deleted = deleted
         self._news.setText(text)
-        self._news.setVisible(bool(text))
+        self._news_bar.setVisible(bool(text))
         restyle(self._news, "look", "problem" if is_problem else "note")
         self._undo.setVisible(deleted is not None)

@@ -55,6 +55,7 @@ class Shelf(QWidget):
             if self._list.indexOf(self._rows[entry.id]) != position:
                 self._list.insertWidget(position, self._rows[entry.id])
             self._rows[entry.id].show_entry(entry)
+            self._rows[entry.id].show()
         self._hint.setVisible(not shown)
         self._more.setVisible(len(shown) < len(self._entries))
 

@@ -3,6 +3,7 @@
 The spec imports this, so it runs on the target's Python.
 """
 
+import csv
 import re
 import sys
 import sysconfig
@@ -55,7 +56,7 @@ _UNUSED_FILES = re.compile(
     | opengl32sw\.dll
     | libespeak-ng\.so\.  # copies of libespeak-ng.so
     | onnxruntime/capi/(libonnxruntime\.so|onnxruntime\.dll)  # the C library; the module has its own copy
-    | portaudio-binaries/.*(32bit|asio)
+    | portaudio-binaries/.*(32bit|arm64\.dll|asio)
     | ^(api-ms-win-|ucrtbase\.|icuuc\.|mscms\.)  # parts of Windows 10, or under Wine stand-ins for them
     """,
     re.VERBOSE,
@@ -116,18 +117,23 @@ def shipped_distributions(entries: Iterable[Entry]) -> list[metadata.Distributio
     return [
         distribution
         for distribution in sorted(metadata.distributions(), key=lambda each: each.name.lower())
-        if any(distribution.locate_file(file) in sources for file in distribution.files or ())
+        if any(distribution.locate_file(file) in sources for file in files_of(distribution))
     ]
 
 
 def metadata_of(distributions: Iterable[metadata.Distribution]) -> list[Entry]:
     """Libraries look up their own versions, and keyring its back ends."""
     return [
-        Entry(str(Path(file)), str(file.locate()))
+        Entry(str(file), str(distribution.locate_file(file)))
         for distribution in distributions
-        for file in distribution.files or ()
+        for file in files_of(distribution)
         if file.parent.suffix == ".dist-info" and file.name in ("METADATA", "entry_points.txt")
     ]
+
+
+def files_of(distribution: metadata.Distribution) -> list[Path]:
+    """Its own `files` looks for each one on disk, which under Wine takes minutes."""
+    return [Path(row[0]) for row in csv.reader((distribution.read_text("RECORD") or "").splitlines())]
 
 
 def _is_wanted(entry: Entry) -> bool:

@@ -14,7 +14,7 @@ from importlib import metadata
 from pathlib import Path
 
 from installers import application
-from installers.contents import Entry
+from installers.contents import Entry, files_of
 from installers.steps import write
 from scripts.process import ROOT
 
@@ -49,7 +49,7 @@ def gather(
     for distribution in distributions:
         for index, file in enumerate(_licence_files(distribution)):
             name = f"packages/{distribution.name}/{file.name}"  # their own paths are too long for Windows
-            files[f"{name}.{index}" if name in files else name] = file.locate()
+            files[f"{name}.{index}" if name in files else name] = distribution.locate_file(file)
     return [Entry(str(Path("licences", name)), str(source)) for name, source in files.items()]
 
 
@@ -74,11 +74,11 @@ def _terms(distribution: metadata.Distribution) -> str:
     return str(fields.get("license_expression") or short or ", ".join(classified) or "as in its own files")
 
 
-def _licence_files(distribution: metadata.Distribution) -> list[metadata.PackagePath]:
+def _licence_files(distribution: metadata.Distribution) -> list[Path]:
     """Its bills of materials count too: for Qt they are what lists the libraries inside."""
     return [
         file
-        for file in distribution.files or ()
+        for file in files_of(distribution)
         if _LICENCE_FILE.match(file.name) or (file.parent.name == "sboms" and file.name.endswith("dx.json"))
     ]
 

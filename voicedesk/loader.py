@@ -184,11 +184,11 @@ class Loader:
         """After a model has come or gone. A turn that is under way ends first."""
 
         def look_again(request: _Request) -> None:
+            self._await_quiet(request.cancel)  # first, since the user may resume a download meanwhile
             task = self.library.queue.find(CHOSEN)
             if task and task.state != "paused":
                 self._take_up_arrivals(request)
             elif not self.unloaded:
-                self._await_quiet(request.cancel)
                 self._load(request, download=False)
 
         self._attempt(look_again)

@@ -56,6 +56,9 @@ def test_a_checkpoint_that_is_not_listed_becomes_a_model_like_any_other(
     (tmp_path / "models").rename(tmp_path / "from another machine")
     del MODELS[model["id"]]
     assert run("models", "import", tmp_path / "from another machine").status == 0
+    manifest = tmp_path / "from another machine" / model["id"] / "installed.json"
+    manifest.write_text(manifest.read_text().replace("apache-2.0", "mit"))
+    assert "Another model is called" in run("models", "import", manifest).cause
     find = f"from voicedesk.models.catalogue import find_model; find_model({model['id']!r}, 'llm')"
     subprocess.run([sys.executable, "-c", find], check=True)
     assert run("models", "remove", model["id"]).status == 0

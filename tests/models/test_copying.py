@@ -1,5 +1,6 @@
 import errno
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -67,10 +68,27 @@ def test_a_move_that_is_cancelled_or_fills_the_disk_changes_nothing(
     assert list((tmp_path / "new").iterdir()) == []
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
+def test_moving_to_another_name_of_the_same_folder_deletes_nothing(store, tmp_path, monkeypatch):
+    (alias := tmp_path / "alias").symlink_to(store.root)
+    monkeypatch.setattr(Path, "resolve", Path.absolute)  # as with a bind mount, or other capitals on macOS
+    move(store, alias, print, CancelToken())
+    assert is_whole_in(store, alias)
+
+
+def test_a_move_that_was_killed_after_copying_can_be_made_again(store, tmp_path):
+    shutil.copytree(store.root, tmp_path / "new")
+    move(store, tmp_path / "new", print, CancelToken())
+    assert is_whole_in(store, tmp_path / "new")
+
+
 def test_a_place_that_will_not_do_is_refused(store, tmp_path):
+    (tmp_path / "namesake" / "toy").mkdir(parents=True)
+    (tmp_path / "namesake" / "toy" / "installed.json").write_text('{"id": "toy", "revision": "another"}')
     (tmp_path / "taken" / "toy").mkdir(parents=True)
     for folder, reason in {
         tmp_path / "taken": "in the way",
+        tmp_path / "namesake": "in the way",
         store.folder(TOY) / "inside": "is inside",
         store.root / "notes.txt": "Cannot move",
     }.items():

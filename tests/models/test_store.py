@@ -1,5 +1,6 @@
 import hashlib
 import json
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,12 @@ import pytest
 
 from tests.support.toy_engine import TOY
 from voicedesk.cancel import CancelToken
+from voicedesk.models import fleet
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.manifest import seal
+from voicedesk.models.status import Placement
 from voicedesk.models.store import ModelStore
+from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.weights import Weights
 
 
@@ -95,3 +99,22 @@ def test_a_later_releases_folder_is_named_as_that_and_left_as_it_is(store, folde
     (folder / MANIFEST_NAME).write_text('{"format": 2}')
     assert "later voicedesk" in verify(store) == store.fault(TOY)
     assert sorted(path.name for path in folder.iterdir()) == [MANIFEST_NAME, "weights"]
+
+
+def test_a_loaded_model_is_loaded_afresh_once_it_has_been_repaired(store, folder, monkeypatch):
+    monkeypatch.setattr(fleet, "load", lambda *_: object())
+    loaded, placements = fleet.Fleet(store, print, forgiving=True), {TOY: Placement(CPU, "")}
+
+    def engine():
+        loaded.switch(placements, {})
+        return loaded.loaded[TOY.role].engine
+
+    os.utime(folder / MANIFEST_NAME, (1, 1))
+    first = engine()
+    assert loaded.holds(placements)
+    assert engine() is first
+    with store.staging(TOY) as built:
+        seal(TOY, built)
+        store.commit(TOY, built)
+    assert not loaded.holds(placements)
+    assert engine() is not first

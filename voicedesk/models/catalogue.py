@@ -216,7 +216,7 @@ def imported_model(id: str, imported: Imported) -> Model:
 
 def read_imported(folder: Path, id: str) -> Model | None:
     """The model in an installed folder, if that was imported and this release knows its family."""
-    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
         entry = json.loads((folder / location.MANIFEST_NAME).read_bytes())["imported"]
         texts = {key: str(entry[key]) for key in ("family", "name", "folder", "licence")}
         languages, size = tuple(map(str, entry["languages"])), max(int(entry["installed_bytes"]), 1)

@@ -10,7 +10,7 @@ from voicedesk.models import location
 from voicedesk.models.catalogue import MODELS, Model
 from voicedesk.models.install import disk_failure
 from voicedesk.models.location import MANIFEST_NAME
-from voicedesk.models.manifest import files_in, note_damage, verify
+from voicedesk.models.manifest import are_copies, files_in, note_damage, verify
 from voicedesk.models.progress import Meter, Progress, format_size
 from voicedesk.models.records import RECORDS_FILE
 from voicedesk.models.store import PASSED_AREA, WORK_AREAS, ModelStore, StoreError, delete, free_bytes
@@ -57,7 +57,8 @@ def move(
 
     try:
         old, new = store.root.resolve(), folder.expanduser().resolve()
-        entries = [] if old == new else _entries(old)
+        is_same = old.exists() and new.exists() and old.samefile(new)  # one folder may have two names
+        entries = [] if is_same else _entries(old)
         _require_free_place(entries, new)
         with ExitStack() as locks:
             for model in list(MODELS.values()) if entries else []:
@@ -89,8 +90,8 @@ def _require_free_place(entries: list[Path], new: Path) -> None:
     for entry in entries:
         if new.is_relative_to(entry):
             raise StoreError(f"{new} is inside {entry}, which is to be moved. Choose another folder.")
-        if (taken := new / entry.name).exists() and _is_model(entry) and not _is_model(taken):
-            raise StoreError(f"{taken} is in the way, and is not voicedesk's. Choose another folder.")
+        if (taken := new / entry.name).exists() and _is_model(entry) and not are_copies(entry, taken):
+            raise StoreError(f"{taken} is in the way, and holds something else. Choose another folder.")
 
 
 def _copy_all(

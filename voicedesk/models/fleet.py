@@ -27,6 +27,7 @@ class Loaded:
     model: Model
     placement: Placement
     engine: Any
+    built_at_ns: int
 
 
 class Fleet:
@@ -73,11 +74,11 @@ class Fleet:
             self.unload()
 
     def holds(self, placements: Mapping[Model, Placement]) -> bool:
-        return {each.model: each.placement for each in self.loaded.values()} == placements
+        return {each.model: each.placement for each in self._current()} == placements
 
     def switch(self, placements: Mapping[Model, Placement], backends: Mapping[Role, str]) -> None:
         """Keeps what can stay, and lets the rest go first to make room."""
-        kept = {(each.model, each.placement.backend): each.engine for each in self.loaded.values()}
+        kept = {(each.model, each.placement.backend): each.engine for each in self._current()}
         kept = {
             key: kept[key] for model, place in placements.items() if (key := (model, place.backend)) in kept
         }
@@ -95,7 +96,7 @@ class Fleet:
             except BackendError as error:
                 placement = self._give_way(model, backends[model.role], error)
                 engine = load(model, self._store, CPU)
-            return Loaded(model, placement, engine)
+            return Loaded(model, placement, engine, self._store.built_at_ns(model))
 
         with ThreadPoolExecutor(thread_name_prefix="loading") as pool:  # each load keeps only one core busy
             started = {each.model: each for each in pool.map(start, placements)}
@@ -108,6 +109,11 @@ class Fleet:
             gc.collect()
             free_dropped_weights()
             release_freed_memory()
+
+    def _current(self) -> list[Loaded]:
+        """Without those that have been repaired since, whose engines still hold the damaged files."""
+        loaded = self.loaded.values()
+        return [each for each in loaded if self._store.built_at_ns(each.model) in (0, each.built_at_ns)]
 
     def _place(self, model: Model, wanted: str, hardware: Hardware) -> Placement:
         if wanted in self.broken and self._forgiving:

@@ -54,7 +54,9 @@ class Hardware:
         for backend in providers.backends().values():
             problem = self._problem(backend)
             trials = {
-                id: trial for id, model in MODELS.items() if (trial := self.trials.known(model, backend))
+                id: trial
+                for id, model in MODELS.copy().items()
+                if (trial := self.trials.known(model, backend))
             }
             reason = problem or providers.describe_device(backend) + self._describe_memory(backend)
             findings = tuple(self._describe_findings(backend))
@@ -111,7 +113,7 @@ class Hardware:
         return f" {gpu.name} has {format_size(gpu.memory_bytes)} {kind}."
 
     def _describe_findings(self, backend: Backend) -> Iterable[str]:
-        for model in MODELS.values():
+        for model in list(MODELS.values()):
             for role in model.roles:
                 finding = self.trials.records.finding(model, role, backend.id)
                 if finding and finding.problem:

@@ -25,7 +25,7 @@ from voicedesk.models.catalogue import (
 )
 from voicedesk.models.copying import copy_in
 from voicedesk.models.location import MANIFEST_NAME
-from voicedesk.models.manifest import sha256_of
+from voicedesk.models.manifest import are_copies, sha256_of
 from voicedesk.models.progress import Meter, Progress
 from voicedesk.models.sources import family_files, place, places_in, whole_copy
 from voicedesk.models.store import ModelStore
@@ -93,6 +93,8 @@ class _Importer:
         model = (_ID.fullmatch(id) and read_imported(folder, id)) or MODELS.get(id)
         if not model or (model.imported and id in MODELS and not MODELS[id].imported):
             raise ImportingError(f"{folder} holds a model that this voicedesk does not know. Update it.")
+        if model.imported and id in MODELS and not are_copies(folder, self._store.folder(model)):
+            raise ImportingError(f"Another model is called {id} already. To replace it, remove it first.")
         if not self._store.is_installed(model):
             copy_in(model, folder, self._store, self._on_progress, self._cancel)
         return model

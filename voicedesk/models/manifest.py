@@ -91,6 +91,13 @@ def note_damage(folder: Path, fault: str) -> None:
             (folder / _DAMAGE_NOTE).unlink()
 
 
+def are_copies(folder: Path, other: Path) -> bool:
+    """Whether both hold the same build of a model, by their manifests."""
+    with suppress(OSError):
+        return (folder / MANIFEST_NAME).read_bytes() == (other / MANIFEST_NAME).read_bytes()
+    return False
+
+
 def sha256_of(path: Path, on_read: Callable[[int], None], cancel: CancelToken) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as content:

@@ -99,7 +99,15 @@ class ModelStore:
 
     def drafted_bytes(self, model: Model) -> int:
         """What it has made of them."""
-        return sum(file.stat().st_size for file in files_in(self._draft(model)))
+        with suppress(OSError):  # another installer may be renaming them
+            return sum(file.stat().st_size for file in files_in(self._draft(model)))
+        return 0
+
+    def built_at_ns(self, model: Model) -> int:
+        """It changes when the model is repaired. 0 if it is not here."""
+        with suppress(OSError):
+            return (self.folder(model) / MANIFEST_NAME).stat().st_mtime_ns
+        return 0
 
     def passed_over(self, model: Model) -> str:
         """Why it was not installed when a profile last wanted it, if that happened."""

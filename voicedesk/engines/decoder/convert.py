@@ -26,7 +26,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
         shutil.copyfile(source / name, target / name)
     if (template := source / "chat_template.jinja").exists():  # transformers 5 saves it apart
         described = read_json(source / "tokenizer_config.json") | {
-            "chat_template": template.read_text("utf-8")
+            "chat_template": template.read_text("utf-8-sig")
         }
         (target / "tokenizer_config.json").write_text(json.dumps(described))
 

@@ -115,7 +115,8 @@ def test_copied_files_get_past_the_welcome_offline_and_an_engine_that_crashes_is
     (paths.logs() / "loading").touch()  # as a start that died leaves it
     user.assistant.loader.choice = Choice("", *ROLES)
     user.assistant.start(download=False)
+    for role in ROLES:  # each takes two child processes, so one wait for all would be short on a busy machine
+        user.wait_until(lambda role=role: ModelStore().is_installed(MODELS[role]))
     user.find("Try again")
-    assert all(ModelStore().is_installed(MODELS[role]) for role in ROLES)
     assert user.sees("Loading Toy crashed (")
     assert user.sees("The processor may lack instructions")

@@ -174,18 +174,15 @@ def test_blank_and_overlong_messages_are_left_with_their_writer(start):
     assert "20,000" in notice.text
 
 
-def test_nothing_is_taken_while_other_models_load_and_the_history_outlasts_them(start, recognizer):
+def test_a_message_waits_while_other_models_load_and_the_history_outlasts_them(start, recognizer):
     talk = start(ScriptedChat("One."))
     talk.type("Hello")
     talk.conversation.suspend(Phase.LOADING)
     talk.events.wait_for_phase(Phase.LOADING)
-    assert not talk.conversation.send("Too soon")
-    talk.conversation.press()
-    assert "not ready" in talk.events.wait_for(Notice, 2).text
+    assert talk.conversation.send("Again")
     chat = ScriptedChat()
-    talk.conversation.use(Stages(chat, Narrator(talk.voice, talk.worker), recognizer=recognizer))
-    talk.events.wait_for_phase(Phase.IDLE)
-    talk.type("Again")
+    stages = Stages(chat, Narrator(talk.voice, talk.worker), recognizer=recognizer)
+    assert talk.events.after(lambda: talk.conversation.use(stages)).heard == "Again"
     assert chat.history == ["Hello", "One."]
 
 

@@ -16,10 +16,10 @@ def favour(recognizer):
 
 def test_a_listed_name_is_written_as_it_is_listed(favour, hear, speak):
     speech = speak("Please ask Harrington about the voice desk, today.")
-    assert "Harryngton" not in hear(speech)
-    favour(["Harryngton", "voicedesk", "Rasmussen"])
+    assert "Harington" not in hear(speech)
+    favour(["Harington", "voicedesk", "Rasmussen"])
     text = hear(speech)
-    assert " Harryngton about the voicedesk" in text
+    assert " Harington about the voicedesk" in text
     assert "Rasmussen" not in text
 
 

@@ -95,11 +95,11 @@ def test_the_portable_build_names_what_is_missing_then_talks_and_leaves_nothing(
     assert refusal.returncode == 1
     [line] = refusal.stderr.splitlines()
     assert "libgl1" in line
-    assert "libxcb-cursor0" not in line
 
     machine.as_root(*roots.apt_install(*DESKTOP, *SOUND_AND_HTTPS))
     assert not machine.has_python()
     assert not any(machine.root.glob("usr/lib/*/libportaudio*"))
+    assert not any(machine.root.glob("usr/lib/*/libxcb-cursor*"))
     voicedesk.takes_a_turn_in_the_terminal()
     voicedesk.takes_a_turn_in_the_window()
 

@@ -41,7 +41,7 @@ def inside(root: Path, *shared: Path) -> list[str]:
     ]
     words += ["--chmod", "1777", "/dev/shm", "--die-with-parent", "--setenv", "PATH", _PATH]
     for folder in shared:
-        words += ["--bind", str(folder), str(folder)]
+        words += ["--dir", str(folder.parent), "--bind", str(folder), str(folder)]  # or only root could enter
     return words
 
 

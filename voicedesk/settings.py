@@ -129,7 +129,7 @@ class Settings:
         0, _whole_number(0, 256), "The microphone's channel, counted from 1. 0 finds the live one."
     )
     microphone_standby: bool = _setting(
-        True, _SWITCH, "Keep the microphone open while the window is active, so no first word is lost."
+        True, _SWITCH, "Keep the microphone open while the window is in use, so no first word is lost."
     )
     speaking_rate: float = _setting(
         1.0, _number(MIN_SPEAKING_RATE, MAX_SPEAKING_RATE), "How fast the voice speaks. 1 is its own pace."

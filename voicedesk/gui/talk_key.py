@@ -58,6 +58,8 @@ class TalkKey(QObject):
 
     pressed = Signal()
     released = Signal()
+    stirred = Signal()
+    """Any key has gone down, or the pointer has come in: somebody may be about to talk."""
 
     def __init__(self, window: QWidget, combination: QKeyCombination) -> None:
         super().__init__(window)
@@ -72,6 +74,8 @@ class TalkKey(QObject):
         application.focusChanged.connect(self._follow_focus)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.KeyPress, QEvent.Type.Enter):
+            self.stirred.emit()
         if isinstance(event, QKeyEvent) and not self._is_left_to_focus():
             if event.type() == QEvent.Type.KeyPress:
                 return self._key_down(event)

@@ -39,7 +39,8 @@ def run(
         return {"state": assistant.phase if assistant else Phase.LOADING}
 
     with ExitStack() as stack:
-        try:  # first, so that only one of two starts takes the keys and rings the timers
+        stack.enter_context(_on_termination(lambda: bridge.send_command("quit")))
+        try:  # early, so that only one of two starts takes the keys and rings the timers
             stack.enter_context(ControlServer(handle))
         except AlreadyRunningError:
             with suppress(NotRunningError):  # it is only just starting, and will show itself
@@ -50,7 +51,6 @@ def run(
         translate(application, assistant.settings.current.language)
         window = Window(assistant)
         bridge.deliver_to(window)
-        stack.enter_context(_on_termination(lambda: bridge.send_command("quit")))
         if in_tray:
             window.presence.wait_in_tray()
         else:

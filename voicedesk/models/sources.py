@@ -204,7 +204,8 @@ def place(checked: Path, target: Path) -> None:
     for link in (target.symlink_to, target.hardlink_to):
         with suppress(OSError):
             link(checked.resolve())
-            return
+            if target.exists():  # Wine reports success, and makes no symbolic link
+                return
     shutil.copyfile(checked, target)
 
 

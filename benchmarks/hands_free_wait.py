@@ -9,6 +9,7 @@ from benchmarks.report import Table, against
 from benchmarks.stopwatch import RELEASE_AFTER_S, Turn, timed_window
 from benchmarks.watched import RESTING_VARIABLE
 from tests.support.room import from_first_word
+from voicedesk.audio.keeper import STANDBY_S
 from voicedesk.conversation.overhearing.wording import words_of
 
 _window = partial(timed_window, echo_db=-6, **{RESTING_VARIABLE: "1"})
@@ -20,11 +21,13 @@ def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) ->
     clips = spoken_questions(QUESTIONS[:questions])
     with _window() as watch:
         time.sleep(3)
-        keyed_share = watch.processor_share(idle_s)
         keyed = [watch.ask(clip) for clip in clips]
-    with _window(settings="microphone_standby = false\n") as watch:
+        resting_at = time.monotonic() + STANDBY_S + 1
         time.sleep(3)
-        closed_share = watch.processor_share(idle_s / 2)
+        standby_share = watch.processor_share(idle_s)
+        time.sleep(max(0.0, resting_at - time.monotonic()))
+        keyed_share = watch.processor_share(idle_s)
+        after_rest = watch.ask(clips[0]).all("ended")[0]["heard"]
     with _window("--hands-free") as watch:
         watch.wait_for("awake")
         with watch.in_noise(0.001):
@@ -59,17 +62,22 @@ def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) ->
         ),
         *_interruptions(interruptions),
         ("a quiet room, hands-free", f"{free_share:.1f} % of a core", against(free_share < 5, "under 5 %")),
-        ("push-to-talk, with `microphone_standby` off", f"{closed_share:.1f} % of a core", ""),
+        ("push-to-talk, in the minute after a use", f"{standby_share:.1f} % of a core", ""),
         (
-            "push-to-talk, with the window in front",
+            "push-to-talk, from then on",
             f"{keyed_share:.1f} % of a core",
             against(keyed_share < 1, "under 1 %"),
         ),
+        ("the next question keeps its first word", "yes" if _opens(after_rest, QUESTIONS[0]) else "no", ""),
     ]
 
 
 def _from_speech_ms(turns: list[Turn]) -> list[float]:
     return [1000 * (turn.sound_at - turn.speech_ended_at) for turn in turns]
+
+
+def _opens(heard: str, said: str) -> bool:
+    return words_of(heard)[:2] == words_of(said)[:2]
 
 
 def _interruptions(count: int) -> Table:
@@ -82,10 +90,10 @@ def _interruptions(count: int) -> Table:
         times = [watch.talk_over(each * _REPLY_RMS / each.std(), time.monotonic()) for each in speeches]
         watch.talk_over(first, time.monotonic())  # ends the last turn, which tells what was heard
         time.sleep(2)
-        heard = [words_of(event["heard"]) for event in watch.events if event["kind"] == "ended"]
+        heard = [event["heard"] for event in watch.events if event["kind"] == "ended"]
     quiet_ms = [each for each in times if each is not None]
     soon = sum(each <= 400 for each in quiet_ms)
-    kept = sum(any(words[:2] == words_of(text)[:2] for words in heard) for text in texts[1:])
+    kept = sum(any(_opens(each, text) for each in heard) for text in texts[1:])
     return [
         (
             "speech over a reply: quiet within 400 ms",

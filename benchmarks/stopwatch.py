@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -68,7 +68,8 @@ class Stopwatch:
 
     def talk_over(self, speech: Samples, asked_at: float) -> float | None:
         """Milliseconds from speech in mid-reply to the reply's last sound. None if it was silent already."""
-        time.sleep(max(0.0, self._speaker.wait_for_sound(asked_at) + _INTO_THE_REPLY_S - time.monotonic()))
+        replied_at = self._speaker.wait_for_sound(asked_at, _PATIENCE_S)
+        time.sleep(max(0.0, replied_at + _INTO_THE_REPLY_S - time.monotonic()))
         try:
             self._speaker.wait_for_sound(time.monotonic(), timeout_s=2)
         except TimeoutError:
@@ -87,7 +88,7 @@ class Stopwatch:
         self._next(kind, 0)
 
     def _answer(self, first: int, pressed_at: float, speech_ended_at: float, released_at: float) -> Turn:
-        sound_at = self._speaker.wait_for_sound(released_at)
+        sound_at = self._speaker.wait_for_sound(released_at, _PATIENCE_S)
         self._next("ended", first)
         time.sleep(0.3)
         memory = sum(each.memory_info().rss for each in [self._window, *self._window.children()])
@@ -121,8 +122,9 @@ class Stopwatch:
         return next(event for event in self.events[first:] if event["kind"] == kind)
 
     def _follow(self) -> None:
-        for line in self._window.stdout:
-            self.events.append(json.loads(line))
+        with suppress(ValueError):  # the pipe is closed when the run ends
+            for line in self._window.stdout:
+                self.events.append(json.loads(line))
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from voicedesk.models.store import ModelStore
 from voicedesk.settings import Settings
 
 _POLL_S = 0.2
-_BLOCKS_WHEN_BUSY, _BLOCKS_AT_REST = 2, 9
+_BLOCKS_WHEN_BUSY, _BLOCKS_AT_REST = 2, 20  # of 10 ms. No request is over before it has been noticed
 _RETRY_S = 2.0
 _ECHOES_TO_WARN = 3
 _HEARS_ITSELF = (
@@ -134,7 +134,7 @@ class HandsFree:
         echo_filter, warned = EchoFilter(), False
         with closing(self._microphone.overhear()) as recording, closing(self._speaker.monitor()) as monitor:
             while self._conversation.stages is stages:
-                heard = recording.read(_POLL_S)
+                heard = recording.read(2 * _POLL_S)
                 session.check()
                 if not heard.size:
                     continue

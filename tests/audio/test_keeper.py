@@ -141,3 +141,13 @@ def test_real_portaudio_hears_again_after_the_program_was_frozen_in_mid_recordin
         child.send_signal(signal.SIGCONT)
         assert child.communicate("\n\n", timeout=60)[0] == "heard\n"
         assert child.returncode == 0
+
+
+def test_an_unused_standby_ends_and_a_press_still_records(system, microphone, monkeypatch):
+    monkeypatch.setattr("voicedesk.audio.keeper.STANDBY_S", 0.5)
+    microphone.set_standby(True, lasting=False)
+    wait_until(lambda: system.microphone.times_opened == 1 and not system.microphone.is_open)
+    with closing(microphone.record(pre_roll=True)) as recording:
+        read_at_least(recording, 0.6)  # a recording outlasts it
+    wait_until(lambda: not system.microphone.is_open)
+    assert system.microphone.times_opened == 2

@@ -65,7 +65,8 @@ class Recording:
 class Microphone(DeviceKeeper):
     """An empty `device` is the system's default. Channels count from 1, and 0 follows the live one.
 
-    `on_level` gets the RMS 25 times a second while the device is open, and 0 when it is released.
+    `on_level` gets the RMS 25 times a second during a recording, at least 4 times a second while the device
+    is open for another reason, and 0 when it is released.
     """
 
     def __init__(
@@ -164,8 +165,9 @@ class Microphone(DeviceKeeper):
             self._unmetered[:whole].reshape(-1, _LEVEL_SAMPLES),
             self._unmetered[whole:],
         )
-        for window in windows:
-            self._on_level(min(1.0, math.sqrt(np.dot(window, window) / _LEVEL_SAMPLES)))
+        levels = [min(1.0, math.sqrt(np.dot(window, window) / _LEVEL_SAMPLES)) for window in windows]
+        for level in levels if self.is_recording else sorted(levels)[-1:]:  # each one wakes the window
+            self._on_level(level)
 
     def _on_released(self) -> None:
         with self._lock:

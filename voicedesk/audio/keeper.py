@@ -17,7 +17,9 @@ from voicedesk.logs import Public
 START_LIMIT_S = 5.0
 """How long an opened device may take over its first block. Bluetooth needs seconds."""
 STALL_LIMIT_S = 1.5
-_TICK_S = 0.1
+STANDBY_S = 60.0
+"""How long a device waits for a key. An open one costs a few percent of a core, however little it does."""
+_TICK_S = 0.25
 _REOPEN_AFTER_S = 0.5
 _STEADY_BLOCKS = 10  # a stream that ends sooner would only end again
 
@@ -61,7 +63,7 @@ class DeviceKeeper(ABC):
         # What callers ask for.
         self._name = name
         self._selection = 0
-        self._standby = False
+        self._standby_s, self._standby_at = 0.0, -math.inf
         self._closed = False
         self._lock = threading.Lock()
         self._wake = threading.Event()
@@ -77,9 +79,10 @@ class DeviceKeeper(ABC):
         portaudio.before_exit.add(self._close_and_wait)
         self._thread.start()
 
-    def set_standby(self, on: bool) -> None:
-        """Keeps the device open between uses."""
-        self._standby = on
+    def set_standby(self, on: bool, *, lasting: bool = True) -> None:
+        """Keeps the device open between uses. Unless `lasting`, until `STANDBY_S` pass without one."""
+        self._standby_at = time.monotonic()
+        self._standby_s = 0.0 if not on else math.inf if lasting else STANDBY_S
         self._request()
 
     def close(self) -> None:
@@ -107,6 +110,10 @@ class DeviceKeeper(ABC):
 
     @abstractmethod
     def _fail_users(self, error: AudioDeviceError) -> None: ...
+
+    @property
+    def _standby(self) -> bool:
+        return time.monotonic() - max(self._standby_at, self._used_at) < self._standby_s
 
     def _close_and_wait(self) -> None:
         self.close()

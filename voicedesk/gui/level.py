@@ -11,7 +11,8 @@ from voicedesk.gui.theme import colours
 _QUIETEST_DB = -60.0
 _LOUDEST_DB = -12.0
 _SEGMENTS = 7
-_CLOSED_AFTER_MS = 400
+CLOSED_AFTER_MS = 600
+"""An open microphone reports its level more often than this."""
 
 
 def loudness(rms: float) -> float:
@@ -30,7 +31,7 @@ class LevelMeter(QProgressBar):
         self.setToolTip(self.tr("Microphone level. Lit while the microphone is open."))
         self.setProperty("look", "meter")
         self.setFixedWidth(6 * _SEGMENTS)
-        self._silence = QTimer(self, singleShot=True, interval=_CLOSED_AFTER_MS)
+        self._silence = QTimer(self, singleShot=True, interval=CLOSED_AFTER_MS)
         self._silence.timeout.connect(self._go_dark)
 
     def show_level(self, rms: float) -> None:

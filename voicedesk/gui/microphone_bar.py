@@ -6,10 +6,9 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 
 from voicedesk.assistant import Assistant, Level
 from voicedesk.conversation.events import Ears, Event, HandsFreeChanged
+from voicedesk.gui.level import CLOSED_AFTER_MS
 from voicedesk.gui.theme import colours
 from voicedesk.gui.widgets import announce, button, label, restyle, row
-
-_CLOSED_AFTER_MS = 400
 
 
 class MicrophoneBar(QFrame):
@@ -31,7 +30,7 @@ class MicrophoneBar(QFrame):
         self._switch.setToolTip(self.tr("Keep listening, and answer without the talk key"))
         self._switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._switch.clicked.connect(assistant.set_hands_free)
-        self._silence = QTimer(self, singleShot=True, interval=_CLOSED_AFTER_MS)
+        self._silence = QTimer(self, singleShot=True, interval=CLOSED_AFTER_MS)
         self._silence.timeout.connect(self._show_state)
 
         layout = row(self._lamp, self._state, self._close, self._switch, spacing=10)

@@ -17,8 +17,11 @@ from pathlib import Path
 from unittest.mock import patch
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from benchmarks.material import CACHE, engine, joined
 from benchmarks.report import Table, against
+from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.speakable import speakable
 from voicedesk.engines.protocols import Delivery
@@ -102,15 +105,16 @@ def misses(cases: list[Case], hear: Callable[[str], str] = str) -> dict[str, str
 
 
 _engine = cache(engine)
+_QUIET = round(0.3 * SPEECH_RATE_HZ)  # samples before and after, as a recording has
 
 
 def through_speech(said: str) -> str:
     """Said by Piper and heard by Parakeet. It is kept, since the voice never says a thing the same twice."""
-    path = CACHE / "requests.json"
+    path = CACHE / "heard.json"
     heard = json.loads(path.read_text("utf-8")) if path.exists() else {}
     if said not in heard:
         speech = joined(_engine("piper-kristin").open(Delivery(), CancelToken()).speak(speakable(said)))
-        heard[said] = transcribe(_engine("parakeet"), [speech]).text
+        heard[said] = transcribe(_engine("parakeet"), [np.pad(speech, _QUIET)]).text
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(heard), "utf-8")
     return str(heard[said])

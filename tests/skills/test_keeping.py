@@ -61,3 +61,9 @@ def test_a_damaged_or_newer_store_is_reported_left_alone_and_stops_nothing_else(
         assert ask("What is 6 times 7?") == "6 times 7 is 42."
         assert ask.skills.recall("Is my locker big?") == ""
         assert path.read_bytes() == content
+
+
+def test_a_bare_add_goes_on_a_list_only_straight_after_another(ask):
+    assert ask("Add some humour") is None
+    ask("Put soap on my packing list")
+    assert ask("Add a towel") == "Added a towel to your packing list."

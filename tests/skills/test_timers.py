@@ -79,3 +79,24 @@ def test_of_several_timers_none_is_cancelled_on_a_guess(ask):
 def test_an_impossible_time_sets_nothing(ask, request_):
     assert " set for" not in ask(f"Set {request_}")
     assert ask.kept(*RINGING) == []
+
+
+def test_a_reminder_in_the_hour_that_comes_twice_waits_for_the_second(ask, bell):
+    ask.wait(days=228, hours=9, minutes=45)  # a quarter of an hour before the clocks go back
+    ask("Remind me in 30 minutes to go to bed")
+    assert bell.after(minutes=29) == ""
+    assert bell.after(minutes=1) == "This is your reminder to go to bed."
+
+
+@pytest.mark.parametrize(
+    "request_", ["Skip my alarm", "Cancel my alarm tomorrow", "Turn off tomorrow's alarm"]
+)
+def test_a_repeating_alarm_outlives_one_day_off(ask, bell, request_):
+    ask("Wake me at 7 every weekday")
+    assert ask(request_) == "Skipped once. Your alarm next rings at 7 AM on Thursday."
+    assert [bell.after(hours=16), bell.after(days=1)] == ["", "It's 7 AM. This is your alarm."]
+
+
+def test_after_midnight_it_tells_how_far_off_tomorrow_is(ask):
+    ask.wait(hours=10)
+    assert ask("Wake me at 7 tomorrow") == "Alarm set for 7 AM tomorrow. That is in 30 hours."

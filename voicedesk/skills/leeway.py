@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from voicedesk.skills.reading.numbers import ANY_NUMBER, in_digits
 from voicedesk.skills.words import Words
 
 SKIP_COST = 3
@@ -24,7 +25,7 @@ _LEAD_IN = re.compile(
 _COURTESY = re.compile(r"(?<= )(?:please|thanks|thank you|(?:will|would|could|can) you|voice ?desk) $")
 _PADDING = re.compile(
     r"(?<= )(?:for me|(?:right |for )?now|again|exactly|ok|okay|then|too|as well|real quick|so far|instead"
-    r"|and|at the moment|roughly|yet|anymore|if you can|for a (?:second|sec|moment|minute|bit)) $"
+    r"|and|mate|buddy|by the way|quickly|at the moment|roughly|yet|anymore|if you can|for a (?:second|sec|moment|minute|bit)) $"
 )
 _SMALL_WORDS = """
 a an the my our this that these some any me us i we you it for of on up to is are be has have got there
@@ -45,7 +46,7 @@ _EXPLAINS = re.compile(
 _SOUND_ALIKES = [
     (re.compile(rf"\b(?:{heard})\b", re.IGNORECASE), meant)
     for heard, meant in {
-        r"time (?:a|or|her|er)(?! (?:day|week|year|two))|tamer|timber|thymer": "timer",
+        r"time (?:a|or|her|er|of(?= for))(?! (?:day|week|year|two))|tamer|timber|thymer": "timer",
         r"(?:(?<=\ba )|(?<=minute )|(?<=second )|(?<=hour ))time(?= (?:for|on|called)\b|\W*$)": "timer",
         r"(?<=\bmy )time(?=\W*$)": "timer",
         r"^(?:said|sat|sit|sell)(?= (?:an?|the|my) )": "set",
@@ -58,16 +59,31 @@ _SOUND_ALIKES = [
         r"^counsel|^council": "cancel",
         r"(?<=the )whether|^whether(?= (?:in|for|to[dm]\w+))": "weather",
         r"(?:(?<=shopping )|(?<=grocery )|(?<=do ))(?:lists|least|lest)": "list",
+        r"(?:(?<=^how much )|(?<=^how far )|(?<=^what ))as": "is",
+        rf"(^(?:what|how|convert).{{0,30}}(?:{ANY_NUMBER}).{{1,30}}) and(?= [a-z ]{{1,24}}\W*$)": r"\1 in",
+        rf"((?:{ANY_NUMBER})\w{{0,4}}) m(?=\W*$| (?:on|every|to|tomorrow)\b)": r"\1 am",
+        rf"(?:(?<=timer )|(?<=alarm ))four(?= ?(?:{ANY_NUMBER})| an? )": "for",
+        r"too?(?= (?:second|minute|hour)s\b)": "two",
+        r"(?<=[a-z]s )two(?= [a-z]+\W*$)": "to",
+        r"(\w{1,63})\. (?=(?:com|org|net|io)\W*$)": r"\1.",
         r"(?:two|too)[ -](?:do|due)|to[ -]due": "to-do",
     }.items()
 ]
+_DIGIT = r"([1-9]|one|two|three|four|five|six|seven|eight|nine)"
+_SPLIT_TENS = re.compile(rf"\b{_DIGIT} to {_DIGIT}\b(?=( (?!plus|minus|times)\w+s\b)?)", re.IGNORECASE)
 
 
 def as_meant(request: str) -> str:
     """With the words put right that recognisers often mistake in a command. It is only a second try."""
     for heard, meant in _SOUND_ALIKES:
         request = heard.sub(meant, request)
-    return request
+    return _SPLIT_TENS.sub(_as_tens, request)
+
+
+def _as_tens(found: re.Match[str]) -> str:
+    """Seventy-five is heard as "seven to five", but "four to five minutes" may well be a range."""
+    tens, ones = in_digits(found[1].lower()), in_digits(found[2].lower())
+    return found[0] if tens < "3" or (tens < ones and found[3]) else tens + ones
 
 
 def starts(words: Words) -> dict[int, int]:

@@ -62,7 +62,7 @@ class Ringer:
         ripe = sorted((entry for entry in waiting if left_s(entry, now) <= 0), key=due)
         if ripe:
             # Taken off first: a store that cannot be written must not ring every second.
-            store.add(*(_next(entry, now) for entry in ripe if entry.weekdays), replacing=ripe)
+            store.add(*(next_after(entry, now) for entry in ripe if entry.weekdays), replacing=ripe)
             self._world.rung = now, ripe[-1]
             text = " ".join(_announcement(entry, now) for entry in ripe)
             rings = max(
@@ -101,7 +101,7 @@ def ringing(world: World) -> Entry | None:
     return entry if is_recent else None
 
 
-def _next(entry: Entry, now: datetime) -> Entry:
+def next_after(entry: Entry, now: datetime) -> Entry:
     zone = now.tzinfo if due(entry).tzinfo is UTC else due(entry).tzinfo
     moment = Moment(weekdays=entry.weekdays, times=(due(entry).astimezone(zone).time(),))
     return replace(entry, due=moment.resolve(now.astimezone(zone)))

@@ -120,5 +120,6 @@ def _entry(
 ) -> Entry:
     moment = datetime.fromisoformat(due) if due else None
     if moment and zone:
-        moment = moment.replace(tzinfo=ZoneInfo(zone))
+        first = moment.replace(tzinfo=ZoneInfo(zone))  # an hour comes twice when the clocks go back
+        moment = first.replace(fold=int(first.utcoffset() != moment.utcoffset()))
     return Entry(kind, text, name, moment, length_s, tuple(map(int, days)), key)

@@ -14,7 +14,7 @@ _FIRST_PERSON = re.compile(rf"\b(?:{'|'.join(sorted(_TURNED, key=len, reverse=Tr
 _SMALL_WORDS = """
 a about again all also am an and any are as at be been but by called can could did do does for from get go
 had has have he her him his how i if in into is it its know like me mine much many my name need no not
-number of on one or our please remember say she should so some tell that the their them there they thing
+now number of on one or our please remember say she should so some tell that the their them there they thing
 this to told up us was we were what when where which who why will with would you your
 """
 _IGNORED = frozenset(_SMALL_WORDS.split())

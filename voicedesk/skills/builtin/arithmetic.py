@@ -10,6 +10,7 @@ from voicedesk.skills.reading.numbers import NUMBER, figure, in_digits
 from voicedesk.skills.reading.sums import PLAIN_NUMBER, SUM, Sum, read_sum
 from voicedesk.skills.skill import Skill, Slot, Span, action, choice
 from voicedesk.skills.wording import listed, sentence
+from voicedesk.skills.words import plain
 
 _DIGITS = 6
 _FUNCTIONS: dict[str, Callable[[SupportsFloat], float]] = {
@@ -35,8 +36,8 @@ def _read_continued(span: Span) -> Sum | None:
 
 def _read_numbers(span: Span) -> list[Decimal] | None:
     # Commas part these, and "twenty, five" must not run together.
-    parts = [in_digits(part.strip().lower()) for part in re.split(r",\s|\band\b", span.written)]
-    words = " ".join(parts).split()
+    parts = [in_digits(plain(part)) for part in re.split(r",\s", span.written)]
+    words = [word for word in " ".join(parts).split() if word != "and"]
     return [*map(Decimal, words)] if words[1:] and all(re.fullmatch(NUMBER, each) for each in words) else None
 
 
@@ -72,7 +73,7 @@ class Arithmetic(Skill):
         "[work out|calculate] (what|how much) {expression} (is|equals|makes|comes to)",
         "if (i|you|we) {expression} (what do (i|you|we) get|what is the (answer|result|total)|how much is"
         " (that|it))",
-        "(what|how much) would {expression} (be|come to)",
+        "(what|how much) would {expression} [be|come to]",
         "(what do (i|you) get|what is it) (with|from) {expression}",
         "[<ask>] {expression} (is what|comes to what|works out to)",
         "what does {expression} (work out|add up) (to|as)",

@@ -36,6 +36,7 @@ class Clipboard(Skill):
     @action(
         "(read|speak|say) [me|to me] [out|aloud|back] {source} <aloud>",
         "what does {source} say",
+        "what {source} says",
         "(let me hear|<give> a reading of|recite|narrate) {source}",
     )
     def read(self, source: Which) -> Later:

@@ -97,19 +97,26 @@ class Clock(Skill):
         return f"It's {parts.get(part) or f'week {today.isocalendar().week}'}."
 
     @action(
-        "<which_day> (is|was|will) [it] [be] [on] {day} [be] [on]",
-        "<which_day> (does|did|will) {day} (fall|land) on",
-        "(what is|what was|what will be) the date [on|for] {day}",
+        "<which_day> (is|will) [it] [be] [on] {day} [be] [on]",
+        "<which_day> (does|will) {day} (fall|land) on",
+        "(what is|what will be) the date [on|for] {day}",
         "what will the date be [on] {day}",
         "when is {day}",
         "<which_day> (does|did|will|is) {day} (fall|land|falling) on this year",
         "<which_day> {day} (is|falls on|will be) [on]",
         "<which_day> is {day} on this year",
-        "what was the date {day}",
     )
     def tell_day(self, day: Day) -> str:
         """The weekday and date of a day."""
         return f"That {'was' if day < self.world.now().date() else 'is'} {say_date(day)}."
+
+    @action(
+        "<which_day> was [it] [on] {day} [on]",
+        "<which_day> did {day} (fall|land) on",
+        "what was the date [on|for] {day}",
+    )
+    def tell_past_day(self, day: Annotated[date, PAST_DATE]) -> str:
+        return self.tell_day(day)
 
     @action("what is (tomorrow's|tomorrows) date")
     def tell_tomorrow(self) -> str:

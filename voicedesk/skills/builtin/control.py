@@ -102,7 +102,11 @@ class Control(Skill):
         said = "Starting a new conversation."
         return Answer(said, partial(self.world.start_afresh, said))
 
-    @action("what (can you do|are your skills|can i (ask|say) [you]|can you help [me] with)", "help")
+    @action(
+        "what [else|[(kind|kinds|sort|sorts) of] (things|stuff)] (can you do|are you able to do|can i (ask|say) [you]|can you help [me] with)",
+        "what (are your skills|skills do you have|are you capable of|you can do)",
+        "help",
+    )
     def describe(self) -> Outcome:
         return (
             "I can set timers, alarms and reminders, tell the time, do sums, convert units, keep notes,"

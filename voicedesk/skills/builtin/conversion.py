@@ -75,7 +75,7 @@ class Conversion(Skill):
         " {amount} (in|to|into|as|converted to|in terms of) {unit}",
         "how (many|much) {unit} [is|are] [there] [in|to|per|make|make up|equal|equals|go into|is equal to]"
         " {amount}",
-        "how many {unit} (does|do|would) {amount} (make|equal|have|be|hold)",
+        "how many {unit} (does|do|would) {amount} (make|equal|have|be|hold|weigh|measure|come to)",
         "{amount} (is|are|equals|makes|is equal to) (how many|how much in|what in) {unit}",
         "(what|how much) {amount} is in {unit}",
         "how many {unit} there are in {amount}",
@@ -85,7 +85,7 @@ class Conversion(Skill):
         "{amount} how many {unit}",
         "how many {unit} {amount} (is|makes)",
         "what is the {unit} equivalent of {amount}",
-        "what is the equivalent of {amount} in {unit}",
+        "what is the (equivalent|conversion) (of|for) {amount} (in|to|into) {unit}",
         "what temperature is {amount} in {unit}",
         "how many {unit} (fit|go) (in|into) {amount}",
         "in {unit} (what|how much|how far|how long) is {amount}",

@@ -12,6 +12,7 @@ _MOST_RECALLED, _LONGEST_RECALLED = 3, 400
 _NO_FACT = (
     r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b"
     r"|^\S+$|^(do|can|could|will|would) (you|i)\b"
+    r"|\b(what|where|who|why|how) (does|did|is|was) (that|it|this)\b"
 )
 _ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
 _NO_PREPOSITION = r"^(?!.*\b(for|of|like|to) )"  # "What is my liver for?" is for the chat model

@@ -46,6 +46,13 @@ def _read_items(span: Span) -> list[str] | None:
     return [re.sub(r"^(?:some|the) ", "", part) for part in parts if part.strip()]
 
 
+def _read_more_items(span: Span) -> list[str] | None:
+    """Only straight after something was added, since "add some humour" is for the chat model."""
+    has_added = re.fullmatch(r"Added .* to your .* list\.", "".join(span.world.earlier[-1:]))
+    return _read_items(span) if has_added else None
+
+
+MoreItems = Annotated[list[str], Slot("More items", _read_more_items, most_words=8, is_free=True)]
 Name = Annotated[str, Slot("The list's name, such as shopping", _read_name, most_words=3, is_free=True)]
 Known = Annotated[str, Slot("The name of a list that there is", _read_known_name, most_words=3)]
 Items = Annotated[list[str], Slot("Items, with commas between", _read_items, None, is_free=True)]
@@ -80,6 +87,10 @@ class Lists(Skill):
     def add(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
         return self.add_to_list(items, name or known or self._usual())
 
+    @action("<add> {items} (to|on) (it|that|there)", "add {items}", fallback=True)
+    def add_more(self, items: MoreItems) -> Outcome:
+        return self.add_to_list(items, self._usual())
+
     @action()
     def add_to_list(self, items: Items, name: Name) -> Outcome:
         """Add items to one of the user's lists."""
@@ -101,9 +112,9 @@ class Lists(Skill):
         return Answer(f"What should go on your {name} list?", leads_to=f"add to my {name} list")
 
     @action(
-        "<show> <list> [back] [to me|aloud|out loud]",
+        "<show> <list> [[for] today] [back] [to me|aloud|out loud]",
         "(what|what else|what items|how many (things|items)) (is|are|do i have|have i got|do we have)"
-        " [left|still] (on|in) <list>",
+        " [left|still] (on|in) <list> [[for] today]",
         "(is there|do i have) anything (on|in) <list>",
         "what is (left|still) on <list>",
         "what does <list> (say|look like|have [on it])",

@@ -97,6 +97,10 @@ class Media(Skill):
             return "The volume goes from 0 to 100 percent."
         return Answer(f"Volume set to {level} percent.", partial(media.set_volume, level))
 
+    @action("[turn|put|crank] (<volume>|it) ({way} all the way|all the way {way})")
+    def set_furthest(self, way: Way) -> Outcome:
+        return self.set_volume(_NAMED_LEVELS["maximum" if way == "up" else "minimum"])
+
     @action(
         "mute [it|everything|<volume>]",
         "(turn|switch) (off the (sound|volume|audio)|the (sound|volume|audio) off)",

@@ -12,7 +12,7 @@ _MOST_READ = 10
 _NO_NOTE = (
     r"^(that|saying|of|to self|down|for me|please)$|^(thanking|asking|telling|apologi[sz]ing|inviting"
     r"|explaining"
-    r"|to (my|a|the) |for (my|a|the) |the steps|(some|a few|three|five|ten|\d+)"
+    r"|to (my|a|the) |for (my|a|the) |(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) |(some|a few|three|five|ten|\d+)"
     r" (\w+ )?(ideas|tips|ways|reasons|names))"
 )
 
@@ -74,6 +74,7 @@ class Notes(Skill):
         "what (is|do i have) in my notes",
         "what (do|does) my note[s] say [<about> {topic}]",
         "what did i (note|note down|write down|jot down) [<about> {topic}]",
+        "what did i write about {topic}",
         "search my notes for {topic}",
         "(<show>|find) [any|my] notes <about> {topic}",
         "what (was|did) (my|the|that) note <about> {topic} [say]",

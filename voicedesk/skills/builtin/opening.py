@@ -55,6 +55,7 @@ class Opening(Skill):
         "(<open>|[<wish>] (start|run|load|use|switch to)) [the|my|a|a new] [<app>] {application}"
         " [<app>|window]",
         "(get|bring|pull|fire|start|open) [the|my] {application} (up|open|running|going|started)",
+        "<give> [the|my] {application} (open|opened|started|launched)",
         "(<give>|show me) (the|my|a) {application} [<app>|window]",
         changes_outside=True,
     )

@@ -9,7 +9,7 @@ from voicedesk.skills.leeway import SMALL_WORDS
 from voicedesk.skills.reading.durations import DURATION, read_duration, say_duration
 from voicedesk.skills.reading.moments import MARKED_MOMENT, MOMENT, Moment, read_moment, say_moment
 from voicedesk.skills.reading.numbers import NUMBER, in_digits
-from voicedesk.skills.schedule import after, due, just_rung, left_s, ringing, title
+from voicedesk.skills.schedule import after, due, just_rung, left_s, next_after, ringing, title
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action, choice, free_text
 from voicedesk.skills.store import RINGING, Entry, Kind
 from voicedesk.skills.wording import counted, listed, resembles, said_back, sentence, topics
@@ -61,6 +61,10 @@ def _read_running(span: Span) -> str | None:
     return span.written if any(resembles(span.said, timer.text) for timer in timers) else None
 
 
+def _read_day(span: Span) -> str | None:
+    return span.said if (when := read_moment(span.said, span.world.now().date())) and when.day else None
+
+
 def _read_just_set(span: Span) -> Entry | None:
     if span.said in ("it", "that") and re.search(_JUST_SET, "".join(span.world.earlier[-1:])):
         return next(reversed(span.world.store.entries(*RINGING)), None)
@@ -68,6 +72,7 @@ def _read_just_set(span: Span) -> Entry | None:
 
 
 JustSet = Annotated[Entry, Slot("What was set in the last turn", _read_just_set, most_words=1)]
+Day = Annotated[str, Slot("A day", _read_day, most_words=4)]
 Duration = Annotated[float, DURATION]
 Name = Annotated[str, Slot("What it is for, such as pasta", _read_name, most_words=4, is_free=True)]
 Which = Annotated[str, free_text("Its name, length or time", 8, unless=_NOT_ONE)]
@@ -95,7 +100,7 @@ class Timers(Skill):
         " it)",
         "it": "([<the>] [{which}] {kind} [(for|called|named|at|about|to) [<the>] {which}])",
         "cancel": "[<wish>] (<delete>|stop|turn off|switch off|shut off|disable|end|kill|dismiss|silence"
-        "|never mind|nevermind|abort|call off|deactivate|unset|scratch|skip)",
+        "|never mind|nevermind|abort|call off|deactivate|unset|scratch)",
         "remind": "((remind|nudge|ping|alert|prompt) (me|us)|do not let me forget|make sure i"
         " (remember|do not forget)|[<set>|send me] <a> reminder [for me]|i (need|want|would like) to be"
         " reminded)",
@@ -106,14 +111,15 @@ class Timers(Skill):
     }
 
     @action(
-        "[<set>] <a> [{name}] <timer> [on] [for|of|to|in|at] {duration} [from now] [<called> {name}]",
+        "[<set>] <a> [{name}] <timer> [on|set|going|running] [for|of|to|in|at] {duration} [from now] [<called> {name}]",
         "[<set>] <a> {duration} [{name}] <timer> [on|going|running|started|set] [<called> {name}]",
         "[<set>] <a> <timer> <called> {name} [for|of|to] {duration}",
         "<set> <a> <timer> (for|of) {duration} to {name}",
         "<set> {duration} on (a <timer>|the clock) [<called> {name}]",
         "(time [me]|count down|countdown) [for|from] {duration} [<called> {name}]",
         "time <the> {name} for {duration}",
-        "(let me know|tell me|alert me|ping me|notify me|ring|beep|buzz me) (in|after) {duration}",
+        "(let me know|tell me|alert me|ping me|notify me|ring [me]|beep|buzz me|give me a (shout|nudge|buzz))"
+        " (in|after) {duration}",
         "(let me know|tell me|alert me) when {duration} (is up|are up|(has|have) (passed|gone by))",
         "<set> <a> [{name}] <timer> (that|which|to) (goes off|go off|rings|ring|ends|lasts|last|runs|run"
         "|going) [in|for|after] {duration}",
@@ -121,6 +127,7 @@ class Timers(Skill):
         "{duration} on the clock",
         "[<set>] {duration} <called> {name} on the <timer>",
         "(set|start) {duration} [for <the> {name}]",
+        "(put|stick|pop) {duration} on for <the> {name}",
         "(call|tell|warn) me [back] (in|after) {duration}",
         "(let me know|tell me|alert me) (when|once) it (is|has) been {duration}",
         "(start|begin) (counting down|timing) [from] {duration}",
@@ -146,7 +153,7 @@ class Timers(Skill):
         return Answer("For how long?", leads_to=f"set a {name} timer for")
 
     @action(
-        "[<set>] <a> [{name}] <alarm> [for|to|to go off|to ring|to wake me [up]] {when} [<called> {name}]",
+        "[<set>] <a> [{name}] <alarm> [set] [for|to|to go off|to ring|to wake me [up]] {when} [<called> {name}]",
         "[<set>] <a> {when} <alarm> [<called> {name}]",
         "<set> <a> <alarm> <called> {name} [for] {when}",
         "<set> <a> <alarm> [for] {when} to {name}",
@@ -165,7 +172,7 @@ class Timers(Skill):
         "i (need|want|would like) to be woken [up] {when}",
         "[for] {when} <set> <a> <alarm> [for] {then}",
         "<set> <a> <alarm> [for] {when} for {then}",
-        "<set> <a> {when} <alarm> [for] {then}",
+        "<set> <a> {when} <alarm> [for|to] {then}",
     )
     def wake(self, when: Annotated[Moment, MOMENT], then: Annotated[Moment | None, MOMENT] = None) -> Outcome:
         return self._alarm(when.joined(then or when), "", waking=True)
@@ -213,7 +220,7 @@ class Timers(Skill):
     @action(
         "<show> [all] [of] [<the>] [active|current|running|upcoming] {kind} [for today|for tomorrow|list]",
         "(what|which|how many) {kind} (do i have|have i got|have i set|did i set|are there|are|is)"
-        " [set|running|on|going|active|coming up] [for] [today|tomorrow]",
+        " [set|running|on|going|active|coming up] [for] [today|tomorrow] [morning]",
         "(do i have|have i got|have i set|did i set|are there|is there) (any|a|an) [active] {kind}"
         " [set|running|on|going|active|coming up] [for] [today|tomorrow]",
         "[any|my] {kind} [status|running|set]",
@@ -342,7 +349,16 @@ class Timers(Skill):
         ):
             return Answer(sentence(f"{title(rung)} stopped"), lambda: setattr(self.world, "rung", None))
         entry = self._only(kind, which, f"cancel the {kind} for")
-        return self.take_back(entry)
+        when = read_moment(plain(which), self.world.now().date())
+        return self._skip(entry) if when and when.day else self.take_back(entry)
+
+    @action("<cancel> <the> {kind} {day}")
+    def cancel_on(self, kind: AnyKind, day: Day) -> Outcome:
+        return self.cancel_timer(kind, day)
+
+    @action("[<wish>] skip <it>", "[<wish>] skip <the> {kind} {which}")
+    def skip(self, kind: AnyKind, which: Which = "") -> Outcome:
+        return self._skip(self._only(kind, which, f"skip the {kind} for"))
 
     @action("(cancel|delete|remove|undo|scrap|scratch) {entry} [one]")
     def take_back(self, entry: JustSet) -> Outcome:
@@ -377,10 +393,21 @@ class Timers(Skill):
             return sentence(f"{said} has passed. Choose a later time")
         if entry.kind == "alarm":
             text = sentence(f"{title(entry)} set for {said}")
+            if now.hour < 4 and said.endswith("tomorrow"):  # whoever is still up may mean this morning
+                text += f" That is in {round(left_s(entry, now) / 3600)} hours."
         else:
             at = f"in {say_duration(when.delay_s)}" if when.delay_s else f"at {said}"
             text = sentence(f"I'll remind you {at} {said_back(entry.text)}".strip())
         return Answer(text, partial(self.world.store.add, entry))
+
+    def _skip(self, entry: Entry) -> Outcome:
+        """One that repeats is left out once, and kept."""
+        if not entry.weekdays:
+            return self.take_back(entry)
+        now = self.world.now()
+        later = next_after(entry, due(entry).astimezone(now.tzinfo))
+        said = f"Skipped once. Your {title(entry)} next rings at {say_moment(due(later), now)}."
+        return Answer(said, partial(self.world.store.update, later))
 
     def _replacing(self, old: Entry, outcome: Outcome) -> Outcome:
         if isinstance(outcome, Answer) and isinstance(adding := outcome.act, partial):

@@ -50,7 +50,7 @@ class Weather(Skill):
 
     @action(
         "[what is|how is|<give>|show me|how about|what about|look up|get] <weather>"
-        " [like|looking|looking like|doing|going to be [like]] <there>",
+        " [like|looking|looking like|doing|going to (be [like]|do)] <there>",
         "(what|how) (will|does) <weather> (be|look|say) [like] <there>",
         "what <weather> (is|will be) [like] <there>",
         "[what is|<give>|<show>] {day} (weather|forecast|weather forecast) [(in|for) {place}]",
@@ -63,6 +63,7 @@ class Weather(Skill):
         "(what is it|how is it) [going to be|looking] [like] (outside|out there) <there>",
         "what is it going to be like {day} [(in|at) {place}]",
         "what is the (high|low) <there>",
+        "<will> <feels> enough for (shorts|a (walk|picnic|barbecue|swim)) <there>",
         "(will|is) it [going to] be a <feels> day <there>",
         "(will|is) <weather> [going to] [be] (good|bad|<feels>) <there>",
         "what (kind of|sort of) weather (is it|are we (having|getting|expecting)|will (we|it) (have|be|get)"

@@ -83,7 +83,7 @@ def read_moment(said: str, today: date) -> Moment | None:
     delay = re.fullmatch(r"(?:in|after) (.+?)(?: from now| time)?|(.+) from now", said)
     if delay and (delay_s := read_duration(delay[1] or delay[2])) is not None:
         return Moment(delay_s=min(delay_s, 1e10))
-    text = re.sub(r"\b(?:12 )?(?:noon|midday)\b", "12 pm", in_digits(said))
+    text = re.sub(r"\b(?:12 )?(?:noon|midday)\b", "12 pm", in_digits(said.removesuffix("'s")))
     text = re.sub(r"\b(?:12 )?midnight\b", "12 am", text).replace("tonight", "this night")
     text = re.sub(r"(?<=\d) t (?=\d)|(?<=\d:\d\d):00\b", " ", text)  # as chat models write it
     text = re.sub(

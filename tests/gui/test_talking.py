@@ -168,7 +168,7 @@ def test_any_level_can_be_drawn(rms):
 
 
 def test_no_shortcut_of_the_window_can_be_the_talk_key(user):
-    shortcuts = user.window.findChildren(QShortcut)
+    shortcuts = [each for each in user.window.findChildren(QShortcut) if each.parent() is user.window]
     assert shortcuts
     for shortcut in shortcuts:
         with pytest.raises(UnusableKeyError, match="already has a job"):

@@ -54,9 +54,8 @@ class ConversationPage(QWidget):
         layout = column(self._transcript, self._lay_out_controls(), spacing=0)
         layout.setStretchFactor(self._transcript, 1)
         main = frame(layout)
-        main.setFocusProxy(self._composer.box)
         self._side_bar = SideBar(assistant)
-        self.history = Split(self._side_bar, main)
+        self.history = Split(self._side_bar, main, self._composer.box)
         self.setLayout(column(self.history))
         self._show_state()
 

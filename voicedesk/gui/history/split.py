@@ -12,12 +12,13 @@ _ROOM_FOR_BOTH = 680
 
 
 class Split(QWidget):
-    def __init__(self, bar: SideBar, main: QWidget) -> None:
+    def __init__(self, bar: SideBar, main: QWidget, message_box: QWidget) -> None:
         super().__init__()
         self._bar, self._main = bar, main
         self.is_open = False
         bar.reopened.connect(self.reveal_main)
-        bar.reopened.connect(main.setFocus)
+        self._message_box = message_box
+        bar.reopened.connect(message_box.setFocus)
         layout = row(bar, main, spacing=0)
         layout.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
         self.setLayout(layout)
@@ -26,7 +27,7 @@ class Split(QWidget):
     def toggle(self) -> None:
         self.is_open = not self.is_open
         self._arrange()
-        (self._bar.search if self.is_open else self._main).setFocus()
+        (self._bar.search if self.is_open else self._message_box).setFocus()
 
     def reveal_main(self) -> None:
         if self._main.isHidden():

@@ -25,7 +25,8 @@ _LEAD_IN = re.compile(
 _COURTESY = re.compile(r"(?<= )(?:please|thanks|thank you|(?:will|would|could|can) you|voice ?desk) $")
 _PADDING = re.compile(
     r"(?<= )(?:for me|(?:right |for )?now|again|exactly|ok|okay|then|too|as well|real quick|so far|instead"
-    r"|and|mate|buddy|by the way|quickly|at the moment|roughly|yet|anymore|if you can|for a (?:second|sec|moment|minute|bit)) $"
+    r"|and|mate|buddy|by the way|quickly|at the moment|roughly|yet|anymore|if you can"
+    r"|for a (?:second|sec|moment|minute|bit)) $"
 )
 _SMALL_WORDS = """
 a an the my our this that these some any me us i we you it for of on up to is are be has have got there

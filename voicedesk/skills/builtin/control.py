@@ -103,7 +103,8 @@ class Control(Skill):
         return Answer(said, partial(self.world.start_afresh, said))
 
     @action(
-        "what [else|[(kind|kinds|sort|sorts) of] (things|stuff)] (can you do|are you able to do|can i (ask|say) [you]|can you help [me] with)",
+        "what [else|[(kind|kinds|sort|sorts) of] (things|stuff)]"
+        " (can you do|are you able to do|can i (ask|say) [you]|can you help [me] with)",
         "what (are your skills|skills do you have|are you capable of|you can do)",
         "help",
     )

@@ -11,9 +11,8 @@ _MOST_READ = 10
 # Words of the request itself, or a wish to have something written by the chat model.
 _NO_NOTE = (
     r"^(that|saying|of|to self|down|for me|please)$|^(thanking|asking|telling|apologi[sz]ing|inviting"
-    r"|explaining"
-    r"|to (my|a|the) |for (my|a|the) |(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) |(some|a few|three|five|ten|\d+)"
-    r" (\w+ )?(ideas|tips|ways|reasons|names))"
+    r"|explaining|to (my|a|the) |for (my|a|the) |(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) "
+    r"|(some|a few|three|five|ten|\d+) (\w+ )?(ideas|tips|ways|reasons|names))"
 )
 
 Topic = Annotated[

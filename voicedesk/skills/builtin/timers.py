@@ -111,7 +111,8 @@ class Timers(Skill):
     }
 
     @action(
-        "[<set>] <a> [{name}] <timer> [on|set|going|running] [for|of|to|in|at] {duration} [from now] [<called> {name}]",
+        "[<set>] <a> [{name}] <timer> [on|set|going|running] [for|of|to|in|at] {duration} [from now]"
+        " [<called> {name}]",
         "[<set>] <a> {duration} [{name}] <timer> [on|going|running|started|set] [<called> {name}]",
         "[<set>] <a> <timer> <called> {name} [for|of|to] {duration}",
         "<set> <a> <timer> (for|of) {duration} to {name}",
@@ -153,7 +154,8 @@ class Timers(Skill):
         return Answer("For how long?", leads_to=f"set a {name} timer for")
 
     @action(
-        "[<set>] <a> [{name}] <alarm> [set] [for|to|to go off|to ring|to wake me [up]] {when} [<called> {name}]",
+        "[<set>] <a> [{name}] <alarm> [set] [for|to|to go off|to ring|to wake me [up]] {when}"
+        " [<called> {name}]",
         "[<set>] <a> {when} <alarm> [<called> {name}]",
         "<set> <a> <alarm> <called> {name} [for] {when}",
         "<set> <a> <alarm> [for] {when} to {name}",

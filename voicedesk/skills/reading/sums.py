@@ -23,7 +23,8 @@ _REWORDINGS = [
         rf"(?:split )?{_N} (?:split )?{_N} ways": r"\1 / \2",
         rf"(?:the )?remainder (?:when|of|if) (?:you divide )?{_N} (?:is )?(?:divided )?by {_N}": r"\1 mod \2",
         rf"(?:take |knock |an? |the )?{_N} % (?:off(?: of)?|discount on|less than|from) {_N}": r"\2 - \1 %",
-        rf"(?:an? |the )?{_N} % (?:tip|tax|interest)(?: be)? (?:on|for|of)(?: an?)? {_N}(?: bill)?": r"\1 % of \2",
+        rf"(?:an? |the )?{_N} % (?:tip|tax|interest)(?: be)? (?:on|for|of)(?: an?)? "
+        rf"{_N}(?: bill)?": r"\1 % of \2",
         rf"{_N} with an? {_N} % (?:discount|off)": r"\1 - \2 %",
         rf"{_N} % more than {_N}": r"\2 + \1 %",
         rf"{_N} (?:less than|subtracted from) {_N}": r"\2 - \1",

@@ -24,7 +24,7 @@ class Machine:
         self.root = root
         self.home = root / "home/user"
         self._inside = roots.inside(root, DIST)
-        user = ["setpriv", "--reuid=1000", "--regid=1000", "--clear-groups"]
+        user = ["setpriv", "--reuid=1000", "--regid=1000", "--clear-groups", "--pdeathsig=keep"]
         settings = {"HOME": "/home/user", "PATH": "/usr/bin", "LANG": "C.UTF-8"} | variables
         environment = ["env", "--ignore-environment", "--chdir=/home/user", *map("=".join, settings.items())]
         self.as_user = [*roots.inside(root, *folders), *user, *environment]

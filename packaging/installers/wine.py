@@ -24,7 +24,8 @@ _VARIABLES = {
     "LC_ALL": "C.UTF-8",
     "WINEDEBUG": "-all",
     # Ours in place of Wine's. No debugger to wait in after a crash, and no offer to fetch Mono and Gecko.
-    "WINEDLLOVERRIDES": "ucrtbase=n,b;mscms=n;winedbg.exe,mscoree,mshtml,winemenubuilder.exe=",
+    # No WMI either: on a busy machine, Python can hang in its query for the system's version.
+    "WINEDLLOVERRIDES": "ucrtbase=n,b;mscms=n;winedbg.exe,wbemprox,mscoree,mshtml,winemenubuilder.exe=",
 }
 
 

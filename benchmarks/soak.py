@@ -10,7 +10,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
 from contextlib import closing
 from typing import NamedTuple
@@ -56,6 +56,7 @@ class Ledger:
         self.counts: Counter[str] = Counter()
         self.faults: list[str] = []
         self.models: dict[str, str] = {}
+        self.latest: deque[Event] = deque(maxlen=4)
         self._last_ended = 0
         self._once: set[object] = set()
 
@@ -63,6 +64,8 @@ class Ledger:
         self.counts[type(event).__name__] += 1
         if isinstance(event, Heard | Replied | Answering | TurnEnded) and event.turn <= self._last_ended:
             self.faults.append(f"after its turn had ended: {event}")
+        if isinstance(event, Notice | TurnEnded):
+            self.latest.append(event)
         match event:
             case Heard(turn, text, True):
                 self.counts["questions"] += 1
@@ -177,7 +180,9 @@ class RestlessUser:
         self.speak()
         self.hear_out()
         if self._ledger.counts["Answering"] == answers:
-            self._ledger.faults.append(f"no answer to a plain question after {self.moves.total()} moves")
+            self._ledger.faults.append(
+                f"no answer after {self.moves.total()} moves: {[*self._ledger.latest]}"
+            )
 
     def footprint(self) -> Footprint:
         """At rest, and always with the same models."""

@@ -1,7 +1,8 @@
 """Taking what the speaker played out of what the microphone heard."""
 
 from collections import deque
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -13,12 +14,15 @@ from voicedesk.audio.voice_activity import FRAME_SAMPLES
 if TYPE_CHECKING:
     from pywebrtc_audio import EchoCanceller
 
+CANCELLER_LAG = 128
+"""By how many samples it delays what it cleans."""
 _STEP = SPEECH_RATE_HZ // 100  # the canceller takes whole 10 ms
 _ECHO_SAMPLES = SPEECH_RATE_HZ * 7 // 10  # a slow speaker's delay, and then the room's ringing
 _PEAK_FRAMES = 8
 _SLACK = 2 * _STEP
 _MOST_WAITING = 12 * _STEP
 _NOTHING: Samples = np.zeros(0, np.float32)
+_SILENCE: Samples = np.zeros(FRAME_SAMPLES, np.float32)
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,24 @@ class Frame:
     """Whether the speaker may be heard in it."""
     survival: float = 1.0
     """Its level, as a share of the loudest that the microphone has just heard. An echo's is small."""
+    heard: Samples = field(default_factory=lambda: _SILENCE)
+    played: Samples = field(default_factory=lambda: _SILENCE)
+    """What the microphone and the speaker were given."""
+
+
+def likeness_to_played(frames: Sequence[Frame]) -> float:
+    """An uncancelled echo's is high."""
+    heard = np.concatenate([frame.samples for frame in frames])
+    return float(correlations(heard, np.concatenate([frame.played for frame in frames])).max())
+
+
+def correlations(heard: Samples, played: Samples) -> Samples:
+    """From 0 to 1, for each delay that an echo may have."""
+    heard, played = np.diff(heard), np.diff(played)  # the low harmonics of any two voices are alike
+    size = 1 << (len(heard) + _ECHO_SAMPLES).bit_length()
+    products = np.fft.irfft(np.fft.rfft(heard, size) * np.fft.rfft(played, size).conj())[:_ECHO_SAMPLES]
+    scale = max(float(np.linalg.norm(heard) * np.linalg.norm(played)), 1e-9)
+    return np.asarray(np.abs(products) / scale, np.float32)
 
 
 class Pairing:
@@ -70,7 +92,7 @@ class EchoFilter:
     def __init__(self) -> None:
         self._pair = Pairing()
         self._since_sound = _ECHO_SAMPLES
-        self._heard = self._cleaned = _NOTHING
+        self._heard = self._played = self._cleaned = _NOTHING
         self._levels: deque[float] = deque(maxlen=_PEAK_FRAMES)
 
     def __call__(self, heard: Samples, played: Samples, *, cancelling: bool = True) -> list[Frame]:
@@ -85,6 +107,7 @@ class EchoFilter:
         if echoing and was_resting:  # it begins with the end of what it last heard, and no echo is here yet
             cleaned[: 2 * _STEP] = heard[: 2 * _STEP]
         self._heard = np.concatenate([self._heard, heard])
+        self._played = np.concatenate([self._played, played])
         self._cleaned = np.concatenate([self._cleaned, cleaned])
         return [self._next_frame(echoing) for _ in range(len(self._cleaned) // FRAME_SAMPLES)]
 
@@ -97,8 +120,9 @@ class EchoFilter:
     def _next_frame(self, echoing: bool) -> Frame:
         heard, self._heard = self._heard[:FRAME_SAMPLES], self._heard[FRAME_SAMPLES:]
         cleaned, self._cleaned = self._cleaned[:FRAME_SAMPLES], self._cleaned[FRAME_SAMPLES:]
+        played, self._played = self._played[:FRAME_SAMPLES], self._played[FRAME_SAMPLES:]
         if not echoing:
             self._levels.clear()
-            return Frame(cleaned)
+            return Frame(cleaned, heard=heard)
         self._levels.append(float(heard.std()))
-        return Frame(cleaned, echoing, float(cleaned.std()) / max(*self._levels, 1e-6))
+        return Frame(cleaned, echoing, float(cleaned.std()) / max(*self._levels, 1e-6), heard, played)

@@ -1,10 +1,13 @@
 """The real detectors, canceller and recogniser, in a simulated room."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from tests.support.engines import words
 from tests.support.room import Acoustics, Room, cough, from_first_word, silence
+from voicedesk.audio.echo import EchoFilter
 from voicedesk.audio.monitor import Hush
 from voicedesk.conversation.overhearing.ear import Habits
 
@@ -56,6 +59,13 @@ def test_its_own_echo_and_a_cough_leave_a_reply_alone_and_a_person_does_not(room
     assert log.interruptions == 1
     assert words(log.requests[0])[-3:] == ["time", "is", "it"]
     assert 1.5 < log.first(Hush.DUCKED) < log.first(Hush.HELD) < 2
+
+
+def test_an_echo_that_gets_past_the_canceller_and_is_misheard_leaves_a_reply_alone(room, speak, monkeypatch):
+    monkeypatch.setattr(EchoFilter, "_canceller", SimpleNamespace(process=lambda heard, played: heard.copy()))
+    log = room(Acoustics(delay_s=0.25)).run(reply=speak(REPLY)[:32_000], reply_text="Quite other words.")
+    assert log.first(Hush.HELD)
+    assert log.turns == []
 
 
 def test_in_half_duplex_nothing_is_heard_over_a_reply(room, speak):

@@ -7,8 +7,9 @@ from typing import Protocol
 
 import numpy as np
 
-from voicedesk.audio import SPEECH_RATE_HZ, Samples
-from voicedesk.audio.echo import Frame
+from voicedesk.audio import SPEECH_RATE_HZ
+from voicedesk.audio.double_talk import DoubleTalk
+from voicedesk.audio.echo import Frame, likeness_to_played
 from voicedesk.audio.monitor import Hush
 from voicedesk.audio.voice_activity import FRAME_SAMPLES, Sentry, SpeechJudge
 from voicedesk.conversation.listening import LONGEST_RECORDING_S
@@ -21,13 +22,14 @@ from voicedesk.runtime.worker import Worker
 
 _FRAME_S = FRAME_SAMPLES / SPEECH_RATE_HZ
 _LEAD_FRAMES = 14  # a judge can be this late for a first word
-_KEPT_FRAMES = 64
+_KEPT_FRAMES = 96
 _GOING_ON_S = 1.6  # speech this soon after a request is more of it
 _GIVEN_UP_S = 0.7  # of quiet, after a sound that was no request
 _LONGEST_WORDLESS_S = 4.0
 _SURELY_SPEECH = 0.93
 _SURE_FRAMES_FOR_A_WORD = 2  # a recogniser hears "Yeah" in a chord
 _SURE_FRAMES_WITHOUT_WORDS = 24  # longer than a cough or a murmur
+_LEAST_ECHO_CORRELATION = 0.25  # a person's is about 0.05
 
 
 class Floor(Protocol):
@@ -71,7 +73,9 @@ class Ear:
         """How often it has heard the assistant's own words."""
         self._senses, self._floor = senses, floor
         self._speech_in, self._onset = Sentry(senses.speech), Onset()
-        self._recent: deque[Samples] = deque(maxlen=_KEPT_FRAMES)
+        self._recent: deque[Frame] = deque(maxlen=_KEPT_FRAMES)
+        self._under_echo: list[Frame] = []  # of the utterance
+        self._double_talk: DoubleTalk
         self._now_s = 0.0
         self._sure_frames = 0
         self._engaged_at_s = self._request_ended_at_s = -math.inf
@@ -99,18 +103,21 @@ class Ear:
             self._engaged_at_s = self._now_s
         if frame.echoing and not self.habits.interruptible:
             frame = Frame(np.zeros_like(frame.samples))
-        self._recent.append(frame.samples)
+        self._recent.append(frame)
         self._onset.hear(frame, speech := self._speech_in(frame.samples))
         is_following = self._utterance or self._onset.is_suspected
         self._sure_frames = self._sure_frames + (speech >= _SURELY_SPEECH) if is_following else 0
         if self._utterance:
             self._may_be_echo &= frame.echoing or not self._onset.is_heard
-            self._utterance.feed(frame.samples)
+            if self._may_be_echo and frame.echoing:
+                self._under_echo.append(frame)
+            self._utterance.feed(self._double_talk(frame))
             self._follow(self._utterance, reply)
         elif self._ignoring:
             self._ignoring = self._onset.is_suspected
         elif self._onset.has_begun:
             self._may_be_echo = frame.echoing
+            self._set_hush(Hush.NONE if reply is None else Hush.HELD)  # first: beginning takes a moment
             self._begin()
         self._set_hush(Hush.NONE if reply is None else self._wanted_hush())
 
@@ -129,7 +136,9 @@ class Ear:
         self._needs_wake_phrase = not self.is_awake
         self._follows_request = began_s - self._request_ended_at_s <= _GOING_ON_S
         self._utterance = Utterance(senses.recognizer.open(live=True), senses.worker, senses.ending, phrase)
-        self._utterance.feed(np.concatenate([*self._recent][-self._onset.frames - _LEAD_FRAMES :]))
+        self._under_echo = [*self._recent][-self._onset.frames - _LEAD_FRAMES :]
+        self._double_talk = DoubleTalk([*self._recent], len(self._under_echo))
+        self._utterance.feed(self._double_talk.opening)
 
     def _follow(self, utterance: Utterance, reply: str | None) -> None:
         if utterance.error and not utterance.is_taken:
@@ -147,7 +156,7 @@ class Ear:
 
     def _is_request(self, utterance: Utterance, reply: str | None) -> bool:
         text = utterance.text
-        if self._sure_frames < _SURE_FRAMES_FOR_A_WORD:
+        if self._sure_frames < _SURE_FRAMES_FOR_A_WORD or (text and self._sounds_like_echo()):
             return False
         if self._needs_wake_phrase:
             return wording.after_wake_phrase(text, self.habits.wake_phrase) is not None
@@ -162,6 +171,10 @@ class Ear:
     def _is_echo(self, text: str, reply: str) -> bool:
         """A voice that goes on after the speaker has fallen silent is a person's, whatever it says."""
         return self._may_be_echo and wording.repeats(text, reply)
+
+    def _sounds_like_echo(self) -> bool:
+        """When the delay changes, the canceller lets through enough to be heard as other words."""
+        return self._may_be_echo and likeness_to_played(self._under_echo) >= _LEAST_ECHO_CORRELATION
 
     def _is_hopeless(self, utterance: Utterance) -> bool:
         if self._needs_wake_phrase and wording.is_too_late_for(self.habits.wake_phrase, utterance.text):
@@ -184,7 +197,7 @@ class Ear:
         self._onset.forget()
 
     def _dismiss(self, utterance: Utterance, reply: str | None) -> None:
-        is_echo = self._is_echo(utterance.text, reply or "")
+        is_echo = self._is_echo(utterance.text, reply or "") or self._sounds_like_echo()
         self.echoes += is_echo
         if is_echo or (self._may_be_echo and not utterance.text):
             self._onset.grow_wary()

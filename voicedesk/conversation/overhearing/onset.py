@@ -2,8 +2,9 @@
 
 from voicedesk.audio.echo import Frame
 
-_SPEECH = 0.4
-_LEAST_SURVIVAL = 0.13
+_SPEECH, _LEAST_SURVIVAL = 0.4, 0.13
+# The canceller turns a voice down under a loud echo. A clear one that was just heard still counts.
+_CLEAR_SPEECH, _LEAST_SURVIVAL_TO_GO_ON = 0.7, 0.05
 # Evidence is the probability of speech, summed over frames of 32 ms.
 _TO_BEGIN = 2.0
 _FADING = 0.25
@@ -33,7 +34,8 @@ class Onset:
         return self._evidence >= self._needed
 
     def hear(self, frame: Frame, speech: float) -> None:
-        self.is_heard = speech >= _SPEECH and frame.survival >= _LEAST_SURVIVAL
+        goes_on = self.is_heard and speech >= _CLEAR_SPEECH and frame.survival >= _LEAST_SURVIVAL_TO_GO_ON
+        self.is_heard = goes_on or (speech >= _SPEECH and frame.survival >= _LEAST_SURVIVAL)
         if self.is_heard:
             self._evidence = min(self._evidence + speech, self._needed)
         else:

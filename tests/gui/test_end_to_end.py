@@ -146,8 +146,8 @@ def low_notes(samples, rate_hz):
 
 
 def likeness(played, chunks):
-    """The best correlation of the chunks' first half second with any stretch of what was played."""
-    sound = low_notes(np.concatenate([chunk.samples for chunk in chunks]), chunks[0].rate_hz)
+    """The best correlation of one chunk with what was played. A busy machine may pause between two."""
+    sound = low_notes(max((chunk.samples for chunk in chunks), key=len), chunks[0].rate_hz)
     opening, played = sound[: SPEECH_RATE_HZ // 2], low_notes(played, SPEECH_RATE_HZ)
     start = np.correlate(played - played.mean(), opening - opening.mean()).argmax()
     return np.corrcoef(played[start:][: len(opening)], opening)[0, 1]

@@ -90,8 +90,8 @@ def _libraries_with_data() -> None:
     assert RbnfEngine.for_language("de").format_number(2).text == "zwei"
     assert detect("Wie spät ist es?", model="lite")[0]["lang"] == "de"
     assert ZoneInfo("Asia/Tokyo")
-    assert mcp.ClientSession
-    assert pywebrtc_audio.AudioProcessor
+    assert callable(mcp.ClientSession)
+    assert callable(pywebrtc_audio.AudioProcessor)
     assert pint.UnitRegistry().Quantity(1, "km").m_as("m") == 1000
     assert metadata.entry_points(group="keyring.backends")
     jsonschema.validate(1, {"type": "integer"})

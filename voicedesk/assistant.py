@@ -155,6 +155,10 @@ class Assistant:
         self._active = active
         self._apply_standby()
 
+    def renew_standby(self) -> None:
+        """The devices close after a while without use, and the user may be about to talk."""
+        self._apply_standby()
+
     def test_microphone(self, on: bool) -> None:
         self._testing_microphone = on
         self._apply_standby()

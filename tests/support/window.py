@@ -37,6 +37,9 @@ class RecordingAssistant:
     def change_settings(self, **changes):
         self.settings.update(**changes)
 
+    def renew_standby(self):
+        """Comes with every key, so it is not noted."""
+
     def send(self, text):
         self.calls.append(("send", text))
         return self.accepts_text

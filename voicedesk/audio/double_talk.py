@@ -52,7 +52,8 @@ class DoubleTalk:
         if not self._has_voice:
             return frame.samples
         self._frames.append(frame)
-        return _last(self._less_echo(*_streams(self._frames)), 1)[0]
+        samples: Samples = _last(self._less_echo(*_streams(self._frames)), 1)[0]
+        return samples
 
     def _uncover(self, opening: Samples, frames: Sequence[Frame]) -> None:
         heard, played = _streams(frames)

@@ -67,7 +67,7 @@ class Window(QWidget):
         self._talk_key = TalkKey(self, parse_talk_key(Settings().talk_key))
         self._talk_key.pressed.connect(self._conversation.press)
         self._talk_key.released.connect(self._conversation.release)
-        self._talk_key.stirred.connect(lambda: assistant.set_active(self.isActiveWindow()))
+        self._talk_key.stirred.connect(lambda: assistant.renew_standby())
         self._adopt_talk_key()
 
         approval, download, microphone = (

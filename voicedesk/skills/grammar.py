@@ -76,9 +76,10 @@ class Grammar:
         rules = {name: _parse(text) for name, text in {**SHARED_RULES, **skill.rules}.items()}
         expressions = {name: rule.expression for name, rule in rules.items()}
         learnt = []
+        owner: type = type(skill)
         for action in skill.actions:
             for text in action.usage.sentences:
-                expression = (sentence := _parse(text, type(skill))).expression
+                expression = (sentence := _parse(text, owner)).expression
                 if unknown := set(_slots_in(expression, expressions)) - action.slots.keys():
                     raise ValueError(f"{action.name} has no parameter called {unknown.pop()}")
                 learnt.append(

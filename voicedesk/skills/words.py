@@ -11,6 +11,7 @@ _WORD = re.compile(
     | (?:[a-z\d-]{1,63}\.){1,6}[a-z]{2,24}\b (?:/(?:\S*[^\s.,!?])?)?     # a web address
     | \b\d['’]\ ?\d\d?["”]?                                           # a height
     | [ap]\.\ ?m\b
+    | \bto[ -](?: morrow\b | (?:day|night)(?=[,.?!]|\ (?:to|at)\b|$) )     # as Parakeet may write them
     | \d{1,3}(?:,\d{3})+(?:\.\d+)? | \d+(?:st|nd|rd|th)\b | \d+(?:[.:,]\d+)* | (?<!\w)\.\d+
     | [^\W\d_]+ (?:['’][^\W\d_]+)*
     | (?<![^\W\d])[-−–](?=\ ?[\d(])                                      # a minus, but no hyphen
@@ -38,6 +39,7 @@ _CONTRACTIONS = [
         r"^wanna$": "want to",
         r"^([ap])\. ?m$": r"\1m",
         r"^(\d)' ?(\d+).?$": r"\1 foot \2",
+        r"^to[ -](day|morrow|night)$": r"to\1",
         r"^&$": "and",
         r"^[−–]$": "-",
     }.items()

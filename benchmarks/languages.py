@@ -13,7 +13,7 @@ from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
 
 _REPLY_TOKENS = 24
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt")
-CHAT_MODELS = ("smollm2-135m", "smollm2-360m", "smollm2-1.7b")
+CHAT_MODELS = ("smollm2-135m", "smollm2-360m")
 
 
 def questions() -> dict[str, list[str]]:

@@ -7,6 +7,7 @@ import pytest
 import soxr
 from hypothesis import HealthCheck, settings
 
+from tests.support.api import Api
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.protocols import Delivery
@@ -54,6 +55,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     return tmp_path / "home"
+
+
+@pytest.fixture
+def api():
+    with Api() as api:
+        yield api
 
 
 @pytest.fixture(scope="session")

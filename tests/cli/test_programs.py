@@ -26,12 +26,6 @@ def keyring(monkeypatch):
 
 
 @pytest.fixture
-def api():
-    with Api() as api:
-        yield api
-
-
-@pytest.fixture
 def ask(run, api, no_models):
     """Asks with no model on this machine."""
     with Api() as voice:

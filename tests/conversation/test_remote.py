@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.api import DROP, NEVER, Answer, Api, answers, chunk, events, says
+from tests.support.api import DROP, NEVER, Answer, answers, chunk, events, says
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, ScriptedChat, still
 from voicedesk.audio.pcm import wav_bytes
@@ -13,12 +13,6 @@ from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 
 SOUND = Answer([wav_bytes(np.full(2_400, 0.25, np.float32), 24_000)])
-
-
-@pytest.fixture
-def api():
-    with Api() as api:
-        yield api
 
 
 @pytest.fixture

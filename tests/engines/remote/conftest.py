@@ -1,6 +1,5 @@
 import pytest
 
-from tests.support.api import Api
 from tests.support.keyrings import use_keyring
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.loading import load
@@ -10,12 +9,6 @@ from voicedesk.models.store import ModelStore
 @pytest.fixture(autouse=True)
 def keyring(monkeypatch):
     return use_keyring(monkeypatch)
-
-
-@pytest.fixture
-def api():
-    with Api() as api:
-        yield api
 
 
 @pytest.fixture

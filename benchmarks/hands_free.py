@@ -37,9 +37,10 @@ _ROOMS = {
     "a ringing room": _ROOM,
     "the room, with clipping": replace(_ROOM, clips_at=0.15),
     "the room, with 100 ppm of drift": replace(_ROOM, drift_ppm=100),
+    "the room, with a delay that jumps twice a second": replace(_ROOM, jumps_per_s=2),
 }
 _DEVICES_S = 0.08  # the microphone's and the speaker's buffers, which the simulation lacks
-_SPEAKS_AT_S = 1.5
+_SPEAKS_AT_S, _OPENING_S = 1.5, 3
 _UNFINISHED = (
     ("I would like to", "book a train."),
     ("Could you explain how", "a rainbow is made?"),
@@ -52,7 +53,7 @@ _UNFINISHED = (
     ("My sister wants to know", "why cats purr."),
     ("Which is bigger", "Spain or France?"),
 )
-_MURMURS = ("Mm-hmm.", "Uh huh.", "Yeah.", "Okay.", "Right.")
+_MURMURS = ("Hmm.", "Uh huh.", "Yeah.", "Okay.", "Right.")  # Piper would spell “Mm-hmm” out
 
 
 def measure() -> Table:
@@ -133,7 +134,7 @@ def _interruptions() -> Iterator[tuple[str, ...]]:
 
 def _murmurs() -> Iterator[tuple[str, ...]]:
     murmurs = [from_first_word(samples_of(clip)) for clip in spoken_questions(list(_MURMURS))]
-    for name, sounds in (("“mm-hm”, “yeah” and the like", murmurs), ("coughs", [*map(cough, range(5))])):
+    for name, sounds in (("“uh huh”, “yeah” and the like", murmurs), ("coughs", [*map(cough, range(5))])):
         room = _rooms(_ROOM)[2]
         stopped = sum(_talk_over(room, index, sound, 6).interruptions for index, sound in enumerate(sounds))
         yield (
@@ -198,13 +199,15 @@ def _talk_over(room: Room, index: int, speech: Samples, above_db: float) -> Happ
     return room.run(np.concatenate([silence(_SPEAKS_AT_S), speech * level / speech.std()]), reply, text)
 
 
+@cache
 def _opening(clip: Path) -> Samples:
+    """The whole words of its first three seconds."""
     speech = up_to_last_word(samples_of(clip))
-    if clip.name.startswith("command"):  # their noise is as loud as a soft word
-        activity = VoiceActivity(_senses()[0]())
-        activity.feed(speech)
-        speech = speech[max(0, (activity.voice_start or 0) - 2 * FRAME_SAMPLES) :]
-    return from_first_word(speech)[: 3 * SPEECH_RATE_HZ // 2]
+    activity = VoiceActivity(_senses()[0]())  # some begin with noise that is as loud as a soft word
+    activity.feed(speech)
+    speech = from_first_word(speech[max(0, (activity.voice_start or 0) - 2 * FRAME_SAMPLES) :])
+    later = [word.start_s for word in transcribe(_senses()[2], [speech]).words if word.end_s > _OPENING_S]
+    return speech[: round(later[0] * SPEECH_RATE_HZ)] if later else speech
 
 
 def _keeps_first_word(clip: Path, log: Happenings) -> bool:

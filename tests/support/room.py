@@ -17,6 +17,8 @@ from voicedesk.cancel import Cancelled
 from voicedesk.conversation.overhearing.ear import Ear, Habits, Senses
 
 _BLOCK = RATE_HZ // 25  # as the microphone hands them over
+_BLOCK_S = _BLOCK / RATE_HZ
+_LONGEST_JUMP_S = 0.04
 _TAPS = np.arange(-15, 17)
 _JOB_S = 0.5  # a recognition or a verdict, on two slow cores
 _THINKING_S = 0.5
@@ -32,6 +34,8 @@ class Acoustics:
     """For the room's answer to fall by 60 dB. It holds as much energy as the direct sound."""
     clips_at: float = 1.0
     drift_ppm: float = 0.0
+    jumps_per_s: float = 0.0
+    """How often the delay changes by up to 40 ms, as when a busy machine lets a device run dry."""
     hiss: float = 0.001
 
 
@@ -80,6 +84,7 @@ class Room:
         self._response = _room_response(acoustics, self._random)
         self._air = np.zeros(_LONGEST_S * RATE_HZ, np.float32)  # by the speaker's clock
         self._heard = self._played = 0
+        self._delay_s = acoustics.delay_s
         self._filter = EchoFilter()
         self.ear = Ear(Senses(new_judge(), ending, recognizer, self), self, habits or Habits())
         self._jobs, self._arrivals = [], itertools.count()
@@ -96,7 +101,7 @@ class Room:
             self._step(np.pad(sound[:_BLOCK], (0, max(0, _BLOCK - len(sound)))))
             sound = sound[_BLOCK:]
             is_open = self._log.turns and self._log.turns[-1].ended_s is None
-            rest_s = 0.0 if sound.size or self._reply.size or is_open else rest_s + _BLOCK / RATE_HZ
+            rest_s = 0.0 if sound.size or self._reply.size or is_open else rest_s + _BLOCK_S
         return self._log
 
     # The floor.
@@ -159,7 +164,9 @@ class Room:
     def _echo(self):
         moments = self._heard + np.arange(_BLOCK)
         self._heard += _BLOCK
-        places = moments * (1 + self._acoustics.drift_ppm / 1e6) - round(self._acoustics.delay_s * RATE_HZ)
+        if (jumps_per_s := self._acoustics.jumps_per_s) and self._random.random() < jumps_per_s * _BLOCK_S:
+            self._delay_s = self._acoustics.delay_s + self._random.uniform(0, _LONGEST_JUMP_S)
+        places = moments * (1 + self._acoustics.drift_ppm / 1e6) - round(self._delay_s * RATE_HZ)
         if not self._acoustics.drift_ppm:
             return self._air[places.astype(int)]
         whole = np.floor(places).astype(int)

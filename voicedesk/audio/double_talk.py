@@ -12,7 +12,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from voicedesk.audio import Samples
-from voicedesk.audio.echo import CANCELLER_LAG, Frame, correlations
+from voicedesk.audio.echo import CANCELLER_LAG, Frame
+from voicedesk.audio.likeness import copied_shares
 from voicedesk.audio.voice_activity import FRAME_SAMPLES
 
 Spectra = NDArray[np.complex64]
@@ -68,7 +69,7 @@ class DoubleTalk:
             opening[start:] = rest[start:]
 
     def _learn(self, heard: Samples, played: Samples) -> None:
-        self._delay = int(correlations(heard, played).argmax())
+        self._delay = int(copied_shares(heard, played).argmax())
         whole = len(heard) // _HOP  # later windows reach past the end
         taps = np.ascontiguousarray(self._taps(played)[:, :whole])
         adjoint = taps.conj().swapaxes(1, 2)

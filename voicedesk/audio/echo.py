@@ -1,7 +1,6 @@
 """Taking what the speaker played out of what the microphone heard."""
 
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,8 +15,9 @@ if TYPE_CHECKING:
 
 CANCELLER_LAG = 128
 """By how many samples it delays what it cleans."""
+ECHO_SAMPLES = SPEECH_RATE_HZ * 7 // 10
+"""A slow speaker's delay, and then the room's ringing."""
 _STEP = SPEECH_RATE_HZ // 100  # the canceller takes whole 10 ms
-_ECHO_SAMPLES = SPEECH_RATE_HZ * 7 // 10  # a slow speaker's delay, and then the room's ringing
 _PEAK_FRAMES = 8
 _SLACK = 2 * _STEP
 _MOST_WAITING = 12 * _STEP
@@ -37,21 +37,6 @@ class Frame:
     heard: Samples = field(default_factory=lambda: _SILENCE)
     played: Samples = field(default_factory=lambda: _SILENCE)
     """What the microphone and the speaker were given."""
-
-
-def likeness_to_played(frames: Sequence[Frame]) -> float:
-    """An uncancelled echo's is high."""
-    heard = np.concatenate([frame.samples for frame in frames])
-    return float(correlations(heard, np.concatenate([frame.played for frame in frames])).max())
-
-
-def correlations(heard: Samples, played: Samples) -> Samples:
-    """From 0 to 1, for each delay that an echo may have."""
-    heard, played = np.diff(heard), np.diff(played)  # the low harmonics of any two voices are alike
-    size = 1 << (len(heard) + _ECHO_SAMPLES).bit_length()
-    products = np.fft.irfft(np.fft.rfft(heard, size) * np.fft.rfft(played, size).conj())[:_ECHO_SAMPLES]
-    scale = max(float(np.linalg.norm(heard) * np.linalg.norm(played)), 1e-9)
-    return np.asarray(np.abs(products) / scale, np.float32)
 
 
 class Pairing:
@@ -91,7 +76,7 @@ class EchoFilter:
 
     def __init__(self) -> None:
         self._pair = Pairing()
-        self._since_sound = _ECHO_SAMPLES
+        self._since_sound = ECHO_SAMPLES
         self._heard = self._played = self._cleaned = _NOTHING
         self._levels: deque[float] = deque(maxlen=_PEAK_FRAMES)
 
@@ -100,9 +85,9 @@ class EchoFilter:
         heard, played = self._pair(heard, played)
         if not heard.size:
             return []
-        was_resting = self._since_sound >= _ECHO_SAMPLES
+        was_resting = self._since_sound >= ECHO_SAMPLES
         self._since_sound = 0 if played.any() else self._since_sound + len(played)
-        echoing = self._since_sound < _ECHO_SAMPLES
+        echoing = self._since_sound < ECHO_SAMPLES
         cleaned = self._canceller.process(heard, played) if echoing and cancelling else heard
         if echoing and was_resting:  # it begins with the end of what it last heard, and no echo is here yet
             cleaned[: 2 * _STEP] = heard[: 2 * _STEP]

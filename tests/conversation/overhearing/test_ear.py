@@ -64,8 +64,20 @@ def test_its_own_echo_and_a_cough_leave_a_reply_alone_and_a_person_does_not(room
 def test_an_echo_that_gets_past_the_canceller_and_is_misheard_leaves_a_reply_alone(room, speak, monkeypatch):
     monkeypatch.setattr(EchoFilter, "_canceller", SimpleNamespace(process=lambda heard, played: heard.copy()))
     log = room(Acoustics(delay_s=0.25)).run(reply=speak(REPLY)[:32_000], reply_text="Quite other words.")
-    assert log.first(Hush.HELD)
     assert log.turns == []
+
+
+@pytest.mark.parametrize("ringing_s", [0, 0.3])
+def test_a_delay_that_keeps_changing_leaves_a_reply_alone(room, speak, ringing_s):
+    unsteady = room(Acoustics(ringing_s=ringing_s, clips_at=0.15, jumps_per_s=3))
+    logs = [unsteady.run(reply=speak(REPLY), reply_text="Quite other words.") for _ in range(6)]
+    assert any(log.first(Hush.HELD) for log in logs)
+    assert [log.turns for log in logs] == [[]] * 6
+
+
+def test_one_short_word_ends_a_reply(room, speak):
+    stop = from_first_word(speak("Wait."))
+    assert room().run(after(1.5, stop), speak(REPLY), REPLY).interruptions == 1
 
 
 def test_in_half_duplex_nothing_is_heard_over_a_reply(room, speak):

@@ -9,7 +9,8 @@ import numpy as np
 
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.double_talk import DoubleTalk
-from voicedesk.audio.echo import Frame, likeness_to_played
+from voicedesk.audio.echo import Frame
+from voicedesk.audio.likeness import Likeness
 from voicedesk.audio.monitor import Hush
 from voicedesk.audio.voice_activity import FRAME_SAMPLES, Sentry, SpeechJudge
 from voicedesk.conversation.listening import LONGEST_RECORDING_S
@@ -29,7 +30,7 @@ _LONGEST_WORDLESS_S = 4.0
 _SURELY_SPEECH = 0.93
 _SURE_FRAMES_FOR_A_WORD = 2  # a recogniser hears "Yeah" in a chord
 _SURE_FRAMES_WITHOUT_WORDS = 24  # longer than a cough or a murmur
-_LEAST_ECHO_CORRELATION = 0.25  # a person's is about 0.05
+_LEAST_ECHO_SHARE, _PLAIN_ECHO_SHARE = 0.11, 0.3  # a person's is about 0.05
 
 
 class Floor(Protocol):
@@ -74,7 +75,7 @@ class Ear:
         self._senses, self._floor = senses, floor
         self._speech_in, self._onset = Sentry(senses.speech), Onset()
         self._recent: deque[Frame] = deque(maxlen=_KEPT_FRAMES)
-        self._under_echo: list[Frame] = []  # of the utterance
+        self._likeness = Likeness()
         self._double_talk: DoubleTalk
         self._now_s = 0.0
         self._sure_frames = 0
@@ -104,13 +105,9 @@ class Ear:
         if frame.echoing and not self.habits.interruptible:
             frame = Frame(np.zeros_like(frame.samples))
         self._recent.append(frame)
-        self._onset.hear(frame, speech := self._speech_in(frame.samples))
-        is_following = self._utterance or self._onset.is_suspected
-        self._sure_frames = self._sure_frames + (speech >= _SURELY_SPEECH) if is_following else 0
+        self._weigh(frame)
         if self._utterance:
             self._may_be_echo &= frame.echoing or not self._onset.is_heard
-            if self._may_be_echo and frame.echoing:
-                self._under_echo.append(frame)
             self._utterance.feed(self._double_talk(frame))
             self._follow(self._utterance, reply)
         elif self._ignoring:
@@ -130,14 +127,24 @@ class Ear:
         self._last_request, self._ignoring = None, False
         self._set_hush(Hush.NONE)
 
+    def _weigh(self, frame: Frame) -> None:
+        if not (self._utterance or self._onset.is_suspected):
+            self._sure_frames, self._likeness = 0, Likeness()
+        speech = self._speech_in(frame.samples)
+        is_doubtful = frame.echoing and self._onset.would_hear(frame, speech)
+        if is_doubtful and self._likeness.add(self._recent) >= _PLAIN_ECHO_SHARE:
+            speech = 0.0
+        self._onset.hear(frame, speech)
+        self._sure_frames += speech >= _SURELY_SPEECH
+
     def _begin(self) -> None:
         senses, phrase = self._senses, self.habits.wake_phrase
         began_s = self._now_s - self._onset.frames * _FRAME_S
         self._needs_wake_phrase = not self.is_awake
         self._follows_request = began_s - self._request_ended_at_s <= _GOING_ON_S
         self._utterance = Utterance(senses.recognizer.open(live=True), senses.worker, senses.ending, phrase)
-        self._under_echo = [*self._recent][-self._onset.frames - _LEAD_FRAMES :]
-        self._double_talk = DoubleTalk([*self._recent], len(self._under_echo))
+        opening_frames = min(self._onset.frames + _LEAD_FRAMES, len(self._recent))
+        self._double_talk = DoubleTalk([*self._recent], opening_frames)
         self._utterance.feed(self._double_talk.opening)
 
     def _follow(self, utterance: Utterance, reply: str | None) -> None:
@@ -174,7 +181,7 @@ class Ear:
 
     def _sounds_like_echo(self) -> bool:
         """When the delay changes, the canceller lets through enough to be heard as other words."""
-        return self._may_be_echo and likeness_to_played(self._under_echo) >= _LEAST_ECHO_CORRELATION
+        return self._may_be_echo and self._likeness.share >= _LEAST_ECHO_SHARE
 
     def _is_hopeless(self, utterance: Utterance) -> bool:
         if self._needs_wake_phrase and wording.is_too_late_for(self.habits.wake_phrase, utterance.text):

@@ -33,9 +33,12 @@ class Onset:
     def has_begun(self) -> bool:
         return self._evidence >= self._needed
 
-    def hear(self, frame: Frame, speech: float) -> None:
+    def would_hear(self, frame: Frame, speech: float) -> bool:
         goes_on = self.is_heard and speech >= _CLEAR_SPEECH and frame.survival >= _LEAST_SURVIVAL_TO_GO_ON
-        self.is_heard = goes_on or (speech >= _SPEECH and frame.survival >= _LEAST_SURVIVAL)
+        return goes_on or (speech >= _SPEECH and frame.survival >= _LEAST_SURVIVAL)
+
+    def hear(self, frame: Frame, speech: float) -> None:
+        self.is_heard = self.would_hear(frame, speech)
         if self.is_heard:
             self._evidence = min(self._evidence + speech, self._needed)
         else:

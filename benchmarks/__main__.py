@@ -1,11 +1,12 @@
 """Runs benchmarks, prints their tables and writes them into docs/performance.md."""
 
 import argparse
+import compileall
 import importlib
 import sys
 
 import voicedesk  # noqa: F401  (turns ONNX Runtime's telemetry off before anything loads it)
-from benchmarks.report import Skipped, publish
+from benchmarks.report import ROOT, Skipped, publish
 
 PARTS = {
     "wait": "the real window against the peer stack, over 100 turns",
@@ -49,6 +50,7 @@ parser.add_argument("parts", nargs="*", metavar="PART", help="by default, all")
 chosen = parser.parse_args().parts or list(PARTS)
 if unknown := set(chosen) - set(PARTS):
     parser.error(f"there is no part called {unknown.pop()}; choose from {', '.join(PARTS)}")
+compileall.compile_dir(ROOT / "voicedesk", quiet=1)  # as in an installed copy, whatever this shell says
 for part in chosen:
     print(f"== {part}: {PARTS[part]}", file=sys.stderr, flush=True)
     try:

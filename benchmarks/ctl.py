@@ -15,8 +15,7 @@ _RUNS, _TARGET_MS = 50, 100
 def measure() -> Table:
     with tempfile.TemporaryDirectory() as folder:
         own = {"VOICEDESK_HOME": folder, "VOICEDESK_MODELS": folder, "QT_QPA_PLATFORM": "offscreen"}
-        # An installed copy has its bytecode, whatever this checkout's shell says.
-        env = os.environ | own | {"PYTHONPYCACHEPREFIX": f"{folder}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
+        env = os.environ | own
         voicedesk = [sys.executable, "-m", "voicedesk"]
         commands = {
             "`voicedesk ctl status`": [*voicedesk, "ctl", "status"],

@@ -112,7 +112,7 @@ class Assistant:
 
         ask_for_microphone(on_answer)
         self.tools.connect()
-        self.skills.start_ringing()
+        self.skills.start()
 
     def stop(self) -> None:
         self.skills.silence()
@@ -232,8 +232,6 @@ class Assistant:
                 self._apply_standby()
             case Heard():
                 self.skills.silence()
-            case PhaseChanged(Phase.IDLE):
-                self.skills.warm_soon()
             case PhaseChanged(Phase.THINKING):
                 self.studio.stop()
             case PhaseChanged(Phase.LISTENING):

@@ -485,6 +485,7 @@ class Loader:
     ) -> Stages:
         if self.ready:
             self._stand_down()
+        warm_languages(self._worker, lambda error: self._notify(explain(error)))
         self._fleet.switch(placements, self.backends)
         recognizer, chat, voice = (self._fleet.loaded[role].engine for role in ROLES)
         stages = Stages(chat, Narrator(voice, self._worker), manner.hears_directly, recognizer=recognizer)
@@ -492,7 +493,6 @@ class Loader:
         warm_stages(stages, Memory(system_prompt))
         self.manner = rehearsed(manner, stages.narrator, self._notify)
         stages.narrator = multilingual(stages.narrator, self._fleet.loaded["tts"].model, self._emit)
-        warm_languages(stages.narrator, lambda error: self._notify(explain(error)))
         self._outfit(stages)
         return stages
 

@@ -1,8 +1,10 @@
 """Whether the voice, and the text that it is given, keep ahead of the playback."""
 
 import math
+import time
 
 _MEMORY_S = 10.0
+_TIMED_TOKENS = 4  # later ones share the worker with the voice
 _SLOW = 0.7  # the chat model needs the rest of the time
 _MOST_EXTRA_WORDS = 8
 _WORDS_PER_BREAK = 2
@@ -14,6 +16,8 @@ class Pace:
 
     def __init__(self) -> None:
         self._work_s = self._speech_s = self._extra_words = 0.0
+        self.token_s = math.inf
+        """From one piece of text to the next, when that was last seen."""
 
     def add(self, work_s: float, speech_s: float) -> None:
         kept = _MEMORY_S / (_MEMORY_S + speech_s)
@@ -33,3 +37,19 @@ class Pace:
     @property
     def is_slow(self) -> bool:
         return self._work_s > _SLOW * self._speech_s
+
+
+class TokenClock:
+    """Times the first pieces of one reply. Until two have come, it goes by the last reply."""
+
+    def __init__(self, pace: Pace) -> None:
+        self._pace = pace
+        self._times: list[float] = []
+
+    def tick(self) -> float:
+        """Notes a piece, and gives the seconds that each takes."""
+        if len(self._times) < _TIMED_TOKENS:
+            self._times.append(time.monotonic())
+            if intervals := len(self._times) - 1:
+                self._pace.token_s = (self._times[-1] - self._times[0]) / intervals
+        return self._pace.token_s

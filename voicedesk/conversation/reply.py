@@ -1,6 +1,5 @@
 """One attempt at a reply: text as it is written, phrase by phrase to the voice."""
 
-import math
 import re
 import threading
 import time
@@ -13,7 +12,9 @@ from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Timings
 from voicedesk.conversation.gate import Gate
 from voicedesk.conversation.languages import ReplyPhraser
+from voicedesk.conversation.languages.asking import Expected
 from voicedesk.conversation.narration import Narration, Narrator
+from voicedesk.conversation.pace import Pace, TokenClock
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.speakable import Phrase, ThoughtFilter
 from voicedesk.conversation.speakable.styles import Styles
@@ -148,16 +149,17 @@ class Reply:
 
     def _write(self, writer: Writer) -> Iterator[object]:
         thoughts, phraser = ThoughtFilter(), ReplyPhraser(self._narrator.voice.min_words)
-        token_times: list[float] = []
+        clock = TokenClock(Pace())
         for piece in writer(self.cancel):
             if isinstance(piece, str) and piece:
-                token_times.append(time.monotonic())
+                token_s = clock.tick()
                 phrases = phraser.push(self._show(thoughts.push(piece)))
-                self._say(phrases or self._early_phrase(phraser, token_times))
+                self._say(phrases or self._early_phrase(phraser, token_s))
             elif isinstance(piece, Aside):
                 yield piece
-            else:
+            elif isinstance(piece, Expected):  # a chat model follows, whose speed is known from before
                 phraser.expect(piece)
+                clock = TokenClock(self._narrator.pace)
             yield from self._give_way()
         self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
         self._end_writing(None)
@@ -184,10 +186,8 @@ class Reply:
             self.cancel.sleep(_RUNNING_DRY_S)
             yield
 
-    def _early_phrase(self, phraser: ReplyPhraser, token_times: list[float]) -> list[Phrase]:
+    def _early_phrase(self, phraser: ReplyPhraser, token_s: float) -> list[Phrase]:
         """Part of a sentence, if the speaker is waiting for it and the rest can follow in time."""
-        first_few = token_times[:4]  # later ones share the worker with the voice
-        token_s = (first_few[-1] - first_few[0]) / (len(first_few) - 1) if first_few[1:] else math.inf
         speaks_fast = self._narrator.voice.min_words == 1 and not self._narrator.pace.is_slow
         if token_s > _MOST_SECONDS_PER_TOKEN or not speaks_fast or self._narration.ahead_s >= _RUNNING_DRY_S:
             return []

@@ -33,14 +33,10 @@ class ResidentSkills(Skillset):
         self._ringer: Ringer | None = None
         self._closed = threading.Event()
         self._watching = threading.Thread(target=self._watch, name="timers", daemon=True)
-        self._warming = threading.Lock()  # taken once, for good
 
-    def start_ringing(self) -> None:
+    def start(self) -> None:
+        """Warms up while the models load, so as not to slow the first turn, and then watches the timers."""
         self._watching.start()
-
-    def warm_soon(self) -> None:
-        if self._warming.acquire(blocking=False):
-            threading.Thread(target=self.warm, name="skills", daemon=True).start()
 
     def silence(self) -> None:
         """The user has noticed what rang."""
@@ -53,6 +49,7 @@ class ResidentSkills(Skillset):
             self._watching.join()
 
     def _watch(self) -> None:
+        self.warm()
         while not self.world.store.path.exists():  # until then, there is nothing to load either
             if self._closed.wait(1):
                 return

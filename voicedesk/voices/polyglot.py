@@ -14,7 +14,7 @@ from voicedesk.engines.protocols import AudioChunk, Delivery, Utterance, Voice
 from voicedesk.engines.writing import NON_LATIN
 from voicedesk.models.catalogue import Model
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.worker import Priority
+from voicedesk.runtime.worker import Priority, Worker
 from voicedesk.voices.names import voice_models
 
 _LARGEST_SECOND_VOICE_BYTES = 1_000_000_000  # it is loaded in mid-turn, beside the three models
@@ -69,10 +69,10 @@ def multilingual(narrator: Narrator, model: Model, report: Callable[[Unspoken], 
     return replace(narrator, casting=Polyglot(narrator.voice, model, report))
 
 
-def warm_languages(narrator: Narrator, on_error: Callable[[Exception], None]) -> None:
+def warm_languages(worker: Worker, on_error: Callable[[Exception], None]) -> None:
     """Loads the identifier while the worker is idle, and not in somebody's turn."""
     steps = (warm() for warm in [warm_identifier])
-    narrator.worker.submit(Priority.BACKGROUND, steps, CancelToken(), on_error)
+    worker.submit(Priority.BACKGROUND, steps, CancelToken(), on_error)
 
 
 def second_voices(language: str) -> list[Model]:

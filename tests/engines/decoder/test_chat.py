@@ -140,6 +140,16 @@ def test_a_long_prompt_is_read_in_steps(saying, decoder, prompter):
     assert max(after - before for before, after in itertools.pairwise([0, *cached])) <= 64
 
 
+def test_a_right_guess_saves_runs_and_a_wrong_one_leaves_no_trace(saying, prompter):
+    def pieces(text):
+        return [piece for piece in saying(text).reply(QUESTION, seed=1, cancel=CancelToken()) if piece]
+
+    echoing, other = "The sky blue by day.", "Light is scattered."
+    assert ("".join(pieces(echoing)), "".join(pieces(other))) == (echoing, other)
+    assert len(pieces(echoing)) <= len(prompter.encode_text(echoing)) - 3
+    assert len(pieces(other)) == len(prompter.encode_text(other))
+
+
 def test_a_reply_ends_at_a_stop_token(saying):
     assert answer(saying("It is blue. Très bleu 🙂"), QUESTION) == "It is blue. Très bleu 🙂"
 

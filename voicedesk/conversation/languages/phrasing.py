@@ -32,8 +32,8 @@ class ReplyPhraser:
         self._held = ""
         self._phraser: Phraser | None = None
 
-    def expect(self, piece: object) -> None:
-        if isinstance(piece, Expected) and not self._phraser:
+    def expect(self, piece: Expected) -> None:
+        if not self._phraser:
             self._expected = piece.language
             if piece.language == ENGLISH or piece.is_certain:
                 self._phraser = Phraser(self._min_words, piece.language)

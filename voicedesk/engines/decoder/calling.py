@@ -40,7 +40,7 @@ class CallingChat(DecoderChat):
     ) -> Iterator[str | ToolCall]:
         tools = tools or self._tools
         prompt = self._fitted_prompt(self._with_results_cut_to_fit(messages, tools), tools)
-        yield from split_calls(step.text for step in self._write(prompt, seed, cancel))
+        yield from split_calls(step.text for step in self._write(prompt, seed, cancel, messages[-1].text))
 
     def _with_results_cut_to_fit(self, messages: Sequence[Message], tools: Sequence[Tool]) -> list[Message]:
         """The user can shorten their own message, but not a tool's."""

@@ -6,17 +6,21 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.decoder.model import Decoder, Prediction, Prompt, Vector, common_length
+from voicedesk.engines.decoder.guessing import guess_next
+from voicedesk.engines.decoder.model import Decoder, Prompt, Vector, common_length
 from voicedesk.engines.decoder.prompt import PromptFormat
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.errors import VoicedeskError
+from voicedesk.runtime.checkpoint import Floats
 from voicedesk.runtime.sampling import Sampler
 
 FEWEST_PROMPT_TOKENS = 4
 """Shorter runs take kernels that round differently, and int8 activations magnify that until replies differ.
 
-So a prompt is never read in shorter runs, and a reply always is, whatever was done early.
+So a prompt is never read in shorter runs, and a reply always in the same ones, whatever was done early.
 """
+# A CPU reads four tokens in little more time than one, so guesses are checked while the speaker waits.
+_GUESSED_TOKENS, _OPENING_TOKENS = 3, 8
 _MOST_REPLY_TOKENS = 256
 _MOST_TOKENS_READ_AGAIN_ON_CPU = 200  # the next question may have to wait for them
 _SENTENCE_END = re.compile(r"[^\W\d]{4}[.!?]\s*\Z|\n\Z")
@@ -28,11 +32,11 @@ class PromptTooLongError(VoicedeskError):
 
 @dataclass(frozen=True)
 class Step:
-    """Of a reply. Those that only read the prompt have no state, and the last has no text."""
+    """Of a reply. Those that only read the prompt have no state, and the last may have no text."""
 
     text: str = ""
     state: Vector | None = None
-    """The hidden state from which the token was chosen."""
+    """The hidden state from which its first token was chosen. It has more only where they were guessed."""
 
 
 class DecoderChat:
@@ -64,28 +68,43 @@ class DecoderChat:
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
     ) -> Iterator[str | ToolCall]:
-        for step in self._write(self._fitted_prompt(messages, tools), seed, cancel):
+        for step in self._write(self._fitted_prompt(messages, tools), seed, cancel, messages[-1].text):
             yield step.text
 
-    def _write(self, prompt: Prompt, seed: int, cancel: CancelToken) -> Iterator[Step]:
+    def _write(self, prompt: Prompt, seed: int, cancel: CancelToken, question: str = "") -> Iterator[Step]:
+        """A step is one run of the model. Without a `question` to guess from, it is also one token."""
         tokens, read_out, written = list(prompt), self._prompter.reader(), ""
         run = self._decoder.tokens_per_urgent_step
-        for position in range(self._reply_room + 1):
+        while True:
             yield from (Step() for _ in self._read_all_but(run, tokens, run, cancel))
+            position, before = len(tokens) - len(prompt), len(written)
+            guess = self._guess(question, written) if position < _OPENING_TOKENS else []
             predicted = self._decoder.predict(
-                tokens, cancel, at_least=1 if position else FEWEST_PROMPT_TOKENS
+                [*tokens, *guess],
+                cancel,
+                predictions=1 + len(guess),
+                at_least=1 if position else FEWEST_PROMPT_TOKENS,
             )
-            state = Vector(predicted.states[0])
-            token = None if self._is_enough(written, position) else self._choose(predicted, seed, position)
+            for logits, guessed in zip(predicted.logits, [*guess, None], strict=True):
+                if (token := self._choose(logits, written, seed, len(tokens) - len(prompt))) is None:
+                    break
+                tokens.append(token)
+                written += read_out(token)
+                if token != guessed:
+                    break
+            yield Step(written[before:], Vector(predicted.states[0]))
             if token is None:
-                yield Step("", state)
                 return
-            tokens.append(token)
-            written += (piece := read_out(token))
-            yield Step(piece, state)
 
-    def _choose(self, predicted: Prediction, seed: int, position: int) -> int | None:
-        token = self._sampler.choose(predicted.logits[0], seed, position)
+    def _guess(self, question: str, written: str) -> list[int]:
+        if not (question and self._decoder.is_on_cpu):  # a GPU replays single steps, which is far quicker
+            return []
+        return self._prompter.encode_text(guess_next(question, written))[:_GUESSED_TOKENS]
+
+    def _choose(self, logits: Floats, written: str, seed: int, position: int) -> int | None:
+        if self._is_enough(written, position):
+            return None
+        token = self._sampler.choose(logits, seed, position)
         return None if token in self._prompter.stop_tokens else token
 
     def _is_enough(self, written: str, tokens: int) -> bool:

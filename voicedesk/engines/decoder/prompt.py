@@ -31,6 +31,9 @@ class PromptFormat(ABC):
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
         """The prompt, up to where the assistant's reply begins."""
 
+    def encode_text(self, text: str) -> list[int]:
+        return self.tokenizer.encode(self.as_text(text), add_special_tokens=False).ids
+
     def reader(self) -> Callable[[int], str]:
         """Turns a reply's tokens into text, one by one. A character of several comes with the last."""
         stream = self.tokenizer.decode_stream(skip_special_tokens=True)

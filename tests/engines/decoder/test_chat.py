@@ -144,7 +144,7 @@ def test_a_right_guess_saves_runs_and_a_wrong_one_leaves_no_trace(saying, prompt
     def pieces(text):
         return [piece for piece in saying(text).reply(QUESTION, seed=1, cancel=CancelToken()) if piece]
 
-    echoing, other = "The sky blue by day.", "Light is scattered."
+    echoing, other = "The sky blue by day.", "Light scatters."
     assert ("".join(pieces(echoing)), "".join(pieces(other))) == (echoing, other)
     assert len(pieces(echoing)) <= len(prompter.encode_text(echoing)) - 3
     assert len(pieces(other)) == len(prompter.encode_text(other))

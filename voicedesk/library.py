@@ -1,5 +1,6 @@
 """The window's model manager: it installs, checks, imports, moves and removes models in the background."""
 
+import sys
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 CHOSEN = ".chosen"
 """The key of the task that gets the models which the user has chosen to talk with."""
+_OPEN_FILES_BLOCK_RENAMES = sys.platform == "win32"
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,9 @@ class Library:
         """One that is here already is verified, repaired if need be, and timed if it never was."""
 
         def work(cancel: CancelToken) -> None:
-            self._store.verify(model, self._report, cancel)
+            fault = self._store.verify(model, self._report, cancel)
+            if fault and _OPEN_FILES_BLOCK_RENAMES and model in self._borrower.models.values():
+                self._borrower.let_go()
             self._install(model, cancel, agreed=True)
 
         self.queue.add(Task(model.id, "install", (model,)), work)

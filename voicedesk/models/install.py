@@ -123,7 +123,9 @@ def require_room(model: Model, store: ModelStore) -> None:
 def disk_failure(error: OSError, model: Model, store: ModelStore) -> StoreError:
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return StoreError(f"The disk filled up while installing {model.name} in {store.root}. {_MAKE_ROOM}")
+    advice = "Check the permissions there, or set VOICEDESK_MODELS to another folder."
+    if isinstance(error, PermissionError) and store.holds(model):  # Windows renames no folder that is in use
+        advice = "Quit any voicedesk that has it loaded, check the permissions there, and try again."
     return StoreError(
-        f"Cannot install {model.name}: {error.strerror or error} ({error.filename or store.root}). "
-        "Check the permissions there, or set VOICEDESK_MODELS to another folder."
+        f"Cannot install {model.name}: {error.strerror or error} ({error.filename or store.root}). {advice}"
     )

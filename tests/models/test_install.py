@@ -218,7 +218,7 @@ def test_too_little_room_is_found_first_with_both_sizes(hub, toy, run):
     assert hub.requests == []
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_disk_that_fills_during_the_download_is_named(toy, store, run):
     store.downloads(toy).mkdir(parents=True)
     (store.downloads(toy) / "weights.bin.part").symlink_to("/dev/full")

@@ -1,6 +1,7 @@
 """No German voice can be downloaded for the tests. The English network stands in, under German phonemes."""
 
 import json
+import shutil
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -39,7 +40,7 @@ def install(voice, tmp_path, monkeypatch):
         (folder / CONFIG_FILE).write_text(json.dumps(config))
         seal(model, folder)
         for name in (FRONT_FILE, VOCODER_FILE):
-            (folder / name).symlink_to(source / name)
+            shutil.copy(source / name, folder)
         return folder
 
     return install

@@ -22,6 +22,7 @@ DESCRIPTION = (
     "your own machine. The models are downloaded when you first open it."
 )
 MICROPHONE_USE = "voicedesk listens to what you ask it."
+AUTOMATION_USE = "voicedesk plays, pauses and skips your music when you ask it to."
 # Whoever publishes a build says where. The release workflow gives its own repository.
 HOMEPAGE = os.environ.get("VOICEDESK_HOMEPAGE", "")
 ICON = ROOT / "resources" / "icons" / "voicedesk.svg"

@@ -42,6 +42,7 @@ def bundle_information() -> dict[str, object]:
         "CFBundleVersion": application.VERSION,
         "LSApplicationCategoryType": "public.app-category.productivity",
         "LSMinimumSystemVersion": "14.0",  # as ONNX Runtime's wheels need
+        "NSAppleEventsUsageDescription": application.AUTOMATION_USE,
         "NSHighResolutionCapable": True,
         "NSHumanReadableCopyright": application.PUBLISHER,
         "NSMicrophoneUsageDescription": application.MICROPHONE_USE,

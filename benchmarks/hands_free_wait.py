@@ -17,8 +17,8 @@ _REPLY_RMS = 0.05  # speech this loud is 6 dB above the echo
 _TALKATIVE = 'system_prompt = "You are a teacher. Explain every answer in five long sentences."\n'
 
 
-def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) -> Table:
-    clips = spoken_questions(QUESTIONS[:questions])
+def measure(rounds: int = 2, interruptions: int = 20, idle_s: float = 20) -> Table:
+    clips = spoken_questions(QUESTIONS)
     with _window() as watch:
         time.sleep(3)
         keyed = [watch.ask(clip) for clip in clips]
@@ -33,14 +33,14 @@ def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) ->
         with watch.in_noise(0.001):
             time.sleep(10)  # the detector rests once the noise has been steady for a while
             free_share = watch.processor_share(idle_s)
-        free = [watch.ask_hands_free(clip) for clip in clips]
+        free = [watch.ask_hands_free(clip) for clip in clips * rounds]
         time.sleep(2)
         ended = [event for event in watch.events if event["kind"] == "ended" and event["heard"]]
         held = sum(event["kind"] == "hush" and event["how"] == "HELD" for event in watch.events)
-    keyed_ms, free_ms = _from_speech_ms(keyed), _from_speech_ms(free)
+    keyed_ms, free_ms = _from_speech_ms(keyed), _from_speech_ms(free[: len(clips)])
     later_ms = [after - before for before, after in zip(keyed_ms, free_ms, strict=True)]
     extra_ms = median(free_ms) - median(keyed_ms)
-    cut, unasked = sum(event["interrupted"] for event in ended), len(ended) - len(clips)
+    cut, unasked = sum(event["interrupted"] for event in ended), len(ended) - len(free)
     return [
         ("", "measured", "target"),
         (
@@ -56,7 +56,7 @@ def measure(questions: int = 10, interruptions: int = 10, idle_s: float = 20) ->
         ("more than push-to-talk counted from the key", f"{extra_ms + 1000 * RELEASE_AFTER_S:+.0f} ms", ""),
         ("the question that hands-free delayed most", f"{max(later_ms):+.0f} ms", ""),
         (
-            f"of those {len(clips)} replies: held, interrupted, answered",
+            f"{len(free)} replies and nobody speaking: held, interrupted, answered",
             f"{held}, {cut}, {unasked}",
             against(not cut and not unasked, "none interrupted or answered"),
         ),

@@ -20,7 +20,8 @@ class Asker:
         """The answer, or None if the request is for the chat model."""
         errand = self.skills.match(request, self.earlier)
         answer = errand.run().text if errand else None
-        self.earlier += [request, answer or ""]
+        if answer != "":  # as in a conversation, "stop" leaves no trace
+            self.earlier += [request, answer or ""]
         return answer
 
     def wait(self, **length):

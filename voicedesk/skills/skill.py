@@ -31,8 +31,15 @@ class World:
     start_afresh: Callable[[str], object] = lambda said: None
     earlier: Sequence[str] = ()
     """The conversation so far: questions and replies in turn."""
+    answered: "tuple[str, Answer] | None" = None
+    """The last request that a skill took, and its whole answer, of which `earlier` has what was heard."""
     rung: tuple[datetime, Entry] | None = None
     """The last timer, alarm or reminder that rang, and when."""
+
+    @property
+    def latest_answer(self) -> "Answer | None":
+        """If the last reply was a skill's."""
+        return self.answered[1] if self.answered and self.answered[0] in self.earlier[-2:-1] else None
 
 
 @dataclass(frozen=True)

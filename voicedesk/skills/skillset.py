@@ -75,6 +75,17 @@ def _both(question: str, grammar: "Grammar") -> list["Match"]:
     return []
 
 
+def _completed(asked: Answer, reply: str, grammar: "Grammar") -> "Match | None":
+    """The request that the user's reply completes, unless they have moved on."""
+    if _DECLINES.match(reply):
+        return grammar.match("never mind")
+    match = None if reply.rstrip().endswith("?") else grammar.match(f"{asked.leads_to} {reply}")
+    with suppress(VoicedeskError):
+        if _is_sure(match) and not ((plan := _planned(match)) and plan.text == asked.text):
+            return match
+    return None
+
+
 class Skillset:
     """Making one costs nothing. The skills are loaded when they are first needed."""
 
@@ -82,7 +93,6 @@ class Skillset:
         self.world, self._notify = world, notify
         self._loading = threading.Lock()
         self._loaded: tuple[list[Skill], Grammar] | None = None
-        self._last_request, self._last = "", Answer("")
 
     def load(self) -> tuple[list[Skill], "Grammar"]:
         with self._loading:
@@ -100,8 +110,8 @@ class Skillset:
         grammar = self.load()[1]
         self.world.earlier = earlier
         match = grammar.match(question)
-        if not _is_sure(match) and self._has_just_asked(earlier):
-            match = self._completed(question, grammar) or match
+        if not _is_sure(match) and (asked := self.world.latest_answer) and asked.leads_to:
+            match = _completed(asked, question, grammar) or match
         matches = (not _is_sure(match) and _both(question, grammar)) or ([match] if match else [])
         return Errand(matches, partial(self._keep, question)) if matches else None
 
@@ -115,21 +125,11 @@ class Skillset:
         offering = [skill for skill in self.load()[0] if not skill.declines]
         return [SkillTool(action) for skill in offering for action in skill.actions if action.description]
 
-    def _has_just_asked(self, earlier: Sequence[str]) -> bool:
-        return bool(self._last.leads_to) and self._last_request in earlier[-2:-1]
-
     def _keep(self, request: str, answer: Answer) -> None:
-        self._last_request, self._last = request, answer
-
-    def _completed(self, reply: str, grammar: "Grammar") -> "Match | None":
-        """The request that the user's reply completes, unless they have moved on."""
-        if _DECLINES.match(reply):
-            return grammar.match("never mind")
-        match = None if reply.rstrip().endswith("?") else grammar.match(f"{self._last.leads_to} {reply}")
-        with suppress(VoicedeskError):
-            if _is_sure(match) and not ((plan := _planned(match)) and plan.text == self._last.text):
-                return match
-        return None
+        if not answer.text and (last := self.world.latest_answer):
+            # "Stop" drops an open question, but what it cut off can still be said again.
+            request, answer = self.world.earlier[-2], replace(last, leads_to="")
+        self.world.answered = request, answer
 
     def _gather(self) -> tuple[list[Skill], "Grammar"]:
         from importlib.metadata import entry_points

@@ -1,5 +1,6 @@
 """Steering the conversation itself."""
 
+from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
@@ -48,12 +49,17 @@ class Control(Skill):
         "what was (the|your) last (thing you said|answer)",
         "i did not quite (catch|hear|get) that",
     )
-    def repeat(self) -> Outcome:
-        return next(filter(None, self.world.earlier[::-2]), "I haven't said anything yet.")
+    def repeat(self) -> Answer:
+        last, earlier = self.world.latest_answer, self.world.earlier
+        if last and last.text and not last.is_prompt:
+            return Answer(last.text, leads_to=last.leads_to)  # all of it, even if it was interrupted
+        if not earlier:
+            return Answer("I haven't said anything yet.")
+        return Answer(earlier[-1] or "I was stopped before I answered. Ask me again.")
 
     @action("<again> [but] <slower>", "say (that|it) <slower>")
     def repeat_slowly(self) -> Outcome:
-        return Answer(str(self.repeat()), rate=max(MIN_SPEAKING_RATE, self._rate - 2 * _RATE_STEP))
+        return replace(self.repeat(), rate=max(MIN_SPEAKING_RATE, self._rate - 2 * _RATE_STEP))
 
     @action(
         "[<speak>] <slower>",

@@ -6,7 +6,7 @@ from statistics import median
 
 from benchmarks.material import QUESTIONS, samples_of, spoken_questions
 from benchmarks.report import Table, against
-from benchmarks.stopwatch import RELEASE_AFTER_S, Turn, timed_window
+from benchmarks.stopwatch import RELEASE_AFTER_S, Stopwatch, Turn, timed_window
 from benchmarks.watched import RESTING_VARIABLE
 from tests.support.room import from_first_word
 from voicedesk.audio.keeper import STANDBY_S
@@ -22,17 +22,12 @@ def measure(rounds: int = 2, interruptions: int = 20, idle_s: float = 20) -> Tab
     with _window() as watch:
         time.sleep(3)
         keyed = [watch.ask(clip) for clip in clips]
-        resting_at = time.monotonic() + STANDBY_S + 1
-        time.sleep(3)
-        standby_share = watch.processor_share(idle_s)
-        time.sleep(max(0.0, resting_at - time.monotonic()))
-        keyed_share = watch.processor_share(idle_s)
+        standby_share, keyed_share = _idle_shares(watch, idle_s)
         after_rest = watch.ask(clips[0]).all("ended")[0]["heard"]
     with _window("--hands-free") as watch:
         watch.wait_for("awake")
         with watch.in_noise(0.001):
-            time.sleep(10)  # the detector rests once the noise has been steady for a while
-            free_share = watch.processor_share(idle_s)
+            ready_share, free_share = _idle_shares(watch, idle_s)
         free = [watch.ask_hands_free(clip) for clip in clips * rounds]
         time.sleep(2)
         ended = [event for event in watch.events if event["kind"] == "ended" and event["heard"]]
@@ -61,15 +56,27 @@ def measure(rounds: int = 2, interruptions: int = 20, idle_s: float = 20) -> Tab
             against(not cut and not unasked, "none interrupted or answered"),
         ),
         *_interruptions(interruptions),
-        ("a quiet room, hands-free", f"{free_share:.1f} % of a core", against(free_share < 5, "under 5 %")),
-        ("push-to-talk, in the minute after a use", f"{standby_share:.1f} % of a core", ""),
         (
-            "push-to-talk, from then on",
-            f"{keyed_share:.1f} % of a core",
+            "a quiet room, hands-free: for a minute after a use; from then on",
+            f"{ready_share:.1f} %; {free_share:.1f} % of a core",
+            against(free_share < 5, "under 5 %"),
+        ),
+        (
+            "the same in push-to-talk",
+            f"{standby_share:.1f} %; {keyed_share:.1f} % of a core",
             against(keyed_share < 1, "under 1 %"),
         ),
         ("the next question keeps its first word", "yes" if _opens(after_rest, QUESTIONS[0]) else "no", ""),
     ]
+
+
+def _idle_shares(watch: Stopwatch, idle_s: float) -> tuple[float, float]:
+    """While the devices stand by, and after that."""
+    resting_at = time.monotonic() + STANDBY_S + 1
+    time.sleep(10)  # the detector rests once the noise has been steady for a while
+    standing_by = watch.processor_share(idle_s)
+    time.sleep(max(0.0, resting_at - time.monotonic()))
+    return standing_by, watch.processor_share(idle_s)
 
 
 def _from_speech_ms(turns: list[Turn]) -> list[float]:

@@ -217,8 +217,7 @@ class Assistant:
             standing_by = in_use and self.settings.current.microphone_standby and not self._microphone_refused
             testing, overhearing = self._testing_microphone, self.hands_free.is_on and self.loader.ready
             self._microphone.set_standby(testing or standing_by, lasting=testing)
-            # An echo canceller must find the delay again whenever the speaker is reopened.
-            self._speaker.set_standby(in_use or overhearing, lasting=overhearing)
+            self._speaker.set_standby(in_use or overhearing, lasting=False)
 
     def _follow(self, event: Event) -> None:
         if self.loader.absorbs(event):

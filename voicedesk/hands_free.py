@@ -138,12 +138,14 @@ class HandsFree:
                 session.check()
                 if not heard.size:
                     continue
-                ear.habits, self._last_problem = self._habits, ""
+                ear.habits, self._last_problem, was_busy = self._habits, "", ear.is_busy
                 for frame in echo_filter(heard, monitor.read(), cancelling=ear.habits.interruptible):
                     if self._microphone.is_recording:  # under a key, for dictation, or for a new voice
                         ear.turn_away()
                     else:
                         ear.hear(frame)
+                if ear.is_busy and not was_busy:  # so that its delay is steady before it has an echo
+                    self._speaker.expect_use()
                 recording.blocks_at_once = _BLOCKS_WHEN_BUSY if ear.is_busy else _BLOCKS_AT_REST
                 self._show(Ears.AWAKE if ear.is_awake else Ears.ASLEEP, is_on=True)
                 if ear.echoes >= _ECHOES_TO_WARN and not warned:

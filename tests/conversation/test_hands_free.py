@@ -10,6 +10,7 @@ from voicedesk.conversation.events import Ears, HandsFreeChanged, Heard, Phase, 
 from voicedesk.conversation.overhearing.utterance import Utterance
 from voicedesk.hands_free import HandsFree
 from voicedesk.models.store import ModelStore
+from voicedesk.settings import Settings
 
 QUESTION = "What is the capital of France?"
 
@@ -78,6 +79,17 @@ def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recogni
     wait_until(lambda: len(talk.chat.asked) == 2)
     assert talk.chat.history == []
     assert talk.chat.asked[-1][-1].text == "I need a word that means very tired."
+
+
+def test_an_unused_speaker_rests_until_somebody_speaks(hands_free, speak, monkeypatch):
+    monkeypatch.setattr("voicedesk.audio.keeper.STANDBY_S", 1.0)
+    talk = hands_free()
+    talk.free.apply(Settings(wake_phrase="hey computer"))  # so that no reply opens it
+    talk.speaker.set_standby(True, lasting=False)
+    wait_until(lambda: talk.sound.speaker.times_opened == 1 and not talk.sound.speaker.is_open)
+    talk.say(speak(QUESTION))
+    wait_until(lambda: talk.sound.speaker.times_opened == 2)
+    assert not talk.events.phases
 
 
 def test_speech_for_another_recording_is_no_request(hands_free, speak):

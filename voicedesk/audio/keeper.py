@@ -81,8 +81,12 @@ class DeviceKeeper(ABC):
 
     def set_standby(self, on: bool, *, lasting: bool = True) -> None:
         """Keeps the device open between uses. Unless `lasting`, until `STANDBY_S` pass without one."""
-        self._standby_at = time.monotonic()
         self._standby_s = 0.0 if not on else math.inf if lasting else STANDBY_S
+        self.expect_use()
+
+    def expect_use(self) -> None:
+        """Renews a standby, even one that has run out."""
+        self._standby_at = time.monotonic()
         self._request()
 
     def close(self) -> None:

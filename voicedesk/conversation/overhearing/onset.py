@@ -5,8 +5,9 @@ from voicedesk.audio.echo import Frame
 _SPEECH, _LEAST_SURVIVAL = 0.4, 0.13
 # The canceller turns a voice down under a loud echo. A clear one that was just heard still counts.
 _CLEAR_SPEECH, _LEAST_SURVIVAL_TO_GO_ON = 0.7, 0.05
-# Evidence is the probability of speech, summed over frames of 32 ms.
-_TO_BEGIN = 2.0
+# Evidence is the probability of speech, summed over frames of 32 ms. One clear frame is enough,
+# since the canceller may mute the next ten.
+_TO_BEGIN = 0.95
 _FADING = 0.25
 _WARINESS = 2.0
 # The canceller mutes much of a voice under an echo, and ducking takes this long to reach the microphone.

@@ -35,6 +35,8 @@ def test_a_model_is_installed_listed_and_removed(run, no_models, monkeypatch):
     installing = run("models", "install", "toy")
     assert (installing.status, installing.out) == (0, ""), installing.err
     assert all(part in installing.err for part in ("50 kB, MIT", "toy: downloading", "Toy is installed"))
+    assert "\r" not in installing.err  # a log gets plain lines
+    assert installing.err.splitlines().count("voicedesk: toy: testing") == 1
     assert is_installed()
     assert "Removed Toy" in run("models", "remove", "toy").err
     assert not is_installed()

@@ -88,5 +88,8 @@ def test_a_chat_model_passes_on_any_one_right_answer(monkeypatch, known):
 def test_real_models_pass_and_are_timed(light_profile):
     store = ModelStore()
     for model in (MODELS["smollm2-360m"], MODELS["piper-ljspeech"]):
-        finding = check.check_model(model, store.folder(model), store, CPU)[model.role]
+        shares = []
+        finding = check.check_model(model, store.folder(model), store, CPU, shares.append)[model.role]
+        assert len(shares) >= 3
+        assert shares == sorted(set(shares))
         assert (finding.problem, finding.speed > 0) == ("", True)

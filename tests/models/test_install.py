@@ -113,6 +113,8 @@ def test_a_model_is_built_checked_and_recorded_and_its_sources_go(toy, store, ru
     }
     assert store.size_on_disk(toy) == len(built) + (folder / MANIFEST_NAME).stat().st_size
     assert list(dict.fromkeys(each.phase for each in seen)) == ["download", "verify", "build", "check"]
+    checking = [each.done / each.total for each in seen if each.phase == "check"]
+    assert (checking[0], checking[-1]) == (0, 1)
     assert capfd.readouterr() == ("", "")
 
 

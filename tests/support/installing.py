@@ -63,5 +63,5 @@ class _Uncomprehending(check.Judge):
         pass
 
 
-def check_model(model, folder, store, backend):
-    return check.check_model(model, folder, store, backend, _Uncomprehending)
+def check_model(model, folder, store, backend, on_done):
+    return check.check_model(model, folder, store, backend, on_done, _Uncomprehending)

@@ -5,10 +5,11 @@ import os
 from voicedesk.models.status import Finding
 
 
-def check_model(model, folder, store, backend):
+def check_model(model, folder, store, backend, on_done):
     assert (folder / "graph" / "weights").exists()
     with (store.root / "checks").open("a") as log:
         print(f"{model.id} on {backend.id}", file=log)
+    on_done(0.5)
     fault = os.environ.get("TOY_FAULT")
 
     def finding(role):

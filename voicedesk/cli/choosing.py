@@ -1,8 +1,9 @@
 """Getting the models that a command needs, with the user's consent and progress bars."""
 
 import sys
+import time
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NoReturn, Self
 
 from tqdm import tqdm
@@ -24,6 +25,7 @@ _PHASES = {
     "check": "testing",
     "copy": "copying",
 }
+_LOG_INTERVAL_S = 10
 _NO_CONSENT = "Nothing was downloaded. Add --yes to agree, or run `voicedesk models install MODEL`."
 _NOT_INSTALLED = "It is not installed. Add --yes to download it."
 
@@ -123,11 +125,11 @@ def _answer(question: str) -> str | None:
 
 
 class ProgressBars:
-    """One bar for each phase of each model."""
+    """One bar for each phase of each model. A file or a pipe gets a plain line now and then instead."""
 
     def __init__(self) -> None:
         self._bar: tqdm[NoReturn] | None = None
-        self._title = ""
+        self._title, self._line_due_s = "", 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -137,10 +139,16 @@ class ProgressBars:
 
     def show(self, progress: Progress) -> None:
         title = ": ".join(filter(None, [progress.model, _PHASES[progress.phase]]))
-        if self._bar is None or title != self._title:
+        if title != self._title:
             self.close()
-            self._title, self._bar = title, _new_bar(title, progress)
-        self._bar.update(progress.done - self._bar.n)
+            self._title, self._line_due_s = title, 0.0
+        if sys.stderr.isatty():
+            if self._bar is None:
+                self._bar = _new_bar(title, progress)
+            self._bar.update(progress.done - self._bar.n)
+        elif (now_s := time.monotonic()) >= self._line_due_s:
+            warn(", ".join([title, *_amounts(progress)]) if self._line_due_s else title)
+            self._line_due_s = now_s + _LOG_INTERVAL_S
 
     def tell(self, text: str) -> None:
         self.close()
@@ -149,7 +157,18 @@ class ProgressBars:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
-        self._bar = None
+        self._bar, self._title = None, ""
+
+
+def _amounts(progress: Progress) -> Iterator[str]:
+    if progress.counts_bytes:
+        yield f"{format_size(progress.done)} of {format_size(progress.total)}"
+        if progress.per_s:
+            yield f"{format_size(int(progress.per_s))}/s"
+    elif progress.is_known:
+        yield f"{progress.done / progress.total:.0%}"
+    if progress.left_s:
+        yield f"{tqdm.format_interval(progress.left_s)} left"
 
 
 def _new_bar(title: str, progress: Progress) -> "tqdm[NoReturn]":
@@ -161,5 +180,4 @@ def _new_bar(title: str, progress: Progress) -> "tqdm[NoReturn]":
         unit="B",
         unit_scale=True,
         bar_format=layout if progress.total else "{desc}",
-        mininterval=0.1 if sys.stderr.isatty() else 10,  # a log needs no animation
     )

@@ -43,6 +43,10 @@ def show_in_full(standings: list[Standing]) -> None:
     for standing in standings:
         model = standing.model
         how = "measured" if standing.measured else "forecast"
+        if standing.disturbed:
+            how += (
+                f" while other programs were busy. `voicedesk models install {model.id}` measures it again."
+            )
         speed = f"{format_speed(model.role, standing.speed)} on {standing.backend}, {how}"
         facts = {
             "Role": ", ".join(ROLE_NAMES[role] for role in model.roles),

@@ -21,6 +21,8 @@ class DownloadPanel(QWidget):
         super().__init__()
         self._store = ModelStore()
         self._task: Task | None = None
+        self._later: list[str] = []
+        self._under_way = ""
         self._title, self._amount = label(), label(look="note")
         self._licence, self._next = label(look="note"), label(look="note")
         self._bar = QProgressBar(textVisible=False)
@@ -46,13 +48,22 @@ class DownloadPanel(QWidget):
     def _show_queue(self, tasks: tuple[Task, ...]) -> None:
         order = ("running", "waiting", "paused")
         first = min(tasks, key=lambda task: order.index(task.state), default=None)
-        later = [self._name(task) for task in tasks if task != first]
-        self._next.setText(self.tr("Also in the queue: {}").format(", ".join(later)))
-        self._next.setVisible(bool(later))
+        self._later = [self._name(task) for task in tasks if task != first]
         if first and first != self._task:
+            self._under_way = ""
             self._show_task(first)
         self._task = first
+        self._show_next()
         self.setVisible(bool(first))
+
+    def _show_next(self) -> None:
+        """Until its first model is under way, the title names all those of the task."""
+        own = self._task.models if self._task and self._under_way else ()
+        rest = [
+            each.name for each in own if each.id != self._under_way and not self._store.is_installed(each)
+        ]
+        self._next.setText(self.tr("Also in the queue: {}").format(", ".join([*rest, *self._later])))
+        self._next.setVisible(bool(rest or self._later))
 
     def _show_task(self, task: Task) -> None:
         is_paused = task.state == "paused"
@@ -74,6 +85,9 @@ class DownloadPanel(QWidget):
         }[task.kind].format(", ".join(model.name for model in models))
 
     def _show_progress(self, progress: Progress) -> None:
+        if progress.model != self._under_way:
+            self._under_way = progress.model
+            self._show_next()
         if model := MODELS.get(progress.model):
             activity = {
                 "download": self.tr("Downloading {}"),
@@ -87,11 +101,11 @@ class DownloadPanel(QWidget):
         self._licence.setVisible(bool(model))
         self._amount.setText(self._describe_amount(progress))
         self._bar.setAccessibleName(self._title.text())
-        self._bar.setMaximum(_STEPS if progress.total else 0)
+        self._bar.setMaximum(_STEPS if progress.is_known else 0)
         self._bar.setValue(_STEPS * progress.done // max(progress.total, 1))
 
     def _describe_amount(self, progress: Progress) -> str:
-        if not progress.total:
+        if not progress.is_known:
             return self.tr("This is needed only once. A large model may take minutes.")
         if progress.counts_bytes:
             amounts = {"done": format_size(progress.done), "total": format_size(progress.total)}

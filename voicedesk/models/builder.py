@@ -19,7 +19,7 @@ from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.journal import JOURNAL_FILE
 
 CHECK_MODULE = "voicedesk.models.check"
-BUILD_STEPS = 1000
+STEPS = 1000
 
 _T = TypeVar("_T")
 
@@ -40,13 +40,21 @@ def build(
 
 
 def check(
-    model: Model, store: ModelStore, folder: Path, backend: Backend, cancel: CancelToken
+    model: Model,
+    store: ModelStore,
+    folder: Path,
+    backend: Backend,
+    on_progress: Callable[[Progress], None],
+    cancel: CancelToken,
 ) -> dict[Role, Finding]:
     """Raises `VoicedeskError` if the model fails in its own role. It can do without its others."""
     job = partial(_check, model, store, folder, backend, CHECK_MODULE)
-    findings = _in_child("Testing", model, job, lambda report: None, cancel)
+    meter = Meter(on_progress, model.id, "check", STEPS)
+    meter.reach(0)
+    findings = _in_child("Testing", model, job, lambda done: meter.reach(int(done * STEPS)), cancel)
     if problem := findings[model.role].problem:
         raise BuildError(problem)
+    meter.reach(STEPS)
     return findings
 
 
@@ -67,21 +75,22 @@ def _in_child(
 
 
 def _build(model: Model, store: ModelStore, target: Path, report: Report) -> list[str]:
-    meter = Meter(report, model.id, "build", BUILD_STEPS)
+    meter = Meter(report, model.id, "build", STEPS)
     meter.reach(0)
     with store.locked(model, lambda: None, "builder"):
         if model.shards:
             (target / JOURNAL_FILE).touch()  # which lets the engine delete each one that it has read
         remarks = importlib.import_module(model.engine).build(
-            store.downloads(model), target, model.options, lambda done: meter.reach(int(done * BUILD_STEPS))
+            store.downloads(model), target, model.options, lambda done: meter.reach(int(done * STEPS))
         )
         seal(model, target)
-    meter.reach(BUILD_STEPS)
+    meter.reach(STEPS)
     return list(remarks or ())
 
 
 def _check(
     model: Model, store: ModelStore, folder: Path, backend: Backend, module: str, report: Report
 ) -> dict[Role, Finding]:
-    findings: dict[Role, Finding] = importlib.import_module(module).check_model(model, folder, store, backend)
+    check_model = importlib.import_module(module).check_model
+    findings: dict[Role, Finding] = check_model(model, folder, store, backend, report)
     return findings

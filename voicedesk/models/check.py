@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import count, islice, pairwise
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -36,6 +36,10 @@ _LONG_QUESTION = "Describe a walk in the park."
 _MOST_TOKENS = 48
 _ENOUGH_WORDS = 0.8
 _AMPLE_SPEED = 2.0
+_STEPS_PER_ROLE = 3
+
+Step = Callable[[], None]
+"""Called as each part of a role's test ends. They take roughly as long as each other."""
 
 
 class _Failure(VoicedeskError):
@@ -67,13 +71,25 @@ class Judge:
 
 
 def check_model(
-    model: Model, folder: Path, store: ModelStore, backend: Backend, judge: type[Judge] = Judge
+    model: Model,
+    folder: Path,
+    store: ModelStore,
+    backend: Backend,
+    on_done: Callable[[float], None] = lambda share: None,
+    judge: type[Judge] = Judge,
 ) -> dict[Role, Finding]:
+    ended, steps = count(1), 2 + _STEPS_PER_ROLE * len(model.roles)
+
+    def step() -> None:
+        on_done(min(next(ended) / steps, 1))
+
+    step()  # the runtime has started
     engine = load(model, store, backend, folder)
+    step()
 
     def examine(role: Role) -> Finding:
         try:
-            return Finding(speed=_TASKS[role](engine, judge(store, model)))
+            return Finding(speed=_TASKS[role](engine, judge(store, model), step))
         except BackendError:
             raise
         except VoicedeskError as error:
@@ -83,15 +99,18 @@ def check_model(
     return {role: examine(role) for role in model.roles}
 
 
-def _hear(recognizer: Any, judge: Judge) -> float:
-    clip, start_s = _question_clip(), time.perf_counter()
-    heard = transcribe(recognizer, [clip]).text
-    speed = len(clip) / SPEECH_RATE_HZ / (time.perf_counter() - start_s)
-    judge.words("it heard", heard, QUESTION)
-    return speed
+def _hear(recognizer: Any, judge: Judge, step: Step) -> float:
+    """The first run is not timed, since it also reads the weights from the disk."""
+    clip = _question_clip()
+    step()
+    judge.words("it heard", transcribe(recognizer, [clip]).text, QUESTION)
+    step()
+    start_s = time.perf_counter()
+    transcribe(recognizer, [clip])
+    return len(clip) / SPEECH_RATE_HZ / (time.perf_counter() - start_s)
 
 
-def _answer(chat: ChatModel, judge: Judge) -> float:
+def _answer(chat: ChatModel, judge: Judge, step: Step) -> float:
     def reply(question: str, seed: int = 0) -> dict[float, str]:
         """Each token, by when it came. Until the first word, the model is still reading."""
         pieces = chat.reply([Message("user", question)], seed=seed, cancel=CancelToken())
@@ -106,19 +125,23 @@ def _answer(chat: ChatModel, judge: Judge) -> float:
         except _Failure:
             if seed == len(_QUIZ):
                 raise
+    step()
     steps_s = [later - earlier for earlier, later in pairwise(reply(_LONG_QUESTION))]
     return 1 / (median(steps_s) * SPOKEN_TOKENS_PER_S) if steps_s else 0.0
 
 
-def _speak(voice: Voice, judge: Judge) -> float:
+def _speak(voice: Voice, judge: Judge, step: Step) -> float:
     """A poor first take gets a second: a voice draws its sound by chance, and a GPU starts slowly."""
     with suppress(VoiceError):  # not timed, since a voice may first have to invent or study its speaker
         any(len(chunk.samples) for chunk in voice.open(Delivery(), CancelToken()).speak(QUESTION))
+    step()
     speeds: list[float] = []
     own = judge.model.options.get("sentence")
     for take, text in enumerate((own or SENTENCE, own or _RETAKE)):
         try:
             samples, speed = _record(voice, text)
+            if not take:
+                step()
             judge.speech(samples, text)
         except VoicedeskError:
             if take and not speeds:
@@ -142,7 +165,7 @@ def _record(voice: Voice, text: str) -> tuple[Samples, float]:
     return np.asarray(soxr.resample(audio, chunks[0].rate_hz, SPEECH_RATE_HZ), np.float32), speed
 
 
-def _detect(make_judge: Any, judge: Judge) -> float:
+def _detect(make_judge: Any, judge: Judge, step: Step) -> float:
     activity = VoiceActivity(make_judge())
     activity.feed(_question_clip())
     if not activity.voice_end:
@@ -150,7 +173,7 @@ def _detect(make_judge: Any, judge: Judge) -> float:
     return 0.0
 
 
-def _judge_ending(is_finished: Any, judge: Judge) -> float:
+def _judge_ending(is_finished: Any, judge: Judge, step: Step) -> float:
     clip = _question_clip()
     if is_finished(clip, CancelToken()) <= is_finished(clip[: len(clip) // 2], CancelToken()):
         raise _Failure("it cannot tell a whole question from half of one")
@@ -163,7 +186,7 @@ def _question_clip() -> Samples:
     return np.concatenate([*read_audio(QUESTION_CLIP)])
 
 
-_TASKS: dict[Role, Callable[[Any, Judge], float]] = {
+_TASKS: dict[Role, Callable[[Any, Judge, Step], float]] = {
     "asr": _hear,
     "llm": _answer,
     "tts": _speak,

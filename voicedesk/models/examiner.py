@@ -10,12 +10,14 @@ from voicedesk.models import builder
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.hardware import Hardware
 from voicedesk.models.machine import Machine, fits_in_memory
+from voicedesk.models.progress import Progress
 from voicedesk.models.seating import Stages, seat
 from voicedesk.models.status import Finding, Trial
 from voicedesk.models.store import ModelStore
 from voicedesk.models.trials import is_busy
 from voicedesk.runtime.backends import AUTO, CPU, Backend
 
+_Watcher = Callable[[Progress], None]
 _SAFE_SPEED = 3.0  # no stage needs more, so a quieter moment would change nothing
 
 
@@ -32,36 +34,40 @@ class Examiner:
         self._on_notice, self._cancel = on_notice, cancel
         self._records = hardware.trials.records
 
-    def admit(self, model: Model, stages: Stages, folder: Path) -> None:
+    def admit(self, model: Model, stages: Stages, folder: Path, on_progress: _Watcher) -> None:
         """For a model that has just been built, to run among `stages`. Raises if it is no good."""
         self._records.forget_model(model)
         try:
-            self._examine(model, stages, folder)
+            self._examine(model, stages, folder, on_progress)
         except VoicedeskError:
             self._records.forget_model(model)
             raise
 
-    def measure(self, model: Model, stages: Stages) -> None:
+    def measure(self, model: Model, stages: Stages, on_progress: _Watcher) -> None:
         """For one that was installed on other hardware, or for another backend. A failure is a finding."""
         try:
-            self._examine(model, stages, self._store.folder(model))
+            self._examine(model, stages, self._store.folder(model), on_progress)
         except VoicedeskError as error:
             backend = seat(stages, Machine(self._records, self._wanted)).backends[model]
             finding = Finding(f"{error} `voicedesk backends --retest` has it checked again.")
             self._records.add_findings(model, backend, {model.role: finding})
 
-    def _examine(self, model: Model, stages: Stages, folder: Path) -> None:
+    def _examine(self, model: Model, stages: Stages, folder: Path, on_progress: _Watcher) -> None:
+        def check(on: Backend) -> dict[Role, Finding]:
+            return builder.check(model, self._store, folder, on, on_progress, self._cancel)
+
+        on_progress(Progress(model.id, "check", 0, builder.STEPS))  # trials of backends come first
         backend = self._backend_for(model, stages, folder)
         if backend != CPU:
             self._hardware.make_room(model)
         try:
-            findings = builder.check(model, self._store, folder, backend, self._cancel)
+            findings = check(backend)
         except VoicedeskError as error:
             if backend == CPU or self._wanted.get(model.role) != AUTO or not fits_in_memory(model):
                 raise
             self._hardware.trials.record(model, backend, Trial(str(error)))
             self._on_notice(f"{error} Trying it on the CPU.")
-            backend, findings = CPU, builder.check(model, self._store, folder, CPU, self._cancel)
+            backend, findings = CPU, check(CPU)
         if any(0 < finding.speed < _SAFE_SPEED for finding in findings.values()) and is_busy():
             findings = {role: replace(each, disturbed=not each.problem) for role, each in findings.items()}
         self._records.add_findings(model, backend.id, findings)

@@ -38,7 +38,7 @@ def install(
     notify_once = functools.cache(on_notice)
 
     def check_on_cpu(folder: Path) -> None:
-        builder.check(model, store, folder, CPU, cancel)
+        builder.check(model, store, folder, CPU, on_progress, cancel)
         Records(store).note_run(model)
 
     def wait_for_other_installer() -> None:
@@ -95,7 +95,6 @@ def _install_alone(
         try:
             for remark in builder.build(model, store, staging, on_progress, cancel):
                 on_notice(remark)
-            on_progress(Progress(model.id, "check", 0, 0))
             check(staging)
         except VoicedeskError as error:
             if model.imported:

@@ -28,6 +28,11 @@ class Progress:
         return self.phase in ("download", "verify", "copy")
 
     @property
+    def is_known(self) -> bool:
+        """A child process tells nothing until it has started."""
+        return bool(self.total and (self.done or self.counts_bytes))
+
+    @property
     def left_s(self) -> float | None:
         """In this phase."""
         return max(self.total - self.done, 0) / self.per_s if self.per_s else None

@@ -143,9 +143,7 @@ class Supplier:
         absent = [model for model in dict.fromkeys(models.values()) if not self._store.is_installed(model)]
         for role, model in models.items():
             if model not in absent and self._needs_measuring(role, planned, timed):
-                self._measured.add(model)
-                self._customer.on_progress(Progress(model.id, "check", 0, 0))
-                self._examiner.measure(model, planned.models)
+                self._measure(model, planned.models, timed)
                 return True
         _require_memory(models, absent, planned.seating.machine)
         for model in absent:  # every question comes before the first long wait
@@ -153,6 +151,15 @@ class Supplier:
         if absent:
             self._install(absent[0], planned.models)
         return bool(absent)
+
+    def _measure(self, model: Model, stages: Stages, asked_for: bool) -> None:
+        """Unasked, it is part of loading, and only its start is told."""
+        self._measured.add(model)
+        if asked_for:
+            self._examiner.measure(model, stages, self._customer.on_progress)
+        else:
+            self._customer.on_progress(Progress(model.id, "check", 0, 0))
+            self._examiner.measure(model, stages, lambda progress: None)
 
     def _prepare(self, model: Model) -> None:
         try:
@@ -173,8 +180,7 @@ class Supplier:
                     self._install(listener, {listener.role: listener})
                 except _Setback as setback:
                     customer.on_notice(f"No recogniser will listen to {model.name}. {setback.error}")
-                customer.on_progress(Progress(model.id, "check", 0, 0))
-            self._examiner.admit(model, stages, folder)
+            self._examiner.admit(model, stages, folder, customer.on_progress)
             self._measured.add(model)
 
         customer.before_install()

@@ -10,7 +10,10 @@ def saved_token() -> str:
 
 
 def save_token(token: str) -> None:
-    secrets.set_secret(_NAME, token)
+    try:
+        secrets.set_secret(_NAME, token)
+    except secrets.NoKeyringError as error:
+        raise secrets.NoKeyringError(f"{error} For this token, that is HF_TOKEN.") from error
 
 
 def forget_token() -> bool:

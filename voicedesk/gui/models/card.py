@@ -95,6 +95,8 @@ class ModelCard(QFrame):
         if standing.misfit:
             return ""
         pace = self.tr("measured at {} on {}") if standing.measured else self.tr("forecast at {} on {}")
+        if standing.disturbed:
+            pace = self.tr("measured at {} on {}, while other programs were busy")
         speed = pace.format(format_speed(self._model.role, standing.speed), standing.backend)
         return " · ".join([self.tr("Fits this computer"), *([speed] if standing.speed else [])])
 

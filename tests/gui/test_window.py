@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QColor
@@ -143,6 +145,12 @@ def test_first_run_shows_sizes_and_licences_and_starts_on_the_recommendation(use
     assert user.assistant.calls == [("choose_profile", "light")]
 
 
+def test_first_run_starts_on_the_preselected_profile_wherever_it_is_listed(user):
+    user.receive(SetupNeeded([OFFERS[1], replace(OFFERS[0], recommended=False, preselected=True)], []))
+    user.tap("Return")
+    assert user.assistant.calls == [("choose_profile", "light")]
+
+
 def test_another_profile_can_be_chosen_by_keyboard(user):
     user.receive(SetupNeeded(OFFERS, []))
     user.tap("Shift+Tab")
@@ -171,6 +179,16 @@ def test_a_download_of_gigabytes_shows_progress_and_can_be_cancelled(user):
     user.receive(QueueChanged(()), SetupNeeded(OFFERS, []))
     assert user.sees("Welcome")
     assert not bar.isVisible()
+
+
+def test_the_models_still_to_come_are_named_and_a_test_shows_its_time_left(user):
+    models = (MODELS["whisper-tiny"], MODELS["smollm2-135m"])
+    user.receive(
+        QueueChanged((Task(CHOSEN, "install", models, "running"),)),
+        Installing(Progress("whisper-tiny", "check", 400, 1000, per_s=50)),
+    )
+    assert user.sees("40% · 12 s left")
+    assert user.sees("Also in the queue: SmolLM2 135M")
 
 
 def test_once_the_models_are_loaded_typing_goes_to_the_box(user):

@@ -100,3 +100,9 @@ def test_any_machine_gets_a_plan_that_holds_and_is_explained(
         assert RESERVED_GPU_BYTES + memory_bytes(on_gpu) <= gpu.memory_bytes
     for model in filter(seating.is_crowded_out, seating.backends):
         assert RESERVED_GPU_BYTES + memory_bytes([model, *on_gpu]) > gpu.memory_bytes
+
+
+@pytest.mark.parametrize(("memory_gb", "expected"), [(32, "light"), (2.4, "tiny")])
+def test_on_a_slow_machine_the_default_is_preselected_if_it_fits(store, machine, memory_gb, expected):
+    offered = offers(store, machine(memory_gb, 2))
+    assert [each.profile.id for each in offered if each.preselected or each.recommended] == [expected]

@@ -66,7 +66,7 @@ class SetupPage(QWidget):
             offered = _OfferCard(offer)
             offered.chosen.connect(self._choose)
             group.addButton(offered.radio)
-            offered.radio.setChecked(offer.recommended or offer is offers[0])
+            offered.radio.setChecked(offer.preselected or offer is offers[0])
             cards.addWidget(offered)
         return cards
 

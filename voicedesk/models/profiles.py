@@ -28,6 +28,7 @@ from voicedesk.runtime.backends import AUTO, CPU
 from voicedesk.settings import Settings, SettingsStore
 
 DEFAULT_PROFILE = "light"
+_WORTH_BETTER_ANSWERS = 1.5  # times the smallest profile's wait
 LONGEST_RECOMMENDED_WAIT_S = 1.5
 _WORTH_A_STARTER = 2  # times its download
 
@@ -56,6 +57,7 @@ class Offer:
     """Smaller models that come first, to talk with meanwhile. They are part of `download_bytes`."""
     first_bytes: int = 0
     """What must arrive before the first turn."""
+    preselected: bool = False
 
 
 def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
@@ -196,7 +198,7 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
     """The profiles to choose from on first run, without those that come to the same models here.
 
     The largest that fits and answers soon enough is recommended, if any does, but never one with
-    restrictive terms.
+    restrictive terms. If none does, the default is preselected, unless the smallest is much quicker.
     """
     distinct: dict[tuple[Model, ...], tuple[Profile, Plan]] = {}
     for profile in PROFILES.values():
@@ -209,6 +211,10 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
         and not planned.seating.excess_bytes
         and not any(model.restrictive for model in models)
     ]
+    smallest, usual = (plan_for(Choice(id), store, machine) for id in (next(iter(PROFILES)), DEFAULT_PROFILE))
+    is_near = usual.seating.wait_s <= _WORTH_BETTER_ANSWERS * smallest.seating.wait_s
+    fallback = usual if is_near and not usual.seating.excess_bytes else smallest
+    preselected = good[-1] if good else tuple(fallback.models.values())
 
     def offer(profile: Profile, planned: Plan) -> Offer:
         models = tuple(planned.models.values())
@@ -223,6 +229,7 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
             planned.steps,
             starters,
             sum(bytes_to_download(each, store) for each in first),
+            models == preselected,
         )
 
     return [offer(*each) for each in distinct.values()]

@@ -1,13 +1,15 @@
 from contextlib import ExitStack, closing
 
 import pytest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from tests.audio.sounds import tone
 from tests.support.devices import FakeDevice, FakeSoundSystem
 from tests.support.keyrings import use_keyring
 from voicedesk.assistant import Assistant
 from voicedesk.doctor import examination
+from voicedesk.doctor.checks import Check, Examined
+from voicedesk.gui.doctor_page import DoctorPage
 from voicedesk.models.profiles import Choice
 from voicedesk.settings import SettingsStore
 
@@ -52,6 +54,16 @@ def test_a_problem_is_shown_mended_tested_and_reported(user, sound):
     copied = QApplication.clipboard().text()
     assert all(part in copied for part in ("-13 dBFS", "“<b>USB</b>”", "Fix: Plug in a speaker"))
     assert "locker" not in copied
+
+
+def test_findings_have_their_room_before_they_are_first_painted(open_window):
+    user = open_window()
+    user.click("Doctor")
+    page = user.window.findChild(DoctorPage)
+    page.show_event(Examined(tuple(Check("sound", f"device {n}", "ok", "Fine.") for n in range(30)), False))
+    lines = [each for each in page.findChildren(QLabel) if each.text() == "Fine."]
+    assert min(each.height() for each in lines) >= lines[0].fontMetrics().height()
+    assert page.widget().height() > 60 * lines[0].fontMetrics().height()
 
 
 def test_settings_warn_of_one_headset_for_both_until_another_microphone_is_chosen(user, sound):

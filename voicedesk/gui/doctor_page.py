@@ -114,6 +114,7 @@ class DoctorPage(ScrollingPage):
         self._found.show()
         old.hide()
         old.deleteLater()
+        self.refit(self._found)
 
     def _describe(self, check: Check) -> QLayout:
         icon, state = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QCoreApplication, QEvent, Qt
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -100,6 +100,13 @@ class ScrollingPage(QScrollArea):
         content = QWidget()
         content.setLayout(readable(layout, top=20, bottom=16))
         self.setWidget(content)
+
+    def refit(self, changed: QWidget) -> None:
+        """Qt passes a new height up by one parent at a time, and paints the page squashed meanwhile."""
+        ancestor: QWidget | None = changed
+        while ancestor and ancestor is not self:
+            QCoreApplication.sendPostedEvents(ancestor, QEvent.Type.LayoutRequest)
+            ancestor = ancestor.parentWidget()
 
 
 def restyle(widget: QWidget, name: str, value: str | bool) -> None:

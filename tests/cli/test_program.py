@@ -140,3 +140,31 @@ def test_a_reader_that_leaves_early_causes_no_complaint():
     result = subprocess.run([*PROGRAM, "say", "--dry-run", "Hello"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert (result.returncode, result.stderr) == (1, b"")
+
+
+BUSY_AT_EXIT = """
+import atexit, pathlib, sys, threading
+from voicedesk.cli import main, say
+from voicedesk.runtime import probe
+from voicedesk.runtime.backends import CPU
+
+def run(options):
+    step, started = probe.exercise(pathlib.Path(options.text), CPU), threading.Event()
+    def work():
+        while True:
+            step()
+            started.set()
+    threading.Thread(target=work, daemon=True).start()
+    atexit.register(print, "tidied")
+    started.wait()
+    raise KeyboardInterrupt
+
+say.run = run
+sys.exit(main())
+"""
+
+
+def test_a_graph_that_is_still_running_does_not_abort_the_exit(tmp_path):
+    command = [sys.executable, "-c", BUSY_AT_EXIT, "say", str(tmp_path / "graph")]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (130, "tidied\n", "")

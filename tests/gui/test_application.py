@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from tests.support.devices import wait_until
+from voicedesk import paths
 from voicedesk.desktop.control import NotRunningError, send_command
 
 RUN = """
@@ -60,6 +62,25 @@ def test_a_signal_ends_it_cleanly(start, home, number):
         process.send_signal(number)
         assert ends_cleanly(process)
     assert not (home / "control.json").exists()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals to send")
+def test_the_start_after_a_crash_keeps_its_stacks_and_the_one_after_that_has_no_news(start):
+    with start() as process:
+        wait_until((paths.logs() / "window.log").exists)
+        send_command("status")
+        process.send_signal(signal.SIGABRT)
+        process.wait(60)
+    crash = paths.logs() / "crash.log"
+    with start() as process:
+        send_command("quit")
+        assert ends_cleanly(process)
+    assert "application.py" in crash.read_text()
+    crash.unlink()
+    with start() as process:
+        send_command("quit")
+        assert ends_cleanly(process)
+    assert not crash.exists()
 
 
 def test_a_second_start_yields_to_the_first(start):

@@ -1,10 +1,12 @@
 """The `voicedesk` command."""
 
+import atexit
 import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from voicedesk.cli import ctl
 from voicedesk.cli.console import warn
@@ -14,11 +16,30 @@ _WRONG_USAGE, _INTERRUPTED = 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Without `arguments` it is the program itself, and takes charge of how the process ends."""
+    if arguments is not None:
+        return _report(list(arguments))
+    status: int | None = None
+
+    def end() -> None:
+        """Python's own shut-down aborts if a background thread is inside a graph just then."""
+        if status is not None:
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                with suppress(OSError, ValueError):
+                    stream.flush()
+            os._exit(status)
+
+    atexit.register(end)  # first, so that it runs after every library's own
+    status = _report(sys.argv[1:])
+    return status
+
+
+def _report(words: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = _run(list(sys.argv[1:] if arguments is None else arguments))
+        status = _run(words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED

@@ -19,6 +19,7 @@ from voicedesk.gui import theme
 from voicedesk.gui.bridge import Bridge
 from voicedesk.gui.translations import translate
 from voicedesk.gui.window import Window
+from voicedesk.models import crashes
 from voicedesk.models.profiles import Choice
 from voicedesk.settings import SettingsStore
 
@@ -46,11 +47,14 @@ def run(
             with suppress(NotRunningError):  # it is only just starting, and will show itself
                 send_command("show")
             return 0
+        last_crash = stack.enter_context(crashes.watching_window())
         assistant = Assistant(SettingsStore(), choice, bridge.send_event, backend, overrides)
         stack.callback(assistant.close)
         translate(application, assistant.settings.current.language)
         window = Window(assistant)
         bridge.deliver_to(window)
+        if last_crash:
+            window.tell_of_crash(last_crash)
         if in_tray:
             window.presence.wait_in_tray()
         else:

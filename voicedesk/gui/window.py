@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Protocol
 
 from PySide6.QtCore import QEvent, QSize, Qt
@@ -103,6 +104,10 @@ class Window(QWidget):
                 self._leave_setup()
         for listener in self._listeners:
             listener.show_event(event)
+
+    def tell_of_crash(self, stacks: Path) -> None:
+        text = self.tr("voicedesk crashed the last time. To report it, send the Doctor page’s report and {}.")
+        self.show_event(Notice(text.format(stacks), is_error=True))
 
     def obey(self, command: str) -> None:
         """Carries out a command from `voicedesk ctl`."""

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
-from itertools import permutations
+from itertools import chain, permutations
 from typing import Any, NamedTuple
 
 from hassil import (
@@ -24,21 +24,25 @@ from hassil import (
 )
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.skills import leeway
+from voicedesk.skills import leeway, mishearing
 from voicedesk.skills.skill import Action, Skill, Slot, Span, World
 from voicedesk.skills.words import Words
 
 SHARED_RULES = {
     "the": "(the|my|our|that|this)",
-    "wish": "(i (want|need|would like) to|can i|could i|let us)",
-    "give": "(give me|get me|i (want|need|would like)|(can|could|may) i (have|get))",
+    "wish": "((i|we) (want|need|would like|would love) to|(can|could|may) (i|we)|let (us|me)|time to)",
+    "give": "((give|get) (me|us)|(i|we) (want|need|would like|could use|could do with)|let us have"
+    "|(can|could|may) (i|we) (have|get))",
     "show": "[<wish>] (read|read out|read back|list|show|check|open|go through|go over|give|tell|display|run"
-    " through|pull up|bring up|look at|see|hear|what is|what are) [me|to me]",
+    " through|recite|review|rattle off|remind me of|pull up|bring up|look at|see|hear|what is"
+    "|what are) [me|to me]",
     "delete": "(delete|remove|cancel|clear|erase|drop|scrap|discard|get rid of|forget [about]|wipe|ditch"
-    "|throw (away|out)|trash)",
+    "|throw (away|out)|trash|bin|toss|lose|do away with)",
+    "so": "[so|and] [please] [(can|could|would|will) you] [please]",
     "yes": "(yes|yeah|yep|sure|ok|okay|i am|do it|go ahead) [i am] [sure|do it]",
     "now": "(now|right now|currently|at the moment|at present)",
 }
+_LEAST_IN_A_GUESS = 3  # words of the template, so that the rest bears out the one that was changed
 _MOST_INNER_WORDS = 40  # only the last slot may be longer, which keeps a long text quick
 
 
@@ -46,6 +50,10 @@ _MOST_INNER_WORDS = 40  # only the last slot may be longer, which keeps a long t
 class Match:
     action: Action
     values: dict[str, Any]
+
+    @property
+    def is_sure(self) -> bool:
+        return not self.action.usage.is_fallback
 
 
 class _Reading(NamedTuple):
@@ -90,11 +98,14 @@ class Grammar:
 
     def match(self, request: str) -> Match | None:
         match = self._best(request)
-        if (not match or match.action.usage.is_fallback) and (meant := leeway.as_meant(request)) != request:
-            return self._best(meant) or match
-        return match
+        if match and match.is_sure:
+            return match
+        if (meant := mishearing.as_meant(request)) != request:
+            match = self._best(meant) or match
+        guesses = (self._best(each, _LEAST_IN_A_GUESS) for each in mishearing.with_one_word_changed(meant))
+        return next((each for each in chain([match], guesses) if each and each.is_sure), match)
 
-    def _best(self, request: str) -> Match | None:
+    def _best(self, request: str, least_taken: int = 0) -> Match | None:
         """The reading that strays least and leaves least to free text. Ties go to the first learnt."""
         matcher = _Matcher(words := Words(request), self._world)
         present = {fragment for fragment in self._fragments if fragment in words.said}
@@ -103,6 +114,7 @@ class Grammar:
             for action, expression, rules, clauses in self._templates
             if not any(map(present.isdisjoint, clauses))
             for reading in matcher.readings(expression, action.slots, rules)
+            if reading.taken >= least_taken
         )
         return min(found, key=lambda each: each[0], default=(None, None))[1]
 

@@ -63,7 +63,7 @@ def _planned(match: "Match") -> Answer | None:
 
 
 def _is_sure(match: "Match | None") -> TypeGuard["Match"]:
-    return match is not None and not match.action.usage.is_fallback
+    return match is not None and match.is_sure
 
 
 def _both(question: str, grammar: "Grammar") -> list["Match"]:

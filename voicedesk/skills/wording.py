@@ -17,6 +17,8 @@ had has have he her him his how i if in into is it its know like me mine much ma
 now number of on one or our please remember say she should so some tell that the their them there they thing
 this to told up us was we were what when where which who why will with would you your
 """
+_PRESENT = {"paid": "pay", "bought": "buy", "sent": "send", "took": "take", "taken": "take", "fed": "feed"}
+_PRESENT |= {"wrote": "write", "written": "write", "made": "make", "rang": "ring", "rung": "ring"}
 _IGNORED = frozenset(_SMALL_WORDS.split())
 
 
@@ -55,4 +57,5 @@ def resembles(wanted: str, name: str) -> bool:
 
 
 def _stem(word: str) -> str:
+    word = _PRESENT.get(word, word)
     return re.sub(r"(?<=[a-z]{3})(?:ies|ing|ed|es|(?<!s)s|e|y|ic)$", "", word.replace("our", "or"))

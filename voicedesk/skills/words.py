@@ -25,7 +25,7 @@ _CONTRACTIONS = [
     (re.compile(pattern), full)
     for pattern, full in {
         r"^(what|when|where|who|how|that|there|here)'?s$": r"\1 is",
-        r"^(it|time|timer|weather)'s$": r"\1 is",
+        r"^(it|time|timer|alarm|weather|music|volume|sound|long|much|whatever|date)'s$": r"\1 is",
         r"^let'?s$": "let us",
         r"^(can'?t|cannot)$": "can not",
         r"^won't$": "will not",
@@ -40,11 +40,15 @@ _CONTRACTIONS = [
         r"^([ap])\. ?m$": r"\1m",
         r"^(\d)' ?(\d+).?$": r"\1 foot \2",
         r"^to[ -](day|morrow|night)$": r"to\1",
+        r"^gimme$": "give me",
+        r"^lemme$": "let me",
+        r"^gotta$": "got to",
         r"^&$": "and",
         r"^[−–]$": "-",
     }.items()
 ]
 _AFTER_MIND = "set put add read open turn remind tell check cancel start convert speak repeat slow stop"
+_AFTER_MIND += " skip jot play talk launch look work explain"
 _VERBS = {f"{verb}{end}": verb for verb in _AFTER_MIND.split() for end in ("ing", f"{verb[-1]}ing")}
 _VERBS |= {f"{verb[:-1]}ing": verb for verb in ("take", "make", "pause", "wake", "summarize", "summarise")}
 
@@ -60,7 +64,7 @@ class Words:
         words: list[str] = []
         for found in _WORD.finditer(written):
             gap = written[self._end_of(len(words) - 1) : found.start()]
-            if words and (re.search(r"[,.;!?—]", gap) or found[0] == "because"):
+            if words and (re.search(r"[,.;!?—]", gap) or found[0] in ("because", "so")):
                 self.clause_starts.append(len(words))
             for word in _plain(found[0]).split():
                 word = _VERBS.get(word, word) if words[-1:] == ["mind"] else word

@@ -61,9 +61,10 @@ class Arithmetic(Skill):
     rules: ClassVar = {
         "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve"
         "|evaluate|do"
-        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value) (of|to)"
+        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value"
+        "|total) (of|to|for|if (i|you)|when you)"
         "|<give>|find|the answer to|do the (math|maths|sum) [on|for]|quick (math|maths|sum)|math|maths|what"
-        " about|how about)",
+        " about|how about|work (this|that|it) out|run the numbers on|crunch)",
         "percent": "(percent|percentage|per cent|%)",
     }
 
@@ -77,6 +78,11 @@ class Arithmetic(Skill):
         "(what do (i|you) get|what is it) (with|from) {expression}",
         "[<ask>] {expression} (is what|comes to what|works out to)",
         "what does {expression} (work out|add up) (to|as)",
+        "if (i|you|we) {expression} (how much|what) (is (that|it)|does (that|it) (come to|make)|do we"
+        " each (pay|owe|get)|is left) [each|per person]",
+        "[<ask>] {expression} (each|per person|in total|altogether|all together)",
+        "{expression} (how much is (that|it)|what is that|what does that (make|come to)) [each]",
+        "(how much|what) (should|do) i tip [on|for] {expression}",
     )
     def calculate(self, expression: Annotated[Sum, SUM]) -> str:
         """Work out a sum or a percentage exactly."""
@@ -125,7 +131,7 @@ class Arithmetic(Skill):
         value = _FUNCTIONS[function](number if "log" in function else math.radians(number % 360))
         return f"{said} is {figure(round(value, 12), _DIGITS)}."
 
-    @action("how many times does {divisor} go into {number}")
+    @action("how many times does {divisor} (go|fit) (into|in) {number}")
     def goes_into(self, divisor: Number, number: Number) -> str:
         expression = read_sum(f"{number:f} / {divisor:f}")
         assert expression

@@ -8,19 +8,30 @@ from voicedesk.skills.skill import Answer, Later, Skill, action, choice
 
 MOST_CHARACTERS = 20_000
 
-_TEXT = "(text|paragraph|passage|article|words?|sentence|part|bit|code|thing|message|email|error)"
+_TEXT = (
+    "(text|paragraph|passage|article|words?|sentence|part|bit|code|thing|message|email|error"
+    "|stuff|section|lines?|link)"
+)
+Taken = Annotated[
+    Source,
+    choice(
+        "Which text",
+        clipboard=rf"i (have )?(just )?copied (something|(some|an?|this) (\w+ )?{_TEXT})",
+        selection=rf"i (have )?(just )?(selected|highlighted) (something|(some|an?|this) (\w+ )?{_TEXT})",
+    ),
+]
 Which = Annotated[
     Source,
     choice(
         "Which text",
-        clipboard=rf"((what is|what i have|what i copied|the stuff|the {_TEXT}|whatever is|the contents?)"
+        clipboard=rf"((what is|what i have( got)?|what i copied|the {_TEXT}|whatever is|the contents?)"
         rf" (on|in|of|from|to) )?((the|my) )?"
-        rf"clip ?board( contents?| text)?|(what|whatever|the (last )?{_TEXT}( that)?) i"
+        rf"clip ?board( contents?| text)?|(what|whatever|th(e|at|is) (last )?{_TEXT}( that)?) i"
         rf" (have )?(just )?copied( to (the|my) clip ?board)?"
         rf"|((the|my|this) )?copied {_TEXT}",
         selection=rf"((the|my|this) )?(current )?selection|((the|my|this) )?(selected|highlighted) {_TEXT}"
-        rf"|(what|the {_TEXT}( that)?) (i (have )?(just )?|is )(selected|highlighted)"
-        rf"|this( text| paragraph| passage)?",
+        rf"|(what|th(e|at|is) {_TEXT}( that)?) (i (have )?(just )?|is )(selected|highlighted)"
+        rf"|whatever (is|i( have)?) (selected|highlighted)|this( {_TEXT})?",
     ),
 ]
 
@@ -30,7 +41,7 @@ class Clipboard(Skill):
     rules: ClassVar = {
         "aloud": "[back] [aloud|out loud|out] [to me] [aloud|out loud]",
         "how": "[briefly|simply|in (a few|simple|plain|fewer|simpler) (words|terms|english|language)|in"
-        " (a|one|two) sentence[s]|in (short|brief)]",
+        " (a|one|two) sentence[s]|in (short|brief)|like i am (five|5|a child)]",
     }
 
     @action(
@@ -38,12 +49,14 @@ class Clipboard(Skill):
         "what does {source} say",
         "what {source} says",
         "(let me hear|<give> a reading of|recite|narrate) {source}",
+        "what is {source} saying",
+        "(read|speak) {source} (out|aloud|back) (for|to) (me|us)",
     )
     def read(self, source: Which) -> Later:
         return self._with_text(source, lambda text: text)
 
     @action(
-        "what (is|do i have) (on|in) (the|my) (clipboard|clip board)",
+        "what (is|do i have|have i got) (on|in) (the|my) (clipboard|clip board)",
         "what (did i|have i) [just] (copy|copied)",
         "(check|show) [me] (the|my) clipboard",
         "what is (the last thing i|currently) copied",
@@ -63,6 +76,9 @@ class Clipboard(Skill):
         "<give> the short version of {source}",
         "[<give>|what are] the (main|key) (points|ideas) (of|in|from) {source}",
         "(briefly|quickly) (summarize|summarise) {source}",
+        "what {source} is about",
+        "(give me|what is) {source} in (a nutshell|short|brief|a sentence)",
+        "(make|cut) {source} (shorter|down)",
     )
     def summarise(self, source: Which) -> Later:
         return self._asking(source, "Summarise the text above in one or two sentences.")
@@ -73,9 +89,26 @@ class Clipboard(Skill):
         "what does {source} mean",
         "what {source} means",
         "what is the meaning of {source}",
+        "(put|rephrase) {source} in (simple|simpler|plain) (words|terms|english|language)",
+        "what is {source} (trying to say|getting at|on about)",
+        "(talk|take) me through {source}",
     )
     def explain(self, source: Which) -> Later:
         return self._asking(source, "Explain in simple words what the text above means.")
+
+    @action("{source} <so> read (it|that) <aloud>")
+    def read_it(self, source: Taken) -> Later:
+        return self.read(source)
+
+    @action(
+        "{source} <so> ((summarize|summarise) (it|that)|sum (it|that) up|<give> (a summary|the gist)) <how>"
+    )
+    def summarise_it(self, source: Taken) -> Later:
+        return self.summarise(source)
+
+    @action("{source} <so> (explain (it|that)|what does (it|that) mean) <how>")
+    def explain_it(self, source: Taken) -> Later:
+        return self.explain(source)
 
     def _asking(self, source: Source, request: str) -> Later:
         return self._with_text(source, lambda text: Answer(f'"""\n{text}\n"""\n\n{request}', is_prompt=True))

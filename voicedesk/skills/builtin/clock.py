@@ -22,6 +22,7 @@ def _read_remembered(span: Span) -> date | None:
 
 Where = Annotated[Place | None, PLACE]
 Day = Annotated[date, DATE]
+Weekday = Annotated[str, Slot("A weekday", lambda span: span.said if span.said in WEEKDAYS else None, 1)]
 
 
 class Clock(Skill):
@@ -29,10 +30,12 @@ class Clock(Skill):
     rules: ClassVar = {
         "time": "(what time (is it|it is)|[what is the|<give> [the]|the] [current|local|exact|right|correct]"
         " time|what is the time of day|what does the clock say|what hour is it|what the time is"
-        "|(do you have|have you got|got) the time|what time do you (have|make it)|how late is it)",
+        "|(do you have|have you got|got) the time|what time do you (have|make it)|how late is it"
+        "|what time (have you got|are we (at|on))|what is the clock say[ing])",
         "date": "([what is|<give>] (the|today's|the current|todays) date|what (date|day)"
         " (is it|it is|is this|are we on)"
-        "|what day of the (week|month) (is it|it is)|what the date is|what is the day|which day is it)",
+        "|(what|which) day of the (week|month) (is it|it is|is this|are we on|is today)"
+        "|what the date is|what is the day|which day is it)",
         "in": "[<now>] (in|over in|at|for)",
         "until": "(until|till|til|to|before)",
         "many": "(how many [more] (days|sleeps|{unit})|how (long|much longer|much time)|days|number of days)"
@@ -56,12 +59,19 @@ class Clock(Skill):
         "what time (do they have|would it be|are they on) <in> {place}",
         "<time> for (people|someone|my friend) in {place}",
         "what is the time like <in> {place}",
+        "what time it would be <in> {place}",
+        "(look up|get) the time <in> {place}",
+        "how (early|late) is it <in> {place}",
     )
     def tell_time(self, place: Where = None) -> str:
         """The time now, here or in another city."""
         here, there = self.world.now(), self._now_in(place)
         day = "" if here.date() == there.date() else f" on {WEEKDAYS[there.weekday()].title()}"
         return f"It's {say_time(there)}{day}{f' in {place.name}' if place else ''}."
+
+    @action("{remark} {place} <time> [over] there", "<time> for (my|our) {remark} in {place}")
+    def tell_time_amid(self, place: Where, remark: Annotated[str, free_text("Why it is asked", 7)]) -> str:
+        return self.tell_time(place)
 
     @action("(<time>|<date>) <in> {place}", fallback=True)
     def unknown_place(
@@ -105,10 +115,18 @@ class Clock(Skill):
         "<which_day> (does|did|will|is) {day} (fall|land|falling) on this year",
         "<which_day> {day} (is|falls on|will be) [on]",
         "<which_day> is {day} on this year",
+        "what (is|was|will) {day} date [be]",
+        "<which_day> [is it] going to be [on] {day}",
+        "<which_day> is {day} going to be [on]",
+        "when does {day} (fall|land) [this year]",
     )
     def tell_day(self, day: Day) -> str:
         """The weekday and date of a day."""
         return f"That {'was' if day < self.world.now().date() else 'is'} {say_date(day)}."
+
+    @action("(is|does|will) {day} [be|fall|land] on [a] {weekday} [this year]")
+    def check_day(self, day: Day, weekday: Weekday) -> str:
+        return f"{'Yes' if WEEKDAYS[day.weekday()] == weekday else 'No'}. {self.tell_day(day)}"
 
     @action(
         "<which_day> was [it] [on] {day} [on]",
@@ -118,10 +136,6 @@ class Clock(Skill):
     def tell_past_day(self, day: Annotated[date, PAST_DATE]) -> str:
         return self.tell_day(day)
 
-    @action("what is (tomorrow's|tomorrows) date")
-    def tell_tomorrow(self) -> str:
-        return self.tell_day(date.fromordinal(self.world.now().toordinal() + 1))
-
     @action(
         "<many> <until> {day}",
         "how (far away|far off|many days away|soon) is {day}",
@@ -130,6 +144,9 @@ class Clock(Skill):
         "{day} is (in how many days|how many days away|how far away)",
         "how many days (away|from now|from today) is {day}",
         "<many> (do|must) (i|we) [have to] wait (for|<until>) {day}",
+        "<many> (have|do) (i|we) [got|have] [left] <until> {day}",
+        "<many> (will it be|have to pass) <until> {day}",
+        "how (close|near) (is|are we to) {day}",
     )
     def days_until(self, day: Day, unit: Annotated[str, choice("Unit", weeks="week")] = "") -> str:
         """Count the days until a date."""

@@ -13,14 +13,15 @@ _RATE_STEP = 0.15
 class Control(Skill):
     name = "conversation"
     rules: ClassVar = {
-        "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shut up"
+        "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shh|shut up"
         "|enough"
-        "|that is enough|cancel|never mind|nevermind|forget it|forget that|forget about it"
+        "|that is enough|stop (please|now)|leave it|drop it|zip it|no more talking|cancel"
+        "|never mind|nevermind|forget it|forget that|forget about it"
         "|dismiss|that is all|that will do|enough already|stop (there|right there)|no more|cut it out|pipe"
         " down|hold on|i (get|got) it)",
         "again": "(say (that|it) (again|one more time|once more)|repeat"
         " [that|it|yourself|what you [just] said"
-        "|(the|your) last (answer|thing|reply|part|sentence) [you said]] [one more time])",
+        "|(the|your) [last] (answer|thing|reply|part|sentence) [you said]] [one more time])",
         "speak": "[try to] (speak|talk|read|go|say it|speaking|talking)",
         "bit": "[a (bit|little|little bit|touch)|slightly|much|even]",
         "slower": "<bit> (slower|more slowly|slowly)",
@@ -41,9 +42,11 @@ class Control(Skill):
     @action(
         "<again>",
         "what did you [just] say",
+        "(huh|sorry what|what|i beg your pardon|what was that you said|you said what)",
         "(what was that|come again|pardon|pardon me|one more time|say again|once more)",
         "i (did not|could not) (catch|hear|get) (that|you|it) [<again>]",
-        "(i missed that|what was that again|go over that again|run that by me again|tell me [that]again|say"
+        "(i missed that|what was that again|go over that (again|one more time)|run that by me again"
+        "|tell me [that]again|say"
         " what|read that (again|back)|let me hear that again)",
         "(can|could) i hear that [again|one more time]",
         "what was (the|your) last (thing you said|answer)",
@@ -70,6 +73,8 @@ class Control(Skill):
         "(slow down|reduce|lower|decrease) [your|the] (speech|speaking (speed|rate)|speed|pace|voice)",
         "take it (slower|slowly|more slowly)",
         "slow down when you (speak|talk)",
+        "(can|could) (we|it) (go|be) <slower>",
+        "slow (yourself|things) down",
     )
     def slower(self) -> Outcome:
         return self._set_rate(self._rate - _RATE_STEP, "I'll speak more slowly.")
@@ -94,7 +99,7 @@ class Control(Skill):
         )
 
     @action(
-        "[<wish>] [start|begin|open|have|create] [a] (new|fresh) <chat>",
+        "[<wish>] [start|begin|open|have|create] [a] [brand] (new|fresh) <chat>",
         "[<wish>] start (over|afresh|fresh|again|from scratch)",
         "(clear|reset|restart|forget|end|wipe|erase) (the|this|our) <chat>",
         "(clear|reset) <chat>",
@@ -103,6 +108,10 @@ class Control(Skill):
         "(clear|wipe|erase|forget) (the|our|this) (chat history|context)",
         "forget (what|everything) we [have] (talked about|said|discussed)",
         "[<wish>] start (a|the|this|our) <chat> (over|again)",
+        "[<wish>] (start [over|again] with|have) a clean slate",
+        "forget (all|everything) [of] (that|this) and start (over|again|afresh|fresh)",
+        "(let us|can we) (talk about something (else|different|new)|change the (subject|topic))",
+        "(new|different) subject",
     )
     def start_afresh(self) -> Outcome:
         said = "Starting a new conversation."
@@ -113,6 +122,10 @@ class Control(Skill):
         " (can you do|are you able to do|can i (ask|say) [you]|can you help [me] with)",
         "what (are your skills|skills do you have|are you capable of|you can do)",
         "help",
+        "(what|which) (features|abilities|commands) (do you (have|know|support)|are there)",
+        "how can you help [me]",
+        "what are you (good (at|for)|for)",
+        "(list|show me) (your (skills|features|abilities|commands)|what you can do)",
     )
     def describe(self) -> Outcome:
         return (

@@ -91,6 +91,16 @@ class Conversion(Skill):
         "in {unit} (what|how much|how far|how long) is {amount}",
         "(what is|convert) {amount} when converted to {unit}",
         "[what|how much] [does] {amount} (weigh|weighs|measure|measures) in {unit}",
+        "how many {unit} (do|would) (i|you|we) (need|get) (for|to make|from|out of|in) {amount}",
+        "[what is] [the] {unit} for {amount}",
+        "(convert|go|conversion) from {amount} (to|into) {unit}",
+        "what do you get if you convert {amount} (to|into) {unit}",
+        "{amount} (is|would be|comes to) (what|how much) in {unit}",
+        "{amount} would be how many {unit}",
+        "how many {unit} (would there be|can you fit|are contained) in {amount}",
+        "what {amount} (would be|comes to|equals) in {unit}",
+        "(do|<give>) {amount} [converted|changed|turned] (in|to|into) {unit}",
+        "what is {amount} (equal|equivalent) to in {unit}",
     )
     def convert_units(self, amount: Annotated[Amount, AMOUNT], unit: Annotated[Unit, UNIT]) -> str:
         """Convert an amount to another unit."""
@@ -107,11 +117,16 @@ class Conversion(Skill):
         return sentence(f"{given} is {_say(total, unit, _DIGITS)}")
 
     @action(
-        "[{remark}] {amount} [of {stuff}] [tall|long|outside|away] ((what|how much) is|convert) (that|it)"
-        " (in|to|into) {unit}",
+        "[{remark}] {amount} [of {stuff}] [tall|long|outside|out|away] ((what|how [much|hot|cold"
+        "|far|heavy|tall])"
+        " (is|would)|convert) (that|it) [be] (in|to|into) {unit}",
         "[{remark}] {amount} [of {stuff}] [tall|long|outside|away] how many {unit} (is that|would that be)",
         "[convert|what is|how much is] {amount} of {stuff} (in|to|into) {unit}",
         "how many {unit} [is|are] [there] [in] {amount} of {stuff}",
+        "how many {unit} of {stuff} (is|make) {amount}",
+        "how many {unit} (is|are) [there] [in] [a|an] {amount} {stuff}",
+        "(what|how much|how long|how far|how big) is (a|an) {amount} {stuff} in {unit}",
+        "(convert|what is|how much is) {amount} (in|to|into) {unit} for (the|my|a|this) {stuff}",
     )
     def convert_amid(
         self,
@@ -122,7 +137,7 @@ class Conversion(Skill):
     ) -> str:
         return self.convert_units(amount, unit)
 
-    @action("convert {number} from {each} (to|into) {unit}")
+    @action("(convert|change) {number} from {each} (to|into) {unit}")
     def convert_from(
         self,
         number: Annotated[Decimal, PLAIN_NUMBER],

@@ -46,7 +46,7 @@ class Declining(Skill):
         "who (won|is winning) the (game|match)",
         "who won (last night's|yesterday's|today's) {thing}",
         "(<what>) the score [(of|in|for) {thing}] [<live>]",
-        "(did|how did) {thing} (win|lose|do|play) <live>",
+        "(did|how did) {thing} (win|lose|do|play|get on) <live>",
         "<what> the [current|latest] (price|value) of <market> [<live>]",
         "<what> the [current] (stock|share) price (of|for) {thing}",
         "<what> [the] [current] {thing} (stock|share) price [<live>]",
@@ -176,7 +176,7 @@ class Declining(Skill):
         target: Annotated[
             str,
             free_text(
-                "Music", 8, unless=rf"{_ASKS}|\b(game|role|with me|advocate|questions|trivia|pretend)\b"
+                "Music", 8, unless=rf"{_ASKS}|\b(game|role|with me|advocate|questions|trivia|pretend|list)\b"
             ),
         ],
     ) -> str:

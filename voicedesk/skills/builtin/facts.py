@@ -66,7 +66,8 @@ class Facts(Skill):
     }
 
     @action(
-        "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget) [this] [that]"
+        "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget)"
+        " [this|something] [for me] [that]"
         " {fact}",
         "(save|store) the fact that {fact}",
         "for future reference {fact}",
@@ -75,6 +76,9 @@ class Facts(Skill):
         "(commit to memory|make a mental note|you should know|for the record|just so you know) [that] {fact}",
         "(remember|save|store) (for me|for later|this for me) [that] {fact}",
         "i (want|need) to remember that {fact}",
+        "(keep|hold on to|store) this in (mind|memory) {fact}",
+        "(i want you to know|something to remember|one to remember|fyi) [that] {fact}",
+        "{fact} (keep|bear) (that|it|this) in mind",
     )
     def remember_fact(
         self, fact: Annotated[str, free_text("The fact, as the user put it", unless=_NO_FACT)]
@@ -94,7 +98,8 @@ class Facts(Skill):
     @action(
         "<whose> {known}",
         "(what|when|where|who) (is|are) the {known}",
-        "[remind me|do you remember] (what|when|where|who) (my|our|the) {known} (is|are|was)",
+        "[remind me|do you remember] (what|when|where|who) (my|our|the) {known} (is|are|was)"
+        " [kept|hidden|stored]",
         "(do you remember|remind me [of]) (my|our|the) {known}",
         "[do you remember|remind me] where [did|do] i [put|leave|left|keep] {known}",
         "my {known}",
@@ -106,6 +111,15 @@ class Facts(Skill):
         "i (forgot|can not remember|have forgotten) [what|where] (my|the) {known} [is]",
         "<give> my {known}",
         "what number is my {known}",
+        "(do you recall|(can|could) you (recall|remember)) (my|our|the) {known}",
+        "(do you recall|do you remember) (what|when|where|who) (my|our|the) {known} (is|are|was)",
+        "where (is|are) (the|that|my|our) {known} (kept|hidden|stored)",
+        "where did i (say|tell you) i (put|left|keep|hid) {known}",
+        "where (have i (put|left|hidden)|did i hide) {known}",
+        "what was the {known}",
+        "(what|which) {known} (did i have|am i in|is it|was mine)",
+        "i (can not find|have lost|am looking for) (my|the) {known} where (is it|are they|did i (put"
+        "|leave) (it|them))",
     )
     def tell(self, known: Known) -> Outcome:
         return sentence(f"You told me that {listed([said_back(fact.text) for fact in known[-5:]])}")

@@ -52,6 +52,14 @@ def _read_more_items(span: Span) -> list[str] | None:
     return _read_items(span) if has_added else None
 
 
+def _read_listed(span: Span) -> list[str] | None:
+    """Only what is on a list, in any tense: "paid the rent" is "pay the rent"."""
+    there = {frozenset(topics(item.text)): item.text for item in span.world.store.entries("item")}
+    found = [there.get(frozenset(topics(each))) for each in _read_items(span) or ()]
+    return [each for each in found if each] if found and all(found) else None
+
+
+Listed = Annotated[list[str], Slot("Items on a list", _read_listed, most_words=8)]
 MoreItems = Annotated[list[str], Slot("More items", _read_more_items, most_words=8, is_free=True)]
 Name = Annotated[str, Slot("The list's name, such as shopping", _read_name, most_words=3, is_free=True)]
 Known = Annotated[str, Slot("The name of a list that there is", _read_known_name, most_words=3)]
@@ -64,7 +72,7 @@ class Lists(Skill):
         "list": "((my|our) [whole|entire] [{name}] list|[the] [whole|entire] {known} list|the list|my"
         " {known}|[my|the] list (of|for) {known})",
         "add": "[<wish>] (add|put|stick|write|include|append|throw|pop|write down|jot down|note down|place"
-        "|get|save|tack|chuck)",
+        "|get|save|tack|chuck|put down|note|bung|jot|enter)",
         "remove": "[<wish>] (<delete>|take|cross|tick|check|strike|scratch|mark)",
     }
 
@@ -76,20 +84,38 @@ class Lists(Skill):
         "(create|make|start) a [new] {name} list with {items}",
         "(i|we) need {items} on <list>",
         "<list> <add> {items}",
-        "(we are|i am) (out of|low on|running low on) {items} <add> (it|that|them|some|those) (to|on) <list>",
-        "(i|we) (need|need to (buy|get)|ran out of) {items} [so] <add> (it|that|them|some|those) (to|on)"
-        " <list>",
         "{items} (needs to go|need to go|should go|goes|go) on <list>",
         "make sure {items} (is|are) on <list>",
         "update <list> with {items}",
         "(start|create|make) a [new] {name} list and <add> {items} [on it|to it]",
+        "<add> {items} for <list>",
+        "<add> {items} (to|on|onto) [the] {known}",
+        "<add> {items} down (on|in) <list>",
+        "{items} (on|to|for) (the|my|our) {known} list please",
+        "<list> (needs|should have) {items} [on it|added]",
+        "{items} (needs|need) (adding|to be added) to <list>",
+        "(i|we) (need|want) {items} (added to|put on|adding to) <list>",
+        "(can|could) (i|we) (have|get) {items} [added|put] (on|to) <list>",
     )
     def add(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
         return self.add_to_list(items, name or known or self._usual())
 
+    @action(
+        "(we are|i am) [nearly|almost] (out of|low on|running (low on|out of)) {items} <so> <add>"
+        " [it|that|them|some|those] (to|on) <list>",
+        "(i|we) (need|need to (buy|get)|(ran|have run) out of) {items} <so> <add> (it|that|them|some|those)"
+        " (to|on) <list>",
+    )
+    def add_lacking(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
+        return self.add_to_list(items, name or known or "shopping")
+
     @action("<add> {items} (to|on) (it|that|there)", "add {items}", fallback=True)
     def add_more(self, items: MoreItems) -> Outcome:
         return self.add_to_list(items, self._usual())
+
+    @action("(add|create) (a|a new|another) (task to|to do|todo) {items}", "new (task|to do) {items}")
+    def add_task(self, items: Items) -> Outcome:
+        return self.add_to_list(items, "to-do")
 
     @action()
     def add_to_list(self, items: Items, name: Name) -> Outcome:
@@ -113,7 +139,8 @@ class Lists(Skill):
 
     @action(
         "<show> <list> [[for] today] [back] [to me|aloud|out loud]",
-        "(what|what else|what items|how many (things|items)) (is|are|do i have|have i got|do we have)"
+        "(what [else|items|things|stuff]|which (items|things)|how many (things|items))"
+        " (is|are|do (i|we) have|have (i|we) got)"
         " [left|still] (on|in) <list> [[for] today]",
         "(is there|do i have) anything (on|in) <list>",
         "what is (left|still) on <list>",
@@ -125,6 +152,11 @@ class Lists(Skill):
         "how long is <list>",
         "what do i (need|have) to (do|buy|get) (on|from) <list>",
         "anything on <list>",
+        "what (i|we) (have|have got) (on|in) <list>",
+        "what is <list> looking like",
+        "how is <list> looking",
+        "(read|run|go) (down|off|through) <list>",
+        "what (do|did) (i|we) need (on|from|off) <list>",
     )
     def read(self, name: Name = "", known: Known = "") -> Outcome:
         return self.read_list(name or known or self._usual())
@@ -139,12 +171,16 @@ class Lists(Skill):
     def read_shopping(self) -> Outcome:
         return self.read_list("shopping")
 
+    @action("what (do i (have|need)|have i got|is left) to (do|get done) [today]")
+    def read_tasks(self) -> Outcome:
+        return self.read_list("to-do")
+
     @action(
         "(is|are|is there|do (i|we) have|have (i|we) got|did (i|we) (add|put)) {items} [already] (on|in|to)"
         " <list>"
     )
     def check(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
-        name = name or known or self._usual()
+        name = name or known or self._holding(items)
         if found := self._matching(items, name):
             return f"Your {name} list has {listed([item.text for item in found])}."
         return f"No, your {name} list doesn't have {listed(items, 'or')}."
@@ -152,16 +188,26 @@ class Lists(Skill):
     @action(
         "<remove> [off] {items} (from|off|off of|on|out of) <list>",
         "mark {items} as (done|bought|complete) on <list>",
-        "(i|we) (got|bought|have|do not need|no longer need) {items} [anymore] [so] <remove> (it|them|that)"
+        "(i|we) (got|bought|have|do not need|no longer need) {items} [anymore] <so> <remove> (it|them|that)"
         " (off|from) <list>",
         "(i|we) (do not need|no longer need) {items} on <list>",
         "(cross|tick|check|scratch) off {items}",
         "(cross|tick|check) {items} off",
+        "{items} (can|should) (come|go|be taken) off <list>",
+        "get {items} off <list>",
     )
     def remove(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
-        names = dict.fromkeys(item.list for item in self.world.store.entries("item"))
-        holding = next((each for each in names if self._matching(items, each)), "")
-        return self.remove_from_list(items, name or known or holding or self._usual())
+        return self.remove_from_list(items, name or known or self._holding(items))
+
+    @action(
+        "(i|we) [have] [got|bought|picked up|did|done|finished] {items} <so> <remove> (it|them|that|those)"
+        " off [<list>]",
+        "(i|we) (do not need|no longer need) {items}",
+        "mark {items} [as|off as] (done|bought|complete|completed|finished)",
+        "(remove|delete) {items}",
+    )
+    def remove_listed(self, items: Listed, name: Name = "", known: Known = "") -> Outcome:
+        return self.remove(items, name, known)
 
     @action()
     def remove_from_list(self, items: Items, name: Name) -> Outcome:
@@ -172,8 +218,11 @@ class Lists(Skill):
         return Answer(said, partial(self.world.store.remove, *found))
 
     @action(
-        "(<delete>|empty|reset|clear out|wipe out|take everything off)"
-        " [(everything|all [the] items) (from|on|off)] <list>"
+        "(<delete>|empty [out]|reset|clear out|clean out|wipe out|take everything off)"
+        " [(everything|all [the] items) (from|on|off)] <list>",
+        "start <list> (over|again|afresh|from scratch)",
+        "(wipe|clean) <list> (clean|out)",
+        "(take|get|cross) everything (off|from) <list>",
     )
     def clear(self, name: Name = "", known: Known = "") -> Outcome:
         found = self._filled(name := name or known or self._usual())
@@ -188,6 +237,10 @@ class Lists(Skill):
     def _usual(self) -> str:
         """The list that was last added to."""
         return next((item.list for item in reversed(self.world.store.entries("item"))), "shopping")
+
+    def _holding(self, wanted: list[str]) -> str:
+        names = dict.fromkeys(item.list for item in self.world.store.entries("item"))
+        return next((name for name in names if self._matching(wanted, name)), "") or self._usual()
 
     def _items(self, name: str) -> list[Entry]:
         return [item for item in self.world.store.entries("item") if item.list == name]

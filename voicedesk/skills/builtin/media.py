@@ -37,8 +37,9 @@ class Media(Skill):
     name = "media"
     rules: ClassVar = {
         "volume": "[the|my|your] [system|computer|speaker|music]"
-        " (volume|sound|audio|music|speakers|computer)",
-        "bit": "(a (bit|little|little bit|notch|touch|tad)|slightly|some|a lot)",
+        " (volume|sound|audio|music|speakers|computer|song|video|podcast)",
+        "bit": "(a (bit|little|little bit|notch|touch|tad|smidge|couple of notches|few notches)|slightly|some"
+        "|a lot|much|way|far|(a bit|a little|some) more|more)",
         "track": "(song|track|episode|video|tune)",
         "music": "[the|my|this|some] (music|playback|<track>|podcast|media|player|audio|spotify|playing"
         "|movie)",
@@ -51,6 +52,8 @@ class Media(Skill):
         "(bring|put|take) it [<bit>] {way} [<bit>]",
         "<bit> {way} on the volume",
         "(turn|bring) {way} <bit>",
+        "(can|could) (i|we) have (it|<volume>) [<bit>] {way} [<bit>]",
+        "{way} (it|that) <bit>",
         changes_outside=True,
     )
     def change_volume(self, way: Way, amount: Percent = _STEP) -> Outcome:
@@ -62,11 +65,11 @@ class Media(Skill):
     @action(
         "[speak|talk] [<bit>] louder",
         "speak up",
-        "(it is|that is|you are) too quiet",
+        "(it is|that is|this is|you are) [<bit>] too quiet",
         "i can not hear (you|it)",
         "(more|<bit> more) volume",
         "i can (barely|hardly) hear [you|it|anything]",
-        "<volume> is too (low|quiet|soft)",
+        "<volume> is [<bit>] too (low|quiet|soft)",
         "pump it up",
     )
     def louder(self) -> Outcome:
@@ -74,9 +77,9 @@ class Media(Skill):
 
     @action(
         "[speak|talk] [<bit>] (quieter|softer|more quietly)",
-        "[it is|that is|you are] (too|not so) loud",
+        "[it is|that is|this is|you are] [<bit>] (too|not so) loud",
         "less volume",
-        "<volume> is too (loud|high)",
+        "<volume> is [<bit>] too (loud|high)",
         "keep it down",
         "quiet (down|it down)",
     )
@@ -85,10 +88,12 @@ class Media(Skill):
 
     @action(
         "[set|turn|put|change|make|lower|raise|increase|decrease|reduce|bring|drop|adjust|crank] [up|down]"
-        " <volume> [level] [up|down] (to|at) {level}",
+        " <volume> [level] [up|down] (to|at|on) {level}",
         "[set] volume {level}",
-        "{level} volume",
+        "{level} [out] volume",
         "turn it (up|down) to {level}",
+        "(set|put) it (to|at|on) {level} volume",
+        "(make|<give>) <volume> {level}",
         changes_outside=True,
     )
     def set_volume(self, level: Percent) -> Outcome:
@@ -108,6 +113,9 @@ class Media(Skill):
         "(sound|audio) off",
         "no sound",
         "put [it|<volume>] on mute",
+        "(shut|switch) <volume> off completely",
+        "mute (that|this|the volume|all [the] sound[s])",
+        "(turn|shut) off all [the] sound[s]",
     )
     def mute(self) -> Outcome:
         return Answer("Muted.", partial(media.set_muted, True))
@@ -126,7 +134,7 @@ class Media(Skill):
 
     @action(
         "{command} <music>",
-        "[play|go to|skip to|go back to|go on to] [the] {command} <track>",
+        "[play|put|put on|go to|skip to|go back to|go on to|back to|<give>] [the] {command} <track> [on]",
         changes_outside=True,
     )
     def control_playback(self, command: Command) -> Outcome:
@@ -135,11 +143,14 @@ class Media(Skill):
 
     @action(
         "pause [it|that|this]",
-        "turn (off the music|the music off)",
+        "(turn|switch|shut) (off the music|the music off)",
         "(hold|halt) <music>",
         "put <music> on (pause|hold)",
         "(hit|press) pause",
         "(pause|stop) (what is|whatever is) playing",
+        "(stop|quit) playing <music>",
+        "(kill|cut) the music",
+        "(music|playback) off",
     )
     def pause(self) -> Outcome:
         return self.control_playback("pause")
@@ -152,6 +163,10 @@ class Media(Skill):
         "(put|turn) the music back on",
         "(start|carry on|continue|keep|resume) playing [<music>]",
         "carry on with <music>",
+        "(<give>|bring|get) the music back [on]",
+        "put it back on",
+        "get the music (going|playing) [again]",
+        "(music|playback) [back] on",
     )
     def play(self) -> Outcome:
         return self.control_playback("play")
@@ -164,6 +179,9 @@ class Media(Skill):
         "play the next one",
         "skip (a|one) <track>",
         "(skip|go) forward [a|one] [<track>]",
+        "next please",
+        "play (something else|(a different|another) <track>)",
+        "(<give>|on to) (the next one|a different <track>)",
     )
     def skip(self) -> Outcome:
         return self.control_playback("next")
@@ -172,7 +190,7 @@ class Media(Skill):
         "go back (a|one) <track>",
         "(previous|play the previous|go back to the previous) one",
         "back (a|one) <track>",
-        "play the <track> before [this|this one|that]",
+        "(play|go back to|back to) the (<track>|one) before [this|this one|that]",
         "replay the (last|previous) <track>",
         "skip back [a|one] [<track>]",
     )

@@ -12,7 +12,7 @@ _MOST_READ = 10
 _NO_NOTE = (
     r"^(that|saying|of|to self|down|for me|please)$|^(thanking|asking|telling|apologi[sz]ing|inviting"
     r"|explaining|to (my|a|the) |for (my|a|the) |(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) "
-    r"|(some|a few|three|five|ten|\d+) (\w+ )?(ideas|tips|ways|reasons|names))"
+    r"|(some|a few|three|five|ten|\d+) (\w+ )?(ideas|tips|ways|reasons|names|rhymes|examples|facts))"
 )
 
 Topic = Annotated[
@@ -25,16 +25,19 @@ class Notes(Skill):
     name = "notes"
     rules: ClassVar = {
         "take": "[<wish>] ((take|make|add|create|write|save|leave|start|record|jot down|take down|keep|store"
-        "|log|put down|dictate) [me] (a|this|a new|a quick"
-        "|another) note [to self|to myself|for me]|new note|note to self|take note|make note"
+        "|log|put down|dictate|jot|scribble|stick|pop) [me|myself] (a|this|a new|a quick"
+        "|another) note [in|down] [to self|to myself|for me|for myself|for later]|new note"
+        "|note to self|take note|make note"
         "|(note|write|jot|take) (this|that|something) down [for me]|(note|jot|write|put|take) down"
-        "|(make|take) a note of (this|that)|quick note|<give> a note)",
-        "about": "(about|on|for|with|mentioning|that says|saying|regarding)",
+        "|(make|take) a note of (this|that)|quick note|note for later|<give> a note"
+        "|(save|capture|record) (a|this) (thought|idea|memo) [for me]|(take|make) a memo|scribble down)",
+        "about": "[i (made|took|wrote|left|saved)] (about|on|for|with|mentioning|that says|saying|regarding"
+        "|(where|in which) i (mention|mentioned|talk about)|that mentions)",
     }
 
     @action(
-        "<take> [that|saying|saying that|that says|of] {text}",
-        "note [that] {remark}",
+        "<take> [that|saying|saying that|that says|of|the following] {text}",
+        "note [that|this|the following] {remark}",
         "(add|save|put) {text} (to|in|into) [my|the] notes",
         "(add|save|put) (to|in) [my|the] notes [that] {text}",
         "save {text} as a note",
@@ -84,6 +87,14 @@ class Notes(Skill):
         "(did i (make|take|write|leave)|is there) a note <about> {topic}",
         "(is there|do i have) anything in my notes [<about> {topic}]",
         "my notes",
+        "(what|which) notes (are there|(have i|did i) (left|leave|written|write|save))",
+        "what (did|have) i (put|write|written|say|save|got) in my notes [<about> {topic}]",
+        "(look|search|check) [in|through] my notes (for|<about>) {topic}",
+        "<show> (the|any) notes i [have] (took|taken|made|saved|written|wrote|have)",
+        "what (did|does) (my|the) {topic} note say",
+        "[<show>] what is in my notes",
+        "(any|got any) notes [<about> {topic}]",
+        "(did|have) i (write|written|note|noted|jot|jotted) (anything|something) [down] <about> {topic}",
     )
     def read_notes(self, topic: Topic = "") -> Outcome:
         """Read the user's notes, or those on a topic."""
@@ -94,7 +105,7 @@ class Notes(Skill):
 
     @action(
         "(<show>|what was) (my|the) {place} note [back] [i (took|made|wrote|saved)]",
-        "what (does|did) my {place} note say",
+        "what (does|did|is) (my|the) {place} note say",
     )
     def read_one(self, place: Place) -> Outcome:
         return f"Your {place} note says: {sentence(self._find('')[0 if place == 'first' else -1].text)}"
@@ -103,6 +114,7 @@ class Notes(Skill):
         "<delete> <the> [{place}] note [i [just] (took|made|wrote|saved)]",
         "<delete> <the> note <about> {topic}",
         "<delete> <the> {topic} note",
+        "i (do not|no longer) need <the> ({topic} note|note <about> {topic})",
     )
     def delete(self, place: Place = "last", topic: Topic = "") -> Outcome:
         found = self._find(topic)

@@ -2,10 +2,12 @@
 
 import re
 from functools import partial
+from itertools import chain
 from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
 from voicedesk.desktop import launcher
+from voicedesk.skills.mishearing import sounds_like
 from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, action, free_text
 from voicedesk.skills.words import plain
 
@@ -29,13 +31,14 @@ def _read_address(span: Span) -> str | None:
 
 
 def _read_application(span: Span) -> launcher.Application | None:
-    """By its name, then by what it is, then by a part of its name."""
+    """By its name, then by what it is, then by a part of its name, then by its sound."""
     said = span.said.replace(" ", "")
     installed = launcher.applications()
     named = (each for each in installed if plain(each.name).replace(" ", "") == said)
     kinds = (each for each in installed if f" {plain(each.kind)}".endswith(f" {span.said}"))
     parts = (each for each in installed if len(said) > 3 and f" {span.said} " in f" {plain(each.name)} ")
-    return next(named, None) or next(kinds, None) or next(parts, None)
+    alikes = (each for each in installed if sounds_like(said, plain(each.name).replace(" ", "")))
+    return next(chain(named, kinds, parts, alikes), None)
 
 
 Address = Annotated[str, Slot("A web address, such as example.org", _read_address)]
@@ -46,17 +49,19 @@ class Opening(Skill):
     name = "open"
     rules: ClassVar = {
         "open": "[<wish>] (open|open up|launch|fire up|bring up|pull up|start up|boot up|load up)",
-        "visit": "(<open>|[<wish>] (go to|visit|browse [to]|navigate to|take me to|load|show me|head to|head"
+        "visit": "(<open>|[<wish>] (go (to|on|onto)|get (on|onto)|visit|browse [to]|navigate to"
+        "|take me to|load|show me|head to|head"
         " over to))",
         "app": "(app|application|program)",
     }
 
     @action(
-        "(<open>|[<wish>] (start|run|load|use|switch to)) [the|my|a|a new] [<app>] {application}"
+        "(<open>|[<wish>] (start|run|load|use|switch to|go to|take me to|show)) [the|my|a"
+        "|a new] [<app>] {application}"
         " [<app>|window]",
         "(get|bring|pull|fire|start|open) [the|my] {application} (up|open|running|going|started)",
         "<give> [the|my] {application} (open|opened|started|launched)",
-        "(<give>|show me) (the|my|a) {application} [<app>|window]",
+        "(<give>|show me) [the|my|a] {application} [<app>|window]",
         changes_outside=True,
     )
     def open_application(self, application: Program) -> Outcome:

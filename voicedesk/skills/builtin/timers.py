@@ -74,6 +74,7 @@ def _read_just_set(span: Span) -> Entry | None:
 JustSet = Annotated[Entry, Slot("What was set in the last turn", _read_just_set, most_words=1)]
 Day = Annotated[str, Slot("A day", _read_day, most_words=4)]
 Duration = Annotated[float, DURATION]
+Minutes = Annotated[float, Slot("Minutes", _read_minutes)]
 Name = Annotated[str, Slot("What it is for, such as pasta", _read_name, most_words=4, is_free=True)]
 Which = Annotated[str, free_text("Its name, length or time", 8, unless=_NOT_ONE)]
 Task = Annotated[str, Slot("What to be reminded of, such as: to call Ann", _read_task, None, is_free=True)]
@@ -102,12 +103,13 @@ class Timers(Skill):
         "cancel": "[<wish>] (<delete>|stop|turn off|switch off|shut off|disable|end|kill|dismiss|silence"
         "|never mind|nevermind|abort|call off|deactivate|unset|scratch)",
         "remind": "((remind|nudge|ping|alert|prompt) (me|us)|do not let me forget|make sure i"
-        " (remember|do not forget)|[<set>|send me] <a> reminder [for me]|i (need|want|would like) to be"
+        " (remember|do not forget)|[<set>|send me|leave me] <a> reminder [for me]|i (need|want"
+        "|would like) to be"
         " reminded)",
         "left": "(left|remaining|to go|is left|is there left|is remaining|remains|do i have left|have i got"
         " left"
-        "|are left|do i have|is still left|is there)",
-        "long": "(how (long|much time|much longer|much|many (minutes|seconds))|[what is the] time)",
+        "|are left|do i have|is still left|is there|have (i|we) got|do we have [left])",
+        "long": "(how (long|much [more] time|much longer|much|many (minutes|seconds))|[what is the] time)",
     }
 
     @action(
@@ -118,8 +120,9 @@ class Timers(Skill):
         "<set> <a> <timer> (for|of) {duration} to {name}",
         "<set> {duration} on (a <timer>|the clock) [<called> {name}]",
         "(time [me]|count down|countdown) [for|from] {duration} [<called> {name}]",
-        "time <the> {name} for {duration}",
-        "(let me know|tell me|alert me|ping me|notify me|ring [me]|beep|buzz me|give me a (shout|nudge|buzz))"
+        "time <the> {name} [for] {duration}",
+        "(let me know|tell me|alert me|ping me|notify me|ring [me]|beep|buzz me|give (me"
+        "|us) a (shout|nudge|buzz))"
         " (in|after) {duration}",
         "(let me know|tell me|alert me) when {duration} (is up|are up|(has|have) (passed|gone by))",
         "<set> <a> [{name}] <timer> (that|which|to) (goes off|go off|rings|ring|ends|lasts|last|runs|run"
@@ -136,6 +139,16 @@ class Timers(Skill):
         "for <the> {name} <set> <a> {duration} <timer>",
         "(count|keep track of) {duration}",
         "(give|time) me {duration}",
+        "[<wish>] time (something|this|it|that|us) for {duration}",
+        "(<give>|<set>) {duration} on the <timer> <called> {name}",
+        "(shout|yell|holler|chime|go off|sound an alarm|make a noise) [at me] (in|after) {duration}",
+        "(ping|buzz|beep|nudge|notify|warn) me (when|once) {duration} (is up|are up|(has|have) (passed"
+        "|gone by))",
+        "(let me know|tell me|alert me) once {duration} (is up|are up|(has|have) (passed|gone by))",
+        "<set> <a> <timer> and (set|make) it [for|to] {duration}",
+        "[<the>] {name} (needs|need|takes|take) {duration} <so> (<set> <a> <timer>|time (it|them|that))",
+        "{duration} [<called> {name}] <so> <set> <a> <timer>",
+        "i (want|need) to be told in {duration}",
     )
     def set_timer(self, duration: Duration, name: Name = "") -> Outcome:
         """Start a countdown timer."""
@@ -146,12 +159,20 @@ class Timers(Skill):
         return Answer(said, partial(self.world.store.add, entry))
 
     @action("<set> <a> <timer> for {minutes}")
-    def set_minutes(self, minutes: Annotated[float, Slot("Minutes", _read_minutes)]) -> Outcome:
+    def set_minutes(self, minutes: Minutes) -> Outcome:
         return self.set_timer(minutes)
 
     @action("<set> <a> [{name}] <timer> [<called> {name}]", "[a|new] timer", fallback=True)
     def ask_length(self, name: Name = "") -> Outcome:
         return Answer("For how long?", leads_to=f"set a {name} timer for")
+
+    @action("make <the> {kind} {when}")
+    def make_it(self, kind: AnyKind, when: Annotated[Moment, MOMENT]) -> Outcome:
+        return self.reschedule(kind, when)
+
+    @action("do not wake me [up] {day}", "(no|i do not (need|want) (an|the|my)) <alarm> [for] {day}")
+    def lie_in(self, day: Day) -> Outcome:
+        return self.cancel_timer("alarm", day)
 
     @action(
         "[<set>] <a> [{name}] <alarm> [set] [for|to|to go off|to ring|to wake me [up]] {when}"
@@ -175,6 +196,10 @@ class Timers(Skill):
         "[for] {when} <set> <a> <alarm> [for] {then}",
         "<set> <a> <alarm> [for] {when} for {then}",
         "<set> <a> {when} <alarm> [for|to] {then}",
+        "i (need|want) waking [up] {when}",
+        "(get me out of bed|rouse me|wake us [up]|get us up) {when}",
+        "i (must|should|got to) (wake up|get up|be up|be awake) {when}",
+        "(do not let me sleep (past|later than)|let me sleep (until|till)) {when}",
     )
     def wake(self, when: Annotated[Moment, MOMENT], then: Annotated[Moment | None, MOMENT] = None) -> Outcome:
         return self._alarm(when.joined(then or when), "", waking=True)
@@ -213,6 +238,19 @@ class Timers(Skill):
             return self.set_reminder(when, f"to {deed}")
         return Answer("When should I remind you?", leads_to=f"remind me to {deed}")
 
+    @action(
+        "(i|we) (have|have got|need|must) [to] {deed} {when} <so> remind me [of it|about it|then]",
+        "(tell|nag) me to {deed} {when}",
+        "{when} (tell|nag) me to {deed}",
+        "(tell|nag) me {when} to {deed}",
+    )
+    def tell_to(
+        self,
+        deed: Annotated[str, free_text("What to do", unless=r"^to\b")],
+        when: Annotated[Moment, MARKED_MOMENT],
+    ) -> Outcome:
+        return self.set_reminder(when, f"{'about' if re.match('(an?|my|the) ', deed) else 'to'} {deed}")
+
     @action("<set> <a> reminder", "remind me [later]", "remind me (about|that) {matter}", fallback=True)
     def ask_reminder(self, matter: Annotated[str, free_text("About what", 8, unless=_ASKS)] = "") -> Outcome:
         if matter:
@@ -247,6 +285,16 @@ class Timers(Skill):
         "(have i|did i) set <it>",
         "{kind} (time left|remaining|check)",
         "<long> <left> <it>",
+        "how is <it> (looking|getting on|going)",
+        "has <it> (gone off|finished|rung|ended|run out)",
+        "(when|what time) (have i|did i) set <it> [for|to]",
+        "what is <it> (set (for|to)|on|down to|saying)",
+        "what does <it> say",
+        "where are we (on|with|at with) <it>",
+        "what {kind} (have|do) we (got|have) [set|running|going|on]",
+        "when (is|was) <it> (supposed|meant|set|due) to (go off|ring|end)",
+        "(what time|when) <it> (is set for|goes off|rings)",
+        "<long> <it> (has|has got|have) [left|to go]",
     )
     def list_timers(self, kind: AnyKind, which: Which = "") -> Outcome:
         """Say which timers, alarms or reminders are set, and how long is left."""
@@ -255,12 +303,27 @@ class Timers(Skill):
         return " ".join([f"You have {counted(len(found), kind)}."] * (len(found) > 1) + lines)
 
     @action(
+        "(when|what time) (am i (being woken|getting|waking) up|are you (waking|going to wake) me [up])"
+        " [tomorrow]"
+    )
+    def list_alarms(self) -> Outcome:
+        return self.list_timers("alarm")
+
+    @action(
+        "what (do i need to be reminded|(are you|were you) (reminding|(going|supposed) to remind) me)"
+        " (of|about) [today|later]"
+    )
+    def list_reminders(self) -> Outcome:
+        return self.list_timers("reminder")
+
+    @action(
         "<long> <left>",
         "how much longer",
         "<long> [<left>] (on|for|until|till|before) <the> {running} [is|are] [done|ready|up]",
         "(is|are) <the> {running} (done|ready)",
         "when (is|are|will) <the> {running} [be] (done|ready)",
         "<long> (does|do) <the> {running} (have|need) [left]",
+        "<long> (has|have) <the> {running} [got] [left|to go]",
     )
     def time_left(self, running: Annotated[str, Slot("A timer", _read_running)] = "") -> Outcome:
         return self.list_timers("timer", running)
@@ -279,12 +342,17 @@ class Timers(Skill):
         "(bump|top) up <it> by {duration}",
         "(extend|bump) <it> [up] [by] {duration}",
         "(move|set|make) <it> {duration} later",
+        "(stick|put|tack|throw|add) {duration} on [it]",
     )
     def extend_timer(self, duration: Duration, kind: AnyKind = "timer", which: Which = "") -> Outcome:
         """Add time to a timer, or put off an alarm or reminder."""
         if kind == "timer" and not which and not self.world.store.entries(kind):
             return self.set_timer(duration)
         return self._move(self._only(kind, which), duration)
+
+    @action("(add|put) {minutes} [more] (to|on|onto) <it>", "(extend|bump|increase) <it> [up] by {minutes}")
+    def add_minutes(self, minutes: Minutes, kind: AnyKind, which: Which = "") -> Outcome:
+        return self.extend_timer(minutes, kind, which)
 
     @action(
         "(take|remove|subtract|knock|cut) {duration} (off|from|off of) <it>",
@@ -306,6 +374,8 @@ class Timers(Skill):
         "(change|move|reschedule|switch) <it> (to|for) {when}",
         "(push|shift|reset|update|make) <it> [back|forward] (to|for) {when}",
         "make <it> {when} instead",
+        "(bring|move|put) <it> (forward|back|up|earlier|later) to {when}",
+        "(change|move|switch) <the> {kind} from {which} to {when}",
     )
     def reschedule(self, kind: AnyKind, when: Annotated[Moment, MOMENT], which: Which = "") -> Outcome:
         old = self._only(kind, which)
@@ -321,7 +391,8 @@ class Timers(Skill):
         return self.name_it(self._only(kind, which), name)
 
     @action(
-        "<cancel> (all [of] [<the>]|every|both [of] [<the>]) {kind}",
+        "<cancel> (all [of] [<the>]|every|whatever|any|both [of] [<the>]) {kind} [[are|is] (running"
+        "|set|going)]",
         "<cancel> [<the>] {kinds}",
         "<cancel> <the> {kind} for (all|both) [of them]",
     )
@@ -341,6 +412,10 @@ class Timers(Skill):
         "(i no longer need|i am done with|no need for|i do not want) <it>",
         "<cancel> <the> {kind} (i set|i made|at|on) [for] {which}",
         "<cancel> <the> {kind} i [just] (set|made|started)",
+        "i do not need <it> [anymore|any more] <so> <cancel> it",
+        "(take|knock) <it> off",
+        "i will not (need|be needing) <it>",
+        "<it> (off|can go)",
     )
     def cancel_timer(self, kind: AnyKind, which: Which = "") -> Outcome:
         """Cancel a timer, alarm or reminder."""
@@ -354,7 +429,7 @@ class Timers(Skill):
         when = read_moment(plain(which), self.world.now().date())
         return self._skip(entry) if when and when.day else self.take_back(entry)
 
-    @action("<cancel> <the> {kind} {day}")
+    @action("<cancel> <the> {kind} {day}", "(turn|switch) <the> {kind} off [for] {day}")
     def cancel_on(self, kind: AnyKind, day: Day) -> Outcome:
         return self.cancel_timer(kind, day)
 

@@ -21,7 +21,7 @@ def _read_day(span: Span) -> int | None:
     """How many days ahead."""
     today = span.world.now().date()
     said = re.sub(r"^(on|for) | (morning|afternoon|evening|night)$", "", span.said)
-    if re.fullmatch(r"this|tonight|later( today| on)?|this week|the (day|week)|today's", said):
+    if re.fullmatch(r"this|tonight|overnight|later( today| on)?|this week|the (day|week)|today's", said):
         return 0
     day = read_date(said.removesuffix("'s").replace("at the", "the").replace("over the", "the"), today)
     is_near = day and 0 <= (day - today).days < 20 and not re.fullmatch(r"[a-z]+(uary|ber)", said)
@@ -36,10 +36,12 @@ Fall = Annotated[str, choice("What may fall", rain="raining|rainy|wet", snow="sn
 class Weather(Skill):
     name = "weather"
     rules: ClassVar = {
-        "there": "[outside|out|out there|here] [<now>] [{day}] [(in|for|at) {place}] [{day}|<now>] [outside]",
+        "there": "[outside|out|out there|here|where i am|to (work|school)] [<now>] [{day}] [(in|for"
+        "|at) {place}] [{day}|<now>] [outside]",
         "weather": "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature"
         "|outside temperature|temp)",
-        "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|freezing|humid|foggy|stormy)",
+        "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|freezing|humid|foggy|stormy|mild|frosty|icy"
+        "|breezy|overcast)",
         "will": "(is it|will it|is it (going|supposed|likely|meant) to|do you think it (will|is going to)"
         "|(if|whether) it (is|will|is going to)) [be]",
     }
@@ -50,16 +52,16 @@ class Weather(Skill):
 
     @action(
         "[what is|how is|<give>|show me|how about|what about|look up|get] <weather>"
-        " [like|looking|looking like|doing|going to (be [like]|do)] <there>",
+        " [like|looking|looking like|doing|(going|supposed|meant|set) to (be [like]|do)] <there>",
         "(what|how) (will|does) <weather> (be|look|say) [like] <there>",
         "what <weather> (is|will be) [like] <there>",
         "[what is|<give>|<show>] {day} (weather|forecast|weather forecast) [(in|for) {place}]",
         "<will> <feels> <there>",
         "how <feels> (is it|will it (be|get)|is it going to (be|get)|it is) <there>",
         "how many degrees is it <there>",
-        "what is it like (outside|out there) [{day}]",
+        "what is it (like|doing) (outside|out|out there) [{day}]",
         "(do i need|will i need|should i (take|bring|wear))"
-        " (a (coat|jacket|sweater|jumper|scarf)|sunscreen|gloves|shorts) <there>",
+        " (a (coat|jacket|sweater|jumper|scarf)|sunscreen|gloves|shorts|sunglasses|a hat) <there>",
         "(what is it|how is it) [going to be|looking] [like] (outside|out there) <there>",
         "what is it going to be like {day} [(in|at) {place}]",
         "what is the (high|low) <there>",
@@ -73,6 +75,14 @@ class Weather(Skill):
         "(will|is) {day} [going to] be <feels> [in {place}]",
         "[<give>] [a|an] (weather update|update on the weather) <there>",
         "<will> [a] (nice|cool|dry|clear|good) [day|weather] (outside|out|{day}) <there>",
+        "(will|is) the sun [going to] (be out|come out|shine|out|shining) <there>",
+        "(will there be|is there going to be|any) [a|any] (frost|storm|storms|thunderstorms|fog|sun"
+        "|sunshine) <there>",
+        "what is <weather> (doing|like) <there>",
+        "how <weather> (is|looks|is looking) <there>",
+        "what is the (high|low|temperature) going to (be|get to|reach|drop to) <there>",
+        "what is it (going|supposed) to (do|be like) (outside|out) <there>",
+        "what does <weather> (have in store|hold) <there>",
     )
     def get_weather(self, day: Day = None, place: Town = "") -> Outcome:
         """The weather now, or on a day in the coming week."""
@@ -82,15 +92,28 @@ class Weather(Skill):
         "<will> {fall} <there>",
         "(is there|will there be|what is the|what are the|any) [a|any] [chance[s] of] {fall} <there>",
         "is {fall} (expected|forecast) <there>",
-        "(do i need|will i need|should i (take|bring|pack|carry)) (an|my|a) (umbrella|raincoat) <there>",
-        "(are we|will we) (getting|get|expecting|going to get|due) [any] {fall} <there>",
+        "(do i need|will i need|should i (take|bring|pack|carry)) (an|my|a) (umbrella|raincoat|brolly)"
+        " [with me] <there>",
+        "(are we|will we) (getting|get|expecting|going to (get|have)|due|in for|having|have"
+        "|see) [any] {fall} <there>",
         "(is there|any) {fall} (in the forecast|coming|on the way|expected) <there>",
         "how likely is ({fall}|it to {fall}) <there>",
         "does it look like {fall} <there>",
-        "(am i going to|will i) need (an|my) umbrella <there>",
+        "(am i going to|will i|would i) (need|want) (an|my) umbrella <there>",
+        "is there going to be [any] {fall} <there>",
+        "(should|can) (i|we) expect [any] {fall} <there>",
+        "what are the odds (of|it will) {fall} <there>",
     )
     def get_rain(self, fall: Fall = "rain", day: Day = None, place: Town = "") -> Outcome:
         return self._report(day, place, fall)
+
+    @action(
+        "({day} [in {place}]|in {place} [{day}]) (what|how) (is|will) <weather> [going to] [be] [like]",
+        "(i am|we are) (going|heading|off|flying|driving|travelling|traveling) to {place} [{day}] <so>"
+        " (what|how) (is|will) <weather> [going to] [be] [like] [there]",
+    )
+    def get_weather_there(self, day: Day = None, place: Town = "") -> Outcome:
+        return self.get_weather(day, place)
 
     def _report(self, ahead: int | None, place: str, fall: str) -> Outcome:
         settings = self.world.settings()

@@ -70,6 +70,7 @@ _FEASTS: dict[str, Callable[[int], date]] = {
 def read_date(said: str, today: date, *, past: bool = False) -> date | None:
     """A day without a year is the next such, or with `past` the last."""
     text = _ORDINAL.sub(lambda found: f"{int(found[1] or 0) + _ORDINALS[found[2]]}th", in_digits(said))
+    text = re.sub(r"(?<=day|row)'?s$", "", text)  # as in "tomorrow's date"
     bare = text.removeprefix("the ")
     try:
         return _near(bare, today, past) or _counted(text, today) or _yearly(text, today, past)

@@ -13,6 +13,7 @@ _PART = re.compile(rf"({NUMBER}) ({'|'.join([*_SECONDS, *_SHORT])})s?\b ?(?:and 
 
 def read_duration(said: str) -> float | None:
     """In seconds."""
+    said = re.sub(r"^(?:let us say|say|around|roughly) |'s?$", "", said)
     said = re.sub(r"^another (?=[hm]\w+$)", "a ", said)
     said = re.sub(r"^(?:another|an extra|an additional|a further|about) |\b(?:more|extra) | more$", "", said)
     text = re.sub(r"\ban? (?=[a-z])", "1 ", with_fractions(re.sub(r"^(?=(?:hour|minute)\b)", "1 ", said)))

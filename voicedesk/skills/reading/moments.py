@@ -83,11 +83,13 @@ def read_moment(said: str, today: date) -> Moment | None:
     delay = re.fullmatch(r"(?:in|after) (.+?)(?: from now| time)?|(.+) from now", said)
     if delay and (delay_s := read_duration(delay[1] or delay[2])) is not None:
         return Moment(delay_s=min(delay_s, 1e10))
-    text = re.sub(r"\b(?:12 )?(?:noon|midday)\b", "12 pm", in_digits(said.removesuffix("'s")))
+    if minutes := re.fullmatch(r"in ([1-9]\d?)", in_digits(said)):  # "wake me in twenty"
+        return Moment(delay_s=60 * int(minutes[1]))
+    text = re.sub(r"\b(?:12 )?(?:noon|midday|lunch ?time)\b", "12 pm", in_digits(said.removesuffix("'s")))
     text = re.sub(r"\b(?:12 )?midnight\b", "12 am", text).replace("tonight", "this night")
     text = re.sub(r"(?<=\d) t (?=\d)|(?<=\d:\d\d):00\b", " ", text)  # as chat models write it
     text = re.sub(
-        r"^for | sharp\b|^(?:later|first thing) (?=\w)|\bweek (?=days?\b)",
+        r"^for |\bwhen it is | sharp\b|^(?:later|first thing) (?=\w)|\bweek (?=days?\b)",
         lambda found: "week" * (found[0] == "week "),
         text,
     )
@@ -166,6 +168,6 @@ def _read_marked(span: Span) -> Moment | None:
 
 
 _EXAMPLES = "When, such as: in 20 minutes, tomorrow at 7:30 am, every Monday at 6 pm"
-_HINT = f"{ANY_NUMBER}|{_PART}|{ANY_DAY}|noon|hour|min|sec|daily"
+_HINT = f"{ANY_NUMBER}|{_PART}|{ANY_DAY}|noon|lunch|hour|min|sec|daily"
 MOMENT = Slot(_EXAMPLES, _read, hint=_HINT)
 MARKED_MOMENT = Slot(_EXAMPLES, _read_marked, hint=_HINT)

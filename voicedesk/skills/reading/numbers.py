@@ -8,14 +8,14 @@ NUMBER = r"\d{1,30}(?:\.\d{1,30})?"
 
 _ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
 _ONES += "sixteen seventeen eighteen nineteen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
 _SMALL = {word: value for value, word in enumerate(_ONES.split())}
-_SMALL |= {word: 10 * tens for tens, word in enumerate(_TENS.split(), 2)}
+_SMALL |= {word: 10 * tens for tens, word in enumerate(TENS, 2)}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "eighth": 8, "tenth": 10}
 
 _DIGIT = f"(?:{'|'.join(_ONES.split()[:10])})"
-_BELOW_100 = f"(?:(?:{'|'.join(_TENS.split())})(?: (?!zero){_DIGIT})?|{'|'.join(_ONES.split())})\\b"
+_BELOW_100 = f"(?:(?:{'|'.join(TENS)})(?: (?!zero){_DIGIT})?|{'|'.join(_ONES.split())})\\b"
 _BELOW_1000 = rf"(?:(?:(?:{_BELOW_100}|a|\d\d?) )?hundred(?: (?:and )?{_BELOW_100})?|{_BELOW_100})"
 _GROUP = rf"(?:(?:{_BELOW_1000}|a|{NUMBER}) )?(?:thousand|[mb]illion|trillion)"
 _WHOLE = re.compile(rf"\b(?:{_GROUP}(?: {_GROUP})*(?: (?:and )?{_BELOW_1000})?|{_BELOW_1000})\b")

@@ -2,6 +2,7 @@
 
 In requests/, each line of a set is `what is said => skill | what the answer holds; and holds`, or an
 ordinary question alone. All are model-written. Nothing is acted on: the answer is the one that is planned.
+`known` is what the grammar was tuned on, and a test holds it to that. `unseen` must never be tuned on.
 """
 
 import json
@@ -30,6 +31,7 @@ from voicedesk.settings import Settings
 from voicedesk.skills import Later, World
 from voicedesk.skills.skillset import Skillset
 from voicedesk.skills.store import Entry, Store
+from voicedesk.skills.words import plain
 
 SETS = Path(__file__).with_name("requests")
 NOW = datetime(2026, 3, 10, 15, 0, tzinfo=ZoneInfo("Europe/London"))  # a Tuesday
@@ -120,20 +122,31 @@ def through_speech(said: str) -> str:
     return str(heard[said])
 
 
+def is_misheard(said: str) -> bool:
+    """Whether other words came back. Spacing, punctuation and the writing of numbers do not count."""
+    sounds = {plain(speakable(text)).replace(" ", "") for text in (said, through_speech(said))}
+    return len(sounds) > 1
+
+
 def measure(name: str = "unseen") -> Table:
     cases = read_set(name)
     requests, questions = [case for case in cases if case.skill], [case for case in cases if not case.skill]
-    table = [["Given as", "Requests done right", "Target", "Ordinary questions taken", "Target"]]
+    causes = ["Failed: the grammar", "Failed: words misheard"]
+    table = [["Given as", "Requests done right", "Target", *causes, "Ordinary questions taken", "Target"]]
+    failed_as_text = misses(requests)
     for form, hear in (("Text", str), ("Speech", through_speech)):
         failed, taken = misses(requests, hear), misses(questions, hear)
         for said, what in (failed | taken).items():
             print(f"{form}: {said} || {what}", file=sys.stderr)
+        misheard = sum(said not in failed_as_text and is_misheard(said) for said in failed)
         right = len(requests) - len(failed)
         table.append(
             [
                 form,
                 f"{right} of {len(requests)}",
                 against(right >= 0.95 * len(requests), "at least 95 %"),
+                str(len(failed) - misheard),
+                str(misheard),
                 f"{len(taken)} of {len(questions)}",
                 against(len(taken) <= 0.01 * len(questions), "at most 1 %"),
             ]

@@ -189,7 +189,9 @@ DESCRIPTIONS: Mapping[str, str] = {each.name: each.metadata["description"] for e
 
 
 def terms_in(vocabulary: str) -> list[str]:
-    return [term for part in re.split(r"[,;，、\r\n]", vocabulary) if (term := " ".join(part.split()))]
+    """Pasted lists bring tabs, bullets and quotes, which would be typed as part of a spelling."""
+    parts = (" ".join(part.split()) for part in re.split(r"[,;，、\t\r\n]", vocabulary))
+    return [term for part in parts if (term := re.sub(r"^(?:[-*•]|\d+[.)]) ", "", part).strip('"“” '))]
 
 
 class SettingsStore:

@@ -29,7 +29,7 @@ _NOT_READY = {
 }
 _SLOW_VOICE = (
     "This voice is too slow for this machine, so it pauses between sentences. "
-    "Choose a lighter voice in Settings."
+    "Close busy programs, or choose a lighter voice in Settings."
 )
 
 

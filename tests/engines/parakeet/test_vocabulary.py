@@ -48,3 +48,4 @@ def test_every_step_stays_on_the_way_to_a_term(listed):
 
 def test_a_list_may_be_typed_with_commas_or_lines():
     assert terms_in(" Ana  Lima,\r\nZigbee;;\n語音、x ") == ["Ana Lima", "Zigbee", "語音", "x"]
+    assert terms_in('- Ana\t"Zigbee"\n2. “C-3PO”\n• 3.5 mm') == ["Ana", "Zigbee", "C-3PO", "3.5 mm"]

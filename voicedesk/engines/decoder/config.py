@@ -56,7 +56,8 @@ class Config:
                 f"config.json describes a {config['model_type']} model with {positions} rotary positions. "
                 f"Use one of {', '.join(_FAMILIES)} with default or llama3 positions."
             )
-        require_settings({"use_sliding_window": False} | config, hidden_act="silu", use_sliding_window=False)
+        usual: dict[str, Any] = {"hidden_act": "silu", "use_sliding_window": False}
+        require_settings(usual | config, **usual)
         heads = config["num_attention_heads"]
         head_size = config.get("head_dim") or config["hidden_size"] // heads
         return cls(

@@ -5,7 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.whisper import END, GERMAN, NO_TIMESTAMPS, START, TRANSCRIBE, TRANSLATE, write_whisper
+from tests.support.whisper import (
+    CHINESE,
+    END,
+    GERMAN,
+    NO_TIMESTAMPS,
+    START,
+    TRANSCRIBE,
+    TRANSLATE,
+    write_whisper,
+)
 from voicedesk.engines.whisper.config import Config
 from voicedesk.engines.whisper.decoding import decode, looping_tail
 from voicedesk.engines.whisper.network import Prediction
@@ -20,13 +29,13 @@ def config(tmp_path_factory):
 class Script:
     """`wishes` lists the likeliest tokens after a text, best first. The end comes next."""
 
-    def __init__(self, wishes):
-        self.wishes, self.cache, self.steps = wishes, [], 0
+    def __init__(self, wishes, opening=(50, GERMAN)):
+        self.wishes, self.opening, self.cache, self.steps = wishes, opening, [], 0
 
     def __call__(self, token, position):
         assert position <= len(self.cache)
         self.cache[position:], self.steps = [token], self.steps + 1
-        wishes = [*(self.wishes(self.cache[4:]) if position else [50, GERMAN]), END]
+        wishes = [*(self.wishes(self.cache[4:]) if position else self.opening), END]
         logits = np.zeros(340, np.float32)
         for rank, wish in reversed([*enumerate(wishes)]):
             logits[wish] = 20 - rank
@@ -37,6 +46,18 @@ def test_the_likeliest_language_goes_into_the_prompt(config):
     script = Script(lambda text: [] if text else [30])
     assert decode(script, config, 1).language == GERMAN
     assert script.cache == [START, GERMAN, TRANSCRIBE, NO_TIMESTAMPS, 30]
+
+
+@pytest.mark.parametrize(
+    ("opening", "clip_s", "language"),
+    [
+        ([CHINESE, GERMAN], 1, GERMAN),
+        ([CHINESE, GERMAN], 5, CHINESE),
+        ([CHINESE, 50, 51, GERMAN], 1, CHINESE),
+    ],
+)
+def test_only_a_close_call_on_a_short_clip_goes_to_a_usual_language(config, opening, clip_s, language):
+    assert decode(Script(lambda text: [], opening), config, clip_s).language == language
 
 
 def test_suppressed_and_special_tokens_are_passed_over(config):

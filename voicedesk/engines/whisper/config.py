@@ -9,12 +9,15 @@ from voicedesk.runtime.cache import AttentionShape
 from voicedesk.runtime.checkpoint import read_json, require_settings
 
 CONFIG_FILES = ("config.json", "generation_config.json")
+_USUAL = ("<|en|>", "<|de|>", "<|fr|>", "<|es|>", "<|it|>", "<|pt|>")
 
 
 @dataclass(frozen=True)
 class Tokens:
     start: int
     languages: list[int]
+    usual_languages: list[int]
+    """Those that the assistant answers in."""
     transcribe: int
     no_timestamps: int
     no_speech: int
@@ -61,6 +64,7 @@ class Config:
             tokens=Tokens(
                 start=generation["decoder_start_token_id"],
                 languages=list(generation["lang_to_id"].values()),
+                usual_languages=[token for name, token in generation["lang_to_id"].items() if name in _USUAL],
                 transcribe=generation["task_to_id"]["transcribe"],
                 no_timestamps=generation["no_timestamps_token_id"],
                 no_speech=generation["no_timestamps_token_id"] - 1,  # no file lists it

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voicedesk.engines.whisper.config import Config
+from voicedesk.engines.whisper.config import Config, Tokens
 from voicedesk.engines.whisper.network import Prediction
 from voicedesk.runtime.checkpoint import Floats
 from voicedesk.runtime.sampling import Sampler
@@ -15,6 +15,7 @@ Read = Callable[[int, int], Prediction]
 
 _GREEDY = Sampler(temperature=0)
 _NO_SPEECH = 0.6  # speech in loud noise reaches about 0.4; above this the model invents words
+_SHORT_CLIP_S, _USUAL_LEAD = 3, 2.0  # a word or two of English can pass for Thai, by up to this many logits
 _FEWEST_REPEATS = 3
 _MOST_LOOPS = 3
 # People repeat themselves too, so it is a loop only once the repeats alone could not be said in the time.
@@ -32,7 +33,7 @@ class Decoded:
 def decode(read: Read, config: Config, clip_s: float) -> Decoded:
     special = config.tokens
     opening = read(special.start, 0).logits
-    language = special.languages[opening[special.languages].argmax()]
+    language = _language(opening, special, clip_s)
     if _probability(opening, special.no_speech) > _NO_SPEECH:
         return Decoded(language, [], [])
     prompt = special.prompt(language)
@@ -64,6 +65,11 @@ def looping_tail(tokens: Sequence[int], too_many: int) -> int:
         if repeated >= max(too_many, (_FEWEST_REPEATS - 1) * period):
             return repeated
     return 0
+
+
+def _language(logits: Floats, special: Tokens, clip_s: float) -> int:
+    favoured = np.isin(special.languages, special.usual_languages) & (clip_s < _SHORT_CLIP_S)
+    return special.languages[int((logits[special.languages] + _USUAL_LEAD * favoured).argmax())]
 
 
 def _probability(logits: Floats, token: int) -> float:

@@ -21,6 +21,8 @@ class Backend:
     """Whether it has DynamicQuantizeMatMul. All the others get MatMulNBits."""
     replays: bool = False
     """Whether it can record a run's commands, and repeat them with less overhead."""
+    compiles: bool = False
+    """Whether it compiles kernels on first use, and other ones for an input of another length."""
     hoards: bool = False
     """Whether a dropped session's weights stay on the device until a convolution is next prepared."""
     tokens_per_step: int = 64
@@ -50,6 +52,7 @@ KNOWN = (
         },
         memory="webgpu",
         replays=True,
+        compiles=True,
         hoards=True,
         fix="It needs a GPU with a current driver; on Linux, also the libvulkan1 and libegl1 packages.",
         tested=True,

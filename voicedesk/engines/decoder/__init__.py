@@ -23,6 +23,7 @@ _DEFAULT_CONTEXT = 2048
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> ChatModel:
     decoder = Decoder(folder, options.get("context", _DEFAULT_CONTEXT), backend)
+    decoder.compile_kernels()
     prompter = Prompter(folder)
     chat = CallingChat if prompter.calls_tools else DecoderChat
     return chat(decoder, prompter, Sampler(**options.get("sampling", {})))

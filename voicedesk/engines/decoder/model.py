@@ -18,6 +18,7 @@ from voicedesk.runtime.session import Session, Workload
 from voicedesk.runtime.weights import Weights
 
 _URGENT_STEPS_IN_ONE = 8
+_RUNS_FOR_EVERY_KERNEL = (64, 30, 4, 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,13 @@ class Decoder:
         self.session = _transformer(graph, self._config, self._cache)
         self._table = _table(Graph(weights))
         self._cached: list[int | Vector] = []
+        self._compiles = backend.compiles
+
+    def compile_kernels(self) -> None:
+        """Or the first prompt of each kind of length would wait for that, for up to seconds."""
+        for count in _RUNS_FOR_EVERY_KERNEL if self._compiles else ():
+            self.read([0] * min(count, self.context), CancelToken())
+            self.forget()
 
     def cached(self, prompt: Prompt) -> int:
         """How many of the leading positions need not be read again."""

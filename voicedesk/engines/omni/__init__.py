@@ -18,10 +18,12 @@ _GREEDY = Sampler(temperature=0)  # as its makers run it
 
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Omni:
-    return Omni(folder, _CONTEXT, _GREEDY, backend)
+    model = Omni(folder, _CONTEXT, _GREEDY, backend)
+    model.decoder.compile_kernels()
+    return model
 
 
 def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     """The language model alone, which is most of the work and all that is sure to be used."""
-    model = load(folder, options, backend)
+    model = Omni(folder, _CONTEXT, _GREEDY, backend)
     return exercise_decoder(model.decoder, model.prompter)

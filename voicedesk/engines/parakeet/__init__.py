@@ -29,6 +29,7 @@ def load(
     folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], SpeechJudge] | None = None
 ) -> Recognizer:
     model = Parakeet(folder, backend)
+    model.encoder.compile_kernels()
     return _Teachable(model.hear, vad, model.favour)
 
 

@@ -9,11 +9,18 @@ from voicedesk.runtime.checkpoint import Floats
 from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.session import Workload
 
+_LENGTHS_FOR_EVERY_KERNEL = (300, 30, 31, 25, 20)
+
 
 class Encoder:
     def __init__(self, config: Config, graph: Graph) -> None:
-        self._heads = config.heads
+        self._heads, self._mel_bins, self._compiles = config.heads, config.mel_bins, graph.backend.compiles
         self.session = _Builder(config, graph).graph.session(Workload.CLIPS)
+
+    def compile_kernels(self) -> None:
+        """Or the first clip of each kind of length would wait for that."""
+        for frames in _LENGTHS_FOR_EVERY_KERNEL if self._compiles else ():
+            self.encode(np.zeros((frames, self._mel_bins), np.float32), CancelToken())
 
     def encode(self, features: Floats, cancel: CancelToken) -> Floats:
         """[mel frames, bins] to [frames, predictor width]. One unpadded clip needs no masks."""

@@ -264,6 +264,7 @@ class Conversation:
     def _apply_manner(self) -> None:
         if self._stages:
             self._stages.narrator = replace(self._stages.narrator, delivery=self._delivery)
+            self._memory.fit(self._stages.equipped_chat)
             self._stages.prepare(self._memory)
 
     def _warn_of_pace(self) -> None:

@@ -30,6 +30,11 @@ class Memory:
         self._messages = [message for message in trimmed if message.role != "system"]
         self.turns += 1
 
+    def fit(self, chat: ChatModel) -> None:
+        """Drops now what `chat` has no room for, so that all that it reads ahead is of use."""
+        if self._messages:
+            self._messages = chat.trim([Message("system", self.system_prompt), *self._messages])[1:]
+
     def amend_reply(self, reply: str) -> None:
         self._messages = [*self._messages[:-1], Message("assistant", reply)]
 
@@ -38,7 +43,7 @@ class Memory:
         self._messages = self._messages[:-2]
 
     def restore(self, turns: Iterable[tuple[str, str]]) -> None:
-        """Takes up an earlier conversation, from its questions and replies. The next `add` trims it."""
+        """Takes up an earlier conversation, from its questions and replies."""
         self._messages = [
             message
             for question, reply in list(turns)[-_MOST_RESTORED_TURNS:]

@@ -58,8 +58,7 @@ class DecoderChat:
         return self._newest(messages, self._tools, opening + kept)
 
     def prepare(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
-        *earlier, last = messages
-        tokens = self._prompter.encode(messages, self._tools)
+        (*earlier, last), tokens = self._fitted(messages, self._tools)
         longer = self._prompter.encode([*earlier, replace(last, text=last.text + "x")], self._tools)
         # What closes the user's message would only be rewound.
         lasting = tokens[: min(common_length(tokens, longer), self._prompt_room)]
@@ -119,15 +118,22 @@ class DecoderChat:
             yield
 
     def _fitted_prompt(self, messages: Sequence[Message], tools: Sequence[Tool]) -> list[int]:
-        tokens = self._prompter.encode(messages, tools)
-        if len(tokens) > self._prompt_room:
-            tokens = self._prompter.encode(self._newest(messages, tools, self._prompt_room), tools)
+        _, tokens = self._fitted(messages, tools)
         if len(tokens) > self._prompt_room:
             raise PromptTooLongError(
                 f"That message and the system prompt come to {len(tokens):,} tokens, and the chat model "
                 f"takes {self._prompt_room:,}. Shorten it, or send it in parts."
             )
         return tokens
+
+    def _fitted(
+        self, messages: Sequence[Message], tools: Sequence[Tool]
+    ) -> tuple[Sequence[Message], list[int]]:
+        """The messages that a reply is written from, and their tokens."""
+        if len(tokens := self._prompter.encode(messages, tools)) <= self._prompt_room:
+            return messages, tokens
+        newest = self._newest(messages, tools, self._prompt_room)
+        return newest, self._prompter.encode(newest, tools)
 
     def _newest(self, messages: Sequence[Message], tools: Sequence[Tool], room: int) -> list[Message]:
         """The system prompt and as many whole turns as fit, but always the last."""

@@ -215,9 +215,16 @@ class Assistant:
         with self._applying:
             in_use = self._active and self.loader.ready
             standing_by = in_use and self.settings.current.microphone_standby and not self._microphone_refused
-            testing, overhearing = self._testing_microphone, self.hands_free.is_on and self.loader.ready
+            testing = self._testing_microphone
             self._microphone.set_standby(testing or standing_by, lasting=testing)
-            self._speaker.set_standby(in_use or overhearing, lasting=False)
+        self._ready_speaker()
+
+    def _ready_speaker(self) -> None:
+        """It opens while the user talks, even from another program, or its start would add to the wait."""
+        with self._applying:
+            expecting = (self._active or self.hands_free.is_on) and self.loader.ready
+            asked = self._conversation.phase in (Phase.LISTENING, Phase.THINKING)
+            self._speaker.set_standby(expecting or asked, lasting=False)
 
     def _follow(self, event: Event) -> None:
         if self.loader.absorbs(event):
@@ -238,6 +245,8 @@ class Assistant:
                 self.skills.silence()
                 self._microphone_refused = False
                 self._apply_standby()
+            case PhaseChanged(Phase.IDLE):
+                self._ready_speaker()
         self._emit(event)
 
     def _notify(self, text: str) -> None:

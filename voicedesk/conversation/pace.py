@@ -8,7 +8,9 @@ _TIMED_TOKENS = 4  # later ones share the worker with the voice
 _SLOW = 0.7  # the chat model needs the rest of the time
 _MOST_EXTRA_WORDS = 8
 _WORDS_PER_BREAK = 2
-_WORDS_FORGIVEN_PER_REPLY = 0.02  # slowly, since the only test of a shorter head start is another break
+# Words of head start given up after each whole reply. One break may be another program's doing, but the only
+# test of a shorter head start is another break, so each one makes the forgiving slower.
+_FIRST_FORGIVEN, _LEAST_FORGIVEN, _SLOWER_PER_BREAK = 0.5, 0.02, 3
 
 
 class Pace:
@@ -16,6 +18,7 @@ class Pace:
 
     def __init__(self) -> None:
         self._work_s = self._speech_s = self._extra_words = 0.0
+        self._breaks = 0
         self.token_s = math.inf
         """From one piece of text to the next, when that was last seen."""
 
@@ -26,7 +29,9 @@ class Pace:
 
     def review(self, *, broke_off: bool) -> None:
         """Learns from a reply that was played: whether its sound ran dry inside a sentence."""
-        change = _WORDS_PER_BREAK if broke_off else -_WORDS_FORGIVEN_PER_REPLY
+        self._breaks += broke_off
+        forgiven = max(_FIRST_FORGIVEN * _SLOWER_PER_BREAK ** (1.0 - self._breaks), _LEAST_FORGIVEN)
+        change = _WORDS_PER_BREAK if broke_off else -forgiven
         self._extra_words = min(max(self._extra_words + change, 0), _MOST_EXTRA_WORDS)
 
     @property

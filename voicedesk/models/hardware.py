@@ -69,21 +69,23 @@ class Hardware:
             return Placement(CPU, "runs in another program")
         if wanted != AUTO:
             backend = self.require(wanted)
-            if backend != CPU and (problem := self._trial(model, backend, folder).problem):
-                raise VoicedeskError(problem)
-            return Placement(backend, "chosen by you")
+            trial = Trial() if backend == CPU else self._trial(model, backend, folder)
+            if trial.problem:
+                raise VoicedeskError(trial.problem)
+            return _placement(backend, trial, "chosen by you")
         trials = {
             backend: self._trial(model, backend, folder) for backend in self._working() if backend != CPU
         }
         quicker = {b: t for b, t in trials.items() if t.beats_the_cpu}
         if not quicker:
-            problems = [trial.problem for trial in trials.values() if trial.problem]
-            return Placement(
-                CPU, " ".join(problems) or ("the fastest here" if trials else "the only backend here")
-            )
+            problems = " ".join(trial.problem for trial in trials.values() if trial.problem)
+            if problems and self.trials.records.is_news(notice := f"{model.name} runs on the CPU. {problems}"):
+                self._on_notice(notice)
+            return Placement(CPU, problems or ("the fastest here" if trials else "the only backend here"))
         backend = min(quicker, key=lambda each: quicker[each].ms)
         gain = quicker[backend].cpu_ms / quicker[backend].ms
-        return Placement(backend, f"{gain:.1f} times as fast as the CPU" if gain else "too large for the CPU")
+        reason = f"{gain:.1f} times as fast as the CPU" if gain else "there was no room to try the CPU"
+        return _placement(backend, quicker[backend], reason)
 
     def require(self, name: str, *, afresh: bool = False) -> Backend:
         """`afresh` tries again whatever failed on it, for someone who may just have mended it."""
@@ -130,7 +132,12 @@ class Hardware:
         return "" if backend == CPU else self.trials.result(None, backend, self._cancel).problem
 
     def _trial(self, model: Model, backend: Backend, folder: Path | None) -> Trial:
-        if not self.trials.known(model, backend):
+        if self.trials.is_due(model, backend):
             self._on_notice(f"Trying {model.name} on {backend.id}. This happens once.")
             self.make_room(model)
         return self.trials.result(model, backend, self._cancel, folder)
+
+
+def _placement(backend: Backend, trial: Trial, reason: str) -> Placement:
+    left = f"; it leaves {trial.nodes_on_cpu:,} of the model's operations to the CPU"
+    return Placement(backend, reason + left if trial.nodes_on_cpu else reason)

@@ -15,6 +15,8 @@ class Trial:
     ms: float = 0.0
     cpu_ms: float = 0.0
     """0 if the model is too large to try there."""
+    nodes_on_cpu: int = 0
+    """How many of the model's operations the backend cannot do."""
     bytes_per_s: float = 0.0
     gpu: Gpu | None = None
     """These two come from the trial of a backend alone: how fast it reads weights, and what it found."""

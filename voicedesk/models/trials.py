@@ -22,7 +22,7 @@ from voicedesk.models.store import ModelStore
 from voicedesk.runtime import probe, providers
 from voicedesk.runtime.backends import CPU, Backend, BackendError
 from voicedesk.runtime.gpu import find_gpu
-from voicedesk.runtime.session import Array
+from voicedesk.runtime.session import Array, nodes_left_to_cpu
 
 LONGEST_TRIAL_S = 180
 _MORE_S_PER_GB = 60  # it is loaded twice, perhaps from a slow disk
@@ -47,6 +47,12 @@ class Trials:
             self.check_devices()
         return self.records.trial(model, backend.id)
 
+    def is_due(self, model: Model | None, backend: Backend) -> bool:
+        """A trial that had no room for the CPU's side is made again once there is some."""
+        if (trial := self.known(model, backend)) is None:
+            return True
+        return bool(model and not (trial.problem or trial.cpu_ms) and _has_room_for(model))
+
     def result(
         self, model: Model | None, backend: Backend, cancel: CancelToken, folder: Path | None = None
     ) -> Trial:
@@ -55,7 +61,7 @@ class Trials:
             providers.describe_device(backend)
         except BackendError as error:
             return Trial(str(error))
-        if (trial := self.known(model, backend)) is None:
+        if (trial := self.known(model, backend)) is None or self.is_due(model, backend):
             self.record(model, backend, trial := self._run(model, backend, cancel, folder))
         return trial
 
@@ -77,8 +83,7 @@ class Trials:
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
                 if model:
                     folder = folder or self._store.folder(model)
-                    with_cpu = psutil.virtual_memory().available > _MEMORY_MARGIN * model.memory_bytes
-                    job = partial(_compare, model, folder, backend, with_cpu)
+                    job = partial(_compare, model, folder, backend, _has_room_for(model))
                 else:
                     job = partial(_probe, Path(scratch), backend)
                 return call_in_child(job, lambda report: None, log, limited)
@@ -100,6 +105,10 @@ def is_busy() -> bool:
     return float(psutil.cpu_percent(0.2)) > _BUSY_PERCENT
 
 
+def _has_room_for(model: Model) -> bool:
+    return bool(psutil.virtual_memory().available > _MEMORY_MARGIN * model.memory_bytes)
+
+
 def _probe(scratch: Path, backend: Backend, report: Report) -> Trial:
     trial = _compare(None, scratch, backend, backend != CPU, report)
     disturbed = backend == CPU and is_busy()
@@ -108,17 +117,18 @@ def _probe(scratch: Path, backend: Backend, report: Report) -> Trial:
 
 
 def _compare(model: Model | None, folder: Path, backend: Backend, with_cpu: bool, report: Report) -> Trial:
-    def measure(where: Backend) -> tuple[Array, float]:
+    def measure(where: Backend) -> tuple[Array, Trial]:
         if model:
             run = importlib.import_module(model.engine).exercise(folder, model.options, where)
         else:
             run = probe.exercise(folder / where.id, where)
-        return run(), round(1000 * min(timeit.repeat(run, number=1, repeat=3)), 1)
+        output, ms = run(), round(1000 * min(timeit.repeat(run, number=1, repeat=3)), 1)
+        return output, Trial(ms=ms, nodes_on_cpu=nodes_left_to_cpu())
 
-    output, ms = measure(backend)
+    output, trial = measure(backend)
     if not with_cpu:
-        return Trial(ms=ms)
-    expected, cpu_ms = measure(CPU)
+        return trial
+    expected, on_cpu = measure(CPU)
     if not np.linalg.norm(output - expected) <= _MOST_DIFFERENCE * np.linalg.norm(expected):
         raise BackendError(backend, "its results differ from the CPU's")
-    return Trial(ms=ms, cpu_ms=cpu_ms)
+    return replace(trial, cpu_ms=on_cpu.ms)

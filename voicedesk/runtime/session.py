@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 import onnxruntime
@@ -25,7 +26,9 @@ from voicedesk.runtime.state import Device, Slot, State
 _MOST_THREADS = 16  # the most that have been measured to help
 _FATAL_ONLY = 4  # failures reach us as exceptions, and a cancelled run is no failure
 _DEVICE_LOCK = threading.RLock()  # two threads in WebGPU at once crash the process
+_NEVER_CANCELLED = CancelToken()
 _hoarding: set[Backend] = set()
+_accelerated: "WeakSet[Session]" = WeakSet()
 
 
 class InferenceError(VoicedeskError):
@@ -93,6 +96,8 @@ class Session:
         self._device = Device(self._session, backend.memory, self._lock)
         self.state: State = State(self._device, slots, twin.state if twin else None)
         """What runs use unless they are given another."""
+        if backend != CPU:
+            _accelerated.add(self)
 
     def __del__(self) -> None:
         with self._lock:  # letting go of device memory is device work too
@@ -124,7 +129,7 @@ class Session:
     ) -> list[Array]:
         """A `routine` run has shapes that come again and again, so it can be replayed."""
         state = state or self.state
-        cancel = cancel or CancelToken()
+        cancel = cancel or _NEVER_CANCELLED
         cancel.check()
         options = onnxruntime.RunOptions()
         options.log_severity_level = _FATAL_ONLY
@@ -219,6 +224,11 @@ def _options(workload: Workload, backend: Backend, folder: Path | None) -> Any:
     if folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
     return options
+
+
+def nodes_left_to_cpu() -> int:
+    """In all the sessions that are open on other backends. The runtime leaves them there without a word."""
+    return sum(len(session.nodes_elsewhere) for session in _accelerated)
 
 
 def free_dropped_weights() -> None:

@@ -277,6 +277,15 @@ def test_the_microphone_is_open_only_while_the_window_is_active_or_it_is_tested(
     assert still(lambda: microphone.times_opened == 2)
 
 
+def test_the_speaker_opens_while_the_user_talks_from_another_program(start, sound, events):
+    assistant = start()
+    assert still(lambda: not sound.speaker.is_open)
+    assistant.press()
+    wait_until(lambda: sound.speaker.is_open)
+    assert events.after(assistant.release).heard == ""
+    wait_until(lambda: not sound.speaker.is_open)
+
+
 def test_devices_can_be_listed_and_tested_before_there_are_models(start, shelf, sound, events):
     shelf.engines.clear()
     assistant = start(SetupNeeded)

@@ -247,6 +247,34 @@ def test_the_oldest_turns_go_when_the_context_fills(start, chat):
     assert "Paris" in talk.type("What is the capital of France?").remembered
 
 
+def test_a_resumed_conversation_is_trimmed_before_its_first_question(start, chat):
+    model = find_model("smollm2-360m")
+    small = decoder.load(ModelStore().folder(model), {**model.options, "context": 512})
+    talk = start(Terse(small), HummingVoice(word_s=0.001))
+    talk.conversation.resume([(f"This is message number {number}.", "Fine.") for number in range(49)])
+    talk.type("Hello")
+    *earlier, _ = talk.chat.messages
+    assert earlier[-2].text == "This is message number 48."
+    assert small.trim(earlier) == earlier
+
+
+def test_replies_that_ran_dry_give_the_next_a_longer_head_start(start):
+    go_on = threading.Event()
+    halting = ["The", " sky", " over", " the", " far", " hills", " is", go_on, " blue."]
+    talk = start(ScriptedChat(halting, halting, "The sky over the far hills is blue."))
+    for number in (1, 2):
+        go_on.clear()
+        talk.conversation.send("Hello")
+        talk.events.wait_for(Answering, number)
+        time.sleep(1)  # longer than the words so far take to say
+        talk.events.after(go_on.set)
+        talk.events.wait_for_phase(Phase.IDLE)
+    assert len(talk.voice.pieces[0].split()) == 2
+    talk.voice.pieces.clear()
+    talk.type("Again")
+    assert len(talk.voice.pieces[0].split()) >= 4
+
+
 def test_a_voice_that_needs_several_words_gets_whole_clauses(start):
     voice = HummingVoice()
     voice.min_words = 3

@@ -77,6 +77,29 @@ def test_otherwise_the_cpu_runs_it_and_the_reason_is_kept(machine, name, reason)
     assert reason in placement.reason
 
 
+def test_a_failed_trial_is_told_once(machine):
+    machine.has("wrong")
+    machine.start()
+    machine.start()
+    assert sum("runs on the CPU" in notice and "differ" in notice for notice in machine.notices) == 1
+
+
+@pytest.mark.parametrize("wanted", ["auto", "quick"])
+def test_work_that_a_backend_leaves_to_the_cpu_is_told(machine, monkeypatch, wanted):
+    machine.has("quick")
+    monkeypatch.setattr(Trials, "_run", lambda *_: Trial(ms=1, cpu_ms=9, nodes_on_cpu=12))
+    assert "leaves 12 of the model's operations to the CPU" in machine.start(wanted).reason
+
+
+def test_a_trial_that_had_no_room_for_the_cpu_is_made_again_when_there_is_some(machine, monkeypatch):
+    machine.has("slow")
+    with monkeypatch.context() as patch:
+        patch.setattr("voicedesk.models.trials._has_room_for", lambda model: False)
+        assert [machine.start().backend.id for _ in range(2)] == ["slow", "slow"]
+    assert [machine.start().backend.id for _ in range(2)] == ["cpu", "cpu"]
+    assert machine.times_tried("slow") == 2
+
+
 def test_a_named_backend_is_used_even_if_slower(machine):
     machine.has("slow")
     assert machine.start("slow").backend.id == "slow"

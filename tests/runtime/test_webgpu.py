@@ -1,5 +1,6 @@
 """Our graphs on WebGPU against the CPU."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from voicedesk.engines.parakeet.model import Parakeet
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.providers import backends
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.session import Workload, nodes_left_to_cpu
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 
@@ -46,10 +47,12 @@ def compare_on_webgpu(folder):
     ears = installed(parakeet, write_parakeet(folder / "ears"), {"bits": 8})
     hearing = Parakeet(ears, webgpu)
     assert hearing.encoder.session.nodes_elsewhere == []
+    hearing.encoder.compile_kernels()
     for family, bits in (("qwen3", 4), ("llama-tied", 8)):
         chat = installed(decoder, write_decoder(folder / family, family), {"bits": bits, "block": 32})
         chatting = Decoder(chat, 64, webgpu)
         assert chatting.session.nodes_elsewhere == []
+        chatting.compile_kernels()
         with ThreadPoolExecutor() as pool:  # unguarded, two threads in WebGPU kill the process
             logits, frames = pool.submit(chat_logits, chatting), pool.submit(encoded, hearing)
         assert difference(logits.result(), chat_logits(Decoder(chat, 64))) < 0.05
@@ -58,6 +61,22 @@ def compare_on_webgpu(folder):
 
 def test_webgpu_agrees_with_the_cpu_and_leaves_it_no_node(tmp_path):
     on_software_gpu(compare_on_webgpu, tmp_path)
+
+
+def leave_a_node_to_the_cpu(folder):
+    with WeightWriter(folder):
+        pass
+    graph = Graph(Weights(folder), backends()["webgpu"])
+    graph.output("y", graph.op("Relu", graph.op("Det", graph.input("x", np.float32, [2, 2, 2]))))
+    session = graph.session(Workload.CLIPS)
+    assert nodes_left_to_cpu() == 1
+    del session
+    gc.collect()
+    assert nodes_left_to_cpu() == 0
+
+
+def test_an_operation_that_webgpu_lacks_is_counted(tmp_path):
+    on_software_gpu(leave_a_node_to_the_cpu, tmp_path)
 
 
 def change_models(folder):

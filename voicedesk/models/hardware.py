@@ -79,7 +79,9 @@ class Hardware:
         quicker = {b: t for b, t in trials.items() if t.beats_the_cpu}
         if not quicker:
             problems = " ".join(trial.problem for trial in trials.values() if trial.problem)
-            if problems and self.trials.records.is_news(notice := f"{model.name} runs on the CPU. {problems}"):
+            if problems and self.trials.records.is_news(
+                notice := f"{model.name} runs on the CPU. {problems}"
+            ):
                 self._on_notice(notice)
             return Placement(CPU, problems or ("the fastest here" if trials else "the only backend here"))
         backend = min(quicker, key=lambda each: quicker[each].ms)

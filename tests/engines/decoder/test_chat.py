@@ -191,6 +191,14 @@ def test_a_prompt_that_is_too_long_loses_no_more_turns_than_it_must(saying, deco
     assert decoder.cached(longest) == len(longest)
 
 
+def test_preparing_a_prompt_that_is_too_long_reads_what_the_reply_will_use(saying, decoder, prompter):
+    messages = [SYSTEM, *turns(30), QUESTION[-1]]
+    prepare(saying("Yes."), messages)
+    candidates = (prompter.encode([SYSTEM, *messages[start:]]) for start in range(1, len(messages), 2))
+    used = next(tokens for tokens in candidates if len(tokens) <= CONTEXT * 3 // 4)
+    assert decoder.cached(used) >= len(used) - 16
+
+
 def test_trimming_drops_the_oldest_turns_many_at_a_time(saying):
     model, history, messages, dropped = saying(""), turns(50), [SYSTEM], []
     for end in range(2, len(history) + 1, 2):

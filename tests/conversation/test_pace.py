@@ -1,0 +1,27 @@
+from voicedesk.conversation.pace import Pace
+
+
+def replies_until_forgiven(pace):
+    pace.review(broke_off=True)
+    for count in range(1000):
+        if not pace.extra_words:
+            return count
+        pace.review(broke_off=False)
+    return None
+
+
+def test_one_break_is_soon_forgiven_and_each_further_one_more_slowly():
+    pace = Pace()
+    first, second, third, *later = (replies_until_forgiven(pace) for _ in range(6))
+    assert first == 4
+    assert 2 * first < second < third / 2
+    assert all(third < count <= 101 for count in later)
+
+
+def test_the_head_start_has_bounds():
+    pace = Pace()
+    pace.review(broke_off=False)
+    assert pace.extra_words == 0
+    for _ in range(50):
+        pace.review(broke_off=True)
+    assert pace.extra_words == 8

@@ -35,7 +35,7 @@ def measure() -> Table:
     rows = [("chat model", "median of 10", "worst", "first run's forecast", "underruns", "memory")]
     for model_id, taken in turns.items():
         waits = [turn.wait_ms for turn in taken]
-        forecast_s = hardware.forecast_wait_s([find_model("parakeet"), find_model(model_id)])
+        forecast_s = hardware.forecast_wait_s(map(find_model, ("parakeet", model_id, "piper-ljspeech")))
         times = (f"{ms:.0f} ms" for ms in (median(waits), max(waits), 1000 * forecast_s))
         underruns = sum(event["underruns"] for turn in taken for event in turn.all("played"))
         rows.append((model_id, *times, underruns, f"{taken[-1].memory_mb / 1000:.1f} GB"))

@@ -51,9 +51,14 @@ class Stopwatch:
         self.shown_s, self.ready_s = (self._next(kind, 0)["at"] - started_at for kind in ("shown", "idle"))
 
     def ask(self, clip: Path, release_after_s: float = RELEASE_AFTER_S) -> Turn:
-        """Raises if the question goes unanswered."""
+        """Raises unless the chat model answers, aloud, and only once the key is up."""
         first = len(self.events)
-        return self._answer(first, *self._speak(clip, release_after_s))
+        turn = self._answer(first, *self._speak(clip, release_after_s))
+        if any(turn.pressed_at < at < turn.released_at for at in self._speaker.audible_at):
+            raise RuntimeError(f"The speaker sounded while {clip.name} was being asked.")
+        if (ended := turn.all("ended")[0])["skill"] or not ended["reply"]:
+            raise RuntimeError(f"The chat model did not answer {clip.name}: {ended}")
+        return turn
 
     def ask_hands_free(self, clip: Path) -> Turn:
         """With no key, the end of the speech counts as its release."""
@@ -106,7 +111,7 @@ class Stopwatch:
 
     @contextmanager
     def in_noise(self, level: float) -> Iterator[None]:
-        hiss = np.random.default_rng(0).normal(0, level, 120 * SPEECH_RATE_HZ).astype(np.float32)
+        hiss = np.random.default_rng(0).normal(0, level, 600 * SPEECH_RATE_HZ).astype(np.float32)
         with self._desk.saying(hiss, SPEECH_RATE_HZ):
             time.sleep(1)
             yield

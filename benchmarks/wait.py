@@ -22,16 +22,18 @@ def measure() -> Table:
         first = [_report(window.ask(clip)) for clip in clips]
     peer_runs.append(unless_skipped(peer_stack, "--system", DEFAULT_SYSTEM_PROMPT, *clips))
     with timed_window() as again:
-        turns = [_report(again.ask(clip)) for clip in clips * _ROUNDS]
+        # These come first, so that their history is no longer than the headline's.
         hasty = [_report(again.ask(clip, release_after_s=0)) for clip in clips[:11]]
         with again.in_noise(samples_of(clips[0]).std() / 30):
             noisy = [_report(again.ask(clip)) for clip in clips[:11]]
         long = [_report(again.ask(long_clip)) for _ in range(3)]
+        turns = [_report(again.ask(clip)) for clip in clips * _ROUNDS]
         silenced_ms = max(again.interrupt(clip) for clip in clips[:5])
-    hundred = [*turns, *hasty, *noisy, *long]
+    hundred = [*hasty, *noisy, *long, *turns]
+    every = [*first, *hundred]
 
     draw(sorted(first, key=lambda turn: turn.wait_ms)[len(first) // 2], DOCS / "images" / "timeline.svg")
-    wait, worst, late = _wait(first), max(turn.wait_ms for turn in first), _wait(turns[45:55])
+    wait, worst, late = _wait(first), max(turn.wait_ms for turn in first), _wait(hundred[45:55])
     rows = [("", "measured", "target")]
     if all(peer_runs):
         peer = median(row["wait_ms"] for run in peer_runs for row in run[:-1])
@@ -50,17 +52,18 @@ def measure() -> Table:
         ]
     else:
         rows.append((f"our wait: median, worst of {len(first)}", f"{wait:.0f} ms, {worst:.0f} ms", "no peer"))
-    stall = max((event["ms"] for turn in hundred for event in turn.all("stall")), default=0)
-    played = [event for turn in hundred for event in turn.all("played")]
+    stall = max((event["ms"] for turn in every for event in turn.all("stall")), default=0)
+    played = [event for turn in every for event in turn.all("played")]
     underruns, pauses, dropouts = (
         sum(event[kind] for event in played) for kind in ("underruns", "pauses", "dropouts")
     )
     memory = [hundred[index].memory_mb for index in (9, 49, 99)]
+    shown_s, ready_s = max(window.shown_s, again.shown_s), max(window.ready_s, again.ready_s)
     return [
         *rows,
         ("turns 46 to 55", f"{late:.0f} ms", against(late <= 1.5 * wait, "1.5 times the median")),
         (
-            "turns 1 to 75: median, worst",
+            "turns 26 to 100: median, worst",
             f"{_wait(turns):.0f} ms, {max(t.wait_ms for t in turns):.0f} ms",
             "",
         ),
@@ -73,7 +76,7 @@ def measure() -> Table:
         ("with hiss 30 dB under the voice, median of 11", f"{_wait(noisy):.0f} ms", ""),
         ("press to silence, worst of 5", f"{silenced_ms:.0f} ms", against(silenced_ms <= 100, "100 ms")),
         (
-            "underruns in 100 turns: the voice was late in a sentence",
+            f"underruns in all {len(every)} turns: the voice was late in a sentence",
             underruns,
             against(not underruns, "none"),
         ),
@@ -89,8 +92,8 @@ def measure() -> Table:
             ", ".join(f"{mb:.0f} MB" for mb in memory),
             against(memory[2] < min(2000, 1.05 * memory[0]), "under 2 GB, and level"),
         ),
-        ("start to window", f"{again.shown_s:.1f} s", against(again.shown_s <= 1.5, "1.5 s")),
-        ("start to ready", f"{again.ready_s:.1f} s", against(again.ready_s < 5, "under 5 s")),
+        ("start to window, the slower of two", f"{shown_s:.1f} s", against(shown_s <= 1.5, "1.5 s")),
+        ("start to ready, likewise", f"{ready_s:.1f} s", against(ready_s < 5, "under 5 s")),
     ]
 
 

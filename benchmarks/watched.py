@@ -69,7 +69,8 @@ def watch_event(began: float, window: Window, event: object) -> None:
         case Answering(_, timings):
             tell("answering", **vars(timings))
         case TurnEnded():
-            tell("ended", heard=event.heard, reply=event.remembered, interrupted=event.interrupted)
+            reply, skill = event.remembered, event.skill
+            tell("ended", heard=event.heard, reply=reply, interrupted=event.interrupted, skill=skill)
         case HandsFreeChanged(mode):
             tell(mode)
 

@@ -101,17 +101,15 @@ class VirtualDesk:
 
     def say(self, samples: Samples, rate_hz: int) -> None:
         """Speaks into the microphone, and returns when the last sample is out."""
-        command = _pacat("--playback", "mouth", rate_hz)
-        subprocess.run(command, input=samples.astype("<f4").tobytes(), env=self.env, check=True)
+        with _as_file(samples) as sound:
+            subprocess.run(_pacat("--playback", "mouth", rate_hz), stdin=sound, env=self.env, check=True)
 
     @contextmanager
     def saying(self, samples: Samples, rate_hz: int) -> Iterator[None]:
         """Plays into the microphone in the background, until the block ends."""
-        with tempfile.TemporaryFile() as sound:
-            sound.write(samples.astype("<f4").tobytes())
-            sound.seek(0)
-            with _running(_pacat("--playback", "mouth", rate_hz), env=self.env, stdin=sound):
-                yield
+        command = _pacat("--playback", "mouth", rate_hz)
+        with _as_file(samples) as sound, _running(command, env=self.env, stdin=sound):
+            yield
 
     @contextmanager
     def listen(self) -> Iterator[Heard]:
@@ -190,6 +188,15 @@ def _running(command: list[str], **options: Any) -> Iterator[subprocess.Popen[by
 def _pacat(direction: str, device: str, rate_hz: int) -> list[str]:
     layout = ["--raw", "--format=float32le", "--channels=1", f"--rate={rate_hz}"]
     return ["pacat", direction, f"--device={device}", "--latency-msec=10", *layout]
+
+
+@contextmanager
+def _as_file(samples: Samples) -> Iterator[IO[bytes]]:
+    """Not a pipe: once one is closed, pacat spins on a whole core until it has played what is left."""
+    with tempfile.TemporaryFile() as sound:
+        sound.write(samples.astype("<f4").tobytes())
+        sound.seek(0)
+        yield sound
 
 
 def _audible(block: Samples) -> bool:

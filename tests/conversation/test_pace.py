@@ -1,4 +1,7 @@
-from voicedesk.conversation.pace import Pace
+import math
+from types import SimpleNamespace
+
+from voicedesk.conversation.pace import Pace, TokenClock
 
 
 def replies_until_forgiven(pace):
@@ -25,3 +28,11 @@ def test_the_head_start_has_bounds():
     for _ in range(50):
         pace.review(broke_off=True)
     assert pace.extra_words == 8
+
+
+def test_words_that_come_together_count_as_tokens_of_their_own(monkeypatch):
+    monkeypatch.setattr(
+        "voicedesk.conversation.pace.time", SimpleNamespace(monotonic=iter([0, 3, 4]).__next__)
+    )
+    clock = TokenClock(Pace())
+    assert [clock.tick(piece) for piece in ("The", " capital of Peru", " is")] == [math.inf, 1, 1]

@@ -4,7 +4,7 @@ import math
 import time
 
 _MEMORY_S = 10.0
-_TIMED_TOKENS = 4  # later ones share the worker with the voice
+_TIMED_PIECES = 4  # later ones share the worker with the voice
 _SLOW = 0.7  # the chat model needs the rest of the time
 _MOST_EXTRA_WORDS = 8
 _WORDS_PER_BREAK = 2
@@ -20,7 +20,7 @@ class Pace:
         self._work_s = self._speech_s = self._extra_words = 0.0
         self._breaks = 0
         self.token_s = math.inf
-        """From one piece of text to the next, when that was last seen."""
+        """From one token to the next, when that was last seen."""
 
     def add(self, work_s: float, speech_s: float) -> None:
         kept = _MEMORY_S / (_MEMORY_S + speech_s)
@@ -50,11 +50,13 @@ class TokenClock:
     def __init__(self, pace: Pace) -> None:
         self._pace = pace
         self._times: list[float] = []
+        self._tokens = 0
 
-    def tick(self) -> float:
-        """Notes a piece, and gives the seconds that each takes."""
-        if len(self._times) < _TIMED_TOKENS:
+    def tick(self, piece: str) -> float:
+        """Notes a piece, and gives the seconds that a token takes."""
+        if len(self._times) < _TIMED_PIECES:
             self._times.append(time.monotonic())
-            if intervals := len(self._times) - 1:
-                self._pace.token_s = (self._times[-1] - self._times[0]) / intervals
+            if len(self._times) > 1:
+                self._tokens += max(1, len(piece.split()))  # a right guess brings several at once
+                self._pace.token_s = (self._times[-1] - self._times[0]) / self._tokens
         return self._pace.token_s

@@ -152,7 +152,7 @@ class Reply:
         clock = TokenClock(Pace())
         for piece in writer(self.cancel):
             if isinstance(piece, str) and piece:
-                token_s = clock.tick()
+                token_s = clock.tick(piece)
                 phrases = phraser.push(self._show(thoughts.push(piece)))
                 self._say(phrases or self._early_phrase(phraser, token_s))
             elif isinstance(piece, Aside):

@@ -1,5 +1,6 @@
 """Gathers spoken words into phrases, each as soon as a voice could start on it."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -7,15 +8,16 @@ import regex
 
 from voicedesk.conversation.speakable import english, european
 from voicedesk.conversation.speakable.markup import MarkupStripper
-from voicedesk.conversation.speakable.scanner import Scanner, Token
+from voicedesk.conversation.speakable.scanner import WORD_BEGINS, Scanner, Token
 from voicedesk.conversation.speakable.vocabulary import ENGLISH
 from voicedesk.conversation.speakable.words import PAUSES, Gap, Word
 
 MAX_PHRASE_WORDS = 35
 MAX_PHRASE_CHARS = 300
 _MIN_EARLY_WORDS = 2
+_LONG_WORD_LETTERS = 9  # it takes as long to say as two others
 _WORDS_TO_WAIT_FOR_A_BOUNDARY = 6
-_BEGUN_WORD = regex.compile(r"\s*(?<=\s)(\p{L}+|[0-9]+)")
+_BEGUN_WORD = regex.compile(rf"\s*{WORD_BEGINS.pattern}(\p{{L}}+|[0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -58,12 +60,14 @@ class Phraser:
         """The pending words up to their best boundary, for a listener who is waiting. None if too soon.
 
         It is `urgent` if the sound would otherwise break off, which is worse than a poor boundary.
-        Otherwise it has `at_least` so many words.
+        Otherwise it has `at_least` so many words, of which long ones count twice.
         """
         if self.language != ENGLISH:  # the boundaries within a clause are known for no other
             return None
-        shortest = max(1 if urgent else max(_MIN_EARLY_WORDS, at_least), self._min_words)
         words = self._pending
+        lengths = [*accumulate(1 + (len(word.text) >= _LONG_WORD_LETTERS) for word in words)]
+        needed = 1 if urgent else max(_MIN_EARLY_WORDS, at_least)
+        shortest = max(bisect_left(lengths, needed) + 1, self._min_words)
         if begun := self._scanner.peek(_BEGUN_WORD):  # not to be spoken yet, but good context
             words = [*words, Word(begun[1], self._written_end, joined=False)]
         if len(words) <= shortest:

@@ -96,6 +96,9 @@ class Grammar:
         return self._patient.match(text, position)
 
 
+WORD_BEGINS = regex.compile(r"""(?<=\s["“‘(]?)""")
+
+
 @dataclass(frozen=True)
 class Token:
     rule: Rule
@@ -108,7 +111,7 @@ class Token:
 
     @property
     def follows_space(self) -> bool:
-        return self.match.string[self.match.start() - 1].isspace()
+        return bool(WORD_BEGINS.match(self.match.string, self.match.start()))
 
 
 class Scanner:

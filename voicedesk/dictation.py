@@ -234,6 +234,9 @@ class _Take:
     def audio_flowing(self) -> None:
         self._report(Step.LISTENING)
 
+    def voice_stopped(self) -> None:
+        pass
+
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
         self._words = text
         self._report(self.step)

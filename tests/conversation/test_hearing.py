@@ -1,6 +1,7 @@
 """From the key going down to the question, with the real recogniser."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from tests.support.engines import PATIENCE_S, ScriptedChat, still, words
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.conversation import listening
 from voicedesk.conversation.events import Answering, Heard, Notice, Phase, Replied, TurnEnded
+from voicedesk.engines.protocols import Word
 
 QUESTION = "What is the capital of France?"
 
@@ -173,3 +175,29 @@ def test_without_a_microphone_typing_works_and_one_plugged_in_later_is_used(star
     assert talk.type("Hello").remembered == "You said Hello"
     sound.plug(FakeDevice("USB", inputs=1))
     assert words(talk.ask_aloud(speech).heard) == ["good", "morning"]
+
+
+@pytest.mark.parametrize(
+    ("heard", "asked"),
+    [
+        ("what is it? élan, maybe", "What is it? élan, maybe"),
+        ("we have four days. and no car.", "We have four days. And no car."),
+        ("iPhones ring at 5 p.m. daily", "iPhones ring at 5 p.m. daily"),
+    ],
+)
+def test_a_spoken_sentence_begins_with_a_capital(start, speak, recognizer, heard, asked):
+    mishearing = replace(recognizer, hear=lambda clip, cancel: [Word(each, 0, 0) for each in heard.split()])
+    talk = start(recognizer=mishearing)
+    assert talk.ask_aloud(speak("Hello there.")).heard == asked
+    assert {event.text for event in talk.events.of(Heard)} == {asked}
+
+
+def test_reading_ahead_gives_way_when_the_voice_stops(start, speak):
+    class Engrossed(ScriptedChat):
+        def prepare(self, messages, cancel):
+            if messages[-1].text:
+                cancel.sleep(2 * PATIENCE_S)  # one step, in which the worker can do nothing else
+            yield
+
+    talk = start(Engrossed())
+    assert words(talk.ask_aloud(speak(QUESTION)).heard) == words(QUESTION)

@@ -46,6 +46,9 @@ class Request:
     text: str = ""
     ended_s: float | None = None
 
+    def voice_stopped(self):
+        pass
+
     def heard_so_far(self, text, while_last):
         pass
 

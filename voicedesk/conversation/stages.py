@@ -47,10 +47,13 @@ class Answerer:
 
     def prepare(self, memory: Memory, question_so_far: str = "") -> None:
         """Has the chat model read ahead whenever the worker is free."""
-        self._preparing.cancel()
+        self.stop_preparing()
         self._preparing = cancel = CancelToken()
         steps = self.read_ahead(memory, question_so_far, cancel)
         self.narrator.worker.submit(Priority.BACKGROUND, steps, cancel, _log.error)
+
+    def stop_preparing(self) -> None:
+        self._preparing.cancel()
 
     def read_ahead(self, memory: Memory, question_so_far: str, cancel: CancelToken) -> Iterator[None]:
         known = "" if self._longest_speech_s else question_so_far  # the speech will stand in its place
@@ -58,7 +61,7 @@ class Answerer:
 
     def reply(self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken) -> Draft:
         """A skill's, if the grammar knows the request, and otherwise the chat model's."""
-        self._preparing.cancel()
+        self.stop_preparing()
         if self.tools and self.tools.awaits(question):
             settling = self.tools.settle(self.chat, question, spoken=speech is not None)
             return Reply(settling, self.narrator, cancel)

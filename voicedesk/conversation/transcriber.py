@@ -14,11 +14,15 @@ from voicedesk.runtime.worker import Priority, Worker
 
 VOICE_STOPPED_S = 0.04  # after this much quiet it is worth recognising, in case that was the last word
 _PARTIAL_REST_S = 0.2
-_LONGEST_WITHOUT_TEXT_S = 1.0
+# Words that decide whose turn it is are needed sooner than words that are only shown.
+_LONGEST_WITHOUT_TEXT_S = {Priority.TURN_TAKING: 1.0, Priority.RECOGNITION: 2.5}
 
 
 class TextObserver(Protocol):
-    """Called on the worker."""
+    """Called on the worker, and on the thread that feeds."""
+
+    def voice_stopped(self) -> None:
+        """The pass that begins may be the last, so nothing should hold it up."""
 
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
         """`while_last` is cancelled as soon as there is speech that `text` does not cover."""
@@ -83,7 +87,7 @@ class Transcriber:
         if latest is None or latest.done.is_set():
             due = stopped or (since_text_s >= _PARTIAL_REST_S and not ending)
         else:  # a slow machine that always began again would never show a word
-            due = stopped and (since_text_s < _LONGEST_WITHOUT_TEXT_S or ending)
+            due = stopped and (since_text_s < _LONGEST_WITHOUT_TEXT_S[self.priority] or ending)
         if due:
             self._start_pass(may_be_last=stopped)
 
@@ -112,6 +116,8 @@ class Transcriber:
         if not may_be_last:
             self._pass.while_last.cancel()
         self._worker.submit(self.priority, self._recognise(self._pass), cancel, self._observer.failed)
+        if may_be_last:
+            self._observer.voice_stopped()
         return self._pass
 
     def _recognise(self, request: _Pass) -> Iterator[None]:

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import regex
+
 from voicedesk.audio.chime import chime
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation import machine
@@ -18,6 +20,7 @@ from voicedesk.conversation.stages import Stages
 from voicedesk.errors import VoicedeskError, explain
 
 _MEANT_TO_SPEAK_S = 1.5  # a shorter hold is just a tap to silence the reply
+_UNCAPITALISED_START = regex.compile(r"(?<=^|\p{L}{4}[.!?] )\p{Ll}+\b")  # but not "iPhone", nor after "p.m."
 
 
 @dataclass(frozen=True)
@@ -158,7 +161,12 @@ class Turn:
     def audio_flowing(self) -> None:
         self._around.cue(machine.AudioFlowing(self._number))
 
+    def voice_stopped(self) -> None:
+        self._stages.stop_preparing()
+
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+        text = _in_sentence_case(text)
+
         def work_ahead() -> None:
             if not while_last.cancelled and self._stages.may_draft:
                 self._start_draft(text, while_last)
@@ -179,12 +187,12 @@ class Turn:
             self._tell(Notice("The microphone had not opened yet. Hold the key until “Listening” shows."))
         elif not text and heard_s > _MEANT_TO_SPEAK_S:
             self._tell(Notice("No speech was heard. If you spoke, test the microphone in Settings."))
-        self._around.cue(machine.Understood(self._number, text))
+        self._around.cue(machine.Understood(self._number, _in_sentence_case(text)))
 
     def concluded(self, request: str) -> None:
         if request:
             self._around.cue(machine.Recorded(self._number))
-        self._around.cue(machine.Understood(self._number, request))
+        self._around.cue(machine.Understood(self._number, _in_sentence_case(request)))
 
     def failed(self, error: Exception) -> None:
         self.finished(error)
@@ -213,3 +221,8 @@ class Turn:
         if error:
             self._tell(Notice(explain(error), is_error=True, cause=error))
         self._around.cue(machine.Finished(self._number))
+
+
+def _in_sentence_case(text: str) -> str:
+    """Parakeet may drop a capital on its last pass, and the chat model would read it all again from there."""
+    return _UNCAPITALISED_START.sub(lambda word: word[0].capitalize(), text)

@@ -120,6 +120,9 @@ class Utterance:
         self.cancel.cancel()
         self._observer = Gate()
 
+    def voice_stopped(self) -> None:
+        self._observer.send(lambda observer: observer.voice_stopped())
+
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
         self.text = text
         self._observer.send(lambda observer: observer.heard_so_far(self._request_in(text), while_last))

@@ -3,7 +3,7 @@
 from functools import partial
 from itertools import pairwise
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QWidget
 
@@ -63,7 +63,7 @@ class VoicesPage(ScrollingPage):
                 self._show_saved(voices)
         for play in [each.play for each in self._cards] + [each.play for each in self._rows]:
             play.show_event(event)
-        for dialog in self.findChildren(VoiceDialog):
+        for dialog in self.findChildren(VoiceDialog, options=Qt.FindChildOption.FindDirectChildrenOnly):
             dialog.show_event(event)
 
     def _make_card(self, model: Model) -> ModelCard:

@@ -226,6 +226,14 @@ def _options(workload: Workload, backend: Backend, folder: Path | None) -> Any:
     return options
 
 
+def save_simplified(graph: bytes, target: Path) -> None:
+    """Does once what every load would do again: only the rewrites that hold on any hardware."""
+    options = _options(Workload.TINY, CPU, None)
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.optimized_model_filepath = str(target)
+    onnxruntime.InferenceSession(graph, options, providers=[CPU.provider])
+
+
 def nodes_left_to_cpu() -> int:
     """In all the sessions that are open on other backends. The runtime leaves them there without a word."""
     return sum(len(session.nodes_elsewhere) for session in _accelerated)

@@ -10,6 +10,7 @@ from onnx.utils import Extractor
 
 from voicedesk.engines.protocols import Options
 from voicedesk.runtime.checkpoint import CheckpointError
+from voicedesk.runtime.session import save_simplified
 
 CONFIG_FILE = "voice.json"
 FRONT_FILE = "front.onnx"
@@ -28,7 +29,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
     _fix_noise(model.graph)
     extractor = Extractor(model)
     front = extractor.extract_model(["input", "input_lengths", "scales"], ["latents", "durations"])
-    onnx.save(front, target / FRONT_FILE)
+    save_simplified(front.SerializeToString(), target / FRONT_FILE)
     report(0.5)
     onnx.save(extractor.extract_model(["latents"], ["output"]), target / VOCODER_FILE)
     shutil.copyfile(f"{published}.json", target / CONFIG_FILE)

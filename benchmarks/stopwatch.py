@@ -66,6 +66,12 @@ class Stopwatch:
         ended_at = self.say(samples_of(clip))
         return self._answer(first, began_at, ended_at, ended_at)
 
+    def start_afresh(self) -> None:
+        first = len(self.events)
+        self._desk.key_down("ctrl+n")
+        self._desk.key_up("ctrl+n")
+        self._next("afresh", first)
+
     def say(self, samples: Samples) -> float:
         """Returns when the last sample is out, with that time."""
         self._desk.say(samples, SPEECH_RATE_HZ)

@@ -26,10 +26,13 @@ def measure() -> Table:
         hasty = [_report(again.ask(clip, release_after_s=0)) for clip in clips[:11]]
         with again.in_noise(samples_of(clips[0]).std() / 30):
             noisy = [_report(again.ask(clip)) for clip in clips[:11]]
-        long = [_report(again.ask(long_clip)) for _ in range(3)]
         turns = [_report(again.ask(clip)) for clip in clips * _ROUNDS]
+        long = []
+        for _ in range(3):
+            again.start_afresh()
+            long.append(_report(again.ask(long_clip)))
         silenced_ms = max(again.interrupt(clip) for clip in clips[:5])
-    hundred = [*hasty, *noisy, *long, *turns]
+    hundred = [*hasty, *noisy, *turns, *long]
     every = [*first, *hundred]
 
     draw(sorted(first, key=lambda turn: turn.wait_ms)[len(first) // 2], DOCS / "images" / "timeline.svg")
@@ -63,7 +66,7 @@ def measure() -> Table:
         *rows,
         ("turns 46 to 55", f"{late:.0f} ms", against(late <= 1.5 * wait, "1.5 times the median")),
         (
-            "turns 26 to 100: median, worst",
+            "turns 23 to 97: median, worst",
             f"{_wait(turns):.0f} ms, {max(t.wait_ms for t in turns):.0f} ms",
             "",
         ),

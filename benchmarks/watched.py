@@ -14,7 +14,7 @@ from PySide6.QtCore import Qt, QTimer
 
 from voicedesk.audio.playback import Playback, Speaker
 from voicedesk.cli import main
-from voicedesk.conversation.events import Answering, HandsFreeChanged, PhaseChanged, TurnEnded
+from voicedesk.conversation.events import Answering, BeganAfresh, HandsFreeChanged, PhaseChanged, TurnEnded
 from voicedesk.gui.window import Window
 
 SCRIPT_VARIABLE = "VOICEDESK_BENCH_REPLIES"
@@ -71,6 +71,8 @@ def watch_event(began: float, window: Window, event: object) -> None:
         case TurnEnded():
             reply, skill = event.remembered, event.skill
             tell("ended", heard=event.heard, reply=reply, interrupted=event.interrupted, skill=skill)
+        case BeganAfresh():
+            tell("afresh")
         case HandsFreeChanged(mode):
             tell(mode)
 

@@ -312,9 +312,9 @@ class TestOneModelInTwoRoles:
             user.get(Choice(tts="both"), "tts")
 
 
-@pytest.mark.parametrize(("cpu_gb_per_s", "expected"), [(60, ["standard"]), (50, ["tiny"]), (5, [])])
+@pytest.mark.parametrize(("cpu_gb_per_s", "expected"), [(80, ["standard"]), (70, ["tiny"]), (5, [])])
 def test_no_profile_is_recommended_that_would_keep_the_user_waiting(store, machine, cpu_gb_per_s, expected):
-    """At 50 GB a second the large chat model alone would answer in time, but not with the large voice."""
+    """At 70 GB a second the large chat model alone would answer in time, but not with the large voice."""
     offered = offers(store, machine(32, cpu_gb_per_s))
     assert [each.profile.id for each in offered if each.recommended] == expected
 

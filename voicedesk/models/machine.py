@@ -17,7 +17,8 @@ ALL_AUTO: Mapping[Role, str] = {"asr": AUTO, "llm": AUTO, "tts": AUTO}
 # Roughly, how often a second of speech reads a model's weights, or takes as long as that would.
 _READINGS_PER_S = {"asr": 1.4, "llm": SPOKEN_TOKENS_PER_S, "tts": 25}
 # The speech that each stage handles before the first sound: a question, a sentence, the voice's start.
-_AWAITED_SPEECH_S = {"asr": 3.0, "llm": 3.5, "tts": 1.0}
+# The chat model also reads the question's end, so its share is fitted to the waits in docs/performance.md.
+_AWAITED_SPEECH_S = {"asr": 3.0, "llm": 5.5, "tts": 1.0}
 _FIXED_WAIT_S = 0.1
 
 

@@ -1,6 +1,5 @@
 """Following a stream of audio to tell where the voice is."""
 
-import math
 from collections import deque
 from collections.abc import Callable
 
@@ -27,12 +26,6 @@ _LEAST_POWER = 1e-7
 _STEADY_RISE, _STIR, _ALERT_FRAMES = 1.03, 2.0, 16
 # (noise as a share of the loudest sound, seconds): so much of a word's end may lie under that noise.
 _HIDDEN_TAILS = ((0.15, 0.45), (_BELOW_VOICE, 0.15))
-
-
-def _spreads(blocks: Samples) -> list[float]:
-    """Each row's standard deviation, in a third of the time that NumPy's own takes over so few samples."""
-    centred = blocks - blocks.sum(axis=1, keepdims=True) / _BLOCK_SAMPLES
-    return [math.sqrt(power / _BLOCK_SAMPLES) for power in np.vecdot(centred, centred).tolist()]
 
 
 class _Amplifier:
@@ -97,7 +90,7 @@ class VoiceActivity:
         audio = np.concatenate([self._unread, samples])
         whole = len(audio) // _BLOCK_SAMPLES * _BLOCK_SAMPLES
         blocks, self._unread = audio[:whole].reshape(-1, _BLOCK_SAMPLES), audio[whole:]
-        for block, level in zip(blocks, _spreads(blocks), strict=True):
+        for block, level in zip(blocks, blocks.std(axis=1).tolist(), strict=True):
             self.position += _BLOCK_SAMPLES
             self._levels.append(level)
             self._blocks.append(block)

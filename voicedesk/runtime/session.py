@@ -26,7 +26,6 @@ from voicedesk.runtime.state import Device, Slot, State
 _MOST_THREADS = 16  # the most that have been measured to help
 _FATAL_ONLY = 4  # failures reach us as exceptions, and a cancelled run is no failure
 _DEVICE_LOCK = threading.RLock()  # two threads in WebGPU at once crash the process
-_NEVER_CANCELLED = CancelToken()
 _hoarding: set[Backend] = set()
 _accelerated: "WeakSet[Session]" = WeakSet()
 
@@ -129,7 +128,7 @@ class Session:
     ) -> list[Array]:
         """A `routine` run has shapes that come again and again, so it can be replayed."""
         state = state or self.state
-        cancel = cancel or _NEVER_CANCELLED
+        cancel = cancel or CancelToken()
         cancel.check()
         options = onnxruntime.RunOptions()
         options.log_severity_level = _FATAL_ONLY

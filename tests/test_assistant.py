@@ -114,8 +114,10 @@ def test_installed_models_are_loaded_without_a_question_or_a_request(start, even
 
 
 def test_first_run_offers_profiles_and_offers_them_again_after_a_cancelled_download(
-    start, shelf, events, hub
+    start, shelf, events, hub, monkeypatch
 ):
+    # Or a probe that other tests disturbed would be timed again, and the second offers' waits would differ.
+    monkeypatch.setattr("voicedesk.models.hardware.is_busy", lambda: True)
     del shelf.engines["smollm2-360m"]
     hub.always = Fault(silent=True)
     assistant = start(SetupNeeded)

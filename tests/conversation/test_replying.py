@@ -232,9 +232,14 @@ class Terse:
         yield "Fine."
 
 
-def test_the_oldest_turns_go_when_the_context_fills(start, chat):
+@pytest.fixture
+def small(chat):
+    """The model that `chat` installs, with a context that soon fills."""
     model = find_model("smollm2-360m")
-    small = decoder.load(ModelStore().folder(model), {**model.options, "context": 512})
+    return decoder.load(ModelStore().folder(model), {**model.options, "context": 512})
+
+
+def test_the_oldest_turns_go_when_the_context_fills(start, small):
     talk = start(Terse(small), HummingVoice(word_s=0.001))
     for number in range(49):
         talk.type(f"This is message number {number}.")
@@ -247,9 +252,7 @@ def test_the_oldest_turns_go_when_the_context_fills(start, chat):
     assert "Paris" in talk.type("What is the capital of France?").remembered
 
 
-def test_a_resumed_conversation_is_trimmed_before_its_first_question(start, chat):
-    model = find_model("smollm2-360m")
-    small = decoder.load(ModelStore().folder(model), {**model.options, "context": 512})
+def test_a_resumed_conversation_is_trimmed_before_its_first_question(start, small):
     talk = start(Terse(small), HummingVoice(word_s=0.001))
     talk.conversation.resume([(f"This is message number {number}.", "Fine.") for number in range(49)])
     talk.type("Hello")

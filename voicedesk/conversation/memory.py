@@ -26,14 +26,13 @@ class Memory:
         return [*said, Message("user", question)]
 
     def add(self, question: str, reply: str, chat: ChatModel) -> None:
-        trimmed = chat.trim([*self.asking(question), Message("assistant", reply)])
-        self._messages = [message for message in trimmed if message.role != "system"]
+        self._keep([*self.asking(question), Message("assistant", reply)], chat)
         self.turns += 1
 
     def fit(self, chat: ChatModel) -> None:
         """Drops now what `chat` has no room for, so that all that it reads ahead is of use."""
         if self._messages:
-            self._messages = chat.trim([Message("system", self.system_prompt), *self._messages])[1:]
+            self._keep([Message("system", self.system_prompt), *self._messages], chat)
 
     def amend_reply(self, reply: str) -> None:
         self._messages = [*self._messages[:-1], Message("assistant", reply)]
@@ -52,3 +51,6 @@ class Memory:
 
     def clear(self) -> None:
         self._messages = []
+
+    def _keep(self, messages: list[Message], chat: ChatModel) -> None:
+        self._messages = [message for message in chat.trim(messages) if message.role != "system"]

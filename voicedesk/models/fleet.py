@@ -60,9 +60,7 @@ class Fleet:
                 break
             placed[waiting[0]] = self._place(waiting[0], backends[waiting[0].role], hardware)
         for model in filter(seating.is_crowded_out, seating.backends):
-            placed[model] = Placement(CPU, reason := seating.explain_move(model))
-            if hardware.trials.records.is_news(notice := f"{model.name} runs on the CPU. {reason}"):
-                self._on_notice(notice)
+            placed[model] = hardware.leave_on_cpu(model, seating.explain_move(model))
         return {model: placed[model] for model in models}
 
     def make_room(self, model: Model) -> None:

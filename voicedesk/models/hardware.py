@@ -79,15 +79,19 @@ class Hardware:
         quicker = {b: t for b, t in trials.items() if t.beats_the_cpu}
         if not quicker:
             problems = " ".join(trial.problem for trial in trials.values() if trial.problem)
-            if problems and self.trials.records.is_news(
-                notice := f"{model.name} runs on the CPU. {problems}"
-            ):
-                self._on_notice(notice)
-            return Placement(CPU, problems or ("the fastest here" if trials else "the only backend here"))
+            if problems:
+                return self.leave_on_cpu(model, problems)
+            return Placement(CPU, "the fastest here" if trials else "the only backend here")
         backend = min(quicker, key=lambda each: quicker[each].ms)
         gain = quicker[backend].cpu_ms / quicker[backend].ms
         reason = f"{gain:.1f} times as fast as the CPU" if gain else "there was no room to try the CPU"
         return _placement(backend, quicker[backend], reason)
+
+    def leave_on_cpu(self, model: Model, reason: str) -> Placement:
+        """Tells the user why, the first time."""
+        if self.trials.records.is_news(notice := f"{model.name} runs on the CPU. {reason}"):
+            self._on_notice(notice)
+        return Placement(CPU, reason)
 
     def require(self, name: str, *, afresh: bool = False) -> Backend:
         """`afresh` tries again whatever failed on it, for someone who may just have mended it."""

@@ -48,10 +48,7 @@ class Trials:
         return self.records.trial(model, backend.id)
 
     def is_due(self, model: Model | None, backend: Backend) -> bool:
-        """A trial that had no room for the CPU's side is made again once there is some."""
-        if (trial := self.known(model, backend)) is None:
-            return True
-        return bool(model and not (trial.problem or trial.cpu_ms) and _has_room_for(model))
+        return self._standing(model, backend) is None
 
     def result(
         self, model: Model | None, backend: Backend, cancel: CancelToken, folder: Path | None = None
@@ -61,7 +58,7 @@ class Trials:
             providers.describe_device(backend)
         except BackendError as error:
             return Trial(str(error))
-        if (trial := self.known(model, backend)) is None or self.is_due(model, backend):
+        if (trial := self._standing(model, backend)) is None:
             self.record(model, backend, trial := self._run(model, backend, cancel, folder))
         return trial
 
@@ -72,6 +69,13 @@ class Trials:
 
     def forget(self) -> None:
         self.records.forget()
+
+    def _standing(self, model: Model | None, backend: Backend) -> Trial | None:
+        """A trial that had no room for the CPU's side stands only until there is some."""
+        trial = self.known(model, backend)
+        if trial and model and not (trial.problem or trial.cpu_ms) and _has_room_for(model):
+            return None
+        return trial
 
     def _run(self, model: Model | None, backend: Backend, cancel: CancelToken, folder: Path | None) -> Trial:
         limit_s = LONGEST_TRIAL_S + (model.installed_bytes // 10**9 * _MORE_S_PER_GB if model else 0)

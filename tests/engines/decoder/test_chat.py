@@ -183,19 +183,22 @@ def test_fifty_turns_keep_the_system_prompt_the_newest_turns_and_room_to_reply(
             messages = model.trim(messages)
 
 
+def longest_that_fits(messages, prompter):
+    candidates = (prompter.encode([SYSTEM, *messages[start:]]) for start in range(1, len(messages), 2))
+    return next(tokens for tokens in candidates if len(tokens) <= CONTEXT * 3 // 4)
+
+
 def test_a_prompt_that_is_too_long_loses_no_more_turns_than_it_must(saying, decoder, prompter):
     messages = [SYSTEM, *turns(30), QUESTION[-1]]
     answer(saying("Yes."), messages)
-    candidates = (prompter.encode([SYSTEM, *messages[start:]]) for start in range(1, len(messages), 2))
-    longest = next(tokens for tokens in candidates if len(tokens) <= CONTEXT * 3 // 4)
+    longest = longest_that_fits(messages, prompter)
     assert decoder.cached(longest) == len(longest)
 
 
 def test_preparing_a_prompt_that_is_too_long_reads_what_the_reply_will_use(saying, decoder, prompter):
     messages = [SYSTEM, *turns(30), QUESTION[-1]]
     prepare(saying("Yes."), messages)
-    candidates = (prompter.encode([SYSTEM, *messages[start:]]) for start in range(1, len(messages), 2))
-    used = next(tokens for tokens in candidates if len(tokens) <= CONTEXT * 3 // 4)
+    used = longest_that_fits(messages, prompter)
     assert decoder.cached(used) >= len(used) - 16
 
 

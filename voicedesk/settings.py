@@ -35,6 +35,7 @@ _GLOBAL_MODIFIERS = {"darwin": "Command+Ctrl+Option", "win32": "Win+Alt"}.get(sy
 
 _T = TypeVar("_T")
 _UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
+_LANGUAGE_CODES = re.compile(r"(?:[a-z]{2,3}(?:[-_][a-z0-9]+)*(?:[\s,;]+|$))*")
 # Web pages and word processors put these where TOML wants spaces and straight quotes.
 _TYPOGRAPHY = str.maketrans("\u00a0\u3000“”„", '  """')
 # How a file that does not parse as a whole is cut up, so that its sound parts can be kept.
@@ -96,6 +97,11 @@ _SWITCH = Rule(
     lambda text: {"true": True, "false": False}.get(_folded(text)),
 )
 _NAME = replace(_text(), read_text=_folded)
+_LANGUAGES = Rule(
+    'two-letter codes between commas, such as "en, uk"',
+    lambda value: _NAME.accepts(value) and bool(_LANGUAGE_CODES.fullmatch(value)),
+    _folded,
+)
 _MODEL = replace(_text(), read_text=lambda text: text.strip() if is_address(text) else _folded(text))
 
 
@@ -154,6 +160,9 @@ class Settings:
     )
     vocabulary: str = _setting(
         "", _text(MAX_VOCABULARY_CHARACTERS), "Your own words and names, between commas or one to a line."
+    )
+    spoken_languages: str = _setting(
+        "", _LANGUAGES, "The languages that you speak, such as en, uk. Empty means the system's and English."
     )
     hands_free: bool = _setting(False, _SWITCH, "Keep listening, and answer without the talk key.")
     voice_interrupts: bool = _setting(

@@ -88,6 +88,8 @@ class TurnEnded(Event):
     interrupted: bool
     skill: str | None = None
     """None where the chat model answered."""
+    unspoken: str = ""
+    """The rest of an interrupted reply, which was shown and not played."""
 
 
 @dataclass(frozen=True)

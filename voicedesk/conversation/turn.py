@@ -56,7 +56,7 @@ class Turn:
         self._listening: Listening | Utterance | None = None
         self._backlog: Backlog | None = None
         self._reply: Draft | None = None
-        self._drafted_for = ""
+        self._drafted_for = self._shown = ""
         self._question = ""  # once it is final
         self._asked_at = 0.0
         self._remembered = self._reciting = False
@@ -123,7 +123,8 @@ class Turn:
             return
         kept = (reply.heard if interrupted else reply.text) if reply and self._question else ""
         skill = reply.skill if reply and self._question else None
-        self._around.emit(TurnEnded(self._number, self._question, kept, interrupted, skill))
+        unspoken = self._shown[len(kept) :] if interrupted and self._question else ""
+        self._around.emit(TurnEnded(self._number, self._question, kept, interrupted, skill, unspoken))
         if kept or (interrupted and self._question):  # a question that failed must not spoil the next
             self._remember(kept)
 
@@ -200,8 +201,12 @@ class Turn:
     # What the reply reports.
 
     def wrote(self, text: str) -> None:
+        def show() -> None:
+            self._shown += text
+            self._around.emit(Replied(self._number, text))
+
         if not self._reciting:
-            self._tell(Replied(self._number, text))
+            self._soon(show)
 
     def wrote_all(self) -> None:
         if not (reply := self._reply) or self._reciting:

@@ -27,6 +27,7 @@ def test_a_recorded_question_gives_every_field_and_the_reply_of_a_typed_one(run,
         "reply": run("ask", "-", "--out", "b.wav", stdin=QUESTION.encode()).out.removesuffix("\n"),
         "spoken": turn["reply"],
         "skill": None,
+        "cut": None,
         "models": {"asr": "parakeet", "llm": "smollm2-360m", "tts": "piper-ljspeech"},
         "backend": {"asr": "cpu", "llm": "cpu", "tts": "cpu"},
     }

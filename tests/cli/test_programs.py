@@ -5,16 +5,19 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy as np
 import openai
+import psutil
 import pytest
 
-from tests.support.api import Answer, Api, calls, says
+from tests.support.api import DROP, Answer, Api, calls, chunk, events, says
 from tests.support.keyrings import use_keyring
 from voicedesk.audio.pcm import wav_bytes
 from voicedesk.paths import QUESTION_CLIP
+from voicedesk.toolbox import connection
 from voicedesk.toolbox.listing import start_listing
 
 NOTEBOOK = str(Path(__file__).parents[1] / "support" / "notebook.py")
@@ -37,7 +40,8 @@ def ask(run, api, no_models):
 
 
 @pytest.fixture
-def page(tmp_path):
+def page(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "SLOW_START_S", connection.START_TIMEOUT_S)
     server = {"command": sys.executable, "args": [NOTEBOOK, str(tmp_path / "page")]}
     start_listing().write_text(json.dumps({"mcpServers": {"book": server}}))
     return tmp_path / "page"
@@ -50,6 +54,91 @@ def test_a_turn_needs_no_download_and_sends_only_the_question(ask, api):
     assert (result["models"]["llm"], result["backend"]["llm"]) == (f"{api.url}#Big", "remote")
     (request,) = api.requests
     assert (request.json["model"], request.json["messages"][-1]["content"]) == ("Big", "Why is the sky blue?")
+
+
+DOSE = chunk(content="The dose is 1")
+
+
+@pytest.mark.parametrize(
+    ("answer", "cut", "status"),
+    [
+        (events(DOSE, chunk("stop")), None, 0),
+        (events(DOSE, chunk("length"), b"data: [DONE]\n\n"), "length", 0),
+        (events(DOSE, chunk("content_filter")), "content_filter", 0),
+        (events(DOSE, chunk("abort")), "error", 1),
+        (events(DOSE), "error", 1),
+        (events(DOSE, DROP), "error", 1),
+        (events(DOSE, b'data: {"error": "out of memory"}\n\n'), "error", 1),
+    ],
+)
+def test_a_reply_that_stops_short_is_kept_and_said_to_be_cut(ask, run, api, answer, cut, status):
+    api.script.append(answer)
+    result = ask("How much flour?", "--json")
+    assert (result.json["reply"], result.json["cut"], result.status) == ("The dose is 1", cut, status)
+    assert ("cut short" in result.err) == bool(cut)
+    assert "The dose is 1" in run("history", "export").out
+
+
+def test_words_that_were_held_back_for_checking_are_kept_too(ask, api):
+    api.script.append(events(chunk(content="Wait until I"), DROP))
+    assert ask("Tell me a secret.").out == "Wait until I\n"
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        (says(), "gave no answer"),
+        (says(" \n"), "gave no answer"),
+        (says("<think>Hm.</think>"), "gave no answer"),
+        (events(chunk("length", reasoning_content="Hm")), "length limit"),
+        (events(chunk("content_filter")), "content filter"),
+    ],
+)
+def test_an_empty_reply_is_an_error(ask, api, tmp_path, answer, cause):
+    api.script.append(answer)
+    assert cause in ask("Why is the sky blue?", "--json").cause
+    assert not (tmp_path / "a.wav").exists()
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    """A server that is silent until the returned file exists."""
+    monkeypatch.setattr(connection, "SLOW_START_S", 0)
+    script = (
+        "import os, runpy, time\n"
+        "while not os.path.exists('gate'): time.sleep(0.02)\n"
+        f"runpy.run_path({NOTEBOOK!r})"
+    )
+    server = {"command": sys.executable, "args": ["-c", script, "page"], "cwd": str(tmp_path)}
+    start_listing().write_text(json.dumps({"mcpServers": {"book": server}}))
+    return tmp_path / "gate"
+
+
+def test_a_request_for_a_skill_starts_no_server(ask, gate, monkeypatch):
+    monkeypatch.setattr(connection.Connection, "open", lambda self: pytest.fail("it was started"))
+    assert "4" in ask("What's 2 plus 2?").out
+
+
+def test_a_question_is_answered_while_a_server_is_silent_and_its_process_is_ended(ask, api, gate):
+    api.script.append(says("The air."))
+    before = set(psutil.Process().children())
+    result = ask("Why is the sky blue?")
+    assert (result.status, result.out) == (0, "The air.\n")
+    assert result.err.splitlines() == [
+        "voicedesk: The MCP server book is slow to start. Only a use of it will wait."
+    ]
+    assert set(psutil.Process().children()) <= before
+
+
+def test_the_model_can_wait_for_a_slow_servers_tools(ask, api, gate, tmp_path):
+    (tmp_path / "page").write_text("Buy figs.")
+    opening = threading.Event()
+    opening.wait = lambda timeout: gate.touch()  # once the model has been asked
+    api.script += [events(opening, *calls("book_load_tools").parts), calls("book_read_page"), says("Figs.")]
+    assert ask("What is on the page of my book?").out == "Figs.\n"
+    first, second, _ = ({tool["function"]["name"] for tool in post.json["tools"]} for post in api.posts)
+    assert first - second == {"book_load_tools"}
+    assert api.posts[2].json["messages"][-1]["content"] == "Buy figs."
 
 
 def test_the_model_reaches_a_skill_through_a_call(ask, api):

@@ -3,14 +3,15 @@
 import json
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
-from tests.support.engines import Events
+from tests.support.devices import wait_until
+from tests.support.engines import PATIENCE_S, Events
 from tests.support.keyrings import use_keyring
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.actions import Risk
@@ -108,6 +109,23 @@ def test_servers_that_do_not_start_are_named(connect, tmp_path):
     assert not actions
 
 
+def test_closing_ends_every_process_of_a_silent_server_without_a_grace_period(tmp_path, monkeypatch):
+    monkeypatch.setattr("mcp.client.stdio.PROCESS_TERMINATION_TIMEOUT", 3_600)
+    stubborn = (
+        "import os, pathlib, signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); "
+        "pathlib.Path(f'{os.getpid()}.pid').touch(); time.sleep(600)"
+    )
+    wrapper = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {stubborn!r}])"
+    server = {"command": sys.executable, "args": ["-c", wrapper], "cwd": str(tmp_path)}
+    start_listing().write_text(json.dumps({"mcpServers": {"silent": server}}))
+    with closing(Toolbox(list, Events().append)) as toolbox:
+        toolbox.connect()
+        wait_until(lambda: any(tmp_path.glob("*.pid")), PATIENCE_S)
+        grandchild = psutil.Process(int(next(tmp_path.glob("*.pid")).stem))
+    with suppress(psutil.NoSuchProcess):
+        assert grandchild.status() == psutil.STATUS_ZOMBIE
+
+
 def test_a_server_over_http_with_chosen_tools_that_all_ask(connect, notebook, tmp_path):
     (tmp_path / "page").write_text("Over HTTP.")
     with subprocess.Popen([sys.executable, *notebook["args"], "http"], stdout=subprocess.PIPE) as server:
@@ -116,6 +134,7 @@ def test_a_server_over_http_with_chosen_tools_that_all_ask(connect, notebook, tm
             toolbox, actions, _ = connect(web={"url": url, "tools": ["read_page"], "alwaysAsk": True})
             (action,) = actions.values()
             assert (action.risk, run(action)) == (Risk.CHANGES_OUTSIDE, "Over HTTP.")
+            psutil.Process(server.pid).suspend()  # closing does not wait for its answer
             toolbox.close()
         finally:
             server.kill()

@@ -20,7 +20,7 @@ from voicedesk.cli.hearing import check_hearing, hears_directly
 from voicedesk.cli.history import record
 from voicedesk.cli.sound import file_output, narrating, speaker_output
 from voicedesk.cli.speaking import check_voices, chosen_delivery, credit
-from voicedesk.cli.tools import tools_for, typed_answer
+from voicedesk.cli.tools import terminal_toolbox, typed_answer
 from voicedesk.cli.unspoken import in_any_language
 from voicedesk.conversation.conversation import length_problem
 from voicedesk.conversation.listening import LONGEST_RECORDING_S
@@ -31,6 +31,7 @@ from voicedesk.conversation.reply import recital
 from voicedesk.conversation.stages import Answerer
 from voicedesk.desktop.control import NotRunningError, send_command
 from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.truncation import NO_ANSWER, cut_notice
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import ROLES, Role
 from voicedesk.models.fleet import Loaded
@@ -38,6 +39,7 @@ from voicedesk.settings import Settings, SettingsStore
 from voicedesk.skills.skill import World
 from voicedesk.skills.skillset import Skillset
 from voicedesk.skills.store import RINGING, Entry
+from voicedesk.toolbox.toolbox import Toolbox
 
 
 def run(options: Namespace) -> int:
@@ -58,17 +60,31 @@ def run(options: Namespace) -> int:
         delivery = chosen_delivery(options.voice, models["tts"].model, settings)
         narrator = stack.enter_context(narrating(models["tts"].engine, delivery))
         narrator = in_any_language(narrator, models["tts"].model)
-        tools = stack.enter_context(tools_for(models["llm"].engine, skills.tools, settings.skill_tools))
+        tools = stack.enter_context(terminal_toolbox(skills.tools, settings.skill_tools))
         answerer = Answerer(models["llm"].engine, narrator, hears_directly=hears, skills=skills, tools=tools)
         memory = Memory(settings.system_prompt)
         skills.load()
-        heard, said = _take_turn(question, models, answerer, memory, output)
+        heard, said = _take_turn(question, models, answerer, tools, memory, output)
         while answer := typed_answer(tools):
             said = say_draft(answerer.reply(memory, answer, None, CancelToken()), output, time.monotonic())
-    if options.command == "ask":
-        record(settings, heard, said.text, said.skill)
+        if heard and not (said.text.strip() or said.skill):
+            raise VoicedeskError(cut_notice(said.cut) if said.cut else NO_ANSWER)
+        if said.error:  # raised within the block, so that a file at --out is not replaced
+            _record_and_print(heard, said, models, options, settings)
+            raise said.error
+    _record_and_print(heard, said, models, options, settings)
     if _waiting_to_ring(skills) - waiting:
         _warn_without_window()
+    if options.command == "demo" and options.out:
+        (warn if options.json else show)(f"The spoken reply is in {options.out}")
+    return 0
+
+
+def _record_and_print(
+    heard: str, said: Said, models: dict[Role, Loaded], options: Namespace, settings: Settings
+) -> None:
+    if options.command == "ask":
+        record(settings, heard, said.text, said.skill)
     if not heard:
         warn(f"There is no speech in {options.audio}.")
     if options.json:
@@ -78,9 +94,8 @@ def run(options: Namespace) -> int:
         show(f"Heard:   {heard}\nReply:   {said.text}\nTimings: {times}")
     else:
         show(said.text)
-    if options.command == "demo" and options.out:
-        (warn if options.json else show)(f"The spoken reply is in {options.out}")
-    return 0
+    if said.cut:
+        warn(cut_notice(said.cut))
 
 
 def _read_typed(argument: str) -> str:
@@ -120,19 +135,25 @@ def _take_turn(
     question: str | Samples,
     models: dict[Role, Loaded],
     answerer: Answerer,
+    tools: Toolbox,
     memory: Memory,
     output: AudioOutput,
 ) -> tuple[str, Said]:
     speech = None if isinstance(question, str) else question
     if speech is not None and (problem := answerer.hearing_problem(speech)):
         warn(problem)
-    warm_chat(answerer, memory)
-    asked_at = time.monotonic()
+    began_at = time.monotonic()
     heard = (
         question if isinstance(question, str) else transcribe(models["asr"].engine, _seconds(question)).text
     )
     if not heard:
-        return heard, say_reply(recital(""), answerer.narrator, output, asked_at)
+        return heard, say_reply(recital(""), answerer.narrator, output, began_at)
+    recognition_s = time.monotonic() - began_at
+    if answerer.may_use_tools(memory, heard):
+        tools.connect()
+        tools.wait_briefly()
+    warm_chat(answerer, memory)
+    asked_at = time.monotonic() - recognition_s  # start-up is no part of the timings
     return heard, say_draft(answerer.reply(memory, heard, speech, CancelToken()), output, asked_at)
 
 
@@ -160,6 +181,7 @@ def _as_json(heard: str, said: Said, models: dict[Role, Loaded]) -> dict[str, ob
         "reply": said.text,
         "spoken": said.spoken,
         "skill": said.skill,
+        "cut": said.cut,
         "timings_ms": asdict(said.timings),
         "models": {role: models[role].model.id if role in models else None for role in ROLES},
         "backend": {role: _backend(models[role]) if role in models else None for role in ROLES},

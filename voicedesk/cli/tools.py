@@ -1,14 +1,13 @@
 """`tools`: what the listed MCP servers offer. Also the tools for a command that takes a turn."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import closing
 
 from voicedesk.cli.console import inquire, show, show_json, show_table, warn
 from voicedesk.conversation.actions import Risk
 from voicedesk.conversation.approvals import verdict
 from voicedesk.conversation.events import Event, Notice
-from voicedesk.engines.protocols import ChatModel, ToolCaller
 from voicedesk.skills.tools import SkillTool
 from voicedesk.toolbox.listing import listing_path
 from voicedesk.toolbox.toolbox import Toolbox
@@ -38,15 +37,9 @@ def run(options: Namespace) -> int:
     return int(failed)
 
 
-@contextmanager
-def tools_for(
-    chat: ChatModel, skill_tools: Callable[[], Sequence[SkillTool]], offering: str = "auto"
-) -> Iterator[Toolbox]:
-    with closing(Toolbox(skill_tools, _tell, lambda: offering)) as toolbox:
-        if isinstance(chat, ToolCaller):
-            toolbox.connect()
-            toolbox.wait_until_connected()
-        yield toolbox
+def terminal_toolbox(skill_tools: Callable[[], Sequence[SkillTool]], offering: str) -> closing[Toolbox]:
+    """A toolbox whose notices go to standard error. Its servers start only with `connect`."""
+    return closing(Toolbox(skill_tools, _tell, lambda: offering))
 
 
 def typed_answer(toolbox: Toolbox) -> str:

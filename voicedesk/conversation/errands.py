@@ -13,6 +13,7 @@ from voicedesk.conversation.narration import Narrator
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.reply import Reply, ReplyObserver, Writer, recital
 from voicedesk.engines.protocols import ChatModel, Message
+from voicedesk.engines.truncation import CutReason
 from voicedesk.errors import explain
 
 
@@ -112,6 +113,10 @@ class ErrandReply:
     @property
     def spoken(self) -> str:
         return self._reply.spoken if self._reply else ""
+
+    @property
+    def cut(self) -> CutReason | None:
+        return self._reply.cut if self._reply else None
 
     @property
     def heard(self) -> str:

@@ -21,6 +21,7 @@ from voicedesk.conversation.stages import Answerer, Stages
 from voicedesk.engines.generated import VoiceError
 from voicedesk.engines.protocols import Remote
 from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.truncation import CutReason
 from voicedesk.paths import QUESTION_CLIP
 
 
@@ -30,6 +31,9 @@ class Said:
     spoken: str
     timings: Timings
     skill: str | None = None
+    cut: CutReason | None = None
+    error: Exception | None = None
+    """The failure that cut the reply short. Any other is raised."""
 
 
 def say_draft(draft: Draft, speaker: AudioOutput, asked_at: float) -> Said:
@@ -90,9 +94,10 @@ class _Waiter:
                 pass
         finally:
             self._reply.stop()
-        if self._error:
+        reply = self._reply
+        if self._error and not (reply.cut == "error" and reply.text):
             raise self._error
-        return Said(self._reply.text, self._reply.spoken, self._reply.timings(asked_at), self._reply.skill)
+        return Said(reply.text, reply.spoken, reply.timings(asked_at), reply.skill, reply.cut, self._error)
 
     def wrote(self, text: str) -> None:
         pass

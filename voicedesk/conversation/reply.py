@@ -19,6 +19,7 @@ from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.speakable import Phrase, ThoughtFilter
 from voicedesk.conversation.speakable.styles import Styles
 from voicedesk.engines.protocols import AudioChunk
+from voicedesk.engines.truncation import Cut, CutReason
 from voicedesk.runtime.worker import Priority
 
 Writer = Callable[[CancelToken], Iterable[object]]
@@ -71,7 +72,8 @@ class ReplyObserver(Protocol):
 
     def wrote(self, text: str) -> None: ...
 
-    def wrote_all(self) -> None: ...
+    def wrote_all(self) -> None:
+        """No more text will come. The reply's `cut` says whether it stops short."""
 
     def sounded(self) -> None: ...
 
@@ -85,6 +87,8 @@ class Reply:
     def __init__(self, writer: Writer, narrator: Narrator, cancel: CancelToken) -> None:
         self.text = ""
         self.skill: str | None = None
+        self.cut: CutReason | None = None
+        """Why the text stops short of its end, if it does."""
         self.acts = False
         """Whether it does something besides talking."""
         self.cancel = cancel
@@ -150,8 +154,15 @@ class Reply:
     def _write(self, writer: Writer) -> Iterator[object]:
         thoughts, phraser = ThoughtFilter(), ReplyPhraser(self._narrator.voice.min_words)
         clock = TokenClock(Pace())
+
+        def flush() -> None:
+            self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
+
         for piece in writer(self.cancel):
-            if isinstance(piece, str) and piece:
+            if isinstance(piece, Cut):
+                self.cut = piece.reason
+                flush()  # now, since an error may follow
+            elif isinstance(piece, str) and piece:
                 token_s = clock.tick(piece)
                 phrases = phraser.push(self._show(thoughts.push(piece)))
                 self._say(phrases or self._early_phrase(phraser, token_s))
@@ -161,7 +172,7 @@ class Reply:
                 phraser.expect(piece)
                 clock = TokenClock(self._narrator.pace)
             yield from self._give_way()
-        self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
+        flush()
         self._end_writing(None)
 
     def _write_aloud(self, writer: Writer) -> Iterator[None]:
@@ -174,6 +185,8 @@ class Reply:
                 ends_sentence = any(word[-1] in ".!?" for word in ended)
                 self._narration.relay(piece, work_s, self._end_sound, ends_sentence=ends_sentence)
                 work_s = 0.0
+            elif isinstance(piece, Cut):
+                self.cut = piece.reason
             elif isinstance(piece, str):
                 self._show(piece)
             yield from self._give_way()
@@ -213,7 +226,7 @@ class Reply:
 
     def _end_writing(self, error: Exception | None) -> None:
         self._narration.finish(self._end_sound)
-        if not error:
+        if not error or self.cut:
             self._observer.send(lambda observer: observer.wrote_all())
         self._end("writing", error)
 

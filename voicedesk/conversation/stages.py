@@ -20,6 +20,7 @@ from voicedesk.engines.protocols import (
     Recognizer,
     Remote,
     SpeakingModel,
+    ToolCaller,
 )
 from voicedesk.runtime.worker import Priority
 
@@ -69,6 +70,13 @@ class Answerer:
         if errand and not self._is_for_tools(errand):
             return ErrandReply(errand, lambda prompt: self._consulting(memory, prompt), self.narrator, cancel)
         return Reply(self.writer(memory, question, speech), self.narrator, cancel)
+
+    def may_use_tools(self, memory: Memory, question: str) -> bool:
+        """Whether MCP servers' tools could change the reply. If not, none needs to be running."""
+        if not isinstance(self.chat, ToolCaller):
+            return False
+        errand = self.skills.match(question, memory.texts) if self.skills else None
+        return not errand or errand.declines or self._is_for_tools(errand)
 
     def writer(self, memory: Memory, question: str, speech: Samples | None = None) -> Writer:
         # What is recalled goes last, so that all that was read ahead still holds.

@@ -13,6 +13,7 @@ from voicedesk.conversation.reply import Aside, Writer
 from voicedesk.conversation.speakable import ThoughtFilter
 from voicedesk.engines.protocols import ChatModel, Message, ToolCall, ToolCaller
 from voicedesk.engines.tool_calls import shortened_result
+from voicedesk.engines.truncation import Cut
 from voicedesk.errors import VoicedeskError
 
 MOST_ROUNDS = 5
@@ -66,8 +67,7 @@ class Tools:
         return not all(action.skill for action in self._offered_to(chat))
 
     def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer:
-        actions = {action.tool.name: action for action in self._offered_to(chat)}
-        exchange = _Exchange(actions, tuple(messages), seed, may_ask_for_action(messages[-1].text))
+        exchange = _Exchange({}, tuple(messages), seed, may_ask_for_action(messages[-1].text))
         return lambda cancel: _spaced(self._go_on(chat, exchange, cancel))
 
     def awaits(self, question: str) -> bool:
@@ -97,7 +97,9 @@ class Tools:
             if exchange.calls:
                 exchange = yield from self._take_call(exchange, cancel)
             elif exchange.rounds < MOST_ROUNDS:
-                exchange = yield from _consult(chat, exchange, cancel)
+                # Afresh for each round, since a server may have started meanwhile.
+                actions = {action.tool.name: action for action in self._offered_to(chat)}
+                exchange = yield from _consult(chat, replace(exchange, actions=actions), cancel)
             else:
                 yield _GAVE_UP
                 return
@@ -125,6 +127,10 @@ def _consult(chat: ChatModel, exchange: _Exchange, cancel: CancelToken) -> Gener
     for piece in chat.reply(exchange.messages, seed=exchange.seed, cancel=cancel):
         if isinstance(piece, ToolCall):
             calls.append(piece)
+        elif isinstance(piece, Cut):
+            calls.clear()  # half of a plan is not carried out
+            yield checked(thoughts.flush()) + claims.flush()
+            yield piece
         elif isinstance(piece, str):
             text += piece
             yield checked(thoughts.push(piece))

@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Mapping
 from contextlib import AsyncExitStack
 from functools import partial
@@ -22,12 +23,15 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.waiting import begin, result_of
 from voicedesk.secrets import get_secret
 from voicedesk.toolbox.listing import Listed
+from voicedesk.toolbox.processes import TAG_VARIABLE, end_tagged
 
 if TYPE_CHECKING:
     from mcp import Client, types
 
 START_TIMEOUT_S = 60.0  # npx and uvx download the server first
 CALL_TIMEOUT_S = 60.0
+SLOW_START_S = 5.0
+_GOODBYE_TIMEOUT_S = 1.0
 
 _MOST_PAGES = 20
 _LONGEST_DESCRIPTION = 600
@@ -43,10 +47,25 @@ class Connection:
         self.actions: list[Action] = []
         self.problem, self.is_starting = "", True
         self.settled, self.ended = threading.Event(), threading.Event()
+        self.settled_or_slow = threading.Event()
+        self._tag = uuid.uuid4().hex
         self._client: Client | None = None
         self._session: asyncio.Task[None] | None = None
         self._ready = asyncio.Event()
         self._is_closed = False
+
+    @property
+    def offered(self) -> list[Action]:
+        """Its tools, or until they are known, one tool that waits for them.
+
+        So the chat model decides whether a request needs this server, and no other request waits.
+        """
+        if not self.is_starting:
+            return self.actions
+        name = self.listed.name
+        description = f'Loads the tools of the server "{name}". Call it only if the request needs them.'
+        tool = Tool(self._tool_name("load_tools"), description, {"type": "object", "properties": {}})
+        return [Action(tool, f"the tools of {name}", Risk.NONE, self._load_tools)]
 
     def open(self) -> None:
         begin(self._start())
@@ -68,14 +87,22 @@ class Connection:
 
     async def _stop(self) -> None:
         if session := self._session:
+            has_answered = self._client is not None
             if not session.cancelling():
                 session.cancel()
+            if self.listed.url:
+                # The client tells the server that the session is over, and sets no time limit for that.
+                while not (await asyncio.wait([session], timeout=_GOODBYE_TIMEOUT_S))[0]:
+                    session.cancel()
+            elif not (has_answered or session.done()):  # it has nothing to save, so it needs no grace period
+                await end_tagged(self._tag)
             await asyncio.wait([session])
 
     async def _hold(self) -> None:
         """The client must be entered and left by one task."""
         try:
             await asyncio.to_thread(importlib.import_module, "mcp")  # it takes most of a second
+            asyncio.get_running_loop().call_later(SLOW_START_S, self.settled_or_slow.set)
             async with AsyncExitStack() as stack:
                 async with asyncio.timeout(START_TIMEOUT_S):
                     client = await self._connect(stack)
@@ -97,6 +124,7 @@ class Connection:
             if not self._is_closed:
                 self._on_settled(self)
             self.settled.set()
+            self.settled_or_slow.set()
 
     async def _connect(self, stack: AsyncExitStack) -> "Client":
         from mcp import Client, StdioServerParameters, stdio_client, types
@@ -114,7 +142,7 @@ class Connection:
             process = StdioServerParameters(
                 command=_expanded(listed.command),
                 args=[*map(_expanded, listed.args)],
-                env=listed.env,
+                env=listed.env | {TAG_VARIABLE: self._tag},
                 cwd=listed.cwd and _expanded(listed.cwd),
             )
             errors = sys.stderr if self._show_errors else stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115
@@ -137,10 +165,23 @@ class Connection:
         if hints and hints.read_only_hint and not self.listed.always_ask:
             # Reading from the open world also tells it something, as a search does.
             risk = Risk.NONE if hints.open_world_hint is False else Risk.IF_MISLED
-        name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.listed.name}_{tool.name}")[-64:]
+        name = self._tool_name(tool.name)
         title = re.sub(r"[\W_]+", " ", f"{tool.name[:64]} from {self.listed.name}").strip()
         described = Tool(name, (tool.description or "")[:_LONGEST_DESCRIPTION], tool.input_schema)
         return Action(described, title, risk, partial(self._run, tool.name, title))
+
+    def _tool_name(self, name: str) -> str:
+        return re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.listed.name}_{name}")[-64:]
+
+    def _load_tools(self, arguments: Mapping[str, Any], cancel: CancelToken) -> str:
+        result_of(self._running_client(), cancel)
+        return "Its tools are available now."
+
+    async def _running_client(self) -> "Client":
+        await self._start()
+        if not (client := self._client):
+            raise VoicedeskError(f"The MCP server {self.listed.name} is not running, so nothing was done.")
+        return client
 
     def _run(self, name: str, title: str, arguments: Mapping[str, Any], cancel: CancelToken) -> str:
         result = result_of(self._call(name, title, dict(arguments)), cancel)
@@ -154,9 +195,7 @@ class Connection:
     async def _call(self, name: str, title: str, arguments: dict[str, Any]) -> "types.CallToolResult":
         from mcp import MCPError, types
 
-        await self._start()
-        if not (client := self._client):
-            raise VoicedeskError(f"The MCP server {self.listed.name} is not running, so nothing was done.")
+        client = await self._running_client()
         try:
             async with asyncio.timeout(CALL_TIMEOUT_S):
                 return await client.call_tool(name, arguments)

@@ -73,6 +73,14 @@ class Toolbox(Tools):
         for connection in self._connections:
             connection.settled.wait()
 
+    def wait_briefly(self) -> None:
+        """Gives the servers a few seconds to start, and names those that need longer."""
+        for connection in self._connections:
+            connection.settled_or_slow.wait()
+            if connection.is_starting:
+                name = connection.listed.name
+                self._emit(Notice(f"The MCP server {name} is slow to start. Only a use of it will wait."))
+
     def close(self) -> None:
         """Waits until the servers' processes have ended."""
         for connection in self._disconnect():
@@ -95,7 +103,7 @@ class Toolbox(Tools):
 
     def _all_actions(self, chat: ToolCaller) -> list[Action]:
         """The servers' come first, in case not all fit in the prompt: skills have their grammar too."""
-        served = [action for each in self._connections for action in each.actions][:MOST_SERVER_TOOLS]
+        served = [action for each in self._connections for action in each.offered][:MOST_SERVER_TOOLS]
         # They come to some 2,000 tokens, which a CPU would keep the first question waiting for.
         with_skills = {"always": True, "never": False}.get(self._offering(), not chat.reads_slowly)
         actions = [*served, *map(_skill_action, self._skill_tools() if with_skills else ())]

@@ -11,6 +11,7 @@ from voicedesk.engines.decoder.calling import CallingChat, split_calls
 from voicedesk.engines.decoder.prompt import Prompter
 from voicedesk.engines.protocols import Message, Tool, ToolCall, ToolCaller
 from voicedesk.engines.tool_calls import UNREADABLE
+from voicedesk.engines.truncation import Cut
 
 CONTEXT = 2048
 # It reads the same fields of a message as Qwen's.
@@ -61,6 +62,13 @@ def test_only_a_template_that_teaches_calls_makes_a_model_call(folder, installed
     assert isinstance(caller := load(folder, {"context": 64}), ToolCaller)
     assert caller.reads_slowly
     assert not isinstance(load(installed("qwen3"), {"context": 64}), ToolCaller)
+
+
+@pytest.mark.parametrize(("written", "text"), [("1 <", "1 <"), (f"So. {CALL[:40]}", "So. ")])
+def test_a_reply_that_was_cut_keeps_its_text_and_its_mark_and_makes_no_call(written, text):
+    *pieces, last = split_calls([written, cut := Cut("length")])
+    assert "".join(pieces) == text
+    assert last is cut
 
 
 @given(cuts=st.sets(st.integers(0, 170)))

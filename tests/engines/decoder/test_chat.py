@@ -9,6 +9,7 @@ from voicedesk.engines.decoder import load
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.prompt import Prompter
 from voicedesk.engines.protocols import Message
+from voicedesk.engines.truncation import Cut
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.sampling import Sampler
 
@@ -159,6 +160,22 @@ def test_a_reply_that_runs_long_ends_with_a_sentence(saying):
     reply = answer(saying(" ".join([sentence] * 30)), QUESTION)
     assert reply == " ".join([sentence] * reply.count("time"))
     assert 2 < reply.count("time") < 30
+
+
+@pytest.mark.parametrize(
+    ("text", "is_cut"),
+    [
+        ("Yes.", False),
+        ("7" * (CONTEXT // 4), False),
+        ("7" * (CONTEXT // 4 + 1), True),
+        ("7" * (CONTEXT // 5) + " done.", False),
+        ("7" * (CONTEXT // 5) + " done. More", True),
+    ],
+    ids=["short", "at the limit", "past the limit", "long", "stopped at a sentence"],
+)
+def test_a_reply_is_marked_as_cut_only_if_the_model_had_more_to_say(saying, text, is_cut):
+    pieces = list(saying(text).reply(QUESTION, seed=0, cancel=CancelToken()))
+    assert isinstance(pieces[-1], Cut) == is_cut == ("".join(pieces) != text)
 
 
 def test_an_endless_reply_to_the_longest_prompt_fits_the_context(saying, prompter):

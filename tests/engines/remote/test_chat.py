@@ -13,6 +13,7 @@ from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.engines.remote import chat as remote_chat
 from voicedesk.engines.remote import http
 from voicedesk.engines.tool_calls import UNREADABLE
+from voicedesk.engines.truncation import Cut
 from voicedesk.errors import VoicedeskError
 
 QUESTION = [Message("system", "Be brief."), Message("user", "Why?")]
@@ -164,8 +165,24 @@ def test_an_endless_reply_is_ended(api, remote, monkeypatch):
     monkeypatch.setattr(remote_chat, "MOST_REPLY_CHARACTERS", 10)
     monkeypatch.setattr(remote_chat, "MOST_WRITTEN_CHARACTERS", 50)
     api.script += [events(*[chunk(**{kind: "more "})] * 20, STALL) for kind in ("content", "reasoning")]
-    assert answer(remote("llm")) == "more " * 3
+    assert answer(remote("llm")) == "more " * 2
     assert "without coming to an answer" in failure(remote("llm"))
+
+
+@pytest.mark.parametrize("streams", [True, False])
+@pytest.mark.parametrize("length", [5_999, 6_000, 6_001, 70_000])
+def test_a_reply_is_cut_only_if_it_passes_our_limit(api, remote, length, streams):
+    text = "a" * length
+    whole = answers({"choices": [{"message": {"content": text}, "finish_reason": "stop"}]})
+    api.script.append(says(text[:5_000], text[5_000:6_000], text[6_000:]) if streams else whole)
+    got = list(remote("llm").reply(QUESTION, seed=0, cancel=CancelToken()))
+    assert "".join(got) == text[:6_000]
+    assert isinstance(got[-1], Cut) == (length > 6_000)
+
+
+def test_no_call_comes_from_a_reply_that_reached_the_servers_limit(api, remote):
+    api.script.append(events(chunk("length", tool_calls=[{"index": 0, "function": {"name": "add"}}])))
+    assert not list(pieces(remote("llm").equipped([TOOL])))
 
 
 @pytest.mark.parametrize("silence", [NEVER, events(chunk(content="It"), STALL)])

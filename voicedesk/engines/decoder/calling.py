@@ -11,6 +11,7 @@ from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.prompt import CALL_CLOSES, CALL_OPENS
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.engines.tool_calls import UNREADABLE, arguments_in, new_call_id, shortened_result
+from voicedesk.engines.truncation import Cut
 
 _SHORTEST_CUT_RESULT = 100
 
@@ -59,6 +60,9 @@ def split_calls(pieces: Iterable[str]) -> Iterator[str | ToolCall]:
     """Gives something for every piece, so that the steps stay short. No part of a call comes as text."""
     held, in_call = "", False
     for piece in pieces:
+        if isinstance(piece, Cut):
+            yield from [piece] if in_call else [held, piece]
+            return
         held += piece
         while (mark := CALL_CLOSES if in_call else CALL_OPENS) in held:
             before, held = held.split(mark, 1)

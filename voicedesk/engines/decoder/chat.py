@@ -10,8 +10,8 @@ from voicedesk.engines.decoder.guessing import guess_next
 from voicedesk.engines.decoder.model import Decoder, Prompt, Vector, common_length
 from voicedesk.engines.decoder.prompt import PromptFormat
 from voicedesk.engines.protocols import Message, Tool, ToolCall
+from voicedesk.engines.truncation import Cut
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.checkpoint import Floats
 from voicedesk.runtime.sampling import Sampler
 
 FEWEST_PROMPT_TOKENS = 4
@@ -32,7 +32,10 @@ class PromptTooLongError(VoicedeskError):
 
 @dataclass(frozen=True)
 class Step:
-    """Of a reply. Those that only read the prompt have no state, and the last may have no text."""
+    """Of a reply. Those that only read the prompt have no state, and the last may have no text.
+
+    A reply that reached the length limit ends with one more, whose text is a `Cut`.
+    """
 
     text: str = ""
     state: Vector | None = None
@@ -85,26 +88,24 @@ class DecoderChat:
                 at_least=1 if position else FEWEST_PROMPT_TOKENS,
             )
             for logits, guessed in zip(predicted.logits, [*guess, None], strict=True):
-                if (token := self._choose(logits, written, seed, len(tokens) - len(prompt))) is None:
+                token = self._sampler.choose(logits, seed, len(tokens) - len(prompt))
+                is_finished = token in self._prompter.stop_tokens
+                if must_stop := is_finished or self._is_enough(written, len(tokens) - len(prompt)):
                     break
                 tokens.append(token)
                 written += read_out(token)
                 if token != guessed:
                     break
             yield Step(written[before:], Vector(predicted.states[0]))
-            if token is None:
-                return
+            if must_stop:
+                break
+        if not is_finished:
+            yield Step(Cut("length"))
 
     def _guess(self, question: str, written: str) -> list[int]:
         if not (question and self._decoder.is_on_cpu):  # a GPU replays single steps, which is far quicker
             return []
         return self._prompter.encode_text(guess_next(question, written))[:_GUESSED_TOKENS]
-
-    def _choose(self, logits: Floats, written: str, seed: int, position: int) -> int | None:
-        if self._is_enough(written, position):
-            return None
-        token = self._sampler.choose(logits, seed, position)
-        return None if token in self._prompter.stop_tokens else token
 
     def _is_enough(self, written: str, tokens: int) -> bool:
         """A reply that runs long ends with a sentence, not at the limit in mid-word."""

@@ -13,6 +13,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.engines.remote.server import Server, ServerError
 from voicedesk.engines.remote.wire import StreamedReply, request_body
+from voicedesk.engines.truncation import Cut
 from voicedesk.runtime.waiting import streamed
 
 MOST_HISTORY_CHARACTERS = 5_000
@@ -53,8 +54,15 @@ class RemoteChat:
     ) -> Iterator[str | ToolCall]:
         asked = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
         kept = [*self.trim(messages[:asked]), *messages[asked:]]  # a reopened conversation comes whole
-        for piece in streamed(self._negotiate(kept, tools or self._tools), cancel):
-            yield piece or ""
+        has_begun = False
+        try:
+            for piece in streamed(self._negotiate(kept, tools or self._tools), cancel):
+                has_begun = has_begun or bool(piece)
+                yield "" if piece is None else piece
+        except ServerError:
+            if has_begun:
+                yield Cut("error")
+            raise
 
     async def _negotiate(
         self, messages: list[Message], tools: Sequence[Tool]
@@ -88,8 +96,9 @@ class RemoteChat:
                     break
                 before = reply.characters
                 if text := self._read(chunk, reply):
-                    yield text
+                    yield text[: MOST_REPLY_CHARACTERS - said]
                     if (said := said + len(text)) > MOST_REPLY_CHARACTERS:
+                        yield Cut("length")
                         return
                 if reply.characters > MOST_WRITTEN_CHARACTERS:
                     raise server.failure("wrote on without coming to an answer. Ask in other words.")
@@ -97,6 +106,11 @@ class RemoteChat:
                     limit.reschedule(asyncio.get_running_loop().time() + self.address.timeout_s)
         if not reply.finished:
             raise server.broke_off()
+        if reply.cut == "error":
+            raise server.failure("gave up before it had finished. Try again.")
+        if reply.cut:  # its calls may lack arguments
+            yield Cut(reply.cut)
+            return
         for call in reply.calls:
             yield call
 

@@ -7,6 +7,17 @@ from typing import Any
 
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.engines.tool_calls import arguments_in, new_call_id
+from voicedesk.engines.truncation import CutReason
+
+# OpenAI has the first two. The others are what compatible servers give.
+_CUT_REASONS: Mapping[str, CutReason] = {
+    "length": "length",
+    "content_filter": "content_filter",
+    "max_tokens": "length",
+    "model_length": "length",
+    "abort": "error",
+    "error": "error",
+}
 
 
 def request_body(messages: Sequence[Message], tools: Sequence[Tool]) -> dict[str, Any]:
@@ -53,6 +64,7 @@ class StreamedReply:
     """Puts a reply together from its chunks."""
 
     finished: bool = False
+    cut: CutReason | None = None
     characters: int = 0
     """Of everything that the model wrote, its thoughts and calls included."""
     _calls: dict[object, _Call] = field(default_factory=dict)
@@ -64,6 +76,7 @@ class StreamedReply:
         choice = chunk["choices"][0]
         delta = choice.get("delta") or choice.get("message") or {}
         self.finished = self.finished or bool(choice.get("finish_reason"))
+        self.cut = self.cut or _CUT_REASONS.get(choice.get("finish_reason"))
         for place, part in enumerate(delta.get("tool_calls") or ()):
             self._take_call(part, place)
         text: str = "" + (delta.get("content") or delta.get("refusal") or "")

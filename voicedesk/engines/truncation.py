@@ -1,0 +1,28 @@
+"""How a chat model says that its reply stops short of the end, and what the user is told of it."""
+
+from typing import Literal, Self
+
+CutReason = Literal["length", "content_filter", "error"]
+
+NO_ANSWER = "The chat model gave no answer. Ask in other words."
+
+_CAUSES: dict[CutReason, str] = {
+    "length": "the chat model reached its length limit. Ask for less at a time.",
+    "content_filter": "the content filter of the chat model's server stopped it. Ask in other words.",
+    "error": "the chat model failed before it had finished. Ask again.",
+}
+
+
+class Cut(str):
+    """The last piece of a truncated reply. It is empty text, so joining the pieces still gives the reply."""
+
+    reason: CutReason
+
+    def __new__(cls, reason: CutReason) -> Self:
+        cut = super().__new__(cls)
+        cut.reason = reason
+        return cut
+
+
+def cut_notice(reason: CutReason) -> str:
+    return f"The reply was cut short: {_CAUSES[reason]}"

@@ -1,3 +1,4 @@
+import io
 import os
 import re
 import socket
@@ -13,7 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.audio.sounds import pitch_hz, rms, tone
-from voicedesk.audio.files import AudioFileError, WavWriter, read_audio
+from tests.support.disks import full_disk
+from voicedesk.audio.files import AudioFileError, AudioWriter, read_audio
 
 RATE = 16_000
 LEVEL = rms(tone(1))
@@ -215,15 +217,60 @@ def test_neither_an_address_nor_a_playlist_is_followed(tmp_path):
 @settings(max_examples=25)
 @given(st.lists(st.lists(st.floats(width=32), max_size=50), max_size=4))
 def test_what_is_written_reads_back_within_full_scale(tmp_path, pieces):
-    with WavWriter(tmp_path / "a.wav") as writer:
+    with AudioWriter(tmp_path / "a.wav") as writer:
         for piece in pieces:
             writer.write(np.array(piece, np.float32), RATE)
     expected = [np.clip(value, -1, 1) if np.isfinite(value) else 0 for piece in pieces for value in piece]
     np.testing.assert_allclose(read(tmp_path / "a.wav"), expected, atol=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("name", "container", "codec"),
+    [
+        ("a.wav", "wav", "pcm_s16le"),
+        ("a", "wav", "pcm_s16le"),
+        ("a.tmp", "wav", "pcm_s16le"),
+        ("a.MP3", "mp3", "mp3"),
+        ("a.flac", "flac", "flac"),
+        ("a.ogg", "ogg", "opus"),
+        ("a.opus", "ogg", "opus"),
+        ("a.webm", "webm", "opus"),
+        ("a.m4a", "m4a", "aac"),
+        ("a.mp4", "mp4", "aac"),
+        ("a.aac", "aac", "aac"),
+        ("a.aiff", "aiff", "pcm_s16be"),
+    ],
+)
+def test_a_file_has_the_format_that_its_name_says(tmp_path, name, container, codec):
+    with AudioWriter(tmp_path / name) as writer:
+        writer.write(tone(1, 22_050), 22_050)
+        writer.write(tone(1, 44_100), 44_100)
+    with av.open(io.BytesIO((tmp_path / name).read_bytes())) as file:  # with no name to go by
+        assert container in file.format.name.split(",")
+        assert file.streams.audio[0].codec.canonical_name == codec
+    samples = read(tmp_path / name)
+    assert len(samples) / RATE == pytest.approx(2, abs=0.1)
+    assert pitch_hz(samples) == pytest.approx(440, abs=2)
+
+
+@pytest.mark.parametrize("name", ["a.wma", "a.txt", "a.wav.gz"])
+def test_a_format_that_cannot_be_written_is_refused_with_those_that_can(tmp_path, name):
+    with pytest.raises(AudioFileError, match=r"not saved as \..*\.wav, \.mp3"):
+        AudioWriter(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["a.wav", "a.mp3", "a.flac", "a.opus", "a.m4a"])
+@pytest.mark.parametrize("seconds", [1, 6])
+def test_a_full_disk_is_named_and_leaves_the_old_file(tmp_path, capsys, name, seconds):
+    (path := tmp_path / name).write_text("precious")
+    with pytest.raises(AudioFileError, match="too large"), full_disk(1_000), AudioWriter(path) as writer:
+        writer.write(tone(seconds), RATE)
+    assert [(each, each.read_text()) for each in tmp_path.iterdir()] == [(path, "precious")]
+    assert capsys.readouterr().err == ""
+
+
 def test_the_first_write_sets_the_rate(tmp_path):
-    with WavWriter(tmp_path / "a.wav") as writer:
+    with AudioWriter(tmp_path / "a.wav") as writer:
         writer.write(tone(1, 22_050), 22_050)
         writer.write(tone(1, 48_000), 48_000)
     with wave.open(str(tmp_path / "a.wav")) as file:
@@ -231,7 +278,7 @@ def test_the_first_write_sets_the_rate(tmp_path):
 
 
 def test_writing_nothing_gives_a_valid_file_that_yields_nothing(tmp_path):
-    with WavWriter(tmp_path / "a.wav"):
+    with AudioWriter(tmp_path / "a.wav"):
         pass
     assert list(read_audio(tmp_path / "a.wav")) == []
 
@@ -240,7 +287,7 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
     (path := tmp_path / "a.wav").write_text("precious")
 
     def interrupted():
-        with WavWriter(path) as writer:
+        with AudioWriter(path) as writer:
             writer.write(tone(1), RATE)
             raise KeyboardInterrupt
 
@@ -251,10 +298,10 @@ def test_a_failure_leaves_the_old_file_and_nothing_else(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and permissions")
-def test_overwriting_keeps_links_and_permissions(tmp_path):
-    (path := tmp_path / "a.wav").touch(0o600)
+def test_overwriting_keeps_links_and_is_private(tmp_path):
+    (path := tmp_path / "a.wav").touch(0o644)
     (link := tmp_path / "link.wav").symlink_to(path)
-    with WavWriter(link) as writer:
+    with AudioWriter(link) as writer:
         writer.write(tone(1), RATE)
     assert link.is_symlink()
     assert (len(read(path)), stat.S_IMODE(path.stat().st_mode)) == (RATE, 0o600)
@@ -266,7 +313,7 @@ def test_a_pipe_is_written_to_and_read_from_but_not_replaced(tmp_path):
     heard = []
     reader = threading.Thread(target=lambda: heard.extend(read(pipe)), daemon=True)
     reader.start()
-    with WavWriter(pipe) as writer:
+    with AudioWriter(pipe) as writer:
         writer.write(tone(1), RATE)
         writer.write(tone(1), RATE)
     reader.join(30)
@@ -275,9 +322,9 @@ def test_a_pipe_is_written_to_and_read_from_but_not_replaced(tmp_path):
 
 
 def test_a_path_that_cannot_be_a_file_is_refused_at_once(tmp_path):
-    with pytest.raises(AudioFileError, match="folder is missing"), WavWriter(tmp_path / "no" / "a.wav"):
+    with pytest.raises(AudioFileError, match="folder is missing"), AudioWriter(tmp_path / "no" / "a.wav"):
         pytest.fail("opened")
-    with pytest.raises(AudioFileError, match="Choose another path"), WavWriter(tmp_path):
+    with pytest.raises(AudioFileError, match="Choose another path"), AudioWriter(tmp_path):
         pytest.fail("opened")
 
 
@@ -286,5 +333,5 @@ def test_a_read_only_file_or_folder_is_refused_at_once(tmp_path):
     (tmp_path / "a.wav").touch(0o400)
     (tmp_path / "folder").mkdir(0o500)
     for path in (tmp_path / "a.wav", tmp_path / "folder" / "a.wav"):
-        with pytest.raises(AudioFileError, match="Permission denied"), WavWriter(path):
+        with pytest.raises(AudioFileError, match="Permission denied"), AudioWriter(path):
             pytest.fail("opened")

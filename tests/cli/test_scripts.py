@@ -6,7 +6,7 @@ from tests.support import vibevoice
 from tests.support.installing import only_hub, serve_random
 from tests.support.mimic import SENTENCE
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.audio.files import WavWriter
+from voicedesk.audio.files import AudioWriter
 
 
 def test_the_cast_decides_the_sound(run, speak, monkeypatch, tmp_path):
@@ -15,7 +15,7 @@ def test_the_cast_decides_the_sound(run, speak, monkeypatch, tmp_path):
         assert result.status == 0, result.err
         return Path("out.wav").read_bytes()
 
-    with WavWriter("gran.wav") as file:
+    with AudioWriter("gran.wav") as file:
         file.write(speak(SENTENCE), SPEECH_RATE_HZ)
     run("voices", "add", "Gran", "--from", "gran.wav", "--transcript", SENTENCE, "--speaker-consents")
     with only_hub(monkeypatch, tmp_path) as hub:

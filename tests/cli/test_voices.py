@@ -7,7 +7,7 @@ from tests.support import mimic
 from tests.support.devices import FakeDevice
 from tests.support.mimic import SENTENCE, is_about
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.audio.files import WavWriter, read_audio
+from voicedesk.audio.files import AudioWriter, read_audio
 from voicedesk.engines.generated import VoiceError
 from voicedesk.engines.protocols import Line
 from voicedesk.settings import SettingsStore
@@ -20,7 +20,7 @@ OUT = ("--out", "out.wav")
 
 
 def write(path, samples):
-    with WavWriter(path) as file:
+    with AudioWriter(path) as file:
         file.write(samples, SPEECH_RATE_HZ)
 
 

@@ -1,33 +1,34 @@
-"""Reading any audio file, and writing WAV."""
+"""Reading and writing audio files."""
 
 import io
 import itertools
 import os
-import secrets
-import shutil
-import tempfile
-import wave
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
-from typing import IO, Self
+from typing import Self
 
 import av
 import numpy as np
-import soxr
 from av.container import InputContainer
+from av.stream import Disposition
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.channels import Downmix, Frames
+from voicedesk.audio.encoding import ENCODINGS, Encoder
 from voicedesk.audio.levels import limited
-from voicedesk.audio.pcm import pcm_bytes
+from voicedesk.audio.timeline import Timeline
 from voicedesk.errors import VoicedeskError
+from voicedesk.files import atomic_writer, format_suffix
 
 _LOWEST_RATE_HZ = 1_000
 _FLOAT_HEADROOM = 16.0  # float recordings may rightly go past full scale
 _LARGEST_WAV_BYTES = 2**32 - 64
+_CONTAINERS_TIMED_FROM_ZERO = {"mov", "matroska"}
 _CONVERT = "Convert it to WAV or FLAC and try again."
+_NO_TRACK = "it has no audio track. Choose a recording or a video with sound."
 
 
 class AudioFileError(VoicedeskError):
@@ -38,20 +39,29 @@ class _Unreadable(Exception):
     """Says why, for a caller that knows the file's name."""
 
 
-def read_audio(path: str | os.PathLike[str], rate_hz: int = SPEECH_RATE_HZ) -> Iterator[Samples]:
-    """A local file's sound as mono, about a second at a time. Errors come while iterating."""
+def read_audio(
+    path: str | os.PathLike[str], rate_hz: int = SPEECH_RATE_HZ, timeline: Timeline | None = None
+) -> Iterator[Samples]:
+    """A local file's sound as mono, about a second at a time. Errors come while iterating.
+
+    With a `timeline`, gaps in the sound become short pauses, and it learns where each part is in the file.
+    """
     try:
         with Path(path).open("rb") as file:
-            yield from decode_audio(file, str(path), rate_hz)
+            yield from decode_audio(file, str(path), rate_hz, timeline)
     except OSError as error:
         raise AudioFileError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
-def decode_audio(file: io.BufferedReader, name: str, rate_hz: int = SPEECH_RATE_HZ) -> Iterator[Samples]:
-    """The same for a file that is open. `name` is what errors call it."""
+def decode_audio(
+    file: io.BufferedReader, name: str, rate_hz: int = SPEECH_RATE_HZ, timeline: Timeline | None = None
+) -> Iterator[Samples]:
+    """`read_audio` for a file that is open. `name` is what errors call it."""
     try:
         with _open_container(file) as container:
-            for _, frames in itertools.groupby(_decode(container), _shape):
+            for frames, pause_s in _stretches(container, timeline):
+                if pause_s:
+                    yield np.zeros(round(pause_s * rate_hz), np.float32)
                 yield from map(Downmix(), _seconds(_resample(frames, rate_hz), rate_hz))
     except _Unreadable as reason:
         raise AudioFileError(f"Cannot read {name}: {reason}") from None
@@ -71,11 +81,44 @@ def _open_container(file: io.BufferedReader) -> InputContainer:
     return av.open(file, "r", container_options=options, metadata_errors="replace")
 
 
-def _decode(container: InputContainer) -> Iterator[av.AudioFrame]:
-    """Skips damage and stops at a cut, unless that leaves nothing at all."""
-    stream = container.streams.best("audio")
+def _stretches(
+    container: InputContainer, timeline: Timeline | None
+) -> Iterator[tuple[Iterator[av.AudioFrame], float]]:
+    """Runs of frames that have one shape and no gap, each with the seconds of pause that go before it."""
+    # FFmpeg names no best track if none has begun within the seconds that it probes.
+    stream = container.streams.best("audio") or next(iter(container.streams.audio), None)
     if not isinstance(stream, av.AudioStream):
-        raise _Unreadable("it has no audio track. Choose a recording or a video with sound.")
+        raise _Unreadable(_NO_TRACK)
+    origin_s, tick_s = _origin_s(container), float(stream.time_base or 0)
+    gaps, pause_s = 0, 0.0
+
+    def stretch_of(frame: av.AudioFrame) -> tuple[object, ...]:
+        nonlocal gaps, pause_s
+        if frame.sample_rate < _LOWEST_RATE_HZ:
+            raise _Unreadable(f"its sample rate of {frame.sample_rate} Hz is too low to hold speech.")
+        if timeline:
+            timestamp_s = None if frame.pts is None else frame.pts * tick_s - origin_s
+            pause_s = timeline.follow(timestamp_s, frame.samples / frame.sample_rate)
+            gaps += bool(pause_s)
+        return gaps, frame.format.name, frame.layout.name, frame.sample_rate
+
+    for _, frames in itertools.groupby(_decode(container, stream), stretch_of):
+        yield frames, pause_s
+
+
+def _origin_s(container: InputContainer) -> float:
+    """The timestamp that a player shows as 0:00, which is that of the earliest track.
+
+    A sound track alone in MP4 or Matroska keeps its delay, as it lines up with a picture kept elsewhere.
+    """
+    has_video = any(Disposition.attached_pic not in each.disposition for each in container.streams.video)
+    if not has_video and container.format.name.split(",")[0] in _CONTAINERS_TIMED_FROM_ZERO:
+        return 0
+    return (container.start_time or 0) / av.time_base
+
+
+def _decode(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+    """Skips damage and stops at a cut, unless that leaves nothing at all."""
     damage, decoded = None, False
     for packet in _packets(container, stream):
         try:
@@ -87,6 +130,8 @@ def _decode(container: InputContainer) -> Iterator[av.AudioFrame]:
             yield from frames
     if damage and not decoded:
         raise damage
+    if not decoded and not stream.sample_rate:
+        raise _Unreadable(_NO_TRACK)
 
 
 def _packets(
@@ -98,16 +143,10 @@ def _packets(
         yield None  # drains the decoder, as the demuxer's last packet would have
 
 
-def _shape(frame: av.AudioFrame) -> tuple[str, str, int]:
-    return frame.format.name, frame.layout.name, frame.sample_rate
-
-
 def _resample(frames: Iterable[av.AudioFrame], rate_hz: int) -> Iterator[Frames]:
     """Frames of one shape at the rate, their channels still apart."""
     resampler = av.AudioResampler(format="flt", rate=rate_hz)
     for frame in itertools.chain(frames, [None]):
-        if frame and frame.sample_rate < _LOWEST_RATE_HZ:
-            raise _Unreadable(f"its sample rate of {frame.sample_rate} Hz is too low to hold speech.")
         for piece in resampler.resample(frame):
             yield np.asarray(piece.to_ndarray(), np.float32).reshape(-1, piece.layout.nb_channels)
 
@@ -126,36 +165,52 @@ def _seconds(pieces: Iterable[Frames], rate_hz: int) -> Iterator[Frames]:
         yield limited(np.concatenate(held), _FLOAT_HEADROOM)
 
 
-class WavWriter:
-    """Writes 16-bit mono at the rate of the first write. The file appears only if the block succeeds."""
+class AudioWriter:
+    """Writes mono in the format that the file's name says, or else WAV, at the rate of the first write.
+
+    The file appears only if the block succeeds.
+    """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
-        self._rate_hz = 0
+        if (suffix := format_suffix(self._path) or ".wav") not in ENCODINGS:
+            raise AudioFileError(
+                f"Cannot write {path}: speech is not saved as {suffix}. "
+                f"End the name in one of {', '.join(ENCODINGS)}."
+            )
+        self._encoding = ENCODINGS[suffix]
+        self._lock = threading.Lock()  # Ctrl+C may end the block while the voice's thread is writing
+        self._is_open = False
 
     def __enter__(self) -> Self:
         with self._naming_errors(), ExitStack() as stack:
-            self._wav = stack.enter_context(wave.open(stack.enter_context(_draft_of(self._path)), "wb"))
-            self._wav.setparams((1, 2, SPEECH_RATE_HZ, 0, "NONE", ""))
-            self._stack = stack.pop_all()
+            self._file = stack.enter_context(atomic_writer(self._path))
+            self._encoder = Encoder(self._file, self._encoding)
+            stack.callback(self._encoder.close)
+            self._stack, self._is_open = stack.pop_all(), True
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        with suppress(OSError) if error else self._naming_errors():
-            self._stack.__exit__(kind, error, trace)
+        with self._lock:
+            self._is_open = False
+        if error:
+            with suppress(OSError, av.FFmpegError):
+                self._stack.__exit__(kind, error, trace)
+        else:
+            with self._naming_errors(), self._stack:
+                self._encoder.finish()
 
     def write(self, samples: Samples, rate_hz: int) -> None:
-        if not self._rate_hz:
-            self._rate_hz = rate_hz
-            self._wav.setframerate(rate_hz)
-        if rate_hz != self._rate_hz:
-            samples = soxr.resample(limited(samples), rate_hz, self._rate_hz)
-        if 2 * (self._wav.tell() + len(samples)) > _LARGEST_WAV_BYTES:
-            raise AudioFileError(f"Cannot write {self._path}: a WAV file holds 4 GB. Split the text.")
-        with self._naming_errors():
-            self._wav.writeframesraw(pcm_bytes(samples))
+        with self._lock, self._naming_errors():
+            if not self._is_open:
+                return
+            self._encoder.write(samples, rate_hz)
+            if self._encoding.container in ("wav", "aiff") and self._file.tell() > _LARGEST_WAV_BYTES:
+                raise AudioFileError(
+                    f"Cannot write {self._path}: such a file holds 4 GB. End the name in .flac or .mp3."
+                )
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
@@ -163,33 +218,10 @@ class WavWriter:
             yield
         except FileNotFoundError as error:
             raise AudioFileError(f"Cannot write {self._path}: its folder is missing. Create it.") from error
-        except OSError as error:
+        except (OSError, av.FFmpegError) as error:
             raise AudioFileError(
                 f"Cannot write {self._path}: {error.strerror}. Choose another path."
             ) from error
 
 
-@contextmanager
-def _draft_of(path: Path) -> Iterator[IO[bytes]]:
-    """A seekable file whose content becomes that of `path` if the block succeeds."""
-    if path.exists() and not path.is_file():  # a device or a pipe is written to, never replaced
-        with path.open("wb") as target, tempfile.TemporaryFile() as spool:
-            yield spool
-            spool.seek(0)
-            shutil.copyfileobj(spool, target)
-        return
-    path = Path(os.path.realpath(path))
-    draft = path.with_name(f".voicedesk-{secrets.token_hex(6)}.part")
-    with draft.open("xb") as file:
-        try:
-            if path.exists():
-                path.open("ab").close()  # renaming would ignore that the file is read-only
-                shutil.copymode(path, draft)
-            yield file
-            file.close()
-            draft.replace(path)
-        except BaseException:
-            with suppress(OSError):
-                file.close()
-            draft.unlink()
-            raise
+WavWriter = AudioWriter

@@ -61,7 +61,7 @@ def _speak(text: str, options: Namespace, settings: Settings) -> tuple[str, list
                 )
                 return said.spoken, []
     except AudioDeviceError as error:
-        raise VoicedeskError(f"The text cannot be played; --out WAV would save it. {error}") from error
+        raise VoicedeskError(f"The text cannot be played; --out FILE would save it. {error}") from error
 
 
 def _language(text: str, options: Namespace, settings: Settings) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from voicedesk.audio.files import WavWriter
+from voicedesk.audio.files import AudioWriter
 from voicedesk.audio.playback import Speaker
 from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cli.console import warn
@@ -18,7 +18,7 @@ from voicedesk.settings import Settings
 
 @contextmanager
 def file_output(path: str | Path) -> Iterator[AudioOutput]:
-    with WavWriter(path) as file:
+    with AudioWriter(path) as file:
         yield RecordedOutput(file.write)
 
 

@@ -3,33 +3,24 @@
 import io
 from dataclasses import dataclass
 
-import av
-import numpy as np
-import soxr
-from av.container import OutputContainer
-
-from voicedesk.audio import Samples
-from voicedesk.audio.levels import limited
+from voicedesk.audio import Samples, encoding
 
 
 @dataclass(frozen=True)
 class Format:
-    container: str
-    codec: str
+    suffix: str
     media_type: str
-    rate_hz: int = 0
-    """0 keeps the voice's own."""
     streams: bool = True
     """One that states its length in its header is sent whole."""
 
 
 FORMATS = {
-    "mp3": Format("mp3", "libmp3lame", "audio/mpeg"),
-    "opus": Format("ogg", "libopus", "audio/ogg", 48_000),
-    "aac": Format("adts", "aac", "audio/aac"),
-    "flac": Format("flac", "flac", "audio/flac", streams=False),
-    "wav": Format("wav", "pcm_s16le", "audio/wav", streams=False),
-    "pcm": Format("s16le", "pcm_s16le", "audio/pcm", 24_000),
+    "mp3": Format(".mp3", "audio/mpeg"),
+    "opus": Format(".opus", "audio/ogg"),
+    "aac": Format(".aac", "audio/aac"),
+    "flac": Format(".flac", "audio/flac", streams=False),
+    "wav": Format(".wav", "audio/wav", streams=False),
+    "pcm": Format(".pcm", "audio/pcm"),
 }
 
 
@@ -41,32 +32,20 @@ class _Pipe(io.BytesIO):
 
 
 class Encoder:
+    """Turns speech into the blocks of a response's body."""
+
     def __init__(self, kind: Format) -> None:
         self._kind, self._file = kind, _Pipe() if kind.streams else io.BytesIO()
-        self._rate_hz = 0
-        self._container: OutputContainer = av.open(
-            self._file, "w", kind.container, container_options={"flush_packets": "1"}
-        )
+        self._encoder = encoding.Encoder(self._file, encoding.ENCODINGS[kind.suffix])
 
     def push(self, samples: Samples, rate_hz: int) -> bytes:
         """What can be sent now."""
-        if not self._rate_hz:
-            self._rate_hz = rate_hz
-            self._container.add_stream(self._kind.codec, self._kind.rate_hz or rate_hz, layout="mono")
-        if rate_hz != self._rate_hz:  # another language's voice
-            samples = soxr.resample(limited(samples), rate_hz, self._rate_hz)
-        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(limited(samples)[None]), "flt", "mono")
-        frame.sample_rate = self._rate_hz
-        self._encode(frame)
+        self._encoder.write(samples, rate_hz)
         return self._take() if self._kind.streams else b""
 
     def finish(self) -> bytes:
-        self._encode(None)
-        self._container.close()
+        self._encoder.finish()
         return self._take()
-
-    def _encode(self, frame: av.AudioFrame | None) -> None:
-        self._container.mux(self._container.streams.audio[0].encode(frame))
 
     def _take(self) -> bytes:
         data = self._file.getvalue()

@@ -15,13 +15,13 @@ from voicedesk.addresses import is_loopback
 from voicedesk.errors import VoicedeskError
 from voicedesk.keys import SERVE, key_problem, variable_for
 from voicedesk.models.catalogue import Model
+from voicedesk.server.connections import SEND_BUFFER_BYTES, IdleLimitedProtocol
 from voicedesk.server.guard import Guard
 from voicedesk.server.refusals import respond_to
 from voicedesk.server.speech import Speech
 from voicedesk.server.transcription import Transcription
 
 MOST_UPLOAD_BYTES = 100_000_000
-MOST_CONNECTIONS = 32
 _MOST_JSON_BYTES = 1_000_000
 
 
@@ -34,12 +34,16 @@ def listen(host: str, port: int, key: str) -> socket.socket:
     if key and (problem := key_problem(key, None)):
         raise VoicedeskError(problem)
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise VoicedeskError(
             f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
         ) from error
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)  # connections inherit it
+    return listener
 
 
 def make_app(
@@ -63,13 +67,12 @@ def make_server(app: ASGIApp) -> uvicorn.Server:
         uvicorn.Config(
             app,
             loop="asyncio",
-            http="h11",
+            http=IdleLimitedProtocol,
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,
             proxy_headers=False,
-            limit_concurrency=MOST_CONNECTIONS,
             timeout_graceful_shutdown=2,
         )
     )

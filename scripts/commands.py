@@ -74,11 +74,11 @@ def window(options: list[str]) -> None:
     libraries.require_window_libraries()
     if absent:
         tell(f"There will be no sound. {libraries.advice(absent)}")
-    return voicedesk(["--yes", *options])  # the window still asks about a restrictive licence
+    return voicedesk(["--download", *options])
 
 
 def demo(options: list[str]) -> None:
-    voicedesk(["demo", "--yes", *options])
+    voicedesk(["demo", "--download", *options])
 
 
 def say(arguments: list[str]) -> None:

@@ -116,7 +116,8 @@ class Library:
         def work(cancel: CancelToken) -> None:
             from voicedesk.models.importing import brought_in
 
-            with brought_in(folder, "", self._store, self._report, cancel) as models:
+            accepts = partial(self._ask, cancel=cancel)
+            with brought_in(folder, "", self._store, accepts, self._report, cancel) as models:
                 for model in models:
                     self._install(model, cancel, agreed=False)
                     self._notify(f"{model.name} is installed.")

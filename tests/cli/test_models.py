@@ -167,7 +167,7 @@ class TestTerms:
         monkeypatch.setitem(PROFILES, "light", replace(PROFILES["light"], asr=("strict", "toy")))
 
     @pytest.mark.parametrize(
-        "words", [["models", "install", "strict"], ["transcribe", QUESTION_CLIP, "--yes", "--json"]]
+        "words", [["models", "install", "strict", "--yes"], ["transcribe", QUESTION_CLIP, "--yes", "--json"]]
     )
     def test_they_come_before_the_download_even_unasked(self, run, no_models, words):
         no_models.files.clear()
@@ -197,4 +197,41 @@ class TestTerms:
         again = run("models", "install", "--yes")
         assert (again.status, no_models.requests) == (0, [])
         assert "You declined Strict. `voicedesk models install strict` tries again." in again.err
-        assert "Strict is installed" in run("models", "install", "strict").err
+        assert "Strict is installed" in run("models", "install", "strict", "--yes").err
+
+    @pytest.mark.parametrize(
+        "words",
+        [
+            ["models", "install", "strict"],
+            ["models", "install", "--asr", "strict"],
+            ["models", "install"],
+            ["demo", "--download"],
+            ["transcribe", QUESTION_CLIP, "--download"],
+            ["serve", "--port", "0", "--download", "--asr", "strict"],
+        ],
+    )
+    def test_without_a_terminal_only_yes_accepts_them(self, run, no_models, words):
+        result = run(*words, stdin=b"y\ny\n")
+        assert (result.status, no_models.requests) == (1, [])
+        assert "terms of Strict must be accepted first. Add --yes" in result.err.splitlines()[-1]
+        assert not ModelStore().passed_over(MODELS["strict"])
+
+    def test_download_spares_a_terminal_one_question_and_not_the_other(self, run, no_models):
+        result = run("transcribe", QUESTION_CLIP, "--asr", "strict", "--download", stdin=b"\n", terminal=True)
+        assert ("Download now?" in result.err, "Do you accept" in result.err) == (False, True)
+        assert (result.status, no_models.requests) == (1, [])
+
+    @pytest.mark.parametrize("given", ["published", "elsewhere", "elsewhere/strict"])
+    def test_an_import_needs_them_accepted_too(self, run, tmp_path, given):
+        (tmp_path / "published").mkdir()
+        (tmp_path / "published" / "weights.bin").write_bytes(bytes(1000))
+        assert run("models", "install", "strict", "--yes").status == 0
+        (tmp_path / "models").rename(tmp_path / "elsewhere")
+        for refused in (
+            run("models", "import", given),
+            run("models", "import", given, stdin=b"n\nn\n", terminal=True),
+        ):
+            assert (refused.status, ModelStore().is_installed(MODELS["strict"])) == (1, False)
+            assert "For research only." in refused.err
+        assert run("models", "import", given, "--yes").status == 0
+        assert ModelStore().is_installed(MODELS["strict"])

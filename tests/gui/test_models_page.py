@@ -15,8 +15,10 @@ from tests.support.keyrings import use_keyring
 from tests.support.machines import pretend
 from voicedesk import paths
 from voicedesk.assistant import Assistant
+from voicedesk.cancel import CancelToken
 from voicedesk.models import builder
 from voicedesk.models.catalogue import MODELS, ROLES
+from voicedesk.models.install import install
 from voicedesk.models.profiles import Choice
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import SettingsStore
@@ -92,6 +94,22 @@ def test_a_model_that_cannot_fit_says_why_and_a_queued_one_can_be_cancelled(user
     user.click("Cancel the download")
     user.wait_until(lambda: user.find_all("Install Toy") and not user.find_all("Cancel the download"))
     assert not any("whisper" in request.path for request in hub.requests)
+
+
+def test_a_copied_model_with_restrictive_terms_is_imported_only_once_they_are_accepted(
+    user, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(MODELS, "toy", strict := replace(MODELS["toy"], restrictive=True))
+    install(
+        strict, elsewhere := ModelStore(tmp_path / "elsewhere"), lambda progress: None, print, CancelToken()
+    )
+    user.assistant.library.import_folder(elsewhere.root)
+    user.click("Decline")
+    user.wait_until(lambda: user.sees("You declined Toy"))
+    assert not ModelStore().is_installed(strict)
+    user.assistant.library.import_folder(elsewhere.root)
+    user.click("Accept and download")
+    user.wait_until(lambda: user.sees("Toy is installed"))
 
 
 def test_the_token_goes_to_the_keyring_and_leaves_the_box(user, monkeypatch):

@@ -43,3 +43,9 @@ def test_choosing_models_loads_no_heavy_library():
     script = "import sys, voicedesk.settings, voicedesk.models.profiles; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"numpy", "httpx2", "onnxruntime", "filelock"}.isdisjoint(loaded)
+
+
+def test_no_model_that_is_installed_without_a_question_has_restrictive_terms():
+    helpers = [helper for model in MODELS.values() for helper in model.helpers]
+    detectors = [model for model in MODELS.values() if model.role not in ROLES]
+    assert not [model.id for model in (*helpers, *detectors) if model.restrictive]

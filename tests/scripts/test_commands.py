@@ -28,19 +28,19 @@ def test_signals_reach_the_program_itself(checkout):
 
 
 def test_the_demo_downloads_without_asking(checkout):
-    assert checkout.report("demo", "--json")["args"] == ["demo", "--yes", "--json"]
+    assert checkout.report("demo", "--json")["args"] == ["demo", "--download", "--json"]
 
 
 def test_without_a_screen_it_says_so_and_runs_the_demo(checkout):
     result = checkout.run("--profile", "standard")
     assert "no screen" in result.stderr
-    assert json.loads(result.stdout)["args"] == ["demo", "--yes", "--profile", "standard"]
+    assert json.loads(result.stdout)["args"] == ["demo", "--download", "--profile", "standard"]
 
 
 @needs_qt
 def test_the_window_opens_at_once_and_downloads_without_asking(checkout):
     report = checkout.report("--profile", "standard", QT_QPA_PLATFORM="offscreen")
-    assert report["args"] == ["--yes", "--profile", "standard"]
+    assert report["args"] == ["--download", "--profile", "standard"]
 
 
 def test_help_lists_the_scripts_words_and_then_voicedesks(checkout):

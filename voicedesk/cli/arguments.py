@@ -204,5 +204,6 @@ def _shared_options() -> ArgumentParser:
         "--backend", default="", metavar="NAME", help="auto, cpu, webgpu or cuda; see `backends`"
     )
     group.add_argument("--json", action="store_true", help="print results as JSON")
-    group.add_argument("--yes", action="store_true", help="download models without asking")
+    group.add_argument("--download", action="store_true", help="download models without asking")
+    group.add_argument("--yes", action="store_true", help="as --download, and accept restrictive terms too")
     return shared

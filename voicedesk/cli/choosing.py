@@ -61,8 +61,8 @@ def supply(
         def agrees(model: Model, foreseen: bool) -> bool:
             bars.close()
             if not foreseen and not consent.to_download([model]):
-                raise VoicedeskError(_NO_CONSENT)
-            return consent.to_terms(model)
+                raise VoicedeskError(consent.refusal([model]))
+            return accepts_terms(model, options)
 
         customer = Customer(agrees, bars.show, bars.tell)
         supplier = Supplier(
@@ -71,8 +71,9 @@ def supply(
         supplier.tell_plan(roles)
         if store.unreachable and supplier.missing(roles):
             raise VoicedeskError(store.unreachable)
-        if not consent.to_download(supplier.missing(roles)) and not supplier.make_do(roles, _NOT_INSTALLED):
-            raise VoicedeskError(_NO_CONSENT)
+        missing = supplier.missing(roles)
+        if not consent.to_download(missing) and not supplier.make_do(roles, _NOT_INSTALLED):
+            raise VoicedeskError(consent.refusal(missing))
         return supplier.provide(roles, timed=timed)
 
 
@@ -84,13 +85,26 @@ def announce(model: Model, store: ModelStore, purpose: str = "") -> None:
     size = bytes_to_download(model, store)
     amount = format_size(size) if size else "already downloaded"
     warn(f"{model.name} is needed{purpose}: {amount}, {model.licence}.")
+    show_terms(model)
+
+
+def show_terms(model: Model) -> None:
     for line in (*model.terms, f"Licence: {model.licence_url}", model.attribution):
         if line:
             warn(f"  {line}")
 
 
+def accepts_terms(model: Model, options: Namespace) -> bool:
+    """Restrictive terms need --yes, or an answer at a terminal. Raises if there can be neither."""
+    if options.yes or not model.restrictive:
+        return True
+    if not _at_terminal():
+        raise VoicedeskError(_terms_needed([model]))
+    return _answer(f"Do you accept the terms of {model.name}? [y/N]") in ("y", "yes")
+
+
 class _Consent:
-    """--yes agrees to everything. So does `models install`, but at a terminal terms are still asked about.
+    """Whether to download. --yes, --download and `models install` agree to that; a terminal is asked.
 
     A model that was installed once is downloaded again unasked only if it is named.
     """
@@ -99,7 +113,7 @@ class _Consent:
         self._store, self._roles, self._yes = store, roles, options.yes
         self._ordered = options.command == "models" and options.action == "install"
         self._named = self._ordered and bool(options.ids)
-        self._at_terminal = bool(sys.stdin and sys.stdin.isatty())
+        self._download = options.yes or options.download
 
     def to_download(self, models: Sequence[Model]) -> bool:
         for model in models:
@@ -107,14 +121,28 @@ class _Consent:
             announce(model, self._store, " to check the voice" if is_listener else "")
         matters = any(model.restrictive or bytes_to_download(model, self._store) for model in models)
         is_again = any(map(self._store.fault, models))
-        if self._yes or self._named or (self._ordered and not is_again) or not matters:
+        if self._unacceptable(models):  # not a decline, which a profile would remember and step past
+            return False
+        if self._download or self._named or (self._ordered and not is_again) or not matters:
             return True
-        return self._at_terminal and _answer("Download now? [Y/n]") in ("", "y", "yes")
+        return _at_terminal() and _answer("Download now? [Y/n]") in ("", "y", "yes")
 
-    def to_terms(self, model: Model) -> bool:
-        if self._yes or not model.restrictive or not self._at_terminal:
-            return True
-        return _answer(f"Do you accept the terms of {model.name}? [y/N]") in ("y", "yes")
+    def refusal(self, models: Sequence[Model]) -> str:
+        """Why `to_download` said no, and what to do."""
+        return _terms_needed(strict) if (strict := self._unacceptable(models)) else _NO_CONSENT
+
+    def _unacceptable(self, models: Sequence[Model]) -> list[Model]:
+        """Those with restrictive terms, if nobody can be asked."""
+        return [] if self._yes or _at_terminal() else [model for model in models if model.restrictive]
+
+
+def _terms_needed(models: Sequence[Model]) -> str:
+    names = " and ".join(model.name for model in models)
+    return f"The terms of {names} must be accepted first. Add --yes, or run this at a terminal to be asked."
+
+
+def _at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def _answer(question: str) -> str | None:

@@ -6,7 +6,15 @@ from argparse import Namespace
 from pathlib import Path
 
 from voicedesk.cancel import CancelToken
-from voicedesk.cli.choosing import ProgressBars, announce, given_choice, read_settings, supply
+from voicedesk.cli.choosing import (
+    ProgressBars,
+    accepts_terms,
+    announce,
+    given_choice,
+    read_settings,
+    show_terms,
+    supply,
+)
 from voicedesk.cli.console import read_text, show_json, warn
 from voicedesk.cli.model_list import describe, show_in_full, show_summary
 from voicedesk.errors import VoicedeskError
@@ -94,7 +102,16 @@ class _Command:
         from voicedesk.models.importing import brought_in
 
         folder, name = Path(self._options.folder), self._options.name
-        with ProgressBars() as bars, brought_in(folder, name, self.store, bars.show, CancelToken()) as models:
+
+        def accepts(model: Model) -> bool:
+            bars.tell(f"{model.name} has restrictive terms: {model.licence}.")
+            show_terms(model)
+            return accepts_terms(model, self._options)
+
+        with (
+            ProgressBars() as bars,
+            brought_in(folder, name, self.store, accepts, bars.show, CancelToken()) as models,
+        ):
             bars.close()
             for model in models:
                 self._install(model)

@@ -32,4 +32,6 @@ def run(options: Namespace) -> int:
     overrides = {key: value for key, value in given.items() if value is not None}
     if options.voice and find_voice(options.voice).kind == "model":  # --tts stands for it, and may be changed
         overrides["voice"] = ""
-    return run_window(choice, options.backend, overrides, yes=options.yes, in_tray=options.tray)
+    return run_window(
+        choice, options.backend, overrides, yes=options.yes or options.download, in_tray=options.tray
+    )

@@ -43,12 +43,20 @@ class ImportingError(VoicedeskError):
 
 @contextmanager
 def brought_in(
-    given: Path, name: str, store: ModelStore, on_progress: Callable[[Progress], None], cancel: CancelToken
+    given: Path,
+    name: str,
+    store: ModelStore,
+    accepts_terms: Callable[[Model], bool],
+    on_progress: Callable[[Progress], None],
+    cancel: CancelToken,
 ) -> Iterator[list[Model]]:
-    """The models in a folder, to be installed within the block. The folder itself is only read."""
+    """The models in a folder, to be installed within the block. The folder itself is only read.
+
+    Those that another voicedesk installed are copied at once, so restrictive terms are asked about here.
+    """
     list_imported(store.root)
     try:
-        models = _Importer(store, on_progress, cancel).find(_folder_meant(given), name)
+        models = _Importer(store, accepts_terms, on_progress, cancel).find(_folder_meant(given), name)
     except OSError as error:
         raise ImportingError(
             f"Cannot import {given}: {error.strerror} ({error.filename}). Check the path and its permissions."
@@ -73,8 +81,13 @@ def _folder_meant(given: Path) -> Path:
 
 class _Importer:
     def __init__(
-        self, store: ModelStore, on_progress: Callable[[Progress], None], cancel: CancelToken
+        self,
+        store: ModelStore,
+        accepts_terms: Callable[[Model], bool],
+        on_progress: Callable[[Progress], None],
+        cancel: CancelToken,
     ) -> None:
+        self._accepts_terms = accepts_terms
         self._store, self._on_progress, self._cancel = store, on_progress, cancel
         self._sha256 = cache(self._hash)
 
@@ -96,6 +109,10 @@ class _Importer:
         if model.imported and id in MODELS and not are_copies(folder, self._store.folder(model)):
             raise ImportingError(f"Another model is called {id} already. To replace it, remove it first.")
         if not self._store.is_installed(model):
+            if model.restrictive and not self._accepts_terms(model):
+                raise ImportingError(
+                    f"You declined {model.name}. To import the others, give each one's own folder."
+                )
             copy_in(model, folder, self._store, self._on_progress, self._cancel)
         return model
 

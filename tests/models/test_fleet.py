@@ -3,17 +3,20 @@
 import os
 import subprocess
 import sys
+import time
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from tests.support import rival_engine
+from tests.support import crashing_run, rival_engine
 from tests.support.machines import GB, GPU, card, pretend
 from tests.support.toy_engine import TOY
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.fleet import Fleet
 from voicedesk.models.machine import ALL_AUTO
+from voicedesk.models.records import Records
 from voicedesk.models.status import Trial
 from voicedesk.models.store import ModelStore
 from voicedesk.models.trials import Trials
@@ -114,15 +117,44 @@ def test_a_named_backend_that_fails_is_an_error_unless_forgiven(machine, name):
     assert "runs on the CPU instead" in machine.notices[-1]
 
 
+def crash(where, signal="SIGSEGV"):
+    command = [sys.executable, "-m", crashing_run.__name__, where, signal]
+    assert subprocess.run(command, cwd=Path(__file__).parents[2]).returncode < 0
+
+
 @pytest.mark.skipif(os.name == "nt", reason="raises signals")
-@pytest.mark.parametrize(("signal", "then"), [("SIGSEGV", "cpu"), ("SIGKILL", "quick")])
-def test_after_a_native_crash_the_next_starts_step_down(machine, signal, then):
+@pytest.mark.parametrize(
+    ("where", "signal", "then", "told"),
+    [
+        ("run", "SIGSEGV", "cpu", "crashed while using the quick"),
+        ("load", "SIGABRT", "cpu", "crashed while using the quick"),
+        ("cpu run", "SIGSEGV", "quick", "crashed the last time"),
+        ("beside a run", "SIGSEGV", "quick", "crashed the last time"),
+        ("run", "SIGKILL", "quick", None),
+    ],
+)
+def test_a_backend_is_turned_off_only_by_a_crash_in_its_own_work(machine, where, signal, then, told):
     machine.has("quick")
-    crash = "import signal; from voicedesk.models.crashes import watch; watch(['quick']); "
-    crash += f"signal.raise_signal(signal.{signal})"
-    assert subprocess.run([sys.executable, "-c", crash]).returncode < 0
+    crash(where, signal)
     assert [machine.start().backend.id for _ in range(2)] == [then, then]
-    assert sum("crashed while using the quick" in notice for notice in machine.notices) == (then == "cpu")
+    assert [told in notice for notice in machine.notices if "crash.log" in notice][:1] == [True] * bool(told)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="raises signals")
+def test_two_crashes_within_a_week_turn_it_off_wherever_they_were(machine):
+    machine.has("quick")
+    Records(machine.store).note_crash("quick", time.time() - 8 * 24 * 3600)
+    for then in ("quick", "cpu"):
+        crash("beside a run")
+        assert machine.start().backend.id == then
+    assert any("crashed twice" in notice for notice in machine.notices)
+
+
+def test_a_crash_on_the_cpus_side_of_a_trial_is_not_held_against_the_backend(machine, monkeypatch):
+    machine.has("quick")
+    monkeypatch.setenv("RIVAL_CRASHES_ON", "cpu")
+    assert [machine.start().backend.id for _ in range(2)] == ["quick", "quick"]
+    assert machine.times_tried("quick") == 1
 
 
 def test_a_damaged_record_is_made_again(machine):

@@ -270,6 +270,15 @@ class TestWithAGpu:
         assert [user.get(STANDARD, "tts") for _ in range(2)] == ["singer"] * 2
         assert user.checks == ["singer on gpu", "singer on cpu"]
 
+    def test_a_model_that_fails_on_the_cpu_too_is_not_held_against_it(
+        self, store, user, machine, monkeypatch
+    ):
+        assert user.get(STANDARD, "tts") == "singer"
+        machine(32, gpu=card(24))
+        monkeypatch.setenv("TOY_FAULT", "singer answers wrongly")
+        assert user.get(STANDARD, "tts") == "mouth"
+        assert not Records(store).trial(MODELS["singer"], GPU.id).problem
+
     def test_its_memory_counts_unless_it_is_unknown_or_unwanted(self, hub, user, machine):
         named = Choice(llm="big")
         machine(4, gpu="unknown")

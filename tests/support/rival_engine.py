@@ -12,7 +12,7 @@ from voicedesk.runtime.backends import BackendError
 def exercise(folder, options, backend):
     with (folder / "trials").open("a") as log:
         print(backend.id, file=log)
-    if backend.id == "crashing":
+    if backend.id == os.environ.get("RIVAL_CRASHES_ON", "crashing"):
         os.kill(os.getpid(), signal.SIGABRT)
 
     def run():

@@ -4,9 +4,22 @@ import faulthandler
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from voicedesk import paths
+from voicedesk.runtime.crash_marker import crashed_on_accelerator
+
+
+@dataclass(frozen=True)
+class Crash:
+    backends: list[str]
+    """The accelerators that had models loaded."""
+    on_accelerator: bool
+    """Whether the thread that crashed was working on one."""
+    at_s: float
+    """In Unix time."""
+    log: Path
 
 
 def watch(backends: Collection[str]) -> None:
@@ -18,12 +31,13 @@ def watch(backends: Collection[str]) -> None:
         faulthandler.enable(file)
 
 
-def last_crash() -> tuple[list[str], Path] | None:
-    """The backends in use, and where the stacks now are. A kill or a power cut writes none."""
+def last_crash() -> Crash | None:
+    """A crash since `watch`, given only once. A kill or a power cut is none."""
     with suppress(OSError):
         backends, _, stacks = _log().read_text(errors="replace").partition("\n")
         if _is_fatal(stacks):
-            return backends.split(), _keep(_log())
+            at_s = _log().stat().st_mtime
+            return Crash(backends.split(), crashed_on_accelerator(stacks), at_s, _keep(_log()))
     return None
 
 

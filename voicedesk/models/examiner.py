@@ -65,9 +65,10 @@ class Examiner:
         except VoicedeskError as error:
             if backend == CPU or self._wanted.get(model.role) != AUTO or not fits_in_memory(model):
                 raise
-            self._hardware.trials.record(model, backend, Trial(str(error)))
             self._on_notice(f"{error} Trying it on the CPU.")
-            backend, findings = CPU, check(CPU)
+            findings = check(CPU)  # if it fails there too, the backend was not at fault
+            self._hardware.trials.record(model, backend, Trial(str(error)))
+            backend = CPU
         if any(0 < finding.speed < _SAFE_SPEED for finding in findings.values()) and is_busy():
             findings = {role: replace(each, disturbed=not each.problem) for role, each in findings.items()}
         self._records.add_findings(model, backend.id, findings)

@@ -15,6 +15,8 @@ from voicedesk.models.trials import Trials, is_busy
 from voicedesk.runtime import providers
 from voicedesk.runtime.backends import AUTO, CPU, Backend
 
+_REPEAT_WITHIN_S = 7 * 24 * 3600
+
 
 class Hardware:
     """Its methods may run trials, which takes seconds.
@@ -36,10 +38,7 @@ class Hardware:
     def study(self, wanted: Mapping[Role, str], *, with_speed: bool = False) -> Machine:
         """Learns what planning needs to know, as far as it is not on record."""
         if crash := crashes.last_crash():
-            for backend in (each for name, each in providers.backends().items() if name in crash[0]):
-                problem = f"voicedesk crashed while using the {backend.id} backend; see {crash[1]}."
-                self.trials.record(None, backend, Trial(problem))
-                self._on_notice(f"{problem} It stays off until the hardware is tested again.")
+            self._report_crash(crash)
         if set(wanted.values()) != {CPU.id}:
             self.trials.check_devices()
             self._working()
@@ -84,7 +83,7 @@ class Hardware:
             return Placement(CPU, "the fastest here" if trials else "the only backend here")
         backend = min(quicker, key=lambda each: quicker[each].ms)
         gain = quicker[backend].cpu_ms / quicker[backend].ms
-        reason = f"{gain:.1f} times as fast as the CPU" if gain else "there was no room to try the CPU"
+        reason = f"{gain:.1f} times as fast as the CPU" if gain else "it could not be tried on the CPU"
         return _placement(backend, quicker[backend], reason)
 
     def leave_on_cpu(self, model: Model, reason: str) -> Placement:
@@ -111,6 +110,28 @@ class Hardware:
         """With all of them on the CPU."""
         machine = self.study({"llm": CPU.id}, with_speed=True)
         return machine.wait_s((model.role, model, CPU.id) for model in models)
+
+    def _report_crash(self, crash: crashes.Crash) -> None:
+        """Turns a backend off if the crash was in its work, or was its second within a week.
+
+        A driver's own threads leave no Python stack, so their crashes show only by coming again.
+        """
+        problems = {}
+        for backend in (each for name, each in providers.backends().items() if name in crash.backends):
+            earlier_s = self.trials.records.note_crash(backend.id, crash.at_s)
+            if crash.on_accelerator:
+                problems[backend] = (
+                    f"voicedesk crashed while using the {backend.id} backend; see {crash.log}."
+                )
+            elif crash.at_s - earlier_s < _REPEAT_WITHIN_S:
+                problems[backend] = (
+                    f"voicedesk crashed twice with the {backend.id} backend on; see {crash.log}."
+                )
+        for backend, problem in problems.items():
+            self.trials.record(None, backend, Trial(problem))
+            self._on_notice(f"{problem} It stays off until the hardware is tested again.")
+        if not problems:
+            self._on_notice(f"voicedesk crashed the last time. To report it, send {crash.log}.")
 
     def _describe_memory(self, backend: Backend) -> str:
         if backend.memory == CPU.memory:

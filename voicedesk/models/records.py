@@ -9,6 +9,7 @@ from dataclasses import asdict
 
 import psutil
 
+from voicedesk.files import write_atomically
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.status import Finding, Trial
 from voicedesk.models.store import ModelStore
@@ -31,6 +32,7 @@ class Records:
         self._trials: dict[str, Trial] = {}
         self._findings: dict[str, Finding] = {}
         self._told: list[str] = []
+        self._crashed_at_s: dict[str, float] = {}
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # it is only a cache
             saved = json.loads(self._path.read_bytes())
             if all(saved[key] == value for key, value in self._header.items()):
@@ -40,6 +42,7 @@ class Records:
                 }
                 self._findings = {key: Finding(**each) for key, each in saved["findings"].items()}
                 self._devices, self._told = saved["devices"], list(saved["told"])
+                self._crashed_at_s = {key: float(at_s) for key, at_s in saved.get("crashed_at_s", {}).items()}
 
     def trial(self, model: Model | None, backend: str) -> Trial | None:
         """Without a model, it is of the backend alone."""
@@ -69,6 +72,12 @@ class Records:
     def note_run(self, model: Model) -> None:
         self.is_news(f"{model.id} ran")
 
+    def note_crash(self, backend: str, at_s: float) -> float:
+        """Notes a crash while the backend was on. Returns the time of the one before, or 0."""
+        earlier_s, self._crashed_at_s[backend] = self._crashed_at_s.get(backend, 0.0), at_s
+        self._save()
+        return earlier_s
+
     def is_news(self, notice: str) -> bool:
         """True only once, so that what holds at every start is not announced at every start."""
         if notice in self._told:
@@ -84,6 +93,7 @@ class Records:
 
     def forget(self) -> None:
         self._told.clear()
+        self._crashed_at_s.clear()
         self._drop(lambda key, result: True)
 
     def forget_model(self, model: Model) -> None:
@@ -96,6 +106,8 @@ class Records:
             self._drop(lambda key, result: result.disturbed)
 
     def forget_failures(self, backend: str) -> None:
+        if (probe := self.trial(None, backend)) and probe.problem:
+            self._crashed_at_s.pop(backend, None)
         self._drop(lambda key, result: _backend(key) == backend and bool(result.problem))
 
     def _drop(self, is_stale: Callable[[str, Trial | Finding], bool]) -> None:
@@ -111,12 +123,11 @@ class Records:
             "trials": self._trials,
             "findings": self._findings,
             "told": self._told,
+            "crashed_at_s": self._crashed_at_s,
         }
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            draft = self._path.with_suffix(".new")  # the window may be reading the other
-            draft.write_text(json.dumps(self._header | body, default=asdict))
-            draft.replace(self._path)
+            write_atomically(self._path, json.dumps(self._header | body, default=asdict).encode())
 
 
 def _trial_key(model: Model | None, backend: str) -> str:

@@ -14,7 +14,8 @@ class Trial:
     """Why it cannot run there, with the fix."""
     ms: float = 0.0
     cpu_ms: float = 0.0
-    """0 if the model is too large to try there."""
+    """0 if the model is too large to try there, or failed there."""
+    failed_on_cpu: bool = False
     nodes_on_cpu: int = 0
     """How many of the model's operations the backend cannot do."""
     bytes_per_s: float = 0.0

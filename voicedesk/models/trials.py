@@ -73,7 +73,12 @@ class Trials:
     def _standing(self, model: Model | None, backend: Backend) -> Trial | None:
         """A trial that had no room for the CPU's side stands only until there is some."""
         trial = self.known(model, backend)
-        if trial and model and not (trial.problem or trial.cpu_ms) and _has_room_for(model):
+        if (
+            trial
+            and model
+            and not (trial.problem or trial.cpu_ms or trial.failed_on_cpu)
+            and _has_room_for(model)
+        ):
             return None
         return trial
 
@@ -83,6 +88,7 @@ class Trials:
         timer = threading.Timer(limit_s, limited.cancel)
         timer.start()
         log = paths.logs() / f"trial-{backend.id}.log"
+        passed: list[Trial] = []  # the backend's side, once only the CPU's is left
         try:
             with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
                 if model:
@@ -90,11 +96,13 @@ class Trials:
                     job = partial(_compare, model, folder, backend, _has_room_for(model))
                 else:
                     job = partial(_probe, Path(scratch), backend)
-                return call_in_child(job, lambda report: None, log, limited)
+                return call_in_child(job, passed.append, log, limited)
         except Cancelled:
             cancel.check()
             return Trial(str(BackendError(backend, f"its trial took over {limit_s} s")))
         except ChildFailure as failure:
+            if model and passed:
+                return replace(passed[0], failed_on_cpu=True)
             return Trial(str(BackendError(backend, f"its trial {failure}")))
         except OSError as error:
             return Trial(str(BackendError(backend, f"its trial cannot start ({error})")))
@@ -132,6 +140,7 @@ def _compare(model: Model | None, folder: Path, backend: Backend, with_cpu: bool
     output, trial = measure(backend)
     if not with_cpu:
         return trial
+    report(trial)
     expected, on_cpu = measure(CPU)
     if not np.linalg.norm(output - expected) <= _MOST_DIFFERENCE * np.linalg.norm(expected):
         raise BackendError(backend, "its results differ from the CPU's")

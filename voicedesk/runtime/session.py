@@ -19,6 +19,7 @@ from onnx import parser
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.backends import CPU, Backend, BackendError
+from voicedesk.runtime.crash_marker import call_marked
 from voicedesk.runtime.providers import attach, cause_of
 from voicedesk.runtime.state import Array as Array
 from voicedesk.runtime.state import Device, Slot, State
@@ -85,7 +86,10 @@ class Session:
                 free_dropped_weights()
             arguments = attach(backend, options, provider_options)
             try:
-                self._session = onnxruntime.InferenceSession(graph, options, enable_fallback=0, **arguments)
+                self._session = call_marked(
+                    lambda: onnxruntime.InferenceSession(graph, options, enable_fallback=0, **arguments),
+                    is_accelerated=backend != CPU,
+                )
             except Exception as error:  # the runtime's exceptions share no base class
                 raise self._failure(error) from error
         if backend.provider not in self._session.get_providers():  # otherwise it says so only in a warning
@@ -102,7 +106,7 @@ class Session:
         with self._lock:  # letting go of device memory is device work too
             if self._backend.hoards:
                 _hoarding.add(self._backend)
-            self.__dict__.clear()
+            call_marked(self.__dict__.clear, is_accelerated=self._backend != CPU)
 
     @property
     def nodes_elsewhere(self) -> list[str]:
@@ -134,18 +138,22 @@ class Session:
         options.log_severity_level = _FATAL_ONLY
         with self._lock, cancel.calling(lambda: self._interrupt(options)):
             try:
-                if routine and self._replays:
-                    results = self._replay(inputs, state, options)
-                elif self._slots or self._replays:
-                    results = self._run_with_state(inputs, state, options)
-                else:
-                    results = list(self._session.run(self._results, inputs, options))
+                results = call_marked(
+                    lambda: self._run(inputs, state, options, routine), is_accelerated=self._backend != CPU
+                )
             except Exception as error:
                 cancel.check()  # a terminated run raises the same types as a failed one
                 raise self._failure(error) from error
         if self._backend != CPU:
             self._require_numbers(results)
         return results
+
+    def _run(self, inputs: Mapping[str, Array], state: State, options: Any, routine: bool) -> list[Array]:
+        if routine and self._replays:
+            return self._replay(inputs, state, options)
+        if self._slots or self._replays:
+            return self._run_with_state(inputs, state, options)
+        return list(self._session.run(self._results, inputs, options))
 
     def _require_numbers(self, results: list[Array]) -> None:
         """Once may be the model's fault. Twice running is the device's."""

@@ -1,16 +1,19 @@
 """Buffers that stay on the device between a session's runs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from voicedesk.runtime.crash_marker import call_marked
+
 Array = NDArray[Any]
+_T = TypeVar("_T")
 
 
 class Kind(Enum):
@@ -46,6 +49,11 @@ class Device:
     memory: str
     lock: AbstractContextManager[object]
 
+    def call(self, work: Callable[[], _T]) -> _T:
+        """Runs work on this memory, under its lock."""
+        with self.lock:
+            return call_marked(work, is_accelerated=self.memory != "cpu")
+
     def allocate(self, shape: Sequence[int], dtype: str) -> Any:
         if self.memory == "cpu":
             return onnxruntime.OrtValue.ortvalue_from_numpy(np.empty(shape, dtype))
@@ -69,8 +77,7 @@ class OnDevice:
         self._device = device
 
     def __del__(self) -> None:
-        with self._device.lock:  # letting go of device memory is device work too
-            self.__dict__.clear()
+        self._device.call(self.__dict__.clear)  # letting go of device memory is device work too
 
 
 class Snapshot(OnDevice):
@@ -92,16 +99,16 @@ class State(OnDevice):
         self._recurrent = [slot for slot in slots if slot.kind is Kind.RECURRENT]
         self.recordings: dict[object, Any] = {}
         """Of the runs that its session replays, which are tied to these buffers."""
-        with device.lock:
-            # Filled, not merely reserved, so that memory use does not creep up as the state is used.
-            self._values: dict[str, Any] = (
-                twin._values if twin else {slot.name: device.upload(slot.initial()) for slot in slots}
-            )
-            self.binding = self.bind()
+        # Filled, not merely reserved, so that memory use does not creep up as the state is used.
+        self._values: dict[str, Any] = (
+            twin._values
+            if twin
+            else device.call(lambda: {slot.name: device.upload(slot.initial()) for slot in slots})
+        )
+        self.binding = device.call(self.bind)
 
     def write(self, name: str, array: Array) -> None:
-        with self._device.lock:
-            self._values[name].update_inplace(np.ascontiguousarray(array))
+        self._device.call(lambda: self._values[name].update_inplace(np.ascontiguousarray(array)))
 
     def reset(self) -> None:
         for slot in self._recurrent:
@@ -109,14 +116,16 @@ class State(OnDevice):
 
     def save(self) -> Snapshot:
         """Of the recurrent values alone."""
-        with self._device.lock:
-            snapshot = Snapshot(self._device, self._recurrent)
-            self._device.copy([self._values[slot.name] for slot in self._recurrent], snapshot.values)
+        snapshot = self._device.call(lambda: Snapshot(self._device, self._recurrent))
+        self._device.call(lambda: self._device.copy(self._recurrent_values, snapshot.values))
         return snapshot
 
     def restore(self, snapshot: Snapshot) -> None:
-        with self._device.lock:
-            self._device.copy(snapshot.values, [self._values[slot.name] for slot in self._recurrent])
+        self._device.call(lambda: self._device.copy(snapshot.values, self._recurrent_values))
+
+    @property
+    def _recurrent_values(self) -> list[Any]:
+        return [self._values[slot.name] for slot in self._recurrent]
 
     def bind(self) -> Any:
         """Each buffer is both an input and an output, so runs update it in place."""

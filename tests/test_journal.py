@@ -39,6 +39,13 @@ def test_turns_are_saved_as_they_were_heard(journal):
     assert stored(journal) == [(1, "A", "Half", True), (2, "B", "All", False)]
 
 
+def test_all_that_was_shown_is_kept_and_the_model_is_told_only_what_was_played(journal, events):
+    journal.follow(TurnEnded(1, "Capital?", "It is", True, unspoken=" Canberra."))
+    journal.reopen(1)
+    wait_until(lambda: [("Capital?", "It is")] in events)
+    assert stored(journal) == [(1, "Capital?", "It is Canberra.", True)]
+
+
 def test_the_turn_that_reopening_cuts_short_stays_in_its_own_conversation(journal, events):
     old = History().add(None, "Old", "Yes", interrupted=False)
     journal.reopen(old)

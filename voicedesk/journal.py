@@ -87,7 +87,7 @@ class Journal:
     def reopen(self, conversation: int) -> None:
         def load() -> None:
             self._resuming.append(turns := self._history.turns(conversation))
-            self._resume([(turn.heard, turn.reply) for turn in turns])
+            self._resume([(turn.heard, turn.played) for turn in turns])
 
         self._change(load)
 
@@ -142,7 +142,12 @@ class Journal:
         try:
             if not self._is_discarding:
                 self._current = self._history.add(
-                    self._current, turn.heard, turn.remembered, interrupted=turn.interrupted, skill=turn.skill
+                    self._current,
+                    turn.heard,
+                    turn.remembered + turn.unspoken,
+                    interrupted=turn.interrupted,
+                    skill=turn.skill,
+                    played_length=len(turn.remembered) if turn.unspoken else None,
                 )
         except HistoryError as error:
             if str(error) != self._last_problem:  # once, and not after every turn

@@ -48,7 +48,7 @@ class Keeping(RecordingAssistant):
 def user(open_window):
     history = History()
     cats = history.add(None, "Why do <b>cats</b> purr?", "They are content.", interrupted=False)
-    history.add(cats, "And lions?", "Lions can", interrupted=True)
+    history.add(cats, "And lions?", "Lions can roar.", interrupted=True, played_length=9)
     history.add(None, "Is Paris big?", "Fairly.", interrupted=False)
     user = open_window(Keeping)
     with closing(user.assistant):
@@ -78,6 +78,8 @@ def test_a_conversation_is_reopened_and_continued(user, qtbot):
     click_row(user, qtbot, 1)
     user.wait_until(lambda: questions(user) == ["And lions?", "Why do <b>cats</b> purr?"])
     assert user.sees("Interrupted")
+    replies = {bubble.toPlainText(): bubble.accessibleDescription() for bubble in user.find_all("Reply")}
+    assert replies == {"They are content.": "", "Lions can roar.": "Not spoken:  roar."}
     user.assistant.take_turn(1, "And tigers?", "No.")
     user.wait_until(lambda: titles(user)[0].startswith("Why") and len(questions(user)) == 3)
     assert [turn.heard for turn in History().turns(1)][1:] == ["And lions?", "And tigers?"]

@@ -1,17 +1,20 @@
 import json
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from tests.support.disks import SmallDisk, full_disk
 from voicedesk.history import History, HistoryError, database
 from voicedesk.history.export import export, save
 
@@ -102,9 +105,12 @@ def test_text_without_spaces_is_found_by_any_run_of_it(history):
 def test_a_file_of_the_first_version_is_indexed_afresh(history, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(database, "MIGRATIONS", database.MIGRATIONS[:1])
-        id = add(history, "私は東京に住んでいます")
+        history.path.parent.mkdir()
+        history.path.touch()
+        sql(history, "INSERT INTO conversations (id) VALUES (1)")
+        sql(history, "INSERT INTO turns VALUES (1, 1, 0, '私は東京に住んでいます', 'Yes.', 0, NULL)")
     assert found(history, "東京") == ["私は東京に住んでいます"]
-    history.delete(id)
+    history.delete(1)
     assert "京".encode() not in history.path.read_bytes()
     sql(history, "INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
 
@@ -123,8 +129,59 @@ def test_any_text_can_be_stored_and_searched_for(history, text):
     assert id in [turn.conversation for turn in history.search(f"needle {text}", 100)]
 
 
+@pytest.fixture
+def disk(home):
+    with SmallDisk(home) as disk:
+        yield disk
+
+
+def copy_version_2(history):
+    """A file that the program wrote before it kept the unspoken part of a reply."""
+    history.path.parent.mkdir(exist_ok=True)
+    shutil.copyfile(Path(__file__).with_name("version-2.db"), history.path)
+
+
+def test_a_file_of_the_second_version_keeps_its_turns_and_takes_new_ones(history):
+    copy_version_2(history)
+    history.add(1, "And tigers?", "Tigers chuff instead.", interrupted=True, played_length=6)
+    assert [(turn.reply, turn.played, turn.interrupted) for turn in history.turns(1)] == [
+        ("They are content.", "They are content.", False),
+        ("Lions can", "Lions can", True),
+        ("Tigers chuff instead.", "Tigers", True),
+    ]
+    assert [entry.title for entry in history.entries()] == ["Cats", "東京は何時?"]
+    assert found(history, "東京") + found(history, "chuff") == ["東京は何時?", "And tigers?"]
+    sql(history, "INSERT INTO words (words, rank) VALUES ('integrity-check', 1)")
+
+
+def test_a_file_with_no_room_to_be_migrated_is_still_read_and_cleared(history):
+    copy_version_2(history)
+    with full_disk():
+        assert [turn.played for turn in history.search("lions", 5)] == ["Lions can"]
+        history.clear()
+    assert b"lions" not in on_disk(history)
+
+
+def test_a_conversation_of_an_older_file_is_deleted_on_a_full_disk(history, disk):
+    copy_version_2(history)
+    disk.fill()
+    history.delete(1)
+    assert [turn.skill for turn in history.turns()] == ["clock"]
+    assert b"lions" not in on_disk(history)
+
+
+def test_a_read_only_disk_is_read_and_clearing_it_names_the_cause(history, disk):
+    copy_version_2(history)
+    disk.make_read_only()
+    assert len(history.turns()) == 3
+    with pytest.raises(HistoryError, match="Read-only file system"):
+        history.clear()
+
+
+@pytest.mark.parametrize("is_full", [False, True])
 @pytest.mark.parametrize("way", ["delete", "expire", "clear"])
-def test_deleted_text_is_nowhere_in_the_files(history, way):
+def test_deleted_text_is_nowhere_in_the_files(history, way, is_full, request):
+    disk = request.getfixturevalue("disk") if is_full else None
     secret, kept = add(history, "My zxqsecret"), add(history, "Keep this")
     history.rename(secret, "zxqtitle")
     chance = random.Random(0)
@@ -140,6 +197,8 @@ def test_deleted_text_is_nowhere_in_the_files(history, way):
     with closing(sqlite3.connect(history.path)) as other_program:
         other_program.execute("SELECT count(*) FROM turns").fetchall()
         assert b"zxq" in on_disk(history)
+        if disk:
+            disk.fill()
         {
             "delete": lambda: history.delete(secret),
             "expire": lambda: history.expire(2),
@@ -212,12 +271,13 @@ def test_a_damaged_file_is_named_and_can_be_cleared(history):
 
 
 def test_json_holds_the_text_exactly(history):
-    id = history.add(None, 'Say "größer"', "Half a\nre", interrupted=True, skill="notes")
+    id = history.add(None, 'Say "größer"', "Half a\nre", interrupted=True, skill="notes", played_length=4)
     add(history, "Another")
     whole = json.loads(export(history, id, "json"))
     ((turn,),) = (conversation["turns"] for conversation in whole["conversations"])
     assert whole["version"] == 1
     assert turn.items() >= {"heard": 'Say "größer"', "reply": "Half a\nre", "interrupted": True}.items()
+    assert turn["played"] == "Half"
 
 
 def test_markdown_keeps_a_reply_s_formatting_and_nothing_active(history):

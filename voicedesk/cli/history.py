@@ -8,7 +8,7 @@ from pathlib import Path
 from voicedesk.cli.console import inquire, show, show_json, warn
 from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.history import History, HistoryError, StoredTurn
-from voicedesk.history.export import Format, as_json, export, format_of, local_time, save
+from voicedesk.history.export import as_json, export, format_of, local_time, save
 from voicedesk.settings import Settings, SettingsStore
 
 
@@ -19,7 +19,10 @@ def run(options: Namespace) -> int:
     if options.action == "clear":
         _clear(history, options)
         return 0
-    history.expire(store.current.history_days)
+    try:
+        history.expire(store.current.history_days)
+    except HistoryError as error:  # a read-only file can still be listed and exported
+        warn(f"Old turns were not deleted. {error}")
     if options.action == "export":
         _export(history, options)
     elif options.action == "search":
@@ -66,7 +69,7 @@ def _describe(turn: StoredTurn) -> str:
 
 
 def _export(history: History, options: Namespace) -> None:
-    format: Format = options.format or ("json" if options.json else format_of(Path(options.out or "")))
+    format = format_of(Path(options.out or ""), options.format or ("json" if options.json else None))
     text = export(history, options.conversation, format)
     if options.out:
         save(text, Path(options.out), history)

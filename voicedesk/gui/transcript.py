@@ -67,7 +67,7 @@ class Transcript(ScrollingPage):
     def _restore(self, turns: Sequence[StoredTurn]) -> None:
         """They are numbered below zero, and so come before every turn that is taken from now on."""
         for number, turn in enumerate(turns, -len(turns)):
-            spoken_length = len(turn.reply) if turn.interrupted else None
+            spoken_length = len(turn.played) if turn.interrupted else None
             self._turns[number] = Turn(turn.heard, True, turn.reply, None, True, spoken_length)
         self._changed.update(range(-min(len(turns), _TURNS_A_PAGE), 0))
         self._refresh()

@@ -1,14 +1,11 @@
-"""The file: its schema, its migrations, and its failures.
-
-It uses SQLite's rollback journal. A write-ahead log would keep deleted text for as long as any other
-process had the file open.
-"""
+"""The file: its schema, its migrations, and its failures."""
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from voicedesk.databases import connect, copy_in_memory, create_private, erase, transaction
 from voicedesk.errors import VoicedeskError
 from voicedesk.history.spacing import spaced
 
@@ -56,6 +53,8 @@ MIGRATIONS: list[tuple[str, ...]] = [
             VALUES ('delete', old.id, spaced(old.heard), spaced(old.reply));
         END""",
     ),
+    # How many characters of `reply` were played. NULL means all, as in earlier rows, which kept no more.
+    ("ALTER TABLE turns ADD COLUMN played_length INTEGER",),
 ]
 """Each takes the file to the next version, which `user_version` counts. Add to them, and edit none."""
 
@@ -66,57 +65,88 @@ class HistoryError(VoicedeskError):
     pass
 
 
-class DamagedHistoryError(HistoryError):
-    pass
+class UnusableHistoryError(HistoryError):
+    """The file is damaged or cannot be written, and waiting would not help."""
 
 
 @contextmanager
 def connected(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """A missing file reads as an empty one, and is made only with `create`."""
+    """The file in the latest version, to change. A missing one is empty, and is made only with `create`."""
+    with _opened(path, create=create) as database:
+        _migrate(database)
+        yield database
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """`connected`, to read. An older file on a full or read-only disk is migrated in memory."""
+    with _opened(path) as database, ExitStack() as stack:
+        try:
+            _migrate(database)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise
+            database = stack.enter_context(copy_in_memory(database))
+            _add_functions(database)
+            _migrate(database)
+        yield database
+
+
+def erase_turns(path: Path, test: str, value: object) -> None:
+    """Deletes the turns that pass an SQL test. It suits every version, since a migration needs room."""
+
+    def delete(database: sqlite3.Connection) -> None:
+        _add_functions(database)  # it may be given a copy
+        database.execute(f"DELETE FROM turns WHERE {test}", [value])
+        database.execute("DELETE FROM conversations WHERE id NOT IN (SELECT conversation FROM turns)")
+        # The index only marks words as deleted until its parts are merged.
+        database.execute("INSERT INTO words (words) VALUES ('optimize')")
+
+    with _opened(path) as database:
+        if _version(database):
+            erase(database, delete)
+
+
+@contextmanager
+def _opened(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
     try:
-        if create and not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)
-        where = path if path.exists() else ":memory:"
-        with closing(sqlite3.connect(where, _PATIENCE_S, isolation_level=None)) as database:
-            database.execute("PRAGMA secure_delete = ON")
-            database.execute("PRAGMA foreign_keys = ON")
-            database.execute("PRAGMA temp_store = MEMORY")  # or VACUUM copies the text to a temporary file
-            database.create_function("spaced", 1, spaced, deterministic=True)
-            _migrate(database, path)
+        if create:
+            create_private(path)
+        with connect(path if path.exists() else ":memory:", timeout=_PATIENCE_S) as database:
+            _add_functions(database)
+            if _version(database) > len(MIGRATIONS):
+                raise HistoryError(
+                    f"{path} was written by a later voicedesk. Update this one, or move the file away."
+                )
             yield database
     except OSError as error:
         raise HistoryError(f"Cannot use {path}: {error.strerror}. Check its permissions.") from error
     except sqlite3.OperationalError as error:
-        busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-        advice = "Close the program that holds it." if busy else "Check its permissions and the disk's space."
-        raise HistoryError(f"Cannot use {path}: {error}. {advice}") from error
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise HistoryError(f"Cannot use {path}: {error}. Close the program that holds it.") from error
+        raise UnusableHistoryError(
+            f"Cannot use {path}: {error}. Check its permissions and the disk's space."
+        ) from error
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
             raise
-        raise DamagedHistoryError(
+        raise UnusableHistoryError(
             f"{path} is damaged. Move it away, or delete it with `voicedesk history clear`."
         ) from error
 
 
-@contextmanager
-def transaction(database: sqlite3.Connection) -> Iterator[None]:
-    with database:
-        database.execute("BEGIN IMMEDIATE")
-        yield
+def _add_functions(database: sqlite3.Connection) -> None:
+    database.create_function("spaced", 1, spaced, deterministic=True)
 
 
-def _migrate(database: sqlite3.Connection, path: Path) -> None:
-    def version() -> int:
-        return int(database.execute("PRAGMA user_version").fetchone()[0])
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
 
-    if version() > len(MIGRATIONS):
-        raise HistoryError(
-            f"{path} was written by a later voicedesk. Update this one, or move the file away."
-        )
-    if version() < len(MIGRATIONS):
+
+def _migrate(database: sqlite3.Connection) -> None:
+    if _version(database) < len(MIGRATIONS):
         with transaction(database):
-            for statements in MIGRATIONS[version() :]:  # asked again, now that no other process can write
+            for statements in MIGRATIONS[_version(database) :]:  # asked again, now that nobody else can write
                 for statement in statements:
                     database.execute(statement)
             database.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")

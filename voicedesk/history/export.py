@@ -1,31 +1,41 @@
 """Conversations as Markdown or JSON."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from voicedesk.errors import UsageError
+from voicedesk.files import format_suffix, write_atomically
 from voicedesk.history.database import HistoryError
+from voicedesk.history.markdown import inert_quotation, literal
 from voicedesk.history.store import Entry, History, StoredTurn
+from voicedesk.timezone import reload_zone
 
 Format = Literal["markdown", "json"]
 EXPORT_VERSION = 1
-_MARKS = re.compile(r"[\\`*_\[\]<>#|~&]|(?<![^\n])[-+=]")
-# A reply is Markdown already, but must not make a viewer run HTML or fetch a picture.
-_CODE_OR_ACTIVE = re.compile(
-    r"(?P<code>(?m:^```[^`\n]*\n(?s:.*?)^```$)|(?<![`\\])`[^`\n]+`(?!`))|\\.|(?P<active><(?=[\w/!?])|!(?=\[))"
-)
+_FORMATS: dict[str, Format] = {".md": "markdown", ".markdown": "markdown", ".json": "json"}
+_ANY_TEXT = ("", ".txt", ".text", ".log")
 
 
-def format_of(path: Path) -> Format:
-    return "json" if path.suffix.lower() == ".json" else "markdown"
+def format_of(path: Path, wanted: Format | None = None) -> Format:
+    """The format that the name says, or else `wanted`, or else Markdown. Raises if the name would lie."""
+    if (suffix := format_suffix(path)) in _ANY_TEXT:
+        return wanted or "markdown"
+    if suffix not in _FORMATS:
+        raise HistoryError(
+            f"Cannot write {path}: the history is not exported as {suffix}. End the name in .md or .json."
+        )
+    if wanted not in (None, _FORMATS[suffix]):
+        raise UsageError(f"{path} is not a name for {wanted}. Change its ending, or leave out the format.")
+    return _FORMATS[suffix]
 
 
 def export(history: History, conversation: int | None, format: Format) -> str:
     """One conversation or all, the oldest first."""
+    reload_zone()
     turns = defaultdict(list)
     for turn in history.turns(conversation):
         turns[turn.conversation].append(turn)
@@ -43,7 +53,7 @@ def save(text: str, path: Path, history: History) -> None:
     try:
         if path.exists() and history.path.exists() and path.samefile(history.path):
             raise HistoryError(f"{path} is the history itself. Choose another file.")
-        path.write_text(text, "utf-8")
+        write_atomically(path, text.encode())
     except OSError as error:
         raise HistoryError(f"Cannot write {path}: {error.strerror}. Choose another file.") from error
 
@@ -52,6 +62,7 @@ def as_json(turn: StoredTurn) -> dict[str, object]:
     return {
         "heard": turn.heard,
         "reply": turn.reply,
+        "played": turn.played,
         "interrupted": turn.interrupted,
         "skill": turn.skill,
         "conversation": turn.conversation,
@@ -64,22 +75,9 @@ def local_time(at: float) -> str:
 
 
 def _markdown(entry: Entry, turns: list[StoredTurn]) -> Iterator[str]:
-    yield f"# {_literal(entry.title)}"
+    yield f"# {literal(entry.title)}"
     for turn in turns:
         yield f"**You** ({local_time(turn.at)})"
-        yield _quoted(_literal(turn.heard))
+        yield inert_quotation(literal(turn.heard))
         yield "**voicedesk** (interrupted)" if turn.interrupted else "**voicedesk**"
-        yield _quoted(_CODE_OR_ACTIVE.sub(_defused, turn.reply))
-
-
-def _literal(text: str) -> str:
-    return _MARKS.sub(r"\\\g<0>", text)
-
-
-def _defused(match: re.Match[str]) -> str:
-    return {"<": "&lt;", "!": "\\!"}[match[0]] if match["active"] else match[0]
-
-
-def _quoted(text: str) -> str:
-    """The quotation also ends a code block that an interruption left open."""
-    return "\n".join(f"> {line}".rstrip() for line in text.strip().splitlines()) or ">"
+        yield inert_quotation(turn.reply)

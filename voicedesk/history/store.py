@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from voicedesk import paths
-from voicedesk.history.database import DamagedHistoryError, HistoryError, connected, transaction
+from voicedesk.databases import erase, transaction
+from voicedesk.history.database import HistoryError, UnusableHistoryError, connected, erase_turns, reading
 from voicedesk.history.query import Query
 
 LONGEST_TITLE_CHARACTERS = 200
@@ -15,7 +16,7 @@ _DAY_S = 24 * 60 * 60
 _LARGEST_ID = 2**63 - 1
 _TURNS_SEARCHED_PER_ENTRY = 5
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_TURN = "conversation, at, turns.heard, turns.reply, interrupted, skill"
+_TURN = "conversation, at, turns.heard, turns.reply, interrupted, skill, played_length"
 # Until it is renamed, a conversation goes by its first question, which so expires with that turn.
 _ENTRY = f"""
     conversations.id,
@@ -34,9 +35,11 @@ class StoredTurn:
     """When it ended, in seconds since 1970."""
     heard: str
     reply: str
-    """If it was interrupted, the part that was played."""
+    """All that was shown."""
     interrupted: bool
     skill: str | None
+    played: str
+    """The start of `reply` that was spoken before an interruption, or else all of it."""
 
 
 @dataclass(frozen=True)
@@ -58,23 +61,34 @@ class History:
         self.path = path or paths.data() / "history.db"
 
     def add(
-        self, conversation: int | None, heard: str, reply: str, *, interrupted: bool, skill: str | None = None
+        self,
+        conversation: int | None,
+        heard: str,
+        reply: str,
+        *,
+        interrupted: bool,
+        skill: str | None = None,
+        played_length: int | None = None,
     ) -> int:
-        """Returns once the turn is on the disk, with its conversation: a new one, if that was deleted."""
+        """Returns once the turn is on the disk, with its conversation: a new one, if that was deleted.
+
+        `played_length` is how many characters of `reply` were spoken, if not all.
+        """
         with connected(self.path, create=True) as database, transaction(database):
             known = database.execute("SELECT id FROM conversations WHERE id = ?", [conversation]).fetchone()
             if not known:
                 known = [database.execute("INSERT INTO conversations DEFAULT VALUES").lastrowid]
             id: int = known[0]
             database.execute(
-                "INSERT INTO turns (conversation, at, heard, reply, interrupted, skill) VALUES (?,?,?,?,?,?)",
-                [id, time.time(), _storable(heard), _storable(reply), interrupted, skill],
+                """INSERT INTO turns (conversation, at, heard, reply, interrupted, skill, played_length)
+                VALUES (?,?,?,?,?,?,?)""",
+                [id, time.time(), _storable(heard), _storable(reply), interrupted, skill, played_length],
             )
         return id
 
     def turns(self, conversation: int | None = None) -> list[StoredTurn]:
         """Oldest first."""
-        with connected(self.path) as database:
+        with reading(self.path) as database:
             if conversation is None:
                 return _turns(database.execute(f"SELECT {_TURN} FROM turns ORDER BY id"))
             _require(database, conversation)
@@ -83,7 +97,7 @@ class History:
 
     def entries(self, limit: int | None = None) -> list[Entry]:
         """The most recently used first."""
-        with connected(self.path) as database:
+        with reading(self.path) as database:
             latest: dict[int, None] = {}
             for (id,) in database.execute("SELECT conversation FROM turns ORDER BY id DESC"):
                 if len(latest) == limit:
@@ -93,14 +107,14 @@ class History:
 
     def search(self, text: str, limit: int) -> list[StoredTurn]:
         """The latest turns that hold every word, the latest first."""
-        with connected(self.path) as database:
+        with reading(self.path) as database:
             return _search(database, Query.read(text), limit)
 
     def find(self, text: str, limit: int) -> list[Entry]:
         """The conversations with such a title or turn."""
         if not (query := Query.read(text)):
             return []
-        with connected(self.path) as database:
+        with reading(self.path) as database:
             titles = database.execute(
                 "SELECT id, title FROM conversations WHERE title NOT NULL ORDER BY id DESC"
             )
@@ -121,29 +135,38 @@ class History:
             raise HistoryError(f"A title has at most {LONGEST_TITLE_CHARACTERS} characters. Shorten it.")
         with connected(self.path) as database:
             _require(database, conversation)
-            database.execute("UPDATE conversations SET title = ? WHERE id = ?", [title or None, conversation])
+            update = "UPDATE conversations SET title = ? WHERE id = ?"
+            erase(database, lambda each: each.execute(update, [title or None, conversation]))
 
     def delete(self, conversation: int) -> None:
-        with connected(self.path) as database:
+        with reading(self.path) as database:
             _require(database, conversation)
-            _erase(database, "conversation = ?", conversation)
+        erase_turns(self.path, "conversation = ?", conversation)
 
     def expire(self, days: int) -> bool:
         """Deletes older turns, and tells whether there were any. 0 keeps all."""
         if not days:
             return False
         oldest = time.time() - days * _DAY_S
-        with connected(self.path) as database:
-            if found := database.execute("SELECT 1 FROM turns WHERE at < ? LIMIT 1", [oldest]).fetchone():
-                _erase(database, "at < ?", oldest)
+        with reading(self.path) as database:
+            found = database.execute("SELECT 1 FROM turns WHERE at < ? LIMIT 1", [oldest]).fetchone()
+        if found:
+            erase_turns(self.path, "at < ?", oldest)
         return bool(found)
 
     def clear(self) -> None:
+        """Deletes every turn, or the file itself if it is damaged or cannot be written."""
         try:
-            with connected(self.path) as database:
-                _erase(database, "?", True)
-        except DamagedHistoryError:
-            self.path.unlink()
+            erase_turns(self.path, "?", True)
+        except UnusableHistoryError:
+            file = self.path.resolve()
+            try:
+                file.unlink()
+                file.with_name(f"{file.name}-journal").unlink(missing_ok=True)
+            except OSError as error:
+                raise HistoryError(
+                    f"Cannot delete {file}: {error.strerror}. Make its disk and folder writable."
+                ) from error
 
 
 def _search(database: sqlite3.Connection, query: Query, limit: int) -> list[StoredTurn]:
@@ -155,15 +178,6 @@ def _search(database: sqlite3.Connection, query: Query, limit: int) -> list[Stor
         WHERE words MATCH ? ORDER BY words.rowid DESC LIMIT ?
     """
     return _turns(database.execute(select, [query.expression, min(limit, _LARGEST_ID)]))
-
-
-def _erase(database: sqlite3.Connection, test: str, value: object) -> None:
-    """Leaves no trace in the file. The index only marks words as deleted until its parts are merged."""
-    with transaction(database):
-        database.execute(f"DELETE FROM turns WHERE {test}", [value])
-        database.execute("DELETE FROM conversations WHERE id NOT IN (SELECT conversation FROM turns)")
-        database.execute("INSERT INTO words (words) VALUES ('optimize')")
-    database.execute("VACUUM")  # pages that were split keep stale copies, which `secure_delete` misses
 
 
 def _require(database: sqlite3.Connection, conversation: int) -> None:
@@ -178,7 +192,10 @@ def _entry(database: sqlite3.Connection, conversation: int) -> list[Entry]:
 
 
 def _turns(rows: sqlite3.Cursor) -> list[StoredTurn]:
-    return [StoredTurn(id, at, heard, reply, bool(cut), skill) for id, at, heard, reply, cut, skill in rows]
+    return [
+        StoredTurn(id, at, heard, reply, bool(interrupted), skill, reply[:played_length])
+        for id, at, heard, reply, interrupted, skill, played_length in rows
+    ]
 
 
 def _storable(text: str) -> str:

@@ -1,0 +1,59 @@
+"""Text as Markdown that makes no viewer run HTML or fetch a picture."""
+
+import os
+import re
+from functools import cache
+
+from markdown_it import MarkdownIt
+
+_MARKS = re.compile(r"[\\`*_\[\]<>#|~&]|(?<![^\n])[-+=]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")  # a terminal drops them, and so could join a tag
+# The start of a tag, of a picture, and of a link's definition, which would reach into other turns.
+_ACTIVE = re.compile(r"\\\\|(?P<active>\\?<(?=[\w/!?])|(?<=!)\[|(?<=\]):)")
+_ESCAPED = {"<": "&lt;", "[": "\\[", ":": "\\:"}
+_CODE_TOKENS = ("fence", "code_block", "code_inline")
+
+
+def literal(text: str) -> str:
+    """Plain text, with every character that Markdown would act on escaped."""
+    return _MARKS.sub(r"\\\g<0>", text)
+
+
+def inert_quotation(markdown: str) -> str:
+    """A block quote that keeps the formatting and the code, and has HTML and pictures as text.
+
+    The quotation also ends a code block that an interruption left open.
+    """
+    lines = (_CONTROLS.sub("", line) for line in markdown.strip().splitlines())
+    quoted = "\n".join(f"> {line}".rstrip() for line in lines) or ">"
+    in_code = _offsets_in_code(quoted)
+    return _ACTIVE.sub(
+        lambda found: (
+            _ESCAPED[found[0][-1]] if found["active"] and found.start() not in in_code else found[0]
+        ),
+        quoted,
+    )
+
+
+def _offsets_in_code(markdown: str) -> set[int]:
+    """Where the active marks are that lie in code, and so must be left as they are.
+
+    The parser gives no offsets, so each mark is replaced by a word that holds its own.
+    """
+    word = f"x{os.urandom(8).hex()}x"
+    probe = _ACTIVE.sub(lambda found: f"{word}{found.start()}x" if found["active"] else found[0], markdown)
+    if word not in probe:
+        return set()
+
+    def found_by(parser: MarkdownIt) -> set[int]:
+        tokens = (each for block in parser.parse(probe) for each in (block, *(block.children or ())))
+        code = " ".join(token.content for token in tokens if token.type in _CODE_TOKENS)
+        return set(map(int, re.findall(rf"{word}(\d+)", code)))
+
+    return set.intersection(*map(found_by, _parsers()))
+
+
+@cache
+def _parsers() -> tuple[MarkdownIt, ...]:
+    """Viewers differ on tables, whose bars cut through a code span."""
+    return MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.disks import full_disk
 from voicedesk.desktop.control import (
     COMMANDS,
     AlreadyRunningError,
@@ -180,3 +181,10 @@ def test_a_home_that_cannot_be_made_is_named(home):
     home.write_text("a file is in the way")
     with pytest.raises(VoicedeskError, match="VOICEDESK_HOME"), ControlServer(echo):
         pass
+
+
+def test_a_full_disk_costs_the_commands_but_not_the_window_or_its_claim_on_the_home():
+    with full_disk(), ControlServer(echo) as server:
+        assert "`voicedesk ctl` will not work" in server.problem
+        with pytest.raises(AlreadyRunningError), ControlServer(echo):
+            pass

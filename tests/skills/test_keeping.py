@@ -1,6 +1,12 @@
+import random
+import re
 import sqlite3
-from contextlib import closing
+from contextlib import closing, nullcontext
+from dataclasses import replace
 
+import pytest
+
+from tests.support.disks import SmallDisk
 from tests.support.skills import Asker
 from voicedesk.skills.store import Entry
 
@@ -67,3 +73,20 @@ def test_a_bare_add_goes_on_a_list_only_straight_after_another(ask):
     assert ask("Add some humour") is None
     ask("Put soap on my packing list")
     assert ask("Add a towel") == "Added a towel to your packing list."
+
+
+@pytest.mark.parametrize("is_full", [False, True])
+def test_deleted_and_edited_text_is_nowhere_in_the_file(ask, home, is_full):
+    store, chance = ask.world.store, random.Random(0)
+    with SmallDisk(home) if is_full else nullcontext() as disk:
+        store.add(*(Entry("note", f"<{n}>" * chance.choice([1, 8, 40, 150])) for n in range(1_000)))
+        if disk:
+            disk.fill()
+        gone = chance.sample(store.entries("note"), 700)
+        for start in range(0, 690, 230):
+            store.remove(*gone[start : start + 230])
+        for note in gone[690:]:
+            store.update(replace(note, text="edited"))
+        marks = set(re.findall(rb"<\d+>", store.path.read_bytes()))
+        assert len(store.entries("note")) == 310
+    assert not marks & {note.text.encode().partition(b">")[0] + b">" for note in gone}

@@ -8,6 +8,7 @@ People bind `ctl` to keys, so whatever only the window needs is imported where i
 
 from __future__ import annotations
 
+import errno
 import json
 import os
 import socket
@@ -37,6 +38,7 @@ _PATIENCE_S = 10.0
 _MAX_MESSAGE_BYTES = 4096
 _LENGTH_BYTES = 4  # before each message, as the listener frames them
 _ANY_PROCESS = -1
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 
 class NotRunningError(VoicedeskError):
@@ -84,6 +86,8 @@ class ControlServer:
         self._home = paths.home()
         self._answering = threading.Lock()
         self._closed = False
+        self.problem = ""
+        """Why commands cannot reach it. A full or read-only disk must not keep the alarms from starting."""
 
     def __enter__(self) -> ControlServer:
         with ExitStack() as stack:
@@ -91,10 +95,12 @@ class ControlServer:
                 self._claim_home(stack)
                 self._listen(stack)
             except OSError as error:
-                raise VoicedeskError(
-                    f"Cannot write to {error.filename or self._home}: {error.strerror}. "
-                    "Fix its permissions, or set VOICEDESK_HOME to another folder."
-                ) from error
+                cause = f"Cannot write to {error.filename or self._home}: {error.strerror}."
+                if error.errno not in _DISK_FAULTS:
+                    raise VoicedeskError(
+                        f"{cause} Fix its permissions, or set VOICEDESK_HOME to another folder."
+                    ) from error
+                self.problem = f"{cause} Mend the disk and start again, or `voicedesk ctl` will not work."
             self._resources = stack.pop_all()
         return self
 
@@ -115,12 +121,14 @@ class ControlServer:
     def _listen(self, stack: ExitStack) -> None:
         from multiprocessing.connection import Listener
 
+        from voicedesk.files import write_atomically
+
         address = _new_address(stack)
         listener = Listener(address, backlog=64)
         stack.callback(_close, listener)
         address_file = self._home / _ADDRESS_FILE
-        address_file.write_text(json.dumps({"version": 1, "address": address}))
-        stack.callback(address_file.unlink, missing_ok=True)
+        write_atomically(address_file, json.dumps({"version": 1, "address": address}).encode())
+        stack.callback(_remove, address_file)
         accepting = threading.Thread(target=self._accept, args=(listener,), name="control", daemon=True)
         accepting.start()
         stack.callback(_wake_and_join, address, accepting)
@@ -160,6 +168,11 @@ def _exchange(address: str, message: bytes) -> bytes:
         line.connect(address)
         line.sendall(len(message).to_bytes(_LENGTH_BYTES) + message)
         return answer.read(_MAX_MESSAGE_BYTES)[_LENGTH_BYTES:]
+
+
+def _remove(address_file: Path) -> None:
+    with suppress(OSError):  # the disk may have become read-only, and a stale address does no harm
+        address_file.unlink()
 
 
 def _new_address(stack: ExitStack) -> str:

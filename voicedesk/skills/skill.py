@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar, get_type_hints
@@ -11,12 +11,11 @@ from typing import Any, ClassVar, TypeVar, get_type_hints
 from voicedesk.desktop.selection import Source, read_text
 from voicedesk.settings import Settings
 from voicedesk.skills.store import Entry, Store
+from voicedesk.timezone import local_zone
 
 
 def local_time() -> datetime:
-    import tzlocal
-
-    return datetime.now(tzlocal.get_localzone())
+    return datetime.now(local_zone())
 
 
 @dataclass
@@ -35,6 +34,9 @@ class World:
     """The last request that a skill took, and its whole answer, of which `earlier` has what was heard."""
     rung: tuple[datetime, Entry] | None = None
     """The last timer, alarm or reminder that rang, and when."""
+
+    def __post_init__(self) -> None:
+        self.store = replace(self.store, zone=lambda: self.now().tzinfo)
 
     @property
     def latest_answer(self) -> "Answer | None":

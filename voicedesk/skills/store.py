@@ -1,16 +1,17 @@
 """Timers, notes, lists and facts, in one SQLite file that the window and commands share."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Literal
-from zoneinfo import ZoneInfo
 
 from voicedesk import paths
+from voicedesk.databases import connect, create_private, erase, transaction
 from voicedesk.errors import VoicedeskError
+from voicedesk.timezone import local_zone
 
 FILE_VERSION = 1
 MOST_CHARACTERS = 20_000
@@ -38,31 +39,47 @@ class Entry:
     list: str = ""
     """The list that an item is on."""
     due: datetime | None = None
-    """Kept as a wall time and a zone, so that an alarm stays at seven when the clocks change."""
+    """In `UTC`, a fixed moment, as for a timer. Otherwise a wall time, which holds in any zone or season."""
     length_s: float = 0
     weekdays: tuple[int, ...] = ()
     """The days on which it repeats. Monday is 0."""
     id: int = 0
 
+    def in_zone(self, zone: tzinfo | None) -> "Entry":
+        """The entry as it is due on a machine that is now in `zone`."""
+        if not self.due or self.due.tzinfo is UTC:
+            return self
+        return replace(self, due=self.due.replace(tzinfo=zone))
 
+    @property
+    def occurrence(self) -> tuple[int, datetime | None]:
+        """Tells this ring from the entry's other rings, and is the same in every zone."""
+        return self.id, self.due and self.due.replace(tzinfo=None)
+
+
+@dataclass(frozen=True)
 class Store:
     """Each call is one transaction, from any thread. There is no file until something is kept."""
 
-    def __init__(self, path: Path | None = None) -> None:
-        self.path = path or paths.home() / "skills.db"
+    path: Path = field(default_factory=lambda: paths.home() / "skills.db")
+    zone: Callable[[], tzinfo | None] = local_zone
+    patience_s: float = 5
+    """How long a call waits for another program's lock."""
 
-    def entries(self, *kinds: Kind) -> list[Entry]:
-        """Oldest first."""
-        if not self.path.exists():
-            return []
-        with self._open() as database:
-            marks = ", ".join("?" * len(kinds))
-            query = f"SELECT {_COLUMNS}, id FROM entries WHERE kind IN ({marks}) ORDER BY id"
-            return [_entry(*row) for row in database.execute(query, kinds)]
+    def entries(self, *kinds: Kind, ignore_locks: bool = False) -> list[Entry]:
+        """Oldest first. With `ignore_locks`, a change that is being written may be half seen."""
+        with self._naming_errors():
+            if not self.path.exists():
+                return []
+            address = f"{self.path.absolute().as_uri()}?immutable=1" if ignore_locks else self.path
+            with connect(address, uri=ignore_locks, timeout=self.patience_s) as database:
+                return self._select(database, kinds) if self._version(database) else []
 
     def add(self, *entries: Entry, replacing: Iterable[Entry] = ()) -> None:
-        with self._open() as database:
-            database.executemany("DELETE FROM entries WHERE id = ?", [(each.id,) for each in replacing])
+        old_ids = [(each.id,) for each in replacing]
+
+        def change(database: sqlite3.Connection) -> None:
+            database.executemany("DELETE FROM entries WHERE id = ?", old_ids)
             for entry in entries:
                 database.execute(
                     f"INSERT INTO entries ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)", _row(entry)
@@ -73,53 +90,88 @@ class Store:
                 if count > MOST_OF_A_KIND:
                     raise StoreError(f"I keep at most {MOST_OF_A_KIND:,} {entry.kind}s. Delete some first.")
 
+        with self._open() as database:
+            if old_ids:
+                erase(database, change)
+            else:
+                with transaction(database):
+                    change(database)
+
     def update(self, entry: Entry) -> None:
         with self._open() as database:
-            change = f"UPDATE entries SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
-            if not database.execute(change, (*_row(entry), entry.id)).rowcount:
-                raise StoreError(f"That {entry.kind} is no longer there. Make a new one.")
+            erase(database, lambda each: _update(each, entry))
 
     def remove(self, *entries: Entry) -> None:
         self.add(replacing=entries)
 
+    def advance(self, following: Callable[[Entry], Entry | None]) -> None:
+        """Replaces each timer, alarm and reminder by what `following` gives for it. None deletes it."""
+
+        def change(database: sqlite3.Connection) -> None:
+            for entry in self._select(database, RINGING):
+                if (later := following(entry)) is None:
+                    database.execute("DELETE FROM entries WHERE id = ?", (entry.id,))
+                elif later is not entry:
+                    _update(database, later)
+
+        with self._open() as database:
+            erase(database, change)
+
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        try:
-            if not self.path.exists():
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-                self.path.touch(mode=0o600)
-            with closing(sqlite3.connect(self.path)) as database, database:
-                database.execute("PRAGMA secure_delete = ON")
-                (version,) = database.execute("PRAGMA user_version").fetchone()
-                if version > FILE_VERSION:
-                    raise StoreError(f"{self.path} is from a newer voicedesk. Update this one to use it.")
-                if not version:
+        with self._naming_errors():
+            create_private(self.path)
+            with connect(self.path, timeout=self.patience_s) as database:
+                if not self._version(database):
                     database.executescript(f"{_SCHEMA}; PRAGMA user_version = {FILE_VERSION}")
                 yield database
-        except (OSError, sqlite3.Error, ValueError, KeyError) as error:
+
+    def _version(self, database: sqlite3.Connection) -> int:
+        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+        if version > FILE_VERSION:
+            raise StoreError(f"{self.path} is from a newer voicedesk. Update this one to use it.")
+        return version
+
+    def _select(self, database: sqlite3.Connection, kinds: tuple[Kind, ...]) -> list[Entry]:
+        query = (
+            f"SELECT {_COLUMNS}, id FROM entries WHERE kind IN ({', '.join('?' * len(kinds))}) ORDER BY id"
+        )
+        return [
+            Entry(
+                kind, text, name, self._due(due, zone) if due else None, length_s, tuple(map(int, days)), key
+            )
+            for kind, text, name, due, zone, length_s, days, key in database.execute(query, kinds).fetchall()
+        ]
+
+    def _due(self, due: str, set_in_zone: str | None) -> datetime:
+        moment = datetime.fromisoformat(due)
+        # Older files give "in ten minutes" a zone too. A time that was named has no fraction of a second.
+        if not set_in_zone or moment.microsecond:
+            return moment.astimezone(UTC)
+        first = moment.replace(tzinfo=self.zone())
+        second = first.replace(fold=1)  # an hour comes twice when the clocks go back
+        return second if first.utcoffset() != second.utcoffset() == moment.utcoffset() else first
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error, ValueError) as error:
             raise StoreError(
                 f"Cannot use {self.path}: {error}. Check its permissions and the free space, or move it away."
             ) from error
 
 
+def _update(database: sqlite3.Connection, entry: Entry) -> None:
+    change = f"UPDATE entries SET ({_COLUMNS}) = (?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+    if not database.execute(change, (*_row(entry), entry.id)).rowcount:
+        raise StoreError(f"That {entry.kind} is no longer there. Make a new one.")
+
+
 def _row(entry: Entry) -> tuple[object, ...]:
     if len(entry.text) > MOST_CHARACTERS:
         raise StoreError(f"That is over {MOST_CHARACTERS:,} characters, the limit. Shorten it.")
-    due = zone = None
-    if entry.due:
-        zone = getattr(entry.due.tzinfo, "key", None)
-        if zone in (None, "local"):  # a system may have rules for its zone, and no name
-            zone = None
-        due = (entry.due if zone else entry.due.astimezone(UTC)).isoformat()
+    due = entry.due.isoformat() if entry.due else None
+    zone = str(entry.due.tzinfo) if entry.due and entry.due.tzinfo is not UTC else None
     text, name = (each.encode(errors="replace").decode() for each in (entry.text, entry.list))
     return entry.kind, text, name, due, zone, entry.length_s, "".join(map(str, entry.weekdays))
-
-
-def _entry(
-    kind: Kind, text: str, name: str, due: str | None, zone: str | None, length_s: float, days: str, key: int
-) -> Entry:
-    moment = datetime.fromisoformat(due) if due else None
-    if moment and zone:
-        first = moment.replace(tzinfo=ZoneInfo(zone))  # an hour comes twice when the clocks go back
-        moment = first.replace(fold=int(first.utcoffset() != moment.utcoffset()))
-    return Entry(kind, text, name, moment, length_s, tuple(map(int, days)), key)

@@ -50,9 +50,9 @@ class Moment:
         return is_of_part and is_at_time and self.day in (None, moment.date()) and self.delay_s is None
 
     def resolve(self, now: datetime, *, waking: bool = False) -> datetime:
-        """It lies in the past only if its day was named."""
+        """A delay gives a time in UTC, and the rest a wall time. That is past only if its day was named."""
         if self.delay_s is not None:
-            return (now.astimezone(UTC) + timedelta(seconds=self.delay_s)).astimezone(now.tzinfo)
+            return now.astimezone(UTC) + timedelta(seconds=self.delay_s)
         days = [self.day] if self.day else [now.date() + timedelta(ahead) for ahead in range(8)]
         moments = [
             datetime.combine(day, each, now.tzinfo)

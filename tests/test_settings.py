@@ -97,7 +97,7 @@ def test_slips_with_one_meaning_are_understood(load, line, expected):
         ('speaking_rate = "fast"', "speaking_rate cannot be 'fast'"),
         ("speaking_rate = 1,5", "Line 2, `speaking_rate = 1,5`, is not valid TOML"),
         ("microphone_channel = 1.5", "It must be a whole number"),
-        ("microphone_standby = yes", "Write microphone_standby = and then true or false"),
+        ("close_to_tray = yes", "Write close_to_tray = and then true or false"),
         ('talk_key = " "', "talk_key cannot be ' '"),
         (f'system_prompt = "{"a" * (MAX_PROMPT_CHARACTERS + 1)}"', "2,000 characters"),
         ('asr = "other"', "repeats an earlier key"),
@@ -111,6 +111,81 @@ def test_a_bad_line_is_named_and_the_others_are_kept(load, line, problem):
     assert store.current == Settings(asr="before", tts="after")
     [reported] = store.problems
     assert problem in reported
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "keep_history = False",
+        "keep_history = no",
+        'keep_history = "never"',
+        "keep_history = 0",
+        "keep_history: false",
+        "keep_history false",
+        "keep_history =",
+        "keep history = false",
+        "keep_history = true\nkeep_history = false",
+        "keep_history = true\nKeep-History = False",
+        "keep_history = true\nkeep_histroy = false",
+        "KeepHistory = false",
+        "save_history = false",
+        "history = off",
+        "[privacy]\nkeep_history = false",
+        "[privacy]\nkeep_history = False",
+        "[[a]]\n[a.b]\nkeep_history = false",
+        "[history]\nenabled = false",
+        "keep.history = false",
+        "voice = { keep_history = false }",
+        "save nothing please",
+        "keep_history = false  # für mich".encode("cp1252"),
+        bytes(range(128, 140)),
+        "history_days = 1\nhistory_days = 365",
+        "history_days = 1,5",
+        "history_days = -1",
+        "history_days = 1\nhistory_day = 365",
+    ],
+    ids=ascii,
+)
+def test_unreadable_history_settings_add_and_delete_nothing_even_after_a_save(load, path, text):
+    store = load(text)
+    assert "keep_history = false" in store.problems[-1].partition("To be safe")[2]
+    for current in (store.current, store.update(speaking_rate=1.5), SettingsStore(path).current):
+        assert (current.keep_history, current.history_days) == (False, 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("microphone_standby = no", Settings(microphone_standby=False)),
+        ("overlay = 0", Settings(overlay=False)),
+        ("skill_tools = never", Settings(skill_tools="never")),
+        ("follow_up_s = -1", Settings(follow_up_s=0)),
+        ("hands_free = true\nhands_free = false", Settings()),
+        ("hands_free = true\nwake_phrase = hey desk", Settings()),
+        ('hands_free = true\nwake_word = "hey desk"', Settings()),
+        ("weather = true\nweather_server = http://localhost:8080", Settings()),
+        ("weather = true\nhistory_days = 30\nllm = oops", Settings(weather=True, history_days=30)),
+        ("# für mich\nhands_free = true\nkeep_awake = true".encode("cp1252"), Settings(hands_free=True)),
+    ],
+    ids=lambda value: ascii(value)[:40],
+)
+def test_a_bad_line_makes_private_only_what_depends_on_it(load, path, text, expected):
+    store = load(text)
+    assert store.current == store.update(profile="") == SettingsStore(path).current == expected
+
+
+def test_a_file_that_cannot_be_read_at_all_makes_everything_private(load, path):
+    (link := path.with_name("link")).symlink_to(path.with_name("unmounted"))
+    for store in (load(b"#" * (MAX_FILE_BYTES + 1)), SettingsStore(path.parent), SettingsStore(link)):
+        assert not any([store.current.keep_history, store.current.microphone_standby, store.current.overlay])
+        assert "privacy settings are off" in store.problems[0]
+
+
+def test_a_privacy_setting_is_turned_on_again_unless_a_slip_would_overrule_it(load):
+    for text in ("keep_history = False", "keep_history = 0"):
+        assert load(text).update(keep_history=True).keep_history
+    with pytest.raises(SettingsError, match=r"until .* is mended.*keep_histroy"):
+        load("keep_histroy = false").update(keep_history=True)
 
 
 def test_a_legacy_encoding_costs_only_its_line_and_names_the_fix(load):
@@ -133,7 +208,7 @@ def test_saving_keeps_comments_unknown_keys_and_edits_made_meanwhile(load, path)
 
 
 def test_a_damaged_file_is_backed_up_once_and_keeps_all_that_is_sound(load, path):
-    damaged = BY_HAND.replace("# Mine", "[oops")
+    damaged = BY_HAND.replace("# Mine", "llm = oops")
     store = load(damaged)
     assert store.current == AS_WRITTEN
     store.update(profile="light")

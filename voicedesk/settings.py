@@ -6,11 +6,10 @@ import json
 import os
 import re
 import reprlib
-import shutil
 import sys
 import threading
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
@@ -22,6 +21,7 @@ from tomlkit.exceptions import TOMLKitError
 from voicedesk import paths
 from voicedesk.addresses import is_address
 from voicedesk.errors import VoicedeskError
+from voicedesk.files import write_atomically
 
 DEFAULT_SYSTEM_PROMPT = "You are a knowledgeable voice assistant. Answer correctly, in one complete sentence."
 MAX_PROMPT_CHARACTERS = 2_000
@@ -38,6 +38,8 @@ _UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
 _LANGUAGE_CODES = re.compile(r"(?:[a-z]{2,3}(?:[-_][a-z0-9]+)*(?:[\s,;]+|$))*")
 # Web pages and word processors put these where TOML wants spaces and straight quotes.
 _TYPOGRAPHY = str.maketrans("\u00a0\u3000“”„", '  """')
+_SWITCH_VALUES = (True, False, "true", "false", "yes", "no", "on", "off")
+_SWITCH_TOPICS = {"history": "keep_history", "standby": "microphone_standby", "overlay": "overlay"}
 # How a file that does not parse as a whole is cut up, so that its sound parts can be kept.
 _STATEMENT = re.compile(
     r"""
@@ -196,6 +198,36 @@ class Settings:
 RULES: Mapping[str, Rule] = {each.name: each.metadata["rule"] for each in fields(Settings)}
 DESCRIPTIONS: Mapping[str, str] = {each.name: each.metadata["description"] for each in fields(Settings)}
 
+PRIVATE_VALUES: Mapping[str, Mapping[str, object]] = {
+    "keep_history": {"keep_history": False},
+    # Any number of days might delete too much, and none would keep new turns for ever.
+    "history_days": {"history_days": 0, "keep_history": False},
+    "microphone_standby": {"microphone_standby": False},
+    "hands_free": {"hands_free": False},
+    "wake_phrase": {"hands_free": False},  # or all that is said in the room would be answered
+    "follow_up_s": {"follow_up_s": 0},
+    "voice_interrupts": {"voice_interrupts": False},
+    "overlay": {"overlay": False},
+    "weather": {"weather": False},
+    "weather_server": {"weather": False},  # or the place would go to the public server
+    "hear_directly": {"hear_directly": False},
+    "skill_tools": {"skill_tools": "never"},  # they let a chat model read notes
+}
+"""The privacy settings, each with the values that hold while it cannot be read."""
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """A part of the file that cannot be used."""
+
+    message: str
+    keys: tuple[str, ...] = ()
+    """The settings that it may have been meant to set."""
+
+
+def _private_values(keys: Iterable[str]) -> dict[str, Any]:
+    return {name: value for key in keys for name, value in PRIVATE_VALUES.get(key, {}).items()}
+
 
 def terms_in(vocabulary: str) -> list[str]:
     """Pasted lists bring tabs, bullets and quotes, which would be typed as part of a spelling."""
@@ -204,54 +236,59 @@ def terms_in(vocabulary: str) -> list[str]:
 
 
 class SettingsStore:
-    """Reading never fails: a setting that cannot be used has its default, and a line in `problems`."""
+    """Reading never fails: a setting that cannot be used has a line in `problems`, and its default.
+
+    A privacy setting has its `PRIVATE_VALUES` instead.
+    """
 
     _lock = threading.Lock()
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or paths.home() / "settings.toml"
-        self.current = Settings()
-        self.problems: list[str] = []
         try:
-            self._adopt(*self._read())
+            self._adopt(*_interpret(*self._read()))
         except SettingsError as error:
-            self.problems = [str(error)]
+            self.current = Settings(**_private_values(RULES))
+            self.problems = [f"{error} Until then, history and the other privacy settings are off."]
 
     def update(self, **changes: object) -> Settings:
         """Saves the changes on top of what the file holds now, so that hand edits survive."""
         changes = {key: _checked(key, value) for key, value in changes.items()}
         with self._lock:
             document, damage = self._read()
+            _write_down_private_values(damage, document)
             _apply(changes, document)
+            settings, problems = _interpret(document, [])
+            self._refuse_overruled(changes, problems)
             try:
                 if damage:
                     self._back_up()
-                self._write(document.as_string())
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(self.path, document.as_string().replace("\n", os.linesep).encode())
             except OSError as error:
                 raise SettingsError(
                     f"Cannot save {self.path}: {error.strerror}. Check its folder's permissions and space."
                 ) from error
-            self._adopt(document, [])
+            self._adopt(settings, problems)
             return self.current
 
-    def _adopt(self, document: tomlkit.TOMLDocument, damage: list[str]) -> None:
-        values, problems = {}, list(damage)
-        for key, value in document.unwrap().items():
-            if key not in RULES or (isinstance(value, dict) and value.keys() & RULES):
-                problems.extend(_slips(key, value))
-                continue
-            try:
-                values[key] = _checked(key, value)
-            except SettingsError as error:
-                problems.append(str(error))
-        self.current = Settings(**values)
-        self.problems = [f"{self.path.name}: {problem}" for problem in problems[:MAX_PROBLEMS]]
+    def _adopt(self, settings: Settings, problems: list[_Problem]) -> None:
+        self.current = settings
+        self.problems = [f"{self.path.name}: {_explained(each)}" for each in problems[:MAX_PROBLEMS]]
 
-    def _read(self) -> tuple[tomlkit.TOMLDocument, list[str]]:
+    def _refuse_overruled(self, changes: Mapping[str, object], problems: list[_Problem]) -> None:
+        for problem in problems:
+            for key, value in _private_values(problem.keys).items():
+                if changes.get(key, value) != value:
+                    raise SettingsError(f"{key} cannot change until {self.path} is mended. {problem.message}")
+
+    def _read(self) -> tuple[tomlkit.TOMLDocument, list[_Problem]]:
         try:
             with self.path.open("rb") as file:
                 data = file.read(MAX_FILE_BYTES + 1)
-        except FileNotFoundError:
+        except FileNotFoundError as error:
+            if self.path.is_symlink():
+                raise SettingsError(f"{self.path} links to a missing file. Restore or remove it.") from error
             data = b""
         except OSError as error:
             raise SettingsError(
@@ -265,22 +302,32 @@ class SettingsStore:
 
     def _back_up(self) -> None:
         backups = (self.path.with_name(f"{self.path.name}.{number}.bak") for number in itertools.count(1))
-        shutil.copy(self.path, next(backup for backup in backups if not backup.exists()))
+        write_atomically(next(backup for backup in backups if not backup.exists()), self.path.read_bytes())
 
-    def _write(self, text: str) -> None:
-        target = self.path.resolve()  # people link their settings into a dotfiles repository
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-        try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
+
+def _interpret(document: tomlkit.TOMLDocument, damage: list[_Problem]) -> tuple[Settings, list[_Problem]]:
+    values, problems = {}, list(damage)
+    for key, value in document.unwrap().items():
+        problems.extend(slips := list(_slips([key], value)))
+        if key in RULES and not (slips and key not in PRIVATE_VALUES):
+            try:
+                values[key] = _checked(key, value)
+            except SettingsError as error:
+                problems.append(_Problem(str(error), (key,)))
+    return Settings(**values | _private_values(key for each in problems for key in each.keys)), problems
+
+
+def _explained(problem: _Problem) -> str:
+    values = ", ".join(f"{key} = {json.dumps(value)}" for key, value in _private_values(problem.keys).items())
+    return f"{problem.message} To be safe, it is taken as {values}." if values else problem.message
+
+
+def _write_down_private_values(damage: list[_Problem], document: tomlkit.TOMLDocument) -> None:
+    """Saving turns broken lines into comments, after which nothing else would keep these in force."""
+    defaults = Settings()
+    for key, value in _private_values(key for each in damage for key in each.keys).items():
+        if document.get(key, getattr(defaults, key)) != value:
+            _apply({key: value}, document)
 
 
 def _apply(changes: Mapping[str, Any], document: tomlkit.TOMLDocument) -> None:
@@ -302,17 +349,48 @@ def _checked(key: str, given: object) -> Any:
     raise SettingsError(f"{key} cannot be {shown}. It must be {rule.allowed}.")
 
 
-def _slips(unknown_key: str, value: object) -> Iterator[str]:
+def _slips(path: list[str], value: object) -> Iterator[_Problem]:
     """An unknown key may be a later release's, so it is reported only if it looks like a mistake."""
+    *tables, key = path
     if isinstance(value, dict):
-        for key in filter(RULES.__contains__, value):
-            yield f"{key} has no effect in the table {unknown_key!r}. Move it to the top of the file."
-    elif meant := difflib.get_close_matches(_folded(unknown_key), RULES, n=1, cutoff=0.85):
-        yield f"There is no setting called {unknown_key!r}. Did you mean {meant[0]}?"
+        for inner_key, inner_value in value.items():
+            yield from _slips([*path, inner_key], inner_value)
+    elif isinstance(value, list) and any(isinstance(each, dict) for each in value):
+        for each in value:
+            yield from _slips(path, each)
+    elif tables and key in RULES:
+        table = ".".join(tables)
+        yield _Problem(f"{key} has no effect in the table {table!r}. Move it to the top of the file.", (key,))
+    elif (tables or key not in RULES) and (meant := _meant_by(path, value)):
+        yield _Problem(f"There is no setting called {'.'.join(path)!r}. Did you mean {meant}?", (meant,))
 
 
-def _salvage(text: str) -> tuple[tomlkit.TOMLDocument, list[str]]:
-    """The document, with whatever is not sound TOML turned into comments, and a line on each such part."""
+def _meant_by(path: list[str], value: object) -> str:
+    """The setting that an unknown key, with the tables that it is in, resembles. Empty if none."""
+    names = {key.replace("_", ""): key for key in RULES}
+    whole, last = (re.sub(r"[\W_]", "", _folded(each)) for each in ("".join(path), path[-1]))
+    for letters in (whole, last):
+        if close := difflib.get_close_matches(letters, names, n=1, cutoff=0.85):
+            return names[close[0]]
+    # Another name for a privacy setting, such as save_history = false.
+    if re.search("(?<!a)wake", whole):
+        return "wake_phrase"
+    is_switch = (_folded(value) if isinstance(value, str) else value) in _SWITCH_VALUES
+    return next((key for word, key in _SWITCH_TOPICS.items() if word in whole and is_switch), "")
+
+
+def _keys_in_broken(text: str, unset: Iterable[str]) -> tuple[str, ...]:
+    """The settings that broken TOML would set. If it names none, it may mean any that is `unset`."""
+    lines = [
+        line for line in _folded(text).splitlines() if line.strip() and not line.lstrip().startswith("#")
+    ]
+    named = [key for line in lines for key in re.findall(r"\b(\w+)\s*=", line) if key in RULES]
+    starts = (_meant_by([re.split("[=:]", line[:60])[0]], False) for line in lines[:MAX_PROBLEMS])
+    return (*named, *filter(None, starts)) or tuple(unset if lines else ())
+
+
+def _salvage(text: str) -> tuple[tomlkit.TOMLDocument, list[_Problem]]:
+    """The document, with whatever is not sound TOML turned into comments, and a problem for each part."""
     if (document := _parse(text)) is not None:
         return document, []
     kept, damage = [], []
@@ -325,10 +403,13 @@ def _salvage(text: str) -> tuple[tomlkit.TOMLDocument, list[str]]:
             taken.update(parsed)
             kept.append(statement)
         else:
-            damage.append(f"Line {line}, {_describe_damage(written, repeated=parsed is not None)}")
+            damage.append((f"Line {line}, {_describe_damage(written, repeated=parsed is not None)}", written))
             kept.extend(f"# {_printable(part)}\n" for part in written.splitlines())
         line += written.count("\n")
-    return tomlkit.parse("".join(kept)), damage
+    unset = [key for key in RULES if key not in taken]
+    return tomlkit.parse("".join(kept)), [
+        _Problem(told, _keys_in_broken(part, unset)) for told, part in damage
+    ]
 
 
 def _parse(text: str) -> tomlkit.TOMLDocument | None:

@@ -97,3 +97,6 @@ def test_volume_and_clipboard_on_a_virtual_desk(ask, monkeypatch):
         assert ask("Read the selected text").startswith("There is no text")
         subprocess.run(["xclip", "-selection", "clipboard"], input="Grüße".encode(), check=True)
         wait_until(lambda: ask("Read my clipboard") == "Grüße")
+        secret = ["xclip", "-selection", "clipboard", "-target", "x-kde-passwordManagerHint"]
+        subprocess.run(secret, input=b"hunter2", check=True)
+        wait_until(lambda: ask("Read my clipboard").startswith("That is a password"))

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from typing import Literal
 
 from voicedesk.errors import VoicedeskError
@@ -11,34 +12,61 @@ from voicedesk.errors import VoicedeskError
 Source = Literal["clipboard", "selection"]
 
 NO_SELECTION = "This system does not share selected text. Copy it, and ask me about the clipboard."
+IS_PASSWORD = "That is a password, so I leave it alone. Copy something else."
+_PASSWORD_MARKS = (
+    "x-kde-passwordManagerHint",
+    "ExcludeClipboardContentFromMonitorProcessing",
+    "ConcealedType",
+)
 _PATIENCE_S = 5
 _POWERSHELL = "[Console]::OutputEncoding = [Text.Encoding]::UTF8; Get-Clipboard -Raw"
+_POWERSHELL_FORMATS = (
+    "Add-Type -AssemblyName System.Windows.Forms; [Windows.Forms.Clipboard]::GetDataObject().GetFormats()"
+)
+_MAC_FORMATS = "ObjC.import('AppKit'); ObjC.deepUnwrap($.NSPasteboard.generalPasteboard.types)"
 
 
 def read_text(source: Source) -> str:
-    """Empty if it holds no text."""
+    """Empty if it holds no text. What a password manager has marked as secret is refused."""
+    list_formats, paste = _commands(source)
+    if is_password([_output(list_formats, source)]):
+        raise VoicedeskError(IS_PASSWORD)
+    return _output(paste, source)
+
+
+def is_password(formats: Iterable[str]) -> bool:
+    """Whether the names of the formats on offer include a password manager's mark."""
+    return any(mark in each for each in formats for mark in _PASSWORD_MARKS)
+
+
+def _output(command: list[str], source: Source) -> str:
     try:
         done = subprocess.run(
-            _command(source), stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S, check=False
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise VoicedeskError(f"The {source} could not be read. Copy the text again.") from error
     return "" if done.returncode else done.stdout.decode(errors="replace")
 
 
-def _command(source: Source) -> list[str]:
+def _commands(source: Source) -> tuple[list[str], list[str]]:
+    """The command that lists the formats on offer, and the one that prints the text."""
     selected = source == "selection"
     if sys.platform in ("win32", "darwin"):
         if selected:
             raise VoicedeskError(NO_SELECTION)
-        return ["pbpaste"] if sys.platform == "darwin" else ["powershell", "-NoProfile", "-c", _POWERSHELL]
+        if sys.platform == "darwin":
+            return ["osascript", "-l", "JavaScript", "-e", _MAC_FORMATS], ["pbpaste"]
+        powershell = ["powershell", "-NoProfile", "-c"]
+        return [*powershell, _POWERSHELL_FORMATS], [*powershell, _POWERSHELL]
     if os.environ.get("WAYLAND_DISPLAY"):
-        package, command = "wl-clipboard", ["wl-paste", "--no-newline", "--type", "text"]
-        command += ["--primary"] * selected
+        package, command = "wl-clipboard", ["wl-paste", *["--primary"] * selected]
+        commands = [*command, "--list-types"], [*command, "--no-newline", "--type", "text"]
     elif os.environ.get("DISPLAY"):
         package, command = "xclip", ["xclip", "-out", "-selection", "primary" if selected else "clipboard"]
+        commands = [*command, "-target", "TARGETS"], command
     else:
         raise VoicedeskError(f"There is no {source} without a desktop. Ask from a desktop session.")
     if not shutil.which(command[0]):
         raise VoicedeskError(f"I need {package} to read the {source} here. Install it, and ask again.")
-    return command
+    return commands

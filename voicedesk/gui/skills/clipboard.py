@@ -10,11 +10,6 @@ from voicedesk.desktop import selection
 from voicedesk.errors import VoicedeskError
 
 _PATIENCE_S = 8
-_PASSWORD_MARKS = (
-    "x-kde-passwordManagerHint",
-    "ExcludeClipboardContentFromMonitorProcessing",
-    "ConcealedType",
-)
 
 
 class ClipboardReader(QObject):
@@ -44,9 +39,7 @@ class ClipboardReader(QObject):
         held = clipboard.mimeData(
             QClipboard.Mode.Selection if source == "selection" else QClipboard.Mode.Clipboard
         )
-        if held and any(mark in kind for kind in held.formats() for mark in _PASSWORD_MARKS):
-            text.set_exception(
-                VoicedeskError("That is a password, so I leave it alone. Copy something else.")
-            )
+        if held and selection.is_password(held.formats()):
+            text.set_exception(VoicedeskError(selection.IS_PASSWORD))
         else:
             text.set_result(held.text() if held else "")

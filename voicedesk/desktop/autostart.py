@@ -14,6 +14,7 @@ import platformdirs
 from voicedesk import paths
 from voicedesk.desktop.executable import APPLICATION_ID, command
 from voicedesk.errors import VoicedeskError
+from voicedesk.files import write_atomically
 
 _TURNED_OFF = re.compile(rb"^(Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
 
@@ -98,7 +99,7 @@ else:
 
     def _write(arguments: list[str]) -> None:
         _file().parent.mkdir(parents=True, exist_ok=True)
-        _file().write_bytes(_entry(arguments))
+        write_atomically(_file(), _entry(arguments))
 
     def _remove() -> None:
         _file().unlink()

@@ -10,6 +10,7 @@ from typing import Any
 from voicedesk import paths
 from voicedesk.addresses import Address, parse_address
 from voicedesk.errors import VoicedeskError
+from voicedesk.files import write_atomically
 
 FILE_VERSION = 1
 MOST_FILE_BYTES = 200_000
@@ -65,8 +66,7 @@ def start_listing() -> Path:
     try:
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.touch(0o600)  # servers' tokens end up in it
-            path.write_text(_TEMPLATE, "utf-8")
+            write_atomically(path, _TEMPLATE.encode())
     except OSError as error:
         raise ListingError(
             f"Cannot create {path}: {error.strerror}. Check its folder's permissions."

@@ -2,24 +2,25 @@
 
 import hashlib
 import json
-import os
 import shutil
 import tempfile
 import unicodedata
+import uuid
 import wave
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 
 from voicedesk import paths
 from voicedesk.audio import Samples
+from voicedesk.audio.pcm import wav_bytes
 from voicedesk.engines.protocols import VoiceSample
 from voicedesk.errors import VoicedeskError
+from voicedesk.files import signals_deferred, write_atomically
 from voicedesk.models.catalogue import MODELS
 from voicedesk.voices.clips import CLIP_RATE_HZ
 
@@ -89,25 +90,22 @@ class SavedVoices:
         seconds = round(len(clip) / CLIP_RATE_HZ, 1)
         voice = SavedVoice(self.free_name(name), checked_transcript(transcript), seconds, consented_at)
         with self._draft() as draft:
-            with _synced(draft / _RECORDING) as file, wave.open(file, "wb") as recording:
-                recording.setparams((1, 2, CLIP_RATE_HZ, 0, "NONE", ""))
-                recording.writeframes(np.rint(clip * _FULL_SCALE).astype(np.int16).tobytes())
+            write_atomically(draft / _RECORDING, wav_bytes(clip, CLIP_RATE_HZ))
             _write_details(voice, draft)
             draft.rename(self._folder(voice.name))  # fails if another program has just taken the name
         return voice
 
     def correct(self, name: str, transcript: str) -> SavedVoice:
         voice = replace(self.get(name), transcript=checked_transcript(transcript))
-        with self._draft() as draft:
-            _write_details(voice, draft)
-            (draft / _DETAILS).replace(self._folder(name) / _DETAILS)
+        with self._naming_errors():
+            _write_details(voice, self._folder(name))
         return voice
 
     def remove(self, name: str) -> None:
         folder = self._existing(name)
-        with self._draft() as draft:
-            folder.rename(draft / folder.name)  # so that it is never seen half deleted
-            shutil.rmtree(draft)
+        with self._naming_errors(), signals_deferred():
+            # Hidden first, so that it is never seen half deleted. A rename works on a full disk too.
+            shutil.rmtree(folder.rename(self.root / f".{uuid.uuid4().hex}"))
 
     def _folder(self, name: str) -> Path:
         """A name is text, which may hold anything, so it is never part of a path."""
@@ -121,10 +119,15 @@ class SavedVoices:
     @contextmanager
     def _draft(self) -> Iterator[Path]:
         """A hidden folder that only this user can read."""
-        try:
+        with self._naming_errors(), signals_deferred():
             self.root.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".", dir=self.root) as draft:
                 yield Path(draft)
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise VoicedeskError(
                 f"Cannot change the voices in {self.root}: {error.strerror}. Check its permissions and space."
@@ -148,8 +151,7 @@ def _one_line(text: str, kind: str, longest: int) -> str:
 
 def _write_details(voice: SavedVoice, folder: Path) -> None:
     details = {"version": FORMAT_VERSION, **vars(voice), "consented_at": voice.consented_at.isoformat()}
-    with _synced(folder / _DETAILS) as file:
-        file.write(json.dumps(details, ensure_ascii=False, indent=2).encode())
+    write_atomically(folder / _DETAILS, json.dumps(details, ensure_ascii=False, indent=2).encode())
 
 
 def _read_details(folder: Path) -> SavedVoice:
@@ -173,14 +175,6 @@ def _reading(folder: Path) -> Iterator[None]:
         raise VoicedeskError(
             f"Cannot read the voice in {folder}: {cause}. Delete that folder, and add the voice again."
         ) from error
-
-
-@contextmanager
-def _synced(path: Path) -> Iterator[BinaryIO]:
-    with path.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
 
 
 def _digest(data: bytes) -> str:

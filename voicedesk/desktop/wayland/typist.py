@@ -14,6 +14,7 @@ from voicedesk.desktop.keys import Combination, Modifier
 from voicedesk.desktop.keysyms import keysym, keysym_name
 from voicedesk.desktop.ports import DesktopError, Keyboard
 from voicedesk.desktop.wayland import portal
+from voicedesk.files import write_atomically
 
 _LETTING_GO_S = 0.4  # Wayland does not tell whether the user's modifiers are still down
 _KEYBOARD, _UNTIL_REVOKED = 1, 2
@@ -163,5 +164,4 @@ def _take_permission() -> str:
 def _keep_permission(token: str) -> None:
     with suppress(OSError):  # the desktop then asks again next time
         paths.home().mkdir(parents=True, exist_ok=True)
-        _permission_file().touch(0o600)
-        _permission_file().write_text(json.dumps({"version": 1, "token": token}))
+        write_atomically(_permission_file(), json.dumps({"version": 1, "token": token}).encode())

@@ -49,6 +49,13 @@ def test_code_and_formatting_look_as_they_did(reply):
     assert render(inert_quotation(reply)) == f"<blockquote>\n{render(reply)}</blockquote>\n"
 
 
+@pytest.mark.parametrize(
+    "reply", ["www.example.com`<img src=x>`", "`a\n-|-\n<img src=x>`", "`<img src=x>` `"]
+)
+def test_a_code_span_that_viewers_read_differently_holds_no_tag(reply):
+    assert "<img" not in inert_quotation(reply)
+
+
 def test_html_and_pictures_can_still_be_read():
     html = VIEWERS[0].render(inert_quotation("<div>\n![a](x)\n\n[1]: source"))
     assert "<p>&lt;div&gt;\n![a](x)</p>\n<p>[1]: source</p>" in html

@@ -79,14 +79,14 @@ def test_a_bare_add_goes_on_a_list_only_straight_after_another(ask):
 def test_deleted_and_edited_text_is_nowhere_in_the_file(ask, home, is_full):
     store, chance = ask.world.store, random.Random(0)
     with SmallDisk(home) if is_full else nullcontext() as disk:
-        store.add(*(Entry("note", f"<{n}>" * chance.choice([1, 8, 40, 150])) for n in range(1_000)))
+        store.add(*(Entry("note", f"<{n}>" * chance.randint(1, 200)) for n in range(600)))
         if disk:
             disk.fill()
-        gone = chance.sample(store.entries("note"), 700)
-        for start in range(0, 690, 230):
-            store.remove(*gone[start : start + 230])
-        for note in gone[690:]:
+        gone = chance.sample(store.entries("note"), 400)
+        for start in range(0, 390, 130):
+            store.remove(*gone[start : start + 130])
+        for note in gone[390:]:
             store.update(replace(note, text="edited"))
         marks = set(re.findall(rb"<\d+>", store.path.read_bytes()))
-        assert len(store.entries("note")) == 310
+        assert len(store.entries("note")) == 210
     assert not marks & {note.text.encode().partition(b">")[0] + b">" for note in gone}

@@ -2,16 +2,19 @@
 
 import os
 import re
+from collections.abc import Iterator
 from functools import cache
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 _MARKS = re.compile(r"[\\`*_\[\]<>#|~&]|(?<![^\n])[-+=]")
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")  # a terminal drops them, and so could join a tag
 # The start of a tag, of a picture, and of a link's definition, which would reach into other turns.
 _ACTIVE = re.compile(r"\\\\|(?P<active>\\?<(?=[\w/!?])|(?<=!)\[|(?<=\]):)")
 _ESCAPED = {"<": "&lt;", "[": "\\[", ":": "\\:"}
-_CODE_TOKENS = ("fence", "code_block", "code_inline")
+# A code span within one line that begins a word. In mid-word, GitHub may take its backtick into an address.
+_PLAIN_SPAN = re.compile(r"""(?<![^ \n])[(\[*_"'“‘]*(`+)(?!`).+?(?<!`)\1(?!`)""")
 
 
 def literal(text: str) -> str:
@@ -46,11 +49,18 @@ def _offsets_in_code(markdown: str) -> set[int]:
         return set()
 
     def found_by(parser: MarkdownIt) -> set[int]:
-        tokens = (each for block in parser.parse(probe) for each in (block, *(block.children or ())))
-        code = " ".join(token.content for token in tokens if token.type in _CODE_TOKENS)
+        code = " ".join(text for block in parser.parse(probe) for text in _code_in(block))
         return set(map(int, re.findall(rf"{word}(\d+)", code)))
 
     return set.intersection(*map(found_by, _parsers()))
+
+
+def _code_in(block: Token) -> Iterator[str]:
+    """The text that is code to every viewer. They differ on backticks that are unpaired or oddly placed."""
+    if block.type in ("fence", "code_block"):
+        yield block.content
+    elif block.children and "`" not in _PLAIN_SPAN.sub("", block.content):
+        yield from (child.content for child in block.children if child.type == "code_inline")
 
 
 @cache

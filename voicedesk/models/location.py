@@ -1,9 +1,10 @@
 """Where the models are. A folder that has been moved leaves a forwarding address in its old place."""
 
 import json
-import os
 from contextlib import suppress
 from pathlib import Path
+
+from voicedesk.files import write_atomically
 
 MANIFEST_NAME = "installed.json"
 """What marks a folder as an installed model."""
@@ -24,9 +25,4 @@ def forward(home: Path, folder: Path) -> None:
         address.unlink(missing_ok=True)
         return
     home.mkdir(parents=True, exist_ok=True)
-    draft = address.with_suffix(".new")
-    with draft.open("w") as file:
-        json.dump({"format": _FORMAT, "folder": str(folder)}, file)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(address)
+    write_atomically(address, json.dumps({"format": _FORMAT, "folder": str(folder)}).encode())

@@ -1,13 +1,13 @@
 """How far a conversion has come. The installer reads it too, so it imports nothing heavy."""
 
 import json
-import os
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from voicedesk import __version__
+from voicedesk.files import write_atomically
 
 JOURNAL_FILE = "conversion.json"
 DATA_FILE = "weights.bin"
@@ -36,9 +36,4 @@ class Journal:
         return cls()
 
     def save(self, folder: Path) -> None:
-        draft = folder / f"{JOURNAL_FILE}.new"
-        with draft.open("w") as file:
-            json.dump(asdict(self), file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(folder / JOURNAL_FILE)
+        write_atomically(folder / JOURNAL_FILE, json.dumps(asdict(self)).encode())

@@ -1,6 +1,7 @@
 """The window's model manager: it installs, checks, imports, moves and removes models in the background."""
 
 import sys
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,13 +13,15 @@ from typing import TYPE_CHECKING, Protocol
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Event, Notice
 from voicedesk.errors import VoicedeskError, explain
-from voicedesk.models.catalogue import ROLES, Model, Role
+from voicedesk.models.catalogue import MODELS, ROLES, Model, Role
 from voicedesk.models.copying import move
 from voicedesk.models.install import bytes_to_download, install
 from voicedesk.models.overview import Standing, overview
 from voicedesk.models.profiles import Choice, with_model
 from voicedesk.models.progress import Progress
 from voicedesk.models.queue import Queue, Task
+from voicedesk.models.records import Records
+from voicedesk.models.remeasuring import due_unasked, remeasure
 from voicedesk.models.store import ModelStore
 from voicedesk.models.token import forget_token, save_token
 from voicedesk.runtime.backends import CPU
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 CHOSEN = ".chosen"
 """The key of the task that gets the models which the user has chosen to talk with."""
 _OPEN_FILES_BLOCK_RENAMES = sys.platform == "win32"
+_REMEASURING_INTERVAL_S = 600
 
 
 @dataclass(frozen=True)
@@ -92,6 +96,7 @@ class Library:
         self.pause, self.resume, self.cancel = self.queue.pause, self.queue.resume, self.queue.cancel
         self._chores = ThreadPoolExecutor(1, "library")
         self._accepted: set[Model] = set()
+        self._remeasure_after_s = 0.0
 
     def install(self, model: Model) -> None:
         """One that is here already is verified, repaired if need be, and timed if it never was."""
@@ -142,7 +147,7 @@ class Library:
         self._do(self._list)
 
     def list_models(self) -> None:
-        """At once by what is known, and again if the processor had yet to be timed in peace."""
+        """At once by what is known, and again once missing or disturbed timings have been made."""
 
         def probe() -> None:
             from voicedesk.models.hardware import Hardware
@@ -155,6 +160,7 @@ class Library:
 
         self._do(self._list)
         self._do(probe)
+        self._do(self._queue_remeasuring)
 
     def save_token(self, token: str) -> None:
         def chore() -> None:
@@ -180,6 +186,19 @@ class Library:
     def close(self) -> None:
         self.queue.close()
         self._chores.shutdown(cancel_futures=True)
+
+    def _queue_remeasuring(self) -> None:
+        """Not again for a while, since the task's end lists the models, and it may have been cancelled."""
+
+        def work(model: Model, cancel: CancelToken) -> None:
+            remeasure(
+                model, self._store, Records(self._store), self._report, cancel, self._borrower.make_room
+            )
+
+        if not self.queue.tasks and time.monotonic() >= self._remeasure_after_s:
+            for model in due_unasked(list(MODELS.values()), self._store):
+                self._remeasure_after_s = time.monotonic() + _REMEASURING_INTERVAL_S
+                self.queue.add(Task(model.id, "measure", (model,)), partial(work, model))
 
     def _install(self, model: Model, cancel: CancelToken, *, agreed: bool) -> None:
         from voicedesk.models.supply import Supplier

@@ -1,11 +1,13 @@
 """`models`, and the consent that every other command asks before a download."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
 from tests.support import toy_check, toy_engine
 from tests.support.keyrings import use_keyring
+from tests.support.machines import pretend_load
 from voicedesk.models import builder
 from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.models.store import ModelStore
@@ -108,6 +110,7 @@ class TestAnInstalledModel:
     def weights(self, run, no_models, monkeypatch):
         monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
         monkeypatch.setitem(MODELS, "toy", no_models.publish(toy_engine.TOY, {"weights.bin": bytes(50_000)}))
+        pretend_load(monkeypatch, busy=False)
         assert run("models", "install", "toy").status == 0
         return ModelStore().root / "toy" / "graph" / "weights"
 
@@ -121,6 +124,42 @@ class TestAnInstalledModel:
         (tmp_path / "other disk").rename(tmp_path / "unplugged")
         assert "Connect its disk" in run("ask", "Hi", "--out", "a.wav", "--yes").err.splitlines()[-1]
         assert not (tmp_path / "other disk").exists()
+
+    @pytest.fixture
+    def old_records(self, weights):
+        """As a release that did not watch the load wrote them."""
+        saved = json.loads((path := ModelStore().root / ".trials.json").read_text())
+        findings = {"toy as llm on cpu": {"problem": "", "speed": 4.0, "disturbed": False}}
+        kept = {key: saved[key] for key in ("format", "processor", "devices", "told")}
+        path.write_text(json.dumps(kept | {"trials": {}, "findings": findings}))
+
+    def speed(self, run):
+        listed = run("models", "list", "--json").json[-1]
+        return listed["speed"], listed["speed_disturbed"]
+
+    def test_a_speed_from_a_busy_machine_is_marked_until_it_is_quiet(self, run, weights, monkeypatch):
+        run("models", "remove", "toy")
+        with monkeypatch.context() as busy:
+            pretend_load(busy, busy=True)
+            busy.setenv("TOY_FAULT", "toy is slow")
+            run("models", "install", "toy")
+            table = run("models", "list")
+            assert "2 tok/s? " in table.out
+            assert "busy" in table.err
+            assert self.speed(run) == (0.5, True)
+        assert [self.speed(run) for _ in range(2)] == [(10, False)] * 2
+        assert (ModelStore().root / "checks").read_text().count("toy") == 3
+
+    def test_a_speed_from_an_earlier_release_is_measured_again_too(self, run, old_records, monkeypatch):
+        with monkeypatch.context() as busy:
+            pretend_load(busy, busy=True)
+            assert self.speed(run) == (4, True)
+        assert self.speed(run) == (10, False)
+
+    def test_a_check_that_fails_while_measuring_again_leaves_it_usable(self, run, old_records, monkeypatch):
+        monkeypatch.setenv("TOY_FAULT", "toy answers wrongly")
+        listed = run("models", "list", "--json").json[-1]
+        assert (listed["installed"], listed["fits"], listed["speed"]) == (True, True, None)
 
     def test_verify_names_a_damaged_file_and_only_an_order_downloads_it_again(self, run, weights, no_models):
         assert run("models", "verify").status == 0

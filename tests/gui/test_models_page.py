@@ -12,7 +12,7 @@ from tests.support.devices import FakeSoundSystem
 from tests.support.hub import Fault
 from tests.support.installing import only_hub
 from tests.support.keyrings import use_keyring
-from tests.support.machines import pretend
+from tests.support.machines import pretend, pretend_load
 from voicedesk import paths
 from voicedesk.assistant import Assistant
 from voicedesk.cancel import CancelToken
@@ -110,6 +110,18 @@ def test_a_copied_model_with_restrictive_terms_is_imported_only_once_they_are_ac
     user.assistant.library.import_folder(elsewhere.root)
     user.click("Accept and download")
     user.wait_until(lambda: user.sees("Toy is installed"))
+
+
+def test_a_speed_from_a_busy_machine_is_marked_and_measured_again_when_it_is_quiet(user, monkeypatch):
+    with monkeypatch.context() as busy:
+        pretend_load(busy, busy=True)
+        user.click("Models")
+        user.assistant.library.install(MODELS["toy"])
+        user.find("Measure Toy")
+        assert user.sees("40 tokens a second on cpu, while other programs may have been busy")
+    user.assistant.library.list_models()
+    user.wait_until(lambda: user.find_all("Use Toy") and not user.sees("may have been busy"))
+    assert user.sees("measured at 40 tokens a second on cpu")
 
 
 def test_the_token_goes_to_the_keyring_and_leaves_the_box(user, monkeypatch):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import crashing_run, rival_engine
-from tests.support.machines import GB, GPU, card, pretend
+from tests.support.machines import GB, GPU, card, pretend, pretend_load
 from tests.support.toy_engine import TOY
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
@@ -50,6 +50,7 @@ class Machine:
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
     monkeypatch.setattr("faulthandler.enable", lambda file: file.close())  # pytest has its own use for it
+    pretend_load(monkeypatch, busy=False)
     return Machine(tmp_path / "models", monkeypatch)
 
 
@@ -101,6 +102,13 @@ def test_a_trial_that_had_no_room_for_the_cpu_is_made_again_when_there_is_some(m
         assert [machine.start().backend.id for _ in range(2)] == ["slow", "slow"]
     assert [machine.start().backend.id for _ in range(2)] == ["cpu", "cpu"]
     assert machine.times_tried("slow") == 2
+
+
+def test_a_trial_on_a_busy_machine_is_marked_and_made_again_when_it_is_quiet(machine, monkeypatch):
+    machine.has("quick")
+    for busy, tried in [(True, 1), (True, 1), (False, 2), (False, 2)]:
+        pretend_load(monkeypatch, busy=busy)
+        assert ("busy" in machine.start().reason, machine.times_tried("quick")) == (busy, tried)
 
 
 def test_a_named_backend_is_used_even_if_slower(machine):

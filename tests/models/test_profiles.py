@@ -3,10 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-import psutil
 import pytest
 
-from tests.support.machines import GB, GPU, card, pretend
+from tests.support.machines import GB, GPU, card, pretend, pretend_load
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, STAND_INS, Profile
@@ -179,10 +178,10 @@ def test_an_installed_voice_that_fails_on_new_hardware_is_stepped_past(store, us
 def test_a_voice_timed_on_a_busy_machine_is_timed_again_when_it_is_quiet(user, monkeypatch):
     with monkeypatch.context() as busy:
         busy.setenv("TOY_FAULT", "singer is slow")
-        busy.setattr(psutil, "cpu_percent", lambda interval: 100)
+        pretend_load(busy, busy=True)
         assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
         user.get(Choice(tts="singer"), "tts")
-        assert user.notices[-1].endswith("other programs were busy then.")
+        assert all("while other programs may have been busy" in notice for notice in user.notices)
     assert user.get(STANDARD, "tts") == "singer"
     assert user.checks == ["singer on cpu", "mouth on cpu", "singer on cpu"]
 

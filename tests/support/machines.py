@@ -1,10 +1,12 @@
 """Machines that are not this one, as the record of their trials would describe them."""
 
+import math
 from dataclasses import replace
 from types import SimpleNamespace
 
 import psutil
 
+from voicedesk.models import cpu_load
 from voicedesk.models.machine import Machine
 from voicedesk.models.status import Trial
 from voicedesk.models.trials import Trials
@@ -21,11 +23,17 @@ def card(size_gib):
     return Gpu(f"A {size_gib} GB card", (size_gib * 1024 - 12) * 2**20)
 
 
+def pretend_load(monkeypatch, *, busy):
+    """Whatever else really runs here, every load counts as busy, or as quiet."""
+    for name in ("DISTURBING_LOAD", "QUIET_LOAD"):
+        monkeypatch.setattr(cpu_load, name, -math.inf if busy else math.inf)
+
+
 def pretend(store, monkeypatch, memory_gb, cpu_gb_per_s=60, gpu=None):
     """`gpu` is a `Gpu`, None for none, or "unknown" for one that works but does not tell its memory."""
     memory = SimpleNamespace(total=int(memory_gb * GB), available=int(memory_gb * GB))
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
-    monkeypatch.setattr(psutil, "cpu_percent", lambda interval: 0)
+    pretend_load(monkeypatch, busy=False)
     monkeypatch.setattr(providers, "backends", lambda: {"cpu": CPU, **({"gpu": GPU} if gpu else {})})
     monkeypatch.setattr(providers, "inventory", lambda: [gpu])
     trials = Trials(store)

@@ -4,8 +4,10 @@ from voicedesk.cli.console import show, show_table, warn
 from voicedesk.models.catalogue import ROLE_NAMES, SPOKEN_TOKENS_PER_S
 from voicedesk.models.overview import Standing, format_speed
 from voicedesk.models.progress import format_size
+from voicedesk.models.status import WHILE_BUSY
 
 _MOST_LANGUAGES_NAMED = 2
+_MEASURE = "`voicedesk models install {}` measures it again."
 
 
 def describe(standing: Standing) -> dict[str, object]:
@@ -27,6 +29,7 @@ def describe(standing: Standing) -> dict[str, object]:
         "backend": standing.backend,
         "speed": round(standing.speed, 2) or None,
         "speed_measured": standing.measured,
+        "speed_disturbed": standing.disturbed,
         "score": model.score,
         "fault": standing.fault or None,
     }
@@ -37,6 +40,8 @@ def show_summary(standings: list[Standing]) -> None:
     show_table([heads.split(), *map(_row, standings)])
     if "room" in map(_fit, standings):
         warn('"room" means that it fits in memory. `voicedesk models list MODEL` forecasts the speeds too.')
+    if any(standing.disturbed for standing in standings):
+        warn(f'A speed with "?" was timed {WHILE_BUSY}, and may be too low. {_MEASURE.format("MODEL")}')
 
 
 def show_in_full(standings: list[Standing]) -> None:
@@ -44,9 +49,7 @@ def show_in_full(standings: list[Standing]) -> None:
         model = standing.model
         how = "measured" if standing.measured else "forecast"
         if standing.disturbed:
-            how += (
-                f" while other programs were busy. `voicedesk models install {model.id}` measures it again."
-            )
+            how += f" {WHILE_BUSY}." + (f" {_MEASURE.format(model.id)}" if standing.measured else "")
         speed = f"{format_speed(model.role, standing.speed)} on {standing.backend}, {how}"
         facts = {
             "Role": ", ".join(ROLE_NAMES[role] for role in model.roles),
@@ -94,7 +97,7 @@ def _speed(standing: Standing) -> str:
         return "-"
     is_chat = standing.model.role == "llm"
     figure = f"{standing.speed * SPOKEN_TOKENS_PER_S:.0f} tok/s" if is_chat else f"{standing.speed:.1f}x"
-    return figure if standing.measured else f"~{figure}"
+    return ("" if standing.measured else "~") + figure + ("?" if standing.disturbed else "")
 
 
 def _size(size_bytes: int) -> str:

@@ -24,6 +24,9 @@ from voicedesk.models.install import install
 from voicedesk.models.overview import overview
 from voicedesk.models.profiles import Choice, chosen, chosen_backends, preferences, with_model
 from voicedesk.models.progress import format_size
+from voicedesk.models.records import Records
+from voicedesk.models.remeasuring import due_unasked, remeasure
+from voicedesk.models.status import WHILE_BUSY
 from voicedesk.models.store import ModelStore
 from voicedesk.models.token import forget_token, save_token
 
@@ -65,6 +68,7 @@ class _Command:
 
             Hardware(self.store, warn, CancelToken()).study(self.backends, with_speed=True)
         models = self._named or list(MODELS.values())
+        self._remeasure(models)
         if not self._options.json:
             (show_in_full if self._named else show_summary)(overview(self.store, self.backends, models))
         return models
@@ -73,7 +77,9 @@ class _Command:
         for model in self._named:
             self._verify(model)
             self._install(model)
-        return self._named or self._install_profile()
+        if not self._named:
+            self._remeasure(models := self._install_profile())
+        return self._named or models
 
     def verify(self) -> list[Model]:
         if absent := [model.name for model in self._named if not self.store.holds(model)]:
@@ -128,6 +134,12 @@ class _Command:
         if self._options.json:
             show_json({"folder": str(self.store.root)})
         return 0
+
+    def _remeasure(self, models: list[Model]) -> None:
+        with ProgressBars() as bars:
+            for model in due_unasked(models, self.store):
+                bars.tell(f"{model.name} was timed {WHILE_BUSY}, so it is measured again.")
+                remeasure(model, self.store, Records(self.store), bars.show, CancelToken())
 
     def _verify(self, model: Model) -> str:
         with ProgressBars() as bars:

@@ -80,6 +80,7 @@ class DownloadPanel(QWidget):
         return {
             "install": "{}",
             "verify": self.tr("Verifying {}"),
+            "measure": self.tr("Measuring {}"),
             "import": self.tr("Importing a folder"),
             "move": self.tr("Moving the models"),
         }[task.kind].format(", ".join(model.name for model in models))

@@ -63,6 +63,8 @@ class HardwarePage(ScrollingPage):
         lines = [backend.reason]
         for model_id, trial in backend.trials.items():
             times = self.tr("{:.0f} ms, against {:.0f} ms on the CPU").format(trial.ms, trial.cpu_ms)
+            if trial.disturbed:
+                times = self.tr("{}, while other programs may have been busy").format(times)
             if trial.problem or trial.cpu_ms:
                 lines.append(f"{MODELS[model_id].name}: {trial.problem or times}")
         lines += backend.findings

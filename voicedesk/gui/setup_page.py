@@ -99,6 +99,8 @@ class _OfferCard(QFrame):
             spoken.append(self.tr("Recommended"))
         self.radio.setAccessibleName(", ".join(spoken))
         speed = self.tr("On this computer, expect a wait of about {:.1f} s.").format(offer.wait_s)
+        if offer.disturbed:
+            speed += " " + self.tr("Other programs may have been busy, so it may be shorter.")
         description = f"{offer.profile.description} {speed}"
         if offer.starters:
             early = self.tr("You can talk after the first {size}, with {names}, while the rest arrives.")

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -11,6 +12,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.child import ChildFailure, Report, call_in_child
+from voicedesk.models.cpu_load import LoadMeter, disturbs
 from voicedesk.models.manifest import seal
 from voicedesk.models.progress import Meter, Progress, format_size
 from voicedesk.models.status import Finding
@@ -51,11 +53,13 @@ def check(
     job = partial(_check, model, store, folder, backend, CHECK_MODULE)
     meter = Meter(on_progress, model.id, "check", STEPS)
     meter.reach(0)
-    findings = _in_child("Testing", model, job, lambda done: meter.reach(int(done * STEPS)), cancel)
+    findings, load = _in_child("Testing", model, job, lambda done: meter.reach(int(done * STEPS)), cancel)
     if problem := findings[model.role].problem:
         raise BuildError(problem)
     meter.reach(STEPS)
-    return findings
+    return {
+        role: replace(each, disturbed=bool(each.speed) and disturbs(load)) for role, each in findings.items()
+    }
 
 
 def _in_child(
@@ -90,7 +94,12 @@ def _build(model: Model, store: ModelStore, target: Path, report: Report) -> lis
 
 def _check(
     model: Model, store: ModelStore, folder: Path, backend: Backend, module: str, report: Report
-) -> dict[Role, Finding]:
-    check_model = importlib.import_module(module).check_model
-    findings: dict[Role, Finding] = check_model(model, folder, store, backend, report)
-    return findings
+) -> tuple[dict[Role, Finding], float]:
+    """The findings, and other programs' peak load meanwhile."""
+    check_model, load = importlib.import_module(module).check_model, LoadMeter()
+
+    def on_done(share: float) -> None:
+        load.mark()
+        report(share)
+
+    return check_model(model, folder, store, backend, on_done), load.peak()

@@ -1,7 +1,6 @@
 """Checking a model on the backend that it will use, and keeping what was found."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from voicedesk.cancel import CancelToken
@@ -14,11 +13,9 @@ from voicedesk.models.progress import Progress
 from voicedesk.models.seating import Stages, seat
 from voicedesk.models.status import Finding, Trial
 from voicedesk.models.store import ModelStore
-from voicedesk.models.trials import is_busy
 from voicedesk.runtime.backends import AUTO, CPU, Backend
 
 _Watcher = Callable[[Progress], None]
-_SAFE_SPEED = 3.0  # no stage needs more, so a quieter moment would change nothing
 
 
 class Examiner:
@@ -69,8 +66,6 @@ class Examiner:
             findings = check(CPU)  # if it fails there too, the backend was not at fault
             self._hardware.trials.record(model, backend, Trial(str(error)))
             backend = CPU
-        if any(0 < finding.speed < _SAFE_SPEED for finding in findings.values()) and is_busy():
-            findings = {role: replace(each, disturbed=not each.problem) for role, each in findings.items()}
         self._records.add_findings(model, backend.id, findings)
 
     def _backend_for(self, model: Model, stages: Stages, folder: Path) -> Backend:

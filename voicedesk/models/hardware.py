@@ -7,11 +7,12 @@ from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.models import crashes
 from voicedesk.models.catalogue import MODELS, SPOKEN_TOKENS_PER_S, Model, Role
+from voicedesk.models.cpu_load import is_busy
 from voicedesk.models.machine import Machine
 from voicedesk.models.progress import format_size
-from voicedesk.models.status import BackendStatus, Placement, Trial
+from voicedesk.models.status import WHILE_BUSY, BackendStatus, Placement, Trial
 from voicedesk.models.store import ModelStore
-from voicedesk.models.trials import Trials, is_busy
+from voicedesk.models.trials import Trials
 from voicedesk.runtime import providers
 from voicedesk.runtime.backends import AUTO, CPU, Backend
 
@@ -33,7 +34,7 @@ class Hardware:
     ) -> None:
         self.make_room = make_room
         self.trials, self._on_notice, self._cancel = Trials(store), on_notice, cancel
-        self._timed = False
+        self._timed = self._reviewed = False
 
     def study(self, wanted: Mapping[Role, str], *, with_speed: bool = False) -> Machine:
         """Learns what planning needs to know, as far as it is not on record."""
@@ -41,10 +42,13 @@ class Hardware:
             self._report_crash(crash)
         if set(wanted.values()) != {CPU.id}:
             self.trials.check_devices()
+            if not self._reviewed:
+                self._reviewed = True
+                self.trials.records.forget_disturbed_trials(is_busy, on_cpu=False)
             self._working()
         if with_speed and not self._timed:
             self._timed = True
-            self.trials.records.forget_disturbed(is_busy)
+            self.trials.records.forget_disturbed_trials(is_busy, on_cpu=True)
             self.trials.result(None, CPU, self._cancel)
         return Machine(self.trials.records, wanted)
 
@@ -84,6 +88,8 @@ class Hardware:
         backend = min(quicker, key=lambda each: quicker[each].ms)
         gain = quicker[backend].cpu_ms / quicker[backend].ms
         reason = f"{gain:.1f} times as fast as the CPU" if gain else "it could not be tried on the CPU"
+        if quicker[backend].disturbed:
+            reason += f", {WHILE_BUSY}"
         return _placement(backend, quicker[backend], reason)
 
     def leave_on_cpu(self, model: Model, reason: str) -> Placement:
@@ -145,12 +151,13 @@ class Hardware:
         for model in list(MODELS.values()):
             for role in model.roles:
                 finding = self.trials.records.finding(model, role, backend.id)
+                end = f", {WHILE_BUSY}." if finding and finding.disturbed else "."
                 if finding and finding.problem:
                     yield finding.problem
                 elif finding and finding.speed and role == "llm":
-                    yield f"{model.name} wrote {finding.speed * SPOKEN_TOKENS_PER_S:.0f} tokens a second."
+                    yield f"{model.name} wrote {finding.speed * SPOKEN_TOKENS_PER_S:.0f} tokens a second{end}"
                 elif finding and role == "tts":
-                    yield f"{model.name} spoke at {finding.speed:.2f} times real time."
+                    yield f"{model.name} spoke at {finding.speed:.2f} times real time{end}"
 
     def _working(self) -> list[Backend]:
         return [backend for backend in providers.backends().values() if not self._problem(backend)]

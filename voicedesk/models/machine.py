@@ -64,6 +64,17 @@ class Machine:
         hope = math.inf if self.is_card(backend) else self._forecast_speed(model, role, backend)
         return self.measured_speed(model, role, backend) or hope
 
+    def is_disturbed(self, model: Model, role: Role, backend: str) -> bool:
+        """Whether `speed` rests on a timing that other programs may have slowed."""
+        if (finding := self.records.finding(model, role, backend)) and finding.speed:
+            return finding.disturbed
+        return self.probe_is_disturbed and math.isfinite(self.speed(model, role, backend))
+
+    @property
+    def probe_is_disturbed(self) -> bool:
+        """Whether other programs may have slowed the timing on which forecasts rest."""
+        return bool((probe := self.records.trial(None, CPU.id)) and probe.disturbed)
+
     def wait_s(self, stages: Iterable[tuple[Role, Model, str]]) -> float:
         """Roughly, from key release to first sound, with each model on the backend beside it."""
         if not self._bytes_per_s(CPU.id):

@@ -28,7 +28,7 @@ class Standing:
     measured: bool
     """Or else the speed is a forecast."""
     disturbed: bool
-    """Whether other programs were busy when it was measured."""
+    """Whether other programs may have slowed the measurement, or the probe behind the forecast."""
 
 
 def overview(
@@ -66,7 +66,7 @@ def _standing(model: Model, store: ModelStore, machine: Machine) -> Standing:
         backend,
         speed if math.isfinite(speed) else 0.0,
         bool(finding and finding.speed),
-        bool(finding and finding.disturbed),
+        machine.is_disturbed(model, model.role, backend),
     )
 
 

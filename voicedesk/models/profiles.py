@@ -58,6 +58,8 @@ class Offer:
     first_bytes: int = 0
     """What must arrive before the first turn."""
     preselected: bool = False
+    disturbed: bool = False
+    """Whether other programs may have slowed the probe behind `wait_s`."""
 
 
 def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
@@ -230,6 +232,7 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
             starters,
             sum(bytes_to_download(each, store) for each in first),
             models == preselected,
+            machine.probe_is_disturbed,
         )
 
     return [offer(*each) for each in distinct.values()]

@@ -17,7 +17,7 @@ Work = Callable[[CancelToken], None]
 @dataclass(frozen=True)
 class Task:
     key: str
-    kind: Literal["install", "verify", "import", "move"]
+    kind: Literal["install", "verify", "measure", "import", "move"]
     models: tuple[Model, ...] = ()
     state: Literal["waiting", "running", "paused"] = "waiting"
 

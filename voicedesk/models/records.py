@@ -5,7 +5,7 @@ import json
 import platform
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import psutil
 
@@ -19,6 +19,7 @@ from voicedesk.runtime.gpu import Gpu
 FORMAT = 2
 RECORDS_FILE = ".trials.json"
 _PROBE = "probe"
+_SAFE_GAIN = 5  # a backend that won by more would have won on a quiet machine too
 
 
 class Records:
@@ -43,13 +44,15 @@ class Records:
                 self._findings = {key: Finding(**each) for key, each in saved["findings"].items()}
                 self._devices, self._told = saved["devices"], list(saved["told"])
                 self._crashed_at_s = {key: float(at_s) for key, at_s in saved.get("crashed_at_s", {}).items()}
+                if not saved.get("load_watched"):
+                    self._mark_all_disturbed()
 
     def trial(self, model: Model | None, backend: str) -> Trial | None:
         """Without a model, it is of the backend alone."""
         return self._trials.get(_trial_key(model, backend))
 
     def finding(self, model: Model, role: Role, backend: str) -> Finding | None:
-        return self._findings.get(f"{model.id} as {role} on {backend}")
+        return self._findings.get(_finding_key(model, role, backend))
 
     def accelerators(self) -> dict[str, Trial]:
         """The backends besides the CPU that are known to work."""
@@ -61,7 +64,7 @@ class Records:
         self._save()
 
     def add_findings(self, model: Model, backend: str, findings: dict[Role, Finding]) -> None:
-        self._findings |= {f"{model.id} as {role} on {backend}": each for role, each in findings.items()}
+        self._findings |= {_finding_key(model, role, backend): each for role, each in findings.items()}
         self._save()
 
     def has_run(self, model: Model) -> bool:
@@ -99,16 +102,45 @@ class Records:
     def forget_model(self, model: Model) -> None:
         self._drop(lambda key, result: _subject(key) == model.id)
 
-    def forget_disturbed(self, is_busy: Callable[[], bool]) -> None:
-        """Unless they would only be disturbed again."""
-        results: list[Trial | Finding] = [*self._trials.values(), *self._findings.values()]
-        if any(result.disturbed for result in results) and not is_busy():
-            self._drop(lambda key, result: result.disturbed)
+    def disturbed_backends(self, model: Model) -> list[str]:
+        """Those on which the model's speed should be measured again."""
+        keys = (key for key, each in self._findings.items() if each.disturbed and _subject(key) == model.id)
+        return list(dict.fromkeys(map(_backend, keys)))
+
+    def replace_disturbed(self, model: Model, backend: str, findings: dict[Role, Finding]) -> None:
+        """Takes new speeds for the disturbed ones. Of two disturbed speeds, the higher is kept."""
+        for role in model.roles:
+            key, new = _finding_key(model, role, backend), findings.get(role)
+            if not (old := self._findings.get(key)) or not old.disturbed:
+                continue
+            if not new or new.problem:
+                del self._findings[key]
+            elif not new.disturbed or new.speed > old.speed:
+                self._findings[key] = new
+        self._save()
+
+    def forget_disturbed_trials(self, is_busy: Callable[[], bool], *, on_cpu: bool) -> None:
+        """Those of the CPU, or of the other backends, unless they would only be disturbed again."""
+        keys = {
+            key
+            for key, each in self._trials.items()
+            if each.disturbed and (_backend(key) == CPU.id) == on_cpu
+        }
+        if keys and not is_busy():
+            self._drop(lambda key, result: key in keys)
 
     def forget_failures(self, backend: str) -> None:
         if (probe := self.trial(None, backend)) and probe.problem:
             self._crashed_at_s.pop(backend, None)
         self._drop(lambda key, result: _backend(key) == backend and bool(result.problem))
+
+    def _mark_all_disturbed(self) -> None:
+        """For a file without `load_watched`, whose timings were kept whatever else was running."""
+        for key, finding in self._findings.items():
+            self._findings[key] = replace(finding, disturbed=bool(finding.speed))
+        for key, trial in self._trials.items():
+            is_close = _subject(key) != _PROBE and 0 < trial.cpu_ms < _SAFE_GAIN * trial.ms
+            self._trials[key] = replace(trial, disturbed=is_close or key == _trial_key(None, CPU.id))
 
     def _drop(self, is_stale: Callable[[str, Trial | Finding], bool]) -> None:
         self._trials = {key: each for key, each in self._trials.items() if not is_stale(key, each)}
@@ -123,6 +155,7 @@ class Records:
             "trials": self._trials,
             "findings": self._findings,
             "told": self._told,
+            "load_watched": True,
             "crashed_at_s": self._crashed_at_s,
         }
         with suppress(OSError):
@@ -132,6 +165,10 @@ class Records:
 
 def _trial_key(model: Model | None, backend: str) -> str:
     return f"{model.id if model else _PROBE} on {backend}"
+
+
+def _finding_key(model: Model, role: Role, backend: str) -> str:
+    return f"{model.id} as {role} on {backend}"
 
 
 def _subject(key: str) -> str:

@@ -14,6 +14,7 @@ from voicedesk.models.machine import (
     work_bytes_per_s,
 )
 from voicedesk.models.progress import format_size
+from voicedesk.models.status import WHILE_BUSY
 from voicedesk.runtime.backends import AUTO, CPU
 
 Stages = Mapping[Role, Model]
@@ -78,7 +79,8 @@ class Seating:
             if role == "llm"
             else f"{speed:.2f} times real time, so it cannot keep up with playback"
         )
-        return f"{self._explain_moves([model])}On {backend}, {model.name} {how} {pace}."
+        doubt = f" That was timed {WHILE_BUSY}." if self.machine.is_disturbed(model, role, backend) else ""
+        return f"{self._explain_moves([model])}On {backend}, {model.name} {how} {pace}.{doubt}"
 
     def _explain_moves(self, models: Iterable[Model]) -> str:
         moved = list(filter(self.is_crowded_out, models))

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.gpu import Gpu
 
+WHILE_BUSY = "while other programs may have been busy"
+"""The words that follow a disturbed figure."""
 _WORTH_MOVING = 0.8  # a backend that only draws level with the CPU is not worth its start-up
 
 
@@ -22,7 +24,7 @@ class Trial:
     gpu: Gpu | None = None
     """These two come from the trial of a backend alone: how fast it reads weights, and what it found."""
     disturbed: bool = False
-    """Whether other programs kept the processor busy, so that it should be timed again."""
+    """Whether other programs may have been busy, so that it should be timed again."""
 
     @property
     def beats_the_cpu(self) -> bool:
@@ -37,6 +39,7 @@ class Finding:
     speed: float = 0.0
     """Seconds of speech heard, written or spoken for each second of work. 0 if it could not be told."""
     disturbed: bool = False
+    """Whether other programs may have been busy, so that the speed may be too low."""
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,13 @@
 """Getting the models of a choice installed: plan, ask, install, and plan again when one falls through."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
+from voicedesk.models import cpu_load
 from voicedesk.models.catalogue import MODELS, Model, Role
 from voicedesk.models.examiner import Examiner
 from voicedesk.models.hardware import Hardware
@@ -16,10 +17,13 @@ from voicedesk.models.overview import format_speed
 from voicedesk.models.planning import Plan
 from voicedesk.models.profiles import Choice, Offer, first_downloads, missing, offers, plan_for, preferences
 from voicedesk.models.progress import Progress
+from voicedesk.models.remeasuring import remeasure
 from voicedesk.models.seating import Seating, Stages, seat
+from voicedesk.models.status import WHILE_BUSY
 from voicedesk.models.store import ModelStore
 
 _LARGE_DOWNLOAD_BYTES = 3_000_000_000
+_SAFE_SPEED = 3.0  # no stage needs more, so a higher figure would not change the plan
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class Supplier:
         self._foreseen: list[Model] = []
         self._agreed: set[Model] = set()
         self._measured: set[Model] = set()
+        self._reviewed: set[Role] = set()
         self._told: set[Model] = set()
         self._forecast: set[Model] = set()
 
@@ -71,6 +76,7 @@ class Supplier:
 
     def tell_plan(self, roles: Sequence[Role]) -> Plan:
         """Tells of each step down that is new or leads to a download, and a large or slow model's speed."""
+        self._remeasure_slow(roles)
         planned, records = self.plan(), self._hardware.trials.records
         for step in planned.steps:
             if step.role in roles and step.passed not in self._told:
@@ -90,7 +96,8 @@ class Supplier:
     def offers(self) -> list[Offer]:
         return offers(self._store, self._hardware.study(self._backends, with_speed=True))
 
-    def missing(self, roles: Iterable[Role]) -> list[Model]:
+    def missing(self, roles: Collection[Role]) -> list[Model]:
+        self._remeasure_slow(roles)
         self.plan()
         absent = missing(self._choice, roles, self._store, self._backends)
         return [*self._listener_for(absent), *absent]
@@ -161,6 +168,24 @@ class Supplier:
             self._customer.on_progress(Progress(model.id, "check", 0, 0))
             self._examiner.measure(model, stages, lambda progress: None)
 
+    def _remeasure_slow(self, roles: Iterable[Role]) -> None:
+        """Measures again, if the machine is quiet, each model that a disturbed speed may be keeping out."""
+        records = self._hardware.trials.records
+        for role in set(roles) - self._reviewed:
+            self._reviewed.add(role)
+            for model in filter(self._store.is_installed, self._lists[role][:-1]):
+                findings = (records.finding(model, role, each) for each in records.disturbed_backends(model))
+                if any(each and each.speed < _SAFE_SPEED for each in findings) and not cpu_load.is_busy():
+                    self._customer.on_progress(Progress(model.id, "check", 0, 0))
+                    remeasure(
+                        model,
+                        self._store,
+                        records,
+                        lambda progress: None,
+                        self._cancel,
+                        self._customer.make_room,
+                    )
+
     def _prepare(self, model: Model) -> None:
         try:
             require_room(model, self._store)
@@ -225,8 +250,8 @@ class Supplier:
             if finding and finding.problem and role != model.role:
                 raise VoicedeskError(f"{finding.problem} Choose another voice.")
             if finding and finding.speed and role in seating.lags:
-                outlook = "and other programs were busy then" if finding.disturbed else "so expect pauses"
-                if records.is_news(notice := f"{seating.explain_lag(role)} It is kept, {outlook}."):
+                outlook = "" if finding.disturbed else ", so expect pauses"
+                if records.is_news(notice := f"{seating.explain_lag(role)} It is kept{outlook}."):
                     self._customer.on_notice(notice)
 
 
@@ -234,7 +259,10 @@ def _forecast(model: Model, seating: Seating) -> str:
     backend = seating.backends[model]
     if math.isinf(speed := seating.machine.speed(model, model.role, backend)):
         return f"{model.name} has room on {backend}. Its speed there will be measured once it has arrived."
-    return f"On {backend}, {model.name} should reach about {format_speed(model.role, speed)}."
+    doubt = (
+        f" That was timed {WHILE_BUSY}." if seating.machine.is_disturbed(model, model.role, backend) else ""
+    )
+    return f"On {backend}, {model.name} should reach about {format_speed(model.role, speed)}.{doubt}"
 
 
 def _require_memory(models: Stages, absent: list[Model], machine: Machine) -> None:

@@ -4,6 +4,7 @@ import importlib
 import tempfile
 import threading
 import timeit
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,6 +15,7 @@ import psutil
 from voicedesk import paths
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.errors import VoicedeskError
+from voicedesk.models import cpu_load
 from voicedesk.models.catalogue import Model
 from voicedesk.models.child import ChildFailure, Report, call_in_child
 from voicedesk.models.records import Records
@@ -26,7 +28,6 @@ from voicedesk.runtime.session import Array, nodes_left_to_cpu
 
 LONGEST_TRIAL_S = 180
 _MORE_S_PER_GB = 60  # it is loaded twice, perhaps from a slow disk
-_BUSY_PERCENT = 40
 _MEMORY_MARGIN = 1.2  # if the CPU's copy ran out of memory, the other backend would get the blame
 _MOST_DIFFERENCE = 0.3  # backends round activations to 8 bits differently; a broken kernel gives about 1
 
@@ -96,10 +97,14 @@ class Trials:
                     job = partial(_compare, model, folder, backend, _has_room_for(model))
                 else:
                     job = partial(_probe, Path(scratch), backend)
-                return call_in_child(job, passed.append, log, limited)
+                trial, load = call_in_child(partial(_with_load, job), passed.append, log, limited)
+                is_timed = bool(trial.cpu_ms) if model else backend == CPU
+                return replace(trial, disturbed=is_timed and cpu_load.disturbs(load))
         except Cancelled:
             cancel.check()
-            return Trial(str(BackendError(backend, f"its trial took over {limit_s} s")))
+            return Trial(
+                str(BackendError(backend, f"its trial took over {limit_s} s")), disturbed=cpu_load.is_busy()
+            )
         except ChildFailure as failure:
             if model and passed:
                 return replace(passed[0], failed_on_cpu=True)
@@ -112,20 +117,20 @@ class Trials:
             timer.cancel()
 
 
-def is_busy() -> bool:
-    """Whether other programs are using much of the processor. It watches for a moment."""
-    return float(psutil.cpu_percent(0.2)) > _BUSY_PERCENT
-
-
 def _has_room_for(model: Model) -> bool:
     return bool(psutil.virtual_memory().available > _MEMORY_MARGIN * model.memory_bytes)
 
 
+def _with_load(job: Callable[[Report], Trial], report: Report) -> tuple[Trial, float]:
+    """The job's result, and other programs' load while it ran."""
+    load = cpu_load.LoadMeter()
+    return job(report), load.peak()
+
+
 def _probe(scratch: Path, backend: Backend, report: Report) -> Trial:
     trial = _compare(None, scratch, backend, backend != CPU, report)
-    disturbed = backend == CPU and is_busy()
     gpu = None if backend.memory == CPU.memory else find_gpu()
-    return replace(trial, bytes_per_s=probe.WORK_BYTES * 1000 / trial.ms, gpu=gpu, disturbed=disturbed)
+    return replace(trial, bytes_per_s=probe.WORK_BYTES * 1000 / trial.ms, gpu=gpu)
 
 
 def _compare(model: Model | None, folder: Path, backend: Backend, with_cpu: bool, report: Report) -> Trial:

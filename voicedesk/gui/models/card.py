@@ -95,9 +95,9 @@ class ModelCard(QFrame):
         if standing.misfit:
             return ""
         pace = self.tr("measured at {} on {}") if standing.measured else self.tr("forecast at {} on {}")
-        if standing.disturbed:
-            pace = self.tr("measured at {} on {}, while other programs were busy")
         speed = pace.format(format_speed(self._model.role, standing.speed), standing.backend)
+        if standing.disturbed:
+            speed = self.tr("{}, while other programs may have been busy").format(speed)
         return " · ".join([self.tr("Fits this computer"), *([speed] if standing.speed else [])])
 
     def _ask_to_install(self) -> None:

@@ -9,7 +9,7 @@ from benchmarks.material import english_clips, installed, samples_of
 from benchmarks.report import Table, against
 from benchmarks.timing import seconds_and_peak_mb
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.audio.files import WavWriter
+from voicedesk.audio.files import AudioWriter
 
 
 def measure() -> Table:
@@ -30,7 +30,7 @@ def _transcribe(minutes: int) -> tuple[float, float]:
     clips = itertools.cycle(samples_of(clip) for clip in english_clips() if "librispeech" in clip.name)
     with tempfile.TemporaryDirectory() as folder:
         path, left = Path(folder, "long.wav"), minutes * 60 * SPEECH_RATE_HZ
-        with WavWriter(path) as file:
+        with AudioWriter(path) as file:
             while left:
                 file.write(clip := next(clips)[:left], SPEECH_RATE_HZ)
                 left -= len(clip)

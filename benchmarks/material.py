@@ -14,7 +14,7 @@ import soxr
 
 from benchmarks.report import ROOT, Skipped
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
-from voicedesk.audio.files import WavWriter, read_audio
+from voicedesk.audio.files import AudioWriter, read_audio
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.speakable import speakable
 from voicedesk.engines.protocols import Delivery
@@ -82,7 +82,7 @@ def spoken_questions(texts: list[str]) -> list[Path]:
         paths[0].parent.mkdir(parents=True, exist_ok=True)
         for text, path in missing:
             audio = joined(voice.open(Delivery(), CancelToken()).speak(text))
-            with WavWriter(path) as file:
+            with AudioWriter(path) as file:
                 file.write(np.pad(up_to_last_word(audio), (SPEECH_RATE_HZ // 5, 0)), SPEECH_RATE_HZ)
     return paths
 
@@ -101,10 +101,11 @@ def up_to_last_word(audio: Samples) -> Samples:
     return audio[: (np.flatnonzero(levels > 0.05 * levels.max())[-1] + 3) * block]
 
 
+def plain(text: str) -> str:
+    """Without case and punctuation, and with numbers in words."""
+    return " ".join(re.findall(r"[\w']+", speakable(text.lower())))
+
+
 def word_error(references: list[str], heard: list[str]) -> float:
     """In percent, ignoring case, punctuation and how numbers are written."""
-
-    def plain(text: str) -> str:
-        return " ".join(re.findall(r"[\w']+", speakable(text.lower())))
-
     return 100 * jiwer.wer([*map(plain, references)], [*map(plain, heard)])

@@ -59,7 +59,7 @@ def test_too_many_tool_servers_are_refused(home):
 
 def test_a_full_wav_file_is_refused_and_not_left_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "_LARGEST_WAV_BYTES", 100)
-    with pytest.raises(files.AudioFileError, match="4 GB"), files.WavWriter(tmp_path / "out.wav") as file:
+    with pytest.raises(files.AudioFileError, match="4 GB"), files.AudioWriter(tmp_path / "out.wav") as file:
         file.write(np.zeros(51, np.float32), 16_000)
     assert not list(tmp_path.iterdir())
 

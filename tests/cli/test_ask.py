@@ -4,7 +4,7 @@ import pytest
 from tests.support.devices import FakeDevice
 from tests.support.engines import ScriptedChat, words
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.audio.files import WavWriter, read_audio
+from voicedesk.audio.files import AudioWriter, read_audio
 from voicedesk.errors import VoicedeskError
 from voicedesk.paths import QUESTION_CLIP
 
@@ -12,7 +12,7 @@ QUESTION = "What is the capital of France?"
 
 
 def write_silence(path, seconds):
-    with WavWriter(path) as file:
+    with AudioWriter(path) as file:
         file.write(np.zeros(seconds * SPEECH_RATE_HZ, np.float32), SPEECH_RATE_HZ)
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from tests.support import mimic
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.audio.files import WavWriter, read_audio
+from voicedesk.audio.files import AudioWriter, read_audio
 from voicedesk.paths import QUESTION_CLIP
 from voicedesk.settings import SettingsStore
 
@@ -48,7 +48,7 @@ def test_the_setting_gives_way_to_the_transcript_with_a_notice(run):
 
 
 def test_speech_too_long_to_hear_goes_by_transcript_and_says_so(run, parrot):
-    with WavWriter("long.wav") as file:
+    with AudioWriter("long.wav") as file:
         file.write(np.pad(QUESTION, (0, 5 * SPEECH_RATE_HZ)), SPEECH_RATE_HZ)
     result = run("ask", "--audio", "long.wav", "--out", "out.wav", "--llm", "parrot", "--hear-directly")
     assert "at most 5 seconds" in result.err

@@ -12,7 +12,7 @@ from tests.support.devices import FakeSoundSystem
 from tests.support.mimic import SENTENCE, is_about
 from voicedesk.assistant import Assistant
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.audio.files import WavWriter
+from voicedesk.audio.files import AudioWriter
 from voicedesk.conversation.events import Phase
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui.voices.page import VoicesPage
@@ -53,7 +53,7 @@ def start(open_window, engines, sound):
 
 @pytest.fixture
 def recording(speak, tmp_path):
-    with WavWriter(tmp_path / "gran.wav") as file:
+    with AudioWriter(tmp_path / "gran.wav") as file:
         file.write(speak(SENTENCE), SPEECH_RATE_HZ)
     return tmp_path / "gran.wav"
 
@@ -123,7 +123,7 @@ def test_a_voice_is_recorded_named_used_and_removed(start, sound, speak, engines
 def test_a_bad_file_is_explained_and_a_good_one_can_follow(start, recording, tmp_path, sound):
     user = start()
     begin_a_voice(user)
-    with WavWriter(tmp_path / "quiet.wav") as file:
+    with AudioWriter(tmp_path / "quiet.wav") as file:
         file.write(np.zeros(5 * SPEECH_RATE_HZ, np.float32), SPEECH_RATE_HZ)
     pick_file(user, tmp_path / "quiet.wav")
     user.wait_until(lambda: user.sees("quiet.wav is silent"))

@@ -9,7 +9,7 @@ from tests.support.devices import FakeSoundSystem
 from tests.support.mimic import SENTENCE, is_about
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.capture import Microphone
-from voicedesk.audio.files import WavWriter
+from voicedesk.audio.files import AudioWriter
 from voicedesk.voices.clips import CLIP_RATE_HZ, ClipError, read_clip, record_clip, tidy, words_in
 
 
@@ -53,7 +53,7 @@ def test_each_refusal_gives_its_reason_and_the_limits(speech):
 
 
 def test_a_long_file_is_refused_without_being_read_to_its_end(tmp_path):
-    with WavWriter(tmp_path / "talk.wav") as file:
+    with AudioWriter(tmp_path / "talk.wav") as file:
         file.write(np.zeros(8000 * 200, np.float32), 8000)
     with pytest.raises(ClipError, match=r"talk\.wav is too long, at over 2 minutes"):
         read_clip(tmp_path / "talk.wav")
@@ -75,7 +75,7 @@ def test_files_as_phones_save_them_give_the_same_voice(speech, recognizer, tmp_p
 
 def test_files_and_microphones_keep_the_treble_that_a_recogniser_does_without(speech, tmp_path):
     bright = speech * np.cos(2 * np.pi * 14_000 / CLIP_RATE_HZ * np.arange(len(speech))).astype(np.float32)
-    with WavWriter(tmp_path / "bright.wav") as file:
+    with AudioWriter(tmp_path / "bright.wav") as file:
         file.write(bright, CLIP_RATE_HZ)
     with FakeSoundSystem() as system, closing(Microphone()) as microphone:
         system.microphone.say(bright, CLIP_RATE_HZ)

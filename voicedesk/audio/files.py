@@ -222,6 +222,3 @@ class AudioWriter:
             raise AudioFileError(
                 f"Cannot write {self._path}: {error.strerror}. Choose another path."
             ) from error
-
-
-WavWriter = AudioWriter

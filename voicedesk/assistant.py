@@ -15,7 +15,7 @@ from voicedesk.conversation.stages import Stages
 from voicedesk.desktop.permissions import Permission, ask_for_microphone
 from voicedesk.dictation import Dictation
 from voicedesk.doctor.doctor import Doctor
-from voicedesk.engines.protocols import TeachableRecognizer
+from voicedesk.engines.transcription import personalise
 from voicedesk.errors import VoicedeskError
 from voicedesk.hands_free import HandsFree
 from voicedesk.journal import Journal
@@ -23,7 +23,7 @@ from voicedesk.loader import Loader
 from voicedesk.models.catalogue import Role
 from voicedesk.models.profiles import Choice
 from voicedesk.runtime.worker import Worker
-from voicedesk.settings import SettingsStore, terms_in
+from voicedesk.settings import SettingsStore
 from voicedesk.skills.resident import ResidentSkills
 from voicedesk.toolbox.toolbox import Toolbox
 from voicedesk.voices.studio import Studio
@@ -197,8 +197,7 @@ class Assistant:
         self.journal.apply(settings)
         self.hands_free.apply(settings)
         for loaded in self.loader.models_in_use().values():
-            if isinstance(loaded.engine, TeachableRecognizer):
-                loaded.engine.favour(terms_in(settings.vocabulary))
+            personalise(loaded.engine, settings)
         self._apply_manner()
         self._apply_standby()
 

@@ -164,7 +164,7 @@ class Settings:
         "", _text(MAX_VOCABULARY_CHARACTERS), "Your own words and names, between commas or one to a line."
     )
     spoken_languages: str = _setting(
-        "", _LANGUAGES, "The languages that you speak, such as en, uk. Empty means the system's and English."
+        "", _LANGUAGES, "Your languages, such as en, uk. Empty means the system's and six common ones."
     )
     hands_free: bool = _setting(False, _SWITCH, "Keep listening, and answer without the talk key.")
     voice_interrupts: bool = _setting(

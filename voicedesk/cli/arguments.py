@@ -120,7 +120,7 @@ def _parser() -> ArgumentParser:
 
 
 def _add_out(parser: ArgumentParser) -> None:
-    parser.add_argument("--out", metavar="WAV", help="write the speech to a file instead of playing it")
+    parser.add_argument("--out", metavar="FILE", help="write the speech to a file instead of playing it")
 
 
 def _add_model_actions(models: ArgumentParser, shared: ArgumentParser) -> None:

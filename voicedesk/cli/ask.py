@@ -30,7 +30,8 @@ from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.reply import recital
 from voicedesk.conversation.stages import Answerer
 from voicedesk.desktop.control import NotRunningError, send_command
-from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.protocols import Transcript, Word
+from voicedesk.engines.transcription import transcribe, unheard_as_json, unheard_notice
 from voicedesk.engines.truncation import NO_ANSWER, cut_notice
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import ROLES, Role
@@ -64,15 +65,15 @@ def run(options: Namespace) -> int:
         answerer = Answerer(models["llm"].engine, narrator, hears_directly=hears, skills=skills, tools=tools)
         memory = Memory(settings.system_prompt)
         skills.load()
-        heard, said = _take_turn(question, models, answerer, tools, memory, output)
+        transcript, said = _take_turn(question, models, answerer, tools, memory, output)
         while answer := typed_answer(tools):
             said = say_draft(answerer.reply(memory, answer, None, CancelToken()), output, time.monotonic())
-        if heard and not (said.text.strip() or said.skill):
+        if transcript.text and not (said.text.strip() or said.skill):
             raise VoicedeskError(cut_notice(said.cut) if said.cut else NO_ANSWER)
         if said.error:  # raised within the block, so that a file at --out is not replaced
-            _record_and_print(heard, said, models, options, settings)
+            _record_and_print(transcript, said, models, options, settings)
             raise said.error
-    _record_and_print(heard, said, models, options, settings)
+    _record_and_print(transcript, said, models, options, settings)
     if _waiting_to_ring(skills) - waiting:
         _warn_without_window()
     if options.command == "demo" and options.out:
@@ -81,14 +82,17 @@ def run(options: Namespace) -> int:
 
 
 def _record_and_print(
-    heard: str, said: Said, models: dict[Role, Loaded], options: Namespace, settings: Settings
+    transcript: Transcript, said: Said, models: dict[Role, Loaded], options: Namespace, settings: Settings
 ) -> None:
+    heard = transcript.text
     if options.command == "ask":
         record(settings, heard, said.text, said.skill)
-    if not heard:
+    if transcript.unheard:
+        warn(f"{options.audio}: {unheard_notice(transcript.unheard)} Record it again, or try another --asr.")
+    elif not heard:
         warn(f"There is no speech in {options.audio}.")
     if options.json:
-        show_json(_as_json(heard, said, models))
+        show_json(_as_json(heard, said, models) | unheard_as_json(transcript))
     elif options.command == "demo":
         times = ", ".join(f"{stage} {ms} ms" for stage, ms in asdict(said.timings).items())
         show(f"Heard:   {heard}\nReply:   {said.text}\nTimings: {times}")
@@ -124,7 +128,7 @@ def _open_output(options: Namespace, settings: Settings, stack: ExitStack) -> Au
             return stack.enter_context(speaker_output(settings))
         except AudioDeviceError as error:
             if options.command != "demo":
-                warn(f"The reply is not spoken; --out WAV would save it. {error}")
+                warn(f"The reply is not spoken; --out FILE would save it. {error}")
                 return nowhere()
             paths.home().mkdir(parents=True, exist_ok=True)
             options.out = paths.home() / "demo.wav"
@@ -138,23 +142,24 @@ def _take_turn(
     tools: Toolbox,
     memory: Memory,
     output: AudioOutput,
-) -> tuple[str, Said]:
+) -> tuple[Transcript, Said]:
     speech = None if isinstance(question, str) else question
     if speech is not None and (problem := answerer.hearing_problem(speech)):
         warn(problem)
     began_at = time.monotonic()
-    heard = (
-        question if isinstance(question, str) else transcribe(models["asr"].engine, _seconds(question)).text
-    )
-    if not heard:
-        return heard, say_reply(recital(""), answerer.narrator, output, began_at)
+    if isinstance(question, str):
+        transcript = Transcript((Word(question, 0, 0),), heard_s=0)
+    else:
+        transcript = transcribe(models["asr"].engine, _seconds(question))
+    if not (heard := transcript.text):
+        return transcript, say_reply(recital(""), answerer.narrator, output, began_at)
     recognition_s = time.monotonic() - began_at
     if answerer.may_use_tools(memory, heard):
         tools.connect()
         tools.wait_briefly()
     warm_chat(answerer, memory)
     asked_at = time.monotonic() - recognition_s  # start-up is no part of the timings
-    return heard, say_draft(answerer.reply(memory, heard, speech, CancelToken()), output, asked_at)
+    return transcript, say_draft(answerer.reply(memory, heard, speech, CancelToken()), output, asked_at)
 
 
 def _waiting_to_ring(skills: Skillset) -> set[Entry]:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from voicedesk.cancel import CancelToken
 from voicedesk.cli.choosing import given_choice, obtain
 from voicedesk.cli.console import warn
-from voicedesk.engines.protocols import TeachableRecognizer
+from voicedesk.engines.transcription import personalise
 from voicedesk.models.catalogue import Role
 from voicedesk.models.fleet import Fleet, Loaded
 from voicedesk.models.hardware import Hardware
 from voicedesk.models.profiles import chosen_backends
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO
-from voicedesk.settings import Settings, terms_in
+from voicedesk.settings import Settings
 
 
 def load_engines(options: Namespace, settings: Settings, roles: Sequence[Role]) -> dict[Role, Loaded]:
@@ -25,6 +25,5 @@ def load_engines(options: Namespace, settings: Settings, roles: Sequence[Role]) 
     models = list(obtain(options, settings, roles).values())
     fleet.switch(fleet.place(models, backends, CancelToken()), backends)
     for loaded in fleet.loaded.values():
-        if isinstance(loaded.engine, TeachableRecognizer):
-            loaded.engine.favour(terms_in(settings.vocabulary))
+        personalise(loaded.engine, settings)
     return {role: fleet.loaded[role] for role in roles}

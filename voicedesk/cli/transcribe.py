@@ -6,12 +6,19 @@ from functools import cache
 from itertools import chain, islice
 
 from voicedesk.audio.files import AudioFileError, read_audio
+from voicedesk.audio.timeline import Timeline
 from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import show, show_json, warn
 from voicedesk.cli.engines import load_engines
 from voicedesk.engines.protocols import Recognizer, Transcript
 from voicedesk.engines.subtitles import subtitles
-from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.transcription import (
+    on_timeline,
+    times_as_json,
+    transcribe,
+    unheard_as_json,
+    unheard_notice,
+)
 
 
 def run(options: Namespace) -> int:
@@ -33,20 +40,24 @@ def run(options: Namespace) -> int:
 
 
 def _transcribe_file(file: str, recognizer: Callable[[], Recognizer]) -> Transcript:
-    blocks = read_audio(file)
+    timeline = Timeline()
+    blocks = read_audio(file, timeline=timeline)
     first = list(islice(blocks, 1))  # a mistyped name should not wait for a model, let alone a download
-    return transcribe(recognizer(), chain(first, blocks))
+    return on_timeline(transcribe(recognizer(), chain(first, blocks)), timeline)
 
 
 def _print(file: str, transcript: Transcript, options: Namespace) -> None:
     plain = options.format == "text"
     text = transcript.text if plain else subtitles(transcript.words, options.format)
+    if transcript.unheard:
+        warn(f"{file}: {unheard_notice(transcript.unheard)} Listen there, or try another --asr.")
     if options.json:
-        words = [
-            {"text": word.text, "start": round(word.start_s, 3), "end": round(word.end_s, 3)}
-            for word in transcript.words
-        ]
-        show_json({"file": file, "text": text} | ({"words": words} if options.words else {}))
+        result: dict[str, object] = {"file": file, "text": text}
+        if options.words:
+            result["words"] = [
+                {"text": word.text, **times_as_json(word.start_s, word.end_s)} for word in transcript.words
+            ]
+        show_json(result | unheard_as_json(transcript))
     elif len(options.files) == 1:
         show(text)
     else:

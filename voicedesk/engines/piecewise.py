@@ -3,24 +3,31 @@
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.audio.levels import quietest_point
 from voicedesk.audio.voice_activity import FRAME_SAMPLES, SpeechJudge, VoiceActivity
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.protocols import Transcript, Word
+from voicedesk.engines.protocols import Span, Transcript, Word
+from voicedesk.engines.second_pass import POSSIBLE_SPEECH, Probabilities, SecondPass
 
 HearClip = Callable[[Samples, CancelToken], list[Word]]
 
-_LOOK_BACK_S = 1.0  # in noise a judge can miss the first words, so any sound this soon before is heard too
-_LEAD_S = 0.25
-_KEPT_S = 1.5  # before speech has been confirmed
+# In samples.
+_LOOK_BACK = (
+    SPEECH_RATE_HZ  # in noise a judge can miss the first words, so any sound this soon before is heard
+)
+_LEAD, _TAIL = int(0.25 * SPEECH_RATE_HZ), int(0.4 * SPEECH_RATE_HZ)
+_SHORTEST_TAIL = int(0.2 * SPEECH_RATE_HZ)  # a clip that stops on a word makes the model guess at the next
+_KEPT = int(1.5 * SPEECH_RATE_HZ)  # before speech has been confirmed
+
+_CLEAR_FRAMES = 12
 _FAINT = 0.03
 _QUIETEST_PEAK = 0.1
-_TAIL_S = 0.4
-_SHORTEST_TAIL_S = 0.2  # a clip that stops on a word makes the model guess at the next, so silence is added
 _LONGEST_PIECE_S = 24
 _LONG_PAUSE_S = 1.5
 _WENT_ON_S = 0.6  # a shorter pause is cut only once speech has gone on, or a last syllable would be alone
@@ -34,30 +41,41 @@ _FILE_CUTS = ((15, 0.25), (20, 0.1))
 class PiecewiseRecognizer:
     hear: HearClip
     new_judge: Callable[[], SpeechJudge] | None
+    times_words: bool = field(default=True, kw_only=True)
+    """Whether the words' times are exact enough to show what speech they leave out."""
 
     def open(self, *, live: bool) -> "PiecewiseStream":
         activity = VoiceActivity(self.new_judge() if self.new_judge else None)
-        return PiecewiseStream(self.hear, activity, _LIVE_CUTS if live else _FILE_CUTS)
+        return PiecewiseStream(self, activity, _LIVE_CUTS if live else _FILE_CUTS)
 
 
 @dataclass(frozen=True)
 class _Piece:
+    """Pieces begin on a frame, and follow each other without gap or overlap."""
+
     start: int
     audio: Samples
+    speech: Probabilities
+    voiced: Span | None
+    """The part for the first pass, counted from `start`."""
 
 
 class PiecewiseStream:
     """Cuts the stream at pauses. Stretches without speech never reach the model, which would invent words."""
 
     def __init__(
-        self, hear: HearClip, activity: VoiceActivity, cuts: tuple[tuple[float, float], ...]
+        self, recognizer: PiecewiseRecognizer, activity: VoiceActivity, cuts: tuple[tuple[float, float], ...]
     ) -> None:
-        self._hear, self._activity, self._cuts = hear, activity, cuts
+        self._recognizer, self._activity, self._cuts = recognizer, activity, cuts
         self._lock = threading.Lock()
-        self._open: deque[Samples] = deque()
+        self._open: list[Samples] = [np.zeros(0, np.float32)]
+        self._open_speech: list[float] = []
         self._open_start = self._fed = self._cut_at = 0
         self._closed: deque[_Piece] = deque()
         self._committed: list[Word] = []
+        self._unheard: list[Span] = []
+        # So that a second pass made while the user talks is not paid for again when they stop.
+        self._recognised: dict[tuple[int, int], list[Word]] = {}
 
     @property
     def heard_s(self) -> float:
@@ -76,70 +94,115 @@ class PiecewiseStream:
                 self._open.append(part)
                 self._fed += len(part)
                 if len(part) and self._fed % FRAME_SAMPLES == 0:
+                    self._open_speech.append(self._activity.probability)
                     self._cut_if_due()
 
     def commit(self, cancel: CancelToken) -> None:
         while self._closed:
-            self._committed += self._words(self._closed[0], cancel)
+            words, unheard = self._transcribe(self._closed[0], cancel)
+            self._committed += words
+            self._unheard += unheard
             self._closed.popleft()  # only now, so that a cancelled piece is heard again
+            self._recognised.clear()
 
     def transcribe(self, cancel: CancelToken) -> Transcript:
         while True:
             self.commit(cancel)
             with self._lock:
                 if not self._closed:
-                    heard_s, rest = self.heard_s, self._spoken_part()
+                    heard_s, rest = self.heard_s, self._open_piece()
                     break
-        return Transcript((*self._committed, *(self._words(rest, cancel) if rest else ())), heard_s)
+        words, unheard = self._transcribe(rest, cancel)
+        return Transcript((*self._committed, *words), heard_s, _merged([*self._unheard, *unheard]))
 
     def _cut_if_due(self) -> None:
-        if self._activity.voice_start is None:
-            while self._fed - self._open_start - len(self._open[0]) >= _KEPT_S * SPEECH_RATE_HZ:
-                self._open_start += len(self._open.popleft())
+        activity = self._activity
+        if activity.voice_start is None:
+            self._let_go_of_quiet()
             return
-        piece_s = (self._fed - self._open_start) / SPEECH_RATE_HZ
-        pause_s = min(self._activity.pause, self._fed - self._activity.voice_end) / SPEECH_RATE_HZ
+        piece_s = (self._fed - max(self._open_start, activity.voice_start - _KEPT)) / SPEECH_RATE_HZ
+        pause_s = min(activity.pause, self._fed - activity.voice_end) / SPEECH_RATE_HZ
         if pause_s >= _LONG_PAUSE_S:
             self._close_at(self._fed - int(pause_s / 2 * SPEECH_RATE_HZ))
-            self._activity.forget_voice()
-        elif self._cut_at and self._activity.voice_end > self._cut_at + _WENT_ON_S * SPEECH_RATE_HZ:
+            activity.forget_voice()
+        elif self._cut_at and activity.voice_end > self._cut_at + _WENT_ON_S * SPEECH_RATE_HZ:
             self._close_at(self._cut_at)
         elif piece_s >= _LONGEST_PIECE_S:
-            self._close_at(self._open_start + _quietest_late_point(np.concatenate(self._open)))
+            late = np.concatenate(self._open)[-_LONGEST_PIECE_S * SPEECH_RATE_HZ // 4 :]
+            self._close_at(self._fed - len(late) + quietest_point(late))
         elif any(piece_s >= length_s and pause_s >= needed_s for length_s, needed_s in self._cuts):
             self._cut_at = self._fed - int(pause_s / 2 * SPEECH_RATE_HZ)
 
+    def _let_go_of_quiet(self) -> None:
+        """Closes what lies well before any voice, but not in the middle of what may be a faint word."""
+        length, cut = self._fed - self._open_start, -_KEPT // FRAME_SAMPLES
+        if length >= 2 * _KEPT:
+            is_clear = max(self._open_speech[cut - _CLEAR_FRAMES : cut + _CLEAR_FRAMES]) < POSSIBLE_SPEECH
+            if is_clear or length >= 3 * _KEPT:
+                self._close_at(self._fed - _KEPT)
+
     def _close_at(self, position: int) -> None:
-        if (piece := self._spoken_part()) and position > piece.start:
-            self._closed.append(_Piece(piece.start, piece.audio[: position - piece.start]))
-        self._open = deque([np.concatenate(self._open)[position - self._open_start :]])
-        self._open_start, self._cut_at = position, 0
+        piece, frames = self._open_piece(), max(0, position - self._open_start) // FRAME_SAMPLES
+        length = frames * FRAME_SAMPLES
+        voiced, length_s = piece.voiced, length / SPEECH_RATE_HZ
+        voiced = (
+            Span(voiced.start_s, min(voiced.end_s, length_s))
+            if voiced and voiced.start_s < length_s
+            else None
+        )
+        if voiced or (piece.speech[:frames] >= POSSIBLE_SPEECH).any():
+            self._closed.append(_Piece(piece.start, piece.audio[:length], piece.speech[:frames], voiced))
+        self._open = [piece.audio[length : self._fed - piece.start]]
+        del self._open_speech[:frames]
+        self._open_start, self._cut_at = piece.start + length, 0
 
-    def _spoken_part(self) -> _Piece | None:
-        activity = self._activity
-        if activity.voice_start is None or activity.voice_end <= self._open_start:
-            return None
-        start = max(self._open_start, activity.voice_start - int(_LOOK_BACK_S * SPEECH_RATE_HZ))
-        end = max(activity.voice_end, activity.position - activity.pause) + int(_TAIL_S * SPEECH_RATE_HZ)
-        audio = np.concatenate(self._open)[start - self._open_start : end - self._open_start]
-        first_sound = int((np.abs(audio) > _FAINT * np.abs(audio).max()).argmax())
-        silence = max(0, min(first_sound, activity.voice_start - start) - int(_LEAD_S * SPEECH_RATE_HZ))
-        short_by = activity.voice_end + int(_SHORTEST_TAIL_S * SPEECH_RATE_HZ) - self._fed
-        return _Piece(start + silence, np.pad(audio[silence:], (0, max(0, short_by))))
+    def _open_piece(self) -> _Piece:
+        activity, origin = self._activity, self._open_start
+        audio, speech = np.concatenate(self._open), np.array(self._open_speech, np.float32)
+        if activity.voice_start is None or activity.voice_end <= origin:
+            return _Piece(origin, audio, speech, None)
+        audio = np.pad(audio, (0, max(0, activity.voice_end + _SHORTEST_TAIL - self._fed)))
+        start = max(0, activity.voice_start - _LOOK_BACK - origin)
+        end = min(len(audio), max(activity.voice_end, activity.position - activity.pause) + _TAIL - origin)
+        levels = np.abs(audio[start:end])
+        first_sound = min(
+            start + int((levels > _FAINT * levels.max()).argmax()), activity.voice_start - origin
+        )
+        start = max(start, first_sound - _LEAD)
+        return _Piece(origin, audio, speech, Span(start / SPEECH_RATE_HZ, end / SPEECH_RATE_HZ))
 
-    def _words(self, piece: _Piece, cancel: CancelToken) -> list[Word]:
-        # Raised, since the model's own floor blurs very quiet speech.
-        audio = piece.audio * max(1.0, _QUIETEST_PEAK / float(np.abs(piece.audio).max(initial=1e-5)))
-        skipped, words = 0, self._hear(audio, cancel)
-        if not words and len(audio) > SPEECH_RATE_HZ:  # some lengths of lead-in make a model hear nothing
-            skipped = int(_LEAD_S * SPEECH_RATE_HZ * 0.75)
-            words = self._hear(audio[skipped:], cancel)
-        offset_s = (piece.start + skipped) / SPEECH_RATE_HZ
-        return [replace(word, start_s=offset_s + word.start_s, end_s=offset_s + word.end_s) for word in words]
+    def _transcribe(self, piece: _Piece, cancel: CancelToken) -> tuple[list[Word], list[Span]]:
+        recognise = partial(self._recognise, piece, cancel)
+        second_pass = SecondPass(piece.audio, piece.speech, recognise)
+        words = recognise(piece.voiced) if piece.voiced else []
+        if self._recognizer.times_words:
+            words = second_pass.complete(words)
+        unheard = second_pass.unheard(words) if self._recognizer.times_words or not words else []
+        offset_s = piece.start / SPEECH_RATE_HZ
+        return _later(words, offset_s), [
+            Span(offset_s + start_s, offset_s + end_s) for start_s, end_s in unheard
+        ]
+
+    def _recognise(self, piece: _Piece, cancel: CancelToken, span: Span) -> list[Word]:
+        start, end = (round(time_s * SPEECH_RATE_HZ) for time_s in span)
+        if (key := (piece.start + start, piece.start + end)) not in self._recognised:
+            clip = piece.audio[start:end]
+            # Raised, since the model's own floor blurs very quiet speech.
+            clip = clip * max(1.0, _QUIETEST_PEAK / float(np.abs(clip).max(initial=1e-5)))
+            self._recognised[key] = self._recognizer.hear(clip, cancel)
+        return _later(self._recognised[key], span.start_s)
 
 
-def _quietest_late_point(audio: Samples) -> int:
-    """The middle of the quietest 200 ms in the last quarter."""
-    window, start = SPEECH_RATE_HZ // 5, len(audio) * 3 // 4
-    energy = np.cumsum(audio[start:] ** 2, dtype=np.float64)
-    return start + int((energy[window:] - energy[:-window]).argmin()) + window // 2
+def _later(words: list[Word], by_s: float) -> list[Word]:
+    return [replace(word, start_s=by_s + word.start_s, end_s=by_s + word.end_s) for word in words]
+
+
+def _merged(spans: list[Span]) -> tuple[Span, ...]:
+    """Joins those that a cut or a breath has parted."""
+    merged = spans[:1]
+    for span in spans[1:]:
+        if span.start_s - merged[-1].end_s < _WENT_ON_S:
+            merged[-1] = Span(merged[-1].start_s, span.end_s)
+        else:
+            merged.append(span)
+    return tuple(merged)

@@ -8,8 +8,8 @@ between graph runs so that others get their turn.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol, runtime_checkable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from voicedesk.addresses import Address
 from voicedesk.audio import Samples
@@ -26,10 +26,24 @@ class Word:
     end_s: float
     attached: bool = False
     """Whether it follows the last word with no space between, as in Chinese."""
+    confidence: float = field(default=1.0, compare=False)
+    """The probability of its least likely token, punctuation aside."""
+
+    def continued_by(self, rest: "Word") -> "Word":
+        """One word of both. Punctuation adds no time, since it is timed well into the pause after it."""
+        if not any(map(str.isalnum, rest.text)):
+            return replace(self, text=self.text + rest.text)
+        confidence = min(self.confidence, rest.confidence)
+        return replace(self, text=self.text + rest.text, end_s=rest.end_s, confidence=confidence)
 
 
 def text_of(words: Iterable[Word]) -> str:
     return "".join(word.text if word.attached else f" {word.text}" for word in words).lstrip()
+
+
+class Span(NamedTuple):
+    start_s: float
+    end_s: float
 
 
 @dataclass(frozen=True)
@@ -37,6 +51,8 @@ class Transcript:
     words: tuple[Word, ...]
     heard_s: float
     """How much of the stream it covers."""
+    unheard: tuple[Span, ...] = ()
+    """Speech in which the recogniser found no words."""
 
     @property
     def text(self) -> str:
@@ -163,6 +179,12 @@ class Voice(Protocol):
 class TeachableRecognizer(Protocol):
     def favour(self, terms: Sequence[str]) -> None:
         """From now on, speech that is close to one of these words or names is written as it."""
+
+
+@runtime_checkable
+class MultilingualRecognizer(Protocol):
+    def expect(self, languages: Sequence[str]) -> None:
+        """From now on, a close call goes to one of these languages, given as ISO 639 codes."""
 
 
 @runtime_checkable

@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from voicedesk import logs
 from voicedesk.assistant import Assistant
-from voicedesk.conversation.events import Phase
+from voicedesk.conversation.events import Notice, Phase
 from voicedesk.desktop.control import AlreadyRunningError, ControlServer, NotRunningError, send_command
 from voicedesk.desktop.executable import APPLICATION_ID
 from voicedesk.gui import theme
@@ -42,7 +42,7 @@ def run(
     with ExitStack() as stack:
         stack.enter_context(_on_termination(lambda: bridge.send_command("quit")))
         try:  # early, so that only one of two starts takes the keys and rings the timers
-            stack.enter_context(ControlServer(handle))
+            control = stack.enter_context(ControlServer(handle))
         except AlreadyRunningError:
             with suppress(NotRunningError):  # it is only just starting, and will show itself
                 send_command("show")
@@ -53,6 +53,8 @@ def run(
         translate(application, assistant.settings.current.language)
         window = Window(assistant)
         bridge.deliver_to(window)
+        if control.problem:
+            window.show_event(Notice(control.problem, is_error=True))
         if last_crash:
             window.tell_of_crash(last_crash)
         if in_tray:
@@ -85,6 +87,6 @@ def _on_termination(leave: Callable[[], None]) -> Iterator[None]:
         notifier.activated.connect(lambda: reader.recv(64))
         undo.callback(notifier.setEnabled, False)
         undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer.fileno()))
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in (each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")):
             undo.callback(signal.signal, number, signal.signal(number, lambda *_: leave()))
         yield

@@ -12,9 +12,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 
 from voicedesk.audio.files import AudioFileError, decode_audio
+from voicedesk.audio.timeline import Timeline
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.protocols import Recognizer, Transcript, text_of
 from voicedesk.engines.subtitles import cues, subtitles
+from voicedesk.engines.transcription import on_timeline, times_as_json, unheard_as_json
 from voicedesk.models.catalogue import Model
 from voicedesk.runtime.worker import Priority, Worker
 from voicedesk.server.leaving import unless_client_leaves
@@ -39,9 +41,9 @@ class Transcription:
             kind = one_of("response_format", form.get("response_format", "json"), _FORMATS)
             transcript = await unless_client_leaves(request, self._transcribe(upload))
         if kind == "json":
-            return JSONResponse({"text": transcript.text})
+            return JSONResponse({"text": transcript.text} | unheard_as_json(transcript))
         if kind == "verbose_json":
-            return JSONResponse(_verbose(transcript))
+            return JSONResponse(_verbose(transcript) | unheard_as_json(transcript))
         text = transcript.text if kind == "text" else subtitles(transcript.words, cast(Any, kind))
         return PlainTextResponse(f"{text}\n")
 
@@ -51,15 +53,15 @@ class Transcription:
         cancel, data = CancelToken(), await upload.read()
 
         def steps() -> Iterator[None]:
-            stream = self._recognizer.open(live=False)
-            for block in decode_audio(io.BufferedReader(io.BytesIO(data)), "the upload"):
+            stream, timeline = self._recognizer.open(live=False), Timeline()
+            for block in decode_audio(io.BufferedReader(io.BytesIO(data)), "the upload", timeline=timeline):
                 stream.feed(block)
                 if stream.heard_s > LONGEST_AUDIO_S:
                     limit = f"Audio may last {LONGEST_AUDIO_S // 3600} hours. Send it in parts."
                     raise Refusal(limit, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
                 stream.commit(cancel)
                 yield
-            done.set_result(stream.transcribe(cancel))
+            done.set_result(on_timeline(stream.transcribe(cancel), timeline))
 
         self._worker.submit(Priority.RECOGNITION, steps(), cancel, done.set_exception)
         try:
@@ -71,17 +73,16 @@ class Transcription:
 
 
 def _verbose(transcript: Transcript) -> dict[str, object]:
-    def times(start_s: float, end_s: float) -> dict[str, float]:
-        return {"start": round(start_s, 3), "end": round(end_s, 3)}
-
     return {
         "task": "transcribe",
         "language": "",  # the recognisers do not report it
         "duration": round(transcript.heard_s, 3),
         "text": transcript.text,
-        "words": [{"word": word.text, **times(word.start_s, word.end_s)} for word in transcript.words],
+        "words": [
+            {"word": word.text, **times_as_json(word.start_s, word.end_s)} for word in transcript.words
+        ],
         "segments": [
-            {"id": number, "text": text_of(cue), **times(cue[0].start_s, cue[-1].end_s)}
+            {"id": number, "text": text_of(cue), **times_as_json(cue[0].start_s, cue[-1].end_s)}
             for number, cue in enumerate(cues(transcript.words))
         ],
     }

@@ -18,7 +18,7 @@ def words_of(tiny_folder):
 
     def words(text, cut=None):
         tokens = tokenizer.encode(text, add_special_tokens=False).ids[:cut]
-        return join_words(tokenizer, tokens, range(0, 5 * len(tokens) + 1, 5))
+        return join_words(tokenizer, tokens, range(0, 5 * len(tokens) + 1, 5), [1.0] * len(tokens))
 
     return words
 

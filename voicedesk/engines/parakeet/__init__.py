@@ -23,6 +23,7 @@ __all__ = ["build", "exercise", "load"]
 @dataclass(frozen=True)
 class _Teachable(PiecewiseRecognizer):
     favour: Callable[[Sequence[str]], None]
+    expect: Callable[[Sequence[str]], None]
 
 
 def load(
@@ -30,7 +31,7 @@ def load(
 ) -> Recognizer:
     model = Parakeet(folder, backend)
     model.encoder.compile_kernels()
-    return _Teachable(model.hear, vad, model.favour)
+    return _Teachable(model.hear, vad, model.favour, model.expect)
 
 
 def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:

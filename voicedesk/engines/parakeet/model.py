@@ -6,6 +6,7 @@ from pathlib import Path
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.parakeet.alphabets import Alphabets
 from voicedesk.engines.parakeet.config import FRAME_S, Config
 from voicedesk.engines.parakeet.convert import PIECES_FILE
 from voicedesk.engines.parakeet.encoder import Encoder
@@ -13,6 +14,7 @@ from voicedesk.engines.parakeet.features import FEWEST_SAMPLES, features
 from voicedesk.engines.parakeet.transducer import Emission, Transducer
 from voicedesk.engines.parakeet.vocabulary import WORD_START, Vocabulary
 from voicedesk.engines.protocols import Word
+from voicedesk.engines.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.checkpoint import read_json
 from voicedesk.runtime.graph import Graph
@@ -27,6 +29,12 @@ class Parakeet:
         self._pieces: list[str] = read_json(folder / PIECES_FILE)
         self._terms: Sequence[str] = ()
         self._vocabulary = lru_cache(1)(partial(Vocabulary, pieces=self._pieces))
+        self._languages = DEFAULT_LANGUAGES
+        self._alphabets = lru_cache(1)(partial(Alphabets, pieces=self._pieces))
+        self._alphabets(self._languages)  # now, and not while the first turn waits
+
+    def expect(self, languages: Sequence[str]) -> None:
+        self._languages = tuple(languages)
 
     def favour(self, terms: Sequence[str]) -> None:
         self._terms = tuple(terms)
@@ -36,9 +44,9 @@ class Parakeet:
         if len(clip) < FEWEST_SAMPLES:
             return []
         encoded = self.encoder.encode(features(clip, self.config.mel_bins), cancel)
-        emissions = self.transducer.decode(
-            encoded, cancel, self._vocabulary(self._terms) if self._terms else None
-        )
+        vocabulary = self._vocabulary(self._terms) if self._terms else None
+        decode = partial(self.transducer.decode, encoded, cancel, vocabulary)
+        emissions = self._alphabets(self._languages).respell(decode(), decode)
         return join_words(emissions, self._pieces, len(clip) / SPEECH_RATE_HZ)
 
 
@@ -50,10 +58,9 @@ def join_words(emissions: Sequence[Emission], pieces: Sequence[str], clip_s: flo
             continue
         start_s = min(emission.frame * FRAME_S, clip_s)
         end_s = min((emission.frame + emission.frames) * FRAME_S, clip_s)
+        word = Word(piece.removeprefix(WORD_START), start_s, end_s, confidence=emission.probability)
         if piece.startswith(WORD_START) or not words:
-            words.append(Word(piece.removeprefix(WORD_START), start_s, end_s))
+            words.append(word)
         else:
-            # Punctuation is often emitted well into the pause that follows its word.
-            sounded = any(character.isalnum() for character in piece)
-            words[-1] = Word(words[-1].text + piece, words[-1].start_s, end_s if sounded else words[-1].end_s)
+            words[-1] = words[-1].continued_by(word)
     return [word for word in words if word.text]

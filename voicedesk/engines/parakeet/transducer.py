@@ -17,6 +17,7 @@ from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.session import Workload
 from voicedesk.runtime.weights import Weights
 
+_LARGEST_EXPONENT = 70  # whose sum over the vocabulary still fits a float
 _BRANCHES = 3
 _MOST_TRIES = 24  # at one place, so that a long list of terms cannot slow the decoding much
 
@@ -28,6 +29,7 @@ class Emission:
     frames: int
     term: str = ""
     """One of the user's own, which is written in place of the token."""
+    probability: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,9 @@ class _Choice:
     def best(self) -> int:
         return int(self.scores.argmax())
 
+    def probability(self, token: int) -> float:
+        return float(1 / np.exp(np.minimum(self.scores - self.scores[token], _LARGEST_EXPONENT)).sum())
+
 
 class Transducer:
     def __init__(self, config: Config, weights: Weights) -> None:
@@ -52,8 +57,13 @@ class Transducer:
         self._joint = _joint(config, weights).session(Workload.TINY)
 
     def decode(
-        self, encoded: Floats, cancel: CancelToken, vocabulary: Vocabulary | None = None
+        self,
+        encoded: Floats,
+        cancel: CancelToken,
+        vocabulary: Vocabulary | None = None,
+        choose: Callable[[Floats], int] | None = None,
     ) -> list[Emission]:
+        """`choose` picks from the scores wherever a token is due, in place of taking the highest."""
         config, write = self._config, partial(self._write, encoded, cancel)
         state: Floats = np.zeros((1, 2 * config.predictor_layers * config.predictor_width), np.float32)
         choice = write(_Choice(0, 0, -1, state, state), config.blank)
@@ -62,10 +72,9 @@ class Transducer:
             if vocabulary and (found := _term_at(choice, vocabulary, write)):
                 emission, choice = found
             else:
-                emission, choice = (
-                    Emission(choice.best, choice.frame, choice.frames),
-                    write(choice, choice.best),
-                )
+                token = choose(choice.scores) if choose else choice.best
+                emission = Emission(token, choice.frame, choice.frames, probability=choice.probability(token))
+                choice = write(choice, token)
             emissions.append(emission)
         return emissions
 

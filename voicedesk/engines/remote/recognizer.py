@@ -25,7 +25,7 @@ class RemoteRecognizer:
     def __init__(self, server: Server, new_judge: Callable[[], SpeechJudge] | None) -> None:
         self.address, self._server = server.address, server
         self._pieces = PiecewiseRecognizer(
-            lambda clip, cancel: result_of(self._hear(clip), cancel), new_judge
+            lambda clip, cancel: result_of(self._hear(clip), cancel), new_judge, times_words=False
         )
         self._form = _TIMED
 

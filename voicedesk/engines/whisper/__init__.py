@@ -1,6 +1,7 @@
 """OpenAI's Whisper: a transformer that hears 30 s at a time and writes what was said."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,16 @@ from voicedesk.runtime.session import Array
 __all__ = ["build", "exercise", "load"]
 
 
+@dataclass(frozen=True)
+class _Multilingual(PiecewiseRecognizer):
+    expect: Callable[[Sequence[str]], None]
+
+
 def load(
     folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], SpeechJudge] | None = None
 ) -> Recognizer:
-    return PiecewiseRecognizer(Whisper(folder, backend).hear, vad)
+    model = Whisper(folder, backend)
+    return _Multilingual(model.hear, vad, model.expect)
 
 
 def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
@@ -31,7 +38,7 @@ def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], A
     special = model.config.tokens
     # The same text on every backend, since logits can be compared only after the same tokens.
     text = model.tokenizer.encode(" What is the capital of France?", add_special_tokens=False).ids
-    tokens = [*special.prompt(special.languages[0]), *text]
+    tokens = [*special.prompt(next(iter(special.languages.values()))), *text]
 
     def run() -> Array:
         cancel = CancelToken()

@@ -9,15 +9,13 @@ from voicedesk.runtime.cache import AttentionShape
 from voicedesk.runtime.checkpoint import read_json, require_settings
 
 CONFIG_FILES = ("config.json", "generation_config.json")
-_USUAL = ("<|en|>", "<|de|>", "<|fr|>", "<|es|>", "<|it|>", "<|pt|>")
 
 
 @dataclass(frozen=True)
 class Tokens:
     start: int
-    languages: list[int]
-    usual_languages: list[int]
-    """Those that the assistant answers in."""
+    languages: dict[str, int]
+    """By ISO 639 code."""
     transcribe: int
     no_timestamps: int
     no_speech: int
@@ -63,8 +61,7 @@ class Config:
             vocabulary=config["vocab_size"],
             tokens=Tokens(
                 start=generation["decoder_start_token_id"],
-                languages=list(generation["lang_to_id"].values()),
-                usual_languages=[token for name, token in generation["lang_to_id"].items() if name in _USUAL],
+                languages={name.strip("<|>"): token for name, token in generation["lang_to_id"].items()},
                 transcribe=generation["task_to_id"]["transcribe"],
                 no_timestamps=generation["no_timestamps_token_id"],
                 no_speech=generation["no_timestamps_token_id"] - 1,  # no file lists it

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from voicedesk.engines.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.engines.whisper.config import Config, Tokens
 from voicedesk.engines.whisper.network import Prediction
 from voicedesk.runtime.checkpoint import Floats
@@ -15,7 +16,10 @@ Read = Callable[[int, int], Prediction]
 
 _GREEDY = Sampler(temperature=0)
 _NO_SPEECH = 0.6  # speech in loud noise reaches about 0.4; above this the model invents words
-_SHORT_CLIP_S, _USUAL_LEAD = 3, 2.0  # a word or two of English can pass for Thai, by up to this many logits
+_SHORT_CLIP_S, _EXPECTED_LEAD = (
+    3,
+    2.0,
+)  # a word or two of English can pass for Thai, by up to this many logits
 _FEWEST_REPEATS = 3
 _MOST_LOOPS = 3
 # People repeat themselves too, so it is a loop only once the repeats alone could not be said in the time.
@@ -28,19 +32,21 @@ class Decoded:
     tokens: list[int]
     attention: list[Floats]
     """For each token, and then for the end."""
+    probabilities: list[float]
 
 
-def decode(read: Read, config: Config, clip_s: float) -> Decoded:
+def decode(read: Read, config: Config, clip_s: float, expected: Sequence[str] = DEFAULT_LANGUAGES) -> Decoded:
     special = config.tokens
     opening = read(special.start, 0).logits
-    language = _language(opening, special, clip_s)
+    language = _language(opening, special, expected if clip_s < _SHORT_CLIP_S else ())
     if _probability(opening, special.no_speech) > _NO_SPEECH:
-        return Decoded(language, [], [])
+        return Decoded(language, [], [], [])
     prompt = special.prompt(language)
     for position in range(1, len(prompt) - 1):
         read(prompt[position], position)
 
     tokens, attention = list(prompt), []
+    probabilities: list[float] = []
     forbidden, loops = special.suppressed_first, 0
     while True:
         prediction = read(tokens[-1], len(tokens) - 1)
@@ -48,13 +54,14 @@ def decode(read: Read, config: Config, clip_s: float) -> Decoded:
         prediction.logits[special.suppressed + forbidden] = -np.inf
         token = _GREEDY.choose(prediction.logits[: special.end + 1], seed=0, position=0)
         if token == special.end or len(tokens) == config.positions or loops == _MOST_LOOPS:
-            return Decoded(language, tokens[len(prompt) :], attention)
+            return Decoded(language, tokens[len(prompt) :], attention, probabilities)
         tokens.append(token)
+        probabilities.append(_probability(prediction.logits[: special.end + 1], token))
         forbidden = []
         if repeated := looping_tail(tokens, _REPEATED_TOKENS + int(_REPEATED_TOKENS_PER_S * clip_s)):
             # Back to where it began to repeat, to take another way: the rest of the clip may hold words.
             forbidden, loops = [tokens[-repeated]], loops + 1
-            del tokens[-repeated:], attention[-repeated:]
+            del tokens[-repeated:], attention[-repeated:], probabilities[-repeated:]
 
 
 def looping_tail(tokens: Sequence[int], too_many: int) -> int:
@@ -67,9 +74,11 @@ def looping_tail(tokens: Sequence[int], too_many: int) -> int:
     return 0
 
 
-def _language(logits: Floats, special: Tokens, clip_s: float) -> int:
-    favoured = np.isin(special.languages, special.usual_languages) & (clip_s < _SHORT_CLIP_S)
-    return special.languages[int((logits[special.languages] + _USUAL_LEAD * favoured).argmax())]
+def _language(logits: Floats, special: Tokens, favoured: Sequence[str]) -> int:
+    tokens = special.languages
+    return tokens[
+        max(tokens, key=lambda code: float(logits[tokens[code]]) + _EXPECTED_LEAD * (code in favoured))
+    ]
 
 
 def _probability(logits: Floats, token: int) -> float:

@@ -1,6 +1,7 @@
 """One clip to timed words."""
 
 import threading
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from tokenizers import Tokenizer
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.protocols import Word
+from voicedesk.engines.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.engines.whisper.config import Config
 from voicedesk.engines.whisper.convert import TOKENIZER_FILE
 from voicedesk.engines.whisper.decoding import Decoded, decode
@@ -25,12 +27,17 @@ class Whisper:
         self.network = Network(self.config, Weights(folder), backend)
         self.tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE).compile()
         self._one_clip_at_a_time = threading.Lock()
+        self._languages = DEFAULT_LANGUAGES
+
+    def expect(self, languages: Sequence[str]) -> None:
+        self._languages = tuple(languages)
 
     def decode(self, clip: Samples, cancel: CancelToken) -> Decoded:
         """`clip` is 16 kHz audio of at most 30 s."""
         with self._one_clip_at_a_time:
             self.network.listen(clip, cancel)
-            return decode(partial(self.network.read, cancel=cancel), self.config, len(clip) / SPEECH_RATE_HZ)
+            read = partial(self.network.read, cancel=cancel)
+            return decode(read, self.config, len(clip) / SPEECH_RATE_HZ, self._languages)
 
     def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:
         if not (frames := len(clip) // FRAME_SAMPLES):
@@ -38,5 +45,6 @@ class Whisper:
         decoded = self.decode(clip, cancel)
         if not decoded.tokens:
             return []
-        words = join_words(self.tokenizer, decoded.tokens, token_edges(decoded.attention, frames))
+        edges = token_edges(decoded.attention, frames)
+        words = join_words(self.tokenizer, decoded.tokens, edges, decoded.probabilities)
         return list(without_pauses(words, clip))

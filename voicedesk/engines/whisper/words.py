@@ -40,7 +40,9 @@ def token_edges(attention: Sequence[Floats], frames: int) -> list[int]:
     return edges[:0:-1]
 
 
-def join_words(tokenizer: CompiledTokenizer, tokens: Sequence[int], edges: Sequence[int]) -> list[Word]:
+def join_words(
+    tokenizer: CompiledTokenizer, tokens: Sequence[int], edges: Sequence[int], probabilities: Sequence[float]
+) -> list[Word]:
     """A script without spaces gives a word for each token, so that subtitles can end within a sentence."""
     words: list[Word] = []
     spaced = False
@@ -48,15 +50,15 @@ def join_words(tokenizer: CompiledTokenizer, tokens: Sequence[int], edges: Seque
         spaced = spaced or text[0].isspace()
         if not (piece := " ".join(text.split())):
             continue
-        word = Word(piece, edges[first] * FRAME_S, edges[end] * FRAME_S)
+        word = Word(
+            piece, edges[first] * FRAME_S, edges[end] * FRAME_S, confidence=min(probabilities[first:end])
+        )
         if not words:
             words.append(replace(word, attached=_written_in(piece, _NEVER_SPACED)))
         elif spaced or _written_in(piece, _UNSPACED):
             words.append(replace(word, attached=not spaced))
         else:
-            # Punctuation is given the pause that follows its word.
-            end_s = word.end_s if any(map(str.isalnum, piece)) else words[-1].end_s
-            words[-1] = replace(words[-1], text=words[-1].text + piece, end_s=end_s)
+            words[-1] = words[-1].continued_by(word)
         spaced = text[-1].isspace()
     return words
 

@@ -1,9 +1,11 @@
-"""The talk key, the speaking rate and the system prompt."""
+"""The talk key, the languages, the speaking rate and the system prompt."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLineEdit
 
 from voicedesk.assistant import Assistant
+from voicedesk.engines.spoken_languages import spoken_languages
 from voicedesk.gui.settings.key_button import KeyButton
 from voicedesk.gui.settings.section import Section, Slider
 from voicedesk.gui.settings.text_box import TextBox
@@ -16,6 +18,7 @@ class TalkingSection(Section):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Talking"))
         self._add_key()
+        self._add_languages()
         self._add_rate()
         self._add_prompt()
 
@@ -38,6 +41,13 @@ class TalkingSection(Section):
         else:
             self.save(talk_key=name)
         self._key.show_key(self.settings.talk_key)
+
+    def _add_languages(self) -> None:
+        codes = QLineEdit(self.settings.spoken_languages)
+        codes.setPlaceholderText(", ".join(dict.fromkeys(spoken_languages(""))))
+        codes.editingFinished.connect(lambda: self.save(spoken_languages=codes.text()))
+        note = self.tr("As codes, such as “en, uk”. Clear speech in another language is still written in it.")
+        self.add_field(self.tr("Languages that you speak"), codes, note=label(note, "note"))
 
     def _add_rate(self) -> None:
         self._rate = slider = Slider(Qt.Orientation.Horizontal)

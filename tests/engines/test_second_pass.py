@@ -1,0 +1,152 @@
+"""Speech that a recogniser's first pass leaves out."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.material import english_clips, samples_of, word_error
+from benchmarks.mixes import heard_during, letters_kept, mix
+from tests.support.engines import words
+from tests.support.room import cough, silence
+from voicedesk.audio import SPEECH_RATE_HZ
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.piecewise import PiecewiseRecognizer
+from voicedesk.engines.protocols import Word
+from voicedesk.engines.transcription import transcribe
+
+WORD_S, GAP_S = 0.3, 0.05
+
+
+def tones(*pitches_hz):
+    """A sentence in which each word is a tone."""
+    time_s = np.arange(round(WORD_S * SPEECH_RATE_HZ)) / SPEECH_RATE_HZ
+    parts = [part for hz in pitches_hz for part in (0.3 * np.cos(2 * np.pi * hz * time_s), silence(GAP_S))]
+    return np.concatenate(parts).astype(np.float32)
+
+
+class ToneModel:
+    """Writes each tone's pitch. It leaves out the words that `skips` picks, given the clip's length."""
+
+    def __init__(self, skips=lambda hz, clip_s: False, confidence=1.0, probability=1.0):
+        self.skips, self.confidence, self.calls = skips, confidence, 0
+        self.recognizer = PiecewiseRecognizer(self.hear, lambda: lambda frame: probability)
+
+    def hear(self, clip, cancel):
+        self.calls += 1
+        sounding = np.flatnonzero(clip)
+        found = []
+        for run in np.split(sounding, np.flatnonzero(np.diff(sounding) > 100) + 1):
+            if len(run) > WORD_S / 2 * SPEECH_RATE_HZ:
+                hz = round(np.abs(np.fft.rfft(clip[run[0] : run[-1]], 1600)).argmax() / 5) * 50
+                times_s = (int(end) / SPEECH_RATE_HZ for end in (run[0], run[-1]))
+                found.append(Word(str(hz), *times_s, confidence=self.confidence))
+        return [word for word in found if not self.skips(int(word.text), len(clip) / SPEECH_RATE_HZ)]
+
+
+def streamed(recognizer, audio, live):
+    stream = recognizer.open(live=live)
+    stream.feed(audio)
+    return stream.transcribe(CancelToken())
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(st.tuples(st.integers(1, 8), st.floats(0.6, 2), st.booleans()), min_size=1, max_size=8),
+    st.booleans(),
+)
+def test_sentences_that_are_left_out_of_long_clips_come_back_once_and_in_order(sentences, live):
+    pitches, parts, shy = iter(range(200, 8000, 100)), [silence(0.5)], {}
+    for length, pause_s, is_shy in sentences:
+        own = [next(pitches) for _ in range(length)]
+        shy |= dict.fromkeys(own, length * (WORD_S + GAP_S) + 1 if is_shy else np.inf)
+        parts += [tones(*own), silence(pause_s)]
+    model = ToneModel(lambda hz, clip_s: clip_s > shy[hz])
+    transcript = streamed(model.recognizer, np.concatenate(parts), live)
+    assert transcript.text.split() == [str(hz) for hz in shy]
+    assert not transcript.unheard
+
+
+def test_speech_without_a_pause_is_halved_until_it_is_heard():
+    pitches = range(200, 3200, 100)
+    model = ToneModel(lambda hz, clip_s: clip_s > 3)
+    assert transcribe(model.recognizer, [tones(*pitches)]).text.split() == [str(hz) for hz in pitches]
+
+
+def test_speech_that_stays_unheard_is_reported_at_its_time_and_a_short_sound_is_not():
+    deaf = ToneModel(lambda hz, clip_s: hz == 900)
+    audio = [
+        silence(40),
+        tones(300),
+        silence(1),
+        tones(*[900] * 6),
+        silence(1),
+        tones(900),
+        silence(1),
+        tones(400),
+    ]
+    transcript = transcribe(deaf.recognizer, audio)
+    assert transcript.text == "300 400"
+    assert np.allclose(transcript.unheard, [(41.35, 43.4)], atol=0.1)
+
+
+def test_a_recogniser_without_exact_times_is_asked_once_and_its_silence_is_reported():
+    deaf = ToneModel(lambda hz, clip_s: True)
+    transcript = transcribe(replace(deaf.recognizer, times_words=False), [tones(*[900] * 12)])
+    assert (deaf.calls, len(transcript.unheard)) == (1, 1)
+
+
+@pytest.mark.parametrize(("confidence", "text"), [(0.9, "300"), (0.3, "")])
+def test_a_word_that_the_detector_doubts_is_kept_only_if_the_model_is_sure(confidence, text):
+    model = ToneModel(confidence=confidence, probability=0.3)
+    assert transcribe(model.recognizer, [silence(5), tones(300), silence(5)]).text == text
+
+
+def test_a_second_pass_made_during_a_turn_is_not_made_again_at_its_end():
+    model = ToneModel(lambda hz, clip_s: hz == 300 and clip_s > 1.5)
+    stream = model.recognizer.open(live=True)
+    stream.feed(np.concatenate([silence(0.5), tones(300), silence(1), tones(400)]))
+    stream.transcribe(CancelToken())
+    stream.feed(tones(500))
+    model.calls = 0
+    assert (stream.transcribe(CancelToken()).text, model.calls) == ("300 400 500", 1)
+
+
+def test_a_clear_question_costs_one_pass(recognizer, speak):
+    calls = []
+    counted = replace(recognizer, hear=lambda *given: calls.append(given) or recognizer.hear(*given))
+    assert streamed(counted, speak("What is the capital of Australia?"), live=True).words
+    assert len(calls) == 1
+
+
+def test_a_sentence_is_not_dropped_from_a_live_stream(recognizer, shared):
+    heard = streamed(recognizer, samples_of(shared / "faults" / "dropped-sentence-40s.flac"), live=True).text
+    assert [words(heard).count(word) for word in ("brisk", "floor", "decide")] == [3, 3, 3]
+
+
+def test_both_languages_of_a_clip_are_kept(recognizer, shared):
+    heard = transcribe(recognizer, [samples_of(shared / "faults" / "english-then-german.flac")]).text
+    said = (
+        "A brisk wind had come up and was driving puffy white clouds across the sky. "
+        "Der hinter diesem Portal liegende Raum wurde als Leichenhalle genutzt."
+    )
+    assert word_error([said], [heard]) < 8
+
+
+def test_no_command_is_lost_among_louder_ones(recognizer, shared):
+    commands = {clip: text for clip, text in english_clips().items() if "command" in clip.name}
+    audio, placed = mix(list(commands), 70, seed=1)
+    transcript = transcribe(recognizer, [audio])
+    assert [
+        each for each in placed if letters_kept(commands[each.clip], heard_during(each, transcript)) < 0.5
+    ] == []
+
+
+def test_noise_and_coughs_between_sentences_add_no_words(recognizer, speak, shared):
+    sentence = speak("The library opens in the morning.")
+    sounds = [samples_of(path)[:40_000] for path in sorted((shared / "noise").glob("*.ogg"))]
+    audio = [part for sound in (cough(), *sounds) for part in (sentence, silence(0.7), sound, silence(0.7))]
+    transcript = transcribe(recognizer, audio)
+    assert (len(transcript.words), transcript.unheard) == (5 * 6, ())

@@ -11,6 +11,7 @@ from voicedesk.conversation.speakable.markup import MarkupStripper
 from voicedesk.conversation.speakable.scanner import WORD_BEGINS, Scanner, Token
 from voicedesk.conversation.speakable.vocabulary import ENGLISH
 from voicedesk.conversation.speakable.words import PAUSES, Gap, Word
+from voicedesk.engines import homographs
 
 MAX_PHRASE_WORDS = 35
 MAX_PHRASE_CHARS = 300
@@ -49,6 +50,7 @@ class Phraser:
         self._markup = MarkupStripper()
         self._scanner = Scanner()
         self._pending: list[Word] = []
+        self._said: list[str] = []
         self._written_end = 0
         self._ending_pause = Gap.CLAUSE
 
@@ -61,6 +63,7 @@ class Phraser:
 
         It is `urgent` if the sound would otherwise break off, which is worse than a poor boundary.
         Otherwise it has `at_least` so many words, of which long ones count twice.
+        It stops short of a word such as "read" until enough has followed to tell how that is pronounced.
         """
         if self.language != ENGLISH:  # the boundaries within a clause are known for no other
             return None
@@ -70,9 +73,11 @@ class Phraser:
         shortest = max(bisect_left(lengths, needed) + 1, self._min_words)
         if begun := self._scanner.peek(_BEGUN_WORD):  # not to be spoken yet, but good context
             words = [*words, Word(begun[1], self._written_end, joined=False)]
-        if len(words) <= shortest:
+        doubtful = homographs.first_in_doubt(self._said, [word.text for word in words])
+        longest = len(words) - 1 if doubtful is None else doubtful
+        if longest < shortest:
             return None
-        gap, count = _best_cut(words, shortest, len(words) - 1)
+        gap, count = _best_cut(words, shortest, longest)
         if gap < (Gap.POOR if urgent or len(words) >= _WORDS_TO_WAIT_FOR_A_BOUNDARY else Gap.PLAIN):
             return None
         return self._take(count, following=_join(words[count:]))
@@ -129,6 +134,7 @@ class Phraser:
 
     def _take(self, count: int, following: str = "") -> Phrase:
         words, self._pending = self._pending[:count], self._pending[count:]
+        self._said = [*self._said, *(word.text for word in words)][-homographs.CONTEXT_WORDS :]
         if words[-1].pause:
             self._ending_pause = Gap.SENTENCE
         written_ends = tuple(word.written_end for word in words)

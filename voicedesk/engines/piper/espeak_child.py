@@ -1,7 +1,7 @@
 """The process in which eSpeak NG runs. It is GPL, keeps global state and exits on some errors.
 
 Run as a script, with a language as its argument. Each line in is a JSON list of texts, and each line out
-a JSON list of their phonemes.
+a JSON list of their phonemes. A text may give a word in eSpeak's own notation, as [[r'Ed]].
 """
 
 import ctypes
@@ -15,6 +15,7 @@ import espeakng_loader
 _NO_AUDIO = 2
 _UTF8 = 1
 _IPA = 2
+_PHONEME_INPUT = 0x100
 
 
 def main(language: str) -> None:
@@ -25,6 +26,8 @@ def main(language: str) -> None:
     os.chdir(espeakng_loader.get_data_path())
     if espeak.espeak_Initialize(_NO_AUDIO, 0, b".", 0) < 0 or espeak.espeak_SetVoiceByName(language.encode()):
         sys.exit(1)
+    # Only a synthesis can turn on the reading of [[phonemes]], which then stays on.
+    espeak.espeak_Synth(b"", ctypes.c_size_t(1), 0, 1, 0, _UTF8 | _PHONEME_INPUT, None, None)
     for line in sys.stdin:
         print(json.dumps([_phonemes(espeak, text) for text in json.loads(line)]), flush=True)
 

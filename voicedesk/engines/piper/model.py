@@ -47,9 +47,18 @@ class Piper:
         self._front = Session(folder / FRONT_FILE, Workload.CLIPS)  # thousands of tiny nodes: CPU work
         self._vocoder = Session(folder / VOCODER_FILE, Workload.CLIPS, backend)
 
-    def plan(self, words: Sequence[str], rate: float, cancel: CancelToken) -> Plan:
+    def plan(
+        self,
+        words: Sequence[str],
+        rate: float,
+        cancel: CancelToken,
+        earlier: Sequence[str] = (),
+        *,
+        finished: bool = True,
+    ) -> Plan:
+        """The `earlier` words are not planned, but help to choose between pronunciations."""
         # eSpeak would say "Japanese letter" for each character of a script that the voice lacks.
-        phonemes = self._phonemizer.phonemize([NON_LATIN.sub("", word) for word in words])
+        phonemes = self._phonemizer.phonemize([NON_LATIN.sub("", word) for word in words], earlier, finished)
         ids, ids_before = [], []
         for symbol in self._symbol.findall(f"^{phonemes.symbols}"):
             if symbol in self._ids:

@@ -13,6 +13,8 @@ from itertools import accumulate
 from pathlib import Path
 
 from voicedesk.desktop.executable import child_command
+from voicedesk.engines import homographs
+from voicedesk.engines.piper.respelling import respell
 from voicedesk.errors import VoicedeskError
 
 _CLOSING_MARK = re.compile(r"""([,;:.!?…—–])[)\]"'”’»]*\Z""")
@@ -29,9 +31,16 @@ class Phonemes:
 class Phonemizer:
     def __init__(self, language: str) -> None:
         self._language = language
+        self._is_english = language.partition("-")[0] == "en"
         self._start()
+        if self._is_english:
+            homographs.preload()
 
-    def phonemize(self, words: Sequence[str]) -> Phonemes:
+    def phonemize(self, words: Sequence[str], earlier: Sequence[str] = (), finished: bool = True) -> Phonemes:
+        """The `earlier` words, and whether more are to come, help to choose between pronunciations."""
+        words = [word.replace("\0", "").replace("[", "") for word in words]  # "[[" would begin phonemes
+        if self._is_english:
+            words = respell(words, earlier, finished=finished, american=self._language.startswith("en-us"))
         symbols, word_ends = "", []
         for clause, mark in _clauses(words):
             together, *apart = self._ask([" ".join(clause), *clause])
@@ -78,7 +87,7 @@ def _clauses(words: Sequence[str]) -> list[tuple[list[str], str]]:
     clauses: list[tuple[list[str], str]] = []
     clause: list[str] = []
     for word in words:
-        clause.append(word.replace("\0", ""))
+        clause.append(word)
         if mark := _CLOSING_MARK.search(word):
             clauses.append((clause, _MARKS_PIPER_LACKS.get(mark[1], mark[1])))
             clause = []

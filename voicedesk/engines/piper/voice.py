@@ -6,6 +6,7 @@ import numpy as np
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.homographs import CONTEXT_WORDS
 from voicedesk.engines.piper.model import FRAME_SAMPLES, Piper
 from voicedesk.engines.protocols import AudioChunk, Delivery
 from voicedesk.runtime.checkpoint import Floats
@@ -37,6 +38,7 @@ class PiperUtterance:
         self._words_done = 0
         self._sounded = False
         self._preceding: list[str] = []
+        self._said: list[str] = []  # further back, and across sentences
         self._overhang = _NOTHING  # how the last piece would have gone on
 
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
@@ -45,7 +47,11 @@ class PiperUtterance:
             return
         # A comma keeps the pitch from falling as if the known words were the last.
         after = f"{following.rstrip(',')},".split() if following else []
-        plan = self._piper.plan([*before, *words, *after], self._rate, self._cancel)
+        earlier = self._said[: len(self._said) - len(before)]
+        plan = self._piper.plan(
+            [*before, *words, *after], self._rate, self._cancel, earlier, finished=not following
+        )
+        self._said = [*self._said, *words][-CONTEXT_WORDS:]
         word_ends = plan.word_ends[len(before) :][: len(words)]
         start = plan.word_ends[len(before) - 1] if before else 0
         end = word_ends[-1] if following else plan.frames

@@ -6,7 +6,10 @@ from functools import cache
 import regex
 from unicode_rbnf import RbnfEngine
 
+from voicedesk.conversation.speakable import signs
 from voicedesk.conversation.speakable.scanner import WORD_END, Grammar, Match, Rule, any_of, starting_with
+from voicedesk.conversation.speakable.signs.names import sign_names
+from voicedesk.conversation.speakable.signs.terms import PRIME
 from voicedesk.conversation.speakable.vocabulary import Reading, vocabularies
 from voicedesk.conversation.speakable.words import COMMON_RULES
 
@@ -14,7 +17,7 @@ _LONGEST_COUNT_DIGITS = 15  # the library's rules lose precision above the trill
 _LONGEST_UNGROUPED_DIGITS = 9
 
 # 1.234,5 and 1 234,5. Chat models also write 1,234,567 and 3.14, which can mean nothing else.
-_GROUPED = r"(?!0)\d{1,3}(?:(?:[. ]\d{3}(?!\d)){1,9}|(?:,\d{3}(?!\d)){2,9})"
+_GROUPED = r"(?!0)\d{1,3}(?:(?:[. '’\u202f]\d{3}(?!\d)){1,9}|(?:,\d{3}(?!\d)){2,9})"
 _AMOUNT = rf"(?P<whole>{_GROUPED}|\d{{1,30}}+)(?:[.,](?P<decimals>\d{{1,30}}+))?"
 _CURRENCIES = ("€", "$", "£", "R$", "US$")
 _SCALE = r"(?P<scale>(?:[Mm]il[lh]?i?[oóõãa]|bilh)\pL{1,4})(?!\w)"
@@ -27,21 +30,23 @@ _ORDINAL_MARKS = {
 # German writes "3." for "third", and its ending follows the word before.
 _BEFORE_ORDINAL = {"der die das": "", "am im vom zum beim zur dem den des seit bis ab": "-n"}
 _ORDINAL_ENDINGS = {word: ending for words, ending in _BEFORE_ORDINAL.items() for word in words.split()}
+_LEFT_TO_THE_VOICE = r"(?:(?<!\w)-)?\d{1,30}+(?:[.,:]\d{1,30}+){0,9}%?|[\p{Sm}\p{Sc}\p{No}°№§--[|~]]"
 _LAST_WORD = regex.compile(r"(?r)(\pL+) \Z")
 
 
 @cache
 def grammar(language: str) -> Grammar:
-    """In a language that has no file, digits are left for the voice to read."""
+    """In a language that has no file, digits and signs are left for the voice to read."""
     vocabulary = vocabularies().get(language)
     if vocabulary and vocabulary.reading:
         return Grammar(*_Reader(language, vocabulary.reading).rules(), *COMMON_RULES)
-    return Grammar(Rule(r"\d{1,30}+(?:[.,:]\d{1,30}+){0,9}%?"), *COMMON_RULES)
+    return Grammar(Rule(_LEFT_TO_THE_VOICE), *COMMON_RULES)
 
 
 class _Reader:
     def __init__(self, language: str, words: Reading) -> None:
         self._language, self._words = language, words
+        self._signs = sign_names(language)
         self._engine = RbnfEngine.for_language(language)
 
     def rules(self) -> list[Rule]:
@@ -54,6 +59,9 @@ class _Reader:
             Rule(rf"{_DAY}[./]{_MONTH}[./](?P<year>\d{{4}})(?!\d)", self._date),
             Rule(rf"{_HOUR}(?::|h| h |\.(?=\d\d Uhr)){_MINUTE}{clock}", self._time),
             *self._ordinal_rules(),
+            Rule(r"(?<=\s[*#]{1,2})(?<!\s#)\d{2,20}|\d{1,20}+(?=#)", lambda match: self._digits(match[0])),
+            Rule(rf"(?<=(?P<arc>°) ?(?:[\d.,]{{1,9}}['’′] ?)?){_AMOUNT}(?P<mark>''|['’′\"”″])", self._primed),
+            Rule(rf"(?<!\pL)(?!\d{{4}}){_AMOUNT}(?P<mark>{PRIME})", self._primed),
             Rule(rf"{_AMOUNT} {_SCALE} (?P<unit>{currency})", self._millions),
             Rule(rf"{_AMOUNT} ?(?P<unit>{any_of(words.units)})(?![\w'’])", self._measure),
             Rule(_AMOUNT, self._amount),
@@ -62,14 +70,22 @@ class _Reader:
             *numbers,
             Rule(rf"(?P<unit>{currency}) ?{_AMOUNT} {_SCALE}", self._millions),
             Rule(rf"(?P<unit>{currency}) ?{_AMOUNT}", self._measure),
-            Rule(r"(?<=\d)[-–](?=\d)", words.range),
-            Rule(r"(?<=[\s(])[-−](?=\d)|(?<=\d )[-−](?= \d)", words.minus),
+            Rule(
+                rf"(?P<unit>\p{{Sc}}) ?{_AMOUNT}",
+                lambda match: f"{self._amount(match)} {self._signs[match['unit']]}",
+            ),
+            Rule(r"[¼-¾⅐-⅞↉](?<=(?P<mixed>\d ?)?.)", self._fraction),
+            Rule(rf"[NSEWO](?<=\d ?[°′″'\"] ?.){WORD_END}(?!['’])", lambda match: self._signs[match[0]]),
+            Rule(r"[Nn]\.?[°º](?= ?\d)", self._signs["№"]),
             Rule(r"https?://", ""),
-            Rule(r"(?<=\w\w)\.(?=[a-z]{2})", words.dot),
-            Rule(r"(?<=\pL)/", ""),
-            Rule(any_of(words.symbols), lambda match: words.symbols[match[0]]),
+            Rule(r"(?<=\w\w)\.(?=[a-z]{2})", self._signs["."]),
+            Rule(r"/(?<=\d ?[\pL\p{Sc}]{1,4}.)(?=\pL)", self._signs["per"]),
+            Rule(r"(?<=\pL\pL)/", ""),
+            Rule(r"\*(?<=\pL\pL.)(?=in(?:nen)?(?!\w))", ""),  # German's "Lehrer*innen"
             Rule(rf"(?<!\w){any_of(words.abbreviations)}(?<!\.)(?!\w)", self._abbreviation),
             Rule(rf"(?<!\w){any_of(words.abbreviations)}(?<=[.°])", self._abbreviation),
+            *signs.rules(self._language, self._spell),
+            Rule("/", self._signs["over"]),
         ]
 
     def _ordinal_rules(self) -> list[Rule]:
@@ -119,6 +135,17 @@ class _Reader:
         amount = self._amount(match, "cardinal-feminine" if self._language == "de" else "cardinal-masculine")
         of = "d'" if self._language == "fr" and name[0] == "e" else f"{self._words.of} ".lstrip()
         return f"{amount} {match['scale']} {of}{name}"
+
+    def _primed(self, match: Match) -> str:
+        """Marks after degrees are minutes and seconds of arc, and otherwise feet and inches."""
+        single, double = ("minutes", "seconds") if match["arc"] else ("feet", "inches")
+        unit = single if match["mark"] in "'’′" else double
+        return f"{self._amount(match)} {self._signs[unit]}"
+
+    def _fraction(self, match: Match) -> str:
+        top, bottom = (self._spell(int(part)) for part in unicodedata.normalize("NFKC", match[0]).split("⁄"))
+        spoken = self._signs.get(match[0], f"{top} {self._signs['over']} {bottom}")
+        return f"{self._signs['&']} {spoken}" if match["mixed"] else spoken
 
     def _time(self, match: Match) -> str:
         hour, minute = int(match["hour"]), int(match["minute"])

@@ -6,7 +6,8 @@ has to say how long to wait. In return, a rule must:
 - bound every repeat, which keeps the time linear;
 - look back no further than `CONTEXT_CHARS`;
 - look ahead with lookarounds, since `\\b` and `$` do not report that they met the end;
-- write `(?:take|takes)` for `takes?` when it looks back. There `regex` wrongly reports meeting the end.
+- write `(?:take|takes)` for `takes?` when it looks back, and `(?<=ab).{1,9}` for `ab.{1,9}`. With a
+  repeat after several literal characters there, `regex` wrongly reports meeting the end.
 """
 
 from collections.abc import Callable, Iterable

@@ -15,9 +15,6 @@ class Reading:
     """The words that numbers are read with. The templates name their parts in braces."""
 
     point: str
-    minus: str
-    range: str
-    dot: str
     first: str = ""
     """For the first of a month, where the other days are plain numbers."""
     of: str = ""
@@ -27,7 +24,6 @@ class Reading:
     hour: str
     time: str
     money: str
-    symbols: Mapping[str, str]
     abbreviations: Mapping[str, str]
     units: Mapping[str, str]
 

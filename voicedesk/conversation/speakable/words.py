@@ -32,18 +32,22 @@ PAUSES = {
     **dict.fromkeys([".", "!", "?", "。", "！", "？", "؟", "।"], Gap.SENTENCE),
 }
 
-_LETTER = r"[\pL\p{Nd}--\d]"
-_IN_WORD = r"[\pL\pM\p{Nd}\u200c\u200d--\d]"
+# Superscripts and subscripts, for a character class.
+RAISED = "⁰¹²³⁴-⁹⁺⁻⁼⁽⁾ⁿⁱˣʸᵃᵇᵏᵐᵗ"
+SUNK = "₀-₎ₐ-ₒₕ-ₜᵢⱼ"
+
+_LETTER = rf"[\pL\p{{Nd}}\p{{Nl}}--\d--[{RAISED}{SUNK}]]"
+_IN_WORD = rf"[\pL\pM\p{{Nd}}\p{{Nl}}\u200c\u200d--\d--[{RAISED}{SUNK}]]"
 
 # These come last in a language's grammar. Whatever they do not name is silent.
 COMMON_RULES = (
     Rule(r"[ \[\]{}\"“”]+", "", eager=True),
     Rule(r"\n", ".", eager=True),
     # These settle a phrase without waiting for the next token. A dot or colon may be inside something.
-    Rule(r"[,;?、，；：،؛。！？؟।]|(?<=\w\w)!|(?<=\pL\pL):", eager=True),
+    Rule(r"[,;?、，；：،؛。！？؟।]|(?<=\w\pL)!|(?<=\pL\pL):", eager=True),
     Rule(r"—", ",", eager=True),
     # A word too long for any language is cut, so that it fits in a phrase.
-    Rule(rf"{_LETTER}(?:{_IN_WORD}|['’]{_LETTER}|[-‐‑]{_LETTER}(?!\.\pL)){{0,99}}+"),
+    Rule(rf"{_LETTER}(?:{_IN_WORD}|['’]{_LETTER}|-{_LETTER}(?!\.\pL)){{0,99}}+"),
     Rule(r"\.{2,40}|…", "..."),
     Rule(r"[.!:]"),
     Rule(r"–|-{2,3}(?![-\pL])|(?<=\w)--|(?<= )-(?= )", ","),

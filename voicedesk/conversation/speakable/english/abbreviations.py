@@ -40,6 +40,8 @@ RULES = starting_with(
     _expanding(_IN_NAMES, DOT_BEFORE_NAME),
     Rule(rf"Co(?=\.)(?<=\w{{2}} ..|& ..){DOT_BEFORE_NAME}", "Company"),
     Rule(r"w/(?= )", "with"),
+    Rule(rf"(?P<group>AB|[ABO]) ?\+ve{WORD_END}", "{group} positive".format_map),
+    Rule(rf"(?P<group>AB|[ABO]) ?-ve{WORD_END}", "{group} negative".format_map),
     Rule(r"v\.(?= \p{Lu})", "versus"),
     Rule(
         rf"[a-zA-Z](?:\.[a-zA-Z]){{1,9}}{WORD_END}{DOT_BEFORE_NAME}",

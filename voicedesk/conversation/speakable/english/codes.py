@@ -4,12 +4,15 @@ import regex
 
 from voicedesk.conversation.speakable.english import spelling
 from voicedesk.conversation.speakable.scanner import Match, Rule, starting_with
+from voicedesk.conversation.speakable.signs.names import sign_names
+from voicedesk.conversation.speakable.vocabulary import ENGLISH
 
 _GROUP = regex.compile(r"[0-9]+|[A-Z]+")
 _END = r"(?!\w|[.,]\d)"
 _CODE_CUE = (
     r"\W(?:ending in|ends in|PIN|[Pp]in|ZIP|[Zz]ip|[Cc]ode|[Ee]xtension|ext|ext\.|ID)(?: number)?(?: is|:)? "
 )
+_PHONE_CUE = r"\W(?:[Pp]hone|[Tt]elephone|[Tt]el|[Mm]obile|[Aa]ccount|[Rr]eference)(?: number)?(?: is|:|\.)? "
 _DIAL_CUE = r"\W(?:[Cc]all|[Dd]ial|[Tt]ext)(?:ing)? "
 
 
@@ -24,8 +27,14 @@ def _digits(match: Match) -> str:
     return spelling.digits(match[0])
 
 
+def _keys(match: Match) -> str:
+    return " ".join(spelling.digits(key) or sign_names(ENGLISH)[key] for key in match[0])
+
+
 RULES = starting_with(
-    r"[\d+(]",
+    r"[\d+(*#]",
+    Rule(r"(?:[*#]{1,2}\d{1,20}+){1,6}+(?:#|(?<=\s\*\d{2,20}))(?<=[\s(][\d*#]{3,120})", _keys),
+    Rule(r"\d{1,20}+(?=#)(?!#\d)", _digits),
     Rule(
         rf"(?:\+\d{{1,3}}[-. ]?|1[-. ])?(?:\(\d{{3}}\)[- ]?|\d{{3}}[-. ])\d{{3}}[-. ]\d{{4}}(?!-\d){_END}",
         _groups,
@@ -40,6 +49,7 @@ RULES = starting_with(
         lambda match: " dot ".join(map(spelling.digits, match[0].split("."))),
     ),
     Rule(rf"(?<={_CODE_CUE})\d{{3,9}}{_END}", _digits),
+    Rule(rf"(?<={_CODE_CUE}|{_DIAL_CUE}|{_PHONE_CUE})\d{{2,3}}(?: (?!000)\d{{3}}){{1,3}}{_END}", _groups),
     Rule(rf"(?<={_DIAL_CUE})(?:\d11|112|999|988){_END}", _digits),
     Rule(rf"(?<=\pL, [A-Z]{{2}} )\d{{5}}{_END}", _digits),  # a postal code after its state
 )

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from voicedesk.conversation.speakable.english import spelling, units
 from voicedesk.conversation.speakable.english.spelling import DECIMAL
 from voicedesk.conversation.speakable.scanner import WORD_END, Match, Rule, any_of
+from voicedesk.conversation.speakable.signs.names import sign_names
+from voicedesk.conversation.speakable.vocabulary import ENGLISH
 
 
 class _Currency(NamedTuple):
@@ -28,13 +30,22 @@ _TABLE = {
     "₽": _Currency("ruble(s)"),
     "R$ BRL": _Currency("real/reais"),
     "CHF": _Currency("Swiss franc(s)"),
+    "₺": _Currency("lira"),
+    "₴": _Currency("hryvnia(s)"),
+    "₪": _Currency("shekel(s)"),
+    "₱": _Currency("peso(s)"),
+    "₦": _Currency("naira"),
+    "₫": _Currency("dong"),
+    "฿": _Currency("baht"),
     "₿ BTC": _Currency("bitcoin"),
 }
 _CURRENCIES = {written: currency for forms, currency in _TABLE.items() for written in forms.split()}
 _SCALES = {"k": "thousand", "m": "million", "mn": "million", "b": "billion", "bn": "billion", "t": "trillion"}
 
-_CURRENCY = any_of(_CURRENCIES)
+_CURRENCY = rf"(?:{any_of(_CURRENCIES)}|[\p{{Sc}}--¢])"
 _CODE = any_of(code for code in _CURRENCIES if code.isalpha())
+_NOT_IN_A_FORMULA = r"(?<!\s\$[^$\n]{1,80})"  # which a dollar sign would end
+_AFTER_THE_SUM = rf"[\p{{Sc}}--[$¢]]|{_CODE}|{_NOT_IN_A_FORMULA}\$(?! ?\d)"
 _SCALE = rf"(?:(?:[Tt]housand|(?:[MmBb]|[Tt]r)illion|lakh|crore|[mb]n|[kKmMbBT]){WORD_END})"
 _SUM = rf"(?P<amount>{DECIMAL})(?:[- ]?(?P<scale>{_SCALE}))?"
 # In "$5-10" and "$5-$10 million", what follows the second number belongs to the first too.
@@ -58,7 +69,8 @@ def _exact(amount: str, currency: _Currency, *, adjective: bool) -> str:
 
 
 def _money(match: Match) -> str:
-    currency, adjective = _CURRENCIES[match["code"] or match["currency"]], units.is_adjective(match)
+    written, adjective = match["code"] or match["currency"], units.is_adjective(match)
+    currency = _CURRENCIES.get(written) or _Currency(sign_names(ENGLISH)[written])
     if match["scale"]:
         scale = _SCALES.get(match["scale"].lower(), match["scale"].lower())
         spoken = (
@@ -77,6 +89,12 @@ RULES = (
         rf"(?: (?:(?P<code>{_CODE})|dollars){WORD_END})?(?:{units.PER})?",
         _money,
     ),
-    # A dollar sign after a number is more often the end of a formula.
-    Rule(rf"{_SUM} ?(?P<currency>[€£¥₹₽]|{_CODE}){WORD_END}(?:{units.PER})?", _money),
+    Rule(
+        rf"{_SUM} ?(?P<currency>{_AFTER_THE_SUM}){WORD_END}(?:{units.PER})?",
+        _money,
+    ),
+    Rule(
+        r"(?<![\w.])(?P<pence>[1-9]\d?)p(?!\.?\w)",
+        lambda match: spelling.counted(int(match["pence"]), "penny", "pence"),
+    ),
 )

@@ -14,7 +14,7 @@ _STREETS = {
     "St": "Street", "Dr": "Drive", "Ave": "Avenue", "Rd": "Road", "Blvd": "Boulevard", "Ln": "Lane",
     "Ct": "Court", "Pl": "Place", "Sq": "Square", "Hwy": "Highway", "Pkwy": "Parkway",
 }  # fmt: skip
-_COMPASS = {
+COMPASS = {
     "N": "North", "S": "South", "E": "East", "W": "West",
     "NE": "Northeast", "NW": "Northwest", "SE": "Southeast", "SW": "Southwest",
 }  # fmt: skip
@@ -31,6 +31,7 @@ _CAPITALISED = r"\p{Lu}\pL{1,20}"
 _STREET_NAME = rf"(?:(?:[NSEW]{{1,2}}\.?|{_CAPITALISED}|\d{{1,3}}(?:st|nd|rd|th)) )"
 _STREET = any_of(_STREETS)
 _ANY_STREET = rf"(?:{_STREET}|{any_of([*_STREETS.values(), 'Way'])}){WORD_END}"
+STREET_AFTER_COMPASS = rf" {_STREET_NAME}{{1,2}}{_ANY_STREET}"
 _ROMAN = r"(?P<roman>(?:XL|L?X{0,3})(?:IX|IV|V?I{0,3}))(?<=[IVXL])(?![\w&]|-\pL|['’](?!s))"
 _RULER = any_of(_RULERS.split())
 _NOT_THE_PRONOUN = r"(?!I (?!of |is |has |[(]))"
@@ -56,15 +57,15 @@ def _street(match: Match) -> str:
 
 
 def _compass(match: Match) -> str:
-    return _COMPASS[match["name"]]
+    return COMPASS[match["name"]]
 
 
 _HOUSE_NUMBER = Rule(
     rf"[1-9]\d{{2,3}}(?=[A-D]? {_STREET_NAME}{{1,3}}{_ANY_STREET})", lambda match: spelling.in_pairs(match[0])
 )
 _STREET_AND_TITLE_RULES = (
-    Rule(rf"(?P<name>[NS][EW]?|[EW])(?<=\d \w\w?)\.?(?= {_STREET_NAME}{{1,2}}{_ANY_STREET})", _compass),
-    Rule(rf"(?P<name>[NS][EW])(?<={_ANY_STREET}\.?,? ..){WORD_END}", _compass),
+    Rule(rf"(?P<name>[NS][EW]?|[EW])(?<=\d \w\w?)\.?(?={STREET_AFTER_COMPASS})", _compass),
+    Rule(rf"(?P<name>[NS][EW]?|[EW])(?<={_ANY_STREET}\.?,? \w\w?)(?![-\w]|\.\pL|\. \p{{Lu}}\.)", _compass),
     # "St." and "Dr." are streets after a house number, titles before a name, and else streets after one.
     Rule(
         rf"(?P<name>{_STREET}){WORD_END}(?<=(?:\d[A-D]? {_STREET_NAME}{{1,3}}|\d(?:st|nd|rd|th) )\w{{2,4}})"

@@ -36,10 +36,10 @@ def _score(match: Match) -> str:
 
 
 RULES = starting_with(
-    rf"[\d.v₀-₉{VULGAR_FRACTIONS}]",
+    rf"[\d.v{VULGAR_FRACTIONS}]",
     # A list's number. Its comma is part of the word, so it ends no phrase.
     Rule(rf"{LINE_START}\d{{1,3}}[.)](?= {{1,8}}\S)", lambda match: f"{spelling.cardinal(match[0][:-1])},"),
-    Rule(r"(?<=\d)\d{1,30}|[₀-₉]{1,9}", lambda match: spelling.digits(match[0])),  # what no number took
+    Rule(r"(?<=\d)\d{1,30}", lambda match: spelling.digits(match[0])),  # what no number took
     Rule(r"v?\d{1,9}(?:\.\d{1,9}){2,8}|(?<!\w)v\d{1,3}(?:\.\d{1,9})?(?!\w)", _version),
     Rule(r"(?<=(?:[Vv]ersion|Python|iOS|macOS) )\d{1,3}\.\d{1,3}(?!\d)", _version),
     Rule(
@@ -53,8 +53,8 @@ RULES = starting_with(
         lambda match: spelling.amount(match["amount"]),
     ),
     Rule(
-        rf"(?P<count>\d{{1,3}}(?:,\d{{3}}){{1,3}}|\d{{1,12}}){_ORDINAL_SUFFIX}{WORD_END}",
-        lambda match: spelling.ordinal(match["count"].replace(",", "")),
+        rf"(?P<count>\d{{1,3}}(?:[,\u202f]\d{{3}}| 000){{1,3}}|\d{{1,12}}){_ORDINAL_SUFFIX}{WORD_END}",
+        lambda match: spelling.ordinal("".join(filter(str.isdigit, match["count"]))),
     ),
     Rule(
         rf"{_YEAR}(?:(?<={_YEAR_CUE}....)|(?<!10..|{_OPERATOR} ?....)(?!{_COUNTED_OR_CALCULATED}))",

@@ -5,8 +5,13 @@ from functools import cache, lru_cache
 
 from unicode_rbnf import RbnfEngine
 
-VULGAR_FRACTIONS = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
-DECIMAL = r"(?:(?:\d{1,3}(?:,\d{3}){1,11}(?!\d)|\d{1,30}+)(?:\.\d{1,30}+)?|(?<![\w.])\.\d{1,30}+)"
+VULGAR_FRACTIONS = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞⅐⅑⅒↉"
+# 1,000,000, India's 10,00,000, and 1 000 000 unless it is part of a longer row of numbers.
+_GROUPED = (
+    r"(?:\d{1,3}(?:,\d{3}){1,11}|\d\d?(?:,\d\d){1,4},\d{3}|[1-9]\d{0,2}(?:['’_\u202f]\d{3}){1,11}"
+    r"|(?<!\d |\pL)[1-9]\d{0,2}(?: \d{3}){1,11}+(?! \d|[-/:]\d{4}))(?!\d)"
+)
+DECIMAL = rf"(?:(?:{_GROUPED}|\d{{1,30}}+)(?:\.\d{{1,30}}+)?|(?<![\w.])\.\d{{1,30}}+)"
 FRACTION = (
     rf"(?:(?:\d{{1,3}} ?)?[{VULGAR_FRACTIONS}]"
     r"|(?<!/)(?:\d{1,3}[- ])?\d{1,6}[/⁄]\d{1,6}(?![\d/]|[.,]\d))"
@@ -80,9 +85,9 @@ def letters(written: str) -> str:
 
 
 def integer(written: str) -> str:
-    """Leading zeros, or many digits without commas, mark a code rather than a count."""
-    if "," in written:
-        return cardinal(written.replace(",", ""))
+    """Leading zeros, or many digits without groups, mark a code rather than a count."""
+    if not written.isdigit():
+        return cardinal("".join(filter(str.isdigit, written)))
     is_code = written.startswith("0") or len(written) > _MAX_UNGROUPED_DIGITS
     return digits(written) if is_code else cardinal(written)
 

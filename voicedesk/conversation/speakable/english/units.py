@@ -6,6 +6,9 @@ from voicedesk.conversation.speakable.english import spelling
 from voicedesk.conversation.speakable.english.spelling import AMOUNT, VULGAR_FRACTIONS
 from voicedesk.conversation.speakable.english.stops import DOT
 from voicedesk.conversation.speakable.scanner import WORD_END, Match, Rule, any_of, starting_with
+from voicedesk.conversation.speakable.signs.names import sign_names
+from voicedesk.conversation.speakable.signs.terms import PRIME
+from voicedesk.conversation.speakable.vocabulary import ENGLISH
 
 # Written forms, and the name with its plural ending in brackets, or both forms around a slash.
 _TABLE = {
@@ -28,17 +31,22 @@ _TABLE = {
     "Hz": "hertz", "kHz": "kilohertz", "MHz": "megahertz", "GHz": "gigahertz", "dB": "decibel(s)",
     "W": "watt(s)", "kW": "kilowatt(s)", "MW": "megawatt(s)", "GW": "gigawatt(s)", "Wh": "watt hour(s)",
     "kWh": "kilowatt hour(s)", "V": "volt(s)", "mV": "millivolt(s)", "kV": "kilovolt(s)", "mA": "milliamp(s)",
-    "mAh": "milliamp hour(s)", "Ω": "ohm(s)", "hp": "horsepower", "J": "joule(s)", "kJ": "kilojoule(s)",
+    "mAh": "milliamp hour(s)", "Ω": "ohm(s)", "kΩ": "kilohm(s)", "MΩ": "megohm(s)",
+    "hp": "horsepower", "J": "joule(s)", "kJ": "kilojoule(s)",
     "cal": "calorie(s)", "kcal": "kilocalorie(s)", "Pa": "pascal(s)", "hPa": "hectopascal(s)",
     "kPa": "kilopascal(s)", "psi": "pound(s) per square inch", "atm": "atmosphere(s)",
     "mmHg": "millimeter(s) of mercury", "ppm": "part(s) per million", "mol": "mole(s)",
-    "°C ºC ℃": "degree(s) Celsius", "°F ºF ℉": "degree(s) Fahrenheit", "° º": "degree(s)",
+    "°C ºC": "degree(s) Celsius", "°F ºF": "degree(s) Fahrenheit", "° º": "degree(s)",
     "°N": "degree(s) north", "°S": "degree(s) south", "°E": "degree(s) east", "°W": "degree(s) west",
     "¢": "cent(s)",
 }  # fmt: skip
 _NAMES = {written: name for forms, name in _TABLE.items() for written in forms.split()}
 _MEASURES = ("cup", "teaspoon", "tablespoon", "pound", "ounce", "inch", "mile", "hour", "gallon")
 _PER_NAMES = _NAMES | {"d": "day"}
+_COUNTED_IN_MILLIONS = (
+    "(?:people|users|views|viewers|followers|subscribers|customers|visitors|residents|inhabitants|copies"
+    "|units|downloads|votes|voters|jobs|homes|years|dollars|euros|pounds|tonnes|tons)"
+)
 _MODIFIERS = {"sq": "square", "cu": "cubic", "fl": "fluid", "²": "square", "³": "cubic"}
 
 # After a space, "in" is nearly always the preposition.
@@ -91,6 +99,15 @@ def _temperature(match: Match) -> str:
     return f"{spelling.amount(match['amount'])} {inflect(_NAMES['°' + match['unit']], plural=True)}"
 
 
+def _primed(match: Match) -> str:
+    """Marks after degrees are minutes and seconds of arc, and otherwise feet and inches."""
+    is_double = match["mark"] not in "'’′"
+    name = ("minute(s)", "second(s)")[is_double] if match["arc"] else ("foot/feet", "inch(es)")[is_double]
+    unit = inflect(name, plural=match["amount"] != "1" and not is_adjective(match))
+    point = sign_names(ENGLISH)[match["point"]] if match["point"] else ""
+    return f"{spelling.amount(match['amount'])} {unit} {point}"
+
+
 def _rate(match: Match) -> str:
     return f"{inflect(_NAMES[match['unit']], plural=True)} {per(match['per'])}"
 
@@ -99,9 +116,19 @@ RULES = (
     *starting_with(
         rf"[\d./{VULGAR_FRACTIONS}]",
         Rule(
+            rf"(?<=(?P<arc>°) ?(?:[\d.]{{1,9}}['’′] ?)?)(?P<amount>{AMOUNT})(?P<mark>''|′′|['’′\"”″])"
+            rf"(?: ?(?P<point>[NSEW]){WORD_END})?",
+            _primed,
+        ),
+        Rule(
             r"(?P<feet>\d)(?:['’′]| ?ft\.?) ?(?P<inches>1[01]|\d)(?:[\"”″]| ?in(?!\w)"
             rf"{DOT}|(?<=['’′]\d\d?){WORD_END})",
             lambda match: f"{spelling.cardinal(match['feet'])} foot {spelling.cardinal(match['inches'])}",
+        ),
+        Rule(rf"(?<!\pL)(?!\d{{4}})(?P<amount>{AMOUNT})(?P<mark>{PRIME})", _primed),
+        Rule(
+            rf"(?P<amount>{AMOUNT})[mM](?= {_COUNTED_IN_MILLIONS}{WORD_END})",
+            lambda match: f"{spelling.amount(match['amount'])} million",
         ),
         Rule(
             rf"(?<![A-Z])(?P<amount>{AMOUNT})(?: (?P<scale>thousand|million|billion|trillion))?(?P<gap>[- ]?)"

@@ -81,7 +81,7 @@ class Assistant:
         self.list_hardware, self.retest_hardware = loader.list_hardware, loader.retest_hardware
         self.review_voice, self.library = loader.review_voice, loader.library
         self.studio: Studio = Studio(
-            self._microphone, self._speaker, self._worker, loader.models_in_use, conversation.stop, emit
+            self._microphone, self._speaker, self._worker, loader.models_in_use, conversation.give_way, emit
         )
         self.doctor = Doctor(self._microphone, self._speaker, emit)
         self.dictation = Dictation(self._microphone, self._worker, loader, conversation, emit)

@@ -13,10 +13,13 @@ from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.backlog import Backlog
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Event, Notice, Phase
-from voicedesk.conversation.listening import LONGEST_RECORDING_S, Listening
+from voicedesk.conversation.listening import Listening, limit_notice
+from voicedesk.conversation.machine import Ending
 from voicedesk.conversation.ports import AudioInput
+from voicedesk.conversation.transcriber import Transcriber
 from voicedesk.desktop import system
-from voicedesk.engines.protocols import Recognizer
+from voicedesk.engines.protocols import Recognizer, Transcript
+from voicedesk.engines.transcription import unheard_notice
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.loader import Loader
 from voicedesk.runtime.worker import Worker
@@ -67,6 +70,7 @@ class Dictation:
         self._writer = ThreadPoolExecutor(1, "dictation")
         self._cancel = CancelToken()
         self._take: _Take | None = None
+        self._key_lock, self._is_key_down = threading.RLock(), False
 
     @property
     def phase(self) -> Phase | None:
@@ -74,24 +78,16 @@ class Dictation:
         return _PHASES.get(self._take.step) if self._take and not self._take.cancel.cancelled else None
 
     def press(self) -> None:
-        if self._take and self._take.move_key(None):
-            return
-        if not self._loader.expected:
-            self._emit(Notice(_NOT_READY))
-            self._emit(Dictating(Step.ENDED))
-            return
-        # Over loudspeakers, the moment before the press holds the assistant's own voice.
-        pre_roll = self._conversation.phase is not Phase.SPEAKING
-        self._conversation.stop()
-        self._loader.reload()
-        if self._take:
-            self._take.give_way()
-        self._take = _Take(self._microphone, pre_roll, self._emit, self._cancel)
-        self._writer.submit(self._write, self._take)
+        with self._key_lock:
+            self._is_key_down = True
+            if not (self._take and self._take.move_key(None)):
+                self._begin()
 
     def release(self) -> None:
-        if self._take:
-            self._take.move_key(time.monotonic())
+        with self._key_lock:
+            self._is_key_down = False
+            if self._take:
+                self._take.move_key(time.monotonic())
 
     def toggle(self) -> None:
         if self._take and self._take.is_held:
@@ -108,6 +104,25 @@ class Dictation:
         self._cancel.cancel()
         self._writer.shutdown()
 
+    def _go_on(self) -> None:
+        with self._key_lock:
+            if self._is_key_down:
+                self.press()
+
+    def _begin(self) -> None:
+        if not self._loader.expected:
+            self._emit(Notice(_NOT_READY))
+            self._emit(Dictating(Step.ENDED))
+            return
+        # Over loudspeakers, the moment before the press holds the assistant's own voice.
+        pre_roll = self._conversation.phase is not Phase.SPEAKING
+        self._conversation.give_way()
+        self._loader.reload()
+        if self._take:
+            self._take.give_way()
+        self._take = _Take(self._microphone, pre_roll, self._emit, self._go_on, self._cancel)
+        self._writer.submit(self._write, self._take)
+
     def _write(self, take: "_Take") -> None:
         typed = ""
         try:
@@ -116,7 +131,7 @@ class Dictation:
         except Cancelled:
             pass
         except Exception as error:
-            self._emit(Notice(explain(error), is_error=True))
+            self._emit(NotTyped(take.words, explain(error)) if take.words else Notice(explain(error), True))
         finally:
             take.close()
         take.end(typed)
@@ -161,12 +176,17 @@ class _Take:
     """One recording. It begins at the press, whether or not there is a recogniser yet."""
 
     def __init__(
-        self, microphone: AudioInput, pre_roll: bool, emit: Callable[[Event], None], cancel: CancelToken
+        self,
+        microphone: AudioInput,
+        pre_roll: bool,
+        emit: Callable[[Event], None],
+        go_on: Callable[[], None],
+        cancel: CancelToken,
     ) -> None:
-        self.cancel, self._emit = CancelToken(cancel), emit
+        self.cancel, self._emit, self._go_on = CancelToken(cancel), emit, go_on
         self._lock = threading.Lock()
-        self.step, self._words = Step.OPENING, ""
-        self._is_newest = True
+        self.step, self.words = Step.OPENING, ""
+        self._is_newest, self._is_at_limit = True, False
         self._text: Future[str] = Future()
         self._listening: Listening | None = None
         emit(Dictating(Step.OPENING))
@@ -186,9 +206,9 @@ class _Take:
             return self._is_recording
 
     def listen(self, recognizer: Recognizer, worker: Worker) -> None:
-        stream = recognizer.open(live=True)
+        transcriber = Transcriber(recognizer.open(live=True), worker, self, self.cancel)
         with self._lock:
-            self._listening = Listening(self._backlog, stream, worker, self, self.cancel)
+            self._listening = Listening(self._backlog, transcriber, self, self.cancel)
             self._listening.released_at = self._backlog.released_at
 
     def final_text(self) -> str:
@@ -221,13 +241,12 @@ class _Take:
         with self._lock:
             self.step = max(self.step, step, key=lambda each: each.value)
             if self._is_newest and not self.cancel.cancelled:
-                self._emit(Dictating(self.step, self._words))
+                self._emit(Dictating(self.step, self.words))
 
     def _backlog_ended(self, error: Exception | None) -> None:
         if error:  # what was said before the microphone failed is still typed
-            self._emit(Notice(explain(error), is_error=True))
-            self.move_key(time.monotonic())
-        self._report(Step.WRITING)
+            self.microphone_failed(error)
+        self.recorded(Ending.CUT if error else Ending.FINISHED)
 
     # What the listening reports.
 
@@ -238,19 +257,27 @@ class _Take:
         pass
 
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
-        self._words = text
+        self.words = text
         self._report(self.step)
 
-    def recorded(self, *, at_limit: bool) -> None:
-        if at_limit:
-            self._emit(
-                Notice(f"A dictation ends after {LONGEST_RECORDING_S // 60} minutes. Go on with another.")
-            )
-        self._report(Step.WRITING)
+    def microphone_failed(self, error: Exception) -> None:
+        self._emit(Notice(explain(error), is_error=True))
 
-    def understood(self, text: str, heard_s: float) -> None:
+    def recorded(self, ending: Ending) -> None:
+        with self._lock:
+            is_held_again = ending is Ending.FINISHED and self.is_held
+            self._is_at_limit, self.step = ending is Ending.AT_LIMIT, Step.WRITING
+        self._report(Step.WRITING)
+        if is_held_again:  # pressed just as the recording closed
+            self._go_on()
+
+    def understood(self, transcript: Transcript) -> None:
+        if self._is_at_limit:
+            self._emit(Notice(limit_notice(transcript.heard_s)))
+        if transcript.unheard:
+            self._emit(Notice(f"{unheard_notice(transcript.unheard)} It is missing from what is typed."))
         with suppress(InvalidStateError):
-            self._text.set_result(text)
+            self._text.set_result(transcript.text)
 
     def failed(self, error: Exception) -> None:
         with suppress(InvalidStateError):

@@ -247,7 +247,7 @@ class Loader:
                 return True
             case ModelsWanted():
                 self.reload()
-            case TurnEnded(remembered="") if self._unanswered is not None:
+            case TurnEnded(remembered="", interrupted=False) if self._unanswered is not None:
                 self._unanswered = event.heard
             case PhaseChanged(Phase.IDLE | Phase.LISTENING) if self._unanswered is not None:
                 self._in_background(partial(self._place_again, self._unanswered))

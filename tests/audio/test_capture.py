@@ -1,5 +1,6 @@
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -52,7 +53,7 @@ def test_a_late_device_gives_nothing_until_it_really_hears(system, microphone):
 def test_standby_keeps_the_moment_before_the_press(system, microphone):
     system.microphone.say(tone(10), RATE)
     microphone.set_standby(True)
-    with closing(microphone.record(pre_roll=False)) as earlier:
+    with closing(microphone.overhear()) as earlier:
         read_at_least(earlier, 0.4)
     system.microphone.stall()  # so that all that follows can only have come from before
     before = microphone.record(pre_roll=True).read(0)
@@ -206,3 +207,21 @@ def test_closing_releases_the_device_and_fails_its_recordings(system, microphone
     assert "shut down" in failure_of(recording)
     assert "shut down" in failure_of(microphone.record(pre_roll=False))
     wait_until(lambda: not system.microphone.is_open)
+
+
+def test_the_moment_before_a_press_never_repeats_the_last_recording(system, microphone):
+    microphone.set_standby(True)
+    with closing(microphone.record(pre_roll=False)) as first:
+        read_at_least(first, 0.01)
+        system.microphone.say(WORD, RATE)
+        wait_until(lambda: not system.microphone.is_saying)
+        read_at_least(first, 0.01)
+        read_at_least(first, 0.05)
+    with closing(microphone.record(pre_roll=True)) as second:
+        assert rms(read_at_least(second, 0.01)) < 0.1 * rms(WORD)
+
+
+def test_an_overflow_is_logged(system, microphone, caplog):
+    system.microphone.status = SimpleNamespace(input_overflow=True, output_underflow=False)
+    press_and_say(microphone, system.microphone)
+    wait_until(lambda: "overflowed 1 times" in caplog.text)

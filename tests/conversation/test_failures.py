@@ -79,9 +79,10 @@ def test_a_speaker_unplugged_in_mid_reply_ends_the_turn(start, sound):
 
 
 def test_a_history_that_cannot_be_trimmed_still_ends_the_turn(start, monkeypatch):
-    talk = start(ScriptedChat(["Well", threading.Event()]))
+    talk = start(ScriptedChat("Hi.", ["Well", threading.Event()]))
+    talk.type("Hi")
     talk.conversation.send("Hello")
-    talk.events.wait_for(Replied)
+    talk.events.wait_for(Replied, 2)
     fail_once(monkeypatch, talk.chat, "trim", BROKEN)
     assert talk.events.after(talk.conversation.stop).heard == "Hello"
     talk.events.wait_for_phase(Phase.IDLE)
@@ -98,6 +99,7 @@ def test_a_recogniser_that_cannot_start_leaves_the_microphone_closed(start, soun
     talk = start(ScriptedChat("One."), HummingVoice(word_s=20), DeafRecognizer())
     talk.conversation.send("Hello")
     talk.events.wait_for_phase(Phase.SPEAKING)
+    talk.events.after(talk.conversation.stop)
     talk.conversation.press()
     talk.conversation.release()
     talk.events.wait_for(TurnEnded, 2)
@@ -123,7 +125,7 @@ def test_random_use_ends_every_turn_once_and_leaves_nothing_running(start, speak
         chance.choice(moves)()
         time.sleep(chance.choice([0, 0, 0, 0.001, 0.02, 0.15]))
     conversation.send("the last.")
-    wait_until(lambda: any(ended.remembered == "You said the last." for ended in talk.events.of(TurnEnded)))
+    wait_until(lambda: any(ended.remembered.endswith("the last.") for ended in talk.events.of(TurnEnded)))
     talk.events.wait_for_phase(Phase.IDLE)
     wait_until(lambda: not any(thread.name == "listening" for thread in threading.enumerate()))
     wait_until(lambda: not sound.microphone.is_open)

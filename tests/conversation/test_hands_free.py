@@ -1,13 +1,18 @@
 """The whole of hands-free, on devices that run in real time."""
 
 from contextlib import closing
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from benchmarks.material import up_to_last_word
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, still, words
+from tests.support.room import from_first_word, silence
 from voicedesk.conversation.events import Ears, HandsFreeChanged, Heard, Phase, TurnEnded
 from voicedesk.conversation.overhearing.utterance import Utterance
+from voicedesk.engines.protocols import Word
 from voicedesk.hands_free import HandsFree
 from voicedesk.models.store import ModelStore
 from voicedesk.settings import Settings
@@ -63,22 +68,49 @@ def test_speech_ends_a_reply_and_only_what_was_played_is_remembered(hands_free, 
     assert words(talk.events.of(Heard)[-1].text)[-3:] == ["capital", "of", "france"]
 
 
-def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recognizer):
+def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recognizer, speak):
     talk = start(ScriptedChat("word " * 200), HummingVoice(word_s=0.5))
 
-    def overhear(text, earlier=None):
-        utterance = Utterance(recognizer.open(live=True), talk.worker, None, "")
-        utterance.text, utterance.earlier = text, earlier
+    def overhear(text):
+        reading = replace(recognizer, hear=lambda clip, cancel: [Word(text, 0, len(clip) / 16_000)])
+        utterance = Utterance(reading.open(live=True), talk.worker, None, "")
+        utterance.feed(speak("Hello there."))
+        utterance.follows_closely = True
         talk.conversation.give_to(utterance)
-        return utterance.conclude()
+        utterance.conclude()
 
-    first = overhear("I need a word that means.")
+    overhear("I need a word that means.")
     wait_until(lambda: len(words(talk.events.shown)) == 200, PATIENCE_S)
-    overhear("very tired.", first)
+    overhear("very tired.")
     assert talk.events.wait_for(TurnEnded).heard == ""
-    wait_until(lambda: len(talk.chat.asked) == 2)
+    wait_until(lambda: len(talk.chat.asked) >= 2 and "tired" in talk.chat.asked[-1][-1].text)
     assert talk.chat.history == []
     assert talk.chat.asked[-1][-1].text == "I need a word that means very tired."
+
+
+def test_a_pause_after_the_first_word_of_a_question_leaves_it_one_request(hands_free, speak):
+    first, rest = speak("What?"), speak("Is the capital of Australia?")
+    talk = hands_free(ScriptedChat(*["word " * 4] * 9), HummingVoice(word_s=0.5))
+    talk.say(np.concatenate([up_to_last_word(first), silence(0.45), from_first_word(rest)]))
+    wait_until(lambda: any(ended.heard for ended in talk.events.of(TurnEnded)), PATIENCE_S)
+    (heard,) = [ended.heard for ended in talk.events.of(TurnEnded) if ended.heard]
+    assert words(heard) == words("What is the capital of Australia")
+
+
+@pytest.mark.parametrize("mishap", ["unplugged", "switched off", "key"])
+def test_a_request_under_way_keeps_its_words(hands_free, speak, mishap):
+    speech, talk = speak("I would like to see the"), hands_free()
+    talk.say(speech)
+    talk.events.wait_for_phase(Phase.LISTENING)
+    if mishap == "unplugged":
+        talk.sound.unplug(talk.sound.microphone)
+    elif mishap == "switched off":
+        talk.free.switch(on=False)
+    else:
+        talk.conversation.press()
+        talk.conversation.release()
+    wait_until(lambda: any(ended.heard for ended in talk.events.of(TurnEnded)), PATIENCE_S)
+    assert words(talk.events.of(TurnEnded)[-1].heard) == words("I would like to see the")
 
 
 def test_an_unused_speaker_rests_until_somebody_speaks(hands_free, speak, monkeypatch):

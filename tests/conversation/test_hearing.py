@@ -9,7 +9,6 @@ import pytest
 from tests.support.devices import FakeDevice, wait_until
 from tests.support.engines import PATIENCE_S, ScriptedChat, still, words
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.conversation import listening
 from voicedesk.conversation.events import Answering, Heard, Notice, Phase, Replied, TurnEnded
 from voicedesk.engines.protocols import Word
 
@@ -136,25 +135,6 @@ def test_stopping_a_recording_leaves_no_trace_of_it(start, speak, sound):
     assert (talk.events.shown, talk.words_played) == ("", 0)
     talk.type("Next")
     assert talk.chat.history == []
-
-
-def test_a_recording_at_the_limit_is_answered_with_the_key_still_down(start, speak, sound, monkeypatch):
-    speech, talk = speak("Good morning."), start()
-    monkeypatch.setattr(listening, "LONGEST_RECORDING_S", len(speech) / SPEECH_RATE_HZ + 0.3)
-    sound.microphone.say(speech, SPEECH_RATE_HZ)
-    assert words(talk.events.after(talk.conversation.press).remembered) == words("You said good morning")
-    assert "Ask in parts" in talk.events.of(Notice)[0].text
-
-
-def test_a_microphone_unplugged_in_mid_speech_is_named_and_the_next_press_works(start, speak, sound):
-    speech, talk, lost = speak("Good morning."), start(), sound.microphone
-    sound.plug(FakeDevice("Built-in", inputs=1))
-    talk.press()
-    talk.say(speech[: len(speech) // 2], pause_s=0)
-    assert talk.events.after(lambda: sound.unplug(lost)).heard == ""
-    assert "“Test microphone” was disconnected" in talk.events.errors[0]
-    talk.conversation.release()
-    assert words(talk.ask_aloud(speech).heard) == ["good", "morning"]
 
 
 def test_a_microphone_that_stops_calling_back_is_reopened(start, speak, sound):

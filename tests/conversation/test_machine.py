@@ -14,9 +14,12 @@ IDLE = State(Phase.IDLE, turn=1)
 OPENING = replace(IDLE, step=Step.OPENING, key_down=True)
 RECORDING = replace(OPENING, step=Step.RECORDING)
 TAIL = replace(RECORDING, key_down=False)
+RECOGNISING = replace(IDLE, step=Step.RECOGNISING)
+HALF_SAID = replace(RECOGNISING, was_cut=True)
 THINKING = replace(IDLE, step=Step.THINKING)
 SPEAKING = replace(IDLE, step=Step.SPEAKING)
 CUT, DONE = m.EndTurn(interrupted=True), m.EndTurn(interrupted=False)
+STOPPED, LISTEN = m.EndTurn(interrupted=True, stopped=True), m.Listen(pre_roll=True)
 OVERHEARING = replace(IDLE, step=Step.OVERHEARING)
 DOZING = replace(IDLE, models_away=True)
 RELOADING = replace(DOZING, rest=Phase.LOADING)
@@ -42,11 +45,18 @@ def next_turn(state):
         (OPENING, m.AudioFlowing(1), RECORDING, []),
         (RECORDING, m.Released(7.0), TAIL, [m.KeyMoved(7.0)]),
         (TAIL, m.Pressed(), RECORDING, [m.KeyMoved(None)]),
-        (TAIL, m.Recorded(1), THINKING, []),
-        (RECORDING, m.Recorded(1, at_limit=True), THINKING, []),
-        (RECORDING, m.Recorded(1), next_turn(OPENING), [CUT, m.Listen(pre_roll=True)]),
-        (THINKING, m.Understood(1, "Hi"), THINKING, [m.Answer("Hi")]),
-        (THINKING, m.Understood(1, ""), IDLE, [DONE]),
+        (TAIL, m.Recorded(1), RECOGNISING, []),
+        (RECORDING, m.Recorded(1, m.Ending.AT_LIMIT), RECOGNISING, []),
+        (RECORDING, m.Recorded(1, m.Ending.CUT), HALF_SAID, []),
+        (HALF_SAID, m.Recorded(1), HALF_SAID, []),
+        (HALF_SAID, m.Understood(1, "Hi"), IDLE, [m.Keep("Hi"), CUT]),
+        (HALF_SAID, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
+        (RECORDING, m.Recorded(1), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
+        (RECOGNISING, m.Understood(1, "Hi"), THINKING, [m.Answer("Hi")]),
+        (RECOGNISING, m.Understood(1, ""), IDLE, [DONE]),
+        (RECOGNISING, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
+        (THINKING, m.Pressed(goes_on=True), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
+        (SPEAKING, m.Displaced(), IDLE, [CUT]),
         (THINKING, m.SoundStarted(1), SPEAKING, []),
         (SPEAKING, m.Finished(1), IDLE, [DONE]),
         (OPENING, m.Finished(1), IDLE, [DONE]),
@@ -55,8 +65,8 @@ def next_turn(state):
         (THINKING, m.Pressed(), next_turn(OPENING), [CUT, m.Listen(pre_roll=True)]),
         (SPEAKING, m.Pressed(), next_turn(OPENING), [CUT, m.Listen(pre_roll=False)]),
         (SPEAKING, m.Typed("Hi", 7.0), next_turn(THINKING), [CUT, m.Answer("Hi", 7.0)]),
-        (RECORDING, m.Stopped(), IDLE, [CUT]),
-        (SPEAKING, m.Stopped(forget=True), IDLE, [CUT, m.Forget()]),
+        (RECORDING, m.Stopped(), IDLE, [STOPPED]),
+        (SPEAKING, m.Stopped(forget=True), IDLE, [STOPPED, m.Forget()]),
         (IDLE, m.Stopped(forget=True), IDLE, [m.Forget()]),
         (IDLE, m.Stopped(), IDLE, []),
         (SPEAKING, m.Released(7.0), SPEAKING, []),
@@ -78,8 +88,8 @@ def next_turn(state):
         (SPEAKING, m.Addressed(goes_on=True), next_turn(OVERHEARING), [m.Retract(), CUT, m.Overhear()]),
         (RECORDING, m.Addressed(), RECORDING, []),
         (DOZING, m.Addressed(), DOZING, []),
-        (OVERHEARING, m.Pressed(), next_turn(OPENING), [CUT, m.Listen(pre_roll=True)]),
-        (OVERHEARING, m.Recorded(1), THINKING, []),
+        (OVERHEARING, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
+        (OVERHEARING, m.Recorded(1), RECOGNISING, []),
         (LOADING, TEA, with_tea(LOADING), []),
         (LOADING, m.Rest(Phase.IDLE), State(Phase.IDLE), []),
         (LOADING, m.Pressed(), LOADING, [m.Refuse()]),
@@ -105,7 +115,8 @@ CUES = st.one_of(
     st.sampled_from([m.Pressed(), m.Released(7.0), m.Typed("Hi", 7.0), m.ReplayAsked("Hi")]),
     st.sampled_from([m.Pressed(), m.Released(7.0), m.Stopped(), m.Stopped(forget=True)]),
     st.sampled_from([m.Dozed(), TEA, m.Addressed(), m.Addressed(goes_on=True)]),
-    st.builds(m.Recorded, AGES, st.booleans()),
+    st.sampled_from([m.Pressed(goes_on=True), m.Displaced()]),
+    st.builds(m.Recorded, AGES, st.sampled_from(m.Ending)),
     st.builds(m.Understood, AGES, st.sampled_from(["", "Hi"])),
     *(st.builds(cue, AGES) for cue in (m.AudioFlowing, m.SoundStarted, m.Finished)),
 )
@@ -127,7 +138,7 @@ def test_every_turn_ends_once_and_stale_cues_do_nothing(cues):
                     assert current is None
                     assert state.takes_turns
                     current = state.turn
-                case m.KeyMoved() | m.Answer() | m.Proceed():
+                case m.KeyMoved() | m.Answer() | m.Keep() | m.Proceed():
                     assert current == state.turn
                 case m.EndTurn():
                     ended.append(current)

@@ -7,7 +7,7 @@ from tests.support.api import DROP, NEVER, Answer, answers, chunk, events, says
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, ScriptedChat, still
 from voicedesk.audio.pcm import wav_bytes
-from voicedesk.conversation.events import Heard, Phase
+from voicedesk.conversation.events import Heard, Notice, Phase
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
@@ -70,3 +70,11 @@ def test_speech_is_sent_once_and_not_at_all_if_the_recording_is_cancelled(start,
     assert still(lambda: not api.requests)
     assert talk.ask_aloud(speak("What time is it?")).remembered == "You said What time is it?"
     assert len(api.posts) == 1
+
+
+@pytest.mark.parametrize("end", [chunk("length"), chunk("content_filter"), DROP])
+def test_a_reply_that_stops_short_is_kept_with_a_notice(start, api, remote, end):
+    api.script.append(events(chunk(content="The dose is 1"), end))
+    talk = start(remote("llm"))
+    assert talk.type("How much?").remembered == "The dose is 1"
+    assert "cut short" in talk.events.of(Notice)[0].text

@@ -89,13 +89,22 @@ def test_a_press_silences_the_reply_and_the_model_keeps_just_what_was_played(sta
     assert talk.chat.history == ["Count to twenty", ended.remembered]
 
 
-def test_a_question_stopped_before_any_sound_is_kept_without_its_reply(start):
+def test_a_question_stopped_before_any_sound_is_saved_and_not_put_to_the_model_again(start):
     talk = start(ScriptedChat(["Well", threading.Event()]))
     talk.conversation.send("First")
     talk.events.wait_for(Replied)
-    assert talk.events.after(talk.conversation.stop) == TurnEnded(1, "First", "", interrupted=True)
+    assert talk.events.after(talk.conversation.stop) == TurnEnded(1, "First", "", True, unspoken="Well")
     talk.type("Second")
-    assert talk.chat.history == ["First"]
+    assert [message.text for message in talk.chat.asked[-1][1:]] == ["Second"]
+
+
+def test_a_question_interrupted_before_any_sound_joins_the_next_in_one_message(start):
+    talk = start(ScriptedChat(["Well", threading.Event()]))
+    talk.conversation.send("First")
+    talk.events.wait_for(Replied)
+    talk.conversation.send("Second")
+    talk.events.wait_for(TurnEnded, 2)
+    assert [message.text for message in talk.chat.asked[-1][1:]] == ["First\nSecond"]
 
 
 @pytest.mark.parametrize(

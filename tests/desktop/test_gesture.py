@@ -39,6 +39,12 @@ def test_a_key_that_repeats_as_pairs_takes_back_every_release_but_the_last():
     assert not key.gesture.is_latched
 
 
+def test_late_repeats_are_not_taken_for_the_taps_that_start_and_finish():
+    key = Key()
+    assert key.move(0, 5, 5.12, 5.15, 5.27, 5.3, 5.31)[-1] == "start"
+    assert key.move(5.31, 9)[-1] == "finish"
+
+
 def test_after_a_recording_that_ended_by_itself_the_next_press_starts_one():
     key = Key()
     key.move(0, 0.1)

@@ -58,6 +58,9 @@ class FakeDevice:
         self._unheard = np.zeros((0, self.inputs), np.float32)
         self._played = []
 
+    status = None
+    """PortAudio's flags for the next block."""
+
     @property
     def is_open(self):
         return bool(self._streams)
@@ -124,7 +127,8 @@ class _FakeStream:
         block[:] = np.nan  # PortAudio reuses its buffers and does not clear them
         if self._listens:
             self._device._capture(block)
-        self._callback(block, len(block), None, None)
+        status, self._device.status = self._device.status, None
+        self._callback(block, len(block), None, status)
         if not self._listens:
             self._device._played.append(block[:, 0].copy())
 

@@ -15,6 +15,7 @@ from voicedesk.audio.echo import EchoFilter
 from voicedesk.audio.monitor import Hush
 from voicedesk.cancel import Cancelled
 from voicedesk.conversation.overhearing.ear import Ear, Habits, Senses
+from voicedesk.conversation.overhearing.utterance import Part, Utterance
 
 _BLOCK = RATE_HZ // 25  # as the microphone hands them over
 _BLOCK_S = _BLOCK / RATE_HZ
@@ -45,6 +46,7 @@ class Request:
     goes_on: bool
     text: str = ""
     ended_s: float | None = None
+    utterance: Utterance | None = field(default=None, compare=False, repr=False)
 
     def voice_stopped(self):
         pass
@@ -55,8 +57,11 @@ class Request:
     def failed(self, error):
         raise error
 
-    def concluded(self, request):
-        self.text, self.ended_s = request, -1.0
+    def recorded(self, ending):
+        self.text, self.ended_s = self.utterance.request, -1.0
+
+    def understood(self, transcript):
+        pass
 
 
 @dataclass
@@ -113,18 +118,17 @@ class Room:
     def reply_so_far(self):
         return self._reply_text if self._reply.size else None
 
-    @property
-    def may_go_on(self):
-        return bool(self._log.turns and self._reply.size)
-
     def hush(self, how):
         self._hush = how
         self._log.hushes.append((self.now_s - self._began_s, how))
 
     def give_to(self, utterance):
         self._log.interruptions += bool(self._reply.size)
+        if utterance.follows_closely and self._log.turns and self._reply.size:
+            utterance.earlier = Part(self._log.turns[-1].text, NOTHING)
         self._reply = NOTHING
-        self._log.turns.append(Request(self.now_s - self._began_s, bool(utterance.earlier)))
+        began_s = self.now_s - self._began_s
+        self._log.turns.append(Request(began_s, bool(utterance.earlier), utterance=utterance))
         utterance.report_to(self._log.turns[-1])
 
     # The worker.

@@ -1,7 +1,9 @@
 """Recording from a microphone."""
 
+import logging
 import math
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 
@@ -16,8 +18,12 @@ from voicedesk.audio.resampling import Resampler
 
 _PRE_ROLL_SAMPLES = SPEECH_RATE_HZ * 300 // 1000
 _STANDBY_BLOCKS = 8
+_LINGER_S = 0.2  # a held key can repeat this late, and a device takes a word or two to open again
+_OVERFLOW_LOG_INTERVAL_S = 5.0
 _LEVEL_SAMPLES = SPEECH_RATE_HZ // 25
 _NOTHING: Samples = np.zeros(0, np.float32)
+
+_log = logging.getLogger(__name__)
 
 
 class Recording:
@@ -80,9 +86,10 @@ class Microphone(DeviceKeeper):
         self._on_level = on_level
         self._recordings: list[Recording] = []
         self._overheard: Recording | None = None
+        self._overflows, self._overflows_logged_at = 0, -math.inf
         self._captured: deque[tuple[Stream, bytes]] = deque()
         self._pre_roll = self._unmetered = _NOTHING
-        super().__init__("microphone", device, on_notice, linger_s=0.0)
+        super().__init__("microphone", device, on_notice, linger_s=_LINGER_S)
 
     def record(self, *, pre_roll: bool, rate_hz: int = SPEECH_RATE_HZ) -> Recording:
         """Returns at once. `pre_roll` adds the last 300 ms at 16 kHz, if the device was open for them."""
@@ -117,6 +124,8 @@ class Microphone(DeviceKeeper):
     def _forget(self, recording: Recording) -> None:
         with self._lock:
             self._recordings = [other for other in self._recordings if other is not recording]
+            if recording is not self._overheard:  # a recording that goes on from it must not repeat its end
+                self._pre_roll = _NOTHING
         self._wake.set()
 
     def _in_use(self) -> bool:
@@ -124,6 +133,7 @@ class Microphone(DeviceKeeper):
 
     def _exchange(self, stream: Stream, block: Frames) -> None:
         self._captured.append((stream, block.tobytes()))
+        self._overflows += stream.overflowed
         # On standby nothing is urgent, and each waking interrupts the models.
         due = min([recording.blocks_at_once for recording in self._recordings], default=_STANDBY_BLOCKS)
         if len(self._captured) >= due:
@@ -151,6 +161,13 @@ class Microphone(DeviceKeeper):
             samples = self._resample(captured)
             self._deliver(captured, stream.device.rate_hz, samples)
             self._meter(samples)
+        if time.monotonic() - self._overflows_logged_at >= _OVERFLOW_LOG_INTERVAL_S:
+            self._log_overflows()
+
+    def _log_overflows(self) -> None:
+        if count := self._overflows:
+            self._overflows, self._overflows_logged_at = self._overflows - count, time.monotonic()
+            _log.warning("The microphone overflowed %d times, so some audio was lost", count)
 
     def _deliver(self, captured: Samples, device_hz: int, samples: Samples) -> None:
         with self._lock:
@@ -170,6 +187,7 @@ class Microphone(DeviceKeeper):
             self._on_level(level)
 
     def _on_released(self) -> None:
+        self._log_overflows()
         with self._lock:
             self._pre_roll = self._unmetered = _NOTHING
         del self._resample  # soxr prints a warning for each of its objects that outlives the program

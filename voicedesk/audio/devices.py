@@ -76,6 +76,8 @@ class Stream:
     blocks: int = field(default=0, init=False)
     starved: bool = field(default=False, init=False)
     """The device ran dry before the latest block."""
+    overflowed: bool = field(default=False, init=False)
+    """The device dropped audio before the latest block."""
     ended: bool = field(default=False, init=False)
     evicted: bool = field(default=False, init=False)
     """It ended for a rescan, and can be opened again."""
@@ -147,6 +149,7 @@ class Stream:
             block.data.cast("B")[:] = bytes(block.nbytes)
         self.blocks += 1
         self.starved = bool(status and status.output_underflow)
+        self.overflowed = bool(status and status.input_overflow)
         self.exchange(self, block)
 
     def _on_finished(self) -> None:

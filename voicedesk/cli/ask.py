@@ -78,7 +78,7 @@ def run(options: Namespace) -> int:
         _warn_without_window()
     if options.command == "demo" and options.out:
         (warn if options.json else show)(f"The spoken reply is in {options.out}")
-    return 0
+    return 1 if transcript.unheard and not transcript.text else 0
 
 
 def _record_and_print(

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,12 +12,13 @@ from voicedesk.audio import Samples
 from voicedesk.audio.chime import chime
 from voicedesk.audio.monitor import Hush
 from voicedesk.conversation import machine
+from voicedesk.conversation.backlog import Backlog
 from voicedesk.conversation.events import BeganAfresh, Event, ModelsWanted, Notice, Phase, PhaseChanged
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.overhearing.utterance import Utterance
 from voicedesk.conversation.ports import AudioInput, Loudspeaker
 from voicedesk.conversation.stages import Stages
-from voicedesk.conversation.turn import Surroundings, Turn
+from voicedesk.conversation.turn import Retracted, Surroundings, Turn
 from voicedesk.conversation.waiting import WaitingTurn
 from voicedesk.engines.protocols import Delivery
 from voicedesk.errors import explain
@@ -44,6 +46,8 @@ class Conversation:
         self._stages: Stages | None = None
         self._turn: Turn | WaitingTurn | None = None
         self._utterance: Utterance | None = None  # on its way to a turn
+        self._retracted: Retracted | Backlog | None = None  # likewise
+        self._deferred: deque[Callable[[], None]] = deque()  # until the current turn's words are final
         self._delivery = Delivery()
         self._warned_of_pace = False
         self._thread = threading.Thread(target=self._serve, name="conversation", daemon=True)
@@ -63,7 +67,7 @@ class Conversation:
             self._apply_manner()
             self._advance(machine.Rest(Phase.IDLE))
 
-        self._inbox.put(adopt)
+        self._change_models(adopt)
 
     def suspend(self, phase: Phase) -> threading.Event:
         """Lets go of the models, while others load or after they failed to. The event tells when."""
@@ -85,7 +89,7 @@ class Conversation:
         self._inbox.put(adopt)
 
     def press(self) -> None:
-        self._cue(machine.Pressed())
+        self._inbox.put(lambda: self._advance(machine.Pressed(goes_on=self._may_go_on())))
 
     def release(self) -> None:
         self._cue(machine.Released(time.monotonic()))
@@ -98,16 +102,16 @@ class Conversation:
         if refusal := length_problem(text) if state.takes_turns else _NOT_READY[state.rest]:
             self._emit(Notice(refusal))
             return False
-        self._cue(machine.Typed(text.strip(), time.monotonic()))
+        self._cue_after_words(machine.Typed(text.strip(), time.monotonic()))
         return True
 
     def ask_again(self, question: str) -> None:
         """Unlike `send`, it waits its turn behind models that are about to be adopted."""
         if question:
-            self._cue(machine.Typed(question, time.monotonic()))
+            self._cue_after_words(machine.Typed(question, time.monotonic()))
 
     def replay(self, text: str) -> None:
-        self._cue(machine.ReplayAsked(text))
+        self._cue_after_words(machine.ReplayAsked(text))
 
     def announce(self, text: str, *, ring: bool = False) -> None:
         """Speaks unasked, once the current turn has ended. It is neither shown nor remembered."""
@@ -118,6 +122,10 @@ class Conversation:
     def stop(self) -> None:
         self._cue(machine.Stopped())
 
+    def give_way(self) -> None:
+        """Ends the turn, to free the microphone and the speaker. Unlike `stop`, it keeps the words."""
+        self._cue_after_words(machine.Displaced())
+
     def sound(self, samples: Samples, rate_hz: int) -> None:
         """Plays something that is no reply. It ends the turn, whose speaker it takes."""
 
@@ -126,14 +134,14 @@ class Conversation:
                 self._emit(Notice(explain(error), is_error=True))
 
         def play() -> None:
-            self._advance(machine.Stopped())
+            self._advance(machine.Displaced())
             if self._state.step:  # an announcement was waiting for the speaker
                 return
             playback = self._around.speaker.play(lambda: None, report)
             playback.write(samples, rate_hz)
             playback.finish()
 
-        self._inbox.put(play)
+        self._inbox.put(lambda: self._after_words(play))
 
     def start_afresh(self) -> None:
         self._cue(machine.Stopped(forget=True))
@@ -153,6 +161,7 @@ class Conversation:
     def close(self) -> None:
         """Waits until the current turn has ended."""
         self._cue(machine.Closed())
+        self._cue(machine.Closed())  # for a turn that was deferred until that one had ended
         self._inbox.put(None)
         self._thread.join()
 
@@ -164,10 +173,6 @@ class Conversation:
             return None
         return turn.reply_so_far if isinstance(turn := self._turn, Turn) else ""
 
-    @property
-    def may_go_on(self) -> bool:
-        return isinstance(turn := self._turn, Turn) and turn.may_go_on
-
     def hush(self, how: Hush) -> None:
         # In order with `give_to`, or a reply that was held would sound again just before it ends.
         self._inbox.put(lambda: self._speaker.hush(how))
@@ -175,23 +180,50 @@ class Conversation:
     def give_to(self, utterance: Utterance) -> None:
         def offer() -> None:
             self._utterance = utterance
-            if not self.may_go_on:  # a tool may have acted since the ear asked
-                utterance.earlier = None
-            self._advance(machine.Addressed(goes_on=bool(utterance.earlier)))
+            goes_on = (
+                self._may_go_on(after_a_pause=utterance.follows_closely) and not utterance.asks_for_quiet
+            )
+            self._advance(machine.Addressed(goes_on))
             if self._utterance:  # no turn took it
                 self._utterance = None
                 utterance.release()
 
-        self._inbox.put(offer)
+        self._inbox.put(lambda: offer() if self._state.recording else self._after_words(offer))
+
+    def _may_go_on(self, *, after_a_pause: bool = False) -> bool:
+        return isinstance(self._turn, Turn) and self._turn.may_go_on(after_a_pause=after_a_pause)
 
     def _let_go(self, cue: machine.Cue) -> threading.Event:
         def let_go() -> None:
             self._stages = None  # first, so that a turn which the cue begins waits for the next ones
             self._advance(cue)
+            done.set()
 
-        self._inbox.put(let_go)
-        self._inbox.put((done := threading.Event()).set)
+        done = threading.Event()
+        self._change_models(let_go)
         return done
+
+    def _change_models(self, change: Callable[[], None]) -> None:
+        """Lets the user finish speaking first, if the present models are listening."""
+
+        def when_free() -> None:
+            if self._stages and self._state.awaits_words:
+                self._deferred.append(change)
+            else:
+                change()
+
+        self._inbox.put(when_free)
+
+    def _after_words(self, call: Callable[[], None]) -> None:
+        """Ends any recording, and defers a call that would end the turn until its words are final."""
+        if self._turn and self._state.awaits_words:
+            self._turn.cut()
+            self._deferred.append(call)
+        else:
+            call()
+
+    def _cue_after_words(self, cue: machine.Cue) -> None:
+        self._inbox.put(lambda: self._after_words(lambda: self._advance(cue)))
 
     def _cue(self, cue: machine.Cue) -> None:
         self._inbox.put(lambda: self._advance(cue))
@@ -200,6 +232,9 @@ class Conversation:
         while call := self._inbox.get():
             with self._ending_turn_on_failure():
                 call()
+            while self._deferred and not self._state.awaits_words:
+                with self._ending_turn_on_failure():
+                    self._deferred.popleft()()
 
     @contextmanager
     def _ending_turn_on_failure(self) -> Iterator[None]:
@@ -221,32 +256,47 @@ class Conversation:
     def _perform(self, action: machine.Action) -> None:
         match action:
             case machine.Listen(pre_roll):
-                self._current_turn().listen(pre_roll=pre_roll)
+                self._listen(pre_roll=pre_roll)
             case machine.Overhear():
-                utterance, self._utterance = self._utterance, None
-                assert utterance
-                self._loaded_turn().overhear(utterance)
+                self._overhear()
             case machine.Retract():
-                self._loaded_turn().retract()
+                self._retracted = self._current_turn().retract()
             case machine.KeyMoved(released_at):
                 self._current_turn().key_moved(released_at)
             case machine.Answer(text, typed_at):
                 self._current_turn().answer(text, typed_at)
+            case machine.Keep(text):
+                self._loaded_turn().keep(text)
             case machine.Recite(text, ring):
                 self._current_turn().recite(text, ring=ring)
             case machine.Proceed():
                 assert isinstance(self._turn, WaitingTurn)
                 assert self._stages
                 self._turn = self._turn.proceed(self._stages)
-            case machine.EndTurn(interrupted):
+            case machine.EndTurn(interrupted, stopped):
                 turn, self._turn = self._current_turn(), None
-                turn.end(interrupted=interrupted)
+                turn.end(interrupted=interrupted, stopped=stopped)
                 self._warn_of_pace()
             case machine.Forget():
                 self._memory.clear()
                 self._emit(BeganAfresh())
             case machine.Refuse():
                 self._emit(Notice(_NOT_READY[self._state.rest]))
+
+    def _listen(self, *, pre_roll: bool) -> None:
+        turn, earlier, self._retracted = self._current_turn(), self._retracted, None
+        if isinstance(turn, Turn):
+            assert not isinstance(earlier, Backlog)
+            turn.listen(pre_roll=pre_roll, earlier=earlier)
+        else:
+            assert not isinstance(earlier, Retracted)
+            turn.listen(pre_roll=pre_roll, earlier=earlier)
+
+    def _overhear(self) -> None:
+        utterance, earlier, self._utterance, self._retracted = self._utterance, self._retracted, None, None
+        assert utterance
+        assert not isinstance(earlier, Backlog)
+        self._loaded_turn().overhear(utterance, earlier)
 
     def _current_turn(self) -> Turn | WaitingTurn:
         if not self._turn and self._stages:

@@ -16,6 +16,8 @@ from voicedesk.engines.protocols import ChatModel, Message
 from voicedesk.engines.truncation import CutReason
 from voicedesk.errors import explain
 
+_PREVIEW_S = 0.1  # one takes a few milliseconds
+
 
 class Result(Protocol):
     @property
@@ -28,6 +30,10 @@ class Result(Protocol):
     @property
     def rate(self) -> float | None:
         """A speaking rate that holds from this reply on."""
+
+    @property
+    def only_tells(self) -> bool:
+        """Whether it changes nothing and asks nothing, so that its request can be taken back."""
 
 
 class Errand(Protocol):
@@ -86,7 +92,7 @@ class ErrandReply:
         self, errand: Errand, consult: Callable[[str], Writer], narrator: Narrator, cancel: CancelToken
     ) -> None:
         self.skill: str | None = errand.skill
-        self.acts = True
+        self._only_tells, self._previewed = False, threading.Event()
         self.cancel = cancel
         self._errand, self._consult, self._narrator = errand, consult, narrator
         self._began_at = time.monotonic()
@@ -105,6 +111,12 @@ class ErrandReply:
             self.cancel.cancel()
             if self._reply:
                 self._reply.stop()
+
+    @property
+    def acts(self) -> bool:
+        """Whether it may do something besides talking."""
+        self._previewed.wait(_PREVIEW_S)
+        return not self._only_tells
 
     @property
     def text(self) -> str:
@@ -130,6 +142,8 @@ class ErrandReply:
         expected = None
         with suppress(Exception):  # it is reported if it comes up again when the request is final
             expected = self._errand.preview()
+        self._only_tells = bool(expected and expected.only_tells)
+        self._previewed.set()
         if expected:
             self._draft(self._writer(expected), expected.rate)
         with self.cancel.calling(self._decided.set):

@@ -6,15 +6,19 @@ from typing import Protocol
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.conversation.machine import Ending
 from voicedesk.conversation.ports import Recording
 from voicedesk.conversation.transcriber import TextObserver, Transcriber
-from voicedesk.engines.protocols import RecognitionStream
-from voicedesk.runtime.worker import Worker
+from voicedesk.engines.protocols import Transcript
+from voicedesk.errors import VoicedeskError
 
 LONGEST_RECORDING_S = 300
+"""Past this, a recording ends at the first real pause, so that a stuck key does not leave it open."""
+LONGEST_UNBROKEN_RECORDING_S = 900
 LONGEST_TAIL_S = 0.5  # for a key that comes up in mid-word
 POLL_S = 0.01
 
+_PAUSE_AT_LIMIT_S = 3.0
 _VOICE_ENDED_S = 0.1  # longer than the silence inside a word
 _KEY_REPEAT_S = 0.06  # a press this soon after a release is the same hold
 
@@ -24,65 +28,126 @@ class ListeningObserver(TextObserver, Protocol):
 
     def audio_flowing(self) -> None: ...
 
-    def recorded(self, *, at_limit: bool) -> None: ...
+    def microphone_failed(self, error: VoicedeskError) -> None:
+        """What it had given until then is still recognised."""
 
-    def understood(self, text: str, heard_s: float) -> None: ...
+    def recorded(self, ending: Ending) -> None: ...
+
+    def understood(self, transcript: Transcript) -> None: ...
+
+
+class SpeechInput(Protocol):
+    """A spoken request on its way to being text, whether under a key or hands-free."""
+
+    def wait_until_fed(self) -> None:
+        """Returns, after it was cut, once the transcriber has all of its audio."""
 
 
 class Listening:
+    """`earlier` is an input whose recognition stream this one continues."""
+
     def __init__(
         self,
         recording: Recording,
-        stream: RecognitionStream,
-        worker: Worker,
+        transcriber: Transcriber,
         observer: ListeningObserver,
         cancel: CancelToken,
+        earlier: SpeechInput | None = None,
     ) -> None:
+        self.transcriber = transcriber
         self.released_at: float | None = None
         """Set while the key is up."""
         self.ended_at = 0.0
         """When the user's wait began."""
-        self._recording, self._stream = recording, stream
-        self._observer, self._cancel = observer, cancel
-        self._transcriber = Transcriber(stream, worker, observer, cancel)
+        self._recording, self._stream = recording, transcriber.stream
+        self._observer, self._cancel, self._earlier = observer, cancel, earlier
+        self._is_cut = self._is_flowing = False
+        self._reads_since_release = 0
+        self._is_fed = threading.Event()
+        # A key that repeats late must not put the limit off, but a press after the limit begins afresh.
+        self._began_s = self._stream.heard_s if self._stream.heard_s >= LONGEST_RECORDING_S else 0.0
         threading.Thread(target=self._run, name="listening", daemon=True).start()
 
     @property
     def speech(self) -> Samples:
         """The audio that the latest text was asked for."""
-        return self._transcriber.speech
+        return self.transcriber.speech
+
+    def cut(self) -> None:
+        """Takes no more audio, and reports the words that it has."""
+        self._is_cut = True
+
+    def wait_until_fed(self) -> None:
+        self._is_fed.wait()
 
     def _run(self) -> None:
         try:
-            try:
-                self._record()
-            finally:
-                self._recording.close()
+            ending = self._record()
             self.ended_at = self.released_at or time.monotonic()
-            self._observer.recorded(at_limit=self._stream.heard_s >= LONGEST_RECORDING_S)
-            self._observer.understood(self._transcriber.final_text(), self._stream.heard_s)
+            self._observer.recorded(ending)
+            self._observer.understood(self.transcriber.final())
         except Cancelled:
             pass
         except Exception as error:
             self._observer.failed(error)
 
-    def _record(self) -> None:
-        while True:
-            samples = self._recording.read(POLL_S)
-            self._cancel.check()
-            if len(samples):
-                if not self._stream.heard_s:
-                    self._observer.audio_flowing()
-                self._transcriber.feed(samples, ending=self.released_at is not None)
-            if self._is_over():
-                if len(rest := self._recording.read(0)):  # it came while a slow machine was feeding
-                    self._transcriber.feed(rest, ending=True)
-                return
+    def _record(self) -> Ending:
+        try:
+            if self._earlier:
+                self._earlier.wait_until_fed()
+                self._earlier = None  # a key that repeats late would make a chain of them
+            while not (ending := self._ending()):
+                self._feed(self._read(POLL_S), ending=self.released_at is not None)
+            self._feed(self._read(0), ending=True)  # it came while a slow machine was feeding
+            return ending
+        except EOFError:  # of a backlog
+            return Ending.FINISHED
+        except _MicrophoneFailed:
+            return Ending.CUT
+        finally:
+            self._recording.close()
+            self._is_fed.set()
 
-    def _is_over(self) -> bool:
-        if self._stream.heard_s >= LONGEST_RECORDING_S:
-            return True
-        if (released_at := self.released_at) is None:
-            return False
-        voice_ended = self._stream.voice_end_s > 0 and self._transcriber.quiet_s >= _VOICE_ENDED_S
-        return time.monotonic() - released_at >= (_KEY_REPEAT_S if voice_ended else LONGEST_TAIL_S)
+    def _read(self, timeout_s: float) -> Samples:
+        try:
+            return self._recording.read(timeout_s)
+        except VoicedeskError as error:
+            self._observer.microphone_failed(error)
+            raise _MicrophoneFailed from error
+
+    def _feed(self, samples: Samples, *, ending: bool) -> None:
+        if self._cancel.cancelled and not self._is_cut:  # a cut one's audio may be wanted by the next
+            raise Cancelled
+        if len(samples):
+            if not self._is_flowing:
+                self._is_flowing = True
+                self._observer.audio_flowing()
+            self._reads_since_release = self._reads_since_release + 1 if ending else 0
+            self.transcriber.feed(samples, ending=ending)
+
+    def _ending(self) -> Ending | None:
+        released_at, quiet_s = self.released_at, self.transcriber.quiet_s
+        if self._is_cut:
+            return Ending.CUT if released_at is None else Ending.FINISHED
+        if is_at_limit(self._stream.heard_s - self._began_s, quiet_s):
+            return Ending.AT_LIMIT
+        # On a busy machine the audio lags the key. The first read may hold only what came before it.
+        if released_at is None or (self._is_flowing and self._reads_since_release < 2):
+            return None
+        voice_ended = self._stream.voice_end_s > 0 and quiet_s >= _VOICE_ENDED_S
+        is_over = time.monotonic() - released_at >= (_KEY_REPEAT_S if voice_ended else LONGEST_TAIL_S)
+        return Ending.FINISHED if is_over else None
+
+
+class _MicrophoneFailed(Exception):
+    pass
+
+
+def is_at_limit(length_s: float, quiet_s: float) -> bool:
+    """Whether a recording of this length, which has been quiet for so long, must end."""
+    has_paused = length_s >= LONGEST_RECORDING_S and quiet_s >= _PAUSE_AT_LIMIT_S
+    return has_paused or length_s >= LONGEST_UNBROKEN_RECORDING_S
+
+
+def limit_notice(length_s: float) -> str:
+    return f"The recording ended after {length_s // 60:.0f} minutes. Press the key again to go on."

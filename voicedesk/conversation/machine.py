@@ -12,8 +12,18 @@ class Step(Enum):
     OPENING = auto()  # the key is down, but no samples have come yet
     RECORDING = auto()
     OVERHEARING = auto()  # a request with no key
+    RECOGNISING = auto()  # the speech is over, but its words are not final
     THINKING = auto()
     SPEAKING = auto()
+
+
+class Ending(Enum):
+    """Why a recording ended."""
+
+    FINISHED = auto()
+    AT_LIMIT = auto()
+    CUT = auto()
+    """The microphone failed or was wanted elsewhere, perhaps in mid-sentence."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,8 @@ class State:
     models_away: bool = False
     """They were here and are expected back, so a turn may begin and wait for them."""
     announcements: tuple[Announced, ...] = ()
+    was_cut: bool = False
+    """Whether the current turn's recording had that ending."""
 
     @property
     def takes_turns(self) -> bool:
@@ -47,10 +59,16 @@ class State:
     def recording(self) -> bool:
         return self.step in (Step.OPENING, Step.RECORDING)
 
+    @property
+    def awaits_words(self) -> bool:
+        """Whether the current turn holds speech that is not yet final text."""
+        return self.recording or self.step in (Step.OVERHEARING, Step.RECOGNISING)
+
 
 _PHASES: dict[Step | None, Phase] = {
     Step.RECORDING: Phase.LISTENING,
     Step.OVERHEARING: Phase.LISTENING,
+    Step.RECOGNISING: Phase.THINKING,
     Step.THINKING: Phase.THINKING,
     Step.SPEAKING: Phase.SPEAKING,
 }
@@ -76,7 +94,8 @@ class Closed:
 
 @dataclass(frozen=True)
 class Pressed:
-    pass
+    goes_on: bool = False
+    """The current turn's request has had no answer, so what is said now joins it."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +124,14 @@ class ReplayAsked:
 
 @dataclass(frozen=True)
 class Stopped:
+    """The user wants no more of the current turn. Nothing else discards its words."""
+
     forget: bool = False
+
+
+@dataclass(frozen=True)
+class Displaced:
+    """Something else needs the microphone or the speaker."""
 
 
 # Cues from a turn's own threads, which may still speak up after it has ended.
@@ -121,7 +147,7 @@ class AudioFlowing(TurnCue):
 
 @dataclass(frozen=True)
 class Recorded(TurnCue):
-    at_limit: bool = False
+    ending: Ending = Ending.FINISHED
 
 
 @dataclass(frozen=True)
@@ -150,6 +176,7 @@ Cue = (
     | ReplayAsked
     | Announced
     | Stopped
+    | Displaced
     | TurnCue
 )
 
@@ -182,6 +209,13 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Keep:
+    """These words are the turn's request, but may be only half of it, so nothing acts on them."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Recite:
     text: str
     ring: bool = False
@@ -195,6 +229,7 @@ class Proceed:
 @dataclass(frozen=True)
 class EndTurn:
     interrupted: bool
+    stopped: bool = False
 
 
 @dataclass(frozen=True)
@@ -207,7 +242,7 @@ class Refuse:
     pass
 
 
-Action = Listen | Overhear | Retract | KeyMoved | Answer | Recite | Proceed | EndTurn | Forget | Refuse
+Action = Listen | Overhear | Retract | KeyMoved | Answer | Keep | Recite | Proceed | EndTurn | Forget | Refuse
 Outcome = tuple[State, list[Action]]
 
 
@@ -233,8 +268,10 @@ def _respond(state: State, cue: Cue) -> Outcome:
         case Announced():
             waiting = state.announcements  # an alarm that rings on must not pile up behind a long turn
             return replace(state, announcements=waiting if cue in waiting else (*waiting, cue)), []
+        case Displaced():
+            return _interrupt(state)
         case Stopped(forget):
-            state, actions = _interrupt(state)
+            state, actions = _interrupt(state, stopped=True)
             return state, [*actions, Forget()] if forget else actions
         case Released(at):
             return replace(state, key_down=False), [KeyMoved(at)] if state.key_down else []
@@ -248,8 +285,8 @@ def _respond(state: State, cue: Cue) -> Outcome:
         case Pressed() if state.recording:
             # A held key can repeat as releases and presses, and they are all one recording.
             return replace(state, key_down=True), [KeyMoved(None)]
-        case Pressed():
-            return _listen(state)
+        case Pressed(goes_on):
+            return _listen(state, goes_on=goes_on or state.awaits_words)
         case Typed(text, at):
             return _begin(state, Step.THINKING, Answer(text, at))
         case ReplayAsked(text):
@@ -268,22 +305,27 @@ def _follow_turn(state: State, cue: TurnCue) -> Outcome:
     match cue:
         case AudioFlowing():
             return replace(state, step=Step.RECORDING if state.step is Step.OPENING else state.step), []
-        case Recorded(at_limit=False) if state.key_down:  # pressed again just as the recording closed
-            return _listen(state)
-        case Recorded():
-            return replace(state, step=Step.THINKING, key_down=False), []
+        case Recorded() if not state.recording and state.step is not Step.OVERHEARING:
+            return state, []  # a backlog and its listener both report
+        case Recorded(ending=Ending.FINISHED) if state.key_down:  # pressed again just as the recording closed
+            return _listen(state, goes_on=True)
+        case Recorded(ending=ending):
+            return replace(state, step=Step.RECOGNISING, key_down=False, was_cut=ending is Ending.CUT), []
+        case Understood(text=text) if text and state.was_cut:
+            state, actions = _interrupt(state)
+            return state, [Keep(text), *actions]
         case Understood(text=text) if text:
-            return state, [Answer(text)]
+            return replace(state, step=Step.THINKING), [Answer(text)]
         case SoundStarted():
             return replace(state, step=Step.SPEAKING), []
         case _:
-            return replace(state, step=None, key_down=False), [EndTurn(interrupted=False)]
+            return _between_turns(state), [EndTurn(interrupted=False)]
 
 
-def _listen(state: State) -> Outcome:
+def _listen(state: State, *, goes_on: bool) -> Outcome:
     # Over loudspeakers, the moment before the press holds the assistant's own voice.
-    state, actions = _begin(state, Step.OPENING, Listen(pre_roll=state.step is not Step.SPEAKING))
-    return replace(state, key_down=True), actions
+    after, actions = _begin(state, Step.OPENING, Listen(pre_roll=state.step is not Step.SPEAKING))
+    return replace(after, key_down=True), [Retract(), *actions] if goes_on and state.step else actions
 
 
 def _begin(state: State, step: Step, action: Action) -> Outcome:
@@ -291,5 +333,9 @@ def _begin(state: State, step: Step, action: Action) -> Outcome:
     return replace(state, turn=state.turn + 1, step=step), [*actions, action]
 
 
-def _interrupt(state: State) -> Outcome:
-    return replace(state, step=None, key_down=False), [EndTurn(interrupted=True)] if state.step else []
+def _interrupt(state: State, *, stopped: bool = False) -> Outcome:
+    return _between_turns(state), [EndTurn(interrupted=True, stopped=stopped)] if state.step else []
+
+
+def _between_turns(state: State) -> State:
+    return replace(state, step=None, key_down=False, was_cut=False)

@@ -1,56 +1,74 @@
 """What the chat model is told of the conversation so far."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from voicedesk.engines.protocols import ChatModel, Message
 
 _MOST_RESTORED_TURNS = 50  # more than a local model keeps, and few enough to measure quickly
+_MOST_JOINED_CHARACTERS = 2_000  # or a long question that had no answer would leave no room for the next
+
+
+@dataclass(frozen=True)
+class Exchange:
+    question: str
+    reply: str
+    """Empty if none of it was heard. The question then joins the next, so that the roles alternate."""
+    was_stopped: bool = False
+    """A question that was stopped before its answer is not put to the model again."""
 
 
 class Memory:
     def __init__(self, system_prompt: str) -> None:
         self.system_prompt = system_prompt
         self.turns = 0  # seeds the next reply, so that a repeated question need not get a repeated answer
-        self._messages: list[Message] = []
+        self._exchanges: list[Exchange] = []
 
     @property
     def texts(self) -> list[str]:
         """Questions and replies in turn, oldest first."""
-        return [message.text for message in self._messages]
+        return [text for exchange in self._exchanges for text in (exchange.question, exchange.reply)]
 
     def asking(self, question: str, instruction: str = "") -> list[Message]:
-        """`instruction` is added to the system prompt."""
+        """The messages that put this question to the model. `instruction` is added to the system prompt."""
         system = "\n".join(part for part in (self.system_prompt, instruction) if part.strip())
-        # A reply that was cut off before its first word is left out, or a small model learns to say nothing.
-        said = [message for message in (Message("system", system), *self._messages) if message.text]
-        return [*said, Message("user", question)]
+        messages, unanswered = [Message("system", system)] if system else [], ""
+        for exchange in self._exchanges:
+            if exchange.reply:
+                messages.append(Message("user", _joined(unanswered, exchange.question)))
+                messages.append(Message("assistant", exchange.reply))
+            is_open = not (exchange.reply or exchange.was_stopped)
+            unanswered = _joined(unanswered, exchange.question) if is_open else ""
+        return [*messages, Message("user", _joined(unanswered, question))]
 
-    def add(self, question: str, reply: str, chat: ChatModel) -> None:
-        self._keep([*self.asking(question), Message("assistant", reply)], chat)
+    def add(self, exchange: Exchange, chat: ChatModel) -> None:
+        self._exchanges = [*self._exchanges, exchange]
+        self.fit(chat)
         self.turns += 1
 
     def fit(self, chat: ChatModel) -> None:
         """Drops now what `chat` has no room for, so that all that it reads ahead is of use."""
-        if self._messages:
-            self._keep([Message("system", self.system_prompt), *self._messages], chat)
+        if answered := [place for place, exchange in enumerate(self._exchanges) if exchange.reply]:
+            kept = sum(message.role == "assistant" for message in chat.trim(self.asking("")[:-1]))
+            if dropped := len(answered) - kept:
+                self._exchanges = self._exchanges[answered[dropped - 1] + 1 :]
 
-    def amend_reply(self, reply: str) -> None:
-        self._messages = [*self._messages[:-1], Message("assistant", reply)]
+    def amend(self, exchange: Exchange) -> None:
+        """Replaces the last exchange."""
+        self._exchanges = [*self._exchanges[:-1], exchange]
 
     def withdraw(self) -> None:
-        """Forgets the last question and its reply."""
-        self._messages = self._messages[:-2]
+        """Forgets the last exchange."""
+        self._exchanges = self._exchanges[:-1]
 
     def restore(self, turns: Iterable[tuple[str, str]]) -> None:
         """Takes up an earlier conversation, from its questions and replies."""
-        self._messages = [
-            message
-            for question, reply in list(turns)[-_MOST_RESTORED_TURNS:]
-            for message in (Message("user", question), Message("assistant", reply))
-        ]
+        self._exchanges = [Exchange(*turn) for turn in list(turns)[-_MOST_RESTORED_TURNS:]]
 
     def clear(self) -> None:
-        self._messages = []
+        self._exchanges = []
 
-    def _keep(self, messages: list[Message], chat: ChatModel) -> None:
-        self._messages = [message for message in chat.trim(messages) if message.role != "system"]
+
+def _joined(unanswered: str, question: str) -> str:
+    fits = len(unanswered) + len(question) <= _MOST_JOINED_CHARACTERS
+    return f"{unanswered}\n{question}" if unanswered and fits and unanswered != question else question

@@ -60,13 +60,18 @@ class Answerer:
         known = "" if self._longest_speech_s else question_so_far  # the speech will stand in its place
         return self.equipped_chat.prepare(self._messages(memory, known), cancel)
 
-    def reply(self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken) -> Draft:
-        """A skill's, if the grammar knows the request, and otherwise the chat model's."""
+    def reply(
+        self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken, added: str = ""
+    ) -> Draft:
+        """A skill's, if the grammar knows the request, and otherwise the chat model's.
+
+        `added` is what joined an unanswered question. It may be a request of its own, such as "stop".
+        """
         self.stop_preparing()
         if self.tools and self.tools.awaits(question):
             settling = self.tools.settle(self.chat, question, spoken=speech is not None)
             return Reply(settling, self.narrator, cancel)
-        errand = self.skills.match(question, memory.texts) if self.skills else None
+        errand = self._errand(memory, added) or self._errand(memory, question)
         if errand and not self._is_for_tools(errand):
             return ErrandReply(errand, lambda prompt: self._consulting(memory, prompt), self.narrator, cancel)
         return Reply(self.writer(memory, question, speech), self.narrator, cancel)
@@ -75,7 +80,7 @@ class Answerer:
         """Whether MCP servers' tools could change the reply. If not, none needs to be running."""
         if not isinstance(self.chat, ToolCaller):
             return False
-        errand = self.skills.match(question, memory.texts) if self.skills else None
+        errand = self._errand(memory, question)
         return not errand or errand.declines or self._is_for_tools(errand)
 
     def writer(self, memory: Memory, question: str, speech: Samples | None = None) -> Writer:
@@ -100,6 +105,9 @@ class Answerer:
         return (
             self.chat.longest_speech_s if self.hears_directly and isinstance(self.chat, HearingModel) else 0
         )
+
+    def _errand(self, memory: Memory, request: str) -> Errand | None:
+        return self.skills.match(request, memory.texts) if self.skills and request else None
 
     def _is_for_tools(self, errand: Errand) -> bool:
         if not self.tools:

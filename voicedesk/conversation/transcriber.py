@@ -2,14 +2,14 @@
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.protocols import RecognitionStream, Remote
+from voicedesk.engines.protocols import RecognitionStream, Remote, Transcript
 from voicedesk.runtime.worker import Priority, Worker
 
 VOICE_STOPPED_S = 0.04  # after this much quiet it is worth recognising, in case that was the last word
@@ -37,7 +37,7 @@ class _Pass:
     heard_s: float
     cancel: CancelToken
     while_last: CancelToken
-    text: str = ""
+    transcript: Transcript | None = None
     done: threading.Event = field(default_factory=threading.Event)
 
 
@@ -54,6 +54,12 @@ class Transcriber:
         self._pass: _Pass | None = None
         self._blocks: list[Samples] = [np.zeros(0, np.float32)]
         self._text_at_s = 0.0
+
+    def continued(self, observer: TextObserver, cancel: CancelToken) -> "Transcriber":
+        """Another for the same stream, which takes over once this one is fed no more."""
+        successor = Transcriber(self.stream, self._worker, observer, cancel)
+        successor._blocks = self._blocks
+        return successor
 
     @property
     def quiet_s(self) -> float:
@@ -91,19 +97,18 @@ class Transcriber:
         if due:
             self._start_pass(may_be_last=stopped)
 
-    def final_text(self) -> str:
-        """Waits for it."""
-        if not self.stream.voice_end_s:
-            return ""
+    def final(self) -> Transcript:
+        """Waits for the transcript of all that was fed."""
         if self._is_remote:  # it waits for the network, which the worker must not
-            return self.stream.transcribe(self._cancel).text
+            return self.stream.transcribe(self._cancel)
         final = self._pass
         if not (final and self._covers_all_speech(final)):
             final = self._start_pass(may_be_last=True)
         with self._cancel.calling(final.done.set):
             final.done.wait()
         self._cancel.check()
-        return final.text
+        assert final.transcript
+        return replace(final.transcript, heard_s=self.stream.heard_s)
 
     def _covers_all_speech(self, latest: _Pass) -> bool:
         return latest.heard_s >= self.stream.voice_end_s + VOICE_STOPPED_S
@@ -123,8 +128,8 @@ class Transcriber:
     def _recognise(self, request: _Pass) -> Iterator[None]:
         self.stream.commit(self._cancel)  # outlives this pass, since every later one needs it too
         yield
-        request.text = self.stream.transcribe(request.cancel).text
+        request.transcript = self.stream.transcribe(request.cancel)
         self._text_at_s = self.stream.heard_s
-        self._observer.heard_so_far(request.text, request.while_last)
+        self._observer.heard_so_far(request.transcript.text, request.while_last)
         self.recognised_s = request.heard_s
         request.done.set()

@@ -11,14 +11,21 @@ from voicedesk.conversation import machine
 from voicedesk.conversation.backlog import Backlog
 from voicedesk.conversation.errands import Draft
 from voicedesk.conversation.events import Answering, Event, Heard, Notice, Replied, TurnEnded
-from voicedesk.conversation.listening import LONGEST_RECORDING_S, Listening
-from voicedesk.conversation.memory import Memory
-from voicedesk.conversation.overhearing.utterance import Utterance
+from voicedesk.conversation.listening import Listening, limit_notice
+from voicedesk.conversation.machine import Ending
+from voicedesk.conversation.memory import Exchange, Memory
+from voicedesk.conversation.overhearing.utterance import Part, Utterance
+from voicedesk.conversation.overhearing.wording import added_to
 from voicedesk.conversation.ports import AudioInput, AudioOutput, Playback
 from voicedesk.conversation.reply import Reply, recital
 from voicedesk.conversation.stages import Stages
+from voicedesk.conversation.transcriber import Transcriber
+from voicedesk.engines.protocols import Transcript
+from voicedesk.engines.transcription import unheard_notice
+from voicedesk.engines.truncation import NO_ANSWER, cut_notice
 from voicedesk.errors import VoicedeskError, explain
 
+_WORDS_THAT_ARE_NO_ANSWER = 2
 _MEANT_TO_SPEAK_S = 1.5  # a shorter hold is just a tap to silence the reply
 _UNCAPITALISED_START = regex.compile(r"(?<=^|\p{L}{4}[.!?] )\p{Ll}+\b")  # but not "iPhone", nor after "p.m."
 
@@ -49,14 +56,28 @@ class _Ringing:
         return playback
 
 
+@dataclass(frozen=True)
+class Retracted:
+    """A spoken request that had no answer, for the turn that goes on with it."""
+
+    source: Listening | Utterance
+    text: str
+    """As far as it is known."""
+    request_in: Callable[[str], str]
+
+
 class Turn:
     def __init__(self, number: int, stages: Stages, around: Surroundings) -> None:
         self._number, self._stages, self._around = number, stages, around
         self._cancel = CancelToken()
         self._listening: Listening | Utterance | None = None
         self._backlog: Backlog | None = None
+        self._request_in: Callable[[str], str] = str  # hands-free drops a wake phrase, and adds earlier words
+        self._ending = Ending.FINISHED
         self._reply: Draft | None = None
         self._drafted_for = self._shown = ""
+        self._first_part = ""  # from an earlier turn that had no answer
+        self._provisional = ""
         self._question = ""  # once it is final
         self._asked_at = 0.0
         self._remembered = self._reciting = False
@@ -65,29 +86,37 @@ class Turn:
     def reply_so_far(self) -> str:
         return reply.text if (reply := self._reply) else ""
 
-    @property
-    def may_go_on(self) -> bool:
-        """Whether its request was overheard, and can still be made again with more words."""
-        return isinstance(self._listening, Utterance) and not ((reply := self._reply) and reply.acts)
+    def may_go_on(self, *, after_a_pause: bool = False) -> bool:
+        """Whether more speech should join its request: that was spoken, and has had no answer to speak of."""
+        if not (self._listening and (reply := self._reply)) or reply.acts:
+            return False
+        heard = reply.heard
+        is_barely_begun = len(heard.split()) <= _WORDS_THAT_ARE_NO_ANSWER and heard != reply.text.rstrip()
+        return after_a_pause or not heard or is_barely_begun
 
-    def overhear(self, utterance: Utterance) -> None:
-        self._listening = utterance
+    def overhear(self, utterance: Utterance, earlier: Retracted | None) -> None:
+        if earlier:
+            utterance.earlier = Part(earlier.text, earlier.source.speech)
+            self._go_on_from(earlier)
+        self._listening, self._request_in = utterance, utterance.request_in
         utterance.report_to(self)
 
-    def retract(self) -> None:
-        self._question = ""
-        if self._remembered:
-            self._around.memory.withdraw()
-
-    def listen(self, *, pre_roll: bool) -> None:
-        stream = self._stages.recognizer.open(live=True)  # first, so that its failure leaves nothing open
+    def listen(self, *, pre_roll: bool, earlier: Retracted | None) -> None:
+        # The stream comes first, so that its failure leaves nothing open.
+        if earlier:
+            transcriber = earlier.source.transcriber.continued(self, self._cancel)
+            self._request_in = earlier.request_in
+            self._go_on_from(earlier)
+        else:
+            transcriber = self._new_transcriber()
         recording = self._around.microphone.record(pre_roll=pre_roll)
-        self._listening = Listening(recording, stream, self._stages.narrator.worker, self, self._cancel)
+        source = earlier.source if earlier else None
+        self._listening = Listening(recording, transcriber, self, self._cancel, source)
 
     def catch_up(self, backlog: Backlog) -> None:
         """Listens to what was recorded while the models were away, and to the rest as it comes."""
-        stream, self._backlog = self._stages.recognizer.open(live=True), backlog
-        self._listening = Listening(backlog, stream, self._stages.narrator.worker, self, self._cancel)
+        transcriber, self._backlog = self._new_transcriber(), backlog
+        self._listening = Listening(backlog, transcriber, self, self._cancel)
         self.key_moved(backlog.released_at)
 
     def key_moved(self, released_at: float | None) -> None:
@@ -95,10 +124,26 @@ class Turn:
             if isinstance(recorder, Listening | Backlog):
                 recorder.released_at = released_at
 
-    def answer(self, question: str, typed_at: float | None) -> None:
+    def cut(self) -> None:
+        """Ends the recording now. Its words are still recognised."""
+        if self._listening:
+            self._listening.cut()
+
+    def retract(self) -> Retracted | None:
+        """Gives up its request, so that it ends with nothing for the history or the chat model."""
+        self.cut()
+        text, self._question, self._provisional = self._question or self._provisional, "", ""
+        if self._remembered:
+            self._around.memory.withdraw()
+        return Retracted(self._listening, text, self._request_in) if self._listening else None
+
+    def keep(self, question: str) -> None:
         self._question = question
-        self._asked_at = typed_at or (self._listening.ended_at if self._listening else 0.0)
         self._around.emit(Heard(self._number, question, final=True))
+
+    def answer(self, question: str, typed_at: float | None) -> None:
+        self._asked_at = typed_at or (self._listening.ended_at if self._listening else 0.0)
+        self.keep(question)
         if self._listening and (problem := self._stages.hearing_problem(self._listening.speech)):
             self._around.emit(Notice(problem))
         draft = self._reply
@@ -111,7 +156,7 @@ class Turn:
         self._reply = Reply(recital(text), self._stages.narrator, CancelToken(self._cancel))
         self._reply.deliver(_Ringing(self._around.speaker) if ring else self._around.speaker, self)
 
-    def end(self, *, interrupted: bool) -> None:
+    def end(self, *, interrupted: bool, stopped: bool) -> None:
         if isinstance(self._listening, Utterance):
             self._listening.release()
         # Both point back here, and such a cycle would hold on to their audio and the models for long.
@@ -123,25 +168,41 @@ class Turn:
             return
         kept = (reply.heard if interrupted else reply.text) if reply and self._question else ""
         skill = reply.skill if reply and self._question else None
+        if self._provisional and not (self._question or stopped):  # recognition failed, or could not go on
+            self._question, interrupted = self._provisional, True
         unspoken = self._shown[len(kept) :] if interrupted and self._question else ""
         self._around.emit(TurnEnded(self._number, self._question, kept, interrupted, skill, unspoken))
         if kept or (interrupted and self._question):  # a question that failed must not spoil the next
-            self._remember(kept)
+            self._remember(Exchange(self._question, kept, was_stopped=stopped))
+
+    def _new_transcriber(self) -> Transcriber:
+        stream = self._stages.recognizer.open(live=True)
+        return Transcriber(stream, self._stages.narrator.worker, self, self._cancel)
+
+    def _go_on_from(self, earlier: Retracted) -> None:
+        self._first_part = earlier.text
+        if earlier.text:
+            self._show_provisional(earlier.text)
+
+    def _show_provisional(self, text: str) -> None:
+        self._provisional = text
+        self._around.emit(Heard(self._number, text, final=False))
 
     def _start_draft(self, question: str, cancel: CancelToken) -> Draft:
         if self._reply:
             self._reply.stop()
         speech = self._listening.speech if self._listening else None
-        self._reply = self._stages.reply(self._around.memory, question, speech, CancelToken(cancel))
+        added = added_to(self._first_part, question)
+        self._reply = self._stages.reply(self._around.memory, question, speech, CancelToken(cancel), added)
         self._drafted_for = question
         return self._reply
 
-    def _remember(self, reply: str) -> None:
+    def _remember(self, exchange: Exchange) -> None:
         memory = self._around.memory
         if self._remembered:
-            memory.amend_reply(reply)
+            memory.amend(exchange)
         else:
-            memory.add(self._question, reply, self._stages.equipped_chat)
+            memory.add(exchange, self._stages.equipped_chat)
         self._remembered = True
         self._stages.prepare(memory)
 
@@ -166,7 +227,7 @@ class Turn:
         self._stages.stop_preparing()
 
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
-        text = _in_sentence_case(text)
+        text = _in_sentence_case(self._request_in(text))
 
         def work_ahead() -> None:
             if not while_last.cancelled and self._stages.may_draft:
@@ -176,24 +237,34 @@ class Turn:
 
         if text:
             self._soon(work_ahead)
-            self._tell(Heard(self._number, text, final=False))
+            self._soon(lambda: self._show_provisional(text))
 
-    def recorded(self, *, at_limit: bool) -> None:
-        if at_limit:
-            self._tell(Notice(f"A recording ends after {LONGEST_RECORDING_S // 60} minutes. Ask in parts."))
-        self._around.cue(machine.Recorded(self._number, at_limit))
+    def microphone_failed(self, error: VoicedeskError) -> None:
+        self._tell(Notice(explain(error), is_error=True))
 
-    def understood(self, text: str, heard_s: float) -> None:
-        if not heard_s:
-            self._tell(Notice("The microphone had not opened yet. Hold the key until “Listening” shows."))
-        elif not text and heard_s > _MEANT_TO_SPEAK_S:
-            self._tell(Notice("No speech was heard. If you spoke, test the microphone in Settings."))
-        self._around.cue(machine.Understood(self._number, _in_sentence_case(text)))
+    def recorded(self, ending: Ending) -> None:
+        self._ending = ending
+        self._around.cue(machine.Recorded(self._number, ending))
 
-    def concluded(self, request: str) -> None:
-        if request:
-            self._around.cue(machine.Recorded(self._number))
-        self._around.cue(machine.Understood(self._number, _in_sentence_case(request)))
+    def understood(self, transcript: Transcript) -> None:
+        if notice := self._remark_on(transcript):
+            self._tell(Notice(notice))
+        if not (request := _in_sentence_case(self._request_in(transcript.text))):
+            self._soon(lambda: setattr(self, "_provisional", ""))
+        self._around.cue(machine.Understood(self._number, request))
+
+    def _remark_on(self, transcript: Transcript) -> str:
+        """What the user should know of a recording, besides its words."""
+        if self._ending is Ending.AT_LIMIT:
+            return limit_notice(transcript.heard_s)
+        if transcript.unheard:
+            return f"{unheard_notice(transcript.unheard)} Say that part again."
+        if transcript.words or self._ending is Ending.CUT or isinstance(self._listening, Utterance):
+            return ""
+        if not transcript.heard_s:
+            return "The microphone had not opened yet. Hold the key until “Listening” shows."
+        is_tap = transcript.heard_s <= _MEANT_TO_SPEAK_S
+        return "" if is_tap else "No speech was heard. If you spoke, test the microphone in Settings."
 
     def failed(self, error: Exception) -> None:
         self.finished(error)
@@ -211,11 +282,13 @@ class Turn:
     def wrote_all(self) -> None:
         if not (reply := self._reply) or self._reciting:
             return
-        if reply.text:
+        if reply.cut:
+            self._tell(Notice(cut_notice(reply.cut)))
+        if reply.text.strip():
             # Already now, so that old turns are evicted and the rest read again while the reply plays.
-            self._soon(lambda: self._remember(reply.text))
-        elif not reply.skill:
-            self._tell(Notice("The chat model gave no answer. Ask in other words."))
+            self._soon(lambda: self._remember(Exchange(self._question, reply.text)))
+        elif not (reply.skill or reply.cut):
+            self._tell(Notice(NO_ANSWER))
 
     def sounded(self) -> None:
         self._around.cue(machine.SoundStarted(self._number))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from voicedesk.conversation import machine
 from voicedesk.conversation.backlog import Backlog
 from voicedesk.conversation.events import Heard, Notice, TurnEnded
+from voicedesk.conversation.machine import Ending
 from voicedesk.conversation.stages import Stages
 from voicedesk.conversation.turn import Surroundings, Turn
 from voicedesk.errors import explain
@@ -20,14 +21,23 @@ class WaitingTurn:
         self._question = ""
         self._reciting = False
 
-    def listen(self, *, pre_roll: bool) -> None:
+    def listen(self, *, pre_roll: bool, earlier: Backlog | None) -> None:
         recording = self._around.microphone.record(pre_roll=pre_roll)
-        self._backlog = backlog = Backlog(recording, self._audio_flowing, self._recorded)
+        self._backlog = backlog = Backlog(recording, self._audio_flowing, self._recorded, earlier)
         self._order = lambda turn: turn.catch_up(backlog)
 
     def key_moved(self, released_at: float | None) -> None:
         if self._backlog:
             self._backlog.released_at = released_at
+
+    def cut(self) -> None:
+        if self._backlog and self._backlog.released_at is None:
+            self._backlog.close()
+            self._around.cue(machine.Recorded(self._number, Ending.CUT))
+
+    def retract(self) -> Backlog | None:
+        backlog, self._backlog = self._backlog, None
+        return backlog
 
     def answer(self, question: str, typed_at: float | None) -> None:
         self._question = question
@@ -38,9 +48,11 @@ class WaitingTurn:
         self._reciting = True
         self._order = lambda turn: turn.recite(text, ring=ring)
 
-    def end(self, *, interrupted: bool) -> None:
+    def end(self, *, interrupted: bool, stopped: bool) -> None:
         if self._backlog:
             self._backlog.close()
+            if not stopped:
+                self._around.emit(Notice("The recording could not be recognised without the models."))
         if not self._reciting:
             self._around.emit(TurnEnded(self._number, self._question, "", interrupted))
 
@@ -55,4 +67,4 @@ class WaitingTurn:
     def _recorded(self, error: Exception | None) -> None:
         if error:
             self._around.emit(Notice(explain(error), is_error=True))
-        self._around.cue(machine.Finished(self._number) if error else machine.Recorded(self._number))
+        self._around.cue(machine.Recorded(self._number, Ending.CUT if error else Ending.FINISHED))

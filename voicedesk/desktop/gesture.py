@@ -6,6 +6,9 @@ from collections.abc import Callable
 REPEAT_GAP_S = 0.06
 """A held key can repeat as releases and presses. A press this soon after a release is the same hold."""
 LONGEST_TAP_S = 0.35
+_LATE_REPEAT_GAP_S = (
+    0.25  # on a busy machine. Taken for a tap, it would make the next repeat end the recording
+)
 
 
 class HoldOrTap:
@@ -24,7 +27,7 @@ class HoldOrTap:
         self._is_down = is_down
         if not is_down:
             self._come_up(at_s)
-        elif 0 <= at_s - self._up_s < REPEAT_GAP_S:
+        elif 0 <= at_s - self._up_s < (_LATE_REPEAT_GAP_S if self._was_held else REPEAT_GAP_S):
             self._go_on_holding()
         else:
             self._go_down(at_s)
@@ -32,6 +35,10 @@ class HoldOrTap:
     def recording_ended(self) -> None:
         """By other means than this key, whose next press then starts another."""
         self.is_latched, self._has_ended = False, True
+
+    @property
+    def _was_held(self) -> bool:
+        return self._began_recording and self._up_s - self._down_s >= LONGEST_TAP_S
 
     def _go_down(self, at_s: float) -> None:
         self._down_s, self._began_recording, self.is_latched = at_s, not self.is_latched, False

@@ -30,7 +30,7 @@ _SENTENCE_PAUSE_S = 0.5
 _LEAD_S, _TAIL_S = 0.3, 0.4
 # Words are timed early, and Whisper stretches them over speech that it has skipped.
 _BEFORE_WORD_S, _AFTER_WORD_S = 0.1, 0.3
-_LONGEST_WORD_S, _LONGEST_PER_CHARACTER_S = 0.6, 0.12
+_LONGEST_WORD_S, _LONGEST_PER_LETTER_S, _MORE_LETTERS_PER_DIGIT = 0.3, 0.08, 4
 _LOST_S = 0.4  # of clear speech in a row. Right transcripts leave up to 0.3 s uncovered
 _LOST_WORD_S = 0.05  # of probability times time, in a segment with no word
 _SHORTEST_WORD_S = 0.2  # of clear speech
@@ -121,9 +121,8 @@ class SecondPass:
     def _uncovered(self, words: Sequence[Word]) -> Probabilities:
         uncovered = self.speech.copy()
         for word in words:
-            end_s = min(
-                word.end_s, word.start_s + _LONGEST_WORD_S + _LONGEST_PER_CHARACTER_S * len(word.text)
-            )
+            letters = len(word.text) + _MORE_LETTERS_PER_DIGIT * sum(map(str.isdigit, word.text))
+            end_s = min(word.end_s, word.start_s + _LONGEST_WORD_S + _LONGEST_PER_LETTER_S * letters)
             uncovered[_frames(Span(max(0, word.start_s - _BEFORE_WORD_S), end_s + _AFTER_WORD_S))] = 0
         return uncovered
 

@@ -55,6 +55,11 @@ class Answer:
     """The text goes to the chat model, whose answer is said."""
     rate: float | None = None
 
+    @property
+    def only_tells(self) -> bool:
+        """Whether it changes nothing and asks nothing."""
+        return not (self.act or self.leads_to)
+
 
 @dataclass(frozen=True)
 class Later:

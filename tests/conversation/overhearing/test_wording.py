@@ -57,3 +57,17 @@ def test_a_last_word_may_promise_more(text, expected):
 def test_only_a_bare_stop_asks_for_quiet():
     assert wording.only_asks_for_quiet("Okay, stop talking, please.")
     assert not wording.only_asks_for_quiet("Stop the timer.")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "whole", "added"),
+    [
+        ("What?", "Is the capital of Peru?", "What is the capital of Peru?", ""),
+        ("Tell me about the.", "Thames.", "Tell me about the Thames.", ""),
+        ("How do I?", "Set a timer.", "How do I Set a timer.", ""),
+        ("Who wrote Emma?", "Never mind.", "Who wrote Emma? Never mind.", "Never mind."),
+    ],
+)
+def test_parts_become_one_request_whose_second_part_may_stand_alone(first, second, whole, added):
+    assert wording.joined(first, second) == whole
+    assert wording.added_to(first, whole) == added

@@ -17,7 +17,7 @@ from voicedesk.conversation.listening import LONGEST_RECORDING_S
 from voicedesk.conversation.overhearing import wording
 from voicedesk.conversation.overhearing.ending import EndJudge
 from voicedesk.conversation.overhearing.onset import Onset
-from voicedesk.conversation.overhearing.utterance import Part, Utterance
+from voicedesk.conversation.overhearing.utterance import Utterance
 from voicedesk.engines.protocols import Recognizer
 from voicedesk.runtime.worker import Worker
 
@@ -39,10 +39,6 @@ class Floor(Protocol):
     @property
     def reply_so_far(self) -> str | None:
         """None unless a reply is being prepared or played."""
-
-    @property
-    def may_go_on(self) -> bool:
-        """Whether the last overheard request is still being answered, and nothing has acted on it."""
 
     def hush(self, how: Hush) -> None: ...
 
@@ -81,8 +77,7 @@ class Ear:
         self._sure_frames = 0
         self._engaged_at_s = self._request_ended_at_s = -math.inf
         self._utterance: Utterance | None = None
-        self._last_request: Part | None = None
-        self._needs_wake_phrase = self._follows_request = self._may_be_echo = self._ignoring = False
+        self._needs_wake_phrase = self._may_be_echo = self._ignoring = False
         self._hush = Hush.NONE
 
     @property
@@ -119,12 +114,15 @@ class Ear:
         self._set_hush(Hush.NONE if reply is None else self._wanted_hush())
 
     def turn_away(self) -> None:
-        """Forgets what it was hearing, as when a key is pressed."""
-        if self._utterance:
-            self._drop(self._utterance)
+        """Stops hearing, as when a key is pressed. A request keeps its words; other speech is dropped."""
+        if (utterance := self._utterance) and utterance.is_taken:
+            utterance.cut()
+            self._utterance = None
+        elif utterance:
+            self._drop(utterance)
         self._recent.clear()
         self._onset.forget()
-        self._last_request, self._ignoring = None, False
+        self._request_ended_at_s, self._ignoring = -math.inf, False
         self._set_hush(Hush.NONE)
 
     def _weigh(self, frame: Frame) -> None:
@@ -141,8 +139,8 @@ class Ear:
         senses, phrase = self._senses, self.habits.wake_phrase
         began_s = self._now_s - self._onset.frames * _FRAME_S
         self._needs_wake_phrase = not self.is_awake
-        self._follows_request = began_s - self._request_ended_at_s <= _GOING_ON_S
         self._utterance = Utterance(senses.recognizer.open(live=True), senses.worker, senses.ending, phrase)
+        self._utterance.follows_closely = began_s - self._request_ended_at_s <= _GOING_ON_S
         opening_frames = min(self._onset.frames + _LEAD_FRAMES, len(self._recent))
         self._double_talk = DoubleTalk([*self._recent], opening_frames)
         self._utterance.feed(self._double_talk.opening)
@@ -154,7 +152,7 @@ class Ear:
             self._drop(utterance)
         elif utterance.is_taken:
             self._engaged_at_s = self._now_s
-            if utterance.is_finished or utterance.heard_s >= LONGEST_RECORDING_S:
+            if utterance.is_closed or utterance.is_finished or utterance.heard_s >= LONGEST_RECORDING_S:
                 self._conclude(utterance)
         elif self._is_request(utterance, reply):
             self._take(utterance, reply)
@@ -192,13 +190,12 @@ class Ear:
 
     def _take(self, utterance: Utterance, reply: str | None) -> None:
         utterance.interrupts = reply is not None
-        if self._follows_request and self._floor.may_go_on:
-            utterance.earlier = self._last_request
         utterance.take()
         self._floor.give_to(utterance)
 
     def _conclude(self, utterance: Utterance) -> None:
-        self._last_request, self._utterance = utterance.conclude(), None
+        utterance.conclude()
+        self._utterance = None
         self._request_ended_at_s = self._now_s - utterance.quiet_s
         self._recent.clear()
         self._onset.forget()
@@ -211,7 +208,7 @@ class Ear:
         self._drop(utterance)
 
     def _drop(self, utterance: Utterance) -> None:
-        utterance.abandon()
+        utterance.release()
         self._utterance, self._ignoring = None, bool(utterance.text)
         if not self._ignoring:
             self._onset.forget()

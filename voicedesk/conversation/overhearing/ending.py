@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.overhearing.wording import breaks_off
+from voicedesk.conversation.overhearing.wording import breaks_off, only_opens_question
 
 EndJudge = Callable[[Samples, CancelToken], float]
 """Hears speech up to a pause, and gives the probability that the speaker has finished."""
@@ -18,7 +18,7 @@ _FINISHED, _QUESTION_FINISHED = 0.5, 0.3
 def pause_needed_s(text: str, finished: float) -> float:
     if breaks_off(text):
         return _THINKING_PAUSE_S
-    if text[-1:].isalpha():  # the recogniser heard no full stop
+    if text[-1:].isalpha() or only_opens_question(text):  # the former has no full stop
         return _DOUBTFUL_PAUSE_S
     is_finished = finished > (_QUESTION_FINISHED if text.endswith("?") else _FINISHED)
     return SHORTEST_PAUSE_S if is_finished else _DOUBTFUL_PAUSE_S

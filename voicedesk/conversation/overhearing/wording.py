@@ -15,6 +15,8 @@ _STOP = re.compile(
 )
 _NEVER_LAST = re.compile(r"an?|the|my|y?our|their|and|or|but|because|if|than|whether|very|i(?:'\w+)?|u[mh]")
 _SELDOM_LAST = re.compile(r"to|of|for|with|from|at|about|into|by|as")
+_QUESTION_WORD = re.compile(r"wh(?:at|en|ere|ich|o|y)(?:'s)?|how")
+_SMALL_WORD = re.compile(r"^(?:An?|The|Is|Are|Was|Were|Do|Does|Did|Can|My|In|On|Of|To|Many|Much|Time)\b")
 _LEAST_WAKE_LIKENESS = 0.8
 _MOST_WORDS_BEFORE_WAKE = 2
 _LEAST_ECHO_LIKENESS = 0.8
@@ -50,11 +52,24 @@ def breaks_off(text: str) -> bool:
     return bool(_NEVER_LAST.fullmatch(last) or (_SELDOM_LAST.fullmatch(last) and not text.endswith("?")))
 
 
+def only_opens_question(text: str) -> bool:
+    """Whether it is a lone “What?” or the like, which is seldom the whole of a question."""
+    return bool(_QUESTION_WORD.fullmatch(" ".join(words_of(text))))
+
+
 def joined(first: str, second: str) -> str:
-    """A recogniser closes the first part as if it were a sentence."""
+    """One request of two parts, although a recogniser writes each as if it were a sentence."""
     if not (first and second):
         return first or second
+    if breaks_off(first) or only_opens_question(first):
+        return f"{first.rstrip('.…?')} {_SMALL_WORD.sub(lambda word: word[0].lower(), second)}"
     return f"{first.rstrip('.…')} {second}"
+
+
+def added_to(first: str, whole: str) -> str:
+    """The words of a joined request that follow its first part. Empty if that part cannot stand alone."""
+    is_sentence = first and not (breaks_off(first) or only_opens_question(first))
+    return " ".join(whole.split()[len(first.split()) :]) if is_sentence else ""
 
 
 def after_wake_phrase(text: str, phrase: str) -> str | None:

@@ -1,0 +1,213 @@
+"""Whatever comes between the key and the answer, the words are kept. Only Stop discards them."""
+
+import threading
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.support.devices import FakeDevice, wait_until
+from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, words
+from voicedesk.conversation import listening
+from voicedesk.conversation.events import Heard, Notice, Phase, TurnEnded
+from voicedesk.errors import VoicedeskError
+from voicedesk.settings import Settings
+from voicedesk.skills.skill import World
+from voicedesk.skills.skillset import Skillset
+
+FIRST, SECOND = "Good morning.", "What is the capital of France?"
+
+
+class Thinking(ScriptedChat):
+    """Gives no answer until it is told to."""
+
+    def __init__(self):
+        super().__init__()
+        self.go = threading.Event()
+
+    def reply(self, messages, tools=(), *, seed, cancel):
+        while not self.go.wait(0.005):
+            yield ""
+        yield from super().reply(messages, seed=seed, cancel=cancel)
+
+
+@pytest.fixture
+def busy(recognizer):
+    """The real recogniser, on a machine so busy that it hears nothing until `free` is set."""
+    free = threading.Event()
+
+    def hear(clip, cancel):
+        while not free.is_set():
+            cancel.sleep(0.005)
+        return recognizer.hear(clip, cancel)
+
+    return replace(recognizer, hear=hear), free
+
+
+def saved(talk, count=1):
+    """The words of the turns that the history would keep."""
+    wait_until(lambda: sum(bool(ended.heard) for ended in talk.events.of(TurnEnded)) >= count, PATIENCE_S)
+    return [words(ended.heard) for ended in talk.events.of(TurnEnded) if ended.heard]
+
+
+def ask_and_let_go(talk, speech):
+    talk.press()
+    talk.say(speech)
+    talk.conversation.release()
+    wait_until(lambda: talk.conversation.phase is not Phase.LISTENING)
+
+
+def wait_for_question(talk, count=1):
+    wait_until(lambda: sum(heard.final for heard in talk.events.of(Heard)) >= count, PATIENCE_S)
+
+
+@pytest.mark.parametrize("then", ["", SECOND], ids=["a tap", "more words"])
+def test_a_press_before_the_words_are_known_keeps_them(start, speak, busy, then):
+    first, more = speak(FIRST), speak(then) if then else np.zeros(0, np.float32)
+    recognizer, free = busy
+    talk = start(recognizer=recognizer)
+    ask_and_let_go(talk, first)
+    ask_and_let_go(talk, more)
+    free.set()
+    assert saved(talk) == [words(f"{FIRST} {then}")]
+    assert words(talk.events.shown) == words(f"You said {FIRST} {then}")
+
+
+def test_a_press_before_the_answer_joins_the_question(start, speak):
+    first, second, talk = speak(FIRST), speak(SECOND), start(Thinking())
+    ask_and_let_go(talk, first)
+    wait_for_question(talk)
+    ask_and_let_go(talk, second)
+    talk.chat.go.set()
+    assert saved(talk) == [words(f"{FIRST} {SECOND}")]
+    assert talk.chat.history == []
+
+
+@pytest.mark.parametrize(("played", "turns"), [(1.1, [f"{FIRST} {SECOND}"]), (3.5, [FIRST, SECOND])])
+def test_a_word_or_two_of_a_reply_is_no_answer(start, speak, played, turns):
+    first, second = speak(FIRST), speak(SECOND)
+    talk = start(ScriptedChat(*["word " * 20] * 30), HummingVoice(word_s=0.6))
+    ask_and_let_go(talk, first)
+    wait_until(lambda: talk.words_played > played, PATIENCE_S)
+    talk.voice.word_s = 0.01
+    ask_and_let_go(talk, second)
+    assert saved(talk, len(turns)) == [*map(words, turns)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "turns", "timers"),
+    [
+        ("Set a timer for five minutes.", FIRST, 2, 1),
+        ("What time is it?", FIRST, 1, 0),
+        (SECOND, "Set a timer for five minutes.", 1, 1),
+    ],
+    ids=["what was done is not done again", "what was only told is joined", "a request of its own is done"],
+)
+def test_skills_and_joined_requests(start, speak, first, second, turns, timers):
+    speeches, skills = (speak(first), speak(second)), Skillset(World(Settings, lambda **_: None), print)
+    skills.load()
+    talk = start(Thinking(), HummingVoice(word_s=5), skills=skills)
+    for count, speech in enumerate(speeches, start=1):
+        ask_and_let_go(talk, speech)
+        wait_for_question(talk, count)
+    wait_until(lambda: len(skills.world.store.entries("timer")) == timers)
+    talk.conversation.give_way()
+    assert [word for turn in saved(talk, turns) for word in turn] == words(f"{first} {second}")
+    assert len(saved(talk)) == turns
+
+
+@pytest.mark.parametrize("move", ["type", "replay", "give way", "switch models"])
+def test_nothing_else_that_ends_a_turn_drops_words_that_are_not_known_yet(start, speak, busy, move):
+    speech, (recognizer, free) = speak(FIRST), busy
+    talk = start(recognizer=recognizer)
+    ask_and_let_go(talk, speech)
+    {
+        "type": lambda: talk.conversation.send("Next"),
+        "replay": lambda: talk.conversation.replay("Again"),
+        "give way": talk.conversation.give_way,
+        "switch models": lambda: talk.conversation.suspend(Phase.LOADING),
+    }[move]()
+    free.set()
+    assert saved(talk)[0] == words(FIRST)
+
+
+def test_stop_discards_words_that_are_not_known_yet(start, speak, busy):
+    speech, (recognizer, free) = speak(FIRST), busy
+    talk = start(recognizer=recognizer)
+    ask_and_let_go(talk, speech)
+    talk.events.after(talk.conversation.stop)
+    free.set()
+    talk.type("Next")
+    assert saved(talk) == [["next"]]
+
+
+def test_a_second_press_while_the_models_are_away_keeps_the_first(start, speak):
+    first, second, talk = speak(FIRST), speak(SECOND), start()
+    stages = talk.conversation.stages
+    talk.conversation.doze().wait()
+    ask_and_let_go(talk, first)
+    ask_and_let_go(talk, second)
+    talk.conversation.use(stages)
+    assert saved(talk) == [words(f"{FIRST} {SECOND}")]
+
+
+def test_words_before_the_microphone_went_away_are_saved_and_join_the_next(start, speak, sound):
+    first, second, talk, lost = speak(FIRST), speak(SECOND), start(), sound.microphone
+    sound.plug(FakeDevice("Built-in", inputs=1))
+    talk.press()
+    talk.say(first)
+    ended = talk.events.after(lambda: sound.unplug(lost))
+    assert (words(ended.heard), talk.events.shown) == (words(FIRST), "")
+    assert "“Test microphone” was disconnected" in talk.events.errors[0]
+    talk.conversation.release()
+    assert words(talk.ask_aloud(second).remembered) == words(f"You said {FIRST} {SECOND}")
+
+
+def test_past_the_limit_a_recording_ends_at_a_pause_and_a_late_repeat_does_not_put_that_off(
+    start, speak, monkeypatch
+):
+    first, second, talk = speak(FIRST), speak(SECOND), start(Thinking())
+    monkeypatch.setattr(listening, "LONGEST_RECORDING_S", len(first) / 16_000 + 2)
+    monkeypatch.setattr(listening, "_PAUSE_AT_LIMIT_S", 1.5)
+    ask_and_let_go(talk, first)
+    talk.press()
+    talk.chat.go.set()
+    talk.say(np.concatenate([second, second]))
+    assert saved(talk) == [words(f"{FIRST} {SECOND} {SECOND}")]
+    assert "The recording ended" in talk.events.of(Notice)[0].text
+
+
+def test_audio_that_is_late_in_coming_from_the_microphone_is_waited_for(start, speak, monkeypatch):
+    speech, talk, free = speak(FIRST), start(), threading.Event()
+    talk.press()
+    serve = talk.microphone._serve
+    monkeypatch.setattr(talk.microphone, "_serve", lambda stream: free.wait(PATIENCE_S) and serve(stream))
+    talk.say(speech)
+    talk.conversation.release()
+    time.sleep(2 * listening.LONGEST_TAIL_S)
+    free.set()
+    assert words(talk.events.wait_for(TurnEnded).heard) == words(FIRST)
+
+
+def test_speech_that_the_recogniser_cannot_hear_is_told_of(start, speak, recognizer):
+    talk = start(recognizer=replace(recognizer, hear=lambda clip, cancel: []))
+    talk.ask_aloud(speak(SECOND))
+    assert "could not be made out, at 0:00" in talk.events.of(Notice)[0].text
+
+
+def test_when_the_recogniser_fails_the_words_so_far_are_saved(start, speak, recognizer):
+    first, second, broken = speak(FIRST), speak(SECOND), threading.Event()
+
+    def hear(clip, cancel):
+        if broken.is_set():
+            raise VoicedeskError("It broke.")
+        return recognizer.hear(clip, cancel)
+
+    talk = start(recognizer=replace(recognizer, hear=hear))
+    talk.press()
+    talk.say(first)
+    wait_until(lambda: any(words(heard.text) == words(FIRST) for heard in talk.events.of(Heard)), PATIENCE_S)
+    broken.set()
+    talk.sound.microphone.say(second, 16_000)
+    assert (saved(talk), talk.events.errors[0]) == ([words(FIRST)], "It broke.")

@@ -1,0 +1,24 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.engines import ScriptedChat
+from voicedesk.conversation.memory import Exchange, Memory
+
+
+@given(st.lists(st.tuples(st.booleans(), st.booleans()), max_size=12))
+def test_roles_alternate_and_only_a_stop_drops_a_question(outcomes):
+    memory = Memory("Be brief.")
+    for number, (is_answered, was_stopped) in enumerate(outcomes):
+        memory.add(Exchange(f"q{number}.", "Yes." * is_answered, was_stopped), ScriptedChat())
+    _, *messages = memory.asking("Last")
+    assert [message.role for message in messages] == ["user", "assistant"] * (len(messages) // 2) + ["user"]
+    asked = " ".join(message.text for message in messages)
+    for number in range(len(outcomes)):
+        deciding = next((outcome for outcome in outcomes[number:] if any(outcome)), (True, False))
+        assert (f"q{number}." in asked) == deciding[0]
+
+
+def test_a_long_question_without_an_answer_leaves_room_for_the_next():
+    memory = Memory("")
+    memory.restore([("word " * 2000, "")])
+    assert [message.text for message in memory.asking("Hello")] == ["Hello"]

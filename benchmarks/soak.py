@@ -6,6 +6,7 @@ The devices are the tests' stand-ins, which run in real time and can be pulled o
 import faulthandler
 import os
 import random
+import re
 import sys
 import tempfile
 import threading
@@ -16,14 +17,27 @@ from contextlib import closing
 from typing import NamedTuple
 from unittest.mock import patch
 
+import numpy as np
 import psutil
 
 from benchmarks.material import installed, samples_of, spoken_questions
 from benchmarks.report import Table, against
 from tests.support.devices import FakeDevice, FakeSoundSystem
+from tests.support.room import silence
 from voicedesk.assistant import Assistant
-from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.conversation.events import Answering, Event, Heard, Notice, Phase, Replied, TurnEnded
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.conversation.events import (
+    Answering,
+    Ears,
+    Event,
+    HandsFreeChanged,
+    Heard,
+    Notice,
+    Phase,
+    Replied,
+    TurnEnded,
+)
+from voicedesk.history import History
 from voicedesk.loader import ModelsLoaded
 from voicedesk.models.profiles import Choice
 from voicedesk.settings import SettingsStore
@@ -33,7 +47,15 @@ _PATIENCE_S = 120
 _LEVEL_MEMORY = 1.1
 _TINY = {"asr": "whisper-tiny", "llm": "smollm2-135m", "tts": "piper-ljspeech"}
 _OTHERS = {"asr": "whisper-base", "llm": "smollm2-360m", "tts": "piper-kristin"}
-_SPOKEN = ["Hello there.", "Name a colour.", "What do bees eat?", "Thank you."]
+# Each with a word that the small recognisers get right, by which it is found in the history.
+_SPOKEN = {
+    "Good morning.": "morning",
+    "Tell me about water.": "water",
+    "Who is the president?": "president",
+    "Thank you.": "thank",
+}
+_HALVES = "I would like to know", "how far away the moon is."
+_LIMIT_S = 12  # for a recording, in place of five minutes
 _TYPED = ["Say hello to guest {}.", "What is {} plus 2?", "Is {} your lucky number? 🎲", "**{}** 语音"]
 _RATES_HZ = (16_000, 44_100, 48_000)
 
@@ -57,6 +79,7 @@ class Ledger:
         self.faults: list[str] = []
         self.models: dict[str, str] = {}
         self.latest: deque[Event] = deque(maxlen=4)
+        self.ears = Ears.CLOSED
         self._last_ended = 0
         self._once: set[object] = set()
 
@@ -76,6 +99,8 @@ class Ledger:
                 self._at_most_once("answered", turn)
             case TurnEnded(turn):
                 self._last_ended = turn
+            case HandsFreeChanged(mode):
+                self.ears = mode
             case ModelsLoaded(models):
                 self.models = {role: model.id for role, model in models.items()}
             case Notice(text) if "unexpected" in text:
@@ -91,12 +116,22 @@ class RestlessUser:
     def __init__(self, assistant: Assistant, sound: FakeSoundSystem, ledger: Ledger, seed: int) -> None:
         self._assistant, self._sound, self._ledger = assistant, sound, ledger
         self._chance = random.Random(seed)
-        self._clips = [samples_of(path) for path in spoken_questions(_SPOKEN)]
+        self._clips = dict(zip(_SPOKEN.values(), map(samples_of, spoken_questions([*_SPOKEN])), strict=True))
+        self._halves = [*map(samples_of, spoken_questions([*_HALVES]))]
+        self._owed: list[str] = []  # words that were spoken, and must reach the history
+        self._history, self._turns_checked = History(), 0
         self.moves: Counter[str] = Counter()
 
     def move(self) -> None:
         """Begins a turn, and then sees it out or disturbs it."""
-        self._do({self.speak: 3, self.type: 5, self.tap: 2, self.hold: 1})
+        beginnings = {self.speak: 6, self.type: 10, self.tap: 4, self.hold: 2}
+        spoken = {
+            self.speak_and_tap: 1,
+            self.repeat_late: 1,
+            self.lose_microphone: 0.4,
+            self.pause_hands_free: 0.4,
+        }
+        self._do(beginnings | spoken | {self.hold_past_limit: 0.1})
         self._pause()
         endings = {
             self.hear_out: 15,
@@ -109,12 +144,46 @@ class RestlessUser:
         self._sound.speaker._played.clear()
 
     def speak(self) -> None:
+        self._press_and_ask()
+        self._assistant.release()
+
+    def speak_and_tap(self) -> None:
+        self.speak()
+        time.sleep(self._chance.uniform(0.3, 0.6))
+        self.tap()
+
+    def repeat_late(self) -> None:
+        self.speak()
+        time.sleep(0.12)
+        self.speak()
+
+    def hold_past_limit(self) -> None:
+        self.hear_out()
         self._assistant.press()
         self._wait("the microphone", lambda: self._assistant.phase is Phase.LISTENING)
-        microphone = self._sound.microphone
-        microphone.say(self._chance.choice(self._clips), SPEECH_RATE_HZ)
-        self._wait("the microphone to take the question", lambda: not microphone.is_saying)
-        self._assistant.release()
+        until = time.monotonic() + _LIMIT_S + 2
+        while time.monotonic() < until:
+            self._ask()
+        self._wait("the limit", lambda: self._assistant.phase is not Phase.LISTENING)
+
+    def lose_microphone(self) -> None:
+        self._press_and_ask()
+        time.sleep(0.2)
+        lost = self._sound.microphone
+        self._sound.plug(FakeDevice(f"Headset {self.moves['lose_microphone']}", lost.inputs, lost.outputs))
+        self._sound.unplug(lost)
+        self.hear_out()
+
+    def pause_hands_free(self) -> None:
+        self.hear_out()
+        self._assistant.set_hands_free(True)
+        self._wait("hands-free", lambda: self._ledger.ears is Ears.AWAKE)
+        first, second = self._halves
+        self._say(np.concatenate([silence(0.5), first, silence(self._chance.uniform(0.2, 1.2)), second]))
+        self._owed += ["know", "moon"]
+        time.sleep(2)
+        self._assistant.set_hands_free(False)
+        self._wait("hands-free to end", lambda: self._ledger.ears is Ears.CLOSED)
 
     def type(self) -> None:
         self._assistant.send(self._chance.choice(_TYPED).format(f"#{self.moves['type']}"))
@@ -133,14 +202,17 @@ class RestlessUser:
 
     def hear_out(self) -> None:
         self._wait_for_phase(Phase.IDLE)
+        self._check_history()
 
     def hear_a_little(self) -> None:
         self._wait_for_phase(Phase.IDLE, Phase.SPEAKING)
 
     def stop(self) -> None:
+        self._owed.clear()
         self._assistant.stop()
 
     def start_afresh(self) -> None:
+        self._owed.clear()
         self._assistant.new_conversation()
 
     def lose_device(self) -> None:
@@ -175,6 +247,7 @@ class RestlessUser:
 
     def ask_properly(self) -> None:
         answers = self._ledger.counts["Answering"]
+        self.hear_out()
         self.start_afresh()
         self.hear_out()
         self.speak()
@@ -194,7 +267,38 @@ class RestlessUser:
         memory_mb = process.memory_info().rss // 10**6
         return Footprint(memory_mb, process.num_threads(), files, len(process.children(recursive=True)))
 
-    def _do(self, weights: dict[Callable[[], None], int]) -> None:
+    def _press_and_ask(self) -> None:
+        self._assistant.press()
+        time.sleep(0.02)  # or the phase could be that of the last recording
+        self._wait("the microphone", lambda: self._assistant.phase is Phase.LISTENING)
+        self._ask()
+
+    def _ask(self) -> None:
+        word = self._chance.choice([*self._clips])
+        self._say(np.concatenate([self._clips[word], silence(self._chance.choice([0, 0.15]))]))
+        self._owed.append(word)
+
+    def _say(self, speech: Samples) -> None:
+        microphone = self._sound.microphone
+        microphone.say(speech, SPEECH_RATE_HZ)
+        self._wait("the microphone to take the question", lambda: not microphone.is_saying)
+
+    def _check_history(self) -> None:
+        """Every word that is owed must be in the turns saved since the last check, in order."""
+        for _ in range(100):  # a turn that was interrupted is saved a moment after its end
+            turns = self._history.turns()
+            saved = " ".join(turn.heard for turn in turns[self._turns_checked :]).lower()
+            if is_whole := re.search(".*".join(self._owed), saved):
+                break
+            time.sleep(0.05)
+        if not is_whole:
+            self._ledger.faults.append(
+                f"of {self._owed}, the history has {saved!r}: {[*self._ledger.latest]}"
+            )
+        self._ledger.counts["checked in the history"] += len(self._owed)
+        self._owed, self._turns_checked = [], len(turns)
+
+    def _do(self, weights: dict[Callable[[], None], float]) -> None:
         (move,) = self._chance.choices(list(weights), list(weights.values()))
         self.moves[move.__name__] += 1
         move()
@@ -228,6 +332,7 @@ def measure(turns: int = TURNS, seed: int = SEED) -> Table:
         tempfile.TemporaryDirectory() as home,
         patch.dict(os.environ, VOICEDESK_HOME=home),
         patch("threading.excepthook", lambda crash: _note_crash(ledger, crash)),
+        patch("voicedesk.conversation.listening.LONGEST_RECORDING_S", _LIMIT_S),
         FakeSoundSystem() as sound,
         closing(Assistant(_short_winded(), Choice("tiny"), ledger.follow, "cpu")) as assistant,
     ):
@@ -236,6 +341,7 @@ def measure(turns: int = TURNS, seed: int = SEED) -> Table:
         assistant.set_active(True)
         for models in (_OTHERS, _TINY):  # so that their code is in memory before the first measurement
             user.use(models)
+        user.pause_hands_free()
         for tenth in range(1, 11):
             while ledger.counts["TurnEnded"] < turns * tenth // 10:
                 user.move()
@@ -277,8 +383,9 @@ def _table(ledger: Ledger, moves: Counter[str], footprints: list[Footprint]) -> 
             f"{moves['stop']}; {moves['switch_model']}; {moves['lose_device']}",
             "",
         ),
+        ("spoken questions looked for in the history", counts["checked in the history"], ""),
         (
-            "crashes, turns answered twice, lost presses",
+            "crashes, turns answered twice, lost presses and words",
             len(ledger.faults),
             against(not ledger.faults, "none"),
         ),

@@ -48,6 +48,7 @@ class HandsFree:
         self._microphone, self._speaker, self._conversation = microphone, speaker, conversation
         self._store, self._emit = store, emit
         self._habits = Habits()
+        self._engines: dict[Role, Any] = {}  # kept while it is off, or each switching on would add 45 MB
         self._lock = threading.Lock()
         self._session: CancelToken | None = None
         self._thread: threading.Thread | None = None
@@ -113,9 +114,11 @@ class HandsFree:
         )  # ONNX Runtime comes with these, and the window opens first
         from voicedesk.models.loading import load
 
-        model = next(model for model in MODELS.values() if model.role == role)
-        install(model, self._store, lambda progress: None, lambda text: self._emit(Notice(text)), cancel)
-        return load(model, self._store)
+        if role not in self._engines:
+            model = next(model for model in MODELS.values() if model.role == role)
+            install(model, self._store, lambda progress: None, lambda text: self._emit(Notice(text)), cancel)
+            self._engines[role] = load(model, self._store)
+        return self._engines[role]
 
     def _listen(self, new_judge: Any, ending: Any, session: CancelToken) -> None:
         """For as long as the same models are loaded."""

@@ -4,6 +4,7 @@ import threading
 import time
 from dataclasses import replace
 
+import jiwer
 import numpy as np
 import pytest
 
@@ -45,6 +46,17 @@ def busy(recognizer):
     return replace(recognizer, hear=hear), free
 
 
+class Roughly(list):
+    """A text's words. One of a sentence may be misheard, since each take of the voice differs."""
+
+    def __init__(self, text):
+        super().__init__(words(text))
+
+    def __eq__(self, heard):
+        found = jiwer.process_words(" ".join(self), " ".join(heard))
+        return found.substitutions + found.deletions + found.insertions <= (len(self) > 5)
+
+
 def saved(talk, count=1):
     """The words of the turns that the history would keep."""
     wait_until(lambda: sum(bool(ended.heard) for ended in talk.events.of(TurnEnded)) >= count, PATIENCE_S)
@@ -70,8 +82,8 @@ def test_a_press_before_the_words_are_known_keeps_them(start, speak, busy, then)
     ask_and_let_go(talk, first)
     ask_and_let_go(talk, more)
     free.set()
-    assert saved(talk) == [words(f"{FIRST} {then}")]
-    assert words(talk.events.shown) == words(f"You said {FIRST} {then}")
+    assert saved(talk) == [Roughly(f"{FIRST} {then}")]
+    assert words(talk.events.shown) == Roughly(f"You said {FIRST} {then}")
 
 
 def test_a_press_before_the_answer_joins_the_question(start, speak):
@@ -80,7 +92,7 @@ def test_a_press_before_the_answer_joins_the_question(start, speak):
     wait_for_question(talk)
     ask_and_let_go(talk, second)
     talk.chat.go.set()
-    assert saved(talk) == [words(f"{FIRST} {SECOND}")]
+    assert saved(talk) == [Roughly(f"{FIRST} {SECOND}")]
     assert talk.chat.history == []
 
 
@@ -92,7 +104,7 @@ def test_a_word_or_two_of_a_reply_is_no_answer(start, speak, played, turns):
     wait_until(lambda: talk.words_played > played, PATIENCE_S)
     talk.voice.word_s = 0.01
     ask_and_let_go(talk, second)
-    assert saved(talk, len(turns)) == [*map(words, turns)]
+    assert saved(talk, len(turns)) == [*map(Roughly, turns)]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +125,7 @@ def test_skills_and_joined_requests(start, speak, first, second, turns, timers):
         wait_for_question(talk, count)
     wait_until(lambda: len(skills.world.store.entries("timer")) == timers)
     talk.conversation.give_way()
-    assert [word for turn in saved(talk, turns) for word in turn] == words(f"{first} {second}")
+    assert [word for turn in saved(talk, turns) for word in turn] == Roughly(f"{first} {second}")
     assert len(saved(talk)) == turns
 
 
@@ -149,7 +161,7 @@ def test_a_second_press_while_the_models_are_away_keeps_the_first(start, speak):
     ask_and_let_go(talk, first)
     ask_and_let_go(talk, second)
     talk.conversation.use(stages)
-    assert saved(talk) == [words(f"{FIRST} {SECOND}")]
+    assert saved(talk) == [Roughly(f"{FIRST} {SECOND}")]
 
 
 def test_words_before_the_microphone_went_away_are_saved_and_join_the_next(start, speak, sound):
@@ -161,7 +173,7 @@ def test_words_before_the_microphone_went_away_are_saved_and_join_the_next(start
     assert (words(ended.heard), talk.events.shown) == (words(FIRST), "")
     assert "“Test microphone” was disconnected" in talk.events.errors[0]
     talk.conversation.release()
-    assert words(talk.ask_aloud(second).remembered) == words(f"You said {FIRST} {SECOND}")
+    assert words(talk.ask_aloud(second).remembered) == Roughly(f"You said {FIRST} {SECOND}")
 
 
 def test_past_the_limit_a_recording_ends_at_a_pause_and_a_late_repeat_does_not_put_that_off(
@@ -174,7 +186,7 @@ def test_past_the_limit_a_recording_ends_at_a_pause_and_a_late_repeat_does_not_p
     talk.press()
     talk.chat.go.set()
     talk.say(np.concatenate([second, second]))
-    assert saved(talk) == [words(f"{FIRST} {SECOND} {SECOND}")]
+    assert saved(talk) == [Roughly(f"{FIRST} {SECOND} {SECOND}")]
     assert "The recording ended" in talk.events.of(Notice)[0].text
 
 

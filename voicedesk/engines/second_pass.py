@@ -120,9 +120,12 @@ class SecondPass:
 
     def _uncovered(self, words: Sequence[Word]) -> Probabilities:
         uncovered = self.speech.copy()
+        spoken_s = np.append(0, self.speech.cumsum()) * _FRAME_S
         for word in words:
             letters = len(word.text) + _MORE_LETTERS_PER_DIGIT * sum(map(str.isdigit, word.text))
-            end_s = min(word.end_s, word.start_s + _LONGEST_WORD_S + _LONGEST_PER_LETTER_S * letters)
+            before_s = spoken_s[min(round(word.start_s / _FRAME_S), len(self.speech))]
+            last = np.searchsorted(spoken_s, before_s + _LONGEST_WORD_S + _LONGEST_PER_LETTER_S * letters)
+            end_s = min(word.end_s, int(last) * _FRAME_S)
             uncovered[_frames(Span(max(0, word.start_s - _BEFORE_WORD_S), end_s + _AFTER_WORD_S))] = 0
         return uncovered
 

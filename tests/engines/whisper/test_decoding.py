@@ -60,6 +60,18 @@ def test_only_a_close_call_on_a_short_clip_goes_to_a_usual_language(config, open
     assert decode(Script(lambda text: [], opening), config, clip_s).language == language
 
 
+@pytest.mark.parametrize(
+    ("doubtful", "expected", "language"),
+    [(CHINESE, "de", GERMAN), (GERMAN, "de", CHINESE), (CHINESE, "zh", CHINESE)],
+)
+def test_an_unexpected_language_must_also_give_the_likelier_text(config, doubtful, expected, language):
+    def wishes(text):
+        return [] if text else [30, 31, 32] if script.cache[1] == doubtful else [30, *range(336, 340)]
+
+    script = Script(wishes, opening=[CHINESE, 50, 51, GERMAN])
+    assert decode(script, config, 1, [expected]).language == language
+
+
 def test_suppressed_and_special_tokens_are_passed_over(config):
     script = Script(lambda text: [7, TRANSLATE, 339, 9, 30] if len(text) < 2 else [])
     assert decode(script, config, 1).tokens == [30, 9]  # 9 is suppressed only at the start

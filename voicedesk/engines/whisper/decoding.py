@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from voicedesk.engines.spoken_languages import DEFAULT_LANGUAGES
-from voicedesk.engines.whisper.config import Config, Tokens
+from voicedesk.engines.whisper.config import Config
 from voicedesk.engines.whisper.network import Prediction
 from voicedesk.runtime.checkpoint import Floats
 from voicedesk.runtime.sampling import Sampler
@@ -34,13 +34,31 @@ class Decoded:
     """For each token, and then for the end."""
     probabilities: list[float]
 
+    @property
+    def mean_log_probability(self) -> float:
+        return float(np.log(self.probabilities).mean()) if self.probabilities else -np.inf
+
 
 def decode(read: Read, config: Config, clip_s: float, expected: Sequence[str] = DEFAULT_LANGUAGES) -> Decoded:
     special = config.tokens
-    opening = read(special.start, 0).logits
-    language = _language(opening, special, expected if clip_s < _SHORT_CLIP_S else ())
+    opening = read(special.start, 0).logits.copy()
+    is_short = clip_s < _SHORT_CLIP_S
+    favoured = [special.languages[code] for code in expected if is_short and code in special.languages]
+    language = max(
+        special.languages.values(), key=lambda token: opening[token] + _EXPECTED_LEAD * (token in favoured)
+    )
     if _probability(opening, special.no_speech) > _NO_SPEECH:
         return Decoded(language, [], [], [])
+    # The language of a word or two is a poor guess, so an unexpected one must also give the likelier text.
+    rivals = (
+        [max(favoured, key=lambda token: opening[token])] if favoured and language not in favoured else []
+    )
+    texts = [_decode_in(each, read, config, clip_s) for each in (language, *rivals)]
+    return max(texts, key=lambda text: text.mean_log_probability)
+
+
+def _decode_in(language: int, read: Read, config: Config, clip_s: float) -> Decoded:
+    special = config.tokens
     prompt = special.prompt(language)
     for position in range(1, len(prompt) - 1):
         read(prompt[position], position)
@@ -72,13 +90,6 @@ def looping_tail(tokens: Sequence[int], too_many: int) -> int:
         if repeated >= max(too_many, (_FEWEST_REPEATS - 1) * period):
             return repeated
     return 0
-
-
-def _language(logits: Floats, special: Tokens, favoured: Sequence[str]) -> int:
-    tokens = special.languages
-    return tokens[
-        max(tokens, key=lambda code: float(logits[tokens[code]]) + _EXPECTED_LEAD * (code in favoured))
-    ]
 
 
 def _probability(logits: Floats, token: int) -> float:

@@ -31,6 +31,7 @@ _LEAD_S, _TAIL_S = 0.3, 0.4
 # Words are timed early, and Whisper stretches them over speech that it has skipped.
 _BEFORE_WORD_S, _AFTER_WORD_S = 0.1, 0.3
 _LONGEST_WORD_S, _LONGEST_PER_LETTER_S, _MORE_LETTERS_PER_DIGIT = 0.3, 0.08, 4
+_PAUSE_WEIGHT = 0.5  # in that length, since a word's time may take in the pause beside it
 _LOST_S = 0.4  # of clear speech in a row. Right transcripts leave up to 0.3 s uncovered
 _LOST_WORD_S = 0.05  # of probability times time, in a segment with no word
 _SHORTEST_WORD_S = 0.2  # of clear speech
@@ -120,7 +121,7 @@ class SecondPass:
 
     def _uncovered(self, words: Sequence[Word]) -> Probabilities:
         uncovered = self.speech.copy()
-        spoken_s = np.append(0, self.speech.cumsum()) * _FRAME_S
+        spoken_s = np.append(0, np.maximum(self.speech, _PAUSE_WEIGHT).cumsum()) * _FRAME_S
         for word in words:
             letters = len(word.text) + _MORE_LETTERS_PER_DIGIT * sum(map(str.isdigit, word.text))
             before_s = spoken_s[min(round(word.start_s / _FRAME_S), len(self.speech))]

@@ -26,7 +26,7 @@ POSSIBLE_SPEECH = 0.15  # a lone word such as "pause" may get no more
 _CLEAR_SPEECH = 0.5
 _FRAME_S = FRAME_SAMPLES / SPEECH_RATE_HZ
 _PAUSE_S = 0.25  # ends a segment
-_SENTENCE_PAUSE_S = 0.5
+_CLEAR_PAUSE_S, _SENTENCE_PAUSE_S = 0.35, 0.5
 _LEAD_S, _TAIL_S = 0.3, 0.4
 # Words are timed early, and Whisper stretches them over speech that it has skipped.
 _BEFORE_WORD_S, _AFTER_WORD_S = 0.1, 0.3
@@ -39,7 +39,10 @@ _REPORTED_S = 0.6  # a cough can pass for clear speech almost this long
 _SHORTEST_HALF_S = 0.8
 # On noise a recogniser writes a word or two, with little confidence. It is surer of its few favourites.
 _MOST_INVENTED_WORDS = 2
-_CONFIDENT, _CONFIDENT_OF_STOCK_WORDS = 0.5, 0.85
+_NEEDED_CONFIDENCE = {
+    False: (0.5, 0.85),
+    True: (0.0, 0.5),
+}  # by whether the speech is clear: any words, stock
 _STOCK_WORDS = re.compile(r"(?:(?:yeah|[aou]h|um|mm?|hmm|ha|okay|well|thanks?|you|bye)\b\W*)+", re.IGNORECASE)
 
 
@@ -56,8 +59,8 @@ class SecondPass:
         is_mere_sound = (
             len(words) <= _MOST_INVENTED_WORDS and _longest_clear_s(self.speech) < _SHORTEST_WORD_S
         )
-        if words and is_mere_sound and _may_be_invented(words):
-            return []
+        if is_mere_sound and _may_be_invented(words, is_clear=False):
+            words = []
         return self._complete(Span(0, len(self.audio) / SPEECH_RATE_HZ), words, is_retry=False)
 
     def unheard(self, words: Sequence[Word]) -> list[Span]:
@@ -66,7 +69,7 @@ class SecondPass:
         return [run for run in runs if clear[_frames(run)].sum() * _FRAME_S >= _REPORTED_S]
 
     def _complete(self, clip: Span, words: list[Word], *, is_retry: bool) -> list[Word]:
-        segments = _runs(self.speech[_frames(clip)] >= POSSIBLE_SPEECH, offset_s=clip.start_s)
+        segments = _segments(self.speech[_frames(clip)], clip.start_s)
         if not segments:
             return words
         completed = []
@@ -90,7 +93,8 @@ class SecondPass:
             owned[bisect_right(ends_s, word.start_s)].append(word)
         uncovered = self._uncovered(words)
         lacking = [
-            _lacks_words(uncovered[_frames(each)], own) for each, own in zip(segments, owned, strict=True)
+            _lacks_words(self.speech[_frames(each)], uncovered[_frames(each)], own)
+            for each, own in zip(segments, owned, strict=True)
         ]
         first = 0
         for last, following in enumerate([*segments[1:], None]):
@@ -101,8 +105,7 @@ class SecondPass:
 
     def _retry(self, clip: Span) -> list[Word]:
         words, is_clear = self.recognise(clip), _longest_clear_s(self.speech[_frames(clip)]) >= _LOST_S
-        is_sentence = is_clear and len(words) > _MOST_INVENTED_WORDS
-        if words and not is_sentence and _may_be_invented(words):
+        if _may_be_invented(words, is_clear=is_clear):
             words = []
         return self._complete(clip, words, is_retry=True) if is_clear else words
 
@@ -131,13 +134,29 @@ class SecondPass:
         return uncovered
 
 
-def _may_be_invented(words: list[Word]) -> bool:
-    needed = _CONFIDENT_OF_STOCK_WORDS if _STOCK_WORDS.fullmatch(text_of(words)) else _CONFIDENT
-    return fmean(word.confidence for word in words) < needed
+def _may_be_invented(words: list[Word], *, is_clear: bool) -> bool:
+    """`is_clear` is whether the detector is sure that they were spoken."""
+    is_stock = bool(_STOCK_WORDS.fullmatch(text_of(words)))
+    return bool(words) and fmean(word.confidence for word in words) < _NEEDED_CONFIDENCE[is_clear][is_stock]
 
 
-def _lacks_words(uncovered: Probabilities, words: list[Word]) -> bool:
-    return _longest_clear_s(uncovered) >= _LOST_S if words else uncovered.sum() * _FRAME_S >= _LOST_WORD_S
+def _lacks_words(speech: Probabilities, uncovered: Probabilities, words: list[Word]) -> bool:
+    """For one segment. One without words of its own may still lie under a neighbour's."""
+    is_wordless = not words and uncovered.sum() >= max(speech.sum() / 2, _LOST_WORD_S / _FRAME_S)
+    return bool(is_wordless) or _longest_clear_s(uncovered) >= _LOST_S
+
+
+def _segments(speech: Probabilities, offset_s: float) -> list[Span]:
+    """The stretches of possible speech. Two of clear speech are kept apart, even with a faint sound between."""
+    clear = pairwise(_runs(speech >= _CLEAR_SPEECH, offset_s))
+    cuts_s = [
+        (one.end_s + other.start_s) / 2 for one, other in clear if other.start_s - one.end_s > _CLEAR_PAUSE_S
+    ]
+    return [
+        Span(*edges_s)
+        for start_s, end_s in _runs(speech >= POSSIBLE_SPEECH, offset_s)
+        for edges_s in pairwise([start_s, *(cut_s for cut_s in cuts_s if start_s < cut_s < end_s), end_s])
+    ]
 
 
 def _longest_clear_s(speech: Probabilities) -> float:

@@ -289,3 +289,14 @@ def test_whatever_the_file_holds_a_change_can_be_saved(load, path, content):
     current = store.update(asr="parakeet")
     assert current.asr == "parakeet"
     assert SettingsStore(path).current == current
+
+
+def test_a_stray_line_never_overrules_a_sound_value(tmp_path):
+    (path := tmp_path / "settings.toml").write_text("hands_free = true\nkeep_history = true\n// a remark\n")
+    store = SettingsStore(path)
+    assert (store.current.hands_free, store.current.keep_history, store.current.overlay) == (
+        True,
+        True,
+        False,
+    )
+    assert store.update(speaking_rate=1.5).hands_free

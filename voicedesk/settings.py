@@ -35,7 +35,7 @@ _GLOBAL_MODIFIERS = {"darwin": "Command+Ctrl+Option", "win32": "Win+Alt"}.get(sy
 
 _T = TypeVar("_T")
 _UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
-_LANGUAGE_CODES = re.compile(r"(?:[a-z]{2,3}(?:[-_][a-z0-9]+)*(?:[\s,;]+|$))*")
+_LANGUAGE_CODES = re.compile(r"(?:[a-z]{2}(?:[-_][a-z0-9]+)*(?:[\s,;]+|$))*")
 # Web pages and word processors put these where TOML wants spaces and straight quotes.
 _TYPOGRAPHY = str.maketrans("\u00a0\u3000“”„", '  """')
 _SWITCH_VALUES = (True, False, "true", "false", "yes", "no", "on", "off")
@@ -406,7 +406,8 @@ def _salvage(text: str) -> tuple[tomlkit.TOMLDocument, list[_Problem]]:
             damage.append((f"Line {line}, {_describe_damage(written, repeated=parsed is not None)}", written))
             kept.extend(f"# {_printable(part)}\n" for part in written.splitlines())
         line += written.count("\n")
-    unset = [key for key in RULES if key not in taken]
+    # A mere guess at what a line meant never overrules a value that the file sets soundly.
+    unset = [key for key, values in PRIVATE_VALUES.items() if taken.isdisjoint([key, *values])]
     return tomlkit.parse("".join(kept)), [
         _Problem(told, _keys_in_broken(part, unset)) for told, part in damage
     ]

@@ -12,12 +12,14 @@ from tests.support.devices import FakeDevice, wait_until
 from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, words
 from voicedesk.conversation import listening
 from voicedesk.conversation.events import Heard, Notice, Phase, TurnEnded
+from voicedesk.engines.piecewise import PiecewiseRecognizer
+from voicedesk.engines.protocols import Word
 from voicedesk.errors import VoicedeskError
 from voicedesk.settings import Settings
 from voicedesk.skills.skill import World
 from voicedesk.skills.skillset import Skillset
 
-FIRST, SECOND = "Good morning.", "What is the capital of France?"
+FIRST, SECOND, TIMER = "Good morning.", "What is the capital of France?", "Set a timer for five minutes."
 
 
 class Thinking(ScriptedChat):
@@ -107,26 +109,80 @@ def test_a_word_or_two_of_a_reply_is_no_answer(start, speak, played, turns):
     assert saved(talk, len(turns)) == [*map(Roughly, turns)]
 
 
-@pytest.mark.parametrize(
-    ("first", "second", "turns", "timers"),
-    [
-        ("Set a timer for five minutes.", FIRST, 2, 1),
-        ("What time is it?", FIRST, 1, 0),
-        (SECOND, "Set a timer for five minutes.", 1, 1),
-    ],
-    ids=["what was done is not done again", "what was only told is joined", "a request of its own is done"],
-)
-def test_skills_and_joined_requests(start, speak, first, second, turns, timers):
-    speeches, skills = (speak(first), speak(second)), Skillset(World(Settings, lambda **_: None), print)
+@pytest.fixture
+def skills():
+    skills = Skillset(World(Settings, lambda **_: None), print)
     skills.load()
-    talk = start(Thinking(), HummingVoice(word_s=5), skills=skills)
-    for count, speech in enumerate(speeches, start=1):
-        ask_and_let_go(talk, speech)
+    return skills
+
+
+class Script:
+    """Sounds that stand for the given texts, told apart by their levels, and a recogniser for them."""
+
+    SOUND = np.pad(np.sin(np.arange(12_000, dtype=np.float32) / 8), (0, 28_000))
+
+    def __init__(self, *texts):
+        self.texts, self.said = texts, 0
+        self.recognizer = PiecewiseRecognizer(self.hear, lambda: lambda frame: float(frame.max() > 0.1))
+
+    def say(self, talk):
+        self.said += 1
+        talk.say(self.SOUND * self.said / 4)
+
+    def hear(self, clip, cancel):
+        text = self.texts[round(4 * clip.max()) - 1] if clip.max() > 0.2 else ""
+        return [Word(text, 0, len(clip) / 16_000)] if text else []
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "turns", "timers", "last"),
+    [
+        (TIMER, "Tell me about dolphins.", 2, 1, "You said Tell me about dolphins."),
+        ("What time is it?", "In Tokyo?", 1, 0, "in Tokyo"),
+        ("What is five times?", "Three plus two.", 1, 0, "17"),
+        (SECOND, TIMER, 1, 1, "5 minutes"),
+        ("Please don't.", TIMER, 1, 0, "You said Please don't"),
+    ],
+    ids=["done once", "told again", "one sum", "a command of its own", "half a request"],
+)
+def test_skills_and_joined_requests(start, skills, first, second, turns, timers, last):
+    script = Script(first, second)
+    talk = start(Thinking(), HummingVoice(work_s=5), script.recognizer, skills=skills)
+    for count in (1, 2):
+        talk.press()
+        talk.voice.work_s = 5 * (count == 1)
+        script.say(talk)
+        talk.conversation.release()
         wait_for_question(talk, count)
-    wait_until(lambda: len(skills.world.store.entries("timer")) == timers)
-    talk.conversation.give_way()
-    assert [word for turn in saved(talk, turns) for word in turn] == Roughly(f"{first} {second}")
-    assert len(saved(talk)) == turns
+    talk.chat.go.set()
+    assert [word for turn in saved(talk, turns) for word in turn] == words(f"{first} {second}")
+    assert last in talk.events.of(TurnEnded)[-1].remembered
+    assert len(skills.world.store.entries("timer")) == timers
+
+
+def test_a_skill_waits_for_the_part_of_a_request_that_was_not_made_out(start, skills):
+    script = Script("Set a timer for five minutes.", "", "And ten seconds.")
+    talk = start(recognizer=script.recognizer, skills=skills)
+    talk.press()
+    script.say(talk)
+    script.say(talk)
+    assert talk.release().heard == "Set a timer for five minutes."
+    assert not skills.world.store.entries("timer")
+    talk.press()
+    script.say(talk)
+    assert "5 minutes and 10 seconds" in talk.release().remembered
+
+
+def test_late_repeats_do_not_put_off_the_longest_limit(start, monkeypatch):
+    script = Script("Hello.")
+    talk = start(Thinking(), recognizer=script.recognizer)
+    monkeypatch.setattr(listening, "LONGEST_RECORDING_S", 1)
+    monkeypatch.setattr(listening, "LONGEST_UNBROKEN_RECORDING_S", 3)
+    ask_and_let_go(talk, script.SOUND[:32_000] / 4)
+    talk.press()
+    stream = talk.conversation._turn._listening.transcriber.stream
+    assert "The recording ended" in talk.events.wait_for(Notice).text
+    assert stream.heard_s < 4.5
 
 
 @pytest.mark.parametrize("move", ["type", "replay", "give way", "switch models"])
@@ -176,9 +232,7 @@ def test_words_before_the_microphone_went_away_are_saved_and_join_the_next(start
     assert words(talk.ask_aloud(second).remembered) == Roughly(f"You said {FIRST} {SECOND}")
 
 
-def test_past_the_limit_a_recording_ends_at_a_pause_and_a_late_repeat_does_not_put_that_off(
-    start, speak, monkeypatch
-):
+def test_past_the_limit_a_recording_ends_at_a_pause(start, speak, monkeypatch):
     first, second, talk = speak(FIRST), speak(SECOND), start(Thinking())
     monkeypatch.setattr(listening, "LONGEST_RECORDING_S", len(first) / 16_000 + 2)
     monkeypatch.setattr(listening, "_PAUSE_AT_LIMIT_S", 1.5)

@@ -1,5 +1,6 @@
 """The whole of hands-free, on devices that run in real time."""
 
+import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -10,7 +11,7 @@ from benchmarks.material import up_to_last_word
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, still, words
 from tests.support.room import from_first_word, silence
-from voicedesk.conversation.events import Ears, HandsFreeChanged, Heard, Phase, TurnEnded
+from voicedesk.conversation.events import Ears, HandsFreeChanged, Heard, Phase, Replied, TurnEnded
 from voicedesk.conversation.overhearing.utterance import Utterance
 from voicedesk.engines.protocols import Word
 from voicedesk.hands_free import HandsFree
@@ -111,6 +112,18 @@ def test_a_request_under_way_keeps_its_words(hands_free, speak, mishap):
         talk.conversation.release()
     wait_until(lambda: any(ended.heard for ended in talk.events.of(TurnEnded)), PATIENCE_S)
     assert words(talk.events.of(TurnEnded)[-1].heard) == words("I would like to see the")
+
+
+def test_a_question_that_is_stopped_by_voice_is_not_asked_again(start, recognizer):
+    talk = start(ScriptedChat(["Well", threading.Event()]))
+    talk.conversation.send("Write to my landlord")
+    talk.events.wait_for(Replied)
+    stop = Utterance(recognizer.open(live=True), talk.worker, None, "")
+    stop.text, stop.interrupts = "Stop.", True
+    talk.conversation.give_to(stop)
+    stop.conclude()
+    talk.events.wait_for(TurnEnded, 2)
+    assert talk.type("Next").remembered == "You said Next"
 
 
 def test_an_unused_speaker_rests_until_somebody_speaks(hands_free, speak, monkeypatch):

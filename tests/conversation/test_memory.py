@@ -18,7 +18,13 @@ def test_roles_alternate_and_only_a_stop_drops_a_question(outcomes):
         assert (f"q{number}." in asked) == deciding[0]
 
 
+def test_a_reopened_conversation_does_not_ask_its_unanswered_question_again():
+    memory = Memory("")
+    memory.restore([("Write to my landlord", "")])
+    assert [message.text for message in memory.asking("Hello")] == ["Hello"]
+
+
 def test_a_long_question_without_an_answer_leaves_room_for_the_next():
     memory = Memory("")
-    memory.restore([("word " * 2000, "")])
+    memory.add(Exchange("word " * 2000, ""), ScriptedChat())
     assert [message.text for message in memory.asking("Hello")] == ["Hello"]

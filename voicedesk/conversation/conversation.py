@@ -180,10 +180,9 @@ class Conversation:
     def give_to(self, utterance: Utterance) -> None:
         def offer() -> None:
             self._utterance = utterance
-            goes_on = (
-                self._may_go_on(after_a_pause=utterance.follows_closely) and not utterance.asks_for_quiet
-            )
-            self._advance(machine.Addressed(goes_on))
+            if utterance.asks_for_quiet and not self._state.recording:
+                self._advance(machine.Stopped())
+            self._advance(machine.Addressed(self._may_go_on(after_a_pause=utterance.follows_closely)))
             if self._utterance:  # no turn took it
                 self._utterance = None
                 utterance.release()

@@ -9,6 +9,7 @@ from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.machine import Ending
 from voicedesk.conversation.ports import Recording
 from voicedesk.conversation.transcriber import TextObserver, Transcriber
+from voicedesk.desktop.gesture import REPEAT_GAP_S
 from voicedesk.engines.protocols import Transcript
 from voicedesk.errors import VoicedeskError
 
@@ -20,7 +21,6 @@ POLL_S = 0.01
 
 _PAUSE_AT_LIMIT_S = 3.0
 _VOICE_ENDED_S = 0.1  # longer than the silence inside a word
-_KEY_REPEAT_S = 0.06  # a press this soon after a release is the same hold
 
 
 class ListeningObserver(TextObserver, Protocol):
@@ -36,15 +36,8 @@ class ListeningObserver(TextObserver, Protocol):
     def understood(self, transcript: Transcript) -> None: ...
 
 
-class SpeechInput(Protocol):
-    """A spoken request on its way to being text, whether under a key or hands-free."""
-
-    def wait_until_fed(self) -> None:
-        """Returns, after it was cut, once the transcriber has all of its audio."""
-
-
 class Listening:
-    """`earlier` is an input whose recognition stream this one continues."""
+    """`earlier` has been cut, and this one continues its recognition stream."""
 
     def __init__(
         self,
@@ -52,7 +45,7 @@ class Listening:
         transcriber: Transcriber,
         observer: ListeningObserver,
         cancel: CancelToken,
-        earlier: SpeechInput | None = None,
+        earlier: "Listening | None" = None,
     ) -> None:
         self.transcriber = transcriber
         self.released_at: float | None = None
@@ -64,8 +57,7 @@ class Listening:
         self._is_cut = self._is_flowing = False
         self._reads_since_release = 0
         self._is_fed = threading.Event()
-        # A key that repeats late must not put the limit off, but a press after the limit begins afresh.
-        self._began_s = self._stream.heard_s if self._stream.heard_s >= LONGEST_RECORDING_S else 0.0
+        self._limit_from_s = 0.0
         threading.Thread(target=self._run, name="listening", daemon=True).start()
 
     @property
@@ -76,9 +68,6 @@ class Listening:
     def cut(self) -> None:
         """Takes no more audio, and reports the words that it has."""
         self._is_cut = True
-
-    def wait_until_fed(self) -> None:
-        self._is_fed.wait()
 
     def _run(self) -> None:
         try:
@@ -94,7 +83,8 @@ class Listening:
     def _record(self) -> Ending:
         try:
             if self._earlier:
-                self._earlier.wait_until_fed()
+                self._earlier._is_fed.wait()
+                self._limit_from_s = self._earlier._limit_from_s  # a late repeat must not put the limit off
                 self._earlier = None  # a key that repeats late would make a chain of them
             while not (ending := self._ending()):
                 self._feed(self._read(POLL_S), ending=self.released_at is not None)
@@ -129,13 +119,14 @@ class Listening:
         released_at, quiet_s = self.released_at, self.transcriber.quiet_s
         if self._is_cut:
             return Ending.CUT if released_at is None else Ending.FINISHED
-        if is_at_limit(self._stream.heard_s - self._began_s, quiet_s):
+        if _is_at_limit(self._stream.heard_s - self._limit_from_s, quiet_s):
+            self._limit_from_s = self._stream.heard_s  # for a press that goes on
             return Ending.AT_LIMIT
         # On a busy machine the audio lags the key. The first read may hold only what came before it.
         if released_at is None or (self._is_flowing and self._reads_since_release < 2):
             return None
         voice_ended = self._stream.voice_end_s > 0 and quiet_s >= _VOICE_ENDED_S
-        is_over = time.monotonic() - released_at >= (_KEY_REPEAT_S if voice_ended else LONGEST_TAIL_S)
+        is_over = time.monotonic() - released_at >= (REPEAT_GAP_S if voice_ended else LONGEST_TAIL_S)
         return Ending.FINISHED if is_over else None
 
 
@@ -143,7 +134,7 @@ class _MicrophoneFailed(Exception):
     pass
 
 
-def is_at_limit(length_s: float, quiet_s: float) -> bool:
+def _is_at_limit(length_s: float, quiet_s: float) -> bool:
     """Whether a recording of this length, which has been quiet for so long, must end."""
     has_paused = length_s >= LONGEST_RECORDING_S and quiet_s >= _PAUSE_AT_LIMIT_S
     return has_paused or length_s >= LONGEST_UNBROKEN_RECORDING_S

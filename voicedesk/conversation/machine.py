@@ -45,7 +45,7 @@ class State:
     """They were here and are expected back, so a turn may begin and wait for them."""
     announcements: tuple[Announced, ...] = ()
     was_cut: bool = False
-    """Whether the current turn's recording had that ending."""
+    """Whether the current turn's recording was ended while the user may still have been talking."""
 
     @property
     def takes_turns(self) -> bool:

@@ -1,5 +1,6 @@
 """What the chat model is told of the conversation so far."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from voicedesk.engines.protocols import ChatModel, Message
 
 _MOST_RESTORED_TURNS = 50  # more than a local model keeps, and few enough to measure quickly
 _MOST_JOINED_CHARACTERS = 2_000  # or a long question that had no answer would leave no room for the next
+_TIME_TO_COMPLETE_S = 30
 
 
 @dataclass(frozen=True)
@@ -14,8 +16,10 @@ class Exchange:
     question: str
     reply: str
     """Empty if none of it was heard. The question then joins the next, so that the roles alternate."""
-    was_stopped: bool = False
-    """A question that was stopped before its answer is not put to the model again."""
+    is_closed: bool = False
+    """It was stopped or carried out, so the question is not put to the model again."""
+    broke_off_at: float | None = None
+    """When, by `time.monotonic`, if the question is only part of a request."""
 
 
 class Memory:
@@ -29,6 +33,12 @@ class Memory:
         """Questions and replies in turn, oldest first."""
         return [text for exchange in self._exchanges for text in (exchange.question, exchange.reply)]
 
+    @property
+    def partial_request(self) -> str:
+        """The last question, if it has only just broken off, so that the next words may complete it."""
+        at = self._exchanges[-1].broke_off_at if self._exchanges else None
+        return self._exchanges[-1].question if at and time.monotonic() - at <= _TIME_TO_COMPLETE_S else ""
+
     def asking(self, question: str, instruction: str = "") -> list[Message]:
         """The messages that put this question to the model. `instruction` is added to the system prompt."""
         system = "\n".join(part for part in (self.system_prompt, instruction) if part.strip())
@@ -37,7 +47,7 @@ class Memory:
             if exchange.reply:
                 messages.append(Message("user", _joined(unanswered, exchange.question)))
                 messages.append(Message("assistant", exchange.reply))
-            is_open = not (exchange.reply or exchange.was_stopped)
+            is_open = not (exchange.reply or exchange.is_closed)
             unanswered = _joined(unanswered, exchange.question) if is_open else ""
         return [*messages, Message("user", _joined(unanswered, question))]
 
@@ -63,7 +73,7 @@ class Memory:
 
     def restore(self, turns: Iterable[tuple[str, str]]) -> None:
         """Takes up an earlier conversation, from its questions and replies."""
-        self._exchanges = [Exchange(*turn) for turn in list(turns)[-_MOST_RESTORED_TURNS:]]
+        self._exchanges = [Exchange(*turn, is_closed=True) for turn in list(turns)[-_MOST_RESTORED_TURNS:]]
 
     def clear(self) -> None:
         self._exchanges = []

@@ -11,6 +11,7 @@ from voicedesk.conversation.errands import Draft, Errand, ErrandReply, Skills, T
 from voicedesk.conversation.languages import in_their_language
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.narration import Narrator
+from voicedesk.conversation.overhearing.wording import joined
 from voicedesk.conversation.reply import Aloud, Reply, Writer
 from voicedesk.conversation.speakable.styles import invitation
 from voicedesk.engines.protocols import (
@@ -65,13 +66,13 @@ class Answerer:
     ) -> Draft:
         """A skill's, if the grammar knows the request, and otherwise the chat model's.
 
-        `added` is what joined an unanswered question. It may be a request of its own, such as "stop".
+        `added` is the end of `question`, if that may be a request of its own.
         """
         self.stop_preparing()
         if self.tools and self.tools.awaits(question):
             settling = self.tools.settle(self.chat, question, spoken=speech is not None)
             return Reply(settling, self.narrator, cancel)
-        errand = self._errand(memory, added) or self._errand(memory, question)
+        errand = self._errand_in(memory, question, added)
         if errand and not self._is_for_tools(errand):
             return ErrandReply(errand, lambda prompt: self._consulting(memory, prompt), self.narrator, cancel)
         return Reply(self.writer(memory, question, speech), self.narrator, cancel)
@@ -105,6 +106,14 @@ class Answerer:
         return (
             self.chat.longest_speech_s if self.hears_directly and isinstance(self.chat, HearingModel) else 0
         )
+
+    def _errand_in(self, memory: Memory, question: str, added: str) -> Errand | None:
+        """Joined words are one request, unless the added ones are a command that would be lost in it."""
+        whole, alone = self._errand(memory, question), self._errand(memory, added)
+        if alone and not (whole and (result := alone.preview()) and result.text and result.only_tells):
+            return alone
+        start = memory.partial_request
+        return whole or (self._errand(memory, joined(start, question)) if start else None)
 
     def _errand(self, memory: Memory, request: str) -> Errand | None:
         return self.skills.match(request, memory.texts) if self.skills and request else None

@@ -1,5 +1,6 @@
 """One turn, from the key going down to the last sound. It does what the state machine decides."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -81,6 +82,7 @@ class Turn:
         self._question = ""  # once it is final
         self._asked_at = 0.0
         self._remembered = self._reciting = False
+        self._is_partial = False  # some of the request was cut off, or could not be made out
 
     @property
     def reply_so_far(self) -> str:
@@ -110,7 +112,7 @@ class Turn:
         else:
             transcriber = self._new_transcriber()
         recording = self._around.microphone.record(pre_roll=pre_roll)
-        source = earlier.source if earlier else None
+        source = earlier.source if earlier and isinstance(earlier.source, Listening) else None
         self._listening = Listening(recording, transcriber, self, self._cancel, source)
 
     def catch_up(self, backlog: Backlog) -> None:
@@ -138,18 +140,26 @@ class Turn:
         return Retracted(self._listening, text, self._request_in) if self._listening else None
 
     def keep(self, question: str) -> None:
-        self._question = question
-        self._around.emit(Heard(self._number, question, final=True))
+        """Takes these words as part of a request, on which nothing may act."""
+        self._drop_draft()
+        self._is_partial = True
+        self._show_final(question)
 
     def answer(self, question: str, typed_at: float | None) -> None:
         self._asked_at = typed_at or (self._listening.ended_at if self._listening else 0.0)
-        self.keep(question)
+        self._show_final(question)
         if self._listening and (problem := self._stages.hearing_problem(self._listening.speech)):
             self._around.emit(Notice(problem))
         draft = self._reply
         if draft is None or draft.cancel.cancelled or self._drafted_for != question:
             draft = self._start_draft(question, self._cancel)
-        draft.deliver(self._around.speaker, self)
+        if self._is_partial and draft.acts:
+            self._drop_draft()
+            self._around.emit(Notice("Nothing has been done, since part of the request is missing."))
+            self._around.cue(machine.Finished(self._number))
+        else:
+            self._is_partial = False
+            draft.deliver(self._around.speaker, self)
 
     def recite(self, text: str, *, ring: bool) -> None:
         self._reciting = True
@@ -172,8 +182,12 @@ class Turn:
             self._question, interrupted = self._provisional, True
         unspoken = self._shown[len(kept) :] if interrupted and self._question else ""
         self._around.emit(TurnEnded(self._number, self._question, kept, interrupted, skill, unspoken))
-        if kept or (interrupted and self._question):  # a question that failed must not spoil the next
-            self._remember(Exchange(self._question, kept, was_stopped=stopped))
+        if kept or (
+            self._question and (interrupted or self._is_partial)
+        ):  # a failed one would spoil the next
+            is_closed = not kept and (stopped or bool(reply and reply.acts))
+            broke_off_at = time.monotonic() if self._is_partial and not stopped else None
+            self._remember(Exchange(self._question, kept, is_closed, broke_off_at))
 
     def _new_transcriber(self) -> Transcriber:
         stream = self._stages.recognizer.open(live=True)
@@ -188,9 +202,17 @@ class Turn:
         self._provisional = text
         self._around.emit(Heard(self._number, text, final=False))
 
-    def _start_draft(self, question: str, cancel: CancelToken) -> Draft:
+    def _show_final(self, question: str) -> None:
+        self._question = question
+        self._around.emit(Heard(self._number, question, final=True))
+
+    def _drop_draft(self) -> None:
         if self._reply:
             self._reply.stop()
+        self._reply = None
+
+    def _start_draft(self, question: str, cancel: CancelToken) -> Draft:
+        self._drop_draft()
         speech = self._listening.speech if self._listening else None
         added = added_to(self._first_part, question)
         self._reply = self._stages.reply(self._around.memory, question, speech, CancelToken(cancel), added)
@@ -247,6 +269,7 @@ class Turn:
         self._around.cue(machine.Recorded(self._number, ending))
 
     def understood(self, transcript: Transcript) -> None:
+        self._is_partial = bool(transcript.unheard)
         if notice := self._remark_on(transcript):
             self._tell(Notice(notice))
         if not (request := _in_sentence_case(self._request_in(transcript.text))):

@@ -147,7 +147,7 @@ def _lacks_words(speech: Probabilities, uncovered: Probabilities, words: list[Wo
 
 
 def _segments(speech: Probabilities, offset_s: float) -> list[Span]:
-    """The stretches of possible speech. Two of clear speech are kept apart, even with a faint sound between."""
+    """The stretches of possible speech. A faint sound between two clear ones does not join them."""
     clear = pairwise(_runs(speech >= _CLEAR_SPEECH, offset_s))
     cuts_s = [
         (one.end_s + other.start_s) / 2 for one, other in clear if other.start_s - one.end_s > _CLEAR_PAUSE_S

@@ -66,6 +66,10 @@ def test_only_a_bare_stop_asks_for_quiet():
         ("Tell me about the.", "Thames.", "Tell me about the Thames.", ""),
         ("How do I?", "Set a timer.", "How do I Set a timer.", ""),
         ("Who wrote Emma?", "Never mind.", "Who wrote Emma? Never mind.", "Never mind."),
+        ("Tell me a story.", "Stop.", "Tell me a story Stop.", "Stop."),
+        ("Please don't.", "Cancel my timer.", "Please don't Cancel my timer.", ""),
+        ("Could you please not?", "Cancel my timer.", "Could you please not? Cancel my timer.", ""),
+        ("On Monday.", "Set an alarm for 7.", "On Monday Set an alarm for 7.", ""),
     ],
 )
 def test_parts_become_one_request_whose_second_part_may_stand_alone(first, second, whole, added):

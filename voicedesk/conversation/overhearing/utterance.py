@@ -136,9 +136,6 @@ class Utterance:
     def cut(self) -> None:
         self.conclude(Ending.FINISHED if self.is_finished else Ending.CUT)
 
-    def wait_until_fed(self) -> None:
-        """It has all of its audio as soon as it is cut."""
-
     def release(self) -> None:
         """Cancels its work, and lets go of the turn, which points back here."""
         self.cancel.cancel()

@@ -17,6 +17,9 @@ _NEVER_LAST = re.compile(r"an?|the|my|y?our|their|and|or|but|because|if|than|whe
 _SELDOM_LAST = re.compile(r"to|of|for|with|from|at|about|into|by|as")
 _QUESTION_WORD = re.compile(r"wh(?:at|en|ere|ich|o|y)(?:'s)?|how")
 _SMALL_WORD = re.compile(r"^(?:An?|The|Is|Are|Was|Were|Do|Does|Did|Can|My|In|On|Of|To|Many|Much|Time)\b")
+_NEGATION = re.compile(r"\b(?:not|never)\b|n['’]t\b")
+_NEVER_MIND = re.compile(r"(?:never ?mind|forget (?:it|that)|cancel)\W*", re.IGNORECASE)
+_SHORTEST_QUESTION_WORDS = 3
 _LEAST_WAKE_LIKENESS = 0.8
 _MOST_WORDS_BEFORE_WAKE = 2
 _LEAST_ECHO_LIKENESS = 0.8
@@ -67,9 +70,14 @@ def joined(first: str, second: str) -> str:
 
 
 def added_to(first: str, whole: str) -> str:
-    """The words of a joined request that follow its first part. Empty if that part cannot stand alone."""
-    is_sentence = first and not (breaks_off(first) or only_opens_question(first))
-    return " ".join(whole.split()[len(first.split()) :]) if is_sentence else ""
+    """The words of a joined request that follow its first part, if they can be taken without it.
+
+    That is so after a whole question, or if they call it off. “Please don't” must keep its hold on the rest.
+    """
+    added = " ".join(whole.split()[len(first.split()) :]) if first else ""
+    is_question = first.endswith("?") and len(words_of(first)) >= _SHORTEST_QUESTION_WORDS
+    is_whole_question = is_question and not (breaks_off(first) or _NEGATION.search(first))
+    return added if is_whole_question or only_asks_for_quiet(added) or _NEVER_MIND.fullmatch(added) else ""
 
 
 def after_wake_phrase(text: str, phrase: str) -> str | None:

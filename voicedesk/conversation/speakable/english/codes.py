@@ -48,8 +48,8 @@ RULES = starting_with(
         rf"\d{{1,3}}(?:\.\d{{1,3}}){{3}}{_END}",
         lambda match: " dot ".join(map(spelling.digits, match[0].split("."))),
     ),
-    Rule(rf"(?<={_CODE_CUE})\d{{3,9}}{_END}", _digits),
     Rule(rf"(?<={_CODE_CUE}|{_DIAL_CUE}|{_PHONE_CUE})\d{{2,3}}(?: (?!000)\d{{3}}){{1,3}}{_END}", _groups),
+    Rule(rf"(?<={_CODE_CUE})\d{{3,9}}{_END}", _digits),
     Rule(rf"(?<={_DIAL_CUE})(?:\d11|112|999|988){_END}", _digits),
     Rule(rf"(?<=\pL, [A-Z]{{2}} )\d{{5}}{_END}", _digits),  # a postal code after its state
 )

@@ -6,10 +6,28 @@ from functools import cache, lru_cache
 from unicode_rbnf import RbnfEngine
 
 VULGAR_FRACTIONS = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞⅐⅑⅒↉"
-# 1,000,000, India's 10,00,000, and 1 000 000 unless it is part of a longer row of numbers.
+# Spaces also part numbers from each other. Unless a group begins with 0, these are taken for several.
+_AFTER_LABEL = (  # week 12 300 people, iPhone 15 128 GB
+    r"(?<=(?:\b(?i:week|day|year|room|page|chapter|step|level|number|line|score|model|version)s?:?"
+    r"|\p{Ll}\p{Lu}\p{Ll}+) )"
+)
+_COUNT_AND_SIZE = (  # 2 500 mg tablets
+    r"(?<!\b[Aa]n? )\d \d{3} ?(?:[mµk]?g|mcg|m[lL]?|IU|[GM]B|W|(?:milli)?gram)"
+    r"[ -](?!(?:of|in|an?|per|and|or|to|from|above|below|long|high|deep|wide|away)\b)\p{Ll}"
+)
+_ROW_OF_HUNDREDS = (  # 120 135 150, with nothing to say that it is an amount
+    r"(?<!\p{Sc} ?|\b(?:about|over|around|nearly|than|of|costs?) )"
+    r"\d{3}(?: \d{3}){1,11}+(?![.,]\d| ?\p{Sc}| (?:people|km|\p{Ll}{3,20}s)\b)"
+)
+_SPACED = (
+    r"(?<!\d |\pL)(?=\d{1,3} \d{3})(?:(?=\d{1,3}(?: \d{3}){0,10} 0\d\d)"
+    rf"|(?!{_AFTER_LABEL}|{_COUNT_AND_SIZE}|{_ROW_OF_HUNDREDS}))"
+    r"[1-9]\d{0,2}(?: \d{3}){1,11}+(?! \d|[-/:]\d{4})"
+)
+# 1,000,000, India's 10,00,000, 1'000'000 and 1 000 000.
 _GROUPED = (
     r"(?:\d{1,3}(?:,\d{3}){1,11}|\d\d?(?:,\d\d){1,4},\d{3}|[1-9]\d{0,2}(?:['’_\u202f]\d{3}){1,11}"
-    r"|(?<!\d |\pL)[1-9]\d{0,2}(?: \d{3}){1,11}+(?! \d|[-/:]\d{4}))(?!\d)"
+    rf"|{_SPACED})(?!\d)"
 )
 DECIMAL = rf"(?:(?:{_GROUPED}|\d{{1,30}}+)(?:\.\d{{1,30}}+)?|(?<![\w.])\.\d{{1,30}}+)"
 FRACTION = (

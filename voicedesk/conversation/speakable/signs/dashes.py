@@ -21,6 +21,8 @@ _BLOOD = r"(?:[Bb]lood|[Bb]lut|[Ss]ang|[Dd]onor|Rh|[Tt]ype|[Gg]rupo|[Gg]ruppo|[G
 # As in "A- and B-list" and "5- to 10-year", where the rest of the word comes later.
 _SUSPENDED = r"(?:, \w{1,3}-){0,3},? (?:and|or|to|und|oder|bis) \w{1,12}-\pL"
 _TRAILING = rf"(?![-–+\w(]|(?<=-){_SUSPENDED})"
+_LABEL = r"(?i:vitamin|option|plan|step|part|section|choice|answer|point|phase|hepatitis)"
+_SWITCH = r" (?:flag|option|switch|argument)"
 _GRADE_OR_ION = r"(?:[\W--\-](?:[A-F]|AA|AAA|BB|BBB|CCC|Cl|Br|OH|e)|[A-Z][\d₂-₄])"
 
 
@@ -38,7 +40,7 @@ def rules(names: Names) -> tuple[Rule, ...]:
     return (
         Rule(rf"[-–−+](?<=\W(?:O|AB|Rh|RhD).|{_BLOOD}[^\n]{{0,80}}\W[AB0].){_TRAILING}(?! \d)", blood_group),
         Rule(rf"[-–−+](?<=\W[AB].)(?= {_BLOOD})", blood_group),
-        Rule(rf"[-–](?<={_GRADE_OR_ION}.|\W(?:O|AB).|\w\+.){_TRAILING}", minus),
+        Rule(rf"[-–](?<={_GRADE_OR_ION}.|\W(?:O|AB).|\w\+.)(?<!{_LABEL} ..){_TRAILING}", minus),
         Rule(r"-(?<=\d.)(?![^.;)\n]|\.\d)", minus),
         Rule(rf"\+-(?<!\d..)(?= ?{NUMBER})", names["±"]),
         Rule(rf"[-–](?<={TERM_BEFORE} ?.)(?= ?{TERM_AFTER}){_IN_A_SUM}", minus),
@@ -50,7 +52,7 @@ def rules(names: Names) -> tuple[Rule, ...]:
             range_or_minus,
         ),
         Rule(rf"[-–](?:(?<={_RANGE_START}.)|(?<={_RANGE_START} .)(?= ))(?= ?[-−+]?{NUMBER})", names["range"]),
-        Rule(rf"[-–](?<![-\w)].)(?={NUMBER}|\((?:\d|-\d)|[a-z](?![\w'’]))", minus),
+        Rule(rf"[-–](?<![-\w)].)(?={NUMBER}|\((?:\d|-\d)|[a-z](?![\w'’]|{_SWITCH}))", minus),
         Rule(r"[-–](?<=(?:UTC|GMT|[\W\d][abknxyz]|[²³)]).)(?=\d)", minus),
         Rule(r"-(?<=(?:[\W\d][a-z]|[²³]) .)(?= (?:\d|[a-z](?!\w)))|-(?<=\d .)(?= [xyzn(](?!\pL))", minus),
         Rule(r"[-–](?<=, {1,2}.)(?= ?[,\n])", names["-"]),  # all that a table's cell holds

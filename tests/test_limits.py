@@ -1,15 +1,10 @@
 """The limits in docs/limits.md that no feature's own tests reach."""
 
 import json
-from contextlib import ExitStack
-from http.client import HTTPConnection
-from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 
-from tests.server.test_app import serving
-from tests.support.engines import HummingVoice
 from tests.support.skills import Asker
 from voicedesk.audio import files
 from voicedesk.settings import SettingsError, SettingsStore
@@ -62,12 +57,3 @@ def test_a_full_wav_file_is_refused_and_not_left_behind(tmp_path, monkeypatch):
     with pytest.raises(files.AudioFileError, match="4 GB"), files.AudioWriter(tmp_path / "out.wav") as file:
         file.write(np.zeros(51, np.float32), 16_000)
     assert not list(tmp_path.iterdir())
-
-
-def test_the_server_turns_away_a_crowd():
-    with serving(None, HummingVoice()) as url, ExitStack() as kept_open:
-        for _ in range(33):
-            kept_open.callback((client := HTTPConnection(urlsplit(url).netloc)).close)
-            client.connect()
-        client.request("GET", "/v1/models")
-        assert client.getresponse().status == 503

@@ -6,8 +6,11 @@ import shutil
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.devices import wait_until
@@ -116,12 +119,22 @@ def interrupted(words, once):
     return process.returncode, out, err
 
 
-@posix_only
+def is_writing_in(folder):
+    """Whether a child process has written to a file there. The file has no name until it is whole."""
+    with suppress(OSError):
+        links = [
+            link for child in psutil.Process().children() for link in Path(f"/proc/{child.pid}/fd").iterdir()
+        ]
+        return any(link.readlink().parent == folder and link.stat().st_size for link in links)
+    return False
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the open file through /proc")
 def test_ctrl_c_in_mid_speech_ends_quietly_and_leaves_no_file(voice, tmp_path):
     folder = tmp_path / "out"
     folder.mkdir()
     words = ["say", "This goes on and on. " * 2000, "--out", folder / "a.wav"]
-    assert interrupted(words, lambda: any(file.stat().st_size for file in folder.iterdir())) == (130, "", "")
+    assert interrupted(words, lambda: is_writing_in(folder)) == (130, "", "")
     assert list(folder.iterdir()) == []
 
 

@@ -11,7 +11,7 @@ import pytest
 from tests.support.devices import FakeDevice, wait_until
 from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, words
 from voicedesk.conversation import listening
-from voicedesk.conversation.events import Heard, Notice, Phase, TurnEnded
+from voicedesk.conversation.events import Answering, Heard, Notice, Phase, TurnEnded
 from voicedesk.engines.piecewise import PiecewiseRecognizer
 from voicedesk.engines.protocols import Word
 from voicedesk.errors import VoicedeskError
@@ -109,6 +109,19 @@ def test_a_word_or_two_of_a_reply_is_no_answer(start, speak, played, turns):
     assert saved(talk, len(turns)) == [*map(Roughly, turns)]
 
 
+def test_a_tap_at_the_first_word_silences_the_reply_and_keeps_the_question(start):
+    script = Script(FIRST)
+    talk = start(ScriptedChat(*["Hello there."] * 9), HummingVoice(word_s=5), script.recognizer)
+    talk.press()
+    script.say(talk)
+    talk.conversation.release()
+    talk.events.wait_for_phase(Phase.SPEAKING)
+    wait_until(lambda: talk.events.shown == "Hello there.")
+    talk.events.after(talk.press)
+    assert talk.release() == TurnEnded(2, FIRST, "", interrupted=True, unspoken="Hello there.")
+    assert len(talk.events.of(Answering)) == 1
+
+
 @pytest.fixture
 def skills():
     skills = Skillset(World(Settings, lambda **_: None), print)
@@ -119,7 +132,7 @@ def skills():
 class Script:
     """Sounds that stand for the given texts, told apart by their levels, and a recogniser for them."""
 
-    SOUND = np.pad(np.sin(np.arange(12_000, dtype=np.float32) / 8), (0, 28_000))
+    SOUND = np.pad(np.sin(np.arange(12_000, dtype=np.float32) / 8), (0, 27_000))
 
     def __init__(self, *texts):
         self.texts, self.said = texts, 0
@@ -127,7 +140,7 @@ class Script:
 
     def say(self, talk):
         self.said += 1
-        talk.say(self.SOUND * self.said / 4)
+        talk.say(self.SOUND * self.said / 4, pause_s=0)
 
     def hear(self, clip, cancel):
         text = self.texts[round(4 * clip.max()) - 1] if clip.max() > 0.2 else ""

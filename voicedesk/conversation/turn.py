@@ -65,6 +65,8 @@ class Retracted:
     text: str
     """As far as it is known."""
     request_in: Callable[[str], str]
+    silenced_reply: str
+    """What was shown of a reply that had begun to sound."""
 
 
 class Turn:
@@ -77,11 +79,11 @@ class Turn:
         self._ending = Ending.FINISHED
         self._reply: Draft | None = None
         self._drafted_for = self._shown = ""
-        self._first_part = ""  # from an earlier turn that had no answer
+        self._first_part = self._silenced_reply = ""  # from an earlier turn that had no answer
         self._provisional = ""
         self._question = ""  # once it is final
         self._asked_at = 0.0
-        self._remembered = self._reciting = False
+        self._remembered = self._reciting = self._has_sounded = False
         self._is_partial = False  # some of the request was cut off, or could not be made out
 
     @property
@@ -137,7 +139,8 @@ class Turn:
         text, self._question, self._provisional = self._question or self._provisional, "", ""
         if self._remembered:
             self._around.memory.withdraw()
-        return Retracted(self._listening, text, self._request_in) if self._listening else None
+        silenced = self._shown if self._has_sounded else self._silenced_reply
+        return Retracted(self._listening, text, self._request_in, silenced) if self._listening else None
 
     def keep(self, question: str) -> None:
         """Takes these words as part of a request, on which nothing may act."""
@@ -146,6 +149,9 @@ class Turn:
         self._show_final(question)
 
     def answer(self, question: str, typed_at: float | None) -> None:
+        if self._silenced_reply and len(question.split()) <= len(self._first_part.split()):
+            self._stay_silent()
+            return
         self._asked_at = typed_at or (self._listening.ended_at if self._listening else 0.0)
         self._show_final(question)
         if self._listening and (problem := self._stages.hearing_problem(self._listening.speech)):
@@ -176,15 +182,14 @@ class Turn:
         self._cancel.cancel()
         if self._reciting:
             return
+        interrupted = interrupted or (self._is_partial and bool(self._question))
         kept = (reply.heard if interrupted else reply.text) if reply and self._question else ""
         skill = reply.skill if reply and self._question else None
         if self._provisional and not (self._question or stopped):  # recognition failed, or could not go on
             self._question, interrupted = self._provisional, True
         unspoken = self._shown[len(kept) :] if interrupted and self._question else ""
         self._around.emit(TurnEnded(self._number, self._question, kept, interrupted, skill, unspoken))
-        if kept or (
-            self._question and (interrupted or self._is_partial)
-        ):  # a failed one would spoil the next
+        if kept or (interrupted and self._question):  # a question that failed must not spoil the next
             is_closed = not kept and (stopped or bool(reply and reply.acts))
             broke_off_at = time.monotonic() if self._is_partial and not stopped else None
             self._remember(Exchange(self._question, kept, is_closed, broke_off_at))
@@ -194,13 +199,20 @@ class Turn:
         return Transcriber(stream, self._stages.narrator.worker, self, self._cancel)
 
     def _go_on_from(self, earlier: Retracted) -> None:
-        self._first_part = earlier.text
+        self._first_part, self._silenced_reply = earlier.text, earlier.silenced_reply
         if earlier.text:
             self._show_provisional(earlier.text)
 
     def _show_provisional(self, text: str) -> None:
         self._provisional = text
         self._around.emit(Heard(self._number, text, final=False))
+
+    def _stay_silent(self) -> None:
+        """The press added no words, so it was meant to silence the reply, which goes back on screen."""
+        self.keep(self._first_part)
+        self._shown = self._silenced_reply
+        self._around.emit(Replied(self._number, self._shown))
+        self._around.cue(machine.Finished(self._number))
 
     def _show_final(self, question: str) -> None:
         self._question = question
@@ -314,6 +326,7 @@ class Turn:
             self._tell(Notice(NO_ANSWER))
 
     def sounded(self) -> None:
+        self._has_sounded = True
         self._around.cue(machine.SoundStarted(self._number))
         if (reply := self._reply) and not self._reciting:
             self._tell(Answering(self._number, reply.timings(self._asked_at)))

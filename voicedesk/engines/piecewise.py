@@ -175,9 +175,11 @@ class PiecewiseStream:
         recognise = partial(self._recognise, piece, cancel)
         second_pass = SecondPass(piece.audio, piece.speech, recognise)
         words = recognise(piece.voiced) if piece.voiced else []
-        if self._recognizer.times_words:
-            words = second_pass.complete(words)
-        unheard = second_pass.unheard(words) if self._recognizer.times_words or not words else []
+        unheard: list[Span] = []
+        if self._recognizer.new_judge:  # by loudness alone, every noise would be speech without words
+            if self._recognizer.times_words:
+                words = second_pass.complete(words)
+            unheard = second_pass.unheard(words) if self._recognizer.times_words or not words else []
         offset_s = piece.start / SPEECH_RATE_HZ
         return _later(words, offset_s), [
             Span(offset_s + start_s, offset_s + end_s) for start_s, end_s in unheard

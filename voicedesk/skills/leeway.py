@@ -48,8 +48,8 @@ _NARRATION = re.compile(r"(?:i|we) (?:just |already )?(?:set|put|read) ")
 # A remark that begins so may change what the rest means: "In French, what time is it?"
 _QUALIFIES = re.compile(
     r"(?:how|what|why|who|when|which|if|in|translate|say|spell|write|imagine|suppose|pretend|explain"
-    r"|(?:please )?(?:do not|never)|answer|finish|complete|rephrase|correct"
-    r"|the (?:phrase|song|word|saying))\b|.*\b(?:said|says|asked|asks)\b"
+    r"|do not|never|answer|finish|complete|rephrase|correct"
+    r"|the (?:phrase|song|word|saying))\b|.*\b(?:(?:said|says|asked|asks)\b|(?:not|never) $)"
 )
 _EXPLAINS = re.compile(
     r"(?:i|we|it|my|you|that|this|they|he|she|because|so (?:i|we|that)|the \S+ (?:is|are)) "

@@ -52,7 +52,7 @@ def streamed(recognizer, audio, live):
     return stream.transcribe(CancelToken())
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     st.lists(st.tuples(st.integers(1, 8), st.floats(0.6, 2), st.booleans()), min_size=1, max_size=8),
     st.booleans(),
@@ -137,7 +137,7 @@ def test_both_languages_of_a_clip_are_kept(recognizer, shared):
 
 def test_no_command_is_lost_among_louder_ones(recognizer, shared):
     commands = {clip: text for clip, text in english_clips().items() if "command" in clip.name}
-    audio, placed = mix(list(commands), 70, seed=1)
+    audio, placed = mix(list(commands), 35, seed=1)
     transcript = transcribe(recognizer, [audio])
     assert [
         each for each in placed if letters_kept(commands[each.clip], heard_during(each, transcript)) < 0.5

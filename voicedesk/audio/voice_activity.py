@@ -69,7 +69,7 @@ class VoiceActivity:
         """Where the voice began, since `forget_voice` was last called."""
         self.voice_end = 0
         self.probability = 0.0
-        """That the latest whole frame is speech."""
+        """That the latest whole frame is speech. The doubts of a fresh judge count as 0."""
         self._speech_end: int | None = None  # as the judge has it
         self._run_start = self._judged_frames = 0
         self._evidence = 0.0
@@ -114,11 +114,12 @@ class VoiceActivity:
         # After digital silence, which muted and gated microphones give, a judge misses speech in noise.
         self._judged_frames += (has_sound := bool(frame.any()))
         probability = self._judge(self._amplified(frame)) if has_sound else 0.0
-        self.probability = probability * (1 if self._judged_frames > _SETTLING_FRAMES else _UNSETTLED_TRUST)
+        trusted = probability * (1 if self._judged_frames > _SETTLING_FRAMES else _UNSETTLED_TRUST)
+        self.probability = trusted if self._judged_frames > _SETTLING_FRAMES or trusted >= _ENTER else 0.0
         if probability < (_LEAVE if self._evidence else _ENTER):
             self._evidence, self._run_start = 0.0, self.position
             return
-        self._evidence += self.probability
+        self._evidence += trusted
         if self._evidence >= (_EVIDENCE_TO_BEGIN if self.voice_start is None else _EVIDENCE_TO_GO_ON):
             if self.voice_start is None:
                 self.voice_start = self._run_start

@@ -98,10 +98,10 @@ def test_a_recogniser_without_exact_times_is_asked_once_and_its_silence_is_repor
     assert (deaf.calls, len(transcript.unheard)) == (1, 1)
 
 
-@pytest.mark.parametrize(("confidence", "text"), [(0.9, "300"), (0.3, "")])
-def test_a_word_that_the_detector_doubts_is_kept_only_if_the_model_is_sure(confidence, text):
+@pytest.mark.parametrize(("confidence", "text"), [(0.9, "300 400"), (0.3, "")])
+def test_words_that_the_detector_doubts_are_kept_only_if_the_model_is_sure(confidence, text):
     model = ToneModel(confidence=confidence, probability=0.3)
-    assert transcribe(model.recognizer, [silence(5), tones(300), silence(5)]).text == text
+    assert transcribe(model.recognizer, [silence(5), tones(300, 400), silence(5)]).text == text
 
 
 def test_a_second_pass_made_during_a_turn_is_not_made_again_at_its_end():

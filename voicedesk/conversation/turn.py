@@ -284,7 +284,10 @@ class Turn:
         self._is_partial = bool(transcript.unheard)
         if notice := self._remark_on(transcript):
             self._tell(Notice(notice))
-        if not (request := _in_sentence_case(self._request_in(transcript.text))):
+        request = (
+            _in_sentence_case(self._request_in(transcript.text)) if transcript.words else self._first_part
+        )
+        if not request:
             self._soon(lambda: setattr(self, "_provisional", ""))
         self._around.cue(machine.Understood(self._number, request))
 

@@ -39,10 +39,7 @@ _REPORTED_S = 0.6  # a cough can pass for clear speech almost this long
 _SHORTEST_HALF_S = 0.8
 # On noise a recogniser writes a word or two, with little confidence. It is surer of its few favourites.
 _MOST_INVENTED_WORDS = 2
-_NEEDED_CONFIDENCE = {
-    False: (0.5, 0.85),
-    True: (0.0, 0.5),
-}  # by whether the speech is clear: any words, stock
+_UNSURE, _SURE = 0.5, 0.85
 _STOCK_WORDS = re.compile(r"(?:(?:yeah|[aou]h|um|mm?|hmm|ha|okay|well|thanks?|you|bye)\b\W*)+", re.IGNORECASE)
 
 
@@ -136,8 +133,11 @@ class SecondPass:
 
 def _may_be_invented(words: list[Word], *, is_clear: bool) -> bool:
     """`is_clear` is whether the detector is sure that they were spoken."""
-    is_stock = bool(_STOCK_WORDS.fullmatch(text_of(words)))
-    return bool(words) and fmean(word.confidence for word in words) < _NEEDED_CONFIDENCE[is_clear][is_stock]
+    if _STOCK_WORDS.fullmatch(text_of(words)):
+        needed = _UNSURE if is_clear else _SURE
+    else:
+        needed = 0 if is_clear else _UNSURE
+    return bool(words) and fmean(word.confidence for word in words) < needed
 
 
 def _lacks_words(speech: Probabilities, uncovered: Probabilities, words: list[Word]) -> bool:

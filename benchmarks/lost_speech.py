@@ -23,7 +23,7 @@ from voicedesk.engines.piecewise import PiecewiseRecognizer
 from voicedesk.engines.protocols import Transcript, Word
 from voicedesk.engines.second_pass import SecondPass
 
-SEEDS, MIX_S = range(10), 600
+SEEDS, MIX_S = range(10, 20), 600
 _LONGEST_TURN_S = 6
 _TURN_BLOCK = SPEECH_RATE_HZ // 25
 

@@ -104,6 +104,19 @@ def test_words_that_the_detector_doubts_are_kept_only_if_the_model_is_sure(confi
     assert transcribe(model.recognizer, [silence(5), tones(300, 400), silence(5)]).text == text
 
 
+@pytest.mark.parametrize("pause_s", [0.5, 0.6, 0.7, 1.3])
+def test_no_cut_splits_a_faint_word_in_a_pause(pause_s):
+    def judge(frame):
+        return 1.0 if frame.max() > 0.25 else 0.3
+
+    recognizer = PiecewiseRecognizer(ToneModel().hear, lambda: judge)
+    audio = [tones(*range(200, 1500, 100)), silence(pause_s), tones(3000) / 10, silence(2), tones(4000, 5000)]
+    words = streamed(recognizer, np.concatenate(audio), live=True).words
+    assert [word.end_s - word.start_s for word in words if word.text == "3000"] == pytest.approx(
+        [WORD_S], abs=0.01
+    )
+
+
 def test_a_second_pass_made_during_a_turn_is_not_made_again_at_its_end():
     model = ToneModel(lambda hz, clip_s: hz == 300 and clip_s > 1.5)
     stream = model.recognizer.open(live=True)

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 
@@ -29,7 +30,7 @@ _CLEAR_FRAMES = 12
 _FAINT = 0.03
 _QUIETEST_PEAK = 0.1
 _LONGEST_PIECE_S = 24
-_LONG_PAUSE_S = 1.5
+_WORDLESS_PAUSE_S, _LONG_PAUSE_S = 0.25, 1.5
 _WENT_ON_S = 0.6  # a shorter pause is cut only once speech has gone on, or a last syllable would be alone
 # (piece, pause): once a piece is this long, a pause this long ends it. Context makes for better text,
 # but in a live stream the last piece is heard while the user waits.
@@ -122,16 +123,26 @@ class PiecewiseStream:
             return
         piece_s = (self._fed - max(self._open_start, activity.voice_start - _KEPT)) / SPEECH_RATE_HZ
         pause_s = min(activity.pause, self._fed - activity.voice_end) / SPEECH_RATE_HZ
-        if pause_s >= _LONG_PAUSE_S:
-            self._close_at(self._fed - int(pause_s / 2 * SPEECH_RATE_HZ))
+        # What the detector takes for a long pause may hold a faint word, which a cut must not split.
+        still_s = (
+            min(pause_s, self._still_s()) if _WORDLESS_PAUSE_S < pause_s < 2 * _LONG_PAUSE_S else pause_s
+        )
+        middle = self._fed - int(still_s / 2 * SPEECH_RATE_HZ)
+        if pause_s >= _LONG_PAUSE_S and still_s >= _WENT_ON_S:
+            self._close_at(middle)
             activity.forget_voice()
         elif self._cut_at and activity.voice_end > self._cut_at + _WENT_ON_S * SPEECH_RATE_HZ:
             self._close_at(self._cut_at)
         elif piece_s >= _LONGEST_PIECE_S:
             late = np.concatenate(self._open)[-_LONGEST_PIECE_S * SPEECH_RATE_HZ // 4 :]
             self._close_at(self._fed - len(late) + quietest_point(late))
-        elif any(piece_s >= length_s and pause_s >= needed_s for length_s, needed_s in self._cuts):
-            self._cut_at = self._fed - int(pause_s / 2 * SPEECH_RATE_HZ)
+        elif any(piece_s >= length_s and still_s >= needed_s for length_s, needed_s in self._cuts):
+            self._cut_at = middle
+
+    def _still_s(self) -> float:
+        """For how long there has been no sign of speech."""
+        frames = takewhile(lambda probability: probability < POSSIBLE_SPEECH, reversed(self._open_speech))
+        return len([*frames]) * FRAME_SAMPLES / SPEECH_RATE_HZ
 
     def _let_go_of_quiet(self) -> None:
         """Closes what lies well before any voice, but not in the middle of what may be a faint word."""

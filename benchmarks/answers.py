@@ -10,9 +10,9 @@ from pathlib import Path
 from benchmarks.material import engine
 from benchmarks.report import Table
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.speakable import speakable
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 from voicedesk.engines.protocols import ChatModel, Message
-from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
+from voicedesk.text.normalisation import normalise
 
 MODELS = ("smollm2-135m", "smollm2-360m", "smollm2-1.7b")
 JUDGED_WORDS = 30
@@ -85,5 +85,5 @@ def score(replied: dict[Question, str]) -> tuple[object, ...]:
 
 def _plain(text: str) -> str:
     """Words between bars. A number is spelt out and counts as one word, so that 24 does not pass for 4."""
-    spoken = re.sub(r"[^\w']+", " ", speakable(text).lower()).replace("hundred and ", "hundred ")
+    spoken = re.sub(r"[^\w']+", " ", normalise(text).lower()).replace("hundred and ", "hundred ")
     return "|".join(["", *(word.strip("'") for word in _WORD.findall(spoken)), ""])

@@ -5,7 +5,7 @@ import subprocess
 
 from benchmarks.report import Skipped
 from voicedesk.runtime.backends import Backend, BackendError
-from voicedesk.runtime.providers import backends, describe_device
+from voicedesk.runtime.ort.providers import backends, describe_device
 
 
 def webgpu() -> tuple[Backend, str]:

@@ -17,7 +17,7 @@ from tests.support.notepad import Notepad, open_notepad
 from tests.support.running import wait_for_state
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.protocols import VoiceOptions
 
 _KEY = "super+alt+z"
 _RELEASE_AFTER_S = 0.15
@@ -42,7 +42,7 @@ def measure(takes: int = 6) -> Table:
     for model_id in ("parakeet", "smollm2-360m", "piper-ljspeech"):
         installed(model_id)
     voice = engine("piper-kristin")
-    clips = {text: joined(voice.open(Delivery(), CancelToken()).speak(text)) for text in _SENTENCES}
+    clips = {text: joined(voice.open(VoiceOptions(), CancelToken()).speak(text)) for text in _SENTENCES}
     results: dict[int, list[tuple[float, float, float]]] = {3: [], 30: []}
     with (
         tempfile.TemporaryDirectory() as home,

@@ -23,9 +23,9 @@ from tests.support.drama3_codec import write_full_size_codec
 from voicedesk.cancel import CancelToken
 from voicedesk.engines import drama3
 from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ
-from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.models.catalogue import find_model
-from voicedesk.runtime.providers import backends
+from voicedesk.runtime.ort.providers import backends
 
 FRAME_BYTES = 3.2e9
 _MEMORY_BYTES = 48e9
@@ -80,7 +80,7 @@ def speak(folder: Path, backend_id: str) -> Figures:
     paces, waits = [], []
     for text in [_SENTENCES[0], *_SENTENCES]:
         start, sounds = time.perf_counter(), []
-        for chunk in voice.open(Delivery(), CancelToken()).speak(text):
+        for chunk in voice.open(VoiceOptions(), CancelToken()).speak(text):
             if chunk.duration_s:
                 sounds.append((time.perf_counter() - start, chunk.duration_s))
             if (said_s := sum(duration for _, duration in sounds)) >= _SPEECH_S:

@@ -15,7 +15,7 @@ from voicedesk.engines.drama3.codec import convert_codec
 from voicedesk.engines.drama3.config import BACKBONE, Config
 from voicedesk.engines.drama3.convert import Converter
 from voicedesk.engines.drama3.voice import OWN_VOICE_FILE
-from voicedesk.runtime.quantise import Precision
+from voicedesk.runtime.convert.quantise import Precision
 from voicedesk.runtime.weights import WeightWriter
 
 WORD = "ab"

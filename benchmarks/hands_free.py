@@ -21,13 +21,13 @@ from benchmarks.material import (
 from benchmarks.report import Table, against
 from tests.support.room import Acoustics, Happenings, Room, cough, from_first_word, silence
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
-from voicedesk.audio.monitor import Hush
+from voicedesk.audio.device.monitor import Ducking
 from voicedesk.audio.voice_activity import FRAME_SAMPLES, VoiceActivity
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.overhearing.ear import Habits
-from voicedesk.conversation.overhearing.wording import words_of
-from voicedesk.engines.protocols import Delivery
-from voicedesk.engines.transcription import transcribe
+from voicedesk.conversation.hands_free.turn_detector import HandsFreeOptions
+from voicedesk.conversation.hands_free.wording import words_of
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.protocols import VoiceOptions
 
 _REPLIES = Path(__file__).with_name("replies.txt").read_text().splitlines()
 _DELAYS_S = (0.04, 0.08, 0.12, 0.18, 0.25)
@@ -91,7 +91,9 @@ def _echoes() -> Iterator[tuple[str, ...]]:
         logs = [
             room.run(reply=sound, reply_text=text) for room in _rooms(acoustics) for text, sound in _replies()
         ]
-        ducked, held = (sum(log.first(hush) is not None for log in logs) for hush in (Hush.DUCKED, Hush.HELD))
+        ducked, held = (
+            sum(log.first(duck) is not None for log in logs) for duck in (Ducking.DUCKED, Ducking.HELD)
+        )
         turns = sum(len(log.turns) for log in logs)
         yield (
             f"{len(logs)} replies and nobody speaking, {name}",
@@ -170,16 +172,16 @@ def _people(kind: str, every: int = 2) -> list[Path]:
 @cache
 def _replies() -> list[tuple[str, Samples]]:
     voice = engine("piper-ljspeech")
-    return [(text, joined(voice.open(Delivery(), CancelToken()).speak(text))) for text in _REPLIES]
+    return [(text, joined(voice.open(VoiceOptions(), CancelToken()).speak(text))) for text in _REPLIES]
 
 
 @cache
-def _senses() -> tuple:
+def _turn_models() -> tuple:
     return engine("silero-vad"), engine("smart-turn"), engine("parakeet")
 
 
 def _new_room(*arguments, **options) -> Room:
-    return Room(*_senses(), *arguments, **options)
+    return Room(*_turn_models(), *arguments, **options)
 
 
 def _rooms(acoustics: Acoustics) -> list[Room]:
@@ -188,7 +190,7 @@ def _rooms(acoustics: Acoustics) -> list[Room]:
 
 
 def _ask(speech: Samples, wake_phrase: str = "") -> Happenings:
-    room = _new_room(_ROOM, Habits(wake_phrase=wake_phrase))
+    room = _new_room(_ROOM, HandsFreeOptions(wake_phrase=wake_phrase))
     room.answer = _replies()[0][1][: 2 * SPEECH_RATE_HZ]
     return room.run(np.concatenate([silence(0.5), speech]), after_s=1.5)
 
@@ -203,10 +205,12 @@ def _talk_over(room: Room, index: int, speech: Samples, above_db: float) -> Happ
 def _opening(clip: Path) -> Samples:
     """The whole words of its first three seconds."""
     speech = up_to_last_word(samples_of(clip))
-    activity = VoiceActivity(_senses()[0]())  # some begin with noise that is as loud as a soft word
+    activity = VoiceActivity(_turn_models()[0]())  # some begin with noise that is as loud as a soft word
     activity.feed(speech)
     speech = from_first_word(speech[max(0, (activity.voice_start or 0) - 2 * FRAME_SAMPLES) :])
-    later = [word.start_s for word in transcribe(_senses()[2], [speech]).words if word.end_s > _OPENING_S]
+    later = [
+        word.start_s for word in transcribe(_turn_models()[2], [speech]).words if word.end_s > _OPENING_S
+    ]
     return speech[: round(later[0] * SPEECH_RATE_HZ)] if later else speech
 
 
@@ -216,12 +220,12 @@ def _keeps_first_word(clip: Path, log: Happenings) -> bool:
 
 def _quiet_ms(log: Happenings) -> float:
     """Until the hold that the reply never came back from."""
-    held_s = max(at_s for at_s, hush in log.hushes if hush is Hush.HELD and at_s <= log.turns[0].began_s)
+    held_s = max(at_s for at_s, duck in log.hushes if duck is Ducking.HELD and at_s <= log.turns[0].began_s)
     return 1000 * (held_s - _SPEAKS_AT_S + _DEVICES_S)
 
 
 def _halves(speech: Samples) -> tuple[Samples, Samples]:
     """Cut before the middle word, and at most 2 s long on either side."""
-    words = transcribe(_senses()[2], [speech]).words
+    words = transcribe(_turn_models()[2], [speech]).words
     cut = round(words[len(words) // 2].start_s * SPEECH_RATE_HZ)
     return speech[:cut][-2 * SPEECH_RATE_HZ :], speech[cut:][: 2 * SPEECH_RATE_HZ]

@@ -9,8 +9,8 @@ from benchmarks.report import Table, against
 from benchmarks.stopwatch import RELEASE_AFTER_S, Stopwatch, Turn, timed_window
 from benchmarks.watched import RESTING_VARIABLE
 from tests.support.room import from_first_word
-from voicedesk.audio.keeper import STANDBY_S
-from voicedesk.conversation.overhearing.wording import words_of
+from voicedesk.audio.device.managed import STANDBY_S
+from voicedesk.conversation.hands_free.wording import words_of
 
 _window = partial(timed_window, echo_db=-6, **{RESTING_VARIABLE: "1"})
 _REPLY_RMS = 0.05  # speech this loud is 6 dB above the echo
@@ -31,7 +31,7 @@ def measure(rounds: int = 2, interruptions: int = 20, idle_s: float = 20) -> Tab
         free = [watch.ask_hands_free(clip) for clip in clips * rounds]
         time.sleep(2)
         ended = [event for event in watch.events if event["kind"] == "ended" and event["heard"]]
-        held = sum(event["kind"] == "hush" and event["how"] == "HELD" for event in watch.events)
+        held = sum(event["kind"] == "duck" and event["how"] == "HELD" for event in watch.events)
     keyed_ms, free_ms = _from_speech_ms(keyed), _from_speech_ms(free[: len(clips)])
     later_ms = [after - before for before, after in zip(keyed_ms, free_ms, strict=True)]
     extra_ms = median(free_ms) - median(keyed_ms)
@@ -74,9 +74,9 @@ def _idle_shares(watch: Stopwatch, idle_s: float) -> tuple[float, float]:
     """While the devices stand by, and after that."""
     resting_at = time.monotonic() + STANDBY_S + 1
     time.sleep(10)  # the detector rests once the noise has been steady for a while
-    standing_by = watch.processor_share(idle_s)
+    status_by = watch.processor_share(idle_s)
     time.sleep(max(0.0, resting_at - time.monotonic()))
-    return standing_by, watch.processor_share(idle_s)
+    return status_by, watch.processor_share(idle_s)
 
 
 def _from_speech_ms(turns: list[Turn]) -> list[float]:

@@ -10,9 +10,9 @@ from string import ascii_lowercase
 
 from benchmarks.report import Table, against
 from benchmarks.timing import median_ms
+from voicedesk.app.history_service import ENTRIES_A_PAGE
 from voicedesk.history import History
 from voicedesk.history.database import connected, transaction
-from voicedesk.journal import ENTRIES_A_PAGE
 
 TURNS, _TURNS_A_CONVERSATION = 100_000, 8
 _TARGET_MS = 100

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.material import shared
-from voicedesk.conversation.speakable import speakable
 from voicedesk.engines.homographs.context import Token, tokenize
 from voicedesk.engines.homographs.readings import Part, Reading, homographs
+from voicedesk.text.normalisation import normalise
 
 PARTS_BY_TAG = {
     "NN": Part.NOUN, "NNS": Part.PLURAL, "JJ": Part.ADJECTIVE, "RB": Part.ADJECTIVE, "VB": Part.VERB,
@@ -76,7 +76,7 @@ def wikipedia(split: str) -> Iterator[Example]:
             for row in csv.DictReader(file, delimiter="\t"):
                 head = row["sentence"].encode()[: int(row["start"])].decode(errors="ignore")
                 earlier = sum(token.key == word for token in tokenize(head.split()))
-                tokens = tokenize(words := speakable(row["sentence"]).split())
+                tokens = tokenize(words := normalise(row["sentence"]).split())
                 places = [index for index, token in enumerate(tokens) if token.key == word]
                 if earlier < len(places):
                     yield Example(words, tokens, places[earlier], _wikipedia_reading(word, row["wordid"]))

@@ -55,7 +55,7 @@ class _Case:
     grammar: Ids
     parts: Ids
     is_right: NDArray[np.bool_]
-    senses: Ids | None = None
+    turn_models: Ids | None = None
     """[candidates, features], padded with the id of no feature."""
 
 
@@ -133,16 +133,16 @@ def _descend(cases: list[_Case], features: _Cases) -> tuple[NDArray[np.float64],
         for case in shuffler.sample(cases, len(cases)):
             rows = case.grammar[is_common[case.grammar]]
             scores = grammar[rows].sum(0)[case.parts]
-            if case.senses is not None:
-                scores += sense[case.senses].sum(1)
+            if case.turn_models is not None:
+                scores += sense[case.turn_models].sum(1)
             odds = np.exp(scores - scores.max())
             errors = odds / odds.sum() - odds * case.is_right / odds[case.is_right].sum()
             slope = np.bincount(case.parts, errors, len(Part))
             grammar_squares[rows] += slope**2
             grammar[rows] -= _RATE * slope / np.sqrt(grammar_squares[rows])
-            if case.senses is not None:
-                ids, places = np.unique(case.senses.ravel(), return_inverse=True)
-                slope = np.bincount(places, errors.repeat(case.senses.shape[1])) * (ids > 0)
+            if case.turn_models is not None:
+                ids, places = np.unique(case.turn_models.ravel(), return_inverse=True)
+                slope = np.bincount(places, errors.repeat(case.turn_models.shape[1])) * (ids > 0)
                 sense_squares[ids] += slope**2
                 sense[ids] -= _RATE * slope / np.sqrt(sense_squares[ids])
     return grammar, sense

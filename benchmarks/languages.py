@@ -6,10 +6,10 @@ from itertools import islice
 from benchmarks.material import QUESTIONS, engine, samples_of, shared, speech_clips
 from benchmarks.report import ROOT, Table
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.languages import identify, in_their_language
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 from voicedesk.conversation.memory import Memory
-from voicedesk.engines.transcription import transcribe
-from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.text.languages import identify, in_their_language
 
 _REPLY_TOKENS = 24
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt")

@@ -15,8 +15,8 @@ from benchmarks.stopwatch import Turn, timed_window
 from benchmarks.watched import SCRIPT_VARIABLE
 from tests.support.checkpoints import QWEN3_4B
 from voicedesk.cancel import CancelToken
+from voicedesk.hardware.devices import Hardware
 from voicedesk.models.catalogue import find_model
-from voicedesk.models.hardware import Hardware
 from voicedesk.models.manifest import seal
 from voicedesk.models.store import ModelStore
 

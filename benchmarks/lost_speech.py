@@ -19,9 +19,9 @@ from benchmarks.report import Table, against
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.transcriber import Transcriber
-from voicedesk.engines.piecewise import PiecewiseRecognizer
+from voicedesk.engines.common.chunked_asr import ChunkedRecognizer
+from voicedesk.engines.common.second_pass import SecondPass
 from voicedesk.engines.protocols import Transcript, Word
-from voicedesk.engines.second_pass import SecondPass
 
 SEEDS, MIX_S = range(10, 20), 600
 _LONGEST_TURN_S = 6
@@ -31,7 +31,7 @@ _TURN_BLOCK = SPEECH_RATE_HZ // 25
 class _Meter:
     """Counts the time and the model's calls that belong to the second pass."""
 
-    def __init__(self, recognizer: PiecewiseRecognizer) -> None:
+    def __init__(self, recognizer: ChunkedRecognizer) -> None:
         self.seconds, self.calls, self.changes = 0.0, 0, 0
         self.recognizer = replace(recognizer, hear=self._hear)
         self._model, self._is_second = recognizer.hear, False
@@ -71,7 +71,7 @@ def measure(model_id: str = "parakeet", seeds: range = SEEDS) -> Table:
 
 
 def _mixes(
-    recognizer: PiecewiseRecognizer, clips: dict[Path, str], name: str, live: bool, seeds: range
+    recognizer: ChunkedRecognizer, clips: dict[Path, str], name: str, live: bool, seeds: range
 ) -> tuple[str, ...]:
     said, alone, heard, unmended, lost = [], [], [], [], Counter()
     total_s = second_s = sentences = 0
@@ -105,20 +105,20 @@ def _mixes(
     )
 
 
-def _is_lost(place: Placed, said: str, transcript: Transcript, recognizer: PiecewiseRecognizer) -> bool:
+def _is_lost(place: Placed, said: str, transcript: Transcript, recognizer: ChunkedRecognizer) -> bool:
     """Whether under half as much of it is there as when the clip is recognised alone."""
     kept = letters_kept(said, heard_during(place, transcript))
     return not kept or kept < letters_kept(said, _alone(recognizer, place.clip)) / 2
 
 
-def _noise(recognizer: PiecewiseRecognizer) -> tuple[str, ...]:
+def _noise(recognizer: ChunkedRecognizer) -> tuple[str, ...]:
     sounds = [samples_of(path) for path in sorted(shared("data", "noise").iterdir()) if path.suffix != ".tsv"]
     recordings = [sound * gain for sound in (*sounds, np.concatenate(sounds)) for gain in (1, 0.1, 0.01)]
     words = sum(len(_streamed(recognizer, each, live).words) for each in recordings for live in (False, True))
     return "noise and music, at three levels", f"{words} words", "", "", against(not words, "no words")
 
 
-def _turns(recognizer: PiecewiseRecognizer) -> tuple[str, ...]:
+def _turns(recognizer: ChunkedRecognizer) -> tuple[str, ...]:
     """Each short clip as a turn. Only the last recognition is waited for."""
     checks_s, delayed = [], 0
     for clip in english_clips():
@@ -144,11 +144,11 @@ def _turns(recognizer: PiecewiseRecognizer) -> tuple[str, ...]:
 
 
 @cache
-def _alone(recognizer: PiecewiseRecognizer, clip: Path) -> str:
+def _alone(recognizer: ChunkedRecognizer, clip: Path) -> str:
     return _streamed(recognizer, samples_of(clip), live=False).text
 
 
-def _streamed(recognizer: PiecewiseRecognizer, audio: Samples, live: bool) -> Transcript:
+def _streamed(recognizer: ChunkedRecognizer, audio: Samples, live: bool) -> Transcript:
     stream, cancel = recognizer.open(live=live), CancelToken()
     for start in range(0, len(audio), SPEECH_RATE_HZ):
         stream.feed(audio[start : start + SPEECH_RATE_HZ])

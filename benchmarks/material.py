@@ -16,13 +16,13 @@ from benchmarks.report import ROOT, Skipped
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.files import AudioWriter, read_audio
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.speakable import speakable
-from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.protocols import VoiceOptions
+from voicedesk.install.sources import gather
+from voicedesk.install.steps import install
 from voicedesk.models.catalogue import Model, find_model
-from voicedesk.models.install import install
 from voicedesk.models.loading import load
-from voicedesk.models.sources import gather
 from voicedesk.models.store import ModelStore
+from voicedesk.text.normalisation import normalise
 
 SHARED = ROOT.parent / "shared"
 CACHE = platformdirs.user_cache_path("voicedesk") / "benchmarks"
@@ -81,7 +81,7 @@ def spoken_questions(texts: list[str]) -> list[Path]:
         voice = engine("piper-kristin")
         paths[0].parent.mkdir(parents=True, exist_ok=True)
         for text, path in missing:
-            audio = joined(voice.open(Delivery(), CancelToken()).speak(text))
+            audio = joined(voice.open(VoiceOptions(), CancelToken()).speak(text))
             with AudioWriter(path) as file:
                 file.write(np.pad(up_to_last_word(audio), (SPEECH_RATE_HZ // 5, 0)), SPEECH_RATE_HZ)
     return paths
@@ -103,7 +103,7 @@ def up_to_last_word(audio: Samples) -> Samples:
 
 def plain(text: str) -> str:
     """Without case and punctuation, and with numbers in words."""
-    return " ".join(re.findall(r"[\w']+", speakable(text.lower())))
+    return " ".join(re.findall(r"[\w']+", normalise(text.lower())))
 
 
 def word_error(references: list[str], heard: list[str]) -> float:

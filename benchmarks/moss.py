@@ -22,7 +22,7 @@ from tests.support.moss import FULL, write_published
 from voicedesk.cancel import CancelToken
 from voicedesk.engines import moss
 from voicedesk.engines.moss.install import read_forms
-from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.models.catalogue import MODELS
 
 TEXT = "The weather is fine, so we will walk to the park after lunch."
@@ -69,7 +69,7 @@ def _ours(installed: Path):
 
     def speak(speaker: str = "", most_s: float = SOUND_S) -> list[tuple[float, float]]:
         pieces = []
-        for chunk in voice.open(Delivery(speaker=speaker), CancelToken()).speak(TEXT):
+        for chunk in voice.open(VoiceOptions(speaker=speaker), CancelToken()).speak(TEXT):
             if chunk.duration_s:
                 pieces.append((time.perf_counter(), chunk.duration_s))
             if sum(seconds for _, seconds in pieces) >= most_s:

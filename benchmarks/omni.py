@@ -88,7 +88,7 @@ def _median_wait_ms(model: Omni, recognizer: Parakeet, audio: np.ndarray | None)
     cancel, waits = CancelToken(), []
     for _ in range(_WARM_UPS + _TURNS):
         model.decoder.forget()
-        list(model.prepare([Message("user", "")], cancel))
+        list(model.prefill([Message("user", "")], cancel))
         began = time.perf_counter()
         recognizer.hear(SPEECH, cancel)
         pieces = model.reply_aloud([Message("user", QUESTION, audio)], seed=0, cancel=cancel)

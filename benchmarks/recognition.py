@@ -7,8 +7,8 @@ from benchmarks.peers import peer_job, peer_stack, unless_skipped
 from benchmarks.report import Table, against
 from benchmarks.timing import median_ms
 from voicedesk.audio import SPEECH_RATE_HZ
+from voicedesk.engines.common.transcription import transcribe
 from voicedesk.engines.protocols import Recognizer
-from voicedesk.engines.transcription import transcribe
 from voicedesk.models.catalogue import find_model
 
 _ROUNDS = 3

@@ -24,14 +24,14 @@ from benchmarks.material import CACHE, engine, joined
 from benchmarks.report import Table, against
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.speakable import speakable
-from voicedesk.engines.protocols import Delivery
-from voicedesk.engines.transcription import transcribe
-from voicedesk.settings import Settings
+from voicedesk.config.settings import Settings
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.skills import Later, World
 from voicedesk.skills.skillset import Skillset
 from voicedesk.skills.store import Entry, Store
 from voicedesk.skills.words import plain
+from voicedesk.text.normalisation import normalise
 
 SETS = Path(__file__).with_name("requests")
 NOW = datetime(2026, 3, 10, 15, 0, tzinfo=ZoneInfo("Europe/London"))  # a Tuesday
@@ -88,12 +88,12 @@ def furnished() -> Iterator[Skillset]:
 
 def outcome(skills: Skillset, said: str) -> tuple[str | None, str]:
     """The skill, and its answer. For one that has to reach outside first, its action and values."""
-    if not (errand := skills.match(said, EARLIER)):
+    if not (intent := skills.match(said, EARLIER)):
         return None, ""
-    action, values = errand.matches[0].action, errand.matches[0].values
+    action, values = intent.matches[0].action, intent.matches[0].values
     plan = action.plan(values)
     call = " ".join([action.name, *(f"{name}={value}" for name, value in values.items())])
-    return errand.skill, call if isinstance(plan, Later) else plan.text
+    return intent.skill, call if isinstance(plan, Later) else plan.text
 
 
 def misses(cases: list[Case], hear: Callable[[str], str] = str) -> dict[str, str]:
@@ -115,7 +115,7 @@ def through_speech(said: str) -> str:
     path = CACHE / "heard.json"
     heard = json.loads(path.read_text("utf-8")) if path.exists() else {}
     if said not in heard:
-        speech = joined(_engine("piper-kristin").open(Delivery(), CancelToken()).speak(speakable(said)))
+        speech = joined(_engine("piper-kristin").open(VoiceOptions(), CancelToken()).speak(normalise(said)))
         heard[said] = transcribe(_engine("parakeet"), [np.pad(speech, _QUIET)]).text
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(heard), "utf-8")
@@ -124,7 +124,7 @@ def through_speech(said: str) -> str:
 
 def is_misheard(said: str) -> bool:
     """Whether other words came back. Spacing, punctuation and the writing of numbers do not count."""
-    sounds = {plain(speakable(text)).replace(" ", "") for text in (said, through_speech(said))}
+    sounds = {plain(normalise(text)).replace(" ", "") for text in (said, through_speech(said))}
     return len(sounds) > 1
 
 

@@ -24,23 +24,22 @@ from benchmarks.material import installed, samples_of, spoken_questions
 from benchmarks.report import Table, against
 from tests.support.devices import FakeDevice, FakeSoundSystem
 from tests.support.room import silence
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.loader import ModelsLoaded
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.events import (
     Answering,
-    Ears,
-    Event,
     HandsFreeChanged,
+    HandsFreeMode,
     Heard,
-    Notice,
     Phase,
     Replied,
     TurnEnded,
 )
+from voicedesk.events import Event, Notice
 from voicedesk.history import History
-from voicedesk.loader import ModelsLoaded
-from voicedesk.models.profiles import Choice
-from voicedesk.settings import SettingsStore
+from voicedesk.install.profiles import Choice
 
 TURNS, SEED = 1000, 1
 _PATIENCE_S = 120
@@ -79,7 +78,7 @@ class Ledger:
         self.faults: list[str] = []
         self.models: dict[str, str] = {}
         self.latest: deque[Event] = deque(maxlen=4)
-        self.ears = Ears.CLOSED
+        self.ears = HandsFreeMode.CLOSED
         self._last_ended = 0
         self._once: set[object] = set()
 
@@ -177,13 +176,13 @@ class RestlessUser:
     def pause_hands_free(self) -> None:
         self.hear_out()
         self._assistant.set_hands_free(True)
-        self._wait("hands-free", lambda: self._ledger.ears is Ears.AWAKE)
+        self._wait("hands-free", lambda: self._ledger.ears is HandsFreeMode.AWAKE)
         first, second = self._halves
         self._say(np.concatenate([silence(0.5), first, silence(self._chance.uniform(0.2, 1.2)), second]))
         self._owed += ["know", "moon"]
         time.sleep(2)
         self._assistant.set_hands_free(False)
-        self._wait("hands-free to end", lambda: self._ledger.ears is Ears.CLOSED)
+        self._wait("hands-free to end", lambda: self._ledger.ears is HandsFreeMode.CLOSED)
 
     def type(self) -> None:
         self._assistant.send(self._chance.choice(_TYPED).format(f"#{self.moves['type']}"))
@@ -337,7 +336,7 @@ def measure(turns: int = TURNS, seed: int = SEED) -> Table:
         closing(Assistant(_short_winded(), Choice("tiny"), ledger.follow, "cpu")) as assistant,
     ):
         user = RestlessUser(assistant, sound, ledger, seed)
-        assistant.meet_the_system()
+        assistant.start_services()
         assistant.set_active(True)
         for models in (_OTHERS, _TINY):  # so that their code is in memory before the first measurement
             user.use(models)

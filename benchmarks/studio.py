@@ -15,16 +15,16 @@ from benchmarks.omni import SPEECH, steady_parakeet
 from benchmarks.omni_weights import QUESTION, random_omni
 from benchmarks.report import Table, against
 from voicedesk.cancel import CancelToken
+from voicedesk.conversation.blocking import null_output, warm_chat
 from voicedesk.conversation.events import Timings
 from voicedesk.conversation.memory import Memory
-from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.one_off import nowhere, warm_chat
 from voicedesk.conversation.reply import Reply
-from voicedesk.conversation.speakable.styles import invitation
-from voicedesk.conversation.stages import Answerer
+from voicedesk.conversation.responder import Responder
+from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines import drama3, omni
 from voicedesk.engines.parakeet.model import Parakeet
 from voicedesk.runtime.worker import Worker
+from voicedesk.text.normalisation.styles import invitation
 
 _CLAUSE_TOKENS = 16
 _WARM_UPS, _TURNS = 2, 9
@@ -41,10 +41,10 @@ def measure() -> Table:
 
 def rows(ears: Path, chat: Path, voice: Path) -> Table:
     (backend, card), before = webgpu(), used_gibibytes()
-    recognizer, narrator = Parakeet(ears, backend), Narrator(drama3.load(voice, {}, backend), Worker())
-    answerer = Answerer(omni.load(chat, {}, backend), narrator)
-    turns = [_turn(recognizer, answerer) for _ in range(_WARM_UPS + _TURNS)][_WARM_UPS:]
-    narrator.worker.close()
+    recognizer, synthesizer = Parakeet(ears, backend), Synthesizer(drama3.load(voice, {}, backend), Worker())
+    responder = Responder(omni.load(chat, {}, backend), synthesizer)
+    turns = [_turn(recognizer, responder) for _ in range(_WARM_UPS + _TURNS)][_WARM_UPS:]
+    synthesizer.worker.close()
     wait, asr, llm, tts = (
         median(getattr(turn, stage) for turn in turns) for stage in ("wait", "asr", "llm", "tts")
     )
@@ -58,22 +58,22 @@ def rows(ears: Path, chat: Path, voice: Path) -> Table:
     ]
 
 
-def _turn(recognizer: Parakeet, answerer: Answerer) -> Timings:
+def _turn(recognizer: Parakeet, responder: Responder) -> Timings:
     """Only the system prompt is cached: nothing is recognised or read ahead while the user talks."""
     memory, sounded = Memory(""), threading.Event()
-    warm_chat(answerer, memory)
+    warm_chat(responder, memory)
 
     def write(cancel: CancelToken) -> Iterator[str]:
         """The model does its work, but random weights would never end a clause."""
         words = cycle([*[f" {WORD}"] * (_CLAUSE_TOKENS - 2), ".", " Ab"])
-        asked = memory.asking(QUESTION, invitation(answerer.narrator.style_tags))
-        steps = answerer.chat.answer(asked, 0, cancel)
+        asked = memory.asking(QUESTION, invitation(responder.synthesizer.style_tags))
+        steps = responder.chat.answer(asked, 0, cancel)
         return (next(words) if step.state else "" for step in steps)
 
     released_at = time.monotonic()
     recognizer.hear(SPEECH, CancelToken())
-    reply = Reply(write, answerer.narrator, CancelToken())
-    reply.deliver(nowhere(), observer := Mock(sounded=sounded.set))
+    reply = Reply(write, responder.synthesizer, CancelToken())
+    reply.deliver(null_output(), observer := Mock(sounded=sounded.set))
     while not sounded.wait(1):
         observer.finished.assert_not_called()
     reply.stop()

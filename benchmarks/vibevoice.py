@@ -20,13 +20,13 @@ from tests.support.checkpoints import uniform
 from tests.support.vibevoice import CONTROL_TOKENS, FULL, PREPROCESSOR, random_tensor, tokenizer
 from voicedesk.cancel import CancelToken
 from voicedesk.engines import vibevoice
-from voicedesk.engines.protocols import AudioChunk, Delivery, Line, VoiceSample
+from voicedesk.engines.protocols import AudioChunk, Line, VoiceOptions, VoiceSample
 from voicedesk.engines.vibevoice import speakers
 from voicedesk.engines.vibevoice.config import Config
 from voicedesk.engines.vibevoice.convert import conversion_steps
 from voicedesk.models.catalogue import find_model
-from voicedesk.runtime import quantise
 from voicedesk.runtime.backends import Backend
+from voicedesk.runtime.convert import quantise
 from voicedesk.runtime.weights import WeightWriter
 
 OPTIONS = find_model("vibevoice").options
@@ -49,16 +49,16 @@ def rows(folder: Path, backend: Backend) -> Table:
     cancel, before = CancelToken(), used_gibibytes()
     voice = vibevoice.load(folder, OPTIONS, backend)
 
-    def sentence(delivery: Delivery) -> Iterator[AudioChunk]:
-        return voice.open(delivery, cancel).speak(SENTENCE)
+    def sentence(voice_options: VoiceOptions) -> Iterator[AudioChunk]:
+        return voice.open(voice_options, cancel).speak(SENTENCE)
 
-    _speed(sentence(Delivery()), 0.3)  # a GPU compiles its shaders
-    first_ms = median_ms(lambda each: _first_sound(sentence(each)), [Delivery()] * 3)
-    speed = _speed(sentence(Delivery()), _SPEECH_S)
+    _speed(sentence(VoiceOptions()), 0.3)  # a GPU compiles its shaders
+    first_ms = median_ms(lambda each: _first_sound(sentence(each)), [VoiceOptions()] * 3)
+    speed = _speed(sentence(VoiceOptions()), _SPEECH_S)
     gibibytes = used_gibibytes() - before
-    cloned = Delivery(sample=VoiceSample("new", clip(240_000), 24_000, ""))
+    cloned = VoiceOptions(sample=VoiceSample("new", clip(240_000), 24_000, ""))
     new_voice_ms = median_ms(lambda each: _first_sound(sentence(each)), [cloned])
-    script = voice.perform(_SCRIPT, [Delivery()] * 4, cancel)
+    script = voice.speak_script(_SCRIPT, [VoiceOptions()] * 4, cancel)
     script_ms = median_ms(_first_sound, [script])
     script_speed = _speed(script, _SPEECH_S)
     return [

@@ -3,9 +3,9 @@
 from benchmarks.material import engine, english_clips, joined, samples_of, word_error
 from benchmarks.report import Table
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.protocols import Delivery
-from voicedesk.engines.transcription import transcribe
-from voicedesk.settings import terms_in
+from voicedesk.config.settings import terms_in
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.protocols import VoiceOptions
 
 TERMS = terms_in(
     "Grafana, Kowalczyk, Nextcloud, Thessaly Vane, Okonkwo, Zigbee, Lisinopril, Tailscale, Marisela, "
@@ -19,7 +19,7 @@ _CARRIERS = ("I wrote a note about {} this morning.", "{} came up again at the m
 def measure() -> Table:
     recognizer, voice, clips = engine("parakeet"), engine("piper-kristin"), english_clips()
     spoken = [
-        (term, joined(voice.open(Delivery(), CancelToken()).speak(carrier.format(term))))
+        (term, joined(voice.open(VoiceOptions(), CancelToken()).speak(carrier.format(term))))
         for term in TERMS
         for carrier in _CARRIERS
     ]
@@ -27,7 +27,7 @@ def measure() -> Table:
         ("", "terms written right", "word error in other speech", "false terms")
     ]
     for name, terms in (("no list", []), (f"a list of {len(TERMS)}", TERMS)):
-        recognizer.favour(terms)
+        recognizer.set_hotwords(terms)
         right = sum(term.lower() in transcribe(recognizer, [audio]).text.lower() for term, audio in spoken)
         other = [transcribe(recognizer, [samples_of(clip)]).text for clip in clips]
         false = sum(text.count(term) for text in other for term in TERMS)

@@ -9,11 +9,11 @@ from benchmarks.material import QUESTIONS, engine, joined, word_error
 from benchmarks.report import Table, against
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 from voicedesk.conversation.memory import Memory
-from voicedesk.conversation.speakable import Phrase, Phraser, speakable
-from voicedesk.engines.protocols import AudioChunk, Delivery, Voice
-from voicedesk.engines.transcription import transcribe
-from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.protocols import AudioChunk, Voice, VoiceOptions
+from voicedesk.text.normalisation import Phrase, Phraser, normalise
 
 _RATES = (0.9, 1.0, 1.1)
 _WINDOW = SPEECH_RATE_HZ * 40 // 1000
@@ -28,7 +28,7 @@ def measure() -> Table:
     references, heard, joins = [], {"cut": [], "whole": []}, {"cut": [], "whole": []}
     for pieces, rate in product(replies, _RATES):
         phrases = list(_phrases(pieces))
-        references.append(speakable("".join(pieces)))
+        references.append(normalise("".join(pieces)))
         for way, said in (("cut", phrases), ("whole", [Phrase(references[-1], (), True)])):
             chunks = _speak(voice, said, rate)
             heard[way].append(transcribe(recognizer, [audio := joined(chunks)]).text)
@@ -73,7 +73,7 @@ def _phrases(pieces: list[str]) -> Iterator[Phrase]:
 
 
 def _speak(voice: Voice, phrases: list[Phrase], rate: float) -> list[AudioChunk]:
-    utterance = voice.open(Delivery(rate), CancelToken())
+    utterance = voice.open(VoiceOptions(rate), CancelToken())
     return [chunk for phrase in phrases for chunk in utterance.speak(phrase.text, phrase.following)]
 
 

@@ -8,7 +8,7 @@ from benchmarks.peers import peer_stack, unless_skipped
 from benchmarks.report import DOCS, Table, against
 from benchmarks.stopwatch import Turn, timed_window
 from benchmarks.timeline import draw
-from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 
 _ROUNDS = 3
 

@@ -12,9 +12,15 @@ import time
 
 from PySide6.QtCore import Qt, QTimer
 
-from voicedesk.audio.playback import Playback, Speaker
+from voicedesk.audio.device.playback import Playback, Speaker
 from voicedesk.cli import main
-from voicedesk.conversation.events import Answering, BeganAfresh, HandsFreeChanged, PhaseChanged, TurnEnded
+from voicedesk.conversation.events import (
+    Answering,
+    ConversationReset,
+    HandsFreeChanged,
+    PhaseChanged,
+    TurnEnded,
+)
 from voicedesk.gui.window import Window
 
 SCRIPT_VARIABLE = "VOICEDESK_BENCH_REPLIES"
@@ -71,7 +77,7 @@ def watch_event(began: float, window: Window, event: object) -> None:
         case TurnEnded():
             reply, skill = event.remembered, event.skill
             tell("ended", heard=event.heard, reply=reply, interrupted=event.interrupted, skill=skill)
-        case BeganAfresh():
+        case ConversationReset():
             tell("afresh")
         case HandsFreeChanged(mode):
             tell(mode)
@@ -84,12 +90,12 @@ def watch_playback(began: float, playback: Playback, error: Exception | None) ->
 @functools.cache
 def watch_engines() -> None:
     """Only once they are loaded, so as not to slow the start."""
+    from voicedesk.engines.common.chunked_asr import ChunkedStream
     from voicedesk.engines.decoder.model import Decoder
-    from voicedesk.engines.piecewise import PiecewiseStream
     from voicedesk.engines.piper.model import Piper
     from voicedesk.runtime.sampling import Sampler
 
-    stages = [(PiecewiseStream, "_words", "recogniser"), (Decoder, "predict", "chat model")]
+    stages = [(ChunkedStream, "_words", "recogniser"), (Decoder, "predict", "chat model")]
     for owner, method, stage in [*stages, (Piper, "plan", "voice"), (Piper, "sound", "voice")]:
         after(owner, method, lambda began, *_, stage=stage: tell("work", stage=stage, began=began))
     if replies := json.loads(os.environ.get(SCRIPT_VARIABLE, "[]")):
@@ -100,5 +106,5 @@ if __name__ == "__main__":
     after(Window, "bring_forward", watch_event_loop)
     after(Window, "show_event", watch_event)
     after(Playback, "_end", watch_playback)
-    after(Speaker, "hush", lambda began, speaker, how: tell("hush", how=how.name))
+    after(Speaker, "duck", lambda began, speaker, how: tell("duck", how=how.name))
     sys.exit(main())

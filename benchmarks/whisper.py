@@ -3,7 +3,7 @@
 from benchmarks.material import engine, published_files, samples_of, speech_clips, word_error
 from benchmarks.peers import peer_job, unless_skipped
 from benchmarks.report import Table, against
-from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.common.transcription import transcribe
 
 _EVERY_NTH_CLIP = {"whisper-tiny": 1, "whisper-base": 1, "whisper-small": 4}  # the largest is slow in float
 

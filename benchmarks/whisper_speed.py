@@ -12,7 +12,7 @@ from benchmarks.material import engine, english_clips, published_files, samples_
 from benchmarks.peers import peer_job, unless_skipped
 from benchmarks.report import Table, against
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.common.transcription import transcribe
 
 _MODEL = "whisper-base"
 _LENGTHS_S = ((2.5, 3.5), (8, 20))

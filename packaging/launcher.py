@@ -40,7 +40,7 @@ def _reveal_carried_portaudio() -> None:
 def _be_child(words: list[str]) -> int:
     match words:
         case ["job"]:
-            from voicedesk.models.child import serve
+            from voicedesk.hardware.subprocess_job import serve
 
             serve()
         case ["espeak", language]:

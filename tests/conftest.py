@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, settings
 from tests.support.api import Api
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.protocols import Delivery
-from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.protocols import VoiceOptions
+from voicedesk.install.steps import install
 from voicedesk.models.catalogue import find_model
-from voicedesk.models.install import install
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 
@@ -23,7 +23,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
-_IN_REAL_TIME = ("audio/", "conversation/", "desktop/", "doctor/", "gui/", "test_assistant", "test_dictation")
+_IN_REAL_TIME = (
+    "audio/",
+    "conversation/",
+    "desktop/",
+    "doctor/",
+    "gui/",
+    "app/test_assistant",
+    "app/test_dictation",
+)
 
 
 def _keeps_time(item):
@@ -110,7 +118,7 @@ def speak(voice):
 
     @functools.cache
     def speech(text, rate=1.0):
-        chunks = list(voice.open(Delivery(rate), CancelToken()).speak(text))
+        chunks = list(voice.open(VoiceOptions(rate), CancelToken()).speak(text))
         audio = np.concatenate([chunk.samples for chunk in chunks])
         return soxr.resample(audio, chunks[0].rate_hz, SPEECH_RATE_HZ)
 

@@ -7,9 +7,9 @@ import pytest
 
 from tests.support.skills import Asker
 from voicedesk.audio import files
-from voicedesk.settings import SettingsError, SettingsStore
+from voicedesk.config.settings import SettingsError, SettingsStore
 from voicedesk.skills.store import Entry, Store, StoreError
-from voicedesk.toolbox.listing import listing_path, read_listing
+from voicedesk.tools.mcp_config import mcp_config_path, read_listing
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_timers_and_notes_end_where_the_page_says():
 
 def test_too_many_tool_servers_are_refused(home):
     home.mkdir()
-    listing_path().write_text(json.dumps({"mcpServers": {f"s{n}": {"command": "x"} for n in range(21)}}))
+    mcp_config_path().write_text(json.dumps({"mcpServers": {f"s{n}": {"command": "x"} for n in range(21)}}))
     servers, (problem,) = read_listing()
     assert (list(servers), "over 20 servers" in problem) == ([], True)
 

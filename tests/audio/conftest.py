@@ -1,9 +1,9 @@
 import pytest
 
 from tests.support.devices import FakeSoundSystem
-from voicedesk.audio import keeper
-from voicedesk.audio.capture import Microphone
-from voicedesk.audio.playback import Speaker
+from voicedesk.audio.device import managed
+from voicedesk.audio.device.capture import Microphone
+from voicedesk.audio.device.playback import Speaker
 
 
 @pytest.fixture
@@ -38,5 +38,5 @@ def speaker(system, notices):
 
 @pytest.fixture
 def impatient(monkeypatch):
-    monkeypatch.setattr(keeper, "START_LIMIT_S", 1.0)
-    monkeypatch.setattr(keeper, "STALL_LIMIT_S", 1.0)
+    monkeypatch.setattr(managed, "START_LIMIT_S", 1.0)
+    monkeypatch.setattr(managed, "STALL_LIMIT_S", 1.0)

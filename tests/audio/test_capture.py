@@ -7,8 +7,8 @@ import pytest
 
 from tests.audio.sounds import pitch_hz, rms, sounding, tone
 from tests.support.devices import FakeDevice, wait_until
-from voicedesk.audio import devices
-from voicedesk.audio.devices import AudioDeviceError
+from voicedesk.audio.device import discovery
+from voicedesk.audio.device.discovery import AudioDeviceError
 
 RATE = 16_000
 WORD = tone(0.2)
@@ -53,7 +53,7 @@ def test_a_late_device_gives_nothing_until_it_really_hears(system, microphone):
 def test_standby_keeps_the_moment_before_the_press(system, microphone):
     system.microphone.say(tone(10), RATE)
     microphone.set_standby(True)
-    with closing(microphone.overhear()) as earlier:
+    with closing(microphone.listen_hands_free()) as earlier:
         read_at_least(earlier, 0.4)
     system.microphone.stall()  # so that all that follows can only have come from before
     before = microphone.record(pre_roll=True).read(0)
@@ -155,7 +155,7 @@ def test_a_device_that_never_starts_gives_way_to_the_default(system, microphone,
 def test_a_driver_that_hangs_holds_up_nobody(system, microphone, monkeypatch):
     system.responsive.clear()
     with monkeypatch.context() as patch:
-        patch.setattr(devices, "ANSWER_LIMIT_S", 0.2)
+        patch.setattr(discovery, "ANSWER_LIMIT_S", 0.2)
         assert "does not answer" in failure_of(microphone.record(pre_roll=False))
     system.responsive.set()
     assert_whole_word(press_and_say(microphone, system.microphone))

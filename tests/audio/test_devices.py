@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.devices import FakeDevice, FakeSoundSystem, wait_until
-from voicedesk.audio.devices import Device, microphones, speakers
+from voicedesk.audio.device.discovery import Device, microphones, speakers
 
 
 def test_a_device_plugged_in_later_is_listed():
@@ -53,10 +53,11 @@ def test_standby_survives_a_rescan_and_returns_to_the_chosen_device(system, micr
 WITHOUT_PORTAUDIO = """
 import ctypes.util
 ctypes.util.find_library = lambda name: None
-from voicedesk.audio import capture, devices, files, playback
+from voicedesk.audio import files
+from voicedesk.audio.device import capture, discovery, playback
 
 for attempt in (
-    devices.speakers,
+    discovery.speakers,
     playback.Speaker().open,
     lambda: capture.Microphone().record(pre_roll=False).read(60),
 ):

@@ -1,7 +1,7 @@
 import numpy as np
 
-from voicedesk.audio.double_talk import DoubleTalk
-from voicedesk.audio.echo import CANCELLER_LAG, Frame
+from voicedesk.audio.echo.canceller import CANCELLER_LAG, Frame
+from voicedesk.audio.echo.double_talk import DoubleTalk
 
 FRAMES, OPENS_AT, BEGUN_AT = 80, 50, 68
 PLAYED, VOICE, OTHER = np.random.default_rng(0).normal(0, 0.1, (3, FRAMES * 512)).astype(np.float32)

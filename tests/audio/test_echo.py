@@ -3,10 +3,10 @@ import pytest
 
 from tests.audio.sounds import tone
 from tests.support.devices import FakeSoundSystem, wait_until
-from voicedesk.audio.echo import EchoFilter, Pairing
-from voicedesk.audio.monitor import Hush
-from voicedesk.audio.playback import Speaker
-from voicedesk.audio.voice_activity import Sentry
+from voicedesk.audio.device.monitor import Ducking
+from voicedesk.audio.device.playback import Speaker
+from voicedesk.audio.echo.canceller import EchoFilter, Pairing
+from voicedesk.audio.voice_activity import EnergyGatedVad
 
 NOTHING = np.zeros(0, np.float32)
 
@@ -44,7 +44,7 @@ def test_with_no_speaker_the_microphone_is_passed_on_untouched():
 
 
 def test_a_sentry_rests_in_steady_noise_and_wakes_for_a_sound():
-    sentry, random = Sentry(lambda frame: 1.0), np.random.default_rng(0)
+    sentry, random = EnergyGatedVad(lambda frame: 1.0), np.random.default_rng(0)
     verdicts = [sentry(frame) for frame in random.normal(0, 0.003, (900, 512)).astype(np.float32)]
     assert not any(verdicts[-300:])
     assert sentry(random.normal(0, 0.006, 512).astype(np.float32))
@@ -54,16 +54,16 @@ def test_a_held_reply_loses_nothing_and_the_monitor_hears_what_was_played():
     with FakeSoundSystem() as sound:
         speaker, ended = Speaker(), []
         monitor = speaker.monitor()
-        speaker.hush(Hush.HELD)
+        speaker.duck(Ducking.HELD)
         playback = speaker.play(lambda: None, ended.append)
         playback.write(np.full(14_400, 0.5, np.float32), 48_000)
         playback.finish()
         wait_until(lambda: len(sound.speaker.played) > 20_000)
         assert playback.played_s == 0
-        speaker.hush(Hush.DUCKED)
+        speaker.duck(Ducking.DUCKED)
         wait_until(lambda: ended)
         speaker.close()
-    ducked = 0.5 * Hush.DUCKED.value
+    ducked = 0.5 * Ducking.DUCKED.value
     assert sound.speaker.played.max() == pytest.approx(ducked)
     assert sound.speaker.played.sum() / 48_000 == pytest.approx(0.3 * ducked, rel=0.03)
     assert monitor.read().sum() / 16_000 == pytest.approx(0.3 * ducked, rel=0.05)

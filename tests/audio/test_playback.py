@@ -7,7 +7,7 @@ import pytest
 from tests.audio.sounds import pitch_hz, rms, sounding, tone
 from tests.support.devices import FakeDevice, wait_until
 from voicedesk.audio.chime import chime
-from voicedesk.audio.devices import AudioDeviceError
+from voicedesk.audio.device.discovery import AudioDeviceError
 
 VOICE_HZ = 24_000
 DEVICE_HZ = 48_000

@@ -13,8 +13,8 @@ pytestmark = pytest.mark.skipif(bool(VirtualDesk.missing()), reason=f"needs {Vir
 
 RECORD = """
 import sys, numpy as np
-from voicedesk.audio.capture import Microphone
-from voicedesk.audio.devices import microphones
+from voicedesk.audio.device.capture import Microphone
+from voicedesk.audio.device.discovery import microphones
 
 microphone = Microphone()
 microphone.set_standby(True)
@@ -30,7 +30,7 @@ np.save(sys.argv[1], recording.read(0))
 PLAY = """
 import queue
 from tests.audio.sounds import tone
-from voicedesk.audio.playback import Speaker
+from voicedesk.audio.device.playback import Speaker
 
 speaker, events = Speaker(), queue.SimpleQueue()
 speaker.open()

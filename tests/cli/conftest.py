@@ -72,7 +72,7 @@ def run(capfd, monkeypatch, tmp_path, sound):
 
 @pytest.fixture
 def loaded(light_profile, real_model, monkeypatch):
-    monkeypatch.setattr("voicedesk.models.fleet.load", lambda model, store, backend: real_model(model.id))
+    monkeypatch.setattr("voicedesk.pipeline.pool.load", lambda model, store, backend: real_model(model.id))
 
 
 @pytest.fixture

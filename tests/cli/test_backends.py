@@ -5,8 +5,8 @@ import pytest
 
 from tests.support.machines import GPU, pretend
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime import providers
 from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.ort import providers
 
 without_cuda = pytest.mark.skipif(
     "CUDAExecutionProvider" in onnxruntime.get_available_providers(), reason="has CUDA"

@@ -4,8 +4,8 @@ import pytest
 from tests.support import mimic
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import AudioWriter, read_audio
+from voicedesk.config.settings import SettingsStore
 from voicedesk.paths import QUESTION_CLIP
-from voicedesk.settings import SettingsStore
 
 ASK = ("ask", "--audio", QUESTION_CLIP, "--out", "out.wav", "--json")
 QUESTION = np.concatenate([*read_audio(QUESTION_CLIP)])

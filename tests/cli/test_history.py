@@ -4,8 +4,8 @@ import pytest
 
 from tests.support.disks import full_disk
 from tests.support.engines import ScriptedChat
+from voicedesk.config.settings import SettingsStore
 from voicedesk.history import History
-from voicedesk.settings import SettingsStore
 
 
 @pytest.fixture

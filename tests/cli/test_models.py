@@ -8,7 +8,7 @@ import pytest
 from tests.support import toy_check, toy_engine
 from tests.support.keyrings import use_keyring
 from tests.support.machines import pretend_load
-from voicedesk.models import builder
+from voicedesk.hardware import builder
 from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP
@@ -230,7 +230,7 @@ class TestTerms:
         assert [request.path.split("/")[2] for request in no_models.requests] == ["toy"]
 
     def test_once_declined_they_wait_until_the_model_is_named(self, run, no_models, monkeypatch):
-        monkeypatch.setattr("voicedesk.cli.models.ROLES", ("asr",))
+        monkeypatch.setattr("voicedesk.cli.commands.models.ROLES", ("asr",))
         assert run("models", "install", stdin=b"n\n", terminal=True).status == 0
         no_models.requests.clear()
         again = run("models", "install", "--yes")

@@ -11,7 +11,7 @@ import pytest
 from tests.support import installing, toy_check, toy_engine
 from tests.support.checkpoints import TINY_DECODERS, write_checkpoint
 from tests.support.hub import pin
-from voicedesk.models import builder
+from voicedesk.hardware import builder
 from voicedesk.models.catalogue import MODELS
 
 

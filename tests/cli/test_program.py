@@ -157,12 +157,13 @@ def test_a_reader_that_leaves_early_causes_no_complaint():
 
 BUSY_AT_EXIT = """
 import atexit, pathlib, sys, threading
-from voicedesk.cli import main, say
+from voicedesk.cli import main
+from voicedesk.cli.commands import say
 from voicedesk.runtime import probe
 from voicedesk.runtime.backends import CPU
 
 def run(options):
-    step, started = probe.exercise(pathlib.Path(options.text), CPU), threading.Event()
+    step, started = probe.trial_workload(pathlib.Path(options.text), CPU), threading.Event()
     def work():
         while True:
             step()

@@ -17,8 +17,8 @@ from tests.support.api import DROP, Answer, Api, calls, chunk, events, says
 from tests.support.keyrings import use_keyring
 from voicedesk.audio.pcm import wav_bytes
 from voicedesk.paths import QUESTION_CLIP
-from voicedesk.toolbox import connection
-from voicedesk.toolbox.listing import start_listing
+from voicedesk.tools import mcp_connection
+from voicedesk.tools.mcp_config import create_mcp_config
 
 NOTEBOOK = str(Path(__file__).parents[1] / "support" / "notebook.py")
 
@@ -41,9 +41,9 @@ def ask(run, api, no_models):
 
 @pytest.fixture
 def page(tmp_path, monkeypatch):
-    monkeypatch.setattr(connection, "SLOW_START_S", connection.START_TIMEOUT_S)
+    monkeypatch.setattr(mcp_connection, "SLOW_START_S", mcp_connection.START_TIMEOUT_S)
     server = {"command": sys.executable, "args": [NOTEBOOK, str(tmp_path / "page")]}
-    start_listing().write_text(json.dumps({"mcpServers": {"book": server}}))
+    create_mcp_config().write_text(json.dumps({"mcpServers": {"book": server}}))
     return tmp_path / "page"
 
 
@@ -103,19 +103,19 @@ def test_an_empty_reply_is_an_error(ask, api, tmp_path, answer, cause):
 @pytest.fixture
 def gate(tmp_path, monkeypatch):
     """A server that is silent until the returned file exists."""
-    monkeypatch.setattr(connection, "SLOW_START_S", 0)
+    monkeypatch.setattr(mcp_connection, "SLOW_START_S", 0)
     script = (
         "import os, runpy, time\n"
         "while not os.path.exists('gate'): time.sleep(0.02)\n"
         f"runpy.run_path({NOTEBOOK!r})"
     )
     server = {"command": sys.executable, "args": ["-c", script, "page"], "cwd": str(tmp_path)}
-    start_listing().write_text(json.dumps({"mcpServers": {"book": server}}))
+    create_mcp_config().write_text(json.dumps({"mcpServers": {"book": server}}))
     return tmp_path / "gate"
 
 
 def test_a_request_for_a_skill_starts_no_server(ask, gate, monkeypatch):
-    monkeypatch.setattr(connection.Connection, "open", lambda self: pytest.fail("it was started"))
+    monkeypatch.setattr(mcp_connection.Connection, "open", lambda self: pytest.fail("it was started"))
     assert "4" in ask("What's 2 plus 2?").out
 
 
@@ -165,7 +165,7 @@ def test_the_servers_tools_are_listed(run, page):
 
 def test_a_faulty_list_fails_and_no_list_does_not(run):
     assert "mcp.json" in run("tools").out
-    start_listing().write_text("{")
+    create_mcp_config().write_text("{")
     assert "not valid JSON" in run("tools").cause
 
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from tests.support.engines import words
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import read_audio
+from voicedesk.engines.common.subtitles import subtitles
 from voicedesk.engines.protocols import Word
-from voicedesk.engines.subtitles import subtitles
 from voicedesk.paths import QUESTION_CLIP
 
 QUESTION = "What is the capital of France?"

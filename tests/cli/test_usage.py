@@ -40,7 +40,7 @@ def test_an_unknown_name_fails_with_the_known_ones(run, no_models, option):
 
 
 def test_an_unforeseen_failure_is_one_line_with_its_traceback_in_the_log(run, monkeypatch, home):
-    monkeypatch.setattr("voicedesk.cli.say.speakable", lambda *text: 1 / 0)
+    monkeypatch.setattr("voicedesk.cli.commands.say.normalise", lambda *text: 1 / 0)
     result = run("say", "--dry-run", "Hello")
     assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
     assert "ZeroDivisionError" in result.err

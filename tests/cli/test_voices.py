@@ -8,9 +8,9 @@ from tests.support.devices import FakeDevice
 from tests.support.mimic import SENTENCE, is_about
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import AudioWriter, read_audio
-from voicedesk.engines.generated import VoiceError
+from voicedesk.config.settings import SettingsStore
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.protocols import Line
-from voicedesk.settings import SettingsStore
 from voicedesk.voices.names import PREVIEW_TEXT
 from voicedesk.voices.saved import SavedVoices
 
@@ -122,7 +122,7 @@ def test_sound_without_words_makes_no_voice(run):
 @pytest.mark.parametrize("command", [("say", "Hello"), ("ask", "Hello"), ("demo",)])
 def test_every_command_takes_a_speaker_or_a_saved_voice(run, engines, gran, command):
     assert run(*command, "--tts", "mimic", "--voice", "finch", *OUT).status == 0
-    assert engines["mimic"].deliveries[-1].speaker == "Finch"
+    assert engines["mimic"].voice_options[-1].speaker == "Finch"
     assert run(*command, "--tts", "mimic", "--voice", "Gran", *OUT).status == 0
     assert engines["mimic"].sample == gran
 
@@ -183,11 +183,11 @@ def test_a_script_is_ordinary_text_on_request_or_to_a_model_with_one_voice(run):
 
 
 def test_a_performance_that_fails_leaves_no_file(run, engines, monkeypatch, tmp_path):
-    def perform(script, cast, cancel):
+    def speak_script(script, cast, cancel):
         yield from engines["mimic"].open(cast[0], cancel).speak("One two")
         raise VoiceError("fell silent")
 
-    monkeypatch.setattr(engines["mimic"], "perform", perform)
+    monkeypatch.setattr(engines["mimic"], "speak_script", speak_script)
     result = run("say", "Speaker 1: Hello.", "--tts", "mimic", *OUT)
     assert result.status == 1
     assert "fell silent" in result.err

@@ -7,15 +7,15 @@ import pytest
 from tests.support.devices import FakeSoundSystem, wait_until
 from tests.support.engines import PATIENCE_S, Events, HummingVoice, ScriptedChat, words
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.audio.capture import Microphone
-from voicedesk.audio.playback import Speaker
+from voicedesk.audio.device.capture import Microphone
+from voicedesk.audio.device.playback import Speaker
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Phase
-from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.stages import Stages
-from voicedesk.engines.protocols import Delivery
+from voicedesk.conversation.responder import Stages
+from voicedesk.conversation.synthesis import Synthesizer
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.runtime.worker import Worker
-from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
 
 
 class Talk:
@@ -28,8 +28,8 @@ class Talk:
         self.speaker = cleanup.enter_context(closing(Speaker()))
         self.conversation = Conversation(self.microphone, self.speaker, self.events.append)
         cleanup.callback(self.conversation.close)
-        self.conversation.set_manner(DEFAULT_SYSTEM_PROMPT, Delivery())
-        self.conversation.use(Stages(chat, Narrator(voice, self.worker), recognizer=recognizer, **options))
+        self.conversation.set_options(DEFAULT_SYSTEM_PROMPT, VoiceOptions())
+        self.conversation.use(Stages(chat, Synthesizer(voice, self.worker), recognizer=recognizer, **options))
         self.events.wait_for_phase(Phase.IDLE)
         self.events.clear()
 

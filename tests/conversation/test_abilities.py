@@ -6,8 +6,8 @@ import pytest
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, words
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.conversation.events import Notice
-from voicedesk.engines.protocols import AudioChunk, Delivery
+from voicedesk.engines.protocols import AudioChunk, VoiceOptions
+from voicedesk.events import Notice
 
 QUESTION = "What is the capital of France?"
 
@@ -64,7 +64,7 @@ def test_speech_that_is_too_long_to_hear_goes_by_transcript_with_a_notice(start,
 def test_a_model_that_is_also_the_voice_speaks_for_itself(start, rate):
     model = TalkingChat("It is half past 3.", word_s=0.2)
     talk = start(model, model)
-    talk.conversation.set_manner("", Delivery(rate))
+    talk.conversation.set_options("", VoiceOptions(rate))
     assert talk.type("Hello").remembered == "It is half past 3."
     assert model.given == []
     assert talk.words_played == pytest.approx(5 / rate, abs=0.3)

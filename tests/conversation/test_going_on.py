@@ -10,12 +10,13 @@ import pytest
 
 from tests.support.devices import FakeDevice, wait_until
 from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, words
+from voicedesk.config.settings import Settings
 from voicedesk.conversation import listening
-from voicedesk.conversation.events import Answering, Heard, Notice, Phase, TurnEnded
-from voicedesk.engines.piecewise import PiecewiseRecognizer
+from voicedesk.conversation.events import Answering, Heard, Phase, TurnEnded
+from voicedesk.engines.common.chunked_asr import ChunkedRecognizer
 from voicedesk.engines.protocols import Word
 from voicedesk.errors import VoicedeskError
-from voicedesk.settings import Settings
+from voicedesk.events import Notice
 from voicedesk.skills.skill import World
 from voicedesk.skills.skillset import Skillset
 
@@ -136,7 +137,7 @@ class Script:
 
     def __init__(self, *texts):
         self.texts, self.said = texts, 0
-        self.recognizer = PiecewiseRecognizer(self.hear, lambda: lambda frame: float(frame.max() > 0.1))
+        self.recognizer = ChunkedRecognizer(self.hear, lambda: lambda frame: float(frame.max() > 0.1))
 
     def say(self, talk):
         self.said += 1
@@ -226,7 +227,7 @@ def test_stop_discards_words_that_are_not_known_yet(start, speak, busy):
 def test_a_second_press_while_the_models_are_away_keeps_the_first(start, speak):
     first, second, talk = speak(FIRST), speak(SECOND), start()
     stages = talk.conversation.stages
-    talk.conversation.doze().wait()
+    talk.conversation.release_models().wait()
     ask_and_let_go(talk, first)
     ask_and_let_go(talk, second)
     talk.conversation.use(stages)

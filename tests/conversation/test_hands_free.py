@@ -11,12 +11,12 @@ from benchmarks.material import up_to_last_word
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, HummingVoice, ScriptedChat, still, words
 from tests.support.room import from_first_word, silence
-from voicedesk.conversation.events import Ears, HandsFreeChanged, Heard, Phase, Replied, TurnEnded
-from voicedesk.conversation.overhearing.utterance import Utterance
+from voicedesk.app.hands_free import HandsFree
+from voicedesk.config.settings import Settings
+from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode, Heard, Phase, Replied, TurnEnded
+from voicedesk.conversation.hands_free.utterance import Utterance
 from voicedesk.engines.protocols import Word
-from voicedesk.hands_free import HandsFree
 from voicedesk.models.store import ModelStore
-from voicedesk.settings import Settings
 
 QUESTION = "What is the capital of France?"
 
@@ -35,7 +35,7 @@ def hands_free(start, real_model):
         opened.append(talk.free)
         talk.speaker.set_standby(True)
         talk.free.switch(on=True)
-        wait_for_mode(talk, Ears.AWAKE)
+        wait_for_mode(talk, HandsFreeMode.AWAKE)
         return talk
 
     yield begin
@@ -72,7 +72,7 @@ def test_speech_ends_a_reply_and_only_what_was_played_is_remembered(hands_free, 
 def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recognizer, speak):
     talk = start(ScriptedChat("word " * 200), HummingVoice(word_s=0.5))
 
-    def overhear(text):
+    def listen_hands_free(text):
         reading = replace(recognizer, hear=lambda clip, cancel: [Word(text, 0, len(clip) / 16_000)])
         utterance = Utterance(reading.open(live=True), talk.worker, None, "")
         utterance.feed(speak("Hello there."))
@@ -80,9 +80,9 @@ def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recogni
         talk.conversation.give_to(utterance)
         utterance.conclude()
 
-    overhear("I need a word that means.")
+    listen_hands_free("I need a word that means.")
     wait_until(lambda: len(words(talk.events.shown)) == 200, PATIENCE_S)
-    overhear("very tired.")
+    listen_hands_free("very tired.")
     assert talk.events.wait_for(TurnEnded).heard == ""
     wait_until(lambda: len(talk.chat.asked) >= 2 and "tired" in talk.chat.asked[-1][-1].text)
     assert talk.chat.history == []
@@ -127,7 +127,7 @@ def test_a_question_that_is_stopped_by_voice_is_not_asked_again(start, recognize
 
 
 def test_an_unused_speaker_rests_until_somebody_speaks(hands_free, speak, monkeypatch):
-    monkeypatch.setattr("voicedesk.audio.keeper.STANDBY_S", 1.0)
+    monkeypatch.setattr("voicedesk.audio.device.managed.STANDBY_S", 1.0)
     talk = hands_free()
     talk.free.apply(Settings(wake_phrase="hey computer"))  # so that no reply opens it
     talk.speaker.set_standby(True, lasting=False)
@@ -148,9 +148,11 @@ def test_it_listens_again_after_the_microphone_stalls_or_the_models_rest(hands_f
     talk = hands_free()
     talk.sound.microphone.stall()
     wait_until(lambda: talk.events.errors)
-    wait_until(lambda: [event.mode for event in talk.events.of(HandsFreeChanged)].count(Ears.AWAKE) == 2)
+    wait_until(
+        lambda: [event.mode for event in talk.events.of(HandsFreeChanged)].count(HandsFreeMode.AWAKE) == 2
+    )
     stages = talk.conversation.stages
-    talk.conversation.doze()
+    talk.conversation.release_models()
     wait_until(lambda: not talk.sound.microphone.is_open)
     talk.conversation.use(stages)
     wait_until(lambda: talk.sound.microphone.is_open)

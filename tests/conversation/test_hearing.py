@@ -9,8 +9,9 @@ import pytest
 from tests.support.devices import FakeDevice, wait_until
 from tests.support.engines import PATIENCE_S, ScriptedChat, still, words
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.conversation.events import Answering, Heard, Notice, Phase, Replied, TurnEnded
+from voicedesk.conversation.events import Answering, Heard, Phase, Replied, TurnEnded
 from voicedesk.engines.protocols import Word
+from voicedesk.events import Notice
 
 QUESTION = "What is the capital of France?"
 
@@ -174,7 +175,7 @@ def test_a_spoken_sentence_begins_with_a_capital(start, speak, recognizer, heard
 
 def test_reading_ahead_gives_way_when_the_voice_stops(start, speak):
     class Engrossed(ScriptedChat):
-        def prepare(self, messages, cancel):
+        def prefill(self, messages, cancel):
             if messages[-1].text:
                 cancel.sleep(2 * PATIENCE_S)  # one step, in which the worker can do nothing else
             yield

@@ -7,7 +7,8 @@ from tests.support.api import DROP, NEVER, Answer, answers, chunk, events, says
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, ScriptedChat, still
 from voicedesk.audio.pcm import wav_bytes
-from voicedesk.conversation.events import Heard, Notice, Phase
+from voicedesk.conversation.events import Heard, Phase
+from voicedesk.events import Notice
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore

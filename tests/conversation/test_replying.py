@@ -14,11 +14,12 @@ import pytest
 from tests.support.devices import wait_until
 from tests.support.engines import HummingVoice, ScriptedChat, still, words
 from voicedesk.conversation.conversation import LONGEST_MESSAGE_CHARACTERS
-from voicedesk.conversation.events import Answering, Heard, Notice, Phase, PhaseChanged, Replied, TurnEnded
-from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.stages import Stages
+from voicedesk.conversation.events import Answering, Heard, Phase, PhaseChanged, Replied, TurnEnded
+from voicedesk.conversation.responder import Stages
+from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines import decoder
-from voicedesk.engines.protocols import AudioChunk, Delivery
+from voicedesk.engines.protocols import AudioChunk, VoiceOptions
+from voicedesk.events import Notice
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.store import ModelStore
 
@@ -169,10 +170,10 @@ def test_a_test_sound_ends_the_reply_whose_speaker_it_takes(start):
 
 def test_a_new_prompt_and_rate_apply_to_the_next_turn(start):
     talk = start()
-    talk.conversation.set_manner("Be brief.", Delivery(rate=1.5))
+    talk.conversation.set_options("Be brief.", VoiceOptions(rate=1.5))
     talk.type("Hello")
     assert talk.chat.asked[-1][0].text == "Be brief."
-    assert talk.voice.deliveries[-1].rate == 1.5
+    assert talk.voice.voice_options[-1].rate == 1.5
 
 
 def test_blank_and_overlong_messages_are_left_with_their_writer(start):
@@ -190,7 +191,7 @@ def test_a_message_waits_while_other_models_load_and_the_history_outlasts_them(s
     talk.events.wait_for_phase(Phase.LOADING)
     assert talk.conversation.send("Again")
     chat = ScriptedChat()
-    stages = Stages(chat, Narrator(talk.voice, talk.worker), recognizer=recognizer)
+    stages = Stages(chat, Synthesizer(talk.voice, talk.worker), recognizer=recognizer)
     assert talk.events.after(lambda: talk.conversation.use(stages)).heard == "Again"
     assert chat.history == ["Hello", "One."]
 
@@ -234,7 +235,7 @@ class Terse:
     """Trims and reads ahead as a real model does, but spends no time on writing."""
 
     def __init__(self, chat):
-        self.trim, self.prepare = chat.trim, chat.prepare
+        self.trim, self.prefill = chat.trim, chat.prefill
 
     def reply(self, messages, **options):
         self.messages = messages
@@ -296,8 +297,8 @@ def test_a_voice_that_needs_several_words_gets_whole_clauses(start):
 
 def test_a_voice_that_is_only_slow_to_begin_is_not_held_back(start):
     class SlowToBegin(HummingVoice):
-        def open(self, delivery, cancel):
-            return SimpleNamespace(speak=partial(self._speak, super().open(delivery, cancel)))
+        def open(self, voice_options, cancel):
+            return SimpleNamespace(speak=partial(self._speak, super().open(voice_options, cancel)))
 
         def _speak(self, utterance, text, following):
             time.sleep(0.3)

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from voicedesk.config.settings import Settings
 from voicedesk.desktop.keys import Combination, Modifier, UnusableKeyError, parse_global_key, parse_keys
-from voicedesk.settings import Settings
 
 
 @pytest.mark.parametrize("text", ["Meta+Alt+A", "alt + win + a", "Option-Cmd-A", "Ｓｕｐｅｒ＋Ａｌｔ＋Ａ"])

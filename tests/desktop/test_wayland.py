@@ -17,7 +17,7 @@ from tests.support.keys import holding
 from tests.support.portal import StandInPortal, wayland_session
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop import system
-from voicedesk.desktop.ports import Action, Binding, DesktopError
+from voicedesk.desktop.ports import Binding, DesktopError, KeyAction
 from voicedesk.desktop.wayland import typist
 from voicedesk.desktop.wayland.banner import Banner
 
@@ -47,12 +47,12 @@ def pressed(portal):
 def test_the_portal_is_asked_for_both_keys_and_its_signals_are_presses(portal):
     portal.triggers = {"F9": "Press F7"}
     with holding(talk="Super+Alt+A", dictate="F9") as log:
-        assert log.bindings == {Action.TALK: Binding("ALT+LOGO+a"), Action.DICTATE: Binding("Press F7")}
+        assert log.bindings == {KeyAction.TALK: Binding("ALT+LOGO+a"), KeyAction.DICTATE: Binding("Press F7")}
         portal.move("F9", "Activated")
         portal.move("F9", "Deactivated")
-        wait_until(lambda: log.moves == [(Action.DICTATE, True), (Action.DICTATE, False)])
+        wait_until(lambda: log.moves == [(KeyAction.DICTATE, True), (KeyAction.DICTATE, False)])
         portal.reassign("F9", "F6")
-        wait_until(lambda: log.bindings[Action.DICTATE] == Binding("F6"))
+        wait_until(lambda: log.bindings[KeyAction.DICTATE] == Binding("F6"))
     assert portal.calls[0] == ("Register", ("org.voicedesk.voicedesk", {}))
     assert "portal" in system.check_keys()
 
@@ -63,7 +63,7 @@ def test_only_the_portal_can_press_a_key(portal):
         other.send_and_get_reply(message_bus.GetId())
         portal.move("F9", "Activated")
         wait_until(lambda: log.moves)
-        assert log.moves == [(Action.DICTATE, True)]
+        assert log.moves == [(KeyAction.DICTATE, True)]
 
 
 @pytest.mark.parametrize("lacking", ["the shortcuts portal", "any portal", "a bus"])
@@ -75,23 +75,23 @@ def test_without_the_portal_it_says_so_and_offers_a_command(lacking, monkeypatch
             monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS")
         with holding(talk="F9") as log, pytest.raises(DesktopError, match="ctl toggle"):
             system.check_keys()
-    assert not log.bindings[Action.TALK].key
-    assert "unavailable: this desktop has no shortcuts portal" in log.bindings[Action.TALK].problem
+    assert not log.bindings[KeyAction.TALK].key
+    assert "unavailable: this desktop has no shortcuts portal" in log.bindings[KeyAction.TALK].problem
 
 
 def test_a_request_that_is_declined_or_gets_no_key_is_no_success(portal):
     portal.triggers = {"F9": ""}
     with holding(talk="F9") as log:
-        assert "no key" in log.bindings[Action.TALK].problem
+        assert "no key" in log.bindings[KeyAction.TALK].problem
     portal.declines = True
     with holding(talk="F9") as log:
-        assert "declined" in log.bindings[Action.TALK].problem
+        assert "declined" in log.bindings[KeyAction.TALK].problem
 
 
 def test_a_portal_that_stops_is_noticed(portal):
     with holding(talk="F9") as log:
         portal.close()
-        wait_until(lambda: "has stopped" in log.bindings[Action.TALK].problem)
+        wait_until(lambda: "has stopped" in log.bindings[KeyAction.TALK].problem)
 
 
 def test_text_is_sent_as_key_symbols_and_the_permission_is_remembered(portal, home):

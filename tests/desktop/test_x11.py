@@ -21,11 +21,11 @@ from tests.support.keys import holding, sit_at
 from tests.support.notepad import open_notepad
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.desktop import ports, system
-from voicedesk.desktop.ports import Action, Binding, DesktopError
+from voicedesk.desktop.ports import Binding, DesktopError, KeyAction
 from voicedesk.desktop.x11.server import Layout, connected
 
 SCROLL_LOCK, KEY_F = 78, 41
-ONE_PRESS = [(Action.TALK, True), (Action.TALK, False)]
+ONE_PRESS = [(KeyAction.TALK, True), (KeyAction.TALK, False)]
 SCRIPTS = (
     "Zażółć gęślą jaźń, Straße É! Привет, Мир. Γειά σου 你好，世界 こんにちは مرحبا नमस्ते 안녕 🙂 <y@z> 1.5"
 )
@@ -82,12 +82,12 @@ def keymap():
 
 def test_a_held_key_is_one_press_however_it_repeats_and_the_program_never_sees_it(notepad):
     with holding(talk="Super+Alt+A", dictate="F9") as log:
-        assert log.bindings == {Action.TALK: Binding("Super+Alt+A"), Action.DICTATE: Binding("F9")}
+        assert log.bindings == {KeyAction.TALK: Binding("Super+Alt+A"), KeyAction.DICTATE: Binding("F9")}
         run("xdotool keydown super+alt+a sleep 0.1 keyup super keyup alt sleep 0.9")
         assert log.moves == ONE_PRESS[:1]
         run("xdotool keyup a key b key F9")
         wait_until(lambda: len(log.moves) >= 4)
-    assert log.moves == [*ONE_PRESS, (Action.DICTATE, True), (Action.DICTATE, False)]
+    assert log.moves == [*ONE_PRESS, (KeyAction.DICTATE, True), (KeyAction.DICTATE, False)]
     wait_for_text(notepad, "b")
 
 
@@ -99,18 +99,18 @@ def test_the_key_works_with_the_locks_on():
 
 def test_a_key_that_another_program_has_is_refused_until_it_lets_go():
     with holding(talk="F9"), holding(talk="F9", dictate="F10") as second:
-        assert "taken" in second.bindings[Action.TALK].problem
-        assert second.bindings[Action.DICTATE] == Binding("F10")
+        assert "taken" in second.bindings[KeyAction.TALK].problem
+        assert second.bindings[KeyAction.DICTATE] == Binding("F10")
     with holding(talk="F9") as third:
-        assert third.bindings[Action.TALK] == Binding("F9")
+        assert third.bindings[KeyAction.TALK] == Binding("F9")
 
 
 def test_the_key_follows_the_layout():
     with holding(talk="Ctrl+Alt+Ö") as log:
-        assert "no key for" in log.bindings[Action.TALK].problem
+        assert "no key for" in log.bindings[KeyAction.TALK].problem
         run("xdotool key shift")
         run("setxkbmap de")
-        wait_until(lambda: log.bindings[Action.TALK].key)
+        wait_until(lambda: log.bindings[KeyAction.TALK].key)
         run("xdotool key ctrl+alt+odiaeresis")
         wait_until(lambda: log.moves == ONE_PRESS)
 

@@ -5,14 +5,14 @@ import pytest
 
 from tests.audio.sounds import tone
 from tests.support.devices import FakeDevice, FakeSoundSystem
-from voicedesk.audio.capture import Microphone
-from voicedesk.audio.devices import Device
-from voicedesk.audio.headsets import is_one_headset
-from voicedesk.audio.playback import Speaker
+from voicedesk.audio.device.capture import Microphone
+from voicedesk.audio.device.discovery import Device
+from voicedesk.audio.device.headsets import is_one_headset
+from voicedesk.audio.device.playback import Speaker
 from voicedesk.cancel import CancelToken
+from voicedesk.config.settings import Settings
 from voicedesk.desktop import permissions
 from voicedesk.doctor import sound
-from voicedesk.settings import Settings
 
 
 def examined(devices, **settings):

@@ -12,10 +12,10 @@ from voicedesk.doctor.checks import Check
 from voicedesk.doctor.files import check_files
 from voicedesk.doctor.models import check_models
 from voicedesk.doctor.report import report
+from voicedesk.hardware.estimate import ALL_AUTO
+from voicedesk.install.profiles import Choice
 from voicedesk.models.catalogue import find_model
-from voicedesk.models.machine import ALL_AUTO
 from voicedesk.models.manifest import seal
-from voicedesk.models.profiles import Choice
 from voicedesk.models.store import ModelStore
 
 

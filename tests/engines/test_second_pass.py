@@ -13,9 +13,9 @@ from tests.support.engines import words
 from tests.support.room import cough, silence
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.piecewise import PiecewiseRecognizer
+from voicedesk.engines.common.chunked_asr import ChunkedRecognizer
+from voicedesk.engines.common.transcription import transcribe
 from voicedesk.engines.protocols import Word
-from voicedesk.engines.transcription import transcribe
 
 WORD_S, GAP_S = 0.3, 0.05
 
@@ -32,7 +32,7 @@ class ToneModel:
 
     def __init__(self, skips=lambda hz, clip_s: False, confidence=1.0, probability=1.0):
         self.skips, self.confidence, self.calls = skips, confidence, 0
-        self.recognizer = PiecewiseRecognizer(self.hear, lambda: lambda frame: probability)
+        self.recognizer = ChunkedRecognizer(self.hear, lambda: lambda frame: probability)
 
     def hear(self, clip, cancel):
         self.calls += 1
@@ -109,7 +109,7 @@ def test_no_cut_splits_a_faint_word_in_a_pause(pause_s):
     def judge(frame):
         return 1.0 if frame.max() > 0.25 else 0.3
 
-    recognizer = PiecewiseRecognizer(ToneModel().hear, lambda: judge)
+    recognizer = ChunkedRecognizer(ToneModel().hear, lambda: judge)
     audio = [tones(*range(200, 1500, 100)), silence(pause_s), tones(3000) / 10, silence(2), tones(4000, 5000)]
     words = streamed(recognizer, np.concatenate(audio), live=True).words
     assert [word.end_s - word.start_s for word in words if word.text == "3000"] == pytest.approx(

@@ -5,11 +5,11 @@ import pytest
 import regex
 
 from benchmarks.material import samples_of
+from voicedesk.config.settings import Settings
+from voicedesk.engines.common.spoken_languages import DEFAULT_LANGUAGES, spoken_languages
+from voicedesk.engines.common.transcription import configure_recognizer, transcribe
 from voicedesk.engines.parakeet.alphabets import Alphabets
 from voicedesk.engines.parakeet.transducer import Emission
-from voicedesk.engines.spoken_languages import DEFAULT_LANGUAGES, spoken_languages
-from voicedesk.engines.transcription import personalise, transcribe
-from voicedesk.settings import Settings
 
 PIECES = ["▁da", "▁да", "▁ντα", "▁7", "<unk>"]
 LATIN, CYRILLIC, GREEK, DIGIT = range(4)
@@ -55,7 +55,7 @@ def test_only_a_few_doubtful_words_are_spelt_again_in_the_users_letters(language
 @pytest.mark.parametrize(("setting", "script"), [("en", "Latin"), ("ru", "Cyrillic")])
 def test_an_unclear_clip_is_written_in_the_users_script(recognizer, shared, setting, script):
     try:
-        personalise(recognizer, Settings(spoken_languages=setting))
+        configure_recognizer(recognizer, Settings(spoken_languages=setting))
         text = transcribe(recognizer, [samples_of(shared / "faults" / "short-english.flac")]).text
     finally:
         recognizer.expect(DEFAULT_LANGUAGES)

@@ -14,7 +14,7 @@ from voicedesk.desktop.control import NotRunningError, send_command
 
 RUN = """
 from voicedesk.gui import run_window
-from voicedesk.models.profiles import Choice
+from voicedesk.install.profiles import Choice
 raise SystemExit(run_window(Choice(), "", yes=False))
 """
 

@@ -8,8 +8,8 @@ from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QApplication
 
 from voicedesk.conversation.events import Heard, Phase, PhaseChanged, Replied, TurnEnded
-from voicedesk.gui import markdown
-from voicedesk.gui.transcript import TURNS_ON_SHOW
+from voicedesk.gui.conversation import markdown
+from voicedesk.gui.conversation.transcript import TURNS_ON_SHOW
 
 MARKUP = '<b>bold</b> <img src="/etc/passwd"> ![x](file:///x.png) [a](https://example.com) &amp; <!-- c -->'
 

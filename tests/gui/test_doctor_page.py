@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QApplication, QLabel
 from tests.audio.sounds import tone
 from tests.support.devices import FakeDevice, FakeSoundSystem
 from tests.support.keyrings import use_keyring
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
+from voicedesk.config.settings import SettingsStore
 from voicedesk.doctor import examination
-from voicedesk.doctor.checks import Check, Examined
+from voicedesk.doctor.checks import Check, ChecksFinished
 from voicedesk.gui.doctor_page import DoctorPage
-from voicedesk.models.profiles import Choice
-from voicedesk.settings import SettingsStore
+from voicedesk.install.profiles import Choice
 
 
 @pytest.fixture
@@ -60,7 +60,9 @@ def test_findings_have_their_room_before_they_are_first_painted(open_window):
     user = open_window()
     user.click("Doctor")
     page = user.window.findChild(DoctorPage)
-    page.show_event(Examined(tuple(Check("sound", f"device {n}", "ok", "Fine.") for n in range(30)), False))
+    page.show_event(
+        ChecksFinished(tuple(Check("sound", f"device {n}", "ok", "Fine.") for n in range(30)), False)
+    )
     lines = [each for each in page.findChildren(QLabel) if each.text() == "Fine."]
     assert min(each.height() for each in lines) >= lines[0].fontMetrics().height()
     assert page.widget().height() > 60 * lines[0].fontMetrics().height()

@@ -17,15 +17,15 @@ from tests.support.installing import only_hub, serve_random
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import read_audio
 from voicedesk.cancel import CancelToken
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 from voicedesk.conversation.memory import Memory
 from voicedesk.desktop.control import NotRunningError, send_command
-from voicedesk.engines.protocols import AudioChunk, Delivery
+from voicedesk.engines.protocols import AudioChunk, VoiceOptions
+from voicedesk.install.steps import install
 from voicedesk.models.catalogue import find_model
-from voicedesk.models.install import install
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP
-from voicedesk.settings import DEFAULT_SYSTEM_PROMPT
 
 PROGRAM = [sys.executable, "-m", "voicedesk"]
 KEY = "ctrl+space"
@@ -156,7 +156,7 @@ def likeness(played, chunks):
 def test_the_reference_path_from_speech_through_llama_omni_to_drama_3(desk, studio):
     played = played_in_a_turn(desk, studio, "--llm", "llama-omni", "--tts", "drama3")
     voice = load(find_model("drama3"), studio)
-    assert likeness(played, list(voice.open(Delivery(), CancelToken()).speak(omni.REPLY))) > 0.8
+    assert likeness(played, list(voice.open(VoiceOptions(), CancelToken()).speak(omni.REPLY))) > 0.8
 
 
 @pytest.mark.parametrize("options", [[], ["--hear-directly"]])

@@ -1,12 +1,12 @@
-from voicedesk.assistant import Level
-from voicedesk.conversation.events import Ears, HandsFreeChanged
+from voicedesk.app.assistant import Level
+from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode
 
 
 def test_every_page_says_when_the_microphone_is_open_and_one_click_closes_it(user):
     assert user.sees("Microphone off")
     user.click("Settings")
     user.assistant.settings.update(wake_phrase="<b>Jarvis</b>")
-    user.receive(HandsFreeChanged(Ears.ASLEEP, is_on=True), Level(0.01))
+    user.receive(HandsFreeChanged(HandsFreeMode.ASLEEP, is_on=True), Level(0.01))
     assert user.sees("Microphone on. Begin with “<b>Jarvis</b>”.")
     assert user.find("Answer without the talk key").isChecked()
     user.click("Turn the microphone off")

@@ -1,7 +1,7 @@
 from tests.support.machines import card, pretend
-from voicedesk.loader import HardwareListed, ModelsLoaded
+from voicedesk.app.loader import HardwareListed, ModelsLoaded
+from voicedesk.hardware.results import BackendStatus, Placement, Trial
 from voicedesk.models.catalogue import MODELS
-from voicedesk.models.status import BackendStatus, Placement, Trial
 from voicedesk.runtime.backends import CPU
 
 FOUND = HardwareListed(

@@ -6,12 +6,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
 
 from tests.support.window import RecordingAssistant
+from voicedesk.app.history_service import HistoryService
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Heard, Phase, PhaseChanged, Replied, TurnEnded
 from voicedesk.history import History
-from voicedesk.journal import Journal
 from voicedesk.models.catalogue import find_model
-from voicedesk.voices.polyglot import Unspoken
+from voicedesk.voices.router import Unspoken
 
 
 class Keeping(RecordingAssistant):
@@ -20,15 +20,15 @@ class Keeping(RecordingAssistant):
     def __init__(self, emit):
         super().__init__(emit)
         self.conversation = Conversation(None, None, self.follow)
-        self.journal = Journal(self.conversation.resume, self.conversation.start_afresh, emit)
+        self.history = HistoryService(self.conversation.resume, self.conversation.start_afresh, emit)
         self.new_conversation = self.conversation.start_afresh
-        self.journal.apply(self.settings.current)
+        self.history.apply(self.settings.current)
 
     def change_settings(self, **changes):
-        self.journal.apply(self.settings.update(**changes))
+        self.history.apply(self.settings.update(**changes))
 
     def follow(self, event):
-        self.journal.follow(event)
+        self.history.follow(event)
         self.emit(event)
 
     def take_turn(self, number, heard, reply):
@@ -41,7 +41,7 @@ class Keeping(RecordingAssistant):
 
     def close(self):
         self.conversation.close()
-        self.journal.close()
+        self.history.close()
 
 
 @pytest.fixture

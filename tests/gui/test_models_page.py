@@ -14,14 +14,14 @@ from tests.support.installing import only_hub
 from tests.support.keyrings import use_keyring
 from tests.support.machines import pretend, pretend_load
 from voicedesk import paths
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
 from voicedesk.cancel import CancelToken
-from voicedesk.models import builder
+from voicedesk.config.settings import SettingsStore
+from voicedesk.hardware import builder
+from voicedesk.install.profiles import Choice
+from voicedesk.install.steps import install
 from voicedesk.models.catalogue import MODELS, ROLES
-from voicedesk.models.install import install
-from voicedesk.models.profiles import Choice
 from voicedesk.models.store import ModelStore
-from voicedesk.settings import SettingsStore
 
 WEIGHTS = bytes(range(250)) * 2000
 

@@ -5,15 +5,15 @@ from PySide6.QtWidgets import QApplication
 
 from tests.support.api import Api
 from tests.support.keyrings import use_keyring
-from voicedesk.conversation.approvals import ApprovalEnded, ApprovalNeeded
-from voicedesk.loader import ModelsLoaded
+from voicedesk.app.loader import ModelsLoaded
+from voicedesk.conversation.tool_use.approvals import ApprovalEnded, ApprovalNeeded
 from voicedesk.models.catalogue import find_model
-from voicedesk.toolbox.toolbox import ServerStatus, ToolServersListed
+from voicedesk.tools.registry import ServerStatus, ToolServersListed
 
 
 @pytest.fixture
 def api(monkeypatch):
-    monkeypatch.setattr("voicedesk.gui.choosing.missing", lambda *_, **__: [])
+    monkeypatch.setattr("voicedesk.gui.models.choosing.missing", lambda *_, **__: [])
     with Api() as api:
         yield api
 

@@ -3,11 +3,11 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from voicedesk.assistant import DevicesListed
-from voicedesk.audio.devices import Device
-from voicedesk.loader import ModelsLoaded
+from voicedesk.app.assistant import DevicesListed
+from voicedesk.app.loader import ModelsLoaded
+from voicedesk.audio.device.discovery import Device
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT, MAX_PROMPT_CHARACTERS, SettingsStore
 from voicedesk.models.catalogue import MODELS
-from voicedesk.settings import DEFAULT_SYSTEM_PROMPT, MAX_PROMPT_CHARACTERS, SettingsStore
 
 
 @pytest.fixture

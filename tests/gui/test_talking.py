@@ -5,10 +5,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QShortcut
 from PySide6.QtWidgets import QApplication, QWidget
 
-from voicedesk.assistant import Level
-from voicedesk.conversation.events import Notice, Phase, PhaseChanged
+from voicedesk.app.assistant import Level
+from voicedesk.conversation.events import Phase, PhaseChanged
+from voicedesk.events import Notice
+from voicedesk.gui.conversation.talk_key import UnusableKeyError, parse_talk_key
 from voicedesk.gui.level import loudness
-from voicedesk.gui.talk_key import UnusableKeyError, parse_talk_key
 
 HOLD = ["press", "release"]
 
@@ -48,7 +49,7 @@ def test_repeats_that_are_not_marked_are_left_to_the_assistant_to_join(user):
 
 
 def test_unmarked_repeats_do_not_sweep_away_the_reason_that_a_press_failed(user, monkeypatch):
-    monkeypatch.setattr("voicedesk.gui.conversation_page.monotonic", lambda: 0.0)
+    monkeypatch.setattr("voicedesk.gui.conversation.page.monotonic", lambda: 0.0)
     user.key_down("Ctrl+Space")
     user.receive(Notice("No microphone was found.", is_error=True))
     user.key_up("Ctrl+Space")

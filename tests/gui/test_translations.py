@@ -10,8 +10,8 @@ from PySide6.QtCore import QLocale
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
 import voicedesk.gui
+from voicedesk.config.settings import SettingsStore
 from voicedesk.gui.translations import translate
-from voicedesk.settings import SettingsStore
 
 GUI = Path(voicedesk.gui.__file__).parent
 # A capitalised word or several words: not an icon's name, a look, a key or a rule of style.

@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
 from tests.support import mimic
 from tests.support.devices import FakeSoundSystem
 from tests.support.mimic import SENTENCE, is_about
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import AudioWriter
+from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.events import Phase
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui.voices.page import VoicesPage
-from voicedesk.models.profiles import Choice
-from voicedesk.settings import SettingsStore
+from voicedesk.install.profiles import Choice
 from voicedesk.voices.clips import read_clip
 from voicedesk.voices.names import PREVIEW_TEXT
 from voicedesk.voices.saved import SavedVoices
@@ -66,10 +66,10 @@ def gran(recording):
 def answer(user, engine):
     """Has a turn, and gives the manner in which the engine was to speak it."""
     user.wait_until(lambda: user.assistant.phase is Phase.IDLE)
-    before = len(engine.deliveries)
+    before = len(engine.voice_options)
     user.assistant.send("Hello")
-    user.wait_until(lambda: len(engine.deliveries) > before)
-    return engine.deliveries[-1]
+    user.wait_until(lambda: len(engine.voice_options) > before)
+    return engine.voice_options[-1]
 
 
 def begin_a_voice(user):
@@ -243,8 +243,12 @@ def test_the_page_fits_the_narrowest_window(start, gran):
 def test_the_option_stands_in_for_the_setting_and_is_not_saved(start, engines):
     user = start({"voice": "Finch"}, tts="mimic", voice="Wren")
     user.assistant.change_settings(speaking_rate=1.5)
-    delivery = answer(user, engines["mimic"])
-    assert (delivery.speaker, delivery.rate, SettingsStore().current.voice) == ("Finch", 1.5, "Wren")
+    voice_options = answer(user, engines["mimic"])
+    assert (voice_options.speaker, voice_options.rate, SettingsStore().current.voice) == (
+        "Finch",
+        1.5,
+        "Wren",
+    )
 
 
 def test_a_voice_that_the_model_lacks_gives_way_to_its_default(start, gran):
@@ -254,10 +258,10 @@ def test_a_voice_that_the_model_lacks_gives_way_to_its_default(start, gran):
 
 
 def test_a_recording_that_the_model_fails_on_gives_way_to_its_default(start, engines, gran, monkeypatch):
-    def open_unless_cloning(delivery, cancel, working=engines["mimic"].open):
-        if delivery.sample:
+    def open_unless_cloning(voice_options, cancel, working=engines["mimic"].open):
+        if voice_options.sample:
             raise VoicedeskError("It is too noisy.")
-        return working(delivery, cancel)
+        return working(voice_options, cancel)
 
     monkeypatch.setattr(engines["mimic"], "open", open_unless_cloning)
     user = start(tts="mimic", voice="Gran")

@@ -5,15 +5,16 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QColor
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QRadioButton, QSlider
 
-from voicedesk.conversation.events import Notice, Phase, PhaseChanged
+from voicedesk.app.library import CHOSEN, Installing, QueueChanged
+from voicedesk.app.loader import ModelsLoaded, SetupNeeded
+from voicedesk.app.task_queue import Task
+from voicedesk.conversation.events import Phase, PhaseChanged
+from voicedesk.events import Notice
 from voicedesk.gui import theme
-from voicedesk.gui.talk_key import REPEAT_GAP_MS
-from voicedesk.library import CHOSEN, Installing, QueueChanged
-from voicedesk.loader import ModelsLoaded, SetupNeeded
+from voicedesk.gui.conversation.talk_key import REPEAT_GAP_MS
+from voicedesk.install.profiles import Offer
 from voicedesk.models.catalogue import MODELS, PROFILES
-from voicedesk.models.profiles import Offer
 from voicedesk.models.progress import Progress
-from voicedesk.models.queue import Task
 
 OFFERS = [
     Offer(

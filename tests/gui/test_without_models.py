@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QDialog
 from tests.support.devices import FakeDevice, FakeSoundSystem
 from tests.support.hub import Fault, Hub
 from tests.support.machines import pretend
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
+from voicedesk.config.settings import SettingsStore
+from voicedesk.install.profiles import Choice
 from voicedesk.models.catalogue import MODELS, PROFILES
-from voicedesk.models.profiles import Choice
 from voicedesk.models.store import ModelStore
-from voicedesk.settings import SettingsStore
 
 
 @pytest.fixture

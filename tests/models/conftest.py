@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import toy_check, toy_engine
 from tests.support.installing import only_hub
-from voicedesk.models import builder
+from voicedesk.hardware import builder
 from voicedesk.models.store import ModelStore
 
 

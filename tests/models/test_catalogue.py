@@ -40,7 +40,7 @@ def test_an_unknown_name_gets_the_choices():
 
 
 def test_choosing_models_loads_no_heavy_library():
-    script = "import sys, voicedesk.settings, voicedesk.models.profiles; print(*sys.modules)"
+    script = "import sys, voicedesk.config.settings, voicedesk.install.profiles; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {"numpy", "httpx2", "onnxruntime", "filelock"}.isdisjoint(loaded)
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.protocols import AudioChunk
-from voicedesk.models import check
+from voicedesk.hardware import checks
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import CPU
@@ -25,7 +25,7 @@ def examine(recognizer, monkeypatch):
         said = []
 
         def speak(text):
-            if text == check.QUESTION:  # the warm-up
+            if text == checks.QUESTION:  # the warm-up
                 return
             assert text not in said, "a seeded voice would make the same take again"
             said.append(text)
@@ -34,24 +34,24 @@ def examine(recognizer, monkeypatch):
                 raise take
             yield AudioChunk(take, SPEECH_RATE_HZ, range(0))
 
-        voice = SimpleNamespace(open=lambda delivery, cancel: SimpleNamespace(speak=speak))
-        monkeypatch.setattr(check, "time", SimpleNamespace(perf_counter=lambda: now_s[0]))
-        monkeypatch.setattr(check, "load", lambda model, *_: voice if model.role == "tts" else recognizer)
-        return check.check_model(MODELS["piper-ljspeech"], None, ModelStore(), CPU)["tts"]
+        voice = SimpleNamespace(open=lambda voice_options, cancel: SimpleNamespace(speak=speak))
+        monkeypatch.setattr(checks, "time", SimpleNamespace(perf_counter=lambda: now_s[0]))
+        monkeypatch.setattr(checks, "load", lambda model, *_: voice if model.role == "tts" else recognizer)
+        return checks.check_model(MODELS["piper-ljspeech"], None, ModelStore(), CPU)["tts"]
 
     return examine
 
 
 def test_speed_is_speech_over_work_and_a_slow_start_is_forgiven(examine, speak):
-    speech = speak(check.SENTENCE)
+    speech = speak(checks.SENTENCE)
     speech_s = len(speech) / SPEECH_RATE_HZ
     assert examine(speech, work_s=[speech_s / 5]).speed == pytest.approx(5)
     assert examine(speech, speech, work_s=[speech_s * 9, speech_s * 2]).speed == pytest.approx(0.5)
 
 
 def test_one_bad_take_is_forgiven(examine, speak):
-    assert examine(VoiceError("fell silent"), speak(check.SENTENCE)).problem == ""
-    assert examine(speak(check.SENTENCE), VoiceError("fell silent"), work_s=(9, 9)).problem == ""
+    assert examine(VoiceError("fell silent"), speak(checks.SENTENCE)).problem == ""
+    assert examine(speak(checks.SENTENCE), VoiceError("fell silent"), work_s=(9, 9)).problem == ""
 
 
 def test_the_wrong_words_fail_with_what_was_heard(examine, speak):
@@ -80,8 +80,8 @@ def test_a_chat_model_passes_on_any_one_right_answer(monkeypatch, known):
     def reply(messages, seed, cancel):
         yield "Tokyo, Earth, Paris." if known in messages[0].text else "I cannot say."
 
-    monkeypatch.setattr(check, "load", lambda *arguments: SimpleNamespace(reply=reply))
-    problem = check.check_model(MODELS["smollm2-360m"], None, ModelStore(), CPU)["llm"].problem
+    monkeypatch.setattr(checks, "load", lambda *arguments: SimpleNamespace(reply=reply))
+    problem = checks.check_model(MODELS["smollm2-360m"], None, ModelStore(), CPU)["llm"].problem
     assert "it answered 'I cannot say.'" in problem if known == "nothing" else not problem
 
 
@@ -89,7 +89,7 @@ def test_real_models_pass_and_are_timed(light_profile):
     store = ModelStore()
     for model in (MODELS["smollm2-360m"], MODELS["piper-ljspeech"]):
         shares = []
-        finding = check.check_model(model, store.folder(model), store, CPU, shares.append)[model.role]
+        finding = checks.check_model(model, store.folder(model), store, CPU, shares.append)[model.role]
         assert len(shares) >= 3
         assert shares == sorted(set(shares))
         assert (finding.problem, finding.speed > 0) == ("", True)

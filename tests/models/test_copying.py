@@ -8,9 +8,9 @@ import pytest
 
 from tests.support.toy_engine import TOY
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.models import copying
+from voicedesk.install import copying
+from voicedesk.install.copying import move
 from voicedesk.models.catalogue import MODELS
-from voicedesk.models.copying import move
 from voicedesk.models.manifest import seal
 from voicedesk.models.store import ModelStore, StoreError
 

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from voicedesk.models import cpu_load
+from voicedesk.hardware import cpu_load
 
 
 @pytest.fixture

@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 from tests.support.hub import Fault, Hub
 from tests.support.keyrings import use_keyring
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.models import download, lanes
-from voicedesk.models.download import DownloadError
-from voicedesk.models.sources import bytes_to_fetch, gather
-from voicedesk.models.token import save_token
+from voicedesk.install import download, lanes
+from voicedesk.install.download import DownloadError
+from voicedesk.install.hub_token import save_token
+from voicedesk.install.sources import bytes_to_fetch, gather
 
 
 @pytest.fixture

@@ -19,18 +19,19 @@ from tests.support import killed_install
 from tests.support.hub import Fault, pin
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.errors import VoicedeskError
+from voicedesk.install.copying import move
+from voicedesk.install.steps import bytes_to_download, install, room_needed
 from voicedesk.models.catalogue import MODELS
-from voicedesk.models.copying import move
-from voicedesk.models.install import bytes_to_download, install, room_needed
 from voicedesk.models.location import MANIFEST_NAME
 
 INSTALLER = """
 import pickle, sys
 from voicedesk.cancel import CancelToken
-from voicedesk.models import builder, install
+from voicedesk.hardware import builder
+from voicedesk.install import steps
 model, store = pickle.load(sys.stdin.buffer)
 builder.CHECK_MODULE = "tests.support.toy_check"
-install.install(model, store, print, print, CancelToken())
+steps.install(model, store, print, print, CancelToken())
 """
 
 

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.machines import GB, GPU, card, pretend
+from voicedesk.hardware.estimate import RESERVED_GPU_BYTES, Machine, memory_bytes
+from voicedesk.hardware.placement import assign_backends
+from voicedesk.hardware.results import CheckResult
+from voicedesk.install.profiles import Choice, offers, plan_for, preferences
 from voicedesk.models.catalogue import MODELS, PROFILES
-from voicedesk.models.machine import RESERVED_GPU_BYTES, Machine, memory_bytes
-from voicedesk.models.profiles import Choice, offers, plan_for, preferences
-from voicedesk.models.seating import seat
-from voicedesk.models.status import Finding
 from voicedesk.runtime.gpu import Gpu
 
 STUDIO = Choice("studio")
@@ -23,7 +23,7 @@ def machine(store, monkeypatch):
 
 
 def places(plan):
-    return ", ".join(f"{model.id} {backend}" for model, backend in plan.seating.backends.items())
+    return ", ".join(f"{model.id} {backend}" for model, backend in plan.device_map.backends.items())
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_naming_the_largest_voice_keeps_it_on_a_24_gb_card(store, machine):
 
 def test_a_move_and_a_step_down_give_their_reasons(store, machine):
     plan = plan_for(STUDIO, store, machine(32, 60, card(24)))
-    assert "of GPU memory, and the GPU has 25.8 GB" in plan.seating.explain_move(MODELS["llama-omni"])
+    assert "of GPU memory, and the GPU has 25.8 GB" in plan.device_map.explain_move(MODELS["llama-omni"])
     assert plan.steps == ()
     [step] = plan_for(STUDIO, store, machine(64, 30, card(24))).steps
     assert str(step).startswith("Stepping down from Fish Audio Drama 3 to VibeVoice")
@@ -61,9 +61,9 @@ def test_a_move_and_a_step_down_give_their_reasons(store, machine):
     [(60, "drama3", GPU.id, 0.9, "vibevoice"), (30, "llama-omni", "cpu", 3.5, "drama3")],
 )
 def test_measured_speed_overrules_the_forecast(store, machine, cpu_gb_per_s, id, backend, speed, voice):
-    records = machine(32, cpu_gb_per_s, card(24)).records
-    records.add_findings(MODELS[id], backend, {MODELS[id].role: Finding(speed=speed)})
-    assert plan_for(STUDIO, store, Machine(records)).models["tts"].id == voice
+    measurements = machine(32, cpu_gb_per_s, card(24)).measurements
+    measurements.add_findings(MODELS[id], backend, {MODELS[id].role: CheckResult(speed=speed)})
+    assert plan_for(STUDIO, store, Machine(measurements)).models["tts"].id == voice
 
 
 def test_shared_memory_is_not_counted_twice(store, machine):
@@ -91,14 +91,17 @@ def test_any_machine_gets_a_plan_that_holds_and_is_explained(
 ):
     here, lists = machine(memory_gb, cpu_gb_per_s, gpu), preferences(Choice(profile))
     plan = plan_for(Choice(profile), store, here)
-    seating, humblest = plan.seating, seat({role: models[-1] for role, models in lists.items()}, here)
-    assert (seating.excess_bytes, bool(seating.lags)) <= (humblest.excess_bytes, bool(humblest.lags))
+    device_map, humblest = (
+        plan.device_map,
+        assign_backends({role: models[-1] for role, models in lists.items()}, here),
+    )
+    assert (device_map.excess_bytes, bool(device_map.lags)) <= (humblest.excess_bytes, bool(humblest.lags))
     assert len(plan.steps) == sum(lists[role].index(model) for role, model in plan.models.items())
     assert all(step.reason for step in plan.steps)
-    on_gpu = [model for model, backend in seating.backends.items() if backend == GPU.id]
-    if on_gpu and not seating.excess_bytes:
+    on_gpu = [model for model, backend in device_map.backends.items() if backend == GPU.id]
+    if on_gpu and not device_map.excess_bytes:
         assert RESERVED_GPU_BYTES + memory_bytes(on_gpu) <= gpu.memory_bytes
-    for model in filter(seating.is_crowded_out, seating.backends):
+    for model in filter(device_map.is_offloaded, device_map.backends):
         assert RESERVED_GPU_BYTES + memory_bytes([model, *on_gpu]) > gpu.memory_bytes
 
 

@@ -7,12 +7,16 @@ import pytest
 
 from tests.support.machines import GB, GPU, card, pretend, pretend_load
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.errors import UsageError, VoicedeskError
-from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, STAND_INS, Profile
-from voicedesk.models.machine import ALL_AUTO
-from voicedesk.models.profiles import (
+from voicedesk.hardware.estimate import ALL_AUTO
+from voicedesk.hardware.measurements import Measurements
+from voicedesk.hardware.results import Trial
+from voicedesk.hardware.trials import Trials
+from voicedesk.install.installer import InstallCallbacks, Installer
+from voicedesk.install.profiles import (
     Choice,
-    at_hand,
+    best_installed,
     candidates,
     chosen,
     fits,
@@ -20,11 +24,7 @@ from voicedesk.models.profiles import (
     offers,
     usable_settings,
 )
-from voicedesk.models.records import Records
-from voicedesk.models.status import Trial
-from voicedesk.models.supply import Customer, Supplier
-from voicedesk.models.trials import Trials
-from voicedesk.settings import Settings, SettingsStore
+from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, STAND_INS, Profile
 
 STANDARD = Choice("standard")
 
@@ -61,12 +61,12 @@ class Shopper:
         self._hub, self._store = hub, store
         self.notices, self.asked, self.declines = [], [], set()
 
-    def supplier(self, choice, cancel=None, backends=ALL_AUTO):
-        customer = Customer(self._agrees, lambda progress: None, self.notices.append)
-        return Supplier(choice, backends, self._store, customer, cancel or CancelToken())
+    def installer(self, choice, cancel=None, backends=ALL_AUTO):
+        callbacks = InstallCallbacks(self._agrees, lambda progress: None, self.notices.append)
+        return Installer(choice, backends, self._store, callbacks, cancel or CancelToken())
 
     def get(self, choice, *roles, **options):
-        return " ".join(ids(self.supplier(choice, **options).provide(roles).values()))
+        return " ".join(ids(self.installer(choice, **options).provide(roles).values()))
 
     @property
     def checks(self):
@@ -105,10 +105,10 @@ def test_the_first_models_are_used_and_all_are_asked_about_before_any_download(u
 def test_a_lighter_profiles_models_do_not_keep_the_better_ones_out(user, store):
     assert user.get(Choice("light"), "tts") == "mouth"
     assert ids(missing(STANDARD, ["tts"], store)) == ["singer"]
-    supplier = user.supplier(STANDARD)
-    assert not supplier.make_do(ROLES, "Not now.")
-    assert supplier.make_do(["tts"], "Not now.")
-    assert ids(supplier.provide(["tts"]).values()) == ["mouth"]
+    installer = user.installer(STANDARD)
+    assert not installer.keep_to_installed(ROLES, "Not now.")
+    assert installer.keep_to_installed(["tts"], "Not now.")
+    assert ids(installer.provide(["tts"]).values()) == ["mouth"]
     assert user.notices == ["Stepping down from Singer to Mouth. Not now."]
     assert user.get(STANDARD, "tts") == "singer"
 
@@ -159,7 +159,7 @@ def test_a_slow_voice_is_stepped_past_but_kept_for_whoever_names_it(hub, store, 
     ]
     assert hub.requests == []
     monkeypatch.delenv("TOY_FAULT")
-    Records(store).forget()
+    Measurements(store).forget()
     pretend(store, monkeypatch, 32)
     assert user.get(STANDARD, "tts") == "singer"
     assert user.checks == ["singer on cpu", "mouth on cpu", "singer on cpu"]
@@ -167,7 +167,7 @@ def test_a_slow_voice_is_stepped_past_but_kept_for_whoever_names_it(hub, store, 
 
 def test_an_installed_voice_that_fails_on_new_hardware_is_stepped_past(store, user, machine, monkeypatch):
     assert user.get(STANDARD, "tts") == "singer"
-    Records(store).forget()
+    Measurements(store).forget()
     machine(32)
     monkeypatch.setenv("TOY_FAULT", "singer answers wrongly")
     assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
@@ -247,7 +247,7 @@ def test_cancelling_is_not_a_step_down(user):
 
 def test_a_voice_that_never_ran_on_real_weights_brings_a_recogniser_to_hear_it(hub, user, monkeypatch):
     monkeypatch.setitem(MODELS, "singer", replace(MODELS["singer"], tested="reference-only"))
-    assert ids(user.supplier(STANDARD).missing(["tts"])) == ["ears", "singer"]
+    assert ids(user.installer(STANDARD).missing(["tts"])) == ["ears", "singer"]
     assert user.get(STANDARD, "tts") == "singer"
     assert user.checks == ["ears on cpu", "singer on cpu"]
 
@@ -261,7 +261,7 @@ class TestWithAGpu:
         machine(32, gpu=card(6))
         assert user.get(STANDARD, "llm", "tts") == "big singer"
         assert user.checks == ["big on cpu", "singer on gpu"]
-        assert Records(store).finding(MODELS["singer"], "tts", GPU.id).speed == 10
+        assert Measurements(store).finding(MODELS["singer"], "tts", GPU.id).speed == 10
 
     def test_a_model_that_fails_there_is_checked_on_the_cpu(self, user, machine, monkeypatch):
         machine(32, gpu=card(24))
@@ -276,7 +276,7 @@ class TestWithAGpu:
         machine(32, gpu=card(24))
         monkeypatch.setenv("TOY_FAULT", "singer answers wrongly")
         assert user.get(STANDARD, "tts") == "mouth"
-        assert not Records(store).trial(MODELS["singer"], GPU.id).problem
+        assert not Measurements(store).trial(MODELS["singer"], GPU.id).problem
 
     def test_its_memory_counts_unless_it_is_unknown_or_unwanted(self, hub, user, machine):
         named = Choice(llm="big")
@@ -346,7 +346,7 @@ def enlarge(monkeypatch, id, size_bytes):
 @pytest.mark.parametrize(("size_gb", "told"), [(2.9, False), (3.1, True)])
 def test_a_large_downloads_speed_is_forecast_first(hub, user, monkeypatch, size_gb, told):
     enlarge(monkeypatch, "big", int(size_gb * GB))
-    user.supplier(Choice(llm="big")).tell_plan(["llm"])
+    user.installer(Choice(llm="big")).announce_plan(["llm"])
     assert user.notices == ["On cpu, Big should reach about 20 tokens a second."] * told
     assert hub.requests == []
 
@@ -361,9 +361,9 @@ def test_small_models_come_first_but_never_in_place_of_a_named_one(store, user, 
         11_500_000,
     )
     named = Choice("standard", llm="big")
-    user.supplier(named).get_started()
+    user.installer(named).get_started()
     assert user.asked == []
-    user.supplier(STANDARD).get_started()
-    planned = user.supplier(STANDARD).plan().models
-    assert ids(at_hand(STANDARD, planned, store).values()) == ["ears", "small", "singer"]
-    assert "llm" not in at_hand(named, planned, store)
+    user.installer(STANDARD).get_started()
+    planned = user.installer(STANDARD).plan().models
+    assert ids(best_installed(STANDARD, planned, store).values()) == ["ears", "small", "singer"]
+    assert "llm" not in best_installed(named, planned, store)

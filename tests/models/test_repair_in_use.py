@@ -8,13 +8,13 @@ from queue import SimpleQueue
 
 import pytest
 
-from voicedesk import library
+from voicedesk.app import library
+from voicedesk.app.library import Library, TaskEnded
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.library import Library, TaskEnded
+from voicedesk.install.profiles import Choice
+from voicedesk.install.steps import install
 from voicedesk.models.catalogue import MODELS, ROLES
-from voicedesk.models.install import install
-from voicedesk.models.profiles import Choice
 
 
 class Borrower:

@@ -8,11 +8,11 @@ import pytest
 
 from tests.support.toy_engine import TOY
 from voicedesk.cancel import CancelToken
-from voicedesk.models import fleet
+from voicedesk.hardware.results import Placement
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.manifest import seal
-from voicedesk.models.status import Placement
 from voicedesk.models.store import ModelStore
+from voicedesk.pipeline import pool
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.weights import Weights
 
@@ -102,8 +102,8 @@ def test_a_later_releases_folder_is_named_as_that_and_left_as_it_is(store, folde
 
 
 def test_a_loaded_model_is_loaded_afresh_once_it_has_been_repaired(store, folder, monkeypatch):
-    monkeypatch.setattr(fleet, "load", lambda *_: object())
-    loaded, placements = fleet.Fleet(store, print, forgiving=True), {TOY: Placement(CPU, "")}
+    monkeypatch.setattr(pool, "load", lambda *_: object())
+    loaded, placements = pool.ModelPool(store, print, forgiving=True), {TOY: Placement(CPU, "")}
 
     def engine():
         loaded.switch(placements, {})

@@ -4,7 +4,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.checkpoint import Checkpoint
+from voicedesk.runtime.convert.checkpoint import Checkpoint
 
 VALUES = np.array([[1, -2.5, 0], [0.125, 96, -7]], np.float32)  # exact in every type
 

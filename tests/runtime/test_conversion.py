@@ -12,8 +12,8 @@ from voicedesk.engines.drama3.convert import build as build_drama3
 from voicedesk.engines.omni.convert import build as build_omni
 from voicedesk.engines.vibevoice.convert import convert as build_vibevoice
 from voicedesk.models.catalogue import MODELS
-from voicedesk.runtime.checkpoint import Checkpoint
-from voicedesk.runtime.journal import JOURNAL_FILE, Journal
+from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.runtime.convert.resume import RESUME_FILE, ConversionState
 
 
 def write_drama3_in_order(folder):
@@ -64,7 +64,7 @@ def test_a_conversion_broken_off_after_every_shard_gives_the_same_weights(engine
             raise _BrokenOff
 
     piecemeal.mkdir()
-    (piecemeal / JOURNAL_FILE).touch()
+    (piecemeal / RESUME_FILE).touch()
     for _ in range(left[0] + 1):
         with suppress(_BrokenOff):
             build(source, piecemeal, options, stop_if_one_has_gone)
@@ -77,9 +77,9 @@ def test_a_conversion_broken_off_after_every_shard_gives_the_same_weights(engine
 def test_a_journal_counts_only_with_its_weights_and_its_release(tmp_path):
     (tmp_path / "weights.bin").write_bytes(bytes(9))
     for journal, counts in [
-        (Journal(1, ["a"], size_bytes=9), True),
-        (Journal(1, ["a"], size_bytes=10), False),
-        (Journal(1, ["a"], size_bytes=9, release="0.0.0"), False),
+        (ConversionState(1, ["a"], size_bytes=9), True),
+        (ConversionState(1, ["a"], size_bytes=10), False),
+        (ConversionState(1, ["a"], size_bytes=9, release="0.0.0"), False),
     ]:
         journal.save(tmp_path)
-        assert Journal.read(tmp_path) == (journal if counts else Journal())
+        assert ConversionState.read(tmp_path) == (journal if counts else ConversionState())

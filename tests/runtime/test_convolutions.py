@@ -6,10 +6,10 @@ import pytest
 from tests.support.software_gpu import on_software_gpu
 from voicedesk.runtime import convolutions
 from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.convert.quantise import Precision
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.providers import backends
-from voicedesk.runtime.quantise import Precision
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.ort.providers import backends
+from voicedesk.runtime.ort.session import Workload
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 INPUTS, OUTPUTS = 32, 12

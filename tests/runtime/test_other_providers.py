@@ -7,7 +7,7 @@ from tests.runtime.test_webgpu import chat_logits, difference, installed
 from voicedesk.engines import decoder
 from voicedesk.engines.decoder.model import Decoder
 from voicedesk.runtime.backends import BackendError
-from voicedesk.runtime.providers import backends, describe_device
+from voicedesk.runtime.ort.providers import backends, describe_device
 
 
 def test_openvino_is_found_and_agrees_with_the_cpu(tmp_path):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from tests.support.checkpoints import uniform
-from voicedesk.runtime.quantise import Precision, in_blocks, per_channel
+from voicedesk.runtime.convert.quantise import Precision, in_blocks, per_channel
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -5,10 +5,10 @@ import pytest
 
 from tests.support.software_gpu import on_software_gpu
 from voicedesk.runtime.backends import CPU, BackendError
-from voicedesk.runtime.cache import AttentionCache, AttentionShape
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.providers import backends
-from voicedesk.runtime.session import InferenceError, Workload
+from voicedesk.runtime.kv_cache import AttentionShape, KVCache
+from voicedesk.runtime.ort.providers import backends
+from voicedesk.runtime.ort.session import InferenceError, Workload
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 
@@ -30,12 +30,14 @@ def check_recurrence(folder, backend):
     first.write("gain", np.full((1, 4), 1, np.float32))
     second.write("gain", np.full((1, 4), 10, np.float32))
 
-    def add(rows, state, routine=True):
-        y, whole = session.run({"x": np.ones((rows, 4), np.float32)}, routine=routine, state=state)
+    def add(rows, state, static_shapes=True):
+        y, whole = session.run(
+            {"x": np.ones((rows, 4), np.float32)}, static_shapes=static_shapes, state=state
+        )
         assert (whole.dtype, whole.tolist()) == (np.int32, y.tolist())
         return y[0, 0]
 
-    assert [add(1, first), add(1, first), add(3, first), add(2, first, routine=False)] == [1, 2, 5, 7]
+    assert [add(1, first), add(1, first), add(3, first), add(2, first, static_shapes=False)] == [1, 2, 5, 7]
     saved = first.save()
     assert [add(1, second), add(1, first), add(3, second), add(3, first)] == [10, 8, 40, 11]
     first.restore(saved)
@@ -49,7 +51,7 @@ def check_attention(folder, backend):
     """Interleaved rotation of half of each head, against plain numpy."""
     size, frequencies = 32, 0.7 ** np.arange(8)
     graph = new_graph(folder, backend)
-    cache = AttentionCache(graph, AttentionShape(1, 1, size), 16, frequencies, interleaved=True)
+    cache = KVCache(graph, AttentionShape(1, 1, size), 16, frequencies, interleaved=True)
     parts = [graph.input(name, np.float32, [1, "new", size]) for name in "qkv"]
     graph.output("y", cache.attend(graph, *parts))
     session = graph.session(Workload.STEPS)
@@ -57,7 +59,7 @@ def check_attention(folder, backend):
     results = []
     for start, end in ((0, 4), (4, 5), (5, 6), (6, 9)):
         inputs = dict(zip("qkv", values[:, None, start:end], strict=True)) | cache.inputs(end)
-        results.append(session.run(inputs, routine=end - start == 1)[0][0])
+        results.append(session.run(inputs, static_shapes=end - start == 1)[0][0])
 
     def rotated(x):
         turned = x[:, :16].copy().view(np.complex64) * np.exp(1j * np.outer(np.arange(9), frequencies))

@@ -15,8 +15,8 @@ from voicedesk.engines.decoder.model import Decoder
 from voicedesk.engines.parakeet.model import Parakeet
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.providers import backends
-from voicedesk.runtime.session import Workload, nodes_left_to_cpu
+from voicedesk.runtime.ort.providers import backends
+from voicedesk.runtime.ort.session import Workload, nodes_left_to_cpu
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 

@@ -15,9 +15,9 @@ from tests.support.engines import PATIENCE_S, HummingVoice, words
 from tests.support.keyrings import use_keyring
 from voicedesk.audio.files import decode_audio
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.narration import Narrator
-from voicedesk.engines.protocols import Delivery
-from voicedesk.engines.transcription import transcribe
+from voicedesk.conversation.synthesis import Synthesizer
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.loading import load
@@ -27,8 +27,8 @@ from voicedesk.runtime.worker import Worker
 from voicedesk.server import transcription
 from voicedesk.server.app import listen, make_app, make_server
 from voicedesk.server.encoding import FORMATS, Encoder
-from voicedesk.server.speech import Speech
-from voicedesk.server.transcription import Transcription
+from voicedesk.server.speech import SpeechEndpoint
+from voicedesk.server.transcription import TranscriptionEndpoint
 
 KEY = "a-key-that-is-long-enough"
 MOST_BYTES = 1_000_000
@@ -37,8 +37,8 @@ MOST_BYTES = 1_000_000
 @contextmanager
 def serving(recognizer, voice, key=""):
     with closing(Worker()) as worker, listen("127.0.0.1", 0, key) as listener:
-        hearing = Transcription(find_model("parakeet"), recognizer, worker)
-        speech = Speech(find_model("piper-ljspeech"), Narrator(voice, worker))
+        hearing = TranscriptionEndpoint(find_model("parakeet"), recognizer, worker)
+        speech = SpeechEndpoint(find_model("piper-ljspeech"), Synthesizer(voice, worker))
         server = make_server(make_app(hearing, speech, key, MOST_BYTES))
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
         try:
@@ -103,7 +103,7 @@ def test_every_format_holds_all_the_sound():
             ).content
             seconds = len(data) / 2 / 24_000 if kind == "pcm" else len(samples_in(data)) / 16_000
             assert seconds == pytest.approx(2, abs=0.1), kind
-    assert voice.deliveries == [Delivery(1.5)] * 6
+    assert voice.voice_options == [VoiceOptions(1.5)] * 6
 
 
 @pytest.mark.parametrize("kind", ["mp3", "opus", "wav"])
@@ -134,7 +134,7 @@ def test_another_voicedesk_can_speak_and_hear_through_it(recognizer, voice, monk
     with serving(recognizer, voice, KEY) as url:
         use_keyring(monkeypatch).secrets[url.removesuffix("/v1")] = KEY
         speaking, hearing = (load(find_model(url, role), ModelStore()) for role in ("tts", "asr"))
-        chunks = speaking.open(Delivery(), CancelToken()).speak("The garden has many tall trees.")
+        chunks = speaking.open(VoiceOptions(), CancelToken()).speak("The garden has many tall trees.")
         sound = np.concatenate([chunk.samples for chunk in chunks])[::3]
         assert (
             len(

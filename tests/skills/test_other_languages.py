@@ -2,11 +2,11 @@ from datetime import UTC, datetime
 
 import pytest
 
-from voicedesk.conversation.languages import identify
-from voicedesk.settings import Settings
+from voicedesk.config.settings import Settings
 from voicedesk.skills import World
 from voicedesk.skills.builtin.other_languages import OtherLanguages
 from voicedesk.skills.grammar import Grammar
+from voicedesk.text.languages import identify
 
 REQUESTS = {
     "de": ("Wie spät ist es?", "Wie ist das Wetter in Köln?", "Stell einen Timer auf 5 Minuten."),

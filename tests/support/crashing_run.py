@@ -9,9 +9,9 @@ import numpy as np
 import onnxruntime
 from onnx import parser
 
-from voicedesk.models.crashes import watch
+from voicedesk.hardware.crashes import watch
 from voicedesk.runtime.backends import CPU
-from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.ort.session import Session, Workload
 
 GRAPH = '<ir_version: 10, opset_import: ["" : 21]> same (float[1] x) => (float[1] y) { y = Identity(x) }'
 

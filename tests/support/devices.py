@@ -21,7 +21,7 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 
-from voicedesk.audio import portaudio
+from voicedesk.audio.device import portaudio
 
 _ABSENT = object()
 

@@ -8,8 +8,9 @@ from collections import deque
 import numpy as np
 
 from tests.support.devices import wait_until
-from voicedesk.conversation.events import Notice, PhaseChanged, Replied, TurnEnded
+from voicedesk.conversation.events import PhaseChanged, Replied, TurnEnded
 from voicedesk.engines.protocols import AudioChunk
+from voicedesk.events import Notice
 
 PATIENCE_S = 90.0
 
@@ -37,7 +38,7 @@ class ScriptedChat:
     def trim(self, messages):
         return list(messages)
 
-    def prepare(self, messages, cancel):
+    def prefill(self, messages, cancel):
         yield
 
     def reply(self, messages, tools=(), *, seed, cancel):
@@ -63,10 +64,10 @@ class HummingVoice:
         self.word_s, self.work_s = word_s, work_s
         self.given = []
         self.pieces = []
-        self.deliveries = []
+        self.voice_options = []
 
-    def open(self, delivery, cancel):
-        self.deliveries.append(delivery)
+    def open(self, voice_options, cancel):
+        self.voice_options.append(voice_options)
         return _Humming(self, cancel)
 
     def words_in(self, played):

@@ -13,7 +13,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from tests.support.hub import Hub, pin
-from voicedesk.models import builder, check, download
+from voicedesk.hardware import builder, checks
+from voicedesk.install import download
 from voicedesk.models.catalogue import MODELS
 
 
@@ -55,7 +56,7 @@ def serve_random(hub, model_id, folder, monkeypatch, **changes):
     return MODELS[model_id]
 
 
-class _Uncomprehending(check.Judge):
+class _Uncomprehending(checks.Judge):
     def words(self, did, result, expected):
         pass
 
@@ -64,4 +65,4 @@ class _Uncomprehending(check.Judge):
 
 
 def check_model(model, folder, store, backend, on_done):
-    return check.check_model(model, folder, store, backend, on_done, _Uncomprehending)
+    return checks.check_model(model, folder, store, backend, on_done, _Uncomprehending)

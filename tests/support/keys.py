@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from tests.support.devices import wait_until
 from voicedesk.desktop import system
 from voicedesk.desktop.keys import parse_global_key
-from voicedesk.desktop.ports import Action
+from voicedesk.desktop.ports import KeyAction
 
 
 def sit_at(desk, monkeypatch):
@@ -29,7 +29,7 @@ class KeyLog:
 @contextmanager
 def holding(**names):
     log = KeyLog()
-    let_go = system.listen({Action(action): parse_global_key(name) for action, name in names.items()}, log)
+    let_go = system.listen({KeyAction(action): parse_global_key(name) for action, name in names.items()}, log)
     try:
         wait_until(lambda: log.bindings)
         yield log

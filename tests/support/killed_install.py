@@ -18,15 +18,15 @@ import safetensors.numpy
 
 from tests.support.toy_engine import TOY
 from voicedesk.cancel import CancelToken
-from voicedesk.models import builder
-from voicedesk.models.install import install
+from voicedesk.hardware import builder
+from voicedesk.install.steps import install
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.conversion import convert_in_steps
+from voicedesk.runtime.convert.steps import convert_in_steps
 from voicedesk.runtime.weights import Weights
 
 SHARDED = replace(TOY, engine="tests.support.killed_install", installed_bytes=300_000)
 _TENSORS = {f"t{n}": np.arange(n, n + 12_500, dtype=np.float32) for n in range(6)}
-_WATCHED = ("install", "store", "manifest", "sources", "download", "builder", "conversion", "journal")
+_WATCHED = ("steps", "store", "manifest", "sources", "download", "builder", "resume")
 
 
 def shards():

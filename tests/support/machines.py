@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 import psutil
 
-from voicedesk.models import cpu_load
-from voicedesk.models.machine import Machine
-from voicedesk.models.status import Trial
-from voicedesk.models.trials import Trials
-from voicedesk.runtime import providers
+from voicedesk.hardware import cpu_load
+from voicedesk.hardware.estimate import Machine
+from voicedesk.hardware.results import Trial
+from voicedesk.hardware.trials import Trials
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.gpu import Gpu
+from voicedesk.runtime.ort import providers
 
 GB = 10**9
 GPU = replace(CPU, id="gpu", memory="device")
@@ -41,4 +41,4 @@ def pretend(store, monkeypatch, memory_gb, cpu_gb_per_s=60, gpu=None):
     trials.record(None, CPU, Trial(ms=1, bytes_per_s=cpu_gb_per_s * GB))
     if gpu:
         trials.record(None, GPU, Trial(ms=1, bytes_per_s=80 * GB, gpu=None if gpu == "unknown" else gpu))
-    return Machine(trials.records)
+    return Machine(trials.measurements)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tests.support.engines import HummingVoice, ScriptedChat, words
 from tests.support.toy_engine import TOY
-from voicedesk.engines.protocols import AudioChunk, Delivery
+from voicedesk.engines.protocols import AudioChunk, VoiceOptions
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.store import ModelStore
 
@@ -37,11 +37,11 @@ class Mimic(HummingVoice):
 
     @property
     def sample(self):
-        return self.deliveries[-1].sample
+        return self.voice_options[-1].sample
 
-    def perform(self, script, cast, cancel):
+    def speak_script(self, script, cast, cancel):
         self.performed.append((list(script), list(cast)))
-        yield from self.open(Delivery(), cancel).speak(" ".join(line.text for line in script))
+        yield from self.open(VoiceOptions(), cancel).speak(" ".join(line.text for line in script))
 
 
 class Parrot(ScriptedChat, HummingVoice):
@@ -71,6 +71,6 @@ def install(monkeypatch, tmp_path, recognizer, piper):
     monkeypatch.setenv("VOICEDESK_MODELS", str(tmp_path / "models"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in engines)
-    for module in ("voicedesk.models.fleet", "voicedesk.voices.studio"):
+    for module in ("voicedesk.pipeline.pool", "voicedesk.app.voice_service"):
         monkeypatch.setattr(f"{module}.load", lambda model, *_, **__: engines[model.id])
     return engines

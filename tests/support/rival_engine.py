@@ -9,7 +9,7 @@ import numpy as np
 from voicedesk.runtime.backends import BackendError
 
 
-def exercise(folder, options, backend):
+def trial_workload(folder, options, backend):
     with (folder / "trials").open("a") as log:
         print(backend.id, file=log)
     if backend.id == os.environ.get("RIVAL_CRASHES_ON", "crashing"):

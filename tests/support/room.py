@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from voicedesk.audio import SPEECH_RATE_HZ as RATE_HZ
-from voicedesk.audio.echo import EchoFilter
-from voicedesk.audio.monitor import Hush
+from voicedesk.audio.device.monitor import Ducking
+from voicedesk.audio.echo.canceller import EchoFilter
 from voicedesk.cancel import Cancelled
-from voicedesk.conversation.overhearing.ear import Ear, Habits, Senses
-from voicedesk.conversation.overhearing.utterance import Part, Utterance
+from voicedesk.conversation.hands_free.turn_detector import HandsFreeOptions, TurnDetector, TurnModels
+from voicedesk.conversation.hands_free.utterance import Part, Utterance
 
 _BLOCK = RATE_HZ // 25  # as the microphone hands them over
 _BLOCK_S = _BLOCK / RATE_HZ
@@ -67,7 +67,7 @@ class Request:
 @dataclass
 class Happenings:
     turns: list[Request] = field(default_factory=list)
-    hushes: list[tuple[float, Hush]] = field(default_factory=list)
+    hushes: list[tuple[float, Ducking]] = field(default_factory=list)
     interruptions: int = 0
 
     @property
@@ -78,12 +78,12 @@ class Happenings:
         ]
         return [turn.text for turn in kept if turn.text]
 
-    def first(self, hush):
-        return next((at_s for at_s, each in self.hushes if each is hush), None)
+    def first(self, duck):
+        return next((at_s for at_s, each in self.hushes if each is duck), None)
 
 
 class Room:
-    def __init__(self, new_judge, ending, recognizer, acoustics=None, habits=None, seed=0):
+    def __init__(self, new_judge, ending, recognizer, acoustics=None, options=None, seed=0):
         self.now_s = 0.0
         self.answer = NOTHING
         """What each request is answered with."""
@@ -94,9 +94,11 @@ class Room:
         self._heard = self._played = 0
         self._delay_s = acoustics.delay_s
         self._filter = EchoFilter()
-        self.ear = Ear(Senses(new_judge(), ending, recognizer, self), self, habits or Habits())
+        self.detector = TurnDetector(
+            TurnModels(new_judge(), ending, recognizer, self), self, options or HandsFreeOptions()
+        )
         self._jobs, self._arrivals = [], itertools.count()
-        self._hush, self._gain = Hush.NONE, 1.0
+        self._duck, self._gain = Ducking.NONE, 1.0
         self._reply, self._reply_text, self._utterance = NOTHING, "", None
         self._log = Happenings()
 
@@ -118,8 +120,8 @@ class Room:
     def reply_so_far(self):
         return self._reply_text if self._reply.size else None
 
-    def hush(self, how):
-        self._hush = how
+    def duck(self, how):
+        self._duck = how
         self._log.hushes.append((self.now_s - self._began_s, how))
 
     def give_to(self, utterance):
@@ -146,7 +148,7 @@ class Room:
                 cancel.check()
                 list(steps)
         for frame in self._filter(heard.clip(-1, 1).astype(np.float32), played):
-            self.ear.hear(frame)
+            self.detector.hear(frame)
         if self._log.turns and (turn := self._log.turns[-1]).ended_s == -1:
             turn.ended_s = self.now_s - self._began_s
             if turn.text and self.answer.size:
@@ -155,16 +157,16 @@ class Room:
     def _play(self):
         length = round((self._heard + _BLOCK) * (1 + self._acoustics.drift_ppm / 1e6)) - self._played
         block = np.zeros(length, np.float32)
-        if self._hush is not Hush.HELD and self._reply.size:
+        if self._duck is not Ducking.HELD and self._reply.size:
             taken, self._reply = self._reply[:length], self._reply[length:]
             block[: len(taken)] = taken * np.interp(
-                np.arange(len(taken)), [0, 160], [self._gain, self._hush.value]
+                np.arange(len(taken)), [0, 160], [self._gain, self._duck.value]
             )
             driven = block.clip(-self._acoustics.clips_at, self._acoustics.clips_at)
             size = 1 << (length + len(self._response)).bit_length()
             sound = np.fft.irfft(np.fft.rfft(driven, size) * np.fft.rfft(self._response, size))
             self._air[self._played : self._played + size] += sound
-        self._gain = self._hush.value
+        self._gain = self._duck.value
         self._played += length
         return block
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from voicedesk.settings import SettingsStore
+from voicedesk.config.settings import SettingsStore
 from voicedesk.skills import World
 from voicedesk.skills.skillset import Skillset
 
@@ -18,8 +18,8 @@ class Asker:
 
     def __call__(self, request):
         """The answer, or None if the request is for the chat model."""
-        errand = self.skills.match(request, self.earlier)
-        answer = errand.run().text if errand else None
+        intent = self.skills.match(request, self.earlier)
+        answer = intent.run().text if intent else None
         if answer != "":  # as in a conversation, "stop" leaves no trace
             self.earlier += [request, answer or ""]
         return answer

@@ -2,7 +2,7 @@
 
 import os
 
-from voicedesk.models.status import Finding
+from voicedesk.hardware.results import CheckResult
 
 
 def check_model(model, folder, store, backend, on_done):
@@ -14,7 +14,7 @@ def check_model(model, folder, store, backend, on_done):
 
     def finding(role):
         if fault in (f"{model.id} answers wrongly{how}" for how in ("", f" on {backend.id}", f" as {role}")):
-            return Finding(problem=f"{model.name} failed its check.")
-        return Finding(speed=0.5 if fault == f"{model.id} is slow" else 10)
+            return CheckResult(problem=f"{model.name} failed its check.")
+        return CheckResult(speed=0.5 if fault == f"{model.id} is slow" else 10)
 
     return {role: finding(role) for role in model.roles}

@@ -4,13 +4,13 @@ from PySide6.QtCore import QEvent, QKeyCombination, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
+from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.events import Answering, Heard, Phase, Replied, Timings, TurnEnded
 from voicedesk.gui.bridge import Bridge
 from voicedesk.gui.window import Window
-from voicedesk.models.profiles import Choice
+from voicedesk.install.profiles import Choice
 from voicedesk.models.store import ModelStore
-from voicedesk.settings import SettingsStore
-from voicedesk.skills.resident import ResidentSkills
+from voicedesk.skills.service import SkillService
 
 TIMINGS = Timings(asr=80, llm=120, tts=50, wait=250)
 
@@ -25,8 +25,8 @@ class RecordingAssistant:
         self.phase = Phase.LOADING
         self.backends = {"asr": "auto", "llm": "auto", "tts": "auto"}
         self.calls = []
-        self.doctor = self.journal = self
-        self.skills = ResidentSkills(self.settings, self.change_settings, self, print)
+        self.doctor = self.history = self
+        self.skills = SkillService(self.settings, self.change_settings, self, print)
         self.accepts_text = True
 
     @property

@@ -8,7 +8,7 @@ import soxr
 from tests.support.devices import FakeSoundSystem
 from tests.support.mimic import SENTENCE, is_about
 from voicedesk.audio import SPEECH_RATE_HZ
-from voicedesk.audio.capture import Microphone
+from voicedesk.audio.device.capture import Microphone
 from voicedesk.audio.files import AudioWriter
 from voicedesk.voices.clips import CLIP_RATE_HZ, ClipError, read_clip, record_clip, tidy, words_in
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from tests.support.mimic import MIMIC
 from voicedesk.errors import VoicedeskError
-from voicedesk.voices.script import Speech, cast_script, read_script
+from voicedesk.voices.script import ScriptLine, cast_script, read_script
 
 VOICES = ["Wren", "Finch", "my gran"]
 
@@ -72,7 +72,7 @@ def test_a_script_loses_nothing_but_its_labels(text):
 
 
 def cast(speakers, given=(), usual=""):
-    return cast_script([Speech(name, "Hi.") for name in speakers], MIMIC, VOICES, given, usual)
+    return cast_script([ScriptLine(name, "Hi.") for name in speakers], MIMIC, VOICES, given, usual)
 
 
 def test_casting():

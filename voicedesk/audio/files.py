@@ -21,7 +21,7 @@ from voicedesk.audio.encoding import ENCODINGS, Encoder
 from voicedesk.audio.levels import limited
 from voicedesk.audio.timeline import Timeline
 from voicedesk.errors import VoicedeskError
-from voicedesk.files import atomic_writer, format_suffix
+from voicedesk.storage.files import atomic_writer, format_suffix
 
 _LOWEST_RATE_HZ = 1_000
 _FLOAT_HEADROOM = 16.0  # float recordings may rightly go past full scale

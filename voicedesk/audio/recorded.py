@@ -38,7 +38,7 @@ class RecordedPlayback:
             if first:
                 self._on_started()
 
-    def breathe(self) -> None:
+    def mark_sentence_end(self) -> None:
         """A file has no gaps."""
 
     def finish(self) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 
 FRAME_SAMPLES = 512
-SpeechJudge = Callable[[Samples], float]
+Vad = Callable[[Samples], float]
 """Hears one stream, frame by frame, and gives the probability that each is speech."""
 
 _BLOCK_SAMPLES = 128  # loudness is followed more finely than speech, to notice the voice stopping sooner
@@ -39,10 +39,10 @@ class _Amplifier:
         return frame * max(1.0, _JUDGED_PEAK / self._peak)
 
 
-class Sentry:
+class EnergyGatedVad:
     """A judge for a stream that lasts all day. It rests while the room's sound is steady."""
 
-    def __init__(self, judge: SpeechJudge) -> None:
+    def __init__(self, judge: Vad) -> None:
         self._judge, self._amplified = judge, _Amplifier()
         self._steady_power = _LEAST_POWER
         self._alert_frames = 0
@@ -62,7 +62,7 @@ class VoiceActivity:
     Without a judge, anything well above the room's noise counts as speech.
     """
 
-    def __init__(self, judge: SpeechJudge | None) -> None:
+    def __init__(self, judge: Vad | None) -> None:
         self._judge = judge or self._judge_by_loudness
         self.position = 0
         self.voice_start: int | None = None

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from voicedesk.cli import ctl
+from voicedesk.cli.commands import ctl
 from voicedesk.cli.console import warn
 from voicedesk.errors import UsageError, explain
 
@@ -61,5 +61,5 @@ def _run(words: list[str]) -> int:
 
     options = parse(words)
     logs.start()
-    status: int = importlib.import_module(f"voicedesk.cli.{options.module}").run(options)
+    status: int = importlib.import_module(f"voicedesk.cli.commands.{options.module}").run(options)
     return status

@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 from voicedesk.cancel import CancelToken
 from voicedesk.cli.console import warn
+from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.errors import VoicedeskError
+from voicedesk.install.profiles import Choice, chosen, chosen_backends, preferences, usable_settings
+from voicedesk.install.steps import bytes_to_download
 from voicedesk.models.catalogue import Model, Role
-from voicedesk.models.install import bytes_to_download
-from voicedesk.models.profiles import Choice, chosen, chosen_backends, preferences, usable_settings
 from voicedesk.models.progress import Progress, format_size
 from voicedesk.models.store import ModelStore
-from voicedesk.settings import Settings, SettingsStore
 
 _PHASES = {
     "download": "downloading",
@@ -52,7 +52,7 @@ def supply(
     choice: Choice, roles: Sequence[Role], options: Namespace, settings: Settings, *, timed: bool = False
 ) -> dict[Role, Model]:
     # Loads the runtime, which listing models and voices can do without.
-    from voicedesk.models.supply import Customer, Supplier
+    from voicedesk.install.installer import InstallCallbacks, Installer
 
     store = ModelStore()
     consent = _Consent(options, store, roles)
@@ -64,17 +64,17 @@ def supply(
                 raise VoicedeskError(consent.refusal([model]))
             return accepts_terms(model, options)
 
-        customer = Customer(agrees, bars.show, bars.tell)
-        supplier = Supplier(
-            choice, chosen_backends(options.backend, settings), store, customer, CancelToken()
+        callbacks = InstallCallbacks(agrees, bars.show, bars.tell)
+        installer = Installer(
+            choice, chosen_backends(options.backend, settings), store, callbacks, CancelToken()
         )
-        supplier.tell_plan(roles)
-        if store.unreachable and supplier.missing(roles):
+        installer.announce_plan(roles)
+        if store.unreachable and installer.missing(roles):
             raise VoicedeskError(store.unreachable)
-        missing = supplier.missing(roles)
-        if not consent.to_download(missing) and not supplier.make_do(roles, _NOT_INSTALLED):
+        missing = installer.missing(roles)
+        if not consent.to_download(missing) and not installer.keep_to_installed(roles, _NOT_INSTALLED):
             raise VoicedeskError(consent.refusal(missing))
-        return supplier.provide(roles, timed=timed)
+        return installer.provide(roles, timed=timed)
 
 
 def announce(model: Model, store: ModelStore, purpose: str = "") -> None:

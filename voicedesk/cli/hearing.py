@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from voicedesk.cli.choosing import given_choice
 from voicedesk.cli.console import warn
+from voicedesk.config.settings import Settings
 from voicedesk.errors import UsageError
+from voicedesk.install.profiles import candidates, chosen
 from voicedesk.models.catalogue import Model
-from voicedesk.models.profiles import candidates, chosen
 from voicedesk.models.store import ModelStore
-from voicedesk.settings import Settings
-from voicedesk.voices.manner import cannot_hear, will_hear
+from voicedesk.voices.options import cannot_hear, will_hear
 
 
 def check_hearing(options: Namespace, settings: Settings) -> None:

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from voicedesk.audio.device.playback import Speaker
 from voicedesk.audio.files import AudioWriter
-from voicedesk.audio.playback import Speaker
 from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cli.console import warn
-from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.one_off import warm_voice
+from voicedesk.config.settings import Settings
+from voicedesk.conversation.blocking import warm_voice
 from voicedesk.conversation.ports import AudioOutput
-from voicedesk.engines.protocols import Delivery, Voice
+from voicedesk.conversation.synthesis import Synthesizer
+from voicedesk.engines.protocols import Voice, VoiceOptions
 from voicedesk.runtime.worker import Worker
-from voicedesk.settings import Settings
 
 
 @contextmanager
@@ -30,8 +30,8 @@ def speaker_output(settings: Settings) -> Iterator[AudioOutput]:
 
 
 @contextmanager
-def narrating(voice: Voice, delivery: Delivery) -> Iterator[Narrator]:
+def narrating(voice: Voice, voice_options: VoiceOptions) -> Iterator[Synthesizer]:
     with closing(Worker()) as worker:
-        narrator = Narrator(voice, worker, delivery)
-        warm_voice(narrator)
-        yield narrator
+        synthesizer = Synthesizer(voice, worker, voice_options)
+        warm_voice(synthesizer)
+        yield synthesizer

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from voicedesk.cli.choosing import given_choice
 from voicedesk.cli.console import warn
-from voicedesk.engines.protocols import Delivery
+from voicedesk.config.settings import Settings
+from voicedesk.engines.protocols import VoiceOptions
+from voicedesk.install.profiles import candidates, chosen
 from voicedesk.models.catalogue import Model
-from voicedesk.models.profiles import candidates, chosen
 from voicedesk.models.store import ModelStore
-from voicedesk.settings import Settings
-from voicedesk.voices.names import delivery_of, delivery_or_default, find_voice
+from voicedesk.voices.names import find_voice, options_for, options_or_default
 
 
 def likely_models(options: Namespace, settings: Settings) -> list[Model]:
@@ -25,7 +25,7 @@ def check_voices(names: Sequence[str], options: Namespace, settings: Settings) -
         if voice.kind == "model" and not options.tts:
             options.tts = voice.name
         models = likely_models(options, settings)
-        delivery_of(voice.name, next((model for model in models if model in voice.models), models[0]))
+        options_for(voice.name, next((model for model in models if model in voice.models), models[0]))
 
 
 def credit(models: Iterable[Model]) -> None:
@@ -34,6 +34,6 @@ def credit(models: Iterable[Model]) -> None:
         warn(attribution)
 
 
-def chosen_delivery(named: str, model: Model, settings: Settings) -> Delivery:
-    delivery = delivery_of(named, model) if named else delivery_or_default(settings.voice, model, warn)
-    return replace(delivery, rate=settings.speaking_rate)
+def chosen_voice_options(named: str, model: Model, settings: Settings) -> VoiceOptions:
+    voice_options = options_for(named, model) if named else options_or_default(settings.voice, model, warn)
+    return replace(voice_options, rate=settings.speaking_rate)

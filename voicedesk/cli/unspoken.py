@@ -3,10 +3,10 @@
 from functools import cache
 
 from voicedesk.cli.console import warn
-from voicedesk.conversation.narration import Narrator
+from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import format_size
-from voicedesk.voices.polyglot import Unspoken, multilingual
+from voicedesk.voices.router import Unspoken, multilingual
 
 _NAMES = {
     "ar": "Arabic", "de": "German", "el": "Greek", "en": "English", "es": "Spanish", "fr": "French",
@@ -15,8 +15,8 @@ _NAMES = {
 }  # fmt: skip
 
 
-def in_any_language(narrator: Narrator, model: Model) -> Narrator:
-    return multilingual(narrator, model, cache(lambda unspoken: warn(_describe(unspoken))))
+def in_any_language(synthesizer: Synthesizer, model: Model) -> Synthesizer:
+    return multilingual(synthesizer, model, cache(lambda unspoken: warn(_describe(unspoken))))
 
 
 def _describe(unspoken: Unspoken) -> str:

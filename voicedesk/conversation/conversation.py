@@ -10,18 +10,19 @@ from queue import SimpleQueue
 
 from voicedesk.audio import Samples
 from voicedesk.audio.chime import chime
-from voicedesk.audio.monitor import Hush
-from voicedesk.conversation import machine
-from voicedesk.conversation.backlog import Backlog
-from voicedesk.conversation.events import BeganAfresh, Event, ModelsWanted, Notice, Phase, PhaseChanged
+from voicedesk.audio.device.monitor import Ducking
+from voicedesk.conversation import state_machine
+from voicedesk.conversation.buffered_recording import BufferedRecording
+from voicedesk.conversation.events import ConversationReset, ModelsWanted, Phase, PhaseChanged
+from voicedesk.conversation.hands_free.utterance import Utterance
 from voicedesk.conversation.memory import Memory
-from voicedesk.conversation.overhearing.utterance import Utterance
+from voicedesk.conversation.pending_turn import PendingTurn
 from voicedesk.conversation.ports import AudioInput, Loudspeaker
-from voicedesk.conversation.stages import Stages
-from voicedesk.conversation.turn import Retracted, Surroundings, Turn
-from voicedesk.conversation.waiting import WaitingTurn
-from voicedesk.engines.protocols import Delivery
+from voicedesk.conversation.responder import Stages
+from voicedesk.conversation.turn import Retracted, Turn, TurnContext
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import explain
+from voicedesk.events import Event, Notice
 
 LONGEST_MESSAGE_CHARACTERS = 20_000
 
@@ -41,14 +42,14 @@ class Conversation:
     def __init__(self, microphone: AudioInput, speaker: Loudspeaker, emit: Callable[[Event], None]) -> None:
         self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._memory, self._speaker, self._emit = Memory(""), speaker, emit
-        self._around = Surroundings(microphone, speaker, self._memory, emit, self._cue, self._inbox.put)
-        self._state = machine.State()
+        self._context = TurnContext(microphone, speaker, self._memory, emit, self._cue, self._inbox.put)
+        self._state = state_machine.State()
         self._stages: Stages | None = None
-        self._turn: Turn | WaitingTurn | None = None
+        self._turn: Turn | PendingTurn | None = None
         self._utterance: Utterance | None = None  # on its way to a turn
-        self._retracted: Retracted | Backlog | None = None  # likewise
+        self._retracted: Retracted | BufferedRecording | None = None  # likewise
         self._deferred: deque[Callable[[], None]] = deque()  # until the current turn's words are final
-        self._delivery = Delivery()
+        self._voice_options = VoiceOptions()
         self._warned_of_pace = False
         self._thread = threading.Thread(target=self._serve, name="conversation", daemon=True)
         self._thread.start()
@@ -64,35 +65,35 @@ class Conversation:
     def use(self, stages: Stages) -> None:
         def adopt() -> None:
             self._stages, self._warned_of_pace = stages, False
-            self._apply_manner()
-            self._advance(machine.Rest(Phase.IDLE))
+            self._apply_options()
+            self._advance(state_machine.Rest(Phase.IDLE))
 
         self._change_models(adopt)
 
     def suspend(self, phase: Phase) -> threading.Event:
         """Lets go of the models, while others load or after they failed to. The event tells when."""
-        return self._let_go(machine.Rest(phase))
+        return self._let_go(state_machine.Rest(phase))
 
-    def doze(self) -> threading.Event:
+    def release_models(self) -> threading.Event:
         """Lets go of the models and stays idle. The next turn emits `ModelsWanted`, and waits for `use`."""
-        return self._let_go(machine.Dozed())
+        return self._let_go(state_machine.Unloaded())
 
     def want_models(self) -> None:
         if self._state.models_away and self._state.rest is Phase.IDLE:  # otherwise they are already loading
             self._emit(ModelsWanted())
 
-    def set_manner(self, system_prompt: str, delivery: Delivery) -> None:
+    def set_options(self, system_prompt: str, voice_options: VoiceOptions) -> None:
         def adopt() -> None:
-            self._memory.system_prompt, self._delivery = system_prompt, delivery
-            self._apply_manner()
+            self._memory.system_prompt, self._voice_options = system_prompt, voice_options
+            self._apply_options()
 
         self._inbox.put(adopt)
 
     def press(self) -> None:
-        self._inbox.put(lambda: self._advance(machine.Pressed(goes_on=self._may_go_on())))
+        self._inbox.put(lambda: self._advance(state_machine.Pressed(goes_on=self._may_go_on())))
 
     def release(self) -> None:
-        self._cue(machine.Released(time.monotonic()))
+        self._cue(state_machine.Released(time.monotonic()))
 
     def send(self, text: str) -> bool:
         """False if the text is refused, in which case its writer should keep it."""
@@ -102,29 +103,29 @@ class Conversation:
         if refusal := length_problem(text) if state.takes_turns else _NOT_READY[state.rest]:
             self._emit(Notice(refusal))
             return False
-        self._cue_after_words(machine.Typed(text.strip(), time.monotonic()))
+        self._cue_after_words(state_machine.Typed(text.strip(), time.monotonic()))
         return True
 
     def ask_again(self, question: str) -> None:
         """Unlike `send`, it waits its turn behind models that are about to be adopted."""
         if question:
-            self._cue_after_words(machine.Typed(question, time.monotonic()))
+            self._cue_after_words(state_machine.Typed(question, time.monotonic()))
 
     def replay(self, text: str) -> None:
-        self._cue_after_words(machine.ReplayAsked(text))
+        self._cue_after_words(state_machine.ReplayAsked(text))
 
     def announce(self, text: str, *, ring: bool = False) -> None:
         """Speaks unasked, once the current turn has ended. It is neither shown nor remembered."""
         if ring and not self._state.takes_turns:  # the words may have long to wait
             self.sound(*chime())
-        self._cue(machine.Announced(text, ring))
+        self._cue(state_machine.Announced(text, ring))
 
     def stop(self) -> None:
-        self._cue(machine.Stopped())
+        self._cue(state_machine.Stopped())
 
     def give_way(self) -> None:
         """Ends the turn, to free the microphone and the speaker. Unlike `stop`, it keeps the words."""
-        self._cue_after_words(machine.Displaced())
+        self._cue_after_words(state_machine.Displaced())
 
     def sound(self, samples: Samples, rate_hz: int) -> None:
         """Plays something that is no reply. It ends the turn, whose speaker it takes."""
@@ -134,34 +135,34 @@ class Conversation:
                 self._emit(Notice(explain(error), is_error=True))
 
         def play() -> None:
-            self._advance(machine.Displaced())
+            self._advance(state_machine.Displaced())
             if self._state.step:  # an announcement was waiting for the speaker
                 return
-            playback = self._around.speaker.play(lambda: None, report)
+            playback = self._context.speaker.play(lambda: None, report)
             playback.write(samples, rate_hz)
             playback.finish()
 
         self._inbox.put(lambda: self._after_words(play))
 
     def start_afresh(self) -> None:
-        self._cue(machine.Stopped(forget=True))
+        self._cue(state_machine.Stopped(forget=True))
 
     def resume(self, turns: Iterable[tuple[str, str]]) -> None:
         """Continues a stored conversation in place of this one. Each turn is a question and its reply."""
         stored = list(turns)
 
         def adopt() -> None:
-            self._advance(machine.Stopped())
+            self._advance(state_machine.Stopped())
             self._memory.restore(stored)
-            self._emit(BeganAfresh(resumed=True))
-            self._apply_manner()
+            self._emit(ConversationReset(resumed=True))
+            self._apply_options()
 
         self._inbox.put(adopt)
 
     def close(self) -> None:
         """Waits until the current turn has ended."""
-        self._cue(machine.Closed())
-        self._cue(machine.Closed())  # for a turn that was deferred until that one had ended
+        self._cue(state_machine.Closed())
+        self._cue(state_machine.Closed())  # for a turn that was deferred until that one had ended
         self._inbox.put(None)
         self._thread.join()
 
@@ -173,16 +174,16 @@ class Conversation:
             return None
         return turn.reply_so_far if isinstance(turn := self._turn, Turn) else ""
 
-    def hush(self, how: Hush) -> None:
+    def duck(self, how: Ducking) -> None:
         # In order with `give_to`, or a reply that was held would sound again just before it ends.
-        self._inbox.put(lambda: self._speaker.hush(how))
+        self._inbox.put(lambda: self._speaker.duck(how))
 
     def give_to(self, utterance: Utterance) -> None:
         def offer() -> None:
             self._utterance = utterance
             if utterance.asks_for_quiet and not self._state.recording:
-                self._advance(machine.Stopped())
-            self._advance(machine.Addressed(self._may_go_on(after_a_pause=utterance.follows_closely)))
+                self._advance(state_machine.Stopped())
+            self._advance(state_machine.Addressed(self._may_go_on(after_a_pause=utterance.follows_closely)))
             if self._utterance:  # no turn took it
                 self._utterance = None
                 utterance.release()
@@ -192,7 +193,7 @@ class Conversation:
     def _may_go_on(self, *, after_a_pause: bool = False) -> bool:
         return isinstance(self._turn, Turn) and self._turn.may_go_on(after_a_pause=after_a_pause)
 
-    def _let_go(self, cue: machine.Cue) -> threading.Event:
+    def _let_go(self, cue: state_machine.Input) -> threading.Event:
         def let_go() -> None:
             self._stages = None  # first, so that a turn which the cue begins waits for the next ones
             self._advance(cue)
@@ -221,10 +222,10 @@ class Conversation:
         else:
             call()
 
-    def _cue_after_words(self, cue: machine.Cue) -> None:
+    def _cue_after_words(self, cue: state_machine.Input) -> None:
         self._inbox.put(lambda: self._after_words(lambda: self._advance(cue)))
 
-    def _cue(self, cue: machine.Cue) -> None:
+    def _cue(self, cue: state_machine.Input) -> None:
         self._inbox.put(lambda: self._advance(cue))
 
     def _serve(self) -> None:
@@ -241,67 +242,67 @@ class Conversation:
             yield
         except Exception as error:
             self._emit(Notice(explain(error), is_error=True))
-            self._cue(machine.Finished(self._state.turn))
+            self._cue(state_machine.Finished(self._state.turn))
 
-    def _advance(self, cue: machine.Cue) -> None:
+    def _advance(self, cue: state_machine.Input) -> None:
         before = self.phase
-        self._state, actions = machine.advance(self._state, cue)
+        self._state, actions = state_machine.advance(self._state, cue)
         for action in actions:
             with self._ending_turn_on_failure():  # the state has moved on, so the rest must still follow
                 self._perform(action)
         if self.phase is not before:
             self._emit(PhaseChanged(self.phase))
 
-    def _perform(self, action: machine.Action) -> None:
+    def _perform(self, action: state_machine.Action) -> None:
         match action:
-            case machine.Listen(pre_roll):
+            case state_machine.Listen(pre_roll):
                 self._listen(pre_roll=pre_roll)
-            case machine.Overhear():
-                self._overhear()
-            case machine.Retract():
+            case state_machine.TakeUtterance():
+                self._listen_hands_free()
+            case state_machine.Retract():
                 self._retracted = self._current_turn().retract()
-            case machine.KeyMoved(released_at):
+            case state_machine.KeyMoved(released_at):
                 self._current_turn().key_moved(released_at)
-            case machine.Answer(text, typed_at):
+            case state_machine.Answer(text, typed_at):
                 self._current_turn().answer(text, typed_at)
-            case machine.Keep(text):
+            case state_machine.Keep(text):
                 self._loaded_turn().keep(text)
-            case machine.Recite(text, ring):
-                self._current_turn().recite(text, ring=ring)
-            case machine.Proceed():
-                assert isinstance(self._turn, WaitingTurn)
+            case state_machine.SpeakText(text, ring):
+                self._current_turn().speak_text(text, ring=ring)
+            case state_machine.Proceed():
+                assert isinstance(self._turn, PendingTurn)
                 assert self._stages
                 self._turn = self._turn.proceed(self._stages)
-            case machine.EndTurn(interrupted, stopped):
+            case state_machine.EndTurn(interrupted, stopped):
                 turn, self._turn = self._current_turn(), None
                 turn.end(interrupted=interrupted, stopped=stopped)
                 self._warn_of_pace()
-            case machine.Forget():
+            case state_machine.Forget():
                 self._memory.clear()
-                self._emit(BeganAfresh())
-            case machine.Refuse():
+                self._emit(ConversationReset())
+            case state_machine.Refuse():
                 self._emit(Notice(_NOT_READY[self._state.rest]))
 
     def _listen(self, *, pre_roll: bool) -> None:
         turn, earlier, self._retracted = self._current_turn(), self._retracted, None
         if isinstance(turn, Turn):
-            assert not isinstance(earlier, Backlog)
+            assert not isinstance(earlier, BufferedRecording)
             turn.listen(pre_roll=pre_roll, earlier=earlier)
         else:
             assert not isinstance(earlier, Retracted)
             turn.listen(pre_roll=pre_roll, earlier=earlier)
 
-    def _overhear(self) -> None:
+    def _listen_hands_free(self) -> None:
         utterance, earlier, self._utterance, self._retracted = self._utterance, self._retracted, None, None
         assert utterance
-        assert not isinstance(earlier, Backlog)
-        self._loaded_turn().overhear(utterance, earlier)
+        assert not isinstance(earlier, BufferedRecording)
+        self._loaded_turn().listen_hands_free(utterance, earlier)
 
-    def _current_turn(self) -> Turn | WaitingTurn:
+    def _current_turn(self) -> Turn | PendingTurn:
         if not self._turn and self._stages:
-            self._turn = Turn(self._state.turn, self._stages, self._around)
+            self._turn = Turn(self._state.turn, self._stages, self._context)
         elif not self._turn:
-            self._turn = WaitingTurn(self._state.turn, self._around)
+            self._turn = PendingTurn(self._state.turn, self._context)
             self.want_models()
         return self._turn
 
@@ -310,14 +311,14 @@ class Conversation:
         assert isinstance(turn, Turn)
         return turn
 
-    def _apply_manner(self) -> None:
+    def _apply_options(self) -> None:
         if self._stages:
-            self._stages.narrator = replace(self._stages.narrator, delivery=self._delivery)
-            self._memory.fit(self._stages.equipped_chat)
-            self._stages.prepare(self._memory)
+            self._stages.synthesizer = replace(self._stages.synthesizer, voice_options=self._voice_options)
+            self._memory.fit(self._stages.chat_with_tools)
+            self._stages.prefill(self._memory)
 
     def _warn_of_pace(self) -> None:
-        if self._stages and self._stages.narrator.pace.is_slow and not self._warned_of_pace:
+        if self._stages and self._stages.synthesizer.pace.is_slow and not self._warned_of_pace:
             self._warned_of_pace = True
             self._emit(Notice(_SLOW_VOICE))
 

@@ -1,7 +1,9 @@
 """What a conversation tells whoever shows it. Events arrive on background threads."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
+
+from voicedesk.events import Event
 
 
 class Phase(StrEnum):
@@ -13,7 +15,7 @@ class Phase(StrEnum):
     ERROR = "error"
 
 
-class Ears(StrEnum):
+class HandsFreeMode(StrEnum):
     CLOSED = "closed"
     ASLEEP = "asleep"
     """The microphone is open, and a request needs the wake phrase."""
@@ -21,23 +23,8 @@ class Ears(StrEnum):
 
 
 @dataclass(frozen=True)
-class Event:
-    pass
-
-
-@dataclass(frozen=True)
 class PhaseChanged(Event):
     phase: Phase
-
-
-@dataclass(frozen=True)
-class Notice(Event):
-    """Something the user should know, with the next step where there is one."""
-
-    text: str
-    is_error: bool = False
-    cause: Exception | None = field(default=None, compare=False)
-    """For the assistant, which may know a way out."""
 
 
 @dataclass(frozen=True)
@@ -99,13 +86,13 @@ class ModelsWanted(Event):
 
 @dataclass(frozen=True)
 class HandsFreeChanged(Event):
-    mode: Ears
+    mode: HandsFreeMode
     is_on: bool = False
     """It may be on and yet closed, while it waits for the models or a microphone."""
 
 
 @dataclass(frozen=True)
-class BeganAfresh(Event):
+class ConversationReset(Event):
     """The turns so far are forgotten. It follows the last one's end."""
 
     resumed: bool = False

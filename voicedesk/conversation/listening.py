@@ -6,8 +6,8 @@ from typing import Protocol
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.conversation.machine import Ending
 from voicedesk.conversation.ports import Recording
+from voicedesk.conversation.state_machine import Ending
 from voicedesk.conversation.transcriber import TextObserver, Transcriber
 from voicedesk.desktop.gesture import REPEAT_GAP_S
 from voicedesk.engines.protocols import Transcript

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from voicedesk.audio import Samples
-from voicedesk.audio.monitor import Hush
+from voicedesk.audio.device.monitor import Ducking
 from voicedesk.errors import VoicedeskError
 
 
@@ -28,7 +28,7 @@ class Playback(Protocol):
 
     def write(self, samples: Samples, rate_hz: int) -> None: ...
 
-    def breathe(self) -> None:
+    def mark_sentence_end(self) -> None:
         """What has been written so far ends a sentence, so a gap here is a pause and no underrun."""
 
     def finish(self) -> None:
@@ -62,5 +62,5 @@ class AudioOutput(Protocol):
 
 
 class Loudspeaker(AudioOutput, Protocol):
-    def hush(self, how: Hush) -> None:
+    def duck(self, how: Ducking) -> None:
         """Holds for whatever is played, until it is changed."""

@@ -11,24 +11,24 @@ from typing import Generic, Protocol, TypeVar
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Timings
 from voicedesk.conversation.gate import Gate
-from voicedesk.conversation.languages import ReplyPhraser
-from voicedesk.conversation.languages.asking import Expected
-from voicedesk.conversation.narration import Narration, Narrator
 from voicedesk.conversation.pace import Pace, TokenClock
 from voicedesk.conversation.ports import AudioOutput
-from voicedesk.conversation.speakable import Phrase, ThoughtFilter
-from voicedesk.conversation.speakable.styles import Styles
+from voicedesk.conversation.synthesis import SpeechStream, Synthesizer
+from voicedesk.engines.common.truncation import Cut, CutReason
 from voicedesk.engines.protocols import AudioChunk
-from voicedesk.engines.truncation import Cut, CutReason
 from voicedesk.runtime.worker import Priority
+from voicedesk.text.languages import ReplyPhraser
+from voicedesk.text.languages.asking import Expected
+from voicedesk.text.normalisation import Phrase, ThoughtFilter
+from voicedesk.text.normalisation.styles import Styles
 
 Writer = Callable[[CancelToken], Iterable[object]]
-"""Gives the reply's text piece by piece, on the worker. It may also give an `Aside`."""
+"""Gives the reply's text piece by piece, on the worker. It may also give an `DeferredAction`."""
 _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class Aloud:
+class SpeechWriter:
     """A writer that gives the sound too."""
 
     write: Writer
@@ -37,7 +37,7 @@ class Aloud:
         return self.write(cancel)
 
 
-class Aside(Generic[_T]):
+class DeferredAction(Generic[_T]):
     """Work that acts, or is slow. It runs off the worker, and only once the request is final.
 
     The writer that gave it goes on when it has ended, and finds its outcome in `done`.
@@ -54,7 +54,7 @@ class Aside(Generic[_T]):
             self.done.set_exception(error)
 
 
-def recital(text: str) -> Writer:
+def fixed_text(text: str) -> Writer:
     """Gives a finished text, in steps that keep the worker free for the voice."""
     starts = range(0, len(text), _CHARACTERS_PER_STEP)
     return lambda cancel: (text[start : start + _CHARACTERS_PER_STEP] for start in starts)
@@ -84,7 +84,7 @@ class ReplyObserver(Protocol):
 class Reply:
     """Starts at once, but shows and sounds nothing until `deliver`, so it can be begun on a guess."""
 
-    def __init__(self, writer: Writer, narrator: Narrator, cancel: CancelToken) -> None:
+    def __init__(self, writer: Writer, synthesizer: Synthesizer, cancel: CancelToken) -> None:
         self.text = ""
         self.skill: str | None = None
         self.cut: CutReason | None = None
@@ -92,8 +92,8 @@ class Reply:
         self.acts = False
         """Whether it does something besides talking."""
         self.cancel = cancel
-        self._narrator = narrator
-        self._narration = Narration(narrator, CancelToken(cancel))
+        self._synthesizer = synthesizer
+        self._speech_stream = SpeechStream(synthesizer, CancelToken(cancel))
         self._observer: Gate[ReplyObserver] = Gate()
         self._lock = threading.Lock()
         self._unfinished = {"writing", "sound"}
@@ -101,22 +101,22 @@ class Reply:
         self._began_at = time.monotonic()
         self._phrased_at: float | None = None
         self._sounded_at: float | None = None
-        self._styles = Styles(narrator.style_tags)
-        self._aloud = isinstance(writer, Aloud)
+        self._styles = Styles(synthesizer.style_tags)
+        self._aloud = isinstance(writer, SpeechWriter)
         self._go_on(self._write_aloud(writer) if self._aloud else self._write(writer))
 
     def deliver(self, speaker: AudioOutput, observer: ReplyObserver) -> None:
-        self._narration.play_on(speaker.play(self._sound_started, self._end_sound))
+        self._speech_stream.play_on(speaker.play(self._sound_started, self._end_sound))
         self._observer.open(observer)
 
     def stop(self) -> None:
-        self._narration.stop()
+        self._speech_stream.stop()
         self.cancel.cancel()
 
     @property
     def spoken(self) -> str:
         """The text that the voice was given."""
-        return self.text if self._aloud else " ".join(phrase.text for phrase in self._narration.phrases)
+        return self.text if self._aloud else " ".join(phrase.text for phrase in self._speech_stream.phrases)
 
     @property
     def heard(self) -> str:
@@ -124,8 +124,8 @@ class Reply:
         if self._aloud:
             ends = [word.end() for word in re.finditer(r"\S+", self.text)]
         else:
-            ends = [end for phrase in self._narration.phrases for end in phrase.written_ends]
-        return self.text[: max(ends[: self._narration.heard_words], default=0)]
+            ends = [end for phrase in self._speech_stream.phrases for end in phrase.written_ends]
+        return self.text[: max(ends[: self._speech_stream.heard_words], default=0)]
 
     def timings(self, asked_at: float, began_at: float | None = None) -> Timings:
         """Whatever was done before `asked_at` cost no waiting."""
@@ -137,22 +137,24 @@ class Reply:
         return Timings(asr=asr, llm=phrased - asr, tts=wait - phrased, wait=wait)
 
     def _go_on(self, steps: Iterator[object]) -> None:
-        def until_aside() -> Iterator[None]:
+        def until_deferred() -> Iterator[None]:
             for step in steps:
-                if isinstance(step, Aside):
-                    self._step_aside(step, steps)
+                if isinstance(step, DeferredAction):
+                    self._step_deferred(step, steps)
                     return
                 yield
 
-        self._narrator.worker.submit(Priority.CHAT, until_aside(), self.cancel, self._end_writing)
+        self._synthesizer.worker.submit(Priority.CHAT, until_deferred(), self.cancel, self._end_writing)
 
-    def _step_aside(self, aside: Aside[object], steps: Iterator[object]) -> None:
-        self.skill, self.acts = aside.skill or self.skill, True
-        aside.done.add_done_callback(lambda _: self._go_on(steps))
-        self._observer.send(lambda _: threading.Thread(target=aside.run, name="aside", daemon=True).start())
+    def _step_deferred(self, deferred: DeferredAction[object], steps: Iterator[object]) -> None:
+        self.skill, self.acts = deferred.skill or self.skill, True
+        deferred.done.add_done_callback(lambda _: self._go_on(steps))
+        self._observer.send(
+            lambda _: threading.Thread(target=deferred.run, name="action", daemon=True).start()
+        )
 
     def _write(self, writer: Writer) -> Iterator[object]:
-        thoughts, phraser = ThoughtFilter(), ReplyPhraser(self._narrator.voice.min_words)
+        thoughts, phraser = ThoughtFilter(), ReplyPhraser(self._synthesizer.voice.min_words)
         clock = TokenClock(Pace())
 
         def flush() -> None:
@@ -166,11 +168,11 @@ class Reply:
                 token_s = clock.tick(piece)
                 phrases = phraser.push(self._show(thoughts.push(piece)))
                 self._say(phrases or self._early_phrase(phraser, token_s))
-            elif isinstance(piece, Aside):
+            elif isinstance(piece, DeferredAction):
                 yield piece
             elif isinstance(piece, Expected):  # a chat model follows, whose speed is known from before
                 phraser.expect(piece)
-                clock = TokenClock(self._narrator.pace)
+                clock = TokenClock(self._synthesizer.pace)
             yield from self._give_way()
         flush()
         self._end_writing(None)
@@ -183,7 +185,7 @@ class Reply:
                 self._phrased_at = self._phrased_at or began
                 ended = self.text.split()[piece.words.start : piece.words.stop] if piece.words else []
                 ends_sentence = any(word[-1] in ".!?" for word in ended)
-                self._narration.relay(piece, work_s, self._end_sound, ends_sentence=ends_sentence)
+                self._speech_stream.relay(piece, work_s, self._end_sound, ends_sentence=ends_sentence)
                 work_s = 0.0
             elif isinstance(piece, Cut):
                 self.cut = piece.reason
@@ -195,17 +197,21 @@ class Reply:
 
     def _give_way(self) -> Iterator[None]:
         yield
-        while self._narration.ahead_s > _MOST_AHEAD_S:
+        while self._speech_stream.ahead_s > _MOST_AHEAD_S:
             self.cancel.sleep(_RUNNING_DRY_S)
             yield
 
     def _early_phrase(self, phraser: ReplyPhraser, token_s: float) -> list[Phrase]:
         """Part of a sentence, if the speaker is waiting for it and the rest can follow in time."""
-        speaks_fast = self._narrator.voice.min_words == 1 and not self._narrator.pace.is_slow
-        if token_s > _MOST_SECONDS_PER_TOKEN or not speaks_fast or self._narration.ahead_s >= _RUNNING_DRY_S:
+        speaks_fast = self._synthesizer.voice.min_words == 1 and not self._synthesizer.pace.is_slow
+        if (
+            token_s > _MOST_SECONDS_PER_TOKEN
+            or not speaks_fast
+            or self._speech_stream.ahead_s >= _RUNNING_DRY_S
+        ):
             return []
-        in_mid_sentence = any(phrase.following for phrase in self._narration.phrases[-1:])
-        at_least = round(token_s / _TOKEN_SECONDS_PER_WORD) + self._narrator.pace.extra_words
+        in_mid_sentence = any(phrase.following for phrase in self._speech_stream.phrases[-1:])
+        at_least = round(token_s / _TOKEN_SECONDS_PER_WORD) + self._synthesizer.pace.extra_words
         phrase = phraser.cut_early(urgent=in_mid_sentence, at_least=at_least)
         return [phrase] if phrase else []
 
@@ -218,21 +224,21 @@ class Reply:
     def _say(self, phrases: list[Phrase]) -> None:
         for phrase in phrases:
             self._phrased_at = self._phrased_at or time.monotonic()
-            self._narration.say(self._styles.restore(phrase), self._end_sound)
+            self._speech_stream.say(self._styles.restore(phrase), self._end_sound)
 
     def _sound_started(self) -> None:
         self._sounded_at = time.monotonic()
         self._observer.send(lambda observer: observer.sounded())
 
     def _end_writing(self, error: Exception | None) -> None:
-        self._narration.finish(self._end_sound)
+        self._speech_stream.finish(self._end_sound)
         if not error or self.cut:
             self._observer.send(lambda observer: observer.wrote_all())
         self._end("writing", error)
 
     def _end_sound(self, error: Exception | None) -> None:
         if error:  # the writing goes on, so that the reply can still be read
-            self._narration.stop()
+            self._speech_stream.stop()
         self._end("sound", error)
 
     def _end(self, part: str, error: Exception | None) -> None:

@@ -8,23 +8,24 @@ import regex
 
 from voicedesk.audio.chime import chime
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation import machine
-from voicedesk.conversation.backlog import Backlog
-from voicedesk.conversation.errands import Draft
-from voicedesk.conversation.events import Answering, Event, Heard, Notice, Replied, TurnEnded
+from voicedesk.conversation import state_machine
+from voicedesk.conversation.buffered_recording import BufferedRecording
+from voicedesk.conversation.events import Answering, Heard, Replied, TurnEnded
+from voicedesk.conversation.hands_free.utterance import Part, Utterance
+from voicedesk.conversation.hands_free.wording import added_to
+from voicedesk.conversation.intents import Draft
 from voicedesk.conversation.listening import Listening, limit_notice
-from voicedesk.conversation.machine import Ending
 from voicedesk.conversation.memory import Exchange, Memory
-from voicedesk.conversation.overhearing.utterance import Part, Utterance
-from voicedesk.conversation.overhearing.wording import added_to
 from voicedesk.conversation.ports import AudioInput, AudioOutput, Playback
-from voicedesk.conversation.reply import Reply, recital
-from voicedesk.conversation.stages import Stages
+from voicedesk.conversation.reply import Reply, fixed_text
+from voicedesk.conversation.responder import Stages
+from voicedesk.conversation.state_machine import Ending
 from voicedesk.conversation.transcriber import Transcriber
+from voicedesk.engines.common.transcription import unheard_notice
+from voicedesk.engines.common.truncation import NO_ANSWER, cut_notice
 from voicedesk.engines.protocols import Transcript
-from voicedesk.engines.transcription import unheard_notice
-from voicedesk.engines.truncation import NO_ANSWER, cut_notice
 from voicedesk.errors import VoicedeskError, explain
+from voicedesk.events import Event, Notice
 
 _WORDS_THAT_ARE_NO_ANSWER = 2
 _MEANT_TO_SPEAK_S = 1.5  # a shorter hold is just a tap to silence the reply
@@ -32,12 +33,12 @@ _UNCAPITALISED_START = regex.compile(r"(?<=^|\p{L}{4}[.!?] )\p{Ll}+\b")  # but n
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class TurnContext:
     microphone: AudioInput
     speaker: AudioOutput
     memory: Memory
     emit: Callable[[Event], None]
-    cue: Callable[[machine.Cue], None]
+    cue: Callable[[state_machine.Input], None]
     later: Callable[[Callable[[], None]], None]
     """Runs a call on the conversation's thread, where all of a turn's state is changed."""
 
@@ -53,7 +54,7 @@ class _Ringing:
     ) -> Playback:
         playback = self.speaker.play(on_started, on_ended)
         playback.write(*chime())
-        playback.breathe()
+        playback.mark_sentence_end()
         return playback
 
 
@@ -70,11 +71,11 @@ class Retracted:
 
 
 class Turn:
-    def __init__(self, number: int, stages: Stages, around: Surroundings) -> None:
-        self._number, self._stages, self._around = number, stages, around
+    def __init__(self, number: int, stages: Stages, context: TurnContext) -> None:
+        self._number, self._stages, self._context = number, stages, context
         self._cancel = CancelToken()
         self._listening: Listening | Utterance | None = None
-        self._backlog: Backlog | None = None
+        self._buffered: BufferedRecording | None = None
         self._request_in: Callable[[str], str] = str  # hands-free drops a wake phrase, and adds earlier words
         self._ending = Ending.FINISHED
         self._reply: Draft | None = None
@@ -98,7 +99,7 @@ class Turn:
         is_barely_begun = len(heard.split()) <= _WORDS_THAT_ARE_NO_ANSWER and heard != reply.text.rstrip()
         return after_a_pause or not heard or is_barely_begun
 
-    def overhear(self, utterance: Utterance, earlier: Retracted | None) -> None:
+    def listen_hands_free(self, utterance: Utterance, earlier: Retracted | None) -> None:
         if earlier:
             utterance.earlier = Part(earlier.text, earlier.source.speech)
             self._go_on_from(earlier)
@@ -113,19 +114,19 @@ class Turn:
             self._go_on_from(earlier)
         else:
             transcriber = self._new_transcriber()
-        recording = self._around.microphone.record(pre_roll=pre_roll)
+        recording = self._context.microphone.record(pre_roll=pre_roll)
         source = earlier.source if earlier and isinstance(earlier.source, Listening) else None
         self._listening = Listening(recording, transcriber, self, self._cancel, source)
 
-    def catch_up(self, backlog: Backlog) -> None:
+    def catch_up(self, buffered: BufferedRecording) -> None:
         """Listens to what was recorded while the models were away, and to the rest as it comes."""
-        transcriber, self._backlog = self._new_transcriber(), backlog
-        self._listening = Listening(backlog, transcriber, self, self._cancel)
-        self.key_moved(backlog.released_at)
+        transcriber, self._buffered = self._new_transcriber(), buffered
+        self._listening = Listening(buffered, transcriber, self, self._cancel)
+        self.key_moved(buffered.released_at)
 
     def key_moved(self, released_at: float | None) -> None:
-        for recorder in (self._listening, self._backlog):
-            if isinstance(recorder, Listening | Backlog):
+        for recorder in (self._listening, self._buffered):
+            if isinstance(recorder, Listening | BufferedRecording):
                 recorder.released_at = released_at
 
     def cut(self) -> None:
@@ -138,7 +139,7 @@ class Turn:
         self.cut()
         text, self._question, self._provisional = self._question or self._provisional, "", ""
         if self._remembered:
-            self._around.memory.withdraw()
+            self._context.memory.withdraw()
         silenced = self._shown if self._has_sounded else self._silenced_reply
         return Retracted(self._listening, text, self._request_in, silenced) if self._listening else None
 
@@ -155,22 +156,22 @@ class Turn:
         self._asked_at = typed_at or (self._listening.ended_at if self._listening else 0.0)
         self._show_final(question)
         if self._listening and (problem := self._stages.hearing_problem(self._listening.speech)):
-            self._around.emit(Notice(problem))
+            self._context.emit(Notice(problem))
         draft = self._reply
         if draft is None or draft.cancel.cancelled or self._drafted_for != question:
             draft = self._start_draft(question, self._cancel)
         if self._is_partial and draft.acts:
             self._drop_draft()
-            self._around.emit(Notice("Nothing has been done, since part of the request is missing."))
-            self._around.cue(machine.Finished(self._number))
+            self._context.emit(Notice("Nothing has been done, since part of the request is missing."))
+            self._context.cue(state_machine.Finished(self._number))
         else:
             self._is_partial = False
-            draft.deliver(self._around.speaker, self)
+            draft.deliver(self._context.speaker, self)
 
-    def recite(self, text: str, *, ring: bool) -> None:
+    def speak_text(self, text: str, *, ring: bool) -> None:
         self._reciting = True
-        self._reply = Reply(recital(text), self._stages.narrator, CancelToken(self._cancel))
-        self._reply.deliver(_Ringing(self._around.speaker) if ring else self._around.speaker, self)
+        self._reply = Reply(fixed_text(text), self._stages.synthesizer, CancelToken(self._cancel))
+        self._reply.deliver(_Ringing(self._context.speaker) if ring else self._context.speaker, self)
 
     def end(self, *, interrupted: bool, stopped: bool) -> None:
         if isinstance(self._listening, Utterance):
@@ -188,7 +189,7 @@ class Turn:
         if self._provisional and not (self._question or stopped):  # recognition failed, or could not go on
             self._question, interrupted = self._provisional, True
         unspoken = self._shown[len(kept) :] if interrupted and self._question else ""
-        self._around.emit(TurnEnded(self._number, self._question, kept, interrupted, skill, unspoken))
+        self._context.emit(TurnEnded(self._number, self._question, kept, interrupted, skill, unspoken))
         if kept or (interrupted and self._question):  # a question that failed must not spoil the next
             is_closed = not kept and (stopped or bool(reply and reply.acts))
             broke_off_at = time.monotonic() if self._is_partial and not stopped else None
@@ -196,7 +197,7 @@ class Turn:
 
     def _new_transcriber(self) -> Transcriber:
         stream = self._stages.recognizer.open(live=True)
-        return Transcriber(stream, self._stages.narrator.worker, self, self._cancel)
+        return Transcriber(stream, self._stages.synthesizer.worker, self, self._cancel)
 
     def _go_on_from(self, earlier: Retracted) -> None:
         self._first_part, self._silenced_reply = earlier.text, earlier.silenced_reply
@@ -205,18 +206,18 @@ class Turn:
 
     def _show_provisional(self, text: str) -> None:
         self._provisional = text
-        self._around.emit(Heard(self._number, text, final=False))
+        self._context.emit(Heard(self._number, text, final=False))
 
     def _stay_silent(self) -> None:
         """The press added no words, so it was meant to silence the reply, which goes back on screen."""
         self.keep(self._first_part)
         self._shown = self._silenced_reply
-        self._around.emit(Replied(self._number, self._shown))
-        self._around.cue(machine.Finished(self._number))
+        self._context.emit(Replied(self._number, self._shown))
+        self._context.cue(state_machine.Finished(self._number))
 
     def _show_final(self, question: str) -> None:
         self._question = question
-        self._around.emit(Heard(self._number, question, final=True))
+        self._context.emit(Heard(self._number, question, final=True))
 
     def _drop_draft(self) -> None:
         if self._reply:
@@ -227,18 +228,18 @@ class Turn:
         self._drop_draft()
         speech = self._listening.speech if self._listening else None
         added = added_to(self._first_part, question)
-        self._reply = self._stages.reply(self._around.memory, question, speech, CancelToken(cancel), added)
+        self._reply = self._stages.reply(self._context.memory, question, speech, CancelToken(cancel), added)
         self._drafted_for = question
         return self._reply
 
     def _remember(self, exchange: Exchange) -> None:
-        memory = self._around.memory
+        memory = self._context.memory
         if self._remembered:
             memory.amend(exchange)
         else:
-            memory.add(exchange, self._stages.equipped_chat)
+            memory.add(exchange, self._stages.chat_with_tools)
         self._remembered = True
-        self._stages.prepare(memory)
+        self._stages.prefill(memory)
 
     def _soon(self, call: Callable[[], object]) -> None:
         """Hands a call to the conversation's thread, which drops it if the turn has ended by then."""
@@ -247,18 +248,18 @@ class Turn:
             if not self._cancel.cancelled:
                 call()
 
-        self._around.later(unless_ended)
+        self._context.later(unless_ended)
 
     def _tell(self, event: Event) -> None:
-        self._soon(lambda: self._around.emit(event))
+        self._soon(lambda: self._context.emit(event))
 
     # What the listening reports.
 
     def audio_flowing(self) -> None:
-        self._around.cue(machine.AudioFlowing(self._number))
+        self._context.cue(state_machine.AudioFlowing(self._number))
 
     def voice_stopped(self) -> None:
-        self._stages.stop_preparing()
+        self._stages.stop_prefill()
 
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
         text = _in_sentence_case(self._request_in(text))
@@ -267,7 +268,7 @@ class Turn:
             if not while_last.cancelled and self._stages.may_draft:
                 self._start_draft(text, while_last)
             # It waits behind the draft, and takes over if the user goes on.
-            self._stages.prepare(self._around.memory, text.rstrip(".?!,"))
+            self._stages.prefill(self._context.memory, text.rstrip(".?!,"))
 
         if text:
             self._soon(work_ahead)
@@ -278,7 +279,7 @@ class Turn:
 
     def recorded(self, ending: Ending) -> None:
         self._ending = ending
-        self._around.cue(machine.Recorded(self._number, ending))
+        self._context.cue(state_machine.Recorded(self._number, ending))
 
     def understood(self, transcript: Transcript) -> None:
         self._is_partial = bool(transcript.unheard)
@@ -289,7 +290,7 @@ class Turn:
         )
         if not request:
             self._soon(lambda: setattr(self, "_provisional", ""))
-        self._around.cue(machine.Understood(self._number, request))
+        self._context.cue(state_machine.Understood(self._number, request))
 
     def _remark_on(self, transcript: Transcript) -> str:
         """What the user should know of a recording, besides its words."""
@@ -312,7 +313,7 @@ class Turn:
     def wrote(self, text: str) -> None:
         def show() -> None:
             self._shown += text
-            self._around.emit(Replied(self._number, text))
+            self._context.emit(Replied(self._number, text))
 
         if not self._reciting:
             self._soon(show)
@@ -330,14 +331,14 @@ class Turn:
 
     def sounded(self) -> None:
         self._has_sounded = True
-        self._around.cue(machine.SoundStarted(self._number))
+        self._context.cue(state_machine.SoundStarted(self._number))
         if (reply := self._reply) and not self._reciting:
             self._tell(Answering(self._number, reply.timings(self._asked_at)))
 
     def finished(self, error: Exception | None) -> None:
         if error:
             self._tell(Notice(explain(error), is_error=True, cause=error))
-        self._around.cue(machine.Finished(self._number))
+        self._context.cue(state_machine.Finished(self._number))
 
 
 def _in_sentence_case(text: str) -> str:

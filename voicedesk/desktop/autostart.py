@@ -14,7 +14,7 @@ import platformdirs
 from voicedesk import paths
 from voicedesk.desktop.executable import APPLICATION_ID, command
 from voicedesk.errors import VoicedeskError
-from voicedesk.files import write_atomically
+from voicedesk.storage.files import write_atomically
 
 _TURNED_OFF = re.compile(rb"^(Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
 

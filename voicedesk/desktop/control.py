@@ -121,7 +121,7 @@ class ControlServer:
     def _listen(self, stack: ExitStack) -> None:
         from multiprocessing.connection import Listener
 
-        from voicedesk.files import write_atomically
+        from voicedesk.storage.files import write_atomically
 
         address = _new_address(stack)
         listener = Listener(address, backlog=64)

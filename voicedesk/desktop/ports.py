@@ -19,7 +19,7 @@ class DesktopError(VoicedeskError):
         self.cause, self.fix = cause, fix
 
 
-class Action(StrEnum):
+class KeyAction(StrEnum):
     TALK = "talk"
     DICTATE = "dictate"
 
@@ -32,16 +32,16 @@ class Binding:
     problem: str = ""
 
 
-Keys = Mapping[Action, Combination]
+Keys = Mapping[KeyAction, Combination]
 
 
 class KeyListener(Protocol):
     """May be called on any thread."""
 
-    def bound(self, bindings: Mapping[Action, Binding]) -> None:
+    def bound(self, bindings: Mapping[KeyAction, Binding]) -> None:
         """Comes once the system has answered, and again whenever its answer changes."""
 
-    def moved(self, action: Action, is_down: bool, at_s: float) -> None:
+    def moved(self, action: KeyAction, is_down: bool, at_s: float) -> None:
         """Only the differences between times mean anything."""
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from voicedesk.conversation.events import Event
+from voicedesk.events import Event
 
 Area = Literal["sound", "libraries", "backends", "models", "keys", "permissions", "files"]
 Status = Literal["ok", "warning", "problem"]
@@ -28,7 +28,7 @@ class Check:
 
 
 @dataclass(frozen=True)
-class Examined(Event):
+class ChecksFinished(Event):
     """All that has been found so far."""
 
     checks: tuple[Check, ...]

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from voicedesk.config.secrets import keyring_problem
 from voicedesk.desktop import permissions
 from voicedesk.desktop.system import DesktopError, check_keys, check_typing
 from voicedesk.doctor.checks import Check, Status
-from voicedesk.secrets import keyring_problem
 
 
 def check_global_keys() -> Iterator[Check]:

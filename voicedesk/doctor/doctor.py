@@ -4,15 +4,15 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from voicedesk.audio.capture import Microphone
-from voicedesk.audio.playback import Speaker
+from voicedesk.audio.device.capture import Microphone
+from voicedesk.audio.device.playback import Speaker
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.conversation.events import Event
-from voicedesk.doctor.checks import Check, Examined, LevelTested
+from voicedesk.config.settings import Settings
+from voicedesk.doctor.checks import Check, ChecksFinished, LevelTested
 from voicedesk.doctor.sound import check_level
+from voicedesk.events import Event
+from voicedesk.install.profiles import Choice
 from voicedesk.models.catalogue import Role
-from voicedesk.models.profiles import Choice
-from voicedesk.settings import Settings
 
 
 class Doctor:
@@ -29,8 +29,8 @@ class Doctor:
             found: list[Check] = []
             for check in examine(settings, choice, backends, self._speaker, self._lifetime):
                 found.append(check)
-                self._emit(Examined(tuple(found), finished=False))
-            self._emit(Examined(tuple(found), finished=True))
+                self._emit(ChecksFinished(tuple(found), finished=False))
+            self._emit(ChecksFinished(tuple(found), finished=True))
 
         _in_background(work)
 

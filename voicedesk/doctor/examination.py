@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from voicedesk.audio.playback import Speaker
+from voicedesk.audio.device.playback import Speaker
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.config.settings import Settings
 from voicedesk.doctor.checks import Area, Check
 from voicedesk.doctor.desktop import check_global_keys, check_permissions
 from voicedesk.doctor.files import check_files
@@ -11,9 +12,8 @@ from voicedesk.doctor.models import check_models
 from voicedesk.doctor.native import check_runtime, check_system_libraries
 from voicedesk.doctor.sound import check_devices
 from voicedesk.errors import explain
+from voicedesk.install.profiles import Choice
 from voicedesk.models.catalogue import Role
-from voicedesk.models.profiles import Choice
-from voicedesk.settings import Settings
 
 
 def examine(

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from voicedesk import paths
+from voicedesk.config.settings import SettingsStore
 from voicedesk.doctor.checks import Check, Status
-from voicedesk.models.profiles import usable_settings
+from voicedesk.install.profiles import usable_settings
 from voicedesk.models.progress import format_size
 from voicedesk.models.store import ModelStore
-from voicedesk.settings import SettingsStore
 
 _LITTLE_ROOM_BYTES = 200_000_000
 

@@ -3,11 +3,11 @@
 import asyncio
 from collections.abc import Iterator, Mapping
 
-from voicedesk.addresses import parse_address
+from voicedesk.config.addresses import parse_address
 from voicedesk.doctor.checks import Check
 from voicedesk.errors import VoicedeskError
+from voicedesk.install.profiles import Choice, recall_plan
 from voicedesk.models.catalogue import ROLE_NAMES, Model, Role
-from voicedesk.models.profiles import Choice, recall_plan
 from voicedesk.models.store import ModelStore
 
 
@@ -26,9 +26,9 @@ def check_models(choice: Choice, backends: Mapping[Role, str]) -> Iterator[Check
     for step in plan.steps:
         fix = f"To insist on it, start voicedesk with --{step.role} {step.passed.id}."
         yield Check("models", step.passed.id, "warning", str(step), fix)
-    if plan.seating.excess_bytes:
+    if plan.device_map.excess_bytes:
         fix = "Choose a smaller profile in Settings."
-        yield Check("models", "memory", "problem", plan.seating.explain_excess(), fix)
+        yield Check("models", "memory", "problem", plan.device_map.explain_excess(), fix)
 
 
 def _check_model(role: Role, model: Model, store: ModelStore) -> Check:

@@ -9,9 +9,9 @@ from pathlib import Path
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop import libraries
 from voicedesk.doctor.checks import Check
+from voicedesk.hardware.results import BackendStatus
+from voicedesk.hardware.subprocess_job import ChildFailure, Report, call_in_child
 from voicedesk.models.catalogue import Role
-from voicedesk.models.child import ChildFailure, Report, call_in_child
-from voicedesk.models.status import BackendStatus
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO
 
@@ -85,6 +85,6 @@ def _load(modules: Sequence[str], report: Report) -> list[str]:
 
 
 def _survey(report: Report) -> list[BackendStatus]:
-    from voicedesk.models.hardware import Hardware  # brings ONNX Runtime, which only the child may load
+    from voicedesk.hardware.devices import Hardware  # brings ONNX Runtime, which only the child may load
 
     return Hardware(ModelStore(), report, CancelToken()).survey()

@@ -6,15 +6,16 @@ from contextlib import closing
 
 import numpy as np
 
-from voicedesk.audio import SPEECH_RATE_HZ, Samples, devices
-from voicedesk.audio.capture import Microphone
-from voicedesk.audio.devices import NONE_FOUND, AudioDeviceError, Device, Kind
-from voicedesk.audio.headsets import is_one_headset
-from voicedesk.audio.playback import Speaker
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.audio.device import discovery
+from voicedesk.audio.device.capture import Microphone
+from voicedesk.audio.device.discovery import NONE_FOUND, AudioDeviceError, Device, Kind
+from voicedesk.audio.device.headsets import is_one_headset
+from voicedesk.audio.device.playback import Speaker
 from voicedesk.cancel import CancelToken
+from voicedesk.config.settings import Settings
 from voicedesk.desktop import permissions
 from voicedesk.doctor.checks import Check, Status
-from voicedesk.settings import Settings
 
 LEVEL_TEST_S = 3
 _WINDOW_SAMPLES = SPEECH_RATE_HZ // 10
@@ -24,7 +25,7 @@ _CLIPPED_SHARE = 0.01
 
 def check_devices(settings: Settings, speaker: Speaker) -> Iterator[Check]:
     try:
-        microphones, speakers = devices.microphones(), devices.speakers()
+        microphones, speakers = discovery.microphones(), discovery.speakers()
     except AudioDeviceError as error:
         yield Check.failed("sound", "sound system", error)
         return
@@ -35,7 +36,10 @@ def check_devices(settings: Settings, speaker: Speaker) -> Iterator[Check]:
         yield _check_choice("speaker", speakers, settings.speaker)
     except AudioDeviceError as error:
         yield Check.failed("sound", "speaker", error)
-    pair = devices.in_effect(microphones, settings.microphone), devices.in_effect(speakers, settings.speaker)
+    pair = (
+        discovery.in_effect(microphones, settings.microphone),
+        discovery.in_effect(speakers, settings.speaker),
+    )
     if is_one_headset(*pair):
         yield Check(
             "sound",
@@ -82,7 +86,7 @@ def _decibels(samples: Samples) -> float:
 
 
 def _check_choice(kind: Kind, found: list[Device], wanted: str) -> Check:
-    if not (device := devices.in_effect(found, wanted)):
+    if not (device := discovery.in_effect(found, wanted)):
         return Check.failed("sound", kind, NONE_FOUND[kind])
     if wanted not in ("", device.name):
         detail = f"“{wanted}” is not connected, so “{device.name}” stands in."

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
-from voicedesk.addresses import Address
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.config.addresses import Address
 
 Options = Mapping[str, Any]
 """The `options` table of a catalogue entry."""
@@ -128,7 +128,7 @@ class ChatModel(Protocol):
     def trim(self, messages: Sequence[Message]) -> list[Message]:
         """Drops a batch of the oldest turns if the context is nearly full. Call it between turns."""
 
-    def prepare(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
+    def prefill(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
         """A hint that these messages are coming. The last is the user's, and may still grow."""
 
     def reply(
@@ -149,7 +149,7 @@ class VoiceSample:
 
 
 @dataclass(frozen=True)
-class Delivery:
+class VoiceOptions:
     """How to speak. An empty speaker or language is the voice's own."""
 
     rate: float = 1.0
@@ -159,7 +159,7 @@ class Delivery:
     """For a voice that clones. It takes the speaker's place."""
 
 
-class Utterance(Protocol):
+class VoiceStream(Protocol):
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
         """Speaks the next piece. `following` is how its sentence goes on, and is not yet sounded."""
 
@@ -169,15 +169,15 @@ class Voice(Protocol):
     def min_words(self) -> int:
         """The smallest piece that it speaks well. Only a voice of single words is cut in mid-clause."""
 
-    def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance: ...
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream: ...
 
 
 # What some models can do besides. Callers ask with `isinstance`.
 
 
 @runtime_checkable
-class TeachableRecognizer(Protocol):
-    def favour(self, terms: Sequence[str]) -> None:
+class HotwordRecognizer(Protocol):
+    def set_hotwords(self, terms: Sequence[str]) -> None:
         """From now on, speech that is close to one of these words or names is written as it."""
 
 
@@ -202,7 +202,7 @@ class ToolCaller(Protocol):
     def reads_slowly(self) -> bool:
         """Whether a long list of tools is known to cost a long wait."""
 
-    def equipped(self, tools: Sequence[Tool]) -> ChatModel:
+    def with_tools(self, tools: Sequence[Tool]) -> ChatModel:
         """The same model and cache, with these tools on offer in every call."""
 
 
@@ -239,9 +239,9 @@ class Line:
 
 
 @runtime_checkable
-class Ensemble(Protocol):
+class MultiSpeakerVoice(Protocol):
     """A voice that plays several people in one recording."""
 
-    def perform(
-        self, script: Sequence[Line], cast: Sequence[Delivery], cancel: CancelToken
+    def speak_script(
+        self, script: Sequence[Line], cast: Sequence[VoiceOptions], cancel: CancelToken
     ) -> Iterator[AudioChunk]: ...

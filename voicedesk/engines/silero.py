@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
-from voicedesk.audio.voice_activity import SpeechJudge
+from voicedesk.audio.voice_activity import Vad
 from voicedesk.engines.protocols import Options
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.executor import Session, Workload
 
 _GRAPH_FILE = "silero_vad.onnx"
 _CONTEXT_SAMPLES = 64
@@ -20,7 +20,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
     shutil.copyfile(source / _GRAPH_FILE, target / _GRAPH_FILE)
 
 
-def load(folder: Path, options: Options, backend: Backend = CPU) -> Callable[[], SpeechJudge]:
+def load(folder: Path, options: Options, backend: Backend = CPU) -> Callable[[], Vad]:
     """Returns what makes a fresh judge for each stream."""
     session = Session(folder / _GRAPH_FILE, Workload.TINY, backend)
     return lambda: _Judge(session)

@@ -8,11 +8,11 @@ import numpy as np
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.mel import HOP
+from voicedesk.engines.common.mel import HOP
 from voicedesk.engines.protocols import Options
 from voicedesk.engines.whisper.features import features
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.executor import Session, Workload
 
 _GRAPH_FILE = "smart-turn-v3.2-cpu.onnx"
 _HEARD_SAMPLES = 8 * SPEECH_RATE_HZ

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from voicedesk.models.profiles import Choice
+from voicedesk.install.profiles import Choice
 
 
 def run_window(

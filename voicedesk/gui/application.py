@@ -11,17 +11,18 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from voicedesk import logs
-from voicedesk.assistant import Assistant
-from voicedesk.conversation.events import Notice, Phase
+from voicedesk.app.assistant import Assistant
+from voicedesk.config.settings import SettingsStore
+from voicedesk.conversation.events import Phase
 from voicedesk.desktop.control import AlreadyRunningError, ControlServer, NotRunningError, send_command
 from voicedesk.desktop.executable import APPLICATION_ID
+from voicedesk.events import Notice
 from voicedesk.gui import theme
 from voicedesk.gui.bridge import Bridge
 from voicedesk.gui.translations import translate
 from voicedesk.gui.window import Window
-from voicedesk.models import crashes
-from voicedesk.models.profiles import Choice
-from voicedesk.settings import SettingsStore
+from voicedesk.hardware import crashes
+from voicedesk.install.profiles import Choice
 
 
 def run(
@@ -63,7 +64,7 @@ def run(
             window.bring_forward()
         QTimer.singleShot(0, lambda: assistant.start(download=yes))
         QTimer.singleShot(0, window.presence.start)
-        QTimer.singleShot(0, assistant.meet_the_system)
+        QTimer.singleShot(0, assistant.start_services)
         return application.exec()
 
 

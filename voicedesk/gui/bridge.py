@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from voicedesk.conversation.events import Event
+from voicedesk.events import Event
 from voicedesk.gui.window import Window
 
 

@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QLayout, QWidget
 
-from voicedesk.assistant import Assistant, Level
-from voicedesk.conversation.events import Event
-from voicedesk.doctor.checks import Area, Check, Examined, LevelTested
+from voicedesk.app.assistant import Assistant, Level
+from voicedesk.doctor.checks import Area, Check, ChecksFinished, LevelTested
 from voicedesk.doctor.report import report
+from voicedesk.events import Event
 from voicedesk.gui.icons import Icon
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, card, column, frame, label, row
@@ -56,7 +56,7 @@ class DoctorPage(ScrollingPage):
                 self._verdict.setText(f"{check.detail} {check.fix or self.tr('That is a good level.')}")
                 self._listen.setEnabled(True)
                 announce(self, self._verdict.text())
-            case Examined(checks, finished):
+            case ChecksFinished(checks, finished):
                 self._checks = checks
                 self._show_checks()
                 if finished:

@@ -4,8 +4,9 @@ from PySide6.QtCore import QPointF, Qt, QTimer
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QCheckBox, QFrame, QWidget
 
-from voicedesk.assistant import Assistant, Level
-from voicedesk.conversation.events import Ears, Event, HandsFreeChanged
+from voicedesk.app.assistant import Assistant, Level
+from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode
+from voicedesk.events import Event
 from voicedesk.gui.level import CLOSED_AFTER_MS
 from voicedesk.gui.theme import colours
 from voicedesk.gui.widgets import announce, button, label, restyle, row
@@ -17,7 +18,7 @@ class MicrophoneBar(QFrame):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
-        self._hands_free = HandsFreeChanged(Ears.CLOSED)
+        self._hands_free = HandsFreeChanged(HandsFreeMode.CLOSED)
         self._lamp, self._state = _Lamp(), label(look="note")
         self._close = button(
             self.tr("Turn off"), assistant.close_microphone, "small", name=self.tr("Turn the microphone off")
@@ -57,7 +58,7 @@ class MicrophoneBar(QFrame):
         self._lamp.update()
         self._state.setText(self._words(is_open))
         self._close.setVisible(is_open)
-        restyle(self, "live", is_open and self._hands_free.mode is not Ears.CLOSED)
+        restyle(self, "live", is_open and self._hands_free.mode is not HandsFreeMode.CLOSED)
 
     def _words(self, is_open: bool) -> str:
         if not is_open:
@@ -65,9 +66,9 @@ class MicrophoneBar(QFrame):
             return waiting if self._hands_free.is_on else self.tr("Microphone off")
         phrase = self._assistant.settings.current.wake_phrase.strip()
         return {
-            Ears.CLOSED: self.tr("Microphone on"),
-            Ears.ASLEEP: self.tr("Microphone on. Begin with “{}”.").format(phrase),
-            Ears.AWAKE: self.tr("Microphone on. Just talk."),
+            HandsFreeMode.CLOSED: self.tr("Microphone on"),
+            HandsFreeMode.ASLEEP: self.tr("Microphone on. Begin with “{}”.").format(phrase),
+            HandsFreeMode.AWAKE: self.tr("Microphone on. Just talk."),
         }[self._hands_free.mode]
 
 

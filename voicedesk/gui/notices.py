@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
-from voicedesk.conversation.events import Notice
+from voicedesk.events import Notice
 from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.widgets import announce, column, frame, label, row
 

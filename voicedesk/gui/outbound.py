@@ -3,11 +3,11 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from voicedesk.addresses import parse_address
-from voicedesk.conversation.events import Event
+from voicedesk.app.loader import ModelsLoaded
+from voicedesk.config.addresses import parse_address
+from voicedesk.events import Event
 from voicedesk.gui.widgets import announce
-from voicedesk.loader import ModelsLoaded
-from voicedesk.toolbox.toolbox import ToolServersListed
+from voicedesk.tools.registry import ToolServersListed
 
 
 class OutboundNote(QLabel):

@@ -9,28 +9,29 @@ from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QApplication, QStackedWidget, QWidget
 
-from voicedesk.assistant import Assistant
-from voicedesk.conversation.approvals import ApprovalNeeded
-from voicedesk.conversation.events import Event, Notice, Phase, PhaseChanged
-from voicedesk.gui.anywhere.presence import Presence
-from voicedesk.gui.approval import ApprovalBar
-from voicedesk.gui.conversation_page import ConversationPage
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.library import Installing
+from voicedesk.app.loader import ModelsLoaded, SetupNeeded
+from voicedesk.config.settings import Settings
+from voicedesk.conversation.events import Phase, PhaseChanged
+from voicedesk.conversation.tool_use.approvals import ApprovalNeeded
+from voicedesk.events import Event, Notice
+from voicedesk.gui.conversation.approval import ApprovalBar
+from voicedesk.gui.conversation.page import ConversationPage
+from voicedesk.gui.conversation.talk_key import TalkKey, UnusableKeyError, parse_talk_key
 from voicedesk.gui.doctor_page import DoctorPage
-from voicedesk.gui.download import DownloadPanel
-from voicedesk.gui.hardware_page import HardwarePage
 from voicedesk.gui.header import Header
 from voicedesk.gui.microphone_bar import MicrophoneBar
+from voicedesk.gui.models.download import DownloadPanel
+from voicedesk.gui.models.hardware_page import HardwarePage
 from voicedesk.gui.models.page import ModelsPage
+from voicedesk.gui.models.setup_page import SetupPage
 from voicedesk.gui.notices import Notices
 from voicedesk.gui.settings.page import SettingsPage
-from voicedesk.gui.setup_page import SetupPage
 from voicedesk.gui.skills.page import SkillsPage
-from voicedesk.gui.talk_key import TalkKey, UnusableKeyError, parse_talk_key
+from voicedesk.gui.tray.controller import Presence
 from voicedesk.gui.voices.page import VoicesPage
 from voicedesk.gui.widgets import column, readable
-from voicedesk.library import Installing
-from voicedesk.loader import ModelsLoaded, SetupNeeded
-from voicedesk.settings import Settings
 
 
 class Listener(Protocol):

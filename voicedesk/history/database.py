@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from voicedesk.databases import connect, copy_in_memory, create_private, erase, transaction
 from voicedesk.errors import VoicedeskError
 from voicedesk.history.spacing import spaced
+from voicedesk.storage.databases import connect, copy_in_memory, create_private, erase, transaction
 
 MIGRATIONS: list[tuple[str, ...]] = [
     (

@@ -7,12 +7,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
+from voicedesk.desktop.timezone import reload_zone
 from voicedesk.errors import UsageError
-from voicedesk.files import format_suffix, write_atomically
 from voicedesk.history.database import HistoryError
 from voicedesk.history.markdown import inert_quotation, literal
 from voicedesk.history.store import Entry, History, StoredTurn
-from voicedesk.timezone import reload_zone
+from voicedesk.storage.files import format_suffix, write_atomically
 
 Format = Literal["markdown", "json"]
 EXPORT_VERSION = 1

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from voicedesk import paths
-from voicedesk.databases import erase, transaction
 from voicedesk.history.database import HistoryError, UnusableHistoryError, connected, erase_turns, reading
 from voicedesk.history.query import Query
+from voicedesk.storage.databases import erase, transaction
 
 LONGEST_TITLE_CHARACTERS = 200
 _DAY_S = 24 * 60 * 60

@@ -1,1 +1,1 @@
-"""The catalogue, and getting its models onto this machine."""
+"""The catalogue of models, and the folder that holds the installed ones."""

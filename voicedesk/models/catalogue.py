@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
 from voicedesk import paths
-from voicedesk.addresses import AddressError, is_address, parse_address
+from voicedesk.config.addresses import AddressError, is_address, parse_address
 from voicedesk.errors import VoicedeskError
 from voicedesk.models import location
 from voicedesk.paths import RESOURCES

@@ -4,7 +4,7 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from voicedesk.files import write_atomically
+from voicedesk.storage.files import write_atomically
 
 MANIFEST_NAME = "installed.json"
 """What marks a folder as an installed model."""

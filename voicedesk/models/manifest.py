@@ -14,7 +14,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.models.catalogue import Model
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.progress import Meter, Progress
-from voicedesk.runtime.journal import JOURNAL_FILE
+from voicedesk.runtime.convert.resume import RESUME_FILE
 
 MANIFEST_FORMAT = 1
 """It stands for the whole folder. A release reads every format up to its own."""
@@ -36,7 +36,7 @@ class _Unusable(Exception):
 
 def seal(model: Model, built: Path) -> None:
     """Writes the manifest, once the files that it lists would survive a power cut."""
-    files = [_seal_file(path, built) for path in files_in(built) if path.name != JOURNAL_FILE]
+    files = [_seal_file(path, built) for path in files_in(built) if path.name != RESUME_FILE]
     content = {
         "format": MANIFEST_FORMAT,
         "id": model.id,

@@ -24,7 +24,7 @@ from voicedesk.models.catalogue import MODELS, Model
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.manifest import files_in, find_fault, note_damage, verify
 from voicedesk.models.progress import Progress
-from voicedesk.runtime.journal import DATA_FILE, JOURNAL_FILE, Journal
+from voicedesk.runtime.convert.resume import DATA_FILE, RESUME_FILE, ConversionState
 
 WORK_AREAS = (".downloads", ".staging")
 PASSED_AREA = ".passed"
@@ -95,7 +95,7 @@ class ModelStore:
 
     def spent_sources(self, model: Model) -> list[str]:
         """The shards that an unfinished install has converted and deleted."""
-        return Journal.read(self._draft(model)).spent
+        return ConversionState.read(self._draft(model)).spent
 
     def drafted_bytes(self, model: Model) -> int:
         """What it has made of them."""
@@ -161,7 +161,7 @@ class ModelStore:
         """A folder to build in. It outlives a failure only if it holds shards that are no longer there."""
         folder = self._draft(model)
         with self.locked(model, lambda: None, "builder"):  # a killed install's builder lingers a moment
-            kept = (JOURNAL_FILE, DATA_FILE) if Journal.read(folder).spent else ()
+            kept = (RESUME_FILE, DATA_FILE) if ConversionState.read(folder).spent else ()
             for path in [*folder.parent.glob("*"), *folder.glob("*")]:
                 if path != folder and not (path.parent == folder and path.name in kept):
                     delete(path)
@@ -169,7 +169,7 @@ class ModelStore:
         try:
             yield folder
         finally:
-            if not Journal.read(folder).spent:
+            if not ConversionState.read(folder).spent:
                 delete(folder)
 
     def commit(self, model: Model, built: Path) -> Path | None:
@@ -179,7 +179,7 @@ class ModelStore:
         if folder.exists():
             moved = folder.rename(folder.with_name(f"{folder.name}-old-{_new_name()}"))
         built.rename(folder)
-        for leftover in (folder / JOURNAL_FILE, self._passed_note(model)):
+        for leftover in (folder / RESUME_FILE, self._passed_note(model)):
             with suppress(OSError):
                 leftover.unlink()
         return moved

@@ -19,11 +19,11 @@ class Backend:
     """Of attention caches. All else is float32: real models overflow halves, and WebGPU gains nothing."""
     integer_matmul: bool = False
     """Whether it has DynamicQuantizeMatMul. All the others get MatMulNBits."""
-    replays: bool = False
+    graph_capture: bool = False
     """Whether it can record a run's commands, and repeat them with less overhead."""
     compiles: bool = False
     """Whether it compiles kernels on first use, and other ones for an input of another length."""
-    hoards: bool = False
+    leaks_weights: bool = False
     """Whether a dropped session's weights stay on the device until a convolution is next prepared."""
     tokens_per_step: int = 64
     """How much of a prompt to read before more urgent work gets its turn."""
@@ -51,9 +51,9 @@ KNOWN = (
             "enableInt64": "1",  # or the indices that TopK and ArgMax give would go through the CPU
         },
         memory="webgpu",
-        replays=True,
+        graph_capture=True,
         compiles=True,
-        hoards=True,
+        leaks_weights=True,
         fix="It needs a GPU with a current driver; on Linux, also the libvulkan1 and libegl1 packages.",
         tested=True,
     ),

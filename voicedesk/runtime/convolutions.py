@@ -8,9 +8,9 @@ starts from silence. Centred ones take and give [1, channels, time], like `block
 import numpy as np
 
 from voicedesk.runtime import blocks
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.graph import ABSENT, Graph, Value
-from voicedesk.runtime.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 _END = np.iinfo(np.int32).max

@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Session, Workload
-from voicedesk.runtime.state import Kind, Slot
+from voicedesk.runtime.ort.session import Session, Workload
+from voicedesk.runtime.ort.state import Kind, Slot
 from voicedesk.runtime.weights import DATA_FILE, Weights
 
 Value = str
@@ -106,15 +106,17 @@ class Graph:
     def transpose(self, value: Value, *order: int) -> Value:
         return self.op("Transpose", value, perm=order)
 
-    def session(self, workload: Workload, twin: Session | None = None) -> Session:
-        """A `twin` has the same caches, recurrent values and held inputs, and the two share their buffers."""
+    def session(self, workload: Workload, share_state_with: Session | None = None) -> Session:
+        """Builds the graph. `share_state_with` must have the same caches, recurrent values and inputs."""
         graph = helper.make_graph(
             self._nodes, "voicedesk", self._inputs, self._outputs, list(self._initializers.values())
         )
         opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
         slots = list(self._slots.values())
-        return Session(model.SerializeToString(), workload, self.backend, self.weights.folder, slots, twin)
+        return Session(
+            model.SerializeToString(), workload, self.backend, self.weights.folder, slots, share_state_with
+        )
 
     def _slot(self, slot: Slot) -> Value:
         self._slots[slot.name] = slot

@@ -7,9 +7,9 @@ import numpy as np
 
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import linear
+from voicedesk.runtime.convert.quantise import Precision
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.quantise import Precision
-from voicedesk.runtime.session import Array, Workload
+from voicedesk.runtime.ort.session import Array, Workload
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 _WIDTH = 2048
@@ -21,7 +21,7 @@ WORK_BYTES = _WEIGHT_BYTES * (_SENTENCE_TOKENS + 2)
 """The weights that one run reads. Its prompt costs about as much as two tokens."""
 
 
-def exercise(folder: Path, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, backend: Backend) -> Callable[[], Array]:
     """The work between a question and the end of a short first sentence. `folder` is for scratch."""
     random = np.random.default_rng(0)
     matrix = random.standard_normal((_WIDTH, _WIDTH), np.float32) / np.float32(_WIDTH**0.5)

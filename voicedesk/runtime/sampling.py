@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import InferenceError
+from voicedesk.runtime.ort.session import InferenceError
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime import quantise
-from voicedesk.runtime.journal import DATA_FILE as DATA_FILE
-from voicedesk.runtime.journal import Journal
-from voicedesk.runtime.quantise import FLOAT, Precision
+from voicedesk.runtime.convert import quantise
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
+from voicedesk.runtime.convert.resume import DATA_FILE as DATA_FILE
+from voicedesk.runtime.convert.resume import ConversionState
 
 FORMAT = 1
 _INDEX_FILE = "weights.json"
@@ -43,9 +43,9 @@ class Matrix:
 class WeightWriter:
     """Appends each tensor as it comes, so that a model never has to fit in memory."""
 
-    def __init__(self, folder: Path, after: Journal | None = None) -> None:
+    def __init__(self, folder: Path, after: ConversionState | None = None) -> None:
         """`after` tells what an earlier writer left there to be kept."""
-        kept = after or Journal()
+        kept = after or ConversionState()
         self._folder = folder
         self._data = (folder / DATA_FILE).open("r+b" if kept.size_bytes else "wb")
         self._data.truncate(self._data.seek(kept.size_bytes))

@@ -11,15 +11,15 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from voicedesk.addresses import is_loopback
+from voicedesk.config.addresses import is_loopback
+from voicedesk.config.api_keys import SERVE, key_problem, variable_for
 from voicedesk.errors import VoicedeskError
-from voicedesk.keys import SERVE, key_problem, variable_for
 from voicedesk.models.catalogue import Model
+from voicedesk.server.auth import AuthMiddleware
 from voicedesk.server.connections import SEND_BUFFER_BYTES, IdleLimitedProtocol
-from voicedesk.server.guard import Guard
-from voicedesk.server.refusals import respond_to
-from voicedesk.server.speech import Speech
-from voicedesk.server.transcription import Transcription
+from voicedesk.server.errors import respond_to
+from voicedesk.server.speech import SpeechEndpoint
+from voicedesk.server.transcription import TranscriptionEndpoint
 
 MOST_UPLOAD_BYTES = 100_000_000
 _MOST_JSON_BYTES = 1_000_000
@@ -47,7 +47,10 @@ def listen(host: str, port: int, key: str) -> socket.socket:
 
 
 def make_app(
-    transcription: Transcription, speech: Speech, key: str, most_bytes: int = MOST_UPLOAD_BYTES
+    transcription: TranscriptionEndpoint,
+    speech: SpeechEndpoint,
+    key: str,
+    most_bytes: int = MOST_UPLOAD_BYTES,
 ) -> ASGIApp:
     async def models(request: Request) -> Response:
         return JSONResponse({"object": "list", "data": _described([transcription.model, speech.model])})
@@ -59,7 +62,7 @@ def make_app(
     ]
     handlers = dict.fromkeys((HTTPException, VoicedeskError, Exception), respond_to)
     app = Starlette(routes=routes, exception_handlers={**handlers, ClientDisconnect: lambda *_: Response()})
-    return Guard(app, key, most_bytes)
+    return AuthMiddleware(app, key, most_bytes)
 
 
 def make_server(app: ASGIApp) -> uvicorn.Server:

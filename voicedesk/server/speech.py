@@ -13,16 +13,16 @@ from starlette.responses import Response, StreamingResponse
 from voicedesk.audio import Samples
 from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.narration import Narrator
-from voicedesk.conversation.reply import Reply, recital
-from voicedesk.engines.protocols import Delivery
+from voicedesk.config.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
+from voicedesk.conversation.reply import Reply, fixed_text
+from voicedesk.conversation.synthesis import Synthesizer
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import Model
+from voicedesk.server.disconnect import unless_client_leaves
 from voicedesk.server.encoding import FORMATS, Encoder
-from voicedesk.server.leaving import unless_client_leaves
-from voicedesk.server.refusals import Refusal, one_of, require_model
-from voicedesk.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
-from voicedesk.voices.names import delivery_of
+from voicedesk.server.errors import ApiError, one_of, require_model
+from voicedesk.voices.names import options_for
 
 LONGEST_INPUT_CHARACTERS = 20_000
 
@@ -32,9 +32,9 @@ _USUAL_VOICES = frozenset(
 )
 
 
-class Speech:
-    def __init__(self, model: Model, narrator: Narrator) -> None:
-        self.model, self._narrator = model, narrator
+class SpeechEndpoint:
+    def __init__(self, model: Model, synthesizer: Synthesizer) -> None:
+        self.model, self._synthesizer = model, synthesizer
         self._turn = asyncio.Lock()  # a voice keeps the state of one utterance at a time
 
     async def respond(self, request: Request) -> Response:
@@ -42,38 +42,44 @@ class Speech:
         require_model(body.get("model"), self.model)
         text, kind = _text(body), one_of("response_format", body.get("response_format") or "mp3", FORMATS)
         one_of("stream_format", body.get("stream_format") or "audio", ["audio"])
-        blocks = self._encoded(text, self._delivery(body), Encoder(FORMATS[kind]))
+        blocks = self._encoded(text, self._voice_options(body), Encoder(FORMATS[kind]))
         first = await unless_client_leaves(request, anext(blocks))  # until then, a failure has its status
         if not FORMATS[kind].streams:
             await blocks.aclose()
             return Response(first, media_type=FORMATS[kind].media_type)
         return StreamingResponse(_joined(first, blocks), media_type=FORMATS[kind].media_type)
 
-    def _delivery(self, body: dict[str, Any]) -> Delivery:
+    def _voice_options(self, body: dict[str, Any]) -> VoiceOptions:
         voice, speed = body.get("voice") or "default", 1.0 if body.get("speed") is None else body["speed"]
         if type(speed) not in (int, float) or not MIN_SPEAKING_RATE <= speed <= MAX_SPEAKING_RATE:
-            raise Refusal(f"`speed` must be a number from {MIN_SPEAKING_RATE:g} to {MAX_SPEAKING_RATE:g}.")
+            raise ApiError(f"`speed` must be a number from {MIN_SPEAKING_RATE:g} to {MAX_SPEAKING_RATE:g}.")
         name = str(voice.get("id") if isinstance(voice, dict) else voice)[:200]
         try:
-            delivery = self._narrator.delivery if name in _USUAL_VOICES else delivery_of(name, self.model)
+            voice_options = (
+                self._synthesizer.voice_options if name in _USUAL_VOICES else options_for(name, self.model)
+            )
         except VoicedeskError as error:
-            raise Refusal(str(error)) from error
-        return replace(delivery, rate=speed)
+            raise ApiError(str(error)) from error
+        return replace(voice_options, rate=speed)
 
-    async def _encoded(self, text: str, delivery: Delivery, encoder: Encoder) -> AsyncGenerator[bytes]:
-        async with aclosing(self._sound(text, delivery)) as sound:
+    async def _encoded(
+        self, text: str, voice_options: VoiceOptions, encoder: Encoder
+    ) -> AsyncGenerator[bytes]:
+        async with aclosing(self._sound(text, voice_options)) as sound:
             async for samples, rate_hz in sound:
                 if block := encoder.push(samples, rate_hz):
                     yield block
         yield encoder.finish()
 
-    async def _sound(self, text: str, delivery: Delivery) -> AsyncGenerator[tuple[Samples, int]]:
+    async def _sound(self, text: str, voice_options: VoiceOptions) -> AsyncGenerator[tuple[Samples, int]]:
         """The voice does not wait for the client, so a slow one holds up nobody else."""
         listener = _Listener()
 
         async def speak() -> None:
             async with self._turn:
-                reply = Reply(recital(text), replace(self._narrator, delivery=delivery), CancelToken())
+                reply = Reply(
+                    fixed_text(text), replace(self._synthesizer, voice_options=voice_options), CancelToken()
+                )
                 try:
                     reply.deliver(RecordedOutput(lambda *sound: listener.tell(sound)), listener)
                     await listener.ended.wait()
@@ -89,7 +95,7 @@ class Speech:
             if news:
                 raise news
             if is_silent and any(map(str.isalpha, text)):
-                raise Refusal("No installed voice can say this text. See `voicedesk models list`.")
+                raise ApiError("No installed voice can say this text. See `voicedesk models list`.")
             if is_silent:  # as for an emoji; a file with no samples would not play
                 yield np.zeros(2400, np.float32), 24_000
         finally:
@@ -134,12 +140,12 @@ async def _json_object(request: Request) -> dict[str, Any]:
     except (ValueError, RecursionError):
         body = None
     if not isinstance(body, dict):
-        raise Refusal('The body must be a JSON object, such as {"input": "Hello."}.')
+        raise ApiError('The body must be a JSON object, such as {"input": "Hello."}.')
     return body
 
 
 def _text(body: dict[str, Any]) -> str:
     text = body.get("input")
     if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_INPUT_CHARACTERS:
-        raise Refusal(f"`input` must be text of 1 to {LONGEST_INPUT_CHARACTERS:,} characters.")
+        raise ApiError(f"`input` must be text of 1 to {LONGEST_INPUT_CHARACTERS:,} characters.")
     return text.encode(errors="replace").decode()

@@ -14,29 +14,29 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from voicedesk.audio.files import AudioFileError, decode_audio
 from voicedesk.audio.timeline import Timeline
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.subtitles import cues, subtitles
+from voicedesk.engines.common.transcription import on_timeline, times_as_json, unheard_as_json
 from voicedesk.engines.protocols import Recognizer, Transcript, text_of
-from voicedesk.engines.subtitles import cues, subtitles
-from voicedesk.engines.transcription import on_timeline, times_as_json, unheard_as_json
 from voicedesk.models.catalogue import Model
 from voicedesk.runtime.worker import Priority, Worker
-from voicedesk.server.leaving import unless_client_leaves
-from voicedesk.server.refusals import Refusal, one_of, require_model
+from voicedesk.server.disconnect import unless_client_leaves
+from voicedesk.server.errors import ApiError, one_of, require_model
 
 LONGEST_AUDIO_S = 4 * 3600
 
 _FORMATS = ("json", "text", "verbose_json", "srt", "vtt")
 
 
-class Transcription:
+class TranscriptionEndpoint:
     def __init__(self, model: Model, recognizer: Recognizer, worker: Worker) -> None:
         self.model, self._recognizer, self._worker = model, recognizer, worker
 
     async def respond(self, request: Request) -> Response:
         async with request.form(max_files=1, max_fields=50) as form:
             if not isinstance(upload := form.get("file"), UploadFile):
-                raise Refusal("Send the audio as the part `file` of a multipart form.")
+                raise ApiError("Send the audio as the part `file` of a multipart form.")
             if form.get("stream") == "true":
-                raise Refusal("Transcripts are not streamed. Leave `stream` out.")
+                raise ApiError("Transcripts are not streamed. Leave `stream` out.")
             require_model(form.get("model"), self.model)
             kind = one_of("response_format", form.get("response_format", "json"), _FORMATS)
             transcript = await unless_client_leaves(request, self._transcribe(upload))
@@ -58,7 +58,7 @@ class Transcription:
                 stream.feed(block)
                 if stream.heard_s > LONGEST_AUDIO_S:
                     limit = f"Audio may last {LONGEST_AUDIO_S // 3600} hours. Send it in parts."
-                    raise Refusal(limit, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+                    raise ApiError(limit, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
                 stream.commit(cancel)
                 yield
             done.set_result(on_timeline(stream.transcribe(cancel), timeline))
@@ -67,7 +67,7 @@ class Transcription:
         try:
             return await asyncio.wrap_future(done)
         except AudioFileError as error:
-            raise Refusal(str(error)) from error
+            raise ApiError(str(error)) from error
         finally:
             cancel.cancel()
 

@@ -24,7 +24,7 @@ from hassil import (
 )
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.skills import leeway, mishearing
+from voicedesk.skills import asr_corrections, fillers
 from voicedesk.skills.skill import Action, Skill, Slot, Span, World
 from voicedesk.skills.words import Words
 
@@ -100,9 +100,11 @@ class Grammar:
         match = self._best(request)
         if match and match.is_sure:
             return match
-        if (meant := mishearing.as_meant(request)) != request:
+        if (meant := asr_corrections.as_meant(request)) != request:
             match = self._best(meant) or match
-        guesses = (self._best(each, _LEAST_IN_A_GUESS) for each in mishearing.with_one_word_changed(meant))
+        guesses = (
+            self._best(each, _LEAST_IN_A_GUESS) for each in asr_corrections.with_one_word_changed(meant)
+        )
         return next((each for each in chain([match], guesses) if each and each.is_sure), match)
 
     def _best(self, request: str, least_taken: int = 0) -> Match | None:
@@ -140,8 +142,8 @@ class _Matcher:
     def __init__(self, words: Words, world: World) -> None:
         self._words, self._said, self._world = words, words.said, world
         self._skips: dict[int, list[int]] = {}
-        self._starts = self._at_word_start([_Reading(*start) for start in leeway.starts(words).items()])
-        self._ends = leeway.ends(words)
+        self._starts = self._at_word_start([_Reading(*start) for start in fillers.starts(words).items()])
+        self._ends = fillers.ends(words)
         self._values: dict[tuple[int, int, int], object] = {}
         self._slots: Mapping[str, Slot] = {}
         self._rules: Mapping[str, Expression] = {}
@@ -202,9 +204,9 @@ class _Matcher:
             if not self._is_start(position) and not self._is_start(position := position + 1):
                 continue
             if position not in self._skips:
-                self._skips[position] = leeway.skips(self._words, position)
-            for count, reached in enumerate(self._skips[position][: leeway.MOST_SKIPPED - skipped + 1]):
-                price, key = cost + leeway.SKIP_COST * count, (reached, taken > 0)
+                self._skips[position] = fillers.skips(self._words, position)
+            for count, reached in enumerate(self._skips[position][: fillers.MOST_SKIPPED - skipped + 1]):
+                price, key = cost + fillers.SKIP_COST * count, (reached, taken > 0)
                 if key not in best or price < best[key].cost:
                     best[key] = _Reading(reached, price, skipped + count, taken, values)
         return list(best.values())

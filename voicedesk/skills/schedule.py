@@ -7,9 +7,9 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from voicedesk.errors import explain
-from voicedesk.skills.reading.durations import say_duration
-from voicedesk.skills.reading.moments import Moment, say_moment
 from voicedesk.skills.skill import World
+from voicedesk.skills.slots.durations import say_duration
+from voicedesk.skills.slots.moments import Moment, say_moment
 from voicedesk.skills.store import RINGING, Entry, StoreError
 from voicedesk.skills.wording import said_back
 

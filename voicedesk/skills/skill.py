@@ -8,10 +8,10 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar, get_type_hints
 
+from voicedesk.config.settings import Settings
 from voicedesk.desktop.selection import Source, read_text
-from voicedesk.settings import Settings
+from voicedesk.desktop.timezone import local_zone
 from voicedesk.skills.store import Entry, Store
-from voicedesk.timezone import local_zone
 
 
 def local_time() -> datetime:

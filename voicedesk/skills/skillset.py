@@ -25,7 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Errand:
+class IntentMatch:
     matches: list["Match"]
     """Two, if two things were asked for in one breath."""
     on_done: Callable[[Answer], None]
@@ -106,14 +106,14 @@ class Skillset:
             except Exception:  # it fails again when it is asked for, and the user is told then
                 _log.exception("The skill %s did not warm up", skill.name)
 
-    def match(self, question: str, earlier: Sequence[str] = ()) -> Errand | None:
+    def match(self, question: str, earlier: Sequence[str] = ()) -> IntentMatch | None:
         grammar = self.load()[1]
         self.world.earlier = earlier
         match = grammar.match(question)
         if not _is_sure(match) and (asked := self.world.latest_answer) and asked.leads_to:
             match = _completed(asked, question, grammar) or match
         matches = (not _is_sure(match) and _both(question, grammar)) or ([match] if match else [])
-        return Errand(matches, partial(self._keep, question)) if matches else None
+        return IntentMatch(matches, partial(self._keep, question)) if matches else None
 
     def recall(self, question: str) -> str:
         try:

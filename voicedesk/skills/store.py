@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Literal
 
 from voicedesk import paths
-from voicedesk.databases import connect, create_private, erase, transaction
+from voicedesk.desktop.timezone import local_zone
 from voicedesk.errors import VoicedeskError
-from voicedesk.timezone import local_zone
+from voicedesk.storage.databases import connect, create_private, erase, transaction
 
 FILE_VERSION = 1
 MOST_CHARACTERS = 20_000

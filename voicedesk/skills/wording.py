@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from voicedesk.skills.reading.numbers import in_digits
+from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.words import plain
 
 _MOST_LISTED = 30

@@ -9,9 +9,9 @@ import soxr
 from numpy.lib.stride_tricks import sliding_window_view
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
-from voicedesk.audio.capture import Microphone
+from voicedesk.audio.device.capture import Microphone
+from voicedesk.engines.common.transcription import transcribe
 from voicedesk.engines.protocols import Recognizer
-from voicedesk.engines.transcription import transcribe
 from voicedesk.errors import VoicedeskError
 
 CLIP_RATE_HZ = 48_000

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.events import Event
+from voicedesk.events import Event
 from voicedesk.voices.saved import SavedVoice
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import MODELS, Model
 from voicedesk.models.store import ModelStore
@@ -63,23 +63,23 @@ def find_voice(name: str) -> NamedVoice:
     raise VoicedeskError(f"There is no voice called “{name}”. {advice}")
 
 
-def delivery_of(name: str, model: Model) -> Delivery:
+def options_for(name: str, model: Model) -> VoiceOptions:
     """An empty name is the model's own voice. One that the model cannot speak in is refused."""
     if not name:
-        return Delivery()
+        return VoiceOptions()
     voice = find_voice(name)
     if model not in voice.models:
         able = " or ".join(each.id for each in voice.models) or "a model that copies voices"
         raise VoicedeskError(f"{model.name} cannot speak as “{voice.name}”. That voice needs {able}.")
     if voice.kind == "saved":
-        return Delivery(sample=SavedVoices().sample(name))
-    return Delivery(speaker=voice.name if voice.kind == "speaker" else "")
+        return VoiceOptions(sample=SavedVoices().sample(name))
+    return VoiceOptions(speaker=voice.name if voice.kind == "speaker" else "")
 
 
-def delivery_or_default(name: str, model: Model, on_notice: Callable[[str], None]) -> Delivery:
+def options_or_default(name: str, model: Model, on_notice: Callable[[str], None]) -> VoiceOptions:
     """For a name from the settings, which must not keep the program from speaking."""
     try:
-        return delivery_of(name, model)
+        return options_for(name, model)
     except VoicedeskError as error:
         on_notice(f"{error} The default voice is used instead.")
-        return Delivery()
+        return VoiceOptions()

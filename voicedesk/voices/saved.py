@@ -20,8 +20,8 @@ from voicedesk.audio import Samples
 from voicedesk.audio.pcm import wav_bytes
 from voicedesk.engines.protocols import VoiceSample
 from voicedesk.errors import VoicedeskError
-from voicedesk.files import signals_deferred, write_atomically
 from voicedesk.models.catalogue import MODELS
+from voicedesk.storage.files import signals_deferred, write_atomically
 from voicedesk.voices.clips import CLIP_RATE_HZ
 
 FORMAT_VERSION = 1

@@ -29,13 +29,13 @@ _HEADINGS = regex.compile(
 
 
 @dataclass(frozen=True)
-class Speech:
+class ScriptLine:
     speaker: str
     """As the script first spells it."""
     text: str
 
 
-def read_script(text: str, voices: Collection[str], *, insist: bool) -> list[Speech]:
+def read_script(text: str, voices: Collection[str], *, insist: bool) -> list[ScriptLine]:
     """Nothing for ordinary text. `voices` are names that are known to be people's.
 
     A script begins with a label, and a line without one goes on with the speech before it. With `insist`,
@@ -62,13 +62,13 @@ def read_script(text: str, voices: Collection[str], *, insist: bool) -> list[Spe
         raise VoicedeskError(
             "The text is not a script. Begin its first line with a speaker, as in “Alice: Hello.”"
         )
-    script = [Speech(speaker, "\n".join(lines).strip()) for speaker, lines in speeches]
+    script = [ScriptLine(speaker, "\n".join(lines).strip()) for speaker, lines in speeches]
     certain = [is_certain(label) for label in spellings.values()]
     return script if all(certain) or _is_dialogue(script, with_known_person=any(certain)) else []
 
 
 def cast_script(
-    script: Sequence[Speech], model: Model, voices: Collection[str], given: Sequence[str], usual: str
+    script: Sequence[ScriptLine], model: Model, voices: Collection[str], given: Sequence[str], usual: str
 ) -> dict[str, str]:
     """The name of each speaker's voice, which is empty where the model must invent one.
 
@@ -103,7 +103,7 @@ def _may_be_person(label: str) -> bool:
     return bool(_PERSON.fullmatch(label)) and not _HEADINGS.fullmatch(folded(label))
 
 
-def _is_dialogue(script: Sequence[Speech], *, with_known_person: bool) -> bool:
+def _is_dialogue(script: Sequence[ScriptLine], *, with_known_person: bool) -> bool:
     """Two or more people, who take turns or speak in sentences. A form or a table does neither."""
     turns = [speaker for speaker, _ in groupby(each.speaker for each in script)]
     in_words = sum(any(map(str.isalpha, each.text)) for each in script)

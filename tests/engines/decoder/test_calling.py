@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.tool_calls import UNREADABLE
+from voicedesk.engines.common.truncation import Cut
 from voicedesk.engines.decoder import load
 from voicedesk.engines.decoder.calling import CallingChat, split_calls
 from voicedesk.engines.decoder.prompt import Prompter
 from voicedesk.engines.protocols import Message, Tool, ToolCall, ToolCaller
-from voicedesk.engines.tool_calls import UNREADABLE
-from voicedesk.engines.truncation import Cut
 
 CONTEXT = 2048
 # It reads the same fields of a message as Qwen's.
@@ -96,10 +96,10 @@ def test_a_broken_call_is_neither_spoken_nor_taken_for_one_without_arguments(wri
 
 def test_what_was_read_ahead_and_the_call_itself_need_not_be_read_again(parts):
     model, decoder, prompter = parts
-    list(model.equipped([TOOL]).prepare(QUESTION, CancelToken()))
+    list(model.with_tools([TOOL]).prefill(QUESTION, CancelToken()))
     prompt = prompter.encode(QUESTION, [TOOL])
     assert "".join(map(prompter.reader(), prompt[: decoder.cached(prompt)])).endswith("cold in here.")
-    (call,) = filter(None, model.equipped([TOOL]).reply(QUESTION, seed=0, cancel=CancelToken()))
+    (call,) = filter(None, model.with_tools([TOOL]).reply(QUESTION, seed=0, cancel=CancelToken()))
     assert (call.name, call.arguments) == ("warm", {"degrees": "2 < 3"})
     answered = [*QUESTION, Message("assistant", "", calls=(call,)), Message("tool", "Done.", calls=(call,))]
     prompt = prompter.encode(answered, [TOOL])
@@ -109,12 +109,12 @@ def test_what_was_read_ahead_and_the_call_itself_need_not_be_read_again(parts):
 def test_tools_that_would_crowd_out_the_conversation_are_left_out_and_the_rest_counted_in_trimming(parts):
     model, decoder, prompter = parts
     tools = [Tool(f"tool{number}", "Does a thing.", {}) for number in range(100)]
-    list(model.equipped(tools).prepare(QUESTION, CancelToken()))
+    list(model.with_tools(tools).prefill(QUESTION, CancelToken()))
     prompt = prompter.encode(QUESTION, tools)
     assert CONTEXT // 2 < decoder.cached(prompt) < CONTEXT * 2 // 3
     history = [Message(role, "1" * 100) for _ in range(4) for role in ("user", "assistant")]
     assert model.trim(history) == history
-    assert len(model.equipped(tools).trim(history)) < len(history)
+    assert len(model.with_tools(tools).trim(history)) < len(history)
 
 
 def test_a_tools_description_and_result_cannot_spell_control_tokens(parts):

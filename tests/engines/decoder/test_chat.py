@@ -5,11 +5,11 @@ import pytest
 
 from tests.support.checkpoints import CONTROL_TOKENS
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.engines.common.truncation import Cut
 from voicedesk.engines.decoder import load
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.prompt import Prompter
 from voicedesk.engines.protocols import Message
-from voicedesk.engines.truncation import Cut
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.sampling import Sampler
 
@@ -61,8 +61,8 @@ def answer(model, messages, seed=1):
     return "".join(model.reply(messages, seed=seed, cancel=CancelToken()))
 
 
-def prepare(model, messages):
-    for _ in model.prepare(messages, CancelToken()):
+def prefill(model, messages):
+    for _ in model.prefill(messages, CancelToken()):
         pass
 
 
@@ -79,7 +79,7 @@ def test_the_seed_decides_the_reply(new_model):
 def test_preparing_for_growing_and_misheard_words_does_not_change_the_reply(new_model):
     model = new_model()
     for heard in ("", "Why", "Why is this guy", "Why is the sky blue by day,", QUESTION[-1].text):
-        prepare(model, [SYSTEM, Message("user", heard)])
+        prefill(model, [SYSTEM, Message("user", heard)])
     assert answer(model, QUESTION) == answer(new_model(), QUESTION)
 
 
@@ -96,7 +96,7 @@ def test_work_that_cuts_in_does_not_change_the_reply(new_model):
     for step, piece in enumerate(model.reply(QUESTION, seed=1, cancel=CancelToken())):
         pieces.append(piece)
         if step in (0, 8, 20):
-            prepare(model, UNRELATED)
+            prefill(model, UNRELATED)
     assert "".join(pieces) == answer(new_model(), QUESTION)
 
 
@@ -128,7 +128,7 @@ def test_each_token_has_a_draw_of_its_own(installed):
 
 
 def test_preparing_reads_the_words_but_not_what_closes_them(saying, decoder, prompter):
-    prepare(saying(""), QUESTION)
+    prefill(saying(""), QUESTION)
     tokens = prompter.encode(QUESTION)
     assert "".join(map(prompter.reader(), tokens[: decoder.cached(tokens)])).endswith("in the evening?")
 
@@ -214,7 +214,7 @@ def test_a_prompt_that_is_too_long_loses_no_more_turns_than_it_must(saying, deco
 
 def test_preparing_a_prompt_that_is_too_long_reads_what_the_reply_will_use(saying, decoder, prompter):
     messages = [SYSTEM, *turns(30), QUESTION[-1]]
-    prepare(saying("Yes."), messages)
+    prefill(saying("Yes."), messages)
     used = longest_that_fits(messages, prompter)
     assert decoder.cached(used) >= len(used) - 16
 
@@ -239,7 +239,7 @@ def test_trimming_keeps_the_last_turn_however_long(saying):
 def test_an_overlong_message_is_refused_with_the_limit_and_a_remedy(saying, role):
     model = saying("Yes.")
     messages = [Message(each.role, "1" * 2000) if each.role == role else each for each in QUESTION]
-    prepare(model, messages)
+    prefill(model, messages)
     with pytest.raises(VoicedeskError, match=r"2,0\d\d tokens.* 384\. Shorten"):
         answer(model, messages)
     assert answer(model, QUESTION) == "Yes."

@@ -13,9 +13,9 @@ from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines.drama3.codec import FRAME_SAMPLES, CodecDecoder, convert_codec, encode
 from voicedesk.engines.drama3.codec.encoder import Encoder
 from voicedesk.runtime.backends import CPU
-from voicedesk.runtime.checkpoint import CheckpointError
-from voicedesk.runtime.providers import backends
-from voicedesk.runtime.quantise import FLOAT
+from voicedesk.runtime.convert.checkpoint import CheckpointError
+from voicedesk.runtime.convert.quantise import FLOAT
+from voicedesk.runtime.ort.providers import backends
 from voicedesk.runtime.weights import DATA_FILE, Weights, WeightWriter
 
 SCALE = np.abs(np.load(EXPECTED)["samples"]).max()

@@ -14,7 +14,7 @@ from voicedesk.engines.drama3.codec import RATE_HZ
 from voicedesk.engines.drama3.config import Config
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.checkpoint import CheckpointError, read_json
+from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json
 
 SCALES = f"{BACKBONE}.layers.2.mlp.experts.5.up_proj.weight_scale_inv"
 

@@ -11,12 +11,12 @@ from tests.support.drama3 import TINY, TINY_RESIDUAL_CODES, resized, write_drama
 from tests.support.drama3_runs import FLOAT, ROUNDED, converted
 from tests.support.software_gpu import on_software_gpu
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.drama3 import backbone
 from voicedesk.engines.drama3.config import Config
 from voicedesk.engines.drama3.model import Drama3, draw_first_code
-from voicedesk.engines.generated import VoiceError
 from voicedesk.runtime.backends import CPU
-from voicedesk.runtime.providers import backends
+from voicedesk.runtime.ort.providers import backends
 from voicedesk.runtime.weights import Weights
 
 STORED = dict(np.load(EXPECTED))
@@ -81,7 +81,7 @@ def test_in_float_it_matches(model, stepwise):
 
 
 def test_the_form_for_replaying_backends_matches(exact):
-    model = load(exact, replace(CPU, replays=True))
+    model = load(exact, replace(CPU, graph_capture=True))
     assert list(model.backbone.sessions) == [1, 4, 16]
     assert largest_error(logits(model, stepwise=True), expected("coarse")) < 1e-4
 

@@ -11,7 +11,7 @@ from tests.support.drama3 import TINY, write_text_files
 from voicedesk.engines.drama3.config import Config
 from voicedesk.engines.drama3.prompt import Prompter, Reference
 from voicedesk.engines.drama3.speech import pieces
-from voicedesk.runtime.checkpoint import CheckpointError
+from voicedesk.runtime.convert.checkpoint import CheckpointError
 
 MARKERS = ["<|im_start|>", "<|im_end|>", "<|voice|>", "<|speaker:0|>", "<|semantic:3|>"]
 

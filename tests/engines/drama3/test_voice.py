@@ -13,11 +13,11 @@ from tests.support.drama3 import SPOKEN_CODES, write_drama3
 from tests.support.drama3_runs import converted
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import drama3
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ
 from voicedesk.engines.drama3.speech import without_last_click
 from voicedesk.engines.drama3.voice import OWN_VOICE_FILE, Drama3Voice
-from voicedesk.engines.generated import VoiceError
-from voicedesk.engines.protocols import Delivery, VoiceSample
+from voicedesk.engines.protocols import VoiceOptions, VoiceSample
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.weights import Weights
@@ -42,8 +42,8 @@ def whole(speaker):
     return said(speaker)
 
 
-def said(voice, text=TEXT, **delivery):
-    chunks = voice.open(Delivery(**delivery), CancelToken()).speak(text)
+def said(voice, text=TEXT, **voice_options):
+    chunks = voice.open(VoiceOptions(**voice_options), CancelToken()).speak(text)
     return np.concatenate([chunk.samples for chunk in chunks])
 
 
@@ -59,7 +59,7 @@ def test_only_a_zero_at_the_very_end_is_a_click():
 def test_the_voice_is_read_once_and_is_the_same_in_every_turn(speaker, stage, whole, monkeypatch):
     monkeypatch.delattr(type(stage.prompter), "opening")
     cancel = CancelToken()
-    interrupted = speaker.open(Delivery(), cancel).speak("Something else.")
+    interrupted = speaker.open(VoiceOptions(), cancel).speak("Something else.")
     next(chunk for chunk in interrupted if len(chunk.samples))
     cancel.cancel()
     with pytest.raises(Cancelled):
@@ -68,7 +68,7 @@ def test_the_voice_is_read_once_and_is_the_same_in_every_turn(speaker, stage, wh
 
 
 def test_the_codec_runs_on_from_one_sentence_into_the_next(speaker, whole):
-    utterance = speaker.open(Delivery(), CancelToken())
+    utterance = speaker.open(VoiceOptions(), CancelToken())
     list(utterance.speak("Good morning."))
     second = np.concatenate([chunk.samples for chunk in utterance.speak(TEXT)])
     assert np.abs(second[-len(whole) :] - whole)[:FRAME_SAMPLES].max() > 0.001
@@ -102,7 +102,7 @@ def test_an_audition_is_kept_without_its_last_silence_and_only_if_long_enough(
 
 
 def test_its_trial_gives_the_same_sound_every_time(speaker_folder):
-    run = drama3.exercise(speaker_folder, {}, CPU)
+    run = drama3.trial_workload(speaker_folder, {}, CPU)
     assert run().std() > 0.01
     np.testing.assert_array_equal(run(), run())
 

@@ -20,7 +20,7 @@ from voicedesk.engines.moss import layout as files
 from voicedesk.engines.moss.install import read_forms
 from voicedesk.engines.moss.layout import Layout
 from voicedesk.engines.moss.voice import LANGUAGES
-from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import MODELS
 from voicedesk.runtime.backends import CPU
@@ -48,7 +48,7 @@ def replace_operator(old, new):
 
 
 def seconds_spoken(folder):
-    utterance = moss.load(folder, OPTIONS).open(Delivery(), CancelToken())
+    utterance = moss.load(folder, OPTIONS).open(VoiceOptions(), CancelToken())
     return sum(chunk.duration_s for chunk in utterance.speak(TEXT))
 
 
@@ -102,7 +102,7 @@ def test_a_part_that_computes_otherwise_stays_as_published(source, tmp_path, cap
     assert not (folder / part).exists()
     assert seconds_spoken(folder) > 0
     assert notice in caplog.text
-    run = moss.exercise(folder, OPTIONS, CPU)
+    run = moss.trial_workload(folder, OPTIONS, CPU)
     assert np.array_equal(run(), run())
 
 

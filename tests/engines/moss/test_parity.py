@@ -15,7 +15,7 @@ from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.probes import frame_logits, sound
 from voicedesk.engines.moss.rebuilt import pick
 from voicedesk.runtime.backends import CPU
-from voicedesk.runtime.providers import backends
+from voicedesk.runtime.ort.providers import backends
 
 expected = dict(np.load(EXPECTED))
 FRAMES = expected["frames"].astype(np.int32)
@@ -133,7 +133,7 @@ def compare_on_webgpu(folder):
     with model.stream() as stream:
         for part in (stream.backbone, model.frames, stream.codec):
             assert part.session.nodes_elsewhere == []
-    there, here = (moss.exercise(model.folder, OPTIONS, backend) for backend in (webgpu, CPU))
+    there, here = (moss.trial_workload(model.folder, OPTIONS, backend) for backend in (webgpu, CPU))
     assert np.linalg.norm(there() - here()) < 0.02 * np.linalg.norm(here())
 
 

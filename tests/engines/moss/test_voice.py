@@ -7,9 +7,9 @@ import pytest
 from tests.support.moss import FRAME_SAMPLES, OPTIONS, RATE_HZ, SMALL, install, write_published
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import moss
-from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.moss.published import encode
-from voicedesk.engines.protocols import Delivery, VoiceSample
+from voicedesk.engines.protocols import VoiceOptions, VoiceSample
 from voicedesk.errors import VoicedeskError
 
 TEXT = "The weather is fine today."
@@ -21,12 +21,12 @@ def voice(installed):
     return moss.load(installed, OPTIONS)
 
 
-def chunks(voice, text=TEXT, **delivery):
-    return list(voice.open(Delivery(**delivery), CancelToken()).speak(text))
+def chunks(voice, text=TEXT, **voice_options):
+    return list(voice.open(VoiceOptions(**voice_options), CancelToken()).speak(text))
 
 
-def said(voice, text=TEXT, **delivery):
-    return np.concatenate([chunk.samples for chunk in chunks(voice, text, **delivery)])
+def said(voice, text=TEXT, **voice_options):
+    return np.concatenate([chunk.samples for chunk in chunks(voice, text, **voice_options)])
 
 
 def recording(samples):
@@ -80,7 +80,7 @@ def test_a_passage_without_sound_is_not_passed_over(voice, monkeypatch):
 
 def test_a_cancelled_utterance_stops_and_the_next_is_whole(voice):
     whole, cancel = said(voice), CancelToken()
-    speaking = voice.open(Delivery(speaker="Bella"), cancel).speak(TEXT)
+    speaking = voice.open(VoiceOptions(speaker="Bella"), cancel).speak(TEXT)
     next(chunk for chunk in speaking if len(chunk.samples))
     cancel.cancel()
     with pytest.raises(Cancelled):
@@ -107,7 +107,7 @@ def test_a_recording_is_encoded_once_at_the_codecs_rate_and_ends_in_a_pause(voic
     paused = NOISE.copy()
     paused[round(7.0 * 16_000) : round(7.3 * 16_000)] = 0
     for samples in (NOISE[:64_000], NOISE[:64_000], paused):
-        voice.open(Delivery(sample=recording(samples)), CancelToken())
+        voice.open(VoiceOptions(sample=recording(samples)), CancelToken())
     assert lengths_s == [4.0, pytest.approx(7.2, abs=0.1)]
 
 
@@ -130,7 +130,7 @@ def test_a_useless_recording_is_refused_with_the_reason(voice, samples, reason):
 def test_a_voice_that_ends_at_once_or_never_is_stopped(tmp_path, changes, fault):
     voice, heard = voice_with(tmp_path, replace(SMALL, **changes)), []
     with pytest.raises(VoiceError, match=fault):
-        heard.extend(voice.open(Delivery(), CancelToken()).speak(TEXT))
+        heard.extend(voice.open(VoiceOptions(), CancelToken()).speak(TEXT))
     assert sum(chunk.duration_s for chunk in heard) < 7
 
 

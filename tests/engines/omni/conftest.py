@@ -24,11 +24,11 @@ def babbler(build_omni):
 
 
 @pytest.fixture(scope="session")
-def answerer(build_omni):
+def responder(build_omni):
     """The folder of one that gives a known reply, in the form that is installed."""
     return build_omni(4)
 
 
 @pytest.fixture
-def model(answerer):
-    return omni.load(answerer, {})
+def model(responder):
+    return omni.load(responder, {})

@@ -21,7 +21,7 @@ from voicedesk.engines.omni import convert
 from voicedesk.engines.omni.config import Config, VocoderConfig
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import find_model
-from voicedesk.runtime.checkpoint import Checkpoint, read_json
+from voicedesk.runtime.convert.checkpoint import Checkpoint, read_json
 from voicedesk.runtime.weights import WeightWriter
 
 KNOWN_SOUND = {
@@ -57,8 +57,8 @@ def test_the_converter_reads_every_published_tensor_once_at_its_shape(published,
     assert shapes.keys() == read_json(published / "model.safetensors.index.json")["weight_map"].keys()
     lists = Listed(shapes), Listed({f"generator.{name}": shape for name, shape in vocoder.items()})
     assert [len(each.unread) for each in lists] == [804, 302]
-    monkeypatch.setattr("voicedesk.runtime.conversion.Checkpoint", lambda folder: lists[0])
-    monkeypatch.setattr(convert, "PickledCheckpoint", lambda path: lists[1])
+    monkeypatch.setattr("voicedesk.runtime.convert.steps.Checkpoint", lambda folder: lists[0])
+    monkeypatch.setattr(convert, "TorchCheckpoint", lambda path: lists[1])
     monkeypatch.setattr(convert, "_KEPT_FILES", ())
     monkeypatch.setattr(WeightWriter, "add_matrix", lambda *arguments: None)
     omni.build(published, tmp_path, {"bits": 4, "block": 64}, lambda done: None)

@@ -9,9 +9,9 @@ from tests.support.omni import REPLY, write_checkpoint
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import omni
 from voicedesk.engines.omni.model import Omni
-from voicedesk.engines.protocols import AudioChunk, Delivery, HearingModel, Message, SpeakingModel
+from voicedesk.engines.protocols import AudioChunk, HearingModel, Message, SpeakingModel, VoiceOptions
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.install import install
+from voicedesk.install.steps import install
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime import graph as graph_module
@@ -47,7 +47,7 @@ def aloud(model, messages, cancel=None):
 
 
 def read(model, text, rate=1.0):
-    return list(model.open(Delivery(rate), CancelToken()).speak(text))
+    return list(model.open(VoiceOptions(rate), CancelToken()).speak(text))
 
 
 def loaded_parts(model):
@@ -72,7 +72,7 @@ def test_it_installs_from_the_hub_and_takes_a_turn_from_audio_to_audio(tmp_path,
 
 
 def test_each_part_loads_when_it_is_first_used(model):
-    list(model.prepare(SPOKEN, CancelToken()))
+    list(model.prefill(SPOKEN, CancelToken()))
     assert "".join(model.reply(TYPED, seed=0, cancel=CancelToken())) == REPLY
     assert loaded_parts(model) == set()
     assert "".join(model.reply(SPOKEN, seed=0, cancel=CancelToken())) == REPLY
@@ -101,7 +101,7 @@ def test_it_goes_by_the_audio_and_not_by_the_transcript(babbler):
 
 
 def test_preparing_reads_all_that_comes_before_the_speech(model):
-    list(model.prepare(SPOKEN, CancelToken()))
+    list(model.prefill(SPOKEN, CancelToken()))
     assert model.decoder.cached(model.prompter.encode(SPOKEN)) == 45
 
 
@@ -170,8 +170,8 @@ def test_reading_follows_the_speaking_rate(model):
     assert quick == pytest.approx(usual / 2, rel=0.15)
 
 
-def test_a_text_longer_than_any_reply_is_read_in_parts(answerer):
-    model, text = Omni(answerer, 256, Sampler(temperature=0), CPU), " ".join([REPLY] * 10)
+def test_a_text_longer_than_any_reply_is_read_in_parts(responder):
+    model, text = Omni(responder, 256, Sampler(temperature=0), CPU), " ".join([REPLY] * 10)
     assert len(model.prompter.encode_reply(text)) > 256 // 4
     chunks = read(model, text)
     assert chunks[-1].words.stop == len(text.split())
@@ -180,7 +180,7 @@ def test_a_text_longer_than_any_reply_is_read_in_parts(answerer):
     )
 
 
-def test_its_exercise_is_repeatable(answerer):
-    run = omni.exercise(answerer, {}, CPU)
+def test_its_exercise_is_repeatable(responder):
+    run = omni.trial_workload(responder, {}, CPU)
     np.testing.assert_array_equal(run(), run())
     assert run().std() > 0

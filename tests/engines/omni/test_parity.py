@@ -18,7 +18,7 @@ from voicedesk.engines.omni.prompt import SPEECH as PLACE
 from voicedesk.engines.omni.speech import Speech
 from voicedesk.engines.protocols import AudioChunk, Message
 from voicedesk.runtime.backends import CPU
-from voicedesk.runtime.providers import backends
+from voicedesk.runtime.ort.providers import backends
 from voicedesk.runtime.sampling import Sampler
 
 FLOAT_ERROR = 1e-4

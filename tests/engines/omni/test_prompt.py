@@ -15,8 +15,8 @@ SECOND = np.zeros(16_000, np.float32)
 
 
 @pytest.fixture(scope="module")
-def prompter(answerer):
-    return omni.load(answerer, {}).prompter
+def prompter(responder):
+    return omni.load(responder, {}).prompter
 
 
 def spelt(prompter, messages, tools=()):
@@ -71,8 +71,8 @@ def test_text_cannot_spell_a_control_token_or_the_speech(prompter, parts):
     assert controls("".join(parts)) == controls("plain")
 
 
-def test_a_tokenizer_that_adds_its_own_beginning_adds_it_once(prompter, answerer, tmp_path):
-    path = shutil.copytree(answerer, tmp_path / "later") / "tokenizer.json"
+def test_a_tokenizer_that_adds_its_own_beginning_adds_it_once(prompter, responder, tmp_path):
+    path = shutil.copytree(responder, tmp_path / "later") / "tokenizer.json"
     single = [
         {"SpecialToken": {"id": CONTROLS[BEGIN], "type_id": 0}},
         {"Sequence": {"id": "A", "type_id": 0}},

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from tests.reference.cases import worst_error
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.decoder.chat import Step
+from voicedesk.engines.decoder.chat import DecodeStep
 from voicedesk.engines.decoder.model import Vector
 from voicedesk.engines.omni.generator import collapse
 from voicedesk.engines.omni.speech import Speech, UnitStream
@@ -18,8 +18,8 @@ BLANK = 20
 
 
 @pytest.fixture(scope="module")
-def vocoder(answerer):
-    return Vocoder(answerer)
+def vocoder(responder):
+    return Vocoder(responder)
 
 
 class Dictated:
@@ -36,7 +36,7 @@ def whole(vocoder, units):
 
 
 def chunks_of(vocoder, *tokens, generator=None):
-    steps = [Step(text, Vector(np.array(choices))) for text, choices in tokens]
+    steps = [DecodeStep(text, Vector(np.array(choices))) for text, choices in tokens]
     pieces = Speech(generator or Dictated(), vocoder, CancelToken()).along_with(steps)
     return [piece for piece in pieces if isinstance(piece, AudioChunk)]
 

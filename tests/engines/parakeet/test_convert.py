@@ -6,8 +6,8 @@ import pytest
 
 from tests.reference.cases import clip
 from tests.support.checkpoints import PARAKEET, TINY_PARAKEET, tensor_shapes, write_checkpoint
+from voicedesk.engines.common.transcription import transcribe
 from voicedesk.engines.parakeet import build, load
-from voicedesk.engines.transcription import transcribe
 from voicedesk.errors import VoicedeskError
 
 LAYER = "encoder.layers.1"

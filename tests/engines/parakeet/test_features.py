@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.reference.cases import FEATURE_SAMPLES, clip, expected
-from voicedesk.engines.mel import mel_filters
+from voicedesk.engines.common.mel import mel_filters
 from voicedesk.engines.parakeet.features import features, log_mel
 
 BINS = 128

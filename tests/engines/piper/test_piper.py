@@ -10,7 +10,7 @@ from benchmarks.material import joined, word_error
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines.piper.model import FRAME_SAMPLES, Piper
 from voicedesk.engines.piper.phonemes import Phonemizer
-from voicedesk.engines.protocols import Delivery
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.store import ModelStore
 
@@ -33,7 +33,7 @@ def phonemizer():
 
 
 def chunks_of(voice, *pieces, rate=1.0):
-    utterance = voice.open(Delivery(rate), CancelToken())
+    utterance = voice.open(VoiceOptions(rate), CancelToken())
     return [chunk for piece in pieces for chunk in utterance.speak(*piece.split("|"))]
 
 
@@ -101,7 +101,9 @@ def test_the_rate_changes_the_length(voice):
 
 def test_a_cancelled_utterance_stops(voice):
     cancel = CancelToken()
-    chunks = voice.open(Delivery(), cancel).speak("This would go on for quite a while if nobody stopped it.")
+    chunks = voice.open(VoiceOptions(), cancel).speak(
+        "This would go on for quite a while if nobody stopped it."
+    )
     next(chunks)
     cancel.cancel()
     with pytest.raises(Cancelled):
@@ -111,7 +113,7 @@ def test_a_cancelled_utterance_stops(voice):
 def test_memory_levels_off_over_sentences_of_many_lengths(voice):
     def memory_after(sentences):
         for count in np.random.default_rng(sentences).integers(1, 12, sentences):
-            next(voice.open(Delivery(), CancelToken()).speak("go " * count))
+            next(voice.open(VoiceOptions(), CancelToken()).speak("go " * count))
         return psutil.Process().memory_info().rss
 
     settled = memory_after(50)

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.speakable import Phraser
 from voicedesk.engines.homographs.readings import homographs
 from voicedesk.engines.piper import phonemes
 from voicedesk.engines.piper.model import Plan
 from voicedesk.engines.piper.phonemes import Phonemizer
-from voicedesk.engines.piper.voice import PiperUtterance
+from voicedesk.engines.piper.voice import PiperStream
+from voicedesk.text.normalisation import Phraser
 
 
 @pytest.fixture(scope="module", params=["en", "en-us"])
@@ -26,7 +26,7 @@ def plans_for(pieces, phonemizer):
         return Plan(np.zeros((1, 1, 0), np.float32), [0] * len(words))
 
     piper = SimpleNamespace(plan=plan, sound=lambda *_: np.zeros(0, np.float32), rate_hz=22050)
-    utterance = PiperUtterance(piper, 1.0, CancelToken())
+    utterance = PiperStream(piper, 1.0, CancelToken())
     for text, following in pieces:
         list(utterance.speak(text, following))
     return planned

@@ -7,13 +7,13 @@ import trustme
 
 from tests.support.api import DROP, NEVER, STALL, Answer, Api, answers, chunk, events, refuses, says
 from tests.support.engines import PATIENCE_S
-from voicedesk.addresses import Address
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.config.addresses import Address
+from voicedesk.engines.common.tool_calls import UNREADABLE
+from voicedesk.engines.common.truncation import Cut
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.engines.remote import chat as remote_chat
 from voicedesk.engines.remote import http
-from voicedesk.engines.tool_calls import UNREADABLE
-from voicedesk.engines.truncation import Cut
 from voicedesk.errors import VoicedeskError
 
 QUESTION = [Message("system", "Be brief."), Message("user", "Why?")]
@@ -56,7 +56,7 @@ def test_text_comes_while_the_server_is_still_writing(api, remote):
 
 
 def test_loading_and_reading_ahead_send_nothing(api, remote):
-    list(remote("llm", "").prepare(QUESTION, CancelToken()))
+    list(remote("llm", "").prefill(QUESTION, CancelToken()))
     assert not api.requests
 
 
@@ -79,7 +79,7 @@ def test_calls_are_put_together_from_their_parts_and_sent_back_with_their_result
 
     parts = [part(0, "", name="add"), part(1, '{"a', name="add"), part(0, '{"a":'), part(0, " 1}")]
     api.script += [events(*parts, chunk("tool_calls")), says("One.")]
-    chat = remote("llm").equipped([TOOL])
+    chat = remote("llm").with_tools([TOOL])
     whole, cut = pieces(chat)
     assert (whole.name, whole.arguments) == ("add", {"a": 1})
     assert cut.arguments is UNREADABLE
@@ -94,14 +94,14 @@ def test_no_call_comes_from_a_reply_that_broke_off(api, remote):
     api.script.append(events(chunk(tool_calls=[{"index": 0, "function": {"name": "add"}}])))
     got = []
     with pytest.raises(VoicedeskError, match="closed the connection"):
-        got += pieces(remote("llm").equipped([TOOL]))
+        got += pieces(remote("llm").with_tools([TOOL]))
     assert not any(isinstance(piece, ToolCall) for piece in got)
 
 
 def test_a_model_that_takes_no_tools_is_asked_without_them_from_then_on(api, remote):
     api.script += [refuses(400, "library/gemma does not support tools"), says("One."), says("Two.")]
     chat = remote("llm")
-    assert [answer(chat.equipped([TOOL])) for _ in range(2)] == ["One.", "Two."]
+    assert [answer(chat.with_tools([TOOL])) for _ in range(2)] == ["One.", "Two."]
     assert ["tools" in request.json for request in api.posts] == [True, False, False]
 
 
@@ -182,7 +182,7 @@ def test_a_reply_is_cut_only_if_it_passes_our_limit(api, remote, length, streams
 
 def test_no_call_comes_from_a_reply_that_reached_the_servers_limit(api, remote):
     api.script.append(events(chunk("length", tool_calls=[{"index": 0, "function": {"name": "add"}}])))
-    assert not list(pieces(remote("llm").equipped([TOOL])))
+    assert not list(pieces(remote("llm").with_tools([TOOL])))
 
 
 @pytest.mark.parametrize("silence", [NEVER, events(chunk(content="It"), STALL)])

@@ -110,7 +110,7 @@ def test_a_conversation_longer_than_its_context_goes_on(chat):
 
 def test_it_calls_a_tool_and_reads_the_result(chat):
     schema = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
-    chat = chat.equipped([Tool("get_weather", "Gives the weather in a city.", schema)])
+    chat = chat.with_tools([Tool("get_weather", "Gives the weather in a city.", schema)])
 
     def exchange(call, result):
         return [Message("assistant", "", calls=(call,)), Message("tool", result, calls=(call,))]

@@ -6,8 +6,8 @@ from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import read_audio
 from voicedesk.audio.pcm import wav_bytes
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.protocols import Delivery
-from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.paths import QUESTION_CLIP
 
@@ -21,7 +21,7 @@ def speech():
 
 
 def chunks(voice, *texts, rate=1.0):
-    utterance = voice.open(Delivery(rate), CancelToken())
+    utterance = voice.open(VoiceOptions(rate), CancelToken())
     return [chunk for text in texts for chunk in utterance.speak(text)]
 
 

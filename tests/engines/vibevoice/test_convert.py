@@ -12,8 +12,8 @@ from voicedesk.engines import vibevoice
 from voicedesk.engines.vibevoice.config import Config
 from voicedesk.engines.vibevoice.convert import conversion_steps
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.checkpoint import CheckpointError, read_json
-from voicedesk.runtime.quantise import Precision
+from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json
+from voicedesk.runtime.convert.quantise import Precision
 
 GAIN = "model.semantic_tokenizer.encoder.stages.4.2.ffn_gamma"
 LAST_LAYER = "model.acoustic_tokenizer.decoder.head.conv.conv"

@@ -18,8 +18,8 @@ from voicedesk.engines.vibevoice.prompt import Control
 from voicedesk.engines.vibevoice.solver import schedule
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.providers import backends
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.ort.providers import backends
+from voicedesk.runtime.ort.session import Workload
 from voicedesk.runtime.weights import Weights
 
 DIALOGUE = CASES["dialogue"]
@@ -102,17 +102,17 @@ def test_the_solver_ends_where_the_makers_scheduler_does(steps, end):
 
 
 def test_the_exercise_repeats_and_tells_rounding_from_a_fault(exact, installed, tmp_path):
-    def exercise(folder):
+    def trial_workload(folder):
         (folder / "speakers.npz").write_bytes(speakers)
-        return vibevoice.exercise(folder, OPTIONS, CPU)
+        return vibevoice.trial_workload(folder, OPTIONS, CPU)
 
     speakers = (installed / "speakers.npz").read_bytes()
-    run = exercise(exact)
+    run = trial_workload(exact)
     assert np.array_equal(result := run(), run())
-    assert typical_error(exercise(installed)(), result) < 0.05
+    assert typical_error(trial_workload(installed)(), result) < 0.05
     dumb = {"model.acoustic_tokenizer.decoder.head.conv.conv.weight": np.ones((1, 8, 7), np.float32)}
     faulty = converted(write_checkpoint(tmp_path / "source", dumb), tmp_path / "faulty")
-    assert typical_error(exercise(faulty)(), result) > 0.3
+    assert typical_error(trial_workload(faulty)(), result) > 0.3
 
 
 def compare_on_webgpu(folder):

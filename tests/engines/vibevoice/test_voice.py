@@ -9,8 +9,8 @@ from tests.support.vibevoice import END, START, tensors, write_checkpoint
 from tests.support.vibevoice_runs import OPTIONS, converted
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import vibevoice
-from voicedesk.engines.generated import VoiceError
-from voicedesk.engines.protocols import Delivery, Ensemble, Line, VoiceSample
+from voicedesk.engines.common.tts_watchdog import VoiceError
+from voicedesk.engines.protocols import Line, MultiSpeakerVoice, VoiceOptions, VoiceSample
 from voicedesk.engines.vibevoice import speakers
 from voicedesk.engines.vibevoice.model import VibeVoice
 from voicedesk.engines.vibevoice.performance import Performance
@@ -46,13 +46,13 @@ def sound(chunks):
     return np.concatenate([chunk.samples for chunk in chunks])
 
 
-def said(voice, text=TEXT, **delivery):
-    return sound(voice.open(Delivery(**delivery), CancelToken()).speak(text))
+def said(voice, text=TEXT, **voice_options):
+    return sound(voice.open(VoiceOptions(**voice_options), CancelToken()).speak(text))
 
 
-def start_of(voice, text=TEXT, **delivery):
+def start_of(voice, text=TEXT, **voice_options):
     """Leaves the rest unspoken, as an interruption does."""
-    chunks = voice.open(Delivery(**delivery), CancelToken()).speak(text)
+    chunks = voice.open(VoiceOptions(**voice_options), CancelToken()).speak(text)
     return next(chunk.samples for chunk in chunks if len(chunk.samples))
 
 
@@ -86,7 +86,7 @@ def test_the_voice_is_read_once(speaker, model, monkeypatch):
 
 def test_a_cancelled_voice_is_not_taken_for_the_last_one(speaker):
     first, cancel = start_of(speaker), CancelToken()
-    chunks = speaker.open(Delivery(sample=SAMPLE), cancel).speak(TEXT)
+    chunks = speaker.open(VoiceOptions(sample=SAMPLE), cancel).speak(TEXT)
     next(chunks)
     cancel.cancel()
     with pytest.raises(Cancelled):
@@ -118,14 +118,14 @@ def test_an_unusable_sample_is_refused(speaker, samples, message):
 
 
 def test_blank_text_makes_no_sound(speaker):
-    assert not list(speaker.open(Delivery(), CancelToken()).speak(" "))
+    assert not list(speaker.open(VoiceOptions(), CancelToken()).speak(" "))
 
 
 def test_a_script_has_every_voice_and_its_lines_in_one_prompt(speaker, model, installed, prompts):
     script = [Line(3, "Who?"), Line(0, "Me."), Line(1, "And me."), Line(2, "Us.")]
-    cast = [Delivery(), Delivery(speaker="ash"), Delivery(speaker="elm"), Delivery()]
-    assert isinstance(speaker, Ensemble)
-    chunks = list(speaker.perform(script, cast, CancelToken()))
+    cast = [VoiceOptions(), VoiceOptions(speaker="ash"), VoiceOptions(speaker="elm"), VoiceOptions()]
+    assert isinstance(speaker, MultiSpeakerVoice)
+    chunks = list(speaker.speak_script(script, cast, CancelToken()))
     assert [word for chunk in chunks for word in chunk.words] == list(range(5))
     ((opening, passage),), (ash, birch, cedar, elm) = prompts, speakers.load(installed)
     assert np.array_equal(opening, model.prompter.opening([birch, ash, elm, cedar]))
@@ -135,7 +135,7 @@ def test_a_script_has_every_voice_and_its_lines_in_one_prompt(speaker, model, in
 def test_a_script_longer_than_the_context_is_read_in_passages(speaker, model, prompts):
     script = [Line(index % 2, " ".join(["Incomprehensibilities" * 5 + "."] * 2)) for index in range(6)]
     assert len(model.prompter.passage(script)) > model.language.context
-    chunks = list(speaker.perform(script, [Delivery()] * 2, CancelToken()))
+    chunks = list(speaker.speak_script(script, [VoiceOptions()] * 2, CancelToken()))
     assert [word for chunk in chunks for word in chunk.words] == list(range(12))
     assert len(prompts) == 12
 
@@ -150,7 +150,7 @@ def test_so_is_one_long_piece(speaker, prompts):
 )
 def test_a_wrong_cast_is_refused(speaker, cast, message):
     with pytest.raises(VoicedeskError, match=message):
-        list(speaker.perform([Line(1, TEXT)], [Delivery()] * cast, CancelToken()))
+        list(speaker.speak_script([Line(1, TEXT)], [VoiceOptions()] * cast, CancelToken()))
 
 
 def test_after_a_stall_it_goes_on_from_the_pause(speaker, model, prompts, monkeypatch):

@@ -7,9 +7,9 @@ from tests.support.installing import only_hub, serve_random
 from tests.support.whisper import write_whisper
 from voicedesk.audio.files import read_audio
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.transcription import transcribe
+from voicedesk.engines.common.transcription import transcribe
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.install import install
+from voicedesk.install.steps import install
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP

@@ -7,17 +7,17 @@ from tests.reference.whisper import CLIP_SAMPLES, FEATURE_CASES, TOKENS, WINDOW_
 from tests.support.software_gpu import on_software_gpu
 from tests.support.whisper import CONFIG, random_tensors, write_whisper
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.mel import HOP
+from voicedesk.engines.common.mel import HOP
 from voicedesk.engines.whisper import build
 from voicedesk.engines.whisper.encoder import add_encoder, convert_encoder, encoder_inputs
 from voicedesk.engines.whisper.features import features
 from voicedesk.engines.whisper.layers import OPENAI_NAMES, TRANSFORMERS_NAMES
 from voicedesk.engines.whisper.model import Whisper
-from voicedesk.runtime.checkpoint import Checkpoint
+from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.runtime.convert.quantise import FLOAT
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.providers import backends
-from voicedesk.runtime.quantise import FLOAT
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.ort.providers import backends
+from voicedesk.runtime.ort.session import Workload
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 TO_OPENAI = {

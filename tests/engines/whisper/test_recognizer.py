@@ -8,8 +8,8 @@ import pytest
 from benchmarks.material import english_clips, samples_of, word_error
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.engines.transcription import transcribe
-from voicedesk.engines.whisper import exercise, load
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.whisper import load, trial_workload
 from voicedesk.paths import QUESTION_CLIP
 from voicedesk.runtime.backends import CPU
 
@@ -68,7 +68,7 @@ def test_without_a_voice_detector_the_model_itself_declines_most_noise(tiny_fold
 
 
 def test_the_exercise_is_repeatable(tiny_folder):
-    run = exercise(tiny_folder, {}, CPU)
+    run = trial_workload(tiny_folder, {}, CPU)
     logits = run()
     assert logits.std() > 1
     np.testing.assert_array_equal(run(), logits)

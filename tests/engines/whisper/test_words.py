@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
+from voicedesk.engines.common.subtitles import subtitles
 from voicedesk.engines.protocols import Word, text_of
-from voicedesk.engines.subtitles import subtitles
 from voicedesk.engines.whisper.words import FRAME_S, join_words, token_edges, without_pauses
 
 

@@ -9,11 +9,11 @@ from voicedesk.desktop.autostart import same_home
 from voicedesk.desktop.executable import command
 from voicedesk.desktop.keys import Combination, Modifier
 from voicedesk.desktop.keysyms import keysym_name
-from voicedesk.desktop.ports import Action, Binding, DesktopError, KeyListener, Keys
+from voicedesk.desktop.ports import Binding, DesktopError, KeyAction, KeyListener, Keys
 from voicedesk.desktop.wayland import portal
 
 _MODIFIERS = {Modifier.CTRL: "CTRL", Modifier.ALT: "ALT", Modifier.SHIFT: "SHIFT", Modifier.META: "LOGO"}
-_DESCRIPTIONS = {Action.TALK: "Talk to voicedesk", Action.DICTATE: "Dictate with voicedesk"}
+_DESCRIPTIONS = {KeyAction.TALK: "Talk to voicedesk", KeyAction.DICTATE: "Dictate with voicedesk"}
 _NO_PORTAL = "The global keys are unavailable: this desktop has no shortcuts portal."
 
 

@@ -14,7 +14,7 @@ from voicedesk.desktop.keys import Combination, Modifier
 from voicedesk.desktop.keysyms import keysym, keysym_name
 from voicedesk.desktop.ports import DesktopError, Keyboard
 from voicedesk.desktop.wayland import portal
-from voicedesk.files import write_atomically
+from voicedesk.storage.files import write_atomically
 
 _LETTING_GO_S = 0.4  # Wayland does not tell whether the user's modifiers are still down
 _KEYBOARD, _UNTIL_REVOKED = 1, 2

@@ -13,7 +13,7 @@ from Xlib.display import Display
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination
 from voicedesk.desktop.keysyms import keysym
-from voicedesk.desktop.ports import Action, Binding, KeyListener, Keys, absent, taken
+from voicedesk.desktop.ports import Binding, KeyAction, KeyListener, Keys, absent, taken
 from voicedesk.desktop.x11.server import Layout, connected
 
 _Chord = tuple[int, int]
@@ -54,9 +54,9 @@ class _Grabs:
     def __init__(self, display: Display, keys: Keys, listener: KeyListener) -> None:
         self._display, self._keys, self._listener = display, keys, listener
         self._roots = [display.screen(number).root for number in range(display.screen_count())]
-        self._wanted: dict[Action, set[_Chord]] | None = None
-        self._actions: dict[_Chord, Action] = {}
-        self._held: dict[int, Action] = {}
+        self._wanted: dict[KeyAction, set[_Chord]] | None = None
+        self._actions: dict[_Chord, KeyAction] = {}
+        self._held: dict[int, KeyAction] = {}
         self._follow_layout()
 
     def follow(self, event: Any) -> None:
@@ -85,7 +85,7 @@ class _Grabs:
             self.release()
             self._listener.bound({action: self._grab(action, chords) for action, chords in wanted.items()})
 
-    def _grab(self, action: Action, chords: set[_Chord]) -> Binding:
+    def _grab(self, action: KeyAction, chords: set[_Chord]) -> Binding:
         if not chords:
             return absent(self._keys[action])
         if chords & self._actions.keys():

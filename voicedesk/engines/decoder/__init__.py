@@ -13,10 +13,10 @@ from voicedesk.engines.decoder.model import Decoder
 from voicedesk.engines.decoder.prompt import Prompter, PromptFormat
 from voicedesk.engines.protocols import ChatModel, Message, Options
 from voicedesk.runtime.backends import CPU, Backend
+from voicedesk.runtime.executor import Array
 from voicedesk.runtime.sampling import Sampler
-from voicedesk.runtime.session import Array
 
-__all__ = ["build", "exercise", "exercise_decoder", "load"]
+__all__ = ["build", "exercise_decoder", "load", "trial_workload"]
 
 _DEFAULT_CONTEXT = 2048
 
@@ -29,7 +29,7 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> ChatModel:
     return chat(decoder, prompter, Sampler(**options.get("sampling", {})))
 
 
-def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     decoder = Decoder(folder, options.get("context", _DEFAULT_CONTEXT), backend)
     return exercise_decoder(decoder, Prompter(folder))
 

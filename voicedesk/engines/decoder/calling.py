@@ -7,11 +7,11 @@ from copy import copy
 from typing import Self
 
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.tool_calls import UNREADABLE, arguments_in, new_call_id, shortened_result
+from voicedesk.engines.common.truncation import Cut
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.prompt import CALL_CLOSES, CALL_OPENS
 from voicedesk.engines.protocols import Message, Tool, ToolCall
-from voicedesk.engines.tool_calls import UNREADABLE, arguments_in, new_call_id, shortened_result
-from voicedesk.engines.truncation import Cut
 
 _SHORTEST_CUT_RESULT = 100
 
@@ -23,7 +23,7 @@ class CallingChat(DecoderChat):
     def reads_slowly(self) -> bool:
         return self._decoder.is_on_cpu
 
-    def equipped(self, tools: Sequence[Tool]) -> Self:
+    def with_tools(self, tools: Sequence[Tool]) -> Self:
         """With the first of the tools, as many as leave a third of the prompt to the conversation."""
 
         def tokens(count: int) -> int:

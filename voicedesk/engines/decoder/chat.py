@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.decoder.guessing import guess_next
+from voicedesk.engines.common.truncation import Cut
 from voicedesk.engines.decoder.model import Decoder, Prompt, Vector, common_length
 from voicedesk.engines.decoder.prompt import PromptFormat
+from voicedesk.engines.decoder.prompt_lookup import guess_next
 from voicedesk.engines.protocols import Message, Tool, ToolCall
-from voicedesk.engines.truncation import Cut
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.sampling import Sampler
 
@@ -31,7 +31,7 @@ class PromptTooLongError(VoicedeskError):
 
 
 @dataclass(frozen=True)
-class Step:
+class DecodeStep:
     """Of a reply. Those that only read the prompt have no state, and the last may have no text.
 
     A reply that reached the length limit ends with one more, whose text is a `Cut`.
@@ -53,14 +53,14 @@ class DecoderChat:
         # Whatever follows a dropped turn must be read again, so it pays to drop many and seldom.
         if len(self._prompter.encode(messages, self._tools)) <= self._prompt_room * 7 // 8:
             return list(messages)
-        standing = [message for message in messages if message.role == "system"]
-        opening = len(self._prompter.encode([*standing, Message("user", "")], self._tools))
+        status = [message for message in messages if message.role == "system"]
+        opening = len(self._prompter.encode([*status, Message("user", "")], self._tools))
         kept = (self._prompt_room - opening) // 3
         if self._decoder.is_on_cpu:
             kept = min(kept, _MOST_TOKENS_READ_AGAIN_ON_CPU)
         return self._newest(messages, self._tools, opening + kept)
 
-    def prepare(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
+    def prefill(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
         (*earlier, last), tokens = self._fitted(messages, self._tools)
         longer = self._prompter.encode([*earlier, replace(last, text=last.text + "x")], self._tools)
         # What closes the user's message would only be rewound.
@@ -73,12 +73,14 @@ class DecoderChat:
         for step in self._write(self._fitted_prompt(messages, tools), seed, cancel, messages[-1].text):
             yield step.text
 
-    def _write(self, prompt: Prompt, seed: int, cancel: CancelToken, question: str = "") -> Iterator[Step]:
+    def _write(
+        self, prompt: Prompt, seed: int, cancel: CancelToken, question: str = ""
+    ) -> Iterator[DecodeStep]:
         """A step is one run of the model. Without a `question` to guess from, it is also one token."""
         tokens, read_out, written = list(prompt), self._prompter.reader(), ""
         run = self._decoder.tokens_per_urgent_step
         while True:
-            yield from (Step() for _ in self._read_all_but(run, tokens, run, cancel))
+            yield from (DecodeStep() for _ in self._read_all_but(run, tokens, run, cancel))
             position, before = len(tokens) - len(prompt), len(written)
             guess = self._guess(question, written) if position < _OPENING_TOKENS else []
             predicted = self._decoder.predict(
@@ -96,11 +98,11 @@ class DecoderChat:
                 written += read_out(token)
                 if token != guessed:
                     break
-            yield Step(written[before:], Vector(predicted.states[0]))
+            yield DecodeStep(written[before:], Vector(predicted.states[0]))
             if must_stop:
                 break
         if not is_finished:
-            yield Step(Cut("length"))
+            yield DecodeStep(Cut("length"))
 
     def _guess(self, question: str, written: str) -> list[int]:
         if not (question and self._decoder.is_on_cpu):  # a GPU replays single steps, which is far quicker

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from voicedesk.runtime.cache import AttentionShape
-from voicedesk.runtime.checkpoint import CheckpointError, read_json, require_settings
+from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json, require_settings
+from voicedesk.runtime.kv_cache import AttentionShape
 
 _FAMILIES = ("llama", "qwen2", "qwen3")
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from voicedesk.engines.decoder.config import Config
 from voicedesk.engines.decoder.layers import convert_layer
 from voicedesk.engines.protocols import Options
-from voicedesk.runtime.checkpoint import Checkpoint, read_json
-from voicedesk.runtime.conversion import Step, convert_in_steps
-from voicedesk.runtime.quantise import Precision
+from voicedesk.runtime.convert.checkpoint import Checkpoint, read_json
+from voicedesk.runtime.convert.quantise import Precision
+from voicedesk.runtime.convert.steps import ConversionStep, convert_in_steps
 from voicedesk.runtime.weights import WeightWriter
 
 _KEPT_FILES = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json")
@@ -33,7 +33,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
 
 def decoder_steps(
     config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision
-) -> list[Step]:
+) -> list[ConversionStep]:
     def tables() -> None:
         # The vocabulary suffers most from rounding, so it keeps 8 bits.
         finer, shape = Precision(max(precision.bits, 8), precision.block), (config.vocabulary, config.width)

@@ -6,9 +6,9 @@ import numpy as np
 
 from voicedesk.engines.decoder.config import Config
 from voicedesk.runtime.blocks import gated_mlp, linear, rms_norm, split
-from voicedesk.runtime.checkpoint import Checkpoint
+from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.runtime.convert.quantise import Precision
 from voicedesk.runtime.graph import ABSENT, Graph, Value
-from voicedesk.runtime.quantise import Precision
 from voicedesk.runtime.weights import WeightWriter
 
 

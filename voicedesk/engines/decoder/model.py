@@ -11,10 +11,10 @@ from voicedesk.engines.decoder.config import Config
 from voicedesk.engines.decoder.layers import layers
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.blocks import embedding, linear, rms_norm
-from voicedesk.runtime.cache import AttentionCache
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Session, Workload
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.kv_cache import KVCache
 from voicedesk.runtime.weights import Weights
 
 _URGENT_STEPS_IN_ONE = 8
@@ -51,7 +51,7 @@ class Decoder:
         self.is_on_cpu = backend == CPU
         self._config, weights = config or Config.read(folder), Weights(folder)
         graph = Graph(weights, backend)
-        self._cache = AttentionCache(graph, self._config.attention, context, self._config.rotary_frequencies)
+        self._cache = KVCache(graph, self._config.attention, context, self._config.rotary_frequencies)
         self.session = _transformer(graph, self._config, self._cache)
         self._table = _table(Graph(weights))
         self._cached: list[int | Vector] = []
@@ -84,7 +84,7 @@ class Decoder:
             "embeddings": self._embed(prompt[start:]),
             "predicting": np.arange(count - predictions, count, dtype=np.int32),
         }
-        (both,) = self.session.run(inputs | self._cache.inputs(len(prompt)), cancel, routine=count == 1)
+        (both,) = self.session.run(inputs | self._cache.inputs(len(prompt)), cancel, static_shapes=count == 1)
         self._cached += prompt[start:]
         logits, states = np.hsplit(both[0], [self._config.vocabulary])
         return Prediction(logits, states.copy())  # a view would keep the logits alive
@@ -113,7 +113,7 @@ def _table(graph: Graph) -> Session:
     return graph.session(Workload.TINY)
 
 
-def _transformer(graph: Graph, config: Config, cache: AttentionCache) -> Session:
+def _transformer(graph: Graph, config: Config, cache: KVCache) -> Session:
     x = graph.input("embeddings", np.float32, [1, "new", config.width])
     x = layers(graph, x, "model.layers", config, cache)
     # The head is the largest matrix, so it sees only the positions that are asked for.

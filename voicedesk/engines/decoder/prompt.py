@@ -12,7 +12,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from voicedesk.engines.protocols import Message, Tool
-from voicedesk.runtime.checkpoint import read_json
+from voicedesk.runtime.convert.checkpoint import read_json
 
 CALL_OPENS, CALL_CLOSES = "<tool_call>", "</tool_call>"
 _ZERO_WIDTH_SPACE = "\u200b"

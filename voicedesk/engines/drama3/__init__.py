@@ -16,10 +16,10 @@ from voicedesk.engines.drama3.speech import Stage
 from voicedesk.engines.drama3.voice import Drama3Voice
 from voicedesk.engines.protocols import Options, Voice
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Array
+from voicedesk.runtime.executor import Array
 from voicedesk.runtime.weights import Weights
 
-__all__ = ["build", "exercise", "load"]
+__all__ = ["build", "load", "trial_workload"]
 
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Voice:
@@ -33,7 +33,7 @@ def load_stage(weights: Weights, backend: Backend) -> Stage:
     return Stage(Drama3(config, weights, backend), prompter, CodecDecoder(weights, backend))
 
 
-def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     """A prompt and a few given frames. Only their sound is compared: rounding may choose other experts.
 
     Whether the rest is right shows at the check, where a recogniser listens.

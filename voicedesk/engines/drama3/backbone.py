@@ -8,12 +8,12 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.config import BACKBONE, Config
 from voicedesk.engines.drama3.experts import mixture
 from voicedesk.engines.drama3.layers import GatedAttention, add_and_norm, delta_net
-from voicedesk.engines.drama3.parcel import pack, unpack
+from voicedesk.engines.drama3.packed_inputs import pack, unpack
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import linear, rms_norm
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Session, Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import Session, Workload
 from voicedesk.runtime.weights import Weights
 
 _FIXED_RUNS = (1, 4, 16)
@@ -24,10 +24,10 @@ class Backbone:
         self._config, self._capacity = config, capacity
         self.sessions: dict[int, Session] = {}
         """By the number of rows that a run reads."""
-        if backend.replays:
+        if backend.graph_capture:
             for rows in _FIXED_RUNS:
                 graph = self._write(_SharingGraph(weights, backend), rows)
-                self.sessions[rows] = graph.session(Workload.STEPS, twin=self.sessions.get(1))
+                self.sessions[rows] = graph.session(Workload.STEPS, share_state_with=self.sessions.get(1))
         else:
             session = self._write(Graph(weights, backend), None).session(Workload.STEPS)
             self.sessions = dict.fromkeys(range(1, backend.tokens_per_step + 1), session)
@@ -35,7 +35,7 @@ class Backbone:
 
     def read(self, embedded: Floats, start: int, cancel: CancelToken) -> tuple[Floats, Floats]:
         """Takes rows from position `start` on. Scores are for each first code, and then for ending."""
-        (result,) = self.sessions[len(embedded)].run(pack(start, embedded), cancel, routine=True)
+        (result,) = self.sessions[len(embedded)].run(pack(start, embedded), cancel, static_shapes=True)
         hidden, logits = np.hsplit(result[0], [self._config.width])
         return hidden, logits[:, : self._config.book_size + 1]
 

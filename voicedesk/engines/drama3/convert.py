@@ -14,9 +14,9 @@ from voicedesk.engines.drama3.config import BACKBONE, Config
 from voicedesk.engines.drama3.experts import EXPERT_PRECISION
 from voicedesk.engines.drama3.prompt import Prompter
 from voicedesk.engines.protocols import Options
-from voicedesk.runtime.checkpoint import Checkpoint, Floats
-from voicedesk.runtime.conversion import Step, convert_in_steps
-from voicedesk.runtime.quantise import Precision, in_blocks
+from voicedesk.runtime.convert.checkpoint import Checkpoint, Floats
+from voicedesk.runtime.convert.quantise import Precision, in_blocks
+from voicedesk.runtime.convert.steps import ConversionStep, convert_in_steps
 from voicedesk.runtime.weights import WeightWriter
 
 _KEPT_FILES = ("config.json", "tokenizer.json", "LICENSE")
@@ -37,7 +37,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
     config = Config.read(source)
     Prompter(source, config)  # a tokenizer that does not fit is better found now than after the work
 
-    def plan(checkpoint: Checkpoint, writer: WeightWriter) -> list[Step]:
+    def plan(checkpoint: Checkpoint, writer: WeightWriter) -> list[ConversionStep]:
         converter = Converter(config, checkpoint, writer, Precision(options["bits"], options.get("block", 0)))
         return [
             lambda: converter.tower(codec_book_size=convert_codec(source / "codec.pth", writer)),

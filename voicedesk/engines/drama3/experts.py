@@ -2,8 +2,8 @@
 
 from voicedesk.engines.drama3.config import Experts
 from voicedesk.runtime.blocks import linear, silu, split
+from voicedesk.runtime.convert.quantise import Precision
 from voicedesk.runtime.graph import ABSENT, Graph, Value
-from voicedesk.runtime.quantise import Precision
 
 EXPERT_PRECISION = Precision(4, 64)
 _PARTS = ("up.codes", "up.scales", "down.codes", "down.scales")

@@ -4,8 +4,8 @@ import numpy as np
 
 from voicedesk.engines.drama3.config import Attention, DeltaNet
 from voicedesk.runtime.blocks import linear, rms_norm, split
-from voicedesk.runtime.cache import AttentionCache
 from voicedesk.runtime.graph import ABSENT, Graph, Value
+from voicedesk.runtime.kv_cache import KVCache
 
 _UNIT_EPSILON = 1e-6
 
@@ -23,7 +23,7 @@ class GatedAttention:
 
     def __init__(self, graph: Graph, sizes: Attention, epsilon: float, capacity: int, length: Value) -> None:
         self._sizes, self._epsilon = sizes, epsilon
-        self._cache = AttentionCache(
+        self._cache = KVCache(
             graph, sizes.shape, capacity, sizes.frequencies, interleaved=sizes.interleaved, length=length
         )
 

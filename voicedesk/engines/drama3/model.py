@@ -8,15 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.drama3.backbone import Backbone
 from voicedesk.engines.drama3.config import Config
 from voicedesk.engines.drama3.prompt import Rows
 from voicedesk.engines.drama3.tower import UNKNOWN, Codes, Tower
-from voicedesk.engines.generated import VoiceError
 from voicedesk.runtime.backends import Backend
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Snapshot
 from voicedesk.runtime.sampling import NucleusSampler
-from voicedesk.runtime.state import Snapshot
 from voicedesk.runtime.weights import Weights
 
 CAPACITY = 2304
@@ -40,7 +40,7 @@ class Drama3:
         self.backbone = Backbone(config, weights, backend, capacity)
         self.tower = Tower(config, weights, backend, capacity)
         self._position = 0
-        if backend.replays:  # a first run compiles and records, which no sentence should wait for
+        if backend.graph_capture:  # a first run compiles and records, which no sentence should wait for
             for count in self.backbone.sessions:
                 self.score(np.zeros((count + 1, 1 + config.books), np.int32), CancelToken())
             self.forget()

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from voicedesk.engines.drama3.config import Config
-from voicedesk.runtime.checkpoint import CheckpointError, read_json
+from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json
 
 Rows = NDArray[np.int32]
 

@@ -10,11 +10,11 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.audio.tempo import NOTHING
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.tts_watchdog import Take, is_silent
 from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ, CodecDecoder, SavedCodec
 from voicedesk.engines.drama3.model import Bookmark, Drama3
 from voicedesk.engines.drama3.prompt import Prompter, Reference
 from voicedesk.engines.drama3.tower import Codes
-from voicedesk.engines.generated import Take, is_silent
 
 _PIECE_BYTES = 300
 _FRAMES_A_CHUNK = 4  # on a GPU the codec takes hardly longer for four than for one

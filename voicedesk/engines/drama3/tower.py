@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.config import Config
 from voicedesk.engines.drama3.layers import GatedAttention, add_and_norm
-from voicedesk.engines.drama3.parcel import pack, unpack
+from voicedesk.engines.drama3.packed_inputs import pack, unpack
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import embedding, gated_mlp, linear, rms_norm
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.sampling import NucleusSampler
-from voicedesk.runtime.session import Workload
 from voicedesk.runtime.weights import Weights
 
 Codes = NDArray[np.int32]
@@ -40,7 +40,9 @@ class Tower:
         `detail` embeds the codes of each row that the backbone did not see. Where a following row is text,
         its codes are the book's size. Where all but its first are UNKNOWN, `draws` choose them.
         """
-        (result,) = self.session.run(pack(start, hidden, detail, following, draws), cancel, routine=True)
+        (result,) = self.session.run(
+            pack(start, hidden, detail, following, draws), cancel, static_shapes=True
+        )
         codes, logits = np.hsplit(result[0], [draws.shape[1]])
         return codes.astype(np.int32), logits.reshape(*draws.shape, -1)
 

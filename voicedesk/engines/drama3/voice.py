@@ -11,11 +11,11 @@ import numpy as np
 import soxr
 
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS, VoiceError, WatchedStream
 from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ, encode
 from voicedesk.engines.drama3.prompt import Reference
 from voicedesk.engines.drama3.speech import Speech, Stage
-from voicedesk.engines.generated import MIN_WORDS, GeneratedUtterance, VoiceError
-from voicedesk.engines.protocols import Delivery, Utterance, VoiceSample
+from voicedesk.engines.protocols import VoiceOptions, VoiceSample, VoiceStream
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.weights import Weights
@@ -42,9 +42,9 @@ class Drama3Voice:
         self._own = self._stored_voice()
         self._clones: dict[str, Reference] = {}
 
-    def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance:
-        voice = partial(self._cloned, delivery.sample) if delivery.sample else self._invented
-        return GeneratedUtterance(Speech(self._stage, partial(voice, cancel), cancel), delivery.rate)
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream:
+        voice = partial(self._cloned, voice_options.sample) if voice_options.sample else self._invented
+        return WatchedStream(Speech(self._stage, partial(voice, cancel), cancel), voice_options.rate)
 
     def _cloned(self, sample: VoiceSample, cancel: CancelToken) -> Iterator[Reference]:
         if sample.id not in self._clones:
@@ -61,7 +61,7 @@ class Drama3Voice:
                 break
             speech = Speech(self._stage, lambda: iter(()), cancel, seed=secrets.randbits(32))
             with suppress(VoiceError):  # it is without a reference that the model fails most
-                yield from (None for _ in GeneratedUtterance(speech).speak(_AUDITION))
+                yield from (None for _ in WatchedStream(speech).speak(_AUDITION))
                 if len(speech.codes) * FRAME_SAMPLES >= _SHORTEST_AUDITION_S * RATE_HZ:
                     self._keep(Reference(_AUDITION, speech.codes))
         if not self._own:

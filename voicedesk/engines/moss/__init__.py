@@ -13,9 +13,9 @@ from voicedesk.engines.moss.rebuilt import Backbone, Frames
 from voicedesk.engines.moss.voice import MossVoice
 from voicedesk.engines.protocols import Options, Voice
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Array
+from voicedesk.runtime.executor import Array
 
-__all__ = ["build", "exercise", "load"]
+__all__ = ["build", "load", "trial_workload"]
 
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Voice:
@@ -26,7 +26,7 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> Voice:
     return MossVoice(moss, options["speakers"])
 
 
-def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     """Its frames are given. Were they sampled, the least difference would change all that follow."""
     moss = Moss(folder, backend)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from voicedesk.engines.moss.exported import ANY, ExportedGraph, Layer, UnrecognisedError
 from voicedesk.engines.moss.layout import CODEC_STEP, FRAME_LOGITS, STEP, Layout, Stack
-from voicedesk.runtime.quantise import FLOAT, Precision
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 

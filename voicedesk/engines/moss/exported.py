@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, external_data_helper, numpy_helper
 
-from voicedesk.runtime.checkpoint import CheckpointError, Floats
+from voicedesk.runtime.convert.checkpoint import CheckpointError, Floats
 
 ANY = -1
 """In a shape, a size that no description states."""

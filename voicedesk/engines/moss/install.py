@@ -17,9 +17,9 @@ from voicedesk.engines.moss.probes import BackboneProbe, CodecProbe, FramesProbe
 from voicedesk.engines.moss.tokenizer import convert_tokenizer
 from voicedesk.engines.protocols import Options
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.checkpoint import CheckpointError, read_json
-from voicedesk.runtime.quantise import FLOAT, Precision
-from voicedesk.runtime.session import InferenceError
+from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
+from voicedesk.runtime.executor import InferenceError
 from voicedesk.runtime.weights import WeightWriter
 
 TOKENIZER_FILE = "tokenizer.json"

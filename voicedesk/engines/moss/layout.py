@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from voicedesk.runtime.cache import AttentionShape
-from voicedesk.runtime.checkpoint import CheckpointError, read_json
+from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json
+from voicedesk.runtime.kv_cache import AttentionShape
 from voicedesk.runtime.sampling import Sampler
 
 Codes = NDArray[np.int32]

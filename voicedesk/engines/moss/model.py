@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.moss.install import TOKENIZER_FILE, read_forms, shortfalls
 from voicedesk.engines.moss.layout import Codes, Layout
 from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedFrames

@@ -13,8 +13,8 @@ from voicedesk.engines.moss.exported import UnrecognisedError
 from voicedesk.engines.moss.layout import FRAME_LOGITS, SAMPLED_FRAME, Codes, Layout
 from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedFrames
 from voicedesk.engines.moss.rebuilt import Backbone, Codec, Frames, pick
-from voicedesk.runtime.checkpoint import Floats
-from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Session, Workload
 
 _STEPS = 8
 _CODEC_BLOCK = 4

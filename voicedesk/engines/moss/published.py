@@ -13,8 +13,8 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.moss.layout import CODEC_STEP, ENCODER, PREFILL, SAMPLED_FRAME, STEP, Codes, Layout
-from voicedesk.runtime.checkpoint import Floats
-from voicedesk.runtime.session import Array, Session, Workload
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Array, Session, Workload
 
 
 class PublishedBackbone:

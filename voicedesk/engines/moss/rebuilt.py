@@ -13,12 +13,12 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.moss.layout import Codes, Layout, Stack
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.blocks import embedding, layer_norm, linear
-from voicedesk.runtime.cache import AttentionCache
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Session, Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.kv_cache import KVCache
+from voicedesk.runtime.sliding_window import SlidingWindow
 from voicedesk.runtime.weights import Weights
-from voicedesk.runtime.window import SlidingWindow
 
 _ROTARY_BASE = 10_000.0  # no description states it; installing checks it against the published graphs
 _NOTHING, _SPEECH_SLOT, _FIRST_CODE = 0, 1, 2
@@ -64,7 +64,7 @@ class Backbone:
         self._length += len(rows)
         inputs = {"rows": places[None], "last": np.array([len(rows) - 1], np.int32)}
         inputs |= self._cache.inputs(self._length)
-        (hidden,) = self.session.run(inputs, cancel, routine=len(rows) == 1, state=self._state)
+        (hidden,) = self.session.run(inputs, cancel, static_shapes=len(rows) == 1, state=self._state)
         if not np.isfinite(hidden).all():
             self._voice = b""  # the fault may lie in its rows
         return hidden.ravel()
@@ -112,7 +112,7 @@ class Frames:
 
     def _pass(self, ids: list[int], given: Floats, length: int, cancel: CancelToken) -> Floats:
         inputs = {"ids": np.array([ids], np.int32), "given": given} | self._cache.inputs(length)
-        hidden: Floats = self.session.run(inputs, cancel, routine=True)[0][0]
+        hidden: Floats = self.session.run(inputs, cancel, static_shapes=True)[0][0]
         return hidden
 
 
@@ -153,7 +153,7 @@ class Codec:
         inputs = {"codes": (frames + self._tables)[None]}
         for window, positions in self._windows:
             inputs |= window.inputs(start * positions, self._frames * positions)
-        return self.session.run(inputs, cancel, routine=True, state=self._state)[0].ravel()
+        return self.session.run(inputs, cancel, static_shapes=True, state=self._state)[0].ravel()
 
 
 def pick(layout: Layout, logits: Floats, seen: Codes, draw: float) -> int:
@@ -167,12 +167,12 @@ def _frequencies(stack: Stack) -> NDArray[np.float64]:
     return _ROTARY_BASE ** -(np.arange(0, size, 2, dtype=np.float64) / size)
 
 
-def _cache(graph: Graph, stack: Stack, capacity: int) -> AttentionCache:
-    return AttentionCache(graph, stack.attention, capacity, _frequencies(stack), interleaved=True)
+def _cache(graph: Graph, stack: Stack, capacity: int) -> KVCache:
+    return KVCache(graph, stack.attention, capacity, _frequencies(stack), interleaved=True)
 
 
 def _transformer(
-    graph: Graph, x: Value, name: str, stack: Stack, memory: AttentionCache | SlidingWindow, *, gelu: str
+    graph: Graph, x: Value, name: str, stack: Stack, memory: KVCache | SlidingWindow, *, gelu: str
 ) -> Value:
     """`gelu` names its approximation."""
     for layer in (f"{name}.{index}" for index in range(stack.layers)):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from voicedesk.runtime.checkpoint import CheckpointError
+from voicedesk.runtime.convert.checkpoint import CheckpointError
 
 # Field numbers in SentencePiece's protocol buffers.
 _PIECE, _NORMALISER = 1, 3

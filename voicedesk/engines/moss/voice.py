@@ -9,12 +9,12 @@ import soxr
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import MIN_WORDS, GeneratedUtterance, Take, VoiceError, is_silent
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Take, VoiceError, WatchedStream, is_silent
 from voicedesk.engines.moss.layout import MOST_CLONE_FRAMES, Codes, Layout
 from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.published import encode
 from voicedesk.engines.moss.text import passages
-from voicedesk.engines.protocols import Delivery, VoiceSample
+from voicedesk.engines.protocols import VoiceOptions, VoiceSample
 from voicedesk.errors import VoicedeskError
 
 LANGUAGES = "ar cs da de el en es fa fr hu it ja ko pl pt ru sv tr zh".split()  # noqa: SIM905
@@ -32,14 +32,18 @@ class MossVoice:
         self._speakers = [name for name in speakers if name in moss.layout.voices]
         self._clones: dict[str, Codes] = {}
 
-    def open(self, delivery: Delivery, cancel: CancelToken) -> GeneratedUtterance:
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> WatchedStream:
         """The model tells the language from the text, so it is only checked."""
-        if delivery.language and re.split("[-_]", delivery.language.lower())[0] not in LANGUAGES:
+        if voice_options.language and re.split("[-_]", voice_options.language.lower())[0] not in LANGUAGES:
             raise VoicedeskError(
-                f"MOSS does not speak {delivery.language!r}. Choose from {', '.join(LANGUAGES)}."
+                f"MOSS does not speak {voice_options.language!r}. Choose from {', '.join(LANGUAGES)}."
             )
-        voice = self._clone(delivery.sample, cancel) if delivery.sample else self._built_in(delivery.speaker)
-        return GeneratedUtterance(_Speaker(self.moss, voice, cancel), delivery.rate)
+        voice = (
+            self._clone(voice_options.sample, cancel)
+            if voice_options.sample
+            else self._built_in(voice_options.speaker)
+        )
+        return WatchedStream(_Speaker(self.moss, voice, cancel), voice_options.rate)
 
     def _built_in(self, speaker: str) -> Codes:
         for name in self._speakers:

@@ -8,10 +8,10 @@ from voicedesk.engines.omni.convert import build
 from voicedesk.engines.omni.model import Omni
 from voicedesk.engines.protocols import Options
 from voicedesk.runtime.backends import CPU, Backend
+from voicedesk.runtime.executor import Array
 from voicedesk.runtime.sampling import Sampler
-from voicedesk.runtime.session import Array
 
-__all__ = ["build", "exercise", "load"]
+__all__ = ["build", "load", "trial_workload"]
 
 _CONTEXT = 2048  # the longest sequence that it was trained on
 _GREEDY = Sampler(temperature=0)  # as its makers run it
@@ -23,7 +23,7 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> Omni:
     return model
 
 
-def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     """The language model alone, which is most of the work and all that is sure to be used."""
     model = Omni(folder, _CONTEXT, _GREEDY, backend)
     return exercise_decoder(model.decoder, model.prompter)

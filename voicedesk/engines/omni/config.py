@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Self
 
 from voicedesk.engines.decoder.config import Config as DecoderConfig
-from voicedesk.runtime.cache import AttentionShape
-from voicedesk.runtime.checkpoint import read_json, require_settings
+from voicedesk.runtime.convert.checkpoint import read_json, require_settings
+from voicedesk.runtime.kv_cache import AttentionShape
 
 VOCODER_CONFIG_FILE = "vocoder_config.json"
 OUTER_KERNEL = 7

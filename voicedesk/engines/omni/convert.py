@@ -14,11 +14,11 @@ from voicedesk.engines.omni.vocoder import Vocoder
 from voicedesk.engines.protocols import Options
 from voicedesk.engines.whisper.encoder import convert_encoder
 from voicedesk.engines.whisper.layers import OPENAI_NAMES
-from voicedesk.runtime.checkpoint import Checkpoint, CheckpointError
-from voicedesk.runtime.conversion import Step, convert_in_steps
+from voicedesk.runtime.convert.checkpoint import Checkpoint, CheckpointError
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
+from voicedesk.runtime.convert.steps import ConversionStep, convert_in_steps
+from voicedesk.runtime.convert.torch_checkpoint import TorchCheckpoint
 from voicedesk.runtime.convolutions import add_kernel, fold_weight_norm
-from voicedesk.runtime.pickled import PickledCheckpoint
-from voicedesk.runtime.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 _VOCODER_FILE = "vocoder.pt"
@@ -37,9 +37,9 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
     # The parts that hear and speak are small, and nothing shows that they would bear fewer bits.
     fine = Precision(max(precision.bits, 8), precision.block)
 
-    def plan(checkpoint: Checkpoint, writer: WeightWriter) -> list[Step]:
+    def plan(checkpoint: Checkpoint, writer: WeightWriter) -> list[ConversionStep]:
         return [
-            lambda: _convert_vocoder(vocoder, PickledCheckpoint(source / _VOCODER_FILE), writer),
+            lambda: _convert_vocoder(vocoder, TorchCheckpoint(source / _VOCODER_FILE), writer),
             *decoder_steps(config.language, checkpoint, writer, precision),
             lambda: _convert_ears(config, checkpoint, writer, fine),
             lambda: _convert_generator(config, checkpoint, writer, fine),

@@ -12,10 +12,10 @@ from voicedesk.engines.decoder.model import Vector, common_length
 from voicedesk.engines.omni.config import Config
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.blocks import linear
-from voicedesk.runtime.cache import AttentionCache
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.kv_cache import KVCache
 from voicedesk.runtime.weights import Weights
 
 
@@ -25,9 +25,7 @@ class UnitGenerator:
     def __init__(self, folder: Path, config: Config, most_states: int, backend: Backend = CPU) -> None:
         self.blank, self._slots = config.units, config.slots_per_token
         graph, shape = Graph(Weights(folder), backend), config.generator
-        self._cache = AttentionCache(
-            graph, shape.attention, most_states * self._slots, shape.rotary_frequencies
-        )
+        self._cache = KVCache(graph, shape.attention, most_states * self._slots, shape.rotary_frequencies)
         state = graph.input("state", np.float32, [1, 1, config.language.width])
         x = linear(graph, state, "speech_generator.input_proj")
         x = graph.op("Expand", x, graph.integers(1, self._slots, shape.width))

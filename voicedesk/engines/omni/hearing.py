@@ -12,8 +12,8 @@ from voicedesk.engines.omni.config import Config
 from voicedesk.engines.whisper.encoder import EncoderShape, add_encoder, encoder_inputs
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.blocks import linear
+from voicedesk.runtime.executor import Session, Workload
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.session import Session, Workload
 from voicedesk.runtime.weights import Weights
 
 _HEAD_SIZE = 64  # in every Whisper

@@ -7,7 +7,7 @@ import numpy as np
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.omni.vocoder import Vocoder
-from voicedesk.runtime.checkpoint import CheckpointError
+from voicedesk.runtime.convert.checkpoint import CheckpointError
 
 _log = logging.getLogger(__name__)
 _DURATION_TOLERANCE, _SAMPLE_TOLERANCE = 1e-3, 2e-4

@@ -9,16 +9,16 @@ from pathlib import Path
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.tempo import NOTHING
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.decoder.chat import DecoderChat, Step
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Take, WatchedStream
+from voicedesk.engines.decoder.chat import DecoderChat, DecodeStep
 from voicedesk.engines.decoder.model import Decoder, Prompt, Vector
-from voicedesk.engines.generated import MIN_WORDS, GeneratedUtterance, Take
 from voicedesk.engines.omni.config import Config
 from voicedesk.engines.omni.generator import UnitGenerator
 from voicedesk.engines.omni.hearing import Ears
 from voicedesk.engines.omni.prompt import SPEECH, OmniPrompter
 from voicedesk.engines.omni.speech import Speech
 from voicedesk.engines.omni.vocoder import Vocoder
-from voicedesk.engines.protocols import AudioChunk, Delivery, Message, Tool, Utterance
+from voicedesk.engines.protocols import AudioChunk, Message, Tool, VoiceOptions, VoiceStream
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.sampling import Sampler
 
@@ -47,10 +47,10 @@ class Omni(DecoderChat):
     def vocoder(self) -> Vocoder:
         return Vocoder(self._folder, self._backend)
 
-    def prepare(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
+    def prefill(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
         if self.prompter.speech_in(messages) is not None:  # every embedding changes as the speech goes on
             messages = [*messages[:-1], replace(messages[-1], text="", audio=None)]
-        return super().prepare(messages, cancel)
+        return super().prefill(messages, cancel)
 
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
@@ -64,16 +64,16 @@ class Omni(DecoderChat):
             self.answer(messages, seed, cancel)
         )
 
-    def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance:
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream:
         reader = _Reader(self.vocoder.config.rate_hz, lambda text: self._read_aloud(text, cancel))
-        return GeneratedUtterance(reader, delivery.rate)
+        return WatchedStream(reader, voice_options.rate)
 
-    def answer(self, messages: Sequence[Message], seed: int, cancel: CancelToken) -> Iterator[Step]:
+    def answer(self, messages: Sequence[Message], seed: int, cancel: CancelToken) -> Iterator[DecodeStep]:
         prompt: Prompt = self._fitted_prompt(messages, ())
         if (speech := self.prompter.speech_in(messages)) is not None:
             heard = iter(self.ears.embed(speech, cancel))
             prompt = [next(heard) if token == SPEECH else token for token in prompt]
-            yield Step()
+            yield DecodeStep()
         yield from self._write(prompt, seed, cancel)
 
     def _read_aloud(self, text: str, cancel: CancelToken) -> Iterator[Samples]:
@@ -86,15 +86,15 @@ class Omni(DecoderChat):
         ):
             yield piece.samples if isinstance(piece, AudioChunk) else NOTHING
 
-    def _as_if_written(self, text: str, cancel: CancelToken) -> Iterator[Step]:
+    def _as_if_written(self, text: str, cancel: CancelToken) -> Iterator[DecodeStep]:
         """The states from which the model would have chosen the text's tokens, and then a stop."""
         prompt = self._fitted_prompt([Message("user", _REQUEST_TO_READ + text)], ())
         tokens, run = prompt + self.prompter.encode_reply(text), self.decoder.tokens_per_step
         for start in range(len(prompt) - 1, len(tokens), run):
-            yield from (Step() for _ in self._read_all_but(0, tokens[:start], run, cancel))
+            yield from (DecodeStep() for _ in self._read_all_but(0, tokens[:start], run, cancel))
             known = tokens[: start + run]
             for state in self.decoder.predict(known, cancel, predictions=len(known) - start).states:
-                yield Step("", Vector(state))
+                yield DecodeStep("", Vector(state))
 
 
 @dataclass(frozen=True)

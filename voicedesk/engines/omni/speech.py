@@ -6,7 +6,7 @@ from itertools import chain, repeat
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.decoder.chat import Step
+from voicedesk.engines.decoder.chat import DecodeStep
 from voicedesk.engines.decoder.model import Vector
 from voicedesk.engines.omni.generator import UnitGenerator, collapse
 from voicedesk.engines.omni.vocoder import Vocoder
@@ -79,7 +79,7 @@ class Speech:
         self._word_ends: list[int] = []  # in units
         self._words_sent = self._samples_sent = 0
 
-    def along_with(self, steps: Iterable[Step]) -> Iterator[str | AudioChunk]:
+    def along_with(self, steps: Iterable[DecodeStep]) -> Iterator[str | AudioChunk]:
         text = ""
         for step in steps:
             yield step.text

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import checked
+from voicedesk.engines.common.tts_watchdog import checked
 from voicedesk.engines.omni.config import Block, VocoderConfig
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.blocks import convolution, layer_norm, linear
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.convolutions import centred_transposed
+from voicedesk.runtime.executor import Session, Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import Session, Workload
 from voicedesk.runtime.weights import Weights
 
 _SLOPE, _LAST_SLOPE = 0.1, 0.01

@@ -6,35 +6,35 @@ from pathlib import Path
 
 import numpy as np
 
-from voicedesk.audio.voice_activity import SpeechJudge
+from voicedesk.audio.voice_activity import Vad
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.chunked_asr import ChunkedRecognizer
 from voicedesk.engines.parakeet.convert import build
 from voicedesk.engines.parakeet.features import features
 from voicedesk.engines.parakeet.model import Parakeet
-from voicedesk.engines.piecewise import PiecewiseRecognizer
 from voicedesk.engines.protocols import Options, Recognizer
 from voicedesk.paths import QUESTION_CLIP
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Array
+from voicedesk.runtime.executor import Array
 
-__all__ = ["build", "exercise", "load"]
+__all__ = ["build", "load", "trial_workload"]
 
 
 @dataclass(frozen=True)
-class _Teachable(PiecewiseRecognizer):
-    favour: Callable[[Sequence[str]], None]
+class _Teachable(ChunkedRecognizer):
+    set_hotwords: Callable[[Sequence[str]], None]
     expect: Callable[[Sequence[str]], None]
 
 
 def load(
-    folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], SpeechJudge] | None = None
+    folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], Vad] | None = None
 ) -> Recognizer:
     model = Parakeet(folder, backend)
     model.encoder.compile_kernels()
-    return _Teachable(model.hear, vad, model.favour, model.expect)
+    return _Teachable(model.hear, vad, model.set_hotwords, model.expect)
 
 
-def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and only trials need it here
 
     model = Parakeet(folder, backend)

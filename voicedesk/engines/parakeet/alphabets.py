@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from voicedesk.engines.parakeet.hotwords import WORD_START
 from voicedesk.engines.parakeet.transducer import Emission
-from voicedesk.engines.parakeet.vocabulary import WORD_START
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
 
 _NOT_LATIN = {"el": "GREEK"} | dict.fromkeys(
     ("be", "bg", "kk", "ky", "mk", "mn", "ru", "tg", "uk"), "CYRILLIC"

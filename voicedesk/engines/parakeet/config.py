@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from voicedesk.runtime.checkpoint import read_json, require_settings
+from voicedesk.runtime.convert.checkpoint import read_json, require_settings
 
 FRAME_S = 0.08
 MOST_FRAMES = 375

@@ -10,8 +10,8 @@ import numpy as np
 
 from voicedesk.engines.parakeet.config import MOST_FRAMES, Config
 from voicedesk.engines.protocols import Options
-from voicedesk.runtime.checkpoint import Checkpoint, Floats, read_json
-from voicedesk.runtime.quantise import FLOAT, Precision
+from voicedesk.runtime.convert.checkpoint import Checkpoint, Floats, read_json
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 PIECES_FILE = "pieces.json"

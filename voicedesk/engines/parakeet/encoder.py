@@ -5,9 +5,9 @@ import numpy as np
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.parakeet.config import MOST_FRAMES, Config
 from voicedesk.runtime.blocks import convolution, full_attention, layer_norm, linear, silu, split
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import Workload
 
 _LENGTHS_FOR_EVERY_KERNEL = (300, 30, 31, 25, 20)
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voicedesk.audio import Samples
-from voicedesk.engines.mel import HOP, mel_power
+from voicedesk.engines.common.mel import HOP, mel_power
 
 _WINDOW = np.pad(np.hanning(400), 56).astype(np.float32)
 

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.engines.parakeet.alphabets import Alphabets
 from voicedesk.engines.parakeet.config import FRAME_S, Config
 from voicedesk.engines.parakeet.convert import PIECES_FILE
 from voicedesk.engines.parakeet.encoder import Encoder
 from voicedesk.engines.parakeet.features import FEWEST_SAMPLES, features
+from voicedesk.engines.parakeet.hotwords import WORD_START, Hotwords
 from voicedesk.engines.parakeet.transducer import Emission, Transducer
-from voicedesk.engines.parakeet.vocabulary import WORD_START, Vocabulary
 from voicedesk.engines.protocols import Word
-from voicedesk.engines.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.checkpoint import read_json
+from voicedesk.runtime.convert.checkpoint import read_json
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.weights import Weights
 
@@ -28,7 +28,7 @@ class Parakeet:
         self.transducer = Transducer(self.config, weights)  # steps too small to be worth a GPU
         self._pieces: list[str] = read_json(folder / PIECES_FILE)
         self._terms: Sequence[str] = ()
-        self._vocabulary = lru_cache(1)(partial(Vocabulary, pieces=self._pieces))
+        self._vocabulary = lru_cache(1)(partial(Hotwords, pieces=self._pieces))
         self._languages = DEFAULT_LANGUAGES
         self._alphabets = lru_cache(1)(partial(Alphabets, pieces=self._pieces))
         self._alphabets(self._languages)  # now, and not while the first turn waits
@@ -36,7 +36,7 @@ class Parakeet:
     def expect(self, languages: Sequence[str]) -> None:
         self._languages = tuple(languages)
 
-    def favour(self, terms: Sequence[str]) -> None:
+    def set_hotwords(self, terms: Sequence[str]) -> None:
         self._terms = tuple(terms)
 
     def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:

@@ -10,11 +10,11 @@ import numpy as np
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.parakeet.config import Config
-from voicedesk.engines.parakeet.vocabulary import Vocabulary, allowance
+from voicedesk.engines.parakeet.hotwords import Hotwords, allowance
 from voicedesk.runtime.blocks import linear, split
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import Workload
 from voicedesk.runtime.weights import Weights
 
 _LARGEST_EXPONENT = 70  # whose sum over the vocabulary still fits a float
@@ -60,7 +60,7 @@ class Transducer:
         self,
         encoded: Floats,
         cancel: CancelToken,
-        vocabulary: Vocabulary | None = None,
+        vocabulary: Hotwords | None = None,
         choose: Callable[[Floats], int] | None = None,
     ) -> list[Emission]:
         """`choose` picks from the scores wherever a token is due, in place of taking the highest."""
@@ -95,7 +95,7 @@ class Transducer:
 
 
 def _term_at(
-    start: _Choice, vocabulary: Vocabulary, write: Callable[[_Choice, int], _Choice | None]
+    start: _Choice, vocabulary: Hotwords, write: Callable[[_Choice, int], _Choice | None]
 ) -> tuple[Emission, _Choice | None] | None:
     """Searches, best first, for a whole term that the model finds nearly as likely as its own words.
 

@@ -9,16 +9,16 @@ from voicedesk.engines.piper.model import Piper
 from voicedesk.engines.piper.voice import PiperVoice
 from voicedesk.engines.protocols import Options, Voice
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Array
+from voicedesk.runtime.executor import Array
 
-__all__ = ["build", "exercise", "load"]
+__all__ = ["build", "load", "trial_workload"]
 
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Voice:
     return PiperVoice(Piper(folder, backend))
 
 
-def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     piper = Piper(folder, backend)
     plan = piper.plan(["Good", "morning."], 1.0, CancelToken())
     return lambda: piper.sound(plan.latents, 0, plan.frames, CancelToken())

@@ -9,8 +9,8 @@ import onnx
 from onnx.utils import Extractor
 
 from voicedesk.engines.protocols import Options
-from voicedesk.runtime.checkpoint import CheckpointError
-from voicedesk.runtime.session import save_simplified
+from voicedesk.runtime.convert.checkpoint import CheckpointError
+from voicedesk.runtime.ort.session import save_simplified
 
 CONFIG_FILE = "voice.json"
 FRONT_FILE = "front.onnx"

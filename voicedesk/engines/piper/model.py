@@ -9,12 +9,12 @@ import numpy as np
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.scripts import NON_LATIN
 from voicedesk.engines.piper.convert import CONFIG_FILE, FRONT_FILE, VOCODER_FILE
 from voicedesk.engines.piper.phonemes import Phonemizer
-from voicedesk.engines.writing import NON_LATIN
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.checkpoint import Floats, read_json
-from voicedesk.runtime.session import Session, Workload
+from voicedesk.runtime.convert.checkpoint import Floats, read_json
+from voicedesk.runtime.executor import Session, Workload
 
 FRAME_SAMPLES = 256
 _CONTEXT_FRAMES = 12  # the vocoder sees no further, so its stretches join exactly

@@ -8,8 +8,8 @@ from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.homographs import CONTEXT_WORDS
 from voicedesk.engines.piper.model import FRAME_SAMPLES, Piper
-from voicedesk.engines.protocols import AudioChunk, Delivery
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.engines.protocols import AudioChunk, VoiceOptions
+from voicedesk.runtime.convert.checkpoint import Floats
 
 _FIRST_STRETCH_FRAMES = 10
 _LONGEST_STRETCH_FRAMES = 96
@@ -26,11 +26,11 @@ class PiperVoice:
     def __init__(self, piper: Piper) -> None:
         self._piper = piper
 
-    def open(self, delivery: Delivery, cancel: CancelToken) -> "PiperUtterance":
-        return PiperUtterance(self._piper, delivery.rate, cancel)
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> "PiperStream":
+        return PiperStream(self._piper, voice_options.rate, cancel)
 
 
-class PiperUtterance:
+class PiperStream:
     """A piece cut from a sentence is planned with the words around it, and only its own are sounded."""
 
     def __init__(self, piper: Piper, rate: float, cancel: CancelToken) -> None:

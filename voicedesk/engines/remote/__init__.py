@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from voicedesk.addresses import parse_address
-from voicedesk.audio.voice_activity import SpeechJudge
+from voicedesk.audio.voice_activity import Vad
+from voicedesk.config.addresses import parse_address
 from voicedesk.engines.protocols import ChatModel, Options, Recognizer, Voice
 from voicedesk.engines.remote.chat import RemoteChat
 from voicedesk.engines.remote.recognizer import RemoteRecognizer
@@ -16,7 +16,7 @@ __all__ = ["load"]
 
 
 def load(
-    folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], SpeechJudge] | None = None
+    folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], Vad] | None = None
 ) -> Recognizer | ChatModel | Voice:
     server = Server(parse_address(options["address"]), options["role"])
     if server.role == "asr":

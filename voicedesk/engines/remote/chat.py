@@ -10,11 +10,11 @@ from typing import Self
 import httpx2
 
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.truncation import Cut
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.engines.remote.server import Server, ServerError
 from voicedesk.engines.remote.wire import StreamedReply, request_body
-from voicedesk.engines.truncation import Cut
-from voicedesk.runtime.waiting import streamed
+from voicedesk.runtime.event_loop import streamed
 
 MOST_HISTORY_CHARACTERS = 5_000
 """With the skills' tools it fits Ollama's default context, past which text is dropped without a word."""
@@ -33,7 +33,7 @@ class RemoteChat:
         self._tools: Sequence[Tool] = ()
         self._refuses_tools = asyncio.Event()  # shared with its equipped copies
 
-    def equipped(self, tools: Sequence[Tool]) -> Self:
+    def with_tools(self, tools: Sequence[Tool]) -> Self:
         twin = copy(self)
         twin._tools = tools
         return twin
@@ -45,7 +45,7 @@ class RemoteChat:
                 kept = fewer
         return kept
 
-    def prepare(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
+    def prefill(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
         """The user may yet take these words back, so they stay here."""
         return iter(())
 

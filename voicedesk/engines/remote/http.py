@@ -6,9 +6,9 @@ from functools import cache
 import httpx2
 
 from voicedesk import __version__
-from voicedesk.addresses import Address
+from voicedesk.config.addresses import Address
+from voicedesk.config.api_keys import key_problem
 from voicedesk.errors import VoicedeskError
-from voicedesk.keys import key_problem
 
 _CONNECT_TIMEOUT_S = 10.0
 

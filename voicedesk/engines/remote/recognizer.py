@@ -8,12 +8,12 @@ from typing import Any
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.pcm import wav_bytes
-from voicedesk.audio.voice_activity import SpeechJudge
+from voicedesk.audio.voice_activity import Vad
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.piecewise import PiecewiseRecognizer
+from voicedesk.engines.common.chunked_asr import ChunkedRecognizer
 from voicedesk.engines.protocols import RecognitionStream, Transcript, Word
 from voicedesk.engines.remote.server import Server, ServerError
-from voicedesk.runtime.waiting import result_of
+from voicedesk.runtime.event_loop import result_of
 
 _PLAIN = {"response_format": "json"}
 _TIMED = {"response_format": "verbose_json", "timestamp_granularities[]": "word"}
@@ -22,9 +22,9 @@ _TIMED = {"response_format": "verbose_json", "timestamp_granularities[]": "word"
 class RemoteRecognizer:
     """Voice detection runs here, so only stretches of speech are sent."""
 
-    def __init__(self, server: Server, new_judge: Callable[[], SpeechJudge] | None) -> None:
+    def __init__(self, server: Server, new_judge: Callable[[], Vad] | None) -> None:
         self.address, self._server = server.address, server
-        self._pieces = PiecewiseRecognizer(
+        self._pieces = ChunkedRecognizer(
             lambda clip, cancel: result_of(self._hear(clip), cancel), new_judge, times_words=False
         )
         self._form = _TIMED

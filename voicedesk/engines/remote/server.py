@@ -10,11 +10,11 @@ from typing import Any
 
 import httpx2
 
-from voicedesk.addresses import Address
+from voicedesk.config.addresses import Address
+from voicedesk.config.api_keys import given_key
+from voicedesk.config.secrets import get_secret
 from voicedesk.engines.remote.http import client_for
 from voicedesk.errors import VoicedeskError
-from voicedesk.keys import given_key
-from voicedesk.secrets import get_secret
 
 LARGEST_ANSWER_BYTES = 50_000_000
 

@@ -10,10 +10,10 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.audio.tempo import NOTHING, Tempo
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import MIN_WORDS
-from voicedesk.engines.protocols import AudioChunk, Delivery
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS
+from voicedesk.engines.protocols import AudioChunk, VoiceOptions
 from voicedesk.engines.remote.server import Server
-from voicedesk.runtime.waiting import begin
+from voicedesk.runtime.event_loop import begin
 from voicedesk.runtime.worker import awaited
 
 RATE_HZ = 48_000
@@ -26,11 +26,11 @@ class RemoteVoice:
     def __init__(self, server: Server) -> None:
         self.address, self._server = server.address, server
 
-    def open(self, delivery: Delivery, cancel: CancelToken) -> "RemoteUtterance":
-        return RemoteUtterance(self._server, delivery.rate, cancel)
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> "RemoteVoiceStream":
+        return RemoteVoiceStream(self._server, voice_options.rate, cancel)
 
 
-class RemoteUtterance:
+class RemoteVoiceStream:
     """One request a phrase, as WAV: it is the one format that all servers have and that states its rate."""
 
     def __init__(self, server: Server, rate: float, cancel: CancelToken) -> None:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from voicedesk.engines.common.tool_calls import arguments_in, new_call_id
+from voicedesk.engines.common.truncation import CutReason
 from voicedesk.engines.protocols import Message, Tool, ToolCall
-from voicedesk.engines.tool_calls import arguments_in, new_call_id
-from voicedesk.engines.truncation import CutReason
 
 # OpenAI has the first two. The others are what compatible servers give.
 _CUT_REASONS: Mapping[str, CutReason] = {

@@ -12,7 +12,7 @@ from voicedesk.engines.vibevoice.convert import convert
 from voicedesk.engines.vibevoice.model import VibeVoice
 from voicedesk.engines.vibevoice.voice import VibeVoiceVoice
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Array
+from voicedesk.runtime.executor import Array
 
 _EXERCISE_FRAMES = 4
 
@@ -32,7 +32,7 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> VibeVoiceVoi
     return VibeVoiceVoice(VibeVoice(folder, options, backend), built_in)
 
 
-def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     """Nothing is fed back and no waveform is compared, as either would magnify a backend's rounding."""
     model, cancel = VibeVoice(folder, options, backend), CancelToken()
     prompt = model.prompter.opening([]), model.prompter.passage([Line(0, "Good morning.")])

@@ -3,9 +3,9 @@
 from voicedesk.engines.vibevoice.config import Network, Stage
 from voicedesk.runtime import convolutions
 from voicedesk.runtime.blocks import gelu, linear, rms_norm
-from voicedesk.runtime.checkpoint import Checkpoint
+from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 SHIFT, SCALE = "model.speech_bias_factor", "model.speech_scaling_factor"

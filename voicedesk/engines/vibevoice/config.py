@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from voicedesk.engines.decoder.config import Config as LanguageConfig
-from voicedesk.runtime.checkpoint import CheckpointError, read_json, require_settings
+from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json, require_settings
 
 FILES = ("config.json", "preprocessor_config.json")
 

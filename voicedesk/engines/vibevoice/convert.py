@@ -11,9 +11,9 @@ from voicedesk.engines.vibevoice import codec, language
 from voicedesk.engines.vibevoice.config import FILES, Config
 from voicedesk.engines.vibevoice.head import convert_head
 from voicedesk.engines.vibevoice.prompt import TABLE, TOKENIZER_FILE
-from voicedesk.runtime.checkpoint import Checkpoint
-from voicedesk.runtime.conversion import Step, convert_in_steps
-from voicedesk.runtime.quantise import Precision
+from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.runtime.convert.quantise import Precision
+from voicedesk.runtime.convert.steps import ConversionStep, convert_in_steps
 from voicedesk.runtime.weights import WeightWriter
 
 
@@ -27,7 +27,7 @@ def convert(source: Path, target: Path, options: Options, report: Callable[[floa
 
 def conversion_steps(
     config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision
-) -> list[Step]:
+) -> list[ConversionStep]:
     width, converter = config.language.width, codec.CodecConverter(checkpoint, writer, precision)
 
     def ends() -> None:

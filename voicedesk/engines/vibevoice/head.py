@@ -5,9 +5,9 @@ import numpy as np
 from voicedesk.engines.vibevoice.config import HeadConfig
 from voicedesk.engines.vibevoice.solver import Step, schedule
 from voicedesk.runtime.blocks import gated_mlp, linear, rms_norm, silu, split
-from voicedesk.runtime.checkpoint import Checkpoint, Floats
+from voicedesk.runtime.convert.checkpoint import Checkpoint, Floats
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 _HEAD = "model.prediction_head"

@@ -9,10 +9,10 @@ from voicedesk.engines.decoder.config import Config
 from voicedesk.engines.decoder.layers import layers
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import rms_norm
-from voicedesk.runtime.cache import AttentionCache
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import ABSENT, Graph, Value
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.kv_cache import KVCache
 from voicedesk.runtime.weights import Weights
 
 NAME = "model.language_model"
@@ -44,23 +44,23 @@ class LanguageModel:
 
     def step(self, embedding: Floats, positive: int, negative: int, cancel: CancelToken) -> Floats:
         """Gives both branches one embedding, each at its own position. Returns [1, 2, width]."""
-        return self._run(embedding[None], positive, negative, cancel, routine=True)
+        return self._run(embedding[None], positive, negative, cancel, static_shapes=True)
 
     def _read(self, embeddings: Floats, position: int, cancel: CancelToken) -> Iterator[None]:
         for part in np.array_split(embeddings, -(-len(embeddings) // ROWS_PER_RUN)):
-            self._run(part, position, 0, cancel, routine=False)
+            self._run(part, position, 0, cancel, static_shapes=False)
             position += len(part)
             yield
 
     def _run(
-        self, rows: Floats, positive: int, negative: int, cancel: CancelToken, *, routine: bool
+        self, rows: Floats, positive: int, negative: int, cancel: CancelToken, *, static_shapes: bool
     ) -> Floats:
         inputs = {
             "embeddings": np.vstack([rows, rows[-1]])[None],
             **self._branches.positive.inputs(positive + len(rows)),
             **self._branches.negative.inputs(negative + 1),
         }
-        return self.session.run(inputs, cancel, routine=routine)[0]
+        return self.session.run(inputs, cancel, static_shapes=static_shapes)[0]
 
 
 class _Branches:
@@ -68,7 +68,7 @@ class _Branches:
 
     def __init__(self, graph: Graph, config: Config, context: int) -> None:
         self.positive, self.negative = (
-            AttentionCache(graph, config.attention, context, config.rotary_frequencies, name=name)
+            KVCache(graph, config.attention, context, config.rotary_frequencies, name=name)
             for name in ("positive_", "negative_")
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.audio.tempo import NOTHING
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.protocols import Line, Options
 from voicedesk.engines.vibevoice import codec
 from voicedesk.engines.vibevoice.config import Config
@@ -17,10 +17,10 @@ from voicedesk.engines.vibevoice.head import denoise
 from voicedesk.engines.vibevoice.language import LanguageModel
 from voicedesk.engines.vibevoice.prompt import Control, Prompter
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Session, Workload
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.sampling import Sampler
-from voicedesk.runtime.session import Session, Workload
 from voicedesk.runtime.weights import Weights
 
 _GREEDY = Sampler(temperature=0)
@@ -42,7 +42,7 @@ class VibeVoice:
 
     def frame(self, hidden: Floats, noise: Floats, cancel: CancelToken) -> tuple[Samples, Floats]:
         """The next stretch of sound, and the embedding by which the language model hears it."""
-        (both,) = self.frames.run({"hidden": hidden, "noise": noise[None]}, cancel, routine=True)
+        (both,) = self.frames.run({"hidden": hidden, "noise": noise[None]}, cancel, static_shapes=True)
         samples, embedding = np.split(both.ravel(), [self.config.frame_samples])
         return samples, embedding.copy()  # a view would keep the sound in memory
 

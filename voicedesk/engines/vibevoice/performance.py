@@ -8,10 +8,10 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.audio.tempo import NOTHING
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import GeneratedUtterance, Take
+from voicedesk.engines.common.tts_watchdog import Take, WatchedStream
 from voicedesk.engines.protocols import AudioChunk, Line
 from voicedesk.engines.vibevoice.model import Recording, VibeVoice
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
 
 _CONTEXT_PER_TOKEN = 10
 """A token of text takes about three positions with its speech. The rest is for the voices, and to spare."""
@@ -23,7 +23,7 @@ class Performance:
     def __init__(self, model: VibeVoice, voices: Sequence[Floats], rate: float, cancel: CancelToken) -> None:
         self._prompter, self._most_tokens = model.prompter, model.language.context // _CONTEXT_PER_TOKEN
         self._reader = _Reader(model, voices, cancel)
-        self._utterance = GeneratedUtterance(self._reader, rate)
+        self._utterance = WatchedStream(self._reader, rate)
 
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
         passages = self._prompter.passages([Line(0, text)], self._most_tokens)
@@ -32,7 +32,7 @@ class Performance:
             yield from self._utterance.speak(piece)
         yield from self._utterance.speak(last, following)
 
-    def perform(self, script: Sequence[Line]) -> Iterator[AudioChunk]:
+    def speak_script(self, script: Sequence[Line]) -> Iterator[AudioChunk]:
         for passage in self._prompter.passages(script, self._most_tokens):
             self._reader.speakers = [line.speaker for line in passage]
             yield from self._utterance.speak("\n".join(line.text for line in passage))

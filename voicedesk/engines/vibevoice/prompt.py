@@ -11,9 +11,9 @@ from tokenizers import CompiledTokenizer, Tokenizer
 
 from voicedesk.engines.protocols import Line
 from voicedesk.runtime.blocks import embedding
-from voicedesk.runtime.checkpoint import CheckpointError, Floats, read_json
+from voicedesk.runtime.convert.checkpoint import CheckpointError, Floats, read_json
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.session import Workload
 from voicedesk.runtime.weights import Weights
 
 TOKENIZER_FILE = "tokenizer.json"

@@ -11,9 +11,9 @@ from voicedesk.engines.protocols import VoiceSample
 from voicedesk.engines.vibevoice import codec
 from voicedesk.engines.vibevoice.model import VibeVoice
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.session import Workload
 
 SHORTEST_S, LONGEST_S = 1, 30
 _SILENT = 1e-4

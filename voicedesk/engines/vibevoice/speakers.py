@@ -10,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import VoiceError
+from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.protocols import VoiceSample
 from voicedesk.engines.vibevoice.model import VibeVoice
 from voicedesk.engines.vibevoice.performance import Performance
 from voicedesk.engines.vibevoice.samples import SHORTEST_S, SampleEncoder
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
 
 _FILE = "speakers.npz"
 # No greetings: after one, the model tends to add music.

@@ -6,13 +6,13 @@ from functools import cache
 import numpy as np
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.generated import MIN_WORDS
-from voicedesk.engines.protocols import AudioChunk, Delivery, Line, Utterance, VoiceSample
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS
+from voicedesk.engines.protocols import AudioChunk, Line, VoiceOptions, VoiceSample, VoiceStream
 from voicedesk.engines.vibevoice.model import VibeVoice
 from voicedesk.engines.vibevoice.performance import Performance
 from voicedesk.engines.vibevoice.samples import SampleEncoder, require_usable
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
 
 MOST_SPEAKERS = 4
 _KEPT_SAMPLES = 16
@@ -25,20 +25,22 @@ class VibeVoiceVoice:
         self._model, self._speakers = model, speakers
         self._encoded: dict[str, Floats] = {}
 
-    def open(self, delivery: Delivery, cancel: CancelToken) -> Utterance:
-        return Performance(self._model, self._voices([delivery], cancel), delivery.rate, cancel)
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream:
+        return Performance(self._model, self._voices([voice_options], cancel), voice_options.rate, cancel)
 
-    def perform(
-        self, script: Sequence[Line], cast: Sequence[Delivery], cancel: CancelToken
+    def speak_script(
+        self, script: Sequence[Line], cast: Sequence[VoiceOptions], cancel: CancelToken
     ) -> Iterator[AudioChunk]:
         """At the first speaker's rate, since the model does not say where one speaker hands over."""
         if not 0 < len(cast) <= MOST_SPEAKERS:
             raise VoicedeskError(f"The script has {len(cast)} speakers. Give it 1 to {MOST_SPEAKERS}.")
         if strangers := {line.speaker for line in script} - set(range(len(cast))):
             raise VoicedeskError(f"Speaker {min(strangers) + 1} of the script has no voice. Give it one.")
-        yield from Performance(self._model, self._voices(cast, cancel), cast[0].rate, cancel).perform(script)
+        yield from Performance(self._model, self._voices(cast, cancel), cast[0].rate, cancel).speak_script(
+            script
+        )
 
-    def _voices(self, cast: Sequence[Delivery], cancel: CancelToken) -> list[Floats]:
+    def _voices(self, cast: Sequence[VoiceOptions], cancel: CancelToken) -> list[Floats]:
         """Whoever asks for no voice gets a built-in one that nobody else has."""
         encoded = self._encode([each.sample for each in cast if each.sample], cancel)
         taken = {each.speaker for each in cast if not each.sample}

@@ -6,32 +6,32 @@ from pathlib import Path
 
 import numpy as np
 
-from voicedesk.audio.voice_activity import SpeechJudge
+from voicedesk.audio.voice_activity import Vad
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.piecewise import PiecewiseRecognizer
+from voicedesk.engines.common.chunked_asr import ChunkedRecognizer
 from voicedesk.engines.protocols import Options, Recognizer
 from voicedesk.engines.whisper.convert import build
 from voicedesk.engines.whisper.model import Whisper
 from voicedesk.paths import QUESTION_CLIP
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.session import Array
+from voicedesk.runtime.executor import Array
 
-__all__ = ["build", "exercise", "load"]
+__all__ = ["build", "load", "trial_workload"]
 
 
 @dataclass(frozen=True)
-class _Multilingual(PiecewiseRecognizer):
+class _Multilingual(ChunkedRecognizer):
     expect: Callable[[Sequence[str]], None]
 
 
 def load(
-    folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], SpeechJudge] | None = None
+    folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], Vad] | None = None
 ) -> Recognizer:
     model = Whisper(folder, backend)
     return _Multilingual(model.hear, vad, model.expect)
 
 
-def exercise(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
+def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and only trials need it here
 
     model, clip = Whisper(folder, backend), np.concatenate([*read_audio(QUESTION_CLIP)])

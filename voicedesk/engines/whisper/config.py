@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Self
 
 from voicedesk.engines.whisper.encoder import EncoderShape
-from voicedesk.runtime.cache import AttentionShape
-from voicedesk.runtime.checkpoint import read_json, require_settings
+from voicedesk.runtime.convert.checkpoint import read_json, require_settings
+from voicedesk.runtime.kv_cache import AttentionShape
 
 CONFIG_FILES = ("config.json", "generation_config.json")
 

@@ -8,8 +8,8 @@ from voicedesk.engines.protocols import Options
 from voicedesk.engines.whisper.config import CONFIG_FILES, Config
 from voicedesk.engines.whisper.encoder import convert_encoder
 from voicedesk.engines.whisper.layers import TRANSFORMERS_NAMES, Converter, blocked
-from voicedesk.runtime.checkpoint import Checkpoint
-from voicedesk.runtime.quantise import Precision
+from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.runtime.convert.quantise import Precision
 from voicedesk.runtime.weights import WeightWriter
 
 TOKENIZER_FILE = "tokenizer.json"

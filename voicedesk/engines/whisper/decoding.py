@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from voicedesk.engines.spoken_languages import DEFAULT_LANGUAGES
+from voicedesk.engines.common.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.engines.whisper.config import Config
 from voicedesk.engines.whisper.network import Prediction
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.sampling import Sampler
 
 Read = Callable[[int, int], Prediction]

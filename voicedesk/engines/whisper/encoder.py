@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from voicedesk.audio import Samples
-from voicedesk.engines.mel import HOP
+from voicedesk.engines.common.mel import HOP
 from voicedesk.engines.whisper.features import features
 from voicedesk.engines.whisper.layers import Converter, Names, feed_forward
 from voicedesk.runtime.blocks import convolution, full_attention, gelu, layer_norm, linear, split
-from voicedesk.runtime.checkpoint import Checkpoint
+from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.runtime.convert.quantise import Precision
+from voicedesk.runtime.executor import Array
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.quantise import Precision
-from voicedesk.runtime.session import Array
 from voicedesk.runtime.weights import WeightWriter
 
 _STRIDE = 2

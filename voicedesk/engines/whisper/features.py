@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voicedesk.audio import Samples
-from voicedesk.engines.mel import HOP, mel_power
+from voicedesk.engines.common.mel import HOP, mel_power
 
 _WINDOW = np.hanning(401)[:-1].astype(np.float32)
 _RANGE = 8  # powers of ten below the loudest value

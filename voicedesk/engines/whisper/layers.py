@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from voicedesk.runtime.blocks import gelu, layer_norm, linear
-from voicedesk.runtime.checkpoint import Checkpoint, Floats
+from voicedesk.runtime.convert.checkpoint import Checkpoint, Floats
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 _BLOCK = 64

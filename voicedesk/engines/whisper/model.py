@@ -9,8 +9,8 @@ from tokenizers import Tokenizer
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.engines.protocols import Word
-from voicedesk.engines.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.engines.whisper.config import Config
 from voicedesk.engines.whisper.convert import TOKENIZER_FILE
 from voicedesk.engines.whisper.decoding import Decoded, decode

@@ -11,10 +11,10 @@ from voicedesk.engines.whisper.encoder import add_encoder, encoder_inputs
 from voicedesk.engines.whisper.layers import feed_forward
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import embedding, layer_norm, linear, split
-from voicedesk.runtime.cache import AttentionCache
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import Workload
+from voicedesk.runtime.kv_cache import KVCache
 from voicedesk.runtime.weights import Weights
 
 
@@ -42,7 +42,9 @@ class Network:
     def read(self, token: int, position: int, cancel: CancelToken) -> Prediction:
         """Puts the token after the first `position` that were read. Any later ones are forgotten."""
         inputs = {"token": np.array([[token]], np.int32), "position": np.array([position], np.int32)}
-        logits, attention = self.decoder.run(inputs | self._cache.inputs(position + 1), cancel, routine=True)
+        logits, attention = self.decoder.run(
+            inputs | self._cache.inputs(position + 1), cancel, static_shapes=True
+        )
         return Prediction(logits[0, 0], attention[:, 0])
 
 
@@ -62,7 +64,7 @@ def _encoder(config: Config, graph: Graph) -> Graph:
 class _DecoderBuilder:
     def __init__(self, config: Config, graph: Graph) -> None:
         self.config, self.graph = config, graph
-        self.cache = AttentionCache(graph, config.attention, config.positions, None)
+        self.cache = KVCache(graph, config.attention, config.positions, None)
         self.held: list[Value] = []
         self.attention: list[Value] = []
         token = embedding(graph, graph.input("token", np.int32, [1, 1]), "decoder.embedding")

@@ -11,7 +11,7 @@ from tokenizers import CompiledTokenizer
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.engines.protocols import Word
 from voicedesk.engines.whisper.encoder import FRAME_SAMPLES
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
 
 FRAME_S = FRAME_SAMPLES / SPEECH_RATE_HZ
 

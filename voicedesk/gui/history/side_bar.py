@@ -7,15 +7,15 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QHideEvent, QKeySequence, QShortcut, QShowEvent
 from PySide6.QtWidgets import QFrame, QLineEdit
 
-from voicedesk.assistant import Assistant
-from voicedesk.conversation.events import Event
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.history_service import ENTRIES_A_PAGE, HistoryListed
+from voicedesk.events import Event
 from voicedesk.gui.history.dialogs import DeleteQuestion, ExportQuestion, RenameQuestion
 from voicedesk.gui.history.entries import EntryList
 from voicedesk.gui.icons import IconButton
 from voicedesk.gui.widgets import STRETCH, button, column, label, row
 from voicedesk.history import Entry
 from voicedesk.history.query import LONGEST_QUERY_CHARACTERS
-from voicedesk.journal import ENTRIES_A_PAGE, HistoryListed
 
 
 class SideBar(QFrame):
@@ -71,7 +71,7 @@ class SideBar(QFrame):
     def hideEvent(self, event: QHideEvent) -> None:
         if self._is_watching:
             self._is_watching = False
-            self._assistant.journal.stop_watching()
+            self._assistant.history.stop_watching()
 
     def _remark_on(self, listed: HistoryListed) -> str:
         if listed.query.strip():
@@ -97,7 +97,7 @@ class SideBar(QFrame):
 
     def _watch(self, limit: int) -> None:
         self._limit, self._is_watching = limit, True
-        self._assistant.journal.watch(self.search.text(), limit)
+        self._assistant.history.watch(self.search.text(), limit)
 
     def _enter_list(self) -> None:
         self._list.setFocus()
@@ -105,14 +105,14 @@ class SideBar(QFrame):
 
     def _reopen(self, entry: Entry) -> None:
         if entry.id != self._current:
-            self._assistant.journal.reopen(entry.id)
+            self._assistant.history.reopen(entry.id)
         self.reopened.emit()
 
     def _rename(self, entry: Entry) -> None:
-        RenameQuestion(self, entry.title, partial(self._assistant.journal.rename, entry.id)).open()
+        RenameQuestion(self, entry.title, partial(self._assistant.history.rename, entry.id)).open()
 
     def _export(self, entry: Entry) -> None:
-        ExportQuestion(self, entry.title, partial(self._assistant.journal.export, entry.id)).open()
+        ExportQuestion(self, entry.title, partial(self._assistant.history.export, entry.id)).open()
 
     def _delete(self, entry: Entry) -> None:
-        DeleteQuestion(self, entry.title, partial(self._assistant.journal.delete, entry.id)).open()
+        DeleteQuestion(self, entry.title, partial(self._assistant.history.delete, entry.id)).open()

@@ -5,15 +5,15 @@ from collections.abc import Callable
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame, QPushButton
 
-from voicedesk.assistant import Assistant
-from voicedesk.gui.download_question import DownloadQuestion, RemovalQuestion
-from voicedesk.gui.model_facts import name_languages, scored, tested
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.task_queue import Task
+from voicedesk.gui.models.download_question import DownloadQuestion, RemovalQuestion
+from voicedesk.gui.models.facts import name_languages, scored, tested
 from voicedesk.gui.models.task_buttons import TaskButtons
 from voicedesk.gui.widgets import STRETCH, button, column, label, restyle, row
+from voicedesk.install.overview import ModelStatus, format_speed
 from voicedesk.models.catalogue import ROLES, Model
-from voicedesk.models.overview import Standing, format_speed
 from voicedesk.models.progress import format_size
-from voicedesk.models.queue import Task
 
 
 class ModelCard(QFrame):
@@ -22,7 +22,7 @@ class ModelCard(QFrame):
     def __init__(self, assistant: Assistant, model: Model) -> None:
         super().__init__()
         self._assistant, self._model = assistant, model
-        self._standing: Standing | None = None
+        self._status: ModelStatus | None = None
         self._badge = label(look="badge", wrap=False)
         self._sizes, self._speed, self._problem = (
             label(look="note"),
@@ -47,29 +47,29 @@ class ModelCard(QFrame):
         self.setLayout(layout)
         self.setProperty("look", "card")
 
-    def show_state(self, standing: Standing, task: Task | None, *, in_use: bool) -> None:
-        self._standing = standing
-        installed, is_free = standing.installed, task is None
+    def show_state(self, status: ModelStatus, task: Task | None, *, in_use: bool) -> None:
+        self._status = status
+        installed, is_free = status.installed, task is None
         states = {"running": self.tr("Under way"), "waiting": self.tr("Queued"), "paused": self.tr("Paused")}
         badge = states[task.state] if task else self.tr("In use") if in_use else ""
         texts = {
             self._badge: badge,
-            self._sizes: self._describe_sizes(standing),
-            self._speed: self._describe_speed(standing),
-            self._problem: standing.fault or standing.misfit,
+            self._sizes: self._describe_sizes(status),
+            self._speed: self._describe_speed(status),
+            self._problem: status.fault or status.misfit,
         }
         for shown, text in texts.items():
             shown.setText(text)
             shown.setVisible(bool(text))
         is_stage = self._model.role in ROLES
         self._use.setVisible(installed and is_stage and is_free and not in_use)
-        self._install.setVisible(is_free and not (installed or standing.fault))
-        self._install.setEnabled(standing.fits_in_memory)
-        self._repair.setVisible(is_free and bool(standing.fault))
-        is_timed = standing.measured and not standing.disturbed
+        self._install.setVisible(is_free and not (installed or status.fault))
+        self._install.setEnabled(status.fits_in_memory)
+        self._repair.setVisible(is_free and bool(status.fault))
+        is_timed = status.measured and not status.disturbed
         self._measure.setVisible(is_free and installed and is_stage and not is_timed)
-        self._verify.setVisible(is_free and (installed or bool(standing.fault)))
-        self._remove.setVisible(is_free and bool(standing.disk_bytes) and not in_use)
+        self._verify.setVisible(is_free and (installed or bool(status.fault)))
+        self._remove.setVisible(is_free and bool(status.disk_bytes) and not in_use)
         self._task.setVisible(not is_free)
         if task:
             self._task.show_task(task)
@@ -80,38 +80,38 @@ class ModelCard(QFrame):
     def _button(self, text: str, on_click: Callable[[], object], look: str = "") -> QPushButton:
         return button(text, on_click, look, name=f"{text} {self._model.name}")
 
-    def _describe_sizes(self, standing: Standing) -> str:
+    def _describe_sizes(self, status: ModelStatus) -> str:
         model = self._model
-        on_disk = self.tr("{} on disk") if standing.installed else self.tr("{} on disk once installed")
+        on_disk = self.tr("{} on disk") if status.installed else self.tr("{} on disk once installed")
         sizes = [
             (self.tr("{} download"), model.download_bytes),
-            (self.tr("{} here so far"), 0 if standing.installed or standing.fault else standing.disk_bytes),
-            (on_disk, standing.disk_bytes if standing.installed else model.installed_bytes),
+            (self.tr("{} here so far"), 0 if status.installed or status.fault else status.disk_bytes),
+            (on_disk, status.disk_bytes if status.installed else model.installed_bytes),
             (self.tr("{} of memory"), model.memory_bytes),
         ]
         return " · ".join(text.format(format_size(size)) for text, size in sizes if size)
 
-    def _describe_speed(self, standing: Standing) -> str:
-        if standing.misfit:
+    def _describe_speed(self, status: ModelStatus) -> str:
+        if status.misfit:
             return ""
-        pace = self.tr("measured at {} on {}") if standing.measured else self.tr("forecast at {} on {}")
-        speed = pace.format(format_speed(self._model.role, standing.speed), standing.backend)
-        if standing.disturbed:
+        pace = self.tr("measured at {} on {}") if status.measured else self.tr("forecast at {} on {}")
+        speed = pace.format(format_speed(self._model.role, status.speed), status.backend)
+        if status.disturbed:
             speed = self.tr("{}, while other programs may have been busy").format(speed)
-        return " · ".join([self.tr("Fits this computer"), *([speed] if standing.speed else [])])
+        return " · ".join([self.tr("Fits this computer"), *([speed] if status.speed else [])])
 
     def _ask_to_install(self) -> None:
-        assert self._standing
+        assert self._status
         if self._model.imported:  # it is built again from its own folder
             self._assistant.library.install(self._model)
             return
-        remark = self._standing.misfit or self._describe_speed(self._standing)
+        remark = self._status.misfit or self._describe_speed(self._status)
         question = DownloadQuestion(self, [self._model], remark)
         question.accepted.connect(lambda: self._assistant.library.install(self._model))
         question.open()
 
     def _ask_to_remove(self) -> None:
-        assert self._standing
-        question = RemovalQuestion(self, self._model, self._standing.disk_bytes)
+        assert self._status
+        question = RemovalQuestion(self, self._model, self._status.disk_bytes)
         question.accepted.connect(lambda: self._assistant.library.remove(self._model))
         question.open()

@@ -6,9 +6,9 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.library import ModelsListed
 from voicedesk.gui.widgets import STRETCH, button, card, column, label, row
-from voicedesk.library import ModelsListed
 from voicedesk.models.progress import format_size
 
 
@@ -24,7 +24,7 @@ class FolderCard(QWidget):
         self.setLayout(column(card(column(where, row(importing, moving, STRETCH), spacing=10))))
 
     def show_listing(self, listing: ModelsListed) -> None:
-        used = format_size(sum(each.disk_bytes for each in listing.standings))
+        used = format_size(sum(each.disk_bytes for each in listing.statuses))
         self._folder.setText(str(listing.folder))
         self._sizes.setText(self.tr("{} used · {} free").format(used, format_size(listing.free_bytes)))
 

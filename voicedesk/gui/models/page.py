@@ -8,19 +8,19 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
-from voicedesk.assistant import Assistant
-from voicedesk.conversation.events import Event
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.library import Installing, ModelsListed, QueueChanged, TaskEnded
+from voicedesk.app.loader import ModelsLoaded
+from voicedesk.app.task_queue import Task
 from voicedesk.errors import VoicedeskError
-from voicedesk.gui.choosing import choose_models
+from voicedesk.events import Event
 from voicedesk.gui.models.card import ModelCard
+from voicedesk.gui.models.choosing import choose_models
 from voicedesk.gui.models.keeping import FolderCard, TokenCard
 from voicedesk.gui.settings.section import Chooser
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label, row
-from voicedesk.library import Installing, ModelsListed, QueueChanged, TaskEnded
-from voicedesk.loader import ModelsLoaded
+from voicedesk.install.overview import ModelStatus
 from voicedesk.models.catalogue import ROLES, Model
-from voicedesk.models.overview import Standing
-from voicedesk.models.queue import Task
 
 
 class ModelsPage(ScrollingPage):
@@ -29,7 +29,7 @@ class ModelsPage(ScrollingPage):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
-        self._standings: list[Standing] = []
+        self._statuses: list[ModelStatus] = []
         self._tasks: tuple[Task, ...] = ()
         self._in_use: Collection[Model] = ()
         self._under_way = ""
@@ -57,8 +57,8 @@ class ModelsPage(ScrollingPage):
 
     def show_event(self, event: Event) -> None:
         match event:
-            case ModelsListed(standings):
-                self._standings = standings
+            case ModelsListed(statuses):
+                self._statuses = statuses
                 self._folder.show_listing(event)
                 self._show_cards()
             case QueueChanged(tasks):
@@ -81,10 +81,10 @@ class ModelsPage(ScrollingPage):
         view = self._filter.currentData()
         shown = {
             each.model: each
-            for each in self._standings
+            for each in self._statuses
             if view in ("", _group(each.model)) or (view == "here" and each.disk_bytes)
         }
-        if new := [each.model for each in self._standings if each.model not in self._cards]:
+        if new := [each.model for each in self._statuses if each.model not in self._cards]:
             self._add_cards(new)
         for model, card in self._cards.items():
             if model in shown:
@@ -104,10 +104,10 @@ class ModelsPage(ScrollingPage):
         for earlier, later in pairwise([self._filter, *controls]):
             self.setTabOrder(earlier, later)
 
-    def _task_for(self, standing: Standing) -> Task | None:
+    def _task_for(self, status: ModelStatus) -> Task | None:
         """A task for several models is done with those that have arrived."""
-        tasks = (task for task in self._tasks if standing.model in task.models)
-        return next((task for task in tasks if task.key == standing.model.id or not standing.installed), None)
+        tasks = (task for task in self._tasks if status.model in task.models)
+        return next((task for task in tasks if task.key == status.model.id or not status.installed), None)
 
     def _use(self, model: Model) -> None:
         def apply(changes: dict[str, str]) -> None:

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QWidget
 
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.library import CHOSEN
+from voicedesk.app.task_queue import Task
 from voicedesk.gui.widgets import button, row
-from voicedesk.library import CHOSEN
-from voicedesk.models.queue import Task
 
 
 class TaskButtons(QWidget):

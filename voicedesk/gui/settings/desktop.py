@@ -6,14 +6,14 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QScrollArea
 
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
 from voicedesk.desktop import autostart
-from voicedesk.desktop.ports import Action, Binding
+from voicedesk.desktop.ports import Binding, KeyAction
 from voicedesk.errors import VoicedeskError
-from voicedesk.gui.anywhere.keys import GlobalKeys
 from voicedesk.gui.settings.key_button import KeyButton
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.settings.text_box import TextBox
+from voicedesk.gui.tray.keys import GlobalKeys
 from voicedesk.gui.widgets import announce, button, column, label, restyle
 
 _IDLE_MINUTES = (5, 15, 30, 60, 240)
@@ -23,12 +23,12 @@ class DesktopSection(Section):
     def __init__(self, assistant: Assistant, keys: GlobalKeys) -> None:
         super().__init__(assistant, self.tr("From any window"))
         self._keys = keys
-        self._choosing: Action | None = None
+        self._choosing: KeyAction | None = None
         self._refusal = ""
         talk = self.tr("Hold it to talk from any program. Or tap it to start, and again to finish.")
-        self._add_key(Action.TALK, self.tr("Global talk key"), talk)
+        self._add_key(KeyAction.TALK, self.tr("Global talk key"), talk)
         dictate = self.tr("Works the same way, and types your words into the program that you are in.")
-        self._add_key(Action.DICTATE, self.tr("Dictation key"), dictate)
+        self._add_key(KeyAction.DICTATE, self.tr("Dictation key"), dictate)
         self._add_vocabulary()
         self._add_idle_time()
         self._add_switches()
@@ -43,7 +43,7 @@ class DesktopSection(Section):
             if page.isAncestorOf(self):
                 page.ensureWidgetVisible(self)
 
-    def _add_key(self, action: Action, name: str, hint: str) -> None:
+    def _add_key(self, action: KeyAction, name: str, hint: str) -> None:
         keys, key, note = self._keys, KeyButton(""), label()
         note.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
 

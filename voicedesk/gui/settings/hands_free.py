@@ -2,9 +2,10 @@
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from voicedesk.assistant import Assistant
-from voicedesk.conversation.events import Event, HandsFreeChanged
-from voicedesk.conversation.overhearing.wording import words_of
+from voicedesk.app.assistant import Assistant
+from voicedesk.conversation.events import HandsFreeChanged
+from voicedesk.conversation.hands_free.wording import words_of
+from voicedesk.events import Event
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import column, label
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QCheckBox
 
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
 from voicedesk.gui.history.dialogs import DeleteQuestion, ExpiryQuestion, ExportQuestion
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import STRETCH, button, column, label, row
@@ -54,7 +54,7 @@ class HistorySection(Section):
             question.open()
 
     def _export(self) -> None:
-        ExportQuestion(self, self.tr("Conversations"), partial(self._assistant.journal.export, None)).open()
+        ExportQuestion(self, self.tr("Conversations"), partial(self._assistant.history.export, None)).open()
 
     def _delete(self) -> None:
-        DeleteQuestion(self, None, partial(self._assistant.journal.delete, None)).open()
+        DeleteQuestion(self, None, partial(self._assistant.history.delete, None)).open()

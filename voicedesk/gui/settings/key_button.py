@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QKeyCombination, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QPushButton
 
-from voicedesk.gui.talk_key import MODIFIER_KEYS, REPEAT_GAP_MS, TAKES_EVERY_KEY, combination_of
+from voicedesk.gui.conversation.talk_key import MODIFIER_KEYS, REPEAT_GAP_MS, TAKES_EVERY_KEY, combination_of
 
 _EARLIEST_REPEAT_MS = 100
 

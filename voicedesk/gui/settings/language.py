@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QLocale
 
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
 from voicedesk.gui import translations
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import label

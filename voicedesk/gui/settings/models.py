@@ -5,15 +5,15 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from voicedesk.addresses import is_address
-from voicedesk.assistant import Assistant
-from voicedesk.conversation.events import Event
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.loader import ModelsLoaded, SetupNeeded
+from voicedesk.config.addresses import is_address
 from voicedesk.errors import VoicedeskError
-from voicedesk.gui.choosing import choose_models
-from voicedesk.gui.model_facts import facts, total_size
+from voicedesk.events import Event
+from voicedesk.gui.models.choosing import choose_models
+from voicedesk.gui.models.facts import facts, total_size
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import column, frame, label
-from voicedesk.loader import ModelsLoaded, SetupNeeded
 from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role, find_model
 
 

@@ -2,9 +2,8 @@
 
 from PySide6.QtCore import Signal
 
-from voicedesk.assistant import Assistant
-from voicedesk.conversation.events import Event
-from voicedesk.gui.anywhere.keys import GlobalKeys
+from voicedesk.app.assistant import Assistant
+from voicedesk.events import Event
 from voicedesk.gui.settings.desktop import DesktopSection
 from voicedesk.gui.settings.hands_free import HandsFreeSection
 from voicedesk.gui.settings.history import HistorySection
@@ -14,6 +13,7 @@ from voicedesk.gui.settings.programs import ProgramsSection
 from voicedesk.gui.settings.skills import WeatherSection
 from voicedesk.gui.settings.sound import SoundSection
 from voicedesk.gui.settings.talking import TalkingSection
+from voicedesk.gui.tray.keys import GlobalKeys
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label
 
 

@@ -8,20 +8,20 @@ from PySide6.QtCore import QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from voicedesk.addresses import Address, is_address, parse_address
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.loader import ModelsLoaded
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.events import Event
+from voicedesk.config.addresses import Address, is_address, parse_address
+from voicedesk.config.api_keys import store_key
+from voicedesk.config.secrets import delete_secret
 from voicedesk.errors import VoicedeskError, explain
-from voicedesk.gui.choosing import choose_models
+from voicedesk.events import Event
+from voicedesk.gui.models.choosing import choose_models
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import STRETCH, announce, button, column, frame, label, restyle, row
-from voicedesk.keys import store_key
-from voicedesk.loader import ModelsLoaded
 from voicedesk.models.catalogue import Role
-from voicedesk.secrets import delete_secret
-from voicedesk.toolbox.listing import start_listing
-from voicedesk.toolbox.toolbox import ServerStatus, ToolServersListed
+from voicedesk.tools.mcp_config import create_mcp_config
+from voicedesk.tools.registry import ServerStatus, ToolServersListed
 
 
 class ProgramsSection(Section):
@@ -89,7 +89,7 @@ class ProgramsSection(Section):
 
     def _edit_listing(self) -> None:
         try:
-            path = start_listing()
+            path = create_mcp_config()
         except VoicedeskError as error:
             self.show_problem(str(error))
             return
@@ -153,7 +153,7 @@ class _AddressRow(QWidget):
 
         def work(address: Address) -> str:
             from voicedesk.engines.remote.server import Server  # the network library is slow to load
-            from voicedesk.runtime.waiting import result_of
+            from voicedesk.runtime.event_loop import result_of
 
             if key:
                 store_key(key, address)

@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QBoxLayout, QComboBox, QLabel, QSlider, QStyledItemDelegate, QWidget
 
-from voicedesk.assistant import Assistant
-from voicedesk.conversation.events import Event
+from voicedesk.app.assistant import Assistant
+from voicedesk.config.settings import Settings
 from voicedesk.errors import VoicedeskError
+from voicedesk.events import Event
 from voicedesk.gui.widgets import Part, announce, card, column, label, row
-from voicedesk.settings import Settings
 
 
 class Section(QWidget):

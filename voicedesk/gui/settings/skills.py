@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
 from voicedesk.gui.settings.section import Section
 from voicedesk.gui.widgets import column, label
 

@@ -4,10 +4,10 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox
 
-from voicedesk.assistant import Assistant, DevicesListed, Level
-from voicedesk.audio.devices import in_effect
-from voicedesk.audio.headsets import is_one_headset
-from voicedesk.conversation.events import Event
+from voicedesk.app.assistant import Assistant, DevicesListed, Level
+from voicedesk.audio.device.discovery import in_effect
+from voicedesk.audio.device.headsets import is_one_headset
+from voicedesk.events import Event
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import button, label

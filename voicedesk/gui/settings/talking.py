@@ -4,14 +4,14 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit
 
-from voicedesk.assistant import Assistant
-from voicedesk.engines.spoken_languages import spoken_languages
+from voicedesk.app.assistant import Assistant
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT, MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
+from voicedesk.engines.common.spoken_languages import spoken_languages
+from voicedesk.gui.conversation.talk_key import UnusableKeyError, parse_talk_key
 from voicedesk.gui.settings.key_button import KeyButton
 from voicedesk.gui.settings.section import Section, Slider
 from voicedesk.gui.settings.text_box import TextBox
-from voicedesk.gui.talk_key import UnusableKeyError, parse_talk_key
 from voicedesk.gui.widgets import STRETCH, button, label, row
-from voicedesk.settings import DEFAULT_SYSTEM_PROMPT, MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
 
 
 class TalkingSection(Section):

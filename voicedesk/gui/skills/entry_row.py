@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui.icons import IconButton
 from voicedesk.gui.widgets import STRETCH, button, column, frame, label, row
-from voicedesk.skills.reading.durations import read_duration, say_duration
-from voicedesk.skills.reading.moments import Moment, read_moment, say_moment
 from voicedesk.skills.schedule import left_s, title
 from voicedesk.skills.skill import World
+from voicedesk.skills.slots.durations import read_duration, say_duration
+from voicedesk.skills.slots.moments import Moment, read_moment, say_moment
 from voicedesk.skills.store import MOST_CHARACTERS, Entry
 from voicedesk.skills.words import plain
 

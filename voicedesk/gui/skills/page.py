@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, get_args
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QHideEvent, QShowEvent
 
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui.skills.clipboard import ClipboardReader
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, column, frame, label, restyle, row

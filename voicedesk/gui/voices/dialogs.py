@@ -3,12 +3,12 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QLayout, QPlainTextEdit, QWidget
 
+from voicedesk.app.voice_service import VoiceService
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.events import Event
+from voicedesk.events import Event
 from voicedesk.gui.widgets import STRETCH, Part, announce, button, column, label, row
 from voicedesk.voices.events import JobEnded
 from voicedesk.voices.saved import SavedVoice
-from voicedesk.voices.studio import Studio
 
 _WIDTH = 480
 
@@ -69,22 +69,22 @@ class WordsBox(QPlainTextEdit):
 
 
 class CorrectionDialog(VoiceDialog):
-    def __init__(self, parent: QWidget, studio: Studio, voice: SavedVoice) -> None:
+    def __init__(self, parent: QWidget, voices: VoiceService, voice: SavedVoice) -> None:
         super().__init__(parent, self.tr("Correct “{}”").format(voice.name), self.tr("Save"))
-        self._studio, self._voice, self._words = studio, voice, WordsBox(voice.transcript)
+        self._voices, self._voice, self._words = voices, voice, WordsBox(voice.transcript)
         self._lay_out(self._words.with_labels())
         self._words.setFocus()
 
     def _make_change(self) -> CancelToken:
-        return self._studio.correct(self._voice.name, self._words.toPlainText())
+        return self._voices.correct(self._voice.name, self._words.toPlainText())
 
 
 class RemovalDialog(VoiceDialog):
-    def __init__(self, parent: QWidget, studio: Studio, voice: SavedVoice) -> None:
+    def __init__(self, parent: QWidget, voices: VoiceService, voice: SavedVoice) -> None:
         super().__init__(parent, self.tr("Remove “{}”?").format(voice.name), self.tr("Remove"))
-        self._studio, self._voice = studio, voice
+        self._voices, self._voice = voices, voice
         self._lay_out(label(self.tr("Its recording is deleted from this computer. This cannot be undone.")))
         self._cancel.setFocus()
 
     def _make_change(self) -> CancelToken:
-        return self._studio.remove(self._voice.name)
+        return self._voices.remove(self._voice.name)

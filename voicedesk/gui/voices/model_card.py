@@ -6,7 +6,7 @@ from PySide6.QtCore import QLocale, Signal
 from PySide6.QtWidgets import QFrame
 
 from voicedesk.cancel import CancelToken
-from voicedesk.gui.model_facts import facts
+from voicedesk.gui.models.facts import facts
 from voicedesk.gui.settings.section import Chooser
 from voicedesk.gui.voices.play_button import PlayButton
 from voicedesk.gui.voices.use_button import UseButton

@@ -7,10 +7,11 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QLineEdit, QProgressBar, QWidget
 
-from voicedesk.assistant import Level
+from voicedesk.app.assistant import Level
+from voicedesk.app.voice_service import VoiceService
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.events import Event
+from voicedesk.events import Event
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.voices.dialogs import VoiceDialog, WordsBox
 from voicedesk.gui.voices.play_button import PlayButton
@@ -18,20 +19,19 @@ from voicedesk.gui.widgets import STRETCH, announce, button, card, column, frame
 from voicedesk.voices.clips import CLIP_RATE_HZ, LONGEST_S, PASSAGE, RECORDING_S, SHORTEST_S
 from voicedesk.voices.events import ClipMade, JobEnded, Recorded, Transcribing
 from voicedesk.voices.saved import LONGEST_NAME
-from voicedesk.voices.studio import Studio
 
 
 class NewVoiceDialog(VoiceDialog):
-    def __init__(self, parent: QWidget, studio: Studio) -> None:
+    def __init__(self, parent: QWidget, voices: VoiceService) -> None:
         super().__init__(parent, self.tr("Add a voice"), self.tr("Save"))
-        self._studio = studio
+        self._voices = voices
         self._job: CancelToken | None = None
         self._is_recording = False
         self._clip: Samples = np.zeros(0, np.float32)
         self._consented_at = datetime.now(UTC)
         self._source, self._naming = self._make_source(), self._make_naming()
         self._lay_out(self._source, self._naming)
-        self.finished.connect(studio.stop)
+        self.finished.connect(voices.stop)
         self._go_to(self._source)
 
     def show_event(self, event: Event) -> None:
@@ -81,7 +81,7 @@ class NewVoiceDialog(VoiceDialog):
         return frame(column(consent, card(reading), from_file, spacing=14))
 
     def _make_naming(self) -> QWidget:
-        self._play = PlayButton(self.tr("Play the recording"), lambda: self._studio.play_clip(self._clip))
+        self._play = PlayButton(self.tr("Play the recording"), lambda: self._voices.play_clip(self._clip))
         self._play.failed.connect(self._show_problem)
         self._length = label(look="muted", wrap=False)
         again = button(self.tr("Start again"), lambda: self._go_to(self._source))
@@ -109,17 +109,17 @@ class NewVoiceDialog(VoiceDialog):
 
     def _toggle_recording(self) -> None:
         if self._is_recording:
-            self._studio.finish_recording()
+            self._voices.finish_recording()
         else:
             self._is_recording = True
-            self._begin(self._studio.record(), self.tr("Opening the microphone…"))
+            self._begin(self._voices.record(), self.tr("Opening the microphone…"))
 
     def _browse(self) -> None:
         browser = QFileDialog(self, self.tr("Choose a recording"))
         browser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         browser.setFileMode(QFileDialog.FileMode.ExistingFile)
         browser.fileSelected.connect(
-            lambda path: self._begin(self._studio.open_file(path), self.tr("Reading…"))
+            lambda path: self._begin(self._voices.open_file(path), self.tr("Reading…"))
         )
         browser.open()
 
@@ -155,4 +155,4 @@ class NewVoiceDialog(VoiceDialog):
         self._progress.setValue(0)
 
     def _make_change(self) -> CancelToken:
-        return self._studio.add(self._name.text(), self._clip, self._words.toPlainText(), self._consented_at)
+        return self._voices.add(self._name.text(), self._clip, self._words.toPlainText(), self._consented_at)

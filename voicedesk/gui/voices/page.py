@@ -7,17 +7,18 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QWidget
 
-from voicedesk.assistant import Assistant
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.loader import ModelsLoaded, SetupNeeded
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.events import Event, Phase, PhaseChanged
+from voicedesk.conversation.events import Phase, PhaseChanged
 from voicedesk.errors import VoicedeskError
-from voicedesk.gui.choosing import choose_models
+from voicedesk.events import Event
+from voicedesk.gui.models.choosing import choose_models
 from voicedesk.gui.voices.dialogs import CorrectionDialog, RemovalDialog, VoiceDialog
 from voicedesk.gui.voices.model_card import ModelCard
 from voicedesk.gui.voices.new_voice import NewVoiceDialog
 from voicedesk.gui.voices.saved_row import SavedRow
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, card, column, label, row
-from voicedesk.loader import ModelsLoaded, SetupNeeded
 from voicedesk.models.catalogue import Model
 from voicedesk.voices.events import VoicesListed
 from voicedesk.voices.names import best_model, cloning_models, voice_models
@@ -34,7 +35,7 @@ class VoicesPage(ScrollingPage):
         self._voice = ""
         self._rows: list[SavedRow] = []
         self._cards = [self._make_card(model) for model in voice_models()]
-        self._add = button(self.tr("Add a voice…"), lambda: NewVoiceDialog(self, assistant.studio).open())
+        self._add = button(self.tr("Add a voice…"), lambda: NewVoiceDialog(self, assistant.voices).open())
         self._list, self._advice = column(spacing=16), label(look="note")
         self._list.addWidget(self._advice)
         saved = column(
@@ -44,7 +45,7 @@ class VoicesPage(ScrollingPage):
         self.fill(column(label(self.tr("Voices"), "title"), saved, models, STRETCH, spacing=20))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._assistant.studio.list_saved()
+        self._assistant.voices.list_saved()
         self._refresh()
 
     def show_event(self, event: Event) -> None:
@@ -68,7 +69,7 @@ class VoicesPage(ScrollingPage):
 
     def _make_card(self, model: Model) -> ModelCard:
         def preview(voice: str) -> CancelToken:
-            return self._assistant.studio.preview(
+            return self._assistant.voices.preview(
                 model, voice, self._assistant.settings.current.speaking_rate
             )
 
@@ -78,7 +79,7 @@ class VoicesPage(ScrollingPage):
         return made
 
     def _make_row(self, voice: SavedVoice) -> SavedRow:
-        made = SavedRow(voice, partial(self._assistant.studio.play_saved, voice.name))
+        made = SavedRow(voice, partial(self._assistant.voices.play_saved, voice.name))
         made.use.wanted.connect(partial(self._choose_saved, voice))
         made.correction_wanted.connect(partial(self._correct, voice))
         made.removal_wanted.connect(partial(self._remove, voice))
@@ -132,7 +133,7 @@ class VoicesPage(ScrollingPage):
             self.failed.emit(str(error))
 
     def _correct(self, voice: SavedVoice) -> None:
-        dialog = CorrectionDialog(self, self._assistant.studio, voice)
+        dialog = CorrectionDialog(self, self._assistant.voices, voice)
         dialog.accepted.connect(self._add.setFocus)  # the row that had the focus is gone
         dialog.accepted.connect(self._assistant.review_voice)
         dialog.open()
@@ -143,6 +144,6 @@ class VoicesPage(ScrollingPage):
             if folded(voice.name) in map(folded, (self._voice, self._assistant.settings.current.voice)):
                 self._save("", {})
 
-        dialog = RemovalDialog(self, self._assistant.studio, voice)
+        dialog = RemovalDialog(self, self._assistant.voices, voice)
         dialog.accepted.connect(forget)
         dialog.open()

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.events import Event
+from voicedesk.events import Event
 from voicedesk.gui.icons import IconButton
 from voicedesk.voices.events import JobEnded, Sounding
 

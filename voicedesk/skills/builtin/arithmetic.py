@@ -6,9 +6,9 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Annotated, ClassVar, SupportsFloat
 
-from voicedesk.skills.reading.numbers import NUMBER, figure, in_digits
-from voicedesk.skills.reading.sums import PLAIN_NUMBER, SUM, Sum, read_sum
 from voicedesk.skills.skill import Skill, Slot, Span, action, choice
+from voicedesk.skills.slots.numbers import NUMBER, figure, in_digits
+from voicedesk.skills.slots.sums import PLAIN_NUMBER, SUM, Sum, read_sum
 from voicedesk.skills.wording import listed, sentence
 from voicedesk.skills.words import plain
 

@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar
 from zoneinfo import ZoneInfo
 
 from voicedesk.skills.builtin.facts import facts_about
-from voicedesk.skills.reading.dates import DATE, MONTHS, PAST_DATE, WEEKDAYS, read_date, say_date
-from voicedesk.skills.reading.durations import say_duration
-from voicedesk.skills.reading.moments import MARKED_MOMENT, MOMENT, Moment, say_moment, say_time
-from voicedesk.skills.reading.zones import PLACE, Place, find_place
 from voicedesk.skills.skill import Refusal, Skill, Slot, Span, action, choice, free_text
+from voicedesk.skills.slots.dates import DATE, MONTHS, PAST_DATE, WEEKDAYS, read_date, say_date
+from voicedesk.skills.slots.durations import say_duration
+from voicedesk.skills.slots.moments import MARKED_MOMENT, MOMENT, Moment, say_moment, say_time
+from voicedesk.skills.slots.zones import PLACE, Place, find_place
 from voicedesk.skills.wording import counted
 from voicedesk.skills.words import plain
 

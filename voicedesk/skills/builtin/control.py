@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import ClassVar
 
-from voicedesk.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
+from voicedesk.config.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
 from voicedesk.skills.skill import Answer, Outcome, Skill, action
 
 _RATE_STEP = 0.15

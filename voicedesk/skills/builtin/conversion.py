@@ -5,10 +5,10 @@ from decimal import Decimal
 from functools import cache
 from typing import Annotated, Any
 
-from voicedesk.skills.reading.numbers import figure
-from voicedesk.skills.reading.sums import PLAIN_NUMBER
-from voicedesk.skills.reading.units import AMOUNT, UNIT, UNITS, Amount, Unit, read_amount, read_unit
 from voicedesk.skills.skill import Skill, Slot, Span, action, free_text
+from voicedesk.skills.slots.numbers import figure
+from voicedesk.skills.slots.sums import PLAIN_NUMBER
+from voicedesk.skills.slots.units import AMOUNT, UNIT, UNITS, Amount, Unit, read_amount, read_unit
 from voicedesk.skills.wording import sentence
 from voicedesk.skills.words import plain
 

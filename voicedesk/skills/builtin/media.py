@@ -5,8 +5,8 @@ from functools import partial
 from typing import Annotated, ClassVar
 
 from voicedesk.desktop import media
-from voicedesk.skills.reading.numbers import in_digits
 from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, action, choice
+from voicedesk.skills.slots.numbers import in_digits
 
 _STEP = 10
 _NAMED_LEVELS = {"max": 100, "maximum": 100, "full": 100, "half": 50, "halfway": 50, "minimum": 5}

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
 from voicedesk.desktop import launcher
-from voicedesk.skills.mishearing import sounds_like
+from voicedesk.skills.asr_corrections import sounds_like
 from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, action, free_text
 from voicedesk.skills.words import plain
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.leeway import SMALL_WORDS
-from voicedesk.skills.reading.durations import DURATION, read_duration, say_duration
-from voicedesk.skills.reading.moments import MARKED_MOMENT, MOMENT, Moment, read_moment, say_moment
-from voicedesk.skills.reading.numbers import NUMBER, in_digits
+from voicedesk.skills.fillers import SMALL_WORDS
 from voicedesk.skills.schedule import after, due, just_rung, left_s, next_after, ringing, title
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action, choice, free_text
+from voicedesk.skills.slots.durations import DURATION, read_duration, say_duration
+from voicedesk.skills.slots.moments import MARKED_MOMENT, MOMENT, Moment, read_moment, say_moment
+from voicedesk.skills.slots.numbers import NUMBER, in_digits
 from voicedesk.skills.store import RINGING, Entry, Kind
 from voicedesk.skills.wording import counted, listed, resembles, said_back, sentence, topics
 from voicedesk.skills.words import plain

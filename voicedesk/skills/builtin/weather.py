@@ -5,8 +5,8 @@ from datetime import date
 from typing import Annotated, ClassVar
 
 from voicedesk.skills.open_meteo import Forecast, OpenMeteo
-from voicedesk.skills.reading.dates import read_date, say_day
 from voicedesk.skills.skill import Later, Outcome, Skill, Slot, Span, action, choice, free_text
+from voicedesk.skills.slots.dates import read_date, say_day
 
 _OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
 _NO_PLACE = (

@@ -12,8 +12,8 @@ import numpy as np
 from voicedesk.engines.drama3.codec import layout
 from voicedesk.engines.drama3.codec.published import PublishedCodec
 from voicedesk.runtime import convolutions
-from voicedesk.runtime.checkpoint import Floats
-from voicedesk.runtime.quantise import FLOAT, Precision
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 _EIGHT_BITS = Precision(8, 32)

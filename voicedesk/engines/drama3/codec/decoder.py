@@ -10,10 +10,9 @@ from voicedesk.engines.drama3.codec import layers, layout
 from voicedesk.engines.drama3.codec.transformer import transformer
 from voicedesk.runtime import blocks, convolutions
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Snapshot, Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import Workload
-from voicedesk.runtime.state import Snapshot
 from voicedesk.runtime.weights import Weights
 
 _MOST_FRAMES_A_RUN = 8
@@ -63,7 +62,7 @@ class CodecDecoder:
     def _run(self, rows: NDArray[np.int32], cancel: CancelToken) -> Floats:
         end = self._position + len(rows)
         inputs = {"rows": rows} | self._window.inputs(self._position, end)
-        (samples,) = self.session.run(inputs, cancel, routine=len(rows) <= _MOST_FRAMES_REPLAYED)
+        (samples,) = self.session.run(inputs, cancel, static_shapes=len(rows) <= _MOST_FRAMES_REPLAYED)
         self._position = end
         return samples.reshape(len(rows), -1)
 

@@ -8,9 +8,9 @@ from voicedesk.engines.drama3.codec import layers, layout
 from voicedesk.engines.drama3.codec.transformer import transformer
 from voicedesk.runtime import blocks, convolutions
 from voicedesk.runtime.backends import Backend
-from voicedesk.runtime.checkpoint import Floats
+from voicedesk.runtime.convert.checkpoint import Floats
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.session import Workload
 from voicedesk.runtime.weights import Weights
 
 # From 32 latents a run, WebGPU takes an attention kernel that a software device gets wrong.

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from voicedesk.runtime.checkpoint import CheckpointError, Floats
+from voicedesk.runtime.convert.checkpoint import CheckpointError, Floats
+from voicedesk.runtime.convert.torch_checkpoint import TorchCheckpoint
 from voicedesk.runtime.convolutions import fold_weight_norm
-from voicedesk.runtime.pickled import PickledCheckpoint
 
 _LANDMARK = "quantizer.post_module.norm.weight"
 _WEIGHT_NORMS = [
@@ -18,7 +18,7 @@ _DERIVED = (".causal_mask", ".freqs_cis")
 class PublishedCodec:
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._checkpoint = PickledCheckpoint(path)
+        self._checkpoint = TorchCheckpoint(path)
         shapes = self._checkpoint.shapes
         # A file saved in training holds the codec under "generator.", beside parts that only train it.
         self._prefix = next((name.removesuffix(_LANDMARK) for name in shapes if name.endswith(_LANDMARK)), "")

@@ -8,7 +8,7 @@ import numpy as np
 from voicedesk.engines.drama3.codec.layout import HEAD_SIZE
 from voicedesk.runtime import blocks
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.window import SlidingWindow
+from voicedesk.runtime.sliding_window import SlidingWindow
 
 _EPSILON = 1e-5
 _FREQUENCIES = 1 / (10_000 ** (np.arange(0, HEAD_SIZE, 2) / HEAD_SIZE)).astype(np.float32)

@@ -1,0 +1,24 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from voicedesk.engines.decoder.prompt_lookup import guess_next
+
+
+@pytest.mark.parametrize(
+    ("question", "written", "guess"),
+    [
+        ("What is the capital of Peru?", "", "The capital of Peru"),
+        ("Why do cats purr?", "", "The"),
+        ("Why do cats purr?", "Cats", " purr"),
+        ("What are raisins made from?", "Rai", "sins made from"),
+        ("Why do cats purr?", "Because", ""),
+    ],
+)
+def test_a_reply_is_expected_to_repeat_the_question(question, written, guess):
+    assert guess_next(question, written) == guess
+
+
+@given(st.text(), st.text(min_size=1))
+def test_a_guess_is_part_of_the_question_whatever_they_hold(question, written):
+    assert guess_next(question, written) in question

@@ -1,0 +1,1 @@
+"""The running application behind the window: the assistant, and its background services."""

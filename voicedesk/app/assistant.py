@@ -1,0 +1,253 @@
+"""The parts put together: settings, devices, models and a conversation."""
+
+import threading
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from voicedesk.app.dictation import Dictation
+from voicedesk.app.hands_free import HandsFree
+from voicedesk.app.history_service import HistoryService
+from voicedesk.app.loader import Loader
+from voicedesk.app.voice_service import VoiceService
+from voicedesk.audio.chime import chime
+from voicedesk.audio.device.capture import Microphone
+from voicedesk.audio.device.discovery import Device, microphones, speakers
+from voicedesk.audio.device.playback import Speaker
+from voicedesk.config.settings import SettingsStore
+from voicedesk.conversation.conversation import Conversation
+from voicedesk.conversation.events import HandsFreeChanged, Heard, Phase, PhaseChanged
+from voicedesk.conversation.responder import Stages
+from voicedesk.desktop.permissions import Permission, ask_for_microphone
+from voicedesk.doctor.doctor import Doctor
+from voicedesk.engines.common.transcription import configure_recognizer
+from voicedesk.errors import VoicedeskError
+from voicedesk.events import Event, Notice
+from voicedesk.install.profiles import Choice
+from voicedesk.models.catalogue import Role
+from voicedesk.runtime.worker import Worker
+from voicedesk.skills.service import SkillService
+from voicedesk.tools.registry import ToolRegistry
+
+
+@dataclass(frozen=True)
+class Level(Event):
+    rms: float
+
+
+@dataclass(frozen=True)
+class DevicesListed(Event):
+    microphones: list[Device]
+    speakers: list[Device]
+
+
+class Assistant:
+    """Every method but `close` returns at once. Events reach `emit` on background threads.
+
+    `overrides` stand in for settings until those are changed.
+    """
+
+    def __init__(
+        self,
+        settings: SettingsStore,
+        choice: Choice,
+        emit: Callable[[Event], None],
+        backend: str = "",
+        overrides: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.settings = settings
+        self._emit = emit
+        self._microphone = Microphone(on_level=lambda rms: emit(Level(rms)), on_notice=self._notify)
+        self._speaker = Speaker(on_notice=self._notify)
+        self._worker = Worker()
+        self._conversation = conversation = Conversation(self._microphone, self._speaker, self._follow)
+        self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
+        self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
+        self.skills = SkillService(settings, self.change_settings, conversation, self._notify)
+        self.tools = ToolRegistry(self.skills.tools, emit, lambda: settings.current.skill_tools)
+        self.history = HistoryService(conversation.resume, conversation.start_afresh, emit)
+        self.loader = loader = Loader(
+            settings,
+            choice,
+            backend,
+            overrides or {},
+            conversation,
+            self._worker,
+            emit,
+            on_ready=self._apply_settings,
+            outfit=self._outfit,
+            on_standing_down=lambda: self.voices.stop(),
+        )
+        self.store, self.start, self.cancel_download = loader.store, loader.start, loader.cancel_download
+        self.list_hardware, self.retest_hardware = loader.list_hardware, loader.retest_hardware
+        self.review_voice, self.library = loader.review_voice, loader.library
+        self.voices: VoiceService = VoiceService(
+            self._microphone, self._speaker, self._worker, loader.models_in_use, conversation.give_way, emit
+        )
+        self.doctor = Doctor(self._microphone, self._speaker, emit)
+        self.dictation = Dictation(self._microphone, self._worker, loader, conversation, emit)
+        self.hands_free = HandsFree(self._microphone, self._speaker, conversation, self.store, self._follow)
+        self._active = self._testing_microphone = self._microphone_refused = False
+        self._applying = threading.Lock()  # or the loader could undo what the window has just applied
+        self._apply_settings()
+        self.hands_free.switch(on=(overrides or {}).get("hands_free", settings.current.hands_free))
+
+    @property
+    def phase(self) -> Phase:
+        return self.dictation.phase or self._conversation.phase
+
+    @property
+    def choice(self) -> Choice:
+        return self.loader.choice
+
+    @property
+    def backends(self) -> Mapping[Role, str]:
+        return self.loader.backends
+
+    def start_services(self) -> None:
+        """What reaches outside the program, once the window is up."""
+
+        def on_answer(permission: Permission) -> None:
+            if permission.state == "denied":
+                self._emit(Notice(permission.fix, is_error=True))
+
+        ask_for_microphone(on_answer)
+        self.tools.connect()
+        self.skills.start()
+
+    def stop(self) -> None:
+        self.skills.silence()
+        self.dictation.stop()
+        self._conversation.stop()
+        self.voices.stop()
+
+    def choose_profile(self, profile_id: str) -> None:
+        try:
+            self.change_settings(profile=profile_id)
+        except VoicedeskError as error:  # a choice that cannot be saved still holds until the next start
+            self._notify(str(error))
+            self.loader.try_unsaved(Choice(profile_id))
+
+    def change_settings(self, **changes: Any) -> None:
+        """Raises `SettingsError`, and changes nothing, if a value is bad or cannot be saved."""
+        self.settings.update(**changes)
+        self._apply_settings()
+        self.loader.adopt(changes)
+        if "hands_free" in changes:
+            self.hands_free.switch(on=self.settings.current.hands_free)
+
+    def set_hands_free(self, on: bool) -> None:
+        try:
+            self.change_settings(hands_free=on)
+        except VoicedeskError as error:  # the microphone obeys all the same, until the next start
+            self._notify(str(error))
+            self.hands_free.switch(on=on)
+
+    def close_microphone(self) -> None:
+        """Whatever it was open for. It stays closed until the user next talks."""
+        self._microphone_refused, self._testing_microphone = True, False
+        if self.hands_free.is_on:
+            self.set_hands_free(False)
+        if self._microphone.is_recording:
+            self.stop()
+        self._apply_standby()
+
+    def set_active(self, active: bool) -> None:
+        self._active = active
+        self._apply_standby()
+
+    def renew_standby(self) -> None:
+        """The devices close after a while without use, and the user may be about to talk."""
+        self._apply_standby()
+
+    def test_microphone(self, on: bool) -> None:
+        self._testing_microphone = on
+        self._apply_standby()
+
+    def test_speaker(self) -> None:
+        self._conversation.sound(*chime())
+
+    def list_devices(self) -> None:
+        def look() -> None:
+            try:
+                self._emit(DevicesListed(microphones(), speakers()))
+            except VoicedeskError as error:
+                self._emit(DevicesListed([], []))
+                self._notify(str(error))
+
+        threading.Thread(target=look, name="devices", daemon=True).start()
+
+    def close(self) -> None:
+        self.loader.abandon()
+        self.skills.close()
+        self.dictation.close()
+        self.voices.close()
+        self.hands_free.close()
+        self._conversation.close()
+        self.history.close()
+        self.tools.close()
+        self.doctor.close()
+        self._microphone.close()
+        self._speaker.close()
+        self.loader.close()
+
+    def _apply_settings(self) -> None:
+        settings = self.settings.current
+        self._microphone.select(settings.microphone, settings.microphone_channel)
+        self._speaker.select(settings.speaker)
+        self.history.apply(settings)
+        self.hands_free.apply(settings)
+        for loaded in self.loader.models_in_use().values():
+            configure_recognizer(loaded.engine, settings)
+        self._apply_options()
+        self._apply_standby()
+
+    def _outfit(self, stages: Stages) -> None:
+        stages.skills, stages.tools = self.skills, self.tools
+
+    def _apply_options(self) -> None:
+        with self._applying:
+            settings = self.settings.current
+            voice_options = replace(self.loader.resolved.voice_options, rate=settings.speaking_rate)
+            self._conversation.set_options(settings.system_prompt, voice_options)
+
+    def _apply_standby(self) -> None:
+        with self._applying:
+            in_use = self._active and self.loader.ready
+            standing_by = in_use and self.settings.current.microphone_standby and not self._microphone_refused
+            testing = self._testing_microphone
+            self._microphone.set_standby(testing or standing_by, lasting=testing)
+        self._ready_speaker()
+
+    def _ready_speaker(self) -> None:
+        """It opens while the user talks, even from another program, or its start would add to the wait."""
+        with self._applying:
+            expecting = (self._active or self.hands_free.is_on) and self.loader.ready
+            asked = self._conversation.phase in (Phase.LISTENING, Phase.THINKING)
+            self._speaker.set_standby(expecting or asked, lasting=False)
+
+    def _follow(self, event: Event) -> None:
+        if self.loader.absorbs(event):
+            return
+        self.tools.follow(event)
+        self.history.follow(event)
+        match event:
+            case Notice():
+                event = replace(event, cause=None)  # its traceback would keep the models alive
+            case HandsFreeChanged():
+                self._apply_standby()
+            case Heard():
+                self.skills.silence()
+            case PhaseChanged(Phase.THINKING):
+                self.voices.stop()
+            case PhaseChanged(Phase.LISTENING):
+                self.voices.stop()
+                self.skills.silence()
+                self._microphone_refused = False
+                self._apply_standby()
+            case PhaseChanged(Phase.IDLE):
+                self._ready_speaker()
+        self._emit(event)
+
+    def _notify(self, text: str) -> None:
+        self._emit(Notice(text))

@@ -1,0 +1,287 @@
+"""Speech that is typed into the program that has the focus. It reaches neither the chat model nor history."""
+
+import threading
+import time
+import unicodedata
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from voicedesk.app.loader import Loader
+from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.conversation.buffered_recording import BufferedRecording
+from voicedesk.conversation.conversation import Conversation
+from voicedesk.conversation.events import Phase
+from voicedesk.conversation.listening import Listening, limit_notice
+from voicedesk.conversation.ports import AudioInput
+from voicedesk.conversation.state_machine import Ending
+from voicedesk.conversation.transcriber import Transcriber
+from voicedesk.desktop import system
+from voicedesk.engines.common.transcription import unheard_notice
+from voicedesk.engines.protocols import Recognizer, Transcript
+from voicedesk.errors import VoicedeskError, explain
+from voicedesk.events import Event, Notice
+from voicedesk.runtime.worker import Worker
+
+LONGEST_RELOAD_S = 120
+_NOT_READY = "Dictation needs the models, which are not ready. Open the window to see why."
+
+
+class DictationStep(Enum):
+    OPENING = auto()
+    LISTENING = auto()
+    WRITING = auto()
+    ENDED = auto()
+
+
+_PHASES = {DictationStep.LISTENING: Phase.LISTENING, DictationStep.WRITING: Phase.THINKING}
+
+
+@dataclass(frozen=True)
+class Dictating(Event):
+    """`text` is all the words so far. ENDED always arrives, and holds what was typed."""
+
+    step: DictationStep
+    text: str = ""
+
+
+@dataclass(frozen=True)
+class NotTyped(Event):
+    """Words that were heard and could not be typed, for the user to copy."""
+
+    text: str
+    problem: str
+
+
+class Dictation:
+    """Every method but `close` returns at once. One dictation can be recorded before the last is typed."""
+
+    def __init__(
+        self,
+        microphone: AudioInput,
+        worker: Worker,
+        loader: Loader,
+        conversation: Conversation,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._microphone, self._worker, self._loader = microphone, worker, loader
+        self._conversation, self._emit = conversation, emit
+        self._writer = ThreadPoolExecutor(1, "dictation")
+        self._cancel = CancelToken()
+        self._take: _Take | None = None
+        self._key_lock, self._is_key_down = threading.RLock(), False
+
+    @property
+    def phase(self) -> Phase | None:
+        """None between dictations."""
+        return _PHASES.get(self._take.step) if self._take and not self._take.cancel.cancelled else None
+
+    def press(self) -> None:
+        with self._key_lock:
+            self._is_key_down = True
+            if not (self._take and self._take.move_key(None)):
+                self._begin()
+
+    def release(self) -> None:
+        with self._key_lock:
+            self._is_key_down = False
+            if self._take:
+                self._take.move_key(time.monotonic())
+
+    def toggle(self) -> None:
+        if self._take and self._take.is_held:
+            self.release()
+        else:
+            self.press()
+
+    def stop(self) -> None:
+        """Throws away whatever has not been typed."""
+        self._cancel.cancel()
+        self._cancel = CancelToken()
+
+    def close(self) -> None:
+        self._cancel.cancel()
+        self._writer.shutdown()
+
+    def _go_on(self) -> None:
+        with self._key_lock:
+            if self._is_key_down:
+                self.press()
+
+    def _begin(self) -> None:
+        if not self._loader.expected:
+            self._emit(Notice(_NOT_READY))
+            self._emit(Dictating(DictationStep.ENDED))
+            return
+        # Over loudspeakers, the moment before the press holds the assistant's own voice.
+        pre_roll = self._conversation.phase is not Phase.SPEAKING
+        self._conversation.give_way()
+        self._loader.reload()
+        if self._take:
+            self._take.give_way()
+        self._take = _Take(self._microphone, pre_roll, self._emit, self._go_on, self._cancel)
+        self._writer.submit(self._write, self._take)
+
+    def _write(self, take: "_Take") -> None:
+        typed = ""
+        try:
+            take.listen(self._recognizer(take.cancel), self._worker)
+            typed = self._type(take)
+        except Cancelled:
+            pass
+        except Exception as error:
+            self._emit(NotTyped(take.words, explain(error)) if take.words else Notice(explain(error), True))
+        finally:
+            take.close()
+        take.end(typed)
+
+    def _recognizer(self, cancel: CancelToken) -> Recognizer:
+        deadline = time.monotonic() + LONGEST_RELOAD_S
+        while not (loaded := self._loader.models_in_use().get("asr")):
+            if not self._loader.expected or time.monotonic() > deadline:
+                raise VoicedeskError(_NOT_READY)
+            cancel.sleep(0.02)
+        recognizer: Recognizer = loaded.engine
+        return recognizer
+
+    def _type(self, take: "_Take") -> str:
+        try:
+            with system.keyboard(take.cancel) as keyboard:  # while the user still talks, since it may be slow
+                if text := take.final_text():
+                    self._wait_for_next_release(take.cancel)
+                    keyboard.type(typeable(text))
+                return text
+        except system.DesktopError as error:
+            self._emit(
+                NotTyped(text, str(error)) if (text := take.final_text()) else Notice(str(error), True)
+            )
+            return ""
+
+    def _wait_for_next_release(self, cancel: CancelToken) -> None:
+        """With the key down for the next dictation, its modifiers would make each letter a shortcut."""
+        while self._take and self._take.is_held:
+            cancel.sleep(0.02)
+        cancel.check()
+
+
+def typeable(text: str) -> str:
+    """One line, since Enter would send a message or run a command. A space parts it from the next."""
+    line = " ".join("".join(" " if unicodedata.category(c) == "Cc" else c for c in text).split())
+    is_written_without_spaces = line and unicodedata.east_asian_width(line[-1]) in "WF"
+    return line if is_written_without_spaces and not "가" <= line[-1] <= "힣" else f"{line} "
+
+
+class _Take:
+    """One recording. It begins at the press, whether or not there is a recogniser yet."""
+
+    def __init__(
+        self,
+        microphone: AudioInput,
+        pre_roll: bool,
+        emit: Callable[[Event], None],
+        go_on: Callable[[], None],
+        cancel: CancelToken,
+    ) -> None:
+        self.cancel, self._emit, self._go_on = CancelToken(cancel), emit, go_on
+        self._lock = threading.Lock()
+        self.step, self.words = DictationStep.OPENING, ""
+        self._is_newest, self._is_at_limit = True, False
+        self._text: Future[str] = Future()
+        self._listening: Listening | None = None
+        emit(Dictating(DictationStep.OPENING))
+        self._buffered = BufferedRecording(
+            microphone.record(pre_roll=pre_roll), self.audio_flowing, self._buffered_ended
+        )
+
+    @property
+    def is_held(self) -> bool:
+        return self._is_recording and self._buffered.released_at is None
+
+    def move_key(self, released_at: float | None) -> bool:
+        """False if it is too late for that."""
+        with self._lock:
+            if self._is_recording:
+                self._buffered.released_at = released_at
+                if listening := self._listening:
+                    listening.released_at = released_at
+            return self._is_recording
+
+    def listen(self, recognizer: Recognizer, worker: Worker) -> None:
+        transcriber = Transcriber(recognizer.open(live=True), worker, self, self.cancel)
+        with self._lock:
+            self._listening = Listening(self._buffered, transcriber, self, self.cancel)
+            self._listening.released_at = self._buffered.released_at
+
+    def final_text(self) -> str:
+        with self.cancel.calling(lambda: self.failed(Cancelled())):
+            text = self._text.result()
+        self.cancel.check()
+        return text
+
+    def give_way(self) -> None:
+        """Its steps would hide that the next one is recording."""
+        with self._lock:
+            self._is_newest = False
+
+    def end(self, typed: str) -> None:
+        with self._lock:
+            if self._is_newest:
+                self._emit(Dictating(DictationStep.ENDED, typed))
+
+    def close(self) -> None:
+        self.cancel.cancel()
+        self._buffered.close()
+        self._listening = None  # it holds the recogniser, which may be unloaded
+
+    @property
+    def _is_recording(self) -> bool:
+        return self.step in (DictationStep.OPENING, DictationStep.LISTENING) and not self.cancel.cancelled
+
+    def _report(self, step: DictationStep) -> None:
+        """The recording's thread and the recogniser's both report, so a step is never taken back."""
+        with self._lock:
+            self.step = max(self.step, step, key=lambda each: each.value)
+            if self._is_newest and not self.cancel.cancelled:
+                self._emit(Dictating(self.step, self.words))
+
+    def _buffered_ended(self, error: Exception | None) -> None:
+        if error:  # what was said before the microphone failed is still typed
+            self.microphone_failed(error)
+        self.recorded(Ending.CUT if error else Ending.FINISHED)
+
+    # What the listening reports.
+
+    def audio_flowing(self) -> None:
+        self._report(DictationStep.LISTENING)
+
+    def voice_stopped(self) -> None:
+        pass
+
+    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+        self.words = text
+        self._report(self.step)
+
+    def microphone_failed(self, error: Exception) -> None:
+        self._emit(Notice(explain(error), is_error=True))
+
+    def recorded(self, ending: Ending) -> None:
+        with self._lock:
+            is_held_again = ending is Ending.FINISHED and self.is_held
+            self._is_at_limit, self.step = ending is Ending.AT_LIMIT, DictationStep.WRITING
+        self._report(DictationStep.WRITING)
+        if is_held_again:  # pressed just as the recording closed
+            self._go_on()
+
+    def understood(self, transcript: Transcript) -> None:
+        if self._is_at_limit:
+            self._emit(Notice(limit_notice(transcript.heard_s)))
+        if transcript.unheard:
+            self._emit(Notice(f"{unheard_notice(transcript.unheard)} It is missing from what is typed."))
+        with suppress(InvalidStateError):
+            self._text.set_result(transcript.text)
+
+    def failed(self, error: Exception) -> None:
+        with suppress(InvalidStateError):
+            self._text.set_exception(error)

@@ -1,0 +1,236 @@
+"""Finding and opening microphones and speakers."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any, Literal, TypeVar
+
+from voicedesk.audio.channels import Frames
+from voicedesk.audio.device import portaudio
+from voicedesk.errors import VoicedeskError
+
+Kind = Literal["microphone", "speaker"]
+Rescan = Literal["never", "unless heard", "even if heard"]
+
+ANSWER_LIMIT_S = 10.0
+_BLOCK_S = 0.01
+# A microphone hands over each block as it fills, so a deep buffer only guards against overflow.
+# A speaker's buffer is all delay, but at 20 ms it runs dry when another thread keeps the GIL.
+_BUFFER_S: dict[Kind, float] = {"microphone": 0.1, "speaker": 0.03}
+_WASAPI = "Windows WASAPI"
+NONE_FOUND: dict[Kind, str] = {
+    "microphone": "No microphone was found. Plug one in and try again; typing works without one.",
+    "speaker": "No speaker was found. Plug in a speaker or headphones and try again.",
+}
+
+_log = logging.getLogger(__name__)
+_Result = TypeVar("_Result")
+_open_streams: set["Stream"] = set()  # only PortAudio's thread touches it
+
+
+class AudioDeviceError(VoicedeskError):
+    """A microphone or speaker is missing, lost or stalled."""
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    channels: int
+    rate_hz: int
+    is_default: bool
+    _index: int = field(default=-1, repr=False, compare=False)
+    _host: str = field(default="", repr=False, compare=False)
+
+
+def microphones() -> list[Device]:
+    """Looks afresh, unless something is being recorded or played. Blocks while it does."""
+    return _ask_portaudio(lambda: _rescan_and_list("microphone"))
+
+
+def speakers() -> list[Device]:
+    """Looks afresh, unless something is being recorded or played. Blocks while it does."""
+    return _ask_portaudio(lambda: _rescan_and_list("speaker"))
+
+
+def in_effect(devices: list[Device], name: str) -> Device | None:
+    """The one that a setting of `name` comes to."""
+    named = [device for device in devices if device.name == name]
+    return next(iter(named or [device for device in devices if device.is_default]), None)
+
+
+@dataclass(eq=False)
+class Stream:
+    """One opening of a device, at the device's own rate."""
+
+    kind: Kind
+    exchange: Callable[["Stream", Frames], None]
+    """The audio callback: it empties a microphone's block, or fills a speaker's silent one."""
+    in_use: Callable[[], bool]
+    """Whether closing the stream for a rescan would be heard."""
+    on_ended: Callable[[], None]
+
+    device: Device = field(init=False)
+    latency_s: float = field(default=0.0, init=False)
+    blocks: int = field(default=0, init=False)
+    starved: bool = field(default=False, init=False)
+    """The device ran dry before the latest block."""
+    overflowed: bool = field(default=False, init=False)
+    """The device dropped audio before the latest block."""
+    ended: bool = field(default=False, init=False)
+    evicted: bool = field(default=False, init=False)
+    """It ended for a rescan, and can be opened again."""
+    _native: Any = field(default=None, init=False)
+
+    def open(self, name: str, *, rescan: Rescan, or_default: bool = True) -> None:
+        """Opens the named device, or else the default one. `rescan` is for when the first does not open."""
+        try:
+            _ask_portaudio(lambda: self._open([name, ""] if or_default else [name], rescan))
+        except AudioDeviceError:
+            self.close()  # a driver that hung may yet succeed
+            raise
+
+    def close(self) -> None:
+        """Returns at once. The device is released before any later stream opens."""
+        portaudio.submit(self._close)
+
+    def _open(self, names: list[str], rescan: Rescan) -> None:
+        if rescan != "never":
+            with suppress(AudioDeviceError):
+                self._start_first(_matching(self.kind, names[0]))
+                return
+            _rescan(even_if_heard=rescan == "even if heard")
+        self._start_first(list(dict.fromkeys(each for name in names for each in _matching(self.kind, name))))
+
+    def _start_first(self, devices: list[Device]) -> None:
+        failure = NONE_FOUND[self.kind]
+        for device in devices:
+            try:
+                self._start(device)
+                return
+            except _sounddevice().PortAudioError as error:
+                self._close()
+                failure = (
+                    f"Cannot open the {self.kind} “{device.name}” ({error.args[0]}). "
+                    "Close other programs that use it, or choose another."
+                )
+        raise AudioDeviceError(failure)
+
+    def _start(self, device: Device) -> None:
+        sounddevice = _sounddevice()
+        listens = self.kind == "microphone"
+        self.device = device
+        self._native = (sounddevice.InputStream if listens else sounddevice.OutputStream)(
+            device=device._index,
+            samplerate=device.rate_hz,
+            channels=device.channels if listens else min(device.channels, 2),
+            dtype="float32",
+            blocksize=round(device.rate_hz * _BLOCK_S),
+            latency=_BUFFER_S[self.kind],
+            extra_settings=sounddevice.WasapiSettings(auto_convert=True) if device._host == _WASAPI else None,
+            callback=self._on_block,
+            finished_callback=self._on_finished,
+        )
+        self.latency_s, self.ended = self._native.latency, False
+        _open_streams.add(self)
+        self._native.start()
+
+    def _close(self) -> None:
+        if self in _open_streams:
+            _open_streams.remove(self)
+            self._native.close()
+            self._on_finished()
+
+    def _on_block(self, block: Frames, frames: int, times: object, status: Any) -> None:
+        # Callbacks copy through memoryviews and bytes. numpy would give up the GIL, and beside a
+        # busy thread it takes 5 ms to get back: half a block for each call.
+        if self.kind == "speaker":
+            block.data.cast("B")[:] = bytes(block.nbytes)
+        self.blocks += 1
+        self.starved = bool(status and status.output_underflow)
+        self.overflowed = bool(status and status.input_overflow)
+        self.exchange(self, block)
+
+    def _on_finished(self) -> None:
+        self.ended = True
+        self.on_ended()
+
+
+def _ask_portaudio(job: Callable[[], _Result]) -> _Result:
+    try:
+        return portaudio.submit(job).result(ANSWER_LIMIT_S)
+    except TimeoutError:
+        raise AudioDeviceError("The sound system does not answer. Restart it, or voicedesk.") from None
+    except AudioDeviceError:
+        raise
+    except Exception as error:  # PortAudio's own error has no name until the import has succeeded
+        _log.warning("PortAudio failed", exc_info=True)
+        raise AudioDeviceError(f"The sound system failed ({error}). Check that it is running.") from error
+
+
+def _sounddevice() -> ModuleType:
+    try:
+        return portaudio.load()
+    except OSError as error:
+        raise AudioDeviceError(
+            f"Microphones and speakers need PortAudio. Install it with: {portaudio.install_line()}"
+        ) from error
+
+
+def _rescan(*, even_if_heard: bool = False) -> None:
+    """PortAudio sees new devices only when it starts again, and no stream survives that."""
+    if not even_if_heard and any(stream.in_use() for stream in _open_streams):
+        return
+    for stream in list(_open_streams):
+        stream.evicted = True
+        stream._close()
+    sounddevice = _sounddevice()
+    with suppress(sounddevice.PortAudioError):  # the last start may have failed
+        sounddevice._terminate()
+    sounddevice._initialize()
+
+
+def _rescan_and_list(kind: Kind) -> list[Device]:
+    _rescan()
+    return _list(kind)
+
+
+def _matching(kind: Kind, name: str) -> list[Device]:
+    """The device of that name, or for no name the default one, if there is one."""
+    return [device for device in _list(kind) if (device.name == name if name else device.is_default)]
+
+
+def _list(kind: Kind) -> list[Device]:
+    sounddevice = _sounddevice()
+    direction = "input" if kind == "microphone" else "output"
+    hosts = sounddevice.query_hostapis()
+    # Windows shows each device through four interfaces. WASAPI has the whole names and the least delay.
+    hosts = [host for host in hosts if host["name"] == _WASAPI] or hosts
+    defaults = [host[f"default_{direction}_device"] for host in hosts]
+    found = {
+        index: (host["name"], info)
+        for host in hosts
+        for index in host["devices"]
+        if (info := sounddevice.query_devices(index))[f"max_{direction}_channels"]
+    }
+    default = next((index for index in [*defaults, *found] if index in found), None)
+    devices: list[Device] = []
+    for index, (host, info) in found.items():
+        name = _unique(info["name"], taken={device.name for device in devices})
+        channels = 2 if _is_alsa_plugin(host, name) else info[f"max_{direction}_channels"]
+        channels = min(channels, info[f"max_{direction}_channels"])
+        devices.append(
+            Device(name, channels, round(info["default_samplerate"]), index == default, index, host)
+        )
+    return devices
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    numbered = (f"{name} ({number})" for number in range(2, len(taken) + 2))
+    return next(candidate for candidate in [name, *numbered] if candidate not in taken)
+
+
+def _is_alsa_plugin(host: str, name: str) -> bool:
+    """Such as "default" and "pulse", which claim up to 128 channels and fill them with copies."""
+    return host == "ALSA" and "(hw:" not in name

@@ -1,0 +1,236 @@
+"""What a microphone and a speaker share: a thread that keeps the device open while it is needed."""
+
+import logging
+import math
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+
+from voicedesk.audio.channels import Frames
+from voicedesk.audio.device import portaudio
+from voicedesk.audio.device.discovery import AudioDeviceError, Kind, Rescan, Stream
+from voicedesk.errors import explain
+from voicedesk.logs import Public
+
+START_LIMIT_S = 5.0
+"""How long an opened device may take over its first block. Bluetooth needs seconds."""
+STALL_LIMIT_S = 1.5
+STANDBY_S = 60.0
+"""How long a device waits for a key. An open one costs a few percent of a core, however little it does."""
+_TICK_S = 0.25
+_REOPEN_AFTER_S = 0.5
+_STEADY_BLOCKS = 10  # a stream that ends sooner would only end again
+
+_log = logging.getLogger(__name__)
+
+
+class _Watchdog:
+    """Notices a stream that has ended, or that stays open but no longer calls back."""
+
+    def __init__(self, stream: Stream) -> None:
+        self._stream = stream
+        self._blocks = 0
+        self._silent_s = 0.0
+        self._checked_at = time.monotonic()
+
+    def check(self) -> None:
+        stream, now = self._stream, time.monotonic()
+        # Time in which this thread did not run either, as in a suspend, is not the device's fault.
+        self._silent_s += min(now - self._checked_at, 2 * _TICK_S)
+        self._checked_at = now
+        if stream.blocks != self._blocks:
+            self._blocks, self._silent_s = stream.blocks, 0.0
+        if stream.ended and not stream.evicted:
+            raise self._error("was disconnected")
+        if self._silent_s > (STALL_LIMIT_S if stream.blocks else START_LIMIT_S):
+            raise self._error("stopped responding")
+
+    def _error(self, what: str) -> AudioDeviceError:
+        stream = self._stream
+        return AudioDeviceError(f"The {stream.kind} “{stream.device.name}” {what}. Check it and try again.")
+
+
+class ManagedDevice(ABC):
+    """Opens, watches, reopens and releases one device. Its callbacks come on its own thread."""
+
+    def __init__(self, kind: Kind, name: str, on_notice: Callable[[str], None], linger_s: float) -> None:
+        self._kind: Kind = kind
+        self._on_notice = on_notice
+        self._linger_s = linger_s
+
+        # What callers ask for.
+        self._name = name
+        self._selection = 0
+        self._standby_s, self._standby_at = 0.0, -math.inf
+        self._closed = False
+        self._lock = threading.Lock()
+        self._wake = threading.Event()
+        self._retry_at = 0.0
+
+        # What the thread has made of it.
+        self._stream: Stream | None = None
+        self._opened_selection = 0
+        self._used_at = -math.inf
+        self._lost: Stream | None = None
+        self._last_notice = ""
+        self._thread = threading.Thread(target=self._run, name=kind, daemon=True)
+        portaudio.before_exit.add(self._close_and_wait)
+        self._thread.start()
+
+    def set_standby(self, on: bool, *, lasting: bool = True) -> None:
+        """Keeps the device open between uses. Unless `lasting`, until `STANDBY_S` pass without one."""
+        self._standby_s = 0.0 if not on else math.inf if lasting else STANDBY_S
+        self.expect_use()
+
+    def expect_use(self) -> None:
+        """Renews a standby, even one that has run out."""
+        self._standby_at = time.monotonic()
+        self._request()
+
+    def close(self) -> None:
+        """Releases the device for good. Whatever still uses it fails."""
+        with self._lock:
+            self._closed = True
+        self._wake.set()
+
+    @abstractmethod
+    def _in_use(self) -> bool: ...
+
+    @abstractmethod
+    def _exchange(self, stream: Stream, block: Frames) -> None:
+        """The audio callback."""
+
+    @abstractmethod
+    def _on_opened(self, stream: Stream) -> None: ...
+
+    @abstractmethod
+    def _serve(self, stream: Stream) -> None:
+        """Does all the work that the audio callback may not."""
+
+    @abstractmethod
+    def _on_released(self) -> None: ...
+
+    @abstractmethod
+    def _fail_users(self, error: AudioDeviceError) -> None: ...
+
+    @property
+    def _standby(self) -> bool:
+        return time.monotonic() - max(self._standby_at, self._used_at) < self._standby_s
+
+    def _close_and_wait(self) -> None:
+        self.close()
+        self._thread.join(portaudio.EXIT_LIMIT_S)
+
+    def _select(self, name: str) -> None:
+        self._name = name
+        self._selection += 1
+        self._request()
+
+    def _request(self) -> None:
+        self._retry_at = 0.0
+        self._wake.set()
+
+    def _closed_error(self) -> AudioDeviceError:
+        return AudioDeviceError(f"The {self._kind} has been shut down. Start voicedesk again.")
+
+    def _notify(self, notice: str) -> None:
+        if notice != self._last_notice:
+            self._last_notice = notice
+            self._on_notice(notice)
+
+    def _run(self) -> None:
+        try:
+            while not self._closed:
+                self._wake.wait(_TICK_S if self._stream or self._due() < math.inf else None)
+                self._wake.clear()
+                try:
+                    self._step()
+                except AudioDeviceError as error:
+                    _log.warning("%s", Public(error))
+                    self._recover(error)
+                except Exception as error:  # or one bad block would cost the device until the next start
+                    self._recover(AudioDeviceError(explain(error)))
+        finally:
+            self.close()
+            self._fail_users(self._closed_error())
+            self._release()
+            portaudio.before_exit.discard(self._close_and_wait)
+
+    def _due(self) -> float:
+        """From when the device should be opened."""
+        if self._closed:
+            return math.inf
+        if self._in_use():
+            return 0.0
+        return self._retry_at if self._standby else math.inf
+
+    def _step(self) -> None:
+        now = time.monotonic()
+        if self._in_use():
+            self._used_at = now
+        unneeded = not self._standby and now - self._used_at > self._linger_s
+        evicted = bool(self._stream and self._stream.evicted)
+        if unneeded or evicted or self._opened_selection != self._selection:
+            self._release()
+        if not self._stream and self._due() <= now:
+            self._open(self._rescan_allowed(evicted=evicted))
+        if self._stream:
+            self._serve(self._stream)
+            self._resume_if_ended(self._stream)
+            self._watchdog.check()
+
+    def _rescan_allowed(self, *, evicted: bool) -> Rescan:
+        if evicted:  # two keepers that each miss a device would otherwise evict each other for ever
+            return "never"
+        # A moment's gap in the other device is better than doing without this one.
+        return "even if heard" if self._in_use() or self._lost else "unless heard"
+
+    def _open(self, rescan: Rescan) -> None:
+        self._opened_selection = self._selection
+        name, lost, self._lost = self._name, self._lost, None
+        # A device that opened but never sent a block would do so again, so the default gets a turn.
+        mute = lost and not lost.blocks and lost.device.name == name
+        self._retry_at = math.inf
+        stream = Stream(self._kind, self._exchange, self._in_use, self._wake.set)
+        stream.open("" if mute else name, rescan=rescan)
+        expected, opened = name or (lost and lost.device.name), stream.device.name
+        if expected and expected != opened:
+            self._notify(f"The {self._kind} “{expected}” is not available, so “{opened}” is used instead.")
+        else:
+            self._last_notice = ""
+        self._adopt(stream)
+
+    def _resume_if_ended(self, old: Stream) -> None:
+        """A device that changes its rate, as a headset does, ends its stream but is still there."""
+        if not old.ended or old.evicted or old.blocks < _STEADY_BLOCKS or not self._in_use():
+            return
+        old.close()
+        stream = Stream(self._kind, self._exchange, self._in_use, self._wake.set)
+        with suppress(AudioDeviceError):  # it is really gone, as the watchdog will say
+            stream.open(old.device.name, rescan="even if heard", or_default=False)
+            self._release()
+            self._adopt(stream)
+
+    def _adopt(self, stream: Stream) -> None:
+        self._stream, self._watchdog, self._retry_at = stream, _Watchdog(stream), 0.0
+        self._on_opened(stream)
+
+    def _release(self) -> None:
+        if self._stream:
+            self._stream.close()
+            self._stream = None
+            self._on_released()
+
+    def _recover(self, error: AudioDeviceError) -> None:
+        """A device that has worked is tried again unasked. One that has not waits for its next use."""
+        self._lost = self._stream
+        worked = bool(self._lost and self._lost.blocks)
+        if self._lost:
+            self._retry_at = time.monotonic() + _REOPEN_AFTER_S if worked else math.inf
+        self._release()
+        if self._in_use():
+            self._fail_users(error)
+        elif not worked:
+            self._notify(str(error))

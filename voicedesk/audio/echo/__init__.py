@@ -1,0 +1,1 @@
+"""Acoustic echo cancellation, for hands-free."""

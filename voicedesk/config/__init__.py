@@ -1,0 +1,1 @@
+"""What the user sets up: settings, other programs' addresses, and keys."""

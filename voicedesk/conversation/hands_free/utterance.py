@@ -1,0 +1,175 @@
+"""One stretch of speech, which may turn out to be a request."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from voicedesk.audio import Samples
+from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.conversation.gate import Gate
+from voicedesk.conversation.hands_free.endpointing import SHORTEST_PAUSE_S, EndJudge, pause_needed_s
+from voicedesk.conversation.hands_free.wording import after_wake_phrase, joined, only_asks_for_quiet
+from voicedesk.conversation.state_machine import Ending
+from voicedesk.conversation.transcriber import TextObserver, Transcriber
+from voicedesk.engines.protocols import RecognitionStream, Transcript
+from voicedesk.runtime.worker import Priority, Worker
+
+_PATIENCE_S = 5.0  # for a request to begin, as after the wake phrase
+
+
+class UtteranceObserver(TextObserver, Protocol):
+    def recorded(self, ending: Ending) -> None: ...
+
+    def understood(self, transcript: Transcript) -> None:
+        """`request_in` gives the request in its text."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """A request that was taken as finished, although its speaker may yet go on."""
+
+    text: str
+    speech: Samples
+
+
+class Utterance:
+    """It tells nobody of its words until `report_to`. The ear feeds it, and a turn may cancel it."""
+
+    def __init__(self, stream: RecognitionStream, worker: Worker, judge: EndJudge, wake_phrase: str) -> None:
+        self.cancel = CancelToken()
+        self.text = ""
+        """All that has been recognised so far."""
+        self.error: Exception | None = None
+        self.ended_at = 0.0
+        """When the user's wait began."""
+        self.earlier: Part | None = None
+        """The first part of the request that this goes on with."""
+        self.interrupts = self.is_taken = self.is_closed = False
+        self.follows_closely = False
+        """Whether it began only a pause after the last request."""
+        self._worker, self._judge, self._wake_phrase = worker, judge, wake_phrase
+        self.transcriber = Transcriber(stream, worker, self, self.cancel)
+        self.transcriber.priority = Priority.TURN_TAKING  # ahead of a reply that it may interrupt
+        self._feeding = threading.Lock()
+        self._observer: Gate[UtteranceObserver] = Gate()
+        self._judging, self._judged_end_s = CancelToken(), 0.0
+        self._finished: dict[float, float] = {}  # the judge's verdicts, by where the voice had ended
+
+    @property
+    def heard_s(self) -> float:
+        return self.transcriber.stream.heard_s
+
+    @property
+    def recognised_s(self) -> float:
+        """How much has been searched for words. On a slow machine it lags far behind."""
+        return self.heard_s if self.is_settled else self.transcriber.recognised_s
+
+    @property
+    def quiet_s(self) -> float:
+        return self.transcriber.quiet_s
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the speaker has paused, and `text` covers all that came before."""
+        voiceless = not self.transcriber.stream.voice_end_s
+        return self.quiet_s >= SHORTEST_PAUSE_S and (voiceless or self.transcriber.is_settled)
+
+    @property
+    def request(self) -> str:
+        return self.request_in(self.text)
+
+    @property
+    def asks_for_quiet(self) -> bool:
+        return self._asks_for_quiet(self.text)
+
+    @property
+    def speech(self) -> Samples:
+        speech = self.transcriber.speech
+        return np.concatenate([self.earlier.speech, speech]) if self.earlier else speech
+
+    @property
+    def is_finished(self) -> bool:
+        if not self.is_settled:
+            return False
+        if not self.request:
+            return self.asks_for_quiet or self.quiet_s >= _PATIENCE_S
+        finished = self._finished.get(self.transcriber.stream.voice_end_s)
+        return finished is not None and self.quiet_s >= pause_needed_s(self.request, finished)
+
+    def feed(self, samples: Samples) -> None:
+        with self._feeding:
+            if self.is_closed:
+                return
+            self.transcriber.feed(samples)
+        if (voice_end_s := self.transcriber.stream.voice_end_s) == self._judged_end_s:
+            return
+        self._judging.cancel()
+        if self.is_taken and self.quiet_s >= SHORTEST_PAUSE_S:
+            self._judging, self._judged_end_s = CancelToken(self.cancel), voice_end_s
+            steps = self._judge_ending(self.transcriber.audio, voice_end_s, self._judging)
+            self._worker.submit(Priority.TURN_TAKING, steps, self._judging, self.failed)
+
+    def take(self) -> None:
+        """It is a request."""
+        self.is_taken, self.transcriber.priority = True, Priority.RECOGNITION
+
+    def report_to(self, observer: UtteranceObserver) -> None:
+        self._observer.open(observer)
+
+    def conclude(self, ending: Ending = Ending.FINISHED) -> None:
+        """Takes no more audio, and reports its words as soon as all are recognised."""
+        with self._feeding:
+            if self.is_closed:
+                return
+            self.is_closed, self.ended_at = True, time.monotonic() - self.quiet_s
+        self._observer.send(lambda observer: observer.recorded(ending))
+        if self.transcriber.is_settled:
+            self._report_words()
+        else:
+            threading.Thread(target=self._report_words, name="listening", daemon=True).start()
+
+    def cut(self) -> None:
+        self.conclude(Ending.FINISHED if self.is_finished else Ending.CUT)
+
+    def release(self) -> None:
+        """Cancels its work, and lets go of the turn, which points back here."""
+        self.cancel.cancel()
+        self._observer = Gate()
+
+    def voice_stopped(self) -> None:
+        self._observer.send(lambda observer: observer.voice_stopped())
+
+    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+        self.text = text
+        self._observer.send(lambda observer: observer.heard_so_far(text, while_last))
+
+    def failed(self, error: Exception) -> None:
+        self.error = error
+        self._observer.send(lambda observer: observer.failed(error))
+
+    def request_in(self, text: str) -> str:
+        """The whole request, given this utterance's words. Empty if there is nothing to answer."""
+        if self._asks_for_quiet(text):
+            return ""
+        return joined(self.earlier.text if self.earlier else "", self._without_wake_phrase(text))
+
+    def _report_words(self) -> None:
+        with suppress(Cancelled):
+            transcript = self.transcriber.final()
+            self._observer.send(lambda observer: observer.understood(transcript))
+
+    def _asks_for_quiet(self, text: str) -> bool:
+        return self.interrupts and only_asks_for_quiet(self._without_wake_phrase(text))
+
+    def _without_wake_phrase(self, text: str) -> str:
+        rest = after_wake_phrase(text, self._wake_phrase) if self._wake_phrase else None
+        return text if rest is None else rest
+
+    def _judge_ending(self, audio: Samples, voice_end_s: float, cancel: CancelToken) -> Iterator[None]:
+        self._finished[voice_end_s] = self._judge(audio, cancel)
+        yield

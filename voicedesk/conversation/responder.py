@@ -1,0 +1,152 @@
+"""The models that every turn runs on, and how a question is put to them."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.hands_free.wording import joined
+from voicedesk.conversation.intents import Draft, IntentMatch, SkillReply, Skills, ToolUse
+from voicedesk.conversation.memory import Memory
+from voicedesk.conversation.reply import Reply, SpeechWriter, Writer
+from voicedesk.conversation.synthesis import Synthesizer
+from voicedesk.engines.protocols import (
+    ChatModel,
+    HearingModel,
+    Message,
+    Recognizer,
+    Remote,
+    SpeakingModel,
+    ToolCaller,
+)
+from voicedesk.runtime.worker import Priority
+from voicedesk.text.languages import in_their_language
+from voicedesk.text.normalisation.styles import invitation
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Responder:
+    chat: ChatModel
+    synthesizer: Synthesizer
+    hears_directly: bool = False
+    """Whether a chat model that can hear is given the speech, and not only its transcript."""
+    skills: Skills | None = None
+    tools: ToolUse | None = None
+    _preparing: CancelToken = field(default_factory=CancelToken)
+
+    @property
+    def may_draft(self) -> bool:
+        """Another program is given nothing before the request is final."""
+        return not any(isinstance(model, Remote) for model in (self.chat, self.synthesizer.voice))
+
+    @property
+    def chat_with_tools(self) -> ChatModel:
+        return self.tools.add_tools(self.chat) if self.tools else self.chat
+
+    def prefill(self, memory: Memory, question_so_far: str = "") -> None:
+        """Has the chat model read ahead whenever the worker is free."""
+        self.stop_prefill()
+        self._preparing = cancel = CancelToken()
+        steps = self.prefill_steps(memory, question_so_far, cancel)
+        self.synthesizer.worker.submit(Priority.BACKGROUND, steps, cancel, _log.error)
+
+    def stop_prefill(self) -> None:
+        self._preparing.cancel()
+
+    def prefill_steps(self, memory: Memory, question_so_far: str, cancel: CancelToken) -> Iterator[None]:
+        known = "" if self._longest_speech_s else question_so_far  # the speech will stand in its place
+        return self.chat_with_tools.prefill(self._messages(memory, known), cancel)
+
+    def reply(
+        self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken, added: str = ""
+    ) -> Draft:
+        """A skill's, if the grammar knows the request, and otherwise the chat model's.
+
+        `added` is the end of `question`, if that may be a request of its own.
+        """
+        self.stop_prefill()
+        if self.tools and self.tools.awaits(question):
+            settling = self.tools.settle(self.chat, question, spoken=speech is not None)
+            return Reply(settling, self.synthesizer, cancel)
+        intent = self._intent_in(memory, question, added)
+        if intent and not self._is_for_tools(intent):
+            return SkillReply(
+                intent, lambda prompt: self._consulting(memory, prompt), self.synthesizer, cancel
+            )
+        return Reply(self.writer(memory, question, speech), self.synthesizer, cancel)
+
+    def may_use_tools(self, memory: Memory, question: str) -> bool:
+        """Whether MCP servers' tools could change the reply. If not, none needs to be running."""
+        if not isinstance(self.chat, ToolCaller):
+            return False
+        intent = self._intent(memory, question)
+        return not intent or intent.declines or self._is_for_tools(intent)
+
+    def writer(self, memory: Memory, question: str, speech: Samples | None = None) -> Writer:
+        # What is recalled goes last, so that all that was read ahead still holds.
+        recalled = self.skills.recall(question) if self.skills else ""
+        messages = self._messages(memory, f"{question}\n\n{recalled}" if recalled else question)
+        if speech is not None and self._longest_speech_s and not (recalled or self.hearing_problem(speech)):
+            messages[-1] = replace(messages[-1], audio=speech)
+        return self._writer(messages, question, memory.turns, self.tools)
+
+    def hearing_problem(self, speech: Samples) -> str | None:
+        """Why this speech goes by transcript, although the chat model was to hear it."""
+        if not 0 < self._longest_speech_s < len(speech) / SPEECH_RATE_HZ:
+            return None
+        return (
+            f"The chat model hears at most {self._longest_speech_s:.0f} seconds, "
+            "so it was given the transcript of this question."
+        )
+
+    @property
+    def _longest_speech_s(self) -> float:
+        return (
+            self.chat.longest_speech_s if self.hears_directly and isinstance(self.chat, HearingModel) else 0
+        )
+
+    def _intent_in(self, memory: Memory, question: str, added: str) -> IntentMatch | None:
+        """Joined words are one request, unless the added ones are a command that would be lost in it."""
+        whole, alone = self._intent(memory, question), self._intent(memory, added)
+        if alone and not (whole and (result := alone.preview()) and result.text and result.only_tells):
+            return alone
+        start = memory.partial_request
+        return whole or (self._intent(memory, joined(start, question)) if start else None)
+
+    def _intent(self, memory: Memory, request: str) -> IntentMatch | None:
+        return self.skills.match(request, memory.texts) if self.skills and request else None
+
+    def _is_for_tools(self, intent: IntentMatch) -> bool:
+        if not self.tools:
+            return False
+        if intent.defers and self.tools.reaches_skills(self.chat):
+            return True
+        return intent.declines and self.tools.reaches_beyond_skills(self.chat)
+
+    def _consulting(self, memory: Memory, prompt: str) -> Writer:
+        """Without tools, since the prompt holds text that is not the user's own."""
+        messages = self._messages(Memory(memory.system_prompt), prompt)
+        return self._writer(messages, prompt, memory.turns, tools=None)
+
+    def _writer(self, messages: list[Message], question: str, seed: int, tools: ToolUse | None) -> Writer:
+        chat = self.chat
+        if isinstance(chat, SpeakingModel) and id(chat) == id(self.synthesizer.voice):
+            return SpeechWriter(lambda cancel: chat.reply_aloud(messages, seed=seed, cancel=cancel))
+        messages, language = in_their_language(messages, question)
+        if tools:
+            write = tools.writer(chat, messages, seed)
+            return lambda cancel: chain([language], write(cancel))
+        return lambda cancel: chain([language], chat.reply(messages, seed=seed, cancel=cancel))
+
+    def _messages(self, memory: Memory, question: str) -> list[Message]:
+        tags = self.synthesizer.style_tags
+        return memory.asking(question, invitation(tags) if tags else "")
+
+
+@dataclass(kw_only=True)
+class Stages(Responder):
+    recognizer: Recognizer

@@ -1,0 +1,355 @@
+"""Turn-taking as a pure function: a state and a cue in, a state and actions out."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from voicedesk.conversation.events import Phase
+
+
+class TurnStep(Enum):
+    """What the current turn is doing."""
+
+    OPENING = auto()  # the key is down, but no samples have come yet
+    RECORDING = auto()
+    OVERHEARING = auto()  # a request with no key
+    RECOGNISING = auto()  # the speech is over, but its words are not final
+    THINKING = auto()
+    SPEAKING = auto()
+
+
+class Ending(Enum):
+    """Why a recording ended."""
+
+    FINISHED = auto()
+    AT_LIMIT = auto()
+    CUT = auto()
+    """The microphone failed or was wanted elsewhere, perhaps in mid-sentence."""
+
+
+@dataclass(frozen=True)
+class Announced:
+    """Something to say unasked, as soon as no turn is under way."""
+
+    text: str
+    ring: bool = False
+
+
+@dataclass(frozen=True)
+class State:
+    rest: Phase = Phase.LOADING
+    """The phase between turns."""
+    turn: int = 0
+    step: TurnStep | None = None
+    key_down: bool = False
+    models_away: bool = False
+    """They were here and are expected back, so a turn may begin and wait for them."""
+    announcements: tuple[Announced, ...] = ()
+    was_cut: bool = False
+    """Whether the current turn's recording was ended while the user may still have been talking."""
+
+    @property
+    def takes_turns(self) -> bool:
+        return self.rest is Phase.IDLE or self.models_away
+
+    @property
+    def phase(self) -> Phase:
+        return _PHASES.get(self.step, self.rest)
+
+    @property
+    def recording(self) -> bool:
+        return self.step in (TurnStep.OPENING, TurnStep.RECORDING)
+
+    @property
+    def awaits_words(self) -> bool:
+        """Whether the current turn holds speech that is not yet final text."""
+        return self.recording or self.step in (TurnStep.OVERHEARING, TurnStep.RECOGNISING)
+
+
+_PHASES: dict[TurnStep | None, Phase] = {
+    TurnStep.RECORDING: Phase.LISTENING,
+    TurnStep.OVERHEARING: Phase.LISTENING,
+    TurnStep.RECOGNISING: Phase.THINKING,
+    TurnStep.THINKING: Phase.THINKING,
+    TurnStep.SPEAKING: Phase.SPEAKING,
+}
+
+
+# Cues from the user and the assistant.
+@dataclass(frozen=True)
+class Rest:
+    """The models are loading, ready or broken."""
+
+    phase: Phase
+
+
+@dataclass(frozen=True)
+class Unloaded:
+    """The models are unloaded until a turn wants them."""
+
+
+@dataclass(frozen=True)
+class Closed:
+    pass
+
+
+@dataclass(frozen=True)
+class Pressed:
+    goes_on: bool = False
+    """The current turn's request has had no answer, so what is said now joins it."""
+
+
+@dataclass(frozen=True)
+class Released:
+    at: float
+
+
+@dataclass(frozen=True)
+class Addressed:
+    """Somebody is making a request with no key."""
+
+    goes_on: bool = False
+    """It is more of the current turn's request."""
+
+
+@dataclass(frozen=True)
+class Typed:
+    text: str
+    at: float
+
+
+@dataclass(frozen=True)
+class ReplayAsked:
+    text: str
+
+
+@dataclass(frozen=True)
+class Stopped:
+    """The user wants no more of the current turn. Nothing else discards its words."""
+
+    forget: bool = False
+
+
+@dataclass(frozen=True)
+class Displaced:
+    """Something else needs the microphone or the speaker."""
+
+
+# Cues from a turn's own threads, which may still speak up after it has ended.
+@dataclass(frozen=True)
+class TurnInput:
+    turn: int
+
+
+@dataclass(frozen=True)
+class AudioFlowing(TurnInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Recorded(TurnInput):
+    ending: Ending = Ending.FINISHED
+
+
+@dataclass(frozen=True)
+class Understood(TurnInput):
+    text: str
+
+
+@dataclass(frozen=True)
+class SoundStarted(TurnInput):
+    pass
+
+
+@dataclass(frozen=True)
+class Finished(TurnInput):
+    pass
+
+
+Input = (
+    Rest
+    | Unloaded
+    | Closed
+    | Pressed
+    | Released
+    | Addressed
+    | Typed
+    | ReplayAsked
+    | Announced
+    | Stopped
+    | Displaced
+    | TurnInput
+)
+
+
+@dataclass(frozen=True)
+class Listen:
+    pre_roll: bool
+
+
+@dataclass(frozen=True)
+class TakeUtterance:
+    pass
+
+
+@dataclass(frozen=True)
+class Retract:
+    """The turn is about to come to nothing, and its request to be made again in full."""
+
+
+@dataclass(frozen=True)
+class KeyMoved:
+    released_at: float | None
+    """None if it is down again."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    typed_at: float | None = None
+
+
+@dataclass(frozen=True)
+class Keep:
+    """These words are the turn's request, but may be only half of it, so nothing acts on them."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class SpeakText:
+    text: str
+    ring: bool = False
+
+
+@dataclass(frozen=True)
+class Proceed:
+    """The models that the turn was waiting for are back."""
+
+
+@dataclass(frozen=True)
+class EndTurn:
+    interrupted: bool
+    stopped: bool = False
+
+
+@dataclass(frozen=True)
+class Forget:
+    pass
+
+
+@dataclass(frozen=True)
+class Refuse:
+    pass
+
+
+Action = (
+    Listen
+    | TakeUtterance
+    | Retract
+    | KeyMoved
+    | Answer
+    | Keep
+    | SpeakText
+    | Proceed
+    | EndTurn
+    | Forget
+    | Refuse
+)
+Outcome = tuple[State, list[Action]]
+
+
+def advance(state: State, cue: Input) -> Outcome:
+    state, actions = _respond(state, cue)
+    if state.step or not (state.announcements and state.takes_turns):
+        return state, actions
+    first, state = state.announcements[0], replace(state, announcements=state.announcements[1:])
+    state, announcing = _begin(state, TurnStep.THINKING, SpeakText(first.text, first.ring))
+    return state, [*actions, *announcing]
+
+
+def _respond(state: State, cue: Input) -> Outcome:
+    match cue:
+        case TurnInput():
+            return _follow_turn(state, cue) if state.step and cue.turn == state.turn else (state, [])
+        case Rest(phase):
+            return _rest(state, phase)
+        case Unloaded():
+            return _rest(state, Phase.IDLE, dozing=True) if state.rest is Phase.IDLE else (state, [])
+        case Closed():
+            return _interrupt(replace(state, announcements=()))
+        case Announced():
+            waiting = state.announcements  # an alarm that rings on must not pile up behind a long turn
+            return replace(state, announcements=waiting if cue in waiting else (*waiting, cue)), []
+        case Displaced():
+            return _interrupt(state)
+        case Stopped(forget):
+            state, actions = _interrupt(state, stopped=True)
+            return state, [*actions, Forget()] if forget else actions
+        case Released(at):
+            return replace(state, key_down=False), [KeyMoved(at)] if state.key_down else []
+        case Addressed() if state.recording or state.models_away or not state.takes_turns:
+            return state, []
+        case Addressed(goes_on):
+            after, actions = _begin(state, TurnStep.OVERHEARING, TakeUtterance())
+            return after, [Retract(), *actions] if goes_on and state.step else actions
+        case _ if not state.takes_turns:
+            return state, [Refuse()]
+        case Pressed() if state.recording:
+            # A held key can repeat as releases and presses, and they are all one recording.
+            return replace(state, key_down=True), [KeyMoved(None)]
+        case Pressed(goes_on):
+            return _listen(state, goes_on=goes_on or state.awaits_words)
+        case Typed(text, at):
+            return _begin(state, TurnStep.THINKING, Answer(text, at))
+        case ReplayAsked(text):
+            return _begin(state, TurnStep.THINKING, SpeakText(text))
+
+
+def _rest(state: State, phase: Phase, *, dozing: bool = False) -> Outcome:
+    away = dozing or (phase is Phase.LOADING and state.takes_turns)
+    after = replace(state, rest=phase, models_away=away)
+    if state.step and state.models_away and after.takes_turns:
+        return after, [] if away else [Proceed()]
+    return _interrupt(after)
+
+
+def _follow_turn(state: State, cue: TurnInput) -> Outcome:
+    match cue:
+        case AudioFlowing():
+            return replace(
+                state, step=TurnStep.RECORDING if state.step is TurnStep.OPENING else state.step
+            ), []
+        case Recorded() if not state.recording and state.step is not TurnStep.OVERHEARING:
+            return state, []  # a backlog and its listener both report
+        case Recorded(ending=Ending.FINISHED) if state.key_down:  # pressed again just as the recording closed
+            return _listen(state, goes_on=True)
+        case Recorded(ending=ending):
+            return replace(state, step=TurnStep.RECOGNISING, key_down=False, was_cut=ending is Ending.CUT), []
+        case Understood(text=text) if text and state.was_cut:
+            state, actions = _interrupt(state)
+            return state, [Keep(text), *actions]
+        case Understood(text=text) if text:
+            return replace(state, step=TurnStep.THINKING), [Answer(text)]
+        case SoundStarted():
+            return replace(state, step=TurnStep.SPEAKING), []
+        case _:
+            return _between_turns(state), [EndTurn(interrupted=False)]
+
+
+def _listen(state: State, *, goes_on: bool) -> Outcome:
+    # Over loudspeakers, the moment before the press holds the assistant's own voice.
+    after, actions = _begin(state, TurnStep.OPENING, Listen(pre_roll=state.step is not TurnStep.SPEAKING))
+    return replace(after, key_down=True), [Retract(), *actions] if goes_on and state.step else actions
+
+
+def _begin(state: State, step: TurnStep, action: Action) -> Outcome:
+    state, actions = _interrupt(state)
+    return replace(state, turn=state.turn + 1, step=step), [*actions, action]
+
+
+def _interrupt(state: State, *, stopped: bool = False) -> Outcome:
+    return _between_turns(state), [EndTurn(interrupted=True, stopped=stopped)] if state.step else []
+
+
+def _between_turns(state: State) -> State:
+    return replace(state, step=None, key_down=False, was_cut=False)

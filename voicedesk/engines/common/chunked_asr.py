@@ -1,0 +1,221 @@
+"""Speech of any length for a model that hears one short clip at a time."""
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import takewhile
+
+import numpy as np
+
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.audio.levels import quietest_point
+from voicedesk.audio.voice_activity import FRAME_SAMPLES, Vad, VoiceActivity
+from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.second_pass import POSSIBLE_SPEECH, Probabilities, SecondPass
+from voicedesk.engines.protocols import Span, Transcript, Word
+
+HearClip = Callable[[Samples, CancelToken], list[Word]]
+
+# In samples.
+_LOOK_BACK = (
+    SPEECH_RATE_HZ  # in noise a judge can miss the first words, so any sound this soon before is heard
+)
+_LEAD, _TAIL = int(0.25 * SPEECH_RATE_HZ), int(0.4 * SPEECH_RATE_HZ)
+_SHORTEST_TAIL = int(0.2 * SPEECH_RATE_HZ)  # a clip that stops on a word makes the model guess at the next
+_KEPT = int(1.5 * SPEECH_RATE_HZ)  # before speech has been confirmed
+
+_CLEAR_FRAMES = 12
+_FAINT = 0.03
+_QUIETEST_PEAK = 0.1
+_LONGEST_PIECE_S = 24
+_WORDLESS_PAUSE_S, _LONG_PAUSE_S = 0.25, 1.5
+_WENT_ON_S = 0.6  # a shorter pause is cut only once speech has gone on, or a last syllable would be alone
+# (piece, pause): once a piece is this long, a pause this long ends it. Context makes for better text,
+# but in a live stream the last piece is heard while the user waits.
+_LIVE_CUTS = ((4, 0.25), (8, 0.1))
+_FILE_CUTS = ((15, 0.25), (20, 0.1))
+
+
+@dataclass(frozen=True)
+class ChunkedRecognizer:
+    hear: HearClip
+    new_judge: Callable[[], Vad] | None
+    times_words: bool = field(default=True, kw_only=True)
+    """Whether the words' times are exact enough to show what speech they leave out."""
+
+    def open(self, *, live: bool) -> "ChunkedStream":
+        activity = VoiceActivity(self.new_judge() if self.new_judge else None)
+        return ChunkedStream(self, activity, _LIVE_CUTS if live else _FILE_CUTS)
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """Pieces begin on a frame, and follow each other without gap or overlap."""
+
+    start: int
+    audio: Samples
+    speech: Probabilities
+    voiced: Span | None
+    """The part for the first pass, counted from `start`."""
+
+
+class ChunkedStream:
+    """Cuts the stream at pauses. Stretches without speech never reach the model, which would invent words."""
+
+    def __init__(
+        self, recognizer: ChunkedRecognizer, activity: VoiceActivity, cuts: tuple[tuple[float, float], ...]
+    ) -> None:
+        self._recognizer, self._activity, self._cuts = recognizer, activity, cuts
+        self._lock = threading.Lock()
+        self._open: list[Samples] = [np.zeros(0, np.float32)]
+        self._open_speech: list[float] = []
+        self._open_start = self._fed = self._cut_at = 0
+        self._closed: deque[_Piece] = deque()
+        self._committed: list[Word] = []
+        self._unheard: list[Span] = []
+        # So that a second pass made while the user talks is not paid for again when they stop.
+        self._recognised: dict[tuple[int, int], list[Word]] = {}
+
+    @property
+    def heard_s(self) -> float:
+        return self._fed / SPEECH_RATE_HZ
+
+    @property
+    def voice_end_s(self) -> float:
+        return self._activity.voice_end / SPEECH_RATE_HZ
+
+    def feed(self, samples: Samples) -> None:
+        # Split on frame boundaries, so that the cuts do not depend on how the audio arrives.
+        first_boundary = FRAME_SAMPLES - self._fed % FRAME_SAMPLES
+        for part in np.split(samples, range(first_boundary, len(samples), FRAME_SAMPLES)):
+            with self._lock:
+                self._activity.feed(part)
+                self._open.append(part)
+                self._fed += len(part)
+                if len(part) and self._fed % FRAME_SAMPLES == 0:
+                    self._open_speech.append(self._activity.probability)
+                    self._cut_if_due()
+
+    def commit(self, cancel: CancelToken) -> None:
+        while self._closed:
+            words, unheard = self._transcribe(self._closed[0], cancel)
+            self._committed += words
+            self._unheard += unheard
+            self._closed.popleft()  # only now, so that a cancelled piece is heard again
+            self._recognised.clear()
+
+    def transcribe(self, cancel: CancelToken) -> Transcript:
+        while True:
+            self.commit(cancel)
+            with self._lock:
+                if not self._closed:
+                    heard_s, rest = self.heard_s, self._open_piece()
+                    break
+        words, unheard = self._transcribe(rest, cancel)
+        return Transcript((*self._committed, *words), heard_s, _merged([*self._unheard, *unheard]))
+
+    def _cut_if_due(self) -> None:
+        activity = self._activity
+        if activity.voice_start is None:
+            self._let_go_of_quiet()
+            return
+        piece_s = (self._fed - max(self._open_start, activity.voice_start - _KEPT)) / SPEECH_RATE_HZ
+        pause_s = min(activity.pause, self._fed - activity.voice_end) / SPEECH_RATE_HZ
+        # What the detector takes for a long pause may hold a faint word, which a cut must not split.
+        still_s = (
+            min(pause_s, self._still_s()) if _WORDLESS_PAUSE_S < pause_s < 2 * _LONG_PAUSE_S else pause_s
+        )
+        middle = self._fed - int(still_s / 2 * SPEECH_RATE_HZ)
+        if pause_s >= _LONG_PAUSE_S and still_s >= _WENT_ON_S:
+            self._close_at(middle)
+            activity.forget_voice()
+        elif self._cut_at and activity.voice_end > self._cut_at + _WENT_ON_S * SPEECH_RATE_HZ:
+            self._close_at(self._cut_at)
+        elif piece_s >= _LONGEST_PIECE_S:
+            late = np.concatenate(self._open)[-_LONGEST_PIECE_S * SPEECH_RATE_HZ // 4 :]
+            self._close_at(self._fed - len(late) + quietest_point(late))
+        elif any(piece_s >= length_s and still_s >= needed_s for length_s, needed_s in self._cuts):
+            self._cut_at = middle
+
+    def _still_s(self) -> float:
+        """For how long there has been no sign of speech."""
+        frames = takewhile(lambda probability: probability < POSSIBLE_SPEECH, reversed(self._open_speech))
+        return len([*frames]) * FRAME_SAMPLES / SPEECH_RATE_HZ
+
+    def _let_go_of_quiet(self) -> None:
+        """Closes what lies well before any voice, but not in the middle of what may be a faint word."""
+        length, cut = self._fed - self._open_start, -_KEPT // FRAME_SAMPLES
+        if length >= 2 * _KEPT:
+            is_clear = max(self._open_speech[cut - _CLEAR_FRAMES : cut + _CLEAR_FRAMES]) < POSSIBLE_SPEECH
+            if is_clear or length >= 3 * _KEPT:
+                self._close_at(self._fed - _KEPT)
+
+    def _close_at(self, position: int) -> None:
+        piece, frames = self._open_piece(), max(0, position - self._open_start) // FRAME_SAMPLES
+        length = frames * FRAME_SAMPLES
+        voiced, length_s = piece.voiced, length / SPEECH_RATE_HZ
+        voiced = (
+            Span(voiced.start_s, min(voiced.end_s, length_s))
+            if voiced and voiced.start_s < length_s
+            else None
+        )
+        if voiced or (piece.speech[:frames] >= POSSIBLE_SPEECH).any():
+            self._closed.append(_Piece(piece.start, piece.audio[:length], piece.speech[:frames], voiced))
+        self._open = [piece.audio[length : self._fed - piece.start]]
+        del self._open_speech[:frames]
+        self._open_start, self._cut_at = piece.start + length, 0
+
+    def _open_piece(self) -> _Piece:
+        activity, origin = self._activity, self._open_start
+        audio, speech = np.concatenate(self._open), np.array(self._open_speech, np.float32)
+        if activity.voice_start is None or activity.voice_end <= origin:
+            return _Piece(origin, audio, speech, None)
+        audio = np.pad(audio, (0, max(0, activity.voice_end + _SHORTEST_TAIL - self._fed)))
+        start = max(0, activity.voice_start - _LOOK_BACK - origin)
+        end = min(len(audio), max(activity.voice_end, activity.position - activity.pause) + _TAIL - origin)
+        levels = np.abs(audio[start:end])
+        first_sound = min(
+            start + int((levels > _FAINT * levels.max()).argmax()), activity.voice_start - origin
+        )
+        start = max(start, first_sound - _LEAD)
+        return _Piece(origin, audio, speech, Span(start / SPEECH_RATE_HZ, end / SPEECH_RATE_HZ))
+
+    def _transcribe(self, piece: _Piece, cancel: CancelToken) -> tuple[list[Word], list[Span]]:
+        recognise = partial(self._recognise, piece, cancel)
+        second_pass = SecondPass(piece.audio, piece.speech, recognise)
+        words = recognise(piece.voiced) if piece.voiced else []
+        unheard: list[Span] = []
+        if self._recognizer.new_judge:  # by loudness alone, every noise would be speech without words
+            if self._recognizer.times_words:
+                words = second_pass.complete(words)
+            unheard = second_pass.unheard(words) if self._recognizer.times_words or not words else []
+        offset_s = piece.start / SPEECH_RATE_HZ
+        return _later(words, offset_s), [
+            Span(offset_s + start_s, offset_s + end_s) for start_s, end_s in unheard
+        ]
+
+    def _recognise(self, piece: _Piece, cancel: CancelToken, span: Span) -> list[Word]:
+        start, end = (round(time_s * SPEECH_RATE_HZ) for time_s in span)
+        if (key := (piece.start + start, piece.start + end)) not in self._recognised:
+            clip = piece.audio[start:end]
+            # Raised, since the model's own floor blurs very quiet speech.
+            clip = clip * max(1.0, _QUIETEST_PEAK / float(np.abs(clip).max(initial=1e-5)))
+            self._recognised[key] = self._recognizer.hear(clip, cancel)
+        return _later(self._recognised[key], span.start_s)
+
+
+def _later(words: list[Word], by_s: float) -> list[Word]:
+    return [replace(word, start_s=by_s + word.start_s, end_s=by_s + word.end_s) for word in words]
+
+
+def _merged(spans: list[Span]) -> tuple[Span, ...]:
+    """Joins those that a cut or a breath has parted."""
+    merged = spans[:1]
+    for span in spans[1:]:
+        if span.start_s - merged[-1].end_s < _WENT_ON_S:
+            merged[-1] = Span(merged[-1].start_s, span.end_s)
+        else:
+            merged.append(span)
+    return tuple(merged)

@@ -1,0 +1,135 @@
+"""Speaking with a model that generates sound frame by frame, and so may stall, loop or overflow."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Protocol
+
+import numpy as np
+
+from voicedesk.audio import Samples
+from voicedesk.audio.tempo import NOTHING, Tempo
+from voicedesk.engines.protocols import AudioChunk
+from voicedesk.errors import VoicedeskError
+
+MIN_WORDS = 3
+"""For `Voice.min_words`. These models are unsteady on less."""
+
+_ATTEMPTS = 2
+_SILENT = 0.001  # stalls have been measured under 0.0004, and quiet last words from 0.003
+_AUDIBLE = 0.004
+_STALL_S = 2.0
+_LONGEST_PAUSE_S = 0.6  # more silence than this is played only once speech has followed it
+_USUAL_S_PER_BYTE = 0.065
+_MOST_S_PER_BYTE, _SPARE_S = 0.14, 3.0
+_NEARLY_ALL = 0.7
+_STYLE_TAG = re.compile(r"\[[^\]]*\]")
+
+
+class VoiceError(VoicedeskError):
+    def __init__(self, fault: str) -> None:
+        super().__init__(f"The voice {fault}, so it was stopped. Try again, or choose another voice.")
+
+
+@dataclass(frozen=True)
+class Take:
+    attempt: int = 0
+    """Counts from 0. A retry must draw other random numbers."""
+    kept_samples: int = 0
+    """So much of the last take's sound has been used. This one goes on from there."""
+
+
+class Generator(Protocol):
+    @property
+    def rate_hz(self) -> int: ...
+
+    @property
+    def resumes(self) -> bool:
+        """Whether it can go on from the middle of a take. If not, `kept_samples` is always 0."""
+
+    def generate(self, text: str, take: Take) -> Iterator[Samples]:
+        """Mono sound, until the model ends it. An empty piece only gives other work its turn.
+
+        A take that fails or is interrupted is not run to its end.
+        """
+
+
+class WatchedStream:
+    """Such a model ends every text as if it were the last, so it has no use for what is `following`."""
+
+    def __init__(self, generator: Generator, rate: float = 1.0) -> None:
+        self._generator, self._rate = generator, rate
+        self._words_done = 0
+        self._sounded = False
+
+    def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
+        if not (text := text.strip()):
+            return
+        rate_hz = self._generator.rate_hz
+        tempo, said_s, first = Tempo(self._rate, rate_hz), 0.0, self._words_done
+        # These models do not say where words end, so it is judged by their length.
+        words = _STYLE_TAG.sub(" ", text).split()
+        ends_s = list(accumulate(_usual_s(f"{word} ") for word in words[:-1]))
+        for samples in _watched(self._generator, text):
+            said_s += len(samples) / rate_hz
+            done = first + int(np.searchsorted(ends_s, said_s))
+            yield self._chunk(tempo.push(self._from_first_sound(samples)), done)
+        yield self._chunk(tempo.finish(), first + len(words))
+
+    def _from_first_sound(self, samples: Samples) -> Samples:
+        """Silence before the first word would only add to the wait."""
+        if self._sounded:
+            return samples
+        audible = np.flatnonzero(np.abs(samples) > _AUDIBLE)
+        self._sounded = len(audible) > 0
+        return samples[audible[0] :] if self._sounded else NOTHING
+
+    def _chunk(self, samples: Samples, words_done: int) -> AudioChunk:
+        words, self._words_done = range(self._words_done, words_done), words_done
+        return AudioChunk(samples, self._generator.rate_hz, words)
+
+
+def checked(samples: Samples) -> Samples:
+    """Fit for the speaker."""
+    if not np.isfinite(samples).all():
+        raise VoiceError("computed invalid numbers")
+    return samples.astype(np.float32, copy=False).clip(-1, 1)
+
+
+def is_silent(samples: Samples) -> bool:
+    return not len(samples) or bool(np.sqrt(np.square(samples).mean()) < _SILENT)
+
+
+def _watched(generator: Generator, text: str) -> Iterator[Samples]:
+    """The model's sound, less its stalls. After one, it gets a second take."""
+    rate_hz, kept = generator.rate_hz, 0
+    most_samples = (_SPARE_S + _MOST_S_PER_BYTE * len(text.encode())) * rate_hz
+    for attempt in range(_ATTEMPTS):
+        held: list[Samples] = []
+        silent, voiced, stalled = 0, kept > 0, False
+        for samples in map(checked, generator.generate(text, Take(attempt, kept))):
+            if is_silent(samples):
+                silent += len(samples)
+            else:
+                silent, voiced = 0, True
+            if stalled := silent > _STALL_S * rate_hz:
+                break
+            held.append(samples)
+            ready = NOTHING
+            if voiced and silent <= _LONGEST_PAUSE_S * rate_hz:
+                ready, held = np.concatenate(held), []
+            if (kept := kept + len(ready)) > most_samples:
+                raise VoiceError("ran on past its text")
+            yield ready
+        if voiced and not stalled:
+            return
+        if kept and not generator.resumes:
+            break
+    # Most stalls come after the last word, where nothing is lost.
+    if not kept or kept / rate_hz - _LONGEST_PAUSE_S < _NEARLY_ALL * _usual_s(text):
+        raise VoiceError("fell silent before the end of its text")
+
+
+def _usual_s(text: str) -> float:
+    return _USUAL_S_PER_BYTE * len(text.encode())

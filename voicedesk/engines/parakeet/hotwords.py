@@ -1,0 +1,57 @@
+"""The user's own words and names, as paths through the model's pieces."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+WORD_START = "▁"
+
+# How far, in log-probability, a term may fall behind what the model would have written.
+_ALLOWANCE_PER_LETTER = 2.0
+_FREE_LETTERS = 2  # a short term is close to too many common words
+_LARGEST_ALLOWANCE = 16.0
+
+
+class Hotwords:
+    """Terms are matched by their letters and digits alone, however the model would cut or capitalise them."""
+
+    def __init__(self, terms: Iterable[str], pieces: Sequence[str]) -> None:
+        self.spellings = {letters: term for term in terms if (letters := _letters(term))}
+        self.letters = [_letters(piece) for piece in pieces]
+        self._opens_word = [piece.startswith(WORD_START) for piece in pieces]
+        tokens_of = defaultdict(list)
+        for token, letters in enumerate(self.letters):
+            tokens_of[letters].append(token)
+        following: defaultdict[str, set[int]] = defaultdict(set)
+        self.allowances: dict[str, float] = {}
+        """For each start of a term, that of the longest term which starts so."""
+        longest_piece = max(map(len, tokens_of))
+        for term in self.spellings:
+            for start in range(len(term) + 1):
+                self.allowances[term[:start]] = max(allowance(term), self.allowances.get(term[:start], 0))
+                for end in range(start + 1, min(len(term), start + longest_piece) + 1):
+                    following[term[:start]].update(tokens_of.get(term[start:end], ()))
+        self._following = {start: np.array(sorted(tokens), np.int64) for start, tokens in following.items()}
+
+    def after(self, letters: str) -> NDArray[np.int64]:
+        """The tokens that take these letters further towards a term."""
+        return self._following.get(letters, np.zeros(0, np.int64))
+
+    def opens_word(self, token: int) -> bool:
+        return self._opens_word[token]
+
+    def continues_word(self, token: int) -> bool:
+        return bool(self.letters[token]) and not self._opens_word[token]
+
+
+def allowance(letters: str) -> float:
+    return min(_ALLOWANCE_PER_LETTER * max(0, len(letters) - _FREE_LETTERS), _LARGEST_ALLOWANCE)
+
+
+def _letters(text: str) -> str:
+    if text.startswith("<") and text.endswith(">"):  # a control piece
+        return ""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))

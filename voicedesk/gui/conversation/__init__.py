@@ -1,0 +1,1 @@
+"""The main page: the conversation, and the means to add to it."""

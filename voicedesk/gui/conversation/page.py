@@ -1,0 +1,193 @@
+"""The main page: the conversation, and the means to add to it."""
+
+import math
+from functools import partial
+from time import monotonic
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QLayout, QWidget
+
+from voicedesk.app.assistant import Assistant, Level
+from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode, Phase, PhaseChanged
+from voicedesk.events import Event, Notice
+from voicedesk.gui.conversation.composer import Composer
+from voicedesk.gui.conversation.talk_button import TalkButton
+from voicedesk.gui.conversation.talk_key import REPEAT_GAP_MS
+from voicedesk.gui.conversation.transcript import Transcript
+from voicedesk.gui.conversation.voice_note import VoiceNote
+from voicedesk.gui.history.side_bar import SideBar
+from voicedesk.gui.history.split import Split
+from voicedesk.gui.icons import Icon, IconButton
+from voicedesk.gui.level import LevelMeter
+from voicedesk.gui.widgets import STRETCH, button, column, frame, label, readable, row
+
+
+class ConversationPage(QWidget):
+    moved_on = Signal()
+    """The user has begun something new, so what they were told before is out of date."""
+
+    def __init__(self, assistant: Assistant) -> None:
+        super().__init__()
+        self._assistant = assistant
+        self._phase = Phase.LOADING
+        self._is_opening = False  # pressed, but no sound has come from the microphone yet
+        self._released_s, self._was_opening = -math.inf, False
+        self._key_name = ""
+        self._ears = HandsFreeMode.CLOSED
+
+        self._suggestions = self._make_suggestions()
+        self._transcript = Transcript(self._make_welcome())
+        self._transcript.replay_requested.connect(assistant.replay)
+        self.talk_button = TalkButton()
+        self.talk_button.held.connect(self.press)
+        self.talk_button.let_go.connect(self.release)
+        self.talk_button.clicked.connect(self.toggle)
+        self._meter = LevelMeter()
+        self._stop = IconButton("stop", self.tr("Stop"), look="round", side=42)
+        self._stop.setToolTip(self.tr("Stop (Esc)"))
+        self._stop.clicked.connect(self.stop)
+        self._hint = label(look="note", centred=True)
+        self._retry = button(self.tr("Try again"), self._load_again, "primary")
+        self._composer = Composer(self._send)
+        self._voice_note = VoiceNote(lambda model: assistant.library.install(model))
+
+        layout = column(self._transcript, self._lay_out_controls(), spacing=0)
+        layout.setStretchFactor(self._transcript, 1)
+        main = frame(layout)
+        self._side_bar = SideBar(assistant)
+        self.history = Split(self._side_bar, main, self._composer.box)
+        self.setLayout(column(self.history))
+        self._show_state()
+
+    def show_event(self, event: Event) -> None:
+        self._side_bar.show_event(event)
+        self._voice_note.show_event(event)
+        match event:
+            case Level(rms):
+                self._meter.show_level(rms)
+                self.talk_button.show_level(rms)
+            case HandsFreeChanged(mode):
+                self._ears = mode
+                self._show_state()
+            case PhaseChanged(phase):
+                self._phase = phase
+                self._set_opening(self._is_opening)
+            case Notice():  # such as a missing microphone, which ends the wait for it
+                self._set_opening(False)
+            case _:
+                self._transcript.show_event(event)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._composer.box.setFocus()
+
+    def name_talk_key(self, name: str) -> None:
+        self._key_name = name
+        self._show_state()
+
+    def press(self) -> None:
+        self._assistant.press()
+        self.history.reveal_main()
+        if 1000 * (monotonic() - self._released_s) < REPEAT_GAP_MS:  # the same hold goes on
+            self._set_opening(self._was_opening)
+        else:
+            self._move_on()
+            self._set_opening(True)
+
+    def release(self) -> None:
+        self._assistant.release()
+        self._released_s, self._was_opening = monotonic(), self._is_opening
+        self._set_opening(False)
+
+    def toggle(self) -> None:
+        if self._is_opening or self._phase == Phase.LISTENING:
+            self.release()
+        else:
+            self.press()
+
+    def stop(self) -> None:
+        self._assistant.stop()
+        self._set_opening(False)
+
+    def start_afresh(self) -> None:
+        self._assistant.new_conversation()
+        self._transcript.clear()
+        self.history.reveal_main()
+        self._set_opening(False)
+
+    def _send(self, text: str) -> bool:
+        self._move_on()
+        return self._assistant.send(text)
+
+    def _load_again(self) -> None:
+        self.moved_on.emit()
+        self._assistant.start(download=True)
+
+    def _move_on(self) -> None:
+        if self._phase in (Phase.IDLE, Phase.SPEAKING):
+            self.moved_on.emit()
+
+    def _set_opening(self, is_opening: bool) -> None:
+        self._is_opening = is_opening and self._phase not in (Phase.LISTENING, Phase.LOADING, Phase.ERROR)
+        self._show_state()
+
+    def _show_state(self) -> None:
+        is_busy = self._is_opening or self._phase in (Phase.LISTENING, Phase.THINKING, Phase.SPEAKING)
+        self.talk_button.show_state(self._phase, is_opening=self._is_opening)
+        self._stop.setEnabled(is_busy)
+        self._hint.setText(self._hint_text().format(key=self._key_name))
+        self._retry.setVisible(self._phase == Phase.ERROR)
+        self._suggestions.setEnabled(self._phase == Phase.IDLE)
+
+    def _hint_text(self) -> str:
+        if self._is_opening:
+            return self.tr("Opening the microphone…")
+        if self._ears is not HandsFreeMode.CLOSED and (hint := self._hands_free_hints().get(self._phase)):
+            return hint
+        return {
+            Phase.LOADING: self.tr("Getting the models ready…"),
+            Phase.IDLE: self.tr("Hold {key} or this button to talk"),
+            Phase.LISTENING: self.tr("Listening. Let go when you have finished."),
+            Phase.THINKING: self.tr("Thinking…"),
+            Phase.SPEAKING: self.tr("Hold {key} to interrupt, or Esc to stop"),
+            Phase.ERROR: self.tr("The models could not be loaded."),
+        }[self._phase]
+
+    def _hands_free_hints(self) -> dict[Phase, str]:
+        hints = {Phase.LISTENING: self.tr("Listening…")}
+        if self._ears is HandsFreeMode.AWAKE:
+            hints[Phase.IDLE] = self.tr("Just talk, or hold {key}")
+        if self._assistant.settings.current.voice_interrupts:
+            hints[Phase.SPEAKING] = self.tr("Talk to interrupt, or Esc to stop")
+        return hints
+
+    def _lay_out_controls(self) -> QLayout:
+        talking = row(STRETCH, self._meter, self.talk_button, self._stop, STRETCH, spacing=16)
+        guidance = column(talking, self._hint, spacing=0)
+        return readable(
+            column(
+                self._voice_note, guidance, row(STRETCH, self._retry, STRETCH), self._composer, spacing=12
+            ),
+            bottom=16,
+        )
+
+    def _make_suggestions(self) -> QWidget:
+        chips = column()
+        for question in (self.tr("Why is the sky blue?"), self.tr("Tell me a fact about octopuses.")):
+            chip = button(question, partial(self._send, question), "chip")
+            chips.addWidget(chip, alignment=Qt.AlignmentFlag.AlignHCenter)
+        return frame(chips, margins=(0, 12, 0, 0))
+
+    def _make_welcome(self) -> QWidget:
+        promise = self.tr("Speak or type. Everything you say stays on this computer.")
+        return frame(
+            column(
+                STRETCH,
+                row(STRETCH, Icon("voicedesk", 56), STRETCH),
+                label(self.tr("What’s on your mind?"), "title", centred=True),
+                label(promise, "muted", centred=True),
+                self._suggestions,
+                STRETCH,
+                spacing=10,
+            )
+        )

@@ -1,0 +1,142 @@
+"""The conversation so far."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from PySide6.QtCore import QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from voicedesk.app.history_service import Reopened
+from voicedesk.conversation.events import Answering, ConversationReset, Heard, Replied, TurnEnded
+from voicedesk.events import Event
+from voicedesk.gui.conversation.turn import Turn, TurnView
+from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, column, row
+from voicedesk.history import StoredTurn
+
+TURNS_ON_SHOW = 30
+"""Older turns keep their text but lose their widgets, so a long conversation is no slower to draw."""
+
+_TURNS_A_PAGE = 10
+_REFRESH_MS = 40
+
+
+class Transcript(ScrollingPage):
+    replay_requested = Signal(str)
+
+    def __init__(self, when_empty: QWidget) -> None:
+        super().__init__()
+        self.setAccessibleName(self.tr("Messages"))
+        self._turns: dict[int, Turn] = {}
+        self._views: dict[int, TurnView] = {}
+        self._changed: set[int] = set()
+        self._cleared_up_to = -1
+        self._above_bottom: int | None = 0  # the distance to hold as the content grows, if any
+
+        self._when_empty = when_empty
+        self._earlier = button(self.tr("Show earlier messages"), self._show_earlier, "quiet")
+        self._list = column(spacing=12)
+        layout = column(when_empty, row(STRETCH, self._earlier, STRETCH), self._list, STRETCH, spacing=0)
+        layout.setStretchFactor(when_empty, 1000)
+        self.fill(layout)
+
+        # Tokens can come far faster than they can be drawn, so they are gathered.
+        self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MS)
+        self._refresh_timer.timeout.connect(self._refresh)
+        self.verticalScrollBar().valueChanged.connect(self._note_position)
+        self.verticalScrollBar().rangeChanged.connect(self._hold_position)
+        self._refresh()
+
+    def show_event(self, event: Event) -> None:
+        match event:
+            case Heard() | Replied() | Answering() | TurnEnded() if event.turn > self._cleared_up_to:
+                self._record(event)
+                self._changed.add(event.turn)
+                if not self._refresh_timer.isActive():
+                    self._refresh_timer.start()
+            case ConversationReset(resumed=False):
+                self.clear()
+            case Reopened(turns):
+                self.clear()
+                self._restore(turns)
+
+    def clear(self) -> None:
+        self._cleared_up_to = max([self._cleared_up_to, *self._turns])
+        self._changed.update(self._views)
+        self._turns.clear()
+        self._refresh()
+
+    def _restore(self, turns: Sequence[StoredTurn]) -> None:
+        """They are numbered below zero, and so come before every turn that is taken from now on."""
+        for number, turn in enumerate(turns, -len(turns)):
+            spoken_length = len(turn.played) if turn.interrupted else None
+            self._turns[number] = Turn(turn.heard, True, turn.reply, None, True, spoken_length)
+        self._changed.update(range(-min(len(turns), _TURNS_A_PAGE), 0))
+        self._refresh()
+
+    def _record(self, event: Heard | Replied | Answering | TurnEnded) -> None:
+        turn = self._turns.setdefault(event.turn, Turn())
+        match event:
+            case Heard():
+                turn.heard, turn.is_heard_final = event.text, event.final
+            case Replied():
+                turn.reply += event.text
+            case Answering():
+                turn.timings = event.timings
+            case TurnEnded(heard=""):
+                del self._turns[event.turn]
+            case TurnEnded():
+                turn.heard, turn.is_heard_final, turn.has_ended = event.heard, True, True
+                turn.spoken_length = len(event.remembered) if event.interrupted else None
+
+    def _refresh(self) -> None:
+        for number in sorted(self._changed):
+            if number not in self._turns:
+                self._remove_view(number)
+            elif number in self._views:
+                self._views[number].refresh()
+            else:
+                self._add_view(number)
+                self._scroll_to_end()
+        self._changed.clear()
+        if self._above_bottom == 0:
+            for number in sorted(self._views)[:-TURNS_ON_SHOW]:
+                self._remove_view(number)
+        self._when_empty.setVisible(not self._turns)
+        self._earlier.setVisible(len(self._turns) > len(self._views))
+
+    def _add_view(self, number: int) -> None:
+        view = self._views[number] = TurnView(self._turns[number])
+        view.replay_requested.connect(self.replay_requested)
+        numbers = sorted(self._views)
+        place = numbers.index(number)
+        self._list.insertWidget(place, view)
+        before = self._views[numbers[place - 1]].controls[-1] if place else self._earlier
+        for first, second in pairwise([before, *view.controls]):
+            self.setTabOrder(first, second)
+
+    def _remove_view(self, number: int) -> None:
+        if view := self._views.pop(number, None):
+            view.hide()
+            view.deleteLater()
+
+    def _show_earlier(self) -> None:
+        bar = self.verticalScrollBar()
+        self._above_bottom = max(1, bar.maximum() - bar.value())
+        for number in sorted(self._turns.keys() - self._views.keys())[-_TURNS_A_PAGE:]:
+            self._add_view(number)
+        self._refresh()
+
+    def _scroll_to_end(self) -> None:
+        self._above_bottom = 0
+        self._hold_position()
+
+    def _note_position(self, value: int) -> None:
+        """Follows the reply only while the user has not scrolled away from it."""
+        distance = self.verticalScrollBar().maximum() - value
+        if distance != self._above_bottom:
+            self._above_bottom = None if distance else 0
+
+    def _hold_position(self) -> None:
+        if self._above_bottom is not None:
+            bar = self.verticalScrollBar()
+            bar.setValue(bar.maximum() - self._above_bottom)

@@ -1,0 +1,72 @@
+"""Asking before a download, or a removal."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QDialog, QLayout, QScrollArea, QWidget
+
+from voicedesk.gui.models.facts import facts, list_models, list_terms, total_size
+from voicedesk.gui.widgets import STRETCH, button, column, frame, label, row
+from voicedesk.models.catalogue import Model
+from voicedesk.models.progress import format_size
+
+_QUESTION_WIDTH = 520
+_MARGIN = 22
+
+
+class _Question(QDialog):
+    def _lay_out(self, parent: QWidget, heading: str, body: QLayout, buttons: QLayout) -> None:
+        """Terms can be longer than a small window, so they scroll and the buttons stay in reach."""
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        scrolling = QScrollArea(widgetResizable=True)
+        scrolling.setAccessibleName(heading)
+        scrolling.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scrolling.setWidget(frame(column(body, STRETCH, spacing=0)))
+        layout = column(title := label(heading, "heading"), scrolling, buttons, spacing=16)
+        layout.setContentsMargins(_MARGIN, _MARGIN, _MARGIN, _MARGIN)
+        self.setLayout(layout)
+        self.ensurePolished()
+        inner = _QUESTION_WIDTH - 2 * _MARGIN
+        height = title.heightForWidth(inner) + body.heightForWidth(inner) + buttons.sizeHint().height()
+        wanted = QSize(_QUESTION_WIDTH, height + 2 * (_MARGIN + layout.spacing()) + 4)
+        self.resize(wanted.boundedTo(parent.screen().availableSize() * 0.9))
+
+
+class DownloadQuestion(_Question):
+    def __init__(self, parent: QWidget, models: list[Model], remark: str = "") -> None:
+        super().__init__(parent)
+        self.setWindowTitle(self.tr("Download models"))
+        download = button(self.tr("Download"), self.accept, "primary")
+        download.setDefault(True)
+        heading = self.tr("Download {}?").format(total_size(models))
+        buttons = row(STRETCH, button(self.tr("Cancel"), self.reject), download)
+        body = column(list_models(models), *([label(remark, "note")] if remark else []))
+        self._lay_out(parent, heading, body, buttons)
+
+
+class RemovalQuestion(_Question):
+    def __init__(self, parent: QWidget, model: Model, size_bytes: int) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(self.tr("Remove a model"))
+        keep, remove = button(self.tr("Keep"), self.reject), button(self.tr("Remove"), self.accept, "primary")
+        keep.setDefault(True)
+        cost = self.tr("This frees {}. To use it again, you would have to download or import it again.")
+        body = column(label(cost.format(format_size(size_bytes))))
+        self._lay_out(parent, self.tr("Remove {}?").format(model.name), body, row(STRETCH, keep, remove))
+
+
+class TermsQuestion(_Question):
+    """It may open while the user types, so no key that they might be pressing accepts it."""
+
+    def __init__(self, parent: QWidget, model: Model) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(self.tr("Before the download"))
+        read = button(self.tr("Read the licence"), lambda: QDesktopServices.openUrl(model.licence_url))
+        read.setToolTip(model.licence_url)
+        decline = button(self.tr("Decline"), self.reject)
+        accept = button(self.tr("Accept and download"), self.accept, "primary")
+        for each in (read, decline, accept):
+            each.setAutoDefault(False)
+        instead = label(self.tr("If you decline, a profile goes on to its next model."), "note")
+        body = column(label(facts(model), "note"), list_terms(model, ""), instead, spacing=12)
+        heading = self.tr("The terms of {}").format(model.name)
+        self._lay_out(parent, heading, body, row(read, STRETCH, decline, accept))

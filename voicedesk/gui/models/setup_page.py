@@ -1,0 +1,143 @@
+"""First run: choosing the models, or agreeing to download those already chosen."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout, QRadioButton, QWidget
+
+from voicedesk.app.assistant import Assistant
+from voicedesk.app.loader import SetupNeeded
+from voicedesk.events import Event
+from voicedesk.gui.icons import Icon
+from voicedesk.gui.models.facts import facts, list_models, list_terms, total_size
+from voicedesk.gui.widgets import (
+    STRETCH,
+    ScrollingPage,
+    button,
+    card,
+    column,
+    frame,
+    label,
+    readable,
+    restyle,
+    row,
+)
+from voicedesk.install.profiles import Offer
+from voicedesk.models.progress import format_size
+
+
+class SetupPage(QWidget):
+    accepted = Signal()
+
+    def __init__(self, assistant: Assistant) -> None:
+        super().__init__()
+        self._assistant = assistant
+        self._profile_id = ""
+        self._body = ScrollingPage()
+        self._accept = button(self.tr("Download and start"), self._start, "primary")
+        self._accept.setAutoDefault(True)  # so that Enter presses it
+        promise = label(self.tr("After this download, voicedesk needs no network."), "note", centred=True)
+        footer = column(row(STRETCH, self._accept, STRETCH), promise)
+        self.setLayout(column(self._body, readable(footer, top=8, bottom=20), spacing=0))
+
+    def show_event(self, event: Event) -> None:
+        if not isinstance(event, SetupNeeded):
+            return
+        self._profile_id = ""
+        if event.offers:
+            title = self.tr("Welcome to voicedesk")
+            lead = self.tr("It listens, thinks and speaks on this computer. Choose the models to do it with.")
+            choices = self._offer_profiles(event.offers)
+        else:
+            title = self.tr("One download to go")
+            lead = self.tr("The models that you chose come to {}.").format(total_size(event.missing))
+            choices = column(card(list_models(event.missing)))
+        heading = column(label(title, "title", centred=True), label(lead, "muted", centred=True))
+        heading.insertLayout(0, row(STRETCH, Icon("voicedesk", 56), STRETCH))
+        self._body.fill(column(STRETCH, heading, choices, STRETCH, spacing=24))
+        for radio in self._body.findChildren(QRadioButton):
+            self.setTabOrder(radio, self._accept)
+        if self.isVisible():
+            self._accept.setFocus()
+
+    def _offer_profiles(self, offers: list[Offer]) -> QLayout:
+        cards = column(spacing=12)
+        group = QButtonGroup(cards)
+        for offer in offers:
+            offered = _OfferCard(offer)
+            offered.chosen.connect(self._choose)
+            group.addButton(offered.radio)
+            offered.radio.setChecked(offer.preselected or offer is offers[0])
+            cards.addWidget(offered)
+        return cards
+
+    def _choose(self, profile_id: str) -> None:
+        self._profile_id = profile_id
+
+    def _start(self) -> None:
+        if self._profile_id:
+            self._assistant.choose_profile(self._profile_id)
+        else:
+            self._assistant.start(download=True)
+        self.accepted.emit()
+
+
+class _OfferCard(QFrame):
+    chosen = Signal(str)
+
+    def __init__(self, offer: Offer) -> None:
+        super().__init__()
+        self._offer = offer
+        self.setProperty("look", "card")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        size = format_size(offer.download_bytes) if offer.download_bytes else self.tr("On disk")
+        self.radio = QRadioButton(offer.profile.name)
+        self.radio.toggled.connect(self._show_chosen)
+        top = row(self.radio, STRETCH, label(size, "heading", wrap=False))
+        spoken = [offer.profile.name, size]
+        if offer.recommended:
+            top.insertWidget(1, label(self.tr("Recommended"), "badge", wrap=False))
+            spoken.append(self.tr("Recommended"))
+        self.radio.setAccessibleName(", ".join(spoken))
+        speed = self.tr("On this computer, expect a wait of about {:.1f} s.").format(offer.wait_s)
+        if offer.disturbed:
+            speed += " " + self.tr("Other programs may have been busy, so it may be shorter.")
+        description = f"{offer.profile.description} {speed}"
+        if offer.starters:
+            early = self.tr("You can talk after the first {size}, with {names}, while the rest arrives.")
+            early = (
+                early if offer.first_bytes else self.tr("You can talk with {names} while the rest arrives.")
+            )
+            names = self.tr(" and ").join(model.name for model in offer.starters)
+            description += " " + early.format(size=format_size(offer.first_bytes), names=names)
+        details = [description, *(f"{model.name}, {facts(model)}." for model in offer.models)]
+        self.radio.setAccessibleDescription(" ".join(details))
+        models = column(spacing=3)
+        self._small_print: list[QWidget] = []
+        for model in offer.models:
+            models.addWidget(label(f"{model.name} · {facts(model)}", "note"))
+            if model.terms or model.attribution:
+                self._add_small_print(models, frame(list_terms(model), margins=(12, 0, 0, 6)))
+        for step in offer.steps:
+            passed = self.tr("Not {name} here: {reason}").format(name=step.passed.name, reason=step.reason)
+            self._add_small_print(models, label(passed, "note"))
+        body = column(label(description), models)
+        body.setContentsMargins(28, 0, 0, 0)
+        layout = column(top, body)
+        layout.setContentsMargins(16, 16, 16, 16)
+        self.setLayout(layout)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.radio.click()
+
+    def _add_small_print(self, layout: QLayout, widget: QWidget) -> None:
+        """Shown only on the card that is chosen."""
+        layout.addWidget(widget)
+        widget.hide()
+        self._small_print.append(widget)
+
+    def _show_chosen(self, is_chosen: bool) -> None:
+        for widget in self._small_print:
+            widget.setVisible(is_chosen)
+        restyle(self, "chosen", is_chosen)
+        if is_chosen:
+            self.chosen.emit(self._offer.profile.id)

@@ -1,0 +1,1 @@
+"""Which backend each model runs on: trials, validation, measurements and placement."""

@@ -1,0 +1,109 @@
+"""What this machine can hold, and how fast it is: as measured, or else as forecast. Nothing here runs."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+import psutil
+
+from voicedesk.hardware.measurements import Measurements
+from voicedesk.models.catalogue import ROLES, SPOKEN_TOKENS_PER_S, Model, Role
+from voicedesk.runtime.backends import AUTO, CPU
+
+RESERVED_MEMORY_BYTES = 1_500_000_000
+"""For the system, and for voicedesk apart from its models."""
+RESERVED_GPU_BYTES = 800_000_000
+"""For the desktop and the driver."""
+ALL_AUTO: Mapping[Role, str] = {"asr": AUTO, "llm": AUTO, "tts": AUTO}
+# Roughly, how often a second of speech reads a model's weights, or takes as long as that would.
+_READINGS_PER_S = {"asr": 1.4, "llm": SPOKEN_TOKENS_PER_S, "tts": 25}
+# The speech that each stage handles before the first sound: a question, a sentence, the voice's start.
+# The chat model also reads the question's end, so its share is fitted to the waits in docs/performance.md.
+_AWAITED_SPEECH_S = {"asr": 3.0, "llm": 5.5, "tts": 1.0}
+_FIXED_WAIT_S = 0.1
+
+
+class Machine:
+    """`wanted` is the backend that the user chose for each role."""
+
+    def __init__(self, measurements: Measurements, wanted: Mapping[Role, str] = ALL_AUTO) -> None:
+        self.measurements, self._wanted = measurements, wanted
+        self.memory_bytes: int = psutil.virtual_memory().total
+        self._accelerators = measurements.accelerators()
+        self.gpu = next((probe.gpu for probe in self._accelerators.values() if probe.gpu), None)
+        """None if there is none, or if its memory is unknown."""
+
+    @property
+    def gpu_is_unknown(self) -> bool:
+        return bool(self._accelerators) and not self.gpu
+
+    def wanted(self, model: Model) -> str:
+        return self._wanted.get(model.role, AUTO) if model.role in ROLES and not model.is_remote else CPU.id
+
+    def accelerator_for(self, model: Model) -> str:
+        """What it would run on, given room, or the CPU. A GPU of unknown size must first pass a trial."""
+        if (wanted := self.wanted(model)) != AUTO:
+            return wanted
+        trials = {name: self.measurements.trial(model, name) for name in self._accelerators}
+        if quicker := {name: trial.ms for name, trial in trials.items() if trial and trial.beats_the_cpu}:
+            return min(quicker, key=quicker.__getitem__)
+        untried = (name for name, probe in self._accelerators.items() if probe.gpu and not trials[name])
+        return next(untried, CPU.id)
+
+    def is_card(self, backend: str) -> bool:
+        """Whether it is known to have memory of its own."""
+        probe = self._accelerators.get(backend)
+        return bool(probe and probe.gpu and not probe.gpu.shared)
+
+    def measured_speed(self, model: Model, role: Role, backend: str) -> float:
+        """0 if unknown."""
+        finding = self.measurements.finding(model, role, backend)
+        return finding.speed if finding else 0.0
+
+    def speed(self, model: Model, role: Role, backend: str) -> float:
+        """As in a `Finding`. The probe is too small to show what a card can do, so a card gets its chance."""
+        hope = math.inf if self.is_card(backend) else self._forecast_speed(model, role, backend)
+        return self.measured_speed(model, role, backend) or hope
+
+    def is_disturbed(self, model: Model, role: Role, backend: str) -> bool:
+        """Whether `speed` rests on a timing that other programs may have slowed."""
+        if (finding := self.measurements.finding(model, role, backend)) and finding.speed:
+            return finding.disturbed
+        return self.probe_is_disturbed and math.isfinite(self.speed(model, role, backend))
+
+    @property
+    def probe_is_disturbed(self) -> bool:
+        """Whether other programs may have slowed the timing on which forecasts rest."""
+        return bool((probe := self.measurements.trial(None, CPU.id)) and probe.disturbed)
+
+    def wait_s(self, stages: Iterable[tuple[Role, Model, str]]) -> float:
+        """Roughly, from key release to first sound, with each model on the backend beside it."""
+        if not self._bytes_per_s(CPU.id):
+            return math.inf
+        return _FIXED_WAIT_S + sum(
+            _AWAITED_SPEECH_S[role] / self._forecast_speed(model, role, backend)
+            for role, model, backend in stages
+        )
+
+    def _forecast_speed(self, model: Model, role: Role, backend: str) -> float:
+        bytes_per_s = max(self._bytes_per_s(CPU.id), self._bytes_per_s(backend))
+        work = work_bytes_per_s(model)
+        return bytes_per_s / work if bytes_per_s and work and role == model.role else math.inf
+
+    def _bytes_per_s(self, backend: str) -> float:
+        probe = self.measurements.trial(None, backend)
+        return probe.bytes_per_s if probe else 0.0
+
+
+def work_bytes_per_s(model: Model) -> float:
+    return model.work_bytes_per_s or model.installed_bytes * _READINGS_PER_S.get(model.role, 0)
+
+
+def memory_bytes(models: Iterable[Model]) -> int:
+    return sum(model.memory_bytes + memory_bytes(model.helpers) for model in models)
+
+
+def fits_in_memory(model: Model) -> bool:
+    """Alone, on the CPU."""
+    return model.is_remote or RESERVED_MEMORY_BYTES + memory_bytes([model]) <= int(
+        psutil.virtual_memory().total
+    )

@@ -1,0 +1,1 @@
+"""Planning which models to get, and downloading, importing and installing them."""

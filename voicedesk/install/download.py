@@ -1,0 +1,252 @@
+"""Fetching one file from the Hugging Face hub, from wherever the last attempt stopped."""
+
+import asyncio
+import os
+import re
+import ssl
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+from urllib.parse import quote
+
+import httpx2
+
+from voicedesk import __version__
+from voicedesk.cancel import CancelToken
+from voicedesk.errors import VoicedeskError
+from voicedesk.install import lanes
+from voicedesk.install.hub_token import saved_token
+from voicedesk.models.catalogue import Model, ModelFile
+
+STALL_TIMEOUT_S = 30.0
+RETRY_DELAYS_S = (0.5, 1.0, 2.0, 4.0, 8.0)
+"""Between attempts that bring nothing new. Any new byte starts the count again."""
+LONGEST_RETRY_AFTER_S = 60
+_CANCEL_POLL_S = 0.05
+_GIVE_TOKEN = "Save one on the Models page, or with `voicedesk models token`."
+
+_T = TypeVar("_T")
+
+
+class DownloadError(VoicedeskError):
+    pass
+
+
+class _Interruption(Exception):
+    """A failure that another attempt may not meet."""
+
+    def __init__(self, reason: str, wait_s: float = 0) -> None:
+        super().__init__(reason)
+        self.wait_s = wait_s
+
+
+class _NotAllowed(DownloadError):
+    pass
+
+
+class Download:
+    def __init__(self, model: Model, file: ModelFile, cancel: CancelToken) -> None:
+        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+            raise DownloadError(f"{model.name} must be downloaded, but HF_HUB_OFFLINE is set. Unset it.")
+        endpoint = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
+        if not re.match(r"https?://[^/]", endpoint):
+            raise DownloadError("HF_ENDPOINT must be an address that starts with https:// or http://.")
+        self._on_hub = not file.url
+        repository, revision = model.origin(file)
+        self._url = file.url or f"{endpoint}/{repository}/resolve/{revision}/{quote(file.path)}"
+        self._host = self._url.split("/")[2].rpartition("@")[2]
+        self._subject = f"{file.name} of {model.name}"
+        self._file, self._size_bytes = file, file.size_bytes
+        self._cancel = cancel
+        self._furthest = 0
+        self._token = os.environ.get("HF_TOKEN", "").strip() if self._on_hub else ""
+        self._lanes_may_help = True
+
+    def published_hash(self) -> str:
+        """A SHA-256 for a large file, and git's id of the blob for a small one."""
+        return self._persist(self._ask_hash)
+
+    def resume(self, part: Path, on_size: Callable[[int], None]) -> None:
+        """Extends `part` to the file's size, and never past it. Its bytes are not checked here."""
+        if self._file.size_is_estimate:
+            self._size_bytes = self._persist(self._ask_size)
+        part.touch()
+        self._furthest = part.stat().st_size
+        while part.stat().st_size < self._size_bytes:
+            self._persist(lambda: self._extend(part, on_size))
+
+    def wrong_file(self) -> DownloadError:
+        return DownloadError(
+            f"{self._host} sent something other than {self._subject}. "
+            "Check for a login page, proxy or mirror in the way, and try again."
+        )
+
+    def _persist(self, attempt: Callable[[], Awaitable[_T]]) -> _T:
+        delays_s = iter(RETRY_DELAYS_S)
+        while True:
+            self._cancel.check()
+            before = self._furthest
+            try:
+                return asyncio.run(_until_cancelled(attempt(), self._cancel))
+            except _NotAllowed:
+                # Only now, so that an open model never makes the keyring ask for its password.
+                if self._token or not (self._on_hub and (token := saved_token())):
+                    raise
+                self._token = token
+            except _Interruption as interruption:
+                if self._furthest > before:
+                    delays_s = iter(RETRY_DELAYS_S)
+                if (delay_s := next(delays_s, None)) is None:
+                    raise DownloadError(
+                        f"Cannot download {self._subject} from {self._host}: {interruption}. "
+                        "Check the connection and try again; what has arrived is kept."
+                    ) from interruption
+                self._cancel.sleep(max(delay_s, interruption.wait_s))
+
+    async def _ask_hash(self) -> str:
+        async with self._connect() as client:
+            reply = await client.head(self._url, follow_redirects=False)
+            # Only the hub's word counts: the ETag of the storage host that it redirects to is no hash.
+            for _ in range(client.max_redirects):
+                onward = reply.next_request
+                if "X-Linked-Etag" in reply.headers or not onward or onward.url.netloc != reply.url.netloc:
+                    break
+                reply = await client.send(onward, follow_redirects=False)
+        if not reply.is_redirect:
+            self._expect_success(reply)
+        tag = reply.headers.get("X-Linked-Etag") or reply.headers.get("ETag", "")
+        if found := re.fullmatch(r'(?:W/)?"?([0-9a-f]{40}|[0-9a-f]{64})"?', tag):
+            return found[1]
+        raise DownloadError(
+            f"{self._host} gives no hash for {self._subject}, so it cannot be checked. "
+            "Set HF_ENDPOINT to a hub that does."
+        )
+
+    async def _ask_size(self) -> int:
+        async with self._connect() as client:
+            reply = await client.head(self._url, follow_redirects=False)
+            if not (size := reply.headers.get("X-Linked-Size")):
+                reply = await client.head(self._url) if reply.is_redirect else reply
+                self._expect_success(reply)
+                size = reply.headers.get("Content-Length", "")
+        if not (size.isdecimal() and self._file.may_have_size(int(size))):
+            raise self.wrong_file()
+        return int(size)
+
+    async def _extend(self, part: Path, on_size: Callable[[int], None]) -> None:
+        if (size := part.stat().st_size) >= self._size_bytes:  # the line broke after the last byte
+            return
+        headers = {"Range": f"bytes={size}-"} if size else {}
+        # Redirects are resolved afresh each time, because the addresses that they give expire.
+        async with self._connect() as client, client.stream("GET", self._url, headers=headers) as response:
+            self._expect_success(response)
+            if response.status_code == HTTPStatus.OK:
+                self._expect_whole_file(response)
+                size = 0
+            elif not response.headers.get("Content-Range", "").startswith(f"bytes {size}-"):
+                os.truncate(part, 0)
+                raise _Interruption("it sent the wrong part of the file")
+            with part.open("ab" if size else "wb") as file:
+                if lone_bytes_per_s := await self._read(response, file, on_size):
+                    await response.aclose()
+                    try:
+                        many = lanes.Lanes(client, response.request, lone_bytes_per_s)
+                        await many.extend(file, self._size_bytes, on_size)
+                    finally:
+                        self._furthest = max(self._furthest, file.tell())
+                    self._lanes_may_help = False
+
+    async def _read(self, response: httpx2.Response, file: BinaryIO, on_size: Callable[[int], None]) -> float:
+        """Reads to the file's end, or stops where more connections are worth a try and returns the rate."""
+        size = first = file.tell()
+        began_s = time.monotonic()
+        has_ranges = bool(first) or response.headers.get("Accept-Ranges") == "bytes"
+        async for chunk in response.aiter_bytes():
+            if size + len(chunk) > self._size_bytes:
+                file.truncate(0)
+                raise self.wrong_file()
+            size += file.write(chunk)
+            self._furthest = max(self._furthest, size)
+            on_size(size)
+            if (
+                has_ranges
+                and self._lanes_may_help
+                and (spent_s := time.monotonic() - began_s) > lanes.WATCH_S
+            ):
+                rate = (size - first) / spent_s
+                if self._size_bytes - size > rate * lanes.LEAST_TIME_LEFT_S:
+                    return rate
+        if size < self._size_bytes:
+            raise _Interruption("the file ended early")
+        return 0.0
+
+    def _expect_whole_file(self, response: httpx2.Response) -> None:
+        """Keeps a network's login page from replacing the part that has arrived."""
+        length = None if "Content-Encoding" in response.headers else response.headers.get("Content-Length")
+        if length not in (None, str(self._size_bytes)) or "html" in response.headers.get("Content-Type", ""):
+            raise self.wrong_file()
+
+    @asynccontextmanager
+    async def _connect(self) -> AsyncIterator[httpx2.AsyncClient]:
+        try:
+            async with _client(self._token) as client:
+                yield client
+        except httpx2.InvalidURL as error:
+            raise DownloadError(f"HF_ENDPOINT is not a valid address: {error}. Correct it.") from error
+        except httpx2.TimeoutException as error:
+            raise _Interruption(f"nothing came for {STALL_TIMEOUT_S:g} s") from error
+        except (httpx2.RequestError, ssl.SSLError) as error:
+            if _is_untrusted(error):
+                raise DownloadError(
+                    f"The certificate of {self._host} is not trusted. If this network inspects traffic, "
+                    "add its authority to the system's certificates, or name it in SSL_CERT_FILE."
+                ) from error
+            raise _Interruption(str(error).rstrip(".") or "the connection broke") from error
+
+    def _expect_success(self, response: httpx2.Response) -> None:
+        status = response.status_code
+        if status in (HTTPStatus.OK, HTTPStatus.PARTIAL_CONTENT):
+            return
+        if status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS) or response.is_server_error:
+            asked_s = response.headers.get("Retry-After", "")
+            wait_s = min(float(asked_s), LONGEST_RETRY_AFTER_S) if asked_s.isdecimal() else 0
+            raise _Interruption(f"it answers with status {status}", wait_s)
+        advice = {
+            401: f"It needs a valid token, and no stale one in HF_TOKEN. {_GIVE_TOKEN}",
+            403: f"This network may block it, or it may need its terms accepted and a token. {_GIVE_TOKEN}",
+            404: "Check HF_ENDPOINT if it is set, or update voicedesk.",
+        }.get(status, "Check HF_ENDPOINT and the proxy settings.")
+        kind = _NotAllowed if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) else DownloadError
+        raise kind(f"{self._host} refuses {self._subject} with status {status}. {advice}")
+
+
+def _client(token: str) -> httpx2.AsyncClient:
+    headers = {"User-Agent": f"voicedesk/{__version__}", "Accept-Encoding": "identity"}
+    if token:
+        if not (token.isascii() and token.isprintable()):
+            raise DownloadError("HF_TOKEN holds characters that no token has. Copy it again.")
+        headers["Authorization"] = f"Bearer {token}"  # httpx2 drops it on a redirect to another host
+    try:
+        return httpx2.AsyncClient(headers=headers, timeout=STALL_TIMEOUT_S, follow_redirects=True)
+    except (OSError, ValueError, ImportError, httpx2.InvalidURL) as error:
+        raise DownloadError(
+            f"Cannot set up a connection: {error}. Check HTTPS_PROXY, ALL_PROXY and SSL_CERT_FILE."
+        ) from error
+
+
+def _is_untrusted(error: BaseException | None) -> bool:
+    while error and not isinstance(error, ssl.SSLCertVerificationError):
+        error = error.__cause__ or error.__context__
+    return error is not None
+
+
+async def _until_cancelled(work: Awaitable[_T], cancel: CancelToken) -> _T:
+    """The reason for asyncio here: a task can be stopped while it connects or waits, and a thread cannot."""
+    task = asyncio.ensure_future(work)
+    while not task.done():
+        cancel.check()
+        await asyncio.wait([task], timeout=_CANCEL_POLL_S)
+    return task.result()

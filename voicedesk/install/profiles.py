@@ -1,0 +1,262 @@
+"""Which model fills each role, given what the user asked for and what the machine has."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+from voicedesk.config.settings import Settings, SettingsStore
+from voicedesk.errors import UsageError
+from voicedesk.hardware.estimate import ALL_AUTO, Machine
+from voicedesk.hardware.measurements import Measurements
+from voicedesk.hardware.placement import ModelSet, assign_backends, by_role
+from voicedesk.install.planning import Plan, StepDown, plan
+from voicedesk.install.steps import bytes_to_download
+from voicedesk.models.catalogue import (
+    MODELS,
+    PROFILES,
+    ROLE_NAMES,
+    ROLES,
+    STAND_INS,
+    Model,
+    Profile,
+    Role,
+    UnknownNameError,
+    find_model,
+    find_profile,
+)
+from voicedesk.models.store import ModelStore
+from voicedesk.runtime.backends import AUTO, CPU
+
+DEFAULT_PROFILE = "light"
+_WORTH_BETTER_ANSWERS = 1.5  # times the smallest profile's wait
+LONGEST_RECOMMENDED_WAIT_S = 1.5
+_WORTH_A_STARTER = 2  # times its download
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A profile, and models that override it. Empty means not chosen."""
+
+    profile: str = ""
+    asr: str = ""
+    llm: str = ""
+    tts: str = ""
+
+
+@dataclass(frozen=True)
+class Offer:
+    profile: Profile
+    models: tuple[Model, ...]
+    download_bytes: int
+    """What is still to be downloaded."""
+    recommended: bool
+    wait_s: float
+    """A forecast for this machine."""
+    steps: tuple[StepDown, ...] = ()
+    starters: tuple[Model, ...] = ()
+    """Smaller models that come first, to talk with meanwhile. They are part of `download_bytes`."""
+    first_bytes: int = 0
+    """What must arrive before the first turn."""
+    preselected: bool = False
+    disturbed: bool = False
+    """Whether other programs may have slowed the probe behind `wait_s`."""
+
+
+def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
+    """The settings and their problems. A name that the catalogue lacks is a bad value like any other."""
+    values, problems = asdict(store.current), list(store.problems)
+    finders: dict[str, Callable[[str], object]] = {role: partial(find_model, role=role) for role in ROLES}
+    for key, find in {"profile": find_profile, **finders}.items():
+        try:
+            if values[key]:
+                find(values[key])
+        except UnknownNameError as error:
+            values[key] = ""
+            problems.append(f"{store.path.name}: {key} is ignored. {error}")
+    if clash := _clash(Choice(**{role: values[role] for role in ROLES})):
+        values["tts"] = ""
+        problems.append(f"{store.path.name}: tts is ignored. {clash}")
+    return Settings(**values), problems
+
+
+def chosen_backends(option: str, settings: Settings) -> dict[Role, str]:
+    return {role: option or getattr(settings, f"{role}_backend") or AUTO for role in ROLES}
+
+
+def chosen(options: Choice, settings: Settings) -> Choice:
+    """Options win over settings, and a profile among the options wins over every saved model."""
+    if options.profile:
+        return options
+    choice = Choice(settings.profile, *(getattr(options, role) or getattr(settings, role) for role in ROLES))
+    if _clash(choice) and not (options.llm and options.tts):
+        return replace(choice, llm="") if options.tts else replace(choice, tts="")
+    return choice
+
+
+def with_model(choice: Choice, model: Model) -> Choice:
+    """In its own role. A voice that it could not go with is left to the profile."""
+    changed = replace(choice, **{model.role: model.id})
+    return replace(changed, tts="") if _clash(changed) else changed
+
+
+def preferences(choice: Choice) -> dict[Role, list[Model]]:
+    """Each role's models, the best first. Raises if a name is unknown, or the named ones clash."""
+    if clash := _clash(choice):
+        raise UsageError(clash)
+    profile = find_profile(choice.profile or DEFAULT_PROFILE)
+    lists = {role: [find_model(id) for id in getattr(profile, role)] for role in ROLES}
+    for role in ROLES:
+        if named := getattr(choice, role):
+            model = find_model(named, role)
+            lists[role] = lists[model.role] = [model]
+    return lists
+
+
+def plan_for(
+    choice: Choice, store: ModelStore, machine: Machine, obstacles: Mapping[Model, str] | None = None
+) -> Plan:
+    """An earlier failure counts for as long as something installed can stand in, so that needs no network."""
+
+    def earlier_failure(model: Model, rivals: list[Model]) -> str:
+        if not store.is_installed(model):
+            return store.passed_over(model) if any(map(store.is_installed, rivals)) else ""
+        finding_on = partial(machine.measurements.finding, model, model.role)
+        finding = finding_on(machine.accelerator_for(model)) or finding_on(CPU.id)
+        return finding.problem if finding else ""
+
+    lists = preferences(choice)
+    failures = {model: earlier_failure(model, models) for models in lists.values() for model in models[:-1]}
+    known = {model: reason for model, reason in failures.items() if reason}
+    return plan(lists, {**known, **(obstacles or {})}, machine)
+
+
+def recall_plan(choice: Choice, store: ModelStore, backends: Mapping[Role, str] = ALL_AUTO) -> Plan:
+    """By what has been measured so far, so it is quick."""
+    return plan_for(choice, store, Machine(Measurements(store), backends))
+
+
+def candidates(choice: Choice, role: Role, store: ModelStore) -> list[Model]:
+    """The models that may come to fill the role, the likeliest first."""
+    return list(dict.fromkeys([recall_plan(choice, store).models[role], *preferences(choice)[role]]))
+
+
+def fits(models: Iterable[Model]) -> str | None:
+    """None if the last of the models finds room on the CPU beside the others, or else the reason why not."""
+    *loaded, guest = models
+    machine = Machine(Measurements(ModelStore()))
+    seated = assign_backends(by_role(loaded), machine)
+    together = replace(seated, backends={**seated.backends, guest: CPU.id})
+    return together.explain_excess() if together.excess_bytes else None
+
+
+def missing(
+    choice: Choice, roles: Iterable[Role], store: ModelStore, backends: Mapping[Role, str] = ALL_AUTO
+) -> list[Model]:
+    """The models that would be installed now. One that could never run here is not among them."""
+    planned = recall_plan(choice, store, backends)
+    wanted = dict.fromkeys(planned.models[role] for role in roles)
+    return [
+        model
+        for model in wanted
+        if not store.is_installed(model)
+        and not assign_backends({model.role: model}, planned.device_map.machine).excess_bytes
+    ]
+
+
+def best_installed(
+    choice: Choice, planned: ModelSet, store: ModelStore, in_use: ModelSet | None = None
+) -> dict[Role, Model]:
+    """The best that can fill each role with no download. A role that nothing can fill is left out.
+
+    Only a model that is in use already may stand in for one that was asked for by name.
+    """
+    lists, found = preferences(choice), dict[Role, Model]()
+    for role in ROLES:
+        lesser = [*lists[role][lists[role].index(planned[role]) + 1 :], *_stand_ins(role)]
+        current = [in_use[role]] if in_use and role in in_use else []
+        usable = [
+            *filter(store.is_installed, [planned[role]]),
+            *current,
+            *filter(store.is_installed, [] if _is_named(choice, lists[role][0]) else lesser),
+        ]
+        if model := next((each for each in usable if role == each.role or each in found.values()), None):
+            found[role] = model
+    return found
+
+
+def first_downloads(choice: Choice, planned: ModelSet, store: ModelStore) -> dict[Role, Model]:
+    """The quickest way to a first turn: for each role that nothing fills, its model or a much smaller one."""
+
+    def quickest(role: Role) -> Model:
+        model, (starter, *_) = planned[role], _stand_ins(role) or [planned[role]]
+        is_slow = bytes_to_download(model, store) > _WORTH_A_STARTER * starter.download_bytes
+        return starter if is_slow and not _is_named(choice, model) else model
+
+    here = best_installed(choice, planned, store)
+    return {role: quickest(role) for role in ROLES if role not in here}
+
+
+def offers(store: ModelStore, machine: Machine) -> list[Offer]:
+    """The profiles to choose from on first run, without those that come to the same models here.
+
+    The largest that fits and answers soon enough is recommended, if any does, but never one with
+    restrictive terms. If none does, the default is preselected, unless the smallest is much quicker.
+    """
+    distinct: dict[tuple[Model, ...], tuple[Profile, Plan]] = {}
+    for profile in PROFILES.values():
+        planned = plan_for(Choice(profile.id), store, machine)
+        distinct.setdefault(tuple(planned.models.values()), (profile, planned))
+    good = [
+        models
+        for models, (_, planned) in distinct.items()
+        if planned.device_map.wait_s <= LONGEST_RECOMMENDED_WAIT_S
+        and not planned.device_map.excess_bytes
+        and not any(model.restrictive for model in models)
+    ]
+    smallest, usual = (plan_for(Choice(id), store, machine) for id in (next(iter(PROFILES)), DEFAULT_PROFILE))
+    is_near = usual.device_map.wait_s <= _WORTH_BETTER_ANSWERS * smallest.device_map.wait_s
+    fallback = usual if is_near and not usual.device_map.excess_bytes else smallest
+    preselected = good[-1] if good else tuple(fallback.models.values())
+
+    def offer(profile: Profile, planned: Plan) -> Offer:
+        models = tuple(planned.models.values())
+        first = first_downloads(Choice(profile.id), planned.models, store).values()
+        starters = tuple(model for model in first if model not in models)
+        return Offer(
+            profile,
+            models,
+            sum(bytes_to_download(each, store) for each in {*models, *starters}),
+            models in good[-1:],
+            planned.device_map.wait_s,
+            planned.steps,
+            starters,
+            sum(bytes_to_download(each, store) for each in first),
+            models == preselected,
+            machine.probe_is_disturbed,
+        )
+
+    return [offer(*each) for each in distinct.values()]
+
+
+def _stand_ins(role: Role) -> list[Model]:
+    return [MODELS[id] for id in STAND_INS[role] if id in MODELS]
+
+
+def _is_named(choice: Choice, model: Model) -> bool:
+    return model.id in (choice.asr, choice.llm, choice.tts)
+
+
+def _clash(choice: Choice) -> str:
+    for role in ROLES:
+        model = MODELS.get(getattr(choice, role))
+        if (
+            model
+            and role in model.also_roles
+            and (other := getattr(choice, model.role)) not in ("", model.id)
+        ):
+            wanted, own = ROLE_NAMES[role], ROLE_NAMES[model.role]
+            return (
+                f"{model.name} speaks from its own hidden states, so it can be the {wanted} only while it "
+                f"is the {own} too, and that is {other}. Choose {model.id} for both, or another {wanted}."
+            )
+    return ""

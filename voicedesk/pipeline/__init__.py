@@ -1,0 +1,1 @@
+"""Loaded models, put together to transcribe, answer and speak."""

@@ -1,0 +1,1 @@
+"""Converting a published checkpoint to installed weights."""

@@ -1,0 +1,39 @@
+"""Errors in the shape that OpenAI's clients read."""
+
+from collections.abc import Collection
+from http import HTTPStatus
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from voicedesk.errors import explain
+from voicedesk.models.catalogue import MODELS, Model
+
+
+class ApiError(HTTPException):
+    def __init__(self, text: str, status: int = HTTPStatus.BAD_REQUEST) -> None:
+        super().__init__(status, text.encode(errors="replace").decode())
+
+    def response(self) -> Response:
+        kind = "server_error" if self.status_code >= 500 else "invalid_request_error"
+        error = {"message": self.detail, "type": kind, "param": None, "code": None}
+        return JSONResponse({"error": error}, self.status_code)
+
+
+def respond_to(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return ApiError(error.detail, error.status_code).response()
+    return ApiError(explain(error), HTTPStatus.INTERNAL_SERVER_ERROR).response()
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ApiError(f"`{name}` must be one of {', '.join(choices)}.")
+    return value
+
+
+def require_model(asked: object, served: Model) -> None:
+    """Many clients can send only OpenAI's names, so any will do but that of another of our models."""
+    if isinstance(asked, str) and asked in MODELS and asked != served.id:
+        raise ApiError(f"This server has {served.id} for that, and not {asked}.", HTTPStatus.NOT_FOUND)

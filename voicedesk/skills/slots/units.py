@@ -1,0 +1,143 @@
+"""Units by their spoken names. Pint knows their sizes."""
+
+import re
+from decimal import Decimal
+from typing import NamedTuple
+
+from voicedesk.skills.skill import Slot
+from voicedesk.skills.slots.numbers import ANY_NUMBER, NUMBER, with_fractions
+
+# Pint's name: singular, plural, and other ways to say it. Spellings in -re are folded to -er first.
+_TABLE = """
+millimeter: millimetre, millimetres, mm
+centimeter: centimetre, centimetres, cm
+meter: metre, metres, m
+kilometer: kilometre, kilometres, km, kms, k
+inch: inch, inches
+foot: foot, feet, ft
+yard: yard, yards, yd
+mile: mile, miles, mi
+nautical_mile: nautical mile, nautical miles
+light_year: light year, light years
+milligram: milligram, milligrams, mg
+gram: gram, grams, g, grammes
+ounce: ounce, ounces, oz
+kilogram: kilogram, kilograms, kg, kgs, kilo, kilos
+pound: pound, pounds, lb, lbs
+stone: stone, stone, stones
+metric_ton: tonne, tonnes, metric ton, metric tons
+short_ton: US ton, US tons, ton, tons
+milliliter: millilitre, millilitres, ml, mls, cc
+centiliter: centilitre, centilitres, cl
+deciliter: decilitre, decilitres, dl
+liter: litre, litres, l
+meter ** 3: cubic metre, cubic metres
+foot ** 3: cubic foot, cubic feet
+teaspoon: teaspoon, teaspoons, tsp
+tablespoon: tablespoon, tablespoons, tbsp
+fluid_ounce: US fluid ounce, US fluid ounces, fluid ounce, fluid ounces, fl oz
+cup: US cup, US cups, cup, cups
+pint: US pint, US pints, pint, pints
+quart: US quart, US quarts, quart, quarts
+gallon: US gallon, US gallons, gallon, gallons, gal
+imperial_pint: imperial pint, imperial pints, UK pint, UK pints, British pint, British pints
+imperial_gallon: imperial gallon, imperial gallons, UK gallon, UK gallons, British gallon, British gallons
+meter ** 2: square metre, square metres, sq m
+kilometer ** 2: square kilometre, square kilometres, sq km
+centimeter ** 2: square centimetre, square centimetres
+inch ** 2: square inch, square inches
+foot ** 2: square foot, square feet, sq ft
+yard ** 2: square yard, square yards
+mile ** 2: square mile, square miles
+acre: acre, acres
+hectare: hectare, hectares
+degC: degree Celsius, degrees Celsius, celsius, centigrade, degrees centigrade, c, degrees c
+degF: degree Fahrenheit, degrees Fahrenheit, fahrenheit, f, degrees f
+kelvin: kelvin, kelvin, kelvins, degrees kelvin
+mile / hour: mile per hour, miles per hour, mph
+meter / second: metre per second, metres per second, m per s
+kilometer / hour: kilometre per hour, kilometres per hour, kph, kmh, km per h, km per hour
+knot: knot, knots
+millisecond: millisecond, milliseconds, ms
+second: second, seconds
+minute: minute, minutes, min, mins
+hour: hour, hours
+day: day, days
+week: week, weeks
+fortnight: fortnight, fortnights
+common_year: year, years
+bit: bit, bits
+byte: byte, bytes
+kilobyte: kilobyte, kilobytes, kb
+megabyte: megabyte, megabytes, mb
+gigabyte: gigabyte, gigabytes, gb, gigs
+terabyte: terabyte, terabytes, tb
+megabit: megabit, megabits
+mebibyte: mebibyte, mebibytes, mib
+gibibyte: gibibyte, gibibytes, gib
+joule: joule, joules
+kilojoule: kilojoule, kilojoules, kj
+kilocalorie: kilocalorie, kilocalories, kcal
+kilowatt_hour: kilowatt hour, kilowatt hours, kwh
+watt: watt, watts
+kilowatt: kilowatt, kilowatts, kw
+horsepower: horsepower, horsepower, hp
+bar: bar, bar, bars
+psi: PSI, PSI
+pascal: pascal, pascals
+kilopascal: kilopascal, kilopascals, kpa
+atmosphere: atmosphere, atmospheres
+degree: degree, degrees
+radian: radian, radians
+"""
+
+
+class Unit(NamedTuple):
+    pint: str
+    one: str
+    many: str
+
+
+Amount = tuple[tuple[Decimal, Unit], ...]
+"""Parts that add up, as in five feet ten inches."""
+
+
+def _folded(name: str) -> str:
+    name = re.sub(r"(?<=[a-z]{2})tre(?=s?\b)", "ter", name.lower().replace("°", "degrees"))
+    return re.sub(r" (?:/|an|a) ", " per ", name)
+
+
+def _units() -> dict[str, Unit]:
+    rows = (row.split(": ") for row in _TABLE.strip().splitlines())
+    named = [(pint, names.split(", ")) for pint, names in rows]
+    return {_folded(name): Unit(pint, *names[:2]) for pint, names in named for name in names}
+
+
+UNITS = _units()
+_AMOUNT_START = rf"{ANY_NUMBER}|an? |minus|negative|point|couple|[-.]"
+
+
+def read_unit(said: str) -> Unit | None:
+    return UNITS.get(_folded(said))
+
+
+def read_amount(said: str) -> Amount | None:
+    if not re.match(_AMOUNT_START, said):
+        return None
+    said, negative = re.subn(r"^(?:minus|negative|-) ", "", said)
+    text = with_fractions(said)
+    pieces = re.split(rf"(?:^| (?:and )?)({NUMBER})(?: |$)", text)
+    if pieces[0] or len(pieces) not in (3, 5):
+        return None
+    numbers, units = [Decimal(each) for each in pieces[1::2]], [read_unit(each) for each in pieces[2::2]]
+    if units[0] and pieces[4:] == [""]:  # "a mile and a half", or "five foot ten"
+        smaller = {"foot": "inch", "stone": "pound"}.get(units[0].pint, "")
+        units[1] = units[0] if numbers[1] < 1 else UNITS.get(smaller)
+    parts = [
+        (-number if negative else number, unit) for number, unit in zip(numbers, units, strict=True) if unit
+    ]
+    return tuple(parts) if len(parts) == len(units) else None
+
+
+UNIT = Slot("A unit, such as kilometres or Celsius", lambda span: read_unit(span.said), most_words=4)
+AMOUNT = Slot("A number and its unit, such as 5 miles", lambda span: read_amount(span.said))

@@ -1,0 +1,1 @@
+"""Preparing text for speech: its language, and its normalisation."""

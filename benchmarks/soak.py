@@ -25,7 +25,7 @@ from benchmarks.report import Table, against
 from tests.support.devices import FakeDevice, FakeSoundSystem
 from tests.support.room import silence
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.loader import ModelsLoaded
+from voicedesk.app.model_events import ModelsLoaded
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.events import (

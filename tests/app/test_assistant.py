@@ -11,8 +11,7 @@ from tests.support.engines import Events, HummingVoice, ScriptedChat, still
 from tests.support.hub import Fault, Hub
 from tests.support.machines import card, pretend
 from voicedesk.app.assistant import Assistant, DevicesListed, Level
-from voicedesk.app.library import CHOSEN, QueueChanged
-from voicedesk.app.loader import ModelsLoaded, ModelsUnloaded, SetupNeeded
+from voicedesk.app.model_events import CHOSEN, ModelsLoaded, ModelsUnloaded, QueueChanged, SetupNeeded
 from voicedesk.config.settings import SettingsError, SettingsStore
 from voicedesk.conversation.events import Phase, TurnEnded
 from voicedesk.errors import VoicedeskError
@@ -372,7 +371,7 @@ def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
 def test_unloaded_models_come_back_for_the_next_turn_even_during_a_download(start, shelf, events, hub):
     hub.always = Fault(silent=True)
     assistant = start()
-    assistant.library.install(find_model("piper-john"))
+    assistant.models.install(find_model("piper-john"))
     wait_until(hub.stalled.is_set)
     assistant.loader.unload()
     events.wait_for(ModelsUnloaded)
@@ -408,7 +407,7 @@ class TestMovingUp:
         assistant.press()
         events.wait_for_phase(Phase.LISTENING)
         arrived.set()
-        wait_until(lambda: not assistant.library.queue.tasks)
+        wait_until(lambda: not assistant.models.queue.tasks)
         assert still(lambda: assistant.phase == Phase.LISTENING)
         assistant.stop()
         assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT
@@ -416,13 +415,13 @@ class TestMovingUp:
         assert shelf.engines["smollm2-360m"].history == ["Hello", "You said Hello"]
 
     def test_a_pause_lasts_through_a_change_of_voice(self, assistant, arrived, shelf, events):
-        assistant.library.pause(CHOSEN)
+        assistant.models.pause(CHOSEN)
         shelf.engines["piper-john"] = HummingVoice()
         assistant.change_settings(tts="piper-john")
         assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT | {"asr": "whisper-base", "tts": "piper-john"}
-        wait_until(lambda: [task.state for task in assistant.library.queue.tasks] == ["paused"])
+        wait_until(lambda: [task.state for task in assistant.models.queue.tasks] == ["paused"])
         arrived.set()
-        assistant.library.resume(CHOSEN)
+        assistant.models.resume(CHOSEN)
         assert ids(events.wait_for(ModelsLoaded, 3)) == LIGHT | {"tts": "piper-john"}
 
     def test_the_next_start_talks_at_once_and_offers_to_go_on(self, assistant, start, events):

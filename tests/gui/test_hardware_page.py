@@ -1,5 +1,5 @@
 from tests.support.machines import card, pretend
-from voicedesk.app.loader import HardwareListed, ModelsLoaded
+from voicedesk.app.model_events import HardwareListed, ModelsLoaded
 from voicedesk.hardware.results import BackendStatus, Placement, Trial
 from voicedesk.models.catalogue import MODELS
 from voicedesk.runtime.backends import CPU

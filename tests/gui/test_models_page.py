@@ -103,11 +103,11 @@ def test_a_copied_model_with_restrictive_terms_is_imported_only_once_they_are_ac
     install(
         strict, elsewhere := ModelStore(tmp_path / "elsewhere"), lambda progress: None, print, CancelToken()
     )
-    user.assistant.library.import_folder(elsewhere.root)
+    user.assistant.models.import_folder(elsewhere.root)
     user.click("Decline")
     user.wait_until(lambda: user.sees("You declined Toy"))
     assert not ModelStore().is_installed(strict)
-    user.assistant.library.import_folder(elsewhere.root)
+    user.assistant.models.import_folder(elsewhere.root)
     user.click("Accept and download")
     user.wait_until(lambda: user.sees("Toy is installed"))
 
@@ -116,10 +116,10 @@ def test_a_speed_from_a_busy_machine_is_marked_and_measured_again_when_it_is_qui
     with monkeypatch.context() as busy:
         pretend_load(busy, busy=True)
         user.click("Models")
-        user.assistant.library.install(MODELS["toy"])
+        user.assistant.models.install(MODELS["toy"])
         user.find("Measure Toy")
         assert user.sees("40 tokens a second on cpu, while other programs may have been busy")
-    user.assistant.library.list_models()
+    user.assistant.models.list_models()
     user.wait_until(lambda: user.find_all("Use Toy") and not user.sees("may have been busy"))
     assert user.sees("measured at 40 tokens a second on cpu")
 

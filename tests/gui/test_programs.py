@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication
 
 from tests.support.api import Api
 from tests.support.keyrings import use_keyring
-from voicedesk.app.loader import ModelsLoaded
+from voicedesk.app.model_events import ModelsLoaded
 from voicedesk.conversation.tool_use.approvals import ApprovalEnded, ApprovalNeeded
 from voicedesk.models.catalogue import find_model
 from voicedesk.tools.registry import ServerStatus, ToolServersListed

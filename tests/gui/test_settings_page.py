@@ -4,7 +4,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from voicedesk.app.assistant import DevicesListed
-from voicedesk.app.loader import ModelsLoaded
+from voicedesk.app.model_events import ModelsLoaded
 from voicedesk.audio.device.discovery import Device
 from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT, MAX_PROMPT_CHARACTERS, SettingsStore
 from voicedesk.models.catalogue import MODELS

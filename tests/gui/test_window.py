@@ -5,8 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QColor
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QRadioButton, QSlider
 
-from voicedesk.app.library import CHOSEN, Installing, QueueChanged
-from voicedesk.app.loader import ModelsLoaded, SetupNeeded
+from voicedesk.app.model_events import CHOSEN, Installing, ModelsLoaded, QueueChanged, SetupNeeded
 from voicedesk.app.task_queue import Task
 from voicedesk.conversation.events import Phase, PhaseChanged
 from voicedesk.events import Notice

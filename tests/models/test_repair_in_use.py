@@ -9,7 +9,8 @@ from queue import SimpleQueue
 import pytest
 
 from voicedesk.app import library
-from voicedesk.app.library import Library, TaskEnded
+from voicedesk.app.library import Library
+from voicedesk.app.model_events import TaskEnded
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.install.profiles import Choice

@@ -21,7 +21,7 @@ class RecordingAssistant:
     def __init__(self, emit):
         self.emit = emit
         self.settings = SettingsStore()
-        self.store, self.library = ModelStore(), self
+        self.store, self.models = ModelStore(), self
         self.phase = Phase.LOADING
         self.backends = {"asr": "auto", "llm": "auto", "tts": "auto"}
         self.calls = []

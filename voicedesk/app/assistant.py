@@ -80,7 +80,7 @@ class Assistant:
         )
         self.store, self.start, self.cancel_download = loader.store, loader.start, loader.cancel_download
         self.list_hardware, self.retest_hardware = loader.list_hardware, loader.retest_hardware
-        self.review_voice, self.library = loader.review_voice, loader.library
+        self.review_voice, self.models = loader.review_voice, loader.library
         self.voices: VoiceService = VoiceService(
             self._microphone, self._speaker, self._worker, loader.models_in_use, conversation.give_way, emit
         )

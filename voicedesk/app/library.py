@@ -4,12 +4,19 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Protocol
 
+from voicedesk.app.model_events import (
+    CHOSEN,
+    ConsentNeeded,
+    Installing,
+    ModelsListed,
+    QueueChanged,
+    TaskEnded,
+)
 from voicedesk.app.task_queue import Task, TaskQueue
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError, explain
@@ -18,7 +25,7 @@ from voicedesk.hardware.measurements import Measurements
 from voicedesk.hardware.remeasuring import due_unasked, remeasure
 from voicedesk.install.copying import move
 from voicedesk.install.hub_token import forget_token, save_token
-from voicedesk.install.overview import ModelStatus, overview
+from voicedesk.install.overview import overview
 from voicedesk.install.profiles import Choice, with_model
 from voicedesk.install.steps import bytes_to_download, install
 from voicedesk.models.catalogue import MODELS, ROLES, Model, Role
@@ -29,46 +36,8 @@ from voicedesk.runtime.backends import CPU
 if TYPE_CHECKING:
     from voicedesk.install.installer import InstallCallbacks
 
-CHOSEN = ".chosen"
-"""The key of the task that gets the models which the user has chosen to talk with."""
 _OPEN_FILES_BLOCK_RENAMES = sys.platform == "win32"
 _REMEASURING_INTERVAL_S = 600
-
-
-@dataclass(frozen=True)
-class ConsentNeeded(Event):
-    """The model's download waits for `answer` to be called."""
-
-    model: Model
-    answer: Callable[[bool], None]
-
-
-@dataclass(frozen=True)
-class Installing(Event):
-    """Of the task that is running."""
-
-    progress: Progress
-
-
-@dataclass(frozen=True)
-class QueueChanged(Event):
-    tasks: tuple[Task, ...]
-
-
-@dataclass(frozen=True)
-class TaskEnded(Event):
-    """It failed, came to its end, or else was paused or cancelled."""
-
-    task: Task
-    problem: str
-    finished: bool
-
-
-@dataclass(frozen=True)
-class ModelsListed(Event):
-    statuses: list[ModelStatus]
-    folder: Path
-    free_bytes: int
 
 
 class Borrower(Protocol):
@@ -84,6 +53,10 @@ class Borrower(Protocol):
 
     def reconsider(self) -> None: ...
 
+    def unload(self) -> None: ...
+
+    def reload(self) -> None: ...
+
 
 class Library:
     """Every method but `close` returns at once, and a failure is told in a `Notice`."""
@@ -97,6 +70,12 @@ class Library:
         self._chores = ThreadPoolExecutor(1, "library")
         self._accepted: set[Model] = set()
         self._remeasure_after_s = 0.0
+
+    def unload(self) -> None:
+        self._borrower.unload()
+
+    def reload(self) -> None:
+        self._borrower.reload()
 
     def install(self, model: Model) -> None:
         """One that is here already is verified, repaired if need be, and timed if it never was."""

@@ -3,11 +3,18 @@
 import gc
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from voicedesk.app.library import CHOSEN, Library
+from voicedesk.app.library import Library
+from voicedesk.app.model_events import (
+    CHOSEN,
+    HardwareListed,
+    ModelsLoaded,
+    ModelsUnloaded,
+    SetupNeeded,
+)
 from voicedesk.app.task_queue import Task
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.config.settings import SettingsStore
@@ -19,10 +26,9 @@ from voicedesk.conversation.responder import Stages
 from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
-from voicedesk.hardware.results import BackendStatus, Placement
+from voicedesk.hardware.results import Placement
 from voicedesk.install.profiles import (
     Choice,
-    Offer,
     best_installed,
     chosen,
     chosen_backends,
@@ -33,7 +39,7 @@ from voicedesk.install.sources import is_copied_in
 from voicedesk.models.catalogue import MODELS, ROLES, Model, Role
 from voicedesk.models.progress import Progress
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.backends import CPU, BackendError
+from voicedesk.runtime.backends import BackendError
 from voicedesk.runtime.heap import release_freed_memory
 from voicedesk.runtime.worker import Worker
 from voicedesk.voices.options import ResolvedOptions, resolve_options, warm_chosen_voice
@@ -46,33 +52,6 @@ if TYPE_CHECKING:
 
 _TURN_POLL_S = 0.1
 _LETTING_GO_S = 1.0  # a conversation that has been closed never answers
-
-
-@dataclass(frozen=True)
-class SetupNeeded(Event):
-    """Nothing is downloaded unasked. `offers` is empty if the models have been chosen already."""
-
-    offers: list[Offer]
-    missing: list[Model]
-
-
-@dataclass(frozen=True)
-class ModelsLoaded(Event):
-    models: dict[Role, Model]
-    placements: dict[Role, Placement] = field(default_factory=dict)
-    voice: str = ""
-    """The speaker or saved voice in use. Empty for the model's default."""
-    hears_directly: bool = False
-
-
-@dataclass(frozen=True)
-class ModelsUnloaded(Event):
-    """Their memory is free until `Loader.reload`, which ends in `ModelsLoaded`."""
-
-
-@dataclass(frozen=True)
-class HardwareListed(Event):
-    backends: list[BackendStatus]
 
 
 @dataclass(frozen=True)
@@ -455,17 +434,13 @@ class Loader:
         self._emit(ModelsLoaded(models, placements, self.resolved.voice, self.resolved.hears_directly))
 
     def _switch_to(self, models: list[Model], cancel: CancelToken) -> None:
-        from voicedesk.hardware.smoke_test import crash_guard
-
         placements = self._pool.place(models, self.backends, cancel)
         settings = replace(self._settings.current, **self._overrides)
         resolved = resolve_options(settings, dict(zip(ROLES, models, strict=True)), self._notify)
         if self.ready and self._pool.holds(placements) and resolved == self.resolved:
             return
-        loaded = {each.model for each in self._pool.loaded.values()}
-        new = [model for model, place in placements.items() if place.backend == CPU and model not in loaded]
         try:
-            with crash_guard(new, self.store, cancel):
+            with self._pool.crash_guard(placements, cancel):
                 stages = self._start_up(placements, resolved, settings.system_prompt, cancel)
         except BackendError as error:
             self._give_up_on(error)

@@ -10,8 +10,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QAbstractButton, QApplication, QStackedWidget, QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.library import Installing
-from voicedesk.app.loader import ModelsLoaded, SetupNeeded
+from voicedesk.app.model_events import Installing, ModelsLoaded, SetupNeeded
 from voicedesk.config.settings import Settings
 from voicedesk.conversation.events import Phase, PhaseChanged
 from voicedesk.conversation.tool_use.approvals import ApprovalNeeded

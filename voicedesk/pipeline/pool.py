@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from voicedesk.hardware.estimate import RESERVED_GPU_BYTES, Machine, fits_in_mem
 from voicedesk.hardware.measurements import Measurements
 from voicedesk.hardware.placement import assign_backends, by_role
 from voicedesk.hardware.results import Placement
+from voicedesk.hardware.smoke_test import crash_guard
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
@@ -72,6 +74,14 @@ class ModelPool:
         if on_gpu and gpu and RESERVED_GPU_BYTES + memory_bytes([model, *on_gpu]) > gpu.memory_bytes:
             self._before_unloading()
             self.unload()
+
+    def crash_guard(
+        self, placements: Mapping[Model, Placement], cancel: CancelToken
+    ) -> AbstractContextManager[None]:
+        """For the block that loads and warms these models. Raises, naming the cause, if one would crash."""
+        loaded = {each.model for each in self.loaded.values()}
+        new = [model for model, place in placements.items() if place.backend == CPU and model not in loaded]
+        return crash_guard(new, self._store, cancel)
 
     def holds(self, placements: Mapping[Model, Placement]) -> bool:
         return {each.model: each.placement for each in self._current()} == placements

@@ -9,11 +9,12 @@ from starlette.responses import JSONResponse, Response
 
 from voicedesk.errors import explain
 from voicedesk.models.catalogue import MODELS, Model
+from voicedesk.storage.text import scrub
 
 
 class ApiError(HTTPException):
     def __init__(self, text: str, status: int = HTTPStatus.BAD_REQUEST) -> None:
-        super().__init__(status, text.encode(errors="replace").decode())
+        super().__init__(status, scrub(text))
 
     def response(self) -> Response:
         kind = "server_error" if self.status_code >= 500 else "invalid_request_error"

@@ -22,6 +22,7 @@ from voicedesk.models.catalogue import Model
 from voicedesk.server.disconnect import unless_client_leaves
 from voicedesk.server.encoding import FORMATS, Encoder
 from voicedesk.server.errors import ApiError, one_of, require_model
+from voicedesk.storage.text import scrub
 from voicedesk.voices.names import options_for
 
 LONGEST_INPUT_CHARACTERS = 20_000
@@ -148,4 +149,4 @@ def _text(body: dict[str, Any]) -> str:
     text = body.get("input")
     if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_INPUT_CHARACTERS:
         raise ApiError(f"`input` must be text of 1 to {LONGEST_INPUT_CHARACTERS:,} characters.")
-    return text.encode(errors="replace").decode()
+    return scrub(text)

@@ -12,6 +12,7 @@ from voicedesk import paths
 from voicedesk.desktop.timezone import local_zone
 from voicedesk.errors import VoicedeskError
 from voicedesk.storage.databases import connect, create_private, erase, transaction
+from voicedesk.storage.text import scrub
 
 FILE_VERSION = 1
 MOST_CHARACTERS = 20_000
@@ -173,5 +174,5 @@ def _row(entry: Entry) -> tuple[object, ...]:
         raise StoreError(f"That is over {MOST_CHARACTERS:,} characters, the limit. Shorten it.")
     due = entry.due.isoformat() if entry.due else None
     zone = str(entry.due.tzinfo) if entry.due and entry.due.tzinfo is not UTC else None
-    text, name = (each.encode(errors="replace").decode() for each in (entry.text, entry.list))
+    text, name = (scrub(each) for each in (entry.text, entry.list))
     return entry.kind, text, name, due, zone, entry.length_s, "".join(map(str, entry.weekdays))

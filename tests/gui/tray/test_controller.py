@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtWidgets import QApplication, QLabel, QSystemTrayIcon
 
 from voicedesk.app.dictation import Dictating, DictationStep, NotTyped
-from voicedesk.app.loader import ModelsLoaded, ModelsUnloaded
+from voicedesk.app.model_events import ModelsLoaded, ModelsUnloaded
 from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode, Heard, Phase, PhaseChanged, Replied
 from voicedesk.desktop import autostart
@@ -18,7 +18,7 @@ from voicedesk.gui.tray import overlay
 @pytest.fixture
 def presence(user, monkeypatch):
     monkeypatch.setattr(QApplication, "quit", Mock())
-    user.assistant.loader, user.assistant.dictation = Mock(), Mock()
+    user.assistant.models, user.assistant.dictation = Mock(), Mock()
     user.window.presence.start()
     yield user.window.presence
     user.window.presence.close()
@@ -53,7 +53,7 @@ def test_the_menu_unloads_and_loads_the_models(user, presence):
     user.receive(ModelsUnloaded())
     menu(presence)["Load the models"].trigger()
     user.receive(ModelsLoaded({}))
-    assert [call[0] for call in user.assistant.loader.mock_calls] == ["unload", "reload"]
+    assert [call[0] for call in user.assistant.models.mock_calls] == ["unload", "reload"]
     assert "Load the models" not in menu(presence)
 
 
@@ -67,9 +67,9 @@ def test_idle_models_are_unloaded_but_not_in_use_or_hands_free(user, presence, m
     ):
         user.receive(*events)
         qtbot.wait(40)
-    assert not user.assistant.loader.unload.called
+    assert not user.assistant.models.unload.called
     user.receive(HandsFreeChanged(HandsFreeMode.CLOSED, False))
-    user.wait_until(lambda: user.assistant.loader.unload.called)
+    user.wait_until(lambda: user.assistant.models.unload.called)
 
 
 def test_closing_quits_unless_there_is_a_tray_to_go_to(user, presence, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.desk import VirtualDesk
 from tests.support.keys import holding, sit_at
-from voicedesk.app.loader import ModelsLoaded
+from voicedesk.app.model_events import ModelsLoaded
 from voicedesk.config.settings import SettingsStore
 from voicedesk.desktop.ports import KeyAction
 

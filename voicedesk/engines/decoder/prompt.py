@@ -13,6 +13,7 @@ from tokenizers import Tokenizer
 
 from voicedesk.engines.protocols import Message, Tool
 from voicedesk.runtime.convert.checkpoint import read_json
+from voicedesk.storage.text import scrub
 
 CALL_OPENS, CALL_CLOSES = "<tool_call>", "</tool_call>"
 _ZERO_WIDTH_SPACE = "\u200b"
@@ -43,7 +44,7 @@ class PromptFormat(ABC):
         """Breaks up anything that spells a control token, so that a message cannot end its own turn."""
         return self._control.sub(
             lambda match: match[0][0] + _ZERO_WIDTH_SPACE + match[0][1:],
-            text.encode(errors="replace").decode(),
+            scrub(text),
         )
 
 

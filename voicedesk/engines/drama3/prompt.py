@@ -10,6 +10,7 @@ from tokenizers import Tokenizer
 
 from voicedesk.engines.drama3.config import Config
 from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json
+from voicedesk.storage.text import scrub
 
 Rows = NDArray[np.int32]
 
@@ -84,4 +85,4 @@ class Prompter:
 
 def _one_line(text: str) -> str:
     """A line break can end the turn early."""
-    return " ".join(text.encode(errors="replace").decode().split())
+    return " ".join(scrub(text).split())

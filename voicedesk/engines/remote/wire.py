@@ -8,6 +8,7 @@ from typing import Any
 from voicedesk.engines.common.tool_calls import arguments_in, new_call_id
 from voicedesk.engines.common.truncation import CutReason
 from voicedesk.engines.protocols import Message, Tool, ToolCall
+from voicedesk.storage.text import scrub
 
 # OpenAI has the first two. The others are what compatible servers give.
 _CUT_REASONS: Mapping[str, CutReason] = {
@@ -49,7 +50,7 @@ def _written(message: Message) -> dict[str, Any]:
 
 
 def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return scrub(text)
 
 
 @dataclass

@@ -15,6 +15,7 @@ from voicedesk.runtime.convert.checkpoint import CheckpointError, Floats, read_j
 from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.weights import Weights
+from voicedesk.storage.text import scrub
 
 TOKENIZER_FILE = "tokenizer.json"
 TABLE = "model.language_model.embed_tokens"
@@ -93,7 +94,7 @@ class Prompter:
         return self._rows([token for piece in pieces for token in self._tokens(piece)])
 
     def _tokens(self, text: str) -> list[int]:
-        plain = text.encode(errors="replace").decode().replace("’", "'")
+        plain = scrub(text).replace("’", "'")
         return self._tokenizer.encode(plain, add_special_tokens=False).ids
 
     def _rows(self, tokens: list[int]) -> Floats:

@@ -35,8 +35,8 @@ class ModelCard(QFrame):
         self._use = self._button(self.tr("Use"), self.chosen.emit)
         self._install = self._button(self.tr("Install"), self._ask_to_install)
         self._repair = self._button(self.tr("Repair"), self._ask_to_install)
-        self._measure = self._button(self.tr("Measure"), lambda: assistant.library.install(model), "quiet")
-        self._verify = self._button(self.tr("Verify"), lambda: assistant.library.verify(model), "quiet")
+        self._measure = self._button(self.tr("Measure"), lambda: assistant.models.install(model), "quiet")
+        self._verify = self._button(self.tr("Verify"), lambda: assistant.models.verify(model), "quiet")
         self._remove = self._button(self.tr("Remove"), self._ask_to_remove, "quiet")
         self._task = TaskButtons(assistant, model.name)
         top = row(label(model.name, "heading"), self._badge, self._use, self._install, self._repair)
@@ -103,15 +103,15 @@ class ModelCard(QFrame):
     def _ask_to_install(self) -> None:
         assert self._status
         if self._model.imported:  # it is built again from its own folder
-            self._assistant.library.install(self._model)
+            self._assistant.models.install(self._model)
             return
         remark = self._status.misfit or self._describe_speed(self._status)
         question = DownloadQuestion(self, [self._model], remark)
-        question.accepted.connect(lambda: self._assistant.library.install(self._model))
+        question.accepted.connect(lambda: self._assistant.models.install(self._model))
         question.open()
 
     def _ask_to_remove(self) -> None:
         assert self._status
         question = RemovalQuestion(self, self._model, self._status.disk_bytes)
-        question.accepted.connect(lambda: self._assistant.library.remove(self._model))
+        question.accepted.connect(lambda: self._assistant.models.remove(self._model))
         question.open()

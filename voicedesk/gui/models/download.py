@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.library import ConsentNeeded, Installing, QueueChanged
+from voicedesk.app.model_events import ConsentNeeded, Installing, QueueChanged
 from voicedesk.app.task_queue import Task
 from voicedesk.events import Event
 from voicedesk.gui.models.download_question import TermsQuestion

@@ -6,7 +6,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLayout
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.loader import HardwareListed, ModelsLoaded
+from voicedesk.app.model_events import HardwareListed, ModelsLoaded
 from voicedesk.events import Event
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, card, column, frame, label, row

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.library import ModelsListed
+from voicedesk.app.model_events import ModelsListed
 from voicedesk.gui.widgets import STRETCH, button, card, column, label, row
 from voicedesk.models.progress import format_size
 
@@ -29,10 +29,10 @@ class FolderCard(QWidget):
         self._sizes.setText(self.tr("{} used · {} free").format(used, format_size(listing.free_bytes)))
 
     def _import(self) -> None:
-        self._ask(self.tr("The folder that holds the model"), self._assistant.library.import_folder)
+        self._ask(self.tr("The folder that holds the model"), self._assistant.models.import_folder)
 
     def _move(self) -> None:
-        self._ask(self.tr("The folder to keep the models in"), self._assistant.library.move_to)
+        self._ask(self.tr("The folder to keep the models in"), self._assistant.models.move_to)
 
     def _ask(self, title: str, then: Callable[[Path], None]) -> None:
         dialog = QFileDialog(self, title, str(Path.home()), fileMode=QFileDialog.FileMode.Directory)
@@ -51,7 +51,7 @@ class TokenCard(QWidget):
         self._token.returnPressed.connect(self._save)
         save = button(self.tr("Save"), self._save, name=self.tr("Save the token"))
         forget = button(
-            self.tr("Forget"), lambda: assistant.library.forget_token(), name=self.tr("Forget the token")
+            self.tr("Forget"), lambda: assistant.models.forget_token(), name=self.tr("Forget the token")
         )
         note = self.tr(
             "Only gated models need one. It is kept in the system’s keyring, and sent only to the hub."
@@ -61,5 +61,5 @@ class TokenCard(QWidget):
         )
 
     def _save(self) -> None:
-        self._assistant.library.save_token(self._token.text())
+        self._assistant.models.save_token(self._token.text())
         self._token.clear()

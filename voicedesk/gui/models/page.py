@@ -9,8 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.library import Installing, ModelsListed, QueueChanged, TaskEnded
-from voicedesk.app.loader import ModelsLoaded
+from voicedesk.app.model_events import Installing, ModelsListed, ModelsLoaded, QueueChanged, TaskEnded
 from voicedesk.app.task_queue import Task
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event
@@ -53,7 +52,7 @@ class ModelsPage(ScrollingPage):
         self.fill(column(title, self._folder, *self._groups.values(), self._token, STRETCH, spacing=20))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._assistant.library.list_models()
+        self._assistant.models.list_models()
 
     def show_event(self, event: Event) -> None:
         match event:
@@ -75,7 +74,7 @@ class ModelsPage(ScrollingPage):
 
     def _look_again(self) -> None:
         if self.isVisible():
-            self._assistant.library.list_models()
+            self._assistant.models.list_models()
 
     def _show_cards(self) -> None:
         view = self._filter.currentData()

@@ -5,7 +5,7 @@ from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout, QRadioButton, QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.loader import SetupNeeded
+from voicedesk.app.model_events import SetupNeeded
 from voicedesk.events import Event
 from voicedesk.gui.icons import Icon
 from voicedesk.gui.models.facts import facts, list_models, list_terms, total_size

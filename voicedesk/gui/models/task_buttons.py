@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.library import CHOSEN
+from voicedesk.app.model_events import CHOSEN
 from voicedesk.app.task_queue import Task
 from voicedesk.gui.widgets import button, row
 
@@ -25,11 +25,11 @@ class TaskButtons(QWidget):
         self._pause.setAccessibleName(f"{self._pause.text()} {self._subject}")
 
     def _pause_or_resume(self) -> None:
-        library = self._assistant.library
+        library = self._assistant.models
         (library.resume if self._task.state == "paused" else library.pause)(self._task.key)
 
     def _cancel(self) -> None:
         if self._task.key == CHOSEN:
             self._assistant.cancel_download()
         else:
-            self._assistant.library.cancel(self._task.key)
+            self._assistant.models.cancel(self._task.key)

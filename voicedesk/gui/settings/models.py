@@ -6,7 +6,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.loader import ModelsLoaded, SetupNeeded
+from voicedesk.app.model_events import ModelsLoaded, SetupNeeded
 from voicedesk.config.addresses import is_address
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event

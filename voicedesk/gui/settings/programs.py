@@ -9,7 +9,7 @@ from PySide6.QtGui import QDesktopServices, QShowEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.loader import ModelsLoaded
+from voicedesk.app.model_events import ModelsLoaded
 from voicedesk.cancel import CancelToken
 from voicedesk.config.addresses import Address, is_address, parse_address
 from voicedesk.config.api_keys import store_key

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.dictation import NotTyped
-from voicedesk.app.loader import ModelsLoaded
+from voicedesk.app.model_events import ModelsLoaded
 from voicedesk.desktop.ports import Binding, KeyAction
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QSystemTrayIcon, QWidget
 
 from voicedesk.app.assistant import Assistant, Level
 from voicedesk.app.dictation import Dictating, DictationStep, NotTyped
-from voicedesk.app.loader import SetupNeeded
+from voicedesk.app.model_events import SetupNeeded
 from voicedesk.conversation.events import Phase, PhaseChanged
 from voicedesk.desktop.gesture import HoldOrTap
 from voicedesk.desktop.ports import KeyAction
@@ -35,8 +35,8 @@ class Presence(QObject):
             "dictate": lambda: assistant.dictation.toggle(),
             "dictate-press": lambda: assistant.dictation.press(),
             "dictate-release": lambda: assistant.dictation.release(),
-            "unload": lambda: assistant.loader.unload(),
-            "load": lambda: assistant.loader.reload(),
+            "unload": lambda: assistant.models.unload(),
+            "load": lambda: assistant.models.reload(),
         }
         self._status = Status()
         self._gestures = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QCoreApplication
 
 from voicedesk.app.dictation import Dictating, DictationStep
-from voicedesk.app.loader import ModelsLoaded, ModelsUnloaded
+from voicedesk.app.model_events import ModelsLoaded, ModelsUnloaded
 from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode, Phase, PhaseChanged
 from voicedesk.events import Event
 

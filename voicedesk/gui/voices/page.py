@@ -8,7 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QComboBox, QWidget
 
 from voicedesk.app.assistant import Assistant
-from voicedesk.app.loader import ModelsLoaded, SetupNeeded
+from voicedesk.app.model_events import ModelsLoaded, SetupNeeded
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.events import Phase, PhaseChanged
 from voicedesk.errors import VoicedeskError

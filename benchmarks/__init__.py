@@ -1,1 +1,1 @@
-"""Every figure in docs/performance.md. `./run bench --help` lists the parts."""
+"""The benchmarks, including those behind docs/performance.md. `./run bench --help` lists the parts."""

@@ -1,4 +1,4 @@
-"""Runs benchmarks, prints their tables and writes them into docs/performance.md."""
+"""Runs benchmarks, prints their tables and updates those that docs/performance.md holds."""
 
 import argparse
 import compileall
@@ -45,7 +45,7 @@ PARTS = {
 parser = argparse.ArgumentParser(
     "./run bench",
     description="Run it on a quiet machine. All parts take about two hours.",
-    epilog="\n".join(f"{name:14} {summary}" for name, summary in PARTS.items()),
+    epilog="\n".join(f"{name:18} {summary}" for name, summary in PARTS.items()),
     formatter_class=argparse.RawDescriptionHelpFormatter,
 )
 parser.add_argument("parts", nargs="*", metavar="PART", help="by default, all")

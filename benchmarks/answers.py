@@ -1,4 +1,8 @@
-"""How often each chat model is right on everyday questions, with no skill to help it."""
+"""How often each chat model is right on everyday questions, with no skill to help it.
+
+A reply is right if its first 30 words hold a key. The questions and keys, in answers.txt, are model-written
+and ask for well-known facts. The default system prompt was chosen on the same questions.
+"""
 
 import re
 import statistics

@@ -1,4 +1,7 @@
-"""The same questions under each system prompt that was considered."""
+"""The same questions under each system prompt that was considered.
+
+Each gets one seeded run on SmolLM2-360M, so the best one's lead is probably overstated.
+"""
 
 from benchmarks.answers import COLUMNS, replies, score
 from benchmarks.material import engine

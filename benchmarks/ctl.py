@@ -1,4 +1,7 @@
-"""How long `voicedesk ctl` takes, from starting the process to its end, against a real window."""
+"""How long `voicedesk ctl` takes, from starting the process to its end, against a real window.
+
+Through `./run`, a second Python starts first, which is not counted here.
+"""
 
 import os
 import subprocess
@@ -7,9 +10,9 @@ import tempfile
 import time
 from statistics import median
 
-from benchmarks.report import ROOT, Table, against
+from benchmarks.report import ROOT, Table
 
-_RUNS, _TARGET_MS = 50, 100
+_RUNS = 50
 
 
 def measure() -> Table:
@@ -35,10 +38,9 @@ def measure() -> Table:
                 }
             finally:
                 window.terminate()
-    rows = [("", f"median of {_RUNS}", "worst", "target")]
+    rows = [("", f"median of {_RUNS}", "worst")]
     for name, taken in times.items():
-        target = against(median(taken) <= _TARGET_MS, f"{_TARGET_MS} ms") if "ctl" in name else ""
-        rows.append((name, f"{median(taken):.0f} ms", f"{max(taken):.0f} ms", target))
+        rows.append((name, f"{median(taken):.0f} ms", f"{max(taken):.0f} ms"))
     return rows
 
 

@@ -1,4 +1,9 @@
-"""From the dictation key's release to the last letter in another program, after short and long speech."""
+"""From the dictation key's release to the last letter in another program, after short and long speech.
+
+The real program types into a second program on X11, and the key comes up 150 ms after the last word. The
+speech is synthetic, in sentences of about 3 s. Long speech is committed at pauses, so only its last piece is
+left at the release; someone who never pauses waits longer.
+"""
 
 import statistics
 import subprocess
@@ -10,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.material import engine, installed, joined, up_to_last_word, word_error
-from benchmarks.report import Skipped, Table, against
+from benchmarks.report import Skipped, Table
 from tests.support.desk import VirtualDesk
 from tests.support.devices import wait_until
 from tests.support.notepad import Notepad, open_notepad
@@ -67,15 +72,14 @@ def measure(takes: int = 6) -> Table:
     ]
     ratio = long[1] / short[1]
     return [
-        ("dictation", f"after {short[0]:.1f} s of speech", f"after {long[0]:.1f} s", "target"),
+        ("dictation", f"after {short[0]:.1f} s of speech", f"after {long[0]:.1f} s"),
         (
             f"key release to text, median of {takes}",
             f"{short[1]:.0f} ms",
             f"{long[1]:.0f} ms, {ratio:.2f} times",
-            against(ratio <= 2, "at most twice"),
         ),
-        ("range", *spans, ""),
-        ("word error of what was typed, median", f"{short[2]:.1f} %", f"{long[2]:.1f} %", ""),
+        ("range", *spans),
+        ("word error of what was typed, median", f"{short[2]:.1f} %", f"{long[2]:.1f} %"),
     ]
 
 

@@ -1,4 +1,8 @@
-"""Drama 3 at full size on random weights, through the product's engine, on WebGPU and on the CPU."""
+"""Drama 3 at full size on random weights, through the product's engine, on WebGPU and on the CPU.
+
+Sentences of 12 to 16 words are timed from the text to the fourth second of sound, with the voice already
+prefilled.
+"""
 
 import os
 import shutil
@@ -16,7 +20,7 @@ import psutil
 
 from benchmarks.card import used_gibibytes, webgpu
 from benchmarks.drama3_weights import random_drama3, sentence
-from benchmarks.report import Skipped, Table, against
+from benchmarks.report import Skipped, Table
 from benchmarks.timing import apart, seconds_and_peak_mb
 from tests.support.drama3 import FULL, resized, write_drama3
 from tests.support.drama3_codec import write_full_size_codec
@@ -43,22 +47,22 @@ class Figures:
 def measure() -> Table:
     if psutil.virtual_memory().available < _MEMORY_BYTES:
         raise Skipped(f"it needs {_MEMORY_BYTES / 1e9:.0f} GB of free memory")
-    rows = [("Drama 3, with sampling and codec", "measured", "target")]
+    rows = [("Drama 3, with sampling and codec", "measured")]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         converting = conversion_rows(Path(temporary))
         folder = random_drama3(Path(temporary, "installed"))
         try:
             rows += gpu_rows(webgpu()[1], apart(speak, folder, "webgpu"))
         except Skipped as reason:
-            rows.append(("WebGPU", f"not measured: {reason}", ""))
+            rows.append(("WebGPU", f"not measured: {reason}"))
         return rows + cpu_rows(apart(speak, folder, "cpu")) + converting
 
 
 def gpu_rows(card: str, gpu: Figures) -> Table:
     return [
-        (f"{card}: times real time", f"{gpu.pace:.2f}", against(gpu.pace >= 1.5, "1.5")),
-        ("first audio", f"{gpu.first_audio_ms:.0f} ms", against(gpu.first_audio_ms <= 600, "600 ms")),
-        ("its memory", f"{gpu.gibibytes:.1f} GiB", against(gpu.gibibytes < 22, "22 GiB")),
+        (f"{card}: times real time", f"{gpu.pace:.2f}"),
+        ("first audio", f"{gpu.first_audio_ms:.0f} ms"),
+        ("its memory", f"{gpu.gibibytes:.1f} GiB"),
     ]
 
 
@@ -66,10 +70,10 @@ def cpu_rows(cpu: Figures) -> Table:
     bandwidth = memory_bandwidth()
     share = cpu.pace * RATE_HZ / FRAME_SAMPLES * FRAME_BYTES / bandwidth
     return [
-        ("CPU: times real time", f"{cpu.pace:.2f}", ""),
-        (f"of what {bandwidth / 1e9:.0f} GB/s allows", f"{share:.0%}", against(share >= 0.5, "half")),
-        ("first audio", f"{cpu.first_audio_ms:.0f} ms", ""),
-        ("its memory", f"{cpu.gibibytes:.1f} GiB", ""),
+        ("CPU: times real time", f"{cpu.pace:.2f}"),
+        (f"of what {bandwidth / 1e9:.0f} GB/s allows", f"{share:.0%}"),
+        ("first audio", f"{cpu.first_audio_ms:.0f} ms"),
+        ("its memory", f"{cpu.gibibytes:.1f} GiB"),
     ]
 
 
@@ -114,7 +118,7 @@ def conversion_rows(folder: Path) -> Table:
     (target := folder / "converted").mkdir()
     _, peak_mb = seconds_and_peak_mb([sys.executable, "-m", __name__, source, target])
     shutil.rmtree(source)
-    return [("memory while converting", f"{peak_mb / 1000:.1f} GB", against(peak_mb < 8000, "under 8 GB"))]
+    return [("memory while converting", f"{peak_mb / 1000:.1f} GB")]
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
-"""Whether recognising as soon as the voice stops costs words."""
+"""Whether recognising as soon as the voice stops costs words.
+
+The transcript made 40 ms after the voice stopped is compared with one of all the audio.
+"""
 
 import numpy as np
 
 from benchmarks.material import engine, english_clips, samples_of, shared, word_error
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.transcriber import VOICE_STOPPED_S
@@ -16,7 +19,7 @@ _CONDITIONS = (("as recorded", None, 1), ("noise at 10 dB", 10, 1), ("noise at 0
 
 def measure() -> Table:
     clips, recognizer = english_clips(), engine("parakeet")
-    rows = [("word error", "voicedesk", "other", "target")]
+    rows = [("word error", "voicedesk", "other")]
     noise = samples_of(shared("data", "noise", "noise-sample.wav"))
     for name, ratio_db, takes in _CONDITIONS:
         pairs = [
@@ -26,10 +29,7 @@ def measure() -> Table:
         ]
         references = list(clips.values()) * takes
         early, late = (word_error(references, list(texts)) for texts in zip(*pairs, strict=True))
-        target = against(early <= late + 0.3, "no higher, to 0.3")
-        rows.append(
-            (f"early transcript, {name}", f"{early:.1f} %", f"waiting for the end: {late:.1f} %", target)
-        )
+        rows.append((f"early transcript, {name}", f"{early:.1f} %", f"waiting for the end: {late:.1f} %"))
     return rows
 
 

@@ -1,4 +1,7 @@
-"""Full-size models on random weights, through the product's engines on WebGPU, beside PyTorch."""
+"""Full-size models on random weights, through the product's engines on WebGPU, beside PyTorch.
+
+Upload and readback are included. PyTorch runs eagerly, as transformers does by default.
+"""
 
 import json
 import os
@@ -9,7 +12,7 @@ from pathlib import Path
 from benchmarks.card import webgpu
 from benchmarks.full_size import random_decoder, random_parakeet
 from benchmarks.gpu_work import FEATURES, PROMPT, REPEATS, TOKENS
-from benchmarks.report import ROOT, Table, against
+from benchmarks.report import ROOT, Table
 from benchmarks.timing import median_ms
 from tests.support.checkpoints import LLAMA_8B
 from voicedesk.cancel import CancelToken
@@ -31,16 +34,11 @@ def measure() -> Table:
         elsewhere = len(decoder.session.nodes_elsewhere + encoder.session.nodes_elsewhere)
     theirs = _pytorch()
     return [
-        (card, "voicedesk, WebGPU", "PyTorch with transformers, bfloat16", "target"),
-        (
-            "Llama 8B at 4 bits, tokens a second",
-            f"{1000 / step:.0f}",
-            theirs[0],
-            against(1000 / step >= 90, "at least 90"),
-        ),
-        ("its 64-token prefill", f"{prefill:.0f} ms", theirs[1], against(prefill <= 60, "60 ms")),
-        ("Parakeet's encoder, 3 s of audio", f"{encode:.0f} ms", theirs[2], against(encode <= 35, "35 ms")),
-        ("nodes left to the CPU", elsewhere, "", against(not elsewhere, "none")),
+        (card, "voicedesk, WebGPU", "PyTorch with transformers, bfloat16"),
+        ("Llama 8B at 4 bits, tokens a second", f"{1000 / step:.0f}", theirs[0]),
+        ("its 64-token prefill", f"{prefill:.0f} ms", theirs[1]),
+        ("Parakeet's encoder, 3 s of audio", f"{encode:.0f} ms", theirs[2]),
+        ("nodes left to the CPU", elsewhere, ""),
     ]
 
 

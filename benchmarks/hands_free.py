@@ -1,4 +1,13 @@
-"""How well hands-free tells a person from an echo, a noise or a pause, in simulated rooms."""
+"""How well hands-free tells a person from an echo, a noise or a pause, in simulated rooms.
+
+The real echo canceller, detectors and Parakeet run on the audio's own clock, so the machine's speed does not
+matter. The conversation is simulated, each recognition takes 0.5 s, and 80 ms is added for the sound card.
+Ten replies are played at each of five delays, with the echo 6 dB down. The clipping speaker is cut at three
+times the reply's RMS, and the jumping delay stands for a device that runs dry.
+
+The thresholds were chosen on other replies and the other half of the people's clips, but on the same noise
+clips. Two failures on the measured half were examined, to find why first words were lost.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,7 +27,7 @@ from benchmarks.material import (
     spoken_questions,
     up_to_last_word,
 )
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from tests.support.room import Acoustics, Happenings, Room, cough, from_first_word, silence
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.device.monitor import Ducking
@@ -58,7 +67,7 @@ _MURMURS = ("Hmm.", "Uh huh.", "Yeah.", "Okay.", "Right.")  # Piper would spell 
 
 def measure() -> Table:
     parts = (_pauses, _echoes, _interruptions, _murmurs, _noises, _wake_phrases)
-    return [("", "measured", "target"), *(row for part in parts for row in part())]
+    return [("", "measured"), *(row for part in parts for row in part())]
 
 
 def _pauses() -> Iterator[tuple[str, ...]]:
@@ -75,7 +84,6 @@ def _pauses() -> Iterator[tuple[str, ...]]:
         yield (
             f"a second's pause in mid-sentence, {name}: one request",
             f"{len(whole)} of {len(logs)} ({waited} by waiting, the rest by joining)",
-            against(len(whole) >= 0.9 * len(logs), "9 of 10"),
         )
     for name, clips in (("synthetic", spoken_questions(QUESTIONS[:10])), ("people's", _people("command"))):
         speeches = [up_to_last_word(samples_of(clip)) for clip in clips]
@@ -83,7 +91,7 @@ def _pauses() -> Iterator[tuple[str, ...]]:
             any(turn.ended_s - 0.5 - len(speech) / SPEECH_RATE_HZ < 1.2 for turn in _ask(speech).turns[-1:])
             for speech in speeches
         )
-        yield f"finished requests, {name}: taken as finished at once", f"{prompt} of {len(speeches)}", ""
+        yield f"finished requests, {name}: taken as finished at once", f"{prompt} of {len(speeches)}"
 
 
 def _echoes() -> Iterator[tuple[str, ...]]:
@@ -98,7 +106,6 @@ def _echoes() -> Iterator[tuple[str, ...]]:
         yield (
             f"{len(logs)} replies and nobody speaking, {name}",
             f"{ducked} ducked, {held} held, {turns} interrupted or answered",
-            against(not turns, "none interrupted or answered"),
         )
 
 
@@ -106,7 +113,7 @@ def _interruptions() -> Iterator[tuple[str, ...]]:
     readers, commands = _people("librispeech"), _people("command")
     for name, clips in (("clean speech", readers), ("noisy commands", commands)):
         kept = sum(_keeps_first_word(clip, _ask(_opening(clip))) for clip in clips)
-        yield f"{name} with no reply playing", f"of {len(clips)}: {kept} keep the first word", ""
+        yield f"{name} with no reply playing", f"of {len(clips)}: {kept} keep the first word"
     harsh = replace(_ROOM, clips_at=0.15, drift_ppm=100)
     for name, clips, acoustics, above_db in (
         ("clean speech 6 dB above the echo, linear echo", readers, Acoustics(), 6),
@@ -125,12 +132,10 @@ def _interruptions() -> Iterator[tuple[str, ...]]:
         quiet_ms = [_quiet_ms(log) for log in logs if log.interruptions]
         soon = sum(each <= 400 for each in quiet_ms)
         kept = sum(map(_keeps_first_word, clips, logs))
-        has_target = clips is readers and above_db == 6
         yield (
             name,
             f"of {len(logs)}: {len(quiet_ms)} interrupt, {soon} quiet within 400 ms "
             f"(median {median(quiet_ms):.0f}), {kept} keep the first word",
-            against(min(soon, kept) >= 0.95 * len(logs), "19 of 20") if has_target else "",
         )
 
 
@@ -139,17 +144,13 @@ def _murmurs() -> Iterator[tuple[str, ...]]:
     for name, sounds in (("“uh huh”, “yeah” and the like", murmurs), ("coughs", [*map(cough, range(5))])):
         room = _rooms(_ROOM)[2]
         stopped = sum(_talk_over(room, index, sound, 6).interruptions for index, sound in enumerate(sounds))
-        yield (
-            f"synthetic {name}, over a reply",
-            f"{stopped} of {len(sounds)} stop it",
-            against(not stopped, "none"),
-        )
+        yield f"synthetic {name}, over a reply", f"{stopped} of {len(sounds)} stop it"
 
 
 def _noises() -> Iterator[tuple[str, ...]]:
     clips = [path for path in sorted(shared("data", "noise").iterdir()) if path.suffix != ".tsv"]
     turns = sum(len(_new_room().run(samples_of(clip)).turns) for clip in clips)
-    yield f"{len(clips)} clips of noise and music", f"{turns} turns", against(not turns, "none")
+    yield f"{len(clips)} clips of noise and music", f"{turns} turns"
 
 
 def _wake_phrases() -> Iterator[tuple[str, ...]]:
@@ -158,10 +159,10 @@ def _wake_phrases() -> Iterator[tuple[str, ...]]:
         bool(_ask(np.concatenate([samples_of(clip), question]), english_clips()[clip]).requests)
         for clip in calls
     )
-    yield "a person's wake word, then a question: answered", f"{woken} of {len(calls)}", ""
+    yield "a person's wake word, then a question: answered", f"{woken} of {len(calls)}"
     others = _people("command")
     answered = sum(bool(_ask(samples_of(clip), "computer").turns) for clip in others)
-    yield "commands without the wake word: answered", f"{answered} of {len(others)}", ""
+    yield "commands without the wake word: answered", f"{answered} of {len(others)}"
 
 
 def _people(kind: str, every: int = 2) -> list[Path]:

@@ -1,11 +1,16 @@
-"""Hands-free in the real window, at a desk whose microphone hears its speaker."""
+"""Hands-free in the real window, at a desk whose microphone hears its speaker.
+
+The echo is 6 dB down. Both modes get the same synthetic questions, and are timed from the end of the speech;
+the key comes up 150 ms later. The idle cost is the whole process's, with the window in front, both while the
+devices stand by and after they have closed.
+"""
 
 import time
 from functools import partial
 from statistics import median
 
 from benchmarks.material import QUESTIONS, samples_of, spoken_questions
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from benchmarks.stopwatch import RELEASE_AFTER_S, Stopwatch, Turn, timed_window
 from benchmarks.watched import RESTING_VARIABLE
 from tests.support.room import from_first_word
@@ -37,36 +42,22 @@ def measure(rounds: int = 2, interruptions: int = 20, idle_s: float = 20) -> Tab
     extra_ms = median(free_ms) - median(keyed_ms)
     cut, unasked = sum(event["interrupted"] for event in ended), len(ended) - len(free)
     return [
-        ("", "measured", "target"),
-        (
-            f"end of speech to first sound, median of {len(clips)}: push-to-talk",
-            f"{median(keyed_ms):.0f} ms",
-            "",
-        ),
-        (
-            "**the same, hands-free**",
-            f"**{median(free_ms):.0f} ms** ({extra_ms:+.0f} ms)",
-            against(extra_ms <= 250, "at most 250 ms more"),
-        ),
-        ("more than push-to-talk counted from the key", f"{extra_ms + 1000 * RELEASE_AFTER_S:+.0f} ms", ""),
-        ("the question that hands-free delayed most", f"{max(later_ms):+.0f} ms", ""),
+        ("", "measured"),
+        (f"end of speech to first sound, median of {len(clips)}: push-to-talk", f"{median(keyed_ms):.0f} ms"),
+        ("**the same, hands-free**", f"**{median(free_ms):.0f} ms** ({extra_ms:+.0f} ms)"),
+        ("more than push-to-talk counted from the key", f"{extra_ms + 1000 * RELEASE_AFTER_S:+.0f} ms"),
+        ("the question that hands-free delayed most", f"{max(later_ms):+.0f} ms"),
         (
             f"{len(free)} replies and nobody speaking: held, interrupted, answered",
             f"{held}, {cut}, {unasked}",
-            against(not cut and not unasked, "none interrupted or answered"),
         ),
         *_interruptions(interruptions),
         (
             "a quiet room, hands-free: for a minute after a use; from then on",
             f"{ready_share:.1f} %; {free_share:.1f} % of a core",
-            against(free_share < 5, "under 5 %"),
         ),
-        (
-            "the same in push-to-talk",
-            f"{standby_share:.1f} %; {keyed_share:.1f} % of a core",
-            against(keyed_share < 1, "under 1 %"),
-        ),
-        ("the next question keeps its first word", "yes" if _opens(after_rest, QUESTIONS[0]) else "no", ""),
+        ("the same in push-to-talk", f"{standby_share:.1f} %; {keyed_share:.1f} % of a core"),
+        ("the next question keeps its first word", "yes" if _opens(after_rest, QUESTIONS[0]) else "no"),
     ]
 
 
@@ -105,7 +96,6 @@ def _interruptions(count: int) -> Table:
         (
             "speech over a reply: quiet within 400 ms",
             f"{soon} of {len(quiet_ms)}; median {median(quiet_ms):.0f} ms, worst {max(quiet_ms):.0f} ms",
-            against(soon >= 0.95 * len(quiet_ms), "19 of 20"),
         ),
-        ("its first two words in the transcript", f"{kept} of {count}", ""),
+        ("its first two words in the transcript", f"{kept} of {count}"),
     ]

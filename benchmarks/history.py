@@ -1,4 +1,8 @@
-"""The history at 100,000 turns."""
+"""The history at 100,000 turns.
+
+It times the side bar's search for its first page, opening the file each time. A quarter of the turns are in
+Chinese characters, without spaces.
+"""
 
 import random
 import tempfile
@@ -8,14 +12,13 @@ from itertools import accumulate
 from pathlib import Path
 from string import ascii_lowercase
 
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from benchmarks.timing import median_ms
 from voicedesk.app.history_service import ENTRIES_A_PAGE
 from voicedesk.history import History
 from voicedesk.history.database import connected, transaction
 
 TURNS, _TURNS_A_CONVERSATION = 100_000, 8
-_TARGET_MS = 100
 _COMMONEST = "the of and to is in that it for you what are with was there this they then".split()  # noqa: SIM905
 
 
@@ -37,17 +40,14 @@ def measure(turns: int = TURNS) -> Table:
         history = History(Path(folder, "history.db"))
         _fill(history, turns - turns // 4, words, " ", chance)
         _fill(history, turns // 4, characters, "", chance)
-        rows = [
-            [f"{turns:,} turns, {history.path.stat().st_size / 1e6:.0f} MB", "median", "slowest", "target"]
-        ]
+        rows = [[f"{turns:,} turns, {history.path.stat().st_size / 1e6:.0f} MB", "median", "slowest"]]
 
-        def add_row(name: str, call: Callable[..., object], items, target: bool = False) -> None:
+        def add_row(name: str, call: Callable[..., object], items) -> None:
             times = sorted(median_ms(call, [item]) for item in items)
-            verdict = against(times[-1] < _TARGET_MS, f"{_TARGET_MS} ms") if target else ""
-            rows.append([name, f"{times[len(times) // 2]:.0f} ms", f"{times[-1]:.0f} ms", verdict])
+            rows.append([name, f"{times[len(times) // 2]:.0f} ms", f"{times[-1]:.0f} ms"])
 
         for name, texts in searches.items():
-            add_row(f"Search: {name}", lambda text: history.find(text, ENTRIES_A_PAGE), texts, target=True)
+            add_row(f"Search: {name}", lambda text: history.find(text, ENTRIES_A_PAGE), texts)
         add_row("List the latest", history.entries, [ENTRIES_A_PAGE] * 10)
         add_row("Save a turn", lambda text: history.add(1, text, text, interrupted=False), words[:20])
         add_row("Delete a conversation", history.delete, [2, 3, 4])

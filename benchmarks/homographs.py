@@ -1,4 +1,8 @@
-"""Whether words with two pronunciations reach Piper's network as the right one."""
+"""Whether words with two pronunciations reach Piper's network as the right one.
+
+Piper's phonemes are matched to the nearest reading. No sentence here was fitted to. GUM's readings follow
+from its annotators' parts of speech. "Cut at every chance" is the choice when the words arrive one by one.
+"""
 
 import time
 from collections.abc import Iterable, Iterator

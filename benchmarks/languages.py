@@ -1,4 +1,9 @@
-"""How well the language of a request is told, and whether the chat models answer in it."""
+"""How well the language of a request is told, and whether the chat models answer in it.
+
+The everyday questions are model-written, and the commands are the test sentences of OHF-Voice/intents. The
+identifier's word lists were adjusted with both in view. A reply's language is judged by the same identifier,
+from its first 24 tokens.
+"""
 
 from collections import defaultdict
 from itertools import islice

@@ -1,4 +1,8 @@
-"""The wait with larger chat models, beside what first run would have forecast."""
+"""The wait with larger chat models, beside what first run would have forecast.
+
+Qwen3-4B is at full size on random weights, and is made to say SmolLM2-1.7B's replies. The forecast is fitted
+to these waits, so they do not test it.
+"""
 
 import json
 import shutil

@@ -1,4 +1,7 @@
-"""`voicedesk transcribe` on six minutes and on an hour."""
+"""`voicedesk transcribe` on six minutes and on an hour.
+
+The audio is read books, and start-up is included.
+"""
 
 import itertools
 import sys
@@ -6,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.material import english_clips, installed, samples_of
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from benchmarks.timing import seconds_and_peak_mb
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import AudioWriter
@@ -16,13 +19,9 @@ def measure() -> Table:
     installed("parakeet")
     (_, short_mb), (seconds, long_mb) = _transcribe(6), _transcribe(60)
     return [
-        ("", "voicedesk", "target"),
-        ("speed on an hour", f"{3600 / seconds:.1f} times real time", against(seconds <= 360, "at least 10")),
-        (
-            "peak memory: an hour, six minutes",
-            f"{long_mb:.0f} MB, {short_mb:.0f} MB",
-            against(long_mb <= 1.2 * short_mb, "within 20 %"),
-        ),
+        ("", "voicedesk"),
+        ("speed on an hour", f"{3600 / seconds:.1f} times real time"),
+        ("peak memory: an hour, six minutes", f"{long_mb:.0f} MB, {short_mb:.0f} MB"),
     ]
 
 

@@ -1,4 +1,9 @@
-"""Sentences lost from long mixes of speakers, words invented from noise, and what the second pass costs."""
+"""Sentences lost from long mixes of speakers, words invented from noise, and what the second pass costs.
+
+Each mix is ten minutes of the clips in random order, at peaks from -30 to -1 dB, with gaps of 0.05 to 2.5 s.
+The time added is the second pass's, against the rest of recognition. Its thresholds were chosen on other
+mixes of these clips.
+"""
 
 import hashlib
 import sys
@@ -15,7 +20,7 @@ import numpy as np
 
 from benchmarks.material import engine, english_clips, samples_of, shared, speech_clips, word_error
 from benchmarks.mixes import Placed, heard_during, letters_kept, mix
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.transcriber import Transcriber
@@ -67,7 +72,7 @@ def measure(model_id: str = "parakeet", seeds: range = SEEDS) -> Table:
         for live in (False, True)
     ]
     heading = "", "sentences lost; without the second pass", "word error; without; clip by clip", "time added"
-    return [(*heading, "target"), *rows, _noise(recognizer), _turns(recognizer)]
+    return [heading, *rows, _noise(recognizer), _turns(recognizer)]
 
 
 def _mixes(
@@ -95,13 +100,11 @@ def _mixes(
         unmended.append(first_pass.text)
     errors = [word_error(said, each) for each in (heard, unmended, alone)]
     added = second_s / (total_s - second_s)
-    is_met = not lost["both"] and errors[0] <= errors[2] + 1 and (live or added <= 0.15)
     return (
         name,
         f"{lost['both']} of {sentences:,}; {lost['first']}",
         "; ".join(f"{error:.1f} %" for error in errors),
         f"{100 * added:.0f} %",
-        against(is_met, "none lost, within 1 point" + ("" if live else ", 15 %")),
     )
 
 
@@ -115,7 +118,7 @@ def _noise(recognizer: ChunkedRecognizer) -> tuple[str, ...]:
     sounds = [samples_of(path) for path in sorted(shared("data", "noise").iterdir()) if path.suffix != ".tsv"]
     recordings = [sound * gain for sound in (*sounds, np.concatenate(sounds)) for gain in (1, 0.1, 0.01)]
     words = sum(len(_streamed(recognizer, each, live).words) for each in recordings for live in (False, True))
-    return "noise and music, at three levels", f"{words} words", "", "", against(not words, "no words")
+    return "noise and music, at three levels", f"{words} words", "", ""
 
 
 def _turns(recognizer: ChunkedRecognizer) -> tuple[str, ...]:
@@ -140,7 +143,7 @@ def _turns(recognizer: ChunkedRecognizer) -> tuple[str, ...]:
                 checks_s.append(meter.seconds)
                 delayed += bool(meter.calls)
     added = f"{1000 * np.median(checks_s):.1f} ms; a model's pass in {delayed}"
-    return f"{len(checks_s)} turns that lost no words", "", "", added, against(not delayed, "no pass")
+    return f"{len(checks_s)} turns that lost no words", "", "", added
 
 
 @cache

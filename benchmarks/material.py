@@ -53,7 +53,7 @@ def published_files(model_id: str) -> Path:
 
 def shared(*parts: str) -> Path:
     if not (path := SHARED.joinpath(*parts)).exists():
-        raise Skipped(f"it needs ../shared/{'/'.join(parts)}")
+        raise Skipped(f"it needs ../shared/{'/'.join(parts)}; see docs/contributing/benchmarks.md")
     return path
 
 

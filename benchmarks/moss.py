@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.peers import unless_skipped
-from benchmarks.report import Skipped, Table, against
+from benchmarks.report import Skipped, Table
 from benchmarks.timing import apart
 from tests.reference.moss import makers_runtime
 from tests.support.moss import FULL, write_published
@@ -44,16 +44,16 @@ def measure() -> Table:
         theirs = unless_skipped(_best_of_theirs, source, tokens)
     peer = [f"{theirs[0]:.2f}", f"{theirs[1]:.0f}", f"{theirs[2]:.0f}"] if theirs else ["not run"] * 3
     table = [
-        ["", "voicedesk", "the makers' runtime", "target"],
-        ["Speed, times real time", f"{speed:.2f}", peer[0], against(speed >= 1.5, "at least 1.5")],
-        ["First audio, ms", f"{first_ms:.0f}", peer[1], against(first_ms < 300, "under 300")],
-        ["The same after a change of speaker, ms", f"{other_ms:.0f}", peer[1], ""],
-        ["Resident memory, MB", f"{memory_mb:.0f}", peer[2], ""],
-        [f"Converting ({forms}), s", f"{install_s:.0f}", "", ""],
+        ["", "voicedesk", "the makers' runtime"],
+        ["Speed, times real time", f"{speed:.2f}", peer[0]],
+        ["First audio, ms", f"{first_ms:.0f}", peer[1]],
+        ["The same after a change of speaker, ms", f"{other_ms:.0f}", peer[1]],
+        ["Resident memory, MB", f"{memory_mb:.0f}", peer[2]],
+        [f"Converting ({forms}), s", f"{install_s:.0f}", ""],
     ]
     if theirs:
         ratio = speed / theirs[0]
-        table.insert(2, ["Speed, times the makers'", f"{ratio:.2f}", "", against(ratio >= 2, "at least 2")])
+        table.insert(2, ["Speed, times the makers'", f"{ratio:.2f}", ""])
     return table
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.card import webgpu
 from benchmarks.full_size import random_parakeet
 from benchmarks.omni_weights import QUESTION, random_omni
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from tests.reference.cases import clip
 from voicedesk.cancel import CancelToken
 from voicedesk.engines import omni
@@ -31,7 +31,7 @@ def measure() -> Table:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         model = omni.load(random_omni(Path(folder, "omni")), {}, backend)
         recognizer = Parakeet(steady_parakeet(Path(folder, "parakeet")), backend)
-        return [(f"LLaMA-Omni on {card}", "measured", "target"), *rows(model, recognizer)]
+        return [(f"LLaMA-Omni on {card}", "measured"), *rows(model, recognizer)]
 
 
 def steady_parakeet(folder: Path) -> Path:
@@ -49,19 +49,11 @@ def rows(model: Omni, recognizer: Parakeet) -> Table:
     parts = model.decoder, model.ears, model.generator, model.vocoder
     elsewhere = sum(len(part.session.nodes_elsewhere) for part in parts)
     return [
-        (
-            "end of 3 s of speech to first audio, by transcript",
-            f"{by_transcript:.0f} ms",
-            against(by_transcript < 200, "under 200 ms"),
-        ),
-        ("the same, hearing for itself too", f"{hearing:.0f} ms", against(hearing < 400, "under 400 ms")),
-        ("writing and speaking", f"{speed:.1f} times real time", against(speed > 1, "faster than real time")),
-        ("nodes left to the CPU", elsewhere, against(not elsewhere, "none")),
-        (
-            "fixed for random weights",
-            f"{UNITS_PER_TOKEN} units a token, {UNIT_FRAMES.mean()} frames a unit",
-            "",
-        ),
+        ("end of 3 s of speech to first audio, by transcript", f"{by_transcript:.0f} ms"),
+        ("the same, hearing for itself too", f"{hearing:.0f} ms"),
+        ("writing and speaking", f"{speed:.1f} times real time"),
+        ("nodes left to the CPU", elsewhere),
+        ("fixed for random weights", f"{UNITS_PER_TOKEN} units a token, {UNIT_FRAMES.mean()} frames a unit"),
     ]
 
 

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.omni_weights import random_omni
-from benchmarks.report import ROOT, Skipped, Table, against
+from benchmarks.report import ROOT, Skipped, Table
 from benchmarks.timing import median_ms
 from tests.support.omni import PUBLISHED, Sizes
 from voicedesk.cancel import CancelToken
@@ -22,7 +22,7 @@ _FIRST_TOKEN = 100
 
 def measure(sizes: Sizes = PUBLISHED, **options: int) -> Table:
     if not (python := os.environ.get("VOICEDESK_PEER_PYTHON")):
-        raise Skipped("VOICEDESK_PEER_PYTHON is not set; docs/performance.md says how to set the peers up")
+        raise Skipped("VOICEDESK_PEER_PYTHON is not set; see docs/contributing/benchmarks.md")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         folder = random_omni(Path(scratch, "omni"), sizes, **options)
         # Each side loads once, in a process of its own, and they take turns.
@@ -39,14 +39,9 @@ def measure(sizes: Sizes = PUBLISHED, **options: int) -> Table:
     )
     share, peak_gb = our_rate / their_rate, our_rounds[-1]["peak_bytes"] / 1e9
     return [
-        ("LLaMA-Omni at 4 bits", "voicedesk", "llama.cpp, Q4_0", "target"),
-        (
-            "tokens a second",
-            f"{our_rate:.1f} ({share:.2f} of the peer's)",
-            f"{their_rate:.1f}",
-            against(share >= 0.9, "at least 0.9"),
-        ),
-        ("peak memory", f"{peak_gb:.1f} GB", "", against(peak_gb < 7, "under 7 GB")),
+        ("LLaMA-Omni at 4 bits", "voicedesk", "llama.cpp, Q4_0"),
+        ("tokens a second", f"{our_rate:.1f} ({share:.2f} of the peer's)", f"{their_rate:.1f}"),
+        ("peak memory", f"{peak_gb:.1f} GB", ""),
     ]
 
 

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from benchmarks.material import shared
+from benchmarks.material import SHARED, shared
 from benchmarks.report import Skipped
 
 
@@ -31,8 +31,8 @@ def unless_skipped(measure, *arguments: object) -> Any:
 
 def _run(script: Path, *arguments: object) -> list[Any]:
     if not (python := os.environ.get("VOICEDESK_PEER_PYTHON")):
-        raise Skipped("VOICEDESK_PEER_PYTHON is not set; docs/performance.md says how to set the peers up")
-    environment = os.environ | {"PYTHONPATH": str(shared("tools"))}
+        raise Skipped("VOICEDESK_PEER_PYTHON is not set; see docs/contributing/benchmarks.md")
+    environment = os.environ | {"PYTHONPATH": str(SHARED / "tools")}
     command = [python, "-B", script, *map(str, arguments)]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     if done.returncode:

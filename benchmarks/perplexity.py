@@ -1,11 +1,14 @@
-"""How much worse each weight format predicts English than the float model does."""
+"""How much worse each weight format predicts English than the float model does.
+
+The text is the transcripts of read books. The format in bold is the one that is installed.
+"""
 
 import numpy as np
 from tokenizers import Tokenizer
 
 from benchmarks.formats import converted
 from benchmarks.material import english_clips, published_files
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from voicedesk.cancel import CancelToken
 from voicedesk.models.catalogue import find_model
 
@@ -17,14 +20,7 @@ def measure() -> Table:
     text = " ".join(
         f"{words.capitalize()}." for clip, words in english_clips().items() if "librispeech" in clip.name
     )
-    rows = [
-        (
-            "model",
-            "float",
-            *(f"{form['bits']} bits, blocks of {form['block']}" for form in _FORMATS),
-            "target",
-        )
-    ]
+    rows = [("model", "float", *(f"{form['bits']} bits, blocks of {form['block']}" for form in _FORMATS))]
     for model_id in ("smollm2-135m", "smollm2-360m", "smollm2-1.7b"):
         tokens = Tokenizer.from_file(published_files(model_id) / "tokenizer.json").compile().encode(text).ids
         exact = _perplexity(model_id, {"bits": 32}, tokens)
@@ -34,7 +30,7 @@ def measure() -> Table:
             f"**{change:+.1f} %**" if index == shipped else f"{change:+.1f} %"
             for index, change in enumerate(worse)
         ]
-        rows.append((model_id, f"{exact:.1f}", *cells, against(worse[shipped] <= 5, "at most 5 %")))
+        rows.append((model_id, f"{exact:.1f}", *cells))
     return rows
 
 

@@ -22,9 +22,14 @@ def against(met: bool, target: str) -> str:
     return target if met else f"**missed:** {target}"
 
 
-def publish(part: str, table: Table) -> None:
+def as_markdown(table: Table) -> str:
     heading, *rows = ("| " + " | ".join(map(str, row)) + " |" for row in table)
-    text = "\n".join([heading, "|---" * len(table[0]) + "|", *rows, "", f"Measured on {_machine()}."])
+    return "\n".join([heading, "|---" * len(table[0]) + "|", *rows])
+
+
+def publish(part: str, table: Table) -> None:
+    """Prints the table, and rewrites it in performance.md if that page has the part's marker."""
+    text = f"{as_markdown(table)}\n\nMeasured on {_machine()}."
     print(text, flush=True)
     page, marker = DOCS / "performance.md", f"<!-- {part} -->"
     place = re.compile(f"{marker}.*?<!-- end -->", re.DOTALL)

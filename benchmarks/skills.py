@@ -3,6 +3,10 @@
 In requests/, each line of a set is `what is said => skill | what the answer holds; and holds`, or an
 ordinary question alone. All are model-written. Nothing is acted on: the answer is the one that is planned.
 `known` is what the grammar was tuned on, and a test holds it to that. `unseen` must never be tuned on.
+
+`unseen` was written after the grammar, by the writer of much of it. Over half of its ordinary questions use a
+skill's words. As speech, the voice's slips count too. A failure is put down to mishearing only if the request
+was right as text and other words came back.
 """
 
 import json
@@ -21,7 +25,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from benchmarks.material import CACHE, engine, joined
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.cancel import CancelToken
 from voicedesk.config.settings import Settings
@@ -132,7 +136,7 @@ def measure(name: str = "unseen") -> Table:
     cases = read_set(name)
     requests, questions = [case for case in cases if case.skill], [case for case in cases if not case.skill]
     causes = ["Failed: the grammar", "Failed: words misheard"]
-    table = [["Given as", "Requests done right", "Target", *causes, "Ordinary questions taken", "Target"]]
+    table = [["Given as", "Requests done right", *causes, "Ordinary questions taken"]]
     failed_as_text = misses(requests)
     for form, hear in (("Text", str), ("Speech", through_speech)):
         failed, taken = misses(requests, hear), misses(questions, hear)
@@ -144,11 +148,9 @@ def measure(name: str = "unseen") -> Table:
             [
                 form,
                 f"{right} of {len(requests)}",
-                against(right >= 0.95 * len(requests), "at least 95 %"),
                 str(len(failed) - misheard),
                 str(misheard),
                 f"{len(taken)} of {len(questions)}",
-                against(len(taken) <= 0.01 * len(questions), "at most 1 %"),
             ]
         )
     return table

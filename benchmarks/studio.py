@@ -13,7 +13,7 @@ from benchmarks.card import used_gibibytes, webgpu
 from benchmarks.drama3_weights import WORD, random_drama3
 from benchmarks.omni import SPEECH, steady_parakeet
 from benchmarks.omni_weights import QUESTION, random_omni
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.blocking import null_output, warm_chat
 from voicedesk.conversation.events import Timings
@@ -49,12 +49,12 @@ def rows(ears: Path, chat: Path, voice: Path) -> Table:
         median(getattr(turn, stage) for turn in turns) for stage in ("wait", "asr", "llm", "tts")
     )
     return [
-        (f"Parakeet, LLaMA-Omni and Drama 3 on {card}", "measured", "target"),
-        ("key release to first audio", f"{wait} ms", against(wait < 800, "under 800 ms")),
-        ("of which recognising 3 s", f"{asr} ms", ""),
-        (f"the prompt, and a first clause fixed at {_CLAUSE_TOKENS} tokens", f"{llm} ms", ""),
-        ("the voice", f"{tts} ms", ""),
-        ("memory on the card", f"{used_gibibytes() - before:.1f} GiB", ""),
+        (f"Parakeet, LLaMA-Omni and Drama 3 on {card}", "measured"),
+        ("key release to first audio", f"{wait} ms"),
+        ("of which recognising 3 s", f"{asr} ms"),
+        (f"the prompt, and a first clause fixed at {_CLAUSE_TOKENS} tokens", f"{llm} ms"),
+        ("the voice", f"{tts} ms"),
+        ("memory on the card", f"{used_gibibytes() - before:.1f} GiB"),
     ]
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from benchmarks.card import used_gibibytes, webgpu
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from benchmarks.timing import median_ms
 from tests.reference.cases import clip
 from tests.support.checkpoints import uniform
@@ -41,7 +41,7 @@ def measure() -> Table:
     backend, card = webgpu()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         random_vibevoice(Path(folder))
-        return [(f"VibeVoice on {card}", "measured", "target"), *rows(Path(folder), backend)]
+        return [(f"VibeVoice on {card}", "measured"), *rows(Path(folder), backend)]
 
 
 def rows(folder: Path, backend: Backend) -> Table:
@@ -62,16 +62,12 @@ def rows(folder: Path, backend: Backend) -> Table:
     script_ms = median_ms(_first_sound, [script])
     script_speed = _speed(script, _SPEECH_S)
     return [
-        ("a sentence, times real time", f"{speed:.1f}", against(speed >= 3, "at least 3")),
-        ("its first audio", f"{first_ms:.0f} ms", ""),
-        ("the same, with a new sample of 10 s", f"{new_voice_ms:.0f} ms", ""),
-        (
-            "a long script for four, once begun",
-            f"{script_speed:.1f}",
-            against(script_speed >= 3, "at least 3"),
-        ),
-        ("its first audio", f"{script_ms:.0f} ms", ""),
-        ("memory on the card", f"{gibibytes:.1f} GiB", ""),
+        ("a sentence, times real time", f"{speed:.1f}"),
+        ("its first audio", f"{first_ms:.0f} ms"),
+        ("the same, with a new sample of 10 s", f"{new_voice_ms:.0f} ms"),
+        ("a long script for four, once begun", f"{script_speed:.1f}"),
+        ("its first audio", f"{script_ms:.0f} ms"),
+        ("memory on the card", f"{gibibytes:.1f} GiB"),
     ]
 
 

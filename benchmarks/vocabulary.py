@@ -1,4 +1,8 @@
-"""What a list of the user's own words gains, and what it costs in other speech."""
+"""What a list of the user's own words gains, and what it costs in other speech.
+
+Each term is in two sentences of synthetic speech. The other speech is the English clips, which hold none of
+the terms. The bias was chosen on other terms, but with these clips in view.
+"""
 
 from benchmarks.material import engine, english_clips, joined, samples_of, word_error
 from benchmarks.report import Table

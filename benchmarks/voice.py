@@ -1,4 +1,8 @@
-"""Whether a reply that starts early sounds like one that was synthesised whole."""
+"""Whether a reply that starts early sounds like one that was synthesised whole.
+
+Each reply is spoken at three rates, both cut early as in a turn and whole, and Parakeet transcribes both.
+Pitch and silence are taken at the same word boundary in each.
+"""
 
 from collections.abc import Iterator
 from itertools import product
@@ -6,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from benchmarks.material import QUESTIONS, engine, joined, word_error
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
@@ -39,24 +43,14 @@ def measure() -> Table:
         *(np.nanpercentile(np.array(joins[way]) * [-1, 1, 1], 90, axis=0) for way in joins), strict=True
     )
     return [
-        ("", "cut early", "whole sentence", "target"),
-        (
-            f"word error, {len(references)} replies",
-            f"{cut:.1f} %",
-            f"{whole:.1f} %",
-            against(cut <= whole + 1, "within 1 point"),
-        ),
+        ("", "cut early", "whole sentence"),
+        (f"word error, {len(references)} replies", f"{cut:.1f} %", f"{whole:.1f} %"),
         (
             f"fall in pitch before the cut, 90th percentile of {len(joins['cut'])} cuts",
             *(f"{each:.1f} semitones" for each in pitch),
-            against(pitch[0] <= pitch[1] + 1, "within 1 semitone"),
         ),
-        ("change of pitch across the cut, likewise", *(f"{each:.1f} semitones" for each in jump), ""),
-        (
-            "silence within 150 ms of the cut, likewise",
-            *(f"{each:.0f} ms" for each in quiet),
-            against(quiet[0] <= quiet[1] + 20, "within 20 ms"),
-        ),
+        ("change of pitch across the cut, likewise", *(f"{each:.1f} semitones" for each in jump)),
+        ("silence within 150 ms of the cut, likewise", *(f"{each:.0f} ms" for each in quiet)),
     ]
 
 

@@ -1,11 +1,25 @@
-"""The headline: key release to first sound with the light profile, beside the peer stack."""
+"""The headline: key release to first sound with the light profile, beside the peer stack.
+
+The real window is timed from outside, up to the first audible 10 ms at a virtual speaker, which includes the
+sound card's buffer. The questions are synthetic speech, cut 30 ms after the last word, and the key comes up
+150 ms later. They are one conversation. A second start takes 100 more turns. Start-up is the slower of the
+two.
+
+A run fails if a question goes unanswered, a skill takes it, or anything sounds before the key comes up. An
+underrun is the speaker running dry inside a sentence; between sentences it counts as a pause. Speech is
+played from a file, since on a closed pipe `pacat` and `paplay` spin on a whole core.
+
+The peer is onnx-asr, llama.cpp at Q4_0 and Piper, with the same weights and prompt, run before and after. It
+begins each turn afresh, and its wait ends when samples exist. Check what it heard: without VNNI, onnx-asr's
+int8 model saturates and mishears unless `session.x64quantprecision` is set.
+"""
 
 import sys
 from statistics import median
 
 from benchmarks.material import LONG_QUESTION, QUESTIONS, installed, samples_of, spoken_questions
 from benchmarks.peers import peer_stack, unless_skipped
-from benchmarks.report import DOCS, Table, against
+from benchmarks.report import DOCS, Table, as_markdown
 from benchmarks.stopwatch import Turn, timed_window
 from benchmarks.timeline import draw
 from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
@@ -37,24 +51,6 @@ def measure() -> Table:
 
     draw(sorted(first, key=lambda turn: turn.wait_ms)[len(first) // 2], DOCS / "images" / "timeline.svg")
     wait, worst, late = _wait(first), max(turn.wait_ms for turn in first), _wait(hundred[45:55])
-    rows = [("", "measured", "target")]
-    if all(peer_runs):
-        peer = median(row["wait_ms"] for run in peer_runs for row in run[:-1])
-        rows += [
-            ("the peer's wait, median", f"{peer:.0f} ms", ""),
-            (
-                f"**our wait, median of {len(first)} questions**",
-                f"**{wait:.0f} ms** ({wait / peer:.2f} of the peer's)",
-                against(wait <= 0.3 * peer, "at most 0.3"),
-            ),
-            (
-                "the worst of them",
-                f"{worst:.0f} ms ({worst / peer:.2f})",
-                against(worst <= 0.6 * peer, "at most 0.6"),
-            ),
-        ]
-    else:
-        rows.append((f"our wait: median, worst of {len(first)}", f"{wait:.0f} ms, {worst:.0f} ms", "no peer"))
     stall = max((event["ms"] for turn in every for event in turn.all("stall")), default=0)
     played = [event for turn in every for event in turn.all("played")]
     underruns, pauses, dropouts = (
@@ -62,41 +58,32 @@ def measure() -> Table:
     )
     memory = [hundred[index].memory_mb for index in (9, 49, 99)]
     shown_s, ready_s = max(window.shown_s, again.shown_s), max(window.ready_s, again.ready_s)
+    details = [
+        ("details", "measured"),
+        ("turns 46 to 55", f"{late:.0f} ms"),
+        ("after a 20 s question", f"{_wait(long):.0f} ms"),
+        ("key up on the last syllable, median of 11", f"{_wait(hasty):.0f} ms"),
+        ("with hiss 30 dB under the voice, median of 11", f"{_wait(noisy):.0f} ms"),
+        ("late audio callbacks", dropouts),
+        ("pauses between sentences", pauses),
+        ("longest stall of the event loop", f"{stall:.0f} ms" if stall else "under 10 ms"),
+    ]
+    if all(peer_runs):
+        peer = median(row["wait_ms"] for run in peer_runs for row in run[:-1])
+        details.append(("the peer's median; ours as a share of it", f"{peer:.0f} ms; {wait / peer:.2f}"))
+    print(as_markdown(details), end="\n\n")
     return [
-        *rows,
-        ("turns 46 to 55", f"{late:.0f} ms", against(late <= 1.5 * wait, "1.5 times the median")),
+        ("", "measured"),
+        (f"**the wait, median of {len(first)} questions**", f"**{wait:.0f} ms**"),
+        ("the worst of them", f"{worst:.0f} ms"),
         (
-            "turns 23 to 97: median, worst",
-            f"{_wait(turns):.0f} ms, {max(t.wait_ms for t in turns):.0f} ms",
-            "",
+            "turns 23 to 97 of a long conversation: median, worst",
+            f"{_wait(turns):.0f} ms, {max(turn.wait_ms for turn in turns):.0f} ms",
         ),
-        (
-            "after a 20 s question",
-            f"{_wait(long):.0f} ms",
-            against(_wait(long) <= 2 * wait, "2 times the median"),
-        ),
-        ("key up on the last syllable, median of 11", f"{_wait(hasty):.0f} ms", ""),
-        ("with hiss 30 dB under the voice, median of 11", f"{_wait(noisy):.0f} ms", ""),
-        ("press to silence, worst of 5", f"{silenced_ms:.0f} ms", against(silenced_ms <= 100, "100 ms")),
-        (
-            f"underruns in all {len(every)} turns: the voice was late in a sentence",
-            underruns,
-            against(not underruns, "none"),
-        ),
-        ("the same: the audio callback was late", dropouts, against(not dropouts, "none")),
-        ("pauses between sentences", pauses, ""),
-        (
-            "longest stall of the event loop",
-            f"{stall:.0f} ms" if stall else "under 10 ms",
-            against(stall < 50, "under 50 ms"),
-        ),
-        (
-            "memory after 10, 50 and 100 turns",
-            ", ".join(f"{mb:.0f} MB" for mb in memory),
-            against(memory[2] < min(2000, 1.05 * memory[0]), "under 2 GB, and level"),
-        ),
-        ("start to window, the slower of two", f"{shown_s:.1f} s", against(shown_s <= 1.5, "1.5 s")),
-        ("start to ready, likewise", f"{ready_s:.1f} s", against(ready_s < 5, "under 5 s")),
+        ("press to silence, worst of 5", f"{silenced_ms:.0f} ms"),
+        (f"underruns in {len(every)} turns", underruns),
+        ("memory after 10, 50 and 100 turns", ", ".join(f"{mb:.0f} MB" for mb in memory)),
+        ("start to window; to ready", f"{shown_s:.1f} s; {ready_s:.1f} s"),
     ]
 
 

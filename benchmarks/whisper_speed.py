@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.material import engine, english_clips, published_files, samples_of
 from benchmarks.peers import peer_job, unless_skipped
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.engines.common.transcription import transcribe
 
@@ -30,16 +30,16 @@ def measure() -> Table:
 
     our_ms(clips[0])  # to warm up
     rounds = []
-    for _ in range(_ROUNDS):  # turn about, so that a change in the machine's mood falls on both
+    for _ in range(_ROUNDS):  # interleaved, so that drift in the machine's speed affects both
         peer = unless_skipped(peer_job, "faster_whisper_ms", published_files(_MODEL), *clips)
         rounds.append([[*map(our_ms, clips)], *(peer or ())])
     medians = dict(zip(clips, np.median(rounds, axis=0).T, strict=True))
-    rows = [(_MODEL, "voicedesk, with word times", "faster-whisper, int8", "told the language", "target")]
+    rows = [(_MODEL, "voicedesk, with word times", "faster-whisper, int8", "told the language")]
     for (shortest_s, longest_s), group in zip(_LENGTHS_S, groups, strict=True):
         ours, *theirs = np.mean([medians[clip] for clip in group], axis=0)
-        compared = ("not measured", "", "")
+        compared = ("not measured", "")
         if theirs:
-            compared = (*(f"{ms:.0f} ms" for ms in theirs), against(ours <= theirs[0], "no slower"))
+            compared = tuple(f"{ms:.0f} ms" for ms in theirs)
         rows.append((f"{len(group)} clips of {shortest_s} to {longest_s} s", f"{ours:.0f} ms", *compared))
     return rows
 

@@ -7,9 +7,9 @@ from tests.support.software_gpu import on_software_gpu
 from voicedesk.runtime import convolutions
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.convert.quantise import Precision
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.ort.providers import backends
-from voicedesk.runtime.ort.session import Workload
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 INPUTS, OUTPUTS = 32, 12

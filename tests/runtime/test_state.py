@@ -5,10 +5,10 @@ import pytest
 
 from tests.support.software_gpu import on_software_gpu
 from voicedesk.runtime.backends import CPU, BackendError
+from voicedesk.runtime.executor import InferenceError, Workload
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.kv_cache import AttentionShape, KVCache
 from voicedesk.runtime.ort.providers import backends
-from voicedesk.runtime.ort.session import InferenceError, Workload
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 

@@ -14,9 +14,10 @@ from voicedesk.engines import decoder, parakeet
 from voicedesk.engines.decoder.model import Decoder
 from voicedesk.engines.parakeet.model import Parakeet
 from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.ort.providers import backends
-from voicedesk.runtime.ort.session import Workload, nodes_left_to_cpu
+from voicedesk.runtime.ort.session import nodes_left_to_cpu
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 

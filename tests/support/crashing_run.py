@@ -11,7 +11,8 @@ from onnx import parser
 
 from voicedesk.hardware.crashes import watch
 from voicedesk.runtime.backends import CPU
-from voicedesk.runtime.ort.session import Session, Workload
+from voicedesk.runtime.executor import Workload
+from voicedesk.runtime.ort.session import OrtSession
 
 GRAPH = '<ir_version: 10, opset_import: ["" : 21]> same (float[1] x) => (float[1] y) { y = Identity(x) }'
 
@@ -27,8 +28,8 @@ def main(where, name):
         threading.Event().wait()
 
     def run():
-        backend = CPU if where == "cpu run" else replace(CPU, id="quick")
-        session = Session(parser.parse_model(GRAPH).SerializeToString(), Workload.TINY, backend)
+        backend = CPU if where == "cpu run" else replace(CPU, id="quick", device="gpu")
+        session = OrtSession(parser.parse_model(GRAPH).SerializeToString(), Workload.TINY, backend)
         session.run({"x": np.zeros(1, np.float32)})
 
     watch(["quick"])

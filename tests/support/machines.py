@@ -15,7 +15,7 @@ from voicedesk.runtime.gpu import Gpu
 from voicedesk.runtime.ort import providers
 
 GB = 10**9
-GPU = replace(CPU, id="gpu", memory="device")
+GPU = replace(CPU, id="gpu", device="gpu", memory="device")
 
 
 def card(size_gib):

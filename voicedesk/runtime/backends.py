@@ -1,22 +1,29 @@
-"""The hardware that graphs can run on, as rows of data. `session.py` acts on them."""
+"""The backends, as rows of data: each is a device, and an executor that runs graphs on it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from voicedesk.errors import VoicedeskError
 
 
 @dataclass(frozen=True)
 class Backend:
+    """A way to run graphs. Several may share a device, or an executor."""
+
     id: str
-    provider: str
+    provider: str = ""
+    """The name of its execution provider, if ONNX Runtime is its executor."""
+    device: Literal["cpu", "gpu", "unknown"] = "unknown"
+    executor: str = "voicedesk.runtime.ort"
+    """The name of a module that is an `Executor`."""
     plugin: str = ""
     """The Python package that holds the provider, if ONNX Runtime itself does not."""
     provider_options: Mapping[str, str] = field(default_factory=dict, hash=False)
     memory: str = "cpu"
     """Where state that lasts between runs is kept."""
     cache_type: str = "float32"
-    """Of attention caches. All else is float32: real models overflow halves, and WebGPU gains nothing."""
+    """The KV cache's type. All else is float32: real models overflow halves, and WebGPU gains nothing."""
     integer_matmul: bool = False
     """Whether it has DynamicQuantizeMatMul. All the others get MatMulNBits."""
     graph_capture: bool = False
@@ -26,25 +33,38 @@ class Backend:
     leaks_weights: bool = False
     """Whether a dropped session's weights stay on the device until a convolution is next prepared."""
     tokens_per_step: int = 64
-    """How much of a prompt to read before more urgent work gets its turn."""
+    """How many tokens to prefill before more urgent work gets its turn."""
     fix: str = "Check its driver, or choose another backend."
     tested: bool = False
 
+    @property
+    def is_accelerator(self) -> bool:
+        """Whether its device is not the processor. One of unknown kind counts."""
+        return self.device != "cpu"
+
+    @property
+    def is_reference(self) -> bool:
+        """Whether it is `CPU`: the backend that the others are compared with, and fall back to."""
+        return self.id == CPU.id
+
 
 class BackendError(VoicedeskError):
+    """A failure that is blamed on a backend, so that another may do better."""
+
     def __init__(self, backend: Backend, cause: str) -> None:
         super().__init__(f"The {backend.id} backend cannot run: {cause}. {backend.fix}")
         self.backend = backend
 
 
 AUTO = "auto"
-CPU = Backend("cpu", "CPUExecutionProvider", integer_matmul=True, tokens_per_step=24, tested=True)
+CPU = Backend("cpu", "CPUExecutionProvider", "cpu", integer_matmul=True, tokens_per_step=24, tested=True)
 
 KNOWN = (
     CPU,
     Backend(
         "webgpu",
         "WebGpuExecutionProvider",
+        device="gpu",
         plugin="onnxruntime_ep_webgpu",
         provider_options={
             "maxNumPendingDispatches": "64",  # fewer submissions: a tenth off each token
@@ -60,6 +80,7 @@ KNOWN = (
     Backend(
         "cuda",
         "CUDAExecutionProvider",
+        device="gpu",
         provider_options={"arena_extend_strategy": "kSameAsRequested"},
         memory="cuda",
         cache_type="float16",  # its GroupQueryAttention takes nothing wider
@@ -67,3 +88,8 @@ KNOWN = (
         "in place of onnxruntime.",
     ),
 )
+
+
+def is_accelerator(backend_id: str) -> bool:
+    """`Backend.is_accelerator` by id, for callers that must not load an executor to list the backends."""
+    return all(backend.is_accelerator for backend in KNOWN if backend.id == backend_id)

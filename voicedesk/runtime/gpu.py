@@ -53,9 +53,9 @@ def _from_nvidia_smi() -> Gpu | None:
 
 
 def _from_onnx_runtime() -> Gpu | None:
-    import onnxruntime  # the window shows a `Gpu` before it has loaded this
+    from voicedesk.runtime.ort import providers  # the window shows a `Gpu` before it has loaded this
 
-    return _best([from_metadata(each.device.metadata) for each in onnxruntime.get_ep_devices()])
+    return _best([from_metadata(each) for each in providers.device_metadata()])
 
 
 def from_metadata(metadata: Mapping[str, str]) -> Gpu | None:

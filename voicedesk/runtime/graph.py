@@ -8,8 +8,7 @@ from numpy.typing import DTypeLike, NDArray
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.ort.session import Session, Workload
-from voicedesk.runtime.ort.state import Kind, Slot
+from voicedesk.runtime.executor import BufferKind, Session, StateBuffer, Workload, executor_of
 from voicedesk.runtime.weights import DATA_FILE, Weights
 
 Value = str
@@ -22,6 +21,8 @@ _IR_VERSION = 10
 
 
 class Graph:
+    """A graph under construction, over installed weights and for one backend."""
+
     def __init__(self, weights: Weights, backend: Backend = CPU) -> None:
         self.weights, self.backend = weights, backend
         self._nodes: list[NodeProto] = []
@@ -29,7 +30,7 @@ class Graph:
         self._outputs: list[ValueInfoProto] = []
         self._initializers: dict[Value, TensorProto] = {}
         self._renamed: dict[Value, Value] = {}
-        self._slots: dict[Value, Slot] = {}
+        self._buffers: dict[Value, StateBuffer] = {}
 
     def input(self, name: str, dtype: DTypeLike, shape: Sequence[int | str]) -> Value:
         self._inputs.append(helper.make_tensor_value_info(name, _onnx_type(dtype), shape))
@@ -47,22 +48,30 @@ class Graph:
 
     def cache(self, shape: tuple[int, ...]) -> Value:
         """A buffer of keys or values that lasts between runs. `update_state` says what overwrites it."""
-        return self._slot(Slot(f"state{len(self._slots)}", shape, self.backend.cache_type, Kind.CACHE))
+        return self._add_buffer(
+            StateBuffer(f"state{len(self._buffers)}", shape, self.backend.cache_type, BufferKind.CACHE)
+        )
 
     def recurrent(self, shape: tuple[int, ...]) -> Value:
-        """As `cache`, but it starts at zero and can be reset, saved and restored.
+        """A buffer that lasts between runs, starts at zero, and can be reset, saved and restored.
 
         Its update must depend on every node that reads it, since the two share one buffer.
         """
-        return self._slot(Slot(f"state{len(self._slots)}", shape, "float32", Kind.RECURRENT))
+        return self._add_buffer(
+            StateBuffer(f"state{len(self._buffers)}", shape, "float32", BufferKind.RECURRENT)
+        )
 
     def held(self, name: str, shape: tuple[int, ...], first: NDArray[Any] | None = None) -> Value:
         """An input that stays on the device, as `first` or zeros, until `State.write` replaces it."""
         dtype = "float32" if first is None else first.dtype.name
-        return name if name in self._slots else self._slot(Slot(name, shape, dtype, Kind.HELD, first))
+        return (
+            name
+            if name in self._buffers
+            else self._add_buffer(StateBuffer(name, shape, dtype, BufferKind.HELD, first))
+        )
 
     def update_state(self, state: Value, value: Value) -> None:
-        self.output(self._slots[state].output, value, self._slots[state].dtype)
+        self.output(self._buffers[state].output, value, self._buffers[state].dtype)
 
     def weight(self, name: str, shape: Sequence[int] | None = None) -> Value:
         """An installed tensor. `shape` views the same bytes another way."""
@@ -107,20 +116,20 @@ class Graph:
         return self.op("Transpose", value, perm=order)
 
     def session(self, workload: Workload, share_state_with: Session | None = None) -> Session:
-        """Builds the graph. `share_state_with` must have the same caches, recurrent values and inputs."""
+        """Opens the graph on the backend's executor. `share_state_with` must have the same buffers."""
         graph = helper.make_graph(
             self._nodes, "voicedesk", self._inputs, self._outputs, list(self._initializers.values())
         )
         opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-        slots = list(self._slots.values())
-        return Session(
-            model.SerializeToString(), workload, self.backend, self.weights.folder, slots, share_state_with
+        buffers = list(self._buffers.values())
+        return executor_of(self.backend).open_session(
+            model.SerializeToString(), workload, self.backend, self.weights.folder, buffers, share_state_with
         )
 
-    def _slot(self, slot: Slot) -> Value:
-        self._slots[slot.name] = slot
-        return self.input(slot.name, slot.dtype, slot.shape)
+    def _add_buffer(self, buffer: StateBuffer) -> Value:
+        self._buffers[buffer.name] = buffer
+        return self.input(buffer.name, buffer.dtype, buffer.shape)
 
 
 def _onnx_type(dtype: DTypeLike) -> int:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from voicedesk.runtime.executor import Array
 from voicedesk.runtime.graph import ABSENT, Graph, Value
-from voicedesk.runtime.ort.session import Array
 
 
 @dataclass(frozen=True)

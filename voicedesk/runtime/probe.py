@@ -8,8 +8,8 @@ import numpy as np
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import linear
 from voicedesk.runtime.convert.quantise import Precision
+from voicedesk.runtime.executor import Array, Workload
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.ort.session import Array, Workload
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 _WIDTH = 2048

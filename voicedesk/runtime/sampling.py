@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from voicedesk.runtime.executor import InferenceError
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.ort.session import InferenceError
 
 
 @dataclass(frozen=True)

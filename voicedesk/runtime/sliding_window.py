@@ -5,8 +5,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from voicedesk.runtime import blocks
 from voicedesk.runtime.convolutions import with_history
+from voicedesk.runtime.executor import Array
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.ort.session import Array
 
 _UNSEEN = np.float32(-1e9)
 

@@ -14,7 +14,6 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.install.steps import install
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime import graph as graph_module
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.sampling import Sampler
 
@@ -83,7 +82,7 @@ def test_each_part_loads_when_it_is_first_used(model):
 
 def test_the_weights_stay_out_of_the_graph_which_cannot_exceed_2_gb(babbler, monkeypatch):
     folder, sizes = babbler(), []
-    monkeypatch.setattr(graph_module, "Session", lambda graph, *others: sizes.append(len(graph)))
+    monkeypatch.setattr("voicedesk.runtime.ort.open_session", lambda graph, *others: sizes.append(len(graph)))
     Omni(folder, 32, Sampler(), CPU)
     assert 0 < max(sizes) < 384 * 192  # the smallest that the table of embeddings could be
 

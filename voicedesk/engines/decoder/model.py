@@ -46,9 +46,11 @@ class Decoder:
     ) -> None:
         """`config` is for a model whose config.json describes more than its decoder."""
         self.context, self.tokens_per_step = context, backend.tokens_per_step
-        self.tokens_per_urgent_step = self.tokens_per_step * (1 if backend == CPU else _URGENT_STEPS_IN_ONE)
+        self.tokens_per_urgent_step = self.tokens_per_step * (
+            _URGENT_STEPS_IN_ONE if backend.is_accelerator else 1
+        )
         """While someone waits. A GPU reads a long prompt much faster whole than in pieces."""
-        self.is_on_cpu = backend == CPU
+        self.is_on_cpu = not backend.is_accelerator
         self._config, weights = config or Config.read(folder), Weights(folder)
         graph = Graph(weights, backend)
         self._cache = KVCache(graph, self._config.attention, context, self._config.rotary_frequencies)

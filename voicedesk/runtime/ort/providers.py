@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -23,8 +24,8 @@ _BUILT_IN = tuple(onnxruntime.get_available_providers())
 
 @cache
 def backends() -> dict[str, Backend]:
-    """The known ones, whether or not they are there, and any other that the user has installed."""
-    found = {backend.provider: backend for backend in KNOWN}
+    """Returns, by id, the known backends, present or not, and any other provider that is installed."""
+    found = {backend.provider or backend.id: backend for backend in KNOWN}
     for module in pkgutil.iter_modules():
         if module.name.startswith(_PLUGIN_PREFIX):
             with suppress(Exception):  # broken, or something else of a similar name
@@ -37,7 +38,7 @@ def backends() -> dict[str, Backend]:
 
 
 def describe_device(backend: Backend) -> str:
-    """What the backend would run on. Raises `BackendError` if there is nothing."""
+    """Returns a sentence that names the backend's device. Raises `BackendError` if there is none."""
     if backend.provider in _BUILT_IN:
         return "It is part of ONNX Runtime."
     device = _plugin_device(backend).device
@@ -46,7 +47,7 @@ def describe_device(backend: Backend) -> str:
 
 
 def inventory() -> list[object]:
-    """Changes when the runtime, a plug-in or a device does."""
+    """Returns a fingerprint that changes when the runtime, a plug-in or a device does."""
     for backend in backends().values():
         with suppress(BackendError):
             describe_device(backend)  # registers its plug-in
@@ -57,8 +58,12 @@ def inventory() -> list[object]:
     return [onnxruntime.__version__, _BUILT_IN, sorted(devices, key=repr)]
 
 
+def device_metadata() -> list[Mapping[str, str]]:
+    return [each.device.metadata for each in onnxruntime.get_ep_devices()]
+
+
 def attach(backend: Backend, options: Any, provider_options: dict[str, str]) -> dict[str, Any]:
-    """Returns the arguments that the session still needs, beside `options`."""
+    """Selects the provider in `options`, or else returns the session arguments that select it."""
     if backend.provider not in _BUILT_IN:
         options.add_provider_for_devices([_plugin_device(backend)], provider_options)
         return {}
@@ -88,7 +93,7 @@ def _register(plugin: str) -> None:
 
 
 def cause_of(error: Exception) -> str:
-    """The runtime's messages begin with source files and C++ signatures, and end with the cause."""
+    """Returns the cause in a runtime error, without the source files and C++ signatures before it."""
     cause = re.split(r"was false\. |Status Message: |\] : \d+ : \w+ : ", str(error).partition("\n")[0])[-1]
     return cause.rstrip(". ")[-200:]
 

@@ -2,43 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
-from enum import Enum, auto
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 import onnxruntime
-from numpy.typing import NDArray
 
 from voicedesk.runtime.crash_marker import call_marked
+from voicedesk.runtime.executor import Array, BufferKind, StateBuffer
 
-Array = NDArray[Any]
 _T = TypeVar("_T")
-
-
-class Kind(Enum):
-    CACHE = auto()
-    """Grows by position, so it is rewound by naming an earlier one."""
-    RECURRENT = auto()
-    """Overwritten whole by each run, so only a snapshot brings it back."""
-    HELD = auto()
-    """Written by the host, and only read by runs."""
-
-
-@dataclass(frozen=True)
-class Slot:
-    name: str
-    shape: tuple[int, ...]
-    dtype: str
-    kind: Kind
-    first: Array | None = field(default=None, compare=False)
-
-    def initial(self) -> Array:
-        return np.zeros(self.shape, self.dtype) if self.first is None else self.first
-
-    @property
-    def output(self) -> str:
-        return f"new_{self.name}"
 
 
 @dataclass(frozen=True)
@@ -73,6 +46,8 @@ class Device:
 
 
 class OnDevice:
+    """An owner of device memory, which it frees under the device's lock."""
+
     def __init__(self, device: Device) -> None:
         self._device = device
 
@@ -80,32 +55,29 @@ class OnDevice:
         self._device.call(self.__dict__.clear)  # letting go of device memory is device work too
 
 
-class Snapshot(OnDevice):
-    def __init__(self, device: Device, slots: Sequence[Slot]) -> None:
+class OrtSnapshot(OnDevice):
+    def __init__(self, device: Device, buffers: Sequence[StateBuffer]) -> None:
         super().__init__(device)
-        self.values = [device.allocate(slot.shape, slot.dtype) for slot in slots]
+        self.values = [device.allocate(buffer.shape, buffer.dtype) for buffer in buffers]
 
 
-class State(OnDevice):
-    """One sequence's caches and recurrent values. A session can run several over the same weights.
-
-    A cancelled run leaves recurrent values half updated: `reset` or `restore` before the next.
-    """
+class OrtState(OnDevice):
+    """A `State` whose buffers are tied to a session by an IO binding."""
 
     def __init__(
-        self, device: Device, slots: Sequence[Slot], share_state_with: "State | None" = None
+        self, device: Device, buffers: Sequence[StateBuffer], share_state_with: "OrtState | None" = None
     ) -> None:
         super().__init__(device)
         self._share_state_with = share_state_with  # its session made the buffers, and must outlive them
-        self._slots = slots
-        self._recurrent = [slot for slot in slots if slot.kind is Kind.RECURRENT]
-        self.recordings: dict[object, Any] = {}
-        """Of the runs that its session replays, which are tied to these buffers."""
+        self._buffers = buffers
+        self._recurrent = [buffer for buffer in buffers if buffer.kind is BufferKind.RECURRENT]
+        self.captures: dict[object, Any] = {}
+        """The session's captured graphs, by their inputs' shapes. They are tied to these buffers."""
         # Filled, not merely reserved, so that memory use does not creep up as the state is used.
         self._values: dict[str, Any] = (
             share_state_with._values
             if share_state_with
-            else device.call(lambda: {slot.name: device.upload(slot.initial()) for slot in slots})
+            else device.call(lambda: {buffer.name: device.upload(buffer.initial()) for buffer in buffers})
         )
         self.binding = device.call(self.bind)
 
@@ -113,27 +85,26 @@ class State(OnDevice):
         self._device.call(lambda: self._values[name].update_inplace(np.ascontiguousarray(array)))
 
     def reset(self) -> None:
-        for slot in self._recurrent:
-            self.write(slot.name, np.zeros(slot.shape, slot.dtype))
+        for buffer in self._recurrent:
+            self.write(buffer.name, np.zeros(buffer.shape, buffer.dtype))
 
-    def save(self) -> Snapshot:
-        """Of the recurrent values alone."""
-        snapshot = self._device.call(lambda: Snapshot(self._device, self._recurrent))
+    def save(self) -> OrtSnapshot:
+        snapshot = self._device.call(lambda: OrtSnapshot(self._device, self._recurrent))
         self._device.call(lambda: self._device.copy(self._recurrent_values, snapshot.values))
         return snapshot
 
-    def restore(self, snapshot: Snapshot) -> None:
+    def restore(self, snapshot: OrtSnapshot) -> None:
         self._device.call(lambda: self._device.copy(snapshot.values, self._recurrent_values))
 
     @property
     def _recurrent_values(self) -> list[Any]:
-        return [self._values[slot.name] for slot in self._recurrent]
+        return [self._values[buffer.name] for buffer in self._recurrent]
 
     def bind(self) -> Any:
-        """Each buffer is both an input and an output, so runs update it in place."""
+        """Returns an IO binding with each buffer as input and output, so that runs update it in place."""
         binding = self._device.session.io_binding()
-        for slot in self._slots:
-            binding.bind_ortvalue_input(slot.name, self._values[slot.name])
-            if slot.kind is not Kind.HELD:
-                binding.bind_ortvalue_output(slot.output, self._values[slot.name])
+        for buffer in self._buffers:
+            binding.bind_ortvalue_input(buffer.name, self._values[buffer.name])
+            if buffer.kind is not BufferKind.HELD:
+                binding.bind_ortvalue_output(buffer.output, self._values[buffer.name])
         return binding

@@ -14,7 +14,7 @@ work = Path(DISTPATH).resolve().parent
 analysis = Analysis(
     [str(application.PACKAGING / "launcher.py")],
     pathex=[str(application.PACKAGING.parent)],
-    hiddenimports=[*contents.own_modules(), *contents.PACKAGES_WITH_LIBRARIES],
+    hiddenimports=[*contents.own_modules(), *contents.LAZY_MODULES, *contents.PACKAGES_WITH_LIBRARIES],
     binaries=[file for package in contents.PACKAGES_WITH_LIBRARIES for file in collect_dynamic_libs(package)],
     datas=[file for package in contents.PACKAGES_WITH_DATA for file in collect_data_files(package)],
     excludes=list(contents.UNUSED_MODULES),

@@ -11,8 +11,10 @@
 Any other words go to voicedesk:
 """
 
+import os
 import signal
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from scripts import environment, locks, system
 from scripts.environment import PYTHON
 from scripts.process import ROOT, become, tell, unwind_on_termination
 from voicedesk.desktop import libraries
+from voicedesk.desktop.executable import RUN_SCRIPT_VARIABLE
 from voicedesk.errors import VoicedeskError
 
 # -P: a stray numpy.py in the user's folder must not stand in for the real one.
@@ -63,6 +66,7 @@ def _dispatch(words: list[str]) -> None:
 
 def voicedesk(words: list[str]) -> None:
     environment.ensure("runtime")
+    os.environ[RUN_SCRIPT_VARIABLE] = str(ROOT / ("run.cmd" if sys.platform == "win32" else "run"))
     become(*_MODULE, "voicedesk", *words)
 
 

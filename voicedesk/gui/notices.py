@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QWidget
 
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.events import Notice
 from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.widgets import announce, column, frame, label, row
@@ -23,7 +24,7 @@ class Notices(QWidget):
         self.hide()
 
     def add(self, notice: Notice) -> None:
-        announce(self, notice.text)
+        announce(self, localise_commands(notice.text))
         if notice not in self._banners and notice not in self._waiting:
             self._waiting.append(notice)
             self._fill()
@@ -47,10 +48,10 @@ class Notices(QWidget):
         self.setVisible(bool(self._banners))
 
     def _banner(self, notice: Notice) -> QFrame:
-        text = label(notice.text)
+        text = label(localise_commands(notice.text))
         text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         close = IconButton("close", self.tr("Dismiss"), side=28)
-        close.setAccessibleDescription(notice.text)
+        close.setAccessibleDescription(text.text())
         close.clicked.connect(lambda: self._dismiss(notice))
         layout = row(Icon("warning" if notice.is_error else "information", 20), text, close, spacing=10)
         layout.setStretchFactor(text, 1)

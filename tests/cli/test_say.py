@@ -23,17 +23,17 @@ def test_a_dry_run_prints_the_spoken_form_and_needs_no_model(run, no_models):
     assert run("say", "--dry-run", "--json", "2 cats").json == {"spoken": "two cats"}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_standard_input_is_read_as_editors_save_it(run, encoding):
     text = "Café costs $5.\r\nGood day.\r\n".encode(encoding)
     assert run("say", "--dry-run", "-", stdin=text).out == "Café costs five dollars. Good day.\n"
 
 
 @pytest.mark.parametrize(
-    "data", ["Café au lait".encode("cp1252"), "Hi".encode("utf-16")[:-1], b"\x89PNG\r\n"]
+    "data", ["Hi".encode("utf-16-be"), "Hi".encode("utf-16")[:-1], b"\x89PNG\r\n\x1a\n\0\0\0\r"]
 )
 def test_input_that_is_not_text_is_refused(run, data):
-    assert "not UTF-8" in run("say", "--dry-run", "-", stdin=data).cause
+    assert "Save it as UTF-8" in run("say", "--dry-run", "-", stdin=data).cause
 
 
 @pytest.mark.parametrize("character", ["a", "語", "🎉"])

@@ -18,7 +18,7 @@ def test_no_file_and_a_new_file_list_nothing():
     assert read_listing() == read(b"") == ([], [])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("table", ["mcpServers", "servers"])
 def test_other_programs_lists_are_read_as_editors_save_them(encoding, table):
     text = json.dumps({table: {"a": GOOD, "b": GOOD | {"disabled": True}}}, ensure_ascii=False, indent=1)
@@ -52,7 +52,6 @@ def test_a_faulty_entry_is_named_and_the_others_are_kept(entry, told):
         (b'{"mcpServers": {"a": {}, "a": {}}}', "'a' twice"),
         (b'{"a": {"command": "x"}}', '"mcpServers"'),
         (b'{"version": 2}', "Update voicedesk"),
-        (b'{"caf\xe9": 1}', "UTF-8"),
         (b"[" * 100_000, '"mcpServers"'),
         (b" " * (MOST_FILE_BYTES + 1), "Shorten"),
     ],

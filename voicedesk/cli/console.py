@@ -1,13 +1,16 @@
 """Results go to standard output, and everything else to standard error."""
 
-import codecs
+import io
 import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import cast
 
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.errors import VoicedeskError
+from voicedesk.storage.text import LineTooLongError, decode, decode_lines
 
 LONGEST_TEXT_CHARACTERS = 200_000
 _LONGEST_TEXT_BYTES = 4 * (LONGEST_TEXT_CHARACTERS + 2)
@@ -17,6 +20,11 @@ _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 def show(text: str) -> None:
     print(_TERMINAL_CONTROLS.sub("", text), flush=True)
+
+
+def show_piece(text: str) -> None:
+    """Prints part of a line at once, without a newline."""
+    print(_TERMINAL_CONTROLS.sub("", text), end="", flush=True)
 
 
 def show_table(rows: Sequence[Sequence[str]]) -> None:
@@ -30,7 +38,8 @@ def show_json(value: object) -> None:
 
 
 def warn(text: str) -> None:
-    print(f"voicedesk: {_TERMINAL_CONTROLS.sub('', text)}", file=sys.stderr, flush=True)
+    """Prints one of voicedesk's own messages, with the commands in it spelt as the user must type them."""
+    print(f"voicedesk: {_TERMINAL_CONTROLS.sub('', localise_commands(text))}", file=sys.stderr, flush=True)
 
 
 def inquire(question: str) -> str:
@@ -42,13 +51,29 @@ def inquire(question: str) -> str:
 
 
 def read_text(argument: str) -> str:
-    """The argument itself, or standard input for "-"."""
+    """Returns the argument itself, or all of standard input for "-"."""
     data = sys.stdin.buffer.read(_LONGEST_TEXT_BYTES) if argument == "-" else os.fsencode(argument)
-    try:
-        decoder = codecs.getincrementaldecoder(json.detect_encoding(data))()  # by its byte-order mark
-        text = decoder.decode(data, final=len(data) < _LONGEST_TEXT_BYTES)
-    except UnicodeDecodeError as error:
-        raise VoicedeskError("The text is not UTF-8. Save it as UTF-8, and try again.") from error
+    text = decode(data)
     if len(text) > LONGEST_TEXT_CHARACTERS:
         raise VoicedeskError(f"The text is over {LONGEST_TEXT_CHARACTERS:,} characters. Give it in parts.")
-    return _COLOUR_CODES.sub("", re.sub(r"\r\n?", "\n", text))
+    return _plain(re.sub(r"\r\n?", "\n", text))
+
+
+def read_lines() -> Iterator[str]:
+    """Yields the lines of standard input as they arrive, blank ones too, without their line endings."""
+    if not sys.stdin:
+        return
+    try:
+        for line in decode_lines(cast(io.BufferedIOBase, sys.stdin.buffer), LONGEST_TEXT_CHARACTERS):
+            yield _plain(line)
+    except LineTooLongError:
+        raise VoicedeskError(
+            f"A line is over {LONGEST_TEXT_CHARACTERS:,} characters. Give it in parts."
+        ) from None
+
+
+def _plain(text: str) -> str:
+    """Removes colour codes, and refuses binary data, which would otherwise pass for Windows-1252."""
+    if "\0" in text:
+        raise VoicedeskError("The input is not plain text. Save it as UTF-8, and try again.")
+    return _COLOUR_CODES.sub("", text)

@@ -14,6 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from voicedesk.errors import VoicedeskError
+from voicedesk.storage.text import decode
 
 _FRESH_S = 60
 
@@ -93,7 +94,7 @@ def _read_entry(path: Path) -> Application | None:
     parser = configparser.ConfigParser(interpolation=None, strict=False, delimiters="=")
     try:
         # Translations are most of such a file, and most of the time that it takes to parse.
-        parser.read_string(re.sub(r"(?m)^\w+\[.*\n", "", path.read_text("utf-8-sig", errors="replace")))
+        parser.read_string(re.sub(r"(?m)^\w+\[.*\n", "", decode(path.read_bytes())))
         entry = parser["Desktop Entry"]
         if entry["Type"] != "Application" or any(
             entry.get(key) == "true" for key in ("Hidden", "NoDisplay", "Terminal")

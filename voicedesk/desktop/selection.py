@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from voicedesk.errors import VoicedeskError
+from voicedesk.storage.text import decode
 
 Source = Literal["clipboard", "selection"]
 
@@ -46,7 +47,7 @@ def _output(command: list[str], source: Source) -> str:
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise VoicedeskError(f"The {source} could not be read. Copy the text again.") from error
-    return "" if done.returncode else done.stdout.decode(errors="replace")
+    return "" if done.returncode else decode(done.stdout)
 
 
 def _commands(source: Source) -> tuple[list[str], list[str]]:

@@ -30,9 +30,11 @@ from voicedesk.models.manifest import are_copies, sha256_of
 from voicedesk.models.progress import Meter, Progress
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.storage.text import decode
 
 LONGEST_NAME_CHARACTERS = 64
 _LARGEST_DESCRIPTION_BYTES = 5_000_000
+_MODEL_CARD_HEADER_BYTES = 20_000
 _BYTES_PER_WEIGHT = 1.2  # eight bits, their scales, and what stays in float
 _ID = re.compile(rf"[a-z0-9](?:[a-z0-9._-]{{0,{LONGEST_NAME_CHARACTERS - 2}}}[a-z0-9])?")
 
@@ -205,8 +207,9 @@ def _title(folder: Path) -> str:
 
 
 def _licence_of(folder: Path) -> str:
-    with suppress(OSError), (folder / "README.md").open(encoding="utf-8", errors="replace") as card:
-        if stated := re.search(r"""^license: *["']?([\w.+-]{1,40})""", card.read(20_000), re.MULTILINE):
+    with suppress(OSError), (folder / "README.md").open("rb") as card:
+        header = decode(card.read(_MODEL_CARD_HEADER_BYTES))
+        if stated := re.search(r"""^license: *["']?([\w.+-]{1,40})""", header, re.MULTILINE):
             return stated[1]
     return "unknown"
 
@@ -219,6 +222,6 @@ def _language_of(description: Path) -> tuple[str, ...]:
 
 def _read_object(path: Path) -> dict[str, Any]:
     with path.open("rb") as file, suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(file.read(_LARGEST_DESCRIPTION_BYTES)), dict):
+        if isinstance(value := json.loads(decode(file.read(_LARGEST_DESCRIPTION_BYTES))), dict):
             return value
     raise ImportingError(f"{path} is not the JSON that it should be. Copy it again.")

@@ -11,6 +11,7 @@ from voicedesk import paths
 from voicedesk.config.addresses import Address, parse_address
 from voicedesk.errors import VoicedeskError
 from voicedesk.storage.files import write_atomically
+from voicedesk.storage.text import decode
 
 FILE_VERSION = 1
 MOST_FILE_BYTES = 200_000
@@ -96,14 +97,12 @@ def _entries(path: Path) -> dict[str, Any]:
             data = file.read(MOST_FILE_BYTES + 1)
         if len(data) > MOST_FILE_BYTES:
             raise McpConfigError(f"It is over {MOST_FILE_BYTES:,} bytes. Shorten it.")
-        text = data.decode(json.detect_encoding(data))
+        text = decode(data)
         document = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
     except FileNotFoundError:
         return {}
     except OSError as error:
         raise McpConfigError(f"It cannot be read ({error.strerror}). Check its permissions.") from error
-    except UnicodeDecodeError as error:
-        raise McpConfigError("It is not UTF-8. Save it as UTF-8.") from error
     except json.JSONDecodeError as error:
         raise McpConfigError(
             f"Line {error.lineno} is not valid JSON ({error.msg}). Check its commas, quotes and backslashes."

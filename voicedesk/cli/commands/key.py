@@ -9,6 +9,7 @@ from voicedesk.config.addresses import parse_address
 from voicedesk.config.api_keys import SERVE, store_key
 from voicedesk.config.secrets import LONGEST_SECRET_CHARACTERS, delete_secret, keyring_problem
 from voicedesk.errors import VoicedeskError
+from voicedesk.storage.text import decode
 
 
 def run(options: Namespace) -> int:
@@ -34,4 +35,4 @@ def _read_key(name: str) -> str:
             return getpass.getpass(f"Key for {name}: ")
         except EOFError:
             raise VoicedeskError("No key was given, so nothing was stored.") from None
-    return sys.stdin.buffer.read(2 * LONGEST_SECRET_CHARACTERS).decode("utf-8-sig", "replace")
+    return decode(sys.stdin.buffer.read(4 * LONGEST_SECRET_CHARACTERS))

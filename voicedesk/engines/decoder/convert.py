@@ -13,6 +13,7 @@ from voicedesk.runtime.convert.checkpoint import Checkpoint, read_json
 from voicedesk.runtime.convert.quantise import Precision
 from voicedesk.runtime.convert.steps import ConversionStep, convert_in_steps
 from voicedesk.runtime.weights import WeightWriter
+from voicedesk.storage.text import decode
 
 _KEPT_FILES = ("config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json")
 
@@ -26,7 +27,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
         shutil.copyfile(source / name, target / name)
     if (template := source / "chat_template.jinja").exists():  # transformers 5 saves it apart
         described = read_json(source / "tokenizer_config.json") | {
-            "chat_template": template.read_text("utf-8-sig")
+            "chat_template": decode(template.read_bytes())
         }
         (target / "tokenizer_config.json").write_text(json.dumps(described))
 

@@ -45,13 +45,13 @@ def test_a_folder_that_cannot_be_made_is_named(entry):
 
 @pytest.mark.skipif(not shutil.which("gio"), reason="needs GLib's gio")
 def test_glib_reads_awkward_arguments_back_whole(tmp_path):
-    awkward, heard = (
+    awkward, received = (
         ["My Apps", 'a"b', "$HOME`id`", "100%f", "back\\slash", "it's", "日本"],
         tmp_path / "heard",
     )
-    script = f"import json, sys; open({str(heard)!r}, 'w').write(json.dumps(sys.argv[1:]))"
+    script = f"import json, sys; open({str(received)!r}, 'w').write(json.dumps(sys.argv[1:]))"
     line = autostart.exec_line([sys.executable, "-c", script, *awkward])
     (tmp_path / "test.desktop").write_text(f"[Desktop Entry]\nType=Application\nName=test\nExec={line}\n")
     subprocess.run(["gio", "launch", tmp_path / "test.desktop"], check=True)
-    wait_until(lambda: heard.exists() and heard.read_text())
-    assert json.loads(heard.read_text()) == awkward
+    wait_until(lambda: received.exists() and received.read_text())
+    assert json.loads(received.read_text()) == awkward

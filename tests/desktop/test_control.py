@@ -134,11 +134,11 @@ print(os.strerror(client.connect_ex(sys.argv[1])))
 
 @needs_root
 def test_another_user_is_refused_even_under_a_careless_umask(home, request):
-    careful = os.umask(0)
-    request.addfinalizer(lambda: os.umask(careful))
+    old_umask = os.umask(0)
+    request.addfinalizer(lambda: os.umask(old_umask))
     with ControlServer(echo):
-        said = subprocess.check_output([sys.executable, "-c", AS_NOBODY, socket_path(home)], text=True)
-    assert said == "Permission denied\n"
+        output = subprocess.check_output([sys.executable, "-c", AS_NOBODY, socket_path(home)], text=True)
+    assert output == "Permission denied\n"
 
 
 @needs_root
@@ -162,19 +162,19 @@ def test_a_second_start_asks_the_first_to_show_itself():
 @posix_only
 @pytest.mark.parametrize("sent", [b"", b"\0\0", b"\0\0\0\x09pre", b"GET / HTTP/1.1\r\n\r\n", b"\0\0\0\1\xff"])
 def test_a_silent_or_garbled_client_holds_up_neither_others_nor_the_end(home, sent):
-    with socket.socket(socket.AF_UNIX) as stranger, ControlServer(echo):
-        stranger.connect(str(socket_path(home)))
-        stranger.sendall(sent)
+    with socket.socket(socket.AF_UNIX) as client, ControlServer(echo):
+        client.connect(str(socket_path(home)))
+        client.sendall(sent)
         assert send_command("press") == {"state": "press"}
 
 
-def test_a_window_that_hangs_is_given_up_on(monkeypatch):
-    monkeypatch.setattr("voicedesk.desktop.control._PATIENCE_S", 0.3)
-    thawed = threading.Event()
-    with ControlServer(lambda command: thawed.wait(20) and {}):
+def test_a_window_that_hangs_times_out(monkeypatch):
+    monkeypatch.setattr("voicedesk.desktop.control._TIMEOUT_S", 0.3)
+    unblocked = threading.Event()
+    with ControlServer(lambda command: unblocked.wait(20) and {}):
         with pytest.raises(VoicedeskError, match="does not answer"):
             send_command("status")
-        thawed.set()
+        unblocked.set()
 
 
 def test_a_home_that_cannot_be_made_is_named(home):
@@ -183,7 +183,7 @@ def test_a_home_that_cannot_be_made_is_named(home):
         pass
 
 
-def test_a_full_disk_costs_the_commands_but_not_the_window_or_its_claim_on_the_home():
+def test_a_full_disk_disables_the_commands_but_the_window_still_locks_the_home():
     with full_disk(), ControlServer(echo) as server:
         assert "`voicedesk ctl` will not work" in server.problem
         with pytest.raises(AlreadyRunningError), ControlServer(echo):

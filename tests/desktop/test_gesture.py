@@ -9,9 +9,9 @@ class Key:
         self.gesture = HoldOrTap(lambda: self.calls.append("start"), lambda: self.calls.append("finish"))
 
     def move(self, *times_s):
-        """Down, up, down and so on."""
+        """Presses and releases the key alternately at the given times, and returns the calls so far."""
         for index, at_s in enumerate(times_s):
-            self.gesture.key_moved(index % 2 == 0, at_s)
+            self.gesture.key_changed(index % 2 == 0, at_s)
         return self.calls
 
 
@@ -32,7 +32,7 @@ def test_holding_talks_and_tapping_toggles(times_s, calls):
     assert Key().move(*times_s) == calls.split()
 
 
-def test_a_key_that_repeats_as_pairs_takes_back_every_release_but_the_last():
+def test_auto_repeat_resumes_the_recording_after_every_release_but_the_last():
     key = Key()
     calls = key.move(0, *(step * 0.03 + gap for step in range(1, 100) for gap in (0, 0.001)), 3)
     assert calls == ["start", "finish"] * (len(calls) // 2) != []
@@ -56,5 +56,5 @@ def test_a_tap_that_is_refused_before_the_key_is_up_does_not_cost_the_next_hold(
     key = Key()
     key.move(0)
     key.gesture.recording_ended()
-    key.gesture.key_moved(False, 0.1)
+    key.gesture.key_changed(False, 0.1)
     assert key.move(5)[-1] == "start"

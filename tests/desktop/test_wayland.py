@@ -1,4 +1,4 @@
-"""Against a real, private D-Bus session, with a stand-in for the desktop's side."""
+"""Wayland hotkeys and typing, against a real, private D-Bus session with a fake portal."""
 
 import shutil
 import sys
@@ -13,25 +13,25 @@ from jeepney.bus_messages import message_bus
 from jeepney.io.blocking import open_dbus_connection
 
 from tests.support.devices import wait_until
-from tests.support.keys import holding
-from tests.support.portal import StandInPortal, wayland_session
+from tests.support.keys import registered_keys
+from tests.support.portal import FakePortal, wayland_session
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop import system
 from voicedesk.desktop.ports import Binding, DesktopError, KeyAction
-from voicedesk.desktop.wayland import typist
-from voicedesk.desktop.wayland.banner import Banner
+from voicedesk.desktop.wayland import injection
+from voicedesk.desktop.wayland.notification import TransientNotification
 
 
 @pytest.fixture(autouse=True)
 def session(home, monkeypatch):
-    monkeypatch.setattr(typist, "_LETTING_GO_S", 0)
+    monkeypatch.setattr(injection, "_KEY_RELEASE_DELAY_S", 0)
     with wayland_session(monkeypatch) as folder:
         yield folder
 
 
 @pytest.fixture
 def portal(session):
-    with closing(StandInPortal("GlobalShortcuts", "RemoteDesktop")) as portal:
+    with closing(FakePortal("GlobalShortcuts", "RemoteDesktop")) as portal:
         yield portal
 
 
@@ -46,11 +46,11 @@ def pressed(portal):
 
 def test_the_portal_is_asked_for_both_keys_and_its_signals_are_presses(portal):
     portal.triggers = {"F9": "Press F7"}
-    with holding(talk="Super+Alt+A", dictate="F9") as log:
+    with registered_keys(talk="Super+Alt+A", dictate="F9") as log:
         assert log.bindings == {KeyAction.TALK: Binding("ALT+LOGO+a"), KeyAction.DICTATE: Binding("Press F7")}
-        portal.move("F9", "Activated")
-        portal.move("F9", "Deactivated")
-        wait_until(lambda: log.moves == [(KeyAction.DICTATE, True), (KeyAction.DICTATE, False)])
+        portal.send_key("F9", "Activated")
+        portal.send_key("F9", "Deactivated")
+        wait_until(lambda: log.events == [(KeyAction.DICTATE, True), (KeyAction.DICTATE, False)])
         portal.reassign("F9", "F6")
         wait_until(lambda: log.bindings[KeyAction.DICTATE] == Binding("F6"))
     assert portal.calls[0] == ("Register", ("org.voicedesk.voicedesk", {}))
@@ -58,22 +58,22 @@ def test_the_portal_is_asked_for_both_keys_and_its_signals_are_presses(portal):
 
 
 def test_only_the_portal_can_press_a_key(portal):
-    with holding(talk="F8", dictate="F9") as log, open_dbus_connection() as other:
+    with registered_keys(talk="F8", dictate="F9") as log, open_dbus_connection() as other:
         other.send(portal.key_signal("F8", "Activated"))
         other.send_and_get_reply(message_bus.GetId())
-        portal.move("F9", "Activated")
-        wait_until(lambda: log.moves)
-        assert log.moves == [(KeyAction.DICTATE, True)]
+        portal.send_key("F9", "Activated")
+        wait_until(lambda: log.events)
+        assert log.events == [(KeyAction.DICTATE, True)]
 
 
 @pytest.mark.parametrize("lacking", ["the shortcuts portal", "any portal", "a bus"])
 def test_without_the_portal_it_says_so_and_offers_a_command(lacking, monkeypatch):
-    with closing(StandInPortal("RemoteDesktop")) as portal:
+    with closing(FakePortal("RemoteDesktop")) as portal:
         if lacking == "any portal":
             portal.close()
         if lacking == "a bus":
             monkeypatch.delenv("DBUS_SESSION_BUS_ADDRESS")
-        with holding(talk="F9") as log, pytest.raises(DesktopError, match="ctl toggle"):
+        with registered_keys(talk="F9") as log, pytest.raises(DesktopError, match="ctl toggle"):
             system.check_keys()
     assert not log.bindings[KeyAction.TALK].key
     assert "unavailable: this desktop has no shortcuts portal" in log.bindings[KeyAction.TALK].problem
@@ -81,15 +81,15 @@ def test_without_the_portal_it_says_so_and_offers_a_command(lacking, monkeypatch
 
 def test_a_request_that_is_declined_or_gets_no_key_is_no_success(portal):
     portal.triggers = {"F9": ""}
-    with holding(talk="F9") as log:
+    with registered_keys(talk="F9") as log:
         assert "no key" in log.bindings[KeyAction.TALK].problem
     portal.declines = True
-    with holding(talk="F9") as log:
+    with registered_keys(talk="F9") as log:
         assert "declined" in log.bindings[KeyAction.TALK].problem
 
 
 def test_a_portal_that_stops_is_noticed(portal):
-    with holding(talk="F9") as log:
+    with registered_keys(talk="F9") as log:
         portal.close()
         wait_until(lambda: "has stopped" in log.bindings[KeyAction.TALK].problem)
 
@@ -136,21 +136,21 @@ def test_wtype_comes_first_and_gets_the_text_as_input(portal, session):
 
 def test_wtype_puts_no_punctuation_in_the_place_of_esc_backspace_or_enter(monkeypatch):
     runs = []
-    monkeypatch.setattr(typist, "_wtype", lambda *options, text="": runs.append((options, text)) or True)
+    monkeypatch.setattr(injection, "_wtype", lambda *options, text="": runs.append((options, text)) or True)
     text = "let's just keep it open. Why, Max? Съешь же ещё этих мягких французских булок. "
     type_text(text)
-    assert "".join(piece for _, piece in runs) == text
-    for options, piece in runs[1:]:
-        assert options or piece[0].encode().isalnum()
-        assert len(set(piece)) + bool(options) < 14
+    assert "".join(chunk for _, chunk in runs) == text
+    for options, chunk in runs[1:]:
+        assert options or chunk[0].encode().isalnum()
+        assert len(set(chunk)) + bool(options) < 14
 
 
-def test_the_banner_is_one_notification_whose_text_stays_text(portal):
-    banner = Banner()
+def test_a_notification_is_updated_in_place_and_its_text_is_escaped(portal):
+    notification = TransientNotification()
     for count, text in enumerate(("<b>a", "<b>a & b"), 1):
-        banner.show("Listening", text)
+        notification.show("Listening", text)
         wait_until(lambda count=count: len(portal.called("Notify")) == count)
-    banner.hide()
+    notification.hide()
     wait_until(lambda: portal.called("CloseNotification") == [(7,)])
     shown = [(call[1], call[4]) for call in portal.called("Notify")]
     assert shown == [(0, "&lt;b&gt;a"), (7, "&lt;b&gt;a &amp; b")]

@@ -1,4 +1,4 @@
-"""Against a real X server, with a second program in focus."""
+"""X11 hotkeys and typing, against a real X server with a second program in focus."""
 
 import os
 import shutil
@@ -17,7 +17,7 @@ if missing := VirtualDesk.missing() + ["setxkbmap"] * (not shutil.which("setxkbm
 from Xlib import X
 
 from tests.support.devices import wait_until
-from tests.support.keys import holding, sit_at
+from tests.support.keys import registered_keys, use_display
 from tests.support.notepad import open_notepad
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.desktop import ports, system
@@ -38,18 +38,18 @@ def desk():
 
 
 @pytest.fixture(scope="module")
-def opened(desk):
+def running_notepad(desk):
     with open_notepad(desk.env) as notepad:
         yield notepad
 
 
 @pytest.fixture(autouse=True)
-def notepad(desk, opened, home, monkeypatch):
-    sit_at(desk, monkeypatch)
-    yield opened
-    sit_at(desk, monkeypatch)
+def notepad(desk, running_notepad, home, monkeypatch):
+    use_display(desk, monkeypatch)
+    yield running_notepad
+    use_display(desk, monkeypatch)
     run("setxkbmap us")
-    opened.clear()
+    running_notepad.clear()
 
 
 def run(command):
@@ -66,8 +66,8 @@ def wait_for_text(notepad, text):
     assert notepad.text == text
 
 
-def strike(*codes):
-    """Not with xdotool, which puts the layout's group back."""
+def tap(*codes):
+    """Presses and releases key codes through XTEST, since xdotool would reset the layout's group."""
     with connected() as display:
         for code in codes:
             display.xtest_fake_input(X.KeyPress, code)
@@ -81,38 +81,38 @@ def keymap():
 
 
 def test_a_held_key_is_one_press_however_it_repeats_and_the_program_never_sees_it(notepad):
-    with holding(talk="Super+Alt+A", dictate="F9") as log:
+    with registered_keys(talk="Super+Alt+A", dictate="F9") as log:
         assert log.bindings == {KeyAction.TALK: Binding("Super+Alt+A"), KeyAction.DICTATE: Binding("F9")}
         run("xdotool keydown super+alt+a sleep 0.1 keyup super keyup alt sleep 0.9")
-        assert log.moves == ONE_PRESS[:1]
+        assert log.events == ONE_PRESS[:1]
         run("xdotool keyup a key b key F9")
-        wait_until(lambda: len(log.moves) >= 4)
-    assert log.moves == [*ONE_PRESS, (KeyAction.DICTATE, True), (KeyAction.DICTATE, False)]
+        wait_until(lambda: len(log.events) >= 4)
+    assert log.events == [*ONE_PRESS, (KeyAction.DICTATE, True), (KeyAction.DICTATE, False)]
     wait_for_text(notepad, "b")
 
 
 def test_the_key_works_with_the_locks_on():
-    with holding(talk="Ctrl+F9") as log:
+    with registered_keys(talk="Ctrl+F9") as log:
         run("xdotool key Caps_Lock Num_Lock ctrl+F9 Caps_Lock Num_Lock")
-        wait_until(lambda: log.moves == ONE_PRESS)
+        wait_until(lambda: log.events == ONE_PRESS)
 
 
 def test_a_key_that_another_program_has_is_refused_until_it_lets_go():
-    with holding(talk="F9"), holding(talk="F9", dictate="F10") as second:
+    with registered_keys(talk="F9"), registered_keys(talk="F9", dictate="F10") as second:
         assert "taken" in second.bindings[KeyAction.TALK].problem
         assert second.bindings[KeyAction.DICTATE] == Binding("F10")
-    with holding(talk="F9") as third:
+    with registered_keys(talk="F9") as third:
         assert third.bindings[KeyAction.TALK] == Binding("F9")
 
 
 def test_the_key_follows_the_layout():
-    with holding(talk="Ctrl+Alt+Ö") as log:
+    with registered_keys(talk="Ctrl+Alt+Ö") as log:
         assert "no key for" in log.bindings[KeyAction.TALK].problem
         run("xdotool key shift")
         run("setxkbmap de")
         wait_until(lambda: log.bindings[KeyAction.TALK].key)
         run("xdotool key ctrl+alt+odiaeresis")
-        wait_until(lambda: log.moves == ONE_PRESS)
+        wait_until(lambda: log.events == ONE_PRESS)
 
 
 @pytest.mark.parametrize("layout", ["us", "de", "fr", "ru"])
@@ -127,10 +127,10 @@ def test_any_script_is_typed_on_any_layout_and_nothing_else_changes(notepad, lay
 
 def test_typing_follows_the_second_layout_when_that_is_active(notepad):
     run("setxkbmap us,ru -option grp:sclk_toggle")
-    strike(SCROLL_LOCK, KEY_F)
+    tap(SCROLL_LOCK, KEY_F)
     type_text(" Hello, Мир.")
     wait_for_text(notepad, "а Hello, Мир.")
-    strike(SCROLL_LOCK)
+    tap(SCROLL_LOCK)
     run("setxkbmap us -option")
 
 
@@ -154,7 +154,7 @@ def test_a_program_that_is_busy_gets_the_right_letters(notepad):
 def test_typing_waits_for_the_users_modifiers(notepad, monkeypatch):
     run("xdotool keydown ctrl")
     with monkeypatch.context() as patch, pytest.raises(DesktopError, match="held down"):  # noqa: PT012
-        patch.setattr(ports, "_LETTING_GO_S", 0.05)
+        patch.setattr(ports, "_KEY_RELEASE_TIMEOUT_S", 0.05)
         type_text("lost")
     with system.keyboard(cancel := CancelToken()) as keyboard:
         cancel.cancel()
@@ -173,9 +173,9 @@ def test_combinations_and_media_keys_can_be_pressed(notepad):
     system.press_keys("Ctrl+A")
     type_text("newer")
     wait_for_text(notepad, "newer")
-    with holding(talk="Volume Up") as log:
+    with registered_keys(talk="Volume Up") as log:
         system.press_keys("Volume Up")
-        wait_until(lambda: log.moves == ONE_PRESS)
+        wait_until(lambda: log.events == ONE_PRESS)
 
 
 def test_the_checks_tell_a_server_from_none(monkeypatch):

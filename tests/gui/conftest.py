@@ -18,14 +18,17 @@ def themed(qapp):
 
 @pytest.fixture
 def open_window(themed, qtbot, tmp_path, monkeypatch):
-    """Opens a window on a machine that has no models. It takes what makes the assistant, given `emit`."""
+    """Returns a function that opens a window with no models installed, and returns its `User`.
+
+    The function takes a factory that makes the assistant from `emit`.
+    """
     monkeypatch.setenv("VOICEDESK_MODELS", str(tmp_path / "models"))
     return lambda make_assistant=RecordingAssistant: User(qtbot, make_assistant)
 
 
 @pytest.fixture
 def user(open_window):
-    """Someone at a window whose assistant is ready, and only records what it is asked."""
+    """A `User` whose window has an idle `RecordingAssistant`."""
     user = open_window()
     user.receive(PhaseChanged(Phase.IDLE))
     user.assistant.calls.clear()
@@ -34,7 +37,7 @@ def user(open_window):
 
 @pytest.fixture
 def system_scheme(themed):
-    """Says that the system's theme has changed, as Qt's platform plug-in would."""
+    """Yields a function that signals a new system colour scheme, as Qt's platform plug-in would."""
     changed = QApplication.styleHints().colorSchemeChanged
     yield changed.emit
     changed.emit(Qt.ColorScheme.Light)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 
 from voicedesk.conversation.events import Heard, Phase, PhaseChanged, Replied, TurnEnded
 from voicedesk.gui.conversation import markdown
-from voicedesk.gui.conversation.transcript import TURNS_ON_SHOW
+from voicedesk.gui.conversation.transcript import MAX_VISIBLE_TURNS
 
 MARKUP = '<b>bold</b> <img src="/etc/passwd"> ![x](file:///x.png) [a](https://example.com) &amp; <!-- c -->'
 
@@ -55,7 +55,7 @@ def test_events_from_another_thread_arrive_in_order(user):
     worker.join()
 
 
-def test_a_turn_that_came_to_nothing_leaves_no_trace(user):
+def test_a_turn_with_an_empty_transcript_is_removed(user):
     user.receive(Heard(1, "uh", final=False))
     user.find("You said")
     user.receive(TurnEnded(1, "", "", interrupted=False))
@@ -134,7 +134,7 @@ def test_a_suggestion_is_sent_on_a_click(user):
     assert user.assistant.calls == [("send", "Why is the sky blue?")]
 
 
-def test_a_new_conversation_is_not_haunted_by_the_turn_it_cut_off(user):
+def test_a_new_conversation_ignores_late_events_of_the_turn_it_cut_off(user):
     user.receive(Heard(1, "Old", final=True), Replied(1, "Once"))
     user.find("Reply")
     user.click("New conversation")
@@ -145,13 +145,15 @@ def test_a_new_conversation_is_not_haunted_by_the_turn_it_cut_off(user):
 
 
 def test_a_long_conversation_keeps_few_widgets_and_all_its_text(user):
-    receive_many(user, TURNS_ON_SHOW + 15)
-    assert len(user.find_all("You said")) == TURNS_ON_SHOW
+    receive_many(user, MAX_VISIBLE_TURNS + 15)
+    assert len(user.find_all("You said")) == MAX_VISIBLE_TURNS
     user.click("Show earlier messages")
     user.click("Show earlier messages")
     assert not user.find_all("Show earlier messages")
     from_the_top = sorted(user.find_all("You said"), key=lambda bubble: bubble.parent().y())
-    assert list(map(words, from_the_top)) == [f"Question {number}" for number in range(TURNS_ON_SHOW + 15)]
+    assert list(map(words, from_the_top)) == [
+        f"Question {number}" for number in range(MAX_VISIBLE_TURNS + 15)
+    ]
 
 
 def test_it_follows_a_growing_reply_unless_the_user_has_scrolled_away(user):

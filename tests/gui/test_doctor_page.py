@@ -22,7 +22,7 @@ def sound():
 
 @pytest.fixture
 def user(open_window, sound, monkeypatch):
-    """At a real assistant that has no models."""
+    """A `User` whose window has a real assistant and no models."""
     use_keyring(monkeypatch)
     monkeypatch.setattr("voicedesk.doctor.sound.LEVEL_TEST_S", 0.5)
     monkeypatch.setattr(examination, "check_runtime", lambda backends, cancel: [])
@@ -56,7 +56,7 @@ def test_a_problem_is_shown_mended_tested_and_reported(user, sound):
     assert "locker" not in copied
 
 
-def test_findings_have_their_room_before_they_are_first_painted(open_window):
+def test_results_are_laid_out_before_they_are_first_painted(open_window):
     user = open_window()
     user.click("Doctor")
     page = user.window.findChild(DoctorPage)

@@ -77,9 +77,9 @@ def window(desk, light_profile, home):
 
 
 @pytest.fixture(scope="module")
-def studio(recognizer, tmp_path_factory):
+def store_with_random_models(recognizer, tmp_path_factory):
     """A store with the real Parakeet, and small LLaMA-Omni and Drama 3 checkpoints on random weights."""
-    folder, real = tmp_path_factory.mktemp("studio"), ModelStore()
+    folder, real = tmp_path_factory.mktemp("random-models"), ModelStore()
     sources = {"llama-omni": omni.write_checkpoint, "drama3": drama3.write_speaker}
     with pytest.MonkeyPatch.context() as patch, only_hub(patch, folder) as hub:
         patch.setenv("VOICEDESK_HOME", str(folder / "home"))
@@ -140,31 +140,38 @@ def played_in_a_turn(desk, store, *options):
         return heard.samples
 
 
-def low_notes(samples, rate_hz):
-    """Random vocoders whistle at pitches that do not survive the way through a sound card."""
+def low_pass(samples, rate_hz):
+    """Removes frequencies above 3 kHz.
+
+    Random vocoders make high tones that a sound card does not preserve.
+    """
     return soxr.resample(soxr.resample(samples, rate_hz, 6000), 6000, SPEECH_RATE_HZ)
 
 
-def likeness(played, chunks):
+def correlation(played, chunks):
     """The best correlation of one chunk with what was played. A busy machine may pause between two."""
-    sound = low_notes(max((chunk.samples for chunk in chunks), key=len), chunks[0].rate_hz)
-    opening, played = sound[: SPEECH_RATE_HZ // 2], low_notes(played, SPEECH_RATE_HZ)
+    sound = low_pass(max((chunk.samples for chunk in chunks), key=len), chunks[0].rate_hz)
+    opening, played = sound[: SPEECH_RATE_HZ // 2], low_pass(played, SPEECH_RATE_HZ)
     start = np.correlate(played - played.mean(), opening - opening.mean()).argmax()
     return np.corrcoef(played[start:][: len(opening)], opening)[0, 1]
 
 
-def test_the_reference_path_from_speech_through_llama_omni_to_drama_3(desk, studio):
-    played = played_in_a_turn(desk, studio, "--llm", "llama-omni", "--tts", "drama3")
-    voice = load(find_model("drama3"), studio)
-    assert likeness(played, list(voice.open(VoiceOptions(), CancelToken()).speak(omni.REPLY))) > 0.8
+def test_the_reference_path_from_speech_through_llama_omni_to_drama_3(desk, store_with_random_models):
+    played = played_in_a_turn(desk, store_with_random_models, "--llm", "llama-omni", "--tts", "drama3")
+    voice = load(find_model("drama3"), store_with_random_models)
+    assert correlation(played, list(voice.open(VoiceOptions(), CancelToken()).speak(omni.REPLY))) > 0.8
 
 
 @pytest.mark.parametrize("options", [[], ["--hear-directly"]])
-def test_llama_omni_speaks_for_itself_and_can_hear_for_itself(desk, studio, hear, options):
-    """Its words are fixed, but their sound depends on all that it has read or heard."""
-    played = played_in_a_turn(desk, studio, "--llm", "llama-omni", "--tts", "llama-omni", *options)
+def test_llama_omni_generates_speech_and_accepts_audio_input(desk, store_with_random_models, hear, options):
+    """The reply's text is fixed, but its audio depends on the whole prompt, text or speech."""
+    played = played_in_a_turn(
+        desk, store_with_random_models, "--llm", "llama-omni", "--tts", "llama-omni", *options
+    )
     asked = Memory(DEFAULT_SYSTEM_PROMPT).asking(hear(np.concatenate([*read_audio(QUESTION_CLIP)])))
-    pieces = load(find_model("llama-omni"), studio).reply_aloud(asked, seed=0, cancel=CancelToken())
+    pieces = load(find_model("llama-omni"), store_with_random_models).reply_aloud(
+        asked, seed=0, cancel=CancelToken()
+    )
     by_transcript = [piece for piece in pieces if isinstance(piece, AudioChunk)]
-    assert (likeness(played, by_transcript) > 0.8) == (not options)
+    assert (correlation(played, by_transcript) > 0.8) == (not options)
     assert np.count_nonzero(np.abs(played) > 0.005) > 0.1 * SPEECH_RATE_HZ

@@ -14,8 +14,8 @@ from voicedesk.models.catalogue import find_model
 from voicedesk.voices.router import Unspoken
 
 
-class Keeping(RecordingAssistant):
-    """With a real journal, and a real conversation that has no models."""
+class AssistantWithHistory(RecordingAssistant):
+    """A `RecordingAssistant` with a real history service, and a real conversation that has no models."""
 
     def __init__(self, emit):
         super().__init__(emit)
@@ -31,7 +31,7 @@ class Keeping(RecordingAssistant):
         self.history.follow(event)
         self.emit(event)
 
-    def take_turn(self, number, heard, reply):
+    def emit_turn(self, number, heard, reply):
         for event in (
             Heard(number, heard, True),
             Replied(number, reply),
@@ -50,7 +50,7 @@ def user(open_window):
     cats = history.add(None, "Why do <b>cats</b> purr?", "They are content.", interrupted=False)
     history.add(cats, "And lions?", "Lions can roar.", interrupted=True, played_length=9)
     history.add(None, "Is Paris big?", "Fairly.", interrupted=False)
-    user = open_window(Keeping)
+    user = open_window(AssistantWithHistory)
     with closing(user.assistant):
         user.receive(PhaseChanged(Phase.IDLE))
         user.click("History")
@@ -69,8 +69,8 @@ def questions(user):
 
 def click_row(user, qtbot, row):
     entries = user.find("Conversations")
-    place = entries.visualItemRect(entries.item(row)).center()
-    qtbot.mouseClick(entries.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    position = entries.visualItemRect(entries.item(row)).center()
+    qtbot.mouseClick(entries.viewport(), Qt.MouseButton.LeftButton, pos=position)
 
 
 def test_a_conversation_is_reopened_and_continued(user, qtbot):
@@ -80,12 +80,12 @@ def test_a_conversation_is_reopened_and_continued(user, qtbot):
     assert user.sees("Interrupted")
     replies = {bubble.toPlainText(): bubble.accessibleDescription() for bubble in user.find_all("Reply")}
     assert replies == {"They are content.": "", "Lions can roar.": "Not spoken:  roar."}
-    user.assistant.take_turn(1, "And tigers?", "No.")
+    user.assistant.emit_turn(1, "And tigers?", "No.")
     user.wait_until(lambda: titles(user)[0].startswith("Why") and len(questions(user)) == 3)
     assert [turn.heard for turn in History().turns(1)][1:] == ["And lions?", "And tigers?"]
     user.click("New conversation")
     user.wait_until(lambda: not user.find("Conversations").selectedItems())
-    user.assistant.take_turn(2, "Something else", "Yes.")
+    user.assistant.emit_turn(2, "Something else", "Yes.")
     user.wait_until(lambda: len(titles(user)) == 3 and questions(user) == ["Something else"])
 
 
@@ -135,7 +135,7 @@ def test_in_a_narrow_window_it_takes_the_conversation_s_place(user, qtbot):
 def test_turned_off_it_saves_nothing_and_all_can_be_deleted(user, qtbot):
     user.click("Settings")
     qtbot.keyClick(user.find("Save conversations"), Qt.Key.Key_Space)
-    user.assistant.take_turn(1, "A secret", "Safe.")
+    user.assistant.emit_turn(1, "A secret", "Safe.")
     user.click("Conversation")
     user.wait_until(lambda: user.sees("turned off"))
     assert len(History().turns()) == 3

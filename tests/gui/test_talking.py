@@ -48,7 +48,7 @@ def test_repeats_that_are_not_marked_are_left_to_the_assistant_to_join(user):
     assert user.assistant.calls == 3 * HOLD
 
 
-def test_unmarked_repeats_do_not_sweep_away_the_reason_that_a_press_failed(user, monkeypatch):
+def test_unmarked_repeats_do_not_dismiss_the_reason_that_a_press_failed(user, monkeypatch):
     monkeypatch.setattr("voicedesk.gui.conversation.page.monotonic", lambda: 0.0)
     user.key_down("Ctrl+Space")
     user.receive(Notice("No microphone was found.", is_error=True))
@@ -140,9 +140,9 @@ def test_it_claims_to_listen_only_once_sound_flows(user):
 
 
 def test_a_toggle_that_failed_can_be_tried_again(user):
-    user.window.obey("toggle")
+    user.window.run_command("toggle")
     user.receive(Notice("No microphone was found.", is_error=True))
-    user.window.obey("toggle")
+    user.window.run_command("toggle")
     assert user.assistant.calls == ["press", "press"]
 
 

@@ -24,8 +24,8 @@ _TRANSLATING = {"tr", "translate", "QT_TRANSLATE_NOOP"}
 _EXEMPT = {"debug", "info", "warning", "error", "exception", "compile", "_answer", "VoicedeskError"}
 
 
-def bypassing(node):
-    """The strings that read like prose, and that a translator would never be given."""
+def untranslated_strings(node):
+    """Yields the line and text of each string that reads like prose but bypasses translation."""
     match node:
         case ast.Expr(ast.Constant()) | ast.Raise() | ast.Assert() | ast.arg():
             return
@@ -38,7 +38,7 @@ def bypassing(node):
         case ast.Constant(str(text)) if _PROSE.search(text) and not _NOT_PROSE.search(text):
             yield node.lineno, text
     for child in ast.iter_child_nodes(node):
-        yield from bypassing(child)
+        yield from untranslated_strings(child)
 
 
 @pytest.mark.parametrize(
@@ -51,14 +51,14 @@ def bypassing(node):
     ],
 )
 def test_the_search_for_untranslated_strings_finds_them(code, count):
-    assert len([*bypassing(ast.parse(code))]) == count
+    assert len([*untranslated_strings(ast.parse(code))]) == count
 
 
 def test_no_string_of_the_window_bypasses_translation():
     found = [
         f"{path.relative_to(GUI)}:{line}: {text}"
         for path in GUI.rglob("*.py")
-        for line, text in bypassing(ast.parse(path.read_text("utf-8")))
+        for line, text in untranslated_strings(ast.parse(path.read_text("utf-8")))
     ]
     assert not found, "\n".join(found)
 

@@ -63,8 +63,8 @@ def gran(recording):
     return SavedVoices().add("Gran", read_clip(recording), SENTENCE, datetime.now(UTC))
 
 
-def answer(user, engine):
-    """Has a turn, and gives the manner in which the engine was to speak it."""
+def voice_options_of_a_turn(user, engine):
+    """Runs a turn, and returns the voice options that the engine was given for it."""
     user.wait_until(lambda: user.assistant.phase is Phase.IDLE)
     before = len(engine.voice_options)
     user.assistant.send("Hello")
@@ -72,7 +72,7 @@ def answer(user, engine):
     return engine.voice_options[-1]
 
 
-def begin_a_voice(user):
+def open_new_voice_dialog(user):
     user.click("Add a voice…")
     assert not user.find("Record").isEnabled()
     assert not user.find("Choose a file…").isEnabled()
@@ -93,7 +93,7 @@ def save_as(user, name):
 
 def test_a_voice_is_recorded_named_used_and_removed(start, sound, speak, engines):
     user = start()
-    begin_a_voice(user)
+    open_new_voice_dialog(user)
     sound.microphone.say(np.pad(speak(SENTENCE), SPEECH_RATE_HZ // 4), SPEECH_RATE_HZ)
     user.click("Record")
     user.wait_until(lambda: user.sees(" s left") and user.find("Microphone level").value() > 2)
@@ -109,20 +109,20 @@ def test_a_voice_is_recorded_named_used_and_removed(start, sound, speak, engines
 
     user.click("Use: <b>Me</b> & I")
     user.find("In use: <b>Me</b> & I")
-    assert answer(user, engines["mimic"]).sample.transcript == "The corrected words."
+    assert voice_options_of_a_turn(user, engines["mimic"]).sample.transcript == "The corrected words."
     assert (SettingsStore().current.tts, SettingsStore().current.voice) == ("mimic", "<b>Me</b> & I")
 
     user.click("Remove <b>Me</b> & I")
     user.click("Remove")
     user.wait_until(lambda: not user.sees("<b>Me</b>") and not SettingsStore().current.voice)
     user.find("In use: Mimic")
-    assert answer(user, engines["mimic"]).sample is None
+    assert voice_options_of_a_turn(user, engines["mimic"]).sample is None
     assert SavedVoices().all() == user.find_all("Dismiss") == []
 
 
 def test_a_bad_file_is_explained_and_a_good_one_can_follow(start, recording, tmp_path, sound):
     user = start()
-    begin_a_voice(user)
+    open_new_voice_dialog(user)
     with AudioWriter(tmp_path / "quiet.wav") as file:
         file.write(np.zeros(5 * SPEECH_RATE_HZ, np.float32), SPEECH_RATE_HZ)
     pick_file(user, tmp_path / "quiet.wav")
@@ -138,7 +138,7 @@ def test_a_bad_file_is_explained_and_a_good_one_can_follow(start, recording, tmp
 @pytest.mark.parametrize("way_out", ["Cancel", "The speaker consents"])
 def test_leaving_or_withdrawing_consent_closes_the_microphone_and_keeps_nothing(start, sound, way_out):
     user = start()
-    begin_a_voice(user)
+    open_new_voice_dialog(user)
     user.click("Record")
     user.wait_until(lambda: user.sees(" s left"))
     user.find(way_out).click()
@@ -162,7 +162,7 @@ def test_previews_sound_without_changing_the_voice_in_use(start, sound, engines,
 
 
 @pytest.mark.parametrize("keys", ["Esc", "Ctrl+1", "Ctrl+Space"])
-def test_a_preview_gives_way(start, engines, keys):
+def test_a_preview_stops_on_escape_another_page_or_the_talk_key(start, engines, keys):
     user = start()
     engines["mimic"].word_s = 60
     user.click("Preview Mimic")
@@ -191,7 +191,7 @@ def test_a_speaker_is_chosen_by_keyboard_and_the_credit_shows_on_every_page(star
     for keys in ("Down", "Shift+Tab", "Space"):
         user.tap(keys)
     user.find("In use: Mimic")
-    assert answer(user, engines["mimic"]).speaker == "Finch"
+    assert voice_options_of_a_turn(user, engines["mimic"]).speaker == "Finch"
     user.tap("Ctrl+1")
     assert user.sees("Built with Mimicry")
     user.tap("Ctrl+3")
@@ -219,7 +219,7 @@ def test_a_download_is_asked_for_and_one_that_fails_leaves_the_voice_as_it_was(s
     user.click("Download")
     user.find("Dismiss")
     user.wait_until(lambda: SettingsStore().current.tts == "mimic")
-    assert SettingsStore().current.voice == answer(user, engines["mimic"]).speaker == "Finch"
+    assert SettingsStore().current.voice == voice_options_of_a_turn(user, engines["mimic"]).speaker == "Finch"
 
 
 def test_after_a_model_fails_to_load_the_one_before_comes_back(start, engines):
@@ -240,10 +240,10 @@ def test_the_page_fits_the_narrowest_window(start, gran):
     assert page.widget().minimumSizeHint().width() <= page.viewport().width() < 360
 
 
-def test_the_option_stands_in_for_the_setting_and_is_not_saved(start, engines):
+def test_the_option_overrides_the_setting_and_is_not_saved(start, engines):
     user = start({"voice": "Finch"}, tts="mimic", voice="Wren")
     user.assistant.change_settings(speaking_rate=1.5)
-    voice_options = answer(user, engines["mimic"])
+    voice_options = voice_options_of_a_turn(user, engines["mimic"])
     assert (voice_options.speaker, voice_options.rate, SettingsStore().current.voice) == (
         "Finch",
         1.5,
@@ -251,13 +251,13 @@ def test_the_option_stands_in_for_the_setting_and_is_not_saved(start, engines):
     )
 
 
-def test_a_voice_that_the_model_lacks_gives_way_to_its_default(start, gran):
+def test_a_voice_that_the_model_lacks_falls_back_to_its_default(start, gran):
     user = start(voice="Gran")
     assert user.sees("cannot speak as “Gran”")
     assert user.find_all(f"In use: {PIPER}")
 
 
-def test_a_recording_that_the_model_fails_on_gives_way_to_its_default(start, engines, gran, monkeypatch):
+def test_a_recording_that_the_model_fails_on_falls_back_to_its_default(start, engines, gran, monkeypatch):
     def open_unless_cloning(voice_options, cancel, working=engines["mimic"].open):
         if voice_options.sample:
             raise VoicedeskError("It is too noisy.")
@@ -266,10 +266,10 @@ def test_a_recording_that_the_model_fails_on_gives_way_to_its_default(start, eng
     monkeypatch.setattr(engines["mimic"], "open", open_unless_cloning)
     user = start(tts="mimic", voice="Gran")
     assert user.sees("in place of “Gran”. It is too noisy.")
-    assert answer(user, engines["mimic"]).sample is None
+    assert voice_options_of_a_turn(user, engines["mimic"]).sample is None
 
 
-def test_hearing_directly_is_offered_with_a_model_that_hears(start, engines, sound, speak):
+def test_hear_directly_is_offered_with_a_model_that_accepts_audio(start, engines, sound, speak):
     user, name = start(), "Let the chat model hear directly"
     user.tap("Ctrl+,")
     assert user.find_all(name) == []

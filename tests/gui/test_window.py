@@ -105,13 +105,17 @@ def test_text_has_the_contrast_that_wcag_asks_for(colours):
         red, green, blue = (c / 12.92 if c <= 0.04045 else ((c + 0.055) / 1.055) ** 2.4 for c in channels)
         return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05
 
-    pairs = [(ink, paper) for ink in ("text", "muted", "danger") for paper in ("canvas", "card")]
+    pairs = [
+        (foreground, background)
+        for foreground in ("text", "muted", "danger")
+        for background in ("canvas", "card")
+    ]
     for pair in [*pairs, ("on_accent", "accent"), ("accent_text", "accent_soft"), ("text", "danger_soft")]:
         darker, lighter = sorted(map(luminance, pair))
         assert lighter / darker >= 4.5, pair
 
 
-def test_notices_wait_their_turn_and_are_not_doubled(user):
+def test_notices_are_queued_and_deduplicated(user):
     user.receive(*(Notice(f"Problem {number}", is_error=True) for number in (1, 1, 2, 3, 4)))
     assert len(user.find_all("Dismiss")) == 3
     assert not user.sees("Problem 4")

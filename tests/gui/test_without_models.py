@@ -19,7 +19,7 @@ from voicedesk.models.store import ModelStore
 
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
-    """It has no files."""
+    """A fake Hugging Face hub that has no files."""
     with Hub() as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         monkeypatch.setenv("HF_HOME", str(tmp_path / "cache"))
@@ -108,7 +108,7 @@ def test_a_missing_microphone_is_named_and_one_plugged_in_later_works(start, sou
 class TestRestrictiveTerms:
     @pytest.fixture
     def asked(self, start, hub, monkeypatch):
-        """Someone who chose a profile whose first recogniser has such terms, and is being asked."""
+        """A `User` who is being asked to accept the terms of their profile's first recogniser."""
         terms = {
             "terms": ("For <b>research</b> only.",),
             "attribution": "Built with Toys",
@@ -136,7 +136,7 @@ class TestRestrictiveTerms:
         asked.wait_until(lambda: hub.requests and asked.sees("Built with Toys"))
         assert hub.requests[0].path.startswith("/maker/strict/")
 
-    def test_the_profile_steps_past_a_no(self, asked, hub):
+    def test_declining_falls_back_to_the_profiles_next_model(self, asked, hub):
         asked.click("Decline")
         asked.wait_until(lambda: hub.requests and asked.sees("Stepping down from Strict to Whisper tiny"))
         assert hub.requests[0].path.startswith("/openai/whisper-tiny/")

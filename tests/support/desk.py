@@ -1,4 +1,4 @@
-"""A private desk for tests and benchmarks: an X display, a microphone and a speaker.
+"""A virtual desktop for tests and benchmarks: an X display, a microphone and a speaker.
 
     with VirtualDesk() as desk, desk.listen() as heard:
         subprocess.Popen([...], env=desk.env)
@@ -26,13 +26,13 @@ import numpy as np
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 
 _PROGRAMS = ("pulseaudio", "pactl", "pacat", "Xvfb", "xdotool")
-_PATIENCE_S = 30.0
+_TIMEOUT_S = 30.0
 _BLOCK_BYTES = 4 * SPEECH_RATE_HZ // 100
 _AUDIBLE_RMS = 0.01
 
 
 class Heard:
-    """What the speaker has played so far. Times are those of `time.monotonic()`."""
+    """A recording of the speaker's output so far. Times are those of `time.monotonic()`."""
 
     rate_hz = SPEECH_RATE_HZ
 
@@ -45,12 +45,12 @@ class Heard:
     def samples(self) -> Samples:
         return np.concatenate([np.zeros(0, np.float32), *self._blocks])
 
-    def wait_for_sound(self, after: float = 0.0, timeout_s: float = _PATIENCE_S) -> float:
-        """The time of the first audible block later than `after`."""
+    def wait_for_sound(self, after: float = 0.0, timeout_s: float = _TIMEOUT_S) -> float:
+        """Waits for an audible block later than `after`, and returns its time."""
         _wait_until(lambda: bool(self.audible_at) and self.audible_at[-1] > after, "a sound", timeout_s)
         return next(moment for moment in self.audible_at if moment > after)
 
-    def wait_for_quiet(self, quiet_s: float, timeout_s: float = _PATIENCE_S) -> None:
+    def wait_for_quiet(self, quiet_s: float, timeout_s: float = _TIMEOUT_S) -> None:
         """Waits until the newest `quiet_s` of the recording hold nothing audible."""
         blocks = max(1, round(quiet_s * 100))
 
@@ -60,7 +60,7 @@ class Heard:
 
         _wait_until(quiet, "quiet", timeout_s)
 
-    def _follow(self, pipe: IO[bytes]) -> None:
+    def _read_blocks(self, pipe: IO[bytes]) -> None:
         while len(data := pipe.read(_BLOCK_BYTES)) == _BLOCK_BYTES:
             self._blocks.append(block := np.frombuffer(data, np.float32))
             if _audible(block):
@@ -68,13 +68,14 @@ class Heard:
 
 
 class VirtualDesk:
-    """With `echo_db`, the microphone hears the speaker, that much quieter."""
+    """A private Xvfb and PulseAudio. With `echo_db`, the speaker echoes into the microphone at that gain."""
 
     def __init__(self, echo_db: float | None = None) -> None:
         self._echo_db = echo_db
 
     @staticmethod
     def missing() -> list[str]:
+        """Returns the required programs that are not installed."""
         return [program for program in _PROGRAMS if not shutil.which(program)]
 
     def __enter__(self) -> Self:
@@ -117,14 +118,14 @@ class VirtualDesk:
         heard = Heard()
         command = _pacat("--record", "speaker.monitor", heard.rate_hz)
         with _running(command, env=self.env, stdout=subprocess.PIPE) as recorder:
-            follower = threading.Thread(target=heard._follow, args=[recorder.stdout], daemon=True)
-            follower.start()
+            reader = threading.Thread(target=heard._read_blocks, args=[recorder.stdout], daemon=True)
+            reader.start()
             try:
                 _wait_until(lambda: heard.samples.size > 0, "the speaker's recorder")
                 yield heard
             finally:
                 recorder.terminate()
-                follower.join()
+                reader.join()
 
     def key_down(self, combo: str) -> float:
         """Holds keys, named as xdotool names them ("ctrl+space"). Returns the time just before."""
@@ -192,7 +193,7 @@ def _pacat(direction: str, device: str, rate_hz: int) -> list[str]:
 
 @contextmanager
 def _as_file(samples: Samples) -> Iterator[IO[bytes]]:
-    """Not a pipe: once one is closed, pacat spins on a whole core until it has played what is left."""
+    """Yields the samples as a file. With a closed pipe, pacat spins on a core until it has played them."""
     with tempfile.TemporaryFile() as sound:
         sound.write(samples.astype("<f4").tobytes())
         sound.seek(0)
@@ -203,7 +204,7 @@ def _audible(block: Samples) -> bool:
     return bool(np.sqrt(np.mean(block**2)) > _AUDIBLE_RMS)
 
 
-def _wait_until(condition: Callable[[], bool], what: str, timeout_s: float = _PATIENCE_S) -> None:
+def _wait_until(condition: Callable[[], bool], what: str, timeout_s: float = _TIMEOUT_S) -> None:
     deadline = time.monotonic() + timeout_s
     while not condition():
         if time.monotonic() > deadline:

@@ -26,6 +26,7 @@ class MemoryKeyring(KeyringBackend):
 
 
 def use_keyring(monkeypatch, backend=None):
+    """Replaces the system's keyring, by default with an empty one in memory, and returns the replacement."""
     backend = backend or MemoryKeyring()
     monkeypatch.setattr(keyring, "get_keyring", lambda: backend)
     return backend

@@ -1,4 +1,4 @@
-"""Holding global keys in a test, and a private X server to hold them on."""
+"""Registering global hotkeys in a test, on a private X server."""
 
 from contextlib import contextmanager
 
@@ -8,7 +8,7 @@ from voicedesk.desktop.keys import parse_global_key
 from voicedesk.desktop.ports import KeyAction
 
 
-def sit_at(desk, monkeypatch):
+def use_display(desk, monkeypatch):
     """Points this process's global keys and typing at the desk's X server."""
     monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
     for name in ("DISPLAY", "QT_QPA_PLATFORM"):
@@ -16,22 +16,27 @@ def sit_at(desk, monkeypatch):
 
 
 class KeyLog:
-    def __init__(self):
-        self.bindings, self.moves = {}, []
+    """A `KeyListener` that records the bindings, and each press and release."""
 
-    def bound(self, bindings):
+    def __init__(self):
+        self.bindings, self.events = {}, []
+
+    def bindings_changed(self, bindings):
         self.bindings = dict(bindings)
 
-    def moved(self, action, is_down, at_s):
-        self.moves.append((action, is_down))
+    def key_changed(self, action, is_down, at_s):
+        self.events.append((action, is_down))
 
 
 @contextmanager
-def holding(**names):
+def registered_keys(**names):
+    """Registers hotkeys, given by action, and yields their `KeyLog`."""
     log = KeyLog()
-    let_go = system.listen({KeyAction(action): parse_global_key(name) for action, name in names.items()}, log)
+    unregister = system.listen(
+        {KeyAction(action): parse_global_key(name) for action, name in names.items()}, log
+    )
     try:
         wait_until(lambda: log.bindings)
         yield log
     finally:
-        let_go()
+        unregister()

@@ -13,12 +13,14 @@ CLIPBOARD = "what the user had copied"
 
 
 class Notepad:
+    """The notepad process's text, focus and clipboard, as it last reported them."""
+
     def __init__(self, process, env):
         self._process, self._env = process, env
         self.window = ""
         self.text, self.changed_at = "", 0.0
         self.lost_clipboard = False
-        threading.Thread(target=self._follow, daemon=True).start()
+        threading.Thread(target=self._read_changes, daemon=True).start()
 
     @property
     def pid(self):
@@ -29,7 +31,7 @@ class Notepad:
         return self._xdotool("getwindowfocus", "-f") == self.window
 
     def focus(self):
-        """With no window manager, nothing else gives it the keyboard."""
+        """Gives the notepad the keyboard focus, which nothing else does without a window manager."""
         self._xdotool("windowfocus", "--sync", self.window)
 
     def clear(self):
@@ -40,7 +42,7 @@ class Notepad:
     def _xdotool(self, *words):
         return subprocess.check_output(["xdotool", *words], env=self._env, text=True, timeout=30).strip()
 
-    def _follow(self):
+    def _read_changes(self):
         for line in self._process.stdout:
             vars(self).update(json.loads(line))
 
@@ -62,19 +64,19 @@ def _run():
     from PySide6.QtCore import QSocketNotifier, QTimer
     from PySide6.QtWidgets import QApplication, QLineEdit
 
-    def tell(**news):
-        print(json.dumps(news), flush=True)
+    def emit(**changes):
+        print(json.dumps(changes), flush=True)
 
     def ready():
         clipboard.setText(CLIPBOARD)
-        clipboard.dataChanged.connect(lambda: tell(lost_clipboard=clipboard.text() != CLIPBOARD))
-        tell(window=str(line.winId()))
+        clipboard.dataChanged.connect(lambda: emit(lost_clipboard=clipboard.text() != CLIPBOARD))
+        emit(window=str(line.winId()))
 
     application = QApplication(["notepad"])
     clipboard, line = application.clipboard(), QLineEdit(minimumWidth=480)
-    line.textChanged.connect(lambda text: tell(text=text, changed_at=time.monotonic()))
-    orders = QSocketNotifier(sys.stdin.fileno(), QSocketNotifier.Type.Read)
-    orders.activated.connect(lambda: line.clear() if sys.stdin.readline() else application.quit())
+    line.textChanged.connect(lambda text: emit(text=text, changed_at=time.monotonic()))
+    commands = QSocketNotifier(sys.stdin.fileno(), QSocketNotifier.Type.Read)
+    commands.activated.connect(lambda: line.clear() if sys.stdin.readline() else application.quit())
     line.show()
     QTimer.singleShot(100, ready)
     application.exec()

@@ -1,4 +1,4 @@
-"""A real, private D-Bus session, with a stand-in for the desktop's portals and its notifications."""
+"""A real, private D-Bus session, with fakes of the desktop's portals and its notification service."""
 
 import socket
 import subprocess
@@ -31,7 +31,7 @@ _SIGNATURES = {
 
 @contextmanager
 def wayland_session(monkeypatch):
-    """This process then takes itself to be on a Wayland desktop with a bus, and with no wtype."""
+    """Makes this process see a Wayland desktop that has a session bus and no wtype."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bus-")))
         (folder / "bus.conf").write_text(_CONFIGURATION.format(folder))
@@ -48,7 +48,9 @@ def wayland_session(monkeypatch):
         yield folder
 
 
-class StandInPortal:
+class FakePortal:
+    """Serves the named portals and notifications on the session bus, and records the calls."""
+
     def __init__(self, *portals):
         self._interfaces = {f"org.freedesktop.portal.{name}" for name in portals}
         self.calls = []
@@ -75,7 +77,7 @@ class StandInPortal:
     def called(self, method):
         return [arguments for name, arguments in self.calls if name == method]
 
-    def move(self, trigger, signal):
+    def send_key(self, trigger, signal):
         self._bus.send(self.key_signal(trigger, signal))
 
     def key_signal(self, trigger, signal):

@@ -52,6 +52,8 @@ class RecordingAssistant:
 
 
 class User:
+    """Opens a window, and operates it through its controls' accessible names."""
+
     def __init__(self, qtbot, make_assistant):
         self._qtbot = qtbot
         self._bridge = Bridge()
@@ -72,7 +74,7 @@ class User:
         QApplication.processEvents()
 
     def receive_turn(self, number, heard, reply, *, remembered=None):
-        """A whole turn, interrupted if `remembered` is given. Returns the reply's bubble."""
+        """Delivers a whole turn, interrupted if `remembered` is given, and returns the reply's bubble."""
         earlier = self.find_all("Reply")
         self.receive(
             Heard(number, heard, final=True),
@@ -108,7 +110,7 @@ class User:
         self._qtbot.keyClick(QApplication.focusWidget(), combination.key(), combination.keyboardModifiers())
 
     def key_down(self, keys, *, after_ms=200, repeat=False):
-        """One raw event. `keys` names the key, with the modifiers that are down at the time."""
+        """Sends one raw press event. `keys` names the key, with the modifiers that are down at the time."""
         self._send_key(QEvent.Type.KeyPress, QKeySequence(keys)[0], after_ms, repeat)
 
     def key_up(self, keys, *, after_ms=200, repeat=False):

@@ -1,4 +1,4 @@
-"""Against a real MCP server, in a process of its own."""
+"""The tool registry, against a real MCP server in a process of its own."""
 
 import json
 import subprocess
@@ -86,15 +86,15 @@ def test_a_servers_tools_from_start_to_end(connect, notebook, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
-    ("offering", "reads_slowly", "offered"),
+    ("setting", "reads_slowly", "offered"),
     [("auto", False, True), ("auto", True, False), ("always", True, True), ("never", False, False)],
 )
-def test_a_model_on_the_cpu_is_offered_the_skills_only_by_choice(offering, reads_slowly, offered):
+def test_a_model_on_the_cpu_is_offered_the_skills_only_by_choice(setting, reads_slowly, offered):
     skill = SimpleNamespace(
         name="add", description="Adds.", parameters={}, changes_outside=False, skill="sums"
     )
     chat = SimpleNamespace(reads_slowly=reads_slowly, with_tools=lambda tools: [tool.name for tool in tools])
-    registry = ToolRegistry(lambda: [skill], Events().append, lambda: offering)
+    registry = ToolRegistry(lambda: [skill], Events().append, lambda: setting)
     assert (registry.add_tools(chat), registry.reaches_skills(chat)) == (["add"] if offered else [], offered)
 
 

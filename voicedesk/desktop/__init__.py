@@ -1,1 +1,1 @@
-"""Meeting the rest of the desktop."""
+"""Desktop integration: global hotkeys, key injection, autostart, media control and the control socket."""

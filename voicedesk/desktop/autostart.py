@@ -16,20 +16,22 @@ from voicedesk.desktop.executable import APPLICATION_ID, command
 from voicedesk.errors import VoicedeskError
 from voicedesk.storage.files import write_atomically
 
-_TURNED_OFF = re.compile(rb"^(Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
+_DISABLED = re.compile(rb"^(Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false)", re.MULTILINE)
 
 
 def is_on() -> bool:
+    """Whether the login entry exists and the desktop has not disabled it."""
     try:
-        return not _TURNED_OFF.search(_read())
+        return not _DISABLED.search(_read())
     except OSError:
         return False
 
 
 def turn(*, on: bool) -> None:
+    """Creates or removes the login entry. Raises `VoicedeskError` if it cannot be written."""
     try:
         if on:
-            _write([*same_home(), *command(windowed=True), "--tray"])
+            _write([*home_env_prefix(), *command(windowed=True), "--tray"])
         else:
             with suppress(FileNotFoundError):
                 _remove()
@@ -39,15 +41,18 @@ def turn(*, on: bool) -> None:
         ) from error
 
 
-def same_home() -> list[str]:
-    """Goes before a command that the desktop will run, which has none of this process's variables."""
+def home_env_prefix() -> list[str]:
+    """Returns an `env` prefix that gives a command this process's home and models folders.
+
+    A command that the desktop runs inherits none of our variables.
+    """
     folders = {"VOICEDESK_HOME": paths.home, "VOICEDESK_MODELS": paths.models}
-    moved = [f"{name}={folder()}" for name, folder in folders.items() if os.environ.get(name)]
-    return ["/usr/bin/env", *moved] if moved and sys.platform != "win32" else []
+    overridden = [f"{name}={folder()}" for name, folder in folders.items() if os.environ.get(name)]
+    return ["/usr/bin/env", *overridden] if overridden and sys.platform != "win32" else []
 
 
 def exec_line(arguments: Iterable[str]) -> str:
-    """For a desktop file, which quotes an argument and then escapes the whole line once more."""
+    """Returns a desktop file's `Exec` value: each argument is quoted, then the whole line escaped again."""
 
     def quoted(argument: str) -> str:
         is_plain = re.fullmatch(r"[\w/.=+-]+", argument)

@@ -34,25 +34,29 @@ COMMANDS = (
 _ADDRESS_FILE = "control.json"
 _LOCK_FILE = "control.lock"
 _SOCKET_FILE = "voicedesk.sock"
-_PATIENCE_S = 10.0
+_TIMEOUT_S = 10.0
 _MAX_MESSAGE_BYTES = 4096
 _LENGTH_BYTES = 4  # before each message, as the listener frames them
 _ANY_PROCESS = -1
-_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
+_DISK_ERRNOS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 
 
 class NotRunningError(VoicedeskError):
+    """No window is listening for this home."""
+
     def __init__(self) -> None:
         super().__init__("No voicedesk window is running. Start one with `voicedesk`.")
 
 
 class AlreadyRunningError(VoicedeskError):
+    """Another window holds this home's lock."""
+
     def __init__(self) -> None:
         super().__init__("A voicedesk window is already running. End it with `voicedesk ctl quit`.")
 
 
 def send_command(command: str) -> dict[str, str]:
-    """Gives one of `COMMANDS` to this home's window, and returns its answer."""
+    """Sends one of `COMMANDS` to this home's window, and returns its response."""
     try:
         answer: dict[str, str] = json.loads(_exchange(_read_address(paths.home()), command.encode()))
     except TimeoutError as error:
@@ -65,7 +69,7 @@ def send_command(command: str) -> dict[str, str]:
 
 
 def raise_running_window() -> bool:
-    """False if this home has none."""
+    """Brings this home's window to the front. Returns False if none is running."""
     if sys.platform == "win32":
         import ctypes
 
@@ -84,19 +88,19 @@ class ControlServer:
     def __init__(self, handle: Callable[[str], dict[str, str]]) -> None:
         self._handle = handle
         self._home = paths.home()
-        self._answering = threading.Lock()
+        self._request_lock = threading.Lock()
         self._closed = False
         self.problem = ""
-        """Why commands cannot reach it. A full or read-only disk must not keep the alarms from starting."""
+        """Why the socket is down, or empty. A full or read-only disk must not keep alarms from starting."""
 
     def __enter__(self) -> ControlServer:
         with ExitStack() as stack:
             try:
-                self._claim_home(stack)
+                self._lock_home(stack)
                 self._listen(stack)
             except OSError as error:
                 cause = f"Cannot write to {error.filename or self._home}: {error.strerror}."
-                if error.errno not in _DISK_FAULTS:
+                if error.errno not in _DISK_ERRNOS:
                     raise VoicedeskError(
                         f"{cause} Fix its permissions, or set VOICEDESK_HOME to another folder."
                     ) from error
@@ -105,11 +109,11 @@ class ControlServer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._answering:  # lets the answer to "quit" leave first
+        with self._request_lock:  # lets the answer to "quit" leave first
             self._closed = True
         self._resources.close()
 
-    def _claim_home(self, stack: ExitStack) -> None:
+    def _lock_home(self, stack: ExitStack) -> None:
         import filelock
 
         self._home.mkdir(parents=True, exist_ok=True)
@@ -129,9 +133,9 @@ class ControlServer:
         address_file = self._home / _ADDRESS_FILE
         write_atomically(address_file, json.dumps({"version": 1, "address": address}).encode())
         stack.callback(_remove, address_file)
-        accepting = threading.Thread(target=self._accept, args=(listener,), name="control", daemon=True)
-        accepting.start()
-        stack.callback(_wake_and_join, address, accepting)
+        accept_thread = threading.Thread(target=self._accept, args=(listener,), name="control", daemon=True)
+        accept_thread.start()
+        stack.callback(_wake_and_join, address, accept_thread)
 
     def _accept(self, listener: Listener) -> None:
         while not self._closed:
@@ -141,9 +145,9 @@ class ControlServer:
 
     def _serve(self, connection: Connection) -> None:
         with connection, suppress(OSError, EOFError):
-            if connection.poll(_PATIENCE_S):
+            if connection.poll(_TIMEOUT_S):
                 command = connection.recv_bytes(_MAX_MESSAGE_BYTES).decode(errors="replace")
-                with self._answering:
+                with self._request_lock:
                     if not self._closed:
                         connection.send_bytes(json.dumps(self._answer(command)).encode())
 
@@ -159,14 +163,14 @@ def _exchange(address: str, message: bytes) -> bytes:
 
         with Client(address) as pipe:
             pipe.send_bytes(message)
-            if not pipe.poll(_PATIENCE_S):
+            if not pipe.poll(_TIMEOUT_S):
                 raise TimeoutError
             return pipe.recv_bytes(_MAX_MESSAGE_BYTES)
     # The same by hand, since importing multiprocessing would add a quarter to the time that `ctl` takes.
-    with socket.socket(socket.AF_UNIX) as line, line.makefile("rb") as answer:
-        line.settimeout(_PATIENCE_S)
-        line.connect(address)
-        line.sendall(len(message).to_bytes(_LENGTH_BYTES) + message)
+    with socket.socket(socket.AF_UNIX) as client, client.makefile("rb") as answer:
+        client.settimeout(_TIMEOUT_S)
+        client.connect(address)
+        client.sendall(len(message).to_bytes(_LENGTH_BYTES) + message)
         return answer.read(_MAX_MESSAGE_BYTES)[_LENGTH_BYTES:]
 
 
@@ -195,13 +199,13 @@ def _read_address(home: Path) -> str:
     return address
 
 
-def _wake_and_join(address: str, accepting: threading.Thread) -> None:
-    """Closing a listener does not interrupt `accept`; only a client does."""
+def _wake_and_join(address: str, accept_thread: threading.Thread) -> None:
+    """Ends the accept thread by connecting to it, since closing a listener does not interrupt `accept`."""
     from multiprocessing.connection import Client
 
     with suppress(OSError):
         Client(address).close()
-        accepting.join()
+        accept_thread.join()
 
 
 def _close(listener: Listener) -> None:

@@ -1,4 +1,4 @@
-"""Key combinations by name, and which of them can be taken from every other program."""
+"""Parsing key combinations, and checking that one can serve as a global hotkey."""
 
 import re
 import sys
@@ -10,10 +10,12 @@ from voicedesk.errors import VoicedeskError
 
 
 class UnusableKeyError(VoicedeskError):
-    pass
+    """A key combination cannot be parsed, or cannot serve as a hotkey."""
 
 
 class Modifier(Enum):
+    """A modifier key. Its value is its name on this platform."""
+
     META = {"darwin": "Command", "win32": "Win"}.get(sys.platform, "Super")
     CTRL = "Ctrl"
     ALT = "Option" if sys.platform == "darwin" else "Alt"
@@ -24,7 +26,7 @@ MEDIA_KEYS = (
     *("Volume Up", "Volume Down", "Volume Mute"),
     *("Media Play", "Media Stop", "Media Next", "Media Previous"),
 )
-_SPARE_KEYS = (
+_NON_TYPING_KEYS = (
     *(f"F{n}" for n in range(1, 25)),
     "Insert",
     "Pause",
@@ -37,7 +39,7 @@ _TYPING_KEYS = (
     *("Space", "Enter", "Tab", "Esc", "Backspace", "Delete"),
     *("Home", "End", "PageUp", "PageDown", "Left", "Right", "Up", "Down"),
 )
-_KEYS = {name.replace(" ", "").lower(): name for name in (*_SPARE_KEYS, *_TYPING_KEYS)} | {
+_KEYS = {name.replace(" ", "").lower(): name for name in (*_NON_TYPING_KEYS, *_TYPING_KEYS)} | {
     "spacebar": "Space",
     "return": "Enter",
     "escape": "Esc",
@@ -55,9 +57,9 @@ _MODIFIERS = {
     **dict.fromkeys(("alt", "option", "opt", "⌥"), Modifier.ALT),
     **dict.fromkeys(("shift", "⇧"), Modifier.SHIFT),
 }
-_EDITING = "Meta" if sys.platform == "darwin" else "Ctrl"
-_NEEDED_ELSEWHERE = (
-    *(f"{_EDITING}+{key}" for key in "ACFNPQSTVWXYZ"),
+_EDIT_MODIFIER = "Meta" if sys.platform == "darwin" else "Ctrl"
+_RESERVED_SHORTCUTS = (
+    *(f"{_EDIT_MODIFIER}+{key}" for key in "ACFNPQSTVWXYZ"),
     "Alt+Tab",
     "Alt+F4",
     "Ctrl+Alt+Delete",
@@ -67,13 +69,15 @@ _ADVICE = "Try a function key, or a letter with two of {}, {} and {}.".format(*(
 
 @dataclass(frozen=True)
 class Combination:
+    """One key, and the modifiers that are held with it."""
+
     modifiers: frozenset[Modifier]
     key: str
     """One character, in lower case, or a name such as "F9"."""
 
     @property
-    def in_order(self) -> list["Modifier | str"]:
-        """As they are pressed."""
+    def in_press_order(self) -> list["Modifier | str"]:
+        """The modifiers and then the key, in the order in which they are pressed."""
         return [*(each for each in Modifier if each in self.modifiers), self.key]
 
     def __str__(self) -> str:
@@ -92,9 +96,10 @@ def parse_keys(text: str) -> Combination:
 
 
 def parse_global_key(text: str) -> Combination:
+    """Parses a global hotkey. Raises `UnusableKeyError` if typing or a common shortcut needs it."""
     combination = parse_keys(text)
-    if combination.modifiers <= {Modifier.SHIFT} and combination.key not in _SPARE_KEYS:
+    if combination.modifiers <= {Modifier.SHIFT} and combination.key not in _NON_TYPING_KEYS:
         raise UnusableKeyError(f"“{combination}” is needed for typing. {_ADVICE}")
-    if combination in map(parse_keys, _NEEDED_ELSEWHERE):
+    if combination in map(parse_keys, _RESERVED_SHORTCUTS):
         raise UnusableKeyError(f"“{combination}” is needed by nearly every program. {_ADVICE}")
     return combination

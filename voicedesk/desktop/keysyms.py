@@ -30,7 +30,7 @@ _MODIFIER_NAMES = {
 
 
 def keysym(key: str | Modifier) -> int:
-    """Of a character, a modifier, or a key that is named as in a `Combination` or as X11 names it."""
+    """Returns the keysym of a character, a modifier, or a key named as in a `Combination` or by X11."""
     if isinstance(key, Modifier):
         key = _MODIFIER_NAMES[key]
     if len(key) == 1:

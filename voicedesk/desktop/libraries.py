@@ -74,33 +74,41 @@ _INSTALLERS = {
 
 
 def has_screen() -> bool:
+    """Whether Qt has a display to open a window on."""
     return sys.platform != "linux" or _qt_platform() is not None
 
 
 def require_window_libraries() -> None:
-    """Call this before importing Qt, which aborts the process when its platform plug-in cannot load."""
+    """Raises `VoicedeskError` if a library that the window needs is missing.
+
+    Call it before importing Qt, which aborts the process when its platform plug-in cannot load.
+    """
     if absent := missing(for_window()):
         raise VoicedeskError(f"The window cannot open. {advice(absent)}")
 
 
 def for_window() -> tuple[Need, ...]:
+    """Returns the libraries that Qt needs on this display server."""
     return {"xcb": QT + X11, "wayland": QT + WAYLAND}.get(_qt_platform() or "", QT)
 
 
 def for_sound() -> tuple[Need, ...]:
-    """PortAudio speaks ALSA, which reaches a sound server only through that server's plug-in."""
+    """Returns the libraries that audio needs.
+
+    PortAudio speaks ALSA, which reaches a sound server only through that server's plug-in.
+    """
     if _pulse_is_running() and not _has_alsa_plugin("libasound_module_pcm_pipewire.so"):
         return (PORTAUDIO, ALSA_TO_PULSE)
     return (PORTAUDIO,)
 
 
 def missing(needs: Iterable[Need]) -> list[Need]:
-    """Nothing is missing on Windows and macOS, where the wheels bring it all."""
+    """Returns the needs that are not installed. On Windows and macOS the wheels bring them all."""
     return [need for need in needs if not _is_present(need.name)] if sys.platform == "linux" else []
 
 
 def install_commands(needs: Sequence[Need]) -> list[list[str]]:
-    """What root must run, in order. Empty where the package manager is not one that we know."""
+    """Returns the commands that root must run, in order, or none if the package manager is unknown."""
     manager = next(filter(shutil.which, _INSTALLERS), None)
     if manager is None:
         return []
@@ -137,17 +145,17 @@ def _pulse_is_running() -> bool:
 def _is_present(name: str) -> bool:
     if name.startswith("libasound_module_"):
         return _has_alsa_plugin(name)
-    return _loads(name) if ".so" in name else shutil.which(name) is not None
+    return _can_load(name) if ".so" in name else shutil.which(name) is not None
 
 
 def _has_alsa_plugin(name: str) -> bool:
-    """ALSA's plug-ins lie outside the loader's search path."""
+    """Whether an ALSA plug-in is installed. ALSA's plug-ins lie outside the loader's search path."""
     return any(
         any(Path("/usr").glob(f"{lib}/alsa-lib/{name}")) for lib in ("lib", "lib64", "lib/*-linux-gnu")
     )
 
 
-def _loads(soname: str) -> bool:
+def _can_load(soname: str) -> bool:
     try:
         ctypes.CDLL(soname)
     except OSError:

@@ -1,4 +1,4 @@
-"""The system's volume, and the player that is open."""
+"""Controlling the system's volume and the open media player."""
 
 import re
 import shutil
@@ -10,13 +10,14 @@ from voicedesk.errors import VoicedeskError
 
 Command = Literal["play", "pause", "next", "previous"]
 
-_PATIENCE_S = 5
+_TIMEOUT_S = 5
 _NO_PLAYER = "No music or video player is open. Start one, and ask again."
 _WINDOWS_STEP = 2  # percent, for each press of a volume key
 _MPRIS = "org.mpris.MediaPlayer2"
 
 
 def change_volume(percent: int) -> None:
+    """Raises the volume by `percent` points, or lowers it if that is negative."""
     if sys.platform == "win32":
         _press(*["Volume Up" if percent > 0 else "Volume Down"] * max(1, abs(percent) // _WINDOWS_STEP))
     else:
@@ -42,12 +43,13 @@ def set_muted(muted: bool) -> None:
 
 
 def control(command: Command) -> None:
+    """Sends a playback command to the open media player."""
     if sys.platform == "win32":
         _press({"next": "Media Next", "previous": "Media Previous"}.get(command, "Media Play"))
     elif sys.platform == "darwin":
-        _tell_mac_player(command if command in ("play", "pause") else f"{command} track")
+        _control_mac_player(command if command in ("play", "pause") else f"{command} track")
     else:
-        _tell_mpris_player(command.title())
+        _control_mpris_player(command.title())
 
 
 def _press(*keys: str) -> None:
@@ -59,33 +61,33 @@ def _press(*keys: str) -> None:
 
 def _volume() -> int:
     if sys.platform == "darwin":
-        shown = _run("osascript", "-e", "output volume of (get volume settings)")
+        output = _run("osascript", "-e", "output volume of (get volume settings)")
     else:
-        shown = _mixer("volume")
-    if not (found := re.search(r"(\d+)%|^(\d+)$|Volume: (\d\.\d+)", shown.strip())):
+        output = _mixer("volume")
+    if not (found := re.search(r"(\d+)%|^(\d+)$|Volume: (\d\.\d+)", output.strip())):
         raise VoicedeskError("This speaker has no volume that I can change. Use its own control.")
     return int(found[1] or found[2] or round(100 * float(found[3])))
 
 
-def _mixer(what: str, *value: str) -> str:
+def _mixer(setting: str, *value: str) -> str:
     verb = "set" if value else "get"
     if shutil.which("pactl"):
-        return _run("pactl", f"{verb}-sink-{what}", "@DEFAULT_SINK@", *value)
+        return _run("pactl", f"{verb}-sink-{setting}", "@DEFAULT_SINK@", *value)
     if shutil.which("wpctl"):
-        return _run("wpctl", f"{verb}-{what}", "@DEFAULT_AUDIO_SINK@", *value)
+        return _run("wpctl", f"{verb}-{setting}", "@DEFAULT_AUDIO_SINK@", *value)
     raise VoicedeskError("I need pactl or wpctl to change the volume. Install pulseaudio-utils.")
 
 
-def _tell_mac_player(words: str) -> None:
+def _control_mac_player(verb: str) -> None:
     for player in ("Spotify", "Music"):
         if _run("osascript", "-e", f'application "{player}" is running').strip() == "true":
-            _run("osascript", "-e", f'tell application "{player}" to {words}')
+            _run("osascript", "-e", f'tell application "{player}" to {verb}')
             return
     raise VoicedeskError(_NO_PLAYER)
 
 
-def _tell_mpris_player(method: str) -> None:
-    """The one that is playing, or else one that is paused."""
+def _control_mpris_player(method: str) -> None:
+    """Calls an MPRIS method on the player that is playing, or else on one that is paused."""
     from jeepney import DBusAddress, DBusErrorResponse, Properties, message_bus, new_method_call
     from jeepney.io.blocking import open_dbus_connection
     from jeepney.wrappers import unwrap_msg
@@ -94,7 +96,7 @@ def _tell_mpris_player(method: str) -> None:
         with open_dbus_connection() as bus:
 
             def call(message: object) -> Any:
-                return unwrap_msg(bus.send_and_get_reply(message, timeout=_PATIENCE_S))
+                return unwrap_msg(bus.send_and_get_reply(message, timeout=_TIMEOUT_S))
 
             def rank(player: DBusAddress) -> tuple[bool, bool]:
                 status = call(Properties(player).get("PlaybackStatus"))[0][1]
@@ -112,7 +114,7 @@ def _tell_mpris_player(method: str) -> None:
 def _run(*command: str) -> str:
     try:
         return subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_PATIENCE_S, check=True
+            command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=_TIMEOUT_S, check=True
         ).stdout
     except (OSError, subprocess.SubprocessError) as error:
         raise VoicedeskError(

@@ -1,7 +1,6 @@
 """Whether the system lets voicedesk use the microphone. On a Mac a refusal gives silence, and no error."""
 
 import sys
-import webbrowser
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
@@ -9,6 +8,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Permission:
+    """The state of the microphone permission."""
+
     state: Literal["granted", "not-asked", "denied"]
     fix: str = ""
     """One line that names the cause and the next step. Empty where the permission is granted."""
@@ -22,7 +23,6 @@ def _denied(fix: str) -> Permission:
 
 
 if sys.platform == "darwin":
-    _SETTINGS_PAGE = "x-apple.systempreferences:com.apple.preference.security?Privacy_Microphone"
     _BY_AUTHORIZATION_STATUS = (
         Permission("not-asked", "macOS has yet to ask whether voicedesk may use the microphone. Allow it."),
         _denied("Ask whoever manages this Mac to lift the restriction."),
@@ -40,7 +40,7 @@ if sys.platform == "darwin":
         return _BY_AUTHORIZATION_STATUS[status]
 
     def ask_for_microphone(on_answer: Callable[[Permission], None]) -> None:
-        """Returns at once. macOS asks the user the first time only, and answers on a thread of its own."""
+        """Requests access without blocking. macOS prompts only once, and calls back on its own thread."""
         from AVFoundation import AVCaptureDevice, AVMediaTypeAudio
 
         AVCaptureDevice.requestAccessForMediaType_completionHandler_(
@@ -50,7 +50,6 @@ if sys.platform == "darwin":
 elif sys.platform == "win32":
     import winreg
 
-    _SETTINGS_PAGE = "ms-settings:privacy-microphone"
     _CONSENT = r"Software\Microsoft\Windows\CurrentVersion\CapabilityAccessManager\ConsentStore\microphone"
     # In the order of the settings page, where each switch greys out those below it.
     _SWITCHES = (
@@ -66,27 +65,20 @@ elif sys.platform == "win32":
         return _GRANTED
 
     def ask_for_microphone(on_answer: Callable[[Permission], None]) -> None:
-        """A desktop program has no way to ask: the switches decide."""
+        """Reports the current state. Windows gives a desktop program no prompt: its switches decide."""
         on_answer(microphone())
 
     def _is_off(hive: int, key: str) -> bool:
         try:
             with winreg.OpenKey(hive, key) as switch:
                 return bool(winreg.QueryValueEx(switch, "Value")[0] == "Deny")
-        except OSError:  # never touched
+        except OSError:  # the user has never changed this switch
             return False
 
 else:
-    _SETTINGS_PAGE = ""
 
     def microphone() -> Permission:
         return _GRANTED
 
     def ask_for_microphone(on_answer: Callable[[Permission], None]) -> None:
         on_answer(_GRANTED)
-
-
-def open_microphone_settings() -> None:
-    """Shows the system's page on which a refusal is undone."""
-    if _SETTINGS_PAGE:
-        webbrowser.open(_SETTINGS_PAGE)

@@ -1,4 +1,4 @@
-"""What each system's module provides, and what those modules share."""
+"""The protocols that each platform's hotkey and typing modules implement, and the helpers they share."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -10,23 +10,30 @@ from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination
 from voicedesk.errors import VoicedeskError
 
-_LETTING_GO_S = 5.0
+_KEY_RELEASE_TIMEOUT_S = 5.0
 
 
 class DesktopError(VoicedeskError):
+    """Hotkeys or typing are unavailable. It holds the cause and the fix apart, for the doctor."""
+
     def __init__(self, cause: str, fix: str) -> None:
         super().__init__(f"{cause} {fix}")
         self.cause, self.fix = cause, fix
 
 
 class KeyAction(StrEnum):
+    """What a global hotkey does."""
+
     TALK = "talk"
     DICTATE = "dictate"
 
 
 @dataclass(frozen=True)
 class Binding:
-    """The key that the system gave an action, which on Wayland need not be the one asked for, or why none."""
+    """The key that the system bound to an action, or why it bound none.
+
+    On Wayland it need not be the key that was asked for.
+    """
 
     key: str = ""
     problem: str = ""
@@ -36,13 +43,13 @@ Keys = Mapping[KeyAction, Combination]
 
 
 class KeyListener(Protocol):
-    """May be called on any thread."""
+    """Callbacks for global hotkeys, which may be called on any thread."""
 
-    def bound(self, bindings: Mapping[KeyAction, Binding]) -> None:
-        """Comes once the system has answered, and again whenever its answer changes."""
+    def bindings_changed(self, bindings: Mapping[KeyAction, Binding]) -> None:
+        """Called once the system has registered or refused the keys, and again whenever that changes."""
 
-    def moved(self, action: KeyAction, is_down: bool, at_s: float) -> None:
-        """Only the differences between times mean anything."""
+    def key_changed(self, action: KeyAction, is_down: bool, at_s: float) -> None:
+        """Called when a hotkey goes down or up. `at_s` has an arbitrary origin."""
 
 
 class Keyboard(Protocol):
@@ -53,17 +60,17 @@ class Keyboard(Protocol):
     def press(self, combination: Combination) -> None: ...
 
 
-def taken(combination: Combination) -> Binding:
+def key_in_use(combination: Combination) -> Binding:
     return Binding(problem=f"“{combination}” is taken by the system or another program. Choose another key.")
 
 
-def absent(combination: Combination) -> Binding:
+def key_missing(combination: Combination) -> Binding:
     return Binding(problem=f"This keyboard has no key for “{combination}”. Choose another key.")
 
 
-def wait_for_free_hands(is_any_key_down: Callable[[], bool], cancel: CancelToken) -> None:
-    """With the user's modifiers still down, each letter would be a shortcut."""
-    deadline = time.monotonic() + _LETTING_GO_S
+def wait_for_key_release(is_any_key_down: Callable[[], bool], cancel: CancelToken) -> None:
+    """Blocks until the user's keys are up, since with a modifier down each letter would be a shortcut."""
+    deadline = time.monotonic() + _KEY_RELEASE_TIMEOUT_S
     while is_any_key_down():
         if time.monotonic() > deadline:
             raise DesktopError("Nothing was typed, because a key is held down.", "Let go of it next time.")

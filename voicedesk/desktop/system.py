@@ -1,4 +1,4 @@
-"""Global keys and typing, through the module for the system that this is."""
+"""Global hotkeys and typing, dispatched to this platform's module."""
 
 import os
 import sys
@@ -15,10 +15,10 @@ from voicedesk.errors import explain
 
 __all__ = ["DesktopError", "check_keys", "check_typing", "keyboard", "listen", "name", "press_keys"]
 
-_LETTING_GO_S = 2.0
+_UNREGISTER_TIMEOUT_S = 2.0
 
 
-class _System(Protocol):
+class _Platform(Protocol):
     def check_keys(self) -> str: ...
 
     def check_typing(self) -> str: ...
@@ -29,7 +29,7 @@ class _System(Protocol):
 
 
 def name() -> str:
-    """The module's, or empty where there is no desktop or the window is not on it."""
+    """Returns the platform module's name, or "" where there is no desktop or the window is not on it."""
     if os.environ.get("QT_QPA_PLATFORM", "").startswith(("offscreen", "minimal", "vnc")):
         return ""
     if known := {"win32": "windows", "darwin": "macos"}.get(sys.platform):
@@ -41,43 +41,46 @@ def name() -> str:
 
 
 def check_keys() -> str:
-    """How global keys work here. Raises `DesktopError` if they cannot. It takes no key."""
-    return _system().check_keys()
+    """Describes how global hotkeys work here, without grabbing one. Raises `DesktopError` if they cannot."""
+    return _platform().check_keys()
 
 
 def check_typing() -> str:
-    """How typing works here. Raises `DesktopError` if it cannot. It asks for no permission."""
-    return _system().check_typing()
+    """Describes how typing works here, without asking for permission. Raises `DesktopError` if it cannot."""
+    return _platform().check_typing()
 
 
 def listen(keys: Keys, listener: KeyListener) -> Callable[[], None]:
-    """Takes the keys from every other program, until what it returns is called. For the main thread."""
+    """Registers global hotkeys, and returns a function that unregisters them. Main thread only."""
     cancel = CancelToken()
 
-    def hold() -> None:
+    def run() -> None:
         try:
-            _system().listen(keys, listener, cancel)
+            _platform().listen(keys, listener, cancel)
         except Cancelled:
             pass
         except Exception as error:
-            listener.bound(dict.fromkeys(keys, Binding(problem=explain(error))))
+            listener.bindings_changed(dict.fromkeys(keys, Binding(problem=explain(error))))
 
     if name() == "macos":  # its keys come through the main thread's event loop, so nothing blocks
-        hold()
+        run()
         return cancel.cancel
-    thread = threading.Thread(target=hold, name="keys", daemon=True)
+    thread = threading.Thread(target=run, name="keys", daemon=True)
     thread.start()
 
-    def let_go() -> None:
+    def unregister() -> None:
         cancel.cancel()
-        thread.join(_LETTING_GO_S)
+        thread.join(_UNREGISTER_TIMEOUT_S)
 
-    return let_go
+    return unregister
 
 
 def keyboard(cancel: CancelToken) -> AbstractContextManager[Keyboard]:
-    """Entering it may ask the user for permission, and raises `DesktopError` without."""
-    return _system().keyboard(cancel)
+    """Returns a context manager for a `Keyboard`.
+
+    Entering it may ask the user for permission, and raises `DesktopError` if that is refused.
+    """
+    return _platform().keyboard(cancel)
 
 
 def press_keys(keys: str) -> None:
@@ -86,7 +89,7 @@ def press_keys(keys: str) -> None:
         opened.press(parse_keys(keys))
 
 
-def _system() -> _System:
+def _platform() -> _Platform:
     match name():  # not one import by name, which freezing could not follow
         case "x11":
             from voicedesk.desktop import x11

@@ -7,7 +7,7 @@ from datetime import datetime, tzinfo
 from functools import lru_cache
 from zoneinfo import ZoneInfoNotFoundError
 
-# At each look it would tell the terminal of a stale /etc/timezone, which it rightly ignores.
+# At each look-up, tzlocal would print a warning about a stale /etc/timezone, which it rightly ignores.
 logging.getLogger("tzlocal").addHandler(logging.NullHandler())
 
 
@@ -25,7 +25,7 @@ def local_zone() -> tzinfo:
 
 @lru_cache(maxsize=1)
 def _zone(*_cache_key: object) -> tzinfo:
-    """Reads several files, and one request asks the time very often, so an answer is kept for a second."""
+    """Looks the zone up. That reads several files and is needed often, so it is cached for a second."""
     import tzlocal
 
     try:

@@ -1,4 +1,4 @@
-"""The one way from other threads into the window's."""
+"""Passes events and commands from other threads to the GUI thread."""
 
 from contextlib import suppress
 
@@ -9,7 +9,7 @@ from voicedesk.gui.window import Window
 
 
 class Bridge(QObject):
-    """What is sent, from any thread, reaches the window in order through its event loop."""
+    """Queues events and commands from any thread, and delivers them in order through Qt's event loop."""
 
     _event_sent = Signal(object)
     _command_sent = Signal(str)
@@ -17,23 +17,23 @@ class Bridge(QObject):
     _window: Window
 
     def __init__(self) -> None:
-        """What comes before there is a window waits in the event loop, which starts after it."""
         super().__init__()
-        self._event_sent.connect(self._show, Qt.ConnectionType.QueuedConnection)
-        self._command_sent.connect(self._obey, Qt.ConnectionType.QueuedConnection)
+        # Whatever is sent before the window exists waits for the event loop, which starts later.
+        self._event_sent.connect(self._dispatch_event, Qt.ConnectionType.QueuedConnection)
+        self._command_sent.connect(self._run_command, Qt.ConnectionType.QueuedConnection)
 
     def deliver_to(self, window: Window) -> None:
         self._window = window
 
     def send_event(self, event: Event) -> None:
-        with suppress(RuntimeError):  # a device's thread may have a last word after Qt has shut down
+        with suppress(RuntimeError):  # a device's thread may still emit after Qt has shut down
             self._event_sent.emit(event)
 
     def send_command(self, command: str) -> None:
         self._command_sent.emit(command)
 
-    def _show(self, event: Event) -> None:
+    def _dispatch_event(self, event: Event) -> None:
         self._window.show_event(event)
 
-    def _obey(self, command: str) -> None:
-        self._window.obey(command)
+    def _run_command(self, command: str) -> None:
+        self._window.run_command(command)

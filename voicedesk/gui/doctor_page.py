@@ -1,4 +1,4 @@
-"""Why it cannot hear or speak, with a fix for each cause."""
+"""The Doctor page: diagnostic checks, with a fix for each problem."""
 
 from collections.abc import Sequence
 from itertools import groupby
@@ -17,6 +17,8 @@ from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, card
 
 
 class DoctorPage(ScrollingPage):
+    """Runs the checks when it is opened, and offers microphone and speaker tests."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
@@ -24,28 +26,32 @@ class DoctorPage(ScrollingPage):
         self._level: list[Check] = []
 
         self._summary = label(look="muted")
-        self._again = button(self.tr("Check again"), self._examine)
+        self._check_again = button(self.tr("Check again"), self._run_checks)
         self._copy = button(self.tr("Copy report"), self._copy_report)
         self._copy.setToolTip(self.tr("It holds nothing that was said."))
-        top = column(label(self.tr("Doctor"), "title"), self._summary, row(self._again, self._copy, STRETCH))
+        top = column(
+            label(self.tr("Doctor"), "title"), self._summary, row(self._check_again, self._copy, STRETCH)
+        )
 
         self._meter = LevelMeter()
-        self._listen = button(
+        self._test_microphone = button(
             self.tr("Microphone"), self._test_level, name=self.tr("Test the microphone level")
         )
         chime = button(self.tr("Speaker"), assistant.test_speaker, name=self.tr("Play a test sound"))
-        self._verdict = label(self.tr("Speak for three seconds, or listen for a chime."), "note")
-        tests = card(column(row(self._listen, self._meter, chime, STRETCH, spacing=10), self._verdict))
+        self._level_result = label(self.tr("Speak for three seconds, or listen for a chime."), "note")
+        tests = card(
+            column(row(self._test_microphone, self._meter, chime, STRETCH, spacing=10), self._level_result)
+        )
 
-        self._found: QWidget = frame(column())
+        self._results: QWidget = frame(column())
         self._layout = column(
-            top, column(label(self.tr("Test"), "heading"), tests), self._found, STRETCH, spacing=20
+            top, column(label(self.tr("Test"), "heading"), tests), self._results, STRETCH, spacing=20
         )
         self.fill(self._layout)
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self._again.isEnabled() and not event.spontaneous():
-            self._examine()
+        if self._check_again.isEnabled() and not event.spontaneous():
+            self._run_checks()
 
     def show_event(self, event: Event) -> None:
         match event:
@@ -53,39 +59,39 @@ class DoctorPage(ScrollingPage):
                 self._meter.show_level(rms)
             case LevelTested(check):
                 self._level = [check]
-                self._verdict.setText(f"{check.detail} {check.fix or self.tr('That is a good level.')}")
-                self._listen.setEnabled(True)
-                announce(self, self._verdict.text())
+                self._level_result.setText(f"{check.detail} {check.fix or self.tr('That is a good level.')}")
+                self._test_microphone.setEnabled(True)
+                announce(self, self._level_result.text())
             case ChecksFinished(checks, finished):
                 self._checks = checks
                 self._show_checks()
                 if finished:
-                    self._sum_up()
+                    self._show_summary()
 
-    def _examine(self) -> None:
+    def _run_checks(self) -> None:
         assistant = self._assistant
-        self._again.setEnabled(False)
+        self._check_again.setEnabled(False)
         self._summary.setText(self.tr("Checking…"))
         assistant.doctor.examine(assistant.settings.current, assistant.choice, dict(assistant.backends))
 
     def _test_level(self) -> None:
-        self._listen.setEnabled(False)
-        self._verdict.setText(self.tr("Say something…"))
+        self._test_microphone.setEnabled(False)
+        self._level_result.setText(self.tr("Say something…"))
         self._assistant.doctor.test_level()
 
     def _copy_report(self) -> None:
         QApplication.clipboard().setText(report([*self._level, *self._checks]))
-        self._tell(self.tr("The report is on the clipboard. It holds nothing that was said."))
+        self._show_status(self.tr("The report is on the clipboard. It holds nothing that was said."))
 
-    def _sum_up(self) -> None:
+    def _show_summary(self) -> None:
         statuses = [check.status for check in self._checks]
         counts = self.tr("Problems: {}. Warnings: {}.").format(
             statuses.count("problem"), statuses.count("warning")
         )
-        self._tell(self.tr("Everything is in order.") if set(statuses) == {"ok"} else counts)
-        self._again.setEnabled(True)
+        self._show_status(self.tr("Everything is in order.") if set(statuses) == {"ok"} else counts)
+        self._check_again.setEnabled(True)
 
-    def _tell(self, text: str) -> None:
+    def _show_status(self, text: str) -> None:
         self._summary.setText(text)
         announce(self, text)
 
@@ -99,22 +105,22 @@ class DoctorPage(ScrollingPage):
             "libraries": self.tr("Libraries"),
             "backends": self.tr("Backends"),
         }
-        wrong = sorted((each for each in self._checks if each.status != "ok"), key=lambda each: each.status)
-        sound = groupby(
+        failed = sorted((each for each in self._checks if each.status != "ok"), key=lambda each: each.status)
+        passed = groupby(
             (each for each in self._checks if each.status == "ok"), lambda each: titles[each.area]
         )
-        groups = [(self.tr("To fix"), wrong), *((title, list(checks)) for title, checks in sound)]
+        groups = [(self.tr("To fix"), failed), *((title, list(checks)) for title, checks in passed)]
         cards = [
             column(label(title, "heading"), card(column(*map(self._describe, checks), spacing=12)))
             for title, checks in groups
             if checks
         ]
-        old, self._found = self._found, frame(column(*cards, spacing=20))
-        self._layout.replaceWidget(old, self._found)
-        self._found.show()
+        old, self._results = self._results, frame(column(*cards, spacing=20))
+        self._layout.replaceWidget(old, self._results)
+        self._results.show()
         old.hide()
         old.deleteLater()
-        self.refit(self._found)
+        self.refit(self._results)
 
     def _describe(self, check: Check) -> QLayout:
         icon, state = {

@@ -12,10 +12,12 @@ from voicedesk.gui.outbound import OutboundNote
 from voicedesk.gui.theme import colours
 from voicedesk.gui.widgets import STRETCH, column, label, row
 
-_ROOM_FOR_TITLE = 220
+_TITLE_WIDTH = 220
 
 
 class Header(QFrame):
+    """The title, the current phase, the page buttons and the models' attributions."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setProperty("look", "header")
@@ -42,11 +44,11 @@ class Header(QFrame):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """In a narrow window the buttons get a row of their own."""
-        fits = self.width() >= self._buttons.sizeHint().width() + _ROOM_FOR_TITLE
+        fits = self.width() >= self._buttons.sizeHint().width() + _TITLE_WIDTH
         self._top.setDirection(QBoxLayout.Direction.LeftToRight if fits else QBoxLayout.Direction.TopToBottom)
 
     def show_credits(self, attributions: Iterable[str]) -> None:
-        """The words that licences require to be shown while their models are in use."""
+        """Shows the attributions that licences require while their models are in use."""
         self._credits.setText(" · ".join(filter(None, dict.fromkeys(attributions))))
         self._credits.setVisible(bool(self._credits.text()))
 

@@ -22,6 +22,8 @@ def _renderer(name: str, colour: str) -> QSvgRenderer:
 
 
 class Icon(QWidget):
+    """A square icon in the theme's text colour."""
+
     def __init__(self, name: str, side: int) -> None:
         super().__init__()
         self._name = name
@@ -33,7 +35,7 @@ class Icon(QWidget):
 
 
 class IconButton(QPushButton):
-    """`name` is both its tooltip and what a screen reader says."""
+    """A button with only an icon. `name` is both its tooltip and its accessible name."""
 
     def __init__(self, icon: str, name: str, *, look: str = "quiet", side: int = 34) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""How loud the microphone is."""
+"""The microphone level meter."""
 
 import math
 
@@ -16,14 +16,14 @@ CLOSED_AFTER_MS = 600
 
 
 def loudness(rms: float) -> float:
-    """From 0 for a quiet room to 1 for a raised voice."""
+    """Maps an RMS level to a scale from 0, a quiet room, to 1, a raised voice."""
     if not rms > 0:
         return 0.0
     return min(1.0, max(0.0, (20 * math.log10(rms) - _QUIETEST_DB) / (_LOUDEST_DB - _QUIETEST_DB)))
 
 
 class LevelMeter(QProgressBar):
-    """Its first segment is lit for as long as the microphone is open."""
+    """A segmented level meter, whose first segment is lit for as long as the microphone is open."""
 
     def __init__(self) -> None:
         super().__init__(minimum=0, maximum=_SEGMENTS, value=0, textVisible=False)
@@ -31,15 +31,15 @@ class LevelMeter(QProgressBar):
         self.setToolTip(self.tr("Microphone level. Lit while the microphone is open."))
         self.setProperty("look", "meter")
         self.setFixedWidth(6 * _SEGMENTS)
-        self._silence = QTimer(self, singleShot=True, interval=CLOSED_AFTER_MS)
-        self._silence.timeout.connect(self._go_dark)
+        self._closed_timer = QTimer(self, singleShot=True, interval=CLOSED_AFTER_MS)
+        self._closed_timer.timeout.connect(self._clear)
 
     def show_level(self, rms: float) -> None:
         lit = 1 + round(loudness(rms) * (_SEGMENTS - 1))
         self.setValue(max(lit, self.value() - 1))  # falls gently, so that it does not flicker
-        self._silence.start()
+        self._closed_timer.start()
 
-    def _go_dark(self) -> None:
+    def _clear(self) -> None:
         self.setValue(0)
 
     def paintEvent(self, event: QPaintEvent) -> None:

@@ -13,13 +13,16 @@ from voicedesk.gui.widgets import announce, button, label, restyle, row
 
 
 class MicrophoneBar(QFrame):
-    """It goes by the levels that the device reports, so it shows every reason for being open."""
+    """Shows whether the microphone is open, with the hands-free switch.
+
+    It goes by the levels that the device reports, so it is right whatever opened the microphone.
+    """
 
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
         self._hands_free = HandsFreeChanged(HandsFreeMode.CLOSED)
-        self._lamp, self._state = _Lamp(), label(look="note")
+        self._indicator, self._state = _Indicator(), label(look="note")
         self._close = button(
             self.tr("Turn off"), assistant.close_microphone, "small", name=self.tr("Turn the microphone off")
         )
@@ -31,10 +34,10 @@ class MicrophoneBar(QFrame):
         self._switch.setToolTip(self.tr("Keep listening, and answer without the talk key"))
         self._switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._switch.clicked.connect(assistant.set_hands_free)
-        self._silence = QTimer(self, singleShot=True, interval=CLOSED_AFTER_MS)
-        self._silence.timeout.connect(self._show_state)
+        self._closed_timer = QTimer(self, singleShot=True, interval=CLOSED_AFTER_MS)
+        self._closed_timer.timeout.connect(self._show_state)
 
-        layout = row(self._lamp, self._state, self._close, self._switch, spacing=10)
+        layout = row(self._indicator, self._state, self._close, self._switch, spacing=10)
         layout.setStretchFactor(self._state, 1)
         layout.setContentsMargins(16, 4, 16, 4)
         self.setLayout(layout)
@@ -44,8 +47,8 @@ class MicrophoneBar(QFrame):
     def show_event(self, event: Event) -> None:
         match event:
             case Level():
-                self._silence.start()
-                if not self._lamp.is_lit:
+                self._closed_timer.start()
+                if not self._indicator.is_lit:
                     self._show_state()
             case HandsFreeChanged(_, is_on):
                 self._hands_free = event
@@ -54,13 +57,13 @@ class MicrophoneBar(QFrame):
                 announce(self, self._state.text() if is_on else self.tr("Hands-free is off"))
 
     def _show_state(self) -> None:
-        is_open = self._lamp.is_lit = self._silence.isActive()
-        self._lamp.update()
-        self._state.setText(self._words(is_open))
+        is_open = self._indicator.is_lit = self._closed_timer.isActive()
+        self._indicator.update()
+        self._state.setText(self._state_text(is_open))
         self._close.setVisible(is_open)
         restyle(self, "live", is_open and self._hands_free.mode is not HandsFreeMode.CLOSED)
 
-    def _words(self, is_open: bool) -> str:
+    def _state_text(self, is_open: bool) -> str:
         if not is_open:
             waiting = self.tr("Microphone off until hands-free is ready")
             return waiting if self._hands_free.is_on else self.tr("Microphone off")
@@ -72,7 +75,7 @@ class MicrophoneBar(QFrame):
         }[self._hands_free.mode]
 
 
-class _Lamp(QWidget):
+class _Indicator(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.is_lit = False

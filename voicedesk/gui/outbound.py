@@ -11,7 +11,10 @@ from voicedesk.tools.registry import ToolServersListed
 
 
 class OutboundNote(QLabel):
-    """It stays for as long as such a model or server is in use, so it is there before anything is sent."""
+    """A badge that names each remote model and MCP server in use.
+
+    It appears before anything is sent to them.
+    """
 
     def __init__(self) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)

@@ -16,6 +16,8 @@ _SMALLEST_BODY_PT = 10.5
 
 @dataclass(frozen=True)
 class Colours:
+    """A theme's colours, by the names that theme.qss uses."""
+
     canvas: str
     card: str
     hover: str
@@ -75,6 +77,7 @@ def colours() -> Colours:
 
 
 def follow_system(application: QApplication) -> None:
+    """Applies the theme, and applies it again whenever the system's colour scheme changes."""
     QDir.setSearchPaths("icons", [str(ICONS)])
     application.setStyle("Fusion")
     font = application.font()

@@ -11,13 +11,16 @@ _NAME = "voicedesk"
 
 
 def available() -> list[str]:
-    """Codes such as de and pt_BR."""
+    """Returns the language codes that have a translation, such as de and pt_BR."""
     files = (file for folder in _folders() for file in folder.glob(f"{_NAME}_*.qm"))
     return sorted({file.stem.removeprefix(f"{_NAME}_") for file in files})
 
 
 def translate(application: QCoreApplication, language: str) -> list[QTranslator]:
-    """Call it before any widget is made. An empty language is the system's."""
+    """Installs and returns the translators for a language, or for the system's if it is empty.
+
+    Call it before any widget is made.
+    """
     locale = QLocale(language) if language else QLocale.system()
     ours, qts = QTranslator(application), QTranslator(application)
     if not any(ours.load(locale, _NAME, "_", str(folder)) for folder in _folders()):
@@ -30,5 +33,8 @@ def translate(application: QCoreApplication, language: str) -> list[QTranslator]
 
 
 def _folders() -> list[Path]:
-    """The user's own comes first, so that a translator can try theirs in an installed program."""
+    """Returns the folders to search.
+
+    The user's own comes first, so that a translator can try their work in an installed program.
+    """
     return [paths.home() / "translations", paths.RESOURCES / "translations"]

@@ -24,27 +24,28 @@ Part = QWidget | QLayout | None
 
 
 def label(text: str = "", look: str = "", *, wrap: bool = True, centred: bool = False) -> QLabel:
-    """Always plain text. Left to itself, a QLabel shows whatever looks like HTML as HTML."""
-    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
-    made.setProperty("look", look)
+    """Returns a plain-text label. By default, a QLabel renders whatever looks like HTML."""
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setProperty("look", look)
     if wrap:
-        made.setMinimumWidth(1)  # or one long word, such as a path, would widen the window
+        widget.setMinimumWidth(1)  # or one long word, such as a path, would widen the window
     if centred:
-        made.setAlignment(Qt.AlignmentFlag.AlignCenter)
-    return made
+        widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return widget
 
 
 def button(
     text: str, on_click: Callable[[], object] | None = None, look: str = "", *, name: str = ""
 ) -> QPushButton:
-    made = QPushButton(text)
-    made.setProperty("look", look)
-    made.setAccessibleName(name or text)
-    made.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-    made.setCursor(Qt.CursorShape.PointingHandCursor)
+    """Returns a push button. `name` is its accessible name, if that differs from its text."""
+    widget = QPushButton(text)
+    widget.setProperty("look", look)
+    widget.setAccessibleName(name or text)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    widget.setCursor(Qt.CursorShape.PointingHandCursor)
     if on_click:
-        made.clicked.connect(lambda: on_click())
-    return made
+        widget.clicked.connect(lambda: on_click())
+    return widget
 
 
 def row(*parts: Part, spacing: int = 8) -> QBoxLayout:
@@ -69,18 +70,18 @@ def _filled(layout: QBoxLayout, parts: tuple[Part, ...], spacing: int) -> QBoxLa
 
 
 def frame(layout: QLayout, look: str = "", margins: tuple[int, int, int, int] = (0, 0, 0, 0)) -> QFrame:
-    made = QFrame()
-    made.setProperty("look", look)
+    widget = QFrame()
+    widget.setProperty("look", look)
     layout.setContentsMargins(*margins)
-    made.setLayout(layout)
-    return made
+    widget.setLayout(layout)
+    return widget
 
 
 def card(layout: QLayout) -> QFrame:
     return frame(layout, "card", (18, 16, 18, 16))
 
 
-def readable(layout: QLayout, *, top: int = 0, bottom: int = 0) -> QBoxLayout:
+def centred_column(layout: QLayout, *, top: int = 0, bottom: int = 0) -> QBoxLayout:
     """Centres a layout, and keeps its lines short in a wide window."""
     middle = frame(layout)
     middle.setMaximumWidth(COLUMN_WIDTH)
@@ -91,6 +92,8 @@ def readable(layout: QLayout, *, top: int = 0, bottom: int = 0) -> QBoxLayout:
 
 
 class ScrollingPage(QScrollArea):
+    """A page that scrolls vertically, with its content in a centred column."""
+
     def __init__(self) -> None:
         super().__init__(widgetResizable=True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -98,11 +101,14 @@ class ScrollingPage(QScrollArea):
 
     def fill(self, layout: QLayout) -> None:
         content = QWidget()
-        content.setLayout(readable(layout, top=20, bottom=16))
+        content.setLayout(centred_column(layout, top=20, bottom=16))
         self.setWidget(content)
 
     def refit(self, changed: QWidget) -> None:
-        """Qt passes a new height up by one parent at a time, and paints the page squashed meanwhile."""
+        """Lays out the ancestors of a resized widget at once.
+
+        Qt would pass the new height up by one parent at a time, and paint the page squashed meanwhile.
+        """
         ancestor: QWidget | None = changed
         while ancestor and ancestor is not self:
             QCoreApplication.sendPostedEvents(ancestor, QEvent.Type.LayoutRequest)

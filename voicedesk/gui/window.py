@@ -30,22 +30,26 @@ from voicedesk.gui.settings.page import SettingsPage
 from voicedesk.gui.skills.page import SkillsPage
 from voicedesk.gui.tray.controller import Presence
 from voicedesk.gui.voices.page import VoicesPage
-from voicedesk.gui.widgets import column, readable
+from voicedesk.gui.widgets import centred_column, column
 
 
 class Listener(Protocol):
+    """A part of the window that receives every event."""
+
     def show_event(self, event: Event) -> None: ...
 
 
 class Window(QWidget):
+    """The main window, which passes each event on to its pages and runs `voicedesk ctl` commands."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
-        self.presence = Presence(self, assistant, self.obey)
+        self.presence = Presence(self, assistant, self.run_command)
         self._header = Header()
         self._notices = Notices()
         self._conversation = ConversationPage(assistant)
-        self._conversation.moved_on.connect(self._notices.dismiss_shown)
+        self._conversation.interaction_started.connect(self._notices.dismiss_shown)
         self._setup = SetupPage(assistant)
         self._setup.accepted.connect(self._leave_setup)
         self._home = QStackedWidget()
@@ -60,7 +64,7 @@ class Window(QWidget):
             self._setup,
         ]
         self._add_button("history", self.tr("History"), "Ctrl+H", self._toggle_history)
-        self._add_button("plus", self.tr("New conversation"), "Ctrl+N", self._start_afresh)
+        self._add_button("plus", self.tr("New conversation"), "Ctrl+N", self._new_conversation)
         self._add_pages()
         QShortcut(QKeySequence("Esc"), self, self._conversation.stop)
         QShortcut(QKeySequence("Ctrl+Q"), self, QApplication.quit)
@@ -68,8 +72,8 @@ class Window(QWidget):
         self._talk_key = TalkKey(self, parse_talk_key(Settings().talk_key))
         self._talk_key.pressed.connect(self._conversation.press)
         self._talk_key.released.connect(self._conversation.release)
-        self._talk_key.stirred.connect(lambda: assistant.renew_standby())
-        self._adopt_talk_key()
+        self._talk_key.user_active.connect(lambda: assistant.renew_standby())
+        self._apply_talk_key()
 
         approval, download, microphone = (
             ApprovalBar(assistant.send),
@@ -77,8 +81,8 @@ class Window(QWidget):
             MicrophoneBar(assistant),
         )
         self._listeners += [approval, download, microphone]
-        news = readable(column(self._notices, approval, self.presence.cards, download, spacing=0))
-        layout = column(self._header, news, self._pages, microphone, spacing=0)
+        banners = centred_column(column(self._notices, approval, self.presence.cards, download, spacing=0))
+        layout = column(self._header, banners, self._pages, microphone, spacing=0)
         layout.setStretchFactor(self._pages, 1)
         self.setLayout(layout)
         self.setWindowTitle("voicedesk")
@@ -109,7 +113,7 @@ class Window(QWidget):
         text = self.tr("voicedesk crashed the last time. To report it, send the Doctor page’s report and {}.")
         self.show_event(Notice(text.format(stacks), is_error=True))
 
-    def obey(self, command: str) -> None:
+    def run_command(self, command: str) -> None:
         """Carries out a command from `voicedesk ctl`."""
         actions: dict[str, Callable[[], object]] = {
             "press": self._conversation.press,
@@ -141,9 +145,9 @@ class Window(QWidget):
         self._listeners += [hardware, voices, models, doctor, settings]
         for failed in (voices.failed, models.failed):
             failed.connect(lambda problem: self._notices.add(Notice(problem, is_error=True)))
-        settings.changed.connect(self._adopt_talk_key)
-        settings.changed.connect(self.presence.restart_idle_time)
-        self.presence.settings_wanted.connect(lambda: self._open(settings))
+        settings.changed.connect(self._apply_talk_key)
+        settings.changed.connect(self.presence.restart_idle_timer)
+        self.presence.settings_requested.connect(lambda: self._open(settings))
         for page, icon, name, keys in (
             (self._home, "conversation", self.tr("Conversation"), "Ctrl+1"),
             (hardware, "hardware", self.tr("Hardware"), "Ctrl+2"),
@@ -157,9 +161,9 @@ class Window(QWidget):
             self._tabs[page].setCheckable(True)
             self._pages.addWidget(page)
 
-    def _add_button(self, icon: str, name: str, keys: str, act: Callable[[], None]) -> QAbstractButton:
+    def _add_button(self, icon: str, name: str, keys: str, callback: Callable[[], None]) -> QAbstractButton:
         button = self._header.add_button(icon, name)
-        button.clicked.connect(lambda: act())
+        button.clicked.connect(lambda: callback())
         button.setToolTip(f"{name} ({keys})")
         QShortcut(QKeySequence(keys), self, button.click)
         return button
@@ -175,18 +179,18 @@ class Window(QWidget):
             self._header.show_phase(self._assistant.phase)
 
     def _toggle_history(self) -> None:
-        comes_back = self._pages.currentWidget() is not self._home
+        was_on_other_page = self._pages.currentWidget() is not self._home
         self._open(self._home)
-        if not (comes_back and self._conversation.history.is_open):
+        if not (was_on_other_page and self._conversation.history.is_open):
             self._conversation.history.toggle()
 
-    def _start_afresh(self) -> None:
-        self._conversation.start_afresh()
+    def _new_conversation(self) -> None:
+        self._conversation.new_conversation()
         self._open(self._home)
 
-    def _adopt_talk_key(self) -> None:
+    def _apply_talk_key(self) -> None:
         try:
             self._talk_key.combination = parse_talk_key(self._assistant.settings.current.talk_key)
         except UnusableKeyError as error:
             self._notices.add(Notice(f"talk_key: {error}", is_error=True))
-        self._conversation.name_talk_key(QKeySequence(self._talk_key.combination).toString())
+        self._conversation.set_talk_key_name(QKeySequence(self._talk_key.combination).toString())

@@ -8,10 +8,10 @@ import psutil
 TAG_VARIABLE = "VOICEDESK_MCP_SERVER"
 """An environment variable whose value tells one server's processes from our other children."""
 
-_TERMINATION_S = 0.1
+_GRACE_PERIOD_S = 0.1
 
 
-async def end_tagged(tag: str) -> None:
+async def terminate_tagged(tag: str) -> None:
     """Terminates, and then kills, the child that has this tag and all its descendants."""
     processes: list[psutil.Process] = []
     for child in psutil.Process().children():
@@ -22,4 +22,4 @@ async def end_tagged(tag: str) -> None:
         for process in processes:
             with suppress(psutil.Error):
                 end(process)
-        await asyncio.sleep(_TERMINATION_S)
+        await asyncio.sleep(_GRACE_PERIOD_S)

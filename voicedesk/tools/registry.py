@@ -14,35 +14,42 @@ from voicedesk.tools.mcp_config import read_listing
 if TYPE_CHECKING:
     from voicedesk.tools.mcp_connection import Connection
 
-MOST_SERVER_TOOLS = 90  # OpenAI takes 128, and the skills need the rest
+MAX_SERVER_TOOLS = 90  # OpenAI takes 128, and the skills need the rest
 
 
 @dataclass(frozen=True)
 class ServerStatus:
+    """A snapshot of one MCP server's state and tools."""
+
     name: str
     actions: Sequence[ToolAction]
     problem: str
     is_starting: bool
     elsewhere: str
-    """The machine that it is on, if that is another."""
+    """The server's host, or empty if it runs on this machine."""
 
 
 @dataclass(frozen=True)
 class ToolServersListed(Event):
+    """The MCP servers' states have changed."""
+
     servers: Sequence[ServerStatus]
 
 
 class ToolRegistry(Tools):
-    """`offering` gives the setting `skill_tools`."""
+    """The tools offered to the chat model: the MCP servers' and the skills'.
+
+    `skill_tools_setting` returns the current value of the setting `skill_tools`.
+    """
 
     def __init__(
         self,
         skill_tools: Callable[[], Sequence[SkillTool]],
         emit: Callable[[Event], None],
-        offering: Callable[[], str] = lambda: "auto",
+        skill_tools_setting: Callable[[], str] = lambda: "auto",
     ) -> None:
         super().__init__(self._all_actions, emit)
-        self._skill_tools, self._emit, self._offering = skill_tools, emit, offering
+        self._skill_tools, self._emit, self._skill_tools_setting = skill_tools, emit, skill_tools_setting
         self._connections: list[Connection] = []
         self.follow = self.approvals.follow
 
@@ -50,7 +57,7 @@ class ToolRegistry(Tools):
     def servers(self) -> list[ServerStatus]:
         return [
             ServerStatus(
-                each.listed.name, each.actions, each.problem, each.is_starting, each.listed.elsewhere
+                each.config.name, each.actions, each.problem, each.is_starting, each.config.elsewhere
             )
             for each in self._connections
         ]
@@ -58,18 +65,19 @@ class ToolRegistry(Tools):
     def connect(self, *, show_errors: bool = False) -> None:
         """Starts the listed servers in the background, in place of any that are running."""
         self._disconnect()
-        listing, problems = read_listing()
+        configs, problems = read_listing()
         for problem in problems:
             self._emit(Notice(problem, is_error=True))
-        if listing:
+        if configs:
             from voicedesk.tools.mcp_connection import Connection  # most users list none
 
-            self._connections = [Connection(listed, self._report, show_errors) for listed in listing]
+            self._connections = [Connection(config, self._on_settled, show_errors) for config in configs]
         for connection in self._connections:
             connection.open()
         self._emit(ToolServersListed(self.servers))
 
     def wait_until_connected(self) -> None:
+        """Blocks until every server has started, or failed to."""
         for connection in self._connections:
             connection.settled.wait()
 
@@ -78,11 +86,11 @@ class ToolRegistry(Tools):
         for connection in self._connections:
             connection.settled_or_slow.wait()
             if connection.is_starting:
-                name = connection.listed.name
+                name = connection.config.name
                 self._emit(Notice(f"The MCP server {name} is slow to start. Only a use of it will wait."))
 
     def close(self) -> None:
-        """Waits until the servers' processes have ended."""
+        """Stops the servers, and waits until their processes have ended."""
         for connection in self._disconnect():
             connection.ended.wait()
 
@@ -93,20 +101,24 @@ class ToolRegistry(Tools):
             connection.close()
         return closing
 
-    def _report(self, connection: "Connection") -> None:
+    def _on_settled(self, connection: "Connection") -> None:
         if connection.problem:
             self._emit(Notice(connection.problem, is_error=True))
-        elif (count := sum(len(each.actions) for each in self._connections)) > MOST_SERVER_TOOLS:
+        elif (count := sum(len(each.actions) for each in self._connections)) > MAX_SERVER_TOOLS:
             advice = 'Choose among them with "tools" in mcp.json.'
-            self._emit(Notice(f"Of the MCP servers' {count} tools, {MOST_SERVER_TOOLS} are used. {advice}"))
+            self._emit(Notice(f"Of the MCP servers' {count} tools, {MAX_SERVER_TOOLS} are used. {advice}"))
         self._emit(ToolServersListed(self.servers))
 
     def _all_actions(self, chat: ToolCaller) -> list[ToolAction]:
-        """The servers' come first, in case not all fit in the prompt: skills have their grammar too."""
-        served = [action for each in self._connections for action in each.offered][:MOST_SERVER_TOOLS]
-        # They come to some 2,000 tokens, which a CPU would keep the first question waiting for.
-        with_skills = {"always": True, "never": False}.get(self._offering(), not chat.reads_slowly)
-        actions = [*served, *map(_skill_action, self._skill_tools() if with_skills else ())]
+        """Returns the tools to offer.
+
+        The servers' come first, in case not all fit in the prompt: skills can be reached by their grammar
+        too.
+        """
+        server_actions = [action for each in self._connections for action in each.offered][:MAX_SERVER_TOOLS]
+        # The skills' schemas are some 2,000 tokens, whose prefill on a CPU would delay the first question.
+        with_skills = {"always": True, "never": False}.get(self._skill_tools_setting(), not chat.reads_slowly)
+        actions = [*server_actions, *map(_skill_action, self._skill_tools() if with_skills else ())]
         return list({action.tool.name: action for action in actions}.values())
 
 

@@ -11,8 +11,7 @@ from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode, Heard
 from voicedesk.desktop import autostart
 from voicedesk.desktop.ports import KeyAction
 from voicedesk.events import Notice
-from voicedesk.gui.tray import controller as presence_module
-from voicedesk.gui.tray import overlay
+from voicedesk.gui.tray import controller, overlay
 
 
 @pytest.fixture
@@ -58,7 +57,7 @@ def test_the_menu_unloads_and_loads_the_models(user, presence):
 
 
 def test_idle_models_are_unloaded_but_not_in_use_or_hands_free(user, presence, monkeypatch, qtbot):
-    monkeypatch.setattr(presence_module, "_MINUTE_MS", 1)
+    monkeypatch.setattr(controller, "_MINUTE_MS", 1)
     user.assistant.change_settings(unload_after_minutes=5)
     for events in (
         [PhaseChanged(Phase.SPEAKING)],
@@ -84,8 +83,8 @@ def test_closing_quits_unless_there_is_a_tray_to_go_to(user, presence, monkeypat
 
 def test_the_key_keeps_in_step_with_a_turn_that_was_stopped_and_a_release_that_cannot_come(user, presence):
     def tap(at_s):
-        presence.keys.moved.emit(KeyAction.TALK, True, at_s)
-        presence.keys.moved.emit(KeyAction.TALK, False, at_s + 0.1)
+        presence.keys.key_changed.emit(KeyAction.TALK, True, at_s)
+        presence.keys.key_changed.emit(KeyAction.TALK, False, at_s + 0.1)
         user.receive(PhaseChanged(Phase.LISTENING))
 
     tap(1)
@@ -94,7 +93,7 @@ def test_the_key_keeps_in_step_with_a_turn_that_was_stopped_and_a_release_that_c
     tap(3)
     assert user.assistant.calls == ["press", "press", "release"]
 
-    presence.keys.moved.emit(KeyAction.TALK, True, 4)
+    presence.keys.key_changed.emit(KeyAction.TALK, True, 4)
     presence.keys.pause()
     assert user.assistant.calls[3:] == ["press", "release"]
 

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from tests.support.desk import VirtualDesk
-from tests.support.keys import holding, sit_at
+from tests.support.keys import registered_keys, use_display
 from voicedesk.app.model_events import ModelsLoaded
 from voicedesk.config.settings import SettingsStore
 from voicedesk.desktop.ports import KeyAction
@@ -31,7 +31,7 @@ def start(desk, user, monkeypatch):
         user.wait_until(lambda: len(keys.bindings) == 2)
         return keys
 
-    sit_at(desk, monkeypatch)
+    use_display(desk, monkeypatch)
     yield start
     keys.pause()
 
@@ -67,7 +67,7 @@ def test_a_new_key_works_at_once_and_is_saved_and_an_old_or_unwanted_one_is_give
     assert hold(user, "ctrl+F9") == ["press", "release"]
     user.find("Turn off: Dictation key").click()
     assert (user.find("Dictation key").text(), SettingsStore().current.dictation_key) == ("Off", "")
-    with holding(talk=DEFAULT, dictate="Super+Alt+Z") as other:
+    with registered_keys(talk=DEFAULT, dictate="Super+Alt+Z") as other:
         assert all(binding.key for binding in other.bindings.values())
 
 
@@ -80,7 +80,7 @@ def test_a_new_key_is_not_taken_while_it_still_repeats(user, start, qtbot):
     user.key_up("F9", after_ms=500)
     user.key_down("F9", after_ms=0)
     qtbot.wait(100)
-    with holding(talk="F9") as other:
+    with registered_keys(talk="F9") as other:
         assert other.bindings[KeyAction.TALK].key
     user.key_up("F9")
     user.wait_until(lambda: keys.name(KeyAction.TALK) == "F9")
@@ -89,7 +89,7 @@ def test_a_new_key_is_not_taken_while_it_still_repeats(user, start, qtbot):
 def test_a_key_that_cannot_work_is_refused_and_the_old_one_goes_on_working(user, start):
     keys = start()
     user.click("Settings")
-    with holding(talk="F9"):
+    with registered_keys(talk="F9"):
         for wanted, reason in [("F9", "is taken"), ("K", "for typing"), ("Meta+Alt+Z", "other global key")]:
             choose(user, wanted)
             user.wait_until(lambda reason=reason: user.sees(reason))

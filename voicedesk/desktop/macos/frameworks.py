@@ -1,4 +1,4 @@
-"""The system's functions, and its codes for keys."""
+"""ctypes access to the macOS frameworks, and virtual key codes."""
 
 import ctypes
 from ctypes import byref, c_int32, c_uint8, c_uint16, c_uint32, c_ulong, c_void_p
@@ -32,12 +32,15 @@ _character_codes: dict[str, int] = {}
 
 @cache
 def _carbon() -> ctypes.CDLL:
-    """It links CoreFoundation, CoreGraphics and ApplicationServices, whose functions are found through it."""
+    """Loads Carbon, through which CoreFoundation, CoreGraphics and ApplicationServices are found too."""
     return ctypes.CDLL("/System/Library/Frameworks/Carbon.framework/Carbon")
 
 
 def call(name: str, result: Any, *arguments: object) -> Any:
-    """Pointers go in and come out as `c_void_p`, since a plain int would be cut to 32 bits."""
+    """Calls a framework function whose return type is `result`.
+
+    Pointers go in and come out as `c_void_p`, since a plain int would be cut to 32 bits.
+    """
     function = _carbon()[name]
     function.restype = result
     value = function(*arguments)
@@ -49,12 +52,12 @@ def constant(name: str) -> c_void_p:
 
 
 def key_code(key: str) -> int | None:
-    """A character is known once `read_layout` has run."""
+    """Returns a key's virtual key code, or None. Characters are known only once `read_layout` has run."""
     return _NAMED_CODES.get(key, _character_codes.get(key))
 
 
 def read_layout() -> None:
-    """Codes are places on the keyboard, so a letter's depends on the layout. Only for the main thread."""
+    """Maps the current layout's characters to key codes, which are physical positions. Main thread only."""
     source = call("TISCopyCurrentASCIICapableKeyboardLayoutInputSource", c_void_p)
     data = call("TISGetInputSourceProperty", c_void_p, source, constant("kTISPropertyUnicodeKeyLayoutData"))
     if data:

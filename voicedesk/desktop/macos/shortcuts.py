@@ -7,10 +7,10 @@ from ctypes import byref, c_bool, c_double, c_int32, c_long, c_uint32, c_ulong, 
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination, Modifier
 from voicedesk.desktop.macos.frameworks import call, key_code, read_layout
-from voicedesk.desktop.ports import Binding, KeyListener, Keys, absent, taken
+from voicedesk.desktop.ports import Binding, KeyListener, Keys, key_in_use, key_missing
 
 _FLAGS = {Modifier.META: 0x100, Modifier.SHIFT: 0x200, Modifier.ALT: 0x800, Modifier.CTRL: 0x1000}
-_KEYBOARD, _DIRECT_OBJECT, _HOT_KEY_ID, _OURS = map(int.from_bytes, (b"keyb", b"----", b"hkid", b"vdsk"))
+_KEYBOARD, _DIRECT_OBJECT, _HOT_KEY_ID, _SIGNATURE = map(int.from_bytes, (b"keyb", b"----", b"hkid", b"vdsk"))
 _PRESSED, _RELEASED = 5, 6
 _EXCLUSIVE = 1
 _SINT32, _UTF8 = 3, 0x08000100
@@ -26,46 +26,51 @@ def check_keys() -> str:
 
 
 def listen(keys: Keys, listener: KeyListener, cancel: CancelToken) -> None:
-    """Returns at once. The keys are given back on the thread that cancels."""
+    """Registers the hotkeys and returns at once. They are unregistered on the thread that cancels."""
     actions = list(keys)
 
-    def follow(_next_handler: int, address: int, _data: int) -> int:
+    def on_hotkey(_next_handler: int, address: int, _data: int) -> int:
         event, key = c_void_p(address), _HotKeyID()
-        place = (c_ulong(ctypes.sizeof(key)), None, byref(key))
-        call("GetEventParameter", c_int32, event, _DIRECT_OBJECT, _HOT_KEY_ID, None, *place)
+        output = (c_ulong(ctypes.sizeof(key)), None, byref(key))
+        call("GetEventParameter", c_int32, event, _DIRECT_OBJECT, _HOT_KEY_ID, None, *output)
         is_down = call("GetEventKind", c_uint32, event) == _PRESSED
-        listener.moved(actions[key.number], is_down, call("GetEventTime", c_double, event))
+        listener.key_changed(actions[key.number], is_down, call("GetEventTime", c_double, event))
         return 0
 
     read_layout()
-    target, handler, installed = call("GetApplicationEventTarget", c_void_p), _Handler(follow), c_void_p()
+    target, handler, installed = call("GetApplicationEventTarget", c_void_p), _Handler(on_hotkey), c_void_p()
     kinds = (c_uint32 * 4)(_KEYBOARD, _PRESSED, _KEYBOARD, _RELEASED)
     call("InstallEventHandler", c_int32, target, handler, c_ulong(2), kinds, None, byref(installed))
-    undo = ExitStack()
+    cleanup = ExitStack()
     # It also keeps the handler alive for as long as the system may call it.
-    undo.callback(lambda _handler: call("RemoveEventHandler", c_int32, installed), handler)
-    undo.enter_context(cancel.calling(undo.close))
-    listener.bound({action: _register(n, keys[action], target, undo) for n, action in enumerate(actions)})
+    cleanup.callback(lambda _handler: call("RemoveEventHandler", c_int32, installed), handler)
+    cleanup.enter_context(cancel.calling(cleanup.close))
+    listener.bindings_changed(
+        {action: _register(n, keys[action], target, cleanup) for n, action in enumerate(actions)}
+    )
 
 
-def _register(number: int, combination: Combination, target: c_void_p, undo: ExitStack) -> Binding:
+def _register(number: int, combination: Combination, target: c_void_p, cleanup: ExitStack) -> Binding:
     if (code := key_code(combination.key)) is None:
-        return absent(combination)
-    flags, key, held = (
+        return key_missing(combination)
+    flags, key, hotkey_ref = (
         sum(_FLAGS[each] for each in combination.modifiers),
-        _HotKeyID(_OURS, number),
+        _HotKeyID(_SIGNATURE, number),
         c_void_p(),
     )
     if (code, flags) in _system_shortcuts() or call(
-        "RegisterEventHotKey", c_int32, code, flags, key, target, _EXCLUSIVE, byref(held)
+        "RegisterEventHotKey", c_int32, code, flags, key, target, _EXCLUSIVE, byref(hotkey_ref)
     ):
-        return taken(combination)
-    undo.callback(call, "UnregisterEventHotKey", c_int32, held)
+        return key_in_use(combination)
+    cleanup.callback(call, "UnregisterEventHotKey", c_int32, hotkey_ref)
     return Binding(str(combination))
 
 
 def _system_shortcuts() -> set[tuple[int, int]]:
-    """Registering one of these succeeds, and the key then never comes."""
+    """Returns the system's own shortcuts as (key code, flags).
+
+    Registering one succeeds, but it never fires.
+    """
     listed = c_void_p()
     if call("CopySymbolicHotKeys", c_int32, byref(listed)) or not listed:
         return set()

@@ -1,6 +1,6 @@
 """Wayland: only the compositor sees keys or sends them, so both are asked of the desktop's portals."""
 
+from voicedesk.desktop.wayland.injection import check_typing, keyboard
 from voicedesk.desktop.wayland.shortcuts import check_keys, listen
-from voicedesk.desktop.wayland.typist import check_typing, keyboard
 
 __all__ = ["check_keys", "check_typing", "keyboard", "listen"]

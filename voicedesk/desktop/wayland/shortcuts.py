@@ -1,11 +1,11 @@
-"""The GlobalShortcuts portal. The desktop has the last word on which keys they are."""
+"""Global hotkeys through the GlobalShortcuts portal. The desktop decides which keys are bound."""
 
 import shlex
 import time
 from typing import Any
 
 from voicedesk.cancel import CancelToken
-from voicedesk.desktop.autostart import same_home
+from voicedesk.desktop.autostart import home_env_prefix
 from voicedesk.desktop.executable import command
 from voicedesk.desktop.keys import Combination, Modifier
 from voicedesk.desktop.keysyms import keysym_name
@@ -19,29 +19,29 @@ _NO_PORTAL = "The global keys are unavailable: this desktop has no shortcuts por
 
 def check_keys() -> str:
     try:
-        with portal.opened("GlobalShortcuts", CancelToken()):
+        with portal.open_portal("GlobalShortcuts", CancelToken()):
             return "the desktop's shortcuts portal"
-    except portal.Missing as error:
-        raise _without_keys(_NO_PORTAL) from error
+    except portal.UnavailableError as error:
+        raise _unavailable_error(_NO_PORTAL) from error
 
 
 def listen(keys: Keys, listener: KeyListener, cancel: CancelToken) -> None:
     cause = _NO_PORTAL
     try:
-        with portal.opened("GlobalShortcuts", cancel) as shortcuts:
+        with portal.open_portal("GlobalShortcuts", cancel) as shortcuts:
             cause = "The global keys are unavailable: the desktop's shortcuts portal has stopped."
-            _follow(shortcuts, keys, listener)
-    except portal.Declined:
+            _bind_and_dispatch(shortcuts, keys, listener)
+    except portal.DeclinedError:
         cause = "The global keys are unavailable: the desktop's request to add them was declined."
-    except portal.Missing:
+    except portal.UnavailableError:
         pass
-    raise _without_keys(cause)
+    raise _unavailable_error(cause)
 
 
-def _follow(shortcuts: portal.Portal, keys: Keys, listener: KeyListener) -> None:
+def _bind_and_dispatch(shortcuts: portal.Portal, keys: Keys, listener: KeyListener) -> None:
     # A desktop remembers its key for an id, and ignores a later preference. So a new key has a new id.
     actions = {f"{action}-{_trigger(key).replace('+', '-')}".lower(): action for action, key in keys.items()}
-    wanted = [
+    requested = [
         (
             name,
             {"description": ("s", _DESCRIPTIONS[action]), "preferred_trigger": ("s", _trigger(keys[action]))},
@@ -49,15 +49,17 @@ def _follow(shortcuts: portal.Portal, keys: Keys, listener: KeyListener) -> None
         for name, action in actions.items()
     ]
 
-    def report(given: list[tuple[str, dict[str, Any]]]) -> None:
-        triggers = {name: portal.plain(details).get("trigger_description") for name, details in given}
-        none = Binding(problem=str(_without_keys("The desktop has given this shortcut no key.")))
-        listener.bound(
-            {a: Binding(key) if (key := triggers.get(name)) else none for name, a in actions.items()}
+    def report(bound: list[tuple[str, dict[str, Any]]]) -> None:
+        triggers = {
+            name: portal.unwrap_variants(details).get("trigger_description") for name, details in bound
+        }
+        unbound = Binding(problem=str(_unavailable_error("The desktop has given this shortcut no key.")))
+        listener.bindings_changed(
+            {a: Binding(key) if (key := triggers.get(name)) else unbound for name, a in actions.items()}
         )
 
     session = shortcuts.create_session()
-    report(shortcuts.request("BindShortcuts", "oa(sa{sv})s", session, wanted, "").get("shortcuts", []))
+    report(shortcuts.request("BindShortcuts", "oa(sa{sv})s", session, requested, "").get("shortcuts", []))
     while True:
         member, path, body = shortcuts.next_signal()
         if (member, path) == ("Closed", session):
@@ -66,7 +68,7 @@ def _follow(shortcuts: portal.Portal, keys: Keys, listener: KeyListener) -> None
             report(body[1])
         elif member in ("Activated", "Deactivated") and body[0] == session and body[1] in actions:
             # Not the signal's own time, which some desktops leave at 0.
-            listener.moved(actions[body[1]], member == "Activated", time.monotonic())
+            listener.key_changed(actions[body[1]], member == "Activated", time.monotonic())
 
 
 def _trigger(combination: Combination) -> str:
@@ -74,8 +76,8 @@ def _trigger(combination: Combination) -> str:
     return "+".join([*held, keysym_name(combination.key)])
 
 
-def _without_keys(cause: str) -> DesktopError:
-    toggle = shlex.join([*same_home(), *command(), "ctl", "toggle"])
+def _unavailable_error(cause: str) -> DesktopError:
+    toggle = shlex.join([*home_env_prefix(), *command(), "ctl", "toggle"])
     return DesktopError(
         cause,
         f"In its keyboard settings, bind a key to `{toggle}`, and another to `ctl dictate` likewise. "

@@ -4,7 +4,7 @@ import sys
 
 assert sys.platform == "win32"
 
+from voicedesk.desktop.windows.injection import check_typing, keyboard  # noqa: E402
 from voicedesk.desktop.windows.shortcuts import check_keys, listen  # noqa: E402
-from voicedesk.desktop.windows.typist import check_typing, keyboard  # noqa: E402
 
 __all__ = ["check_keys", "check_typing", "keyboard", "listen"]

@@ -66,7 +66,7 @@ class _Input(ctypes.Structure):
 
 
 def key_code(key: str) -> int:
-    """0 if the layout has no such key."""
+    """Returns a key's virtual-key code, or 0 if the layout has no such key."""
     if key in _CODES:
         return _CODES[key]
     scanned: int = user32.VkKeyScanW(key) if ord(key) <= 0xFFFF else -1
@@ -77,8 +77,8 @@ def is_down(code: int) -> bool:
     return bool(user32.GetAsyncKeyState(code) < 0)
 
 
-def strike(codes: list[int]) -> bool:
-    """Presses the keys together. False if Windows blocked them."""
+def tap(codes: list[int]) -> bool:
+    """Presses the keys together and releases them. Returns False if Windows blocked them."""
     down = [(code, 0, _EXTENDED_KEY if code in _EXTENDED_CODES else 0) for code in codes]
     return _send([*down, *((code, 0, flags | _KEY_UP) for code, _, flags in reversed(down))])
 

@@ -1,6 +1,6 @@
 """X11: keys are grabbed on the root window, and typed through the XTEST extension."""
 
+from voicedesk.desktop.x11.injection import check_typing, keyboard
 from voicedesk.desktop.x11.shortcuts import check_keys, listen
-from voicedesk.desktop.x11.typist import check_typing, keyboard
 
 __all__ = ["check_keys", "check_typing", "keyboard", "listen"]

@@ -13,7 +13,7 @@ from voicedesk.desktop.ports import DesktopError
 
 @contextmanager
 def connected() -> Iterator[Display]:
-    """For one thread."""
+    """Opens a connection to the X server, for use by one thread."""
     try:
         display = Display()
         display.set_error_handler(lambda *_: None)  # such as a window that has just closed
@@ -29,7 +29,7 @@ def connected() -> Iterator[Display]:
 
 
 class Layout:
-    """The keyboard as it is mapped now."""
+    """A snapshot of the keyboard mapping."""
 
     def __init__(self, display: Display) -> None:
         first, last = display.display.info.min_keycode, display.display.info.max_keycode
@@ -39,16 +39,17 @@ class Layout:
         self._modifier_codes = [set(codes) - {0} for codes in display.get_modifier_mapping()]
 
     def code(self, symbol: int) -> int:
-        """Of the key that has the symbol most directly. 0 if none has."""
+        """Returns the code of the key that has the keysym at the lowest level, or 0 if none has it."""
         found = [(row.index(symbol), code) for code, row in self.keysyms.items() if symbol in row]
         return min(found)[1] if found else 0
 
     def mask(self, symbol: int) -> int:
-        """The bit that a modifier key sets."""
+        """Returns the bit that a modifier key sets, or 0."""
         code = self.code(symbol)
         return next((1 << bit for bit, codes in enumerate(self._modifier_codes) if code in codes), 0)
 
     def spare_codes(self) -> list[int]:
+        """Returns the key codes that have no keysym, and so can be remapped."""
         modifiers = set[int]().union(*self._modifier_codes)
         # Some programs take the lowest code, 8, for no key at all.
         return [

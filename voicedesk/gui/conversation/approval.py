@@ -1,4 +1,4 @@
-"""The question before a tool changes something, with all that the tool would be given."""
+"""The approval prompt for a tool call that changes something, showing its arguments."""
 
 from collections.abc import Callable
 
@@ -9,12 +9,12 @@ from voicedesk.conversation.tool_use.approvals import ApprovalEnded, ApprovalNee
 from voicedesk.events import Event
 from voicedesk.gui.widgets import STRETCH, announce, button, column, frame, label, row
 
-_MOST_LINES = 6
-_ARMING_MS = 500  # a click that was meant for whatever was there before must not allow anything
+_MAX_LINES = 6
+_ENABLE_DELAY_MS = 500  # a click that was meant for whatever was there before must not allow anything
 
 
 class ApprovalBar(QWidget):
-    """It never takes the focus, so no key that the user is pressing answers it."""
+    """A bar with Allow and Deny. It never takes the focus, so no key that the user is pressing answers it."""
 
     def __init__(self, send: Callable[[str], object]) -> None:
         super().__init__()
@@ -23,8 +23,8 @@ class ApprovalBar(QWidget):
         self._details = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
         self._details.setAccessibleName(self.tr("What the tool would be given"))
         self._allow = button(self.tr("Allow"), lambda: self._answer("Yes."), "primary")
-        self._arming = QTimer(self, singleShot=True, interval=_ARMING_MS)
-        self._arming.timeout.connect(lambda: self._allow.setEnabled(True))
+        self._enable_timer = QTimer(self, singleShot=True, interval=_ENABLE_DELAY_MS)
+        self._enable_timer.timeout.connect(lambda: self._allow.setEnabled(True))
         buttons = row(
             label(self.tr("Or say yes or no."), "note", wrap=False),
             STRETCH,
@@ -43,14 +43,14 @@ class ApprovalBar(QWidget):
             self._heading.setText(self.tr("Allow the assistant to use {}?").format(event.title))
             self._show_details(event.details)
             self._allow.setEnabled(False)
-            self._arming.start()
+            self._enable_timer.start()
             self.show()
             announce(self, self._heading.text())
 
     def _show_details(self, details: str) -> None:
         self._details.setPlainText(details)
         self._details.setVisible(bool(details))
-        lines = min(sum(1 + len(line) // 40 for line in details.splitlines()), _MOST_LINES)
+        lines = min(sum(1 + len(line) // 40 for line in details.splitlines()), _MAX_LINES)
         self._details.setFixedHeight(lines * self._details.fontMetrics().lineSpacing() + 32)
 
     def _answer(self, words: str) -> None:

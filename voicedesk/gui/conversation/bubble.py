@@ -1,11 +1,11 @@
-"""One message."""
+"""The bubble that shows one message."""
 
 import math
 
 from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtWidgets import QSizePolicy, QTextEdit
 
-_WIDEST = 560
+_MAX_WIDTH = 560
 
 
 class Bubble(QTextEdit):
@@ -37,11 +37,11 @@ class Bubble(QTextEdit):
             self._measure()
 
     def _measure(self) -> None:
-        if self.document().characterCount() > _WIDEST:  # sure to fill a line, and slow to lay out twice
-            self._text_width = _WIDEST
+        if self.document().characterCount() > _MAX_WIDTH:  # sure to fill a line, and slow to lay out twice
+            self._text_width = _MAX_WIDTH
         else:
-            trial = self.document().clone(self)
-            trial.setTextWidth(_WIDEST)
-            self._text_width = math.ceil(trial.idealWidth()) + 1
-            trial.deleteLater()  # Python does not own a clone, and would never free it
+            probe = self.document().clone(self)
+            probe.setTextWidth(_MAX_WIDTH)
+            self._text_width = math.ceil(probe.idealWidth()) + 1
+            probe.deleteLater()  # Python does not own a clone, and would never free it
         self.updateGeometry()

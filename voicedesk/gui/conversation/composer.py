@@ -1,4 +1,4 @@
-"""The box to type in."""
+"""The message box and its send button."""
 
 import math
 from collections.abc import Callable
@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QTextEdit
 from voicedesk.gui.icons import IconButton
 from voicedesk.gui.widgets import restyle, row
 
-_MOST_LINES = 5
+_MAX_LINES = 5
 
 
 class Composer(QFrame):
-    """`send` says whether it took the text. Refused text stays in the box."""
+    """The message box. `send` returns whether it accepted the text; refused text stays in the box."""
 
     def __init__(self, send: Callable[[str], bool]) -> None:
         super().__init__()
@@ -23,7 +23,7 @@ class Composer(QFrame):
         self.box = _Box()
         self.box.submitted.connect(self._submit)
         self.box.focus_changed.connect(self._show_focus)
-        self.box.textChanged.connect(self._allow_sending)
+        self.box.textChanged.connect(self._update_send_button)
         self._button = IconButton("send", self.tr("Send"), look="send")
         self._button.clicked.connect(self._submit)
         layout = row(self.box, self._button)
@@ -31,7 +31,7 @@ class Composer(QFrame):
         layout.setAlignment(self._button, Qt.AlignmentFlag.AlignBottom)
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
-        self._allow_sending()
+        self._update_send_button()
 
     def _submit(self) -> None:
         text = self.box.toPlainText().strip()
@@ -39,7 +39,7 @@ class Composer(QFrame):
             self.box.clear()
             self.box.setFocus()
 
-    def _allow_sending(self) -> None:
+    def _update_send_button(self) -> None:
         self._button.setEnabled(not self.box.document().isEmpty())
 
     def _show_focus(self, has_focus: bool) -> None:
@@ -47,7 +47,7 @@ class Composer(QFrame):
 
 
 class _Box(QTextEdit):
-    """Grows with its text. Enter sends, and Shift+Enter starts a new line."""
+    """A text box that grows with its text. Enter sends, and Shift+Enter starts a new line."""
 
     submitted = Signal()
     focus_changed = Signal(bool)
@@ -76,5 +76,5 @@ class _Box(QTextEdit):
 
     def _fit(self) -> None:
         line, margins = self.fontMetrics().lineSpacing(), 2 * self.document().documentMargin()
-        height = min(max(self.document().size().height(), line + margins), _MOST_LINES * line + margins)
+        height = min(max(self.document().size().height(), line + margins), _MAX_LINES * line + margins)
         self.setFixedHeight(math.ceil(height) + 2 * self.frameWidth())

@@ -42,7 +42,10 @@ def dim_after(document: QTextDocument, markdown: str, length: int, colour: QColo
 
 
 def _count_shown(shown: str, source: str) -> int:
-    """Rendering only drops marks and changes spaces, so each character shown is found in order."""
+    """Returns how many leading characters of `shown` were rendered from `source`.
+
+    Rendering only drops marks and changes spaces, so each character shown is found in order.
+    """
     remaining = iter(source)
     for index, character in enumerate(shown):
         if not character.isspace() and character not in remaining:
@@ -51,7 +54,7 @@ def _count_shown(shown: str, source: str) -> int:
 
 
 class _Renderer(RendererHTML):
-    """Qt draws a list's numbers in a fixed margin, which would cut off "1984. It was…", so use a table."""
+    """Renders numbered lists as tables: Qt's fixed margin for numbers would cut off "1984. It was…"."""
 
     def ordered_list_open(self, *_: object) -> str:
         return '<table cellspacing="0">'

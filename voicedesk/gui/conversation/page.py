@@ -20,12 +20,14 @@ from voicedesk.gui.history.side_bar import SideBar
 from voicedesk.gui.history.split import Split
 from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.level import LevelMeter
-from voicedesk.gui.widgets import STRETCH, button, column, frame, label, readable, row
+from voicedesk.gui.widgets import STRETCH, button, centred_column, column, frame, label, row
 
 
 class ConversationPage(QWidget):
-    moved_on = Signal()
-    """The user has begun something new, so what they were told before is out of date."""
+    """The transcript, the talk button and the message box, beside the history."""
+
+    interaction_started = Signal()
+    """The user has begun something new, so the notices on screen are out of date."""
 
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
@@ -34,21 +36,21 @@ class ConversationPage(QWidget):
         self._is_opening = False  # pressed, but no sound has come from the microphone yet
         self._released_s, self._was_opening = -math.inf, False
         self._key_name = ""
-        self._ears = HandsFreeMode.CLOSED
+        self._hands_free_mode = HandsFreeMode.CLOSED
 
         self._suggestions = self._make_suggestions()
         self._transcript = Transcript(self._make_welcome())
         self._transcript.replay_requested.connect(assistant.replay)
         self.talk_button = TalkButton()
-        self.talk_button.held.connect(self.press)
-        self.talk_button.let_go.connect(self.release)
+        self.talk_button.hold_started.connect(self.press)
+        self.talk_button.hold_ended.connect(self.release)
         self.talk_button.clicked.connect(self.toggle)
         self._meter = LevelMeter()
         self._stop = IconButton("stop", self.tr("Stop"), look="round", side=42)
         self._stop.setToolTip(self.tr("Stop (Esc)"))
         self._stop.clicked.connect(self.stop)
         self._hint = label(look="note", centred=True)
-        self._retry = button(self.tr("Try again"), self._load_again, "primary")
+        self._retry = button(self.tr("Try again"), self._retry_loading, "primary")
         self._composer = Composer(self._send)
         self._voice_note = VoiceNote(lambda model: assistant.models.install(model))
 
@@ -68,7 +70,7 @@ class ConversationPage(QWidget):
                 self._meter.show_level(rms)
                 self.talk_button.show_level(rms)
             case HandsFreeChanged(mode):
-                self._ears = mode
+                self._hands_free_mode = mode
                 self._show_state()
             case PhaseChanged(phase):
                 self._phase = phase
@@ -81,7 +83,7 @@ class ConversationPage(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._composer.box.setFocus()
 
-    def name_talk_key(self, name: str) -> None:
+    def set_talk_key_name(self, name: str) -> None:
         self._key_name = name
         self._show_state()
 
@@ -91,7 +93,7 @@ class ConversationPage(QWidget):
         if 1000 * (monotonic() - self._released_s) < REPEAT_GAP_MS:  # the same hold goes on
             self._set_opening(self._was_opening)
         else:
-            self._move_on()
+            self._notify_interaction()
             self._set_opening(True)
 
     def release(self) -> None:
@@ -109,23 +111,23 @@ class ConversationPage(QWidget):
         self._assistant.stop()
         self._set_opening(False)
 
-    def start_afresh(self) -> None:
+    def new_conversation(self) -> None:
         self._assistant.new_conversation()
         self._transcript.clear()
         self.history.reveal_main()
         self._set_opening(False)
 
     def _send(self, text: str) -> bool:
-        self._move_on()
+        self._notify_interaction()
         return self._assistant.send(text)
 
-    def _load_again(self) -> None:
-        self.moved_on.emit()
+    def _retry_loading(self) -> None:
+        self.interaction_started.emit()
         self._assistant.start(download=True)
 
-    def _move_on(self) -> None:
+    def _notify_interaction(self) -> None:
         if self._phase in (Phase.IDLE, Phase.SPEAKING):
-            self.moved_on.emit()
+            self.interaction_started.emit()
 
     def _set_opening(self, is_opening: bool) -> None:
         self._is_opening = is_opening and self._phase not in (Phase.LISTENING, Phase.LOADING, Phase.ERROR)
@@ -142,7 +144,9 @@ class ConversationPage(QWidget):
     def _hint_text(self) -> str:
         if self._is_opening:
             return self.tr("Opening the microphone…")
-        if self._ears is not HandsFreeMode.CLOSED and (hint := self._hands_free_hints().get(self._phase)):
+        if self._hands_free_mode is not HandsFreeMode.CLOSED and (
+            hint := self._hands_free_hints().get(self._phase)
+        ):
             return hint
         return {
             Phase.LOADING: self.tr("Getting the models ready…"),
@@ -155,7 +159,7 @@ class ConversationPage(QWidget):
 
     def _hands_free_hints(self) -> dict[Phase, str]:
         hints = {Phase.LISTENING: self.tr("Listening…")}
-        if self._ears is HandsFreeMode.AWAKE:
+        if self._hands_free_mode is HandsFreeMode.AWAKE:
             hints[Phase.IDLE] = self.tr("Just talk, or hold {key}")
         if self._assistant.settings.current.voice_interrupts:
             hints[Phase.SPEAKING] = self.tr("Talk to interrupt, or Esc to stop")
@@ -164,7 +168,7 @@ class ConversationPage(QWidget):
     def _lay_out_controls(self) -> QLayout:
         talking = row(STRETCH, self._meter, self.talk_button, self._stop, STRETCH, spacing=16)
         guidance = column(talking, self._hint, spacing=0)
-        return readable(
+        return centred_column(
             column(
                 self._voice_note, guidance, row(STRETCH, self._retry, STRETCH), self._composer, spacing=12
             ),
@@ -179,13 +183,13 @@ class ConversationPage(QWidget):
         return frame(chips, margins=(0, 12, 0, 0))
 
     def _make_welcome(self) -> QWidget:
-        promise = self.tr("Speak or type. Everything you say stays on this computer.")
+        privacy_note = self.tr("Speak or type. Everything you say stays on this computer.")
         return frame(
             column(
                 STRETCH,
                 row(STRETCH, Icon("voicedesk", 56), STRETCH),
                 label(self.tr("What’s on your mind?"), "title", centred=True),
-                label(promise, "muted", centred=True),
+                label(privacy_note, "muted", centred=True),
                 self._suggestions,
                 STRETCH,
                 spacing=10,

@@ -1,4 +1,4 @@
-"""The large round button."""
+"""The round push-to-talk button."""
 
 import math
 import time
@@ -27,10 +27,13 @@ _FRAME_MS = 50  # few frames, since the models need the cores
 
 
 class TalkButton(QPushButton):
-    """Held by mouse or Space. A screen reader cannot hold, so its click, like Enter, emits `clicked`."""
+    """A button that is held with the mouse or Space.
 
-    held = Signal()
-    let_go = Signal()
+    A screen reader cannot hold, so its click, like Enter, emits `clicked`.
+    """
+
+    hold_started = Signal()
+    hold_ended = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -91,7 +94,7 @@ class TalkButton(QPushButton):
     def _set_held(self, is_held: bool) -> None:
         if is_held != self._is_held:
             self._is_held = is_held
-            (self.held if is_held else self.let_go).emit()
+            (self.hold_started if is_held else self.hold_ended).emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -103,10 +106,10 @@ class TalkButton(QPushButton):
             elif self.hasFocus():
                 self._paint_ring(painter, colours().text, 0, 360)
             if self._phase == Phase.SPEAKING and not self._is_opening:
-                self._paint_voice(painter)
+                self._paint_waveform(painter)
             else:
-                ink = colours().on_accent if self._is_ready() else colours().muted
-                paint_icon(painter, "microphone", ink, QPointF(), 34)
+                colour = colours().on_accent if self._is_ready() else colours().muted
+                paint_icon(painter, "microphone", colour, QPointF(), 34)
 
     def _is_ready(self) -> bool:
         return self._phase not in (Phase.LOADING, Phase.ERROR)
@@ -119,9 +122,9 @@ class TalkButton(QPushButton):
             painter.setBrush(QColor(colours().hover))
             painter.drawEllipse(QPointF(), _RADIUS, _RADIUS)
             return
-        reach = 6 + (_HALO - 6) * self._loudness
+        extent = 6 + (_HALO - 6) * self._loudness
         painter.setBrush(QColor(colour.red(), colour.green(), colour.blue(), 36))
-        for halo in (reach, reach / 2) if is_listening else (reach,):
+        for halo in (extent, extent / 2) if is_listening else (extent,):
             painter.drawEllipse(QPointF(), _RADIUS + halo, _RADIUS + halo)
         shading = QLinearGradient(0, -_RADIUS, 0, _RADIUS)
         shading.setColorAt(0, colour.lighter(128 if self.underMouse() else 116))
@@ -136,8 +139,8 @@ class TalkButton(QPushButton):
         box = QRectF(-radius, -radius, 2 * radius, 2 * radius)
         painter.drawArc(box, round(16 * start_degrees), 16 * span_degrees)
 
-    def _paint_voice(self, painter: QPainter) -> None:
+    def _paint_waveform(self, painter: QPainter) -> None:
         painter.setPen(QPen(QColor(colours().on_accent), 4, c=Qt.PenCapStyle.RoundCap))
         for bar in range(-2, 3):
-            reach = (13 - 3 * abs(bar)) * (0.65 + 0.35 * math.sin(7 * time.monotonic() + 1.9 * bar))
-            painter.drawLine(QPointF(8 * bar, -reach), QPointF(8 * bar, reach))
+            extent = (13 - 3 * abs(bar)) * (0.65 + 0.35 * math.sin(7 * time.monotonic() + 1.9 * bar))
+            painter.drawLine(QPointF(8 * bar, -extent), QPointF(8 * bar, extent))

@@ -13,17 +13,19 @@ from voicedesk.gui.conversation.turn import Turn, TurnView
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, column, row
 from voicedesk.history import StoredTurn
 
-TURNS_ON_SHOW = 30
+MAX_VISIBLE_TURNS = 30
 """Older turns keep their text but lose their widgets, so a long conversation is no slower to draw."""
 
-_TURNS_A_PAGE = 10
+_TURNS_PER_PAGE = 10
 _REFRESH_MS = 40
 
 
 class Transcript(ScrollingPage):
+    """The scrolling list of turns, or a placeholder while there are none."""
+
     replay_requested = Signal(str)
 
-    def __init__(self, when_empty: QWidget) -> None:
+    def __init__(self, placeholder: QWidget) -> None:
         super().__init__()
         self.setAccessibleName(self.tr("Messages"))
         self._turns: dict[int, Turn] = {}
@@ -32,18 +34,18 @@ class Transcript(ScrollingPage):
         self._cleared_up_to = -1
         self._above_bottom: int | None = 0  # the distance to hold as the content grows, if any
 
-        self._when_empty = when_empty
+        self._placeholder = placeholder
         self._earlier = button(self.tr("Show earlier messages"), self._show_earlier, "quiet")
         self._list = column(spacing=12)
-        layout = column(when_empty, row(STRETCH, self._earlier, STRETCH), self._list, STRETCH, spacing=0)
-        layout.setStretchFactor(when_empty, 1000)
+        layout = column(placeholder, row(STRETCH, self._earlier, STRETCH), self._list, STRETCH, spacing=0)
+        layout.setStretchFactor(placeholder, 1000)
         self.fill(layout)
 
-        # Tokens can come far faster than they can be drawn, so they are gathered.
+        # Tokens can come far faster than they can be drawn, so redraws are batched.
         self._refresh_timer = QTimer(self, singleShot=True, interval=_REFRESH_MS)
         self._refresh_timer.timeout.connect(self._refresh)
-        self.verticalScrollBar().valueChanged.connect(self._note_position)
-        self.verticalScrollBar().rangeChanged.connect(self._hold_position)
+        self.verticalScrollBar().valueChanged.connect(self._on_scrolled)
+        self.verticalScrollBar().rangeChanged.connect(self._keep_position)
         self._refresh()
 
     def show_event(self, event: Event) -> None:
@@ -66,11 +68,11 @@ class Transcript(ScrollingPage):
         self._refresh()
 
     def _restore(self, turns: Sequence[StoredTurn]) -> None:
-        """They are numbered below zero, and so come before every turn that is taken from now on."""
+        """Shows stored turns. They get negative numbers, and so come before every new turn."""
         for number, turn in enumerate(turns, -len(turns)):
             spoken_length = len(turn.played) if turn.interrupted else None
             self._turns[number] = Turn(turn.heard, True, turn.reply, None, True, spoken_length)
-        self._changed.update(range(-min(len(turns), _TURNS_A_PAGE), 0))
+        self._changed.update(range(-min(len(turns), _TURNS_PER_PAGE), 0))
         self._refresh()
 
     def _record(self, event: Heard | Replied | Answering | TurnEnded) -> None:
@@ -99,18 +101,18 @@ class Transcript(ScrollingPage):
                 self._scroll_to_end()
         self._changed.clear()
         if self._above_bottom == 0:
-            for number in sorted(self._views)[:-TURNS_ON_SHOW]:
+            for number in sorted(self._views)[:-MAX_VISIBLE_TURNS]:
                 self._remove_view(number)
-        self._when_empty.setVisible(not self._turns)
+        self._placeholder.setVisible(not self._turns)
         self._earlier.setVisible(len(self._turns) > len(self._views))
 
     def _add_view(self, number: int) -> None:
         view = self._views[number] = TurnView(self._turns[number])
         view.replay_requested.connect(self.replay_requested)
         numbers = sorted(self._views)
-        place = numbers.index(number)
-        self._list.insertWidget(place, view)
-        before = self._views[numbers[place - 1]].controls[-1] if place else self._earlier
+        index = numbers.index(number)
+        self._list.insertWidget(index, view)
+        before = self._views[numbers[index - 1]].controls[-1] if index else self._earlier
         for first, second in pairwise([before, *view.controls]):
             self.setTabOrder(first, second)
 
@@ -122,21 +124,21 @@ class Transcript(ScrollingPage):
     def _show_earlier(self) -> None:
         bar = self.verticalScrollBar()
         self._above_bottom = max(1, bar.maximum() - bar.value())
-        for number in sorted(self._turns.keys() - self._views.keys())[-_TURNS_A_PAGE:]:
+        for number in sorted(self._turns.keys() - self._views.keys())[-_TURNS_PER_PAGE:]:
             self._add_view(number)
         self._refresh()
 
     def _scroll_to_end(self) -> None:
         self._above_bottom = 0
-        self._hold_position()
+        self._keep_position()
 
-    def _note_position(self, value: int) -> None:
+    def _on_scrolled(self, value: int) -> None:
         """Follows the reply only while the user has not scrolled away from it."""
         distance = self.verticalScrollBar().maximum() - value
         if distance != self._above_bottom:
             self._above_bottom = None if distance else 0
 
-    def _hold_position(self) -> None:
+    def _keep_position(self) -> None:
         if self._above_bottom is not None:
             bar = self.verticalScrollBar()
             bar.setValue(bar.maximum() - self._above_bottom)

@@ -19,23 +19,27 @@ _COPIED_MS = 1200
 
 @dataclass
 class Turn:
+    """What the window knows of one turn so far."""
+
     heard: str = ""
     is_heard_final: bool = False
     reply: str = ""
     timings: Timings | None = None
     has_ended: bool = False
     spoken_length: int | None = None
-    """How much of the reply was played, if it was interrupted."""
+    """How many characters of the reply were played, if it was interrupted."""
 
 
 class TurnView(QWidget):
+    """One turn's bubbles, with its copy and replay buttons and its timings."""
+
     replay_requested = Signal(str)
 
     def __init__(self, turn: Turn) -> None:
         super().__init__()
         self._turn = turn
         self._shown_reply: tuple[str, int | None] | None = None
-        self.question = Bubble("hearing", self.tr("You said"))
+        self.question = Bubble("partial", self.tr("You said"))
         self.reply = Bubble("reply", self.tr("Reply"))
         self._copy = IconButton("copy", self.tr("Copy the reply"), side=28)
         self._copy.clicked.connect(self._copy_reply)
@@ -53,9 +57,9 @@ class TurnView(QWidget):
         self._answer = frame(
             column(row(self.reply, STRETCH), actions, self._stages, spacing=3), margins=(0, 0, _INSET, 0)
         )
-        asking = row(STRETCH, self.question)
-        asking.setContentsMargins(_INSET, 0, 0, 0)
-        self.setLayout(column(asking, self._answer, spacing=10))
+        question_row = row(STRETCH, self.question)
+        question_row.setContentsMargins(_INSET, 0, 0, 0)
+        self.setLayout(column(question_row, self._answer, spacing=10))
         self.refresh()
 
     @property
@@ -64,7 +68,7 @@ class TurnView(QWidget):
 
     def refresh(self) -> None:
         turn = self._turn
-        restyle(self.question, "look", "said" if turn.is_heard_final else "hearing")
+        restyle(self.question, "look", "final" if turn.is_heard_final else "partial")
         if self.question.toPlainText() != (heard := turn.heard or "…"):
             self.question.setPlainText(heard)
         if self._shown_reply != (turn.reply, turn.spoken_length):

@@ -15,7 +15,7 @@ from voicedesk.voices.router import Unspoken
 
 
 class VoiceNote(QFrame):
-    """It stays until the next turn."""
+    """Says why a reply was not spoken, and offers a voice to download. It stays until the next turn."""
 
     def __init__(self, install: Callable[[Model], object]) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Questions before a conversation is renamed, exported or deleted. None holds up the window."""
+"""Non-blocking dialogs for renaming, exporting and deleting conversations."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from voicedesk.gui.widgets import STRETCH, button, column, label, row
 from voicedesk.history.store import LONGEST_TITLE_CHARACTERS
 
 _WIDTH = 420
-_LONGEST_FILE_NAME = 60
+_MAX_FILE_NAME_CHARACTERS = 60
 
 
 class _Question(QDialog):
@@ -30,6 +30,8 @@ class _Question(QDialog):
 
 
 class RenameQuestion(_Question):
+    """Asks for a conversation's new title."""
+
     def __init__(self, parent: QWidget, title: str, rename: Callable[[str], None]) -> None:
         super().__init__(parent)
         box = QLineEdit(title, maxLength=LONGEST_TITLE_CHARACTERS)
@@ -41,7 +43,7 @@ class RenameQuestion(_Question):
 
 
 class DeleteQuestion(_Question):
-    """Without a title, it is about every conversation."""
+    """Confirms deleting one conversation, or all of them if `title` is None."""
 
     def __init__(self, parent: QWidget, title: str | None, delete: Callable[[], None]) -> None:
         super().__init__(parent)
@@ -56,6 +58,8 @@ class DeleteQuestion(_Question):
 
 
 class ExpiryQuestion(_Question):
+    """Confirms a shorter retention period, which deletes older messages at once."""
+
     def __init__(self, parent: QWidget, expire: Callable[[], None]) -> None:
         super().__init__(parent)
         text = self.tr("Messages that are older than that are erased now. This cannot be undone.")
@@ -64,6 +68,8 @@ class ExpiryQuestion(_Question):
 
 
 class ExportQuestion(QFileDialog):
+    """Asks for the Markdown or JSON file to export to."""
+
     def __init__(self, parent: QWidget, title: str, export: Callable[[Path], None]) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -74,5 +80,7 @@ class ExportQuestion(QFileDialog):
         self.setDefaultSuffix("md")
         self.filterSelected.connect(lambda chosen: self.setDefaultSuffix(suffixes[chosen]))
         self.setDirectory(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
-        self.selectFile(" ".join(re.findall(r"\w+", title))[:_LONGEST_FILE_NAME].strip() or "voicedesk")
+        self.selectFile(
+            " ".join(re.findall(r"\w+", title))[:_MAX_FILE_NAME_CHARACTERS].strip() or "voicedesk"
+        )
         self.fileSelected.connect(lambda path: export(Path(path)))

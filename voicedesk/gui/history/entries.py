@@ -26,16 +26,16 @@ Index = QModelIndex | QPersistentModelIndex
 
 
 class EntryList(QListWidget):
-    """The arrow keys select, and a click or Enter opens."""
+    """The list of past conversations. The arrow keys select, and a click or Enter opens."""
 
     opened = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
         self._entries: Sequence[Entry] = ()
-        self._open: int | None = None
+        self._open_id: int | None = None
         self.setAccessibleName(self.tr("Conversations"))
-        self.setItemDelegate(_Row(self))
+        self.setItemDelegate(_EntryDelegate(self))
         self.setUniformItemSizes(True)
         self.setMouseTracking(True)
         self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
@@ -47,19 +47,22 @@ class EntryList(QListWidget):
         return self._entries[self.currentRow()] if self.selectedItems() else None
 
     def show_entries(self, entries: Sequence[Entry], open_id: int | None) -> None:
-        """Keeps the selection and the place, unless another conversation has been opened."""
-        selected, place = self.selected, self.verticalScrollBar().value()
-        wanted = selected.id if selected and open_id == self._open else open_id
+        """Refills the list.
+
+        It keeps the scroll position, and the selection unless another entry was opened.
+        """
+        selected, scroll_position = self.selected, self.verticalScrollBar().value()
+        selected_id = selected.id if selected and open_id == self._open_id else open_id
         self.clear()
-        self._entries, self._open = entries, open_id
+        self._entries, self._open_id = entries, open_id
         for entry in entries:
             item = QListWidgetItem(entry.title, self)
-            item.setData(_DETAIL, entry.excerpt or self._when(entry.at))
+            item.setData(_DETAIL, entry.excerpt or self._format_time(entry.at))
             item.setData(_IS_OPEN, entry.id == open_id)
-            if entry.id == wanted:
+            if entry.id == selected_id:
                 self.setCurrentItem(item)
         self.doItemsLayout()
-        self.verticalScrollBar().setValue(place)
+        self.verticalScrollBar().setValue(scroll_position)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
@@ -77,7 +80,7 @@ class EntryList(QListWidget):
         if entry := self.selected:
             self.opened.emit(entry)
 
-    def _when(self, at: float) -> str:
+    def _format_time(self, at: float) -> str:
         moment, short = QDateTime.fromSecsSinceEpoch(int(at)), QLocale.FormatType.ShortFormat
         time = QLocale().toString(moment.time(), short)
         days = {0: self.tr("Today, {}"), 1: self.tr("Yesterday, {}")}
@@ -85,7 +88,7 @@ class EntryList(QListWidget):
         return recent.format(time) if recent else QLocale().toString(moment, short)
 
 
-class _Row(QStyledItemDelegate):
+class _EntryDelegate(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(0, 2 * option.fontMetrics.height() + 2 * _PADDING)
 

@@ -1,4 +1,4 @@
-"""Searching past conversations, and what can be done with one."""
+"""The history side bar: searching, reopening, renaming, exporting and deleting conversations."""
 
 from collections.abc import Callable
 from functools import partial
@@ -19,7 +19,7 @@ from voicedesk.history.query import LONGEST_QUERY_CHARACTERS
 
 
 class SideBar(QFrame):
-    """The history is read only while this is on show."""
+    """The searchable list of past conversations. It reads the history only while it is visible."""
 
     reopened = Signal()
 
@@ -41,8 +41,8 @@ class SideBar(QFrame):
         QShortcut(
             QKeySequence("Down"), self.search, self._enter_list, context=Qt.ShortcutContext.WidgetShortcut
         )
-        self._remark = label(look="note", centred=True)
-        self._remark.hide()
+        self._status = label(look="note", centred=True)
+        self._status.hide()
         self._more = button(self.tr("Show more"), lambda: self._watch(self._limit + ENTRIES_A_PAGE), "quiet")
         self._more.hide()
         self._buttons = [
@@ -52,7 +52,7 @@ class SideBar(QFrame):
         ]
         top = row(label(self.tr("History"), "heading", wrap=False), STRETCH, *self._buttons, spacing=0)
         top.setContentsMargins(4, 0, 0, 0)
-        layout = column(top, self.search, self._remark, self._list, self._more)
+        layout = column(top, self.search, self._status, self._list, self._more)
         layout.setContentsMargins(12, 12, 12, 8)
         self.setLayout(layout)
         self._enable_actions()
@@ -62,8 +62,8 @@ class SideBar(QFrame):
             self._current = event.current
             self._list.show_entries(event.entries, event.current)
             self._more.setVisible(event.has_more)
-            self._remark.setText(self._remark_on(event))
-            self._remark.setVisible(bool(self._remark.text()))
+            self._status.setText(self._status_text(event))
+            self._status.setVisible(bool(self._status.text()))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._watch(self._limit)
@@ -73,19 +73,19 @@ class SideBar(QFrame):
             self._is_watching = False
             self._assistant.history.stop_watching()
 
-    def _remark_on(self, listed: HistoryListed) -> str:
+    def _status_text(self, listed: HistoryListed) -> str:
         if listed.query.strip():
             return "" if listed.entries else self.tr("Nothing was found.")
         if not self._assistant.settings.current.keep_history:
             return self.tr("History is turned off in Settings, so new conversations are not saved.")
         return "" if listed.entries else self.tr("Your conversations will be listed here.")
 
-    def _add_action(self, icon: str, name: str, keys: str, act: Callable[[Entry], None]) -> IconButton:
-        """As a button, a key, and an item of the list's menu."""
+    def _add_action(self, icon: str, name: str, keys: str, callback: Callable[[Entry], None]) -> IconButton:
+        """Adds an action as a shortcut and a context menu item, and returns a button for it."""
         action = QAction(name, self._list)
         action.setShortcut(QKeySequence(keys))
         action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        action.triggered.connect(lambda: act(entry) if (entry := self._list.selected) else None)
+        action.triggered.connect(lambda: callback(entry) if (entry := self._list.selected) else None)
         self._list.addAction(action)
         added = IconButton(icon, name, side=30)
         added.clicked.connect(action.trigger)

@@ -8,10 +8,12 @@ from voicedesk.gui.history.side_bar import SideBar
 from voicedesk.gui.widgets import row
 
 _BAR_WIDTH = 260
-_ROOM_FOR_BOTH = 680
+_MIN_SIDE_BY_SIDE_WIDTH = 680
 
 
 class Split(QWidget):
+    """Lays out the collapsible side bar and the conversation."""
+
     def __init__(self, bar: SideBar, main: QWidget, message_box: QWidget) -> None:
         super().__init__()
         self._bar, self._main = bar, main
@@ -30,6 +32,7 @@ class Split(QWidget):
         (self._bar.search if self.is_open else self._message_box).setFocus()
 
     def reveal_main(self) -> None:
+        """Closes the side bar if it covers the conversation."""
         if self._main.isHidden():
             self.toggle()
 
@@ -40,7 +43,7 @@ class Split(QWidget):
         self._arrange()
 
     def _arrange(self) -> None:
-        has_room = self.width() >= _ROOM_FOR_BOTH
+        has_room = self.width() >= _MIN_SIDE_BY_SIDE_WIDTH
         self._bar.setFixedWidth(_BAR_WIDTH if has_room else self.width())
         self._main.setVisible(has_room or not self.is_open)
         self._bar.setVisible(self.is_open)

@@ -1,4 +1,4 @@
-"""One model: what there is to know of it here, and what can be done with it."""
+"""The card for one model on the Models page."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QPushButton
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.task_queue import Task
 from voicedesk.gui.models.download_question import DownloadQuestion, RemovalQuestion
-from voicedesk.gui.models.facts import name_languages, scored, tested
+from voicedesk.gui.models.facts import describe_languages, describe_score, describe_testing
 from voicedesk.gui.models.task_buttons import TaskButtons
 from voicedesk.gui.widgets import STRETCH, button, column, label, restyle, row
 from voicedesk.install.overview import ModelStatus, format_speed
@@ -17,6 +17,8 @@ from voicedesk.models.progress import format_size
 
 
 class ModelCard(QFrame):
+    """One model's sizes, speed and state, with buttons to use, install, verify and remove it."""
+
     chosen = Signal()
 
     def __init__(self, assistant: Assistant, model: Model) -> None:
@@ -29,9 +31,9 @@ class ModelCard(QFrame):
             label(look="note"),
             label(look="problem"),
         )
-        facts = [name_languages(model), model.licence, tested(model), scored(model)]
+        facts = [describe_languages(model), model.licence, describe_testing(model), describe_score(model)]
         about = label(" · ".join(filter(None, facts)), "note")
-        about.setToolTip(name_languages(model, in_full=True))
+        about.setToolTip(describe_languages(model, in_full=True))
         self._use = self._button(self.tr("Use"), self.chosen.emit)
         self._install = self._button(self.tr("Install"), self._ask_to_install)
         self._repair = self._button(self.tr("Repair"), self._ask_to_install)
@@ -41,15 +43,15 @@ class ModelCard(QFrame):
         self._task = TaskButtons(assistant, model.name)
         top = row(label(model.name, "heading"), self._badge, self._use, self._install, self._repair)
         top.setStretch(0, 1)
-        chores = row(STRETCH, self._measure, self._verify, self._remove, self._task, spacing=2)
-        layout = column(top, about, self._sizes, self._speed, self._problem, chores, spacing=3)
+        actions = row(STRETCH, self._measure, self._verify, self._remove, self._task, spacing=2)
+        layout = column(top, about, self._sizes, self._speed, self._problem, actions, spacing=3)
         layout.setContentsMargins(18, 12, 14, 12)
         self.setLayout(layout)
         self.setProperty("look", "card")
 
     def show_state(self, status: ModelStatus, task: Task | None, *, in_use: bool) -> None:
         self._status = status
-        installed, is_free = status.installed, task is None
+        installed, is_idle = status.installed, task is None
         states = {"running": self.tr("Under way"), "waiting": self.tr("Queued"), "paused": self.tr("Paused")}
         badge = states[task.state] if task else self.tr("In use") if in_use else ""
         texts = {
@@ -62,15 +64,15 @@ class ModelCard(QFrame):
             shown.setText(text)
             shown.setVisible(bool(text))
         is_stage = self._model.role in ROLES
-        self._use.setVisible(installed and is_stage and is_free and not in_use)
-        self._install.setVisible(is_free and not (installed or status.fault))
+        self._use.setVisible(installed and is_stage and is_idle and not in_use)
+        self._install.setVisible(is_idle and not (installed or status.fault))
         self._install.setEnabled(status.fits_in_memory)
-        self._repair.setVisible(is_free and bool(status.fault))
+        self._repair.setVisible(is_idle and bool(status.fault))
         is_timed = status.measured and not status.disturbed
-        self._measure.setVisible(is_free and installed and is_stage and not is_timed)
-        self._verify.setVisible(is_free and (installed or bool(status.fault)))
-        self._remove.setVisible(is_free and bool(status.disk_bytes) and not in_use)
-        self._task.setVisible(not is_free)
+        self._measure.setVisible(is_idle and installed and is_stage and not is_timed)
+        self._verify.setVisible(is_idle and (installed or bool(status.fault)))
+        self._remove.setVisible(is_idle and bool(status.disk_bytes) and not in_use)
+        self._task.setVisible(not is_idle)
         if task:
             self._task.show_task(task)
         for each in (self._use, self._install, self._repair):
@@ -94,8 +96,8 @@ class ModelCard(QFrame):
     def _describe_speed(self, status: ModelStatus) -> str:
         if status.misfit:
             return ""
-        pace = self.tr("measured at {} on {}") if status.measured else self.tr("forecast at {} on {}")
-        speed = pace.format(format_speed(self._model.role, status.speed), status.backend)
+        template = self.tr("measured at {} on {}") if status.measured else self.tr("forecast at {} on {}")
+        speed = template.format(format_speed(self._model.role, status.speed), status.backend)
         if status.disturbed:
             speed = self.tr("{}, while other programs may have been busy").format(speed)
         return " · ".join([self.tr("Fits this computer"), *([speed] if status.speed else [])])
@@ -105,8 +107,8 @@ class ModelCard(QFrame):
         if self._model.imported:  # it is built again from its own folder
             self._assistant.models.install(self._model)
             return
-        remark = self._status.misfit or self._describe_speed(self._status)
-        question = DownloadQuestion(self, [self._model], remark)
+        note = self._status.misfit or self._describe_speed(self._status)
+        question = DownloadQuestion(self, [self._model], note)
         question.accepted.connect(lambda: self._assistant.models.install(self._model))
         question.open()
 

@@ -17,17 +17,20 @@ def choose_models(
     parent: QWidget,
     assistant: Assistant,
     changes: dict[str, str],
-    agreed: Callable[[dict[str, str]], None],
-    declined: Callable[[], None] = lambda: None,
+    on_accept: Callable[[dict[str, str]], None],
+    on_decline: Callable[[], None] = lambda: None,
 ) -> None:
-    """Raises `VoicedeskError` if the models cannot go together, or one does not exist."""
+    """Calls `on_accept` with the changes, after asking the user if they need a download.
+
+    Raises `VoicedeskError` if the models cannot go together, or one does not exist.
+    """
     absent = partial(missing, roles=ROLES, store=assistant.store, backends=assistant.backends)
-    # While others stand in for them, the models chosen before are in the queue, and are not asked about.
+    # Models chosen earlier are already queued while interim ones run, so they are not asked about again.
     queued = [] if assistant.phase in (Phase.LOADING, Phase.ERROR) else absent(assistant.choice)
     if needed := [model for model in absent(replace(assistant.choice, **changes)) if model not in queued]:
         question = DownloadQuestion(parent, needed)
-        question.accepted.connect(lambda: agreed(changes))
-        question.rejected.connect(declined)
+        question.accepted.connect(lambda: on_accept(changes))
+        question.rejected.connect(on_decline)
         question.open()
     else:
-        agreed(changes)
+        on_accept(changes)

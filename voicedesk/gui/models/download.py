@@ -1,4 +1,4 @@
-"""The task at the head of the queue, shown above whichever page is open, and its questions."""
+"""The progress panel for the task at the head of the queue, shown above whichever page is open."""
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -17,12 +17,14 @@ _STEPS = 1000  # a QProgressBar counts in 32 bits, too few for a model's bytes
 
 
 class DownloadPanel(QWidget):
+    """Shows the current task's progress and the rest of the queue, and asks for consent to terms."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._store = ModelStore()
         self._task: Task | None = None
-        self._later: list[str] = []
-        self._under_way = ""
+        self._queued_names: list[str] = []
+        self._current_model_id = ""
         self._title, self._amount = label(), label(look="note")
         self._licence, self._next = label(look="note"), label(look="note")
         self._bar = QProgressBar(textVisible=False)
@@ -48,22 +50,24 @@ class DownloadPanel(QWidget):
     def _show_queue(self, tasks: tuple[Task, ...]) -> None:
         order = ("running", "waiting", "paused")
         first = min(tasks, key=lambda task: order.index(task.state), default=None)
-        self._later = [self._name(task) for task in tasks if task != first]
+        self._queued_names = [self._name(task) for task in tasks if task != first]
         if first and first != self._task:
-            self._under_way = ""
+            self._current_model_id = ""
             self._show_task(first)
         self._task = first
         self._show_next()
         self.setVisible(bool(first))
 
     def _show_next(self) -> None:
-        """Until its first model is under way, the title names all those of the task."""
-        own = self._task.models if self._task and self._under_way else ()
+        """Lists the queued models. Until the task's first model starts, the title names all of its own."""
+        own = self._task.models if self._task and self._current_model_id else ()
         rest = [
-            each.name for each in own if each.id != self._under_way and not self._store.is_installed(each)
+            each.name
+            for each in own
+            if each.id != self._current_model_id and not self._store.is_installed(each)
         ]
-        self._next.setText(self.tr("Also in the queue: {}").format(", ".join([*rest, *self._later])))
-        self._next.setVisible(bool(rest or self._later))
+        self._next.setText(self.tr("Also in the queue: {}").format(", ".join([*rest, *self._queued_names])))
+        self._next.setVisible(bool(rest or self._queued_names))
 
     def _show_task(self, task: Task) -> None:
         is_paused = task.state == "paused"
@@ -86,8 +90,8 @@ class DownloadPanel(QWidget):
         }[task.kind].format(", ".join(model.name for model in models))
 
     def _show_progress(self, progress: Progress) -> None:
-        if progress.model != self._under_way:
-            self._under_way = progress.model
+        if progress.model != self._current_model_id:
+            self._current_model_id = progress.model
             self._show_next()
         if model := MODELS.get(progress.model):
             activity = {

@@ -15,7 +15,7 @@ _MARGIN = 22
 
 class _Question(QDialog):
     def _lay_out(self, parent: QWidget, heading: str, body: QLayout, buttons: QLayout) -> None:
-        """Terms can be longer than a small window, so they scroll and the buttons stay in reach."""
+        """Lays the dialog out with a scrolling body, so that long terms leave the buttons in reach."""
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         scrolling = QScrollArea(widgetResizable=True)
         scrolling.setAccessibleName(heading)
@@ -27,23 +27,27 @@ class _Question(QDialog):
         self.ensurePolished()
         inner = _QUESTION_WIDTH - 2 * _MARGIN
         height = title.heightForWidth(inner) + body.heightForWidth(inner) + buttons.sizeHint().height()
-        wanted = QSize(_QUESTION_WIDTH, height + 2 * (_MARGIN + layout.spacing()) + 4)
-        self.resize(wanted.boundedTo(parent.screen().availableSize() * 0.9))
+        size = QSize(_QUESTION_WIDTH, height + 2 * (_MARGIN + layout.spacing()) + 4)
+        self.resize(size.boundedTo(parent.screen().availableSize() * 0.9))
 
 
 class DownloadQuestion(_Question):
-    def __init__(self, parent: QWidget, models: list[Model], remark: str = "") -> None:
+    """Confirms a download, showing each model's size and licence."""
+
+    def __init__(self, parent: QWidget, models: list[Model], note: str = "") -> None:
         super().__init__(parent)
         self.setWindowTitle(self.tr("Download models"))
         download = button(self.tr("Download"), self.accept, "primary")
         download.setDefault(True)
         heading = self.tr("Download {}?").format(total_size(models))
         buttons = row(STRETCH, button(self.tr("Cancel"), self.reject), download)
-        body = column(list_models(models), *([label(remark, "note")] if remark else []))
+        body = column(list_models(models), *([label(note, "note")] if note else []))
         self._lay_out(parent, heading, body, buttons)
 
 
 class RemovalQuestion(_Question):
+    """Confirms removing a model, showing the space that it frees."""
+
     def __init__(self, parent: QWidget, model: Model, size_bytes: int) -> None:
         super().__init__(parent)
         self.setWindowTitle(self.tr("Remove a model"))
@@ -55,7 +59,10 @@ class RemovalQuestion(_Question):
 
 
 class TermsQuestion(_Question):
-    """It may open while the user types, so no key that they might be pressing accepts it."""
+    """Asks for consent to a model's restrictive terms.
+
+    It may open while the user types, so no key that they might be pressing accepts it.
+    """
 
     def __init__(self, parent: QWidget, model: Model) -> None:
         super().__init__(parent)

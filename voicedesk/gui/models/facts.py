@@ -9,20 +9,21 @@ from voicedesk.gui.widgets import column, label
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import format_size
 
-_MOST_LANGUAGES_NAMED = 3
+_MAX_LANGUAGES_NAMED = 3
 
 
 def facts(model: Model) -> str:
+    """Returns one line with a model's download size, licence, test status and score."""
     size = [format_size(model.download_bytes)] if model.download_bytes else []
-    return " · ".join(filter(None, [*size, model.licence, tested(model), scored(model)]))
+    return " · ".join(filter(None, [*size, model.licence, describe_testing(model), describe_score(model)]))
 
 
-def scored(model: Model) -> str:
+def describe_score(model: Model) -> str:
     score = QCoreApplication.translate("ModelFacts", "right on {} of 100 everyday questions")
     return "" if model.score is None else score.format(model.score)
 
 
-def tested(model: Model) -> str:
+def describe_testing(model: Model) -> str:
     if model.imported:
         return QCoreApplication.translate("ModelFacts", "imported, and checked here")
     if model.tested == "real-weights":
@@ -30,8 +31,8 @@ def tested(model: Model) -> str:
     return QCoreApplication.translate("ModelFacts", "not yet run on real weights")
 
 
-def name_languages(model: Model, *, in_full: bool = False) -> str:
-    if len(model.languages) > _MOST_LANGUAGES_NAMED and not in_full:
+def describe_languages(model: Model, *, in_full: bool = False) -> str:
+    if len(model.languages) > _MAX_LANGUAGES_NAMED and not in_full:
         return QCoreApplication.translate("ModelFacts", "{} languages").format(len(model.languages))
     names = {QLocale.languageToString(QLocale.codeToLanguage(code)) for code in model.languages}
     return ", ".join(sorted(names - {QLocale.languageToString(QLocale.Language.AnyLanguage)}))
@@ -46,9 +47,11 @@ def describe(model: Model) -> QLayout:
 
 
 def list_terms(model: Model, look: str = "note") -> QLayout:
+    """Returns labels for a model's licence terms and its attribution."""
     terms = [f"• {term}" for term in model.terms]
     return column(*(label(line, look) for line in (*terms, model.attribution) if line), spacing=3)
 
 
 def total_size(models: Iterable[Model]) -> str:
+    """Returns the models' combined download size as text."""
     return format_size(sum(model.download_bytes for model in models))

@@ -17,6 +17,8 @@ from voicedesk.runtime.backends import AUTO
 
 
 class HardwarePage(ScrollingPage):
+    """Shows each model's placement, the profile's fallbacks and the backends that were found."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
@@ -24,12 +26,12 @@ class HardwarePage(ScrollingPage):
         self._steps = label(look="note")
         self._steps_down = frame(column(label(self.tr("Steps down"), "heading"), card(column(self._steps))))
         self._steps_down.hide()
-        self._found = card(column(label(self.tr("Looking…"), "note")))
+        self._backend_card = card(column(label(self.tr("Looking…"), "note")))
         self._retest = button(
             self.tr("Test again"), self._test_again, name=self.tr("Test the hardware again")
         )
         heading = row(label(self.tr("Backends"), "heading"), STRETCH, self._retest)
-        self._backends = column(heading, self._found)
+        self._backends = column(heading, self._backend_card)
         title = label(self.tr("Hardware"), "title")
         self.fill(column(title, self._stages, self._steps_down, self._backends, STRETCH, spacing=20))
 
@@ -41,8 +43,11 @@ class HardwarePage(ScrollingPage):
         if isinstance(event, ModelsLoaded) and self.isVisible():
             self._assistant.list_hardware()
         elif isinstance(event, HardwareListed):
-            old, self._found = self._found, card(column(*map(self._describe, event.backends), spacing=14))
-            self._backends.replaceWidget(old, self._found)
+            old, self._backend_card = (
+                self._backend_card,
+                card(column(*map(self._describe, event.backends), spacing=14)),
+            )
+            self._backends.replaceWidget(old, self._backend_card)
             old.hide()
             old.deleteLater()
             self._retest.setEnabled(True)
@@ -72,6 +77,8 @@ class HardwarePage(ScrollingPage):
 
 
 class _StagesSection(Section):
+    """A backend selector for each of the recogniser, the chat model and the voice."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("What runs where"))
         names: dict[Role, str] = {
@@ -87,16 +94,16 @@ class _StagesSection(Section):
 
     def show_event(self, event: Event) -> None:
         if isinstance(event, ModelsLoaded):
-            for role, place in event.placements.items():
+            for role, placement in event.placements.items():
                 text = self.tr("{} runs on {} ({})")
                 self._notes[role].setText(
-                    text.format(event.models[role].name, place.backend.id, place.reason)
+                    text.format(event.models[role].name, placement.backend.id, placement.reason)
                 )
         elif isinstance(event, HardwareListed):
             for role, chooser in self._choosers.items():
                 current = self._assistant.backends[role]
                 names = [each.id for each in event.backends if each.available or each.id == current]
-                chooser.offer([(self.tr("Automatic"), AUTO), *((name, name) for name in names)], current)
+                chooser.set_items([(self.tr("Automatic"), AUTO), *((name, name) for name in names)], current)
 
     def _choose(self, role: Role, backend: str) -> None:
         self.save(**{f"{role}_backend": backend})

@@ -1,4 +1,4 @@
-"""Every model, by role. The queue itself is shown above the page."""
+"""The Models page. The download queue is shown above it, by `DownloadPanel`."""
 
 from collections.abc import Collection
 from functools import partial
@@ -15,7 +15,7 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event
 from voicedesk.gui.models.card import ModelCard
 from voicedesk.gui.models.choosing import choose_models
-from voicedesk.gui.models.keeping import FolderCard, TokenCard
+from voicedesk.gui.models.storage import FolderCard, TokenCard
 from voicedesk.gui.settings.section import Chooser
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label, row
 from voicedesk.install.overview import ModelStatus
@@ -23,6 +23,8 @@ from voicedesk.models.catalogue import ROLES, Model
 
 
 class ModelsPage(ScrollingPage):
+    """A card for every model in the catalogue, grouped by role, with a filter."""
+
     failed = Signal(str)
 
     def __init__(self, assistant: Assistant) -> None:
@@ -31,7 +33,7 @@ class ModelsPage(ScrollingPage):
         self._statuses: list[ModelStatus] = []
         self._tasks: tuple[Task, ...] = ()
         self._in_use: Collection[Model] = ()
-        self._under_way = ""
+        self._current_model_id = ""
         self._cards: dict[Model, ModelCard] = {}  # made when first shown, since the window opens first
         titles = {
             "asr": self.tr("Speech recognisers"),
@@ -45,7 +47,7 @@ class ModelsPage(ScrollingPage):
         self._filter.setAccessibleName(self.tr("Models to show"))
         self._filter.setMinimumContentsLength(16)
         views = [(self.tr("All models"), ""), (self.tr("On this computer"), "here")]
-        self._filter.offer([*views, *((title, group) for group, title in titles.items())], "")
+        self._filter.set_items([*views, *((title, group) for group, title in titles.items())], "")
         self._filter.chosen.connect(self._show_cards)
         self._folder, self._token = FolderCard(assistant), TokenCard(assistant)
         title = row(label(self.tr("Models"), "title", wrap=False), STRETCH, self._filter)
@@ -65,14 +67,14 @@ class ModelsPage(ScrollingPage):
                 self._show_cards()
             case ModelsLoaded(models):
                 self._in_use = list(models.values())
-                self._look_again()
-            case Installing(progress) if progress.model != self._under_way:
-                self._under_way = progress.model
-                self._look_again()
+                self._request_listing()
+            case Installing(progress) if progress.model != self._current_model_id:
+                self._current_model_id = progress.model
+                self._request_listing()
             case TaskEnded():
-                self._look_again()
+                self._request_listing()
 
-    def _look_again(self) -> None:
+    def _request_listing(self) -> None:
         if self.isVisible():
             self._assistant.models.list_models()
 
@@ -104,7 +106,10 @@ class ModelsPage(ScrollingPage):
             self.setTabOrder(earlier, later)
 
     def _task_for(self, status: ModelStatus) -> Task | None:
-        """A task for several models is done with those that have arrived."""
+        """Returns the task that still concerns a model.
+
+        One for several models is done with those installed.
+        """
         tasks = (task for task in self._tasks if status.model in task.models)
         return next((task for task in tasks if task.key == status.model.id or not status.installed), None)
 

@@ -14,10 +14,10 @@ from voicedesk.gui.widgets import (
     ScrollingPage,
     button,
     card,
+    centred_column,
     column,
     frame,
     label,
-    readable,
     restyle,
     row,
 )
@@ -26,6 +26,8 @@ from voicedesk.models.progress import format_size
 
 
 class SetupPage(QWidget):
+    """Offers the profiles, or lists the missing models, with one button that starts the download."""
+
     accepted = Signal()
 
     def __init__(self, assistant: Assistant) -> None:
@@ -35,9 +37,11 @@ class SetupPage(QWidget):
         self._body = ScrollingPage()
         self._accept = button(self.tr("Download and start"), self._start, "primary")
         self._accept.setAutoDefault(True)  # so that Enter presses it
-        promise = label(self.tr("After this download, voicedesk needs no network."), "note", centred=True)
-        footer = column(row(STRETCH, self._accept, STRETCH), promise)
-        self.setLayout(column(self._body, readable(footer, top=8, bottom=20), spacing=0))
+        offline_note = label(
+            self.tr("After this download, voicedesk needs no network."), "note", centred=True
+        )
+        footer = column(row(STRETCH, self._accept, STRETCH), offline_note)
+        self.setLayout(column(self._body, centred_column(footer, top=8, bottom=20), spacing=0))
 
     def show_event(self, event: Event) -> None:
         if not isinstance(event, SetupNeeded):
@@ -93,11 +97,11 @@ class _OfferCard(QFrame):
         self.radio = QRadioButton(offer.profile.name)
         self.radio.toggled.connect(self._show_chosen)
         top = row(self.radio, STRETCH, label(size, "heading", wrap=False))
-        spoken = [offer.profile.name, size]
+        accessible_name = [offer.profile.name, size]
         if offer.recommended:
             top.insertWidget(1, label(self.tr("Recommended"), "badge", wrap=False))
-            spoken.append(self.tr("Recommended"))
-        self.radio.setAccessibleName(", ".join(spoken))
+            accessible_name.append(self.tr("Recommended"))
+        self.radio.setAccessibleName(", ".join(accessible_name))
         speed = self.tr("On this computer, expect a wait of about {:.1f} s.").format(offer.wait_s)
         if offer.disturbed:
             speed += " " + self.tr("Other programs may have been busy, so it may be shorter.")
@@ -112,14 +116,14 @@ class _OfferCard(QFrame):
         details = [description, *(f"{model.name}, {facts(model)}." for model in offer.models)]
         self.radio.setAccessibleDescription(" ".join(details))
         models = column(spacing=3)
-        self._small_print: list[QWidget] = []
+        self._details: list[QWidget] = []
         for model in offer.models:
             models.addWidget(label(f"{model.name} · {facts(model)}", "note"))
             if model.terms or model.attribution:
-                self._add_small_print(models, frame(list_terms(model), margins=(12, 0, 0, 6)))
+                self._add_detail(models, frame(list_terms(model), margins=(12, 0, 0, 6)))
         for step in offer.steps:
             passed = self.tr("Not {name} here: {reason}").format(name=step.passed.name, reason=step.reason)
-            self._add_small_print(models, label(passed, "note"))
+            self._add_detail(models, label(passed, "note"))
         body = column(label(description), models)
         body.setContentsMargins(28, 0, 0, 0)
         layout = column(top, body)
@@ -129,14 +133,14 @@ class _OfferCard(QFrame):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.radio.click()
 
-    def _add_small_print(self, layout: QLayout, widget: QWidget) -> None:
-        """Shown only on the card that is chosen."""
+    def _add_detail(self, layout: QLayout, widget: QWidget) -> None:
+        """Adds a widget that is shown only while this card is selected."""
         layout.addWidget(widget)
         widget.hide()
-        self._small_print.append(widget)
+        self._details.append(widget)
 
     def _show_chosen(self, is_chosen: bool) -> None:
-        for widget in self._small_print:
+        for widget in self._details:
             widget.setVisible(is_chosen)
         restyle(self, "chosen", is_chosen)
         if is_chosen:

@@ -9,6 +9,8 @@ from voicedesk.gui.widgets import button, row
 
 
 class TaskButtons(QWidget):
+    """The Pause or Resume button and the Cancel button of one task."""
+
     def __init__(self, assistant: Assistant, subject: str) -> None:
         """`subject` completes the buttons' names for a screen reader."""
         super().__init__()
@@ -25,8 +27,8 @@ class TaskButtons(QWidget):
         self._pause.setAccessibleName(f"{self._pause.text()} {self._subject}")
 
     def _pause_or_resume(self) -> None:
-        library = self._assistant.models
-        (library.resume if self._task.state == "paused" else library.pause)(self._task.key)
+        models = self._assistant.models
+        (models.resume if self._task.state == "paused" else models.pause)(self._task.key)
 
     def _cancel(self) -> None:
         if self._task.key == CHOSEN:

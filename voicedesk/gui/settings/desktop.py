@@ -1,4 +1,4 @@
-"""The global keys, the user's own words, the tray and the login."""
+"""Settings for the global hotkeys, hotwords, idle unloading, the tray and autostart."""
 
 from collections.abc import Callable
 
@@ -20,19 +20,21 @@ _IDLE_MINUTES = (5, 15, 30, 60, 240)
 
 
 class DesktopSection(Section):
+    """The "From any window" card."""
+
     def __init__(self, assistant: Assistant, keys: GlobalKeys) -> None:
         super().__init__(assistant, self.tr("From any window"))
         self._keys = keys
-        self._choosing: KeyAction | None = None
-        self._refusal = ""
+        self._editing: KeyAction | None = None
+        self._rejection = ""
         talk = self.tr("Hold it to talk from any program. Or tap it to start, and again to finish.")
         self._add_key(KeyAction.TALK, self.tr("Global talk key"), talk)
         dictate = self.tr("Works the same way, and types your words into the program that you are in.")
         self._add_key(KeyAction.DICTATE, self.tr("Dictation key"), dictate)
         self._add_vocabulary()
-        self._add_idle_time()
+        self._add_idle_timeout()
         self._add_switches()
-        keys.wanted.connect(self._scroll_here, Qt.ConnectionType.QueuedConnection)
+        keys.edit_requested.connect(self._scroll_here, Qt.ConnectionType.QueuedConnection)
 
     def showEvent(self, event: QShowEvent) -> None:
         with QSignalBlocker(self._at_login):  # it can be changed in the system's settings too
@@ -47,27 +49,27 @@ class DesktopSection(Section):
         keys, key, note = self._keys, KeyButton(""), label()
         note.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
 
-        def show(refusal: str = "") -> None:
-            problem = refusal or keys.bindings.get(action, Binding()).problem
+        def show(rejection: str = "") -> None:
+            problem = rejection or keys.bindings.get(action, Binding()).problem
             key.show_key(keys.name(action) or self.tr("Off"))
             note.setText(problem or hint)
             restyle(note, "look", "problem" if problem else "note")
             off.setEnabled(bool(keys.name(action)))
 
         def choose(text: str) -> None:
-            self._choosing, self._refusal = action, ""
+            self._editing, self._rejection = action, ""
             keys.choose(action, text)
 
         def refuse(problem: str) -> None:
-            if self._choosing is action:
-                self._refusal = problem
+            if self._editing is action:
+                self._rejection = problem
                 show(problem)
                 announce(self, problem)
 
         off = button(self.tr("Turn off"), lambda: choose(""), name=self.tr("Turn off: {}").format(name))
         key.toggled.connect(lambda is_waiting: keys.pause() if is_waiting else keys.resume())
         key.captured.connect(choose)
-        keys.changed.connect(lambda: show(self._refusal if self._choosing is action else ""))
+        keys.changed.connect(lambda: show(self._rejection if self._editing is action else ""))
         keys.refused.connect(refuse)
         self.add_field(name, key, off, note=note)
         show()
@@ -80,19 +82,21 @@ class DesktopSection(Section):
         )
         self.add_field(self.tr("Your own words and names"), words, note=label(note, "note"))
 
-    def _add_idle_time(self) -> None:
+    def _add_idle_timeout(self) -> None:
         chooser, current = Chooser(), self.settings.unload_after_minutes
         times = sorted({*_IDLE_MINUTES, current} - {0})
         choices = [(self.tr("After {} min without use").format(each), str(each)) for each in times]
-        chooser.offer([(self.tr("Never"), "0"), *choices], str(current))
+        chooser.set_items([(self.tr("Never"), "0"), *choices], str(current))
         chooser.chosen.connect(lambda minutes: self.save(unload_after_minutes=int(minutes)))
         note = self.tr("It frees their memory. The next press records at once, while they load again.")
         self.add_field(self.tr("Unload the models"), chooser, note=label(note, "note"))
 
     def _add_switches(self) -> None:
-        now = self.settings
-        overlay = _switch(self.tr("Show an overlay over other programs"), now.overlay, self._saver("overlay"))
-        tray = _switch(self.tr("Close to the tray"), now.close_to_tray, self._saver("close_to_tray"))
+        settings = self.settings
+        overlay = _switch(
+            self.tr("Show an overlay over other programs"), settings.overlay, self._saver("overlay")
+        )
+        tray = _switch(self.tr("Close to the tray"), settings.close_to_tray, self._saver("close_to_tray"))
         self._at_login = _switch(self.tr("Start at login, in the tray"), False, self._start_at_login)
         self._fields.addLayout(column(overlay, tray, self._at_login, spacing=10))
 

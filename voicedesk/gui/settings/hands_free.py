@@ -1,4 +1,4 @@
-"""Talking with no key: interruption, the wake phrase and the follow-up window."""
+"""Hands-free settings: barge-in, the wake phrase and the follow-up window."""
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
@@ -13,19 +13,21 @@ _FOLLOW_UPS_S = (0, 4, 8, 15, 30, 60)
 
 
 class HandsFreeSection(Section):
+    """The "Hands-free" card."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Hands-free"))
-        self._switch = self._add_box(
+        self._switch = self._add_checkbox(
             self.tr("Answer without the talk key"),
             self.tr("The microphone stays open, also behind other windows. No audio is stored."),
         )
         self._switch.clicked.connect(assistant.set_hands_free)
-        interrupts = self._add_box(
+        barge_in = self._add_checkbox(
             self.tr("Let my voice interrupt a reply"),
             self.tr("Switch this off if it hears itself. It then does not listen while it speaks."),
         )
-        interrupts.setChecked(self.settings.voice_interrupts)
-        interrupts.clicked.connect(lambda on: self.save(voice_interrupts=on))
+        barge_in.setChecked(self.settings.voice_interrupts)
+        barge_in.clicked.connect(lambda on: self.save(voice_interrupts=on))
         self._add_wake_phrase()
         self._add_follow_up()
 
@@ -33,7 +35,7 @@ class HandsFreeSection(Section):
         if isinstance(event, HandsFreeChanged):
             self._switch.setChecked(event.is_on)
 
-    def _add_box(self, name: str, note: str) -> QCheckBox:
+    def _add_checkbox(self, name: str, note: str) -> QCheckBox:
         box = QCheckBox(name)
         box.setAccessibleName(name)
         self._fields.addLayout(column(box, label(note, "note"), spacing=6))
@@ -63,7 +65,7 @@ class HandsFreeSection(Section):
             (self.tr("{} seconds").format(seconds) if seconds else self.tr("None"), str(seconds))
             for seconds in sorted({*_FOLLOW_UPS_S, current})
         ]
-        self._follow_up.offer(choices, str(current))
+        self._follow_up.set_items(choices, str(current))
         self._follow_up.setEnabled(bool(self.settings.wake_phrase))
         self._follow_up.chosen.connect(lambda seconds: self.save(follow_up_s=int(seconds)))
         note = label(self.tr("For this long after a reply, the wake phrase is not needed."), "note")

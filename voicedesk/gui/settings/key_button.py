@@ -4,15 +4,16 @@ from PySide6.QtCore import QEvent, QKeyCombination, Qt, QTimer, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QPushButton
 
-from voicedesk.gui.conversation.talk_key import MODIFIER_KEYS, REPEAT_GAP_MS, TAKES_EVERY_KEY, combination_of
+from voicedesk.gui.conversation.talk_key import CAPTURES_KEYS, MODIFIER_KEYS, REPEAT_GAP_MS, combination_of
 
 _EARLIEST_REPEAT_MS = 100
 
 
 class KeyButton(QPushButton):
-    """Once clicked, takes the next key combination. Esc backs out.
+    """A button that, once clicked, captures the next key combination.
 
-    It tells of the key once that is up, or the key's repeats would already act.
+    Esc cancels. It emits `captured` only once the key is up, or its auto-repeat would already trigger the new
+    shortcut.
     """
 
     captured = Signal(str)
@@ -23,8 +24,8 @@ class KeyButton(QPushButton):
         self.toggled.connect(self._refresh)
         self._modifiers = self._pressed = ""
         self._pressed_at_ms = 0
-        self._staying_up = QTimer(self, singleShot=True, interval=round(REPEAT_GAP_MS))
-        self._staying_up.timeout.connect(self._finish)
+        self._release_timer = QTimer(self, singleShot=True, interval=round(REPEAT_GAP_MS))
+        self._release_timer.timeout.connect(self._finish)
         self.show_key(name)
 
     def show_key(self, name: str) -> None:
@@ -37,12 +38,12 @@ class KeyButton(QPushButton):
             return super().event(event)
         event.accept()  # keeps the key from the window's shortcuts, too
         if event.type() == QEvent.Type.KeyPress:
-            self._staying_up.stop()
+            self._release_timer.stop()
             if not event.isAutoRepeat() and not self._pressed:
-                self._take(event)
+                self._capture(event)
         elif event.type() == QEvent.Type.KeyRelease and not event.isAutoRepeat():
             if self._pressed and event.timestamp() - self._pressed_at_ms >= _EARLIEST_REPEAT_MS:
-                self._staying_up.start()
+                self._release_timer.start()
             elif self._pressed or self._modifiers:
                 self._finish()
         return True
@@ -53,7 +54,7 @@ class KeyButton(QPushButton):
             self._finish()
         self.setChecked(False)
 
-    def _take(self, event: QKeyEvent) -> None:
+    def _capture(self, event: QKeyEvent) -> None:
         name = QKeySequence(combination_of(event)).toString()
         if event.key() == Qt.Key.Key_Escape:
             self.setChecked(False)
@@ -71,6 +72,6 @@ class KeyButton(QPushButton):
 
     def _refresh(self) -> None:
         self._modifiers = self._pressed = ""
-        self._staying_up.stop()
-        self.setProperty(TAKES_EVERY_KEY, self.isChecked())
+        self._release_timer.stop()
+        self.setProperty(CAPTURES_KEYS, self.isChecked())
         self.setText(self.tr("Press the new key…") if self.isChecked() else self._name.replace("&", "&&"))

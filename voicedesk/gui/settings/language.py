@@ -9,7 +9,7 @@ from voicedesk.gui.widgets import label
 
 
 class LanguageSection(Section):
-    """It is hidden while English is the only choice."""
+    """The "Language" card, which is hidden while English is the only choice."""
 
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Language"))
@@ -17,7 +17,7 @@ class LanguageSection(Section):
         names = [(QLocale(code).nativeLanguageName().capitalize(), code.lower()) for code in codes]
         chooser = Chooser()
         english = QLocale.languageToString(QLocale.Language.English), "en"
-        chooser.offer([(self.tr("The system’s"), ""), english, *names], self.settings.language)
+        chooser.set_items([(self.tr("The system’s"), ""), english, *names], self.settings.language)
         chooser.chosen.connect(lambda code: self.save(language=code))
         note = self.tr("It changes at the next start. Answers follow the language that you speak.")
         self.add_field(self.tr("The window’s language"), chooser, note=label(note, "note"))

@@ -18,6 +18,8 @@ from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role, fin
 
 
 class ModelsSection(Section):
+    """The "Models" card: the profile, and a model for each role."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Models"))
         self._loaded: dict[Role, Model] = {}
@@ -33,47 +35,51 @@ class ModelsSection(Section):
             chooser.chosen.connect(partial(self._choose, key))
             field = self.add_field(names[key], chooser, note=self._notes[key])
             if key == "llm":
-                field.addWidget(self._make_hearing())
+                field.addWidget(self._make_audio_input())
 
     def show_event(self, event: Event) -> None:
         if isinstance(event, ModelsLoaded):
             self._loaded = event.models
-            self._show_hearing(event)
+            self._show_audio_input(event)
         if isinstance(event, ModelsLoaded | SetupNeeded):
             self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
-    def _make_hearing(self) -> QWidget:
-        self._hear = QCheckBox(self.tr("Let it hear directly"))
-        self._hear.setAccessibleName(self.tr("Let the chat model hear directly"))
-        self._hear.clicked.connect(lambda on: self.save(hear_directly=on))
+    def _make_audio_input(self) -> QWidget:
+        self._audio_input_box = QCheckBox(self.tr("Let it hear directly"))
+        self._audio_input_box.setAccessibleName(self.tr("Let the chat model hear directly"))
+        self._audio_input_box.clicked.connect(lambda on: self.save(hear_directly=on))
         reason = self.tr(
             "It gets your speech itself, in place of the transcript, and answers a little later."
         )
-        self._hearing = frame(column(self._hear, label(reason, "note"), spacing=6), margins=(0, 4, 0, 0))
-        self._hearing.hide()
-        return self._hearing
+        self._audio_input = frame(
+            column(self._audio_input_box, label(reason, "note"), spacing=6), margins=(0, 4, 0, 0)
+        )
+        self._audio_input.hide()
+        return self._audio_input
 
-    def _show_hearing(self, event: ModelsLoaded) -> None:
-        """Offered with a model that hears, and with any other for as long as it is on."""
-        can_hear = any(model.hears for model in event.models.values())
-        self._hear.setChecked(event.hears_directly if can_hear else self.settings.hear_directly)
-        self._hearing.setVisible(can_hear or self.settings.hear_directly)
+    def _show_audio_input(self, event: ModelsLoaded) -> None:
+        """Shows the `hear_directly` option if a loaded model accepts audio, or for as long as it is on."""
+        accepts_audio = any(model.hears for model in event.models.values())
+        self._audio_input_box.setChecked(
+            event.hears_directly if accepts_audio else self.settings.hear_directly
+        )
+        self._audio_input.setVisible(accepts_audio or self.settings.hear_directly)
 
     def _refresh(self) -> None:
         choice = self._assistant.choice
         profiles = [(profile.name, profile.id) for profile in PROFILES.values()]
         profile = PROFILES.get(choice.profile)
-        self._choosers["profile"].offer(
+        self._choosers["profile"].set_items(
             profiles if profile else [(self.tr("None"), ""), *profiles], choice.profile
         )
         self._notes["profile"].setText(
             profile.description if profile else self.tr("A set of models that suit each other.")
         )
         for role in ROLES:
-            self._choosers[role].offer(self._items(role), getattr(choice, role))
+            self._choosers[role].set_items(self._items(role), getattr(choice, role))
             model = self._loaded.get(role)
             shown = model and (model.name if model.is_remote else f"{model.name} · {facts(model)}")
             in_use = self.tr("In use: {}").format(shown) if shown else ""

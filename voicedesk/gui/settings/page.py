@@ -1,4 +1,4 @@
-"""The page that holds the cards."""
+"""The Settings page."""
 
 from PySide6.QtCore import Signal
 
@@ -18,6 +18,8 @@ from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label
 
 
 class SettingsPage(ScrollingPage):
+    """A column of `Section` cards. Emits `changed` when any of them saves a setting."""
+
     changed = Signal()
 
     def __init__(self, assistant: Assistant, keys: GlobalKeys) -> None:

@@ -1,4 +1,4 @@
-"""Models in other programs, their keys, and MCP servers."""
+"""Settings for remote models, their API keys, and MCP servers."""
 
 from collections.abc import Callable
 from functools import partial
@@ -25,6 +25,8 @@ from voicedesk.tools.registry import ServerStatus, ToolServersListed
 
 
 class ProgramsSection(Section):
+    """The "Other programs" card."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Other programs"))
         about = self.tr(
@@ -46,12 +48,12 @@ class ProgramsSection(Section):
             (self.tr("Always"), "always"),
             (self.tr("Never"), "never"),
         ]
-        skills.offer(offers, self.settings.skill_tools)
+        skills.set_items(offers, self.settings.skill_tools)
         skills.chosen.connect(lambda when: self.save(skill_tools=when))
         self.add_field(self.tr("Offer the skills as tools"), skills)
         self._servers = label(look="muted")
         edit = button(
-            self.tr("Edit the list"), self._edit_listing, name=self.tr("Edit the list of MCP servers")
+            self.tr("Edit the list"), self._edit_mcp_config, name=self.tr("Edit the list of MCP servers")
         )
         reload = button(
             self.tr("Reload"), lambda: assistant.tools.connect(), name=self.tr("Reload the MCP servers")
@@ -78,16 +80,16 @@ class ProgramsSection(Section):
             each.show_chosen(chosen if is_address(chosen) else "")
 
     def _choose(self, role: Role, address: str) -> None:
-        def agreed(changes: dict[str, str]) -> None:
+        def apply(changes: dict[str, str]) -> None:
             self.save(**changes)
             self._refresh()
 
         try:
-            choose_models(self, self._assistant, {role: address}, agreed)
+            choose_models(self, self._assistant, {role: address}, apply)
         except VoicedeskError as error:
             self.show_problem(str(error))
 
-    def _edit_listing(self) -> None:
+    def _edit_mcp_config(self) -> None:
         try:
             path = create_mcp_config()
         except VoicedeskError as error:
@@ -107,7 +109,7 @@ class ProgramsSection(Section):
 
 
 class _AddressRow(QWidget):
-    """An address is taken into use only once its server has answered."""
+    """The address and API key of one role's server. An address is used only once the server has answered."""
 
     _done = Signal(str, str, bool)
 
@@ -120,12 +122,14 @@ class _AddressRow(QWidget):
             placeholderText=self.tr("Key, if it needs one"), echoMode=QLineEdit.EchoMode.Password
         )
         self._key.setAccessibleName(self.tr("{}: key").format(name))
-        self._use = button(self.tr("Use"), self._try, name=self.tr("{}: use the address").format(name))
+        self._use = button(
+            self.tr("Use"), self._check_and_use, name=self.tr("{}: use the address").format(name)
+        )
         self._stop = button(
             self.tr("Stop"), lambda: choose(""), name=self.tr("{}: stop using it").format(name)
         )
         forget = button(
-            self.tr("Forget key"), self._forget, "quiet", name=self.tr("{}: forget the key").format(name)
+            self.tr("Forget key"), self._forget_key, "quiet", name=self.tr("{}: forget the key").format(name)
         )
         self._key_row = frame(row(self._key, forget))
         self._note = label(look="note")
@@ -146,9 +150,9 @@ class _AddressRow(QWidget):
             self._chosen = address
             self._address.setText(address)
             self._stop.setVisible(bool(address))
-            self._tell(self.tr("In use.") if address else "")
+            self._show_status(self.tr("In use.") if address else "")
 
-    def _try(self) -> None:
+    def _check_and_use(self) -> None:
         key, answers = self._key.text(), self.tr("It answers.")
 
         def work(address: Address) -> str:
@@ -162,14 +166,14 @@ class _AddressRow(QWidget):
 
         self._in_background(work, then_use=True)
 
-    def _forget(self) -> None:
+    def _forget_key(self) -> None:
         deleted, absent = self.tr("The key is deleted."), self.tr("No key was stored.")
         self._in_background(
             lambda address: deleted if delete_secret(address.origin) else absent, then_use=False
         )
 
     def _in_background(self, work: Callable[[Address], str], *, then_use: bool) -> None:
-        """Both the server and the keyring may keep us waiting."""
+        """Runs `work` on a thread and shows its result, since the server and the keyring may both block."""
         text = self._address.text().strip()
 
         def run() -> None:
@@ -179,19 +183,19 @@ class _AddressRow(QWidget):
                 self._done.emit(explain(error), "", True)
 
         self._use.setEnabled(False)
-        self._tell(self.tr("Checking…"))
+        self._show_status(self.tr("Checking…"))
         Thread(target=run, name="address", daemon=True).start()
 
-    def _finish(self, news: str, address: str, failed: bool) -> None:
+    def _finish(self, message: str, address: str, failed: bool) -> None:
         self._use.setEnabled(True)
-        self._tell(news, failed=failed)
-        announce(self, news)
+        self._show_status(message, failed=failed)
+        announce(self, message)
         if not failed:
             self._key.clear()
         if address and address != self._chosen:
             self._choose(address)
 
-    def _tell(self, text: str, *, failed: bool = False) -> None:
+    def _show_status(self, text: str, *, failed: bool = False) -> None:
         self._note.setText(text)
         self._note.setVisible(bool(text))
         restyle(self._note, "look", "problem" if failed else "note")

@@ -14,7 +14,7 @@ from voicedesk.gui.widgets import Part, announce, card, column, label, row
 
 
 class Section(QWidget):
-    """A change is saved as it is made. One that is refused is explained on the card."""
+    """A settings card. A change is saved as it is made, and one that is refused is explained on the card."""
 
     changed = Signal()
 
@@ -31,9 +31,10 @@ class Section(QWidget):
         return self._assistant.settings.current
 
     def show_event(self, event: Event) -> None:
-        """For cards that show more than the settings."""
+        """Does nothing. Cards that show more than the settings override it."""
 
     def add_field(self, name: str, control: QWidget, *beside: Part, note: QLabel | None = None) -> QBoxLayout:
+        """Adds a labelled control, with `beside` to its right and `note` below, and returns its layout."""
         control.setAccessibleName(name)
         controls = row(control, *beside, spacing=10)
         controls.setStretch(0, 1)
@@ -60,7 +61,7 @@ class Section(QWidget):
 
 
 class Chooser(QComboBox):
-    """Emits `chosen` with an item's value, and only for the user's own choice."""
+    """A combo box that emits `chosen` with an item's value, only for the user's own choice."""
 
     chosen = Signal(str)
 
@@ -72,8 +73,8 @@ class Chooser(QComboBox):
         self.view().setTextElideMode(Qt.TextElideMode.ElideRight)
         self.activated.connect(self._emit_choice)
 
-    def offer(self, items: Iterable[tuple[str, str]], current: str) -> None:
-        """`items` are pairs of a name and a value."""
+    def set_items(self, items: Iterable[tuple[str, str]], current: str) -> None:
+        """Replaces the items, which are (label, value) pairs, and selects the value `current`."""
         self.clear()
         for name, value in items:
             self.addItem(name, value)
@@ -87,5 +88,7 @@ class Chooser(QComboBox):
 
 
 class Slider(QSlider):
+    """A slider that ignores the wheel, so that scrolling the page changes no setting."""
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

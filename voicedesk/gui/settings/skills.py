@@ -1,4 +1,4 @@
-"""The weather."""
+"""Settings for the weather skill."""
 
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
@@ -8,6 +8,8 @@ from voicedesk.gui.widgets import column, label
 
 
 class WeatherSection(Section):
+    """The "Weather" card."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Weather"))
         on = self._switch(self.tr("Answer questions about the weather"), "weather")

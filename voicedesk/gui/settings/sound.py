@@ -14,6 +14,8 @@ from voicedesk.gui.widgets import button, label
 
 
 class SoundSection(Section):
+    """The "Sound" card: choosing and testing the microphone and the speaker."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Sound"))
         self._microphone = Chooser()
@@ -49,23 +51,25 @@ class SoundSection(Section):
             "The microphone and the speaker seem to be one Bluetooth headset, which sounds worse while "
             "its microphone is open. Choose another microphone, or turn standby off."
         )
-        self._one_headset = label(warning, "problem")
-        self.add_field(self.tr("Speaker"), self._speaker, test_speaker, note=self._one_headset)
-        self._one_headset.hide()
-        self._listed = DevicesListed([], [])
+        self._headset_warning = label(warning, "problem")
+        self.add_field(self.tr("Speaker"), self._speaker, test_speaker, note=self._headset_warning)
+        self._headset_warning.hide()
+        self._devices = DevicesListed([], [])
         self.changed.connect(self._warn_of_headset)
-        self._offer(self._microphone, [], self.settings.microphone)
-        self._offer(self._speaker, [], self.settings.speaker)
+        self._show_devices(self._microphone, [], self.settings.microphone)
+        self._show_devices(self._speaker, [], self.settings.speaker)
 
     def show_event(self, event: Event) -> None:
         match event:
             case Level(rms):
                 self._meter.show_level(rms)
             case DevicesListed(microphones, speakers):
-                self._offer(self._microphone, [each.name for each in microphones], self.settings.microphone)
-                self._offer(self._speaker, [each.name for each in speakers], self.settings.speaker)
+                self._show_devices(
+                    self._microphone, [each.name for each in microphones], self.settings.microphone
+                )
+                self._show_devices(self._speaker, [each.name for each in speakers], self.settings.speaker)
                 self._none_found.setVisible(not microphones)
-                self._listed = event
+                self._devices = event
                 self._warn_of_headset()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -79,12 +83,12 @@ class SoundSection(Section):
         self._test.setChecked(False)
 
     def _warn_of_headset(self) -> None:
-        microphone = in_effect(self._listed.microphones, self.settings.microphone)
-        speaker = in_effect(self._listed.speakers, self.settings.speaker)
-        self._one_headset.setVisible(is_one_headset(microphone, speaker))
+        microphone = in_effect(self._devices.microphones, self.settings.microphone)
+        speaker = in_effect(self._devices.speakers, self.settings.speaker)
+        self._headset_warning.setVisible(is_one_headset(microphone, speaker))
 
-    def _offer(self, chooser: Chooser, names: list[str], current: str) -> None:
+    def _show_devices(self, chooser: Chooser, names: list[str], current: str) -> None:
         items = [(self.tr("System default"), ""), *((name, name) for name in names)]
         if current and current not in names:
             items.append((self.tr("{} (not connected)").format(current), current))
-        chooser.offer(items, current)
+        chooser.set_items(items, current)

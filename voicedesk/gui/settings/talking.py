@@ -15,6 +15,8 @@ from voicedesk.gui.widgets import STRETCH, button, label, row
 
 
 class TalkingSection(Section):
+    """The "Talking" card."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("Talking"))
         self._add_key()
@@ -56,14 +58,14 @@ class TalkingSection(Section):
         slider.setTracking(False)  # saves once, when a drag ends
         slider.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         slider.setRange(round(100 * MIN_SPEAKING_RATE), round(100 * MAX_SPEAKING_RATE))
-        self._figure = label(look="muted", wrap=False)
+        self._rate_label = label(look="muted", wrap=False)
         slider.sliderMoved.connect(self._show_rate)
         slider.valueChanged.connect(self._show_rate)
         slider.valueChanged.connect(lambda percent: self.save(speaking_rate=percent / 100))
-        self.add_field(self.tr("Speaking rate"), slider, self._figure)
+        self.add_field(self.tr("Speaking rate"), slider, self._rate_label)
 
     def _show_rate(self, percent: int) -> None:
-        self._figure.setText(f"{percent / 100:.2f}×")
+        self._rate_label.setText(f"{percent / 100:.2f}×")
 
     def _add_prompt(self) -> None:
         self._prompt = TextBox(self.settings.system_prompt, lines=6)

@@ -1,1 +1,1 @@
-"""What the skills keep, and what they need of Qt."""
+"""The page of the skills' stored entries, and the skills' access to Qt's clipboard."""

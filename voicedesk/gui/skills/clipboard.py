@@ -9,25 +9,27 @@ from PySide6.QtGui import QClipboard, QGuiApplication
 from voicedesk.desktop import selection
 from voicedesk.errors import VoicedeskError
 
-_PATIENCE_S = 8
+_TIMEOUT_S = 8
 
 
 class ClipboardReader(QObject):
-    _wanted = Signal(str, object)
+    """Reads the clipboard or the selection on the GUI thread, on behalf of another thread."""
+
+    _requested = Signal(str, object)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._on_wayland = QGuiApplication.platformName() == "wayland"
-        self._wanted.connect(self._fetch, Qt.ConnectionType.QueuedConnection)
+        self._requested.connect(self._fetch, Qt.ConnectionType.QueuedConnection)
 
     def read_text(self, source: selection.Source) -> str:
-        """Waits for the window's thread, so it is for any other."""
-        if self._on_wayland and shutil.which("wl-paste"):  # only a window with the focus is told there
+        """Returns the text. It blocks on the GUI thread, so it must be called from another."""
+        if self._on_wayland and shutil.which("wl-paste"):  # there, Qt can read it only with the focus
             return selection.read_text(source)
         text: Future[str] = Future()
-        self._wanted.emit(source, text)
+        self._requested.emit(source, text)
         try:
-            return text.result(_PATIENCE_S)
+            return text.result(_TIMEOUT_S)
         except TimeoutError as error:
             raise VoicedeskError(f"The {source} could not be read. Copy the text again.") from error
 
@@ -36,10 +38,10 @@ class ClipboardReader(QObject):
         if source == "selection" and not clipboard.supportsSelection():
             text.set_exception(VoicedeskError(selection.NO_SELECTION))
             return
-        held = clipboard.mimeData(
+        mime_data = clipboard.mimeData(
             QClipboard.Mode.Selection if source == "selection" else QClipboard.Mode.Clipboard
         )
-        if held and selection.is_password(held.formats()):
+        if mime_data and selection.is_password(mime_data.formats()):
             text.set_exception(VoicedeskError(selection.IS_PASSWORD))
         else:
-            text.set_result(held.text() if held else "")
+            text.set_result(mime_data.text() if mime_data else "")

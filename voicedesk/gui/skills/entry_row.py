@@ -16,12 +16,14 @@ from voicedesk.skills.store import MOST_CHARACTERS, Entry
 from voicedesk.skills.words import plain
 
 Change = Callable[[Callable[[], object]], bool]
-"""Makes a change to the store, and tells whether it held."""
+"""Makes a change to the store, and returns whether it succeeded."""
 
-_LONGEST_SHOWN, _LONGEST_NAME = 600, 60
+_MAX_SHOWN_CHARACTERS, _MAX_NAME_CHARACTERS = 600, 60
 
 
 class EntryRow(QWidget):
+    """One stored entry, with buttons to edit it in place and to delete it."""
+
     def __init__(
         self, entry: Entry, world: World, change: Change, delete: Callable[[Entry, str], None]
     ) -> None:
@@ -33,28 +35,32 @@ class EntryRow(QWidget):
         self._delete.clicked.connect(lambda: delete(self._entry, self._name))
         shown = row(column(self._text, self._detail, spacing=0), self._edit, self._delete, spacing=0)
         shown.setStretch(0, 1)
-        self._shown = frame(shown)
+        self._summary = frame(shown)
 
-        self._words = QLineEdit(maxLength=MOST_CHARACTERS, placeholderText=self.tr("Name") * bool(entry.due))
-        self._words.setAccessibleName(self.tr("Text"))
-        self._when = QLineEdit(maxLength=100, placeholderText=self.tr("A new time, such as “tomorrow at 7”"))
-        self._when.setAccessibleName(self.tr("New time"))
-        for field in (self._words, self._when):
+        self._text_edit = QLineEdit(
+            maxLength=MOST_CHARACTERS, placeholderText=self.tr("Name") * bool(entry.due)
+        )
+        self._text_edit.setAccessibleName(self.tr("Text"))
+        self._time_edit = QLineEdit(
+            maxLength=100, placeholderText=self.tr("A new time, such as “tomorrow at 7”")
+        )
+        self._time_edit.setAccessibleName(self.tr("New time"))
+        for field in (self._text_edit, self._time_edit):
             field.returnPressed.connect(self._save)
         buttons = row(
             STRETCH,
             button(self.tr("Cancel"), self._close_editor, "quiet"),
             button(self.tr("Save"), self._save),
         )
-        self._editor = frame(column(self._words, self._when, buttons, spacing=6))
-        self.setLayout(column(self._shown, self._editor))
-        self._when.setVisible(entry.due is not None)
+        self._editor = frame(column(self._text_edit, self._time_edit, buttons, spacing=6))
+        self.setLayout(column(self._summary, self._editor))
+        self._time_edit.setVisible(entry.due is not None)
         self._editor.hide()
 
     def show_entry(self, entry: Entry) -> None:
         self._entry = entry
         text = title(entry)[0].upper() + title(entry)[1:] if entry.due else entry.text
-        self._text.setText(text[:_LONGEST_SHOWN] + "…" * (len(text) > _LONGEST_SHOWN))
+        self._text.setText(text[:_MAX_SHOWN_CHARACTERS] + "…" * (len(text) > _MAX_SHOWN_CHARACTERS))
         self._detail.setText(self._details())
         self._detail.setVisible(bool(self._detail.text()))
         self._edit.setAccessibleName(self.tr("Edit {}").format(self._name))
@@ -62,7 +68,7 @@ class EntryRow(QWidget):
 
     @property
     def _name(self) -> str:
-        return self._text.text()[:_LONGEST_NAME]
+        return self._text.text()[:_MAX_NAME_CHARACTERS]
 
     def _details(self) -> str:
         entry = self._entry
@@ -73,14 +79,14 @@ class EntryRow(QWidget):
         return say_moment(entry.due, self._world.now(), entry.weekdays)
 
     def _open_editor(self) -> None:
-        self._words.setText(self._entry.text)
-        self._when.clear()
+        self._text_edit.setText(self._entry.text)
+        self._time_edit.clear()
         self._editor.show()
-        self._words.setFocus()
-        self._shown.hide()
+        self._text_edit.setFocus()
+        self._summary.hide()
 
     def _close_editor(self) -> None:
-        self._shown.show()
+        self._summary.show()
         self._edit.setFocus()
         self._editor.hide()
 
@@ -89,13 +95,17 @@ class EntryRow(QWidget):
             self._close_editor()
 
     def _edited(self) -> Entry:
-        entry, now = replace(self._entry, text=self._words.text().strip()), self._world.now()
+        """Returns the entry as edited.
+
+        Raises `VoicedeskError` if it is empty or its time is not in the future.
+        """
+        entry, now = replace(self._entry, text=self._text_edit.text().strip()), self._world.now()
         if not (entry.text or entry.due):
             raise VoicedeskError(self.tr("It cannot be empty. Type something, or cancel and delete it."))
-        if not (said := plain(self._when.text())):
+        if not (typed := plain(self._time_edit.text())):
             return entry
-        length_s = read_duration(said)
-        when = read_moment(f"in {said}" if length_s else said, now.date()) or Moment(delay_s=0)
+        length_s = read_duration(typed)
+        when = read_moment(f"in {typed}" if length_s else typed, now.date()) or Moment(delay_s=0)
         if entry.kind != "timer" and not (when.day or when.delay_s is not None):
             when = replace(when, weekdays=when.weekdays or entry.weekdays)
         entry = replace(entry, due=when.resolve(now, waking=entry.kind == "alarm"), weekdays=when.weekdays)

@@ -1,4 +1,4 @@
-"""All that stays when the window is out of sight, put together."""
+"""Wires together what works while the window is hidden: the tray icon, the overlay and the hotkeys."""
 
 from collections.abc import Callable
 
@@ -20,17 +20,20 @@ from voicedesk.gui.tray.status import Status
 from voicedesk.gui.widgets import column
 
 _MINUTE_MS = 60_000
-_TRAY_MAY_BE_LATE_MS = 5_000
+_TRAY_TIMEOUT_MS = 5_000
 
 
 class Presence(QObject):
-    """It touches nothing outside the window until `start`. `obey` takes the commands of `voicedesk ctl`."""
+    """The controller of the tray icon, the overlay, the global hotkeys and idle unloading.
 
-    settings_wanted = Signal()
+    It touches nothing outside the window until `start`. `run_command` runs a command of `voicedesk ctl`.
+    """
 
-    def __init__(self, window: QWidget, assistant: Assistant, obey: Callable[[str], None]) -> None:
+    settings_requested = Signal()
+
+    def __init__(self, window: QWidget, assistant: Assistant, run_command: Callable[[str], None]) -> None:
         super().__init__(window)
-        self._window, self._assistant, self._obey = window, assistant, obey
+        self._window, self._assistant, self._run_command = window, assistant, run_command
         self.commands: dict[str, Callable[[], object]] = {
             "dictate": lambda: assistant.dictation.toggle(),
             "dictate-press": lambda: assistant.dictation.press(),
@@ -40,22 +43,24 @@ class Presence(QObject):
         }
         self._status = Status()
         self._gestures = {
-            KeyAction.TALK: HoldOrTap(self._start_talking, lambda: obey("release")),
-            KeyAction.DICTATE: HoldOrTap(lambda: obey("dictate-press"), lambda: obey("dictate-release")),
+            KeyAction.TALK: HoldOrTap(self._start_talking, lambda: run_command("release")),
+            KeyAction.DICTATE: HoldOrTap(
+                lambda: run_command("dictate-press"), lambda: run_command("dictate-release")
+            ),
         }
         self.keys = GlobalKeys(assistant, self)
-        self.keys.moved.connect(self._follow_key)
+        self.keys.key_changed.connect(self._on_key)
         self._cards = KeyCard(assistant, self.keys, self._show_key_settings), UntypedCard()
         self.cards = column(*self._cards, spacing=0)
         self.tray: Tray | None = None
         self._overlay: Overlay | None = None
-        self._has_told_of_tray = False
+        self._has_shown_tray_hint = False
         self._is_held_in_window = False  # on X11, a held global key takes the window's focus
-        self._idle = QTimer(self, singleShot=True)
-        self._idle.timeout.connect(self._rest)
+        self._idle_timer = QTimer(self, singleShot=True)
+        self._idle_timer.timeout.connect(self._unload_if_idle)
 
     def start(self) -> None:
-        self.tray = Tray(self._window, self._obey)
+        self.tray = Tray(self._window, self._run_command)
         self.tray.hands_free_chosen.connect(self._assistant.set_hands_free)
         self.tray.show_status(self._status)
         self.tray.show()
@@ -64,45 +69,48 @@ class Presence(QObject):
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.setQuitOnLastWindowClosed(False)
-        application.lastWindowClosed.connect(self._follow_closing, Qt.ConnectionType.QueuedConnection)
+        application.lastWindowClosed.connect(self._on_window_closed, Qt.ConnectionType.QueuedConnection)
         application.aboutToQuit.connect(self.close)
 
     def wait_in_tray(self) -> None:
-        """In place of showing the window. At login, the tray may come a moment after us, or never."""
+        """Leaves the window hidden, but shows it minimised if no tray appears.
+
+        At login, the tray may start a moment after us, or never.
+        """
 
         def show_unless_in_tray() -> None:
             if not QSystemTrayIcon.isSystemTrayAvailable() and not self._window.isVisible():
                 self._window.showMinimized()
 
-        QTimer.singleShot(_TRAY_MAY_BE_LATE_MS, self, show_unless_in_tray)
+        QTimer.singleShot(_TRAY_TIMEOUT_MS, self, show_unless_in_tray)
 
-    def restart_idle_time(self) -> None:
-        self._idle.stop()
+    def restart_idle_timer(self) -> None:
+        self._idle_timer.stop()
         if minutes := self._assistant.settings.current.unload_after_minutes:
-            self._idle.start(minutes * _MINUTE_MS)
+            self._idle_timer.start(minutes * _MINUTE_MS)
 
     def show_event(self, event: Event) -> None:
         if not isinstance(event, Level):
-            self._end_taps(event)
-            self._status.follow(event)
-            self.restart_idle_time()
+            self._sync_gestures(event)
+            self._status.handle_event(event)
+            self.restart_idle_timer()
             for card in self._cards:
                 card.show_event(event)
             if self.tray:
                 self.tray.show_status(self._status)
         if self._overlay:
             self._overlay.show_event(event)
-            self._reach_user(event, self._overlay)
+            self._surface_urgent(event, self._overlay)
 
-    def _follow_closing(self) -> None:
-        """The window has been closed. Without a tray there would be no way back to it, so that quits."""
+    def _on_window_closed(self) -> None:
+        """Keeps running in the tray, or quits if that is off or there is no tray to come back from."""
         wanted = self._assistant.settings.current.close_to_tray
         if not (wanted and self.tray and QSystemTrayIcon.isSystemTrayAvailable()):
             QApplication.quit()
-        elif self._overlay and not self._has_told_of_tray:
-            self._has_told_of_tray = True
+        elif self._overlay and not self._has_shown_tray_hint:
+            self._has_shown_tray_hint = True
             self._overlay.close()
-            self._overlay.remark(self.tr("voicedesk goes on in the tray. Quit it from there."))
+            self._overlay.show_message(self.tr("voicedesk goes on in the tray. Quit it from there."))
 
     def close(self) -> None:
         self.keys.pause()
@@ -110,7 +118,8 @@ class Presence(QObject):
             self.tray.hide()
             self._overlay.close()
 
-    def _end_taps(self, event: Event) -> None:
+    def _sync_gestures(self, event: Event) -> None:
+        """Notifies a hotkey's gesture when its recording has ended by other means."""
         match event:
             case PhaseChanged() if self._status.phase is Phase.LISTENING:
                 self._gestures[KeyAction.TALK].recording_ended()
@@ -119,33 +128,33 @@ class Presence(QObject):
             case Dictating(DictationStep.ENDED):
                 self._gestures[KeyAction.DICTATE].recording_ended()
 
-    def _reach_user(self, event: Event, overlay: Overlay) -> None:
-        """What cannot wait until the window is next looked at."""
+    def _surface_urgent(self, event: Event, overlay: Overlay) -> None:
+        """Shows the window or the overlay for an event that cannot wait until the user next looks."""
         match event:
             case NotTyped():
-                self._obey("show")
+                self._run_command("show")
             case SetupNeeded() if not self._window.isVisible():
-                self._obey("show")
+                self._run_command("show")
             case Notice(text) if not self._window.isVisible() or self._status.phase is not Phase.LOADING:
-                overlay.remark(text)
+                overlay.show_message(text)
 
-    def _follow_key(self, action: KeyAction, is_down: bool, at_s: float) -> None:
+    def _on_key(self, action: KeyAction, is_down: bool, at_s: float) -> None:
         self._is_held_in_window = is_down and self._window.isActiveWindow()
-        self._gestures[action].key_moved(is_down, at_s)
+        self._gestures[action].key_changed(is_down, at_s)
 
     def _show_key_settings(self) -> None:
-        self.settings_wanted.emit()
-        self.keys.wanted.emit()
+        self.settings_requested.emit()
+        self.keys.edit_requested.emit()
 
     def _start_talking(self) -> None:
         if self._status.dictation is DictationStep.LISTENING:  # the same words must not go both ways
             return
         if self._overlay and self._status.phase is not Phase.LISTENING:
             self._overlay.begin()
-        self._obey("press")
+        self._run_command("press")
 
     def _stop(self) -> None:
-        self._obey("stop")
+        self._run_command("stop")
         if self._overlay:
             self._overlay.close()
 
@@ -153,6 +162,6 @@ class Presence(QObject):
         is_in_window = self._is_held_in_window or self._window.isActiveWindow()
         return self._assistant.settings.current.overlay and (self._status.is_dictating or not is_in_window)
 
-    def _rest(self) -> None:
+    def _unload_if_idle(self) -> None:
         if not self._status.is_busy and not self._status.is_hands_free:
-            self._obey("unload")
+            self._run_command("unload")

@@ -15,49 +15,51 @@ _SIDE = 64
 
 
 class Tray(QSystemTrayIcon):
+    """The tray icon and its menu."""
+
     hands_free_chosen = Signal(bool)
 
-    def __init__(self, window: QWidget, obey: Callable[[str], None]) -> None:
+    def __init__(self, window: QWidget, run_command: Callable[[str], None]) -> None:
         super().__init__(window)
-        self._obey = obey
-        self._look: tuple[str, str] | None = None
+        self._run_command = run_command
+        self._appearance: tuple[str, str] | None = None
         menu = QMenu(window)
         self._state = menu.addAction("")
         self._state.setEnabled(False)
-        menu.addAction(self.tr("Show voicedesk"), lambda: obey("show"))
-        self._stop = menu.addAction(self.tr("Stop"), lambda: obey("stop"))
+        menu.addAction(self.tr("Show voicedesk"), lambda: run_command("show"))
+        self._stop = menu.addAction(self.tr("Stop"), lambda: run_command("stop"))
         menu.addSeparator()
         self._hands_free = menu.addAction(self.tr("Hands-free"))
         self._hands_free.setCheckable(True)
         self._hands_free.triggered.connect(self.hands_free_chosen)
-        self._unload = menu.addAction(self.tr("Unload the models"), lambda: obey("unload"))
-        self._load = menu.addAction(self.tr("Load the models"), lambda: obey("load"))
+        self._unload = menu.addAction(self.tr("Unload the models"), lambda: run_command("unload"))
+        self._load = menu.addAction(self.tr("Load the models"), lambda: run_command("load"))
         menu.addSeparator()
-        menu.addAction(self.tr("Quit"), lambda: obey("quit"))
+        menu.addAction(self.tr("Quit"), lambda: run_command("quit"))
         self.setContextMenu(menu)
-        self.activated.connect(self._follow_click)
+        self.activated.connect(self._on_activated)
 
     def show_status(self, status: Status) -> None:
         self._state.setText(str(status))
         self._stop.setEnabled(status.is_busy)
         self._hands_free.setChecked(status.is_hands_free)
-        self._unload.setVisible(not status.is_resting)
+        self._unload.setVisible(not status.is_unloaded)
         self._unload.setEnabled(status.phase is Phase.IDLE and not status.is_busy)
-        self._load.setVisible(status.is_resting)
+        self._load.setVisible(status.is_unloaded)
         if self.toolTip() != (tip := f"voicedesk: {status}"):
             self.setToolTip(tip)
-        if self._look != (look := _look(status)):
-            self._look = look
-            self.setIcon(_icon(*look))
+        if self._appearance != (appearance := _appearance(status)):
+            self._appearance = appearance
+            self.setIcon(_icon(*appearance))
 
-    def _follow_click(self, reason: QSystemTrayIcon.ActivationReason) -> None:
+    def _on_activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason == QSystemTrayIcon.ActivationReason.Trigger:
-            self._obey("show")
+            self._run_command("show")
 
 
-def _look(status: Status) -> tuple[str, str]:
+def _appearance(status: Status) -> tuple[str, str]:
     """An icon's name, and the colour behind it."""
-    if status.is_recording or (status.has_ears_open and not status.is_busy):
+    if status.is_recording or (status.is_microphone_open and not status.is_busy):
         return "microphone", LIGHT.live
     if status.is_dictating:
         return "pencil", LIGHT.accent
@@ -66,7 +68,7 @@ def _look(status: Status) -> tuple[str, str]:
         Phase.THINKING: ("waiting", LIGHT.accent),
         Phase.SPEAKING: ("speaker", LIGHT.accent),
         Phase.ERROR: ("warning", LIGHT.danger),
-    }.get(status.phase, ("stop", LIGHT.muted) if status.is_resting else ("voicedesk", ""))
+    }.get(status.phase, ("stop", LIGHT.muted) if status.is_unloaded else ("voicedesk", ""))
 
 
 def _icon(name: str, colour: str) -> QIcon:

@@ -16,29 +16,29 @@ SETTINGS = {KeyAction.TALK: "global_talk_key", KeyAction.DICTATE: "dictation_key
 
 
 class GlobalKeys(QObject):
-    """It takes no key until `start`."""
+    """Registers the hotkeys that the settings name, and emits their presses. It grabs none until `start`."""
 
-    moved = Signal(object, bool, float)
+    key_changed = Signal(object, bool, float)
     changed = Signal()
     refused = Signal(str)
-    """A choice cannot work, and the old key stays."""
-    wanted = Signal()
-    """The user has asked to change them."""
-    _called = Signal(object)
+    """A newly chosen key cannot work, for the reason given, and the old key stays."""
+    edit_requested = Signal()
+    """The user has asked to change the keys."""
+    _queued_call = Signal(object)
 
     def __init__(self, assistant: Assistant, parent: QObject) -> None:
         super().__init__(parent)
         self._assistant = assistant
         self.bindings: dict[KeyAction, Binding] = {}
-        """Without the keys that are turned off, or that the system has not answered for yet."""
+        """Each action's binding, except where its key is turned off or is still being registered."""
         self._is_started = False
         self._candidate: tuple[KeyAction, str] | None = None
         self._listener: _Listener | None = None
-        self._let_go: Callable[[], None] = lambda: None
-        self._called.connect(self._call, Qt.ConnectionType.QueuedConnection)
+        self._unregister: Callable[[], None] = lambda: None
+        self._queued_call.connect(self._call, Qt.ConnectionType.QueuedConnection)
 
     def name(self, action: KeyAction) -> str:
-        """Empty if it is turned off."""
+        """Returns the name of an action's key, or "" if it is turned off."""
         return self.bindings.get(action, Binding()).key or self._saved(action)
 
     def start(self) -> None:
@@ -46,18 +46,18 @@ class GlobalKeys(QObject):
         self.resume()
 
     def pause(self) -> None:
-        """Gives the keys back, as while the user presses a new one."""
+        """Unregisters the keys, for example while the user presses a new one."""
         self._listener = self._candidate = None
-        self._let_go()
-        self._let_go = lambda: None
+        self._unregister()
+        self._unregister = lambda: None
         for action in KeyAction:  # a key that is down now will never be seen to come up
-            self.moved.emit(action, False, math.inf)
+            self.key_changed.emit(action, False, math.inf)
 
     def resume(self) -> None:
         self._bind(None)
 
     def choose(self, action: KeyAction, text: str) -> None:
-        """An empty text turns the key off."""
+        """Changes an action's key, or emits `refused`. An empty text turns the key off."""
         try:
             name = str(parse_global_key(text)) if text else ""
         except UnusableKeyError as error:
@@ -90,10 +90,10 @@ class GlobalKeys(QObject):
                 self.bindings[action] = Binding(problem=f"{SETTINGS[action]}: {error}")
         if keys and self._is_started:
             self._listener = _Listener(self)
-            self._let_go = system.listen(keys, self._listener)
+            self._unregister = system.listen(keys, self._listener)
         self.changed.emit()
 
-    def _adopt(self, listener: "_Listener", bindings: Mapping[KeyAction, Binding]) -> None:
+    def _apply_bindings(self, listener: "_Listener", bindings: Mapping[KeyAction, Binding]) -> None:
         if listener is not self._listener:  # an answer about earlier keys
             return
         self.bindings |= bindings
@@ -103,9 +103,9 @@ class GlobalKeys(QObject):
         elif not candidate or self._save(*candidate):
             self.changed.emit()
 
-    def _pass_on(self, listener: "_Listener", action: KeyAction, is_down: bool, at_s: float) -> None:
+    def _forward_key(self, listener: "_Listener", action: KeyAction, is_down: bool, at_s: float) -> None:
         if listener is self._listener:
-            self.moved.emit(action, is_down, at_s)
+            self.key_changed.emit(action, is_down, at_s)
 
     def _save(self, action: KeyAction, name: str) -> bool:
         try:
@@ -124,13 +124,13 @@ class GlobalKeys(QObject):
 
 
 class _Listener:
-    """Takes the system's news to the window's thread."""
+    """Forwards the platform's hotkey callbacks to the GUI thread."""
 
     def __init__(self, keys: GlobalKeys) -> None:
         self._keys = keys
 
-    def bound(self, bindings: Mapping[KeyAction, Binding]) -> None:
-        self._keys._called.emit(lambda: self._keys._adopt(self, bindings))
+    def bindings_changed(self, bindings: Mapping[KeyAction, Binding]) -> None:
+        self._keys._queued_call.emit(lambda: self._keys._apply_bindings(self, bindings))
 
-    def moved(self, action: KeyAction, is_down: bool, at_s: float) -> None:
-        self._keys._called.emit(lambda: self._keys._pass_on(self, action, is_down, at_s))
+    def key_changed(self, action: KeyAction, is_down: bool, at_s: float) -> None:
+        self._keys._queued_call.emit(lambda: self._keys._forward_key(self, action, is_down, at_s))

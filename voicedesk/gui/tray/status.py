@@ -12,23 +12,25 @@ from voicedesk.events import Event
 
 @dataclass
 class Status:
+    """The state that the tray and the overlay show. `str()` gives its translated label."""
+
     phase: Phase = Phase.LOADING
     dictation: DictationStep = DictationStep.ENDED
     is_hands_free: bool = False
-    has_ears_open: bool = False
-    is_resting: bool = False
-    """The models are unloaded."""
+    is_microphone_open: bool = False
+    is_unloaded: bool = False
+    """Whether the models have been unloaded to free memory."""
 
-    def follow(self, event: Event) -> None:
+    def handle_event(self, event: Event) -> None:
         match event:
             case PhaseChanged(phase):
                 self.phase = phase
             case Dictating(step):
                 self.dictation = step
             case HandsFreeChanged(mode, is_on):
-                self.is_hands_free, self.has_ears_open = is_on, mode is not HandsFreeMode.CLOSED
+                self.is_hands_free, self.is_microphone_open = is_on, mode is not HandsFreeMode.CLOSED
             case ModelsLoaded() | ModelsUnloaded():
-                self.is_resting = isinstance(event, ModelsUnloaded)
+                self.is_unloaded = isinstance(event, ModelsUnloaded)
 
     @property
     def is_dictating(self) -> bool:
@@ -49,9 +51,9 @@ class Status:
                 DictationStep.LISTENING: QCoreApplication.translate("Status", "Dictating"),
                 DictationStep.WRITING: QCoreApplication.translate("Status", "Writing…"),
             }[self.dictation]
-        if self.phase is Phase.IDLE and self.has_ears_open:
+        if self.phase is Phase.IDLE and self.is_microphone_open:
             return QCoreApplication.translate("Status", "The microphone is open")
-        if self.phase is Phase.IDLE and self.is_resting:
+        if self.phase is Phase.IDLE and self.is_unloaded:
             return QCoreApplication.translate("Status", "Resting, with the models unloaded")
         return {
             Phase.LOADING: QCoreApplication.translate("Status", "Loading"),

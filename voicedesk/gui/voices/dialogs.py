@@ -14,6 +14,8 @@ _WIDTH = 480
 
 
 class VoiceDialog(QDialog):
+    """A dialog that starts a job when confirmed, and closes once the job has succeeded."""
+
     def __init__(self, parent: QWidget, title: str, action: str) -> None:
         super().__init__(parent)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -58,6 +60,8 @@ class VoiceDialog(QDialog):
 
 
 class WordsBox(QPlainTextEdit):
+    """The editor for a recording's transcript."""
+
     def __init__(self, text: str = "") -> None:
         super().__init__(text, tabChangesFocus=True)
         self.setAccessibleName(self.tr("Words in the recording"))
@@ -69,17 +73,21 @@ class WordsBox(QPlainTextEdit):
 
 
 class CorrectionDialog(VoiceDialog):
+    """Edits a saved voice's transcript."""
+
     def __init__(self, parent: QWidget, voices: VoiceService, voice: SavedVoice) -> None:
         super().__init__(parent, self.tr("Correct “{}”").format(voice.name), self.tr("Save"))
-        self._voices, self._voice, self._words = voices, voice, WordsBox(voice.transcript)
-        self._lay_out(self._words.with_labels())
-        self._words.setFocus()
+        self._voices, self._voice, self._transcript = voices, voice, WordsBox(voice.transcript)
+        self._lay_out(self._transcript.with_labels())
+        self._transcript.setFocus()
 
     def _make_change(self) -> CancelToken:
-        return self._voices.correct(self._voice.name, self._words.toPlainText())
+        return self._voices.correct(self._voice.name, self._transcript.toPlainText())
 
 
 class RemovalDialog(VoiceDialog):
+    """Confirms deleting a saved voice."""
+
     def __init__(self, parent: QWidget, voices: VoiceService, voice: SavedVoice) -> None:
         super().__init__(parent, self.tr("Remove “{}”?").format(voice.name), self.tr("Remove"))
         self._voices, self._voice = voices, voice

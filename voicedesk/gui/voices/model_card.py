@@ -1,4 +1,4 @@
-"""One voice model: what to know of it, who it can speak as, and the means to hear and choose it."""
+"""The card for one voice model on the Voices page."""
 
 from collections.abc import Callable, Sequence
 
@@ -14,13 +14,15 @@ from voicedesk.gui.widgets import STRETCH, column, frame, label, restyle, row
 from voicedesk.models.catalogue import Model
 from voicedesk.voices.saved import folded
 
-_MOST_LANGUAGES_NAMED = 3
+_MAX_LANGUAGES_NAMED = 3
 _BUTTON_WIDTH = 104
 
 
 class ModelCard(QFrame):
+    """One voice model's facts and speakers, with buttons to preview and use it."""
+
     chosen = Signal(str)
-    """With the name of a speaker or saved voice, or nothing for the model's default."""
+    """Carries the name of a speaker or saved voice, or an empty string for the model's default."""
 
     def __init__(self, model: Model, preview: Callable[[str], CancelToken]) -> None:
         super().__init__()
@@ -33,7 +35,7 @@ class ModelCard(QFrame):
         self.play = PlayButton(self.tr("Preview {}").format(model.name), lambda: preview(self._selected))
         self._speakers.chosen.connect(self.play.stop)
         self._use = UseButton(model.name, _BUTTON_WIDTH)
-        self._use.wanted.connect(lambda: self.chosen.emit(self._selected))
+        self._use.requested.connect(lambda: self.chosen.emit(self._selected))
 
         details = [facts(model), self._describe_abilities()]
         self._use.setAccessibleDescription(". ".join(filter(None, [*details, model.attribution])))
@@ -52,7 +54,7 @@ class ModelCard(QFrame):
         self.setProperty("look", "card")
 
     def show_state(self, saved: Sequence[str], *, installed: bool, in_use: str | None) -> None:
-        """`in_use` is the voice in which this model now speaks, or None if it is not the one that does."""
+        """Updates the card. `in_use` is this model's current voice, or None if another model is in use."""
         default, *others = self.model.speakers or [self.tr("Its own voice")]
         items = [(default, ""), *((name, name) for name in others)]
         items += [(self.tr("{} (saved)").format(name), name) for name in saved if self.model.clones]
@@ -60,7 +62,7 @@ class ModelCard(QFrame):
         if in_use is not None:
             in_use = values.get(folded(in_use), "")
         wanted = self._selected if in_use in (None, self._in_use) else in_use
-        self._speakers.offer(items, values.get(folded(wanted or ""), ""))
+        self._speakers.set_items(items, values.get(folded(wanted or ""), ""))
         self._choice.setVisible(len(items) > 1)
         self._installed, self._in_use = installed, in_use
         self.play.setEnabled(installed)
@@ -78,7 +80,7 @@ class ModelCard(QFrame):
     def _describe_abilities(self) -> str:
         model = self.model
         languages = ", ".join(QLocale.languageToString(QLocale(code).language()) for code in model.languages)
-        if len(model.languages) > _MOST_LANGUAGES_NAMED:
+        if len(model.languages) > _MAX_LANGUAGES_NAMED:
             languages = self.tr("{} languages").format(len(model.languages))
         abilities = {
             languages: True,

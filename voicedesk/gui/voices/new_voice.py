@@ -22,6 +22,8 @@ from voicedesk.voices.saved import LONGEST_NAME
 
 
 class NewVoiceDialog(VoiceDialog):
+    """Records or opens a reference clip for voice cloning, then asks for its name and transcript."""
+
     def __init__(self, parent: QWidget, voices: VoiceService) -> None:
         super().__init__(parent, self.tr("Add a voice"), self.tr("Save"))
         self._voices = voices
@@ -29,10 +31,10 @@ class NewVoiceDialog(VoiceDialog):
         self._is_recording = False
         self._clip: Samples = np.zeros(0, np.float32)
         self._consented_at = datetime.now(UTC)
-        self._source, self._naming = self._make_source(), self._make_naming()
-        self._lay_out(self._source, self._naming)
+        self._source_step, self._naming_step = self._make_source(), self._make_naming()
+        self._lay_out(self._source_step, self._naming_step)
         self.finished.connect(voices.stop)
-        self._go_to(self._source)
+        self._go_to(self._source_step)
 
     def show_event(self, event: Event) -> None:
         super().show_event(event)
@@ -46,21 +48,21 @@ class NewVoiceDialog(VoiceDialog):
                 self._is_recording = False
                 self._show_state(self.tr("Writing down the words…"))
             case ClipMade(job, clip, transcript) if job is self._job:
-                self._take(clip, transcript)
+                self._use_clip(clip, transcript)
             case JobEnded(job, problem) if job is self._job:
                 self._job, self._is_recording = None, False
                 self._show_state()
                 self._show_problem(problem)
 
     def _make_source(self) -> QWidget:
-        promise = self.tr(
+        consent_note = self.tr(
             "Tick this only if the voice is your own, or its speaker has agreed to have it copied. "
             "The recording stays on this computer."
         )
         self._consent = QCheckBox(self.tr("The speaker consents"))
         self._consent.setAccessibleName(self._consent.text())
-        self._consent.setAccessibleDescription(promise)
-        self._consent.toggled.connect(self._note_consent)
+        self._consent.setAccessibleDescription(consent_note)
+        self._consent.toggled.connect(self._on_consent_toggled)
         self._record = button("", self._toggle_recording)
         self._record.setAccessibleDescription(self.tr("Read this aloud: {}").format(PASSAGE))
         self._open = button(self.tr("Choose a file…"), self._browse)
@@ -77,31 +79,31 @@ class NewVoiceDialog(VoiceDialog):
         limits = self.tr("Or take {} to {} seconds of one person speaking, with no music.")
         from_file = row(label(limits.format(SHORTEST_S, LONGEST_S), "note"), self._open)
         from_file.setStretch(0, 1)
-        consent = column(self._consent, label(promise, "note"), spacing=6)
+        consent = column(self._consent, label(consent_note, "note"), spacing=6)
         return frame(column(consent, card(reading), from_file, spacing=14))
 
     def _make_naming(self) -> QWidget:
         self._play = PlayButton(self.tr("Play the recording"), lambda: self._voices.play_clip(self._clip))
         self._play.failed.connect(self._show_problem)
         self._length = label(look="muted", wrap=False)
-        again = button(self.tr("Start again"), lambda: self._go_to(self._source))
+        again = button(self.tr("Start again"), lambda: self._go_to(self._source_step))
         self._name = QLineEdit(maxLength=LONGEST_NAME)
         self._name.setAccessibleName(self.tr("Name"))
-        self._words = WordsBox()
+        self._transcript = WordsBox()
         recording = row(self._play, self._length, STRETCH, again, spacing=10)
         naming = column(label(self.tr("Name")), self._name, spacing=6)
-        return frame(column(recording, naming, self._words.with_labels(), spacing=14))
+        return frame(column(recording, naming, self._transcript.with_labels(), spacing=14))
 
     def _go_to(self, step: QWidget) -> None:
-        for each in (self._source, self._naming):
+        for each in (self._source_step, self._naming_step):
             each.setVisible(each is step)
-        self._confirm.setVisible(step is self._naming)
-        self._confirm.setEnabled(step is self._naming)
-        (self._name if step is self._naming else self._consent).setFocus()
+        self._confirm.setVisible(step is self._naming_step)
+        self._confirm.setEnabled(step is self._naming_step)
+        (self._name if step is self._naming_step else self._consent).setFocus()
         self._show_state()
         self._show_problem("")
 
-    def _note_consent(self, given: bool) -> None:
+    def _on_consent_toggled(self, given: bool) -> None:
         self._consented_at = datetime.now(UTC).replace(microsecond=0)
         if self._job and not given:
             self._job.cancel()
@@ -134,11 +136,11 @@ class NewVoiceDialog(VoiceDialog):
         self._progress.setValue(math.ceil(1000 * seconds))
         self._status.setText(self.tr("{} s left").format(math.ceil(RECORDING_S - seconds)))
 
-    def _take(self, clip: Samples, transcript: str | None) -> None:
+    def _use_clip(self, clip: Samples, transcript: str | None) -> None:
         self._job, self._is_recording, self._clip = None, False, clip
         self._length.setText(self.tr("{:.1f} seconds").format(len(clip) / CLIP_RATE_HZ))
-        self._words.setPlainText(transcript or "")
-        self._go_to(self._naming)
+        self._transcript.setPlainText(transcript or "")
+        self._go_to(self._naming_step)
         if transcript is None:
             self._show_problem(
                 self.tr("The speech recogniser is not loaded yet, so type the words yourself.")
@@ -155,4 +157,6 @@ class NewVoiceDialog(VoiceDialog):
         self._progress.setValue(0)
 
     def _make_change(self) -> CancelToken:
-        return self._voices.add(self._name.text(), self._clip, self._words.toPlainText(), self._consented_at)
+        return self._voices.add(
+            self._name.text(), self._clip, self._transcript.toPlainText(), self._consented_at
+        )

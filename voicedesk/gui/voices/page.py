@@ -1,4 +1,4 @@
-"""The page itself: the saved voices above the models."""
+"""The Voices page."""
 
 from functools import partial
 from itertools import pairwise
@@ -26,6 +26,8 @@ from voicedesk.voices.saved import SavedVoice, folded
 
 
 class VoicesPage(ScrollingPage):
+    """Lists the saved voices above the voice models, and changes which is in use."""
+
     failed = Signal(str)
 
     def __init__(self, assistant: Assistant) -> None:
@@ -80,9 +82,9 @@ class VoicesPage(ScrollingPage):
 
     def _make_row(self, voice: SavedVoice) -> SavedRow:
         made = SavedRow(voice, partial(self._assistant.voices.play_saved, voice.name))
-        made.use.wanted.connect(partial(self._choose_saved, voice))
-        made.correction_wanted.connect(partial(self._correct, voice))
-        made.removal_wanted.connect(partial(self._remove, voice))
+        made.use.requested.connect(partial(self._choose_saved, voice))
+        made.correction_requested.connect(partial(self._correct, voice))
+        made.removal_requested.connect(partial(self._remove, voice))
         made.play.failed.connect(self.failed)
         return made
 
@@ -91,8 +93,8 @@ class VoicesPage(ScrollingPage):
             old.hide()
             old.deleteLater()
         self._rows = list(map(self._make_row, voices))
-        for place, new in enumerate(self._rows):
-            self._list.insertWidget(place, new)
+        for index, new in enumerate(self._rows):
+            self._list.insertWidget(index, new)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -103,12 +105,12 @@ class VoicesPage(ScrollingPage):
         for saved in self._rows:
             saved.use.show_state(in_use=folded(saved.voice.name) == folded(self._voice))
         lead = "" if names else self.tr("Make a voice from ten seconds at the microphone, or from a file.")
-        able = ", ".join(model.name for model in cloning_models())
-        self._advice.setText(f"{lead} {self.tr('Saved voices work with {}.').format(able)}".strip())
+        cloning_names = ", ".join(model.name for model in cloning_models())
+        self._advice.setText(f"{lead} {self.tr('Saved voices work with {}.').format(cloning_names)}".strip())
         self._order_tabs()
 
     def _order_tabs(self) -> None:
-        """Rows are made later than the cards below them, and Tab would go by that order."""
+        """Sets the tab order to match the layout, since rows are made later than the cards below them."""
         controls: list[QWidget] = [self._add]
         for part in (*self._rows, *self._cards):
             controls += [*part.findChildren(QAbstractButton), *part.findChildren(QComboBox)]

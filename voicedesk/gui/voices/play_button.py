@@ -12,6 +12,8 @@ from voicedesk.voices.events import JobEnded, Sounding
 
 
 class PlayButton(IconButton):
+    """Starts a playback job with `play`, and cancels it on a second click or when hidden."""
+
     failed = Signal(str)
 
     def __init__(self, name: str, play: Callable[[], CancelToken]) -> None:

@@ -16,17 +16,19 @@ _BUTTON_WIDTH = 76
 
 
 class SavedRow(QWidget):
-    correction_wanted = Signal()
-    removal_wanted = Signal()
+    """One saved voice, with buttons to correct, remove, play and use it."""
+
+    correction_requested = Signal()
+    removal_requested = Signal()
 
     def __init__(self, voice: SavedVoice, play: Callable[[], CancelToken]) -> None:
         super().__init__()
         self.voice = voice
         self.play = PlayButton(self.tr("Play the recording of {}").format(voice.name), play)
         correct = IconButton("pencil", self.tr("Correct the words of {}").format(voice.name))
-        correct.clicked.connect(self.correction_wanted)
+        correct.clicked.connect(self.correction_requested)
         remove = IconButton("bin", self.tr("Remove {}").format(voice.name))
-        remove.clicked.connect(self.removal_wanted)
+        remove.clicked.connect(self.removal_requested)
         # A tooltip shows whatever looks like HTML as HTML, so it goes without the name.
         self.play.setToolTip(self.tr("Play the recording"))
         correct.setToolTip(self.tr("Correct the words"))

@@ -5,9 +5,12 @@ from PySide6.QtWidgets import QPushButton
 
 
 class UseButton(QPushButton):
-    """It stays enabled while in use, or the keyboard's focus would jump away from it."""
+    """A button that is checked while its voice is in use.
 
-    wanted = Signal()
+    It stays enabled while in use, or the keyboard's focus would jump away from it.
+    """
+
+    requested = Signal()
 
     def __init__(self, subject: str, width: int) -> None:
         super().__init__()
@@ -25,6 +28,6 @@ class UseButton(QPushButton):
         self.setAccessibleName(f"{self.text()}: {self._subject}")
 
     def nextCheckState(self) -> None:
-        """A click only asks. It is checked once the voice has loaded."""
+        """Emits `requested` without toggling: the button is checked only once the voice has loaded."""
         if not self.isChecked():
-            self.wanted.emit()
+            self.requested.emit()

@@ -8,7 +8,7 @@ from ctypes import c_bool, c_uint16, c_uint64, c_ulong, c_void_p
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination, Modifier
 from voicedesk.desktop.macos.frameworks import call, key_code
-from voicedesk.desktop.ports import DesktopError, Keyboard, wait_for_free_hands
+from voicedesk.desktop.ports import DesktopError, Keyboard, wait_for_key_release
 
 _FLAGS = {Modifier.SHIFT: 1 << 17, Modifier.CTRL: 1 << 18, Modifier.ALT: 1 << 19, Modifier.META: 1 << 20}
 _HID_EVENT_TAP, _HID_SYSTEM_STATE = 0, 1
@@ -29,30 +29,30 @@ def check_typing() -> str:
 def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
     call("CGRequestPostEventAccess", c_bool)  # asks once, and puts voicedesk on the list in System Settings
     check_typing()
-    yield _Typist(cancel)
+    yield _QuartzKeyboard(cancel)
 
 
-class _Typist:
+class _QuartzKeyboard:
     def __init__(self, cancel: CancelToken) -> None:
         self._cancel = cancel
 
     def type(self, text: str) -> None:
-        wait_for_free_hands(_is_modifier_down, self._cancel)
+        wait_for_key_release(_is_modifier_down, self._cancel)
         for start in range(0, len(text), _CHARACTERS_PER_EVENT):
-            _strike(0, 0, text[start : start + _CHARACTERS_PER_EVENT])
+            _tap(0, 0, text[start : start + _CHARACTERS_PER_EVENT])
 
     def press(self, combination: Combination) -> None:
         if (code := key_code(combination.key)) is None:
             raise DesktopError(f"macOS has no key event for “{combination}”.", "Press it yourself.")
-        wait_for_free_hands(_is_modifier_down, self._cancel)
-        _strike(code, sum(_FLAGS[modifier] for modifier in combination.modifiers))
+        wait_for_key_release(_is_modifier_down, self._cancel)
+        _tap(code, sum(_FLAGS[modifier] for modifier in combination.modifiers))
 
 
 def _is_modifier_down() -> bool:
     return bool(call("CGEventSourceFlagsState", c_uint64, _HID_SYSTEM_STATE) & sum(_FLAGS.values()))
 
 
-def _strike(code: int, flags: int, text: str = "") -> None:
+def _tap(code: int, flags: int, text: str = "") -> None:
     units = text.encode("utf-16-le")
     for is_down in (True, False):
         event = call("CGEventCreateKeyboardEvent", c_void_p, None, c_uint16(code), c_bool(is_down))

@@ -9,7 +9,7 @@ from ctypes import wintypes
 
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination
-from voicedesk.desktop.ports import DesktopError, Keyboard, wait_for_free_hands
+from voicedesk.desktop.ports import DesktopError, Keyboard, wait_for_key_release
 from voicedesk.desktop.windows import winuser
 
 assert sys.platform == "win32"
@@ -27,21 +27,21 @@ def check_typing() -> str:
 
 @contextmanager
 def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
-    yield _Typist(cancel)
+    yield _SendInputKeyboard(cancel)
 
 
-class _Typist:
+class _SendInputKeyboard:
     def __init__(self, cancel: CancelToken) -> None:
         self._cancel = cancel
 
     def type(self, text: str) -> None:
-        _take_over(self._cancel)
+        _prepare_to_type(self._cancel)
         if not winuser.type_text(text):
             raise DesktopError(*_BLOCKED)
 
     def press(self, combination: Combination) -> None:
-        _take_over(self._cancel)
-        if not winuser.strike(
+        _prepare_to_type(self._cancel)
+        if not winuser.tap(
             [
                 *(winuser.MODIFIER_CODES[each] for each in combination.modifiers),
                 winuser.key_code(combination.key),
@@ -50,14 +50,15 @@ class _Typist:
             raise DesktopError(*_BLOCKED)
 
 
-def _take_over(cancel: CancelToken) -> None:
+def _prepare_to_type(cancel: CancelToken) -> None:
+    """Waits for the modifiers to come up, and raises `DesktopError` if the focused program is elevated."""
     modifiers = (*winuser.MODIFIER_CODES.values(), _RIGHT_WIN)
-    wait_for_free_hands(lambda: any(map(winuser.is_down, modifiers)), cancel)
+    wait_for_key_release(lambda: any(map(winuser.is_down, modifiers)), cancel)
     focused = wintypes.DWORD()
     winuser.user32.GetWindowThreadProcessId(
         wintypes.HWND(winuser.user32.GetForegroundWindow()), ctypes.byref(focused)
     )
-    # SendInput drops such keys without a word.
+    # SendInput silently drops keys that are sent to an elevated program.
     if _is_elevated(focused.value) and not _is_elevated(os.getpid()):
         raise DesktopError(
             "That program runs as administrator, and Windows lets only such programs type into it.",

@@ -1,4 +1,4 @@
-"""Where the models are kept, the way in for those that are on disk already, and the hub's token."""
+"""The Models page's cards for the models folder and the Hugging Face token."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +13,8 @@ from voicedesk.models.progress import format_size
 
 
 class FolderCard(QWidget):
+    """Shows the models folder and its free space, with buttons to import a model and move the folder."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
@@ -29,19 +31,21 @@ class FolderCard(QWidget):
         self._sizes.setText(self.tr("{} used · {} free").format(used, format_size(listing.free_bytes)))
 
     def _import(self) -> None:
-        self._ask(self.tr("The folder that holds the model"), self._assistant.models.import_folder)
+        self._pick_folder(self.tr("The folder that holds the model"), self._assistant.models.import_folder)
 
     def _move(self) -> None:
-        self._ask(self.tr("The folder to keep the models in"), self._assistant.models.move_to)
+        self._pick_folder(self.tr("The folder to keep the models in"), self._assistant.models.move_to)
 
-    def _ask(self, title: str, then: Callable[[Path], None]) -> None:
+    def _pick_folder(self, title: str, on_picked: Callable[[Path], None]) -> None:
         dialog = QFileDialog(self, title, str(Path.home()), fileMode=QFileDialog.FileMode.Directory)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.fileSelected.connect(lambda chosen: then(Path(chosen)))
+        dialog.fileSelected.connect(lambda chosen: on_picked(Path(chosen)))
         dialog.open()
 
 
 class TokenCard(QWidget):
+    """Saves or deletes the Hugging Face token."""
+
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant

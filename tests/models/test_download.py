@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.support.hub import Fault, Hub
 from tests.support.keyrings import use_keyring
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.install import download, lanes
+from voicedesk.install import download
 from voicedesk.install.download import DownloadError
 from voicedesk.install.hub_token import save_token
 from voicedesk.install.sources import bytes_to_fetch, gather
@@ -347,38 +347,3 @@ class TestSavedToken:
             fetch()
         assert len(hub.requests) == 2
         assert "hf_saved" not in str(failure.value)
-
-
-class TestSeveralConnections:
-    SLOW = Fault(pause_s=0.02)
-
-    @pytest.fixture(autouse=True)
-    def _impatient(self, storage, monkeypatch):
-        for name, value in {"WATCH_S": 0.01, "LEAST_TIME_LEFT_S": 0, "_LARGEST_BLOCK_BYTES": 20_000}.items():
-            monkeypatch.setattr(lanes, name, value)
-        monkeypatch.setattr(lanes, "_LEAST_GAIN", 0)
-        storage.always = self.SLOW
-
-    def test_they_share_a_slow_file_without_the_token_or_more_redirects(
-        self, hub, storage, fetch, weights, monkeypatch
-    ):
-        monkeypatch.setenv("HF_TOKEN", "hf_example")
-        assert fetch() == weights
-        assert len(hub.requests) == 1
-        assert len([request for request in storage.requests if request.end]) > 8
-        assert "hf_example" not in str(storage.requests)
-
-    def test_they_are_given_up_if_they_gain_nothing(self, storage, fetch, weights, monkeypatch):
-        monkeypatch.setattr(lanes, "_LEAST_GAIN", 1e9)
-        assert fetch() == weights
-        assert storage.requests[-1].end is None
-        assert storage.offsets[-1] > 100_000
-
-    @pytest.mark.parametrize(
-        "fault", [Fault(status=429), Fault(ignore_range=True), Fault(start_at=7), Fault(drop_at=1)]
-    )
-    def test_one_that_goes_wrong_spoils_nothing(self, storage, fetch, weights, fault):
-        storage.faults.extend([self.SLOW, Fault(), fault])
-        storage.always = Fault()
-        assert fetch() == weights
-        assert 0 not in storage.offsets[1:]

@@ -24,8 +24,6 @@ class Fault:
     start_at: int | None = None
     body: bytes | None = None
     state_length: bool = True
-    pause_s: float = 0
-    """After every 10 kB, on each connection."""
     headers: dict = field(default_factory=dict)
 
 
@@ -37,12 +35,6 @@ class Request:
     @property
     def offset(self):
         return int(re.search(r"\d+", self.headers.get("Range", "0"))[0])
-
-    @property
-    def end(self):
-        """None unless the range names its last byte."""
-        last = self.headers.get("Range", "").partition("-")[2]
-        return int(last) + 1 if last else None
 
 
 class Hub:
@@ -122,17 +114,12 @@ class _Handler(BaseHTTPRequestHandler):
         headers = dict(fault.headers)
         body = content if fault.body is None else fault.body
         start = 0 if fault.ignore_range else fault.start_at or request.offset
-        end = None if fault.ignore_range else request.end
-        if start or end:
-            headers["Content-Range"] = f"bytes {start}-{(end or len(body)) - 1}/{len(body)}"
+        if start:
+            headers["Content-Range"] = f"bytes {start}-{len(body) - 1}/{len(body)}"
         if fault.state_length:
-            headers["Content-Length"] = (end or len(body)) - start
-        self._begin(206 if start or end else 200, {"Accept-Ranges": "bytes", **headers})
-        sent = body[:end][start : fault.drop_at or fault.stall_at]
-        step = 10_000 if fault.pause_s else len(body) + 1
-        for position in range(0, len(sent), step):
-            self.wfile.write(sent[position : position + step])
-            self.server.hub.closing.wait(fault.pause_s)
+            headers["Content-Length"] = len(body) - start
+        self._begin(206 if start else 200, headers)
+        self.wfile.write(body[start : fault.drop_at or fault.stall_at])
         if fault.stall_at:
             self._stall()
 

@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import ssl
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
@@ -17,7 +16,6 @@ import httpx2
 from voicedesk import __version__
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.install import lanes
 from voicedesk.install.hub_token import saved_token
 from voicedesk.models.catalogue import Model, ModelFile
 
@@ -63,7 +61,6 @@ class Download:
         self._cancel = cancel
         self._furthest = 0
         self._token = os.environ.get("HF_TOKEN", "").strip() if self._on_hub else ""
-        self._lanes_may_help = True
 
     def published_hash(self) -> str:
         """A SHA-256 for a large file, and git's id of the blob for a small one."""
@@ -150,20 +147,12 @@ class Download:
                 os.truncate(part, 0)
                 raise _Interruption("it sent the wrong part of the file")
             with part.open("ab" if size else "wb") as file:
-                if lone_bytes_per_s := await self._read(response, file, on_size):
-                    await response.aclose()
-                    try:
-                        many = lanes.Lanes(client, response.request, lone_bytes_per_s)
-                        await many.extend(file, self._size_bytes, on_size)
-                    finally:
-                        self._furthest = max(self._furthest, file.tell())
-                    self._lanes_may_help = False
+                await self._write_body(response, file, on_size)
 
-    async def _read(self, response: httpx2.Response, file: BinaryIO, on_size: Callable[[int], None]) -> float:
-        """Reads to the file's end, or stops where more connections are worth a try and returns the rate."""
-        size = first = file.tell()
-        began_s = time.monotonic()
-        has_ranges = bool(first) or response.headers.get("Accept-Ranges") == "bytes"
+    async def _write_body(
+        self, response: httpx2.Response, file: BinaryIO, on_size: Callable[[int], None]
+    ) -> None:
+        size = file.tell()
         async for chunk in response.aiter_bytes():
             if size + len(chunk) > self._size_bytes:
                 file.truncate(0)
@@ -171,17 +160,8 @@ class Download:
             size += file.write(chunk)
             self._furthest = max(self._furthest, size)
             on_size(size)
-            if (
-                has_ranges
-                and self._lanes_may_help
-                and (spent_s := time.monotonic() - began_s) > lanes.WATCH_S
-            ):
-                rate = (size - first) / spent_s
-                if self._size_bytes - size > rate * lanes.LEAST_TIME_LEFT_S:
-                    return rate
         if size < self._size_bytes:
             raise _Interruption("the file ended early")
-        return 0.0
 
     def _expect_whole_file(self, response: httpx2.Response) -> None:
         """Keeps a network's login page from replacing the part that has arrived."""

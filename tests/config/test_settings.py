@@ -36,6 +36,14 @@ AS_WRITTEN = Settings(
     system_prompt="Be brief.\ntalk_key = is no key here",
     speaking_rate=1.25,
 )
+MOST_PRIVATE = Settings(
+    keep_history=False,
+    microphone_standby=False,
+    follow_up_s=0,
+    voice_interrupts=False,
+    overlay=False,
+    skill_tools="never",
+)
 
 
 @pytest.fixture
@@ -68,7 +76,7 @@ def test_every_default_passes_its_own_rule(path):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize(
     ("mark", "encoding"),
-    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be")],
+    [("", "utf-8"), ("\ufeff", "utf-8"), ("\ufeff", "utf-16-le"), ("\ufeff", "utf-16-be"), ("", "cp1252")],
 )
 def test_a_file_loads_and_saves_however_an_editor_wrote_it(load, path, mark, encoding, newline):
     store = load((mark + BY_HAND.replace("\n", newline)).encode(encoding))
@@ -84,11 +92,10 @@ def test_a_file_loads_and_saves_however_an_editor_wrote_it(load, path, mark, enc
         ('microphone_channel = "2"', Settings(microphone_channel=2)),
         ('microphone_standby = "False"', Settings(microphone_standby=False)),
         ('profile = " Ｌight"', Settings(profile="light")),
-        ("speaker\u00a0= “Desk”", Settings(speaker="Desk")),
-        ('system_prompt = "Say “hi”."\nasr\u00a0= "x"', Settings(system_prompt="Say “hi”.", asr="x")),
+        ('system_prompt = "Say “hi”."', Settings(system_prompt="Say “hi”.")),
     ],
 )
-def test_slips_with_one_meaning_are_understood(load, line, expected):
+def test_loose_values_with_one_meaning_are_understood(load, line, expected):
     store = load(line)
     assert (store.current, store.problems) == (expected, [])
 
@@ -101,18 +108,15 @@ def test_slips_with_one_meaning_are_understood(load, line, expected):
         (f"speaking_rate = 0x{'f' * 9000}", "speaking_rate cannot be"),
         ("speaking_rate = true", "speaking_rate cannot be True"),
         ('speaking_rate = "fast"', "speaking_rate cannot be 'fast'"),
-        ("speaking_rate = 1,5", "Line 2, `speaking_rate = 1,5`, is not valid TOML"),
         ("microphone_channel = 1.5", "It must be a whole number"),
-        ("close_to_tray = yes", "Write close_to_tray = and then true or false"),
         ('talk_key = " "', "talk_key cannot be ' '"),
         (f'system_prompt = "{"a" * (MAX_PROMPT_CHARACTERS + 1)}"', "2,000 characters"),
-        ('asr = "other"', "repeats an earlier key"),
         ("Speaking-Rate = 1.5", "Did you mean speaking_rate?"),
         ("voice = { speaking_rate = 1.5 }", "speaking_rate has no effect in the table 'voice'"),
     ],
     ids=lambda text: text[:30],
 )
-def test_a_bad_line_is_named_and_the_others_are_kept(load, line, problem):
+def test_a_bad_value_is_named_and_the_others_are_kept(load, line, problem):
     store = load(f'asr = "before"\n{line}\ntts = "after"\nfrom_a_later_release = 1\n')
     assert store.current == Settings(asr="before", tts="after")
     [reported] = store.problems
@@ -120,33 +124,45 @@ def test_a_bad_line_is_named_and_the_others_are_kept(load, line, problem):
 
 
 @pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("speaking_rate = 1,5", "a number from 0.5 to 2"),
+        ("close_to_tray = yes", "Write close_to_tray = and then true or false"),
+        ("keep_history = False", "true or false"),
+        ("keep_history: false", "true or false"),
+        ("keep_history =", "true or false"),
+        ("wake_phrase = hey desk", "straight quotes"),
+        ('llm = "unclosed', "straight quotes"),
+        ('asr = "other"', "repeats an earlier key"),
+        ("speaker\u00a0= “Desk”", "straight quotes and plain spaces"),
+        ("keep history = false", "start the line with #"),
+        ("// a remark", "start the line with #"),
+    ],
+    ids=ascii,
+)
+def test_broken_toml_has_its_line_named_and_makes_everything_private(load, line, advice):
+    store = load(f'asr = "before"\n{line}\n\nhands_free = true\nweather = true\nhistory_days = 1\n')
+    assert store.current == MOST_PRIVATE
+    [problem] = store.problems
+    assert "Line 2, `" in problem
+    assert advice in problem
+
+
+@pytest.mark.parametrize(
     "text",
     [
-        "keep_history = False",
-        "keep_history = no",
         'keep_history = "never"',
         "keep_history = 0",
-        "keep_history: false",
-        "keep_history false",
-        "keep_history =",
-        "keep history = false",
-        "keep_history = true\nkeep_history = false",
-        "keep_history = true\nKeep-History = False",
+        "keep_history = true\nKeep-History = false",
         "keep_history = true\nkeep_histroy = false",
         "KeepHistory = false",
         "save_history = false",
-        "history = off",
+        'history = "off"',
         "[privacy]\nkeep_history = false",
-        "[privacy]\nkeep_history = False",
         "[[a]]\n[a.b]\nkeep_history = false",
         "[history]\nenabled = false",
         "keep.history = false",
         "voice = { keep_history = false }",
-        "save nothing please",
-        "keep_history = false  # für mich".encode("cp1252"),
-        bytes(range(128, 140)),
-        "history_days = 1\nhistory_days = 365",
-        "history_days = 1,5",
         "history_days = -1",
         "history_days = 1\nhistory_day = 365",
     ],
@@ -162,20 +178,19 @@ def test_unreadable_history_settings_add_and_delete_nothing_even_after_a_save(lo
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("microphone_standby = no", Settings(microphone_standby=False)),
+        ('microphone_standby = "no"', Settings(microphone_standby=False)),
         ("overlay = 0", Settings(overlay=False)),
-        ("skill_tools = never", Settings(skill_tools="never")),
+        ('skill_tools = "nope"', Settings(skill_tools="never")),
         ("follow_up_s = -1", Settings(follow_up_s=0)),
-        ("hands_free = true\nhands_free = false", Settings()),
-        ("hands_free = true\nwake_phrase = hey desk", Settings()),
+        ("hands_free = true\nwake_phrase = 1", Settings()),
         ('hands_free = true\nwake_word = "hey desk"', Settings()),
-        ("weather = true\nweather_server = http://localhost:8080", Settings()),
-        ("weather = true\nhistory_days = 30\nllm = oops", Settings(weather=True, history_days=30)),
+        ("weather = true\nweather_server = 8080", Settings()),
+        ("weather = true\nhistory_days = 30\nllm = 1", Settings(weather=True, history_days=30)),
         ("# für mich\nhands_free = true\nkeep_awake = true".encode("cp1252"), Settings(hands_free=True)),
     ],
     ids=lambda value: ascii(value)[:40],
 )
-def test_a_bad_line_makes_private_only_what_depends_on_it(load, path, text, expected):
+def test_a_bad_value_makes_private_only_what_depends_on_it(load, path, text, expected):
     store = load(text)
     assert store.current == store.update(profile="") == SettingsStore(path).current == expected
 
@@ -187,19 +202,16 @@ def test_a_file_that_cannot_be_read_at_all_makes_everything_private(load, path):
         assert "privacy settings are off" in store.problems[0]
 
 
-def test_a_privacy_setting_is_turned_on_again_unless_a_slip_would_overrule_it(load):
-    for text in ("keep_history = False", "keep_history = 0"):
-        assert load(text).update(keep_history=True).keep_history
+def test_a_privacy_setting_is_turned_on_again_unless_a_misspelt_key_would_overrule_it(load):
+    assert load("keep_history = 0").update(keep_history=True).keep_history
     with pytest.raises(SettingsError, match=r"until .* is mended.*keep_histroy"):
         load("keep_histroy = false").update(keep_history=True)
 
 
-def test_a_legacy_encoding_costs_only_its_line_and_names_the_fix(load):
-    store = load(BY_HAND.encode("cp1252"))
-    assert (store.current.microphone, store.current.speaking_rate) == ("", 1.25)
-    [problem] = store.problems
-    assert "Line 3" in problem
-    assert "Save the file as UTF-8" in problem
+def test_a_file_in_another_code_page_is_backed_up_before_it_is_saved_as_utf_8(load, path):
+    original = "# Мои настройки\n".encode("cp1251")
+    load(original).update(profile="light")
+    assert [backup.read_bytes() for backup in path.parent.glob("*.bak")] == [original]
 
 
 def test_saving_keeps_comments_unknown_keys_and_edits_made_meanwhile(load, path):
@@ -213,25 +225,30 @@ def test_saving_keeps_comments_unknown_keys_and_edits_made_meanwhile(load, path)
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_a_damaged_file_is_backed_up_once_and_keeps_all_that_is_sound(load, path):
-    damaged = BY_HAND.replace("# Mine", "llm = oops")
-    store = load(damaged)
-    assert store.current == AS_WRITTEN
-    store.update(profile="light")
-    store.update(profile="light")
-    assert (SettingsStore(path).current, store.problems) == (AS_WRITTEN, [])
-    assert tomllib.loads(path.read_text(encoding="utf-8"))["words"] == ["Parakeet"]
-    load("cut = ").update(profile="light")
+def test_a_broken_file_is_backed_up_once_and_never_saved_over(load, path):
+    broken = BY_HAND.replace("# Mine", "llm = oops")
+    store = load(broken)
+    assert "settings.toml.1.bak" in store.problems[0]
+    with pytest.raises(SettingsError, match="Line 1"):
+        store.update(profile="standard")
+    assert path.read_bytes() == broken.encode()
+    assert store.current == SettingsStore(path).current == MOST_PRIVATE
+    load("cut = ")
     backups = [backup.read_text(encoding="utf-8") for backup in sorted(path.parent.glob("*.bak"))]
-    assert backups == [damaged, "cut = "]
+    assert backups == [broken, "cut = "]
 
 
-def test_a_file_cut_off_anywhere_keeps_the_values_before_the_cut(load):
-    ends = {"profile": '"light"', "microphone": '2)"', "system_prompt": 'here"""', "speaking_rate": "1.25"}
+def test_mending_the_file_brings_back_the_users_own_values(load, path):
+    store = load(f"llm = oops\n{BY_HAND}")
+    path.write_bytes(BY_HAND.encode())
+    assert (store.update(profile="light"), store.problems) == (AS_WRITTEN, [])
+    assert "keep_history" not in path.read_text(encoding="utf-8")
+
+
+def test_a_file_cut_off_anywhere_is_either_read_or_reported(load):
     for length in range(len(BY_HAND)):
-        current = load(BY_HAND[:length]).current
-        for key, end in ends.items():
-            assert end not in BY_HAND[:length] or getattr(current, key) == getattr(AS_WRITTEN, key)
+        store = load(BY_HAND[:length])
+        assert (store.current == MOST_PRIVATE) == any("not valid TOML" in each for each in store.problems)
 
 
 @pytest.mark.parametrize(
@@ -289,20 +306,14 @@ PIECES = [
 
 @settings(max_examples=200)
 @given(content=st.binary() | st.lists(st.sampled_from(PIECES)).map("".join))
-def test_whatever_the_file_holds_a_change_can_be_saved(load, path, content):
+def test_whatever_the_file_holds_a_change_is_saved_or_the_file_is_left_alone(load, path, content):
     store = load(content)
+    before = path.read_bytes()
     assert all(problem.isprintable() for problem in store.problems)
-    current = store.update(asr="parakeet")
-    assert current.asr == "parakeet"
-    assert SettingsStore(path).current == current
-
-
-def test_a_stray_line_never_overrules_a_sound_value(tmp_path):
-    (path := tmp_path / "settings.toml").write_text("hands_free = true\nkeep_history = true\n// a remark\n")
-    store = SettingsStore(path)
-    assert (store.current.hands_free, store.current.keep_history, store.current.overlay) == (
-        True,
-        True,
-        False,
-    )
-    assert store.update(speaking_rate=1.5).hands_free
+    if store.current == MOST_PRIVATE:
+        with pytest.raises(SettingsError, match="not valid TOML"):
+            store.update(asr="parakeet")
+        assert path.read_bytes() == before
+    else:
+        assert store.update(asr="parakeet").asr == "parakeet"
+        assert SettingsStore(path).current == store.current

@@ -254,11 +254,10 @@ def test_somebody_elses_folder_of_the_same_name_is_never_deleted(toy, store, run
     assert str(kept.parent) in notices[0]
 
 
-def test_the_hubs_cache_outlives_an_install_and_a_removal(
-    hub, toy, store, run, weights, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
-    cached = tmp_path / "cache/models--maker--toy/snapshots/later-revision" / toy.files[0].path
+def test_the_hubs_cache_outlives_an_install_and_a_removal(hub, toy, store, run, weights, tmp_path):
+    (refs := tmp_path / "huggingface/hub/models--maker--toy/refs").mkdir(parents=True)
+    (refs / "main").write_text("later-revision")
+    cached = refs.parent / "snapshots/later-revision" / toy.files[0].path
     cached.parent.mkdir(parents=True)
     cached.write_bytes(weights)
     run()

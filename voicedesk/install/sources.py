@@ -1,7 +1,6 @@
 """Gathering a model's source files in one folder, checked: from this machine if it has them, or the hub."""
 
 import hashlib
-import os
 import shutil
 from collections.abc import Callable
 from contextlib import suppress
@@ -176,14 +175,16 @@ def _in_store(model: Model, file: ModelFile, root: Path) -> list[Path]:
 
 
 def _in_hub_cache(model: Model, file: ModelFile) -> list[Path]:
-    home = os.environ.get("HF_HOME") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface")
-    named = os.environ.get("HF_HUB_CACHE") or os.environ.get("HUGGINGFACE_HUB_CACHE")
-    cache = Path(os.path.expandvars(named or Path(home, "hub"))).expanduser()
+    """Returns the copies in the Hugging Face cache. The look-up reads the disk only, and sends nothing."""
+    from huggingface_hub import try_to_load_from_cache  # slow to import, and most runs install nothing
+
     repository, revision = model.origin(file)
-    snapshots = cache / f"models--{repository.replace('/', '--')}" / "snapshots"
-    # A later revision of the repository often holds the very same file.
-    others = sorted(snapshots.glob("*")) if _pin(file) else []
-    return [snapshot / file.path for snapshot in (snapshots / revision, *others)]
+    # The latest revision often holds the very same file, which a pinned hash can prove.
+    revisions = [revision, "main"] if _pin(file) else [revision]
+    with suppress(OSError, ValueError):  # an unreadable or damaged cache only costs a download
+        found = [try_to_load_from_cache(repository, file.path, revision=each) for each in revisions]
+        return [Path(path) for path in found if isinstance(path, str)]
+    return []
 
 
 def _in_wheel(model: Model, file: ModelFile) -> list[Path]:

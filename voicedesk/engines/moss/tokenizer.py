@@ -2,31 +2,27 @@
 
 import base64
 import json
-import struct
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from voicedesk.runtime.convert.checkpoint import CheckpointError
 
-# Field numbers in SentencePiece's protocol buffers.
-_PIECE, _NORMALISER = 1, 3
-_TEXT, _SCORE, _KIND = 1, 2, 3
-_CHARACTER_MAP = 2
-_ORDINARY = 1
-_VARINT, _SIZED, _FIXED_SIZES = 0, 2, {1: 8, 5: 4}
 _SPACE = "▁"
 
 
 def convert_tokenizer(published: Path, target: Path) -> None:
+    """Writes a SentencePiece BPE model as a `tokenizer.json`, the form that installed folders hold."""
+    # Not at the top, since only an install needs them.
+    from google.protobuf.message import DecodeError
+    from sentencepiece.sentencepiece_model_pb2 import ModelProto
+
     try:
-        fields = list(_fields(published.read_bytes()))
-        pieces = [dict(_fields(content)) for number, content in fields if number == _PIECE]
-        vocabulary = {piece[_TEXT].decode(): index for index, piece in enumerate(pieces)}
-        merges = _merges(pieces, vocabulary)
-        character_map = dict(_fields(dict(fields).get(_NORMALISER, b""))).get(_CHARACTER_MAP)
-    except (LookupError, ValueError, TypeError, AttributeError, struct.error) as error:
+        model = ModelProto.FromString(published.read_bytes())
+    except DecodeError as error:
         raise CheckpointError(f"{published.name} is not a SentencePiece model. Download it again.") from error
+    vocabulary = {piece.piece: index for index, piece in enumerate(model.pieces)}
+    scores = {piece.piece: piece.score for piece in model.pieces if piece.type == piece.NORMAL}
+    merges, character_map = _merges(scores, vocabulary), model.normalizer_spec.precompiled_charsmap
     steps: list[dict[str, Any]] = [
         {"type": "Replace", "pattern": {"Regex": " +"}, "content": " "},
         {"type": "Strip", "strip_left": True, "strip_right": True},
@@ -44,39 +40,10 @@ def convert_tokenizer(published: Path, target: Path) -> None:
     target.write_text(json.dumps(tokenizer))
 
 
-def _merges(pieces: list[dict[int, Any]], vocabulary: dict[str, int]) -> list[tuple[str, str]]:
-    """Every way to join two ordinary pieces into a third, the likeliest first."""
-    scores = {
-        piece[_TEXT].decode(): struct.unpack("<f", piece.get(_SCORE, bytes(4)))[0]
-        for piece in pieces
-        if piece.get(_KIND, _ORDINARY) == _ORDINARY
-    }
+def _merges(scores: dict[str, float], vocabulary: dict[str, int]) -> list[tuple[str, str]]:
+    """Returns every way to join two normal pieces into a third, the likeliest first."""
     splits = [(text[:cut], text[cut:]) for text in scores for cut in range(1, len(text))]
     return sorted(
         (pair for pair in splits if pair[0] in scores and pair[1] in scores),
         key=lambda pair: (-scores["".join(pair)], vocabulary[pair[0]], vocabulary[pair[1]]),
     )
-
-
-def _fields(message: bytes) -> Iterator[tuple[int, Any]]:
-    position = 0
-    while position < len(message):
-        tag, position = _varint(message, position)
-        number, kind = divmod(tag, 8)
-        if kind == _VARINT:
-            value, position = _varint(message, position)
-            yield number, value
-            continue
-        size, start = _varint(message, position) if kind == _SIZED else (_FIXED_SIZES[kind], position)
-        if (position := start + size) > len(message):
-            raise ValueError("cut short")
-        yield number, message[start:position]
-
-
-def _varint(message: bytes, position: int) -> tuple[int, int]:
-    value = shift = 0
-    while True:
-        byte, position = message[position], position + 1
-        value, shift = value | (byte & 0x7F) << shift, shift + 7
-        if byte < 0x80:
-            return value, position

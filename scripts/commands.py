@@ -2,7 +2,7 @@
 
   ./run [OPTIONS]        open the window, which gets the models; without a screen, run the demo
   ./run demo [OPTIONS]   one spoken turn on a bundled question
-  ./run test [ARGS]      run pytest
+  ./run test [ARGS]      run pytest; `-m quick -n 2` takes minutes and downloads no model
   ./run check            run ruff, mypy and import-linter
   ./run bench [ARGS]     run the benchmarks
   ./run package [TARGET] build this system's installers, or `windows` from Linux, into dist/

@@ -23,53 +23,53 @@ def silence(seconds):
     return np.zeros(int(seconds * SPEECH_RATE_HZ), np.float32)
 
 
-class Ears:
-    """Hears each clip as one word, and takes any sound for speech."""
+class FakeModel:
+    """Recognises each clip as one word, with a VAD that reports speech everywhere."""
 
     def __init__(self):
-        self.lengths_s, self.sounding = [], 0
-        self.recognizer = ChunkedRecognizer(self.hear, lambda: lambda frame: 1.0)
+        self.lengths_s, self.nonzero_samples = [], 0
+        self.recognizer = ChunkedRecognizer(self.recognize, lambda: lambda frame: 1.0)
 
-    def hear(self, clip, cancel):
+    def recognize(self, clip, cancel):
         cancel.check()
         self.lengths_s.append(len(clip) / SPEECH_RATE_HZ)
-        self.sounding += np.count_nonzero(clip)
-        return [Word("word" * 100, 0, self.lengths_s[-1])]  # long enough to take so long
+        self.nonzero_samples += np.count_nonzero(clip)
+        return [Word("word" * 100, 0, self.lengths_s[-1])]  # enough letters to cover the clip
 
 
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.floats(0.4, 40), st.floats(0, 4)), min_size=1, max_size=4), st.booleans())
-def test_all_speech_is_heard_once_in_pieces_that_the_model_takes(stretches, live):
-    ears = Ears()
+def test_all_speech_is_recognised_once_in_pieces_that_fit_the_model(stretches, live):
+    model = FakeModel()
     audio = np.concatenate([part for loud, quiet in stretches for part in (sound(loud), silence(quiet))])
-    stream = ears.recognizer.open(live=live)
+    stream = model.recognizer.open(live=live)
     stream.feed(audio)
     words = stream.transcribe(CancelToken()).words
-    assert ears.sounding == np.count_nonzero(audio)
-    assert max(ears.lengths_s) < 25
+    assert model.nonzero_samples == np.count_nonzero(audio)
+    assert max(model.lengths_s) < 25
     assert all(one.end_s <= other.start_s + 1e-6 for one, other in itertools.pairwise(words))
 
 
 def test_a_live_stream_leaves_only_its_last_piece_for_the_end():
-    ears = Ears()
-    stream = ears.recognizer.open(live=True)
+    model = FakeModel()
+    stream = model.recognizer.open(live=True)
     stream.feed(np.concatenate([sound(5), silence(0.6)] * 4 + [sound(1)]))
     stream.commit(CancelToken())
-    ears.lengths_s.clear()
+    model.lengths_s.clear()
     assert len(stream.transcribe(CancelToken()).words) == 5
-    assert sum(ears.lengths_s) < 2
+    assert sum(model.lengths_s) < 2
 
 
 def test_a_last_syllable_after_a_short_pause_stays_with_its_sentence():
-    ears = Ears()
-    stream = ears.recognizer.open(live=True)
+    model = FakeModel()
+    stream = model.recognizer.open(live=True)
     stream.feed(audio := np.concatenate([sound(9), silence(0.3), sound(0.07), silence(0.1)]))
     assert stream.transcribe(CancelToken()).words[1:] == ()
-    assert ears.sounding == np.count_nonzero(audio)
+    assert model.nonzero_samples == np.count_nonzero(audio)
 
 
-def test_a_cancelled_piece_is_heard_again():
-    stream, cancel = Ears().recognizer.open(live=True), CancelToken()
+def test_a_cancelled_piece_is_recognised_again():
+    stream, cancel = FakeModel().recognizer.open(live=True), CancelToken()
     stream.feed(np.concatenate([sound(1), silence(2), sound(1)]))
     cancel.cancel()
     with pytest.raises(Cancelled):
@@ -80,7 +80,7 @@ def test_a_cancelled_piece_is_heard_again():
 @pytest.mark.parametrize("second", [sound(1), silence(1)], ids=["speech", "silence"])
 def test_memory_does_not_grow_with_the_audio(second):
     tracemalloc.start()
-    transcribe(Ears().recognizer, (second.copy() for _ in range(300)))
+    transcribe(FakeModel().recognizer, (second.copy() for _ in range(300)))
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 300 * second.nbytes / 2
@@ -98,5 +98,5 @@ def test_words_keep_their_times_across_cuts(recognizer, speak):
 
 def test_people_reading_are_understood_in_one_long_recording(recognizer, shared):
     clips = dict([(clip, text) for clip, text in english_clips().items() if "librispeech" in clip.name][:10])
-    heard = transcribe(recognizer, map(samples_of, clips)).text
-    assert word_error([" ".join(clips.values())], [heard]) < 8
+    text = transcribe(recognizer, map(samples_of, clips)).text
+    assert word_error([" ".join(clips.values())], [text]) < 8

@@ -58,25 +58,25 @@ def streamed(recognizer, audio, live):
     st.booleans(),
 )
 def test_sentences_that_are_left_out_of_long_clips_come_back_once_and_in_order(sentences, live):
-    pitches, parts, shy = iter(range(200, 8000, 100)), [silence(0.5)], {}
-    for length, pause_s, is_shy in sentences:
+    pitches, parts, longest_clip_s = iter(range(200, 8000, 100)), [silence(0.5)], {}
+    for length, pause_s, is_skipped in sentences:
         own = [next(pitches) for _ in range(length)]
-        shy |= dict.fromkeys(own, length * (WORD_S + GAP_S) + 1 if is_shy else np.inf)
+        longest_clip_s |= dict.fromkeys(own, length * (WORD_S + GAP_S) + 1 if is_skipped else np.inf)
         parts += [tones(*own), silence(pause_s)]
-    model = ToneModel(lambda hz, clip_s: clip_s > shy[hz])
+    model = ToneModel(lambda hz, clip_s: clip_s > longest_clip_s[hz])
     transcript = streamed(model.recognizer, np.concatenate(parts), live)
-    assert transcript.text.split() == [str(hz) for hz in shy]
+    assert transcript.text.split() == [str(hz) for hz in longest_clip_s]
     assert not transcript.unheard
 
 
-def test_speech_without_a_pause_is_halved_until_it_is_heard():
+def test_speech_without_a_pause_is_halved_until_it_is_recognised():
     pitches = range(200, 3200, 100)
     model = ToneModel(lambda hz, clip_s: clip_s > 3)
     assert transcribe(model.recognizer, [tones(*pitches)]).text.split() == [str(hz) for hz in pitches]
 
 
-def test_speech_that_stays_unheard_is_reported_at_its_time_and_a_short_sound_is_not():
-    deaf = ToneModel(lambda hz, clip_s: hz == 900)
+def test_speech_that_stays_unrecognised_is_reported_at_its_time_and_a_short_sound_is_not():
+    model = ToneModel(lambda hz, clip_s: hz == 900)
     audio = [
         silence(40),
         tones(300),
@@ -87,29 +87,29 @@ def test_speech_that_stays_unheard_is_reported_at_its_time_and_a_short_sound_is_
         silence(1),
         tones(400),
     ]
-    transcript = transcribe(deaf.recognizer, audio)
+    transcript = transcribe(model.recognizer, audio)
     assert transcript.text == "300 400"
     assert np.allclose(transcript.unheard, [(41.35, 43.4)], atol=0.1)
 
 
 def test_a_recogniser_without_exact_times_is_asked_once_and_its_silence_is_reported():
-    deaf = ToneModel(lambda hz, clip_s: True)
-    transcript = transcribe(replace(deaf.recognizer, times_words=False), [tones(*[900] * 12)])
-    assert (deaf.calls, len(transcript.unheard)) == (1, 1)
+    model = ToneModel(lambda hz, clip_s: True)
+    transcript = transcribe(replace(model.recognizer, has_word_times=False), [tones(*[900] * 12)])
+    assert (model.calls, len(transcript.unheard)) == (1, 1)
 
 
 @pytest.mark.parametrize(("confidence", "text"), [(0.9, "300 400"), (0.3, "")])
-def test_words_that_the_detector_doubts_are_kept_only_if_the_model_is_sure(confidence, text):
+def test_words_that_the_vad_doubts_are_kept_only_if_the_model_is_sure(confidence, text):
     model = ToneModel(confidence=confidence, probability=0.3)
     assert transcribe(model.recognizer, [silence(5), tones(300, 400), silence(5)]).text == text
 
 
 @pytest.mark.parametrize("pause_s", [0.5, 0.6, 0.7, 1.3])
 def test_no_cut_splits_a_faint_word_in_a_pause(pause_s):
-    def judge(frame):
+    def vad(frame):
         return 1.0 if frame.max() > 0.25 else 0.3
 
-    recognizer = ChunkedRecognizer(ToneModel().hear, lambda: judge)
+    recognizer = ChunkedRecognizer(ToneModel().hear, lambda: vad)
     audio = [tones(*range(200, 1500, 100)), silence(pause_s), tones(3000) / 10, silence(2), tones(4000, 5000)]
     words = streamed(recognizer, np.concatenate(audio), live=True).words
     assert [word.end_s - word.start_s for word in words if word.text == "3000"] == pytest.approx(
@@ -135,17 +135,17 @@ def test_a_clear_question_costs_one_pass(recognizer, speak):
 
 
 def test_a_sentence_is_not_dropped_from_a_live_stream(recognizer, shared):
-    heard = streamed(recognizer, samples_of(shared / "faults" / "dropped-sentence-40s.flac"), live=True).text
-    assert [words(heard).count(word) for word in ("brisk", "floor", "decide")] == [3, 3, 3]
+    text = streamed(recognizer, samples_of(shared / "faults" / "dropped-sentence-40s.flac"), live=True).text
+    assert [words(text).count(word) for word in ("brisk", "floor", "decide")] == [3, 3, 3]
 
 
 def test_both_languages_of_a_clip_are_kept(recognizer, shared):
-    heard = transcribe(recognizer, [samples_of(shared / "faults" / "english-then-german.flac")]).text
+    text = transcribe(recognizer, [samples_of(shared / "faults" / "english-then-german.flac")]).text
     said = (
         "A brisk wind had come up and was driving puffy white clouds across the sky. "
         "Der hinter diesem Portal liegende Raum wurde als Leichenhalle genutzt."
     )
-    assert word_error([said], [heard]) < 8
+    assert word_error([said], [text]) < 8
 
 
 def test_no_command_is_lost_among_louder_ones(recognizer, shared):

@@ -23,7 +23,7 @@ def test_the_setting_names_the_languages_whatever_their_regions():
 @pytest.mark.parametrize(
     ("locale", "own"), [("uk_UA.UTF-8", ["uk"]), ("C.UTF-8", []), ("sr_RS@latin", ["sr"])]
 )
-def test_without_it_they_are_the_systems_and_those_of_the_answers(monkeypatch, locale, own):
+def test_without_the_setting_the_system_and_default_languages_are_used(monkeypatch, locale, own):
     for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("LANG", locale)

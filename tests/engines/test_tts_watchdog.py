@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from voicedesk.engines.common.tts_watchdog import Take, VoiceError, WatchedStream
+from voicedesk.engines.common.tts_watchdog import Attempt, VoiceError, WatchedStream
 
 RATE_HZ = 16_000
 FRAME = 800
@@ -19,15 +19,15 @@ def silence(seconds):
     return [0 * frame for frame in sound(seconds)]
 
 
-class Scripted:
+class ScriptedGenerator:
     rate_hz = RATE_HZ
 
-    def __init__(self, *takes, resumes=False):
-        self.takes, self.resumes, self.asked = list(takes), resumes, []
+    def __init__(self, *attempts, resumes=False):
+        self.attempts, self.resumes, self.asked = list(attempts), resumes, []
 
-    def generate(self, text, take):
-        self.asked.append((text, take))
-        yield from self.takes.pop(0)
+    def generate(self, text, attempt):
+        self.asked.append((text, attempt))
+        yield from self.attempts.pop(0)
 
 
 def played(generator, rate=1.0):
@@ -36,28 +36,28 @@ def played(generator, rate=1.0):
 
 def test_silence_before_the_first_word_is_dropped_and_a_long_pause_is_kept():
     speech = sound(1) + silence(1.5) + sound(1)
-    assert np.array_equal(played(Scripted(silence(1) + speech)), np.concatenate(speech))
+    assert np.array_equal(played(ScriptedGenerator(silence(1) + speech)), np.concatenate(speech))
 
 
 @pytest.mark.parametrize("failed", [[], silence(0.5), silence(60)])
-def test_a_take_with_no_speech_is_tried_again(failed):
-    generator = Scripted(failed, sound(3))
+def test_an_attempt_with_no_speech_is_tried_again(failed):
+    generator = ScriptedGenerator(failed, sound(3))
     assert len(played(generator)) == 3 * RATE_HZ
-    assert generator.asked[1] == (TEXT, Take(1, 0))
+    assert generator.asked[1] == (TEXT, Attempt(1, 0))
 
 
 def test_a_stall_is_resumed_from_what_was_played():
-    generator = Scripted(sound(1) + silence(60), sound(2), resumes=True)
+    generator = ScriptedGenerator(sound(1) + silence(60), sound(2), resumes=True)
     assert len(played(generator)) == 3.6 * RATE_HZ
-    assert generator.asked[1][1] == Take(1, 1.6 * RATE_HZ)
+    assert generator.asked[1][1] == Attempt(1, 1.6 * RATE_HZ)
 
 
 def test_a_stall_after_the_last_word_only_ends_the_sentence():
-    assert len(played(Scripted(sound(3) + silence(60)))) == 3.6 * RATE_HZ
+    assert len(played(ScriptedGenerator(sound(3) + silence(60)))) == 3.6 * RATE_HZ
 
 
 @pytest.mark.parametrize(
-    ("takes", "fault"),
+    ("attempts", "fault"),
     [
         ([sound(1) + silence(60)], "fell silent"),
         ([silence(60), silence(60)], "fell silent"),
@@ -67,25 +67,25 @@ def test_a_stall_after_the_last_word_only_ends_the_sentence():
     ],
 )
 @pytest.mark.filterwarnings("ignore:invalid value")
-def test_a_fault_stops_the_voice_and_never_sounds(takes, fault):
-    heard = []
+def test_a_fault_stops_the_voice_and_is_never_played(attempts, fault):
+    output = []
     with pytest.raises(VoiceError, match=fault):
-        heard.extend(chunk.samples for chunk in WatchedStream(Scripted(*takes)).speak(TEXT))
-    assert all(np.isfinite(samples).all() for samples in heard)
-    assert sum(map(len, heard)) < 10 * RATE_HZ
+        output.extend(chunk.samples for chunk in WatchedStream(ScriptedGenerator(*attempts)).speak(TEXT))
+    assert all(np.isfinite(samples).all() for samples in output)
+    assert sum(map(len, output)) < 10 * RATE_HZ
 
 
 def test_words_are_counted_without_style_tags():
-    utterance = WatchedStream(generator := Scripted(sound(2)))
+    utterance = WatchedStream(generator := ScriptedGenerator(sound(2)))
     assert list(utterance.speak(" ")) == []
     chunks = list(utterance.speak("[calm] The quick brown fox."))
-    assert generator.asked == [("[calm] The quick brown fox.", Take())]
+    assert generator.asked == [("[calm] The quick brown fox.", Attempt())]
     assert [word for chunk in chunks for word in chunk.words] == [0, 1, 2, 3]
 
 
 @settings(derandomize=True, max_examples=12, deadline=None)
 @given(st.floats(0.5, 2.0))
 def test_the_rate_changes_the_length_and_not_the_pitch(rate):
-    samples = played(Scripted(sound(3)), rate)
+    samples = played(ScriptedGenerator(sound(3)), rate)
     assert len(samples) / RATE_HZ == pytest.approx(3 / rate, rel=0.04)
     assert np.abs(np.fft.rfft(samples)).argmax() * RATE_HZ / len(samples) == pytest.approx(200, abs=3)

@@ -9,7 +9,7 @@ from tests.support.checkpoints import TINY_DECODERS, TINY_PARAKEET, uniform, wri
 EXPECTED_FILE = Path(__file__).with_name("expected.npz")
 
 PARAKEET_SEED = 14
-"""One whose model emits tokens and blanks, and stays under the limit per frame, which transformers lacks."""
+"""A seed whose model emits tokens and blanks, and stays under the per-frame limit transformers lacks."""
 CLIP_SAMPLES = (48_000, 40_960, 33_333)
 ONE_FRAME_SAMPLES = 1_280
 LONGEST_CLIP_SAMPLES = 480_000
@@ -52,7 +52,7 @@ def clip(samples):
 
 
 def varied_frames():
-    """In place of the encoder's output, which on random weights changes little from frame to frame."""
+    """Returns a stand-in for the encoder's output, which on random weights varies little between frames."""
     return uniform("frames", (375, TINY_PARAKEET["decoder_hidden_size"]), deviation=2.0)
 
 

@@ -36,7 +36,7 @@ def _load(source, target):
 
 
 def _logits(model, prompt):
-    """For each of the frames that follow the prompt, which are forced."""
+    """Returns the logits of each teacher-forced frame after the prompt."""
     import mlx.core as mx
 
     def forced(logits):

@@ -45,7 +45,7 @@ def makers_generator(code: Path, sizes: small.Sizes, weights):
 
 
 def makers_codec(code: Path, sizes: small.Sizes, weights):
-    """Its encoder, which nothing here is compared with, keeps the weights that it starts with."""
+    """Returns the makers' codec. Its encoder, which is not compared, keeps its initial weights."""
     import torch
 
     def patch(size):
@@ -101,7 +101,7 @@ def makers_codec(code: Path, sizes: small.Sizes, weights):
 
 
 def makers_runtime(checkout: Path, folder: Path, threads: int = 1):
-    """It opens every graph that a meta file names, so it is told to pass over two that it will not run."""
+    """Returns the makers' ONNX runtime, made to skip two graphs that it would open but never run."""
     sys.path.append(str(checkout))
 
     class Runtime(importlib.import_module("ort_cpu_runtime").OrtCpuRuntime):

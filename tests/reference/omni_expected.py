@@ -61,7 +61,7 @@ def llama_config(config):
     return transformers.LlamaConfig(**settings, rope_parameters=rope, bos_token_id=omni.BEGIN)
 
 
-def heard(tensors):
+def speech_embeddings(tensors):
     width = TINY.encoder_width
     config = transformers.WhisperConfig(
         d_model=width,
@@ -79,7 +79,7 @@ def heard(tensors):
     return dense(inner, tensors, "model.speech_projector.linear2")
 
 
-def written(tensors, folder, speech):
+def generated(tensors, folder, speech):
     """The greedy reply's tokens, and the logits and the states from which each was chosen."""
     model = transformers.LlamaForCausalLM(llama_config(TINY.config)).eval()
     model.load_state_dict({name: tensor for name, tensor in tensors.items() if "speech" not in name})
@@ -140,8 +140,8 @@ def arrays(folder):
     tensors = {
         name: t.float() for path in folder.glob("*.safetensors") for name, t in load_file(path).items()
     }
-    speech = heard(tensors)
-    tokens, logits, states = written(tensors, folder, speech)
+    speech = speech_embeddings(tensors)
+    tokens, logits, states = generated(tensors, folder, speech)
     choices = itertools.groupby(unit_scores(tensors, states).argmax(1).tolist())
     log_durations, samples = vocoded(folder)
     return {

@@ -76,7 +76,7 @@ def make_model():
 
 
 def prompt(case):
-    """As the makers' processor writes it."""
+    """Returns the prompt's tokens, as the makers' processor writes them."""
     text = (
         " Transform the text provided by various speakers into speech output, "
         "utilizing the distinct voice of each respective speaker.\n"

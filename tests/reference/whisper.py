@@ -39,8 +39,8 @@ def _arrays(folder):
     for bins, samples in FEATURE_CASES:
         yield f"features {bins} {samples}", features(bins, samples)[0]
     model = load(transformers.WhisperForConditionalGeneration, write_whisper(folder)).requires_grad_(False)
-    heard = features(CONFIG["num_mel_bins"], CLIP_SAMPLES)
-    output = model(heard, decoder_input_ids=torch.tensor([TOKENS]), output_attentions=True)
+    input_features = features(CONFIG["num_mel_bins"], CLIP_SAMPLES)
+    output = model(input_features, decoder_input_ids=torch.tensor([TOKENS]), output_attentions=True)
     yield "encoded", output.encoder_last_hidden_state[0]
     yield "logits", output.logits[0]
     heads = [output.cross_attentions[layer][0, head] for layer, head in GENERATION["alignment_heads"]]
@@ -48,7 +48,7 @@ def _arrays(folder):
     # Trained models write no special token but the end. This one has to be told.
     model.generation_config.suppress_tokens += range(END + 1, CONFIG["vocab_size"])
     settings = {"task": "transcribe", "max_length": len(TOKENS), "return_dict_in_generate": True}
-    yield "generated", model.generate(heard, **settings).sequences[0]
+    yield "generated", model.generate(input_features, **settings).sequences[0]
 
 
 if __name__ == "__main__":

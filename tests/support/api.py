@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 STALL, DROP = "stall", "drop"
-"""Among an answer's parts: say no more until the client leaves; close the connection."""
+"""Special parts of an `Answer`: send nothing more until the client leaves; close the connection."""
 
 
 @dataclass(frozen=True)
 class Answer:
     parts: list
-    """Bytes, the two above, or an event to wait for."""
+    """Bytes to send, `STALL`, `DROP`, or an event to wait for."""
     status: int = 200
     headers: dict = field(default_factory=dict)
 
@@ -60,7 +60,7 @@ def refuses(status, message):
 
 
 class Api:
-    """Use it as a context manager. Each POST takes the next of `script`."""
+    """The server, as a context manager. Each POST gets the next `Answer` in `script`."""
 
     def __init__(self, tls=None):
         self.script, self.requests, self.models, self.key = deque(), [], ["only-model"], ""

@@ -3,7 +3,7 @@
 from voicedesk.engines import drama3
 from voicedesk.models.catalogue import find_model
 
-FLOAT, ROUNDED = {"bits": 32}, find_model("drama3").options
+FLOAT, QUANTISED = {"bits": 32}, find_model("drama3").options
 
 
 def converted(source, options=FLOAT):

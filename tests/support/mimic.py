@@ -1,4 +1,4 @@
-"""Two small models that take every optional part, and keep a record of what they were given."""
+"""Two fake models with the optional capabilities, which record what they were given."""
 
 from dataclasses import replace
 
@@ -26,11 +26,13 @@ SENTENCE = "Good morning, my sister lives in the city, and my brother works in t
 
 
 def is_about(heard, said=SENTENCE):
-    """A recogniser may slip on a word."""
+    """Whether a transcript matches what was said, allowing the recogniser a slip."""
     return jiwer.wer(" ".join(words(said)), " ".join(words(heard))) <= 0.1
 
 
 class Mimic(HummingVoice):
+    """A fake voice that clones and speaks scripts."""
+
     def __init__(self):
         super().__init__()
         self.performed = []
@@ -45,6 +47,8 @@ class Mimic(HummingVoice):
 
 
 class Parrot(ScriptedChat, HummingVoice):
+    """A fake chat model that accepts speech and speaks its own replies."""
+
     longest_speech_s = 5.0
 
     def __init__(self):
@@ -58,7 +62,7 @@ class Parrot(ScriptedChat, HummingVoice):
 
 
 def install(monkeypatch, tmp_path, recognizer, piper):
-    """A machine that has both, beside the real recogniser and Piper. Gives the engines by their ids."""
+    """Pretends that both are installed, beside the real recogniser and Piper. Returns the engines by id."""
     engines = {
         "parakeet": recognizer,
         "smollm2-360m": ScriptedChat(),

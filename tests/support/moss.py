@@ -40,10 +40,10 @@ class Sizes:
     codec_width: int = 32
     codec_heads: int = 2
     latent: tuple[int, int] = (24, 48)
-    """Of the summed codes, and of their projection."""
+    """The widths of the summed codes, and of their projection."""
     stages: tuple[Stage, ...] = (Stage(24, 40, 2, 7), Stage(20, 1920, 1, 18))
     """Few positions to a frame, as the software GPU attends wrongly to 32 or more in one run."""
-    going_on: float = 3.0
+    continue_logit: float = 3.0
     """The logit of making another frame, give or take."""
     seed: int = 0
 
@@ -57,7 +57,7 @@ FULL = Sizes(
         Stage(384, 768, 2, 1200),
         Stage(384, 240, 4, 1600),
     ),
-    going_on=16.0,
+    continue_logit=16.0,
 )
 
 
@@ -84,7 +84,7 @@ def install(source: Path, target: Path, options=OPTIONS) -> Path:
 
 
 def random_weights(sizes: Sizes) -> dict[str, np.ndarray]:
-    """Under the names that the makers' PyTorch models give them."""
+    """Returns seeded weights under the names that the makers' PyTorch models give them."""
     weights = {}
 
     def draw(name, shape, spread, mean=0.0):
@@ -115,10 +115,10 @@ def random_weights(sizes: Sizes) -> dict[str, np.ndarray]:
             linear(f"{name}.mlp.fc_in", 4 * width, width, bias=True)
             linear(f"{name}.mlp.fc_out", width, 4 * width, bias=True, gain=0.5)
         norm(f"{model}.ln_f", width)
-    # Left to chance, it would stop after a frame or two.
+    # With purely random weights it would stop after a frame or two.
     text, lean = weights["transformer.wte.weight"], np.resize(np.float32([1, -1, -1, 1]) / 16, width)
     text[AUDIO_END] = text[SPEECH_SLOT] - lean
-    weights["local_transformer.ln_f.bias"] += sizes.going_on * lean / (lean @ lean)
+    weights["local_transformer.ln_f.bias"] += sizes.continue_logit * lean / (lean @ lean)
 
     width, (summed, latent) = sizes.codec_width, sizes.latent
     for name in (f"quantizer.quantizers.{book}" for book in range(sizes.codebooks)):

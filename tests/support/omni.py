@@ -189,7 +189,7 @@ def vocoder_shapes(sizes):
 
 
 def vocoder_tensors(sizes):
-    """Its units last one to three frames, and its sound is well within full scale."""
+    """Returns a vocoder whose units last one to three frames, and whose audio is well within full scale."""
     tensors = {name: _random(name, shape, np.float32) for name, shape in vocoder_shapes(sizes).items()}
     tensors["dur_predictor.proj.weight"] *= 0.3
     tensors["dur_predictor.proj.bias"][:] = 1

@@ -105,7 +105,7 @@ def write_checkpoint(folder, changes=None, config=TINY):
 
 def tensors(config=TINY):
     result = {name: random_tensor(name, shape) for name, shape in tensor_shapes(config).items()}
-    _add_clock(result)
+    _add_stop_rule(result)
     return {name: tensor.astype("bfloat16") for name, tensor in result.items()}
 
 
@@ -140,7 +140,7 @@ def random_tensor(name, shape):
     return uniform(name, shape, deviation=gain / math.sqrt(inputs))
 
 
-def _add_clock(weights):
+def _add_stop_rule(weights):
     """Random weights would stop anywhere, so one attention head weighs words against frames.
 
     Channel 1 is above zero for a token that begins a word, and below for speech. Channel 0 gets its mean

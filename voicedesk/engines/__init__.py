@@ -1,1 +1,1 @@
-"""Three protocols, and one module or package per model family."""
+"""The model engines: one module or package per model family. Start with `protocols`."""

@@ -1,10 +1,18 @@
-"""What the rest of the program knows of a model.
+"""The interfaces between the models and the rest of the program.
 
-An engine is a module with `build(source, target, options, report)`, which converts the published files
-once; `load(folder, options, backend)`, which returns one of the three protocols here; and
-`exercise(folder, options, backend)`, which returns a typical piece of work with a repeatable result, by
-which backends are compared. Slow methods run on the inference worker, and those that are generators yield
-between graph runs so that others get their turn.
+An engine is a module or package under `voicedesk.engines`, named by a catalogue entry. It provides:
+
+- `build(source, target, options, report)` converts the published files in `source` into `target`, once, at
+  install time. It calls `report` with the fraction done, and may return notices for the user.
+- `load(folder, options, backend)` returns a `Recognizer`, a `ChatModel` or a `Voice`. Installed helper
+  models, such as a VAD, arrive as keyword arguments named for their roles.
+- `trial_workload(folder, options, backend)` returns a function that does a typical piece of work with a
+  repeatable result. Backends are compared by its speed and its output.
+
+Optional capabilities, such as `ToolCaller`, are the runtime-checkable protocols at the end of this file.
+
+Slow methods run on the inference worker. Those that are generators yield between graph runs, possibly with an
+empty value, so that other jobs get their turn. They raise `Cancelled` once their `CancelToken` is cancelled.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -21,16 +29,21 @@ Options = Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Word:
+    """A recognised word with its punctuation. Times are in seconds from the start of the audio."""
+
     text: str
     start_s: float
     end_s: float
     attached: bool = False
-    """Whether it follows the last word with no space between, as in Chinese."""
+    """Whether it follows the previous word with no space between, as in Chinese."""
     confidence: float = field(default=1.0, compare=False)
     """The probability of its least likely token, punctuation aside."""
 
     def continued_by(self, rest: "Word") -> "Word":
-        """One word of both. Punctuation adds no time, since it is timed well into the pause after it."""
+        """Returns this word extended by `rest`, such as its next subword token.
+
+        Punctuation adds no time, since it is timed well into the pause after it.
+        """
         if not any(map(str.isalnum, rest.text)):
             return replace(self, text=self.text + rest.text)
         confidence = min(self.confidence, rest.confidence)
@@ -38,21 +51,26 @@ class Word:
 
 
 def text_of(words: Iterable[Word]) -> str:
+    """Joins words into text, with a space before each one that is not `attached`."""
     return "".join(word.text if word.attached else f" {word.text}" for word in words).lstrip()
 
 
 class Span(NamedTuple):
+    """A time range, in seconds from the start of the audio."""
+
     start_s: float
     end_s: float
 
 
 @dataclass(frozen=True)
 class Transcript:
+    """The words recognised in a stream so far."""
+
     words: tuple[Word, ...]
     heard_s: float
-    """How much of the stream it covers."""
+    """How many seconds of the stream's audio the transcript covers."""
     unheard: tuple[Span, ...] = ()
-    """Speech in which the recogniser found no words."""
+    """The spans in which the VAD found speech but the recogniser found no words."""
 
     @property
     def text(self) -> str:
@@ -60,37 +78,58 @@ class Transcript:
 
 
 class RecognitionStream(Protocol):
-    """One stretch of speech, of any length. One thread may feed it while another transcribes."""
+    """The incremental recognition of one recording, of any length.
+
+    `feed` only buffers audio; the model runs in `commit` and `transcribe`. One thread may feed the stream
+    while another transcribes it.
+    """
 
     def feed(self, samples: Samples) -> None:
-        """Takes 16 kHz audio. It is quick."""
+        """Appends 16 kHz mono audio. It is quick, since it does not run the recogniser."""
 
     @property
     def heard_s(self) -> float:
-        """How much has been fed."""
+        """How many seconds of audio have been fed."""
 
     @property
     def voice_end_s(self) -> float:
-        """Where the voice was last heard, or 0. A transcript that reaches past it is complete so far."""
+        """The time at which speech was last detected, or 0 if there has been none.
+
+        A transcript whose `heard_s` reaches past it is complete so far.
+        """
 
     def commit(self, cancel: CancelToken) -> None:
-        """Settles the text before the last pause, and lets go of its audio."""
+        """Recognises the audio before the last pause, makes that text final, and frees the audio."""
 
     def transcribe(self, cancel: CancelToken) -> Transcript:
-        """Commits, and adds provisional text for the rest. Once feeding has ended, this is final."""
+        """Commits, and returns the final text followed by a partial result for the remaining audio.
+
+        The partial result may change as more audio is fed. Once feeding has ended, all of it is final.
+        """
 
 
 class Recognizer(Protocol):
+    """A speech recognition (ASR) model."""
+
     def open(self, *, live: bool) -> RecognitionStream:
-        """A live stream commits sooner, so that little work is left when the speaker stops."""
+        """Starts a stream.
+
+        Pass `live=True` for a microphone: the stream then commits sooner, so that little work is left when
+        the speaker stops. Otherwise it keeps longer context, which gives better text.
+        """
 
 
 @dataclass(frozen=True)
 class AudioChunk:
+    """A piece of synthesised mono speech. It may be empty, when a generator only yields its turn."""
+
     samples: Samples
     rate_hz: int
     words: range
-    """The words that end in this chunk, counted from the start of the utterance."""
+    """The indices of the words that end in this chunk, counted from the start of the utterance.
+
+    After an interruption they show how much of the text was played.
+    """
 
     @property
     def duration_s(self) -> float:
@@ -99,14 +138,18 @@ class AudioChunk:
 
 @dataclass(frozen=True)
 class Tool:
+    """The description of a function that a chat model may call."""
+
     name: str
     description: str
     parameters: Mapping[str, Any]
-    """A JSON schema."""
+    """The JSON schema of its arguments."""
 
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A chat model's request to run a tool. `id` links it to the message that holds the result."""
+
     id: str
     name: str
     arguments: Mapping[str, Any]
@@ -114,35 +157,51 @@ class ToolCall:
 
 @dataclass(frozen=True)
 class Message:
+    """One entry of a conversation, as a chat model is given it."""
+
     role: Literal["system", "user", "assistant", "tool"]
     text: str
     audio: Samples | None = None
-    """The same words as they were spoken, for a model that hears."""
+    """The same words as they were spoken, at 16 kHz, for a model that accepts speech input."""
     calls: tuple[ToolCall, ...] = ()
     """The calls that an assistant message made, or the one that a tool message answers."""
 
 
 class ChatModel(Protocol):
-    """Every call is given the whole conversation. What is cached is the engine's own business."""
+    """A language model (LLM) that writes the assistant's replies.
+
+    The interface is stateless: every call is given the whole conversation. An engine may keep a KV cache
+    between calls, which affects only its speed.
+    """
 
     def trim(self, messages: Sequence[Message]) -> list[Message]:
-        """Drops a batch of the oldest turns if the context is nearly full. Call it between turns."""
+        """Returns the messages, less a batch of the oldest turns if the context is nearly full.
+
+        Call it between turns.
+        """
 
     def prefill(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
-        """A hint that these messages are coming. The last is the user's, and may still grow."""
+        """Loads the messages into the KV cache ahead of `reply`, yielding between graph runs.
+
+        This is only a hint, which an engine may ignore. The last message is the user's, and may still grow.
+        """
 
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
     ) -> Iterator[str | ToolCall | AudioChunk]:
-        """The same messages and seed give the same reply. Pieces of text may be empty."""
+        """Streams the assistant's reply to the messages, as pieces of text and any tool calls.
+
+        Pieces of text may be empty. A truncated reply ends with a `Cut` (see `common.truncation`). With a
+        local model, the same messages and seed give the same reply.
+        """
 
 
 @dataclass(frozen=True)
 class VoiceSample:
-    """A recording to speak like. Engines keep what they make of it under its `id`."""
+    """A reference recording for voice cloning, with its transcript."""
 
     id: str
-    """Changes whenever the recording or its transcript does."""
+    """The key under which engines cache its encoding. It changes with the recording or transcript."""
     samples: Samples = field(compare=False, repr=False)
     rate_hz: int
     transcript: str
@@ -150,98 +209,131 @@ class VoiceSample:
 
 @dataclass(frozen=True)
 class VoiceOptions:
-    """How to speak. An empty speaker or language is the voice's own."""
+    """How an utterance is to be spoken. An empty `speaker` or `language` means the voice's default."""
 
     rate: float = 1.0
+    """The speaking speed, as a multiple of the voice's natural one."""
     speaker: str = ""
     language: str = ""
     sample: VoiceSample | None = None
-    """For a voice that clones. It takes the speaker's place."""
+    """The recording to imitate, for a voice that clones. It overrides `speaker`."""
 
 
 class VoiceStream(Protocol):
+    """The synthesis of one utterance, whose text arrives piece by piece."""
+
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
-        """Speaks the next piece. `following` is how its sentence goes on, and is not yet sounded."""
+        """Streams the audio of `text`, the next piece of the utterance.
+
+        `following` is how its sentence goes on: context for the intonation, which is not yet spoken.
+        """
 
 
 class Voice(Protocol):
+    """A text-to-speech (TTS) model."""
+
     @property
     def min_words(self) -> int:
-        """The smallest piece that it speaks well. Only a voice of single words is cut in mid-clause."""
+        """The fewest words that the voice speaks well as one piece.
 
-    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream: ...
+        Text is split in mid-clause only for a voice where this is 1.
+        """
+
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream:
+        """Starts an utterance, which `cancel` stops."""
 
 
-# What some models can do besides. Callers ask with `isinstance`.
+# Optional capabilities. Callers test for them with `isinstance`.
 
 
 @runtime_checkable
 class HotwordRecognizer(Protocol):
+    """A recogniser that can be biased towards the user's own words and names."""
+
     def set_hotwords(self, terms: Sequence[str]) -> None:
-        """From now on, speech that is close to one of these words or names is written as it."""
+        """Replaces the hotwords. Speech that sounds close to one of them is written as that term."""
 
 
 @runtime_checkable
 class MultilingualRecognizer(Protocol):
+    """A recogniser that detects the language, and can be biased towards the user's."""
+
     def expect(self, languages: Sequence[str]) -> None:
-        """From now on, a close call goes to one of these languages, given as ISO 639 codes."""
+        """Sets the languages to prefer when the audio is ambiguous, as ISO 639 codes."""
 
 
 @runtime_checkable
 class Remote(Protocol):
-    """A model in another program, or its stream. It is given nothing before a request is final."""
+    """A model that runs in another program, or a stream of one.
+
+    It must be sent nothing speculative: only requests that are final.
+    """
 
     address: Address
 
 
 @runtime_checkable
 class ToolCaller(Protocol):
-    """A chat model that can call tools. They open its prompt, so every method must be told of them."""
+    """A chat model that can call tools.
+
+    Their descriptions come first in its prompt, so `trim` and `prefill` need them too: bind them with
+    `with_tools`.
+    """
 
     @property
     def reads_slowly(self) -> bool:
-        """Whether a long list of tools is known to cost a long wait."""
+        """Whether prefill is known to be so slow that a long list of tools costs a long wait."""
 
     def with_tools(self, tools: Sequence[Tool]) -> ChatModel:
-        """The same model and cache, with these tools on offer in every call."""
+        """Returns a view of the same model and cache that offers these tools in every call."""
 
 
 @runtime_checkable
 class HearingModel(Protocol):
-    """A chat model that listens to the last message's audio, where it has any, in place of its text."""
+    """A chat model that accepts speech input.
+
+    It uses the last message's audio, if there is any, in place of its text.
+    """
 
     longest_speech_s: float
+    """The longest audio that it accepts, in seconds. For longer audio it uses the text."""
 
 
 @runtime_checkable
 class SpeakingModel(Protocol):
-    """A chat model with a voice of its own. It is a `Voice` too, for text that it did not write."""
+    """A chat model that generates speech itself. It is also a `Voice`, for text that it did not write."""
 
     def reply_aloud(
         self, messages: Sequence[Message], *, seed: int, cancel: CancelToken
     ) -> Iterator[str | AudioChunk]:
-        """As `reply`, with its sound at the natural rate. Words are those of the text, split at spaces."""
+        """Streams a reply's text, as `ChatModel.reply` does, interleaved with its audio.
+
+        The audio is at the natural rate. Its chunks count the words of the text, split at spaces.
+        """
 
 
 @runtime_checkable
 class StyledVoice(Protocol):
-    """A voice that takes directions within the text."""
+    """A voice that follows style tags within the text."""
 
     style_tags: Sequence[str]
-    """As they are written, in square brackets, such as "[whisper]"."""
+    """The supported tags as they are written, in square brackets, such as "[whisper]"."""
 
 
 @dataclass(frozen=True)
 class Line:
+    """One speaker's turn in a script."""
+
     speaker: int
-    """A place in the cast."""
+    """An index into the `cast` of `MultiSpeakerVoice.speak_script`."""
     text: str
 
 
 @runtime_checkable
 class MultiSpeakerVoice(Protocol):
-    """A voice that plays several people in one recording."""
+    """A voice that can synthesise a dialogue between several speakers as one recording."""
 
     def speak_script(
         self, script: Sequence[Line], cast: Sequence[VoiceOptions], cancel: CancelToken
-    ) -> Iterator[AudioChunk]: ...
+    ) -> Iterator[AudioChunk]:
+        """Streams the audio of the whole script. `cast` holds the options of each speaker."""

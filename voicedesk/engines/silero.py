@@ -21,12 +21,12 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
 
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Callable[[], Vad]:
-    """Returns what makes a fresh judge for each stream."""
+    """Returns a factory that makes a VAD, with fresh state, for each stream."""
     session = Session(folder / _GRAPH_FILE, Workload.TINY, backend)
-    return lambda: _Judge(session)
+    return lambda: _SileroVad(session)
 
 
-class _Judge:
+class _SileroVad:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._state = np.zeros((2, 1, 128), np.float32)

@@ -1,4 +1,4 @@
-"""Smart Turn: how likely it is, from how it sounds, that a speaker who has paused has finished."""
+"""Smart Turn endpointing: the probability, from the audio alone, that a pause ends the speaker's turn."""
 
 import shutil
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.executor import Session, Workload
 
 _GRAPH_FILE = "smart-turn-v3.2-cpu.onnx"
-_HEARD_SAMPLES = 8 * SPEECH_RATE_HZ
+_WINDOW_SAMPLES = 8 * SPEECH_RATE_HZ
 _BINS = 80
 
 
@@ -24,14 +24,15 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
 
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Callable[[Samples, CancelToken], float]:
+    """Returns a function that gives the end-of-turn probability from the last 8 s of 16 kHz speech."""
     session = Session(folder / _GRAPH_FILE, Workload.STEPS, backend)
 
-    def judge(speech: Samples, cancel: CancelToken) -> float:
-        end = speech[-_HEARD_SAMPLES:]
-        padded = np.pad(end, (_HEARD_SAMPLES - len(end), 0))
+    def end_probability(speech: Samples, cancel: CancelToken) -> float:
+        end = speech[-_WINDOW_SAMPLES:]
+        padded = np.pad(end, (_WINDOW_SAMPLES - len(end), 0))
         normalised = (padded - padded.mean()) / np.sqrt(padded.var() + 1e-7)
-        heard = features(normalised, _BINS, _HEARD_SAMPLES // HOP)
-        (probability,) = session.run({"input_features": heard[None]}, cancel)  # although it is named logits
+        mel = features(normalised, _BINS, _WINDOW_SAMPLES // HOP)
+        (probability,) = session.run({"input_features": mel[None]}, cancel)  # although it is named logits
         return float(probability.item())
 
-    return judge
+    return end_probability

@@ -9,7 +9,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tool_calls import UNREADABLE
 from voicedesk.engines.common.truncation import Cut
 from voicedesk.engines.decoder import load
-from voicedesk.engines.decoder.calling import CallingChat, split_calls
+from voicedesk.engines.decoder.calling import ToolCallingChat, split_calls
 from voicedesk.engines.decoder.prompt import Prompter
 from voicedesk.engines.protocols import Message, Tool, ToolCall, ToolCaller
 
@@ -41,15 +41,15 @@ def folder(installed, tmp_path_factory):
 
 @pytest.fixture
 def parts(folder, open_decoder):
-    """A model that writes `CALL`, whatever it thinks."""
+    """A model that writes `CALL`, whatever its logits."""
     decoder, prompter = open_decoder(folder, CONTEXT), Prompter(folder)
     tokens = prompter.tokenizer.encode(f"{CALL}<|im_end|>", add_special_tokens=False).ids
 
-    class Script:
+    class ScriptedSampler:
         def choose(self, logits, seed, position):
             return tokens[position]
 
-    return CallingChat(decoder, prompter, Script()), decoder, prompter
+    return ToolCallingChat(decoder, prompter, ScriptedSampler()), decoder, prompter
 
 
 def split(pieces):
@@ -58,7 +58,7 @@ def split(pieces):
     return "".join(each for each in found if isinstance(each, str)), calls
 
 
-def test_only_a_template_that_teaches_calls_makes_a_model_call(folder, installed):
+def test_a_model_calls_tools_only_if_its_template_has_the_call_tag(folder, installed):
     assert isinstance(caller := load(folder, {"context": 64}), ToolCaller)
     assert caller.reads_slowly
     assert not isinstance(load(installed("qwen3"), {"context": 64}), ToolCaller)
@@ -72,7 +72,7 @@ def test_a_reply_that_was_cut_keeps_its_text_and_its_mark_and_makes_no_call(writ
 
 
 @given(cuts=st.sets(st.integers(0, 170)))
-def test_calls_are_told_from_text_however_it_is_cut(cuts):
+def test_calls_are_separated_from_text_however_it_is_split(cuts):
     text, marks = f"1 < 2. {CALL}{CALL} <tool", [0, *sorted(cuts), None]
     pieces = [text[marks[index] : marks[index + 1]] for index in range(len(marks) - 1)]
     assert split(pieces) == ("1 < 2.  <tool", [("warm", {"degrees": "2 < 3"})] * 2)
@@ -94,16 +94,18 @@ def test_a_broken_call_is_neither_spoken_nor_taken_for_one_without_arguments(wri
     assert arguments is UNREADABLE
 
 
-def test_what_was_read_ahead_and_the_call_itself_need_not_be_read_again(parts):
+def test_the_prefilled_prompt_and_the_call_itself_stay_cached(parts):
     model, decoder, prompter = parts
     list(model.with_tools([TOOL]).prefill(QUESTION, CancelToken()))
     prompt = prompter.encode(QUESTION, [TOOL])
-    assert "".join(map(prompter.reader(), prompt[: decoder.cached(prompt)])).endswith("cold in here.")
+    assert "".join(map(prompter.detokenizer(), prompt[: decoder.cached(prompt)])).endswith("cold in here.")
     (call,) = filter(None, model.with_tools([TOOL]).reply(QUESTION, seed=0, cancel=CancelToken()))
     assert (call.name, call.arguments) == ("warm", {"degrees": "2 < 3"})
     answered = [*QUESTION, Message("assistant", "", calls=(call,)), Message("tool", "Done.", calls=(call,))]
     prompt = prompter.encode(answered, [TOOL])
-    assert "".join(map(prompter.reader(), prompt[decoder.cached(prompt) :])) == "\ntool\nDone.\nassistant\n"
+    assert (
+        "".join(map(prompter.detokenizer(), prompt[decoder.cached(prompt) :])) == "\ntool\nDone.\nassistant\n"
+    )
 
 
 def test_tools_that_would_crowd_out_the_conversation_are_left_out_and_the_rest_counted_in_trimming(parts):

@@ -21,8 +21,8 @@ UNRELATED = [Message("system", "Be rude."), Message("user", "Count the sheep in 
 
 
 @dataclass
-class Script:
-    """A sampler that says these tokens, whatever the model thinks."""
+class ScriptedSampler:
+    """A sampler that returns these tokens, whatever the logits."""
 
     tokens: list[int]
 
@@ -46,7 +46,9 @@ def saying(decoder, prompter):
 
     def model(text):
         start = prompter.encode([Message("user", "")]).index(END_OF_TURN)
-        return DecoderChat(decoder, prompter, Script(prompter.encode([Message("user", text)])[start:]))
+        return DecoderChat(
+            decoder, prompter, ScriptedSampler(prompter.encode([Message("user", text)])[start:])
+        )
 
     return model
 
@@ -76,10 +78,10 @@ def test_the_seed_decides_the_reply(new_model):
     assert answer(new_model(), QUESTION, 1) != answer(new_model(), QUESTION, 2)
 
 
-def test_preparing_for_growing_and_misheard_words_does_not_change_the_reply(new_model):
+def test_prefilling_growing_and_misrecognised_partials_does_not_change_the_reply(new_model):
     model = new_model()
-    for heard in ("", "Why", "Why is this guy", "Why is the sky blue by day,", QUESTION[-1].text):
-        prefill(model, [SYSTEM, Message("user", heard)])
+    for partial_text in ("", "Why", "Why is this guy", "Why is the sky blue by day,", QUESTION[-1].text):
+        prefill(model, [SYSTEM, Message("user", partial_text)])
     assert answer(model, QUESTION) == answer(new_model(), QUESTION)
 
 
@@ -91,7 +93,7 @@ def test_earlier_work_does_not_change_the_reply(new_model):
     assert answer(model, QUESTION) == first
 
 
-def test_work_that_cuts_in_does_not_change_the_reply(new_model):
+def test_interleaved_work_does_not_change_the_reply(new_model):
     model, pieces = new_model(), []
     for step, piece in enumerate(model.reply(QUESTION, seed=1, cancel=CancelToken())):
         pieces.append(piece)
@@ -112,10 +114,10 @@ def test_a_cancelled_reply_stops_and_can_be_asked_for_again(new_model):
 
 def test_a_greedy_reply_is_the_likeliest_token_each_time(decoder, prompter):
     reply = answer(DecoderChat(decoder, prompter, Sampler(temperature=0)), QUESTION)
-    tokens, read_out, start = prompter.encode(QUESTION), prompter.reader(), ""
+    tokens, detokenize, start = prompter.encode(QUESTION), prompter.detokenizer(), ""
     for _ in range(12):
         tokens.append(int(decoder.read(tokens, CancelToken()).argmax()))
-        start += read_out(tokens[-1])
+        start += detokenize(tokens[-1])
     assert start
     assert reply.startswith(start)
 
@@ -127,13 +129,13 @@ def test_each_token_has_a_draw_of_its_own(installed):
     assert len({answer(model, QUESTION, seed) for seed in range(4)}) == 4
 
 
-def test_preparing_reads_the_words_but_not_what_closes_them(saying, decoder, prompter):
+def test_prefill_caches_the_words_but_not_the_end_of_the_turn(saying, decoder, prompter):
     prefill(saying(""), QUESTION)
     tokens = prompter.encode(QUESTION)
-    assert "".join(map(prompter.reader(), tokens[: decoder.cached(tokens)])).endswith("in the evening?")
+    assert "".join(map(prompter.detokenizer(), tokens[: decoder.cached(tokens)])).endswith("in the evening?")
 
 
-def test_a_long_prompt_is_read_in_steps(saying, decoder, prompter):
+def test_a_long_prompt_is_prefilled_in_steps(saying, decoder, prompter):
     messages = [SYSTEM, Message("user", "1234567890" * 30)]
     tokens = prompter.encode(messages)
     cached = [decoder.cached(tokens) for _ in saying("Yes.").reply(messages, seed=0, cancel=CancelToken())]
@@ -141,7 +143,7 @@ def test_a_long_prompt_is_read_in_steps(saying, decoder, prompter):
     assert max(after - before for before, after in itertools.pairwise([0, *cached])) <= 64
 
 
-def test_a_right_guess_saves_runs_and_a_wrong_one_leaves_no_trace(saying, prompter):
+def test_a_right_draft_saves_runs_and_a_wrong_one_leaves_no_trace(saying, prompter):
     def pieces(text):
         return [piece for piece in saying(text).reply(QUESTION, seed=1, cancel=CancelToken()) if piece]
 
@@ -212,7 +214,7 @@ def test_a_prompt_that_is_too_long_loses_no_more_turns_than_it_must(saying, deco
     assert decoder.cached(longest) == len(longest)
 
 
-def test_preparing_a_prompt_that_is_too_long_reads_what_the_reply_will_use(saying, decoder, prompter):
+def test_prefilling_a_prompt_that_is_too_long_caches_what_the_reply_will_use(saying, decoder, prompter):
     messages = [SYSTEM, *turns(30), QUESTION[-1]]
     prefill(saying("Yes."), messages)
     used = longest_that_fits(messages, prompter)
@@ -246,7 +248,7 @@ def test_an_overlong_message_is_refused_with_the_limit_and_a_remedy(saying, role
 
 
 @pytest.mark.parametrize("on_cpu", [True, False])
-def test_a_processor_is_left_less_to_read_again_than_a_gpu(installed, open_decoder, prompter, on_cpu):
+def test_trimming_leaves_a_cpu_less_to_prefill_than_a_gpu(installed, open_decoder, prompter, on_cpu):
     decoder = open_decoder(installed("qwen3"), 2048)
     decoder.is_on_cpu = on_cpu
     kept = DecoderChat(decoder, prompter, Sampler()).trim([SYSTEM, *turns(100)])

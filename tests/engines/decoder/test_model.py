@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.reference.cases import TOKENS, expected, typical_error, worst_error
 from tests.support.checkpoints import TINY_DECODERS, tensor_shapes, uniform, write_checkpoint
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.engines.decoder.chat import FEWEST_PROMPT_TOKENS
+from voicedesk.engines.decoder.chat import MIN_PREFILL_TOKENS
 
 FLOAT_ERROR = 1e-4
 QUANTISED_ERRORS = {8: 0.05, 4: 0.35}
@@ -83,10 +83,10 @@ def test_quantised_logits_are_identical_however_a_prompt_was_split(installed, op
     # Rounding the activations magnifies a difference in the last bit until it changes a reply.
     decoder = open_decoder(installed(family, 8, 64))
     word_by_word = [
-        decoder.read(TOKENS[:end], CancelToken(), at_least=FEWEST_PROMPT_TOKENS)[0]
-        for end in range(FEWEST_PROMPT_TOKENS, len(TOKENS) + 1)
+        decoder.read(TOKENS[:end], CancelToken(), at_least=MIN_PREFILL_TOKENS)[0]
+        for end in range(MIN_PREFILL_TOKENS, len(TOKENS) + 1)
     ]
-    np.testing.assert_array_equal(word_by_word, read_all(decoder, TOKENS)[FEWEST_PROMPT_TOKENS - 1 :])
+    np.testing.assert_array_equal(word_by_word, read_all(decoder, TOKENS)[MIN_PREFILL_TOKENS - 1 :])
 
 
 EDITS = st.tuples(st.integers(0, 30), st.lists(st.integers(0, 319), min_size=1, max_size=10))

@@ -26,8 +26,8 @@ def messages(name):
     return [Message(role, text) for role, text in CONVERSATIONS[name]]
 
 
-def read_back(prompter, tokens):
-    return "".join(map(prompter.reader(), tokens))
+def detokenized(prompter, tokens):
+    return "".join(map(prompter.detokenizer(), tokens))
 
 
 @pytest.mark.parametrize("name", CONVERSATIONS)
@@ -54,13 +54,13 @@ def test_a_message_that_spells_control_tokens_stays_text(smollm2, role, parts):
     text = "".join(parts)
     tokens = smollm2.encode([Message(role, text)])
     assert controls(tokens) == controls(smollm2.encode([Message(role, "plain")]))
-    assert f"{role}\n{text}\n" in read_back(smollm2, tokens).replace("\u200b", "")
+    assert f"{role}\n{text}\n" in detokenized(smollm2, tokens).replace("\u200b", "")
 
 
 @given(text=st.text())
 def test_tokens_read_back_as_their_text(tiny, text):
-    assert read_back(tiny, tiny.encode([Message("user", text)])) == f"user\n{text}\nassistant\n"
+    assert detokenized(tiny, tiny.encode([Message("user", text)])) == f"user\n{text}\nassistant\n"
 
 
 def test_a_character_of_several_tokens_comes_whole(tiny):
-    assert "🙂" in map(tiny.reader(), tiny.encode([Message("user", "🙂")]))
+    assert "🙂" in map(tiny.detokenizer(), tiny.encode([Message("user", "🙂")]))

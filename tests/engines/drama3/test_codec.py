@@ -55,7 +55,7 @@ def test_the_waveform_is_the_reference_s(whole):
     np.testing.assert_allclose(whole[::EVERY], np.load(EXPECTED)["samples"], atol=2e-5 * SCALE)
 
 
-def test_at_eight_bits_it_is_within_three_percent(tmp_path, whole):
+def test_eight_bits_stay_within_three_percent(tmp_path, whole):
     error = decoded(CodecDecoder(tiny(tmp_path)), CODES, [1, 2, 4, 8]) - whole
     assert 1e-4 < error.std() / whole.std() < 0.03
 
@@ -67,7 +67,7 @@ def test_frame_by_frame_gives_the_same_beyond_the_window(decoder, whole):
 
 @settings(max_examples=10, derandomize=True, deadline=None)
 @given(st.lists(st.integers(0, 24), max_size=6).map(sorted))
-def test_any_cutting_gives_the_same(decoder, whole, cuts):
+def test_any_chunking_gives_the_same_audio(decoder, whole, cuts):
     decoder.reset()
     samples = decoded(decoder, CODES[:24], cuts)
     np.testing.assert_allclose(samples, whole[: 24 * FRAME_SAMPLES], atol=2e-5 * SCALE)

@@ -55,7 +55,7 @@ def test_an_unknown_template_version_is_refused(tmp_path):
         converted(tmp_path)
 
 
-def test_a_user_installs_it_and_hears_it(tmp_path, monkeypatch, capsys):
+def test_it_installs_and_speaks_from_the_command_line(tmp_path, monkeypatch, capsys):
     with only_hub(monkeypatch, tmp_path) as hub:
         serve_random(hub, "drama3", write_speaker(tmp_path / "source"), monkeypatch)
         assert main(["models", "install", "drama3", "--yes"]) == 0

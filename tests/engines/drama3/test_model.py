@@ -8,13 +8,13 @@ import pytest
 
 from tests.reference.drama3 import EXPECTED, SPOKEN_CODES
 from tests.support.drama3 import TINY, TINY_RESIDUAL_CODES, resized, write_drama3
-from tests.support.drama3_runs import FLOAT, ROUNDED, converted
+from tests.support.drama3_runs import FLOAT, QUANTISED, converted
 from tests.support.software_gpu import on_software_gpu
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.drama3 import backbone
 from voicedesk.engines.drama3.config import Config
-from voicedesk.engines.drama3.model import Drama3, draw_first_code
+from voicedesk.engines.drama3.model import Drama3, sample_first_code
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.ort.providers import backends
 from voicedesk.runtime.weights import Weights
@@ -33,7 +33,7 @@ def load(folder, backend=CPU):
 
 @pytest.fixture(scope="module")
 def exact(tmp_path_factory):
-    """Its experts lose nothing at 4 bits, so that their real operator is held to the float bound too."""
+    """A float model whose experts are exact in 4 bits, so that their operator meets the float bound too."""
     return install(tmp_path_factory.mktemp("exact"), FLOAT, coarse=True)
 
 
@@ -49,7 +49,7 @@ def with_frames(model, codes):
 
 def logits(model, *, stepwise, codes=SPOKEN_CODES):
     rows = with_frames(model, codes)
-    model.forget()
+    model.reset()
     first_step = len(rows) - len(codes) - 1 if stepwise else len(rows) - 1
     scores = [*model.read(rows[: first_step + 1], CANCEL)]
     scores += [model.score(rows[start : start + 2], CANCEL) for start in range(first_step, len(rows) - 1)]
@@ -69,26 +69,26 @@ def typical_error(results, references):
 
 
 def spoken(model, seed, frames=6):
-    model.forget()
+    model.reset()
     deque(model.read(STORED["prompt"], CANCEL))
     generated = model.frames(STORED["prompt"], np.random.default_rng(seed), CANCEL)
     return np.array([codes for _, codes in zip(range(frames), generated, strict=False)])
 
 
 @pytest.mark.parametrize("stepwise", [True, False])
-def test_in_float_it_matches(model, stepwise):
+def test_float_logits_match(model, stepwise):
     assert largest_error(logits(model, stepwise=stepwise), expected("coarse")) < 1e-4
 
 
-def test_the_form_for_replaying_backends_matches(exact):
+def test_the_graph_capture_form_matches(exact):
     model = load(exact, replace(CPU, graph_capture=True))
     assert list(model.backbone.sessions) == [1, 4, 16]
     assert largest_error(logits(model, stepwise=True), expected("coarse")) < 1e-4
 
 
 @pytest.mark.parametrize(("case", "bound"), [("coarse", 0.1), ("fine", 0.15)])
-def test_rounded_it_stays_close(tmp_path, case, bound):
-    model = load(install(tmp_path, ROUNDED, coarse=case == "coarse"))
+def test_quantised_logits_stay_close(tmp_path, case, bound):
+    model = load(install(tmp_path, QUANTISED, coarse=case == "coarse"))
     assert typical_error(logits(model, stepwise=True), expected(case)) < bound
 
 
@@ -99,40 +99,40 @@ def test_each_code_is_drawn_from_the_logits_that_follow_those_before_it(model):
     recent = deque(STORED["prompt"][:, 0] - model.config.first_audio_token, 16)
     assert len(frames) == 6
     for codes, first_logits, other_logits in zip(frames, first, others, strict=True):
-        recent.append(draw_first_code(first_logits, recent, random))
+        recent.append(sample_first_code(first_logits, recent, random))
         draws = random.random(9, np.float32)
         assert codes.tolist() == [recent[-1], *map(model.tower.sampler.pick, other_logits, draws)]
 
 
-def test_a_bookmark_brings_back_the_state_after_the_prompt(model):
+def test_restoring_brings_back_the_state_after_the_prompt(model):
     rows, start = with_frames(model, SPOKEN_CODES), len(STORED["prompt"]) - 1
-    model.forget()
+    model.reset()
     deque(model.read(rows[: start + 1], CANCEL))
-    bookmark = model.bookmark()
+    saved = model.save()
     deque(model.read(rows[:30], CANCEL))
-    model.return_to(bookmark)
+    model.restore(saved)
     assert largest_error(model.score(rows[start:], CANCEL), expected("coarse")) < 1e-4
 
 
 def test_a_full_context_stops_the_voice(model):
-    model.forget()
+    model.reset()
     with pytest.raises(VoiceError, match="ran on"):
         deque(model.read(np.zeros((model.capacity + 2, 11), np.int32), CANCEL))
 
 
-def shares(chances, recent):
-    random, scores = np.random.default_rng(0), np.log(chances, dtype=np.float32)
-    codes = [draw_first_code(scores, deque(recent), random) for _ in range(2000)]
-    return np.bincount(codes, minlength=len(chances)) / len(codes)
+def frequencies(probabilities, recent):
+    random, scores = np.random.default_rng(0), np.log(probabilities, dtype=np.float32)
+    codes = [sample_first_code(scores, deque(recent), random) for _ in range(2000)]
+    return np.bincount(codes, minlength=len(probabilities)) / len(codes)
 
 
 def test_a_recent_code_is_drawn_once_more_but_the_end_never_is():
-    np.testing.assert_allclose(shares([0.5, 0.25, 0.25], []), [0.5, 0.25, 0.25], atol=0.03)
-    np.testing.assert_allclose(shares([0.5, 0.25, 0.25], [0, 2]), [0.25, 0.375, 0.375], atol=0.03)
+    np.testing.assert_allclose(frequencies([0.5, 0.25, 0.25], []), [0.5, 0.25, 0.25], atol=0.03)
+    np.testing.assert_allclose(frequencies([0.5, 0.25, 0.25], [0, 2]), [0.25, 0.375, 0.375], atol=0.03)
 
 
 def test_the_first_code_is_not_limited_to_the_likeliest_thirty():
-    assert np.count_nonzero(shares(np.linspace(1.01, 1, 100), [])) == 90
+    assert np.count_nonzero(frequencies(np.linspace(1.01, 1, 100), [])) == 90
 
 
 def compare_on_webgpu(folder):

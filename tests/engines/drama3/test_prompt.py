@@ -26,9 +26,9 @@ def prompter(tmp_path_factory):
     ("case", "reference"), [("prompt", Reference(TRANSCRIPT, REFERENCE_CODES)), ("bare_prompt", None)]
 )
 def test_the_rows_are_those_of_mlx_audio(prompter, case, reference):
-    opening, request = prompter.opening(reference), prompter.request(TEXT)
-    np.testing.assert_array_equal(opening[-1], request[0])
-    np.testing.assert_array_equal(np.vstack([opening[:-1], request]), np.load(EXPECTED)[case])
+    prefix, request = prompter.prefix(reference), prompter.request(TEXT)
+    np.testing.assert_array_equal(prefix[-1], request[0])
+    np.testing.assert_array_equal(np.vstack([prefix[:-1], request]), np.load(EXPECTED)[case])
 
 
 @given(st.lists(st.sampled_from(MARKERS) | st.text(max_size=5), min_size=1).map("".join))
@@ -44,7 +44,7 @@ def test_text_that_spells_markers_stays_text(prompter, text):
 def test_the_task_and_the_reference_are_tokenised_apart(prompter, monkeypatch):
     """The real tokenizer would merge a colon with the line breaks after it. The small one does not."""
     monkeypatch.setattr(prompter, "_tokenizer", spy := Mock(wraps=prompter._tokenizer))
-    prompter.opening(Reference(TRANSCRIPT, REFERENCE_CODES))
+    prompter.prefix(Reference(TRANSCRIPT, REFERENCE_CODES))
     assert "\n\n[Reference 1]\nText: " in [call.args[0] for call in spy.encode.call_args_list]
 
 

@@ -28,13 +28,13 @@ FRAMES = len(SPOKEN_CODES) - 1  # the last is the click
 
 
 @pytest.fixture(scope="module")
-def stage(speaker_folder):
-    return drama3.load_stage(Weights(speaker_folder), CPU)
+def pipeline(speaker_folder):
+    return drama3.load_pipeline(Weights(speaker_folder), CPU)
 
 
 @pytest.fixture(scope="module")
-def speaker(stage, speaker_folder):
-    return Drama3Voice(stage, Weights(speaker_folder))
+def speaker(pipeline, speaker_folder):
+    return Drama3Voice(pipeline, Weights(speaker_folder))
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +56,8 @@ def test_only_a_zero_at_the_very_end_is_a_click():
     assert [int(codes[0]) for codes in without_last_click(iter(frames))] == [3, 0, 0, 4]
 
 
-def test_the_voice_is_read_once_and_is_the_same_in_every_turn(speaker, stage, whole, monkeypatch):
-    monkeypatch.delattr(type(stage.prompter), "opening")
+def test_the_voice_is_prefilled_once_and_is_the_same_in_every_turn(speaker, pipeline, whole, monkeypatch):
+    monkeypatch.delattr(type(pipeline.prompter), "prefix")
     cancel = CancelToken()
     interrupted = speaker.open(VoiceOptions(), cancel).speak("Something else.")
     next(chunk for chunk in interrupted if len(chunk.samples))
@@ -74,8 +74,10 @@ def test_the_codec_runs_on_from_one_sentence_into_the_next(speaker, whole):
     assert np.abs(second[-len(whole) :] - whole)[:FRAME_SAMPLES].max() > 0.001
 
 
-def test_the_invented_voice_is_kept_for_the_next_start(speaker_folder, whole, monkeypatch):
-    monkeypatch.setattr("voicedesk.engines.drama3.voice._AUDITION", "Another audition would sound different.")
+def test_the_default_speaker_is_kept_for_the_next_start(speaker_folder, whole, monkeypatch):
+    monkeypatch.setattr(
+        "voicedesk.engines.drama3.voice._REFERENCE_TEXT", "Another text would sound different."
+    )
     np.testing.assert_array_equal(said(drama3.load(speaker_folder, {})), whole)
 
 
@@ -87,18 +89,20 @@ def test_a_damaged_voice_file_is_made_again(speaker_folder, whole, tmp_path):
 
 
 @pytest.mark.parametrize(("voiced_chunks", "kept"), [(14, 56), (10, None)])
-def test_an_audition_is_kept_without_its_last_silence_and_only_if_long_enough(
-    stage, speaker_folder, tmp_path, monkeypatch, voiced_chunks, kept
+def test_a_default_speaker_is_kept_without_trailing_silence_and_only_if_long_enough(
+    pipeline, speaker_folder, tmp_path, monkeypatch, voiced_chunks, kept
 ):
     folder = shutil.copytree(speaker_folder, tmp_path / "copy", ignore=shutil.ignore_patterns(OWN_VOICE_FILE))
-    monkeypatch.setattr("voicedesk.engines.drama3.voice._AUDITIONS", 1)
-    decode, chunks = stage.codec.decode, count()
-    monkeypatch.setattr(stage.codec, "decode", lambda *both: decode(*both) * (next(chunks) < voiced_chunks))
+    monkeypatch.setattr("voicedesk.engines.drama3.voice._REFERENCE_ATTEMPTS", 1)
+    decode, chunks = pipeline.codec.decode, count()
+    monkeypatch.setattr(
+        pipeline.codec, "decode", lambda *both: decode(*both) * (next(chunks) < voiced_chunks)
+    )
     with pytest.raises(VoiceError):
-        said(Drama3Voice(stage, Weights(folder)))
+        said(Drama3Voice(pipeline, Weights(folder)))
     stored = folder / OWN_VOICE_FILE
     assert (len(json.loads(stored.read_text())["codes"]) if stored.exists() else None) == kept
-    stage._opening = None
+    pipeline._prefix = None
 
 
 def test_its_trial_gives_the_same_sound_every_time(speaker_folder):
@@ -126,10 +130,10 @@ def test_an_unusable_recording_is_refused(speaker, change, reason):
         said(speaker, sample=replace(SAMPLE, id=reason, **change))
 
 
-def test_after_a_stall_it_goes_on_from_the_last_voiced_frame(speaker, stage, whole, monkeypatch):
-    decode, chunks = stage.codec.decode, count()
+def test_after_a_stall_it_resumes_from_the_last_voiced_frame(speaker, pipeline, whole, monkeypatch):
+    decode, chunks = pipeline.codec.decode, count()
     stall = range(2, 2 + round(2.1 * RATE_HZ / FRAME_SAMPLES / 4))
-    monkeypatch.setattr(stage.codec, "decode", lambda *both: decode(*both) * (next(chunks) not in stall))
+    monkeypatch.setattr(pipeline.codec, "decode", lambda *both: decode(*both) * (next(chunks) not in stall))
     resumed = said(speaker)
     np.testing.assert_array_equal(resumed[: 7 * FRAME_SAMPLES], whole[: 7 * FRAME_SAMPLES])
     assert np.count_nonzero(resumed) / FRAME_SAMPLES == pytest.approx(FRAMES, abs=0.1)

@@ -7,7 +7,7 @@ from voicedesk.engines.homographs import choose, first_in_doubt
 from voicedesk.engines.homographs.readings import homographs
 
 
-def share_right(examples):
+def accuracy(examples):
     right = [
         choice.reading == example.reading
         for example in examples
@@ -18,7 +18,7 @@ def share_right(examples):
 
 
 def test_everyday_sentences_that_were_not_fitted_to_are_read_right():
-    assert share_right([*everyday("homographs.txt")]) > 0.95
+    assert accuracy([*everyday("homographs.txt")]) > 0.95
 
 
 def test_the_everyday_sentences_are_not_among_those_fitted_to():
@@ -32,7 +32,7 @@ def test_the_everyday_sentences_are_not_among_those_fitted_to():
 def test_other_peoples_sentences_are_read_right(shared):
     if not (shared / "homographs").is_dir():
         pytest.skip("needs WikipediaHomographData in ../shared/data/homographs")
-    assert share_right([*wikipedia("eval")]) > 0.96
+    assert accuracy([*wikipedia("eval")]) > 0.96
 
 
 def test_forms_in_s_follow_from_the_word():
@@ -47,10 +47,10 @@ def test_a_word_is_in_doubt_only_while_few_have_followed():
 
 
 def test_any_words_give_each_homograph_one_of_its_readings():
-    chance = random.Random(0)
+    rng = random.Random(0)
     others = ["the", "to", "-", ".", "", "n't", "İ", "語", "I'll", "?!", "not", "9"]
     for _ in range(200):
-        words = [chance.choice(chance.choice([others, [*homographs()]])) for _ in range(chance.randrange(12))]
-        choices = [*choose(words, finished=chance.random() < 0.5)]
+        words = [rng.choice(rng.choice([others, [*homographs()]])) for _ in range(rng.randrange(12))]
+        choices = [*choose(words, finished=rng.random() < 0.5)]
         assert [choice.token.text for choice in choices] == [word for word in words if word in homographs()]
         assert all(choice.reading in homographs()[choice.token.text] for choice in choices)

@@ -27,7 +27,7 @@ def in_float(published, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def as_published(published, in_float, tmp_path_factory):
-    """As if no part had been recognised."""
+    """An installed folder in which every part falls back to its published graph."""
     folder = shutil.copytree(in_float, tmp_path_factory.mktemp("moss-kept"), dirs_exist_ok=True)
     shutil.copytree(published, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(layout.MANIFEST))
     forms = folder / "forms.json"
@@ -37,7 +37,7 @@ def as_published(published, in_float, tmp_path_factory):
 
 @pytest.fixture
 def source(published, tmp_path):
-    """A copy to spoil."""
+    """A copy of the published files that a test may damage."""
     return shutil.copytree(published, tmp_path / "source")
 
 

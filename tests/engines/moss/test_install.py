@@ -122,14 +122,14 @@ def test_a_graph_that_samples_otherwise_than_described_is_kept(source, tmp_path)
     assert "does not sample as" in read_forms(install(source, tmp_path / "installed"))["frames"].shortfall
 
 
-def test_a_part_that_rounding_spoils_stays_in_float(source, tmp_path, caplog):
+def test_a_part_that_quantisation_spoils_stays_in_float(source, tmp_path, caplog):
     folder = install(source, tmp_path / "installed", OPTIONS | {"bits": 4})
     assert bits(folder) == {"backbone": 32, "frames": 32, "codec": 32}
     assert seconds_spoken(folder) > 0
     assert "its backbone unquantised" in caplog.text
 
 
-def cut_short(path):
+def truncate(path):
     path.write_bytes(path.read_bytes()[:-100])
 
 
@@ -138,7 +138,7 @@ def drop_an_input(path):
 
 
 @pytest.mark.parametrize(
-    ("file", "spoil", "message"),
+    ("file", "damage", "message"),
     [
         (
             files.MANIFEST,
@@ -155,15 +155,15 @@ def drop_an_input(path):
             lambda path: edit_json(path, lambda d: d.pop("codec_config")),
             "lacks 'codec_config'",
         ),
-        (files.GENERATOR_META, cut_short, "is damaged"),
+        (files.GENERATOR_META, truncate, "is damaged"),
         (files.SAMPLED_FRAME, drop_an_input, "differs from its description in assistant_random_u"),
-        (files.STEP, cut_short, "is not an ONNX graph"),
-        ("moss_tts_global_shared.data", cut_short, r"lacks the tensor \w+"),
-        ("tokenizer.model", cut_short, "is not a SentencePiece model"),
+        (files.STEP, truncate, "is not an ONNX graph"),
+        ("moss_tts_global_shared.data", truncate, r"lacks the tensor \w+"),
+        ("tokenizer.model", truncate, "is not a SentencePiece model"),
     ],
 )
-def test_bad_files_are_refused_by_name(source, tmp_path, file, spoil, message):
-    spoil(source / file)
+def test_bad_files_are_refused_by_name(source, tmp_path, file, damage, message):
+    damage(source / file)
     with pytest.raises(VoicedeskError, match=f"{file} {message}"):
         install(source, tmp_path / "installed")
 

@@ -13,7 +13,7 @@ from voicedesk.engines import moss
 from voicedesk.engines.moss.layout import Layout
 from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.probes import frame_logits, sound
-from voicedesk.engines.moss.rebuilt import pick
+from voicedesk.engines.moss.rebuilt import sample_code
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.ort.providers import backends
 
@@ -77,9 +77,9 @@ def test_the_same_draws_give_the_makers_frames_and_end(exact):
 
 
 @pytest.mark.parametrize("logits", [(5.0, 4.5), (-4.5, -5.0)])
-def test_a_code_that_was_seen_is_held_back_whatever_its_sign(installed, logits):
+def test_a_code_that_was_seen_is_penalised_whatever_its_sign(installed, logits):
     layout = Layout(installed)
-    assert [pick(layout, np.float32(logits), np.array(seen), 0) for seen in ([0, 0], [1, 0])] == [0, 1]
+    assert [sample_code(layout, np.float32(logits), np.array(seen), 0) for seen in ([0, 0], [1, 0])] == [0, 1]
 
 
 def test_the_sound_matches_in_blocks_of_any_size_and_starts_afresh(exact):
@@ -91,7 +91,7 @@ def test_the_sound_matches_in_blocks_of_any_size_and_starts_afresh(exact):
             assert difference(samples, expected["sound"]) < 1e-4
 
 
-def test_speaking_sounds_every_frame_and_the_first_at_once(exact):
+def test_speaking_decodes_every_frame_and_the_first_at_once(exact):
     with exact.stream() as stream:
         whole = sound(stream.codec, FRAMES)
     pieces = list(speech(exact))

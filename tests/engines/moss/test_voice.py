@@ -65,13 +65,13 @@ def test_a_long_text_is_spoken_in_passages_with_pauses(voice):
     assert (np.concatenate([chunk.samples for chunk in spoken]) == 0).sum() == 3 * round(0.24 * RATE_HZ)
 
 
-def test_a_take_without_sound_is_followed_by_one_with_other_draws(voice, monkeypatch):
+def test_a_silent_attempt_is_retried_with_other_random_numbers(voice, monkeypatch):
     first, speak, calls = said(voice), voice.moss.speak, count()
     monkeypatch.setattr(voice.moss, "speak", lambda *given: speak(*given) if next(calls) else iter(()))
     assert not np.array_equal(said(voice), first)
 
 
-def test_a_passage_without_sound_is_not_passed_over(voice, monkeypatch):
+def test_a_passage_without_sound_is_not_skipped_silently(voice, monkeypatch):
     speak, calls = voice.moss.speak, count()
     monkeypatch.setattr(voice.moss, "speak", lambda *given: speak(*given) if next(calls) != 1 else iter(()))
     with pytest.raises(VoiceError, match="left out a part"):
@@ -99,11 +99,11 @@ def test_a_recording_takes_the_speakers_place(voice):
 def test_a_recording_is_encoded_once_at_the_codecs_rate_and_ends_in_a_pause(voice, monkeypatch):
     lengths_s = []
 
-    def noting(folder, layout, samples, cancel):
+    def spy(folder, layout, samples, cancel):
         lengths_s.append(len(samples) / RATE_HZ)
         return encode(folder, layout, samples, cancel)
 
-    monkeypatch.setattr("voicedesk.engines.moss.voice.encode", noting)
+    monkeypatch.setattr("voicedesk.engines.moss.voice.encode", spy)
     paused = NOISE.copy()
     paused[round(7.0 * 16_000) : round(7.3 * 16_000)] = 0
     for samples in (NOISE[:64_000], NOISE[:64_000], paused):
@@ -122,16 +122,16 @@ def test_a_useless_recording_is_refused_with_the_reason(voice, samples, reason):
 @pytest.mark.parametrize(
     ("changes", "fault"),
     [
-        ({"going_on": -20.0}, "fell silent"),
-        ({"going_on": 20.0, "most_frames": 10}, "ran on"),
-        ({"going_on": 20.0, "most_frames": 1000}, "ran on"),
+        ({"continue_logit": -20.0}, "fell silent"),
+        ({"continue_logit": 20.0, "most_frames": 10}, "ran on"),
+        ({"continue_logit": 20.0, "most_frames": 1000}, "ran on"),
     ],
 )
 def test_a_voice_that_ends_at_once_or_never_is_stopped(tmp_path, changes, fault):
-    voice, heard = voice_with(tmp_path, replace(SMALL, **changes)), []
+    voice, played = voice_with(tmp_path, replace(SMALL, **changes)), []
     with pytest.raises(VoiceError, match=fault):
-        heard.extend(voice.open(VoiceOptions(), CancelToken()).speak(TEXT))
-    assert sum(chunk.duration_s for chunk in heard) < 7
+        played.extend(voice.open(VoiceOptions(), CancelToken()).speak(TEXT))
+    assert sum(chunk.duration_s for chunk in played) < 7
 
 
 def test_invalid_numbers_stop_one_utterance_and_not_the_next(voice):

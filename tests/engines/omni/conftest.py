@@ -18,17 +18,17 @@ def build_omni(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def babbler(build_omni):
-    """The folder of the model that transformers ran, by bits."""
+def random_model(build_omni):
+    """Returns the folder of the purely random model that transformers ran, by bits."""
     return functools.cache(lambda bits=32: build_omni(bits, answers=False))
 
 
 @pytest.fixture(scope="session")
-def responder(build_omni):
-    """The folder of one that gives a known reply, in the form that is installed."""
+def replying_model(build_omni):
+    """The folder of a model that always replies `REPLY`, at the precision that is installed."""
     return build_omni(4)
 
 
 @pytest.fixture
-def model(responder):
-    return omni.load(responder, {})
+def model(replying_model):
+    return omni.load(replying_model, {})

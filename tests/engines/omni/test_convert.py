@@ -37,7 +37,7 @@ def published(shared):
     return shared.parent / "facts" / "data" / "llama-omni"
 
 
-class Listed(Checkpoint):
+class ShapesOnlyCheckpoint(Checkpoint):
     """A list of tensors without their values. Each reads as a single number, once its shape is checked."""
 
     def __init__(self, shapes):
@@ -55,7 +55,10 @@ class Listed(Checkpoint):
 def test_the_converter_reads_every_published_tensor_once_at_its_shape(published, tmp_path, monkeypatch):
     shapes, vocoder = (read_json(published / f"{kind}tensor_shapes.json") for kind in ("", "vocoder_"))
     assert shapes.keys() == read_json(published / "model.safetensors.index.json")["weight_map"].keys()
-    lists = Listed(shapes), Listed({f"generator.{name}": shape for name, shape in vocoder.items()})
+    lists = (
+        ShapesOnlyCheckpoint(shapes),
+        ShapesOnlyCheckpoint({f"generator.{name}": shape for name, shape in vocoder.items()}),
+    )
     assert [len(each.unread) for each in lists] == [804, 302]
     monkeypatch.setattr("voicedesk.runtime.convert.steps.Checkpoint", lambda folder: lists[0])
     monkeypatch.setattr(convert, "TorchCheckpoint", lambda path: lists[1])
@@ -74,7 +77,7 @@ def test_the_published_sizes_are_understood(published):
     config, vocoder = Config.read(published), VocoderConfig.read(published)
     assert (config.language.attention.kv_heads, config.generator.attention.kv_heads) == (8, 32)
     assert config.generator.rope_scaling == config.language.rope_scaling is not None
-    assert (vocoder.frame_samples, vocoder.reach_frames, vocoder.reach_units) == (320, 21, 2)
+    assert (vocoder.frame_samples, vocoder.context_frames, vocoder.context_units) == (320, 21, 2)
 
 
 def test_progress_rises_to_the_end(tmp_path):
@@ -116,11 +119,11 @@ def test_another_kind_of_model_is_refused(build_omni, sizes, named):
         build_omni(sizes=sizes)
 
 
-def test_the_vocoder_may_be_in_the_older_format(babbler, tmp_path):
+def test_the_vocoder_may_be_in_the_older_format(random_model, tmp_path):
     source = write_checkpoint(tmp_path / "source", answers=False)
     write_pickle(source / "vocoder.pt", {"generator": vocoder_tensors(TINY)}, old=True)
     omni.build(source, tmp_path, {"bits": 32}, lambda done: None)
-    assert (tmp_path / "weights.bin").read_bytes() == (babbler() / "weights.bin").read_bytes()
+    assert (tmp_path / "weights.bin").read_bytes() == (random_model() / "weights.bin").read_bytes()
 
 
 def test_a_vocoder_that_would_run_code_is_refused(tmp_path):
@@ -131,7 +134,7 @@ def test_a_vocoder_that_would_run_code_is_refused(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
-def test_the_known_sound_passes_in_silence(build_omni, caplog):
+def test_the_known_answer_check_passes_without_a_warning(build_omni, caplog):
     build_omni(known_sound=KNOWN_SOUND)
     assert caplog.messages == []
 

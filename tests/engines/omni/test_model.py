@@ -80,26 +80,26 @@ def test_each_part_loads_when_it_is_first_used(model):
     assert loaded_parts(model) == {"session", "generator", "vocoder"}
 
 
-def test_the_weights_stay_out_of_the_graph_which_cannot_exceed_2_gb(babbler, monkeypatch):
-    folder, sizes = babbler(), []
+def test_the_weights_stay_out_of_the_graph_which_cannot_exceed_2_gb(random_model, monkeypatch):
+    folder, sizes = random_model(), []
     monkeypatch.setattr("voicedesk.runtime.ort.open_session", lambda graph, *others: sizes.append(len(graph)))
     Omni(folder, 32, Sampler(), CPU)
     assert 0 < max(sizes) < 384 * 192  # the smallest that the table of embeddings could be
 
 
-def test_it_goes_by_the_audio_and_not_by_the_transcript(babbler):
-    model = omni.load(babbler(), {})
+def test_it_goes_by_the_audio_and_not_by_the_transcript(random_model):
+    model = omni.load(random_model(), {})
 
     def first_state(text, audio):
         steps = model.answer([Message("user", text, audio)], 0, CancelToken())
         return next(step.state.values for step in steps if step.state)
 
-    heard = first_state("One.", clip(20_000))
-    assert worst_error(first_state("Two.", clip(20_000)), heard) < 1e-5
-    assert worst_error(first_state("One.", clip(30_000)), heard) > 1e-3
+    state = first_state("One.", clip(20_000))
+    assert worst_error(first_state("Two.", clip(20_000)), state) < 1e-5
+    assert worst_error(first_state("One.", clip(30_000)), state) > 1e-3
 
 
-def test_preparing_reads_all_that_comes_before_the_speech(model):
+def test_prefill_caches_all_that_comes_before_the_speech(model):
     list(model.prefill(SPOKEN, CancelToken()))
     assert model.decoder.cached(model.prompter.encode(SPOKEN)) == 45
 
@@ -124,15 +124,15 @@ def test_an_interruption_at_any_graph_leaves_nothing_behind(model):
 
 
 @pytest.mark.parametrize("graph", [0, 1, 5])
-def test_an_interruption_while_it_hears_leaves_nothing_behind(model, graph):
+def test_an_interruption_while_it_encodes_speech_leaves_nothing_behind(model, graph):
     wanted = aloud(model, SPOKEN)
     with pytest.raises(Cancelled):
         aloud(model, [Message("user", "", clip(30_000))], CancelledAtCheck(graph))
     assert aloud(model, SPOKEN) == wanted
 
 
-def test_other_speech_that_cuts_in_does_not_change_a_reply(babbler):
-    model = Omni(babbler(), 160, Sampler(temperature=0), CPU)
+def test_interleaved_speech_does_not_change_a_reply(random_model):
+    model = Omni(random_model(), 160, Sampler(temperature=0), CPU)
     wanted, pieces = aloud(model, TYPED), model.reply_aloud(TYPED, seed=0, cancel=CancelToken())
     begun = list(islice(pieces, 6))
     read(model, "Paris is.")
@@ -141,8 +141,8 @@ def test_other_speech_that_cuts_in_does_not_change_a_reply(babbler):
     np.testing.assert_allclose(sound, wanted[1], atol=1e-6)
 
 
-def test_a_reply_that_runs_to_its_limit_is_spoken_to_its_end(babbler):
-    model = Omni(babbler(), 80, Sampler(temperature=0), CPU)
+def test_a_reply_that_runs_to_its_limit_is_spoken_to_its_end(random_model):
+    model = Omni(random_model(), 80, Sampler(temperature=0), CPU)
     steps = [step for step in model.answer([Message("user", "?")], 0, CancelToken()) if step.state]
     assert (len(steps), steps[-1].text) == (21, "")
     assert aloud(model, [Message("user", "?")])[1]
@@ -169,8 +169,8 @@ def test_reading_follows_the_speaking_rate(model):
     assert quick == pytest.approx(usual / 2, rel=0.15)
 
 
-def test_a_text_longer_than_any_reply_is_read_in_parts(responder):
-    model, text = Omni(responder, 256, Sampler(temperature=0), CPU), " ".join([REPLY] * 10)
+def test_a_text_longer_than_any_reply_is_read_in_parts(replying_model):
+    model, text = Omni(replying_model, 256, Sampler(temperature=0), CPU), " ".join([REPLY] * 10)
     assert len(model.prompter.encode_reply(text)) > 256 // 4
     chunks = read(model, text)
     assert chunks[-1].words.stop == len(text.split())
@@ -179,7 +179,7 @@ def test_a_text_longer_than_any_reply_is_read_in_parts(responder):
     )
 
 
-def test_its_exercise_is_repeatable(responder):
-    run = omni.trial_workload(responder, {}, CPU)
+def test_its_trial_workload_is_repeatable(replying_model):
+    run = omni.trial_workload(replying_model, {}, CPU)
     np.testing.assert_array_equal(run(), run())
     assert run().std() > 0

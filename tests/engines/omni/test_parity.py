@@ -15,7 +15,7 @@ from voicedesk.engines import omni
 from voicedesk.engines.decoder.model import Vector
 from voicedesk.engines.omni.model import Omni
 from voicedesk.engines.omni.prompt import SPEECH as PLACE
-from voicedesk.engines.omni.speech import Speech
+from voicedesk.engines.omni.speech import ReplySpeech
 from voicedesk.engines.protocols import AudioChunk, Message
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.ort.providers import backends
@@ -26,8 +26,8 @@ SPOKEN = [Message("user", "Words that it must not be shown.", SPEECH)]
 
 
 @pytest.fixture(scope="module")
-def exact(babbler):
-    return omni.load(babbler(), {})
+def exact(random_model):
+    return omni.load(random_model(), {})
 
 
 def embeddings(model):
@@ -36,8 +36,8 @@ def embeddings(model):
 
 def predictions(model):
     """Logits and states along transformers' reply: the prompt in one run, and then step by step."""
-    heard = iter(model.ears.embed(SPEECH, CancelToken()))
-    prompt = [next(heard) if token == PLACE else token for token in model.prompter.encode(SPOKEN)]
+    encoded = iter(model.ears.embed(SPEECH, CancelToken()))
+    prompt = [next(encoded) if token == PLACE else token for token in model.prompter.encode(SPOKEN)]
     reply = expected("tokens").tolist()
     steps = [model.decoder.predict(prompt + reply[:end], CancelToken()) for end in range(len(reply))]
     return np.vstack([step.logits for step in steps]), np.vstack([step.states for step in steps])
@@ -49,7 +49,7 @@ def scores(model, count=None):
 
 
 def sound(model, units=UNITS):
-    return model.vocoder.sound(np.repeat(units, model.vocoder.durations(units)), CancelToken())
+    return model.vocoder.vocode(np.repeat(units, model.vocoder.durations(units)), CancelToken())
 
 
 def test_the_encoder_and_projector_match(exact):
@@ -73,17 +73,17 @@ def test_the_vocoder_matches(exact):
 
 def test_speech_in_gives_the_same_text_and_sound_out(exact):
     steps = (step for step in exact.answer(SPOKEN, 0, CancelToken()) if step.state)
-    speech = Speech(exact.generator, exact.vocoder, CancelToken())
-    pieces = list(speech.along_with(islice(steps, REPLY_TOKENS)))
+    speech = ReplySpeech(exact.generator, exact.vocoder, CancelToken())
+    pieces = list(speech.stream(islice(steps, REPLY_TOKENS)))
     text = "".join(piece for piece in pieces if isinstance(piece, str))
-    assert text == "".join(map(exact.prompter.reader(), expected("tokens").tolist()))
+    assert text == "".join(map(exact.prompter.detokenizer(), expected("tokens").tolist()))
     samples = np.concatenate([piece.samples for piece in pieces if isinstance(piece, AudioChunk)])
     assert worst_error(samples, sound(exact, expected("units"))) < FLOAT_ERROR
 
 
 @pytest.mark.parametrize(("bits", "language_error"), [(8, 0.05), (4, 0.3)])
-def test_quantised_parts_stay_near(babbler, bits, language_error):
-    model = omni.load(babbler(bits), {})
+def test_quantised_parts_stay_near(random_model, bits, language_error):
+    model = omni.load(random_model(bits), {})
     logits, states = predictions(model)
     assert typical_error(logits, expected("logits")) < language_error
     assert typical_error(states, expected("states")) < language_error
@@ -98,12 +98,12 @@ def compare_on_webgpu(folder):
     omni.build(source, folder, {"bits": 32}, lambda done: None)
     model, reference = (Omni(folder, 32, Sampler(), backend) for backend in (backends()["webgpu"], CPU))
 
-    def heard_and_predicted(model):
-        heard = model.ears.embed(SPEECH[:9_000], CancelToken())
-        steps = [model.decoder.predict([5, *heard, *range(end)], CancelToken()) for end in (1, 2, 3)]
-        return np.stack([each.values for each in heard]), np.vstack([step.states for step in steps])
+    def encoded_and_predicted(model):
+        encoded = model.ears.embed(SPEECH[:9_000], CancelToken())
+        steps = [model.decoder.predict([5, *encoded, *range(end)], CancelToken()) for end in (1, 2, 3)]
+        return np.stack([each.values for each in encoded]), np.vstack([step.states for step in steps])
 
-    for result, on_cpu in zip(heard_and_predicted(model), heard_and_predicted(reference), strict=True):
+    for result, on_cpu in zip(encoded_and_predicted(model), encoded_and_predicted(reference), strict=True):
         assert worst_error(result, on_cpu) < FLOAT_ERROR
     for _ in range(2):  # the second time, from the start of a cache that has been used
         assert worst_error(scores(model, 3), expected("scores")[:75]) < FLOAT_ERROR

@@ -15,8 +15,8 @@ SECOND = np.zeros(16_000, np.float32)
 
 
 @pytest.fixture(scope="module")
-def prompter(responder):
-    return omni.load(responder, {}).prompter
+def prompter(replying_model):
+    return omni.load(replying_model, {}).prompter
 
 
 def spelt(prompter, messages, tools=()):
@@ -38,7 +38,7 @@ def test_speech_of_any_length_takes_300_of_362_positions(prompter):
         assert (tokens.index(SPEECH), tokens.count(SPEECH), len(tokens)) == (45, 300, 362)
 
 
-def test_only_the_last_turn_is_heard(prompter):
+def test_only_the_last_turn_is_given_as_speech(prompter):
     messages = [
         Message("user", "One?", SECOND),
         Message("assistant", "Yes."),
@@ -71,8 +71,8 @@ def test_text_cannot_spell_a_control_token_or_the_speech(prompter, parts):
     assert controls("".join(parts)) == controls("plain")
 
 
-def test_a_tokenizer_that_adds_its_own_beginning_adds_it_once(prompter, responder, tmp_path):
-    path = shutil.copytree(responder, tmp_path / "later") / "tokenizer.json"
+def test_a_tokenizer_that_adds_its_own_beginning_adds_it_once(prompter, replying_model, tmp_path):
+    path = shutil.copytree(replying_model, tmp_path / "later") / "tokenizer.json"
     single = [
         {"SpecialToken": {"id": CONTROLS[BEGIN], "type_id": 0}},
         {"Sequence": {"id": "A", "type_id": 0}},

@@ -10,7 +10,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.chat import DecodeStep
 from voicedesk.engines.decoder.model import Vector
 from voicedesk.engines.omni.generator import collapse
-from voicedesk.engines.omni.speech import Speech, UnitStream
+from voicedesk.engines.omni.speech import ReplySpeech, UnitStream
 from voicedesk.engines.omni.vocoder import Vocoder
 from voicedesk.engines.protocols import AudioChunk
 
@@ -18,11 +18,11 @@ BLANK = 20
 
 
 @pytest.fixture(scope="module")
-def vocoder(responder):
-    return Vocoder(responder)
+def vocoder(replying_model):
+    return Vocoder(replying_model)
 
 
-class Dictated:
+class ScriptedGenerator:
     """A generator whose states are the choices for their slots."""
 
     blank = BLANK
@@ -32,12 +32,12 @@ class Dictated:
 
 
 def whole(vocoder, units):
-    return vocoder.sound(np.repeat(units, vocoder.durations(units)), CancelToken())
+    return vocoder.vocode(np.repeat(units, vocoder.durations(units)), CancelToken())
 
 
 def chunks_of(vocoder, *tokens, generator=None):
     steps = [DecodeStep(text, Vector(np.array(choices))) for text, choices in tokens]
-    pieces = Speech(generator or Dictated(), vocoder, CancelToken()).along_with(steps)
+    pieces = ReplySpeech(generator or ScriptedGenerator(), vocoder, CancelToken()).stream(steps)
     return [piece for piece in pieces if isinstance(piece, AudioChunk)]
 
 
@@ -86,7 +86,7 @@ def test_words_whose_tokens_gave_no_units_are_still_counted(vocoder):
 
 
 def test_a_reply_may_begin_with_the_unit_that_ended_the_last(vocoder):
-    generator = Dictated()
+    generator = ScriptedGenerator()
     for _ in range(2):
         chunks = chunks_of(vocoder, ("A", [7, 3, 7]), generator=generator)
         np.testing.assert_array_equal(

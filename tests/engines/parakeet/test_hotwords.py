@@ -31,19 +31,17 @@ def test_a_term_that_only_starts_or_ends_a_word_changes_nothing(set_hotwords, he
 
 
 def test_pieces_match_whatever_their_case_and_accents():
-    vocabulary = Hotwords(["ZOTÉRO"], PIECES)
-    assert vocabulary.after("").tolist() == [2, 3]
-    assert vocabulary.after("zot").tolist() == [6]
-    assert vocabulary.spellings == {"zotero": "ZOTÉRO"}
+    hotwords = Hotwords(["ZOTÉRO"], PIECES)
+    assert hotwords.after("").tolist() == [2, 3]
+    assert hotwords.after("zot").tolist() == [6]
+    assert hotwords.spellings == {"zotero": "ZOTÉRO"}
 
 
 @given(st.text())
 def test_every_step_stays_on_the_way_to_a_term(listed):
-    vocabulary = Hotwords(terms_in(f"zotero,{listed}"), PIECES)
-    for start in vocabulary.allowances:
-        assert all(
-            start + vocabulary.letters[token] in vocabulary.allowances for token in vocabulary.after(start)
-        )
+    hotwords = Hotwords(terms_in(f"zotero,{listed}"), PIECES)
+    for start in hotwords.allowances:
+        assert all(start + hotwords.letters[token] in hotwords.allowances for token in hotwords.after(start))
 
 
 def test_a_list_may_be_typed_with_commas_or_lines():

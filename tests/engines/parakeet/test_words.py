@@ -10,12 +10,12 @@ from voicedesk.engines.parakeet.transducer import Emission
 
 @pytest.fixture
 def words_of(monkeypatch):
-    """What is heard in one second for which the transducer gives these tokens, frames and durations."""
+    """Returns the words of a one-second clip, given the transducer's tokens, frames and durations."""
 
     def words(parakeet, emissions):
         monkeypatch.setattr(parakeet.transducer, "decode", lambda *_: [Emission(*each) for each in emissions])
-        heard = parakeet.hear(clip(16_000), CancelToken())
-        return [(word.text, round(word.start_s, 6), round(word.end_s, 6)) for word in heard]
+        recognised = parakeet.hear(clip(16_000), CancelToken())
+        return [(word.text, round(word.start_s, 6), round(word.end_s, 6)) for word in recognised]
 
     return words
 
@@ -63,10 +63,10 @@ def test_the_published_vocabulary_keeps_its_digits_and_loses_its_tags(
     assert [text for text, _, _ in words] == ["Hello,", "world!", "11", "0123456789"]
 
 
-def test_a_clip_is_heard_as_the_tokens_of_transformers(parakeet, words_of):
-    heard = [word.text for word in parakeet.hear(clip(48_000), CancelToken())]
-    assert heard
-    assert heard == [text for text, _, _ in words_of(parakeet, expected("emissions 48000").tolist())]
+def test_a_clip_is_recognised_as_the_tokens_of_transformers(parakeet, words_of):
+    recognised = [word.text for word in parakeet.hear(clip(48_000), CancelToken())]
+    assert recognised
+    assert recognised == [text for text, _, _ in words_of(parakeet, expected("emissions 48000").tolist())]
 
 
 @pytest.mark.filterwarnings("error")

@@ -78,7 +78,7 @@ def test_the_streamed_vocoder_equals_the_whole_run(piper):
     np.testing.assert_allclose(np.concatenate(pieces), whole, atol=1e-5)
 
 
-def test_a_sentence_in_pieces_is_heard_whole_and_each_word_ends_once(voice, hear):
+def test_a_sentence_in_pieces_is_recognised_whole_and_each_word_ends_once(voice, hear):
     chunks = chunks_of(voice, "The library|opens", "opens in the morning|and", "and closes in the evening.")
     sentence = "The library opens in the morning and closes in the evening."
     assert word_error([sentence], [hear(joined(chunks))]) < 10
@@ -89,7 +89,7 @@ def test_the_same_words_sound_the_same(voice):
     np.testing.assert_array_equal(*(joined(chunks_of(voice, "Good morning.")) for _ in range(2)))
 
 
-def test_following_words_are_not_sounded(voice, hear):
+def test_following_words_are_not_spoken(voice, hear):
     assert "elephant" not in hear(joined(chunks_of(voice, "Yesterday we watched|elephants"))).lower()
 
 

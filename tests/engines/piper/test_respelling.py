@@ -79,7 +79,7 @@ def test_the_words_after_a_cut_and_in_earlier_phrases_count(phonemizer):
     assert "ɹˈiːd" in plans_for([("Every day,", ""), ("we read a story.", "")], phonemizer)[1]
 
 
-def test_an_early_cut_waits_for_the_words_that_tell(phonemizer):
+def test_an_early_cut_waits_for_the_words_that_disambiguate(phonemizer):
     phraser, phrases = Phraser(), []
     for word in ["We", " read", " a", " story", " yesterday", "."]:
         phrases += [*phraser.push(word), *filter(None, [phraser.cut_early()])]

@@ -40,11 +40,11 @@ def turns(count, length=10):
 
 
 def test_text_comes_while_the_server_is_still_writing(api, remote):
-    go_on = threading.Event()
-    api.script.append(events(chunk(content="Très"), go_on, b": ping\n\n", chunk("stop", content=" bien.")))
+    resume = threading.Event()
+    api.script.append(events(chunk(content="Très"), resume, b": ping\n\n", chunk("stop", content=" bien.")))
     reply = pieces(remote("llm", "#Big:4B"))
     assert next(reply) == "Très"
-    go_on.set()
+    resume.set()
     assert list(reply) == [" bien."]
     (request,) = api.requests
     assert request.path == "/v1/chat/completions"
@@ -55,7 +55,7 @@ def test_text_comes_while_the_server_is_still_writing(api, remote):
     }
 
 
-def test_loading_and_reading_ahead_send_nothing(api, remote):
+def test_loading_and_prefill_send_nothing(api, remote):
     list(remote("llm", "").prefill(QUESTION, CancelToken()))
     assert not api.requests
 
@@ -131,7 +131,7 @@ def test_a_long_conversation_that_was_reopened_is_not_sent_whole(api, remote):
 
 
 @pytest.mark.parametrize(
-    ("fault", "told"),
+    ("fault", "expected"),
     [
         (NEVER, "did not answer within 0.5 seconds"),
         (events(chunk(content="It"), STALL), "stopped answering for 0.5 seconds"),
@@ -145,11 +145,11 @@ def test_a_long_conversation_that_was_reopened_is_not_sent_whole(api, remote):
         (Answer([b"<html>"], 502), "answered 502. Try again"),
     ],
 )
-def test_a_failure_is_one_plain_line_and_the_next_reply_works(api, remote, fault, told):
+def test_a_failure_is_one_plain_line_and_the_next_reply_works(api, remote, fault, expected):
     api.script += [fault, says("Fine.")]
     is_silent = STALL in fault.parts
     message = failure(remote("llm", "#m&timeout=0.5" if is_silent else "#m"))
-    assert message.startswith(f"The chat model at {api.url.removeprefix('http://')} {told}")
+    assert message.startswith(f"The chat model at {api.url.removeprefix('http://')} {expected}")
     assert answer(remote("llm")) == "Fine."
 
 
@@ -246,10 +246,10 @@ def test_a_certificate_must_be_trusted(remote, tmp_path, monkeypatch, request):
     authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     authority.issue_cert("127.0.0.1").configure_cert(context)
     authority.cert_pem.write_to_path(tmp_path / "authority.pem")
-    request.addfinalizer(http._trust.cache_clear)
+    request.addfinalizer(http._ssl_context.cache_clear)
     with Api(context) as api:
         api.script.append(says("Yes."))
         assert "certificate that is not trusted" in failure(remote("llm", url=api.url))
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "authority.pem"))
-        http._trust.cache_clear()
+        http._ssl_context.cache_clear()
         assert answer(remote("llm", url=api.url)) == "Yes."

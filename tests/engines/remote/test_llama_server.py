@@ -81,7 +81,7 @@ def test_it_streams_an_answer_from_its_only_model(chat):
     assert "Paris" in "".join(pieces)
 
 
-def test_it_wants_its_key(chat, keyring):
+def test_it_requires_its_key(chat, keyring):
     keyring.secrets.clear()
     with pytest.raises(VoicedeskError, match="needs a key"):
         list(reply(chat, [CAPITAL]))
@@ -127,7 +127,7 @@ def test_it_calls_a_tool_and_reads_the_result(chat):
     assert "17" in "".join(reply(chat, [*asked, *exchange(call, "17 degrees")]))
 
 
-def test_its_death_in_mid_reply_is_a_plain_message(chat, llama):
+def test_a_crash_in_mid_reply_gives_a_plain_message(chat, llama):
     pieces = reply(chat, ESSAY)
     next(pieces)
     llama.kill()

@@ -42,11 +42,11 @@ def test_a_streamed_wav_of_unknown_length_is_read_and_the_rate_applied_here(api,
 
 
 @pytest.mark.parametrize(
-    ("fault", "told"), [(answers({}), "sent no sound"), (Answer([SECOND[:44]]), "sent no sound")]
+    ("fault", "expected"), [(answers({}), "sent no sound"), (Answer([SECOND[:44]]), "sent no sound")]
 )
-def test_an_answer_without_sound_is_a_failure(api, remote, fault, told):
+def test_an_answer_without_sound_is_a_failure(api, remote, fault, expected):
     api.script.append(fault)
-    with pytest.raises(VoicedeskError, match=f"The voice at .* {told}"):
+    with pytest.raises(VoicedeskError, match=f"The voice at .* {expected}"):
         chunks(remote("tts"), "One.")
 
 
@@ -81,7 +81,7 @@ def test_a_model_that_cannot_time_words_is_asked_for_text_alone(api, remote, spe
     assert b"verbose_json" not in api.posts[1].body
 
 
-def test_a_recogniser_that_never_answers_is_given_up_on(api, remote, speech):
+def test_a_recogniser_that_never_answers_times_out(api, remote, speech):
     api.script.append(NEVER)
     with pytest.raises(VoicedeskError, match=r"The speech recogniser at .* did not answer"):
         transcribe(remote("asr", "#m&timeout=0.3"), [speech])

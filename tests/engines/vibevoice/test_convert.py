@@ -19,8 +19,8 @@ GAIN = "model.semantic_tokenizer.encoder.stages.4.2.ffn_gamma"
 LAST_LAYER = "model.acoustic_tokenizer.decoder.head.conv.conv"
 
 
-class Stocktake:
-    """As both checkpoint and writer, it notes what is asked of it and holds nothing."""
+class ShapeRecorder:
+    """A fake checkpoint and writer in one, which records the shapes that are read and stores nothing."""
 
     def __init__(self):
         self.shapes = {}
@@ -37,14 +37,14 @@ class Stocktake:
 
 
 def test_every_published_tensor_is_used(shared):
-    folder, stocktake = shared.parent / "facts/data/vibevoice", Stocktake()
+    folder, recorder = shared.parent / "facts/data/vibevoice", ShapeRecorder()
     precision = Precision(OPTIONS["bits"], OPTIONS["block"])
-    for step in conversion_steps(Config.read(folder), stocktake, stocktake, precision):
+    for step in conversion_steps(Config.read(folder), recorder, recorder, precision):
         step()
-    assert stocktake.shapes.keys() == read_json(folder / "model.safetensors.index.json")["weight_map"].keys()
-    assert stocktake.shapes == read_json(folder / "tensor_shapes.json")
-    assert stocktake.shapes == {name: list(shape) for name, shape in tensor_shapes(FULL).items()}
-    assert len(stocktake.shapes) == 1204
+    assert recorder.shapes.keys() == read_json(folder / "model.safetensors.index.json")["weight_map"].keys()
+    assert recorder.shapes == read_json(folder / "tensor_shapes.json")
+    assert recorder.shapes == {name: list(shape) for name, shape in tensor_shapes(FULL).items()}
+    assert len(recorder.shapes) == 1204
 
 
 @pytest.mark.parametrize(

@@ -10,12 +10,12 @@ from tests.support.vibevoice import END, FRAME, START, TINY, tensors, write_chec
 from tests.support.vibevoice_runs import OPTIONS, begin, converted, forced, unforced
 from voicedesk.cancel import CancelToken
 from voicedesk.engines import vibevoice
-from voicedesk.engines.vibevoice import language
+from voicedesk.engines.vibevoice import language_model
 from voicedesk.engines.vibevoice.codec import connector
 from voicedesk.engines.vibevoice.model import VibeVoice
-from voicedesk.engines.vibevoice.performance import Performance
 from voicedesk.engines.vibevoice.prompt import Control
 from voicedesk.engines.vibevoice.solver import schedule
+from voicedesk.engines.vibevoice.synthesis import VibeVoiceStream
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.ort.providers import backends
@@ -38,13 +38,13 @@ def test_floats_match(exact, name):
         assert worst_error(ours, theirs) < 1e-4
 
 
-def test_left_to_itself_it_stops_at_the_same_frame(exact):
+def test_without_forced_tokens_it_stops_at_the_same_frame(exact):
     case = CASES[name := "to its own end"]
     assert worst_error(unforced(model_for(case, exact), case), expected(name, "audio")) < 1e-4
 
 
 def test_samples_are_clipped_for_the_speaker_but_not_for_the_model(tmp_path):
-    """The decoder is made louder and the semantic encoder as much deafer, which changes nothing else."""
+    """The decoder's gain is raised and the semantic encoder's lowered to match, so nothing else changes."""
     weights, case, gain = tensors(), CASES["no voice"], 64
     for part in ("weight", "bias"):
         weights[f"model.acoustic_tokenizer.decoder.head.conv.conv.{part}"] *= gain
@@ -52,7 +52,7 @@ def test_samples_are_clipped_for_the_speaker_but_not_for_the_model(tmp_path):
     folder = converted(write_checkpoint(tmp_path / "source", weights), tmp_path / "loud", bits=32, block=0)
     model = model_for(case, folder)
     assert worst_error(forced(model, case)["audio"], gain * expected("no voice", "audio")) < 1e-4
-    chunks = Performance(model, [], 1.0, CancelToken()).speak("Go.")
+    chunks = VibeVoiceStream(model, [], 1.0, CancelToken()).speak("Go.")
     assert np.abs(next(chunk.samples for chunk in chunks if len(chunk.samples))).max() == 1
 
 
@@ -77,8 +77,8 @@ def test_eight_bits_stay_within_five_percent(installed):
         assert 1e-4 < typical_error(result, expected("dialogue", part)) < 0.05
 
 
-def test_nothing_is_left_of_earlier_recordings(exact, monkeypatch):
-    monkeypatch.setattr(language, "ROWS_PER_RUN", 50)
+def test_nothing_is_left_of_earlier_generations(exact, monkeypatch):
+    monkeypatch.setattr(language_model, "ROWS_PER_RUN", 50)
     model = model_for(DIALOGUE, exact)
     forced(model, CASES["no voice"])
     for _ in ("read", "cached"):
@@ -86,11 +86,11 @@ def test_nothing_is_left_of_earlier_recordings(exact, monkeypatch):
 
 
 def test_rewinding_returns_to_a_frame(exact):
-    recording = begin(model_for(DIALOGUE, exact), DIALOGUE)
+    generation = begin(model_for(DIALOGUE, exact), DIALOGUE)
     for noise in NOISE[:4]:
-        recording.follow(Control.FRAME, recording.predict()[0], noise)
-    recording.rewind(2 * 3200)
-    assert worst_error(recording.predict()[0][0], expected("dialogue", "hidden")[2]) < 1e-4
+        generation.advance(Control.FRAME, generation.predict()[0], noise)
+    generation.rewind(2 * 3200)
+    assert worst_error(generation.predict()[0][0], expected("dialogue", "hidden")[2]) < 1e-4
 
 
 @pytest.mark.parametrize(("steps", "end"), [(5, -0.104757), (10, -0.027883), (20, -0.015208)])
@@ -101,7 +101,7 @@ def test_the_solver_ends_where_the_makers_scheduler_does(steps, end):
     assert latent == pytest.approx(end, abs=2e-6)
 
 
-def test_the_exercise_repeats_and_tells_rounding_from_a_fault(exact, installed, tmp_path):
+def test_the_trial_workload_repeats_and_tells_rounding_from_a_fault(exact, installed, tmp_path):
     def trial_workload(folder):
         (folder / "speakers.npz").write_bytes(speakers)
         return vibevoice.trial_workload(folder, OPTIONS, CPU)
@@ -110,14 +110,14 @@ def test_the_exercise_repeats_and_tells_rounding_from_a_fault(exact, installed, 
     run = trial_workload(exact)
     assert np.array_equal(result := run(), run())
     assert typical_error(trial_workload(installed)(), result) < 0.05
-    dumb = {"model.acoustic_tokenizer.decoder.head.conv.conv.weight": np.ones((1, 8, 7), np.float32)}
-    faulty = converted(write_checkpoint(tmp_path / "source", dumb), tmp_path / "faulty")
+    broken = {"model.acoustic_tokenizer.decoder.head.conv.conv.weight": np.ones((1, 8, 7), np.float32)}
+    faulty = converted(write_checkpoint(tmp_path / "source", broken), tmp_path / "faulty")
     assert typical_error(trial_workload(faulty)(), result) > 0.3
 
 
 def compare_on_webgpu(folder):
     # The software device is slow, and its attention is wrong for runs of 32 rows or more.
-    language.ROWS_PER_RUN = 30
+    language_model.ROWS_PER_RUN = 30
     short = {"encoder_depths": "1-1-1", "encoder_ratios": [8, 5], "encoder_n_filters": 16}
     config = TINY | {
         "acoustic_tokenizer_config": TINY["acoustic_tokenizer_config"]

@@ -13,8 +13,8 @@ from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.protocols import Line, MultiSpeakerVoice, VoiceOptions, VoiceSample
 from voicedesk.engines.vibevoice import speakers
 from voicedesk.engines.vibevoice.model import VibeVoice
-from voicedesk.engines.vibevoice.performance import Performance
 from voicedesk.engines.vibevoice.samples import SampleEncoder
+from voicedesk.engines.vibevoice.synthesis import VibeVoiceStream
 from voicedesk.engines.vibevoice.voice import VibeVoiceVoice
 from voicedesk.errors import VoicedeskError
 
@@ -36,9 +36,9 @@ def speaker(model, installed):
 
 @pytest.fixture
 def prompts(model, monkeypatch):
-    """The opening and the passage of each."""
-    seen, read_prompt = [], model.language.read_prompt
-    monkeypatch.setattr(model.language, "read_prompt", lambda *a: seen.append(a[:2]) or read_prompt(*a))
+    """The prefix and the passage of each prompt that is prefilled."""
+    seen, prefill = [], model.language.prefill
+    monkeypatch.setattr(model.language, "prefill", lambda *a: seen.append(a[:2]) or prefill(*a))
     return seen
 
 
@@ -60,18 +60,18 @@ def test_without_a_sample_it_is_one_voice_across_sentences_and_restarts(speaker,
     first = start_of(speaker)
     start_of(speaker, "And so is tomorrow.")
     assert np.array_equal(start_of(speaker, speaker=OPTIONS["speakers"][0]), first)
-    for opening, _ in prompts:
-        assert np.array_equal(opening, model.prompter.opening(speakers.load(installed)[:1]))
+    for prefix, _ in prompts:
+        assert np.array_equal(prefix, model.prompter.prefix(speakers.load(installed)[:1]))
     assert np.array_equal(start_of(vibevoice.load(installed, QUICK)), first)
 
 
-def test_each_built_in_speaker_is_another(speaker):
+def test_the_built_in_speakers_differ(speaker):
     assert len({start_of(speaker, speaker=name).tobytes() for name in OPTIONS["speakers"]}) == 4
     with pytest.raises(VoicedeskError, match="no speaker 'oak'"):
         start_of(speaker, speaker="oak")
 
 
-def test_the_voice_is_read_once(speaker, model, monkeypatch):
+def test_the_voice_is_prefilled_once(speaker, model, monkeypatch):
     first = start_of(speaker, sample=SAMPLE)
     rows, run = [], model.language.session.run
     monkeypatch.setattr(
@@ -98,7 +98,7 @@ def test_a_sample_is_resampled_and_its_volume_does_not_matter(speaker, model, pr
     start_of(speaker, sample=SAMPLE)
     start_of(speaker, sample=replace(SAMPLE, id="quiet", samples=SAMPLE.samples / 16))
     (loud, _), (quiet, _) = prompts
-    assert len(loud) == len(model.prompter.opening([np.zeros((10, loud.shape[1]))]))  # 1.25 s
+    assert len(loud) == len(model.prompter.prefix([np.zeros((10, loud.shape[1]))]))  # 1.25 s
     assert typical_error(quiet, loud) < 0.01
 
 
@@ -127,8 +127,8 @@ def test_a_script_has_every_voice_and_its_lines_in_one_prompt(speaker, model, in
     assert isinstance(speaker, MultiSpeakerVoice)
     chunks = list(speaker.speak_script(script, cast, CancelToken()))
     assert [word for chunk in chunks for word in chunk.words] == list(range(5))
-    ((opening, passage),), (ash, birch, cedar, elm) = prompts, speakers.load(installed)
-    assert np.array_equal(opening, model.prompter.opening([birch, ash, elm, cedar]))
+    ((prefix, passage),), (ash, birch, cedar, elm) = prompts, speakers.load(installed)
+    assert np.array_equal(prefix, model.prompter.prefix([birch, ash, elm, cedar]))
     assert np.array_equal(passage, model.prompter.passage(script))
 
 
@@ -140,7 +140,7 @@ def test_a_script_longer_than_the_context_is_read_in_passages(speaker, model, pr
     assert len(prompts) == 12
 
 
-def test_so_is_one_long_piece(speaker, prompts):
+def test_one_piece_longer_than_the_context_is_read_in_passages(speaker, prompts):
     assert len(said(speaker, "#" * 250))
     assert len(prompts) == 3
 
@@ -153,7 +153,7 @@ def test_a_wrong_cast_is_refused(speaker, cast, message):
         list(speaker.speak_script([Line(1, TEXT)], [VoiceOptions()] * cast, CancelToken()))
 
 
-def test_after_a_stall_it_goes_on_from_the_pause(speaker, model, prompts, monkeypatch):
+def test_after_a_stall_it_resumes_from_the_pause(speaker, model, prompts, monkeypatch):
     whole, frame, frames, noises = said(speaker), model.frame, count(), []
 
     def stalling(hidden, noise, cancel):
@@ -175,7 +175,7 @@ def never_stopping(weights):
     weights["model.semantic_connector.fc2.bias"][1] = 0
 
 
-def going_round(weights):
+def looping(weights):
     weights["model.language_model.embed_tokens.weight"][[START, END], 0] = 30_000
 
 
@@ -188,13 +188,13 @@ def overflowing(weights):
     [
         (never_stopping, 1200, "ran on past its text"),
         (never_stopping, 160, "ran on past its text"),
-        (going_round, 1200, "went round in circles"),
+        (looping, 1200, "went round in circles"),
         (overflowing, 1200, "invalid numbers"),
     ],
 )
 def test_a_faulty_model_is_stopped(tmp_path, fault, context, message):
     fault(weights := tensors())
     folder = converted(write_checkpoint(tmp_path / "source", weights), tmp_path / "installed")
-    performance = Performance(VibeVoice(folder, QUICK | {"context": context}), [], 1.0, CancelToken())
+    stream = VibeVoiceStream(VibeVoice(folder, QUICK | {"context": context}), [], 1.0, CancelToken())
     with pytest.raises(VoiceError, match=message):
-        list(performance.speak("Go."))
+        list(stream.speak("Go."))

@@ -37,7 +37,7 @@ def test_a_setting_that_it_would_ignore_is_refused(whisper_from, tmp_path):
         whisper_from(write_whisper(tmp_path, scale_embedding=True))
 
 
-def test_it_installs_from_a_hub_and_hears_a_recording(tmp_path, monkeypatch):
+def test_it_installs_from_a_hub_and_transcribes_a_recording(tmp_path, monkeypatch):
     published = write_whisper(tmp_path / "published", max_source_positions=1500)
     with only_hub(monkeypatch, tmp_path) as hub:
         model = serve_random(hub, "whisper-small", published, monkeypatch, helpers=())

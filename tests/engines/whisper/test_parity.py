@@ -38,8 +38,8 @@ TO_OPENAI = {
 
 def predictions(model, samples=CLIP_SAMPLES, tokens=TOKENS):
     """The logits and the attention after each token."""
-    model.network.listen(clip(samples), CancelToken())
-    steps = [model.network.read(token, position, CancelToken()) for position, token in enumerate(tokens)]
+    model.network.encode(clip(samples), CancelToken())
+    steps = [model.network.step(token, position, CancelToken()) for position, token in enumerate(tokens)]
     return np.stack([step.logits for step in steps]), np.stack([step.attention for step in steps])
 
 
@@ -61,12 +61,14 @@ def test_a_clip_longer_than_the_window_is_not_cut_silently(whisper):
 )
 def test_the_encoder_matches_transformers_under_both_namings(whisper, tmp_path, names, renamed):
     tensors = random_tensors(CONFIG)
-    for old, new in {"model.encoder": "outer.ears", **renamed}.items():
+    for old, new in {"model.encoder": "outer.speech_encoder", **renamed}.items():
         tensors = {name.replace(old, new): tensor for name, tensor in tensors.items()}
     save_file(tensors, tmp_path / "model.safetensors")
     shape, checkpoint = whisper.config.encoder, Checkpoint(tmp_path)
     with WeightWriter(tmp_path) as writer:
-        convert_encoder(shape, checkpoint, writer, FLOAT, prefix="outer.ears", names=names, report=print)
+        convert_encoder(
+            shape, checkpoint, writer, FLOAT, prefix="outer.speech_encoder", names=names, report=print
+        )
     assert all(name.startswith("model.decoder") for name in checkpoint.unread)
     graph = Graph(Weights(tmp_path))
     graph.output("encoded", add_encoder(graph, shape))
@@ -74,7 +76,7 @@ def test_the_encoder_matches_transformers_under_both_namings(whisper, tmp_path, 
     assert worst_error(encoded[0], expected("encoded")) < 1e-4
 
 
-def test_cached_steps_match_transformers_whatever_was_heard_before(whisper):
+def test_cached_steps_match_transformers_whatever_was_encoded_before(whisper):
     predictions(whisper, 5_000, TOKENS[::-1])
     logits, attention = predictions(whisper)
     assert worst_error(logits, expected("logits")) < 1e-4
@@ -97,7 +99,7 @@ def compare_on_webgpu(folder):
         build(write_whisper(folder / "published"), target, options, lambda share: None)
         model = Whisper(target, backends()["webgpu"])
         assert model.network.encoder.nodes_elsewhere == model.network.decoder.nodes_elsewhere == []
-        predictions(model, 5_000, TOKENS[:2])  # a recorded step must not keep to the clip that it first saw
+        predictions(model, 5_000, TOKENS[:2])  # a captured step must not keep to the clip that it first saw
         logits, attention = predictions(model, tokens=TOKENS[:4])
         assert typical_error(logits, expected("logits")[:4]) < bound
         assert typical_error(attention, expected("attention")[:4]) < bound

@@ -44,22 +44,24 @@ def test_a_live_stream_gives_text_early_and_survives_a_cancelled_pass(tiny):
 def test_people_reading_are_understood_in_one_long_recording(tiny, shared):
     clips = dict([(clip, text) for clip, text in english_clips().items() if "librispeech" in clip.name][:8])
     assert sum(len(samples_of(clip)) for clip in clips) > 30 * SPEECH_RATE_HZ
-    heard = transcribe(tiny, map(samples_of, clips)).text
-    assert word_error([" ".join(clips.values())], [heard]) < 20
+    result = transcribe(tiny, map(samples_of, clips)).text
+    assert word_error([" ".join(clips.values())], [result]) < 20
 
 
 def test_other_languages_are_detected_and_streams_do_not_disturb_each_other(tiny, shared):
     phrases = {"de": "Der hinter diesem", "es": "medio y tienen muy", "it": "o meglio ritmi"}
     recordings = [[samples_of(shared / "speech" / f"{language}-sentence.wav")] for language in phrases]
     with ThreadPoolExecutor() as pool:
-        for phrase, heard in zip(phrases.values(), pool.map(transcribe, [tiny] * 3, recordings), strict=True):
-            assert phrase in heard.text
+        for phrase, result in zip(
+            phrases.values(), pool.map(transcribe, [tiny] * 3, recordings), strict=True
+        ):
+            assert phrase in result.text
 
 
 def test_silence_and_noise_give_no_words(tiny, shared):
     clips = {path.name: samples_of(path) for path in (shared / "noise").iterdir() if path.suffix != ".tsv"}
-    heard = {name: transcribe(tiny, [clip]).text for name, clip in (clips | {"zeros": silence(3)}).items()}
-    assert heard == dict.fromkeys(heard, "")
+    result = {name: transcribe(tiny, [clip]).text for name, clip in (clips | {"zeros": silence(3)}).items()}
+    assert result == dict.fromkeys(result, "")
 
 
 @pytest.mark.parametrize("name", ["keyboard.ogg", "music-trumpet.ogg"])
@@ -67,7 +69,7 @@ def test_without_a_voice_detector_the_model_itself_declines_most_noise(tiny_fold
     assert transcribe(load(tiny_folder, {}), [samples_of(shared / "noise" / name)]).text == ""
 
 
-def test_the_exercise_is_repeatable(tiny_folder):
+def test_the_trial_workload_is_repeatable(tiny_folder):
     run = trial_workload(tiny_folder, {}, CPU)
     logits = run()
     assert logits.std() > 1

@@ -1,1 +1,1 @@
-"""What several model families share."""
+"""Code that several model families share."""

@@ -1,4 +1,4 @@
-"""Speech of any length for a model that hears one short clip at a time."""
+"""Chunked recognition: speech of any length, for a model that recognises one short clip at a time."""
 
 import threading
 from collections import deque
@@ -16,49 +16,50 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.second_pass import POSSIBLE_SPEECH, Probabilities, SecondPass
 from voicedesk.engines.protocols import Span, Transcript, Word
 
-HearClip = Callable[[Samples, CancelToken], list[Word]]
+RecognizeClip = Callable[[Samples, CancelToken], list[Word]]
 
 # In samples.
-_LOOK_BACK = (
-    SPEECH_RATE_HZ  # in noise a judge can miss the first words, so any sound this soon before is heard
-)
+_LOOK_BACK = SPEECH_RATE_HZ  # in noise the VAD can miss the first words, so this much before is searched
 _LEAD, _TAIL = int(0.25 * SPEECH_RATE_HZ), int(0.4 * SPEECH_RATE_HZ)
-_SHORTEST_TAIL = int(0.2 * SPEECH_RATE_HZ)  # a clip that stops on a word makes the model guess at the next
-_KEPT = int(1.5 * SPEECH_RATE_HZ)  # before speech has been confirmed
+_MIN_TAIL = int(0.2 * SPEECH_RATE_HZ)  # a clip that stops on a word makes the model guess at the next
+_PRE_ROLL = int(1.5 * SPEECH_RATE_HZ)  # audio kept before speech has been confirmed
 
 _CLEAR_FRAMES = 12
-_FAINT = 0.03
-_QUIETEST_PEAK = 0.1
-_LONGEST_PIECE_S = 24
+_ONSET_LEVEL = 0.03  # a fraction of the peak, above which a sound has begun
+_MIN_PEAK = 0.1
+_MAX_PIECE_S = 24
 _WORDLESS_PAUSE_S, _LONG_PAUSE_S = 0.25, 1.5
-_WENT_ON_S = 0.6  # a shorter pause is cut only once speech has gone on, or a last syllable would be alone
+_RESUMED_S = 0.6  # a short pause is cut once speech has resumed this long, so no syllable is left alone
 # (piece, pause): once a piece is this long, a pause this long ends it. Context makes for better text,
-# but in a live stream the last piece is heard while the user waits.
+# but in a live stream the last piece is recognised while the user waits.
 _LIVE_CUTS = ((4, 0.25), (8, 0.1))
 _FILE_CUTS = ((15, 0.25), (20, 0.1))
 
 
 @dataclass(frozen=True)
 class ChunkedRecognizer:
-    hear: HearClip
-    new_judge: Callable[[], Vad] | None
-    times_words: bool = field(default=True, kw_only=True)
-    """Whether the words' times are exact enough to show what speech they leave out."""
+    """A `Recognizer` built from a function that recognises one clip."""
+
+    hear: RecognizeClip
+    new_vad: Callable[[], Vad] | None
+    """Creates a VAD for each stream. Without it, speech is detected by loudness alone."""
+    has_word_times: bool = field(default=True, kw_only=True)
+    """Whether the word timestamps are exact enough to show which speech was left out."""
 
     def open(self, *, live: bool) -> "ChunkedStream":
-        activity = VoiceActivity(self.new_judge() if self.new_judge else None)
+        activity = VoiceActivity(self.new_vad() if self.new_vad else None)
         return ChunkedStream(self, activity, _LIVE_CUTS if live else _FILE_CUTS)
 
 
 @dataclass(frozen=True)
 class _Piece:
-    """Pieces begin on a frame, and follow each other without gap or overlap."""
+    """A chunk of the stream. Pieces begin on a VAD frame, and follow each other without gap or overlap."""
 
     start: int
     audio: Samples
     speech: Probabilities
     voiced: Span | None
-    """The part for the first pass, counted from `start`."""
+    """The span that the first pass recognises, counted from `start`."""
 
 
 class ChunkedStream:
@@ -103,7 +104,7 @@ class ChunkedStream:
             words, unheard = self._transcribe(self._closed[0], cancel)
             self._committed += words
             self._unheard += unheard
-            self._closed.popleft()  # only now, so that a cancelled piece is heard again
+            self._closed.popleft()  # only now, so that a cancelled piece is recognised again
             self._recognised.clear()
 
     def transcribe(self, cancel: CancelToken) -> Transcript:
@@ -119,38 +120,38 @@ class ChunkedStream:
     def _cut_if_due(self) -> None:
         activity = self._activity
         if activity.voice_start is None:
-            self._let_go_of_quiet()
+            self._drop_leading_silence()
             return
-        piece_s = (self._fed - max(self._open_start, activity.voice_start - _KEPT)) / SPEECH_RATE_HZ
+        piece_s = (self._fed - max(self._open_start, activity.voice_start - _PRE_ROLL)) / SPEECH_RATE_HZ
         pause_s = min(activity.pause, self._fed - activity.voice_end) / SPEECH_RATE_HZ
-        # What the detector takes for a long pause may hold a faint word, which a cut must not split.
-        still_s = (
-            min(pause_s, self._still_s()) if _WORDLESS_PAUSE_S < pause_s < 2 * _LONG_PAUSE_S else pause_s
+        # What the VAD reports as a long pause may hold a faint word, which a cut must not split.
+        silence_s = (
+            min(pause_s, self._silence_s()) if _WORDLESS_PAUSE_S < pause_s < 2 * _LONG_PAUSE_S else pause_s
         )
-        middle = self._fed - int(still_s / 2 * SPEECH_RATE_HZ)
-        if pause_s >= _LONG_PAUSE_S and still_s >= _WENT_ON_S:
+        middle = self._fed - int(silence_s / 2 * SPEECH_RATE_HZ)
+        if pause_s >= _LONG_PAUSE_S and silence_s >= _RESUMED_S:
             self._close_at(middle)
             activity.forget_voice()
-        elif self._cut_at and activity.voice_end > self._cut_at + _WENT_ON_S * SPEECH_RATE_HZ:
+        elif self._cut_at and activity.voice_end > self._cut_at + _RESUMED_S * SPEECH_RATE_HZ:
             self._close_at(self._cut_at)
-        elif piece_s >= _LONGEST_PIECE_S:
-            late = np.concatenate(self._open)[-_LONGEST_PIECE_S * SPEECH_RATE_HZ // 4 :]
+        elif piece_s >= _MAX_PIECE_S:
+            late = np.concatenate(self._open)[-_MAX_PIECE_S * SPEECH_RATE_HZ // 4 :]
             self._close_at(self._fed - len(late) + quietest_point(late))
-        elif any(piece_s >= length_s and still_s >= needed_s for length_s, needed_s in self._cuts):
+        elif any(piece_s >= length_s and silence_s >= needed_s for length_s, needed_s in self._cuts):
             self._cut_at = middle
 
-    def _still_s(self) -> float:
-        """For how long there has been no sign of speech."""
+    def _silence_s(self) -> float:
+        """Returns the seconds since the last frame that may have been speech."""
         frames = takewhile(lambda probability: probability < POSSIBLE_SPEECH, reversed(self._open_speech))
         return len([*frames]) * FRAME_SAMPLES / SPEECH_RATE_HZ
 
-    def _let_go_of_quiet(self) -> None:
-        """Closes what lies well before any voice, but not in the middle of what may be a faint word."""
-        length, cut = self._fed - self._open_start, -_KEPT // FRAME_SAMPLES
-        if length >= 2 * _KEPT:
+    def _drop_leading_silence(self) -> None:
+        """Closes the audio well before any speech, but not in the middle of what may be a faint word."""
+        length, cut = self._fed - self._open_start, -_PRE_ROLL // FRAME_SAMPLES
+        if length >= 2 * _PRE_ROLL:
             is_clear = max(self._open_speech[cut - _CLEAR_FRAMES : cut + _CLEAR_FRAMES]) < POSSIBLE_SPEECH
-            if is_clear or length >= 3 * _KEPT:
-                self._close_at(self._fed - _KEPT)
+            if is_clear or length >= 3 * _PRE_ROLL:
+                self._close_at(self._fed - _PRE_ROLL)
 
     def _close_at(self, position: int) -> None:
         piece, frames = self._open_piece(), max(0, position - self._open_start) // FRAME_SAMPLES
@@ -172,27 +173,28 @@ class ChunkedStream:
         audio, speech = np.concatenate(self._open), np.array(self._open_speech, np.float32)
         if activity.voice_start is None or activity.voice_end <= origin:
             return _Piece(origin, audio, speech, None)
-        audio = np.pad(audio, (0, max(0, activity.voice_end + _SHORTEST_TAIL - self._fed)))
+        audio = np.pad(audio, (0, max(0, activity.voice_end + _MIN_TAIL - self._fed)))
         start = max(0, activity.voice_start - _LOOK_BACK - origin)
         end = min(len(audio), max(activity.voice_end, activity.position - activity.pause) + _TAIL - origin)
         levels = np.abs(audio[start:end])
         first_sound = min(
-            start + int((levels > _FAINT * levels.max()).argmax()), activity.voice_start - origin
+            start + int((levels > _ONSET_LEVEL * levels.max()).argmax()), activity.voice_start - origin
         )
         start = max(start, first_sound - _LEAD)
         return _Piece(origin, audio, speech, Span(start / SPEECH_RATE_HZ, end / SPEECH_RATE_HZ))
 
     def _transcribe(self, piece: _Piece, cancel: CancelToken) -> tuple[list[Word], list[Span]]:
+        """Returns a piece's words and its spans of unrecognised speech, in the stream's time."""
         recognise = partial(self._recognise, piece, cancel)
         second_pass = SecondPass(piece.audio, piece.speech, recognise)
         words = recognise(piece.voiced) if piece.voiced else []
         unheard: list[Span] = []
-        if self._recognizer.new_judge:  # by loudness alone, every noise would be speech without words
-            if self._recognizer.times_words:
+        if self._recognizer.new_vad:  # by loudness alone, every noise would be speech without words
+            if self._recognizer.has_word_times:
                 words = second_pass.complete(words)
-            unheard = second_pass.unheard(words) if self._recognizer.times_words or not words else []
+            unheard = second_pass.unheard(words) if self._recognizer.has_word_times or not words else []
         offset_s = piece.start / SPEECH_RATE_HZ
-        return _later(words, offset_s), [
+        return _shifted(words, offset_s), [
             Span(offset_s + start_s, offset_s + end_s) for start_s, end_s in unheard
         ]
 
@@ -200,21 +202,21 @@ class ChunkedStream:
         start, end = (round(time_s * SPEECH_RATE_HZ) for time_s in span)
         if (key := (piece.start + start, piece.start + end)) not in self._recognised:
             clip = piece.audio[start:end]
-            # Raised, since the model's own floor blurs very quiet speech.
-            clip = clip * max(1.0, _QUIETEST_PEAK / float(np.abs(clip).max(initial=1e-5)))
+            # Amplified, since the model's own noise floor blurs very quiet speech.
+            clip = clip * max(1.0, _MIN_PEAK / float(np.abs(clip).max(initial=1e-5)))
             self._recognised[key] = self._recognizer.hear(clip, cancel)
-        return _later(self._recognised[key], span.start_s)
+        return _shifted(self._recognised[key], span.start_s)
 
 
-def _later(words: list[Word], by_s: float) -> list[Word]:
+def _shifted(words: list[Word], by_s: float) -> list[Word]:
     return [replace(word, start_s=by_s + word.start_s, end_s=by_s + word.end_s) for word in words]
 
 
 def _merged(spans: list[Span]) -> tuple[Span, ...]:
-    """Joins those that a cut or a breath has parted."""
+    """Joins spans that are parted only by a cut or a breath."""
     merged = spans[:1]
     for span in spans[1:]:
-        if span.start_s - merged[-1].end_s < _WENT_ON_S:
+        if span.start_s - merged[-1].end_s < _RESUMED_S:
             merged[-1] = Span(merged[-1].start_s, span.end_s)
         else:
             merged.append(span)

@@ -1,4 +1,4 @@
-"""The mel spectrum that recognisers hear: 16 kHz audio in, one frame every 10 ms out."""
+"""The mel spectrogram for recognisers: 16 kHz audio in, one frame every 10 ms out."""
 
 from functools import cache
 
@@ -12,7 +12,10 @@ HOP = 160
 
 
 def mel_power(padded: Samples, window: NDArray[np.float32], bins: int) -> NDArray[np.float32]:
-    """[frames, bins] of a clip with half a window added at each end. An unfinished hop gives no frame."""
+    """Returns the mel power, [frames, bins], of a clip padded by half a window at each end.
+
+    An incomplete hop gives no frame.
+    """
     frames = sliding_window_view(padded, len(window))[::HOP][:-1]
     spectrum = np.fft.rfft(frames * window)
     power = spectrum.real**2 + spectrum.imag**2
@@ -22,7 +25,10 @@ def mel_power(padded: Samples, window: NDArray[np.float32], bins: int) -> NDArra
 
 
 def mel_filters(bins: int, fft_size: int) -> NDArray[np.float32]:
-    """Slaney's triangles, [bins, frequencies]. His scale is linear up to 1 kHz, which is 15 mel."""
+    """Returns Slaney's triangular filter bank, [bins, frequencies].
+
+    The scale is linear up to 1 kHz, which is 15 mel.
+    """
     mel_per_log_hz = 27 / np.log(6.4)
     mels = np.linspace(0, 15 + mel_per_log_hz * np.log(SPEECH_RATE_HZ / 2000), bins + 2)
     edges = np.where(mels < 15, mels * 200 / 3, 1000 * np.exp((mels - 15) / mel_per_log_hz))[:, None]

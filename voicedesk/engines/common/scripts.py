@@ -1,4 +1,4 @@
-"""Which text a voice of the Latin alphabet cannot say."""
+"""A pattern for text that a Latin-alphabet voice cannot pronounce."""
 
 import regex
 

@@ -6,11 +6,11 @@ import re
 import sys
 
 DEFAULT_LANGUAGES: tuple[str, ...] = ("en", "de", "fr", "es", "it", "pt")
-"""Those that the assistant answers in."""
+"""The languages that the assistant answers in."""
 
 
 def spoken_languages(setting: str) -> list[str]:
-    """The setting's ISO 639 codes. If it has none, the system's and the default ones."""
+    """Returns the ISO 639 codes in the setting or, if it has none, the system's and the default ones."""
     return _codes(setting) or [*_codes(_system_locales()), *DEFAULT_LANGUAGES]
 
 

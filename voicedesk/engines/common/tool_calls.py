@@ -1,4 +1,4 @@
-"""What every chat engine does alike with a tool call."""
+"""Tool-call helpers that the chat engines share."""
 
 import json
 import secrets
@@ -10,10 +10,11 @@ from typing import Any
 from voicedesk.engines.protocols import Message
 
 UNREADABLE: Mapping[str, Any] = MappingProxyType({})
-"""Stands for arguments that are no JSON object. Such a call must not run as if it had none."""
+"""A sentinel for arguments that are not a JSON object. Such a call must not run as if it had none."""
 
 
-def arguments_in(written: object) -> Mapping[str, Any]:
+def parse_arguments(written: object) -> Mapping[str, Any]:
+    """Returns a call's arguments, given as JSON text or already parsed, or else `UNREADABLE`."""
     try:
         arguments = json.loads(written or "{}") if isinstance(written, str) else written
         json.dumps(arguments, ensure_ascii=False, allow_nan=False).encode()
@@ -27,6 +28,7 @@ def new_call_id() -> str:
 
 
 def shortened_result(result: Message, characters: int) -> Message:
+    """Returns a tool's result truncated to `characters`, with a note that says so."""
     if len(result.text) <= characters:
         return result
     return replace(result, text=f"{result.text[:characters]}\n[The rest was cut.]")

@@ -1,4 +1,4 @@
-"""Setting a recogniser up for the user, giving it a whole recording, and reporting what it missed."""
+"""Configuring a recogniser for the user, transcribing a whole recording, and reporting missed speech."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def configure_recognizer(engine: object, settings: Settings) -> None:
 
 
 def transcribe(recognizer: Recognizer, blocks: Iterable[Samples]) -> Transcript:
-    """Holds one piece of audio at a time, however many blocks there are."""
+    """Transcribes a whole recording. Memory holds one piece of audio at a time, however long it is."""
     stream, cancel = recognizer.open(live=False), CancelToken()
     for block in blocks:
         stream.feed(block)
@@ -37,7 +37,7 @@ def transcribe(recognizer: Recognizer, blocks: Iterable[Samples]) -> Transcript:
 
 
 def on_timeline(transcript: Transcript, timeline: Timeline) -> Transcript:
-    """The transcript with the times that a player shows for its file."""
+    """Returns the transcript with the times that a player shows for its file."""
     spans = (Span(*timeline.span_of(word.start_s, word.end_s)) for word in transcript.words)
     words = (replace(word, **span._asdict()) for word, span in zip(transcript.words, spans, strict=True))
     unheard = (Span(*timeline.span_of(*span)) for span in transcript.unheard)
@@ -45,14 +45,16 @@ def on_timeline(transcript: Transcript, timeline: Timeline) -> Transcript:
 
 
 def unheard_notice(unheard: Sequence[Span]) -> str:
-    """A sentence that says where the speech without words is."""
-    places = [f"{_clock(start_s)}–{_clock(end_s + 1)}" for start_s, end_s in unheard[:_MOST_NAMED_SPANS]]
+    """Returns a sentence that tells the user where speech could not be recognised."""
+    places = [
+        f"{_timestamp(start_s)}–{_timestamp(end_s + 1)}" for start_s, end_s in unheard[:_MOST_NAMED_SPANS]
+    ]
     more = f" and in {len(unheard) - len(places):,} more places" if len(unheard) > len(places) else ""
     return f"Some speech could not be made out, at {', '.join(places)}{more}."
 
 
 def unheard_as_json(transcript: Transcript) -> dict[str, object]:
-    """The field `unheard`, or nothing if all the speech has words."""
+    """Returns the JSON field `unheard`, or an empty dictionary if all the speech has words."""
     return {"unheard": [times_as_json(*span) for span in transcript.unheard]} if transcript.unheard else {}
 
 
@@ -60,6 +62,6 @@ def times_as_json(start_s: float, end_s: float) -> dict[str, float]:
     return {"start": round(start_s, 3), "end": round(end_s, 3)}
 
 
-def _clock(seconds: float) -> str:
+def _timestamp(seconds: float) -> str:
     minutes, seconds = divmod(int(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"

@@ -1,4 +1,4 @@
-"""How a chat model says that its reply stops short of the end, and what the user is told of it."""
+"""The marker for a truncated chat reply, and the notices that the user is shown."""
 
 from typing import Literal, Self
 

@@ -1,4 +1,4 @@
-"""Speaking with a model that generates sound frame by frame, and so may stall, loop or overflow."""
+"""A watchdog for autoregressive TTS models, which may stall, loop or overflow."""
 
 import re
 from collections.abc import Iterator
@@ -14,49 +14,59 @@ from voicedesk.engines.protocols import AudioChunk
 from voicedesk.errors import VoicedeskError
 
 MIN_WORDS = 3
-"""For `Voice.min_words`. These models are unsteady on less."""
+"""The `Voice.min_words` of these models, which are unstable on shorter text."""
 
 _ATTEMPTS = 2
-_SILENT = 0.001  # stalls have been measured under 0.0004, and quiet last words from 0.003
+_SILENT_RMS = 0.001  # stalls have been measured under 0.0004, and quiet last words from 0.003
 _AUDIBLE = 0.004
 _STALL_S = 2.0
 _LONGEST_PAUSE_S = 0.6  # more silence than this is played only once speech has followed it
-_USUAL_S_PER_BYTE = 0.065
+_TYPICAL_S_PER_BYTE = 0.065
 _MOST_S_PER_BYTE, _SPARE_S = 0.14, 3.0
-_NEARLY_ALL = 0.7
+_COMPLETE_FRACTION = 0.7
 _STYLE_TAG = re.compile(r"\[[^\]]*\]")
 
 
 class VoiceError(VoicedeskError):
+    """A voice model misbehaved. `fault` completes the sentence "The voice ..."."""
+
     def __init__(self, fault: str) -> None:
         super().__init__(f"The voice {fault}, so it was stopped. Try again, or choose another voice.")
 
 
 @dataclass(frozen=True)
-class Take:
-    attempt: int = 0
-    """Counts from 0. A retry must draw other random numbers."""
+class Attempt:
+    """One attempt to synthesise a text."""
+
+    index: int = 0
+    """The attempt's index, from 0. A retry must use different random numbers."""
     kept_samples: int = 0
-    """So much of the last take's sound has been used. This one goes on from there."""
+    """How many samples of the previous attempt were used. This one resumes after them."""
 
 
 class Generator(Protocol):
+    """An autoregressive TTS model, as the watchdog drives it."""
+
     @property
     def rate_hz(self) -> int: ...
 
     @property
     def resumes(self) -> bool:
-        """Whether it can go on from the middle of a take. If not, `kept_samples` is always 0."""
+        """Whether it can resume from the middle of an attempt. If not, `kept_samples` is always 0."""
 
-    def generate(self, text: str, take: Take) -> Iterator[Samples]:
-        """Mono sound, until the model ends it. An empty piece only gives other work its turn.
+    def generate(self, text: str, attempt: Attempt) -> Iterator[Samples]:
+        """Yields mono audio until the model stops.
 
-        A take that fails or is interrupted is not run to its end.
+        An empty array only gives other work its turn. The iterator of an attempt that fails or is interrupted
+        is not run to its end.
         """
 
 
 class WatchedStream:
-    """Such a model ends every text as if it were the last, so it has no use for what is `following`."""
+    """A `VoiceStream` that runs a `Generator` under the watchdog, and applies the speaking rate.
+
+    These models end every text as if it were the last, so `following` is ignored.
+    """
 
     def __init__(self, generator: Generator, rate: float = 1.0) -> None:
         self._generator, self._rate = generator, rate
@@ -68,17 +78,17 @@ class WatchedStream:
             return
         rate_hz = self._generator.rate_hz
         tempo, said_s, first = Tempo(self._rate, rate_hz), 0.0, self._words_done
-        # These models do not say where words end, so it is judged by their length.
+        # These models do not say where words end, so that is estimated from their lengths.
         words = _STYLE_TAG.sub(" ", text).split()
-        ends_s = list(accumulate(_usual_s(f"{word} ") for word in words[:-1]))
+        ends_s = list(accumulate(_estimated_s(f"{word} ") for word in words[:-1]))
         for samples in _watched(self._generator, text):
             said_s += len(samples) / rate_hz
             done = first + int(np.searchsorted(ends_s, said_s))
-            yield self._chunk(tempo.push(self._from_first_sound(samples)), done)
+            yield self._chunk(tempo.push(self._trim_leading_silence(samples)), done)
         yield self._chunk(tempo.finish(), first + len(words))
 
-    def _from_first_sound(self, samples: Samples) -> Samples:
-        """Silence before the first word would only add to the wait."""
+    def _trim_leading_silence(self, samples: Samples) -> Samples:
+        """Drops the silence before the first word, which would only add latency."""
         if self._sounded:
             return samples
         audible = np.flatnonzero(np.abs(samples) > _AUDIBLE)
@@ -91,24 +101,24 @@ class WatchedStream:
 
 
 def checked(samples: Samples) -> Samples:
-    """Fit for the speaker."""
+    """Returns float32 samples clipped to [-1, 1]. Raises `VoiceError` if any is not finite."""
     if not np.isfinite(samples).all():
         raise VoiceError("computed invalid numbers")
     return samples.astype(np.float32, copy=False).clip(-1, 1)
 
 
 def is_silent(samples: Samples) -> bool:
-    return not len(samples) or bool(np.sqrt(np.square(samples).mean()) < _SILENT)
+    return not len(samples) or bool(np.sqrt(np.square(samples).mean()) < _SILENT_RMS)
 
 
 def _watched(generator: Generator, text: str) -> Iterator[Samples]:
-    """The model's sound, less its stalls. After one, it gets a second take."""
+    """Yields the model's audio without its stalls. A stall causes one retry."""
     rate_hz, kept = generator.rate_hz, 0
     most_samples = (_SPARE_S + _MOST_S_PER_BYTE * len(text.encode())) * rate_hz
     for attempt in range(_ATTEMPTS):
         held: list[Samples] = []
         silent, voiced, stalled = 0, kept > 0, False
-        for samples in map(checked, generator.generate(text, Take(attempt, kept))):
+        for samples in map(checked, generator.generate(text, Attempt(attempt, kept))):
             if is_silent(samples):
                 silent += len(samples)
             else:
@@ -127,9 +137,10 @@ def _watched(generator: Generator, text: str) -> Iterator[Samples]:
         if kept and not generator.resumes:
             break
     # Most stalls come after the last word, where nothing is lost.
-    if not kept or kept / rate_hz - _LONGEST_PAUSE_S < _NEARLY_ALL * _usual_s(text):
+    if not kept or kept / rate_hz - _LONGEST_PAUSE_S < _COMPLETE_FRACTION * _estimated_s(text):
         raise VoiceError("fell silent before the end of its text")
 
 
-def _usual_s(text: str) -> float:
-    return _USUAL_S_PER_BYTE * len(text.encode())
+def _estimated_s(text: str) -> float:
+    """Estimates how many seconds the text takes to say."""
+    return _TYPICAL_S_PER_BYTE * len(text.encode())

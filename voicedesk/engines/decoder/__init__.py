@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.decoder.calling import CallingChat
+from voicedesk.engines.decoder.calling import ToolCallingChat
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.convert import build
 from voicedesk.engines.decoder.model import Decoder
@@ -16,7 +16,7 @@ from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.executor import Array
 from voicedesk.runtime.sampling import Sampler
 
-__all__ = ["build", "exercise_decoder", "load", "trial_workload"]
+__all__ = ["build", "decoder_workload", "load", "trial_workload"]
 
 _DEFAULT_CONTEXT = 2048
 
@@ -25,16 +25,17 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> ChatModel:
     decoder = Decoder(folder, options.get("context", _DEFAULT_CONTEXT), backend)
     decoder.compile_kernels()
     prompter = Prompter(folder)
-    chat = CallingChat if prompter.calls_tools else DecoderChat
+    chat = ToolCallingChat if prompter.calls_tools else DecoderChat
     return chat(decoder, prompter, Sampler(**options.get("sampling", {})))
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
     decoder = Decoder(folder, options.get("context", _DEFAULT_CONTEXT), backend)
-    return exercise_decoder(decoder, Prompter(folder))
+    return decoder_workload(decoder, Prompter(folder))
 
 
-def exercise_decoder(decoder: Decoder, prompter: PromptFormat) -> Callable[[], Array]:
+def decoder_workload(decoder: Decoder, prompter: PromptFormat) -> Callable[[], Array]:
+    """Returns a trial workload that prefills a short prompt and then decodes a few steps."""
     tokens = prompter.encode([Message("user", "How long does it take to boil an egg?")])
     # A prompt in one run, and then its last few tokens one by one, as a reply's would be.
     ends = range(len(tokens) - 5, len(tokens) + 1)

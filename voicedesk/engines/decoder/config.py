@@ -15,7 +15,7 @@ _FAMILIES = ("llama", "qwen2", "qwen3")
 
 @dataclass(frozen=True)
 class RopeScaling:
-    """Llama 3.1's: slow rotations are slowed further, fast ones are kept, and those between are blended."""
+    """Llama 3.1's RoPE scaling: low frequencies are divided by `factor`, high ones kept, the rest blended."""
 
     factor: float
     low_freq_factor: float
@@ -30,6 +30,8 @@ class RopeScaling:
 
 @dataclass(frozen=True)
 class Config:
+    """The architecture of a decoder, as its config.json gives it."""
+
     width: int
     mlp_width: int
     layers: int

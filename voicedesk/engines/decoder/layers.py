@@ -13,13 +13,13 @@ from voicedesk.runtime.weights import WeightWriter
 
 
 class Attention(Protocol):
-    """An `AttentionCache`, or something that shares rows out among several."""
+    """A `KVCache`, or an object that distributes the rows among several."""
 
     def attend(self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT) -> Value: ...
 
 
 def layers(graph: Graph, x: Value, name: str, config: Config, cache: Attention) -> Value:
-    """NAME.0, NAME.1 and so on, without a final norm."""
+    """Adds the transformer layers NAME.0, NAME.1 and so on to the graph, without a final norm."""
     for layer in (f"{name}.{index}" for index in range(config.layers)):
         normed = rms_norm(graph, x, f"{layer}.input_layernorm", config.norm_epsilon)
         x = graph.op("Add", x, _attention(graph, normed, f"{layer}.self_attn", config, cache))
@@ -43,7 +43,7 @@ def _attention(graph: Graph, x: Value, name: str, config: Config, cache: Attenti
 def convert_layer(
     config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision, layer: str
 ) -> None:
-    """Projections of one input become one matrix."""
+    """Converts one layer's weights. Projections of the same input are fused into one matrix."""
 
     def join(name: str, inputs: int, *, biased: bool = False, **outputs: int) -> None:
         block = f"{layer}.{name.partition('.')[0]}"

@@ -15,7 +15,7 @@ from voicedesk.engines.protocols import Message, Tool
 from voicedesk.runtime.convert.checkpoint import read_json
 from voicedesk.storage.text import scrub
 
-CALL_OPENS, CALL_CLOSES = "<tool_call>", "</tool_call>"
+CALL_OPEN_TAG, CALL_CLOSE_TAG = "<tool_call>", "</tool_call>"
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -30,17 +30,20 @@ class PromptFormat(ABC):
 
     @abstractmethod
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
-        """The prompt, up to where the assistant's reply begins."""
+        """Returns the prompt's tokens, up to where the assistant's reply begins."""
 
     def encode_text(self, text: str) -> list[int]:
-        return self.tokenizer.encode(self.as_text(text), add_special_tokens=False).ids
+        return self.tokenizer.encode(self.escape_controls(text), add_special_tokens=False).ids
 
-    def reader(self) -> Callable[[int], str]:
-        """Turns a reply's tokens into text, one by one. A character of several comes with the last."""
+    def detokenizer(self) -> Callable[[int], str]:
+        """Returns a function that turns a reply's tokens into text, one by one.
+
+        A character that spans several tokens comes with the last of them.
+        """
         stream = self.tokenizer.decode_stream(skip_special_tokens=True)
         return lambda token: stream.step(token) or ""
 
-    def as_text(self, text: str) -> str:
+    def escape_controls(self, text: str) -> str:
         """Breaks up anything that spells a control token, so that a message cannot end its own turn."""
         return self._control.sub(
             lambda match: match[0][0] + _ZERO_WIDTH_SPACE + match[0][1:],
@@ -49,7 +52,7 @@ class PromptFormat(ABC):
 
 
 class Prompter(PromptFormat):
-    """Follows the chat template that was published with the model."""
+    """The prompt format of the Jinja chat template that was published with the model."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, read_json(folder / "generation_config.json")["eos_token_id"])
@@ -58,29 +61,29 @@ class Prompter(PromptFormat):
         environment.filters["tojson"] = self._as_json
         named_tokens = {name: settings.get(name) for name in ("bos_token", "eos_token")}
         self._template = environment.from_string(settings["chat_template"], named_tokens)
-        self.calls_tools = CALL_OPENS in settings["chat_template"]
-        """Whether the template teaches the model to write calls, in the one form that we read."""
+        self.calls_tools = CALL_OPEN_TAG in settings["chat_template"]
+        """Whether the template has the model write tool calls in the one format that we parse."""
 
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
         prompt = self._template.render(
-            messages=[self._described(message) for message in messages],
+            messages=[self._template_message(message) for message in messages],
             tools=[{"type": "function", "function": asdict(tool)} for tool in tools],
             add_generation_prompt=True,
         )
         return self.tokenizer.encode(prompt, add_special_tokens=False).ids
 
-    def _described(self, message: Message) -> dict[str, object]:
-        described: dict[str, object] = {"role": message.role, "content": self.as_text(message.text)}
+    def _template_message(self, message: Message) -> dict[str, object]:
+        described: dict[str, object] = {"role": message.role, "content": self.escape_controls(message.text)}
         if message.role == "assistant" and message.calls:
             described["tool_calls"] = [
                 {
                     "type": "function",
-                    "function": {"name": self.as_text(call.name), "arguments": dict(call.arguments)},
+                    "function": {"name": self.escape_controls(call.name), "arguments": dict(call.arguments)},
                 }
                 for call in message.calls
             ]
         return described
 
     def _as_json(self, value: object, ensure_ascii: bool = False, **options: Any) -> str:
-        """Jinja's own is made for HTML: it escapes "<" and sorts keys."""
-        return self.as_text(json.dumps(value, ensure_ascii=ensure_ascii, **options))
+        """Replaces Jinja's `tojson`, which is made for HTML: it escapes "<" and sorts keys."""
+        return self.escape_controls(json.dumps(value, ensure_ascii=ensure_ascii, **options))

@@ -1,4 +1,8 @@
-"""Fish Audio's Drama 3: a backbone picks a frame's first code, a tower nine more, and a codec sounds them."""
+"""Fish Audio's Drama 3.
+
+A backbone samples each frame's first code, a multi-token prediction (MTP) tower adds nine more, and a codec
+decodes them to audio.
+"""
 
 from collections import deque
 from collections.abc import Callable
@@ -12,7 +16,7 @@ from voicedesk.engines.drama3.config import Config
 from voicedesk.engines.drama3.convert import build
 from voicedesk.engines.drama3.model import Drama3
 from voicedesk.engines.drama3.prompt import Prompter
-from voicedesk.engines.drama3.speech import Stage
+from voicedesk.engines.drama3.speech import Pipeline
 from voicedesk.engines.drama3.voice import Drama3Voice
 from voicedesk.engines.protocols import Options, Voice
 from voicedesk.runtime.backends import CPU, Backend
@@ -24,31 +28,32 @@ __all__ = ["build", "load", "trial_workload"]
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Voice:
     weights = Weights(folder)
-    return Drama3Voice(load_stage(weights, backend), weights)
+    return Drama3Voice(load_pipeline(weights, backend), weights)
 
 
-def load_stage(weights: Weights, backend: Backend) -> Stage:
+def load_pipeline(weights: Weights, backend: Backend) -> Pipeline:
     config = Config.read(weights.folder)
     prompter = Prompter(weights.folder, config)
-    return Stage(Drama3(config, weights, backend), prompter, CodecDecoder(weights, backend))
+    return Pipeline(Drama3(config, weights, backend), prompter, CodecDecoder(weights, backend))
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
-    """A prompt and a few given frames. Only their sound is compared: rounding may choose other experts.
+    """Returns a workload of a prompt and a few fixed frames.
 
-    Whether the rest is right shows at the check, where a recogniser listens.
+    Only their audio is compared, since quantisation may route to other experts. The rest is verified by the
+    install check, in which a recogniser transcribes the voice.
     """
-    stage, cancel = load_stage(Weights(folder), backend), CancelToken()
-    codes = np.arange(4 * stage.model.config.books, dtype=np.int32).reshape(4, -1) % 16
-    prompt = stage.prompter.request("Good morning.")
-    frames = np.vstack([prompt[-1:], stage.prompter.audio(codes)])
+    pipeline, cancel = load_pipeline(Weights(folder), backend), CancelToken()
+    codes = np.arange(4 * pipeline.model.config.books, dtype=np.int32).reshape(4, -1) % 16
+    prompt = pipeline.prompter.request("Good morning.")
+    frames = np.vstack([prompt[-1:], pipeline.prompter.audio(codes)])
 
     def run() -> Array:
-        stage.model.forget()
-        stage.codec.reset()
-        deque(stage.model.read(prompt, cancel), maxlen=0)
+        pipeline.model.reset()
+        pipeline.codec.reset()
+        deque(pipeline.model.read(prompt, cancel), maxlen=0)
         for index in range(len(codes)):
-            stage.model.score(frames[index : index + 2], cancel)
-        return stage.codec.decode(codes, cancel)
+            pipeline.model.score(frames[index : index + 2], cancel)
+        return pipeline.codec.decode(codes, cancel)
 
     return run

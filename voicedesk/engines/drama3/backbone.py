@@ -1,4 +1,4 @@
-"""The large model: rows in, and for each its state and its scores for the next row's first code."""
+"""The backbone: prompt rows in, and for each its hidden state and the logits of the next row's first code."""
 
 from collections.abc import Sequence
 
@@ -23,23 +23,26 @@ class Backbone:
     def __init__(self, config: Config, weights: Weights, backend: Backend, capacity: int) -> None:
         self._config, self._capacity = config, capacity
         self.sessions: dict[int, Session] = {}
-        """By the number of rows that a run reads."""
+        """The sessions, by the number of rows that one run takes."""
         if backend.graph_capture:
             for rows in _FIXED_RUNS:
-                graph = self._write(_SharingGraph(weights, backend), rows)
+                graph = self._build(_SharingGraph(weights, backend), rows)
                 self.sessions[rows] = graph.session(Workload.STEPS, share_state_with=self.sessions.get(1))
         else:
-            session = self._write(Graph(weights, backend), None).session(Workload.STEPS)
+            session = self._build(Graph(weights, backend), None).session(Workload.STEPS)
             self.sessions = dict.fromkeys(range(1, backend.tokens_per_step + 1), session)
         self.state = self.sessions[1].state
 
     def read(self, embedded: Floats, start: int, cancel: CancelToken) -> tuple[Floats, Floats]:
-        """Takes rows from position `start` on. Scores are for each first code, and then for ending."""
+        """Runs the rows from position `start` on, and returns their hidden states and logits.
+
+        There is a logit for each first code, and then one for the end of speech.
+        """
         (result,) = self.sessions[len(embedded)].run(pack(start, embedded), cancel, static_shapes=True)
         hidden, logits = np.hsplit(result[0], [self._config.width])
         return hidden, logits[:, : self._config.book_size + 1]
 
-    def _write(self, graph: Graph, rows: int | None) -> Graph:
+    def _build(self, graph: Graph, rows: int | None) -> Graph:
         config, epsilon = self._config, self._config.norm_epsilon
         x, length = unpack(graph, rows, config.width)
         attention = GatedAttention(graph, config.attention, epsilon, self._capacity, length)
@@ -59,7 +62,7 @@ class Backbone:
 
 
 class _SharingGraph(Graph):
-    """Its weights are inputs that stay on the device, so that one copy serves its twins too."""
+    """A graph whose weights are inputs that stay on the device, so that several graphs share one copy."""
 
     def weight(self, name: str, shape: Sequence[int] | None = None) -> Value:
         array = self.weights.mapped(name).reshape(shape or self.weights.tensors[name].shape)

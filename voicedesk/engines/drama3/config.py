@@ -15,6 +15,8 @@ BACKBONE = "model.language_model"
 
 @dataclass(frozen=True)
 class Attention:
+    """The shape and rotary positions of a gated attention layer."""
+
     shape: AttentionShape
     rope_base: float
     rotated_share: float
@@ -22,7 +24,7 @@ class Attention:
 
     @property
     def widths(self) -> list[int]:
-        """Of the query, its gate, the key and the value."""
+        """The widths of the query, its gate, the key and the value."""
         heads, kv_heads = self.shape.heads, self.shape.kv_heads
         return [count * self.shape.head_size for count in (heads, heads, kv_heads, kv_heads)]
 
@@ -34,6 +36,8 @@ class Attention:
 
 @dataclass(frozen=True)
 class DeltaNet:
+    """The shape of a Gated DeltaNet (linear attention) layer."""
+
     key_heads: int
     key_size: int
     value_heads: int
@@ -42,18 +46,20 @@ class DeltaNet:
 
     @property
     def widths(self) -> list[int]:
-        """Of the query, the key and the value."""
+        """The widths of the query, the key and the value."""
         return [self.key_heads * self.key_size] * 2 + [self.value_heads * self.value_size]
 
 
 @dataclass(frozen=True)
 class Experts:
+    """The shape of a mixture of experts, of which `chosen` are active for each row."""
+
     count: int
     chosen: int
     width: int
     shared_width: int
     published_block: int
-    """The side of the squares that share a scale in the published 8-bit floats."""
+    """The side of the square blocks that share a scale in the published FP8 weights."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +68,7 @@ class Config:
     vocabulary: int
     norm_epsilon: float
     layer_attends: list[bool]
-    """The others have a delta net."""
+    """For each layer, whether it has full attention. The others have a DeltaNet."""
     attention: Attention
     delta_net: DeltaNet
     experts: Experts
@@ -153,7 +159,7 @@ class Config:
 
     @property
     def tower_layers(self) -> list[str]:
-        """The shared ones, and then one for each code after the first."""
+        """The names of the shared layers, and then of one layer for each code after the first."""
         shared = [f"audio_decoder_mtp_shared.layers.{index}" for index in range(self.shared_layers)]
         return shared + [f"audio_decoder_mtp.layers.{index}" for index in range(self.books - 1)]
 

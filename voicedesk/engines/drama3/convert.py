@@ -1,4 +1,4 @@
-"""From the published shards to installed weights. Projections of one input become one matrix."""
+"""Converts the published shards to installed weights. Projections of the same input are fused."""
 
 import shutil
 from collections.abc import Callable
@@ -59,7 +59,7 @@ class Converter:
         self._add_matrix = partial(writer.add_matrix, precision=precision)
 
     def ends(self) -> None:
-        """What comes before and after the backbone's layers. The tables are only read on the host."""
+        """Converts the embeddings, the final norm and the head. The embeddings are only read on the host."""
         config, stored = self._config, self._checkpoint.read_stored
         table = config.vocabulary, config.width
         self._writer.add("tokens", stored(f"{BACKBONE}.embed_tokens.weight", *table))
@@ -108,7 +108,7 @@ class Converter:
         self._add_matrix(f"{mlp}.down", self._read(mlp, inner, w2=width))
 
     def _attention(self, name: str) -> None:
-        """In the tower's layout. Here, each head's gate is published straight after its query."""
+        """Converts to the tower's layout. As published, each head's gate comes straight after its query."""
         width, size = self._config.width, self._config.attention.shape.head_size
         query, gate, key, value = self._config.attention.widths
         paired = self._read(name, width, q_proj=query + gate).reshape(-1, 2, size, width)
@@ -126,7 +126,7 @@ class Converter:
         self._writer.add(f"{name}.convolution", read(f"{name}.conv1d.weight", mixed, 1, net.kernel))
         self._writer.add(f"{name}.decay_bias", read(f"{name}.dt_bias", heads))
         self._writer.add(f"{name}.decay_scale", -np.exp(read(f"{name}.A_log", heads)))
-        self._writer.add(f"{name}.gain", read(f"{name}.norm.weight", net.value_size))  # alone without 1 added
+        self._writer.add(f"{name}.gain", read(f"{name}.norm.weight", net.value_size))  # not zero-centred
 
     def _shared_expert(self, name: str) -> None:
         experts, width, shared = self._config.experts, self._config.width, f"{name}.shared_expert"
@@ -152,7 +152,7 @@ class Converter:
         return *in_blocks(alternating, EXPERT_PRECISION), *in_blocks(down, EXPERT_PRECISION)
 
     def _scaled(self, name: str, outputs: int, inputs: int) -> Floats:
-        """Despite their name, the published scales are factors."""
+        """Returns a dequantised FP8 matrix. Despite their name, the published scales are multipliers."""
         side = self._config.experts.published_block
         scales = self._checkpoint.read(f"{name}.weight_scale_inv", outputs // side, inputs // side)
         matrix = self._checkpoint.read(f"{name}.weight", outputs, inputs)
@@ -164,7 +164,7 @@ class Converter:
         return np.vstack([read(f"{name}.{part}.weight", size, inputs) for part, size in outputs.items()])
 
     def _norms(self, name: str, size: int, *norms: str) -> None:
-        """Gains are published as their difference from 1."""
+        """Converts norm gains, which are published as their difference from 1."""
         for norm in norms:
             self._writer.add(
                 f"{name}.{norm}.weight", self._checkpoint.read(f"{name}.{norm}.weight", size) + 1

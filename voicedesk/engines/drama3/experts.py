@@ -11,10 +11,11 @@ _BRANCHES = 4  # a shader can bind only a few buffers
 
 
 def mixture(graph: Graph, x: Value, name: str, experts: Experts, rows: int | None) -> Value:
-    """With a fixed number of `rows`, which is a power of four, each gets a copy of just its own experts.
+    """Adds a mixture-of-experts layer.
 
-    That is for WebGPU. Its operator takes 3 ms to choose among 256 experts, and for several rows it
-    waits for the host and then runs the experts one by one.
+    With a fixed number of `rows`, which is a power of four, each row gathers just its own experts. That is
+    for WebGPU, whose operator takes 3 ms to choose among 256 experts, and for several rows waits for the host
+    and then runs the experts one by one.
     """
     sizes = [experts.shared_width, experts.shared_width, experts.count, 1]
     padding = graph.weights.matrices[f"{name}.in"].outputs - sum(sizes)
@@ -60,7 +61,7 @@ def _gathered(graph: Graph, name: str, chosen: Value) -> Value:
 def _routed(
     graph: Graph, x: Value, scores: Value, weights: list[Value], name: str, experts: Experts
 ) -> Value:
-    rounded = graph.weights.matrices[f"{name}.in"].bits < 32
+    quantised = graph.weights.matrices[f"{name}.in"].bits < 32
     return graph.op(
         "ms.QMoE",
         *(x, scores, *weights[:2], ABSENT, *weights[2:]),
@@ -73,5 +74,5 @@ def _routed(
         expert_weight_bits=EXPERT_PRECISION.bits,
         block_size=EXPERT_PRECISION.block,
         weights_prepacked=0,
-        accuracy_level=4 if rounded else 0,  # 8-bit activations, where the other matrices take them too
+        accuracy_level=4 if quantised else 0,  # 8-bit activations, where the other matrices take them too
     )

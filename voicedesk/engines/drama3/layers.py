@@ -1,4 +1,4 @@
-"""The two ways in which a row draws on earlier ones. Values are [1, rows, channels]."""
+"""The two token mixers: gated attention and Gated DeltaNet. Values are [1, rows, channels]."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _UNIT_EPSILON = 1e-6
 
 
 def add_and_norm(graph: Graph, x: Value, change: Value, name: str, epsilon: float) -> tuple[Value, Value]:
-    """The sum, and its norm, in one node."""
+    """Adds a fused residual sum and RMS norm, and returns both."""
     normed, _, _, total = graph.op_with_outputs(
         4, "ms.SkipSimplifiedLayerNormalization", x, change, graph.weight(f"{name}.weight"), epsilon=epsilon
     )
@@ -19,7 +19,7 @@ def add_and_norm(graph: Graph, x: Value, change: Value, name: str, epsilon: floa
 
 
 class GatedAttention:
-    """Adds layers to a graph, each with a cache of its own."""
+    """Adds gated attention layers to a graph, each with a KV cache of its own."""
 
     def __init__(self, graph: Graph, sizes: Attention, epsilon: float, capacity: int, length: Value) -> None:
         self._sizes, self._epsilon = sizes, epsilon
@@ -38,22 +38,22 @@ class GatedAttention:
 
 
 def delta_net(graph: Graph, x: Value, name: str, net: DeltaNet, epsilon: float) -> Value:
-    """Each head keeps a matrix from keys to values, which every row lets fade and then corrects."""
+    """Adds a Gated DeltaNet. Each head keeps a key-to-value matrix, which every row decays and updates."""
     sizes = sum(net.widths), net.widths[-1], net.value_heads, net.value_heads
-    mixed, gate, fading, correcting = split(graph, linear(graph, x, f"{name}.in"), *sizes)
+    mixed, gate, decay, beta = split(graph, linear(graph, x, f"{name}.in"), *sizes)
     query, key, value = split(graph, _convolved(graph, mixed, name, net), *net.widths)
     rates = graph.op_with_outputs(
         2,
         "ms.LinearAttentionGate",
-        *(fading, graph.weight(f"{name}.decay_bias"), graph.weight(f"{name}.decay_scale"), correcting),
+        *(decay, graph.weight(f"{name}.decay_bias"), graph.weight(f"{name}.decay_scale"), beta),
     )
     memory = graph.recurrent((1, net.value_heads, net.key_size, net.value_size))
     recalled, updated = graph.op_with_outputs(
         2,
         "ms.LinearAttention",
         *(
-            _unit_heads(graph, query, net.key_size),
-            _unit_heads(graph, key, net.key_size),
+            _l2_normalised(graph, query, net.key_size),
+            _l2_normalised(graph, key, net.key_size),
             value,
             memory,
             *rates,
@@ -81,8 +81,8 @@ def _convolved(graph: Graph, x: Value, name: str, net: DeltaNet) -> Value:
     return result
 
 
-def _unit_heads(graph: Graph, x: Value, size: int) -> Value:
-    """A length is a root mean square times the root of the size."""
+def _l2_normalised(graph: Graph, x: Value, size: int) -> Value:
+    """L2-normalises each head, as an RMS norm divided by the root of the head's size."""
     gain = graph.constant(np.full(size, size**-0.5, np.float32))
     by_head = graph.reshape(x, 0, 0, -1, size)
     normed = graph.op("SimplifiedLayerNormalization", by_head, gain, epsilon=_UNIT_EPSILON / size)

@@ -20,15 +20,18 @@ _TASK = "convert the provided text to speech"
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """Speech for the model to sound like."""
+    """Reference speech for the model to imitate."""
 
     transcript: str
     codes: NDArray[np.int32]
-    """[frames, books]"""
+    """The encoded audio, [frames, codebooks]."""
 
 
 class Prompter:
-    """The model was trained on pieces that were tokenised apart, and joining them changes the seams."""
+    """Builds prompts.
+
+    Their parts are tokenised separately, as in training, since joined text gives other tokens.
+    """
 
     def __init__(self, folder: Path, config: Config) -> None:
         self._config = config
@@ -50,8 +53,8 @@ class Prompter:
         # It is not told of the markers, so text that spells one stays text.
         self._tokenizer = Tokenizer.from_str(json.dumps(description | {"added_tokens": []})).compile()
 
-    def opening(self, reference: Reference | None) -> Rows:
-        """All that comes before the text. Its last row is the first of `request`'s."""
+    def prefix(self, reference: Reference | None) -> Rows:
+        """Returns the prefix that comes before the text. Its last row is the first of `request`'s."""
         task = [self._text(_TASK)]
         if reference:
             task = [
@@ -64,7 +67,7 @@ class Prompter:
         return np.vstack([self._marked(_START, "system\n"), *task, *turn])
 
     def request(self, text: str) -> Rows:
-        """The text, and what leads up to its first frame."""
+        """Returns the rows of the text, and of the markers up to its first frame."""
         reply = [self._marked(_END, "\n"), self._marked(_START, "assistant\n"), self._marked(_VOICE)]
         return np.vstack([self._marked(_SPEAKER, f" {_one_line(text)}"), *reply])
 
@@ -84,5 +87,5 @@ class Prompter:
 
 
 def _one_line(text: str) -> str:
-    """A line break can end the turn early."""
+    """Collapses whitespace, since a line break can end the turn early."""
     return " ".join(scrub(text).split())

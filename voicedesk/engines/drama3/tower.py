@@ -1,6 +1,7 @@
-"""The chain of small transformers that adds a frame's other codes to its first.
+"""The multi-token prediction (MTP) tower: a chain of small transformers that adds a frame's other codes.
 
-Every layer has a cache along time, over text rows too. At each position the chain is told of the next row.
+Every layer has a KV cache along time, over text rows too. At each position the chain is conditioned on the
+next row.
 """
 
 import numpy as np
@@ -20,16 +21,16 @@ from voicedesk.runtime.weights import Weights
 
 Codes = NDArray[np.int32]
 UNKNOWN = -1
-_MOST_CANDIDATES = 30  # without this limit the voice wanders
+_TOP_K = 30  # without this limit the voice wanders
 
 
 class Tower:
     def __init__(self, config: Config, weights: Weights, backend: Backend, capacity: int) -> None:
         self._config = config
-        candidates = min(_MOST_CANDIDATES, weights.matrices["heads.0"].outputs)
+        candidates = min(_TOP_K, weights.matrices["heads.0"].outputs)
         self.sampler = NucleusSampler(temperature=1, top_p=0.9, top_k=candidates, strict=True)
         graph = Graph(weights, backend)
-        self._write(graph, capacity)
+        self._build(graph, capacity)
         self.session = graph.session(Workload.STEPS)
 
     def read(
@@ -46,7 +47,7 @@ class Tower:
         codes, logits = np.hsplit(result[0], [draws.shape[1]])
         return codes.astype(np.int32), logits.reshape(*draws.shape, -1)
 
-    def _write(self, graph: Graph, capacity: int) -> None:
+    def _build(self, graph: Graph, capacity: int) -> None:
         def column(value: Value, index: int) -> Value:
             return graph.op("Gather", value, graph.constant(np.array([index], np.int32)), axis=2)
 

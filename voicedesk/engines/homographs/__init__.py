@@ -1,6 +1,6 @@
 """Chooses the pronunciation of English words that have two, such as "read", "live" and "lead".
 
-The words around one tell its part of speech and its sense, by a linear model that is fitted beforehand.
+A pre-trained linear classifier infers the part of speech and the sense from the surrounding words.
 """
 
 from voicedesk.engines.homographs.classifier import Choice, choose, first_in_doubt, preload

@@ -12,22 +12,24 @@ from voicedesk.engines.homographs.readings import FOLDER, Part, Reading, homogra
 
 WEIGHTS_FILE = FOLDER / "weights.json.gz"
 WEIGHT_UNIT = 0.05
-_SURE_ENOUGH = 0.95
+_CONFIDENCE_THRESHOLD = 0.95
 _MOST_WORDS_TO_WAIT = 6
 
 
 @dataclass(frozen=True)
 class Model:
-    """Weights are whole numbers of `WEIGHT_UNIT`."""
+    """The classifier's weights by feature name, as integer multiples of `WEIGHT_UNIT`."""
 
     lexicon: Mapping[str, str]
     grammar: Mapping[str, Sequence[int]]
-    """For each `Part`."""
+    """For each feature, one weight per `Part`."""
     sense: Mapping[str, int]
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The reading that was chosen for one homograph."""
+
     token: Token
     reading: Reading
     probability: float
@@ -45,7 +47,7 @@ def preload() -> None:
 
 
 def choose(words: Sequence[str], *, finished: bool = True) -> Iterator[Choice]:
-    """The likeliest reading of each homograph in `words`, which go on unless they are `finished`."""
+    """Yields the likeliest reading of each homograph in `words`. Unless `finished`, more words may follow."""
     tokens = tokenize(words)
     for index, token in enumerate(tokens):
         if readings := possible_readings(tokens, index):
@@ -55,15 +57,16 @@ def choose(words: Sequence[str], *, finished: bool = True) -> Iterator[Choice]:
 
 
 def first_in_doubt(before: Sequence[str], words: Sequence[str]) -> int | None:
-    """The index of the first of `words` whose reading the next few words could still change."""
+    """Returns the index of the first of `words` whose reading the next few words could still change."""
     for choice in choose([*before, *words], finished=False):
         index = choice.token.word - len(before)
-        if index >= max(0, len(words) - _MOST_WORDS_TO_WAIT) and choice.probability < _SURE_ENOUGH:
+        if index >= max(0, len(words) - _MOST_WORDS_TO_WAIT) and choice.probability < _CONFIDENCE_THRESHOLD:
             return index
     return None
 
 
 def possible_readings(tokens: Sequence[Token], index: int) -> list[Reading]:
+    """Returns the readings that the token's capitalisation and next word allow."""
     token, following = tokens[index], tokens[index + 1].key if index + 1 < len(tokens) else ""
     return [
         reading
@@ -73,7 +76,7 @@ def possible_readings(tokens: Sequence[Token], index: int) -> list[Reading]:
 
 
 def prior_feature(token: Token, reading: Reading, part: Part) -> str:
-    """Its weight says how usual it is for this written form to be that part of speech."""
+    """Returns the name of the feature that weighs how often this written form is that part of speech."""
     return f"{token.key} {reading.name} as {part.name}"
 
 

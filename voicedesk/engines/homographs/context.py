@@ -9,7 +9,7 @@ from voicedesk.engines.homographs.readings import Reading
 
 CONTEXT_WORDS = 24
 UNKNOWN = "…"
-"""Stands for what is not yet written."""
+"""The placeholder for text that is not yet written."""
 
 _STOP = "."
 _SIDE_TOKENS = 12
@@ -24,10 +24,12 @@ _FINITE = ("VBD", "VBZ", "VBP", "MD")
 
 @dataclass(frozen=True)
 class Token:
+    """A word, a part of one, or a punctuation mark."""
+
     text: str
     word: int
     start: int
-    """Which word it is in, and where."""
+    """The token's character offset in its word, whose index is `word`."""
 
     @property
     def key(self) -> str:
@@ -61,7 +63,7 @@ class Context:
         self._is_capital = tokens[index].text[0].isupper() and bool(before)
 
     def of_grammar(self) -> list[str]:
-        """The features that tell a part of speech, whatever the word."""
+        """Returns the features that indicate a part of speech, whatever the word."""
         (left, left2, *_), (right, right2, *_) = self._before, self._after
         tags_left, tags_right = self._tags_before, self._tags_after
         before, after = ([tags.partition("/")[0] for tags in side] for side in (tags_left, tags_right))
@@ -103,7 +105,7 @@ class Context:
         ]
 
     def of_sense(self, reading: Reading) -> list[str]:
-        """The features that speak for this reading: its own, and those that all readings' cues share."""
+        """Returns the features that support this reading: its own, and the cue features that all share."""
         (left, left2, *_), (right, *_) = self._before, self._after
         before, after = self._tags_before[0].partition("/")[0], self._tags_after[0].partition("/")[0]
         verb, _, _ = self._verb_before(self._tags_before)
@@ -126,7 +128,7 @@ class Context:
         return [*shared, *(f"{reading.lemma} {reading.name} {name}" for name in (*own, *shared))]
 
     def _verb_before(self, tags: list[str]) -> tuple[str, str, str]:
-        """The nearest verb in the clause, its tag, and the tag of the word next after it."""
+        """Returns the nearest earlier verb in the clause, its tag, and the tag of the word after it."""
         for index in range(_clause_length(tags)):
             if tags[index].startswith(("VB", "MD")):
                 return self._before[index], tags[index], tags[index - 1] if index else ""

@@ -36,12 +36,14 @@ _PARTS_IN_S = {"noun": Part.PLURAL, "verb": Part.THIRD_PERSON}
 
 @dataclass(frozen=True)
 class Reading:
+    """One pronunciation of a homograph, with the evidence for it."""
+
     lemma: str
     name: str
     parts: tuple[Part, ...]
     british: str
     american: str
-    """Both in eSpeak NG's notation."""
+    """The pronunciation in eSpeak NG's notation, as `british` is."""
     cues: frozenset[str]
     phrases: frozenset[str]
     needs: str
@@ -54,7 +56,7 @@ class Reading:
 
 @cache
 def homographs() -> dict[str, tuple[Reading, ...]]:
-    """By written form, in small letters. A form in -s may have one reading left, as "leads" has."""
+    """Returns the readings by lower-case written form. A form in -s may have only one, as "leads" has."""
     listed, derived = {}, {}
     for lemma, entries in tomllib.loads((FOLDER / "readings.toml").read_text("utf-8")).items():
         pairs = [_read(lemma, key, entry) for key, entry in entries.items()]
@@ -69,7 +71,10 @@ def homographs() -> dict[str, tuple[Reading, ...]]:
 
 
 def _read(lemma: str, key: str, entry: str | dict[str, Any]) -> tuple[Reading, Reading]:
-    """The reading, and that of its form in -s, which has no parts of speech if there is no such form."""
+    """Parses an entry into its reading and that of its form in -s.
+
+    The latter has no parts of speech if there is no such form.
+    """
     fields = {"sound": entry} if isinstance(entry, str) else entry
     parts = fields.get("parts", key).split()
     british, _, american = fields["sound"].partition("|")

@@ -1,4 +1,4 @@
-"""Reading the weights of an exported graph. They are known by their use and order, as most have no name."""
+"""Reads the weights of an exported ONNX graph. Most have no name, so they are identified by use and order."""
 
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -13,18 +13,18 @@ from onnx import NodeProto, TensorProto, external_data_helper, numpy_helper
 from voicedesk.runtime.convert.checkpoint import CheckpointError, Floats
 
 ANY = -1
-"""In a shape, a size that no description states."""
+"""A wildcard in a shape, for a size that no metadata states."""
 
 
 class UnrecognisedError(CheckpointError):
-    """The graph may well run, but it is not what the rebuilt one would compute."""
+    """A published graph differs from what the rebuilt one would compute, although it may well run."""
 
 
 @dataclass(frozen=True)
 class Layer:
     source: str
     weight: Floats
-    """A linear layer's is [outputs, inputs]."""
+    """For a linear layer, [outputs, inputs]."""
     bias: Floats | None = None
 
     @property
@@ -46,7 +46,10 @@ class ExportedGraph:
         self._unread: dict[str, deque[Layer]] = {kind: deque() for kind in ("table", "norm", "linear")}
 
     def require_signature(self, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-        """Others have published graphs under the same file names that take other inputs."""
+        """Raises unless the inputs and outputs match.
+
+        Others have published different graphs under these names.
+        """
         found = [each.name for each in self._graph.input], [each.name for each in self._graph.output]
         odd = sorted({*found[0], *found[1]} ^ {*inputs, *outputs})
         if odd or found[1] != list(outputs):
@@ -56,9 +59,8 @@ class ExportedGraph:
             )
 
     def find_layers(self) -> "ExportedGraph":
-        found: dict[
-            str, tuple[str, Layer]
-        ] = {}  # by the value that each gives, in the order in which they run
+        """Collects the graph's layers for `next_layer`, in the order in which they run."""
+        found: dict[str, tuple[str, Layer]] = {}  # by output name, in the order in which they run
         for node, weights in self._weighted_nodes():
             name, weight = node.name or node.output[0], weights[0]
             bias = weights[1] if len(weights) > 1 else None
@@ -78,8 +80,8 @@ class ExportedGraph:
             self._unread[kind].append(layer)
         return self
 
-    def take(self, kind: str, *shape: int) -> Layer:
-        """The next "table", "norm" or "linear" layer."""
+    def next_layer(self, kind: str, *shape: int) -> Layer:
+        """Returns the next "table", "norm" or "linear" layer, which must have this shape."""
         if not self._unread[kind]:
             raise UnrecognisedError(f"{self._path.name} has too few {kind} layers")
         layer = self._unread[kind].popleft()
@@ -89,7 +91,7 @@ class ExportedGraph:
             )
         return layer
 
-    def require_all_taken(self) -> None:
+    def require_all_read(self) -> None:
         if left := [layer for layers in self._unread.values() for layer in layers]:
             raise UnrecognisedError(f"{left[0].source} in {self._path.name} has no known use")
 
@@ -97,10 +99,8 @@ class ExportedGraph:
         arrays = dict(self._arrays)
         for node in self._graph.node:
             weights = [arrays[name] for name in node.input if name in arrays]
-            if weights and node.op_type in (
-                "Identity",
-                "Cast",
-            ):  # equal tensors are stored once, and passed on
+            # Equal tensors are stored once, and passed on.
+            if weights and node.op_type in ("Identity", "Cast"):
                 arrays[node.output[0]] = weights[0]
             elif weights:
                 yield node, weights
@@ -121,7 +121,7 @@ class ExportedGraph:
 
 
 def _folded(layer: Layer, operation: str, vector: Floats) -> Layer:
-    """A bias that is added to its outputs, or a scale on them, becomes part of the layer."""
+    """Returns the layer with a following bias ("Add") or scale ("Mul") folded in."""
     if operation == "Add":
         return replace(layer, bias=layer.offset + vector)
     return Layer(

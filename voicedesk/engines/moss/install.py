@@ -1,4 +1,4 @@
-"""Installing: each part is rebuilt, and kept only if it computes what the published graphs do."""
+"""Installation: each part is rebuilt, and kept only if it computes what the published graphs do."""
 
 import json
 import math
@@ -13,7 +13,7 @@ from voicedesk.engines.moss import layout as files
 from voicedesk.engines.moss.convert import convert_backbone, convert_codec, convert_frames
 from voicedesk.engines.moss.exported import ExportedGraph, UnrecognisedError
 from voicedesk.engines.moss.layout import Layout
-from voicedesk.engines.moss.probes import BackboneProbe, CodecProbe, FramesProbe
+from voicedesk.engines.moss.probes import BackboneProbe, CodecProbe, LocalTransformerProbe
 from voicedesk.engines.moss.tokenizer import convert_tokenizer
 from voicedesk.engines.protocols import Options
 from voicedesk.errors import VoicedeskError
@@ -25,8 +25,8 @@ from voicedesk.runtime.weights import WeightWriter
 TOKENIZER_FILE = "tokenizer.json"
 _FORMS_FILE = "forms.json"
 _FORMAT = 1
-_MOST_FLOAT_ERROR = 0.002
-_MOST_ROUNDED_ERROR = 0.08
+_FLOAT_TOLERANCE = 0.002
+_QUANTISED_TOLERANCE = 0.08
 
 
 @dataclass(frozen=True)
@@ -37,34 +37,37 @@ class Form:
     bits: int = FLOAT.bits
     error: float = 0.0
     shortfall: str = ""
-    """Why it is slower than it could be."""
+    """Why the part is slower than it could be, if it is."""
 
 
 @dataclass(frozen=True)
 class _Part:
     convert: Callable[[Path, Layout, WeightWriter, Precision], None]
-    probe: type[BackboneProbe | FramesProbe | CodecProbe]
+    probe: type[BackboneProbe | LocalTransformerProbe | CodecProbe]
     graphs: tuple[str, ...]
-    """The published ones that can take its place."""
-    rounded: bool = True
+    """The published graphs that are the fallback for this part."""
+    quantised: bool = True
 
 
 _PARTS = {
     "backbone": _Part(convert_backbone, BackboneProbe, (files.PREFILL, files.STEP)),
-    "frames": _Part(convert_frames, FramesProbe, (files.SAMPLED_FRAME,)),
-    "codec": _Part(convert_codec, CodecProbe, (files.CODEC_STEP,), rounded=False),  # rounding would be heard
+    "frames": _Part(convert_frames, LocalTransformerProbe, (files.SAMPLED_FRAME,)),
+    "codec": _Part(convert_codec, CodecProbe, (files.CODEC_STEP,), quantised=False),  # audible if quantised
 }
 
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> list[str]:
-    """Returns what the user should be told."""
+    """Installs the model, and returns notices for the user."""
     with _without_links(source, target) as files_themselves:
         return _build(files_themselves, target, options, report)
 
 
 @contextmanager
 def _without_links(source: Path, scratch: Path) -> Iterator[Path]:
-    """Files from the hub's cache come as links, and the runtime follows none out of a graph's folder."""
+    """Yields a folder of the files themselves.
+
+    Those from the hub's cache are symbolic links, and ONNX Runtime follows none out of a graph's folder.
+    """
     if not any(path.is_symlink() for path in source.iterdir()):
         yield source
         return
@@ -81,14 +84,14 @@ def _build(source: Path, target: Path, options: Options, report: Callable[[float
     published = Layout(source)
     for graph, signature in published.signatures.items():
         ExportedGraph(source / graph).require_signature(*signature)
-    _keep_descriptions(source, target, options["speakers"])
+    _copy_metadata(source, target, options["speakers"])
     convert_tokenizer(source / "tokenizer.model", target / TOKENIZER_FILE)
     layout = Layout(target)
     block = math.gcd(options["block"], layout.backbone.width, layout.local.width)
     precision = FLOAT if options["bits"] == FLOAT.bits else Precision(options["bits"], block)
     forms, kept = {}, [files.ENCODER]
     for name, part in _PARTS.items():
-        forms[name] = _install(part, source, target / name, layout, precision if part.rounded else FLOAT)
+        forms[name] = _install(part, source, target / name, layout, precision if part.quantised else FLOAT)
         if not forms[name].rebuilt:
             kept += part.graphs
         report(len(forms) / len(_PARTS))
@@ -108,6 +111,7 @@ def read_forms(folder: Path) -> dict[str, Form]:
 
 
 def shortfalls(forms: dict[str, Form]) -> list[str]:
+    """Returns a notice for each part that runs in a slower form than it could."""
     return [
         f"MOSS runs its {name} {'unquantised' if form.rebuilt else 'as published'}, "
         f"which is slower: {form.shortfall}."
@@ -117,7 +121,10 @@ def shortfalls(forms: dict[str, Form]) -> list[str]:
 
 
 def _install(part: _Part, source: Path, folder: Path, layout: Layout, precision: Precision) -> Form:
-    """In float first, since the leeway that rounding needs would let a misread graph pass."""
+    """Rebuilds and verifies one part.
+
+    Float is checked first, since the tolerance that quantisation needs would let a misread graph pass.
+    """
 
     def write(precision: Precision) -> None:
         with WeightWriter(folder) as writer:
@@ -127,7 +134,7 @@ def _install(part: _Part, source: Path, folder: Path, layout: Layout, precision:
     try:
         write(FLOAT)
         probe = part.probe(source, layout)
-        if not (exact := probe.error(folder)) <= _MOST_FLOAT_ERROR:
+        if not (exact := probe.error(folder)) <= _FLOAT_TOLERANCE:
             raise UnrecognisedError(f"rebuilt, it was {exact:.1%} off")
     except (UnrecognisedError, InferenceError, ValueError) as reason:
         shutil.rmtree(folder)
@@ -135,14 +142,17 @@ def _install(part: _Part, source: Path, folder: Path, layout: Layout, precision:
     if precision == FLOAT:
         return Form(rebuilt=True, error=exact)
     write(precision)
-    if (rounded := probe.error(folder)) <= _MOST_ROUNDED_ERROR:
-        return Form(rebuilt=True, bits=precision.bits, error=rounded)
+    if (quantised := probe.error(folder)) <= _QUANTISED_TOLERANCE:
+        return Form(rebuilt=True, bits=precision.bits, error=quantised)
     write(FLOAT)
-    return Form(rebuilt=True, error=exact, shortfall=f"in {precision.bits} bits it was {rounded:.1%} off")
+    return Form(rebuilt=True, error=exact, shortfall=f"in {precision.bits} bits it was {quantised:.1%} off")
 
 
-def _keep_descriptions(source: Path, target: Path, speakers: list[str]) -> None:
-    """Only the voices that are allowed, with the default first. Some of the others imitate real people."""
+def _copy_metadata(source: Path, target: Path, speakers: list[str]) -> None:
+    """Copies the metadata with only the allowed voices, the default first.
+
+    Some of the others imitate real people.
+    """
     manifest = read_json(source / files.MANIFEST)
     voices = {each["voice"]: each for each in manifest["builtin_voices"]}
     if missing := [name for name in speakers if name not in voices]:

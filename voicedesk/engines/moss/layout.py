@@ -1,4 +1,4 @@
-"""What the three published descriptions say: sizes, the prompt, and each graph's inputs and outputs."""
+"""The three published metadata files: sizes, the prompt, and each graph's inputs and outputs."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,12 +34,12 @@ MOST_CLONE_FRAMES = 100  # as long as most built-in voices; the encoder's time a
 
 @dataclass(frozen=True)
 class Stack:
-    """One transformer."""
+    """The shape of one transformer."""
 
     layers: int
     attention: AttentionShape
     window: int
-    """How many positions each one sees, or 0 for all."""
+    """The attention window in positions, or 0 for no limit."""
 
     @property
     def width(self) -> int:
@@ -47,8 +47,8 @@ class Stack:
 
 
 @dataclass(frozen=True)
-class Carried:
-    """A tensor that the published codec hands from one run to the next."""
+class StateTensor:
+    """A state tensor that the published codec passes from one run to the next."""
 
     input: str
     output: str
@@ -57,14 +57,16 @@ class Carried:
 
 
 class Layout:
+    """The model's sizes, special tokens, built-in voices and prompt templates."""
+
     def __init__(self, folder: Path) -> None:
         self.data_files: dict[str, list[str]] = {}
-        """Those that hold each graph's weights."""
-        with _description(folder / MANIFEST, version=1) as manifest:
+        """The external data files that hold each graph's weights."""
+        with _metadata(folder / MANIFEST, version=1) as manifest:
             self._read_prompt(manifest)
-        with _description(folder / GENERATOR_META, version=1) as meta:
+        with _metadata(folder / GENERATOR_META, version=1) as meta:
             self._read_generator(meta)
-        with _description(folder / CODEC_META, version=2) as meta:
+        with _metadata(folder / CODEC_META, version=2) as meta:
             self._read_codec(meta)
 
     @property
@@ -72,7 +74,7 @@ class Layout:
         return next(iter(self.voices.values()))
 
     def voice_rows(self, frames: Codes) -> Codes:
-        """The part of the prompt that does not depend on the text."""
+        """Returns the prompt's prefix, which depends on the voice but not on the text."""
         before = self._text_rows([*self._before_voice, self._audio_start])
         after = self._text_rows([self.audio_end, *self._before_text])
         return np.vstack([before, np.insert(frames, 0, self._voice_slot, axis=1), after])
@@ -89,14 +91,14 @@ class Layout:
         voice = max(MOST_CLONE_FRAMES, *map(len, self.voices.values()))
         return template + voice + MOST_TEXT_TOKENS + self.most_frames
 
-    def cache_names(self, tense: str) -> list[str]:
+    def cache_names(self, prefix: str) -> list[str]:
         return [
-            f"{tense}_{part}_{layer}" for layer in range(self.backbone.layers) for part in ("key", "value")
+            f"{prefix}_{part}_{layer}" for layer in range(self.backbone.layers) for part in ("key", "value")
         ]
 
     @property
     def signatures(self) -> dict[str, tuple[list[str], list[str]]]:
-        """All that is fed to each graph that may speak, and all that is read from it, in order."""
+        """The input names and the output names, in order, of each graph that may be used for synthesis."""
         hidden = ["global_hidden", *self.cache_names("present")]
         codes = ["audio_codes", "audio_code_lengths"]
         return {
@@ -107,8 +109,8 @@ class Layout:
                 ["should_continue", "frame_token_ids"],
             ),
             CODEC_STEP: (
-                [*codes, *(each.input for each in self.carried)],
-                ["audio", "audio_lengths", *(each.output for each in self.carried)],
+                [*codes, *(each.input for each in self.codec_state)],
+                ["audio", "audio_lengths", *(each.output for each in self.codec_state)],
             ),
             ENCODER: (["waveform", "input_lengths"], codes),
         }
@@ -158,8 +160,8 @@ class Layout:
             _stack(len(layers), *(layers[0][key] for key in ("num_heads", "head_dim", "context")))
             for layers in stages
         ]
-        self.carried = [
-            Carried(each["input_name"], each["output_name"], each["shape"], np.int32(0))
+        self.codec_state = [
+            StateTensor(each["input_name"], each["output_name"], each["shape"], np.int32(0))
             for each in streaming["transformer_offsets"]
         ]
         parts: list[tuple[str, str, np.generic]] = [
@@ -168,8 +170,8 @@ class Layout:
             ("cached_values", "cache_shape", np.float32(0)),
             ("cached_positions", "positions_shape", np.int32(-1)),  # at 0, empty slots would count as history
         ]
-        self.carried += [
-            Carried(cache[f"{part}_input_name"], cache[f"{part}_output_name"], cache[shape], start)
+        self.codec_state += [
+            StateTensor(cache[f"{part}_input_name"], cache[f"{part}_output_name"], cache[shape], start)
             for cache in caches
             for part, shape, start in parts
         ]
@@ -180,7 +182,7 @@ def _stack(layers: int, heads: int, head_size: int, window: int = 0) -> Stack:
 
 
 @contextmanager
-def _description(path: Path, version: int) -> Iterator[Any]:
+def _metadata(path: Path, version: int) -> Iterator[Any]:
     try:
         document = read_json(path)
         if (found := document["format_version"]) != version:

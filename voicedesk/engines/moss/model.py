@@ -1,4 +1,4 @@
-"""From tokens and a voice to frames, and from frames to sound."""
+"""Generation: from tokens and a voice to frames, and from frames to audio."""
 
 import logging
 from collections.abc import Iterator
@@ -14,19 +14,19 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.moss.install import TOKENIZER_FILE, read_forms, shortfalls
 from voicedesk.engines.moss.layout import Codes, Layout
-from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedFrames
-from voicedesk.engines.moss.rebuilt import Backbone, Codec, Frames
+from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedLocalTransformer
+from voicedesk.engines.moss.rebuilt import Backbone, Codec, LocalTransformer
 from voicedesk.runtime.backends import CPU, Backend
 
 _log = logging.getLogger(__name__)
 
 _BLOCKS = {0: 1, 8: 2, 16: 4, 32: 8}
-"""From so many frames on, the codec takes so many at once: it is cheaper, once there is sound in hand."""
+"""The codec's batch size from each frame count on. Larger batches are cheaper, once audio is buffered."""
 
 
 @dataclass(frozen=True)
 class Stream:
-    """The parts that remember a passage while it is made."""
+    """The parts that hold state while one passage is generated."""
 
     backbone: Backbone | PublishedBackbone
     codec: Codec | PublishedCodec
@@ -41,9 +41,9 @@ class Moss:
             _log.warning(shortfall)
         rebuilt = {name for name, form in forms.items() if form.rebuilt}
         self.frames = (
-            Frames(folder / "frames", layout, backend)
+            LocalTransformer(folder / "frames", layout, backend)
             if "frames" in rebuilt
-            else PublishedFrames(folder, layout)
+            else PublishedLocalTransformer(folder, layout)
         )
         self._first = Stream(
             Backbone(folder / "backbone", layout, backend)
@@ -60,7 +60,7 @@ class Moss:
 
     @contextmanager
     def stream(self) -> Iterator[Stream]:
-        """The last one used, which may know the voice already. Passages that overlap get one each."""
+        """Lends the last stream used, which may have the voice cached. Passages that overlap get one each."""
         stream = (
             self._idle.pop() if self._idle else Stream(self._first.backbone.fork(), self._first.codec.fork())
         )
@@ -72,7 +72,7 @@ class Moss:
     def speak(
         self, voice: Codes, tokens: list[int], random: np.random.Generator, cancel: CancelToken
     ) -> Iterator[Samples]:
-        """Yields after every frame, with or without sound."""
+        """Synthesises a passage. It yields after every frame, with or without audio."""
         with self.stream() as stream:
             stream.codec.reset()
             waiting, block = [], 1
@@ -94,6 +94,7 @@ class Moss:
         random: np.random.Generator,
         cancel: CancelToken,
     ) -> Iterator[Codes]:
+        """Yields frames until the model ends its speech."""
         layout = self.layout
         hidden = stream.backbone.begin(layout.voice_rows(voice), layout.request_rows(tokens), cancel)
         seen = np.zeros((layout.codebooks, layout.codes), np.int32)
@@ -101,7 +102,7 @@ class Moss:
             if not np.isfinite(hidden).all():
                 raise VoiceError("computed invalid numbers")
             draws = random.random(1 + layout.codebooks).astype(np.float32)
-            if (frame := self.frames.make(hidden, seen, draws, cancel)) is None:
+            if (frame := self.frames.sample(hidden, seen, draws, cancel)) is None:
                 return
             yield frame
             seen[np.arange(layout.codebooks), frame] = 1

@@ -1,7 +1,7 @@
-"""Fixed pieces of work, by which a rebuilt part is compared with the published one.
+"""Fixed workloads that compare a rebuilt part with the published one.
 
-Each class runs the published graphs once. Its `error` then says how far a rebuilt part is from them, as a
-share of the result's scale. The work is a built-in voice's frames, so that the numbers are those of speech.
+Each class runs the published graphs once. Its `error` then returns a rebuilt part's relative error. The input
+is a built-in voice's frames, so that the activations are those of speech.
 """
 
 from pathlib import Path
@@ -11,14 +11,14 @@ import numpy as np
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.moss.exported import UnrecognisedError
 from voicedesk.engines.moss.layout import FRAME_LOGITS, SAMPLED_FRAME, Codes, Layout
-from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedFrames
-from voicedesk.engines.moss.rebuilt import Backbone, Codec, Frames, pick
+from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedLocalTransformer
+from voicedesk.engines.moss.rebuilt import Backbone, Codec, LocalTransformer, sample_code
 from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.executor import Session, Workload
 
 _STEPS = 8
 _CODEC_BLOCK = 4
-_ENOUGH_CODES = 0.9  # rounding may swap two that are all but equally likely
+_MIN_AGREEMENT = 0.9  # rounding may swap two that are all but equally likely
 
 
 class BackboneProbe:
@@ -30,16 +30,19 @@ class BackboneProbe:
         return _error(hidden_states(Backbone(folder, self._layout), self._layout), self._expected, axis=0)
 
 
-class FramesProbe:
+class LocalTransformerProbe:
     def __init__(self, source: Path, layout: Layout) -> None:
         self._layout, random = layout, np.random.default_rng(0)
         self._hidden = hidden_states(PublishedBackbone(source, layout), layout)
-        sampling, scoring = PublishedFrames(source, layout), Session(source / FRAME_LOGITS, Workload.CLIPS)
-        self._frames, self._going_on, self._logits, agreed = [], [], [], []
+        sampling, scoring = (
+            PublishedLocalTransformer(source, layout),
+            Session(source / FRAME_LOGITS, Workload.CLIPS),
+        )
+        self._frames, self._continue_logit, self._logits, agreed = [], [], [], []
         for hidden in self._hidden:
             seen = random.integers(2, size=(layout.codebooks, layout.codes), dtype=np.int32)
             draws = np.append(np.float32(0), random.random(layout.codebooks, np.float32))
-            if (frame := sampling.make(hidden, seen, draws, CancelToken())) is None:
+            if (frame := sampling.sample(hidden, seen, draws, CancelToken())) is None:
                 raise UnrecognisedError(f"{SAMPLED_FRAME} stops where it must go on")
             text, audio = scoring.run(
                 {
@@ -49,20 +52,21 @@ class FramesProbe:
                 }
             )
             self._frames.append(frame)
-            self._going_on.append(text[0, layout.speech_slot] - text[0, layout.audio_end])
+            self._continue_logit.append(text[0, layout.speech_slot] - text[0, layout.audio_end])
             self._logits.append(audio[0])
             agreed.append(
-                frame == [pick(layout, *each) for each in zip(audio[0], seen, draws[1:], strict=True)]
+                frame == [sample_code(layout, *each) for each in zip(audio[0], seen, draws[1:], strict=True)]
             )
-        if np.mean(agreed) < _ENOUGH_CODES:
+        if np.mean(agreed) < _MIN_AGREEMENT:
             raise UnrecognisedError(f"{SAMPLED_FRAME} does not sample as its description says")
 
     def error(self, folder: Path) -> float:
-        part = Frames(folder, self._layout)
+        part = LocalTransformer(folder, self._layout)
         results = [frame_logits(part, *each) for each in zip(self._hidden, self._frames, strict=True)]
-        going_on, logits = (np.array(each) for each in zip(*results, strict=True))
+        continue_logit, logits = (np.array(each) for each in zip(*results, strict=True))
         return _worst(
-            _error(logits, np.array(self._logits), axis=-1), _error(going_on, np.array(self._going_on))
+            _error(logits, np.array(self._logits), axis=-1),
+            _error(continue_logit, np.array(self._continue_logit)),
         )
 
 
@@ -80,22 +84,22 @@ class CodecProbe:
 
 
 def hidden_states(backbone: Backbone | PublishedBackbone, layout: Layout) -> Floats:
-    """After a prompt, and after each of a few frames."""
+    """Returns the backbone's hidden state after a prompt, and after each of a few frames."""
     cancel, speech = CancelToken(), layout.default_voice
     tokens = range(layout.vocabulary // 2, layout.vocabulary // 2 + _STEPS)
     first = backbone.begin(layout.voice_rows(speech), layout.request_rows(tokens), cancel)
     return np.stack([first, *(backbone.step(layout.speech_row(frame), cancel) for frame in speech[:_STEPS])])
 
 
-def frame_logits(part: Frames, hidden: Floats, frame: Codes) -> tuple[float, Floats]:
-    """Of going on, and of each code if those before it are the frame's."""
+def frame_logits(part: LocalTransformer, hidden: Floats, frame: Codes) -> tuple[float, Floats]:
+    """Returns the logit of continuing, and each codebook's logits with `frame` teacher-forced."""
     seen: list[Floats] = []
 
-    def follow(book: int, logits: Floats) -> int:
+    def force(book: int, logits: Floats) -> int:
         seen.append(logits)
         return int(frame[book])
 
-    return part.walk(hidden, follow, CancelToken())[0], np.stack(seen)
+    return part.predict(hidden, force, CancelToken())[0], np.stack(seen)
 
 
 def sound(codec: Codec | PublishedCodec, frames: Codes) -> Floats:
@@ -105,7 +109,11 @@ def sound(codec: Codec | PublishedCodec, frames: Codes) -> Floats:
 
 
 def _error(result: Floats, expected: Floats, axis: int | None = None) -> float:
-    """With an `axis`, also without the mean along it: a large constant part would hide errors in the rest."""
+    """Returns the relative error.
+
+    With an `axis`, it is also measured without the mean along it, since a large constant part would hide
+    errors in the rest.
+    """
     if result.shape != expected.shape:
         return float("inf")
     whole = float(np.linalg.norm(result - expected) / np.linalg.norm(expected))

@@ -1,6 +1,6 @@
 """The three parts as the makers' graphs compute them, and the codec's encoder.
 
-They are the measure for the rebuilt parts, and stand in for any that falls short. They run on the CPU: each
+They are the reference for the rebuilt parts, and the fallback for any that fails. They run on the CPU: each
 is thousands of tiny nodes, and passes all its state through the host.
 """
 
@@ -42,11 +42,11 @@ class PublishedBackbone:
         return last
 
 
-class PublishedFrames:
+class PublishedLocalTransformer:
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._session = Session(folder / SAMPLED_FRAME, Workload.STEPS)
 
-    def make(self, hidden: Floats, seen: Codes, draws: Floats, cancel: CancelToken) -> Codes | None:
+    def sample(self, hidden: Floats, seen: Codes, draws: Floats, cancel: CancelToken) -> Codes | None:
         inputs = {
             "global_hidden": hidden[None],
             "repetition_seen_mask": seen[None],
@@ -59,7 +59,7 @@ class PublishedFrames:
 
 class PublishedCodec:
     def __init__(self, folder: Path, layout: Layout) -> None:
-        self._carried = layout.carried
+        self._codec_state = layout.codec_state
         self._session = Session(folder / CODEC_STEP, Workload.STEPS)
         self._state: dict[str, Array] = {}
 
@@ -67,7 +67,7 @@ class PublishedCodec:
         return copy(self)
 
     def reset(self) -> None:
-        self._state = {each.input: np.full(each.shape, each.start) for each in self._carried}
+        self._state = {each.input: np.full(each.shape, each.start) for each in self._codec_state}
 
     def decode(self, frames: Codes, cancel: CancelToken) -> Samples:
         inputs = {"audio_codes": frames[None], "audio_code_lengths": _length(len(frames))}
@@ -78,7 +78,7 @@ class PublishedCodec:
 
 
 def encode(folder: Path, layout: Layout, samples: Samples, cancel: CancelToken) -> Codes:
-    """The graph is loaded for the occasion, as a voice is encoded only once."""
+    """Encodes a recording to frames. The graph is loaded per call, as a voice is encoded only once."""
     whole_frames = np.pad(samples, (0, -len(samples) % layout.frame_samples))
     inputs = {
         "waveform": np.tile(whole_frames, (1, layout.channels, 1)),

@@ -1,4 +1,4 @@
-"""The three parts from the shared blocks, with their caches updated in place."""
+"""The three parts, rebuilt from the runtime's blocks, with their caches updated in place."""
 
 from collections.abc import Callable
 from copy import copy
@@ -20,13 +20,16 @@ from voicedesk.runtime.kv_cache import KVCache
 from voicedesk.runtime.sliding_window import SlidingWindow
 from voicedesk.runtime.weights import Weights
 
-_ROTARY_BASE = 10_000.0  # no description states it; installing checks it against the published graphs
+_ROTARY_BASE = 10_000.0  # no metadata states it; installing checks it against the published graphs
 _NOTHING, _SPEECH_SLOT, _FIRST_CODE = 0, 1, 2
-"""Rows of the embeddings."""
+"""Row indices in the embedding tables."""
 
 
 class Backbone:
-    """Reads the prompt and each frame. The voice's rows stay in the cache from one passage to the next."""
+    """The global transformer, which reads the prompt and each frame.
+
+    The voice's rows stay in its KV cache from one passage to the next.
+    """
 
     def __init__(self, folder: Path, layout: Layout, backend: Backend = CPU) -> None:
         graph = Graph(Weights(folder), backend)
@@ -46,8 +49,8 @@ class Backbone:
         other._state, other._voice = self.session.new_state(), b""
         return other
 
-    def know(self, voice: Codes, cancel: CancelToken) -> None:
-        """Brings the cache to just these rows."""
+    def prefill_voice(self, voice: Codes, cancel: CancelToken) -> None:
+        """Makes the KV cache hold just these rows, prefilling them unless they are there already."""
         if self._voice != voice.tobytes():
             self._voice, self._length = b"", 0  # first, since a cancelled run leaves neither voice whole
             self.step(voice, cancel)
@@ -55,14 +58,15 @@ class Backbone:
         self._length = len(voice)
 
     def begin(self, voice: Codes, request: Codes, cancel: CancelToken) -> Floats:
-        self.know(voice, cancel)
+        """Prefills a prompt, and returns its last hidden state."""
+        self.prefill_voice(voice, cancel)
         return self.step(request, cancel)
 
     def step(self, rows: Codes, cancel: CancelToken) -> Floats:
-        places = (rows + self._tables).astype(np.int32)
-        places[:, 1:][rows[:, 1:] == self._padding] = _NOTHING
+        indices = (rows + self._tables).astype(np.int32)
+        indices[:, 1:][rows[:, 1:] == self._padding] = _NOTHING
         self._length += len(rows)
-        inputs = {"rows": places[None], "last": np.array([len(rows) - 1], np.int32)}
+        inputs = {"rows": indices[None], "last": np.array([len(rows) - 1], np.int32)}
         inputs |= self._cache.inputs(self._length)
         (hidden,) = self.session.run(inputs, cancel, static_shapes=len(rows) == 1, state=self._state)
         if not np.isfinite(hidden).all():
@@ -70,10 +74,10 @@ class Backbone:
         return hidden.ravel()
 
 
-class Frames:
-    """Picks a frame's codes, each from a pass through one small transformer.
+class LocalTransformer:
+    """The local transformer, which samples a frame's codes with one pass for each.
 
-    The passes are runs of one graph, so that its weights stay in the processor's cache. Written out as one
+    The passes are runs of one graph, so that its weights stay in the processor's cache. Unrolled into one
     long graph, each would get a packed copy of its own.
     """
 
@@ -86,17 +90,23 @@ class Frames:
         x = _transformer(graph, x, "layers", layout.local, self._cache, gelu="tanh")
         graph.output("hidden", layer_norm(graph, x, "norm"))
         self.session = graph.session(Workload.STEPS)
-        self._going_on = _head(weights, "going_on")
+        self._continue_logit = _head(weights, "going_on")
         self._heads = [_head(weights, f"heads.{book}") for book in range(layout.codebooks)]
 
-    def make(self, hidden: Floats, seen: Codes, draws: Floats, cancel: CancelToken) -> Codes | None:
-        going_on, frame = self.walk(
-            hidden, lambda book, logits: pick(self._layout, logits, seen[book], draws[1 + book]), cancel
-        )
-        chance = (1 + np.tanh(going_on / self._layout.ending_temperature / 2)) / 2
-        return frame if draws[0] <= chance else None
+    def sample(self, hidden: Floats, seen: Codes, draws: Floats, cancel: CancelToken) -> Codes | None:
+        """Samples the next frame, or returns None at the end of speech.
 
-    def walk(
+        `draws` are uniform random numbers.
+        """
+        continue_logit, frame = self.predict(
+            hidden,
+            lambda book, logits: sample_code(self._layout, logits, seen[book], draws[1 + book]),
+            cancel,
+        )
+        probability = (1 + np.tanh(continue_logit / self._layout.ending_temperature / 2)) / 2
+        return frame if draws[0] <= probability else None
+
+    def predict(
         self, hidden: Floats, choose: Callable[[int, Floats], int], cancel: CancelToken
     ) -> tuple[float, Codes]:
         """Returns the logit of there being another frame, and the codes chosen for it."""
@@ -108,7 +118,7 @@ class Frames:
                 row = _FIRST_CODE + (book - 1) * self._layout.codes + codes[-1]
                 (x,) = self._pass([row], given[:, 1:], book + 2, cancel)
             codes.append(choose(book, head.run({"x": x[None]})[0][0]))
-        return self._going_on.run({"x": first[None]})[0].item(), np.array(codes, np.int32)
+        return self._continue_logit.run({"x": first[None]})[0].item(), np.array(codes, np.int32)
 
     def _pass(self, ids: list[int], given: Floats, length: int, cancel: CancelToken) -> Floats:
         inputs = {"ids": np.array([ids], np.int32), "given": given} | self._cache.inputs(length)
@@ -117,7 +127,10 @@ class Frames:
 
 
 class Codec:
-    """Frames to sound. Each of its transformers works at a higher rate than the last."""
+    """The codec's decoder, from frames to audio.
+
+    Each of its transformers runs at a higher rate than the last.
+    """
 
     def __init__(self, folder: Path, layout: Layout, backend: Backend = CPU) -> None:
         graph = Graph(Weights(folder), backend)
@@ -156,8 +169,8 @@ class Codec:
         return self.session.run(inputs, cancel, static_shapes=True, state=self._state)[0].ravel()
 
 
-def pick(layout: Layout, logits: Floats, seen: Codes, draw: float) -> int:
-    """A code that this codebook has already given is held back."""
+def sample_code(layout: Layout, logits: Floats, seen: Codes, draw: float) -> int:
+    """Samples a code, with a repetition penalty on those that this codebook has already given."""
     penalty = layout.repetition_penalty
     return layout.sampler.pick(np.where(seen, np.minimum(logits * penalty, logits / penalty), logits), draw)
 
@@ -174,7 +187,7 @@ def _cache(graph: Graph, stack: Stack, capacity: int) -> KVCache:
 def _transformer(
     graph: Graph, x: Value, name: str, stack: Stack, memory: KVCache | SlidingWindow, *, gelu: str
 ) -> Value:
-    """`gelu` names its approximation."""
+    """Adds a stack of transformer layers. `gelu` names the activation's approximation."""
     for layer in (f"{name}.{index}" for index in range(stack.layers)):
         qkv = linear(graph, layer_norm(graph, x, f"{layer}.attention_norm"), f"{layer}.qkv")
         x = graph.op("Add", x, linear(graph, memory.attend(graph, qkv), f"{layer}.out"))
@@ -184,7 +197,7 @@ def _transformer(
 
 
 def _head(weights: Weights, name: str) -> Session:
-    """On the CPU, where the choice is made: it is less work than a second trip to a GPU."""
+    """Builds an output head on the CPU, where sampling is done. That saves a second trip to a GPU."""
     graph = Graph(weights)
     graph.output(
         "logits", linear(graph, graph.input("x", np.float32, [1, weights.matrices[name].inputs]), name)

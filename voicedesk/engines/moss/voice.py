@@ -1,4 +1,4 @@
-"""Who speaks, and a text's passages one after another."""
+"""MOSS as a `Voice`: choosing or cloning the speaker, and synthesising a text passage by passage."""
 
 import re
 import zlib
@@ -9,7 +9,7 @@ import soxr
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Take, VoiceError, WatchedStream, is_silent
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Attempt, VoiceError, WatchedStream, is_silent
 from voicedesk.engines.moss.layout import MOST_CLONE_FRAMES, Codes, Layout
 from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.published import encode
@@ -33,7 +33,7 @@ class MossVoice:
         self._clones: dict[str, Codes] = {}
 
     def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> WatchedStream:
-        """The model tells the language from the text, so it is only checked."""
+        """Starts an utterance. The language is only validated, since the model infers it from the text."""
         if voice_options.language and re.split("[-_]", voice_options.language.lower())[0] not in LANGUAGES:
             raise VoicedeskError(
                 f"MOSS does not speak {voice_options.language!r}. Choose from {', '.join(LANGUAGES)}."
@@ -43,7 +43,7 @@ class MossVoice:
             if voice_options.sample
             else self._built_in(voice_options.speaker)
         )
-        return WatchedStream(_Speaker(self.moss, voice, cancel), voice_options.rate)
+        return WatchedStream(_SpeechGenerator(self.moss, voice, cancel), voice_options.rate)
 
     def _built_in(self, speaker: str) -> Codes:
         for name in self._speakers:
@@ -58,7 +58,7 @@ class MossVoice:
         return self._clones[sample.id]
 
 
-class _Speaker:
+class _SpeechGenerator:
     resumes = False
 
     def __init__(self, moss: Moss, voice: Codes, cancel: CancelToken) -> None:
@@ -66,12 +66,12 @@ class _Speaker:
         self._moss, self._voice, self._cancel = moss, voice, cancel
         self._pause = np.zeros(0, np.float32)
 
-    def generate(self, text: str, take: Take) -> Iterator[Samples]:
+    def generate(self, text: str, attempt: Attempt) -> Iterator[Samples]:
         moss = self._moss
         if not (pieces := passages(text, lambda piece: len(moss.tokens(piece)))):
             raise VoicedeskError(f"There is nothing to pronounce in {text[:40]!r}. Write it in words.")
         # Seeded by the words, so that they sound the same however early they were begun.
-        random = np.random.default_rng([zlib.crc32(text.encode()), take.attempt])
+        random = np.random.default_rng([zlib.crc32(text.encode()), attempt.index])
         for piece in pieces:
             yield self._pause
             sounded = False
@@ -84,7 +84,7 @@ class _Speaker:
 
 
 def _excerpt(sample: VoiceSample, layout: Layout) -> Samples:
-    """As much as the encoder can take, ending at a quiet moment."""
+    """Returns as much of the recording as the encoder can take, resampled and ending at a quiet moment."""
     if len(sample.samples) < _SHORTEST_SAMPLE_S * sample.rate_hz:
         raise VoicedeskError("The voice's recording is too short. Make the voice from a longer one.")
     samples = np.asarray(soxr.resample(sample.samples, sample.rate_hz, layout.rate_hz), np.float32)

@@ -1,9 +1,9 @@
-"""LLaMA-Omni: Llama 3.1 with Whisper's encoder for ears, and speech units and a vocoder for a voice."""
+"""LLaMA-Omni: Llama 3.1 with Whisper's encoder for speech input, and a unit vocoder for speech output."""
 
 from collections.abc import Callable
 from pathlib import Path
 
-from voicedesk.engines.decoder import exercise_decoder
+from voicedesk.engines.decoder import decoder_workload
 from voicedesk.engines.omni.convert import build
 from voicedesk.engines.omni.model import Omni
 from voicedesk.engines.protocols import Options
@@ -24,6 +24,6 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> Omni:
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
-    """The language model alone, which is most of the work and all that is sure to be used."""
+    """Returns a workload for the language model alone: most of the work, and the only part always used."""
     model = Omni(folder, _CONTEXT, _GREEDY, backend)
-    return exercise_decoder(model.decoder, model.prompter)
+    return decoder_workload(model.decoder, model.prompter)

@@ -11,7 +11,7 @@ from voicedesk.runtime.kv_cache import AttentionShape
 
 VOCODER_CONFIG_FILE = "vocoder_config.json"
 OUTER_KERNEL = 7
-"""Of the vocoder's first and last convolutions."""
+"""The kernel size of the vocoder's first and last convolutions."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Config:
     generator: DecoderConfig
     slots_per_token: int
     units: int
-    """The generator has one score more, for the blank."""
+    """The number of distinct speech units. The generator has one more score, for the CTC blank."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -64,8 +64,11 @@ class Block:
     dilations: list[int]
 
     @property
-    def reach(self) -> int:
-        """Each dilated convolution is followed by a plain one."""
+    def receptive_field(self) -> int:
+        """The receptive field on each side, in samples.
+
+        Each dilated convolution is followed by a plain one.
+        """
         return sum(self.kernel // 2 * (dilation + 1) for dilation in self.dilations)
 
 
@@ -79,7 +82,7 @@ class VocoderConfig:
     channels: int
     stages: list[Stage]
     blocks: list[Block]
-    """Those of one stage."""
+    """The residual blocks that every stage has."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -102,14 +105,16 @@ class VocoderConfig:
         return math.prod(stage.stride for stage in self.stages)
 
     @property
-    def reach_units(self) -> int:
-        """On how many units to either side a duration depends."""
+    def context_units(self) -> int:
+        """The duration predictor's receptive field on each side, in units."""
         return 2 * (self.duration_kernel // 2)
 
     @property
-    def reach_frames(self) -> int:
-        """On how many frames to either side a sample depends."""
-        reach, in_blocks = OUTER_KERNEL // 2, max(block.reach for block in self.blocks)
+    def context_frames(self) -> int:
+        """The vocoder's receptive field on each side, in frames."""
+        receptive_field, in_blocks = OUTER_KERNEL // 2, max(block.receptive_field for block in self.blocks)
         for stage in reversed(self.stages):
-            reach = math.ceil((reach + in_blocks + (stage.kernel - stage.stride) // 2) / stage.stride)
-        return reach + OUTER_KERNEL // 2
+            receptive_field = math.ceil(
+                (receptive_field + in_blocks + (stage.kernel - stage.stride) // 2) / stage.stride
+            )
+        return receptive_field + OUTER_KERNEL // 2

@@ -1,4 +1,4 @@
-"""From the four published shards and the vocoder's pickle to installed weights."""
+"""Converts the four published shards and the vocoder's pickle to installed weights."""
 
 import shutil
 from collections.abc import Callable
@@ -8,8 +8,8 @@ from pathlib import Path
 from voicedesk.engines.decoder.convert import decoder_steps
 from voicedesk.engines.decoder.layers import convert_layer
 from voicedesk.engines.omni.config import OUTER_KERNEL, VOCODER_CONFIG_FILE, Config, VocoderConfig
-from voicedesk.engines.omni.hearing import encoder_shape
 from voicedesk.engines.omni.known_sound import check_known_sound
+from voicedesk.engines.omni.speech_encoder import encoder_shape
 from voicedesk.engines.omni.vocoder import Vocoder
 from voicedesk.engines.protocols import Options
 from voicedesk.engines.whisper.encoder import convert_encoder
@@ -34,14 +34,14 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
             "Use the vocoder that it was trained for."
         )
     precision = Precision(options["bits"], options.get("block", 0))
-    # The parts that hear and speak are small, and nothing shows that they would bear fewer bits.
+    # The speech encoder and generator are small, and nothing shows that they would bear fewer bits.
     fine = Precision(max(precision.bits, 8), precision.block)
 
     def plan(checkpoint: Checkpoint, writer: WeightWriter) -> list[ConversionStep]:
         return [
             lambda: _convert_vocoder(vocoder, TorchCheckpoint(source / _VOCODER_FILE), writer),
             *decoder_steps(config.language, checkpoint, writer, precision),
-            lambda: _convert_ears(config, checkpoint, writer, fine),
+            lambda: _convert_speech_encoder(config, checkpoint, writer, fine),
             lambda: _convert_generator(config, checkpoint, writer, fine),
         ]
 
@@ -52,7 +52,9 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
         check_known_sound(Vocoder(target), **known)
 
 
-def _convert_ears(config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision) -> None:
+def _convert_speech_encoder(
+    config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision
+) -> None:
     shape = encoder_shape(
         positions=checkpoint.shape(f"{_ENCODER}.positional_embedding"),
         mel_bins=checkpoint.shape(f"{_ENCODER}.conv1.weight")[1],
@@ -77,7 +79,7 @@ def _convert_generator(
     _linear(checkpoint, writer, precision, "speech_generator.input_proj", width, config.language.width)
     for layer in range(config.generator.layers):
         convert_layer(config.generator, checkpoint, writer, precision, f"speech_generator.layers.{layer}")
-    # No norm comes before it, so its input may have outliers that rounding would not survive.
+    # No norm comes before it, so its input may have outliers that would not survive quantisation.
     _linear(checkpoint, writer, FLOAT, "speech_generator.output_proj", config.units + 1, width)
 
 
@@ -92,7 +94,7 @@ def _linear(
 
 
 def _convert_vocoder(config: VocoderConfig, checkpoint: Checkpoint, writer: WeightWriter) -> None:
-    """It all stays in float, since rounding can be heard."""
+    """Converts the vocoder in float, since quantisation would be audible."""
 
     def copy(name: str, *shape: int) -> None:
         weight = checkpoint.read(f"generator.{name}.weight", *shape)

@@ -1,4 +1,4 @@
-"""The language model's hidden states to speech units, by CTC."""
+"""The speech decoder: the language model's hidden states to speech units, by CTC."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -20,7 +20,10 @@ from voicedesk.runtime.weights import Weights
 
 
 class UnitGenerator:
-    """Every call is given the whole reply so far, so one that was interrupted leaves nothing to reset."""
+    """The CTC unit generator.
+
+    Every call is given the whole reply so far, so an interrupted one leaves nothing to reset.
+    """
 
     def __init__(self, folder: Path, config: Config, most_states: int, backend: Backend = CPU) -> None:
         self.blank, self._slots = config.units, config.slots_per_token
@@ -35,11 +38,11 @@ class UnitGenerator:
         self._cached: list[Vector] = []
 
     def scores(self, states: Sequence[Vector], cancel: CancelToken) -> Floats:
-        """For each slot of the last state: every unit's, and then the blank's."""
+        """Returns the logits for each slot of the last state: every unit's, and then the blank's."""
         del self._cached[common_length(self._cached, states[:-1]) :]
         for state in states[len(self._cached) :]:
             lengths = self._cache.inputs((len(self._cached) + 1) * self._slots)
-            # Not routine: WebGPU would replay attention over several rows at the length that it recorded.
+            # No `static_shapes`: WebGPU would replay attention over several rows at the captured length.
             (scores,) = self.session.run({"state": state.values[None, None]} | lengths, cancel)
             self._cached.append(state)
         result: Floats = scores[0]
@@ -47,5 +50,5 @@ class UnitGenerator:
 
 
 def collapse(choices: Sequence[int], previous: int, blank: int) -> list[int]:
-    """Drops blanks and repeats. `previous` is the choice of the slot before, whichever token that was of."""
+    """Applies CTC's rule, which drops repeats and blanks. `previous` is the choice in the slot before."""
     return [choice for last, choice in pairwise([previous, *choices]) if choice not in (last, blank)]

@@ -1,4 +1,4 @@
-"""Comparing the installed vocoder with what fairseq makes of the one that LLaMA-Omni was trained for."""
+"""A known-answer check of the installed vocoder, against fairseq's output with the original weights."""
 
 import logging
 from collections.abc import Sequence
@@ -21,10 +21,11 @@ def check_known_sound(
     samples: int,
     first_samples: Sequence[float],
 ) -> None:
-    """The figures are those of fairseq's own download, and the hub's copy may be another training run.
+    """Raises if the vocoder has the expected weights but gives the wrong audio.
 
-    The durations tell which. Other weights may sound as good, and a recogniser judges that afterwards. But
-    the same weights must give the same sound.
+    The figures are those of fairseq's own download, and the hub's copy may be another training run. The
+    durations show which. Other weights may sound as good, which the install check verifies with a recogniser,
+    so they only log a warning.
     """
     if max(units) >= vocoder.config.units:
         return
@@ -32,7 +33,7 @@ def check_known_sound(
     if not np.allclose(log_durations, first_log_durations, rtol=0, atol=_DURATION_TOLERANCE):
         _log.warning("The vocoder's weights are not those of its known sound, so the two were not compared.")
         return
-    sound = vocoder.sound(np.repeat(units, vocoder.durations(units)).tolist(), CancelToken())
+    sound = vocoder.vocode(np.repeat(units, vocoder.durations(units)).tolist(), CancelToken())
     start = sound[: len(first_samples)]
     if len(sound) != samples or not np.allclose(start, first_samples, rtol=0, atol=_SAMPLE_TOLERANCE):
         raise CheckpointError(

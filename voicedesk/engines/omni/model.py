@@ -1,4 +1,4 @@
-"""One loaded model that chats, hears, speaks its own replies, and reads other text aloud."""
+"""One loaded model that chats, accepts speech, speaks its own replies, and reads other text aloud."""
 
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
@@ -9,31 +9,34 @@ from pathlib import Path
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.tempo import NOTHING
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Take, WatchedStream
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Attempt, WatchedStream
 from voicedesk.engines.decoder.chat import DecoderChat, DecodeStep
 from voicedesk.engines.decoder.model import Decoder, Prompt, Vector
 from voicedesk.engines.omni.config import Config
 from voicedesk.engines.omni.generator import UnitGenerator
-from voicedesk.engines.omni.hearing import Ears
 from voicedesk.engines.omni.prompt import SPEECH, OmniPrompter
-from voicedesk.engines.omni.speech import Speech
+from voicedesk.engines.omni.speech import ReplySpeech
+from voicedesk.engines.omni.speech_encoder import SpeechEncoder
 from voicedesk.engines.omni.vocoder import Vocoder
 from voicedesk.engines.protocols import AudioChunk, Message, Tool, VoiceOptions, VoiceStream
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.sampling import Sampler
 
-# A state is made before its token is read, so the model must be able to foresee the text that it is fed.
+# A state is made before its token is read, so the model must be able to predict the text that it is fed.
 _REQUEST_TO_READ = "Repeat the following text exactly, and say nothing else.\n"
 
 
 class Omni(DecoderChat):
-    """The parts that hear and speak are loaded when they are first used."""
+    """A `ChatModel`, `HearingModel`, `SpeakingModel` and `Voice`.
+
+    The speech parts are loaded on first use.
+    """
 
     min_words = MIN_WORDS
 
     def __init__(self, folder: Path, context: int, sampler: Sampler, backend: Backend) -> None:
         self._folder, self._config, self._backend = folder, Config.read(folder), backend
-        self.ears = Ears(folder, self._config, backend)
+        self.ears = SpeechEncoder(folder, self._config, backend)
         self.decoder = Decoder(folder, context, backend, self._config.language)
         self.prompter = OmniPrompter(folder, self._config.stop_tokens, self.ears)
         super().__init__(self.decoder, self.prompter, sampler)
@@ -41,7 +44,7 @@ class Omni(DecoderChat):
 
     @cached_property
     def generator(self) -> UnitGenerator:
-        return UnitGenerator(self._folder, self._config, self._reply_room + 1, self._backend)
+        return UnitGenerator(self._folder, self._config, self._reply_budget + 1, self._backend)
 
     @cached_property
     def vocoder(self) -> Vocoder:
@@ -60,49 +63,50 @@ class Omni(DecoderChat):
     def reply_aloud(
         self, messages: Sequence[Message], *, seed: int, cancel: CancelToken
     ) -> Iterator[str | AudioChunk]:
-        yield from Speech(self.generator, self.vocoder, cancel).along_with(
+        yield from ReplySpeech(self.generator, self.vocoder, cancel).stream(
             self.answer(messages, seed, cancel)
         )
 
     def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream:
-        reader = _Reader(self.vocoder.config.rate_hz, lambda text: self._read_aloud(text, cancel))
-        return WatchedStream(reader, voice_options.rate)
+        generator = _SpeechGenerator(self.vocoder.config.rate_hz, lambda text: self._read_aloud(text, cancel))
+        return WatchedStream(generator, voice_options.rate)
 
     def answer(self, messages: Sequence[Message], seed: int, cancel: CancelToken) -> Iterator[DecodeStep]:
+        """Yields the steps of a reply, with the speech embeddings in the prompt if there is audio."""
         prompt: Prompt = self._fitted_prompt(messages, ())
         if (speech := self.prompter.speech_in(messages)) is not None:
-            heard = iter(self.ears.embed(speech, cancel))
-            prompt = [next(heard) if token == SPEECH else token for token in prompt]
+            embeddings = iter(self.ears.embed(speech, cancel))
+            prompt = [next(embeddings) if token == SPEECH else token for token in prompt]
             yield DecodeStep()
-        yield from self._write(prompt, seed, cancel)
+        yield from self._generate(prompt, seed, cancel)
 
     def _read_aloud(self, text: str, cancel: CancelToken) -> Iterator[Samples]:
-        if len(self.prompter.encode_reply(text)) > self._reply_room:
+        if len(self.prompter.encode_reply(text)) > self._reply_budget:
             for part in textwrap.wrap(text, len(text) * 2 // 3):
                 yield from self._read_aloud(part, cancel)
             return
-        for piece in Speech(self.generator, self.vocoder, cancel).along_with(
-            self._as_if_written(text, cancel)
+        for piece in ReplySpeech(self.generator, self.vocoder, cancel).stream(
+            self._teacher_forced(text, cancel)
         ):
             yield piece.samples if isinstance(piece, AudioChunk) else NOTHING
 
-    def _as_if_written(self, text: str, cancel: CancelToken) -> Iterator[DecodeStep]:
-        """The states from which the model would have chosen the text's tokens, and then a stop."""
+    def _teacher_forced(self, text: str, cancel: CancelToken) -> Iterator[DecodeStep]:
+        """Yields the teacher-forced hidden states of the text's tokens, and then of a stop token."""
         prompt = self._fitted_prompt([Message("user", _REQUEST_TO_READ + text)], ())
         tokens, run = prompt + self.prompter.encode_reply(text), self.decoder.tokens_per_step
         for start in range(len(prompt) - 1, len(tokens), run):
-            yield from (DecodeStep() for _ in self._read_all_but(0, tokens[:start], run, cancel))
+            yield from (DecodeStep() for _ in self._prefill_all_but(0, tokens[:start], run, cancel))
             known = tokens[: start + run]
             for state in self.decoder.predict(known, cancel, predictions=len(known) - start).states:
                 yield DecodeStep("", Vector(state))
 
 
 @dataclass(frozen=True)
-class _Reader:
+class _SpeechGenerator:
     rate_hz: int
     read: Callable[[str], Iterator[Samples]]
     resumes: bool = False
 
-    def generate(self, text: str, take: Take) -> Iterator[Samples]:
-        """Nothing is drawn at random, so a second take would only fail as the first did."""
-        return iter(()) if take.attempt else self.read(text)
+    def generate(self, text: str, attempt: Attempt) -> Iterator[Samples]:
+        """Makes one attempt only: nothing is random, so a retry would fail as the first did."""
+        return iter(()) if attempt.index else self.read(text)

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from voicedesk.audio import Samples
 from voicedesk.engines.decoder.prompt import PromptFormat
-from voicedesk.engines.omni.hearing import Ears
+from voicedesk.engines.omni.speech_encoder import SpeechEncoder
 from voicedesk.engines.protocols import Message, Tool
 
 SPEECH = -1
-"""Keeps the place of one embedding of speech."""
+"""The placeholder token for one speech embedding."""
 
 _SYSTEM = (
     "You are a helpful language and speech assistant. You are able to understand the speech content that "
@@ -20,17 +20,20 @@ _BEGIN, _END_OF_TURN = "<|begin_of_text|>", "<|eot_id|>"
 
 
 class OmniPrompter(PromptFormat):
-    def __init__(self, folder: Path, stops: list[int], ears: Ears) -> None:
+    def __init__(self, folder: Path, stops: list[int], speech_encoder: SpeechEncoder) -> None:
         super().__init__(folder, stops)
-        self._ears = ears
+        self._speech_encoder = speech_encoder
 
     def speech_in(self, messages: Sequence[Message]) -> Samples | None:
-        """What is to be heard: the last message's audio, unless it would have to be cut."""
+        """Returns the last message's audio, or None if there is none or it is too long for the encoder."""
         audio = messages[-1].audio if messages and messages[-1].role == "user" else None
-        return audio if audio is not None and 0 < len(audio) <= self._ears.most_samples else None
+        return audio if audio is not None and 0 < len(audio) <= self._speech_encoder.most_samples else None
 
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
-        """Standing instructions follow the trained ones. Tools are left out: it never learnt to call them."""
+        """Returns the prompt's tokens.
+
+        System messages follow the trained one. Tools are left out, since the model never learnt to call them.
+        """
         system = " ".join([_SYSTEM, *(message.text for message in messages if message.role == "system")])
         turns = [self._turn(each.role, each.text) for each in messages if each.role in ("user", "assistant")]
         opening = _BEGIN + self._turn("system", system)
@@ -38,16 +41,19 @@ class OmniPrompter(PromptFormat):
             return self._first_piece("".join([opening, *turns, _header("assistant")]))
         before = self._first_piece("".join([opening, *turns[:-1], _header("user")]))
         after = self._later_piece(_AFTER_SPEECH + _END_OF_TURN + _header("assistant"))
-        return [*before, *[SPEECH] * self._ears.positions, *after]
+        return [*before, *[SPEECH] * self._speech_encoder.positions, *after]
 
     def encode_reply(self, text: str) -> list[int]:
-        return self._later_piece(self.as_text(text))
+        return self._later_piece(self.escape_controls(text))
 
     def _turn(self, role: str, text: str) -> str:
-        return _header(role) + self.as_text(text.strip()) + _END_OF_TURN
+        return _header(role) + self.escape_controls(text.strip()) + _END_OF_TURN
 
     def _first_piece(self, text: str) -> list[int]:
-        """Some editions of the tokenizer add a second begin-of-text. If so, they did in training too."""
+        """Tokenises the prompt's start.
+
+        Some tokenizer versions add a second begin-of-text, as they did in training.
+        """
         return self.tokenizer.encode(text, add_special_tokens=True).ids
 
     def _later_piece(self, text: str) -> list[int]:

@@ -1,4 +1,4 @@
-"""Speech units to sound: a predictor of their durations, and HiFi-GAN."""
+"""Speech units to audio: a duration predictor, and HiFi-GAN."""
 
 from collections.abc import Sequence
 from functools import partial, reduce
@@ -33,13 +33,13 @@ class Vocoder:
         return self._predictor.run({"units": np.array([units], np.int32)})[0].ravel()
 
     def durations(self, units: Sequence[int]) -> NDArray[np.int64]:
-        """In frames."""
+        """Returns each unit's duration in frames."""
         bounded = np.fmin(self.log_durations(units), np.log1p(_LONGEST_UNIT_FRAMES))
         frames: NDArray[np.int64] = np.rint(np.expm1(bounded)).clip(1).astype(np.int64)
         return frames
 
-    def sound(self, frames: Sequence[int], cancel: CancelToken) -> Samples:
-        """`frames` holds each unit as many times as it lasts."""
+    def vocode(self, frames: Sequence[int], cancel: CancelToken) -> Samples:
+        """Returns the audio for `frames`, which holds each unit as many times as it lasts."""
         return checked(self.session.run({"units": np.array([frames], np.int32)}, cancel)[0].ravel())
 
 

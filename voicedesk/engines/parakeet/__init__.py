@@ -21,7 +21,9 @@ __all__ = ["build", "load", "trial_workload"]
 
 
 @dataclass(frozen=True)
-class _Teachable(ChunkedRecognizer):
+class _ParakeetRecognizer(ChunkedRecognizer):
+    """A chunked recogniser that is also a `HotwordRecognizer` and a `MultilingualRecognizer`."""
+
     set_hotwords: Callable[[Sequence[str]], None]
     expect: Callable[[Sequence[str]], None]
 
@@ -31,7 +33,7 @@ def load(
 ) -> Recognizer:
     model = Parakeet(folder, backend)
     model.encoder.compile_kernels()
-    return _Teachable(model.hear, vad, model.set_hotwords, model.expect)
+    return _ParakeetRecognizer(model.hear, vad, model.set_hotwords, model.expect)
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:

@@ -1,4 +1,4 @@
-"""Keeping to the user's alphabets. Parakeet takes no language, and may spell a short clip in Cyrillic."""
+"""A bias towards the user's alphabets. Parakeet takes no language, and may spell a short clip in Cyrillic."""
 
 import math
 import unicodedata
@@ -20,6 +20,8 @@ _MOST_DOUBTED_WORDS = 3
 
 
 class Alphabets:
+    """Classifies the model's tokens as belonging to the user's alphabets or to foreign ones."""
+
     def __init__(self, languages: Iterable[str], pieces: Sequence[str]) -> None:
         own = {_NOT_LATIN.get(language, "LATIN") for language in languages}
         alphabets = np.array([_alphabet_of(piece) for piece in pieces])
@@ -49,7 +51,10 @@ class Alphabets:
 
 
 def _alphabet_of(piece: str) -> str:
-    """As Unicode's names begin. Empty for digits, punctuation and control pieces."""
+    """Returns the first word of the Unicode name of its first letter, such as "LATIN".
+
+    It is empty for digits, punctuation and control pieces.
+    """
     letters = [] if piece.startswith("<") else [each for each in piece if each.isalpha()]
     return unicodedata.name(letters[0]).split()[0] if letters else ""
 

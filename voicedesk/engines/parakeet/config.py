@@ -8,7 +8,7 @@ from voicedesk.runtime.convert.checkpoint import read_json, require_settings
 
 FRAME_S = 0.08
 MOST_FRAMES = 375
-"""30 s. Position projections are installed for clips up to this length."""
+"""The longest clip, 30 s, in encoder frames. Position projections are installed up to this length."""
 
 
 @dataclass(frozen=True)

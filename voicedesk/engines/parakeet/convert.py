@@ -1,4 +1,4 @@
-"""From the published checkpoint to installed weights, with every constant step folded in."""
+"""Converts the published checkpoint to installed weights, with every constant step folded in."""
 
 import json
 import shutil
@@ -111,7 +111,7 @@ class _Converter:
 
 
 def _relative_positions(width: int) -> Floats:
-    """Sines and cosines, interleaved, of every distance from the furthest behind to the furthest ahead."""
+    """Returns interleaved sines and cosines of every distance, from furthest behind to furthest ahead."""
     distances = np.arange(MOST_FRAMES - 1, -MOST_FRAMES, -1)
     angles = np.outer(distances, 10_000.0 ** (-np.arange(0, width, 2) / width))
     return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(-1, width).astype(np.float32)

@@ -9,7 +9,7 @@ from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph, Value
 
-_LENGTHS_FOR_EVERY_KERNEL = (300, 30, 31, 25, 20)
+_WARM_UP_LENGTHS = (300, 30, 31, 25, 20)
 
 
 class Encoder:
@@ -18,12 +18,12 @@ class Encoder:
         self.session = _Builder(config, graph).graph.session(Workload.CLIPS)
 
     def compile_kernels(self) -> None:
-        """Or the first clip of each kind of length would wait for that."""
-        for frames in _LENGTHS_FOR_EVERY_KERNEL if self._compiles else ():
+        """Warms up every kernel variant, so that no real clip waits for one to compile."""
+        for frames in _WARM_UP_LENGTHS if self._compiles else ():
             self.encode(np.zeros((frames, self._mel_bins), np.float32), CancelToken())
 
     def encode(self, features: Floats, cancel: CancelToken) -> Floats:
-        """[mel frames, bins] to [frames, predictor width]. One unpadded clip needs no masks."""
+        """Maps [mel frames, bins] to [frames, predictor width]. One unpadded clip needs no masks."""
         frames = -(-len(features) // 8)
         steps = np.arange(frames, dtype=np.int32)
         columns = frames - 1 - steps[:, None] + steps

@@ -9,11 +9,11 @@ from voicedesk.engines.common.mel import HOP, mel_power
 _WINDOW = np.pad(np.hanning(400), 56).astype(np.float32)
 
 FEWEST_SAMPLES = 2 * HOP
-"""One frame has no spread to normalise by."""
+"""The shortest clip: two frames, since one has no variance to normalise by."""
 
 
 def features(samples: Samples, bins: int) -> NDArray[np.float32]:
-    """Returns [frames, bins]."""
+    """Returns the normalised log-mel features, [frames, bins]."""
     mel = log_mel(samples, bins)
     normalised: NDArray[np.float32] = (mel - mel.mean(axis=0)) / (mel.std(axis=0, ddof=1) + 1e-5)
     return normalised

@@ -1,4 +1,4 @@
-"""The user's own words and names, as paths through the model's pieces."""
+"""Hotword biasing: the user's own words and names, as paths through the model's tokens."""
 
 import unicodedata
 from collections import defaultdict
@@ -16,7 +16,10 @@ _LARGEST_ALLOWANCE = 16.0
 
 
 class Hotwords:
-    """Terms are matched by their letters and digits alone, however the model would cut or capitalise them."""
+    """A prefix index of the terms.
+
+    They match by their letters and digits alone, however the model would tokenise or capitalise them.
+    """
 
     def __init__(self, terms: Iterable[str], pieces: Sequence[str]) -> None:
         self.spellings = {letters: term for term in terms if (letters := _letters(term))}
@@ -27,7 +30,7 @@ class Hotwords:
             tokens_of[letters].append(token)
         following: defaultdict[str, set[int]] = defaultdict(set)
         self.allowances: dict[str, float] = {}
-        """For each start of a term, that of the longest term which starts so."""
+        """For each prefix, the `allowance` of the longest term that starts with it."""
         longest_piece = max(map(len, tokens_of))
         for term in self.spellings:
             for start in range(len(term) + 1):
@@ -37,7 +40,7 @@ class Hotwords:
         self._following = {start: np.array(sorted(tokens), np.int64) for start, tokens in following.items()}
 
     def after(self, letters: str) -> NDArray[np.int64]:
-        """The tokens that take these letters further towards a term."""
+        """Returns the tokens that extend this prefix towards a term."""
         return self._following.get(letters, np.zeros(0, np.int64))
 
     def opens_word(self, token: int) -> bool:
@@ -48,6 +51,7 @@ class Hotwords:
 
 
 def allowance(letters: str) -> float:
+    """Returns how far, in log-probability, a term with these letters may trail the model's own choice."""
     return min(_ALLOWANCE_PER_LETTER * max(0, len(letters) - _FREE_LETTERS), _LARGEST_ALLOWANCE)
 
 

@@ -1,4 +1,4 @@
-"""One clip to timed words."""
+"""Parakeet's recognition of one clip, as timed words."""
 
 from collections.abc import Sequence
 from functools import lru_cache, partial
@@ -28,7 +28,7 @@ class Parakeet:
         self.transducer = Transducer(self.config, weights)  # steps too small to be worth a GPU
         self._pieces: list[str] = read_json(folder / PIECES_FILE)
         self._terms: Sequence[str] = ()
-        self._vocabulary = lru_cache(1)(partial(Hotwords, pieces=self._pieces))
+        self._hotwords = lru_cache(1)(partial(Hotwords, pieces=self._pieces))
         self._languages = DEFAULT_LANGUAGES
         self._alphabets = lru_cache(1)(partial(Alphabets, pieces=self._pieces))
         self._alphabets(self._languages)  # now, and not while the first turn waits
@@ -40,17 +40,18 @@ class Parakeet:
         self._terms = tuple(terms)
 
     def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:
-        """`clip` is 16 kHz audio of at most 30 s."""
+        """Returns the words in `clip`, which is 16 kHz audio of at most 30 s."""
         if len(clip) < FEWEST_SAMPLES:
             return []
         encoded = self.encoder.encode(features(clip, self.config.mel_bins), cancel)
-        vocabulary = self._vocabulary(self._terms) if self._terms else None
-        decode = partial(self.transducer.decode, encoded, cancel, vocabulary)
+        hotwords = self._hotwords(self._terms) if self._terms else None
+        decode = partial(self.transducer.decode, encoded, cancel, hotwords)
         emissions = self._alphabets(self._languages).respell(decode(), decode)
         return join_words(emissions, self._pieces, len(clip) / SPEECH_RATE_HZ)
 
 
 def join_words(emissions: Sequence[Emission], pieces: Sequence[str], clip_s: float) -> list[Word]:
+    """Joins emitted subword tokens into timed words, and drops control tokens."""
     words: list[Word] = []
     for emission in emissions:
         piece = WORD_START + emission.term if emission.term else pieces[emission.token]

@@ -19,22 +19,24 @@ from voicedesk.runtime.weights import Weights
 
 _LARGEST_EXPONENT = 70  # whose sum over the vocabulary still fits a float
 _BRANCHES = 3
-_MOST_TRIES = 24  # at one place, so that a long list of terms cannot slow the decoding much
+_MAX_EXPANSIONS = 24  # at one place, so that a long list of terms cannot slow the decoding much
 
 
 @dataclass(frozen=True)
 class Emission:
+    """A token that the transducer emitted, with its start and duration in encoder frames."""
+
     token: int
     frame: int
     frames: int
     term: str = ""
-    """One of the user's own, which is written in place of the token."""
+    """A hotword that is written in place of the token, if any."""
     probability: float = 1.0
 
 
 @dataclass(frozen=True)
 class _Choice:
-    """A place where the model would write a token."""
+    """A decoder state at which the model would emit a token."""
 
     frame: int
     frames: int
@@ -60,26 +62,32 @@ class Transducer:
         self,
         encoded: Floats,
         cancel: CancelToken,
-        vocabulary: Hotwords | None = None,
+        hotwords: Hotwords | None = None,
         choose: Callable[[Floats], int] | None = None,
     ) -> list[Emission]:
-        """`choose` picks from the scores wherever a token is due, in place of taking the highest."""
-        config, write = self._config, partial(self._write, encoded, cancel)
+        """Decodes the encoder's output greedily.
+
+        `choose`, if given, replaces argmax in picking each token.
+        """
+        config, advance = self._config, partial(self._advance, encoded, cancel)
         state: Floats = np.zeros((1, 2 * config.predictor_layers * config.predictor_width), np.float32)
-        choice = write(_Choice(0, 0, -1, state, state), config.blank)
+        choice = advance(_Choice(0, 0, -1, state, state), config.blank)
         emissions: list[Emission] = []
         while choice:
-            if vocabulary and (found := _term_at(choice, vocabulary, write)):
+            if hotwords and (found := _hotword_at(choice, hotwords, advance)):
                 emission, choice = found
             else:
                 token = choose(choice.scores) if choose else choice.best
                 emission = Emission(token, choice.frame, choice.frames, probability=choice.probability(token))
-                choice = write(choice, token)
+                choice = advance(choice, token)
             emissions.append(emission)
         return emissions
 
-    def _write(self, encoded: Floats, cancel: CancelToken, choice: _Choice, token: int) -> _Choice | None:
-        """Takes the token, and passes over blanks to the next choice, if there is one."""
+    def _advance(self, encoded: Floats, cancel: CancelToken, choice: _Choice, token: int) -> _Choice | None:
+        """Feeds the token to the predictor, and skips blanks up to the next choice.
+
+        Returns None at the end.
+        """
         config = self._config
         prediction, state = self._predictor.run({"token": np.array([token]), "state": choice.state}, cancel)
         frame, tokens_on_frame = choice.frame, choice.tokens_on_frame + 1
@@ -94,56 +102,56 @@ class Transducer:
         return None
 
 
-def _term_at(
-    start: _Choice, vocabulary: Hotwords, write: Callable[[_Choice, int], _Choice | None]
+def _hotword_at(
+    start: _Choice, hotwords: Hotwords, advance: Callable[[_Choice, int], _Choice | None]
 ) -> tuple[Emission, _Choice | None] | None:
-    """Searches, best first, for a whole term that the model finds nearly as likely as its own words.
+    """Searches, best first, for a whole hotword that the model finds nearly as likely as its own words.
 
-    A term is taken whole or not at all, so a false start never garbles a word.
+    A term is accepted whole or not at all, so a false start never garbles a word.
     """
-    if not vocabulary.opens_word(start.best):
+    if not hotwords.opens_word(start.best):
         return None
     paths: list[tuple[float, int, str, _Choice, int]] = []
     order = itertools.count()
 
-    def branch(choice: _Choice, letters: str, regret: float) -> None:
-        tokens = vocabulary.after(letters)
+    def branch(choice: _Choice, letters: str, cost: float) -> None:
+        tokens = hotwords.after(letters)
         for token in tokens[np.argsort(-choice.scores[tokens])[:_BRANCHES]].tolist():
-            longer = letters + vocabulary.letters[token]
-            total = regret + float(choice.scores.max() - choice.scores[token])
-            if total <= vocabulary.allowances[longer]:
+            longer = letters + hotwords.letters[token]
+            total = cost + float(choice.scores.max() - choice.scores[token])
+            if total <= hotwords.allowances[longer]:
                 heapq.heappush(paths, (total, next(order), longer, choice, token))
 
     branch(start, "", 0.0)
     found, longest = None, 0
-    for _ in range(_MOST_TRIES):
+    for _ in range(_MAX_EXPANSIONS):
         if not paths:
             break
-        regret, _, letters, choice, token = heapq.heappop(paths)
-        following = write(choice, token)
-        ends_word = following is None or not vocabulary.continues_word(following.best)
-        term = vocabulary.spellings.get(letters)
-        if term and ends_word and regret <= allowance(letters) and len(letters) > longest:
+        cost, _, letters, choice, token = heapq.heappop(paths)
+        following = advance(choice, token)
+        ends_word = following is None or not hotwords.continues_word(following.best)
+        term = hotwords.spellings.get(letters)
+        if term and ends_word and cost <= allowance(letters) and len(letters) > longest:
             frames, longest = choice.frame + choice.frames - start.frame, len(letters)
             found = Emission(start.best, start.frame, frames, term), following
         if following:
-            branch(following, letters, regret)
+            branch(following, letters, cost)
     return found
 
 
 def _predictor(config: Config, weights: Weights) -> Graph:
-    """One step of the LSTM. Its state is each layer's output and cell, side by side."""
+    """Builds one step of the LSTM. Its state is each layer's output and cell, concatenated."""
     graph, sizes = Graph(weights), [config.predictor_width] * 2 * config.predictor_layers
     x = graph.op("Gather", graph.weight("decoder.embedding"), graph.input("token", np.int64, [1]))
     state = split(graph, graph.input("state", np.float32, [1, sum(sizes)]), *sizes)
     new_state: list[Value] = []
     for layer, (output, cell) in enumerate(zip(state[0::2], state[1::2], strict=True)):
         gates = linear(graph, graph.op("Concat", x, output, axis=1), f"decoder.lstm.{layer}")
-        admit, keep, candidate, show = split(graph, gates, *[config.predictor_width] * 4)
-        kept = graph.op("Mul", graph.op("Sigmoid", keep), cell)
-        admitted = graph.op("Mul", graph.op("Sigmoid", admit), graph.op("Tanh", candidate))
+        input_gate, forget_gate, candidate, output_gate = split(graph, gates, *[config.predictor_width] * 4)
+        kept = graph.op("Mul", graph.op("Sigmoid", forget_gate), cell)
+        admitted = graph.op("Mul", graph.op("Sigmoid", input_gate), graph.op("Tanh", candidate))
         new_cell = graph.op("Add", kept, admitted)
-        x = graph.op("Mul", graph.op("Sigmoid", show), graph.op("Tanh", new_cell))
+        x = graph.op("Mul", graph.op("Sigmoid", output_gate), graph.op("Tanh", new_cell))
         new_state += [x, new_cell]
     graph.output("prediction", linear(graph, x, "decoder.decoder_projector"))
     graph.output("new_state", graph.op("Concat", *new_state, axis=1))

@@ -1,4 +1,4 @@
-"""Splitting the published graph into a front, which plans a sentence, and a vocoder."""
+"""Splits the published graph into a front end, which predicts latents and durations, and a vocoder."""
 
 import shutil
 from collections.abc import Callable
@@ -36,6 +36,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
 
 
 def _expose(model: onnx.ModelProto, value: str, name: str) -> None:
+    """Renames an intermediate value and declares its type, so that the graph can be split there."""
     for node in model.graph.node:
         node.input[:] = [name if each == value else each for each in node.input]
         node.output[:] = [name if each == value else each for each in node.output]
@@ -44,7 +45,7 @@ def _expose(model: onnx.ModelProto, value: str, name: str) -> None:
 
 
 def _fix_noise(graph: onnx.GraphProto) -> None:
-    """Reads noise from a table. The same words then sound the same, however early they were begun."""
+    """Replaces the random nodes with a fixed table, so that the same words always sound the same."""
     channels = {tensor.name: tensor.dims[1] for tensor in graph.initializer if len(tensor.dims) == 3}
     rows = {"/dp/RandomNormalLike": 2, "/RandomNormalLike": channels["dec.conv_pre.weight"]}
     random, nodes = np.random.default_rng(0), []

@@ -1,4 +1,4 @@
-"""Piper's two graphs: words to latent frames, and any stretch of those frames to sound."""
+"""Piper's two graphs: words to latent frames, and any range of those frames to audio."""
 
 import re
 from collections.abc import Sequence
@@ -17,15 +17,17 @@ from voicedesk.runtime.convert.checkpoint import Floats, read_json
 from voicedesk.runtime.executor import Session, Workload
 
 FRAME_SAMPLES = 256
-_CONTEXT_FRAMES = 12  # the vocoder sees no further, so its stretches join exactly
+_CONTEXT_FRAMES = 12  # the vocoder sees no further, so its chunks join exactly
 
 
 @dataclass(frozen=True)
 class Plan:
+    """The front end's output for some words, ready for the vocoder."""
+
     latents: Floats
     """[1, channels, frames]"""
     word_ends: list[int]
-    """In frames."""
+    """The frame at which each word ends."""
 
     @property
     def frames(self) -> int:
@@ -56,7 +58,7 @@ class Piper:
         *,
         finished: bool = True,
     ) -> Plan:
-        """The `earlier` words are not planned, but help to choose between pronunciations."""
+        """Runs the front end on `words`. The `earlier` words only help to choose between pronunciations."""
         # eSpeak would say "Japanese letter" for each character of a script that the voice lacks.
         phonemes = self._phonemizer.phonemize([NON_LATIN.sub("", word) for word in words], earlier, finished)
         ids, ids_before = [], []
@@ -77,7 +79,7 @@ class Piper:
         return Plan(latents, [int(id_ends[ids_before[end] - 1]) for end in phonemes.word_ends])
 
     def sound(self, latents: Floats, start: int, end: int, cancel: CancelToken) -> Samples:
-        """Frames `start` to `end`, as they would sound if all were vocoded at once."""
+        """Vocodes frames `start` to `end`, exactly as they would sound if all were vocoded at once."""
         first = max(0, start - _CONTEXT_FRAMES)
         window = np.ascontiguousarray(latents[:, :, first : end + _CONTEXT_FRAMES])
         (audio,) = self._vocoder.run({"latents": window}, cancel)

@@ -1,4 +1,4 @@
-"""Words to the phonemes that Piper was trained on, with the place where each word ends."""
+"""Grapheme-to-phoneme conversion as in Piper's training, with the position where each word ends."""
 
 import json
 import re
@@ -24,11 +24,15 @@ _LANGUAGE_SWITCH = re.compile(r"\([^)]*\)")
 
 @dataclass(frozen=True)
 class Phonemes:
+    """IPA text, and the index in it at which each word ends."""
+
     symbols: str
     word_ends: list[int]
 
 
 class Phonemizer:
+    """Converts words to phonemes through an eSpeak NG subprocess, which it restarts if that dies."""
+
     def __init__(self, language: str) -> None:
         self._language = language
         self._is_english = language.partition("-")[0] == "en"
@@ -37,13 +41,16 @@ class Phonemizer:
             homographs.preload()
 
     def phonemize(self, words: Sequence[str], earlier: Sequence[str] = (), finished: bool = True) -> Phonemes:
-        """The `earlier` words, and whether more are to come, help to choose between pronunciations."""
+        """Returns the phonemes of `words`.
+
+        The `earlier` words, and whether the text is `finished`, help to choose between pronunciations.
+        """
         words = [word.replace("\0", "").replace("[", "") for word in words]  # "[[" would begin phonemes
         if self._is_english:
             words = respell(words, earlier, finished=finished, american=self._language.startswith("en-us"))
         symbols, word_ends = "", []
         for clause, mark in _clauses(words):
-            together, *apart = self._ask([" ".join(clause), *clause])
+            together, *apart = self._query([" ".join(clause), *clause])
             word_ends += [len(symbols) + end for end in _word_ends(together, apart)]
             symbols += f"{together}{mark} "
         return Phonemes(symbols[:-1], word_ends)
@@ -57,9 +64,9 @@ class Phonemizer:
             stderr=subprocess.DEVNULL,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        self._stop = weakref.finalize(self, _end, self._child)
+        self._stop = weakref.finalize(self, _kill, self._child)
 
-    def _ask(self, texts: list[str]) -> list[str]:
+    def _query(self, texts: list[str]) -> list[str]:
         if self._child.poll() is not None:
             self._stop()
             self._start()
@@ -77,13 +84,15 @@ class Phonemizer:
         return [unicodedata.normalize("NFD", _LANGUAGE_SWITCH.sub("", answer)).strip() for answer in answers]
 
 
-def _end(child: "subprocess.Popen[bytes]") -> None:
+def _kill(child: "subprocess.Popen[bytes]") -> None:
     with suppress(OSError), child:  # leaving the block closes its pipes and waits
         child.kill()
 
 
 def _clauses(words: Sequence[str]) -> list[tuple[list[str], str]]:
-    """eSpeak drops punctuation, so each clause goes to it alone and gets its mark back afterwards."""
+    """Splits words into (clause, closing mark) pairs. eSpeak drops punctuation, so each clause is sent alone
+    and gets its mark back afterwards.
+    """
     clauses: list[tuple[list[str], str]] = []
     clause: list[str] = []
     for word in words:
@@ -95,13 +104,18 @@ def _clauses(words: Sequence[str]) -> list[tuple[list[str], str]]:
 
 
 def _word_ends(together: str, apart: Sequence[str]) -> list[int]:
-    """Spaces do not tell, since eSpeak runs some words together and splits others."""
+    """Returns where each word ends in `together`, by aligning it with the words phonemised `apart`.
+
+    Spaces do not show this, since eSpeak runs some words together and splits others.
+    """
     if len(apart) == together.count(" ") + 1 and not any(" " in word for word in apart):
         return [end - 1 for end in accumulate(len(word) + 1 for word in together.split(" "))]
-    places = []  # in `together`, of each character of the words said apart
+    positions = []  # in `together`, of each character of the words said apart
     for _, start, end, new_start, new_end in SequenceMatcher(
         None, " ".join(apart), together, autojunk=False
     ).get_opcodes():
-        places += [new_start + (new_end - new_start) * step // (end - start) for step in range(end - start)]
-    places.append(len(together))
-    return [places[end - 1] for end in accumulate(len(word) + 1 for word in apart)]
+        positions += [
+            new_start + (new_end - new_start) * step // (end - start) for step in range(end - start)
+        ]
+    positions.append(len(together))
+    return [positions[end - 1] for end in accumulate(len(word) + 1 for word in apart)]

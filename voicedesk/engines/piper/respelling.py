@@ -15,7 +15,10 @@ _CLOSES_A_CLAUSE = re.compile(r"[.!?:,;]\W*\Z")
 
 
 def respell(words: Sequence[str], earlier: Sequence[str], *, finished: bool, american: bool) -> list[str]:
-    """One word for each of `words`. Unless they are `finished`, a comma after the last is disregarded."""
+    """Returns `words`, one for one, with homographs and the letter A written as eSpeak phonemes.
+
+    Unless they are `finished`, a comma after the last is disregarded.
+    """
     known = [*earlier, *words]
     if words and not finished:
         known[-1] = known[-1].removesuffix(",")
@@ -33,7 +36,9 @@ def respell(words: Sequence[str], earlier: Sequence[str], *, finished: bool, ame
 
 
 def _is_the_letter_a(words: Sequence[str], index: int) -> bool:
-    """eSpeak takes it for the article whenever a word follows, as in "type A negative"."""
+    """Whether this word is the letter A, as in "type A negative". eSpeak reads it as the article whenever a
+    word follows.
+    """
     if words[index] not in ("A", "a") or index + 1 == len(words):
         return False
     if _AFTER_THE_LETTER.match(" ".join(words[index : index + 3])):

@@ -1,4 +1,4 @@
-"""Speaking piece by piece, so that it sounds like one utterance."""
+"""Piper as a `Voice`: text is synthesised piece by piece, yet sounds like one utterance."""
 
 from collections.abc import Iterator
 
@@ -11,9 +11,9 @@ from voicedesk.engines.piper.model import FRAME_SAMPLES, Piper
 from voicedesk.engines.protocols import AudioChunk, VoiceOptions
 from voicedesk.runtime.convert.checkpoint import Floats
 
-_FIRST_STRETCH_FRAMES = 10
-_LONGEST_STRETCH_FRAMES = 96
-_BLEND_FRAMES = 2
+_FIRST_CHUNK_FRAMES = 10
+_MAX_CHUNK_FRAMES = 96
+_CROSSFADE_FRAMES = 2
 _MOST_CONTEXT_WORDS = 6
 _SENTENCE_PAUSE_S = 0.15
 _AUDIBLE = 0.008
@@ -31,7 +31,10 @@ class PiperVoice:
 
 
 class PiperStream:
-    """A piece cut from a sentence is planned with the words around it, and only its own are sounded."""
+    """One utterance.
+
+    A piece of a sentence is planned with the words around it, but only its own are vocoded.
+    """
 
     def __init__(self, piper: Piper, rate: float, cancel: CancelToken) -> None:
         self._piper, self._rate, self._cancel = piper, rate, cancel
@@ -39,7 +42,7 @@ class PiperStream:
         self._sounded = False
         self._preceding: list[str] = []
         self._said: list[str] = []  # further back, and across sentences
-        self._overhang = _NOTHING  # how the last piece would have gone on
+        self._crossfade_tail = _NOTHING  # how the last piece would have gone on
 
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
         before, words = self._preceding, text.split()
@@ -60,10 +63,10 @@ class PiperStream:
             yield self._chunk(
                 np.zeros(int(_SENTENCE_PAUSE_S / self._rate * self._piper.rate_hz), np.float32), 0
             )
-        stretch_frames = _FIRST_STRETCH_FRAMES  # short while the speaker may be waiting, then more efficient
+        chunk_frames = _FIRST_CHUNK_FRAMES  # short for low latency, then longer for efficiency
         while start < end or word_ends:
-            stop = min(start + stretch_frames, end)
-            audio = self._stretch(plan.latents, start, stop, cut=stop == end and bool(following))
+            stop = min(start + chunk_frames, end)
+            audio = self._vocode(plan.latents, start, stop, cut=stop == end and bool(following))
             while word_ends and word_ends[0] <= stop:
                 word_end = word_ends.pop(0)
                 head, audio = np.split(audio, [(word_end - start) * FRAME_SAMPLES])
@@ -72,14 +75,18 @@ class PiperStream:
             yield self._chunk(audio, 0)
             start = stop
             if self._sounded:
-                stretch_frames = min(2 * stretch_frames, _LONGEST_STRETCH_FRAMES)
+                chunk_frames = min(2 * chunk_frames, _MAX_CHUNK_FRAMES)
 
-    def _stretch(self, latents: Floats, start: int, end: int, *, cut: bool) -> Samples:
-        audio = self._piper.sound(latents, start, end + _BLEND_FRAMES * cut, self._cancel)
-        overlap = min(len(self._overhang), len(audio))
+    def _vocode(self, latents: Floats, start: int, end: int, *, cut: bool) -> Samples:
+        """Vocodes a range of frames, cross-faded with the previous piece.
+
+        If the piece is `cut` from its sentence here, a little more is kept for the next cross-fade.
+        """
+        audio = self._piper.sound(latents, start, end + _CROSSFADE_FRAMES * cut, self._cancel)
+        overlap = min(len(self._crossfade_tail), len(audio))
         fade = np.linspace(0, 1, overlap, dtype=np.float32)
-        audio[:overlap] = fade * audio[:overlap] + (1 - fade) * self._overhang[:overlap]
-        audio, self._overhang = np.split(audio, [(end - start) * FRAME_SAMPLES])
+        audio[:overlap] = fade * audio[:overlap] + (1 - fade) * self._crossfade_tail[:overlap]
+        audio, self._crossfade_tail = np.split(audio, [(end - start) * FRAME_SAMPLES])
         return audio
 
     def _chunk(self, audio: Samples, finished_words: int) -> AudioChunk:

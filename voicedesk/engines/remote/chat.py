@@ -17,7 +17,10 @@ from voicedesk.engines.remote.wire import StreamedReply, request_body
 from voicedesk.runtime.event_loop import streamed
 
 MOST_HISTORY_CHARACTERS = 5_000
-"""With the skills' tools it fits Ollama's default context, past which text is dropped without a word."""
+"""The history limit.
+
+With the skills' tools it fits Ollama's default context, past which text is silently dropped.
+"""
 MOST_REPLY_CHARACTERS = 6_000
 MOST_WRITTEN_CHARACTERS = 60_000
 
@@ -26,34 +29,41 @@ _NO_TOOLS = re.compile(r"(support|require|enable).*tool|tool.*(support|require|e
 
 
 class RemoteChat:
+    """A `ChatModel` and `ToolCaller` that streams its replies from a server."""
+
     reads_slowly = False
 
     def __init__(self, server: Server) -> None:
         self.address, self._server = server.address, server
         self._tools: Sequence[Tool] = ()
-        self._refuses_tools = asyncio.Event()  # shared with its equipped copies
+        self._refuses_tools = asyncio.Event()  # shared with the copies from `with_tools`
 
     def with_tools(self, tools: Sequence[Tool]) -> Self:
-        twin = copy(self)
-        twin._tools = tools
-        return twin
+        bound = copy(self)
+        bound._tools = tools
+        return bound
 
     def trim(self, messages: Sequence[Message]) -> list[Message]:
         kept = list(messages)
-        if _characters(kept) > MOST_HISTORY_CHARACTERS:  # many and seldom, for the sake of the server's cache
+        if _characters(kept) > MOST_HISTORY_CHARACTERS:  # drop many at once, to spare the server's cache
             while _characters(kept) > MOST_HISTORY_CHARACTERS // 2 and (fewer := _newer_half(kept)) != kept:
                 kept = fewer
         return kept
 
     def prefill(self, messages: Sequence[Message], cancel: CancelToken) -> Iterator[None]:
-        """The user may yet take these words back, so they stay here."""
+        """Sends nothing, since the user may still change or cancel these words."""
         return iter(())
 
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
     ) -> Iterator[str | ToolCall]:
-        asked = max((index for index, message in enumerate(messages) if message.role == "user"), default=0)
-        kept = [*self.trim(messages[:asked]), *messages[asked:]]  # a reopened conversation comes whole
+        last_question = max(
+            (index for index, message in enumerate(messages) if message.role == "user"), default=0
+        )
+        kept = [
+            *self.trim(messages[:last_question]),
+            *messages[last_question:],
+        ]  # a reopened conversation comes whole
         has_begun = False
         try:
             for piece in streamed(self._negotiate(kept, tools or self._tools), cancel):
@@ -67,11 +77,14 @@ class RemoteChat:
     async def _negotiate(
         self, messages: list[Message], tools: Sequence[Tool]
     ) -> AsyncIterator[str | ToolCall]:
-        """The API tells neither a model's context nor whether it takes tools, except by refusing."""
+        """Streams a reply, retrying with fewer turns or no tools if the server rejects the request.
+
+        The API reveals neither a model's context size nor its support for tools in any other way.
+        """
         while True:
             tools = () if self._refuses_tools.is_set() else tools
             try:
-                async for piece in self._ask(messages, tools):
+                async for piece in self._request_reply(messages, tools):
                     yield piece
                 return
             except ServerError as error:
@@ -86,26 +99,28 @@ class RemoteChat:
                 else:
                     raise self._server.failure("cannot take so long a message. Shorten it.") from None
 
-    async def _ask(self, messages: Sequence[Message], tools: Sequence[Tool]) -> AsyncIterator[str | ToolCall]:
-        server, reply, said = self._server, StreamedReply(), 0
+    async def _request_reply(
+        self, messages: Sequence[Message], tools: Sequence[Tool]
+    ) -> AsyncIterator[str | ToolCall]:
+        server, reply, sent = self._server, StreamedReply(), 0
         body = await server.model_field() | request_body(messages, tools)
-        async with server.request("POST", "/chat/completions", json=body) as (response, limit):
+        async with server.request("POST", "/chat/completions", json=body) as (response, timeout):
             async for chunk in self._chunks(response):
                 if chunk == "[DONE]":
                     reply.finished = True
                     break
                 before = reply.characters
-                if text := self._read(chunk, reply):
-                    yield text[: MOST_REPLY_CHARACTERS - said]
-                    if (said := said + len(text)) > MOST_REPLY_CHARACTERS:
+                if text := self._parse_chunk(chunk, reply):
+                    yield text[: MOST_REPLY_CHARACTERS - sent]
+                    if (sent := sent + len(text)) > MOST_REPLY_CHARACTERS:
                         yield Cut("length")
                         return
                 if reply.characters > MOST_WRITTEN_CHARACTERS:
                     raise server.failure("wrote on without coming to an answer. Ask in other words.")
                 if reply.characters > before:  # a server's keep-alive chunks are no sign of life in its model
-                    limit.reschedule(asyncio.get_running_loop().time() + self.address.timeout_s)
+                    timeout.reschedule(asyncio.get_running_loop().time() + self.address.timeout_s)
         if not reply.finished:
-            raise server.broke_off()
+            raise server.connection_closed()
         if reply.cut == "error":
             raise server.failure("gave up before it had finished. Try again.")
         if reply.cut:  # its calls may lack arguments
@@ -122,13 +137,13 @@ class RemoteChat:
             if event.data:
                 yield event.data
 
-    def _read(self, chunk: str | bytes, reply: StreamedReply) -> str:
+    def _parse_chunk(self, chunk: str | bytes, reply: StreamedReply) -> str:
         try:
             if (parsed := json.loads(chunk)).get("error"):
-                raise self._server.failure(f"failed ({self._server.reason_in(chunk)}). Try again.")
-            return reply.take(parsed)
+                raise self._server.failure(f"failed ({self._server.error_message(chunk)}). Try again.")
+            return reply.add_chunk(parsed)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise self._server.strange_answer() from None
+            raise self._server.malformed_response() from None
 
 
 def _characters(messages: Sequence[Message]) -> int:
@@ -136,6 +151,6 @@ def _characters(messages: Sequence[Message]) -> int:
 
 
 def _newer_half(messages: list[Message]) -> list[Message]:
-    """The system prompt, and the later half of the turns. The last always stays."""
+    """Returns the system prompt and the later half of the turns. The last turn always stays."""
     starts = [index for index, message in enumerate(messages) if message.role == "user"]
     return [*messages[: starts[0]], *messages[starts[len(starts) // 2] :]] if starts else messages

@@ -14,18 +14,18 @@ _CONNECT_TIMEOUT_S = 10.0
 
 
 def client_for(address: Address, key: str) -> httpx2.AsyncClient:
-    """It follows no redirect. The caller sets the time limit for the answer."""
+    """Returns an HTTP client that follows no redirect. The caller sets the timeout for the response."""
     if key and (problem := key_problem(key, address)):
         raise VoicedeskError(problem)
     return httpx2.AsyncClient(
         headers={"User-Agent": f"voicedesk/{__version__}"}
         | ({"Authorization": f"Bearer {key}"} if key else {}),
         timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT_S),
-        verify=_trust(),
+        verify=_ssl_context(),
         trust_env=not address.is_nearby,  # a proxy would carry it further than was meant
     )
 
 
 @cache
-def _trust() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()

@@ -20,44 +20,44 @@ _TIMED = {"response_format": "verbose_json", "timestamp_granularities[]": "word"
 
 
 class RemoteRecognizer:
-    """Voice detection runs here, so only stretches of speech are sent."""
+    """A `Recognizer` on a server. The VAD runs locally, so only speech is sent."""
 
-    def __init__(self, server: Server, new_judge: Callable[[], Vad] | None) -> None:
+    def __init__(self, server: Server, new_vad: Callable[[], Vad] | None) -> None:
         self.address, self._server = server.address, server
-        self._pieces = ChunkedRecognizer(
-            lambda clip, cancel: result_of(self._hear(clip), cancel), new_judge, times_words=False
+        self._chunked = ChunkedRecognizer(
+            lambda clip, cancel: result_of(self._recognize(clip), cancel), new_vad, has_word_times=False
         )
-        self._form = _TIMED
+        self._response_format = _TIMED
 
     def open(self, *, live: bool) -> RecognitionStream:
-        stream = self._pieces.open(live=False)
-        return HeldStream(stream, self._server) if live else stream
+        stream = self._chunked.open(live=False)
+        return DeferredStream(stream, self._server) if live else stream
 
-    async def _hear(self, clip: Samples) -> list[Word]:
+    async def _recognize(self, clip: Samples) -> list[Word]:
         fields, file = (
             await self._server.model_field(),
             ("speech.wav", wav_bytes(clip, SPEECH_RATE_HZ), "audio/wav"),
         )
         try:
             body = await self._server.fetch(
-                "POST", "/audio/transcriptions", data=fields | self._form, files={"file": file}
+                "POST", "/audio/transcriptions", data=fields | self._response_format, files={"file": file}
             )
         except ServerError as error:
-            if self._form is _PLAIN or error.status not in (
+            if self._response_format is _PLAIN or error.status not in (
                 HTTPStatus.BAD_REQUEST,
                 HTTPStatus.UNPROCESSABLE_ENTITY,
             ):
                 raise
-            self._form = _PLAIN  # many models cannot time words
-            return await self._hear(clip)
+            self._response_format = _PLAIN  # many models cannot time words
+            return await self._recognize(clip)
         try:
             return _words(json.loads(body), len(clip) / SPEECH_RATE_HZ)
         except (ValueError, LookupError, TypeError, AttributeError):
-            raise self._server.strange_answer() from None
+            raise self._server.malformed_response() from None
 
 
-class HeldStream:
-    """Keeps a microphone's speech here until its text is asked for."""
+class DeferredStream:
+    """A live stream that sends nothing until its transcript is asked for."""
 
     def __init__(self, stream: RecognitionStream, server: Server) -> None:
         self.address, self._stream = server.address, stream
@@ -74,15 +74,18 @@ class HeldStream:
         self._stream.feed(samples)
 
     def commit(self, cancel: CancelToken) -> None:
-        """The user may yet cancel the recording."""
+        """Does nothing, since the user may still cancel the recording."""
 
     def transcribe(self, cancel: CancelToken) -> Transcript:
         return self._stream.transcribe(cancel)
 
 
-def _words(answer: Any, duration_s: float) -> list[Word]:
-    """Those of the text, since timed words come without punctuation. Missing times are shared out."""
-    texts, timed = answer["text"].split(), answer.get("words") or ()
+def _words(response: Any, duration_s: float) -> list[Word]:
+    """Returns the words of the response's text, since its timed words come without punctuation.
+
+    If times are missing, the duration is divided by word length.
+    """
+    texts, timed = response["text"].split(), response.get("words") or ()
     if len(timed) == len(texts):
         return [
             Word(text, float(each["start"]), float(each["end"]))

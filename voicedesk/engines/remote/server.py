@@ -1,4 +1,4 @@
-"""Requests to one server, with a time limit, and with every failure as one line."""
+"""HTTP requests to one OpenAI-compatible server, with timeouts and one-line error messages."""
 
 import asyncio
 import json
@@ -16,21 +16,25 @@ from voicedesk.config.secrets import get_secret
 from voicedesk.engines.remote.http import client_for
 from voicedesk.errors import VoicedeskError
 
-LARGEST_ANSWER_BYTES = 50_000_000
+MAX_RESPONSE_BYTES = 50_000_000
 
 _KINDS = {"asr": "speech recogniser", "llm": "chat model", "tts": "voice"}
 _LONGEST_REASON = 200
-_KEY_REFUSALS = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+_AUTH_FAILURES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 class ServerError(VoicedeskError):
+    """A failed request, with a message for the user."""
+
     def __init__(self, text: str, status: int = 0, reason: str = "") -> None:
         super().__init__(text)
         self.status, self.reason = status, reason
-        """Of a refusal: the HTTP status, and the server's own words."""
+        """For an error response: its HTTP status, and the server's own message."""
 
 
 class Server:
+    """The client for one address in one role ("asr", "llm" or "tts")."""
+
     def __init__(self, address: Address, role: str) -> None:
         self.address, self.role = address, role
         self._listed: list[str] | None = None
@@ -39,14 +43,17 @@ class Server:
         self._needs_key = not address.is_nearby
 
     async def check(self) -> None:
-        """Raises unless it answers, and it is clear which chat model is meant. It sends no conversation."""
+        """Raises unless the server responds and the chat model is unambiguous. It sends no conversation."""
         listed = await self._models()
         if self.role == "llm" and not self.address.model and len(listed) > 1:
             examples = ", ".join(f"#{_one_line(name)}" for name in listed[:5])
             raise self.failure(f"has {len(listed)} models. Add one to the address: {examples}.")
 
     async def model_field(self) -> dict[str, str]:
-        """The model that the address names, or else the server's only one. Without either, it chooses."""
+        """Returns a request's `model` field: the model that the address names, or else the server's only one.
+
+        With neither it is empty, and the server chooses.
+        """
         if not self.address.model and self._listed is None:
             self._listed = await self._models()
         names = [self.address.model] if self.address.model else self._listed or []
@@ -62,7 +69,7 @@ class Server:
                 raise
             return []
         except (ValueError, LookupError, TypeError):
-            raise self.strange_answer() from None
+            raise self.malformed_response() from None
 
     async def fetch(self, method: str, endpoint: str, **content: Any) -> bytes:
         async with self.request(method, endpoint, **content) as (response, _):
@@ -72,13 +79,13 @@ class Server:
     async def request(
         self, method: str, endpoint: str, **content: Any
     ) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
-        """The time limit covers the whole block, unless it is moved on."""
+        """Yields a streamed response and its timeout, which covers the whole block unless rescheduled."""
         key = await self._key()
         async with AsyncExitStack() as stack:
             try:
                 answer = await stack.enter_async_context(self._attempt(method, endpoint, key, content))
             except ServerError as error:
-                self._needs_key |= (refused := error.status in _KEY_REFUSALS)
+                self._needs_key |= (refused := error.status in _AUTH_FAILURES)
                 if key or not refused or not (key := await self._key()):
                     raise
                 answer = await stack.enter_async_context(self._attempt(method, endpoint, key, content))
@@ -96,33 +103,33 @@ class Server:
         answered, self._sent_key = False, key
         try:
             async with (
-                asyncio.timeout(self.address.timeout_s) as limit,
+                asyncio.timeout(self.address.timeout_s) as timeout,
                 client_for(self.address, key) as client,
                 client.stream(method, self.address.url + endpoint, **content) as response,
             ):
                 answered = True
                 if not response.is_success:
-                    raise self._refusal(response, self.reason_in(await self.read(response)))
-                yield response, limit
+                    raise self._status_error(response, self.error_message(await self.read(response)))
+                yield response, timeout
         except TimeoutError:
             raise self.failure(
                 f"{'stopped answering for' if answered else 'did not answer within'} "
                 f"{self.address.timeout_s:g} seconds. "
-                f"Try again, or add {self._joiner}timeout=120 to its address."
+                f"Try again, or add {self._option_separator}timeout=120 to its address."
             ) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-            raise self._lost(error) from None
+            raise self._connection_error(error) from None
 
     async def read(self, response: httpx2.Response) -> bytes:
         body = bytearray()
         async for block in response.aiter_bytes():
             body += block
-            if len(body) > LARGEST_ANSWER_BYTES:
-                raise self.failure(f"sent over {LARGEST_ANSWER_BYTES // 10**6} MB. Check its address.")
+            if len(body) > MAX_RESPONSE_BYTES:
+                raise self.failure(f"sent over {MAX_RESPONSE_BYTES // 10**6} MB. Check its address.")
         return bytes(body)
 
-    def reason_in(self, body: bytes | str) -> str:
-        """The words of an error, in whichever of the usual shapes. Some servers repeat the key there."""
+    def error_message(self, body: bytes | str) -> str:
+        """Returns the message in an error body of any usual shape, with the API key redacted."""
         try:
             found = json.loads(body)
         except ValueError:
@@ -134,21 +141,22 @@ class Server:
         )
 
     def failure(self, what: str, status: int = 0, reason: str = "") -> ServerError:
+        """Returns an error that names this server. `what` completes its sentence."""
         return ServerError(f"The {_KINDS[self.role]} at {self.address.server} {what}", status, reason)
 
-    def strange_answer(self) -> ServerError:
+    def malformed_response(self) -> ServerError:
         return self.failure(
             "does not answer as OpenAI's API does. Check its address, which most often ends in /v1."
         )
 
-    def broke_off(self) -> ServerError:
+    def connection_closed(self) -> ServerError:
         return self.failure("closed the connection before it had finished. Try again.")
 
     @property
-    def _joiner(self) -> str:
+    def _option_separator(self) -> str:
         return "&" if self.address.model or self.address.voice else "#"
 
-    def _lost(self, error: BaseException) -> ServerError:
+    def _connection_error(self, error: BaseException) -> ServerError:
         cause: BaseException | None = error
         while cause and not isinstance(cause, ssl.SSLError):
             cause = cause.__cause__ or cause.__context__
@@ -157,13 +165,13 @@ class Server:
         if isinstance(error, httpx2.ProxyError):
             return self.failure("cannot be reached through the proxy. Check HTTPS_PROXY and NO_PROXY.")
         if isinstance(error, httpx2.ReadError | httpx2.WriteError | httpx2.RemoteProtocolError):
-            return self.broke_off()
+            return self.connection_closed()
         if isinstance(error, httpx2.SSEError | httpx2.DecodingError):
-            return self.strange_answer()
+            return self.malformed_response()
         advice = "whether it needs http:// or https://" if cause else "that it is running, and its address"
         return self.failure(f"cannot be reached. Check {advice}.")
 
-    def _refusal(self, response: httpx2.Response, reason: str) -> ServerError:
+    def _status_error(self, response: httpx2.Response, reason: str) -> ServerError:
         status = response.status_code
         if response.is_redirect:
             target = _one_line(response.headers.get("location", "").partition("?")[0])

@@ -21,6 +21,8 @@ _LONGEST_PHRASE_S = 120
 
 
 class RemoteVoice:
+    """A `Voice` on a server."""
+
     min_words = MIN_WORDS
 
     def __init__(self, server: Server) -> None:
@@ -31,7 +33,7 @@ class RemoteVoice:
 
 
 class RemoteVoiceStream:
-    """One request a phrase, as WAV: it is the one format that all servers have and that states its rate."""
+    """Makes one request per phrase, for WAV: all servers have that format, and it states its rate."""
 
     def __init__(self, server: Server, rate: float, cancel: CancelToken) -> None:
         self._server, self._rate, self._cancel = server, rate, cancel

@@ -1,11 +1,11 @@
-"""Messages and tool calls as the chat API writes them."""
+"""The wire format of the chat completions API: request bodies and streamed replies."""
 
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from voicedesk.engines.common.tool_calls import arguments_in, new_call_id
+from voicedesk.engines.common.tool_calls import new_call_id, parse_arguments
 from voicedesk.engines.common.truncation import CutReason
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.storage.text import scrub
@@ -22,19 +22,19 @@ _CUT_REASONS: Mapping[str, CutReason] = {
 
 
 def request_body(messages: Sequence[Message], tools: Sequence[Tool]) -> dict[str, Any]:
-    """Nothing optional is sent, since each server refuses other options."""
+    """Returns the JSON of a request. Nothing optional is sent, since servers differ in what they reject."""
     written: list[dict[str, Any]] = []
     for message in messages:
         if written and message.role == written[-1]["role"] == "user":  # many templates insist on taking turns
-            written[-1]["content"] += f"\n{_encodable(message.text)}"
+            written[-1]["content"] += f"\n{scrub(message.text)}"
         else:
-            written.append(_written(message))
+            written.append(_message_json(message))
     offered = [{"type": "function", "function": asdict(tool)} for tool in tools]
     return {"messages": written, "stream": True} | ({"tools": offered} if offered else {})
 
 
-def _written(message: Message) -> dict[str, Any]:
-    written: dict[str, Any] = {"role": message.role, "content": _encodable(message.text)}
+def _message_json(message: Message) -> dict[str, Any]:
+    written: dict[str, Any] = {"role": message.role, "content": scrub(message.text)}
     if message.role == "tool":
         written["tool_call_id"] = message.calls[0].id
     elif message.calls:
@@ -47,10 +47,6 @@ def _written(message: Message) -> dict[str, Any]:
             for call in message.calls
         ]
     return written
-
-
-def _encodable(text: str) -> str:
-    return scrub(text)
 
 
 @dataclass
@@ -67,19 +63,22 @@ class StreamedReply:
     finished: bool = False
     cut: CutReason | None = None
     characters: int = 0
-    """Of everything that the model wrote, its thoughts and calls included."""
+    """The length of everything that the model wrote, including its reasoning and tool calls."""
     _calls: dict[object, _Call] = field(default_factory=dict)
 
-    def take(self, chunk: Mapping[str, Any]) -> str:
-        """The chunk's text. Raises `LookupError`, `TypeError` or `AttributeError` if it is no chunk."""
+    def add_chunk(self, chunk: Mapping[str, Any]) -> str:
+        """Adds a parsed chunk, and returns its text.
+
+        Raises `LookupError`, `TypeError` or `AttributeError` if it is malformed.
+        """
         if not chunk["choices"]:  # it only counts tokens
             return ""
         choice = chunk["choices"][0]
         delta = choice.get("delta") or choice.get("message") or {}
         self.finished = self.finished or bool(choice.get("finish_reason"))
         self.cut = self.cut or _CUT_REASONS.get(choice.get("finish_reason"))
-        for place, part in enumerate(delta.get("tool_calls") or ()):
-            self._take_call(part, place)
+        for position, part in enumerate(delta.get("tool_calls") or ()):
+            self._add_call_delta(part, position)
         text: str = "" + (delta.get("content") or delta.get("refusal") or "")
         self.characters += len(text + (delta.get("reasoning_content") or delta.get("reasoning") or ""))
         return text
@@ -87,12 +86,12 @@ class StreamedReply:
     @property
     def calls(self) -> list[ToolCall]:
         return [
-            ToolCall(call.id or new_call_id(), call.name, arguments_in(call.arguments))
+            ToolCall(call.id or new_call_id(), call.name, parse_arguments(call.arguments))
             for call in self._calls.values()
         ]
 
-    def _take_call(self, part: Mapping[str, Any], place: int) -> None:
-        call = self._calls.setdefault(part.get("index", part.get("id", place)), _Call())
+    def _add_call_delta(self, part: Mapping[str, Any], position: int) -> None:
+        call = self._calls.setdefault(part.get("index", part.get("id", position)), _Call())
         function = part.get("function") or {}
         arguments = function.get("arguments") or ""
         written = arguments if isinstance(arguments, str) else json.dumps(arguments)

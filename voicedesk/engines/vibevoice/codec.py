@@ -9,7 +9,7 @@ from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.weights import WeightWriter
 
 SHIFT, SCALE = "model.speech_bias_factor", "model.speech_scaling_factor"
-"""The codec's latent, shifted and then scaled, is the one that the rest of the model knows."""
+"""The tensors that normalise the codec's latent for the rest of the model: shifted, and then scaled."""
 
 _KERNEL = 7
 _EXPANSION = 4
@@ -17,7 +17,7 @@ _CONNECTOR_EPSILON = 1e-6
 
 
 def stream(graph: Graph, x: Value, network: Network) -> Value:
-    """Takes and gives [1, time, channels]. Each run carries on from the last."""
+    """Adds a streaming network over [1, time, channels]. Each run continues the last."""
     for index, stage in enumerate(network.stages):
         resample = convolutions.causal_transposed if network.upsamples and index else convolutions.causal
         name = f"{network.name}.stages.{index}"
@@ -82,7 +82,7 @@ class CodecConverter:
         )
 
     def _block(self, name: str, stage: Stage) -> None:
-        """Each branch's gain goes into its last layer."""
+        """Converts a block, with each branch's gain folded into its last layer."""
         narrow, wide, precision = stage.channels, _EXPANSION * stage.channels, self._precision_of(stage)
         self._norm(f"{name}.norm", narrow)
         gain, mixer = self._read(f"{name}.gamma", narrow), f"{name}.mixer.conv.conv.conv"

@@ -13,18 +13,18 @@ FILES = ("config.json", "preprocessor_config.json")
 
 @dataclass(frozen=True)
 class Stage:
-    """A change of rate, and then some blocks."""
+    """A resampling layer, and the blocks after it."""
 
     channels: int
     stride: int
     blocks: int
     exact: bool
-    """Rounding is heard most near the waveform, where the weights are few, so those stages stay in float."""
+    """Whether it stays in float. Quantisation is most audible near the waveform, where weights are few."""
 
 
 @dataclass(frozen=True)
 class Network:
-    """One half of a codec."""
+    """A codec's encoder or decoder."""
 
     name: str
     inputs: int
@@ -53,7 +53,7 @@ class Config:
     semantic_encoder: Network
     rate_hz: int
     sample_rms: float
-    """The loudness to which a voice sample is brought."""
+    """The RMS level to which a voice sample is normalised."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -120,7 +120,7 @@ def _decoder(config: dict[str, Any]) -> Network:
 
 
 def _stages(config: dict[str, Any], narrowest: int, strides: list[int]) -> tuple[Stage, ...]:
-    """From the waveform to the latents."""
+    """Returns the stages in order from the waveform to the latents."""
     depths = map(int, config["encoder_depths"].split("-"))
     return tuple(
         Stage(narrowest << index, stride, blocks, exact=index < len(strides) / 2)

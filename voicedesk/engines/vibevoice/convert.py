@@ -1,4 +1,4 @@
-"""From the published checkpoint to installed weights."""
+"""Converts the published checkpoint to installed weights."""
 
 import shutil
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from voicedesk.engines.decoder.layers import convert_layer
 from voicedesk.engines.protocols import Options
-from voicedesk.engines.vibevoice import codec, language
+from voicedesk.engines.vibevoice import codec, language_model
 from voicedesk.engines.vibevoice.config import FILES, Config
 from voicedesk.engines.vibevoice.head import convert_head
 from voicedesk.engines.vibevoice.prompt import TABLE, TOKENIZER_FILE
@@ -30,11 +30,13 @@ def conversion_steps(
 ) -> list[ConversionStep]:
     width, converter = config.language.width, codec.CodecConverter(checkpoint, writer, precision)
 
-    def ends() -> None:
+    def outside_layers() -> None:
         writer.add_matrix(
             TABLE, checkpoint.read(f"{TABLE}.weight", config.language.vocabulary, width), precision
         )
-        writer.add(f"{language.NAME}.norm.weight", checkpoint.read(f"{language.NAME}.norm.weight", width))
+        writer.add(
+            f"{language_model.NAME}.norm.weight", checkpoint.read(f"{language_model.NAME}.norm.weight", width)
+        )
         for factor in (codec.SHIFT, codec.SCALE):
             writer.add(factor, checkpoint.read(factor).reshape(1))
         converter.connector("acoustic", config.acoustic_encoder.outputs, width)
@@ -44,7 +46,7 @@ def conversion_steps(
     layer = partial(convert_layer, config.language, checkpoint, writer, precision)
     networks = config.acoustic_encoder, config.acoustic_decoder, config.semantic_encoder
     return [
-        ends,
-        *(partial(layer, f"{language.NAME}.layers.{index}") for index in range(config.language.layers)),
+        outside_layers,
+        *(partial(layer, f"{language_model.NAME}.layers.{index}") for index in range(config.language.layers)),
         *(partial(converter.network, network) for network in networks),
     ]

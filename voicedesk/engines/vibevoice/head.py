@@ -19,10 +19,11 @@ _LONGEST_PERIOD = 10_000
 def denoise(
     graph: Graph, noise: Value, hidden: Value, config: HeadConfig, steps: int, guidance: float
 ) -> Value:
-    """All the solver's steps. `noise` and the result are [1, latent]; `hidden` is [1, 2, width]."""
+    """Adds all the solver's steps. `noise` and the result are [1, latent]; `hidden` is [1, 2, width]."""
     solver = schedule(steps, config.training_steps)
     condition = silu(
-        graph, graph.op("Add", linear(graph, hidden, f"{_HEAD}.cond_proj"), _times(graph, solver))
+        graph,
+        graph.op("Add", linear(graph, hidden, f"{_HEAD}.cond_proj"), _timestep_embeddings(graph, solver)),
     )
     # These do not depend on the latent, so one product serves every step.
     modulations = {
@@ -40,7 +41,7 @@ def denoise(
 
 
 def _velocities(graph: Graph, latent: Value, modulations: dict[str, Value], config: HeadConfig) -> Value:
-    """A row for each branch."""
+    """Predicts the velocity, with a row for each guidance branch."""
 
     def modulated(x: Value, name: str, shift: Value, scale: Value) -> Value:
         normed = rms_norm(graph, x, f"{name}.norm", config.norm_epsilon)
@@ -55,8 +56,8 @@ def _velocities(graph: Graph, latent: Value, modulations: dict[str, Value], conf
     return linear(graph, modulated(x, _FINAL, shift, scale), f"{_FINAL}.linear")
 
 
-def _times(graph: Graph, solver: list[Step]) -> Value:
-    """[steps, 1, width]. The runtime works this out once, as it loads."""
+def _timestep_embeddings(graph: Graph, solver: list[Step]) -> Value:
+    """Adds the timestep embeddings, [steps, 1, width]. The runtime folds them to a constant as it loads."""
     frequencies = _LONGEST_PERIOD ** -np.linspace(0, 1, _TIME_FEATURES // 2, endpoint=False)
     angles = np.outer([step.time for step in solver], frequencies)
     features = graph.constant(np.hstack([np.cos(angles), np.sin(angles)]).astype(np.float32)[:, None])

@@ -29,7 +29,7 @@ _BOUNDARIES = (re.compile(r"(?<=[.!?] )|(?<=[。！？])"), re.compile(r"(?<= )"
 
 
 class Control(Enum):
-    """All that the model ever says. It borrows Qwen's tokens for pictures."""
+    """The only tokens that the model generates. It reuses Qwen's vision tokens."""
 
     FRAME = "<|vision_pad|>"
     START = "<|vision_start|>"
@@ -38,7 +38,7 @@ class Control(Enum):
 
 
 class Prompter:
-    """Prompts are embeddings, [positions, width], since voices have no tokens."""
+    """Builds prompts as embeddings, [positions, width], since voices have no tokens."""
 
     def __init__(self, weights: Weights) -> None:
         self._tokenizer, control_ids = _read_tokenizer(weights.folder / TOKENIZER_FILE)
@@ -47,8 +47,8 @@ class Prompter:
         self._table = graph.session(Workload.TINY)
         self.controls = dict(zip(Control, self._rows(control_ids), strict=True))
 
-    def opening(self, voices: Sequence[Floats]) -> Floats:
-        """The part that does not depend on the text."""
+    def prefix(self, voices: Sequence[Floats]) -> Floats:
+        """Returns the prompt's prefix, which depends on the voices but not on the text."""
         parts = [self._embed(_INSTRUCTION)]
         if voices:
             parts.append(self._embed(" Voice input:\n"))
@@ -58,11 +58,14 @@ class Prompter:
         return np.vstack(parts)
 
     def passage(self, lines: Sequence[Line]) -> Floats:
-        """The rest, up to the START that ends it."""
+        """Returns the rest of the prompt, up to but not including the START that ends it."""
         return self._embed(" Text input:\n", *map(_labelled, lines), " Speech output:\n")
 
     def passages(self, script: Sequence[Line], most_tokens: int) -> Iterator[list[Line]]:
-        """The whole script in order, each line on one line. One that does not fit goes on in the next."""
+        """Splits a script into passages of at most `most_tokens`, with its whitespace collapsed.
+
+        A line that does not fit continues in the next passage.
+        """
         passage: list[Line] = []
         room = most_tokens
         for line in script:
@@ -90,7 +93,7 @@ class Prompter:
         return len(self._tokens(text))
 
     def _embed(self, *pieces: str) -> Floats:
-        """Each is tokenised on its own, as in training."""
+        """Embeds the pieces. Each is tokenised on its own, as in training."""
         return self._rows([token for piece in pieces for token in self._tokens(piece)])
 
     def _tokens(self, text: str) -> list[int]:
@@ -106,7 +109,10 @@ def _labelled(line: Line) -> str:
 
 
 def _read_tokenizer(path: Path) -> tuple[CompiledTokenizer, list[int]]:
-    """The tokenizer is not told of the control tokens, so text that spells one stays text."""
+    """Returns the tokenizer and the control tokens' ids.
+
+    The tokenizer does not know the control tokens, so text that spells one stays text.
+    """
     description = read_json(path)
     added = {token["content"]: token["id"] for token in description["added_tokens"]}
     for control in Control:

@@ -21,7 +21,7 @@ _FRAMES_PER_STEP = 8
 
 
 class SampleEncoder:
-    """It takes half a gigabyte, so it is made only when a new voice comes."""
+    """The acoustic encoder. It takes half a gigabyte, so it is loaded only for a new voice."""
 
     def __init__(self, model: VibeVoice) -> None:
         self._config = model.config
@@ -34,15 +34,15 @@ class SampleEncoder:
         self.session = graph.session(Workload.CLIPS)
 
     def encode(self, sample: VoiceSample, cancel: CancelToken) -> Iterator[Floats]:
-        """[frames, width], about a second at a time."""
-        samples, frame = self._levelled(sample), self._config.frame_samples
+        """Yields the sample's embeddings, [frames, width], about a second at a time."""
+        samples, frame = self._normalised(sample), self._config.frame_samples
         frames = np.pad(samples, (0, -len(samples) % frame)).reshape(-1, frame)
         self.session.state.reset()
         for start in range(0, len(frames), _FRAMES_PER_STEP):
-            stretch = frames[start : start + _FRAMES_PER_STEP].reshape(1, -1, 1)
-            yield self.session.run({"samples": stretch}, cancel)[0][0]
+            chunk = frames[start : start + _FRAMES_PER_STEP].reshape(1, -1, 1)
+            yield self.session.run({"samples": chunk}, cancel)[0][0]
 
-    def _levelled(self, sample: VoiceSample) -> Samples:
+    def _normalised(self, sample: VoiceSample) -> Samples:
         samples: Samples = soxr.resample(sample.samples, sample.rate_hz, self._config.rate_hz)
         loudest_gain = 1 / np.abs(samples).max()
         return samples * np.float32(min(self._config.sample_rms / _rms(samples), loudest_gain))

@@ -13,7 +13,8 @@ _LARGEST_BETA = 0.999
 class Step:
     time: int
     update: NDArray[np.float64]
-    """Takes (latent, last estimate of the clean latent, velocity) to the next (latent, estimate)."""
+    """The matrix from (latent, last estimate of the clean latent, velocity) to the next (latent, estimate).
+    """
 
 
 def schedule(steps: int, training_steps: int) -> list[Step]:

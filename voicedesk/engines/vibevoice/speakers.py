@@ -13,14 +13,14 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.protocols import VoiceSample
 from voicedesk.engines.vibevoice.model import VibeVoice
-from voicedesk.engines.vibevoice.performance import Performance
 from voicedesk.engines.vibevoice.samples import SHORTEST_S, SampleEncoder
+from voicedesk.engines.vibevoice.synthesis import VibeVoiceStream
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.convert.checkpoint import Floats
 
 _FILE = "speakers.npz"
 # No greetings: after one, the model tends to add music.
-_AUDITIONS = (
+_REFERENCE_TEXTS = (
     "The morning train was late again, so we walked along the river and talked about the summer.",
     "If you leave the dough to rise overnight, the bread will be lighter and will keep much longer.",
     "There is a small library behind the station, where nobody minds how long you stay and read.",
@@ -32,12 +32,12 @@ _AUDITIONS = (
 )
 
 
-def invent(model: VibeVoice) -> Iterator[Floats]:
-    """Another voice each time, for as long as it is asked."""
+def generate_voices(model: VibeVoice) -> Iterator[Floats]:
+    """Yields a new random voice each time, and raises once the texts run out."""
     encoder, cancel = SampleEncoder(model), CancelToken()
-    for text in _AUDITIONS:
+    for text in _REFERENCE_TEXTS:
         try:
-            chunks = list(Performance(model, [], 1.0, cancel).speak(text))
+            chunks = list(VibeVoiceStream(model, [], 1.0, cancel).speak(text))
         except VoiceError:
             continue
         samples = np.concatenate([chunk.samples for chunk in chunks])

@@ -1,4 +1,4 @@
-"""The voice as the rest of the program sees it: who speaks, alone or in a script."""
+"""VibeVoice as a `Voice` and a `MultiSpeakerVoice`."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -9,13 +9,13 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tts_watchdog import MIN_WORDS
 from voicedesk.engines.protocols import AudioChunk, Line, VoiceOptions, VoiceSample, VoiceStream
 from voicedesk.engines.vibevoice.model import VibeVoice
-from voicedesk.engines.vibevoice.performance import Performance
 from voicedesk.engines.vibevoice.samples import SampleEncoder, require_usable
+from voicedesk.engines.vibevoice.synthesis import VibeVoiceStream
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.convert.checkpoint import Floats
 
 MOST_SPEAKERS = 4
-_KEPT_SAMPLES = 16
+_CACHED_SAMPLES = 16
 
 
 class VibeVoiceVoice:
@@ -26,22 +26,22 @@ class VibeVoiceVoice:
         self._encoded: dict[str, Floats] = {}
 
     def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream:
-        return Performance(self._model, self._voices([voice_options], cancel), voice_options.rate, cancel)
+        return VibeVoiceStream(self._model, self._voices([voice_options], cancel), voice_options.rate, cancel)
 
     def speak_script(
         self, script: Sequence[Line], cast: Sequence[VoiceOptions], cancel: CancelToken
     ) -> Iterator[AudioChunk]:
-        """At the first speaker's rate, since the model does not say where one speaker hands over."""
+        """Speaks at the first speaker's rate, since the model does not say where the speaker changes."""
         if not 0 < len(cast) <= MOST_SPEAKERS:
             raise VoicedeskError(f"The script has {len(cast)} speakers. Give it 1 to {MOST_SPEAKERS}.")
-        if strangers := {line.speaker for line in script} - set(range(len(cast))):
-            raise VoicedeskError(f"Speaker {min(strangers) + 1} of the script has no voice. Give it one.")
-        yield from Performance(self._model, self._voices(cast, cancel), cast[0].rate, cancel).speak_script(
-            script
-        )
+        if uncast := {line.speaker for line in script} - set(range(len(cast))):
+            raise VoicedeskError(f"Speaker {min(uncast) + 1} of the script has no voice. Give it one.")
+        yield from VibeVoiceStream(
+            self._model, self._voices(cast, cancel), cast[0].rate, cancel
+        ).speak_script(script)
 
     def _voices(self, cast: Sequence[VoiceOptions], cancel: CancelToken) -> list[Floats]:
-        """Whoever asks for no voice gets a built-in one that nobody else has."""
+        """Returns each speaker's embeddings. One with no voice given gets a built-in one that is unused."""
         encoded = self._encode([each.sample for each in cast if each.sample], cancel)
         taken = {each.speaker for each in cast if not each.sample}
         free = (name for name in self._speakers if name not in taken)
@@ -65,5 +65,5 @@ class VibeVoiceVoice:
                 require_usable(sample)
                 voice = np.concatenate([*encoder().encode(sample, cancel)])
             self._encoded[sample.id] = voice
-        self._encoded = dict(list(self._encoded.items())[-_KEPT_SAMPLES:])
+        self._encoded = dict(list(self._encoded.items())[-_CACHED_SAMPLES:])
         return self._encoded

@@ -1,4 +1,4 @@
-"""OpenAI's Whisper: a transformer that hears 30 s at a time and writes what was said."""
+"""OpenAI's Whisper: an encoder-decoder transformer that transcribes 30 s at a time."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,9 @@ __all__ = ["build", "load", "trial_workload"]
 
 
 @dataclass(frozen=True)
-class _Multilingual(ChunkedRecognizer):
+class _WhisperRecognizer(ChunkedRecognizer):
+    """A chunked recogniser that is also a `MultilingualRecognizer`."""
+
     expect: Callable[[Sequence[str]], None]
 
 
@@ -28,7 +30,7 @@ def load(
     folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], Vad] | None = None
 ) -> Recognizer:
     model = Whisper(folder, backend)
-    return _Multilingual(model.hear, vad, model.expect)
+    return _WhisperRecognizer(model.hear, vad, model.expect)
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:
@@ -42,9 +44,9 @@ def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable
 
     def run() -> Array:
         cancel = CancelToken()
-        model.network.listen(clip, cancel)
+        model.network.encode(clip, cancel)
         return np.stack(
-            [model.network.read(token, place, cancel).logits for place, token in enumerate(tokens)]
+            [model.network.step(token, position, cancel).logits for position, token in enumerate(tokens)]
         )
 
     return run

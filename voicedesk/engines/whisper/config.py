@@ -13,14 +13,16 @@ CONFIG_FILES = ("config.json", "generation_config.json")
 
 @dataclass(frozen=True)
 class Tokens:
+    """The ids of the special tokens."""
+
     start: int
     languages: dict[str, int]
-    """By ISO 639 code."""
+    """The language tokens, by ISO 639 code."""
     transcribe: int
     no_timestamps: int
     no_speech: int
     end: int
-    """Text lies below it, and every other special token above."""
+    """The end-of-text token. Text tokens lie below it, and every other special token above."""
     suppressed: list[int]
     suppressed_first: list[int]
 
@@ -38,7 +40,7 @@ class Config:
     vocabulary: int
     tokens: Tokens
     alignment_heads: list[list[int]]
-    """The layer and number of each head whose attention follows the speech."""
+    """The [layer, head] of each cross-attention head that follows the speech, for word timestamps."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:

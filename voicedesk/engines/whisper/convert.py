@@ -1,4 +1,4 @@
-"""From the published checkpoint to installed weights."""
+"""Converts the published checkpoint to installed weights."""
 
 import shutil
 from collections.abc import Callable
@@ -46,6 +46,6 @@ def _decoder_layer(converter: Converter, source: str, target: str) -> None:
     converter.layer(source, target)
     query, key, value, out = (f"{source}.encoder_attn.{part}" for part in converter.names.projections)
     converter.copy(f"{source}.encoder_attn_layer_norm", f"{target}.cross.norm", converter.width)
-    converter.side_by_side([key, value], f"{target}.cross.kv")
+    converter.fused_linear([key, value], f"{target}.cross.kv")
     for published, name in ((query, "query"), (out, "out")):
         converter.linear(published, f"{target}.cross.{name}", converter.width, converter.width)

@@ -28,7 +28,7 @@ class EncoderShape:
     heads: int
     mel_bins: int
     frames: int
-    """Of its output, however short the clip: 1500 in the published models, which is 30 s."""
+    """The output length, however short the clip: 1500 in the published models, which is 30 s."""
 
     @property
     def most_samples(self) -> int:
@@ -57,7 +57,7 @@ def convert_encoder(
 
 
 def add_encoder(graph: Graph, shape: EncoderShape) -> Value:
-    """Returns [1, frames, width]. A run of the graph needs `encoder_inputs`."""
+    """Adds the encoder to the graph, and returns [1, frames, width]. A run needs `encoder_inputs`."""
     x = graph.input("features", np.float32, [1, shape.mel_bins, _STRIDE * shape.frames])
     x = gelu(graph, convolution(graph, x, "encoder.conv1"))
     x = gelu(graph, convolution(graph, x, "encoder.conv2", stride=_STRIDE))
@@ -73,5 +73,5 @@ def add_encoder(graph: Graph, shape: EncoderShape) -> Value:
 
 
 def encoder_inputs(clip: Samples, shape: EncoderShape) -> dict[str, Array]:
-    """`clip` is 16 kHz audio of at most `shape.most_samples`."""
+    """Returns the graph inputs for `clip`, which is 16 kHz audio of at most `shape.most_samples`."""
     return {"features": features(clip, shape.mel_bins, _STRIDE * shape.frames)[None]}

@@ -52,7 +52,7 @@ OPENAI_NAMES = Names(
 
 @dataclass(frozen=True)
 class Converter:
-    """Each method installs the published `source` under the name `target`."""
+    """Converts layers. Each method installs the published tensors `source` under the name `target`."""
 
     checkpoint: Checkpoint
     writer: WeightWriter
@@ -62,20 +62,20 @@ class Converter:
     feed_forward_width: int
 
     def layer(self, source: str, target: str) -> None:
-        """Self-attention and the feed-forward block."""
+        """Converts a layer's self-attention and feed-forward block."""
         names, width = self.names, self.width
         *projections, out = (f"{source}.{names.attention}.{part}" for part in names.projections)
         self.copy(f"{source}.{names.attention_norm}", f"{target}.attention.norm", width)
-        self.side_by_side(projections, f"{target}.attention.qkv")
+        self.fused_linear(projections, f"{target}.attention.qkv")
         self.linear(out, f"{target}.attention.out", width, width)
         self.copy(f"{source}.{names.mlp_norm}", f"{target}.mlp.norm", width)
         self.linear(f"{source}.{names.mlp[0]}", f"{target}.mlp.up", self.feed_forward_width, width)
-        # A few of this matrix's inputs are so large that, rounded on one scale, the rest would vanish.
+        # A few of this matrix's inputs are so large that, quantised on one scale, the rest would vanish.
         in_blocks = replace(self, precision=blocked(self.precision))
         in_blocks.linear(f"{source}.{names.mlp[1]}", f"{target}.mlp.down", width, self.feed_forward_width)
 
-    def side_by_side(self, sources: list[str], target: str) -> None:
-        """Projections of one input, as one matrix."""
+    def fused_linear(self, sources: list[str], target: str) -> None:
+        """Fuses projections of the same input into one matrix."""
         weight = np.vstack([self.checkpoint.read(f"{name}.weight", *[self.width] * 2) for name in sources])
         self.writer.add_matrix(target, weight, self.precision, np.hstack([*map(self._bias, sources)]))
 
@@ -96,6 +96,7 @@ class Converter:
 
 
 def blocked(precision: Precision) -> Precision:
+    """Returns the precision with block-wise scales, unless it is float."""
     return precision if precision == FLOAT else replace(precision, block=precision.block or _BLOCK)
 
 

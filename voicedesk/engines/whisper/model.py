@@ -1,4 +1,4 @@
-"""One clip to timed words."""
+"""Whisper's recognition of one clip, as timed words."""
 
 import threading
 from collections.abc import Sequence
@@ -26,20 +26,21 @@ class Whisper:
         self.config = Config.read(folder)
         self.network = Network(self.config, Weights(folder), backend)
         self.tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE).compile()
-        self._one_clip_at_a_time = threading.Lock()
+        self._lock = threading.Lock()
         self._languages = DEFAULT_LANGUAGES
 
     def expect(self, languages: Sequence[str]) -> None:
         self._languages = tuple(languages)
 
     def decode(self, clip: Samples, cancel: CancelToken) -> Decoded:
-        """`clip` is 16 kHz audio of at most 30 s."""
-        with self._one_clip_at_a_time:
-            self.network.listen(clip, cancel)
-            read = partial(self.network.read, cancel=cancel)
-            return decode(read, self.config, len(clip) / SPEECH_RATE_HZ, self._languages)
+        """Returns the language and the tokens of `clip`, which is 16 kHz audio of at most 30 s."""
+        with self._lock:
+            self.network.encode(clip, cancel)
+            step = partial(self.network.step, cancel=cancel)
+            return decode(step, self.config, len(clip) / SPEECH_RATE_HZ, self._languages)
 
     def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:
+        """Returns the words in `clip`, timed by cross-attention."""
         if not (frames := len(clip) // FRAME_SAMPLES):
             return []
         decoded = self.decode(clip, cancel)

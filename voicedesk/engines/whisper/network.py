@@ -1,4 +1,4 @@
-"""The two graphs: one hears a clip, and the other then writes about it, a token at a time."""
+"""Whisper's two graphs: the encoder, which runs once per clip, and the decoder, which runs once per token."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,7 @@ from voicedesk.runtime.weights import Weights
 class Prediction:
     logits: Floats
     attention: Floats
-    """[alignment heads, frames]: where in the clip the next token was looked for."""
+    """The cross-attention weights for the next token, [alignment heads, frames]."""
 
 
 class Network:
@@ -33,14 +33,14 @@ class Network:
         self._cache, self._held = builder.cache, builder.held
         self.decoder = builder.graph.session(Workload.STEPS)
 
-    def listen(self, clip: Samples, cancel: CancelToken) -> None:
-        """Leaves each layer's keys and values of the clip with the decoder."""
-        heard = self.encoder.run(encoder_inputs(clip, self._config.encoder), cancel)
-        for name, array in zip(self._held, heard, strict=True):
+    def encode(self, clip: Samples, cancel: CancelToken) -> None:
+        """Encodes the clip, and stores each layer's cross-attention keys and values in the decoder."""
+        encoded = self.encoder.run(encoder_inputs(clip, self._config.encoder), cancel)
+        for name, array in zip(self._held, encoded, strict=True):
             self.decoder.state.write(name, array)
 
-    def read(self, token: int, position: int, cancel: CancelToken) -> Prediction:
-        """Puts the token after the first `position` that were read. Any later ones are forgotten."""
+    def step(self, token: int, position: int, cancel: CancelToken) -> Prediction:
+        """Runs the decoder on `token` at `position`. Cached positions after it are discarded."""
         inputs = {"token": np.array([[token]], np.int32), "position": np.array([position], np.int32)}
         logits, attention = self.decoder.run(
             inputs | self._cache.inputs(position + 1), cancel, static_shapes=True
@@ -73,7 +73,7 @@ class _DecoderBuilder:
         )
         x = graph.op("Add", token, position)
         for layer in range(config.layers):
-            for part, block in (("attention", self.attend_to_text), ("cross", self.attend_to_clip)):
+            for part, block in (("attention", self.self_attention), ("cross", self.cross_attention)):
                 name = f"decoder.{layer}.{part}"
                 attended = block(layer_norm(graph, x, f"{name}.norm"), name)
                 x = graph.op("Add", x, linear(graph, attended, f"{name}.out"))
@@ -85,11 +85,11 @@ class _DecoderBuilder:
         ]
         graph.output("attention", graph.op("Concat", *aligned, axis=0))
 
-    def attend_to_text(self, x: Value, name: str) -> Value:
+    def self_attention(self, x: Value, name: str) -> Value:
         return self.cache.attend(self.graph, linear(self.graph, x, f"{name}.qkv"))
 
-    def attend_to_clip(self, x: Value, name: str) -> Value:
-        """Spelt out, since words get their times from the weights, which the fused operator hides."""
+    def cross_attention(self, x: Value, name: str) -> Value:
+        """Adds unfused cross-attention: word times come from its weights, which the fused operator hides."""
         graph, frames = self.graph, self.config.encoder.frames
         heads, size = self.config.attention.heads, self.config.attention.head_size
         keys = graph.held(f"{name}.keys", (heads, size, frames))

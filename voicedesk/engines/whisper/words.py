@@ -1,4 +1,4 @@
-"""From tokens and the attention paid to the clip, to timed words."""
+"""Word timestamps from the decoder's tokens and their cross-attention."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -23,7 +23,7 @@ _QUIET = 0.05  # of the clip's loudest frame
 
 
 def token_edges(attention: Sequence[Floats], frames: int) -> list[int]:
-    """The frame at which each token begins, in the division of the clip that best fits the attention."""
+    """Returns each token's first frame, in the monotonic alignment that best fits the attention."""
     weights = np.stack(attention)[..., :frames]
     weights = (weights - weights.mean(axis=0)) / (weights.std(axis=0) + 1e-12)
     padded = np.pad(weights.mean(axis=1), ((0, 0), (_SMOOTHED_FRAMES // 2,) * 2), "edge")
@@ -43,7 +43,10 @@ def token_edges(attention: Sequence[Floats], frames: int) -> list[int]:
 def join_words(
     tokenizer: CompiledTokenizer, tokens: Sequence[int], edges: Sequence[int], probabilities: Sequence[float]
 ) -> list[Word]:
-    """A script without spaces gives a word for each token, so that subtitles can end within a sentence."""
+    """Joins tokens into timed words.
+
+    A script without spaces gives a word for each token, so that subtitles can end within a sentence.
+    """
     words: list[Word] = []
     spaced = False
     for text, first, end in _pieces(tokenizer, tokens):
@@ -64,7 +67,7 @@ def join_words(
 
 
 def without_pauses(words: Sequence[Word], clip: Samples) -> Iterator[Word]:
-    """Attention shares the pauses out among the words, so each gives up its quiet beginning and end."""
+    """Trims each word's quiet beginning and end, since the alignment shares the pauses among the words."""
     levels = clip[: len(clip) // FRAME_SAMPLES * FRAME_SAMPLES].reshape(-1, FRAME_SAMPLES).std(axis=1)
     loud_s = (np.flatnonzero(levels > _QUIET * levels.max()) + 0.5) * FRAME_S
     for word in words:
@@ -75,7 +78,7 @@ def without_pauses(words: Sequence[Word], clip: Samples) -> Iterator[Word]:
 
 
 def _pieces(tokenizer: CompiledTokenizer, tokens: Sequence[int]) -> Iterator[tuple[str, int, int]]:
-    """Text, with the span of tokens that spell it: a character's bytes may lie in several."""
+    """Yields text with the range of tokens that spell it, since a character's bytes may lie in several."""
     stream, first = tokenizer.decode_stream(), 0
     for end, token in enumerate(tokens, start=1):
         if text := (stream.step(token) or "").replace("\N{REPLACEMENT CHARACTER}", ""):
@@ -84,5 +87,8 @@ def _pieces(tokenizer: CompiledTokenizer, tokens: Sequence[int]) -> Iterator[tup
 
 
 def _written_in(piece: str, scripts: tuple[str, ...]) -> bool:
-    """Marks and punctuation are not letters, so they stay with the word before them."""
+    """Whether the piece starts with a letter of one of these scripts.
+
+    Marks and punctuation are not letters, so they stay with the word before them.
+    """
     return piece[0].isalpha() and unicodedata.name(piece[0], "").startswith(scripts)

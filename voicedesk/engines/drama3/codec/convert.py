@@ -1,4 +1,4 @@
-"""Installing codec.pth.
+"""Converts codec.pth to installed weights.
 
 Snake(x) = x + sin²(αx)/α is installed as u + sin²(u), with u = αx. The convolution after it takes over the
 division, and the one before it the multiplication, where nothing else needs its output.
@@ -21,14 +21,14 @@ _LEAST_ALPHA = 1e-9
 
 
 def convert_codec(path: Path, writer: WeightWriter, precision: Precision = _EIGHT_BITS) -> int:
-    """Returns how many entries each book after the first has.
+    """Converts the codec, and returns the size of each residual codebook.
 
-    `precision` is that of the decoder's layers that see a row or four a frame, whose cost is in reading their
-    weights. Those that shape the waveform stay in float, and so does the encoder.
+    `precision` is that of the decoder's layers that see one to four rows per frame, whose cost is in reading
+    their weights. Those that shape the waveform stay in float, and so does the encoder.
     """
     published = PublishedCodec(path)
     converter = _Converter(published, writer)
-    residual_entries = converter.books()
+    residual_entries = converter.codebooks()
     converter.decoder(precision)
     converter.encoder()
     published.require_all_read()
@@ -40,8 +40,8 @@ class _Converter:
         self._published, self._read, self._writer = published, published.read, writer
         self._width = published.size("quantizer.post_module.norm.weight", multiple_of=layout.HEAD_SIZE)
 
-    def books(self) -> int:
-        residual = [f"quantizer.quantizer.quantizers.{index}" for index in range(layout.BOOKS - 1)]
+    def codebooks(self) -> int:
+        residual = [f"quantizer.quantizer.quantizers.{index}" for index in range(layout.CODEBOOKS - 1)]
         sources = ["quantizer.semantic_quantizer.quantizers.0", *residual]
         first, rest = (self._published.size(f"{source}.codebook.weight") for source in sources[:2])
         size = self._published.size(f"{sources[0]}.codebook.weight", 1)

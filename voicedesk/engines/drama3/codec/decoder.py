@@ -1,4 +1,4 @@
-"""Codes to sound. Nothing looks ahead, so each frame's samples are final as soon as they are made."""
+"""Decodes codes to audio. The codec is causal, so each frame's samples are final as soon as they are made."""
 
 from dataclasses import dataclass
 
@@ -21,25 +21,27 @@ _MOST_FRAMES_REPLAYED = 4  # each length that is replayed keeps buffers of its o
 
 @dataclass(frozen=True)
 class SavedCodec:
+    """A snapshot of the decoder's streaming state."""
+
     snapshot: Snapshot
     position: int
 
 
 class CodecDecoder:
-    """Each call goes on from the last. After one that was cancelled, `reset` or `restore`."""
+    """A streaming decoder: each call continues the last. After a cancelled call, `reset` or `restore`."""
 
     def __init__(self, weights: Weights, backend: Backend = CPU) -> None:
         graph = Graph(weights, backend)
-        books = [f"codec.book.{index}.rows" for index in range(layout.BOOKS)]
+        books = [f"codec.book.{index}.rows" for index in range(layout.CODEBOOKS)]
         self._book_sizes = np.array([weights.tensors[book].shape[0] for book in books])
-        frames = _embed(graph, graph.input("rows", np.int32, ["frames", layout.BOOKS]), books)
+        frames = _embed(graph, graph.input("rows", np.int32, ["frames", layout.CODEBOOKS]), books)
         frames, self._window = transformer(graph, frames, "codec.decoder.frames", layout.FRAME_WINDOW)
         graph.output("samples", _waveform(graph, _latents(graph, frames)))
         self.session = graph.session(Workload.STEPS)
         self._position = 0
 
     def decode(self, codes: NDArray[np.integer], cancel: CancelToken) -> Floats:
-        """`codes` is [frames, books]. One that its book lacks counts as the nearest that it has."""
+        """Returns the samples for `codes`, [frames, codebooks]. Codes out of range are clamped."""
         book_starts = np.cumsum(self._book_sizes) - self._book_sizes
         rows = (codes.clip(0, self._book_sizes - 1) + book_starts).astype(np.int32)
         samples = np.empty((len(rows), layout.FRAME_SAMPLES), np.float32)
@@ -68,7 +70,7 @@ class CodecDecoder:
 
 
 def _embed(graph: Graph, rows: Value, books: list[str]) -> Value:
-    """One look-up in all the books, end to end, and one product that sums their projections."""
+    """Embeds the codes with one look-up in the concatenated codebooks, and one product that sums them."""
     entries = graph.op("Gather", graph.op("Concat", *map(graph.weight, books), axis=0), rows)
     side_by_side = graph.reshape(entries, 1, -1, graph.weights.matrices["codec.books"].inputs)
     return blocks.linear(graph, side_by_side, "codec.books")

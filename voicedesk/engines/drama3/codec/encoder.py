@@ -1,4 +1,7 @@
-"""Sound to codes, for cloning a voice. It streams, so that a longer clip needs no more working memory."""
+"""Encodes audio to codes, for voice cloning.
+
+It streams, so that a longer clip needs no more working memory.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +21,7 @@ _FRAMES_A_RUN = 7
 
 
 def encode(weights: Weights, backend: Backend, samples: Floats, cancel: CancelToken) -> NDArray[np.int64]:
-    """Gives [frames, books]. The encoder is loaded for this call alone, as it is large and seldom needed."""
+    """Returns [frames, codebooks]. The encoder is large and seldom needed, so it is loaded per call."""
     return Encoder(weights, backend).encode(samples, cancel)
 
 
@@ -34,10 +37,10 @@ class Encoder:
         self.session = graph.session(Workload.CLIPS)
 
     def encode(self, samples: Floats, cancel: CancelToken) -> NDArray[np.int64]:
-        """Silence fills up the last frame."""
+        """Returns [frames, codebooks]. The last frame is padded with silence."""
         padded = np.pad(samples.astype(np.float32), (0, -len(samples) % layout.FRAME_SAMPLES))
         frames = padded.reshape(-1, layout.FRAME_SAMPLES)
-        codes = np.empty((len(frames), layout.BOOKS), np.int64)
+        codes = np.empty((len(frames), layout.CODEBOOKS), np.int64)
         self.session.state.reset()
         for start in range(0, len(frames), _FRAMES_A_RUN):
             end = min(start + _FRAMES_A_RUN, len(frames))
@@ -67,13 +70,15 @@ def _frames(graph: Graph, x: Value) -> Value:
     return x
 
 
-def _codes(graph: Graph, remainder: Value) -> list[Value]:
-    """Each book names its entry nearest in direction to what those before it left over."""
+def _codes(graph: Graph, residual: Value) -> list[Value]:
+    """Adds residual vector quantisation: each codebook picks the entry most similar to the residual."""
     codes = []
-    for index in range(layout.BOOKS):
+    for index in range(layout.CODEBOOKS):
         book = f"codec.book.{index}"
-        likeness = blocks.linear(graph, blocks.linear(graph, remainder, f"{book}.reduce"), f"{book}.likeness")
-        codes.append(graph.op("ArgMax", likeness, axis=2, keepdims=0))
+        similarity = blocks.linear(
+            graph, blocks.linear(graph, residual, f"{book}.reduce"), f"{book}.likeness"
+        )
+        codes.append(graph.op("ArgMax", similarity, axis=2, keepdims=0))
         entry = graph.op("Gather", graph.weight(f"{book}.rows"), codes[-1])
-        remainder = graph.op("Sub", remainder, blocks.linear(graph, entry, f"{book}.expand"))
+        residual = graph.op("Sub", residual, blocks.linear(graph, entry, f"{book}.expand"))
     return codes

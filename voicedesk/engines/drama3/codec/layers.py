@@ -8,7 +8,7 @@ _CONVNEXT_EPSILON = 1e-6
 
 
 def snake(graph: Graph, x: Value, name: str) -> Value:
-    """Still multiplied by alpha. `name` is the convolution that follows, whose weights divide by it."""
+    """Adds a Snake activation, scaled by alpha. The convolution `name` follows, and divides by alpha."""
     return _plus_sine_squared(graph, graph.op("Mul", x, graph.weight(f"{name}.alpha")))
 
 

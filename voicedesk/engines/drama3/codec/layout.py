@@ -1,14 +1,14 @@
-"""What the codec's tensors do not tell. It is published with no configuration file."""
+"""The codec's hyperparameters that its tensors do not show. It is published with no configuration file."""
 
 import math
 
 RATE_HZ = 44_100
-BOOKS = 10
+CODEBOOKS = 10
 
 WAVE_STRIDES = (2, 4, 8, 8)
-"""From samples to latents. The decoder takes them in reverse."""
+"""The strides from samples to latents. The decoder takes them in reverse."""
 LATENT_STRIDES = (2, 2)
-"""From latents to frames."""
+"""The strides from latents to frames."""
 LATENTS_PER_FRAME = math.prod(LATENT_STRIDES)
 FRAME_SAMPLES = math.prod(WAVE_STRIDES) * LATENTS_PER_FRAME
 

@@ -40,7 +40,7 @@ class PublishedCodec:
         return self._checkpoint.read(self._prefix + name, *shape)
 
     def kernel(self, name: str, *shape: int) -> Floats:
-        """A convolution's weight, with its weight norm folded in if it has one."""
+        """Returns a convolution's weight, with its weight norm folded in if it has one."""
         for gain, direction in _WEIGHT_NORMS:
             if self.has_any(f"{name}.{gain}", f"{name}.{direction}"):
                 gains = self.read(f"{name}.{gain}", shape[0], 1, 1)

@@ -16,7 +16,7 @@ _ROTATION_TYPE = ml_dtypes.bfloat16  # the model was trained with a table that i
 
 
 def transformer(graph: Graph, x: Value, name: str, span: int) -> tuple[Value, SlidingWindow]:
-    """Gives the result, and the window whose `inputs` each run needs."""
+    """Adds the layers. Returns their output, and the window whose `inputs` each run needs."""
     (width,) = graph.weights.tensors[f"{name}.norm.weight"].shape
     window = SlidingWindow(graph, name, width // HEAD_SIZE, span, _FREQUENCIES, _ROTATION_TYPE)
     names = (f"{name}.{index}" for index in itertools.count())

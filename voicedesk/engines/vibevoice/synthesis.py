@@ -1,4 +1,4 @@
-"""Speaking passage by passage, under the watchdog."""
+"""Synthesis passage by passage, under the watchdog."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -8,22 +8,25 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.audio.tempo import NOTHING
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tts_watchdog import Take, WatchedStream
+from voicedesk.engines.common.tts_watchdog import Attempt, WatchedStream
 from voicedesk.engines.protocols import AudioChunk, Line
-from voicedesk.engines.vibevoice.model import Recording, VibeVoice
+from voicedesk.engines.vibevoice.model import Generation, VibeVoice
 from voicedesk.runtime.convert.checkpoint import Floats
 
 _CONTEXT_PER_TOKEN = 10
 """A token of text takes about three positions with its speech. The rest is for the voices, and to spare."""
 
 
-class Performance:
-    """Each passage starts afresh from the voices, so memory does not grow with a script's length."""
+class VibeVoiceStream:
+    """The `VoiceStream`.
+
+    Each passage starts afresh from the voices, so memory does not grow with a script.
+    """
 
     def __init__(self, model: VibeVoice, voices: Sequence[Floats], rate: float, cancel: CancelToken) -> None:
         self._prompter, self._most_tokens = model.prompter, model.language.context // _CONTEXT_PER_TOKEN
-        self._reader = _Reader(model, voices, cancel)
-        self._utterance = WatchedStream(self._reader, rate)
+        self._generator = _SpeechGenerator(model, voices, cancel)
+        self._utterance = WatchedStream(self._generator, rate)
 
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
         passages = self._prompter.passages([Line(0, text)], self._most_tokens)
@@ -34,26 +37,26 @@ class Performance:
 
     def speak_script(self, script: Sequence[Line]) -> Iterator[AudioChunk]:
         for passage in self._prompter.passages(script, self._most_tokens):
-            self._reader.speakers = [line.speaker for line in passage]
+            self._generator.speakers = [line.speaker for line in passage]
             yield from self._utterance.speak("\n".join(line.text for line in passage))
 
 
-class _Reader:
+class _SpeechGenerator:
     resumes = True
-    _recording: Recording
+    _generation: Generation
 
     def __init__(self, model: VibeVoice, voices: Sequence[Floats], cancel: CancelToken) -> None:
         self._model, self._voices, self._cancel = model, voices, cancel
         self.rate_hz = model.config.rate_hz
         self.speakers = [0]
-        """Who has each line of the next text."""
+        """The speaker of each line of the next text."""
 
-    def generate(self, text: str, take: Take) -> Iterator[Samples]:
-        if take.kept_samples:
-            self._recording.rewind(take.kept_samples)
+    def generate(self, text: str, attempt: Attempt) -> Iterator[Samples]:
+        if attempt.kept_samples:
+            self._generation.rewind(attempt.kept_samples)
         else:
             lines = [Line(*line) for line in zip(self.speakers, text.split("\n"), strict=True)]
-            self._recording = Recording(self._model, self._voices, lines, self._cancel)
-            yield from (NOTHING for _ in self._recording.begin())
-        seed = zlib.crc32(text.encode()), take.attempt
-        yield from self._recording.play(np.random.default_rng(seed))
+            self._generation = Generation(self._model, self._voices, lines, self._cancel)
+            yield from (NOTHING for _ in self._generation.begin())
+        seed = zlib.crc32(text.encode()), attempt.index
+        yield from self._generation.run(np.random.default_rng(seed))

@@ -1,4 +1,7 @@
-"""The language model. Guidance needs two branches of it, and one pass over the weights serves both."""
+"""The language model.
+
+Classifier-free guidance needs two branches, and one pass over the weights serves both.
+"""
 
 from collections.abc import Iterator
 
@@ -17,12 +20,15 @@ from voicedesk.runtime.weights import Weights
 
 NAME = "model.language_model"
 ROWS_PER_RUN = 255
-"""Of a prompt. Nothing is more urgent than a voice, so this only bounds memory and the wait to cancel."""
+"""The prefill batch size. Nothing pre-empts a voice, so it only bounds memory and the wait to cancel."""
 _END = np.iinfo(np.int32).max
 
 
 class LanguageModel:
-    """The positive branch reads everything. The negative one reads only the speech since the last START."""
+    """Both guidance branches.
+
+    The positive one reads everything; the negative, only the speech since START.
+    """
 
     def __init__(self, weights: Weights, config: Config, context: int, backend: Backend) -> None:
         self.context = context
@@ -32,15 +38,15 @@ class LanguageModel:
         x = _rows(graph, layers(graph, x, f"{NAME}.layers", config, self._branches), -2, _END)
         graph.output("hidden", rms_norm(graph, x, f"{NAME}.norm", config.norm_epsilon))
         self.session = graph.session(Workload.STEPS)
-        self._opening: Floats | None = None
+        self._prefix: Floats | None = None
 
-    def read_prompt(self, opening: Floats, passage: Floats, cancel: CancelToken) -> Iterator[None]:
-        """Into the positive branch. An opening that is there from the last prompt is not read again."""
-        if self._opening is None or not np.array_equal(opening, self._opening):
-            self._opening = None  # first, since a cancelled run has already overwritten some of it
-            yield from self._read(opening, 0, cancel)
-            self._opening = opening
-        yield from self._read(passage, len(opening), cancel)
+    def prefill(self, prefix: Floats, passage: Floats, cancel: CancelToken) -> Iterator[None]:
+        """Prefills the positive branch. A prefix that is cached from the last prompt is not read again."""
+        if self._prefix is None or not np.array_equal(prefix, self._prefix):
+            self._prefix = None  # first, since a cancelled run has already overwritten some of it
+            yield from self._read(prefix, 0, cancel)
+            self._prefix = prefix
+        yield from self._read(passage, len(prefix), cancel)
 
     def step(self, embedding: Floats, positive: int, negative: int, cancel: CancelToken) -> Floats:
         """Gives both branches one embedding, each at its own position. Returns [1, 2, width]."""

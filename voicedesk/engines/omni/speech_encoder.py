@@ -1,4 +1,4 @@
-"""Speech to positions of a prompt: Whisper's encoder, and a projector to the language model's width."""
+"""Speech to prompt embeddings: Whisper's encoder, and a projector to the language model's width."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -22,13 +22,13 @@ _HEAD_SIZE = 64  # in every Whisper
 def encoder_shape(
     *, positions: Sequence[int], mel_bins: int, feed_forward_width: int, layers: int
 ) -> EncoderShape:
-    """From the shapes of its tensors, since config.json says nothing of it."""
+    """Infers the encoder's shape from its tensors, since config.json says nothing of it."""
     frames, width = positions
     return EncoderShape(width, feed_forward_width, layers, width // _HEAD_SIZE, mel_bins, frames)
 
 
-class Ears:
-    """The weights are loaded when there is first something to hear."""
+class SpeechEncoder:
+    """The speech encoder and projector. Their weights are loaded on first use."""
 
     def __init__(self, folder: Path, config: Config, backend: Backend = CPU) -> None:
         self._weights, self._backend = Weights(folder), backend
@@ -41,7 +41,7 @@ class Ears:
         )
         self.most_samples = self._shape.most_samples
         self.positions = self._shape.frames // config.frames_per_embedding
-        """However short the speech: the model was trained with the silence that fills the window."""
+        """The prompt positions that any speech takes, since the model was trained on padded windows."""
 
     def embed(self, speech: Samples, cancel: CancelToken) -> list[Vector]:
         (embeddings,) = self.session.run(encoder_inputs(speech, self._shape), cancel)

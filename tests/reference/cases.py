@@ -12,7 +12,7 @@ PARAKEET_SEED = 14
 """A seed whose model emits tokens and blanks, and stays under the per-frame limit transformers lacks."""
 CLIP_SAMPLES = (48_000, 40_960, 33_333)
 ONE_FRAME_SAMPLES = 1_280
-LONGEST_CLIP_SAMPLES = 480_000
+MAX_CLIP_SAMPLES = 480_000
 FEATURE_SAMPLES = 33_333
 
 TOKENS = [(7 * position**2 + 13 * position + 5) % 320 for position in range(48)]

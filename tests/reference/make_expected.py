@@ -34,7 +34,7 @@ def load(model_class, folder):
 def parakeet_arrays(folder):
     model = load(transformers.ParakeetForTDT, cases.write_parakeet(folder))
     extractor = transformers.ParakeetFeatureExtractor(feature_size=128)
-    for samples in (*cases.CLIP_SAMPLES, cases.ONE_FRAME_SAMPLES, cases.LONGEST_CLIP_SAMPLES):
+    for samples in (*cases.CLIP_SAMPLES, cases.ONE_FRAME_SAMPLES, cases.MAX_CLIP_SAMPLES):
         # transformers adds a spare frame. The mask hides it from the encoder, and says where to cut.
         inputs = extractor(cases.clip(samples), sampling_rate=16_000, return_tensors="pt")
         encoded = model.get_audio_features(**inputs, output_attention_mask=True)

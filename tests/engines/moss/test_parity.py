@@ -69,7 +69,7 @@ def test_eight_bits_stay_within_three_percent(installed):
 
 
 def test_the_same_draws_give_the_makers_frames_and_end(exact):
-    assert 20 < len(FRAMES) < exact.layout.most_frames
+    assert 20 < len(FRAMES) < exact.layout.max_frames
     with exact.stream() as stream:
         random = np.random.default_rng(SEED)
         frames = list(exact.generate(stream, exact.layout.default_voice, TOKENS, random, CancelToken()))

@@ -138,7 +138,7 @@ def test_invalid_numbers_stop_one_utterance_and_not_the_next(voice):
     whole = said(voice)
     with voice.moss.stream() as stream:  # spoils the cached voice, as an overflow would
         layout = voice.moss.layout
-        shape = 1, SMALL.heads, layout.most_rows, SMALL.width // SMALL.heads
+        shape = 1, SMALL.heads, layout.max_rows, SMALL.width // SMALL.heads
         stream.backbone.session.state.write("state1", np.full(shape, np.nan, np.float32))
     with pytest.raises(VoiceError, match="invalid numbers"):
         said(voice)

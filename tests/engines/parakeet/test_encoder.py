@@ -9,9 +9,7 @@ def encode(parakeet, samples, cancel=None):
     return parakeet.encoder.encode(features(cases.clip(samples), 128), cancel or CancelToken())
 
 
-@pytest.mark.parametrize(
-    "samples", [*cases.CLIP_SAMPLES, cases.ONE_FRAME_SAMPLES, cases.LONGEST_CLIP_SAMPLES]
-)
+@pytest.mark.parametrize("samples", [*cases.CLIP_SAMPLES, cases.ONE_FRAME_SAMPLES, cases.MAX_CLIP_SAMPLES])
 def test_float_matches_transformers(parakeet, samples):
     assert cases.worst_error(encode(parakeet, samples), cases.expected(f"encoded {samples}")) < 2e-4
 

@@ -127,7 +127,7 @@ def test_a_long_conversation_that_was_reopened_is_not_sent_whole(api, remote):
     answer(remote("llm"), [QUESTION[0], *turns(50, length=500), QUESTION[1]])
     system, *earlier, question = (message["content"] for message in api.posts[0].json["messages"])
     assert (system, earlier[-1].strip(), question) == ("Be brief.", "49", "Why?")
-    assert len("".join(earlier)) <= remote_chat.MOST_HISTORY_CHARACTERS
+    assert len("".join(earlier)) <= remote_chat.MAX_HISTORY_CHARACTERS
 
 
 @pytest.mark.parametrize(
@@ -162,8 +162,8 @@ def test_a_server_that_is_not_running_is_named(remote):
 
 
 def test_an_endless_reply_is_ended(api, remote, monkeypatch):
-    monkeypatch.setattr(remote_chat, "MOST_REPLY_CHARACTERS", 10)
-    monkeypatch.setattr(remote_chat, "MOST_WRITTEN_CHARACTERS", 50)
+    monkeypatch.setattr(remote_chat, "MAX_REPLY_CHARACTERS", 10)
+    monkeypatch.setattr(remote_chat, "MAX_WRITTEN_CHARACTERS", 50)
     api.script += [events(*[chunk(**{kind: "more "})] * 20, STALL) for kind in ("content", "reasoning")]
     assert answer(remote("llm")) == "more " * 2
     assert "without coming to an answer" in failure(remote("llm"))

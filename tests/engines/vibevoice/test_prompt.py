@@ -44,11 +44,11 @@ def test_a_long_line_is_cut_between_sentences(prompter):
 
 @settings(max_examples=40)
 @given(st.lists(st.builds(Line, st.integers(0, 3), TEXTS), max_size=5), st.integers(20, 120))
-def test_passages_fit_and_lose_nothing(prompter, script, most_tokens):
+def test_passages_fit_and_lose_nothing(prompter, script, max_tokens):
     def letters(lines):
         return [(line.speaker, letter) for line in lines for letter in "".join(line.text.split())]
 
-    passages = list(prompter.passages(script, most_tokens))
+    passages = list(prompter.passages(script, max_tokens))
     assert letters(line for passage in passages for line in passage) == letters(script)
     for passage in passages:
-        assert 0 < len(prompter.passage(passage)) - len(prompter.passage([])) <= most_tokens
+        assert 0 < len(prompter.passage(passage)) - len(prompter.passage([])) <= max_tokens

@@ -63,7 +63,10 @@ class _Piece:
 
 
 class ChunkedStream:
-    """Cuts the stream at pauses. Stretches without speech never reach the model, which would invent words."""
+    """A `RecognitionStream` that cuts its audio at pauses.
+
+    Audio without speech never reaches the model, which would hallucinate words.
+    """
 
     def __init__(
         self, recognizer: ChunkedRecognizer, activity: VoiceActivity, cuts: tuple[tuple[float, float], ...]

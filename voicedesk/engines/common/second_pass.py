@@ -30,13 +30,13 @@ _CLEAR_PAUSE_S, _SENTENCE_PAUSE_S = 0.35, 0.5
 _LEAD_S, _TAIL_S = 0.3, 0.4
 # Words are timed early, and Whisper stretches them over speech that it has skipped.
 _BEFORE_WORD_S, _AFTER_WORD_S = 0.1, 0.3
-_LONGEST_WORD_S, _LONGEST_PER_LETTER_S, _MORE_LETTERS_PER_DIGIT = 0.3, 0.08, 4
+_MAX_WORD_S, _MAX_S_PER_LETTER, _MORE_LETTERS_PER_DIGIT = 0.3, 0.08, 4
 _PAUSE_WEIGHT = 0.5  # in that length, since a word's time may take in the pause beside it
 _LOST_S = 0.4  # of clear speech in a row. Correct transcripts leave up to 0.3 s uncovered
 _LOST_WORD_S = 0.04  # of probability times time, in a segment with no word
-_SHORTEST_WORD_S = 0.2  # of clear speech
+_MIN_WORD_S = 0.2  # of clear speech
 _REPORTED_S = 0.6  # a cough can pass for clear speech almost this long
-_SHORTEST_HALF_S = 0.8
+_MIN_HALF_S = 0.8
 # On noise a recogniser hallucinates a word or two, with low confidence except for a few stock words.
 _MAX_HALLUCINATED_WORDS = 2
 _LOW_CONFIDENCE, _HIGH_CONFIDENCE = 0.5, 0.85
@@ -56,7 +56,7 @@ class SecondPass:
 
     def complete(self, words: list[Word]) -> list[Word]:
         """Returns the first pass's words, plus those that it missed, less any hallucinated from noise."""
-        is_noise = len(words) <= _MAX_HALLUCINATED_WORDS and _longest_clear_s(self.speech) < _SHORTEST_WORD_S
+        is_noise = len(words) <= _MAX_HALLUCINATED_WORDS and _longest_clear_s(self.speech) < _MIN_WORD_S
         if is_noise and _may_be_hallucinated(words, is_clear=False):
             words = []
         return self._complete(Span(0, len(self.audio) / SPEECH_RATE_HZ), words, is_retry=False)
@@ -111,7 +111,7 @@ class SecondPass:
         """Recognises the clip in two parts, split at the longest pause or else at the quietest point."""
         if pauses := [Span(one.end_s, other.start_s) for one, other in pairwise(segments)]:
             cut_s = fmean(max(pauses, key=lambda pause: pause.end_s - pause.start_s))
-        elif (length_s := segments[0].end_s - segments[0].start_s) >= 2 * _SHORTEST_HALF_S:
+        elif (length_s := segments[0].end_s - segments[0].start_s) >= 2 * _MIN_HALF_S:
             start, end = (
                 round((segments[0].start_s + length_s * share) * SPEECH_RATE_HZ) for share in (0.25, 0.75)
             )
@@ -127,7 +127,7 @@ class SecondPass:
         for word in words:
             letters = len(word.text) + _MORE_LETTERS_PER_DIGIT * sum(map(str.isdigit, word.text))
             before_s = spoken_s[min(round(word.start_s / _FRAME_S), len(self.speech))]
-            last = np.searchsorted(spoken_s, before_s + _LONGEST_WORD_S + _LONGEST_PER_LETTER_S * letters)
+            last = np.searchsorted(spoken_s, before_s + _MAX_WORD_S + _MAX_S_PER_LETTER * letters)
             end_s = min(word.end_s, int(last) * _FRAME_S)
             uncovered[_frames(Span(max(0, word.start_s - _BEFORE_WORD_S), end_s + _AFTER_WORD_S))] = 0
         return uncovered

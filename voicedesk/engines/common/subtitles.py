@@ -9,8 +9,8 @@ from typing import Literal
 from voicedesk.engines.protocols import Word, text_of
 
 _LINE_CHARACTERS = 42
-_LONGEST_CUE_S = 6.0
-_SHORTEST_CUE_S = 0.8
+_MAX_CUE_S = 6.0
+_MIN_CUE_S = 0.8
 _PAUSE_S = 0.8
 _SENTENCE_ENDS = tuple(
     ".?!\N{IDEOGRAPHIC FULL STOP}\N{FULLWIDTH QUESTION MARK}\N{FULLWIDTH EXCLAMATION MARK}"
@@ -24,7 +24,7 @@ def subtitles(words: Sequence[Word], kind: Literal["srt", "vtt"]) -> str:
     shown = cues(words)
     for number, (cue, following) in enumerate(zip_longest(shown, shown[1:]), start=1):
         start_s = cue[0].start_s
-        end_s = max(cue[-1].end_s, start_s + _SHORTEST_CUE_S)
+        end_s = max(cue[-1].end_s, start_s + _MIN_CUE_S)
         end_s = min(end_s, following[0].start_s) if following else end_s
         times, text = f"{_timestamp(start_s)} --> {_timestamp(end_s)}", "\n".join(_lines(cue))
         if kind == "vtt":
@@ -47,8 +47,8 @@ def cues(words: Sequence[Word]) -> list[list[Word]]:
 
 def _fits_cue(word: Word, cue: list[Word]) -> bool:
     last = cue[-1]
-    sentence_over = last.text.endswith(_SENTENCE_ENDS) and last.end_s - cue[0].start_s >= _SHORTEST_CUE_S
-    full = len(_lines([*cue, word])) > 2 or word.end_s - cue[0].start_s > _LONGEST_CUE_S
+    sentence_over = last.text.endswith(_SENTENCE_ENDS) and last.end_s - cue[0].start_s >= _MIN_CUE_S
+    full = len(_lines([*cue, word])) > 2 or word.end_s - cue[0].start_s > _MAX_CUE_S
     return word.start_s <= cue[0].start_s or not (
         sentence_over or full or word.start_s - last.end_s > _PAUSE_S
     )

@@ -16,7 +16,7 @@ from voicedesk.engines.protocols import (
     Transcript,
 )
 
-_MOST_NAMED_SPANS = 10
+_MAX_NAMED_SPANS = 10
 
 
 def configure_recognizer(engine: object, settings: Settings) -> None:
@@ -47,7 +47,7 @@ def on_timeline(transcript: Transcript, timeline: Timeline) -> Transcript:
 def unheard_notice(unheard: Sequence[Span]) -> str:
     """Returns a sentence that tells the user where speech could not be recognised."""
     places = [
-        f"{_timestamp(start_s)}–{_timestamp(end_s + 1)}" for start_s, end_s in unheard[:_MOST_NAMED_SPANS]
+        f"{_timestamp(start_s)}–{_timestamp(end_s + 1)}" for start_s, end_s in unheard[:_MAX_NAMED_SPANS]
     ]
     more = f" and in {len(unheard) - len(places):,} more places" if len(unheard) > len(places) else ""
     return f"Some speech could not be made out, at {', '.join(places)}{more}."

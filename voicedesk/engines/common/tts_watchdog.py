@@ -20,9 +20,9 @@ _ATTEMPTS = 2
 _SILENT_RMS = 0.001  # stalls have been measured under 0.0004, and quiet last words from 0.003
 _AUDIBLE = 0.004
 _STALL_S = 2.0
-_LONGEST_PAUSE_S = 0.6  # more silence than this is played only once speech has followed it
+_MAX_PAUSE_S = 0.6  # more silence than this is played only once speech has followed it
 _TYPICAL_S_PER_BYTE = 0.065
-_MOST_S_PER_BYTE, _SPARE_S = 0.14, 3.0
+_MAX_S_PER_BYTE, _SPARE_S = 0.14, 3.0
 _COMPLETE_FRACTION = 0.7
 _STYLE_TAG = re.compile(r"\[[^\]]*\]")
 
@@ -114,7 +114,7 @@ def is_silent(samples: Samples) -> bool:
 def _watched(generator: Generator, text: str) -> Iterator[Samples]:
     """Yields the model's audio without its stalls. A stall causes one retry."""
     rate_hz, kept = generator.rate_hz, 0
-    most_samples = (_SPARE_S + _MOST_S_PER_BYTE * len(text.encode())) * rate_hz
+    max_samples = (_SPARE_S + _MAX_S_PER_BYTE * len(text.encode())) * rate_hz
     for attempt in range(_ATTEMPTS):
         held: list[Samples] = []
         silent, voiced, stalled = 0, kept > 0, False
@@ -127,9 +127,9 @@ def _watched(generator: Generator, text: str) -> Iterator[Samples]:
                 break
             held.append(samples)
             ready = NOTHING
-            if voiced and silent <= _LONGEST_PAUSE_S * rate_hz:
+            if voiced and silent <= _MAX_PAUSE_S * rate_hz:
                 ready, held = np.concatenate(held), []
-            if (kept := kept + len(ready)) > most_samples:
+            if (kept := kept + len(ready)) > max_samples:
                 raise VoiceError("ran on past its text")
             yield ready
         if voiced and not stalled:
@@ -137,7 +137,7 @@ def _watched(generator: Generator, text: str) -> Iterator[Samples]:
         if kept and not generator.resumes:
             break
     # Most stalls come after the last word, where nothing is lost.
-    if not kept or kept / rate_hz - _LONGEST_PAUSE_S < _COMPLETE_FRACTION * _estimated_s(text):
+    if not kept or kept / rate_hz - _MAX_PAUSE_S < _COMPLETE_FRACTION * _estimated_s(text):
         raise VoiceError("fell silent before the end of its text")
 
 

@@ -13,7 +13,7 @@ from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.prompt import CALL_CLOSE_TAG, CALL_OPEN_TAG
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 
-_SHORTEST_CUT_RESULT = 100
+_MIN_CUT_RESULT = 100
 
 
 class ToolCallingChat(DecoderChat):
@@ -49,7 +49,7 @@ class ToolCallingChat(DecoderChat):
         """Truncates tool results until the prompt fits, since the user cannot shorten those."""
         kept = list(messages)
         longest = max((len(each.text) for each in kept if each.role == "tool"), default=0)
-        while longest > _SHORTEST_CUT_RESULT and self._overflows(kept, tools):
+        while longest > _MIN_CUT_RESULT and self._overflows(kept, tools):
             longest = longest * 2 // 3
             kept = [shortened_result(each, longest) if each.role == "tool" else each for each in messages]
         return kept

@@ -23,7 +23,7 @@ prefilled early.
 """
 # Speculative decoding of a reply's opening: a CPU runs four tokens in little more time than one.
 _DRAFT_TOKENS, _OPENING_TOKENS = 3, 8
-_MOST_REPLY_TOKENS = 256
+_MAX_REPLY_TOKENS = 256
 _MAX_REPREFILL_TOKENS_ON_CPU = 200  # the next question may have to wait for them
 _SENTENCE_END = re.compile(r"[^\W\d]{4}[.!?]\s*\Z|\n\Z")
 
@@ -50,7 +50,7 @@ class DecoderChat:
 
     def __init__(self, decoder: Decoder, prompter: PromptFormat, sampler: Sampler) -> None:
         self._decoder, self._prompter, self._sampler = decoder, prompter, sampler
-        self._reply_budget = min(_MOST_REPLY_TOKENS, decoder.context // 4)
+        self._reply_budget = min(_MAX_REPLY_TOKENS, decoder.context // 4)
         self._prompt_budget = decoder.context - self._reply_budget
         self._tools: Sequence[Tool] = ()
 

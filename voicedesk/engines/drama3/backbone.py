@@ -20,6 +20,8 @@ _FIXED_RUNS = (1, 4, 16)
 
 
 class Backbone:
+    """The backbone's sessions. With graph capture there is one for each fixed number of rows."""
+
     def __init__(self, config: Config, weights: Weights, backend: Backend, capacity: int) -> None:
         self._config, self._capacity = config, capacity
         self.sessions: dict[int, Session] = {}

@@ -64,6 +64,8 @@ class Experts:
 
 @dataclass(frozen=True)
 class Config:
+    """The architecture of the backbone and the tower. `books` is the number of codebooks."""
+
     width: int
     vocabulary: int
     norm_epsilon: float

@@ -52,6 +52,8 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
 
 
 class Converter:
+    """Converts the backbone and the tower, one part for each public method."""
+
     def __init__(
         self, config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision
     ) -> None:

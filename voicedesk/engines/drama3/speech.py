@@ -17,7 +17,7 @@ from voicedesk.engines.drama3.prompt import Prompter, Reference
 from voicedesk.engines.drama3.tower import Codes
 
 _PIECE_BYTES = 300
-_FRAMES_A_CHUNK = 4  # on a GPU the codec takes hardly longer for four than for one
+_FRAMES_PER_CHUNK = 4  # on a GPU the codec takes hardly longer for four than for one
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,8 @@ class Pipeline:
         yield from (NOTHING for _ in self.model.read(self.prompter.prefix(reference), cancel))
         self.codec.reset()
         if reference:  # from a fresh codec, the first half second is too loud
-            for start in range(0, len(reference.codes), _FRAMES_A_CHUNK):
-                self.codec.decode(reference.codes[start : start + _FRAMES_A_CHUNK], cancel)
+            for start in range(0, len(reference.codes), _FRAMES_PER_CHUNK):
+                self.codec.decode(reference.codes[start : start + _FRAMES_PER_CHUNK], cancel)
                 yield NOTHING
         self._prefix = _CachedPrefix(reference, self.model.save(), self.codec.save())
 
@@ -110,7 +110,7 @@ class SpeechGenerator:
         waiting: list[Codes] = []
         for codes in without_last_click(pipeline.model.frames(prompt, random, self._cancel)):
             waiting.append(codes)
-            if len(waiting) == _FRAMES_A_CHUNK:
+            if len(waiting) == _FRAMES_PER_CHUNK:
                 yield self._decode(piece, waiting)
                 waiting = []
         if waiting:

@@ -25,6 +25,8 @@ _TOP_K = 30  # without this limit the voice wanders
 
 
 class Tower:
+    """The whole chain as one graph, which also samples the codes."""
+
     def __init__(self, config: Config, weights: Weights, backend: Backend, capacity: int) -> None:
         self._config = config
         candidates = min(_TOP_K, weights.matrices["heads.0"].outputs)

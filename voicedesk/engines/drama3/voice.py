@@ -28,14 +28,16 @@ _REFERENCE_TEXT = "Tell me what is on your mind, and we will work it out togethe
 It is one sentence, since the model may stop at a full stop, and the audio must hold all the words.
 """
 _REFERENCE_ATTEMPTS = 4
-_SHORTEST_REFERENCE_S = 2.5
-_LONGEST_SAMPLE_S = 30
-_LONGEST_TRANSCRIPT_BYTES = 1500
+_MIN_REFERENCE_S = 2.5
+_MAX_SAMPLE_S = 30
+_MAX_TRANSCRIPT_BYTES = 1500
 
 _log = logging.getLogger(__name__)
 
 
 class Drama3Voice:
+    """A `Voice` and `StyledVoice` that caches the encoding of each recording that it clones."""
+
     min_words = MIN_WORDS
     style_tags = ("[laughs]", "[sighs]", "[pause]", "[gasps]", "[clears throat]", "[whispers]")
 
@@ -70,7 +72,7 @@ class Drama3Voice:
             speech = SpeechGenerator(self._pipeline, lambda: iter(()), cancel, seed=secrets.randbits(32))
             with suppress(VoiceError):  # it is without a reference that the model fails most
                 yield from (None for _ in WatchedStream(speech).speak(_REFERENCE_TEXT))
-                if len(speech.codes) * FRAME_SAMPLES >= _SHORTEST_REFERENCE_S * RATE_HZ:
+                if len(speech.codes) * FRAME_SAMPLES >= _MIN_REFERENCE_S * RATE_HZ:
                     self._save_default(Reference(_REFERENCE_TEXT, speech.codes))
         if not self._default:
             raise VoiceError("could not say its first sentence")
@@ -99,9 +101,9 @@ def _require_usable(sample: VoiceSample) -> None:
         fault = "has no transcript"
     elif not sample.samples.any():
         fault = "is silent"
-    elif len(sample.samples) > _LONGEST_SAMPLE_S * sample.rate_hz:
-        fault = f"is longer than {_LONGEST_SAMPLE_S} seconds"
-    elif len(sample.transcript.encode(errors="replace")) > _LONGEST_TRANSCRIPT_BYTES:
+    elif len(sample.samples) > _MAX_SAMPLE_S * sample.rate_hz:
+        fault = f"is longer than {_MAX_SAMPLE_S} seconds"
+    elif len(sample.transcript.encode(errors="replace")) > _MAX_TRANSCRIPT_BYTES:
         fault = "has a transcript too long to be its own"
     else:
         return

@@ -13,7 +13,7 @@ from voicedesk.engines.homographs.readings import FOLDER, Part, Reading, homogra
 WEIGHTS_FILE = FOLDER / "weights.json.gz"
 WEIGHT_UNIT = 0.05
 _CONFIDENCE_THRESHOLD = 0.95
-_MOST_WORDS_TO_WAIT = 6
+_MAX_WORDS_TO_WAIT = 6
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def first_in_doubt(before: Sequence[str], words: Sequence[str]) -> int | None:
     """Returns the index of the first of `words` whose reading the next few words could still change."""
     for choice in choose([*before, *words], finished=False):
         index = choice.token.word - len(before)
-        if index >= max(0, len(words) - _MOST_WORDS_TO_WAIT) and choice.probability < _CONFIDENCE_THRESHOLD:
+        if index >= max(0, len(words) - _MAX_WORDS_TO_WAIT) and choice.probability < _CONFIDENCE_THRESHOLD:
             return index
     return None
 

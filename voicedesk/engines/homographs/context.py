@@ -14,7 +14,7 @@ UNKNOWN = "…"
 _STOP = "."
 _SIDE_TOKENS = 12
 _NEAR_TOKENS = 4
-_LONGEST_PHRASE_SIDE = 2
+_MAX_PHRASE_SIDE = 2
 # As the treebank has it: "do|n't", "I|'ll", "lead|-|free".
 _TOKEN = regex.compile(r"(?i)\pL+?(?=n['’]t(?!\pL))|n['’]t(?!\pL)|(?<=\pL)['’]\pL+|[\pL\pM\d]+|[-.,;:!?]")
 _ENDINGS = {"ly": "RB", "ing": "VBG", "ed": "VBN/VBD", "ss": "NN", "ous": "JJ", "s": "NNS", "al": "JJ"}
@@ -136,7 +136,7 @@ class Context:
 
     def _cues(self, reading: Reading) -> Iterator[str]:
         before, after = ([key for key in side if key != "-"] for side in (self._before, self._after))
-        sizes = range(_LONGEST_PHRASE_SIDE + 1)
+        sizes = range(_MAX_PHRASE_SIDE + 1)
         phrases = (" ".join([*before[:left][::-1], "_", *after[:right]]) for left in sizes for right in sizes)
         if not reading.phrases.isdisjoint(phrases):
             yield "phrase"

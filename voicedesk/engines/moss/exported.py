@@ -22,6 +22,8 @@ class UnrecognisedError(CheckpointError):
 
 @dataclass(frozen=True)
 class Layer:
+    """The weights of one layer. `source` names its node, for error messages."""
+
     source: str
     weight: Floats
     """For a linear layer, [outputs, inputs]."""
@@ -34,6 +36,8 @@ class Layer:
 
 
 class ExportedGraph:
+    """A published ONNX file, opened for its signature and its weights."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         try:

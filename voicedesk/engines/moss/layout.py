@@ -29,7 +29,7 @@ CODEC_STEP = "moss_audio_tokenizer_decode_step.onnx"
 ENCODER = "moss_audio_tokenizer_encode.onnx"
 
 MOST_TEXT_TOKENS = 60  # with more, a slow speaker runs out of frames
-MOST_CLONE_FRAMES = 100  # as long as most built-in voices; the encoder's time and memory grow with its square
+MAX_CLONE_FRAMES = 100  # as long as most built-in voices; the encoder's time and memory grow with its square
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,10 @@ class Layout:
         return np.insert(frame, 0, self.speech_slot)[None]
 
     @property
-    def most_rows(self) -> int:
+    def max_rows(self) -> int:
         template = len(self.voice_rows(np.zeros((0, self.codebooks), np.int32))) + len(self.request_rows([]))
-        voice = max(MOST_CLONE_FRAMES, *map(len, self.voices.values()))
-        return template + voice + MOST_TEXT_TOKENS + self.most_frames
+        voice = max(MAX_CLONE_FRAMES, *map(len, self.voices.values()))
+        return template + voice + MOST_TEXT_TOKENS + self.max_frames
 
     def cache_names(self, prefix: str) -> list[str]:
         return [
@@ -125,7 +125,7 @@ class Layout:
         self._before_voice: list[int] = templates["user_prompt_prefix_token_ids"]
         self._before_text: list[int] = templates["user_prompt_after_reference_token_ids"]
         self._after_text: list[int] = templates["assistant_prompt_prefix_token_ids"]
-        self.most_frames: int = manifest["generation_defaults"]["max_new_frames"]
+        self.max_frames: int = manifest["generation_defaults"]["max_new_frames"]
         self.voices: dict[str, Codes] = {
             each["voice"]: np.array(each["prompt_audio_codes"], np.int32)
             for each in manifest["builtin_voices"]

@@ -33,6 +33,8 @@ class Stream:
 
 
 class Moss:
+    """The loaded model, with each part in the form that was installed: rebuilt or as published."""
+
     def __init__(self, folder: Path, backend: Backend = CPU) -> None:
         self.folder, self.layout = folder, Layout(folder)
         self._tokenizer = Tokenizer.from_file(folder / TOKENIZER_FILE).compile()
@@ -98,7 +100,7 @@ class Moss:
         layout = self.layout
         hidden = stream.backbone.begin(layout.voice_rows(voice), layout.request_rows(tokens), cancel)
         seen = np.zeros((layout.codebooks, layout.codes), np.int32)
-        for _ in range(layout.most_frames):
+        for _ in range(layout.max_frames):
             if not np.isfinite(hidden).all():
                 raise VoiceError("computed invalid numbers")
             draws = random.random(1 + layout.codebooks).astype(np.float32)

@@ -22,6 +22,8 @@ _MIN_AGREEMENT = 0.9  # rounding may swap two that are all but equally likely
 
 
 class BackboneProbe:
+    """Compares the backbone's hidden states."""
+
     def __init__(self, source: Path, layout: Layout) -> None:
         self._layout = layout
         self._expected = hidden_states(PublishedBackbone(source, layout), layout)
@@ -31,6 +33,8 @@ class BackboneProbe:
 
 
 class LocalTransformerProbe:
+    """Compares the local transformer's logits, and checks that the published sampler is as described."""
+
     def __init__(self, source: Path, layout: Layout) -> None:
         self._layout, random = layout, np.random.default_rng(0)
         self._hidden = hidden_states(PublishedBackbone(source, layout), layout)
@@ -71,6 +75,8 @@ class LocalTransformerProbe:
 
 
 class CodecProbe:
+    """Compares the codec's audio."""
+
     def __init__(self, source: Path, layout: Layout) -> None:
         self._layout = layout
         # Enough to overflow every window: the first stage is the slowest, with a few positions to a frame.

@@ -18,6 +18,8 @@ from voicedesk.runtime.executor import Array, Session, Workload
 
 
 class PublishedBackbone:
+    """The published prefill and decode-step graphs, with the interface of `rebuilt.Backbone`."""
+
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._names = layout.cache_names("past")
         self._prefill = Session(folder / PREFILL, Workload.CLIPS)
@@ -43,6 +45,8 @@ class PublishedBackbone:
 
 
 class PublishedLocalTransformer:
+    """The published graph that samples a whole frame."""
+
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._session = Session(folder / SAMPLED_FRAME, Workload.STEPS)
 
@@ -58,6 +62,8 @@ class PublishedLocalTransformer:
 
 
 class PublishedCodec:
+    """The published streaming decoder, with the interface of `rebuilt.Codec`."""
+
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._codec_state = layout.codec_state
         self._session = Session(folder / CODEC_STEP, Workload.STEPS)

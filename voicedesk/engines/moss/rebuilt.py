@@ -35,7 +35,7 @@ class Backbone:
         graph = Graph(Weights(folder), backend)
         rows = graph.input("rows", np.int32, [1, "new", 1 + layout.codebooks])
         x = graph.op("ReduceSum", embedding(graph, rows, "embedding"), graph.integers(2), keepdims=0)
-        self._cache = _cache(graph, layout.backbone, layout.most_rows)
+        self._cache = _cache(graph, layout.backbone, layout.max_rows)
         x = _transformer(graph, x, "layers", layout.backbone, self._cache, gelu="tanh")
         last = graph.op("Gather", x, graph.input("last", np.int32, [1]), axis=1)
         graph.output("hidden", layer_norm(graph, last, "norm"))

@@ -10,7 +10,7 @@ import soxr
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Attempt, VoiceError, WatchedStream, is_silent
-from voicedesk.engines.moss.layout import MOST_CLONE_FRAMES, Codes, Layout
+from voicedesk.engines.moss.layout import MAX_CLONE_FRAMES, Codes, Layout
 from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.published import encode
 from voicedesk.engines.moss.text import passages
@@ -19,12 +19,14 @@ from voicedesk.errors import VoicedeskError
 
 LANGUAGES = "ar cs da de el en es fa fr hu it ja ko pl pt ru sv tr zh".split()  # noqa: SIM905
 _PAUSE_S = 0.24
-_SHORTEST_SAMPLE_S = 1.0
+_MIN_SAMPLE_S = 1.0
 _SILENT = 0.001
 _FRAMES_TO_END_IN = 25
 
 
 class MossVoice:
+    """A `Voice` with built-in speakers, which caches the encoding of each recording that it clones."""
+
     min_words = MIN_WORDS
 
     def __init__(self, moss: Moss, speakers: Sequence[str]) -> None:
@@ -85,11 +87,11 @@ class _SpeechGenerator:
 
 def _excerpt(sample: VoiceSample, layout: Layout) -> Samples:
     """Returns as much of the recording as the encoder can take, resampled and ending at a quiet moment."""
-    if len(sample.samples) < _SHORTEST_SAMPLE_S * sample.rate_hz:
+    if len(sample.samples) < _MIN_SAMPLE_S * sample.rate_hz:
         raise VoicedeskError("The voice's recording is too short. Make the voice from a longer one.")
     samples = np.asarray(soxr.resample(sample.samples, sample.rate_hz, layout.rate_hz), np.float32)
-    if len(samples) > (most := MOST_CLONE_FRAMES * layout.frame_samples):
-        levels = samples[:most].reshape(MOST_CLONE_FRAMES, -1)[-_FRAMES_TO_END_IN:].std(axis=1)
+    if len(samples) > (most := MAX_CLONE_FRAMES * layout.frame_samples):
+        levels = samples[:most].reshape(MAX_CLONE_FRAMES, -1)[-_FRAMES_TO_END_IN:].std(axis=1)
         samples = samples[: most - int(levels[::-1].argmin()) * layout.frame_samples]
     if not np.isfinite(samples).all() or samples.std() < _SILENT:
         raise VoicedeskError("The voice's recording is silent or damaged. Make the voice from another.")

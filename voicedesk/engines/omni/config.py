@@ -16,6 +16,8 @@ OUTER_KERNEL = 7
 
 @dataclass(frozen=True)
 class Config:
+    """The architecture of the language model and the unit generator."""
+
     language: DecoderConfig
     stop_tokens: list[int]
     frames_per_embedding: int
@@ -60,6 +62,8 @@ class Stage:
 
 @dataclass(frozen=True)
 class Block:
+    """One of HiFi-GAN's residual blocks."""
+
     kernel: int
     dilations: list[int]
 
@@ -74,6 +78,8 @@ class Block:
 
 @dataclass(frozen=True)
 class VocoderConfig:
+    """The architecture of the duration predictor and HiFi-GAN."""
+
     rate_hz: int
     units: int
     width: int

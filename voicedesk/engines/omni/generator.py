@@ -25,10 +25,10 @@ class UnitGenerator:
     Every call is given the whole reply so far, so an interrupted one leaves nothing to reset.
     """
 
-    def __init__(self, folder: Path, config: Config, most_states: int, backend: Backend = CPU) -> None:
+    def __init__(self, folder: Path, config: Config, max_states: int, backend: Backend = CPU) -> None:
         self.blank, self._slots = config.units, config.slots_per_token
         graph, shape = Graph(Weights(folder), backend), config.generator
-        self._cache = KVCache(graph, shape.attention, most_states * self._slots, shape.rotary_frequencies)
+        self._cache = KVCache(graph, shape.attention, max_states * self._slots, shape.rotary_frequencies)
         state = graph.input("state", np.float32, [1, 1, config.language.width])
         x = linear(graph, state, "speech_generator.input_proj")
         x = graph.op("Expand", x, graph.integers(1, self._slots, shape.width))

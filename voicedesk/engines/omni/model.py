@@ -40,7 +40,7 @@ class Omni(DecoderChat):
         self.decoder = Decoder(folder, context, backend, self._config.language)
         self.prompter = OmniPrompter(folder, self._config.stop_tokens, self.ears)
         super().__init__(self.decoder, self.prompter, sampler)
-        self.longest_speech_s = self.ears.most_samples / SPEECH_RATE_HZ
+        self.longest_speech_s = self.ears.max_samples / SPEECH_RATE_HZ
 
     @cached_property
     def generator(self) -> UnitGenerator:

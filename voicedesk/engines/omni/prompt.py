@@ -20,6 +20,8 @@ _BEGIN, _END_OF_TURN = "<|begin_of_text|>", "<|eot_id|>"
 
 
 class OmniPrompter(PromptFormat):
+    """Llama 3's chat format, with placeholder tokens where the user's speech goes."""
+
     def __init__(self, folder: Path, stops: list[int], speech_encoder: SpeechEncoder) -> None:
         super().__init__(folder, stops)
         self._speech_encoder = speech_encoder
@@ -27,7 +29,7 @@ class OmniPrompter(PromptFormat):
     def speech_in(self, messages: Sequence[Message]) -> Samples | None:
         """Returns the last message's audio, or None if there is none or it is too long for the encoder."""
         audio = messages[-1].audio if messages and messages[-1].role == "user" else None
-        return audio if audio is not None and 0 < len(audio) <= self._speech_encoder.most_samples else None
+        return audio if audio is not None and 0 < len(audio) <= self._speech_encoder.max_samples else None
 
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
         """Returns the prompt's tokens.

@@ -39,7 +39,7 @@ class SpeechEncoder:
             feed_forward_width=matrices["encoder.0.mlp.up"].outputs,
             layers=next(n for n in count() if f"encoder.{n}.mlp.up" not in matrices),
         )
-        self.most_samples = self._shape.most_samples
+        self.max_samples = self._shape.max_samples
         self.positions = self._shape.frames // config.frames_per_embedding
         """The prompt positions that any speech takes, since the model was trained on padded windows."""
 

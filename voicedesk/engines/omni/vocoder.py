@@ -20,10 +20,12 @@ from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.weights import Weights
 
 _SLOPE, _LAST_SLOPE = 0.1, 0.01
-_LONGEST_UNIT_FRAMES = 250  # far beyond any pause; the predictor's own output has no bound
+_MAX_UNIT_FRAMES = 250  # far beyond any pause; the predictor's own output has no bound
 
 
 class Vocoder:
+    """The unit vocoder. Its duration predictor always runs on the CPU."""
+
     def __init__(self, folder: Path, backend: Backend = CPU) -> None:
         self.config, weights = VocoderConfig.read(folder), Weights(folder)
         self._predictor = _predictor(Graph(weights))  # too small to be worth a GPU
@@ -34,7 +36,7 @@ class Vocoder:
 
     def durations(self, units: Sequence[int]) -> NDArray[np.int64]:
         """Returns each unit's duration in frames."""
-        bounded = np.fmin(self.log_durations(units), np.log1p(_LONGEST_UNIT_FRAMES))
+        bounded = np.fmin(self.log_durations(units), np.log1p(_MAX_UNIT_FRAMES))
         frames: NDArray[np.int64] = np.rint(np.expm1(bounded)).clip(1).astype(np.int64)
         return frames
 

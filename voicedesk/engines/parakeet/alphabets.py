@@ -16,7 +16,7 @@ _NOT_LATIN = {"el": "GREEK"} | dict.fromkeys(
 # In log-probability. Clear Russian or Greek leads by 20 or more. Misheard English can lead by 15, but a
 # phrase of it is unlikely in either spelling, so the model's doubt of the foreign one counts several times.
 _CLEAR_LEAD, _DOUBT_WEIGHT = 16.0, 3
-_MOST_DOUBTED_WORDS = 3
+_MAX_DOUBTED_WORDS = 3
 
 
 class Alphabets:
@@ -38,7 +38,7 @@ class Alphabets:
         if self._is_own[tokens].any():  # every language borrows names in Latin letters
             foreign = [token for token in foreign if not self._is_latin[token]]
         words = sum(self._pieces[token].startswith(WORD_START) for token in foreign)
-        if not foreign or words > _MOST_DOUBTED_WORDS:
+        if not foreign or words > _MAX_DOUBTED_WORDS:
             return emissions
         respelt = decode(self._choose)
         lead = _DOUBT_WEIGHT * _log_probability(emissions) - _log_probability(respelt)

@@ -7,12 +7,14 @@ from typing import Self
 from voicedesk.runtime.convert.checkpoint import read_json, require_settings
 
 FRAME_S = 0.08
-MOST_FRAMES = 375
+MAX_FRAMES = 375
 """The longest clip, 30 s, in encoder frames. Position projections are installed up to this length."""
 
 
 @dataclass(frozen=True)
 class Config:
+    """The architecture of the encoder and the transducer."""
+
     width: int
     feed_forward_width: int
     kernel_size: int
@@ -24,7 +26,7 @@ class Config:
     predictor_layers: int
     blank: int
     durations: list[int]
-    most_tokens_per_frame: int
+    max_tokens_per_frame: int
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -44,7 +46,7 @@ class Config:
             predictor_layers=config["num_decoder_layers"],
             blank=config["blank_token_id"],
             durations=config["durations"],
-            most_tokens_per_frame=config["max_symbols_per_step"],
+            max_tokens_per_frame=config["max_symbols_per_step"],
         )
 
     @property

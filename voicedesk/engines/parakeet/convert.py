@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from voicedesk.engines.parakeet.config import MOST_FRAMES, Config
+from voicedesk.engines.parakeet.config import MAX_FRAMES, Config
 from voicedesk.engines.protocols import Options
 from voicedesk.runtime.convert.checkpoint import Checkpoint, Floats, read_json
 from voicedesk.runtime.convert.quantise import FLOAT, Precision
@@ -112,6 +112,6 @@ class _Converter:
 
 def _relative_positions(width: int) -> Floats:
     """Returns interleaved sines and cosines of every distance, from furthest behind to furthest ahead."""
-    distances = np.arange(MOST_FRAMES - 1, -MOST_FRAMES, -1)
+    distances = np.arange(MAX_FRAMES - 1, -MAX_FRAMES, -1)
     angles = np.outer(distances, 10_000.0 ** (-np.arange(0, width, 2) / width))
     return np.stack([np.sin(angles), np.cos(angles)], axis=-1).reshape(-1, width).astype(np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.parakeet.config import MOST_FRAMES, Config
+from voicedesk.engines.parakeet.config import MAX_FRAMES, Config
 from voicedesk.runtime.blocks import convolution, full_attention, layer_norm, linear, silu, split
 from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.executor import Workload
@@ -13,6 +13,8 @@ _WARM_UP_LENGTHS = (300, 30, 31, 25, 20)
 
 
 class Encoder:
+    """The encoder's session, which takes one whole clip per run."""
+
     def __init__(self, config: Config, graph: Graph) -> None:
         self._heads, self._mel_bins, self._compiles = config.heads, config.mel_bins, graph.backend.compiles
         self.session = _Builder(config, graph).graph.session(Workload.CLIPS)
@@ -30,8 +32,8 @@ class Encoder:
         (encoded,) = self.session.run(
             {
                 "features": features[None, None],
-                "first_distance": np.array([MOST_FRAMES - frames]),
-                "end_distance": np.array([MOST_FRAMES + frames - 1]),
+                "first_distance": np.array([MAX_FRAMES - frames]),
+                "end_distance": np.array([MAX_FRAMES + frames - 1]),
                 "distance_columns": np.tile(columns, (1, self._heads, 1, 1)),
             },
             cancel,

@@ -8,7 +8,7 @@ from voicedesk.engines.common.mel import HOP, mel_power
 
 _WINDOW = np.pad(np.hanning(400), 56).astype(np.float32)
 
-FEWEST_SAMPLES = 2 * HOP
+MIN_SAMPLES = 2 * HOP
 """The shortest clip: two frames, since one has no variance to normalise by."""
 
 

@@ -12,7 +12,7 @@ WORD_START = "▁"
 # How far, in log-probability, a term may fall behind what the model would have written.
 _ALLOWANCE_PER_LETTER = 2.0
 _FREE_LETTERS = 2  # a short term is close to too many common words
-_LARGEST_ALLOWANCE = 16.0
+_MAX_ALLOWANCE = 16.0
 
 
 class Hotwords:
@@ -52,7 +52,7 @@ class Hotwords:
 
 def allowance(letters: str) -> float:
     """Returns how far, in log-probability, a term with these letters may trail the model's own choice."""
-    return min(_ALLOWANCE_PER_LETTER * max(0, len(letters) - _FREE_LETTERS), _LARGEST_ALLOWANCE)
+    return min(_ALLOWANCE_PER_LETTER * max(0, len(letters) - _FREE_LETTERS), _MAX_ALLOWANCE)
 
 
 def _letters(text: str) -> str:

@@ -11,7 +11,7 @@ from voicedesk.engines.parakeet.alphabets import Alphabets
 from voicedesk.engines.parakeet.config import FRAME_S, Config
 from voicedesk.engines.parakeet.convert import PIECES_FILE
 from voicedesk.engines.parakeet.encoder import Encoder
-from voicedesk.engines.parakeet.features import FEWEST_SAMPLES, features
+from voicedesk.engines.parakeet.features import MIN_SAMPLES, features
 from voicedesk.engines.parakeet.hotwords import WORD_START, Hotwords
 from voicedesk.engines.parakeet.transducer import Emission, Transducer
 from voicedesk.engines.protocols import Word
@@ -22,6 +22,8 @@ from voicedesk.runtime.weights import Weights
 
 
 class Parakeet:
+    """The loaded model, with the user's hotwords and languages."""
+
     def __init__(self, folder: Path, backend: Backend = CPU) -> None:
         self.config, weights = Config.read(folder), Weights(folder)
         self.encoder = Encoder(self.config, Graph(weights, backend))
@@ -41,7 +43,7 @@ class Parakeet:
 
     def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:
         """Returns the words in `clip`, which is 16 kHz audio of at most 30 s."""
-        if len(clip) < FEWEST_SAMPLES:
+        if len(clip) < MIN_SAMPLES:
             return []
         encoded = self.encoder.encode(features(clip, self.config.mel_bins), cancel)
         hotwords = self._hotwords(self._terms) if self._terms else None

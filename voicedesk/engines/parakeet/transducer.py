@@ -17,7 +17,7 @@ from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.weights import Weights
 
-_LARGEST_EXPONENT = 70  # whose sum over the vocabulary still fits a float
+_MAX_EXPONENT = 70  # whose sum over the vocabulary still fits a float
 _BRANCHES = 3
 _MAX_EXPANSIONS = 24  # at one place, so that a long list of terms cannot slow the decoding much
 
@@ -49,10 +49,12 @@ class _Choice:
         return int(self.scores.argmax())
 
     def probability(self, token: int) -> float:
-        return float(1 / np.exp(np.minimum(self.scores - self.scores[token], _LARGEST_EXPONENT)).sum())
+        return float(1 / np.exp(np.minimum(self.scores - self.scores[token], _MAX_EXPONENT)).sum())
 
 
 class Transducer:
+    """The predictor and joint networks, which run on the CPU."""
+
     def __init__(self, config: Config, weights: Weights) -> None:
         self._config = config
         self._predictor = _predictor(config, weights).session(Workload.TINY)
@@ -91,7 +93,7 @@ class Transducer:
         config = self._config
         prediction, state = self._predictor.run({"token": np.array([token]), "state": choice.state}, cancel)
         frame, tokens_on_frame = choice.frame, choice.tokens_on_frame + 1
-        if choice.frames or tokens_on_frame == config.most_tokens_per_frame:
+        if choice.frames or tokens_on_frame == config.max_tokens_per_frame:
             frame, tokens_on_frame = frame + max(choice.frames, 1), 0
         while frame < len(encoded):
             (scores,) = self._joint.run({"frame": encoded[frame], "prediction": prediction}, cancel)

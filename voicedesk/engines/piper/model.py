@@ -35,6 +35,8 @@ class Plan:
 
 
 class Piper:
+    """A loaded voice: its phonemiser, its front end and its vocoder."""
+
     def __init__(self, folder: Path, backend: Backend = CPU) -> None:
         config = read_json(folder / CONFIG_FILE)
         self.rate_hz: int = config["audio"]["sample_rate"]

@@ -90,8 +90,9 @@ def _kill(child: "subprocess.Popen[bytes]") -> None:
 
 
 def _clauses(words: Sequence[str]) -> list[tuple[list[str], str]]:
-    """Splits words into (clause, closing mark) pairs. eSpeak drops punctuation, so each clause is sent alone
-    and gets its mark back afterwards.
+    """Splits words into (clause, closing mark) pairs.
+
+    eSpeak drops punctuation, so each clause is sent alone and gets its mark back afterwards.
     """
     clauses: list[tuple[list[str], str]] = []
     clause: list[str] = []

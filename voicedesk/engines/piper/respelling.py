@@ -36,8 +36,9 @@ def respell(words: Sequence[str], earlier: Sequence[str], *, finished: bool, ame
 
 
 def _is_the_letter_a(words: Sequence[str], index: int) -> bool:
-    """Whether this word is the letter A, as in "type A negative". eSpeak reads it as the article whenever a
-    word follows.
+    """Whether this word is the letter A, as in "type A negative".
+
+    eSpeak reads it as the article whenever a word follows.
     """
     if words[index] not in ("A", "a") or index + 1 == len(words):
         return False

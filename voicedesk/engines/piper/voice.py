@@ -14,13 +14,15 @@ from voicedesk.runtime.convert.checkpoint import Floats
 _FIRST_CHUNK_FRAMES = 10
 _MAX_CHUNK_FRAMES = 96
 _CROSSFADE_FRAMES = 2
-_MOST_CONTEXT_WORDS = 6
+_MAX_CONTEXT_WORDS = 6
 _SENTENCE_PAUSE_S = 0.15
 _AUDIBLE = 0.008
 _NOTHING: Samples = np.zeros(0, np.float32)
 
 
 class PiperVoice:
+    """A `Voice` that can speak a single word at a time."""
+
     min_words = 1
 
     def __init__(self, piper: Piper) -> None:
@@ -58,7 +60,7 @@ class PiperStream:
         word_ends = plan.word_ends[len(before) :][: len(words)]
         start = plan.word_ends[len(before) - 1] if before else 0
         end = word_ends[-1] if following else plan.frames
-        self._preceding = [*before, *words][-_MOST_CONTEXT_WORDS:] if following else []
+        self._preceding = [*before, *words][-_MAX_CONTEXT_WORDS:] if following else []
         if self._sounded and not before and not text[0].islower():
             yield self._chunk(
                 np.zeros(int(_SENTENCE_PAUSE_S / self._rate * self._piper.rate_hz), np.float32), 0

@@ -16,13 +16,13 @@ from voicedesk.engines.remote.server import Server, ServerError
 from voicedesk.engines.remote.wire import StreamedReply, request_body
 from voicedesk.runtime.event_loop import streamed
 
-MOST_HISTORY_CHARACTERS = 5_000
+MAX_HISTORY_CHARACTERS = 5_000
 """The history limit.
 
 With the skills' tools it fits Ollama's default context, past which text is silently dropped.
 """
-MOST_REPLY_CHARACTERS = 6_000
-MOST_WRITTEN_CHARACTERS = 60_000
+MAX_REPLY_CHARACTERS = 6_000
+MAX_WRITTEN_CHARACTERS = 60_000
 
 _TOO_LONG = re.compile(r"context[ _](size|length|window)|(prompt|input) is too long", re.IGNORECASE)
 _NO_TOOLS = re.compile(r"(support|require|enable).*tool|tool.*(support|require|enable)", re.IGNORECASE)
@@ -45,8 +45,8 @@ class RemoteChat:
 
     def trim(self, messages: Sequence[Message]) -> list[Message]:
         kept = list(messages)
-        if _characters(kept) > MOST_HISTORY_CHARACTERS:  # drop many at once, to spare the server's cache
-            while _characters(kept) > MOST_HISTORY_CHARACTERS // 2 and (fewer := _newer_half(kept)) != kept:
+        if _characters(kept) > MAX_HISTORY_CHARACTERS:  # drop many at once, to spare the server's cache
+            while _characters(kept) > MAX_HISTORY_CHARACTERS // 2 and (fewer := _newer_half(kept)) != kept:
                 kept = fewer
         return kept
 
@@ -111,11 +111,11 @@ class RemoteChat:
                     break
                 before = reply.characters
                 if text := self._parse_chunk(chunk, reply):
-                    yield text[: MOST_REPLY_CHARACTERS - sent]
-                    if (sent := sent + len(text)) > MOST_REPLY_CHARACTERS:
+                    yield text[: MAX_REPLY_CHARACTERS - sent]
+                    if (sent := sent + len(text)) > MAX_REPLY_CHARACTERS:
                         yield Cut("length")
                         return
-                if reply.characters > MOST_WRITTEN_CHARACTERS:
+                if reply.characters > MAX_WRITTEN_CHARACTERS:
                     raise server.failure("wrote on without coming to an answer. Ask in other words.")
                 if reply.characters > before:  # a server's keep-alive chunks are no sign of life in its model
                     timeout.reschedule(asyncio.get_running_loop().time() + self.address.timeout_s)

@@ -19,7 +19,7 @@ from voicedesk.errors import VoicedeskError
 MAX_RESPONSE_BYTES = 50_000_000
 
 _KINDS = {"asr": "speech recogniser", "llm": "chat model", "tts": "voice"}
-_LONGEST_REASON = 200
+_MAX_REASON = 200
 _AUTH_FAILURES = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
@@ -192,4 +192,4 @@ class Server:
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text.split())[:_LONGEST_REASON]
+    return " ".join(text.split())[:_MAX_REASON]

@@ -17,7 +17,7 @@ from voicedesk.runtime.event_loop import begin
 from voicedesk.runtime.worker import awaited
 
 RATE_HZ = 48_000
-_LONGEST_PHRASE_S = 120
+_MAX_PHRASE_S = 120
 
 
 class RemoteVoice:
@@ -64,7 +64,7 @@ class RemoteVoiceStream:
         tempo = Tempo(self._rate, RATE_HZ)  # here, since some servers ignore `speed`
         try:
             seconds = decode_audio(io.BufferedReader(io.BytesIO(data)), "the answer", RATE_HZ)
-            parts = [tempo.push(second) for second in islice(seconds, _LONGEST_PHRASE_S)]
+            parts = [tempo.push(second) for second in islice(seconds, _MAX_PHRASE_S)]
         except AudioFileError:
             parts = []
         if not parts:

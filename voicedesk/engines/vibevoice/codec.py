@@ -45,6 +45,8 @@ def _kernel(stage: Stage) -> int:
 
 
 class CodecConverter:
+    """Converts the weights of the codecs' networks and their connectors."""
+
     def __init__(self, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision) -> None:
         self._read, self._writer, self._precision = checkpoint.read, writer, precision
 

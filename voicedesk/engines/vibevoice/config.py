@@ -36,6 +36,8 @@ class Network:
 
 @dataclass(frozen=True)
 class HeadConfig:
+    """The architecture of the diffusion head."""
+
     width: int
     mlp_width: int
     layers: int
@@ -46,6 +48,8 @@ class HeadConfig:
 
 @dataclass(frozen=True)
 class Config:
+    """The architecture of every part, and the audio format."""
+
     language: LanguageConfig
     head: HeadConfig
     acoustic_encoder: Network

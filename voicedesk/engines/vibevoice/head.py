@@ -13,7 +13,7 @@ from voicedesk.runtime.weights import WeightWriter
 _HEAD = "model.prediction_head"
 _FINAL = f"{_HEAD}.final_layer"
 _TIME_FEATURES = 256
-_LONGEST_PERIOD = 10_000
+_MAX_PERIOD = 10_000
 
 
 def denoise(
@@ -58,7 +58,7 @@ def _velocities(graph: Graph, latent: Value, modulations: dict[str, Value], conf
 
 def _timestep_embeddings(graph: Graph, solver: list[Step]) -> Value:
     """Adds the timestep embeddings, [steps, 1, width]. The runtime folds them to a constant as it loads."""
-    frequencies = _LONGEST_PERIOD ** -np.linspace(0, 1, _TIME_FEATURES // 2, endpoint=False)
+    frequencies = _MAX_PERIOD ** -np.linspace(0, 1, _TIME_FEATURES // 2, endpoint=False)
     angles = np.outer([step.time for step in solver], frequencies)
     features = graph.constant(np.hstack([np.cos(angles), np.sin(angles)]).astype(np.float32)[:, None])
     inner = silu(graph, linear(graph, features, f"{_HEAD}.t_embedder.mlp.0"))

@@ -24,7 +24,7 @@ from voicedesk.runtime.sampling import Sampler
 from voicedesk.runtime.weights import Weights
 
 _GREEDY = Sampler(temperature=0)
-_MOST_STEPS_WITHOUT_SOUND = 16  # a change of speaker takes two
+_MAX_STEPS_WITHOUT_SOUND = 16  # a change of speaker takes two
 
 
 class VibeVoice:
@@ -47,9 +47,7 @@ class VibeVoice:
         return samples, embedding.copy()  # a view would keep the sound in memory
 
     def _frame_session(self, steps: int, guidance: float) -> Session:
-        """Builds the head and codec as one graph: they run in sequence, and each GPU call takes a
-        millisecond.
-        """
+        """Builds the head and the codec as one graph, since each call to a GPU takes a millisecond."""
         graph, config = Graph(self.weights, self.backend), self.config
         hidden = graph.input("hidden", np.float32, [1, 2, config.head.width])
         noise = graph.input("noise", np.float32, [1, config.head.latent_size])
@@ -104,7 +102,7 @@ class Generation:
             if control is Control.STOP:
                 return
             without_sound = 0 if control is Control.FRAME else without_sound + 1
-            if without_sound > _MOST_STEPS_WITHOUT_SOUND:
+            if without_sound > _MAX_STEPS_WITHOUT_SOUND:
                 raise VoiceError("went round in circles")
             noise = random.standard_normal(self._model.config.head.latent_size, np.float32)
             yield self.advance(control, hidden, noise)

@@ -61,31 +61,31 @@ class Prompter:
         """Returns the rest of the prompt, up to but not including the START that ends it."""
         return self._embed(" Text input:\n", *map(_labelled, lines), " Speech output:\n")
 
-    def passages(self, script: Sequence[Line], most_tokens: int) -> Iterator[list[Line]]:
-        """Splits a script into passages of at most `most_tokens`, with its whitespace collapsed.
+    def passages(self, script: Sequence[Line], max_tokens: int) -> Iterator[list[Line]]:
+        """Splits a script into passages of at most `max_tokens`, with its whitespace collapsed.
 
         A line that does not fit continues in the next passage.
         """
         passage: list[Line] = []
-        room = most_tokens
+        room = max_tokens
         for line in script:
             label = self._length(_labelled(Line(line.speaker, "")))
             begun = False
-            for piece in self._pieces(" ".join(line.text.split()), most_tokens - label):
+            for piece in self._pieces(" ".join(line.text.split()), max_tokens - label):
                 size = self._length(piece)
                 if passage and size + label * (not begun) > room:
                     yield passage
-                    passage, room, begun = [], most_tokens, False
+                    passage, room, begun = [], max_tokens, False
                 room -= size + label * (not begun)
                 passage.append(Line(line.speaker, (passage.pop().text if begun else "") + piece))
                 begun = True
         if passage:
             yield passage
 
-    def _pieces(self, text: str, most_tokens: int, level: int = 0) -> Iterator[str]:
+    def _pieces(self, text: str, max_tokens: int, level: int = 0) -> Iterator[str]:
         for piece in filter(None, _BOUNDARIES[level].split(text)):
-            if level + 1 < len(_BOUNDARIES) and self._length(piece) > most_tokens:
-                yield from self._pieces(piece, most_tokens, level + 1)
+            if level + 1 < len(_BOUNDARIES) and self._length(piece) > max_tokens:
+                yield from self._pieces(piece, max_tokens, level + 1)
             else:
                 yield piece
 

@@ -15,7 +15,7 @@ from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph
 
-SHORTEST_S, LONGEST_S = 1, 30
+MIN_S, MAX_S = 1, 30
 _SILENT = 1e-4
 _FRAMES_PER_STEP = 8
 
@@ -50,9 +50,9 @@ class SampleEncoder:
 
 def require_usable(sample: VoiceSample) -> None:
     seconds = len(sample.samples) / sample.rate_hz
-    if not SHORTEST_S <= seconds <= LONGEST_S:
+    if not MIN_S <= seconds <= MAX_S:
         raise VoicedeskError(
-            f"The voice sample lasts {seconds:.1f} s. Use one of {SHORTEST_S} to {LONGEST_S} seconds."
+            f"The voice sample lasts {seconds:.1f} s. Use one of {MIN_S} to {MAX_S} seconds."
         )
     if not _SILENT < _rms(sample.samples) < np.inf:
         raise VoicedeskError("The voice sample is silent or damaged. Use a recording of someone speaking.")

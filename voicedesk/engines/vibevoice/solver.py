@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 _SCHEDULE_OFFSET = 0.008
-_LARGEST_BETA = 0.999
+_MAX_BETA = 0.999
 
 
 @dataclass(frozen=True)
 class Step:
+    """One solver step, at the diffusion timestep `time`."""
+
     time: int
     update: NDArray[np.float64]
     """The matrix from (latent, last estimate of the clean latent, velocity) to the next (latent, estimate).
@@ -37,4 +39,4 @@ def schedule(steps: int, training_steps: int) -> list[Step]:
 def _signal_power(training_steps: int) -> NDArray[np.float64]:
     progress = np.arange(training_steps + 1) / training_steps
     curve = np.cos((progress + _SCHEDULE_OFFSET) / (1 + _SCHEDULE_OFFSET) * np.pi / 2) ** 2
-    return np.cumprod(np.maximum(curve[1:] / curve[:-1], 1 - _LARGEST_BETA))
+    return np.cumprod(np.maximum(curve[1:] / curve[:-1], 1 - _MAX_BETA))

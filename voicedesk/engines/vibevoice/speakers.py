@@ -13,7 +13,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.protocols import VoiceSample
 from voicedesk.engines.vibevoice.model import VibeVoice
-from voicedesk.engines.vibevoice.samples import SHORTEST_S, SampleEncoder
+from voicedesk.engines.vibevoice.samples import MIN_S, SampleEncoder
 from voicedesk.engines.vibevoice.synthesis import VibeVoiceStream
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.convert.checkpoint import Floats
@@ -41,7 +41,7 @@ def generate_voices(model: VibeVoice) -> Iterator[Floats]:
         except VoiceError:
             continue
         samples = np.concatenate([chunk.samples for chunk in chunks])
-        if len(samples) >= SHORTEST_S * model.config.rate_hz:
+        if len(samples) >= MIN_S * model.config.rate_hz:
             yield np.concatenate(
                 [*encoder.encode(VoiceSample("", samples, model.config.rate_hz, text), cancel)]
             )

@@ -18,25 +18,25 @@ _CONTEXT_PER_TOKEN = 10
 
 
 class VibeVoiceStream:
-    """The `VoiceStream`.
+    """One utterance or script.
 
-    Each passage starts afresh from the voices, so memory does not grow with a script.
+    Each passage starts afresh from the voices, so memory does not grow with a script's length.
     """
 
     def __init__(self, model: VibeVoice, voices: Sequence[Floats], rate: float, cancel: CancelToken) -> None:
-        self._prompter, self._most_tokens = model.prompter, model.language.context // _CONTEXT_PER_TOKEN
+        self._prompter, self._max_tokens = model.prompter, model.language.context // _CONTEXT_PER_TOKEN
         self._generator = _SpeechGenerator(model, voices, cancel)
         self._utterance = WatchedStream(self._generator, rate)
 
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
-        passages = self._prompter.passages([Line(0, text)], self._most_tokens)
+        passages = self._prompter.passages([Line(0, text)], self._max_tokens)
         *earlier, last = [line.text for (line,) in passages] or [""]
         for piece in earlier:
             yield from self._utterance.speak(piece)
         yield from self._utterance.speak(last, following)
 
     def speak_script(self, script: Sequence[Line]) -> Iterator[AudioChunk]:
-        for passage in self._prompter.passages(script, self._most_tokens):
+        for passage in self._prompter.passages(script, self._max_tokens):
             self._generator.speakers = [line.speaker for line in passage]
             yield from self._utterance.speak("\n".join(line.text for line in passage))
 

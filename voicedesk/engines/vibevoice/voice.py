@@ -14,11 +14,13 @@ from voicedesk.engines.vibevoice.synthesis import VibeVoiceStream
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.convert.checkpoint import Floats
 
-MOST_SPEAKERS = 4
+MAX_SPEAKERS = 4
 _CACHED_SAMPLES = 16
 
 
 class VibeVoiceVoice:
+    """A voice with built-in speakers, which caches the embeddings of the latest samples."""
+
     min_words = MIN_WORDS
 
     def __init__(self, model: VibeVoice, speakers: Mapping[str, Floats]) -> None:
@@ -32,8 +34,8 @@ class VibeVoiceVoice:
         self, script: Sequence[Line], cast: Sequence[VoiceOptions], cancel: CancelToken
     ) -> Iterator[AudioChunk]:
         """Speaks at the first speaker's rate, since the model does not say where the speaker changes."""
-        if not 0 < len(cast) <= MOST_SPEAKERS:
-            raise VoicedeskError(f"The script has {len(cast)} speakers. Give it 1 to {MOST_SPEAKERS}.")
+        if not 0 < len(cast) <= MAX_SPEAKERS:
+            raise VoicedeskError(f"The script has {len(cast)} speakers. Give it 1 to {MAX_SPEAKERS}.")
         if uncast := {line.speaker for line in script} - set(range(len(cast))):
             raise VoicedeskError(f"Speaker {min(uncast) + 1} of the script has no voice. Give it one.")
         yield from VibeVoiceStream(

@@ -32,6 +32,8 @@ class Tokens:
 
 @dataclass(frozen=True)
 class Config:
+    """The architecture of the encoder and the decoder."""
+
     encoder: EncoderShape
     layers: int
     attention: AttentionShape

@@ -18,8 +18,8 @@ _GREEDY = Sampler(temperature=0)
 _NO_SPEECH = 0.6  # speech in loud noise reaches about 0.4; above this the model hallucinates
 _SHORT_CLIP_S = 3
 _EXPECTED_LANGUAGE_BONUS = 2.0  # a word or two of English can pass for Thai, by up to this many logits
-_FEWEST_REPEATS = 3
-_MOST_LOOPS = 3
+_MIN_REPEATS = 3
+_MAX_LOOPS = 3
 # People repeat themselves too, so it is a loop only once the repeats alone could not be said in the time.
 _REPEATED_TOKENS, _REPEATED_TOKENS_PER_S = 12, 6
 
@@ -75,7 +75,7 @@ def _decode_in(language: int, step: DecoderStep, config: Config, clip_s: float) 
         attention.append(prediction.attention)
         prediction.logits[special.suppressed + forbidden] = -np.inf
         token = _GREEDY.choose(prediction.logits[: special.end + 1], seed=0, position=0)
-        if token == special.end or len(tokens) == config.positions or loops == _MOST_LOOPS:
+        if token == special.end or len(tokens) == config.positions or loops == _MAX_LOOPS:
             return Decoded(language, tokens[len(prompt) :], attention, probabilities)
         tokens.append(token)
         probabilities.append(_probability(prediction.logits[: special.end + 1], token))
@@ -91,7 +91,7 @@ def looping_tail(tokens: Sequence[int], too_many: int) -> int:
     backwards = np.array(tokens[::-1])
     for period in np.flatnonzero(backwards == backwards[0])[1:]:
         repeated = int((backwards[period:] == backwards[:-period]).cumprod().sum())
-        if repeated >= max(too_many, (_FEWEST_REPEATS - 1) * period):
+        if repeated >= max(too_many, (_MIN_REPEATS - 1) * period):
             return repeated
     return 0
 

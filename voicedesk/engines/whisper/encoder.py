@@ -22,6 +22,8 @@ FRAME_SAMPLES = _STRIDE * HOP
 
 @dataclass(frozen=True)
 class EncoderShape:
+    """The architecture of the encoder."""
+
     width: int
     feed_forward_width: int
     layers: int
@@ -31,7 +33,7 @@ class EncoderShape:
     """The output length, however short the clip: 1500 in the published models, which is 30 s."""
 
     @property
-    def most_samples(self) -> int:
+    def max_samples(self) -> int:
         return self.frames * FRAME_SAMPLES
 
 
@@ -73,5 +75,5 @@ def add_encoder(graph: Graph, shape: EncoderShape) -> Value:
 
 
 def encoder_inputs(clip: Samples, shape: EncoderShape) -> dict[str, Array]:
-    """Returns the graph inputs for `clip`, which is 16 kHz audio of at most `shape.most_samples`."""
+    """Returns the graph inputs for `clip`, which is 16 kHz audio of at most `shape.max_samples`."""
     return {"features": features(clip, shape.mel_bins, _STRIDE * shape.frames)[None]}

@@ -22,6 +22,8 @@ from voicedesk.runtime.weights import Weights
 
 
 class Whisper:
+    """The loaded model, with the user's languages. It decodes one clip at a time."""
+
     def __init__(self, folder: Path, backend: Backend = CPU) -> None:
         self.config = Config.read(folder)
         self.network = Network(self.config, Weights(folder), backend)

@@ -20,12 +20,16 @@ from voicedesk.runtime.weights import Weights
 
 @dataclass(frozen=True)
 class Prediction:
+    """The decoder's output at one position."""
+
     logits: Floats
     attention: Floats
     """The cross-attention weights for the next token, [alignment heads, frames]."""
 
 
 class Network:
+    """The encoder's and the decoder's sessions."""
+
     def __init__(self, config: Config, weights: Weights, backend: Backend) -> None:
         self._config = config
         self.encoder = _encoder(config, Graph(weights, backend)).session(Workload.CLIPS)

@@ -17,7 +17,7 @@ from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.weights import WeightWriter
 
 _EIGHT_BITS = Precision(8, 32)
-_LEAST_ALPHA = 1e-9
+_MIN_ALPHA = 1e-9
 
 
 def convert_codec(path: Path, writer: WeightWriter, precision: Precision = _EIGHT_BITS) -> int:
@@ -112,7 +112,7 @@ class _Converter:
 
     def _alpha(self, source: str, channels: int) -> Floats:
         alpha = self._read(f"{source}.alpha", 1, channels, 1).ravel()
-        return np.where(np.abs(alpha) < _LEAST_ALPHA, np.float32(_LEAST_ALPHA), alpha)
+        return np.where(np.abs(alpha) < _MIN_ALPHA, np.float32(_MIN_ALPHA), alpha)
 
     def _snake(self, source: str, name: str, channels: int) -> Floats:
         self._writer.add(f"{name}.alpha", alpha := self._alpha(source, channels))

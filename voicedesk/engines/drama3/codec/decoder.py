@@ -15,8 +15,8 @@ from voicedesk.runtime.executor import Snapshot, Workload
 from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.weights import Weights
 
-_MOST_FRAMES_A_RUN = 8
-_MOST_FRAMES_REPLAYED = 4  # each length that is replayed keeps buffers of its own
+_MAX_FRAMES_PER_RUN = 8
+_MAX_FRAMES_REPLAYED = 4  # each length that is replayed keeps buffers of its own
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class CodecDecoder:
         book_starts = np.cumsum(self._book_sizes) - self._book_sizes
         rows = (codes.clip(0, self._book_sizes - 1) + book_starts).astype(np.int32)
         samples = np.empty((len(rows), layout.FRAME_SAMPLES), np.float32)
-        for start in range(0, len(rows), _MOST_FRAMES_A_RUN):
-            run = slice(start, start + _MOST_FRAMES_A_RUN)
+        for start in range(0, len(rows), _MAX_FRAMES_PER_RUN):
+            run = slice(start, start + _MAX_FRAMES_PER_RUN)
             samples[run] = self._run(rows[run], cancel)
         return samples.ravel()
 
@@ -64,7 +64,7 @@ class CodecDecoder:
     def _run(self, rows: NDArray[np.int32], cancel: CancelToken) -> Floats:
         end = self._position + len(rows)
         inputs = {"rows": rows} | self._window.inputs(self._position, end)
-        (samples,) = self.session.run(inputs, cancel, static_shapes=len(rows) <= _MOST_FRAMES_REPLAYED)
+        (samples,) = self.session.run(inputs, cancel, static_shapes=len(rows) <= _MAX_FRAMES_REPLAYED)
         self._position = end
         return samples.reshape(len(rows), -1)
 

@@ -17,7 +17,7 @@ from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.weights import Weights
 
 # From 32 latents a run, WebGPU takes an attention kernel that a software device gets wrong.
-_FRAMES_A_RUN = 7
+_FRAMES_PER_RUN = 7
 
 
 def encode(weights: Weights, backend: Backend, samples: Floats, cancel: CancelToken) -> NDArray[np.int64]:
@@ -26,6 +26,8 @@ def encode(weights: Weights, backend: Backend, samples: Floats, cancel: CancelTo
 
 
 class Encoder:
+    """The codec's encoder and quantiser."""
+
     def __init__(self, weights: Weights, backend: Backend) -> None:
         graph = Graph(weights, backend)
         x = _latents(graph, graph.input("samples", np.float32, [1, "samples", 1]))
@@ -42,8 +44,8 @@ class Encoder:
         frames = padded.reshape(-1, layout.FRAME_SAMPLES)
         codes = np.empty((len(frames), layout.CODEBOOKS), np.int64)
         self.session.state.reset()
-        for start in range(0, len(frames), _FRAMES_A_RUN):
-            end = min(start + _FRAMES_A_RUN, len(frames))
+        for start in range(0, len(frames), _FRAMES_PER_RUN):
+            end = min(start + _FRAMES_PER_RUN, len(frames))
             inputs = {"samples": frames[start:end].reshape(1, -1, 1)} | self._over_frames.inputs(start, end)
             inputs |= self._over_latents.inputs(
                 start * layout.LATENTS_PER_FRAME, end * layout.LATENTS_PER_FRAME

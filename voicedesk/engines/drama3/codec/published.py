@@ -16,6 +16,8 @@ _DERIVED = (".causal_mask", ".freqs_cis")
 
 
 class PublishedCodec:
+    """Reads the codec's tensors by their names without any training prefix."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._checkpoint = TorchCheckpoint(path)

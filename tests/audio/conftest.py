@@ -37,6 +37,6 @@ def speaker(system, notices):
 
 
 @pytest.fixture
-def impatient(monkeypatch):
-    monkeypatch.setattr(managed, "START_LIMIT_S", 1.0)
-    monkeypatch.setattr(managed, "STALL_LIMIT_S", 1.0)
+def short_timeouts(monkeypatch):
+    monkeypatch.setattr(managed, "START_TIMEOUT_S", 1.0)
+    monkeypatch.setattr(managed, "STALL_TIMEOUT_S", 1.0)

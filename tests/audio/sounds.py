@@ -16,6 +16,6 @@ def pitch_hz(samples, rate_hz=16_000):
 
 
 def sounding(samples):
-    """From the first audible sample to the last."""
+    """Returns the samples from the first audible one to the last."""
     audible = np.flatnonzero(np.abs(samples) > 0.02)
     return samples[audible[0] : audible[-1] + 1] if len(audible) else samples[:0]

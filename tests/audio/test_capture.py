@@ -40,7 +40,7 @@ def failure_of(recording):
     return str(raised.value)
 
 
-def test_a_late_device_gives_nothing_until_it_really_hears(system, microphone):
+def test_a_late_device_gives_nothing_until_it_captures(system, microphone):
     system.microphone.start_delay_s = 0.5
     system.microphone.say(WORD, RATE)
     pressed_at = time.monotonic()
@@ -50,7 +50,7 @@ def test_a_late_device_gives_nothing_until_it_really_hears(system, microphone):
     assert_whole_word(sounding(np.concatenate([first, read_at_least(recording, 0.3)])))
 
 
-def test_standby_keeps_the_moment_before_the_press(system, microphone):
+def test_standby_keeps_a_pre_roll(system, microphone):
     system.microphone.say(tone(10), RATE)
     microphone.set_standby(True)
     with closing(microphone.listen_hands_free()) as earlier:
@@ -71,7 +71,7 @@ def test_a_device_is_opened_at_its_own_rate_and_high_sounds_survive(system, micr
 
 
 def interface(system):
-    """Four inputs, with a word on the second and hum on the others."""
+    """Plugs in a device of four inputs. Returns it, and audio with a word on the second and hum elsewhere."""
     system.unplug(system.microphone)
     sound = np.tile(0.02 * tone(0.4, pitch_hz=50)[:, np.newaxis], 4)
     sound[:, 1] = np.pad(WORD, 1600)
@@ -127,7 +127,7 @@ def test_standby_moves_on_when_the_default_device_goes(system, microphone, notic
     assert notices == ["The microphone “Test microphone” is not available, so “Webcam” is used instead."]
 
 
-def test_a_stall_fails_the_recording_and_the_next_press_works(system, microphone, impatient):
+def test_a_stall_fails_the_recording_and_the_next_press_works(system, microphone, short_timeouts):
     recording = microphone.record(pre_roll=False)
     read_at_least(recording, 0.05)
     system.microphone.stall()
@@ -135,7 +135,9 @@ def test_a_stall_fails_the_recording_and_the_next_press_works(system, microphone
     assert_whole_word(press_and_say(microphone, system.microphone))
 
 
-def test_a_stall_in_standby_is_mended_quietly(system, microphone, notices, levels, impatient):
+def test_a_stall_in_standby_is_recovered_without_a_notice(
+    system, microphone, notices, levels, short_timeouts
+):
     microphone.set_standby(True)
     wait_until(lambda: levels)
     system.microphone.stall()
@@ -144,7 +146,7 @@ def test_a_stall_in_standby_is_mended_quietly(system, microphone, notices, level
     assert notices == []
 
 
-def test_a_device_that_never_starts_gives_way_to_the_default(system, microphone, notices, impatient):
+def test_a_device_that_never_starts_falls_back_to_the_default(system, microphone, notices, short_timeouts):
     system.plug(FakeDevice("Headset", inputs=1, start_delay_s=1000))
     microphone.select("Headset")
     assert "stopped responding" in failure_of(microphone.record(pre_roll=False))
@@ -155,7 +157,7 @@ def test_a_device_that_never_starts_gives_way_to_the_default(system, microphone,
 def test_a_driver_that_hangs_holds_up_nobody(system, microphone, monkeypatch):
     system.responsive.clear()
     with monkeypatch.context() as patch:
-        patch.setattr(discovery, "ANSWER_LIMIT_S", 0.2)
+        patch.setattr(discovery, "PORTAUDIO_TIMEOUT_S", 0.2)
         assert "does not answer" in failure_of(microphone.record(pre_roll=False))
     system.responsive.set()
     assert_whole_word(press_and_say(microphone, system.microphone))
@@ -209,7 +211,7 @@ def test_closing_releases_the_device_and_fails_its_recordings(system, microphone
     wait_until(lambda: not system.microphone.is_open)
 
 
-def test_the_moment_before_a_press_never_repeats_the_last_recording(system, microphone):
+def test_the_pre_roll_never_repeats_the_last_recording(system, microphone):
     microphone.set_standby(True)
     with closing(microphone.record(pre_roll=False)) as first:
         read_at_least(first, 0.01)

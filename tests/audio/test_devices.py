@@ -63,7 +63,7 @@ for attempt in (
 ):
     try:
         attempt()
-    except devices.AudioDeviceError as error:
+    except discovery.AudioDeviceError as error:
         print(error)
 """
 

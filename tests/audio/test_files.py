@@ -49,7 +49,7 @@ def encode(path, codec, samples, rate_hz, layout="mono", video=False):
     return path
 
 
-def refusal(path):
+def read_error(path):
     with pytest.raises(AudioFileError, match=re.escape(str(path))) as raised:
         read(path)
     assert "\n" not in str(raised.value)
@@ -81,7 +81,7 @@ def test_files_written_by_other_programs_are_read_whole(shared):
     for name, what, *_ in rows:
         path = shared / "formats" / name
         if "big-endian" in what:
-            assert "not supported" in refusal(path)
+            assert "not supported" in read_error(path)
             continue
         rate_hz, length, unit = re.search(r"(\d+) Hz, \d+ ch, ([\d.]+) (frames|s)$", what).groups()
         expected_s = float(length) / (int(rate_hz) if unit == "frames" else 1)
@@ -119,8 +119,8 @@ def test_rate_and_layout_may_change_in_the_middle(tmp_path):
 def test_samples_that_are_not_numbers_spoil_only_their_moment(tmp_path):
     samples = tone(2, 48_000)
     samples[[100, 30_000, 60_000]] = np.nan, np.inf, -np.inf
-    heard = read(encode(tmp_path / "a.wav", "pcm_f32le", samples, 48_000, "stereo"))
-    assert rms(heard) == pytest.approx(LEVEL, rel=0.02)
+    decoded = read(encode(tmp_path / "a.wav", "pcm_f32le", samples, 48_000, "stereo"))
+    assert rms(decoded) == pytest.approx(LEVEL, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_damage_gives_finite_samples_or_a_named_error(tmp_path, capfd, name, cod
         try:
             assert np.isfinite(read(tmp_path / name)).all()
         except AudioFileError:
-            assert "Cannot read" in refusal(tmp_path / name)
+            assert "Cannot read" in read_error(tmp_path / name)
     assert capfd.readouterr().err == ""
 
 
@@ -172,23 +172,23 @@ def test_what_is_not_a_recording_is_refused_by_name(tmp_path):
     (tmp_path / "empty.wav").touch()
     for name in ("notes.txt", "notes.mp3", "notes.wav", "notes.flac"):
         (tmp_path / name).write_text("Buy milk.\n" * 500)
-        assert "audio" in refusal(tmp_path / name)
-    assert "empty. " in refusal(tmp_path / "empty.wav")
-    assert "No such file" in refusal(tmp_path / "missing.wav")
-    assert "Check the path" in refusal(tmp_path)
-    assert "no audio track" in refusal(encode(tmp_path / "mute.mp4", None, None, RATE, video=True))
-    assert "too low" in refusal(write_wav(tmp_path / "slow.wav", [tone(1)], rate_hz=1))
+        assert "audio" in read_error(tmp_path / name)
+    assert "empty. " in read_error(tmp_path / "empty.wav")
+    assert "No such file" in read_error(tmp_path / "missing.wav")
+    assert "Check the path" in read_error(tmp_path)
+    assert "no audio track" in read_error(encode(tmp_path / "mute.mp4", None, None, RATE, video=True))
+    assert "too low" in read_error(write_wav(tmp_path / "slow.wav", [tone(1)], rate_hz=1))
 
 
 @needs_permissions
 def test_an_unreadable_file_is_refused_by_name(tmp_path):
     write_wav(tmp_path / "a.wav", [tone(1)]).chmod(0)
-    assert "Permission denied" in refusal(tmp_path / "a.wav")
+    assert "Permission denied" in read_error(tmp_path / "a.wav")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows has no such names")
 @pytest.mark.parametrize("name", ["12:30.wav", "concat:a|b.wav", "Тест é 语音 %d.wav", "caf\udce9.wav"])
-def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
+def test_a_file_name_is_never_parsed_as_a_protocol_or_pattern(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     write_wav(name, [tone(1)])
     assert len(read(name)) == RATE
@@ -207,8 +207,8 @@ def test_neither_an_address_nor_a_playlist_is_followed(tmp_path):
         }
         for name, text in playlists.items():
             (tmp_path / name).write_text(text)
-            refusal(tmp_path / name)
-        refusal(url)
+            read_error(tmp_path / name)
+        read_error(url)
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()
@@ -310,15 +310,15 @@ def test_overwriting_keeps_links_and_is_private(tmp_path):
 @pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
 def test_a_pipe_is_written_to_and_read_from_but_not_replaced(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    heard = []
-    reader = threading.Thread(target=lambda: heard.extend(read(pipe)), daemon=True)
+    decoded = []
+    reader = threading.Thread(target=lambda: decoded.extend(read(pipe)), daemon=True)
     reader.start()
     with AudioWriter(pipe) as writer:
         writer.write(tone(1), RATE)
         writer.write(tone(1), RATE)
     reader.join(30)
     assert pipe.is_fifo()
-    assert len(heard) == 2 * RATE
+    assert len(decoded) == 2 * RATE
 
 
 def test_a_path_that_cannot_be_a_file_is_refused_at_once(tmp_path):

@@ -19,7 +19,7 @@ from voicedesk.audio.device.capture import Microphone
 
 
 def change_rate(system, device, rate_hz):
-    """As on real systems, the open stream ends and PortAudio's list still has the old rate."""
+    """Changes a device's rate as real systems do: the open stream ends, and PortAudio lists the old rate."""
     changed = system.plug(FakeDevice(device.name, device.inputs, device.outputs, rate_hz))
     system.unplug(device)
     return changed
@@ -102,7 +102,7 @@ def test_an_unforeseen_failure_costs_one_recording_and_not_the_device(system):
 
 
 def test_a_device_that_wakes_later_than_the_machine_serves_the_next_press(
-    system, microphone, notices, levels, impatient
+    system, microphone, notices, levels, short_timeouts
 ):
     microphone.set_standby(True)
     wait_until(lambda: levels)
@@ -114,7 +114,7 @@ def test_a_device_that_wakes_later_than_the_machine_serves_the_next_press(
     assert_whole_word(press_and_say(microphone, asleep))
 
 
-SLEEPER = """
+RECORD_TWICE = """
 from voicedesk.audio.device.capture import Microphone
 
 microphone = Microphone()
@@ -129,15 +129,15 @@ for _ in range(2):
 
 
 @pytest.mark.skipif(bool(VirtualDesk.missing()), reason=f"needs {VirtualDesk.missing()}")
-def test_real_portaudio_hears_again_after_the_program_was_frozen_in_mid_recording():
+def test_real_portaudio_records_again_after_the_program_was_frozen_in_mid_recording():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
         VirtualDesk() as desk,
-        subprocess.Popen([sys.executable, "-c", SLEEPER], env=desk.env, **pipes) as child,
+        subprocess.Popen([sys.executable, "-c", RECORD_TWICE], env=desk.env, **pipes) as child,
     ):
         assert child.stdout.readline() == "heard\n"
         child.send_signal(signal.SIGSTOP)
-        time.sleep(managed.STALL_LIMIT_S + 0.5)
+        time.sleep(managed.STALL_TIMEOUT_S + 0.5)
         child.send_signal(signal.SIGCONT)
         assert child.communicate("\n\n", timeout=60)[0] == "heard\n"
         assert child.returncode == 0

@@ -39,7 +39,7 @@ def test_a_voice_is_played_whole_at_the_devices_own_rate(system, speaker):
     assert reply.playback.played_s == pytest.approx(0.3)
 
 
-def test_running_dry_plays_all_that_was_written_then_resumes(system, speaker):
+def test_an_underrun_plays_all_that_was_written_then_resumes(system, speaker):
     reply = Reply(speaker, 0.105)
     wait_until(lambda: reply.playback.played_s > 0.1049)
     assert reply.playback.underruns >= 1
@@ -90,7 +90,7 @@ def test_a_playback_with_nothing_written_ends_at_once_without_starting(speaker):
     assert reply.events == [None]
 
 
-def test_wild_samples_never_reach_the_device(system, speaker):
+def test_out_of_range_samples_never_reach_the_device(system, speaker):
     reply = Reply(speaker)
     reply.playback.write(np.tile(np.float32([np.nan, np.inf, -np.inf, 1e30, -5, 0.5]), 400), VOICE_HZ)
     reply.finish()
@@ -107,7 +107,7 @@ def test_callbacks_come_on_the_speakers_own_thread(speaker):
 
 
 @pytest.mark.parametrize("fault", ["was disconnected", "stopped responding"])
-def test_a_failing_device_ends_the_playback_and_the_next_one_works(system, speaker, impatient, fault):
+def test_a_failing_device_ends_the_playback_and_the_next_one_works(system, speaker, short_timeouts, fault):
     system.plug(FakeDevice("Monitor", outputs=8))
     reply = Reply(speaker, 30)
     wait_until(lambda: reply.events)

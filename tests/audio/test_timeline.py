@@ -15,8 +15,11 @@ BEEP_AT_S = 0.4
 CONTAINERS = [("a.mp4", "flac"), ("a.mkv", "libopus"), ("a.mkv", "aac"), ("a.ts", "aac"), ("a.ts", "mp2")]
 
 
-def film(path, codec, sounds_at_s, *, clock_s=0, picture_s=1):
-    """Each sound lasts 0.96 s, a whole number of every codec's frames, and has a beep in it."""
+def write_video(path, codec, sounds_at_s, *, clock_s=0, picture_s=1):
+    """Writes a video with a sound at each time.
+
+    Each has a beep, and lasts 0.96 s: whole frames in any codec.
+    """
     sound = np.zeros(46_080, np.float32)
     sound[int(BEEP_AT_S * 48_000) :][:9_600] = tone(0.2, 48_000)
     with av.open(str(path), "w") as container:
@@ -37,7 +40,7 @@ def film(path, codec, sounds_at_s, *, clock_s=0, picture_s=1):
 
 
 def sounds_in(path):
-    """Where each sound begins in the file, by its beep, and the seconds that were decoded."""
+    """Returns where each sound begins in the file, by its beep, and the seconds that were decoded."""
     samples = np.concatenate([*read_audio(path, timeline=(timeline := Timeline()))])
     loud = np.flatnonzero(np.abs(samples) > 0.1)
     onsets = loud[np.diff(loud, prepend=-RATE) > RATE // 4] / RATE
@@ -48,7 +51,7 @@ def sounds_in(path):
 @pytest.mark.parametrize("clock_s", [0, 5_000])
 def test_sound_that_starts_late_and_has_gaps_keeps_its_place(tmp_path, name, codec, clock_s):
     times = [4, 4.96, 7, 8.5, 60]
-    found, _ = sounds_in(film(tmp_path / name, codec, times, clock_s=clock_s))
+    found, _ = sounds_in(write_video(tmp_path / name, codec, times, clock_s=clock_s))
     assert found == pytest.approx(times, abs=0.035)
 
 
@@ -57,29 +60,29 @@ def test_sound_that_starts_late_and_has_gaps_keeps_its_place(tmp_path, name, cod
     [("a.mp3", "mp3"), ("a.m4a", "aac"), ("a.ogg", "libopus"), ("a.webm", "libopus"), ("a.wav", "pcm_s16le")],
 )
 def test_a_codec_s_priming_moves_nothing(tmp_path, name, codec):
-    found, _ = sounds_in(film(tmp_path / name, codec, [0, 0.96], picture_s=0))
+    found, _ = sounds_in(write_video(tmp_path / name, codec, [0, 0.96], picture_s=0))
     assert found == pytest.approx([0, 0.96], abs=0.01)
 
 
 @pytest.mark.parametrize(("name", "expected_s"), [("a.m4a", 4), ("a.mka", 4), ("a.ts", 0)])
 def test_a_track_alone_keeps_its_delay_where_the_clock_starts_at_zero(tmp_path, name, expected_s):
-    found, _ = sounds_in(film(tmp_path / name, "aac", [4], picture_s=0))
+    found, _ = sounds_in(write_video(tmp_path / name, "aac", [4], picture_s=0))
     assert found == pytest.approx([expected_s], abs=0.03)
 
 
 def test_a_broadcast_whose_sound_starts_after_the_probe_is_read(tmp_path):
-    found, _ = sounds_in(film(tmp_path / "a.ts", "aac", [20], picture_s=21))
+    found, _ = sounds_in(write_video(tmp_path / "a.ts", "aac", [20], picture_s=21))
     assert found == pytest.approx([20], abs=0.03)
 
 
 def test_recordings_that_were_joined_follow_one_another(tmp_path):
-    part = film(tmp_path / "part.ts", "mp2", [0, 0.96], clock_s=100, picture_s=0).read_bytes()
+    part = write_video(tmp_path / "part.ts", "mp2", [0, 0.96], clock_s=100, picture_s=0).read_bytes()
     (tmp_path / "a.ts").write_bytes(part + part)
     assert sounds_in(tmp_path / "a.ts")[0] == pytest.approx([0, 0.96, 1.92, 2.88], abs=0.03)
 
 
 def test_a_jump_of_a_year_costs_a_short_pause_and_nothing_without_a_timeline(tmp_path):
-    path = film(tmp_path / "a.mkv", "libopus", [1e6, 3e7])
+    path = write_video(tmp_path / "a.mkv", "libopus", [1e6, 3e7])
     found, decoded_s = sounds_in(path)
     assert found == pytest.approx([1e6, 3e7], abs=0.03)
     assert decoded_s < 4

@@ -1,4 +1,4 @@
-"""Real PortAudio, in a child process. A loaded machine may drop blocks, so lengths are judged loosely."""
+"""Real PortAudio, in a child process. A loaded machine may drop blocks, so lengths are checked loosely."""
 
 import subprocess
 import sys

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from voicedesk.conversation.pace import Pace, TokenClock
 
 
-def replies_until_forgiven(pace):
+def replies_until_decayed(pace):
     pace.review(broke_off=True)
     for count in range(1000):
         if not pace.extra_words:
@@ -13,9 +13,9 @@ def replies_until_forgiven(pace):
     return None
 
 
-def test_one_break_is_soon_forgiven_and_each_further_one_more_slowly():
+def test_the_head_start_decays_soon_after_one_underrun_and_more_slowly_after_each_further_one():
     pace = Pace()
-    first, second, third, *later = (replies_until_forgiven(pace) for _ in range(6))
+    first, second, third, *later = (replies_until_decayed(pace) for _ in range(6))
     assert first == 4
     assert 2 * first < second < third / 2
     assert all(third < count <= 101 for count in later)

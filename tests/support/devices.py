@@ -45,17 +45,17 @@ class FakeDevice:
     rate_hz: int = 48_000
     """The only rate that it accepts."""
     start_delay_s: float = 0.0
-    """From opening to the first block."""
+    """The time from opening to the first block."""
     latency_s: float = 0.02
     busy: bool = False
-    """Refuses to open."""
+    """Whether it refuses to open."""
     host: str = "Core Audio"
 
     def __post_init__(self):
         self.times_opened = 0
         self._streams = []
         self._lock = threading.Lock()
-        self._unheard = np.zeros((0, self.inputs), np.float32)
+        self._uncaptured = np.zeros((0, self.inputs), np.float32)
         self._played = []
 
     status = None
@@ -68,7 +68,7 @@ class FakeDevice:
     @property
     def is_saying(self):
         """Whether some of what was said has yet to be captured."""
-        return len(self._unheard) > 0
+        return len(self._uncaptured) > 0
 
     @property
     def played(self):
@@ -80,26 +80,26 @@ class FakeDevice:
         frames = soxr.resample(samples, rate_hz, self.rate_hz) if rate_hz != self.rate_hz else samples
         frames = np.broadcast_to(frames.reshape(len(frames), -1), (len(frames), self.inputs))
         with self._lock:
-            self._unheard = np.concatenate([self._unheard, frames])
+            self._uncaptured = np.concatenate([self._uncaptured, frames])
 
     def stall(self):
-        """The streams that are open now stay open, but never call back again."""
+        """Makes the streams that are open now stay open, but never call back again."""
         for stream in list(self._streams):
             stream.stalled = True
 
     def _capture(self, block):
         with self._lock:
-            heard, self._unheard = np.split(self._unheard, [len(block)])
+            captured, self._uncaptured = np.split(self._uncaptured, [len(block)])
         block[:] = 0
-        block[: len(heard)] = heard[:, : block.shape[1]]
+        block[: len(captured)] = captured[:, : block.shape[1]]
 
 
 class _FakeStream:
-    def __init__(self, device, listens, channels, blocksize, callback, finished_callback):
+    def __init__(self, device, is_input, channels, blocksize, callback, finished_callback):
         self.latency = device.latency_s
         self.stalled = False
         self.ending = threading.Event()
-        self._device, self._listens, self._shape = device, listens, (blocksize, channels)
+        self._device, self._is_input, self._shape = device, is_input, (blocksize, channels)
         self._callback, self._finished_callback = callback, finished_callback
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -120,16 +120,16 @@ class _FakeStream:
         while not self.ending.wait(max(0, due - time.monotonic())):
             due = max(due + block_s, time.monotonic() + block_s / 2)  # catches up without a burst
             if not self.stalled:
-                self._exchange(block)
+                self._run_callback(block)
         self._finished_callback()
 
-    def _exchange(self, block):
+    def _run_callback(self, block):
         block[:] = np.nan  # PortAudio reuses its buffers and does not clear them
-        if self._listens:
+        if self._is_input:
             self._device._capture(block)
         status, self._device.status = self._device.status, None
         self._callback(block, len(block), None, status)
-        if not self._listens:
+        if not self._is_input:
             self._device._played.append(block[:, 0].copy())
 
 
@@ -214,13 +214,13 @@ class FakeSoundSystem:
     def OutputStream(self, **options):
         return self._open(False, **options)
 
-    def _open(self, listens, *, device, samplerate, channels, blocksize, callback, finished_callback, **_):
+    def _open(self, is_input, *, device, samplerate, channels, blocksize, callback, finished_callback, **_):
         self.responsive.wait()
         device = self._listed[device]
         if device.busy or device not in self._plugged:
             raise PortAudioError("Error opening stream: Device unavailable", -9985)
         if samplerate != device.rate_hz:
             raise PortAudioError("Error opening stream: Invalid sample rate", -9997)
-        if not 1 <= channels <= (device.inputs if listens else device.outputs):
+        if not 1 <= channels <= (device.inputs if is_input else device.outputs):
             raise PortAudioError("Error opening stream: Invalid number of channels", -9998)
-        return _FakeStream(device, listens, channels, blocksize, callback, finished_callback)
+        return _FakeStream(device, is_input, channels, blocksize, callback, finished_callback)

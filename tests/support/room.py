@@ -1,6 +1,6 @@
-"""A room with a loudspeaker and a microphone, and the real ear in it. It runs on the audio's own clock.
+"""A simulated room with a loudspeaker, a microphone and the real turn detector. Time is the audio's own.
 
-The conversation is stood in for: a request is noted, and answered with a given sound.
+The conversation is faked: a request is logged, and answered with a given sound.
 """
 
 import heapq
@@ -19,11 +19,11 @@ from voicedesk.conversation.hands_free.utterance import Part, Utterance
 
 _BLOCK = RATE_HZ // 25  # as the microphone hands them over
 _BLOCK_S = _BLOCK / RATE_HZ
-_LONGEST_JUMP_S = 0.04
+_MAX_JUMP_S = 0.04
 _TAPS = np.arange(-15, 17)
-_JOB_S = 0.5  # a recognition or a verdict, on two slow cores
+_JOB_S = 0.5  # a recognition pass or an end-of-turn score, on two slow cores
 _THINKING_S = 0.5
-_LONGEST_S = 900
+_MAX_DURATION_S = 900
 NOTHING = np.zeros(0, np.float32)
 
 
@@ -32,18 +32,18 @@ class Acoustics:
     echo_db: float = -6.0
     delay_s: float = 0.12
     ringing_s: float = 0.0
-    """For the room's answer to fall by 60 dB. It holds as much energy as the direct sound."""
+    """The reverberation time (RT60). The reverberation holds as much energy as the direct sound."""
     clips_at: float = 1.0
     drift_ppm: float = 0.0
     jumps_per_s: float = 0.0
-    """How often the delay changes by up to 40 ms, as when a busy machine lets a device run dry."""
+    """How often the delay changes by up to 40 ms, as when a busy machine lets a device underrun."""
     hiss: float = 0.001
 
 
 @dataclass
 class Request:
     began_s: float
-    goes_on: bool
+    continues_previous: bool
     text: str = ""
     ended_s: float | None = None
     utterance: Utterance | None = field(default=None, compare=False, repr=False)
@@ -66,6 +66,8 @@ class Request:
 
 @dataclass
 class Happenings:
+    """The turns, changes of ducking and interruptions of one run."""
+
     turns: list[Request] = field(default_factory=list)
     hushes: list[tuple[float, Ducking]] = field(default_factory=list)
     interruptions: int = 0
@@ -74,7 +76,9 @@ class Happenings:
     def requests(self):
         """What the conversation is left with, once parts have been joined."""
         kept = [
-            turn for turn, after in itertools.pairwise([*self.turns, None]) if not (after and after.goes_on)
+            turn
+            for turn, after in itertools.pairwise([*self.turns, None])
+            if not (after and after.continues_previous)
         ]
         return [turn.text for turn in kept if turn.text]
 
@@ -83,22 +87,22 @@ class Happenings:
 
 
 class Room:
-    def __init__(self, new_judge, ending, recognizer, acoustics=None, options=None, seed=0):
+    def __init__(self, new_vad, ending, recognizer, acoustics=None, options=None, seed=0):
         self.now_s = 0.0
         self.answer = NOTHING
         """What each request is answered with."""
         self._acoustics = acoustics = acoustics or Acoustics()
         self._random = np.random.default_rng(seed)
-        self._response = _room_response(acoustics, self._random)
-        self._air = np.zeros(_LONGEST_S * RATE_HZ, np.float32)  # by the speaker's clock
-        self._heard = self._played = 0
+        self._response = _impulse_response(acoustics, self._random)
+        self._echo_signal = np.zeros(_MAX_DURATION_S * RATE_HZ, np.float32)  # by the speaker's clock
+        self._captured_samples = self._played_samples = 0
         self._delay_s = acoustics.delay_s
         self._filter = EchoFilter()
         self.detector = TurnDetector(
-            TurnModels(new_judge(), ending, recognizer, self), self, options or HandsFreeOptions()
+            TurnModels(new_vad(), ending, recognizer, self), self, options or HandsFreeOptions()
         )
         self._jobs, self._arrivals = [], itertools.count()
-        self._duck, self._gain = Ducking.NONE, 1.0
+        self._ducking, self._gain = Ducking.NONE, 1.0
         self._reply, self._reply_text, self._utterance = NOTHING, "", None
         self._log = Happenings()
 
@@ -114,14 +118,14 @@ class Room:
             rest_s = 0.0 if sound.size or self._reply.size or is_open else rest_s + _BLOCK_S
         return self._log
 
-    # The floor.
+    # As the detector's `TurnHost`.
 
     @property
     def reply_so_far(self):
         return self._reply_text if self._reply.size else None
 
     def duck(self, how):
-        self._duck = how
+        self._ducking = how
         self._log.hushes.append((self.now_s - self._began_s, how))
 
     def give_to(self, utterance):
@@ -133,21 +137,21 @@ class Room:
         self._log.turns.append(Request(began_s, bool(utterance.earlier), utterance=utterance))
         utterance.report_to(self._log.turns[-1])
 
-    # The worker.
+    # As the detector's `Worker`.
 
     def submit(self, priority, steps, cancel, on_error):
         heapq.heappush(self._jobs, (self.now_s + _JOB_S, next(self._arrivals), steps, cancel))
 
     def _step(self, sound):
         played = self._play()
-        heard = sound + self._echo() + self._random.normal(0, self._acoustics.hiss, _BLOCK)
-        self.now_s = self._heard / RATE_HZ
+        captured = sound + self._echo() + self._random.normal(0, self._acoustics.hiss, _BLOCK)
+        self.now_s = self._captured_samples / RATE_HZ
         while self._jobs and self._jobs[0][0] <= self.now_s:
             *_, steps, cancel = heapq.heappop(self._jobs)
             with suppress(Cancelled):
                 cancel.check()
                 list(steps)
-        for frame in self._filter(heard.clip(-1, 1).astype(np.float32), played):
+        for frame in self._filter(captured.clip(-1, 1).astype(np.float32), played):
             self.detector.hear(frame)
         if self._log.turns and (turn := self._log.turns[-1]).ended_s == -1:
             turn.ended_s = self.now_s - self._began_s
@@ -155,36 +159,39 @@ class Room:
                 self._reply, self._reply_text = np.pad(self.answer, (round(_THINKING_S * RATE_HZ), 0)), ""
 
     def _play(self):
-        length = round((self._heard + _BLOCK) * (1 + self._acoustics.drift_ppm / 1e6)) - self._played
+        length = (
+            round((self._captured_samples + _BLOCK) * (1 + self._acoustics.drift_ppm / 1e6))
+            - self._played_samples
+        )
         block = np.zeros(length, np.float32)
-        if self._duck is not Ducking.HELD and self._reply.size:
+        if self._ducking is not Ducking.HELD and self._reply.size:
             taken, self._reply = self._reply[:length], self._reply[length:]
             block[: len(taken)] = taken * np.interp(
-                np.arange(len(taken)), [0, 160], [self._gain, self._duck.value]
+                np.arange(len(taken)), [0, 160], [self._gain, self._ducking.value]
             )
             driven = block.clip(-self._acoustics.clips_at, self._acoustics.clips_at)
             size = 1 << (length + len(self._response)).bit_length()
             sound = np.fft.irfft(np.fft.rfft(driven, size) * np.fft.rfft(self._response, size))
-            self._air[self._played : self._played + size] += sound
-        self._gain = self._duck.value
-        self._played += length
+            self._echo_signal[self._played_samples : self._played_samples + size] += sound
+        self._gain = self._ducking.value
+        self._played_samples += length
         return block
 
     def _echo(self):
-        moments = self._heard + np.arange(_BLOCK)
-        self._heard += _BLOCK
+        moments = self._captured_samples + np.arange(_BLOCK)
+        self._captured_samples += _BLOCK
         if (jumps_per_s := self._acoustics.jumps_per_s) and self._random.random() < jumps_per_s * _BLOCK_S:
-            self._delay_s = self._acoustics.delay_s + self._random.uniform(0, _LONGEST_JUMP_S)
-        places = moments * (1 + self._acoustics.drift_ppm / 1e6) - round(self._delay_s * RATE_HZ)
+            self._delay_s = self._acoustics.delay_s + self._random.uniform(0, _MAX_JUMP_S)
+        positions = moments * (1 + self._acoustics.drift_ppm / 1e6) - round(self._delay_s * RATE_HZ)
         if not self._acoustics.drift_ppm:
-            return self._air[places.astype(int)]
-        whole = np.floor(places).astype(int)
-        offsets = _TAPS - (places - whole)[:, None]
+            return self._echo_signal[positions.astype(int)]
+        whole = np.floor(positions).astype(int)
+        offsets = _TAPS - (positions - whole)[:, None]
         weights = np.sinc(offsets) * np.cos(np.pi * offsets / len(_TAPS)) ** 2
-        return (self._air[whole[:, None] + _TAPS] * weights).sum(axis=1)
+        return (self._echo_signal[whole[:, None] + _TAPS] * weights).sum(axis=1)
 
 
-def _room_response(acoustics, random):
+def _impulse_response(acoustics, random):
     response = np.zeros(1 + round(acoustics.ringing_s * RATE_HZ))
     if acoustics.ringing_s:
         response = random.normal(size=len(response)) * np.logspace(0, -3, len(response))
@@ -198,7 +205,7 @@ def silence(seconds):
 
 
 def cough(seed=0):
-    """Synthetic: two bursts of breath noise, each with a rough voiced start."""
+    """Returns a synthetic cough: two bursts of breath noise, each with a rough voiced start."""
     random, time_s = np.random.default_rng(seed), np.arange(RATE_HZ // 4) / RATE_HZ
     breath = np.convolve(random.normal(size=len(time_s)), np.hanning(9), "same")
     voiced = np.sign(np.sin(2 * np.pi * random.uniform(110, 220) * time_s)) * np.exp(-time_s / 0.05)

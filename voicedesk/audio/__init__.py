@@ -1,4 +1,4 @@
-"""Sound in and out: devices, files and voice activity."""
+"""Audio input and output: devices, files, echo cancellation and voice activity detection."""
 
 import numpy as np
 from numpy.typing import NDArray

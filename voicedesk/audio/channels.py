@@ -1,4 +1,4 @@
-"""Several channels into one. A plain average would weaken a lone channel and cancel opposed ones."""
+"""Downmixing to mono. A plain average would weaken a lone channel and cancel channels of opposite phase."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +10,12 @@ Frames = NDArray[np.float32]
 
 _CROSSFADE_FRAMES = 128
 _OPPOSED_CORRELATION = -0.3
-_MEMORY_S = 1.0
-_TAKEOVER_POWER_RATIO = 3.0
+_ENERGY_TIME_CONSTANT_S = 1.0
+_SWITCH_POWER_RATIO = 3.0
 
 
 class Downmix:
-    """Keeps every channel, as a file may have a speaker on each, at the level of the loudest."""
+    """Mixes all channels to mono, at the level of the loudest. A file may have a talker on each."""
 
     def __init__(self) -> None:
         self._weights: Samples | None = None
@@ -29,7 +29,7 @@ class Downmix:
 
 
 class LiveChannel:
-    """Follows the one channel that carries sound, as an interface's other inputs carry only hum."""
+    """Selects the one channel that carries sound, as an interface's other inputs carry only hum."""
 
     def __init__(self, channels: int, rate_hz: int) -> None:
         self._rate_hz = rate_hz
@@ -38,12 +38,12 @@ class LiveChannel:
         self._live = 0
 
     def __call__(self, frames: Frames) -> Samples:
-        # The block votes before it is played, so a word's onset already comes from its own channel.
-        self._energy *= np.exp(-len(frames) / self._rate_hz / _MEMORY_S)
+        # The block is measured before the choice, so a word's onset already comes from its own channel.
+        self._energy *= np.exp(-len(frames) / self._rate_hz / _ENERGY_TIME_CONSTANT_S)
         channels = np.ascontiguousarray(frames.T)  # numpy is much slower along interleaved ones
         self._energy += channels.var(axis=1) * len(frames)
         before, loudest = self._live, int(self._energy.argmax())
-        if self._energy[loudest] > _TAKEOVER_POWER_RATIO * self._energy[before]:
+        if self._energy[loudest] > _SWITCH_POWER_RATIO * self._energy[before]:
             self._live = loudest
         if self._live == before:
             return np.asarray(channels[before])

@@ -11,7 +11,7 @@ _NOTE_SPACING_S = 0.11
 
 
 def chime() -> tuple[Samples, int]:
-    """Three soft bell notes, and their rate."""
+    """Returns the samples of three soft bell notes, and their sample rate in Hz."""
     time_s = np.linspace(0, _LENGTH_S, round(_LENGTH_S * _RATE_HZ))
     sound = np.zeros_like(time_s)
     for position, pitch_hz in enumerate(_NOTES_HZ):

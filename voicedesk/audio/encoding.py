@@ -14,10 +14,12 @@ from voicedesk.audio.levels import limited
 
 @dataclass(frozen=True)
 class Encoding:
+    """An FFmpeg container format and codec."""
+
     container: str
     codec: str
     rate_hz: int = 0
-    """0 keeps the voice's own."""
+    """The sample rate to encode at. 0 keeps the voice's own."""
 
 
 ENCODINGS = {
@@ -36,7 +38,7 @@ ENCODINGS = {
     ".aiff": Encoding("aiff", "pcm_s16be"),
     ".pcm": Encoding("s16le", "pcm_s16le", 24_000),
 }
-"""By a file name's suffix."""
+"""The encoding for each file name suffix."""
 
 # Without `bitexact`, FFmpeg adds its name to a WAV header, which simple readers take to be 44 bytes.
 _OPTIONS = {"fflags": "+bitexact", "flush_packets": "1"}

@@ -27,7 +27,7 @@ _LOWEST_RATE_HZ = 1_000
 _FLOAT_HEADROOM = 16.0  # float recordings may rightly go past full scale
 _LARGEST_WAV_BYTES = 2**32 - 64
 _CONTAINERS_TIMED_FROM_ZERO = {"mov", "matroska"}
-_CONVERT = "Convert it to WAV or FLAC and try again."
+_CONVERT_ADVICE = "Convert it to WAV or FLAC and try again."
 _NO_TRACK = "it has no audio track. Choose a recording or a video with sound."
 
 
@@ -36,15 +36,15 @@ class AudioFileError(VoicedeskError):
 
 
 class _Unreadable(Exception):
-    """Says why, for a caller that knows the file's name."""
+    """The reason why a file cannot be read. The caller adds the file's name."""
 
 
 def read_audio(
     path: str | os.PathLike[str], rate_hz: int = SPEECH_RATE_HZ, timeline: Timeline | None = None
 ) -> Iterator[Samples]:
-    """A local file's sound as mono, about a second at a time. Errors come while iterating.
+    """Yields a local file's audio as mono, about a second at a time. Errors are raised while iterating.
 
-    With a `timeline`, gaps in the sound become short pauses, and it learns where each part is in the file.
+    With a `timeline`, gaps in the audio become short pauses, and each part's time is recorded there.
     """
     try:
         with Path(path).open("rb") as file:
@@ -56,19 +56,23 @@ def read_audio(
 def decode_audio(
     file: io.BufferedReader, name: str, rate_hz: int = SPEECH_RATE_HZ, timeline: Timeline | None = None
 ) -> Iterator[Samples]:
-    """`read_audio` for a file that is open. `name` is what errors call it."""
+    """Yields an open file's audio, as `read_audio` does. `name` is what error messages call the file."""
     try:
         with _open_container(file) as container:
-            for frames, pause_s in _stretches(container, timeline):
+            for frames, pause_s in _runs(container, timeline):
                 if pause_s:
                     yield np.zeros(round(pause_s * rate_hz), np.float32)
-                yield from map(Downmix(), _seconds(_resample(frames, rate_hz), rate_hz))
+                yield from map(Downmix(), _one_second_blocks(_resample(frames, rate_hz), rate_hz))
     except _Unreadable as reason:
         raise AudioFileError(f"Cannot read {name}: {reason}") from None
     except av.error.PatchWelcomeError as error:
-        raise AudioFileError(f"Cannot read {name}: its encoding is not supported. {_CONVERT}") from error
+        raise AudioFileError(
+            f"Cannot read {name}: its encoding is not supported. {_CONVERT_ADVICE}"
+        ) from error
     except av.FFmpegError as error:
-        raise AudioFileError(f"Cannot read {name}: it is not audio, or is damaged. {_CONVERT}") from error
+        raise AudioFileError(
+            f"Cannot read {name}: it is not audio, or is damaged. {_CONVERT_ADVICE}"
+        ) from error
 
 
 def _open_container(file: io.BufferedReader) -> InputContainer:
@@ -81,10 +85,10 @@ def _open_container(file: io.BufferedReader) -> InputContainer:
     return av.open(file, "r", container_options=options, metadata_errors="replace")
 
 
-def _stretches(
+def _runs(
     container: InputContainer, timeline: Timeline | None
 ) -> Iterator[tuple[Iterator[av.AudioFrame], float]]:
-    """Runs of frames that have one shape and no gap, each with the seconds of pause that go before it."""
+    """Yields runs of frames with one format and no gap, each with the seconds of pause that precede it."""
     # FFmpeg names no best track if none has begun within the seconds that it probes.
     stream = container.streams.best("audio") or next(iter(container.streams.audio), None)
     if not isinstance(stream, av.AudioStream):
@@ -92,7 +96,7 @@ def _stretches(
     origin_s, tick_s = _origin_s(container), float(stream.time_base or 0)
     gaps, pause_s = 0, 0.0
 
-    def stretch_of(frame: av.AudioFrame) -> tuple[object, ...]:
+    def run_key(frame: av.AudioFrame) -> tuple[object, ...]:
         nonlocal gaps, pause_s
         if frame.sample_rate < _LOWEST_RATE_HZ:
             raise _Unreadable(f"its sample rate of {frame.sample_rate} Hz is too low to hold speech.")
@@ -102,12 +106,12 @@ def _stretches(
             gaps += bool(pause_s)
         return gaps, frame.format.name, frame.layout.name, frame.sample_rate
 
-    for _, frames in itertools.groupby(_decode(container, stream), stretch_of):
+    for _, frames in itertools.groupby(_decode(container, stream), run_key):
         yield frames, pause_s
 
 
 def _origin_s(container: InputContainer) -> float:
-    """The timestamp that a player shows as 0:00, which is that of the earliest track.
+    """Returns the timestamp that a player shows as 0:00, which is that of the earliest track.
 
     A sound track alone in MP4 or Matroska keeps its delay, as it lines up with a picture kept elsewhere.
     """
@@ -118,7 +122,7 @@ def _origin_s(container: InputContainer) -> float:
 
 
 def _decode(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
-    """Skips damage and stops at a cut, unless that leaves nothing at all."""
+    """Yields frames, skipping damaged packets and stopping at a truncation. Raises if that leaves none."""
     damage, decoded = None, False
     for packet in _packets(container, stream):
         try:
@@ -144,31 +148,31 @@ def _packets(
 
 
 def _resample(frames: Iterable[av.AudioFrame], rate_hz: int) -> Iterator[Frames]:
-    """Frames of one shape at the rate, their channels still apart."""
+    """Resamples frames of one format to `rate_hz`, keeping their channels apart."""
     resampler = av.AudioResampler(format="flt", rate=rate_hz)
     for frame in itertools.chain(frames, [None]):
         for piece in resampler.resample(frame):
             yield np.asarray(piece.to_ndarray(), np.float32).reshape(-1, piece.layout.nb_channels)
 
 
-def _seconds(pieces: Iterable[Frames], rate_hz: int) -> Iterator[Frames]:
-    held: list[Frames] = []
+def _one_second_blocks(pieces: Iterable[Frames], rate_hz: int) -> Iterator[Frames]:
+    pending: list[Frames] = []
     length = 0
     for piece in pieces:
-        held.append(piece)
+        pending.append(piece)
         length += len(piece)
         if length >= rate_hz:
-            joined = limited(np.concatenate(held), _FLOAT_HEADROOM)
+            joined = limited(np.concatenate(pending), _FLOAT_HEADROOM)
             yield from np.array_split(joined, length // rate_hz)
-            held, length = [], 0
+            pending, length = [], 0
     if length:
-        yield limited(np.concatenate(held), _FLOAT_HEADROOM)
+        yield limited(np.concatenate(pending), _FLOAT_HEADROOM)
 
 
 class AudioWriter:
     """Writes mono in the format that the file's name says, or else WAV, at the rate of the first write.
 
-    The file appears only if the block succeeds.
+    The file appears only if the `with` block succeeds.
     """
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -183,7 +187,7 @@ class AudioWriter:
         self._is_open = False
 
     def __enter__(self) -> Self:
-        with self._naming_errors(), ExitStack() as stack:
+        with self._translating_errors(), ExitStack() as stack:
             self._file = stack.enter_context(atomic_writer(self._path))
             self._encoder = Encoder(self._file, self._encoding)
             stack.callback(self._encoder.close)
@@ -199,11 +203,11 @@ class AudioWriter:
             with suppress(OSError, av.FFmpegError):
                 self._stack.__exit__(kind, error, trace)
         else:
-            with self._naming_errors(), self._stack:
+            with self._translating_errors(), self._stack:
                 self._encoder.finish()
 
     def write(self, samples: Samples, rate_hz: int) -> None:
-        with self._lock, self._naming_errors():
+        with self._lock, self._translating_errors():
             if not self._is_open:
                 return
             self._encoder.write(samples, rate_hz)
@@ -213,7 +217,7 @@ class AudioWriter:
                 )
 
     @contextmanager
-    def _naming_errors(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except FileNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Sound as bytes, for other programs."""
+"""Audio as PCM and WAV bytes, for other programs."""
 
 import io
 import wave
@@ -10,7 +10,7 @@ from voicedesk.audio.levels import limited
 
 
 def pcm_bytes(samples: Samples) -> bytes:
-    """16-bit, little-endian."""
+    """Returns the samples as 16-bit little-endian PCM."""
     return np.rint(limited(samples) * 32767).astype("<i2").tobytes()
 
 

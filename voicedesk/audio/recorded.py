@@ -8,7 +8,7 @@ from voicedesk.errors import VoicedeskError
 
 
 class RecordedPlayback:
-    """Its callbacks come on the thread that calls it."""
+    """A playback that passes its audio straight to `on_audio`. Callbacks run on the caller's thread."""
 
     def __init__(
         self,
@@ -22,11 +22,11 @@ class RecordedPlayback:
         self._on_started = on_started
         self._on_ended = on_ended
         self._lock = threading.RLock()
-        self._over = False
+        self._has_ended = False
 
     def write(self, samples: Samples, rate_hz: int) -> None:
         with self._lock:
-            if self._over or not samples.size:
+            if self._has_ended or not samples.size:
                 return
             try:
                 self._on_audio(samples, rate_hz)
@@ -39,19 +39,19 @@ class RecordedPlayback:
                 self._on_started()
 
     def mark_sentence_end(self) -> None:
-        """A file has no gaps."""
+        """Does nothing, since a file has no underruns to tell from pauses."""
 
     def finish(self) -> None:
         self._end(None)
 
     def stop(self) -> None:
         with self._lock:
-            self._over = True
+            self._has_ended = True
 
     def _end(self, error: VoicedeskError | None) -> None:
         with self._lock:
-            if not self._over:
-                self._over = True
+            if not self._has_ended:
+                self._has_ended = True
                 self._on_ended(error)
 
 

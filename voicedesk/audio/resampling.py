@@ -7,7 +7,7 @@ from voicedesk.audio import Samples
 
 
 class Resampler:
-    """Holds back a steady 10 to 15 ms, until it is flushed."""
+    """A streaming resampler. It delays the audio by a steady 10 to 15 ms, which `flush` returns."""
 
     def __init__(self, from_hz: int, to_hz: int) -> None:
         self.from_hz = from_hz
@@ -19,5 +19,5 @@ class Resampler:
         return self._stream.resample_chunk(samples, last=last) if self._stream else samples
 
     def flush(self) -> Samples:
-        """What was held back. The resampler cannot be used afterwards."""
+        """Returns the audio that is still buffered. The resampler cannot be used afterwards."""
         return self(np.zeros(0, np.float32), last=True)

@@ -11,7 +11,10 @@ NOTHING: Samples = np.zeros(0, np.float32)
 
 
 class Tempo:
-    """One stretch of sound, piece by piece. It holds back a few hundredths of a second until `finish`."""
+    """Time-stretches one stream of audio, to `rate` times its speed.
+
+    A few hundredths of a second stay buffered until `finish`.
+    """
 
     def __init__(self, rate: float, rate_hz: int) -> None:
         self.rate_hz, self._graph = rate_hz, None

@@ -1,4 +1,4 @@
-"""Recording before there is a recogniser to hear it."""
+"""Recording while the recogniser is not ready yet."""
 
 import threading
 import time
@@ -13,7 +13,7 @@ from voicedesk.conversation.ports import Recording
 
 
 class BufferedRecording:
-    """Records until the key is up, for a `Listening` that starts late. It is that one's `Recording`.
+    """A `Recording` that buffers until the key is up, for a `Listening` that starts late.
 
     It begins with all that `earlier` has recorded, and closes that one.
     """
@@ -35,7 +35,10 @@ class BufferedRecording:
         self._thread.start()
 
     def read(self, timeout_s: float) -> Samples:
-        """Raises `EOFError` once the recording has ended and all of it has been read."""
+        """Returns the buffered audio.
+
+        Raises `EOFError` once the recording has ended and all has been read.
+        """
         has_ended = not self._thread.is_alive()
         try:
             first = self._blocks.get(timeout=timeout_s)

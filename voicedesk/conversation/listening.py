@@ -1,4 +1,4 @@
-"""One recording under a key: feeding the recogniser, and knowing when to stop."""
+"""One push-to-talk recording: feeding the recogniser, and deciding when to stop."""
 
 import threading
 import time
@@ -20,16 +20,16 @@ LONGEST_TAIL_S = 0.5  # for a key that comes up in mid-word
 POLL_S = 0.01
 
 _PAUSE_AT_LIMIT_S = 3.0
-_VOICE_ENDED_S = 0.1  # longer than the silence inside a word
+_MIN_END_SILENCE_S = 0.1  # longer than the silence inside a word
 
 
 class ListeningObserver(TextObserver, Protocol):
-    """Called on the listening thread and on the worker."""
+    """Receives a recording's progress, on the listening thread and on the worker."""
 
     def audio_flowing(self) -> None: ...
 
     def microphone_failed(self, error: VoicedeskError) -> None:
-        """What it had given until then is still recognised."""
+        """Reports the device's failure. The audio recorded until then is still recognised."""
 
     def recorded(self, ending: Ending) -> None: ...
 
@@ -37,7 +37,10 @@ class ListeningObserver(TextObserver, Protocol):
 
 
 class Listening:
-    """`earlier` has been cut, and this one continues its recognition stream."""
+    """Feeds a recording to a transcriber, on its own thread, until the key is up and the voice has stopped.
+
+    `earlier` is a listening that was cut, and whose recognition stream this one continues.
+    """
 
     def __init__(
         self,
@@ -49,24 +52,24 @@ class Listening:
     ) -> None:
         self.transcriber = transcriber
         self.released_at: float | None = None
-        """Set while the key is up."""
+        """The `time.monotonic` time at which the key came up, or None while it is down."""
         self.ended_at = 0.0
-        """When the user's wait began."""
+        """The `time.monotonic` time at which the user's wait began."""
         self._recording, self._stream = recording, transcriber.stream
         self._observer, self._cancel, self._earlier = observer, cancel, earlier
         self._is_cut = self._is_flowing = False
         self._reads_since_release = 0
-        self._is_fed = threading.Event()
+        self._feeding_done = threading.Event()
         self._limit_from_s = 0.0
         threading.Thread(target=self._run, name="listening", daemon=True).start()
 
     @property
     def speech(self) -> Samples:
-        """The audio that the latest text was asked for."""
+        """The audio that the latest recognition pass covers."""
         return self.transcriber.speech
 
     def cut(self) -> None:
-        """Takes no more audio, and reports the words that it has."""
+        """Stops recording, and reports the transcript of the audio so far."""
         self._is_cut = True
 
     def _run(self) -> None:
@@ -83,20 +86,20 @@ class Listening:
     def _record(self) -> Ending:
         try:
             if self._earlier:
-                self._earlier._is_fed.wait()
+                self._earlier._feeding_done.wait()
                 self._limit_from_s = self._earlier._limit_from_s  # a late repeat must not put the limit off
                 self._earlier = None  # a key that repeats late would make a chain of them
             while not (ending := self._ending()):
                 self._feed(self._read(POLL_S), ending=self.released_at is not None)
             self._feed(self._read(0), ending=True)  # it came while a slow machine was feeding
             return ending
-        except EOFError:  # of a backlog
+        except EOFError:  # the end of a `BufferedRecording`
             return Ending.FINISHED
         except _MicrophoneFailed:
             return Ending.CUT
         finally:
             self._recording.close()
-            self._is_fed.set()
+            self._feeding_done.set()
 
     def _read(self, timeout_s: float) -> Samples:
         try:
@@ -120,12 +123,12 @@ class Listening:
         if self._is_cut:
             return Ending.CUT if released_at is None else Ending.FINISHED
         if _is_at_limit(self._stream.heard_s - self._limit_from_s, quiet_s):
-            self._limit_from_s = self._stream.heard_s  # for a press that goes on
+            self._limit_from_s = self._stream.heard_s  # in case another press continues the stream
             return Ending.AT_LIMIT
         # On a busy machine the audio lags the key. The first read may hold only what came before it.
         if released_at is None or (self._is_flowing and self._reads_since_release < 2):
             return None
-        voice_ended = self._stream.voice_end_s > 0 and quiet_s >= _VOICE_ENDED_S
+        voice_ended = self._stream.voice_end_s > 0 and quiet_s >= _MIN_END_SILENCE_S
         is_over = time.monotonic() - released_at >= (REPEAT_GAP_S if voice_ended else LONGEST_TAIL_S)
         return Ending.FINISHED if is_over else None
 

@@ -1,47 +1,52 @@
-"""Whether the voice, and the text that it is given, keep ahead of the playback."""
+"""Measuring whether speech synthesis and text generation keep ahead of the playback."""
 
 import math
 import time
 
-_MEMORY_S = 10.0
+_AVERAGING_WINDOW_S = 10.0
 _TIMED_PIECES = 4  # later ones share the worker with the voice
-_SLOW = 0.7  # the chat model needs the rest of the time
-_MOST_EXTRA_WORDS = 8
-_WORDS_PER_BREAK = 2
-# Words of head start given up after each whole reply. One break may be another program's doing, but the only
-# test of a shorter head start is another break, so each one makes the forgiving slower.
-_FIRST_FORGIVEN, _LEAST_FORGIVEN, _SLOWER_PER_BREAK = 0.5, 0.02, 3
+_MAX_REAL_TIME_FACTOR = 0.7  # the chat model needs the rest of the time
+_MAX_EXTRA_WORDS = 8
+_WORDS_PER_UNDERRUN = 2
+# Words of head start given up after each reply without an underrun. One underrun may be another program's
+# doing, but a shorter head start can only be tested by risking another, so each one slows the decay.
+_INITIAL_DECAY_WORDS, _MIN_DECAY_WORDS, _SLOWDOWN_PER_UNDERRUN = 0.5, 0.02, 3
 
 
 class Pace:
-    """Seconds of work for each second of speech, over roughly the last ten."""
+    """The voice's real-time factor over about the last ten seconds of speech, and the head start it needs."""
 
     def __init__(self) -> None:
         self._work_s = self._speech_s = self._extra_words = 0.0
-        self._breaks = 0
+        self._underruns = 0
         self.token_s = math.inf
-        """From one token to the next, when that was last seen."""
+        """The seconds from one token to the next, as last measured."""
 
     def add(self, work_s: float, speech_s: float) -> None:
-        kept = _MEMORY_S / (_MEMORY_S + speech_s)
-        self._work_s = self._work_s * kept + work_s
-        self._speech_s = self._speech_s * kept + speech_s
+        weight = _AVERAGING_WINDOW_S / (_AVERAGING_WINDOW_S + speech_s)
+        self._work_s = self._work_s * weight + work_s
+        self._speech_s = self._speech_s * weight + speech_s
 
     def review(self, *, broke_off: bool) -> None:
-        """Learns from a reply that was played: whether its sound ran dry inside a sentence."""
-        self._breaks += broke_off
-        forgiven = max(_FIRST_FORGIVEN * _SLOWER_PER_BREAK ** (1.0 - self._breaks), _LEAST_FORGIVEN)
-        change = _WORDS_PER_BREAK if broke_off else -forgiven
-        self._extra_words = min(max(self._extra_words + change, 0), _MOST_EXTRA_WORDS)
+        """Adapts the head start after a reply.
+
+        `broke_off` is whether it had an underrun inside a sentence.
+        """
+        self._underruns += broke_off
+        decay = max(
+            _INITIAL_DECAY_WORDS * _SLOWDOWN_PER_UNDERRUN ** (1.0 - self._underruns), _MIN_DECAY_WORDS
+        )
+        change = _WORDS_PER_UNDERRUN if broke_off else -decay
+        self._extra_words = min(max(self._extra_words + change, 0), _MAX_EXTRA_WORDS)
 
     @property
     def extra_words(self) -> int:
-        """How much longer a first phrase must be on this machine than the speed of writing suggests."""
+        """How many words a first phrase needs on this machine beyond what the token rate suggests."""
         return math.ceil(self._extra_words)
 
     @property
     def is_slow(self) -> bool:
-        return self._work_s > _SLOW * self._speech_s
+        return self._work_s > _MAX_REAL_TIME_FACTOR * self._speech_s
 
 
 class TokenClock:
@@ -53,10 +58,10 @@ class TokenClock:
         self._tokens = 0
 
     def tick(self, piece: str) -> float:
-        """Notes a piece, and gives the seconds that a token takes."""
+        """Records the arrival of a piece of text, and returns the seconds per token."""
         if len(self._times) < _TIMED_PIECES:
             self._times.append(time.monotonic())
             if len(self._times) > 1:
-                self._tokens += max(1, len(piece.split()))  # a right guess brings several at once
+                self._tokens += max(1, len(piece.split()))  # an accepted draft brings several
                 self._pace.token_s = (self._times[-1] - self._times[0]) / self._tokens
         return self._pace.token_s

@@ -9,8 +9,10 @@ from voicedesk.errors import VoicedeskError
 
 
 class Recording(Protocol):
+    """An open recording from a microphone."""
+
     def read(self, timeout_s: float) -> Samples:
-        """All audio captured since the last read, at 16 kHz; empty if none comes in time.
+        """Returns all audio captured since the last read, at 16 kHz; empty if none comes in time.
 
         Raises `VoicedeskError` once the device is missing, lost or stalled.
         """
@@ -24,15 +26,15 @@ class AudioInput(Protocol):
 
 
 class Playback(Protocol):
-    """One reply's sound. No method blocks."""
+    """One reply's audio. No method blocks."""
 
     def write(self, samples: Samples, rate_hz: int) -> None: ...
 
     def mark_sentence_end(self) -> None:
-        """What has been written so far ends a sentence, so a gap here is a pause and no underrun."""
+        """Marks the end of a sentence, so that a gap here counts as a pause and not as an underrun."""
 
     def finish(self) -> None:
-        """Nothing more will be written."""
+        """Declares that nothing more will be written."""
 
     def stop(self) -> None:
         """Falls silent at once. `played_s` keeps its value, and no callback follows."""
@@ -43,11 +45,11 @@ class Playback(Protocol):
 
     @property
     def underruns(self) -> int:
-        """How often the sound ran dry inside a sentence."""
+        """How often the buffer ran empty inside a sentence."""
 
     @property
     def pauses(self) -> int:
-        """How often it ran dry between two sentences."""
+        """How often the buffer ran empty between two sentences."""
 
 
 class AudioOutput(Protocol):
@@ -62,5 +64,7 @@ class AudioOutput(Protocol):
 
 
 class Loudspeaker(AudioOutput, Protocol):
+    """An output that can be ducked, as hands-free needs."""
+
     def duck(self, how: Ducking) -> None:
-        """Holds for whatever is played, until it is changed."""
+        """Sets the ducking of this and every later playback, until it is set again."""

@@ -1,4 +1,4 @@
-"""Asking a recognition stream for its text at the right moments. Time is that of the audio."""
+"""Scheduling the partial and final passes of a recognition stream. Time is measured in audio."""
 
 import threading
 from collections.abc import Iterator
@@ -13,26 +13,26 @@ from voicedesk.engines.protocols import RecognitionStream, Remote, Transcript
 from voicedesk.runtime.worker import Priority, Worker
 
 VOICE_STOPPED_S = 0.04  # after this much quiet it is worth recognising, in case that was the last word
-_PARTIAL_REST_S = 0.2
+_PARTIAL_INTERVAL_S = 0.2
 # Words that decide whose turn it is are needed sooner than words that are only shown.
-_LONGEST_WITHOUT_TEXT_S = {Priority.TURN_TAKING: 1.0, Priority.RECOGNITION: 2.5}
+_MAX_WITHOUT_TEXT_S = {Priority.TURN_TAKING: 1.0, Priority.RECOGNITION: 2.5}
 
 
 class TextObserver(Protocol):
-    """Called on the worker, and on the thread that feeds."""
+    """Receives partial transcripts, on the worker and on the thread that feeds the audio."""
 
     def voice_stopped(self) -> None:
-        """The pass that begins may be the last, so nothing should hold it up."""
+        """Reports the start of a pass that may be the last, so that nothing should hold it up."""
 
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
-        """`while_last` is cancelled as soon as there is speech that `text` does not cover."""
+        """Receives a partial transcript. `while_last` is cancelled once there is speech beyond `text`."""
 
     def failed(self, error: Exception) -> None: ...
 
 
 @dataclass
 class _Pass:
-    """One request for the text so far."""
+    """One run of the recogniser over the audio so far."""
 
     heard_s: float
     cancel: CancelToken
@@ -42,13 +42,15 @@ class _Pass:
 
 
 class Transcriber:
+    """Feeds a recognition stream, and runs passes on the worker: at intervals, and when the voice stops."""
+
     def __init__(
         self, stream: RecognitionStream, worker: Worker, observer: TextObserver, cancel: CancelToken
     ) -> None:
         self.stream = stream
         self.priority = Priority.RECOGNITION
         self.recognised_s = 0.0
-        """How much the latest text covers."""
+        """The seconds of audio that the latest text covers."""
         self._worker, self._observer, self._cancel = worker, observer, cancel
         self._is_remote = isinstance(stream, Remote)
         self._pass: _Pass | None = None
@@ -56,13 +58,14 @@ class Transcriber:
         self._text_at_s = 0.0
 
     def continued(self, observer: TextObserver, cancel: CancelToken) -> "Transcriber":
-        """Another for the same stream, which takes over once this one is fed no more."""
+        """Returns a transcriber for the same stream, which takes over once this one is fed no more."""
         successor = Transcriber(self.stream, self._worker, observer, cancel)
         successor._blocks = self._blocks
         return successor
 
     @property
     def quiet_s(self) -> float:
+        """The seconds of audio since the voice was last detected."""
         return self.stream.heard_s - self.stream.voice_end_s
 
     @property
@@ -71,7 +74,7 @@ class Transcriber:
 
     @property
     def speech(self) -> Samples:
-        """The audio that the latest text was asked for."""
+        """The audio that the latest recognition pass covers."""
         return self.audio[: round(self._pass.heard_s * SPEECH_RATE_HZ)] if self._pass else self.audio
 
     @property
@@ -80,7 +83,7 @@ class Transcriber:
         return bool(self._pass and self._pass.done.is_set() and self._covers_all_speech(self._pass))
 
     def feed(self, samples: Samples, *, ending: bool = False) -> None:
-        """While the speech is `ending`, only a text that may be the last is worth making."""
+        """Adds audio, and starts a pass if one is due. While `ending`, only one that may be the last."""
         self._blocks.append(samples)
         self.stream.feed(samples)
         latest = self._pass
@@ -91,9 +94,9 @@ class Transcriber:
         if latest:
             latest.while_last.cancel()
         if latest is None or latest.done.is_set():
-            due = stopped or (since_text_s >= _PARTIAL_REST_S and not ending)
+            due = stopped or (since_text_s >= _PARTIAL_INTERVAL_S and not ending)
         else:  # a slow machine that always began again would never show a word
-            due = stopped and (since_text_s < _LONGEST_WITHOUT_TEXT_S[self.priority] or ending)
+            due = stopped and (since_text_s < _MAX_WITHOUT_TEXT_S[self.priority] or ending)
         if due:
             self._start_pass(may_be_last=stopped)
 

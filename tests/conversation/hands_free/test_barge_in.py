@@ -6,11 +6,14 @@ from voicedesk.conversation.hands_free.barge_in import BargeInDetector
 
 
 @pytest.mark.parametrize(
-    ("survivals", "begins"),
+    ("residual_ratios", "begins"),
     [([0.5, 0.07, 0.07], True), ([0.07] * 9, False), ([0.5, 0.02, 0.07, 0.07, 0.07], False)],
 )
-def test_a_voice_that_the_canceller_turns_down_counts_only_once_it_has_been_heard(survivals, begins):
-    onset = BargeInDetector()
-    for survival in survivals:
-        onset.hear(Frame(np.zeros(512, np.float32), echoing=True, survival=survival), speech=0.9)
-    assert onset.has_begun is begins
+def test_a_voice_that_the_canceller_turns_down_counts_only_after_a_voiced_frame(residual_ratios, begins):
+    detector = BargeInDetector()
+    for residual_ratio in residual_ratios:
+        detector.update(
+            Frame(np.zeros(512, np.float32), echoing=True, residual_ratio=residual_ratio),
+            speech_probability=0.9,
+        )
+    assert detector.is_confirmed is begins

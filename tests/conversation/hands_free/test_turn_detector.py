@@ -48,7 +48,7 @@ def test_parts_are_joined_if_the_first_was_taken_as_finished(room, speak):
     hasty = room(ending=lambda speech, cancel: 1.0)
     hasty.answer = speak(REPLY)[:32_000]
     log = hasty.run(after(0.5, speak(QUESTION), silence(0.9), from_first_word(speak("Tell me right now."))))
-    assert [turn.goes_on for turn in log.turns] == [False, True]
+    assert [turn.continues_previous for turn in log.turns] == [False, True]
     assert [words(request) for request in log.requests] == [words(f"{QUESTION} Tell me right now")]
 
 
@@ -61,7 +61,9 @@ def test_its_own_echo_and_a_cough_leave_a_reply_alone_and_a_person_does_not(room
     assert 1.5 < log.first(Ducking.DUCKED) < log.first(Ducking.HELD) < 2
 
 
-def test_an_echo_that_gets_past_the_canceller_and_is_misheard_leaves_a_reply_alone(room, speak, monkeypatch):
+def test_an_echo_that_gets_past_the_canceller_and_is_misrecognised_leaves_a_reply_alone(
+    room, speak, monkeypatch
+):
     monkeypatch.setattr(EchoFilter, "_canceller", SimpleNamespace(process=lambda heard, played: heard.copy()))
     log = room(Acoustics(delay_s=0.25)).run(reply=speak(REPLY)[:32_000], reply_text="Quite other words.")
     assert log.turns == []

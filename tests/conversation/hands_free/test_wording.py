@@ -31,32 +31,32 @@ def test_any_text_and_phrase_can_be_compared(text, phrase):
 
 @pytest.mark.parametrize("text", ["Mm-hmm.", "Uh huh", "Mhm.", "Yeah, okay.", "Oh, I see.", "Ahem.", ""])
 def test_a_murmur_has_no_content(text):
-    assert wording.content_of(text, assent_counts=False) == []
+    assert wording.content_words(text, assent_counts=False) == []
 
 
 def test_a_refusal_always_counts_and_an_assent_where_it_is_an_answer():
-    assert wording.content_of("No.", assent_counts=False) == ["no"]
-    assert wording.content_of("Uh, yes.", assent_counts=True) == ["yes"]
+    assert wording.content_words("No.", assent_counts=False) == ["no"]
+    assert wording.content_words("Uh, yes.", assent_counts=True) == ["yes"]
 
 
-def test_a_stretch_of_the_reply_is_known_even_if_misheard():
+def test_a_stretch_of_the_reply_is_detected_even_if_misrecognised():
     reply = "The longest river in Europe is the Volga."
-    assert wording.repeats("river in Europe is the vulgar", reply)
-    assert not wording.repeats("What about the longest in Asia?", reply)
-    assert not wording.repeats("Volga?", reply)
+    assert wording.is_part_of_reply("river in Europe is the vulgar", reply)
+    assert not wording.is_part_of_reply("What about the longest in Asia?", reply)
+    assert not wording.is_part_of_reply("Volga?", reply)
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [("I would like to.", True), ("Tell me about the", True), ("What is it made of?", False), ("No.", False)],
 )
-def test_a_last_word_may_promise_more(text, expected):
-    assert wording.breaks_off(text) is expected
+def test_the_last_word_shows_an_unfinished_sentence(text, expected):
+    assert wording.ends_mid_sentence(text) is expected
 
 
-def test_only_a_bare_stop_asks_for_quiet():
-    assert wording.only_asks_for_quiet("Okay, stop talking, please.")
-    assert not wording.only_asks_for_quiet("Stop the timer.")
+def test_only_a_bare_stop_is_a_stop_command():
+    assert wording.is_stop_command("Okay, stop talking, please.")
+    assert not wording.is_stop_command("Stop the timer.")
 
 
 @pytest.mark.parametrize(

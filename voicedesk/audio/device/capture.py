@@ -21,15 +21,17 @@ _STANDBY_BLOCKS = 8
 _LINGER_S = 0.2  # a held key can repeat this late, and a device takes a word or two to open again
 _OVERFLOW_LOG_INTERVAL_S = 5.0
 _LEVEL_SAMPLES = SPEECH_RATE_HZ // 25
-_NOTHING: Samples = np.zeros(0, np.float32)
+_EMPTY: Samples = np.zeros(0, np.float32)
 
 _log = logging.getLogger(__name__)
 
 
 class Recording:
+    """Mono audio from a microphone, buffered until it is read."""
+
     def __init__(self, on_closed: Callable[["Recording"], None], rate_hz: int) -> None:
         self.blocks_at_once = 1
-        """How many of the device's 10 ms blocks may wait to be handed over. More cost less."""
+        """How many of the device's 10 ms blocks are delivered together. Larger batches cost less CPU."""
         self._on_closed, self._rate_hz = on_closed, rate_hz
         self._resample: Resampler | None = None
         self._changed = threading.Condition()
@@ -37,18 +39,18 @@ class Recording:
         self._error: AudioDeviceError | None = None
 
     def read(self, timeout_s: float) -> Samples:
-        """All audio since the last read. A failure is raised once the audio before it is read."""
+        """Returns all audio since the last read. A failure is raised once the audio before it is read."""
         with self._changed:
             self._changed.wait_for(lambda: self._unread or self._error, timeout_s)
             if self._error and not self._unread:
                 raise self._error
             unread, self._unread = self._unread, []
-        return np.concatenate([_NOTHING, *unread])
+        return np.concatenate([_EMPTY, *unread])
 
     def close(self) -> None:
         self._on_closed(self)
 
-    def _hear(self, captured: Samples, device_hz: int, speech: Samples) -> None:
+    def _on_audio(self, captured: Samples, device_hz: int, speech: Samples) -> None:
         if self._rate_hz == SPEECH_RATE_HZ:  # the microphone's own resampler runs on from the pre-roll
             self._add(speech)
             return
@@ -69,7 +71,8 @@ class Recording:
 
 
 class Microphone(ManagedDevice):
-    """An empty `device` is the system's default. Channels count from 1, and 0 follows the live one.
+    """An input device that serves any number of recordings. An empty `device` is the system's default.
+    Channels count from 1, and 0 selects whichever carries sound.
 
     `on_level` gets the RMS 25 times a second during a recording, at least 4 times a second while the device
     is open for another reason, and 0 when it is released.
@@ -85,58 +88,68 @@ class Microphone(ManagedDevice):
         self._channel = channel
         self._on_level = on_level
         self._recordings: list[Recording] = []
-        self._overheard: Recording | None = None
+        self._hands_free: Recording | None = None
         self._overflows, self._overflows_logged_at = 0, -math.inf
         self._captured: deque[tuple[Stream, bytes]] = deque()
-        self._pre_roll = self._unmetered = _NOTHING
+        self._pre_roll = self._unmetered = _EMPTY
         super().__init__("microphone", device, on_notice, linger_s=_LINGER_S)
 
     def record(self, *, pre_roll: bool, rate_hz: int = SPEECH_RATE_HZ) -> Recording:
-        """Returns at once. `pre_roll` adds the last 300 ms at 16 kHz, if the device was open for them."""
-        return self._start(Recording(self._forget, rate_hz), pre_roll=pre_roll and rate_hz == SPEECH_RATE_HZ)
+        """Starts a recording and returns at once.
+
+        `pre_roll` prepends the last 300 ms, at 16 kHz only and if the device was open for them.
+        """
+        return self._start(
+            Recording(self._remove_recording, rate_hz), pre_roll=pre_roll and rate_hz == SPEECH_RATE_HZ
+        )
 
     def listen_hands_free(self) -> Recording:
-        """A recording that may last all day, and gives way to the others. One at a time."""
-        self._overheard = Recording(self._forget, SPEECH_RATE_HZ)
-        return self._start(self._overheard, pre_roll=False)
+        """Starts the hands-free recording, of which there is one at a time.
+
+        It may last all day, and does not count towards `is_recording`.
+        """
+        self._hands_free = Recording(self._remove_recording, SPEECH_RATE_HZ)
+        return self._start(self._hands_free, pre_roll=False)
 
     @property
     def is_recording(self) -> bool:
-        """Overhearing aside."""
-        return any(recording is not self._overheard for recording in self._recordings)
+        """Whether a recording other than the hands-free one is open."""
+        return any(recording is not self._hands_free for recording in self._recordings)
 
     def _start(self, recording: Recording, *, pre_roll: bool) -> Recording:
         with self._lock:
             if self._closed:
                 recording._fail(self._closed_error())
             else:
-                recording._add(self._pre_roll if pre_roll else _NOTHING)
+                recording._add(self._pre_roll if pre_roll else _EMPTY)
                 self._recordings.append(recording)
         self._request()
         return recording
 
     def select(self, device: str, channel: int = 0) -> None:
-        """Takes effect at once, for recordings under way too."""
+        """Switches to another device or channel at once, for recordings under way too."""
         if (device, channel) != (self._name, self._channel):
             self._channel = channel
             self._select(device)
 
-    def _forget(self, recording: Recording) -> None:
+    def _remove_recording(self, recording: Recording) -> None:
         with self._lock:
             self._recordings = [other for other in self._recordings if other is not recording]
-            if recording is not self._overheard:  # a recording that goes on from it must not repeat its end
-                self._pre_roll = _NOTHING
+            if recording is not self._hands_free:  # the next one's pre-roll must not repeat this one's end
+                self._pre_roll = _EMPTY
         self._wake.set()
 
     def _in_use(self) -> bool:
         return bool(self._recordings)
 
-    def _exchange(self, stream: Stream, block: Frames) -> None:
+    def _audio_callback(self, stream: Stream, block: Frames) -> None:
         self._captured.append((stream, block.tobytes()))
         self._overflows += stream.overflowed
-        # On standby nothing is urgent, and each waking interrupts the models.
-        due = min([recording.blocks_at_once for recording in self._recordings], default=_STANDBY_BLOCKS)
-        if len(self._captured) >= due:
+        # On standby nothing is urgent, and each wake-up interrupts the models.
+        batch_blocks = min(
+            [recording.blocks_at_once for recording in self._recordings], default=_STANDBY_BLOCKS
+        )
+        if len(self._captured) >= batch_blocks:
             self._wake.set()
 
     def _on_opened(self, stream: Stream) -> None:
@@ -152,7 +165,7 @@ class Microphone(ManagedDevice):
             self._notify(f"The microphone “{device.name}” has no channel {channel}, so its live one is used.")
         return LiveChannel(device.channels, device.rate_hz)
 
-    def _serve(self, stream: Stream) -> None:
+    def _process(self, stream: Stream) -> None:
         # All waiting blocks go through together, so that a thread which has fallen behind catches up.
         blocks = [self._captured.popleft() for _ in range(len(self._captured))]
         if data := b"".join(block for source, block in blocks if source is stream):
@@ -173,7 +186,7 @@ class Microphone(ManagedDevice):
         with self._lock:
             self._pre_roll = np.concatenate([self._pre_roll, samples])[-_PRE_ROLL_SAMPLES:]
             for recording in self._recordings:
-                recording._hear(captured, device_hz, samples)
+                recording._on_audio(captured, device_hz, samples)
 
     def _meter(self, samples: Samples) -> None:
         self._unmetered = np.concatenate([self._unmetered, samples])
@@ -189,11 +202,11 @@ class Microphone(ManagedDevice):
     def _on_released(self) -> None:
         self._log_overflows()
         with self._lock:
-            self._pre_roll = self._unmetered = _NOTHING
+            self._pre_roll = self._unmetered = _EMPTY
         del self._resample  # soxr prints a warning for each of its objects that outlives the program
         self._on_level(0.0)
 
-    def _fail_users(self, error: AudioDeviceError) -> None:
+    def _fail_clients(self, error: AudioDeviceError) -> None:
         with self._lock:
             failed, self._recordings = self._recordings, []
         for recording in failed:

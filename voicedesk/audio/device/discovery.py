@@ -12,12 +12,13 @@ from voicedesk.audio.device import portaudio
 from voicedesk.errors import VoicedeskError
 
 Kind = Literal["microphone", "speaker"]
-Rescan = Literal["never", "unless heard", "even if heard"]
+Rescan = Literal["never", "if idle", "always"]
+"""When PortAudio may be restarted to find a missing device. That interrupts every open stream."""
 
-ANSWER_LIMIT_S = 10.0
+PORTAUDIO_TIMEOUT_S = 10.0
 _BLOCK_S = 0.01
 # A microphone hands over each block as it fills, so a deep buffer only guards against overflow.
-# A speaker's buffer is all delay, but at 20 ms it runs dry when another thread keeps the GIL.
+# A speaker's buffer is all delay, but at 20 ms it underruns when another thread keeps the GIL.
 _BUFFER_S: dict[Kind, float] = {"microphone": 0.1, "speaker": 0.03}
 _WASAPI = "Windows WASAPI"
 NONE_FOUND: dict[Kind, str] = {
@@ -36,6 +37,8 @@ class AudioDeviceError(VoicedeskError):
 
 @dataclass(frozen=True)
 class Device:
+    """A microphone or speaker, with its channel count and default sample rate."""
+
     name: str
     channels: int
     rate_hz: int
@@ -45,54 +48,54 @@ class Device:
 
 
 def microphones() -> list[Device]:
-    """Looks afresh, unless something is being recorded or played. Blocks while it does."""
-    return _ask_portaudio(lambda: _rescan_and_list("microphone"))
+    """Lists the microphones, after a rescan unless something is being recorded or played. Blocks."""
+    return _call_portaudio(lambda: _rescan_and_list("microphone"))
 
 
 def speakers() -> list[Device]:
-    """Looks afresh, unless something is being recorded or played. Blocks while it does."""
-    return _ask_portaudio(lambda: _rescan_and_list("speaker"))
+    """Lists the speakers, after a rescan unless something is being recorded or played. Blocks."""
+    return _call_portaudio(lambda: _rescan_and_list("speaker"))
 
 
 def in_effect(devices: list[Device], name: str) -> Device | None:
-    """The one that a setting of `name` comes to."""
+    """Returns the device called `name`, or else the default one, or None if there is neither."""
     named = [device for device in devices if device.name == name]
     return next(iter(named or [device for device in devices if device.is_default]), None)
 
 
 @dataclass(eq=False)
 class Stream:
-    """One opening of a device, at the device's own rate."""
+    """An open PortAudio stream, at its device's own sample rate."""
 
     kind: Kind
-    exchange: Callable[["Stream", Frames], None]
-    """The audio callback: it empties a microphone's block, or fills a speaker's silent one."""
+    callback: Callable[["Stream", Frames], None]
+    """The audio callback: it reads a microphone's block, or fills a speaker's zeroed one."""
     in_use: Callable[[], bool]
-    """Whether closing the stream for a rescan would be heard."""
+    """Whether closing the stream for a rescan would interrupt a recording or playback."""
     on_ended: Callable[[], None]
 
     device: Device = field(init=False)
     latency_s: float = field(default=0.0, init=False)
     blocks: int = field(default=0, init=False)
-    starved: bool = field(default=False, init=False)
-    """The device ran dry before the latest block."""
+    underflowed: bool = field(default=False, init=False)
+    """Whether the device ran out of audio before the latest block."""
     overflowed: bool = field(default=False, init=False)
-    """The device dropped audio before the latest block."""
+    """Whether the device dropped audio before the latest block."""
     ended: bool = field(default=False, init=False)
     evicted: bool = field(default=False, init=False)
-    """It ended for a rescan, and can be opened again."""
+    """Whether the stream was closed for a rescan, and so can be opened again."""
     _native: Any = field(default=None, init=False)
 
     def open(self, name: str, *, rescan: Rescan, or_default: bool = True) -> None:
         """Opens the named device, or else the default one. `rescan` is for when the first does not open."""
         try:
-            _ask_portaudio(lambda: self._open([name, ""] if or_default else [name], rescan))
+            _call_portaudio(lambda: self._open([name, ""] if or_default else [name], rescan))
         except AudioDeviceError:
             self.close()  # a driver that hung may yet succeed
             raise
 
     def close(self) -> None:
-        """Returns at once. The device is released before any later stream opens."""
+        """Closes the stream without waiting. The device is released before any later stream opens."""
         portaudio.submit(self._close)
 
     def _open(self, names: list[str], rescan: Rescan) -> None:
@@ -100,7 +103,7 @@ class Stream:
             with suppress(AudioDeviceError):
                 self._start_first(_matching(self.kind, names[0]))
                 return
-            _rescan(even_if_heard=rescan == "even if heard")
+            _rescan(force=rescan == "always")
         self._start_first(list(dict.fromkeys(each for name in names for each in _matching(self.kind, name))))
 
     def _start_first(self, devices: list[Device]) -> None:
@@ -119,12 +122,12 @@ class Stream:
 
     def _start(self, device: Device) -> None:
         sounddevice = _sounddevice()
-        listens = self.kind == "microphone"
+        is_input = self.kind == "microphone"
         self.device = device
-        self._native = (sounddevice.InputStream if listens else sounddevice.OutputStream)(
+        self._native = (sounddevice.InputStream if is_input else sounddevice.OutputStream)(
             device=device._index,
             samplerate=device.rate_hz,
-            channels=device.channels if listens else min(device.channels, 2),
+            channels=device.channels if is_input else min(device.channels, 2),
             dtype="float32",
             blocksize=round(device.rate_hz * _BLOCK_S),
             latency=_BUFFER_S[self.kind],
@@ -148,18 +151,18 @@ class Stream:
         if self.kind == "speaker":
             block.data.cast("B")[:] = bytes(block.nbytes)
         self.blocks += 1
-        self.starved = bool(status and status.output_underflow)
+        self.underflowed = bool(status and status.output_underflow)
         self.overflowed = bool(status and status.input_overflow)
-        self.exchange(self, block)
+        self.callback(self, block)
 
     def _on_finished(self) -> None:
         self.ended = True
         self.on_ended()
 
 
-def _ask_portaudio(job: Callable[[], _Result]) -> _Result:
+def _call_portaudio(job: Callable[[], _Result]) -> _Result:
     try:
-        return portaudio.submit(job).result(ANSWER_LIMIT_S)
+        return portaudio.submit(job).result(PORTAUDIO_TIMEOUT_S)
     except TimeoutError:
         raise AudioDeviceError("The sound system does not answer. Restart it, or voicedesk.") from None
     except AudioDeviceError:
@@ -174,13 +177,13 @@ def _sounddevice() -> ModuleType:
         return portaudio.load()
     except OSError as error:
         raise AudioDeviceError(
-            f"Microphones and speakers need PortAudio. Install it with: {portaudio.install_line()}"
+            f"Microphones and speakers need PortAudio. Install it with: {portaudio.install_command()}"
         ) from error
 
 
-def _rescan(*, even_if_heard: bool = False) -> None:
-    """PortAudio sees new devices only when it starts again, and no stream survives that."""
-    if not even_if_heard and any(stream.in_use() for stream in _open_streams):
+def _rescan(*, force: bool = False) -> None:
+    """Restarts PortAudio, which is the only way to see new devices. No stream survives that."""
+    if not force and any(stream.in_use() for stream in _open_streams):
         return
     for stream in list(_open_streams):
         stream.evicted = True
@@ -197,7 +200,7 @@ def _rescan_and_list(kind: Kind) -> list[Device]:
 
 
 def _matching(kind: Kind, name: str) -> list[Device]:
-    """The device of that name, or for no name the default one, if there is one."""
+    """Returns the device of that name, or the default one for an empty name, if there is one."""
     return [device for device in _list(kind) if (device.name == name if name else device.is_default)]
 
 
@@ -232,5 +235,5 @@ def _unique(name: str, taken: set[str]) -> str:
 
 
 def _is_alsa_plugin(host: str, name: str) -> bool:
-    """Such as "default" and "pulse", which claim up to 128 channels and fill them with copies."""
+    """Whether it is a device such as "default" or "pulse", which claims up to 128 duplicated channels."""
     return host == "ALSA" and "(hw:" not in name

@@ -1,4 +1,4 @@
-"""Telling a Bluetooth headset, whose sound drops to telephone quality while its microphone is open."""
+"""Detecting a Bluetooth headset, whose sound drops to telephone quality while its microphone is open."""
 
 import re
 
@@ -11,7 +11,10 @@ _AROUND_PRODUCT = re.compile(r"^[^(]*\(| hands-free.*|(?: stereo)?\)$", re.IGNOR
 
 
 def is_one_headset(microphone: Device | None, speaker: Device | None) -> bool:
-    """A guess from their names and the microphone's rate, which is all that PortAudio tells."""
+    """Whether both devices belong to one Bluetooth headset.
+
+    This is a guess from their names and the microphone's sample rate, since PortAudio reports no more.
+    """
     if not (microphone and speaker) or _product(microphone) != _product(speaker):
         return False
     return microphone.rate_hz <= _BEST_CALL_RATE_HZ or bool(_WIRELESS.search(microphone.name))

@@ -14,11 +14,11 @@ from voicedesk.audio.device.discovery import AudioDeviceError, Kind, Rescan, Str
 from voicedesk.errors import explain
 from voicedesk.logs import Public
 
-START_LIMIT_S = 5.0
-"""How long an opened device may take over its first block. Bluetooth needs seconds."""
-STALL_LIMIT_S = 1.5
+START_TIMEOUT_S = 5.0
+"""How long an opened device may take to deliver its first block. Bluetooth needs seconds."""
+STALL_TIMEOUT_S = 1.5
 STANDBY_S = 60.0
-"""How long a device waits for a key. An open one costs a few percent of a core, however little it does."""
+"""How long an unused device stays open for a key press. It costs a few percent of a core, even idle."""
 _TICK_S = 0.25
 _REOPEN_AFTER_S = 0.5
 _STEADY_BLOCKS = 10  # a stream that ends sooner would only end again
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 class _Watchdog:
-    """Notices a stream that has ended, or that stays open but no longer calls back."""
+    """Detects a stream that has ended, or that stays open but no longer calls back."""
 
     def __init__(self, stream: Stream) -> None:
         self._stream = stream
@@ -44,7 +44,7 @@ class _Watchdog:
             self._blocks, self._silent_s = stream.blocks, 0.0
         if stream.ended and not stream.evicted:
             raise self._error("was disconnected")
-        if self._silent_s > (STALL_LIMIT_S if stream.blocks else START_LIMIT_S):
+        if self._silent_s > (STALL_TIMEOUT_S if stream.blocks else START_TIMEOUT_S):
             raise self._error("stopped responding")
 
     def _error(self, what: str) -> AudioDeviceError:
@@ -60,18 +60,18 @@ class ManagedDevice(ABC):
         self._on_notice = on_notice
         self._linger_s = linger_s
 
-        # What callers ask for.
+        # Requested state, which callers write.
         self._name = name
-        self._selection = 0
+        self._selection_count = 0
         self._standby_s, self._standby_at = 0.0, -math.inf
         self._closed = False
         self._lock = threading.Lock()
         self._wake = threading.Event()
         self._retry_at = 0.0
 
-        # What the thread has made of it.
+        # Actual state, which the device's thread writes.
         self._stream: Stream | None = None
-        self._opened_selection = 0
+        self._opened_selection_count = 0
         self._used_at = -math.inf
         self._lost: Stream | None = None
         self._last_notice = ""
@@ -80,7 +80,7 @@ class ManagedDevice(ABC):
         self._thread.start()
 
     def set_standby(self, on: bool, *, lasting: bool = True) -> None:
-        """Keeps the device open between uses. Unless `lasting`, until `STANDBY_S` pass without one."""
+        """Keeps the device open between uses: indefinitely if `lasting`, or else for `STANDBY_S`."""
         self._standby_s = 0.0 if not on else math.inf if lasting else STANDBY_S
         self.expect_use()
 
@@ -99,21 +99,21 @@ class ManagedDevice(ABC):
     def _in_use(self) -> bool: ...
 
     @abstractmethod
-    def _exchange(self, stream: Stream, block: Frames) -> None:
+    def _audio_callback(self, stream: Stream, block: Frames) -> None:
         """The audio callback."""
 
     @abstractmethod
     def _on_opened(self, stream: Stream) -> None: ...
 
     @abstractmethod
-    def _serve(self, stream: Stream) -> None:
-        """Does all the work that the audio callback may not."""
+    def _process(self, stream: Stream) -> None:
+        """Does, on the device's thread, all the work that the audio callback may not."""
 
     @abstractmethod
     def _on_released(self) -> None: ...
 
     @abstractmethod
-    def _fail_users(self, error: AudioDeviceError) -> None: ...
+    def _fail_clients(self, error: AudioDeviceError) -> None: ...
 
     @property
     def _standby(self) -> bool:
@@ -121,11 +121,11 @@ class ManagedDevice(ABC):
 
     def _close_and_wait(self) -> None:
         self.close()
-        self._thread.join(portaudio.EXIT_LIMIT_S)
+        self._thread.join(portaudio.EXIT_TIMEOUT_S)
 
     def _select(self, name: str) -> None:
         self._name = name
-        self._selection += 1
+        self._selection_count += 1
         self._request()
 
     def _request(self) -> None:
@@ -143,7 +143,7 @@ class ManagedDevice(ABC):
     def _run(self) -> None:
         try:
             while not self._closed:
-                self._wake.wait(_TICK_S if self._stream or self._due() < math.inf else None)
+                self._wake.wait(_TICK_S if self._stream or self._open_at() < math.inf else None)
                 self._wake.clear()
                 try:
                     self._step()
@@ -154,12 +154,12 @@ class ManagedDevice(ABC):
                     self._recover(AudioDeviceError(explain(error)))
         finally:
             self.close()
-            self._fail_users(self._closed_error())
+            self._fail_clients(self._closed_error())
             self._release()
             portaudio.before_exit.discard(self._close_and_wait)
 
-    def _due(self) -> float:
-        """From when the device should be opened."""
+    def _open_at(self) -> float:
+        """Returns the `time.monotonic` time from which the device should be open. Infinity means never."""
         if self._closed:
             return math.inf
         if self._in_use():
@@ -172,29 +172,29 @@ class ManagedDevice(ABC):
             self._used_at = now
         unneeded = not self._standby and now - self._used_at > self._linger_s
         evicted = bool(self._stream and self._stream.evicted)
-        if unneeded or evicted or self._opened_selection != self._selection:
+        if unneeded or evicted or self._opened_selection_count != self._selection_count:
             self._release()
-        if not self._stream and self._due() <= now:
+        if not self._stream and self._open_at() <= now:
             self._open(self._rescan_allowed(evicted=evicted))
         if self._stream:
-            self._serve(self._stream)
+            self._process(self._stream)
             self._resume_if_ended(self._stream)
             self._watchdog.check()
 
     def _rescan_allowed(self, *, evicted: bool) -> Rescan:
-        if evicted:  # two keepers that each miss a device would otherwise evict each other for ever
+        if evicted:  # or a missing microphone and a missing speaker would evict each other for ever
             return "never"
         # A moment's gap in the other device is better than doing without this one.
-        return "even if heard" if self._in_use() or self._lost else "unless heard"
+        return "always" if self._in_use() or self._lost else "if idle"
 
     def _open(self, rescan: Rescan) -> None:
-        self._opened_selection = self._selection
+        self._opened_selection_count = self._selection_count
         name, lost, self._lost = self._name, self._lost, None
-        # A device that opened but never sent a block would do so again, so the default gets a turn.
-        mute = lost and not lost.blocks and lost.device.name == name
+        # A device that opened but never sent a block would do so again, so the default is tried.
+        never_started = lost and not lost.blocks and lost.device.name == name
         self._retry_at = math.inf
-        stream = Stream(self._kind, self._exchange, self._in_use, self._wake.set)
-        stream.open("" if mute else name, rescan=rescan)
+        stream = Stream(self._kind, self._audio_callback, self._in_use, self._wake.set)
+        stream.open("" if never_started else name, rescan=rescan)
         expected, opened = name or (lost and lost.device.name), stream.device.name
         if expected and expected != opened:
             self._notify(f"The {self._kind} “{expected}” is not available, so “{opened}” is used instead.")
@@ -203,13 +203,13 @@ class ManagedDevice(ABC):
         self._adopt(stream)
 
     def _resume_if_ended(self, old: Stream) -> None:
-        """A device that changes its rate, as a headset does, ends its stream but is still there."""
+        """Reopens a device whose stream ended although it is still there, as when a headset changes rate."""
         if not old.ended or old.evicted or old.blocks < _STEADY_BLOCKS or not self._in_use():
             return
         old.close()
-        stream = Stream(self._kind, self._exchange, self._in_use, self._wake.set)
-        with suppress(AudioDeviceError):  # it is really gone, as the watchdog will say
-            stream.open(old.device.name, rescan="even if heard", or_default=False)
+        stream = Stream(self._kind, self._audio_callback, self._in_use, self._wake.set)
+        with suppress(AudioDeviceError):  # it is really gone, as the watchdog will report
+            stream.open(old.device.name, rescan="always", or_default=False)
             self._release()
             self._adopt(stream)
 
@@ -224,13 +224,13 @@ class ManagedDevice(ABC):
             self._on_released()
 
     def _recover(self, error: AudioDeviceError) -> None:
-        """A device that has worked is tried again unasked. One that has not waits for its next use."""
+        """Handles a failure. A device that has worked is retried soon, and any other at its next use."""
         self._lost = self._stream
         worked = bool(self._lost and self._lost.blocks)
         if self._lost:
             self._retry_at = time.monotonic() + _REOPEN_AFTER_S if worked else math.inf
         self._release()
         if self._in_use():
-            self._fail_users(error)
+            self._fail_clients(error)
         elif not worked:
             self._notify(str(error))

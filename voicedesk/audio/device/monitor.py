@@ -1,4 +1,4 @@
-"""What a speaker has really played, silence and all, and how loud it is allowed to be."""
+"""The echo canceller's reference signal, which is all that a speaker has played, and ducking."""
 
 import itertools
 from collections import deque
@@ -11,32 +11,34 @@ from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.channels import Frames
 from voicedesk.audio.resampling import Resampler
 
-_MOST_BLOCKS = 1_000
+_MAX_BLOCKS = 1_000
 
 
 class Ducking(Enum):
-    """Each value is a gain."""
+    """How far playback is turned down while somebody may be speaking. Each value is a gain."""
 
     NONE = 1.0
     DUCKED = 0.2
     HELD = 0.0
-    """Nothing is lost: the sound goes on from the same place."""
+    """Playback is paused, and resumes from the same place."""
 
 
 class Monitor:
+    """A copy of a speaker's output, silence included."""
+
     def __init__(self, on_closed: Callable[[], None]) -> None:
         self._on_closed = on_closed
-        self._blocks: deque[tuple[int, int, bytes]] = deque(maxlen=_MOST_BLOCKS)
+        self._blocks: deque[tuple[int, int, bytes]] = deque(maxlen=_MAX_BLOCKS)
         self._resample: Resampler | None = None
         self._was_silent = True
-        self._owed = 0.0
+        self._fractional_samples = 0.0
 
     def read(self) -> Samples:
-        """All that the device has taken since the last read, at 16 kHz."""
+        """Returns all that was sent to the device since the last read, at 16 kHz."""
         blocks = [self._blocks.popleft() for _ in range(len(self._blocks))]
         pieces = [np.zeros(0, np.float32)]
-        for (rate_hz, channels), alike in itertools.groupby(blocks, lambda block: block[:2]):
-            data = b"".join(block for *_, block in alike)
+        for (rate_hz, channels), same_format in itertools.groupby(blocks, lambda block: block[:2]):
+            data = b"".join(block for *_, block in same_format)
             pieces.append(self._resampled(data, rate_hz, channels))
         return np.concatenate(pieces)
 
@@ -45,7 +47,7 @@ class Monitor:
         self._resample = None  # soxr prints a warning for each of its objects that outlives the program
 
     def copy(self, block: Frames, rate_hz: int) -> None:
-        """For the audio callback."""
+        """Stores a block of output. The audio callback calls this."""
         self._blocks.append((rate_hz, block.shape[1], block.tobytes()))
 
     def _resampled(self, data: bytes, rate_hz: int, channels: int) -> Samples:
@@ -54,6 +56,8 @@ class Monitor:
         if self._resample is None or self._resample.from_hz != rate_hz:
             self._resample = Resampler(rate_hz, SPEECH_RATE_HZ)
         elif was_silent and self._was_silent:  # most of the day, and only its length matters
-            length, self._owed = divmod(self._owed + len(samples) * SPEECH_RATE_HZ / rate_hz, 1)
+            length, self._fractional_samples = divmod(
+                self._fractional_samples + len(samples) * SPEECH_RATE_HZ / rate_hz, 1
+            )
             return np.zeros(int(length), np.float32)
         return self._resample(samples.copy())

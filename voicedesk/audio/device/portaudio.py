@@ -1,7 +1,7 @@
 """Loading PortAudio, and the one thread that calls it.
 
 PortAudio is not thread-safe, WASAPI wants the thread that initialised it, and a driver may hang.
-So every call is a job for one thread, and whoever waits for a job does so with a time limit.
+So every call is a job for one thread, and whoever waits for a job does so with a timeout.
 """
 
 import atexit
@@ -17,8 +17,8 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any, TypeVar
 
-EXIT_LIMIT_S = 2.0
-_INSTALL_LINES = {
+EXIT_TIMEOUT_S = 2.0
+_INSTALL_COMMANDS = {
     "apt-get": "sudo apt-get install libportaudio2 libasound2-plugins",
     "dnf": "sudo dnf install portaudio",
     "pacman": "sudo pacman -S portaudio",
@@ -32,20 +32,23 @@ _jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = queue.SimpleQu
 _started = threading.Lock()
 
 before_exit: set[Callable[[], None]] = set()
-"""Whoever may hold a stream leaves here a way to make it let go."""
+"""Callbacks that close their owners' streams. They run at exit, before sounddevice frees the streams."""
 
 
 def submit(job: Callable[[], _Result]) -> Future[_Result]:
-    """Runs jobs in order. Not an executor, as Python would wait for a hung one at exit."""
+    """Queues a job for PortAudio's thread.
+
+    That is no executor, as Python would wait for a hung one at exit.
+    """
     if _started.acquire(blocking=False):
-        threading.Thread(target=_work, name="portaudio", daemon=True).start()
+        threading.Thread(target=_run_jobs, name="portaudio", daemon=True).start()
     future: Future[_Result] = Future()
     _jobs.put((job, future))
     return future
 
 
 def load() -> ModuleType:
-    """The sounddevice module. Raises `OSError` where PortAudio is not installed."""
+    """Returns the sounddevice module. Raises `OSError` where PortAudio is not installed."""
     import sounddevice
 
     _set_up_once()
@@ -53,12 +56,13 @@ def load() -> ModuleType:
     return module
 
 
-def install_line() -> str:
-    lines = (line for manager, line in _INSTALL_LINES.items() if shutil.which(manager))
-    return next(lines, _INSTALL_LINES["apt-get"])
+def install_command() -> str:
+    """Returns the shell command that installs PortAudio with this system's package manager."""
+    commands = (command for manager, command in _INSTALL_COMMANDS.items() if shutil.which(manager))
+    return next(commands, _INSTALL_COMMANDS["apt-get"])
 
 
-def _work() -> None:
+def _run_jobs() -> None:
     while True:
         job, future = _jobs.get()
         try:
@@ -75,12 +79,12 @@ _ALSA_HANDLER = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int, ctypes.c_c
 @functools.cache
 def _set_up_once() -> None:
     # Registered after sounddevice's own handler, so it runs before that one frees every stream.
-    atexit.register(_let_go)
+    atexit.register(_release_streams)
     with suppress(OSError):  # ALSA prints every probe and underrun to stderr unless it has a handler
         ctypes.CDLL("libasound.so.2").snd_lib_error_set_handler(_ALSA_HANDLER)
 
 
-def _let_go() -> None:
+def _release_streams() -> None:
     for release in list(before_exit):
         release()
-    wait([submit(lambda: None)], EXIT_LIMIT_S)
+    wait([submit(lambda: None)], EXIT_TIMEOUT_S)

@@ -1,4 +1,4 @@
-"""Taking what the speaker played out of what the microphone heard."""
+"""Acoustic echo cancellation with WebRTC: removing what the speaker played from the microphone's signal."""
 
 from collections import deque
 from dataclasses import dataclass, field
@@ -13,86 +13,90 @@ from voicedesk.audio.voice_activity import FRAME_SAMPLES
 if TYPE_CHECKING:
     from pywebrtc_audio import EchoCanceller
 
-CANCELLER_LAG = 128
-"""By how many samples it delays what it cleans."""
+CANCELLER_DELAY_SAMPLES = 128
+"""How far the canceller's output lags its input."""
 ECHO_SAMPLES = SPEECH_RATE_HZ * 7 // 10
-"""A slow speaker's delay, and then the room's ringing."""
-_STEP = SPEECH_RATE_HZ // 100  # the canceller takes whole 10 ms
+"""The longest echo path: a slow speaker's latency, and then the room's reverberation."""
+_STEP_SAMPLES = SPEECH_RATE_HZ // 100  # the canceller takes multiples of 10 ms
 _PEAK_FRAMES = 8
-_SLACK = 2 * _STEP
-_MOST_WAITING = 12 * _STEP
-_NOTHING: Samples = np.zeros(0, np.float32)
+_MAX_DRIFT_SAMPLES = 2 * _STEP_SAMPLES
+_MAX_BACKLOG_SAMPLES = 12 * _STEP_SAMPLES
+_EMPTY: Samples = np.zeros(0, np.float32)
 _SILENCE: Samples = np.zeros(FRAME_SAMPLES, np.float32)
 
 
 @dataclass(frozen=True)
 class Frame:
-    """32 ms from the microphone, less the echo."""
+    """32 ms from the microphone, after echo cancellation."""
 
     samples: Samples
     echoing: bool = False
-    """Whether the speaker may be heard in it."""
-    survival: float = 1.0
-    """Its level, as a share of the loudest that the microphone has just heard. An echo's is small."""
-    heard: Samples = field(default_factory=lambda: _SILENCE)
-    played: Samples = field(default_factory=lambda: _SILENCE)
-    """What the microphone and the speaker were given."""
+    """Whether it may contain echo, since the speaker has just played something."""
+    residual_ratio: float = 1.0
+    """Its level after cancellation, over the microphone's recent peak level. Small for pure echo."""
+    captured: Samples = field(default_factory=lambda: _SILENCE)
+    """The microphone's signal before cancellation."""
+    reference: Samples = field(default_factory=lambda: _SILENCE)
+    """What the speaker was playing."""
 
 
-class Pairing:
-    """Keeps two streams in step, sample for sample, although they arrive in bursts and their clocks differ.
+class StreamAligner:
+    """Keeps the captured and reference signals in step, although they come in bursts and their clocks drift.
 
     The canceller finds the delay between them, but must find it again after each slip. So only a
     lead that has lasted for a second is corrected.
     """
 
     def __init__(self) -> None:
-        self._heard = self._played = _NOTHING
+        self._captured = self._reference = _EMPTY
         self._leads: list[int] = []
-        self._watched = 0
+        self._samples_since_check = 0
 
-    def __call__(self, heard: Samples, played: Samples) -> tuple[Samples, Samples]:
-        self._heard = np.concatenate([self._heard, heard])
-        self._played = np.concatenate([self._played, played])
-        self._leads.append(lead := len(self._played) - len(self._heard))
-        self._watched += len(heard)
-        if lead < -_MOST_WAITING:  # the speaker is closed, or has stalled
-            self._slip(lead + _MOST_WAITING)
-        elif self._watched >= SPEECH_RATE_HZ:
+    def __call__(self, captured: Samples, reference: Samples) -> tuple[Samples, Samples]:
+        self._captured = np.concatenate([self._captured, captured])
+        self._reference = np.concatenate([self._reference, reference])
+        self._leads.append(lead := len(self._reference) - len(self._captured))
+        self._samples_since_check += len(captured)
+        if lead < -_MAX_BACKLOG_SAMPLES:  # the speaker is closed, or has stalled
+            self._slip(lead + _MAX_BACKLOG_SAMPLES)
+        elif self._samples_since_check >= SPEECH_RATE_HZ:
             least, most = min(self._leads), max(self._leads)
-            self._slip(least if least > _SLACK else most if most < -_SLACK else 0)
-        length = min(len(self._heard), len(self._played)) // _STEP * _STEP
-        pair = self._heard[:length], self._played[:length]
-        self._heard, self._played = self._heard[length:], self._played[length:]
+            self._slip(least if least > _MAX_DRIFT_SAMPLES else most if most < -_MAX_DRIFT_SAMPLES else 0)
+        length = min(len(self._captured), len(self._reference)) // _STEP_SAMPLES * _STEP_SAMPLES
+        pair = self._captured[:length], self._reference[:length]
+        self._captured, self._reference = self._captured[length:], self._reference[length:]
         return pair
 
     def _slip(self, lead: int) -> None:
-        self._played = self._played[lead:] if lead >= 0 else np.pad(self._played, (0, -lead))
-        self._leads, self._watched = [], 0
+        self._reference = self._reference[lead:] if lead >= 0 else np.pad(self._reference, (0, -lead))
+        self._leads, self._samples_since_check = [], 0
 
 
 class EchoFilter:
-    """It rests while the speaker is silent, and then passes the microphone on untouched."""
+    """Cancels echo and cuts the result into frames. The canceller is bypassed while the speaker is silent."""
 
     def __init__(self) -> None:
-        self._pair = Pairing()
-        self._since_sound = ECHO_SAMPLES
-        self._heard = self._played = self._cleaned = _NOTHING
+        self._align = StreamAligner()
+        self._samples_since_playback = ECHO_SAMPLES
+        self._captured = self._reference = self._cleaned = _EMPTY
         self._levels: deque[float] = deque(maxlen=_PEAK_FRAMES)
 
-    def __call__(self, heard: Samples, played: Samples, *, cancelling: bool = True) -> list[Frame]:
-        """Both are all the 16 kHz audio since the last call. Without `cancelling`, an echo is only marked."""
-        heard, played = self._pair(heard, played)
-        if not heard.size:
+    def __call__(self, captured: Samples, reference: Samples, *, cancelling: bool = True) -> list[Frame]:
+        """Takes all the 16 kHz audio of both signals since the last call, and returns the complete frames.
+
+        Without `cancelling`, frames are marked as `echoing` but left as they are.
+        """
+        captured, reference = self._align(captured, reference)
+        if not captured.size:
             return []
-        was_resting = self._since_sound >= ECHO_SAMPLES
-        self._since_sound = 0 if played.any() else self._since_sound + len(played)
-        echoing = self._since_sound < ECHO_SAMPLES
-        cleaned = self._canceller.process(heard, played) if echoing and cancelling else heard
-        if echoing and was_resting:  # it begins with the end of what it last heard, and no echo is here yet
-            cleaned[: 2 * _STEP] = heard[: 2 * _STEP]
-        self._heard = np.concatenate([self._heard, heard])
-        self._played = np.concatenate([self._played, played])
+        was_bypassed = self._samples_since_playback >= ECHO_SAMPLES
+        self._samples_since_playback = 0 if reference.any() else self._samples_since_playback + len(reference)
+        echoing = self._samples_since_playback < ECHO_SAMPLES
+        cleaned = self._canceller.process(captured, reference) if echoing and cancelling else captured
+        if echoing and was_bypassed:  # its output begins with stale audio, and no echo has arrived yet
+            cleaned[: 2 * _STEP_SAMPLES] = captured[: 2 * _STEP_SAMPLES]
+        self._captured = np.concatenate([self._captured, captured])
+        self._reference = np.concatenate([self._reference, reference])
         self._cleaned = np.concatenate([self._cleaned, cleaned])
         return [self._next_frame(echoing) for _ in range(len(self._cleaned) // FRAME_SAMPLES)]
 
@@ -103,11 +107,11 @@ class EchoFilter:
         return EchoCanceller(SPEECH_RATE_HZ)
 
     def _next_frame(self, echoing: bool) -> Frame:
-        heard, self._heard = self._heard[:FRAME_SAMPLES], self._heard[FRAME_SAMPLES:]
+        captured, self._captured = self._captured[:FRAME_SAMPLES], self._captured[FRAME_SAMPLES:]
         cleaned, self._cleaned = self._cleaned[:FRAME_SAMPLES], self._cleaned[FRAME_SAMPLES:]
-        played, self._played = self._played[:FRAME_SAMPLES], self._played[FRAME_SAMPLES:]
+        reference, self._reference = self._reference[:FRAME_SAMPLES], self._reference[FRAME_SAMPLES:]
         if not echoing:
             self._levels.clear()
-            return Frame(cleaned, heard=heard)
-        self._levels.append(float(heard.std()))
-        return Frame(cleaned, echoing, float(cleaned.std()) / max(*self._levels, 1e-6), heard, played)
+            return Frame(cleaned, captured=captured)
+        self._levels.append(float(captured.std()))
+        return Frame(cleaned, echoing, float(cleaned.std()) / max(*self._levels, 1e-6), captured, reference)

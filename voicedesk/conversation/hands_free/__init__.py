@@ -1,1 +1,1 @@
-"""Talking with no key: finding requests in a microphone that is always open. Time is that of the audio."""
+"""Hands-free turn-taking: finding requests in an always-open microphone. Time is measured in audio."""

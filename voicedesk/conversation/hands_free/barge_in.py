@@ -1,58 +1,64 @@
-"""Telling that somebody has begun to speak, over what is left of the assistant's own voice."""
+"""Detecting barge-in: that somebody has begun to speak, over the residual echo of the assistant's voice."""
 
 from voicedesk.audio.echo.canceller import Frame
 
-_SPEECH, _LEAST_SURVIVAL = 0.4, 0.13
-# The canceller turns a voice down under a loud echo. A clear one that was just heard still counts.
-_CLEAR_SPEECH, _LEAST_SURVIVAL_TO_GO_ON = 0.7, 0.05
+_MIN_SPEECH, _MIN_RESIDUAL = 0.4, 0.13
+# The canceller turns a voice down under a loud echo. A clear one counts if the last frame was voiced.
+_CLEAR_SPEECH, _MIN_RESIDUAL_TO_CONTINUE = 0.7, 0.05
 # Evidence is the probability of speech, summed over frames of 32 ms. One clear frame is enough,
 # since the canceller may mute the next ten.
-_TO_BEGIN = 0.95
-_FADING = 0.25
-_WARINESS = 2.0
+_BASE_THRESHOLD = 0.95
+_EVIDENCE_DECAY = 0.25
+_THRESHOLD_GROWTH = 2.0
 # The canceller mutes much of a voice under an echo, and ducking takes this long to reach the microphone.
-_LINGERING_FRAMES = 12
+_HANGOVER_FRAMES = 12
 
 
 class BargeInDetector:
-    """Weighs how much a sound is like speech, how long it lasts, and how much of it was no echo."""
+    """Detects the onset of speech from the VAD's probability, its duration, and its share of echo."""
 
     def __init__(self) -> None:
         self.frames = 0
-        """Since the sound began."""
-        self.is_heard = False
-        """In the latest frame."""
+        """The number of frames since the sound began."""
+        self.is_voiced = False
+        """Whether the latest frame counted as a person's voice."""
         self._evidence = 0.0
-        self._lingering = 0
-        self._needed = _TO_BEGIN
+        self._hangover = 0
+        self._threshold = _BASE_THRESHOLD
 
     @property
     def is_suspected(self) -> bool:
-        return self._lingering > 0
+        """Whether a recent frame was voiced, which is enough to duck a reply."""
+        return self._hangover > 0
 
     @property
-    def has_begun(self) -> bool:
-        return self._evidence >= self._needed
+    def is_confirmed(self) -> bool:
+        """Whether there is enough evidence to start recognising."""
+        return self._evidence >= self._threshold
 
-    def would_hear(self, frame: Frame, speech: float) -> bool:
-        goes_on = self.is_heard and speech >= _CLEAR_SPEECH and frame.survival >= _LEAST_SURVIVAL_TO_GO_ON
-        return goes_on or (speech >= _SPEECH and frame.survival >= _LEAST_SURVIVAL)
+    def counts_as_voice(self, frame: Frame, speech_probability: float) -> bool:
+        continues = (
+            self.is_voiced
+            and speech_probability >= _CLEAR_SPEECH
+            and frame.residual_ratio >= _MIN_RESIDUAL_TO_CONTINUE
+        )
+        return continues or (speech_probability >= _MIN_SPEECH and frame.residual_ratio >= _MIN_RESIDUAL)
 
-    def hear(self, frame: Frame, speech: float) -> None:
-        self.is_heard = self.would_hear(frame, speech)
-        if self.is_heard:
-            self._evidence = min(self._evidence + speech, self._needed)
+    def update(self, frame: Frame, speech_probability: float) -> None:
+        self.is_voiced = self.counts_as_voice(frame, speech_probability)
+        if self.is_voiced:
+            self._evidence = min(self._evidence + speech_probability, self._threshold)
         else:
-            self._evidence = max(0.0, self._evidence - _FADING)
-        self._lingering = _LINGERING_FRAMES if self.is_heard else max(0, self._lingering - 1)
-        self.frames = self.frames + 1 if self._lingering else 0
+            self._evidence = max(0.0, self._evidence - _EVIDENCE_DECAY)
+        self._hangover = _HANGOVER_FRAMES if self.is_voiced else max(0, self._hangover - 1)
+        self.frames = self.frames + 1 if self._hangover else 0
 
-    def forget(self) -> None:
-        self._evidence, self._lingering, self.frames = 0.0, 0, 0
+    def reset(self) -> None:
+        self._evidence, self._hangover, self.frames = 0.0, 0, 0
 
-    def grow_wary(self) -> None:
-        """After a false alarm, so that a poorly cancelled echo cannot make a reply stutter for long."""
-        self._needed *= _WARINESS
+    def raise_threshold(self) -> None:
+        """Demands more evidence after a false alarm, so that an echo cannot make a reply stutter for long."""
+        self._threshold *= _THRESHOLD_GROWTH
 
-    def relax(self) -> None:
-        self._needed = _TO_BEGIN
+    def reset_threshold(self) -> None:
+        self._threshold = _BASE_THRESHOLD

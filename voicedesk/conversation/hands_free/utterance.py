@@ -12,53 +12,60 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.gate import Gate
-from voicedesk.conversation.hands_free.endpointing import SHORTEST_PAUSE_S, EndJudge, pause_needed_s
-from voicedesk.conversation.hands_free.wording import after_wake_phrase, joined, only_asks_for_quiet
+from voicedesk.conversation.hands_free.endpointing import SHORTEST_PAUSE_S, EndOfTurnModel, required_pause_s
+from voicedesk.conversation.hands_free.wording import after_wake_phrase, is_stop_command, joined
 from voicedesk.conversation.state_machine import Ending
 from voicedesk.conversation.transcriber import TextObserver, Transcriber
 from voicedesk.engines.protocols import RecognitionStream, Transcript
 from voicedesk.runtime.worker import Priority, Worker
 
-_PATIENCE_S = 5.0  # for a request to begin, as after the wake phrase
+_REQUEST_TIMEOUT_S = 5.0  # for a request to begin, as after the wake phrase
 
 
 class UtteranceObserver(TextObserver, Protocol):
+    """Receives an accepted utterance's progress."""
+
     def recorded(self, ending: Ending) -> None: ...
 
     def understood(self, transcript: Transcript) -> None:
-        """`request_in` gives the request in its text."""
+        """Receives the final transcript. `Utterance.request_in` extracts the request from its text."""
 
 
 @dataclass(frozen=True)
 class Part:
-    """A request that was taken as finished, although its speaker may yet go on."""
+    """A request that was treated as finished, although the user may yet continue it."""
 
     text: str
     speech: Samples
 
 
 class Utterance:
-    """It tells nobody of its words until `report_to`. The ear feeds it, and a turn may cancel it."""
+    """Speech that is being recognised. The turn detector feeds it, and a turn may cancel it.
 
-    def __init__(self, stream: RecognitionStream, worker: Worker, judge: EndJudge, wake_phrase: str) -> None:
+    Its events are queued until `report_to` gives it an observer.
+    """
+
+    def __init__(
+        self, stream: RecognitionStream, worker: Worker, end_of_turn: EndOfTurnModel, wake_phrase: str
+    ) -> None:
         self.cancel = CancelToken()
         self.text = ""
         """All that has been recognised so far."""
         self.error: Exception | None = None
         self.ended_at = 0.0
-        """When the user's wait began."""
+        """The `time.monotonic` time at which the voice stopped, and so the user's wait began."""
         self.earlier: Part | None = None
-        """The first part of the request that this goes on with."""
-        self.interrupts = self.is_taken = self.is_closed = False
+        """The first part of the request that this utterance continues, if any."""
+        self.interrupts = self.is_accepted = self.is_closed = False
         self.follows_closely = False
         """Whether it began only a pause after the last request."""
-        self._worker, self._judge, self._wake_phrase = worker, judge, wake_phrase
+        self._worker, self._end_of_turn, self._wake_phrase = worker, end_of_turn, wake_phrase
         self.transcriber = Transcriber(stream, worker, self, self.cancel)
         self.transcriber.priority = Priority.TURN_TAKING  # ahead of a reply that it may interrupt
-        self._feeding = threading.Lock()
+        self._feed_lock = threading.Lock()
         self._observer: Gate[UtteranceObserver] = Gate()
-        self._judging, self._judged_end_s = CancelToken(), 0.0
-        self._finished: dict[float, float] = {}  # the judge's verdicts, by where the voice had ended
+        self._scoring, self._scored_end_s = CancelToken(), 0.0
+        self._end_probabilities: dict[float, float] = {}  # by the time at which the voice had ended
 
     @property
     def heard_s(self) -> float:
@@ -66,7 +73,7 @@ class Utterance:
 
     @property
     def recognised_s(self) -> float:
-        """How much has been searched for words. On a slow machine it lags far behind."""
+        """The seconds of audio that have been recognised. On a slow machine this lags far behind."""
         return self.heard_s if self.is_settled else self.transcriber.recognised_s
 
     @property
@@ -94,36 +101,37 @@ class Utterance:
 
     @property
     def is_finished(self) -> bool:
+        """Whether the pause has lasted long enough to end the request."""
         if not self.is_settled:
             return False
         if not self.request:
-            return self.asks_for_quiet or self.quiet_s >= _PATIENCE_S
-        finished = self._finished.get(self.transcriber.stream.voice_end_s)
-        return finished is not None and self.quiet_s >= pause_needed_s(self.request, finished)
+            return self.asks_for_quiet or self.quiet_s >= _REQUEST_TIMEOUT_S
+        probability = self._end_probabilities.get(self.transcriber.stream.voice_end_s)
+        return probability is not None and self.quiet_s >= required_pause_s(self.request, probability)
 
     def feed(self, samples: Samples) -> None:
-        with self._feeding:
+        with self._feed_lock:
             if self.is_closed:
                 return
             self.transcriber.feed(samples)
-        if (voice_end_s := self.transcriber.stream.voice_end_s) == self._judged_end_s:
+        if (voice_end_s := self.transcriber.stream.voice_end_s) == self._scored_end_s:
             return
-        self._judging.cancel()
-        if self.is_taken and self.quiet_s >= SHORTEST_PAUSE_S:
-            self._judging, self._judged_end_s = CancelToken(self.cancel), voice_end_s
-            steps = self._judge_ending(self.transcriber.audio, voice_end_s, self._judging)
-            self._worker.submit(Priority.TURN_TAKING, steps, self._judging, self.failed)
+        self._scoring.cancel()
+        if self.is_accepted and self.quiet_s >= SHORTEST_PAUSE_S:
+            self._scoring, self._scored_end_s = CancelToken(self.cancel), voice_end_s
+            steps = self._score_ending(self.transcriber.audio, voice_end_s, self._scoring)
+            self._worker.submit(Priority.TURN_TAKING, steps, self._scoring, self.failed)
 
-    def take(self) -> None:
-        """It is a request."""
-        self.is_taken, self.transcriber.priority = True, Priority.RECOGNITION
+    def accept(self) -> None:
+        """Marks the utterance as a request."""
+        self.is_accepted, self.transcriber.priority = True, Priority.RECOGNITION
 
     def report_to(self, observer: UtteranceObserver) -> None:
         self._observer.open(observer)
 
     def conclude(self, ending: Ending = Ending.FINISHED) -> None:
-        """Takes no more audio, and reports its words as soon as all are recognised."""
-        with self._feeding:
+        """Stops taking audio, and reports the transcript as soon as it is complete."""
+        with self._feed_lock:
             if self.is_closed:
                 return
             self.is_closed, self.ended_at = True, time.monotonic() - self.quiet_s
@@ -137,7 +145,7 @@ class Utterance:
         self.conclude(Ending.FINISHED if self.is_finished else Ending.CUT)
 
     def release(self) -> None:
-        """Cancels its work, and lets go of the turn, which points back here."""
+        """Cancels the utterance's work, and drops its observer to break the reference cycle with the turn."""
         self.cancel.cancel()
         self._observer = Gate()
 
@@ -153,7 +161,7 @@ class Utterance:
         self._observer.send(lambda observer: observer.failed(error))
 
     def request_in(self, text: str) -> str:
-        """The whole request, given this utterance's words. Empty if there is nothing to answer."""
+        """Returns the whole request, given this utterance's text. Empty if there is nothing to answer."""
         if self._asks_for_quiet(text):
             return ""
         return joined(self.earlier.text if self.earlier else "", self._without_wake_phrase(text))
@@ -164,12 +172,12 @@ class Utterance:
             self._observer.send(lambda observer: observer.understood(transcript))
 
     def _asks_for_quiet(self, text: str) -> bool:
-        return self.interrupts and only_asks_for_quiet(self._without_wake_phrase(text))
+        return self.interrupts and is_stop_command(self._without_wake_phrase(text))
 
     def _without_wake_phrase(self, text: str) -> str:
         rest = after_wake_phrase(text, self._wake_phrase) if self._wake_phrase else None
         return text if rest is None else rest
 
-    def _judge_ending(self, audio: Samples, voice_end_s: float, cancel: CancelToken) -> Iterator[None]:
-        self._finished[voice_end_s] = self._judge(audio, cancel)
+    def _score_ending(self, audio: Samples, voice_end_s: float, cancel: CancelToken) -> Iterator[None]:
+        self._end_probabilities[voice_end_s] = self._end_of_turn(audio, cancel)
         yield

@@ -6,11 +6,11 @@ from benchmarks.skills import furnished, outcome
 @pytest.fixture(scope="module")
 def planned():
     with furnished() as skills:
-        yield lambda heard: outcome(skills, heard)[1]
+        yield lambda recognised: outcome(skills, recognised)[1]
 
 
 @pytest.mark.parametrize(
-    ("heard", "answer"),
+    ("recognised", "answer"),
     [
         ("Hansel my timer.", "Cancelled your pasta timer."),
         ("rid my shopping list", "Your shopping list has 2 items: milk and eggs."),
@@ -22,12 +22,12 @@ def planned():
         ("Open Spartify.", "Opening Spotify."),
     ],
 )
-def test_a_word_that_sounds_like_a_command_s_is_taken_for_it(planned, heard, answer):
-    assert planned(heard) == answer
+def test_a_word_that_sounds_like_a_command_s_is_taken_for_it(planned, recognised, answer):
+    assert planned(recognised) == answer
 
 
 @pytest.mark.parametrize(
-    "heard",
+    "recognised",
     [
         "Forged steel or cast iron?",
         "Not that I know of.",
@@ -36,5 +36,5 @@ def test_a_word_that_sounds_like_a_command_s_is_taken_for_it(planned, heard, ans
         "I was tired so I set an alarm for 7.",
     ],
 )
-def test_other_talk_is_not_bent_into_a_command(planned, heard):
-    assert planned(heard) == ""
+def test_other_talk_is_not_corrected_into_a_command(planned, recognised):
+    assert planned(recognised) == ""

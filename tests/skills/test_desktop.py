@@ -58,25 +58,25 @@ def test_only_web_addresses_reach_the_browser(ask, menu, monkeypatch):
     assert opened == ["https://example.org", "https://example.org/A?b=1&c=2"]
 
 
-def test_the_player_on_the_bus_is_told(ask, bus):
+def test_commands_reach_the_player_on_the_bus(ask, bus):
     from jeepney import HeaderFields, MessageType, message_bus, new_method_return
     from jeepney.io.blocking import open_dbus_connection
 
     def play(connection):
-        while len(told) < 2:
+        while len(calls) < 2:
             if (call := connection.receive(timeout=30)).header.message_type is MessageType.method_call:
                 if (member := call.header.fields[HeaderFields.member]) != "Get":
-                    told.append(member)
+                    calls.append(member)
                 connection.send(new_method_return(call, *["v", (("s", "Playing"),)] * (member == "Get")))
 
     assert ask("Pause the music").startswith("No music or video player")
-    told = []
+    calls = []
     with open_dbus_connection() as connection:
         connection.send_and_get_reply(message_bus.RequestName("org.mpris.MediaPlayer2.test"))
         (player := threading.Thread(target=play, args=(connection,))).start()
         assert [ask("Next song"), ask("Pause")] == ["Next track.", "Paused."]
         player.join()
-    assert told == ["Next", "Pause"]
+    assert calls == ["Next", "Pause"]
 
 
 def test_volume_and_clipboard_on_a_virtual_desk(ask, monkeypatch):

@@ -53,7 +53,7 @@ def test_no_jumble_of_words_makes_a_skill_fail():
 
 
 @pytest.mark.parametrize("request_", ["Don't set a timer for 5 minutes.", "In French, what time is it?"])
-def test_what_comes_before_a_request_can_make_it_none(ask, request_):
+def test_what_comes_before_a_request_can_stop_it_matching(ask, request_):
     assert ask(request_) is None
 
 
@@ -63,7 +63,7 @@ def test_a_long_note_is_kept_whole(ask):
     assert ask.kept("note") == [text]
 
 
-def test_two_requests_in_one_breath_are_both_done(ask):
+def test_two_requests_in_one_sentence_are_both_done(ask):
     answer = ask("Set a timer for 5 minutes and add milk to my shopping list")
     assert answer == "Timer set for 5 minutes. Added milk to your shopping list."
     assert ask.kept("item", "timer") == ["", "milk"]

@@ -19,7 +19,7 @@ REQUESTS = {
 
 def answer(request):
     world = World(Settings, print, now=lambda: datetime(2026, 3, 1, 14, 5, tzinfo=UTC))
-    (grammar := Grammar(world)).learn(OtherLanguages(world))
+    (grammar := Grammar(world)).add_skill(OtherLanguages(world))
     match = grammar.match(request)
     return match and match.action.carry_out(match.values).text
 

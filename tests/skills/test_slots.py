@@ -81,7 +81,7 @@ def test_a_sum_without_an_answer_says_why(said, why):
         ("February 30 at 7", None),
     ],
 )
-def test_moments(said, moment):
+def test_a_spoken_time_resolves_to_its_next_occurrence(said, moment):
     read = read_moment(plain(said), TUESDAY.date())
     assert (read and f"{read.resolve(TUESDAY):%m-%d %H:%M}") == moment
 
@@ -97,6 +97,6 @@ def test_pint_knows_every_unit_that_has_a_spoken_name(ask):
     convert = next(tool for tool in ask.skills.tools() if tool.name == "convert_units")
     for unit in set(UNITS.values()):
         assert (
-            convert.call({"amount": f"2 {unit.many}", "unit": unit.many})
-            == f"2 {unit.many} is 2 {unit.many}."
+            convert.call({"amount": f"2 {unit.plural}", "unit": unit.plural})
+            == f"2 {unit.plural} is 2 {unit.plural}."
         )

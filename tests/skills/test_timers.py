@@ -18,14 +18,17 @@ from voicedesk.skills.store import RINGING
 
 
 class Bell:
+    """A ringer on the test's clock."""
+
     def __init__(self, ask):
         self._ask, self._rung = ask, []
         self.ringer = Ringer(ask.world, lambda text, is_first: self._rung.append(text), ask.notices.append)
 
     def after(self, **length):
+        """Advances the clock, polls once, and returns what rang."""
         self._ask.wait(**length)
         self._rung.clear()
-        self.ringer.look()
+        self.ringer.poll()
         return " ".join(self._rung)
 
 
@@ -65,7 +68,7 @@ def test_an_alarm_keeps_its_hour_and_a_timer_its_length_when_the_clocks_change(a
     assert ask("How long is left on the timer?") == "Your 2 day timer has 9 hours left."
 
 
-def test_snoozing_and_taking_back(ask, bell):
+def test_an_alarm_can_be_snoozed_and_a_new_timer_cancelled(ask, bell):
     ask("Set an alarm for 3:01 pm")
     bell.after(minutes=1)
     assert ask("Snooze") == "Snoozed for 10 minutes."
@@ -116,7 +119,7 @@ def test_after_midnight_it_tells_how_far_off_tomorrow_is(ask):
 
 @pytest.mark.parametrize("fault", ["full", "over its limit", "read-only", "locked", "being written"])
 def test_each_rings_once_whatever_state_the_disk_is_in(ask, home, fault, monkeypatch):
-    monkeypatch.setattr(schedule, "_LOCK_PATIENCE_S", 0)
+    monkeypatch.setattr(schedule, "_LOCK_TIMEOUT_S", 0)
     with ExitStack() as stack:
         disk = stack.enter_context(SmallDisk(home)) if fault in ("full", "read-only") else None
         ask("Wake me at 7 every day")

@@ -11,13 +11,15 @@ TUESDAY = datetime(2026, 3, 10, 15, 0, tzinfo=ZoneInfo("Europe/London"))
 
 
 class Asker:
+    """Puts requests to the skills as a conversation would, and keeps its history."""
+
     def __init__(self):
         self.now, self.settings, self.notices, self.earlier = TUESDAY, SettingsStore(), [], []
         self.world = World(lambda: self.settings.current, self.settings.update, now=lambda: self.now)
         self.skills = Skillset(self.world, self.notices.append)
 
     def __call__(self, request):
-        """The answer, or None if the request is for the chat model."""
+        """Returns the answer's text, or None if the request is for the chat model."""
         intent = self.skills.match(request, self.earlier)
         answer = intent.run().text if intent else None
         if answer != "":  # as in a conversation, "stop" leaves no trace

@@ -1,4 +1,8 @@
-"""What voicedesk can do besides talk. The names here are what another package needs to add a skill."""
+"""Skills: what voicedesk can do besides chat. The names here are the public API for adding one.
+
+A package subclasses `Skill`, marks its methods with `action`, and lists the class under the entry-point group
+`voicedesk.skills`.
+"""
 
 from voicedesk.skills.skill import (
     Answer,

@@ -1,4 +1,4 @@
-"""What a request that fits nothing may have been, before the recogniser wrote it down."""
+"""Correcting recognition errors in a request that matches no template."""
 
 import re
 from collections.abc import Iterator
@@ -22,10 +22,10 @@ _OPENS_A_QUESTION = re.compile(
     r"wh(at|en|ere|ich|o|y)|how|is|are|was|were|do|does|did|can|should|not|but|the|i"
 )
 _WORD = re.compile(r"[^\W\d_]{3,20}")
-_LONGEST_GUESSED, _MOST_GUESSES = 200, 4
+_MAX_REQUEST_CHARACTERS, _MAX_GUESSES = 200, 4
 # A recogniser has nothing to go by at the first word, and gets it wrong most often.
-_LIKE_A_VERB, _LIKE_A_NAME, _LIKE_A_NOUN = 0.75, 0.8, 0.85
-_SOUNDS = [
+_MIN_VERB_SIMILARITY, _MIN_NAME_SIMILARITY, _MIN_NOUN_SIMILARITY = 0.75, 0.8, 0.85
+_PHONETIC_RULES = [
     (re.compile(spelling), sound)
     for spelling, sound in {
         "(?<=..[^aeiou])e$": "",
@@ -41,9 +41,9 @@ _SOUNDS = [
         r"(.)\1+": r"\1",
     }.items()
 ]
-_SOUND_ALIKES = [
-    (re.compile(rf"\b(?:{heard})\b", re.IGNORECASE), meant)
-    for heard, meant in {
+_COMMON_ERRORS = [
+    (re.compile(rf"\b(?:{recognised})\b", re.IGNORECASE), meant)
+    for recognised, meant in {
         r"time (?:a|or|her|er|of(?= for))(?! (?:day|week|year|two))|tamer|timber|thymer": "timer",
         r"(?:(?<=\ba )|(?<=minute )|(?<=second )|(?<=hour ))time(?= (?:for|on|called)\b|\W*$)": "timer",
         r"(?<=\bmy )time(?=\W*$)": "timer",
@@ -80,53 +80,62 @@ _DIGIT = r"([1-9]|one|two|three|four|five|six|seven|eight|nine)"
 _SPLIT_TENS = re.compile(rf"\b{_DIGIT} (?:to|of) {_DIGIT}\b(?=( (?!plus|minus|times)\w+s\b)?)", re.IGNORECASE)
 
 
-def as_meant(request: str) -> str:
-    """With the words put right that recognisers often mistake in a command. It is only a second try."""
-    for heard, meant in _SOUND_ALIKES:
-        request = heard.sub(meant, request)
+def fix_common_errors(request: str) -> str:
+    """Returns the request with common misrecognitions of commands corrected, for a second try at matching."""
+    for recognised, meant in _COMMON_ERRORS:
+        request = recognised.sub(meant, request)
     return _SPLIT_TENS.sub(_as_tens, request)
 
 
 def _as_tens(found: re.Match[str]) -> str:
-    """Seventy-five is heard as "seven to five", but "four to five minutes" may well be a range."""
+    """Rejoins a number: seventy-five comes as "seven to five", but "four to five minutes" may be a range."""
     tens, ones = in_digits(found[1].lower()), in_digits(found[2].lower())
     if tens < "3" or (tens < ones and found[3]):
         return found[0]
     return tens + ones if found[2].isdigit() else f"{TENS[int(tens) - 2]} {found[2]}"
 
 
-def with_one_word_changed(request: str) -> Iterator[str]:
-    """Each time to a word of a command that sounds like it: "Hansel my alarm" gives "cancel my alarm"."""
+def single_word_corrections(request: str) -> Iterator[str]:
+    """Yields the request with one word replaced by a command word that sounds like it.
+
+    "Hansel my alarm" gives "cancel my alarm".
+    """
     guesses = 0
-    for found in _WORD.finditer(request) if len(request) < _LONGEST_GUESSED else ():
-        for meant in _alikes(found[0].lower(), is_first=found.start() == 0):
-            if (guesses := guesses + 1) > _MOST_GUESSES:
+    for found in _WORD.finditer(request) if len(request) < _MAX_REQUEST_CHARACTERS else ():
+        for meant in _similar_words(found[0].lower(), is_first=found.start() == 0):
+            if (guesses := guesses + 1) > _MAX_GUESSES:
                 return
             yield request[: found.start()] + meant + request[found.end() :]
 
 
-def sounds_like(heard: str, name: str) -> bool:
-    """For a name that the recogniser does not know, and spells by ear: "Spartify"."""
-    return len(heard) > 5 and heard[0] == name[:1] and _likeness(heard, name) >= _LIKE_A_NAME
+def sounds_like(recognised: str, name: str) -> bool:
+    """Whether the text may be a name that the recogniser spelt phonetically, such as "Spartify"."""
+    return (
+        len(recognised) > 5
+        and recognised[0] == name[:1]
+        and _similarity(recognised, name) >= _MIN_NAME_SIMILARITY
+    )
 
 
 @lru_cache(4096)
-def _alikes(word: str, *, is_first: bool) -> list[str]:
-    known, least = (_VERBS.split(), _LIKE_A_VERB) if is_first else (_NOUNS.split(), _LIKE_A_NOUN)
+def _similar_words(word: str, *, is_first: bool) -> list[str]:
+    known, threshold = (
+        (_VERBS.split(), _MIN_VERB_SIMILARITY) if is_first else (_NOUNS.split(), _MIN_NOUN_SIMILARITY)
+    )
     if word in known or _OPENS_A_QUESTION.fullmatch(word):
         return []
     word = re.sub(r"(?<=..)(.)\1?ed$", r"\1", word) if is_first else word  # "pop the" is "popped the"
-    scores = {each: _likeness(word, each) for each in get_close_matches(word, known, 6, 2 * least - 1)}
-    return sorted((each for each in scores if scores[each] >= least), key=lambda each: -scores[each])[:2]
+    scores = {each: _similarity(word, each) for each in get_close_matches(word, known, 6, 2 * threshold - 1)}
+    return sorted((each for each in scores if scores[each] >= threshold), key=lambda each: -scores[each])[:2]
 
 
-def _likeness(heard: str, meant: str) -> float:
-    """Of the letters and of the sounds, from 0 to 1."""
-    pairs = (heard, meant), (_sound(heard), _sound(meant))
+def _similarity(recognised: str, meant: str) -> float:
+    """Returns the mean of the spellings' and the phonetic keys' similarities, from 0 to 1."""
+    pairs = (recognised, meant), (_phonetic_key(recognised), _phonetic_key(meant))
     return sum(SequenceMatcher(None, *pair).ratio() for pair in pairs) / 2
 
 
-def _sound(word: str) -> str:
-    for spelling, sound in _SOUNDS:
+def _phonetic_key(word: str) -> str:
+    for spelling, sound in _PHONETIC_RULES:
         word = spelling.sub(sound, word)
     return word

@@ -1,4 +1,4 @@
-"""How far a request may stray from a template: courtesies, remarks before and after, and small words."""
+"""The fillers that a template tolerates: courtesies, remarks before and after, and small words."""
 
 import re
 from itertools import pairwise
@@ -6,10 +6,10 @@ from itertools import pairwise
 from voicedesk.skills.words import Words
 
 SKIP_COST = 3
-"""For each small word that is passed over. A word of free text costs 1, so a note keeps its own."""
-MOST_SKIPPED = 4
+"""The cost of skipping one small word. A word of free text costs 1, so a note keeps its small words."""
+MAX_SKIPPED = 4
 _REMARK_COST = 30
-_MOST_COURTESIES, _LONGEST_REMARK = 6, 9
+_MAX_COURTESIES, _MAX_REMARK_WORDS = 6, 9
 
 _LEAD_IN = re.compile(
     r"(?:hey|hi|hello|ok|okay|alright|all right|right|so|um|uh|er|oh|well|yes|yeah|no|and|also|then|now"
@@ -46,30 +46,30 @@ SMALL_WORDS = frozenset(_SMALL_WORDS.split())
 _DEFINITION = re.compile(r"what (?:is|are) (?:an? \S+ (?:[a-z]+ )?|[a-z]+ )")
 _NARRATION = re.compile(r"(?:i|we) (?:just |already )?(?:set|put|read) ")
 # A remark that begins so may change what the rest means: "In French, what time is it?"
-_QUALIFIES = re.compile(
+_QUALIFYING_REMARK = re.compile(
     r"(?:how|what|why|who|when|which|if|in|translate|say|spell|write|imagine|suppose|pretend|explain"
     r"|do not|never|answer|finish|complete|rephrase|correct"
     r"|the (?:phrase|song|word|saying))\b|.*\b(?:(?:said|says|asked|asks)\b|(?:not|never) $)"
 )
-_EXPLAINS = re.compile(
+_TRAILING_REMARK = re.compile(
     r"(?:i|we|it|my|you|that|this|they|he|she|because|so (?:i|we|that)|the \S+ (?:is|are)) "
 )
 
 
 def starts(words: Words) -> dict[int, int]:
-    """Where a template may start, and at what cost."""
+    """Returns the positions in `words.said` at which a template may start, each with its cost."""
     found = _past_lead_ins(words.said, 0, 0)
     for index in words.clause_starts:
-        if index <= _LONGEST_REMARK and not _QUALIFIES.match(words.said[: words.starts[index]]):
+        if index <= _MAX_REMARK_WORDS and not _QUALIFYING_REMARK.match(words.said[: words.starts[index]]):
             found = _past_lead_ins(words.said, words.starts[index], _REMARK_COST) | found
     return found
 
 
 def ends(words: Words) -> dict[int, int]:
-    """Where it may end, and at what cost: padding may just as well belong to a note."""
+    """Returns the positions at which a template may end, each with its cost: padding may belong to a note."""
     found = _before_padding(words.said, len(words.said), 0)
     for index in words.clause_starts:
-        if len(words.starts) - index <= _LONGEST_REMARK + 1 and _EXPLAINS.match(
+        if len(words.starts) - index <= _MAX_REMARK_WORDS + 1 and _TRAILING_REMARK.match(
             words.said, words.starts[index]
         ):
             found = _before_padding(words.said, words.starts[index], _REMARK_COST) | found
@@ -77,11 +77,11 @@ def ends(words: Words) -> dict[int, int]:
 
 
 def skips(words: Words, position: int) -> list[int]:
-    """The positions that are reached from this one by passing over no small word, one, two and so on."""
+    """Returns the positions that are reached from this one by skipping no small word, one, two and so on."""
     reached, index = [position], words.index_at(position)
     # "What is a timer?" and "I set a timer" are each one small word from a request.
     if not (_DEFINITION.fullmatch(words.said) or _NARRATION.match(words.said, position)):
-        for start, end in pairwise(words.starts[index : index + MOST_SKIPPED + 1]):
+        for start, end in pairwise(words.starts[index : index + MAX_SKIPPED + 1]):
             if words.said[start : end - 1] not in SMALL_WORDS:
                 break
             reached.append(end)
@@ -90,14 +90,14 @@ def skips(words: Words, position: int) -> list[int]:
 
 def _past_lead_ins(said: str, position: int, cost: int) -> dict[int, int]:
     found = {position: cost}
-    while len(found) <= _MOST_COURTESIES and (lead_in := _LEAD_IN.match(said, position)):
+    while len(found) <= _MAX_COURTESIES and (lead_in := _LEAD_IN.match(said, position)):
         found[position := lead_in.end()] = cost
     return found
 
 
 def _before_padding(said: str, end: int, cost: int) -> dict[int, int]:
     found = {end: cost}
-    while len(found) <= _MOST_COURTESIES:
+    while len(found) <= _MAX_COURTESIES:
         near = max(0, end - 30)
         if not (tail := _COURTESY.search(said, near, end) or _PADDING.search(said, near, end)):
             break

@@ -1,7 +1,7 @@
-"""Finding the action that a request calls for.
+"""Matching a request against the skills' sentence templates, to find its action and fill the slots.
 
 hassil parses the templates. Its own matcher has only lists, ranges and wildcards, and cannot tell where
-"an hour and a half" ends and a name begins, so here each slot's reader has a say while matching.
+"an hour and a half" ends and a name begins, so here each slot's parser takes part in the matching.
 """
 
 import re
@@ -42,26 +42,31 @@ SHARED_RULES = {
     "yes": "(yes|yeah|yep|sure|ok|okay|i am|do it|go ahead) [i am] [sure|do it]",
     "now": "(now|right now|currently|at the moment|at present)",
 }
-_LEAST_IN_A_GUESS = 3  # words of the template, so that the rest bears out the one that was changed
-_MOST_INNER_WORDS = 40  # only the last slot may be longer, which keeps a long text quick
+_MIN_WORDS_AFTER_CORRECTION = 3  # of the template's own, so that they confirm the corrected word
+_MAX_INNER_SLOT_WORDS = 40  # only the last slot may be longer, which keeps a long text quick
 
 
 @dataclass(frozen=True)
 class Match:
+    """An action, and the values of its slots by name."""
+
     action: Action
     values: dict[str, Any]
 
     @property
-    def is_sure(self) -> bool:
+    def is_definite(self) -> bool:
+        """Whether the action is not a fallback."""
         return not self.action.usage.is_fallback
 
 
-class _Reading(NamedTuple):
+class _Parse(NamedTuple):
+    """One way of matching a template so far, up to a position in `Words.said`."""
+
     position: int
     cost: int = 0
     skipped: int = 0
-    taken: int = 0
-    """How many words the template itself has accounted for."""
+    matched: int = 0
+    """How many words matched the template's own text or a typed slot."""
     values: tuple[tuple[str, object], ...] = ()
 
 
@@ -70,60 +75,66 @@ class _Template(NamedTuple):
     expression: Expression
     rules: Mapping[str, Expression]
     clauses: frozenset[frozenset[str]]
-    """A request holds a fragment from each, or it cannot fit."""
+    """Sets of text fragments. A request must contain one from each set, or it cannot match."""
 
 
 class Grammar:
+    """The sentence templates of all skills."""
+
     def __init__(self, world: World) -> None:
         self._world = world
         self._templates: list[_Template] = []
         self._fragments: set[str] = set()
 
-    def learn(self, skill: Skill) -> None:
-        """Raises, and learns nothing, if a template names a slot or a rule that there is not."""
-        rules = {name: _parse(text) for name, text in {**SHARED_RULES, **skill.rules}.items()}
+    def add_skill(self, skill: Skill) -> None:
+        """Adds a skill's templates. Raises, and adds none, if one names an unknown slot or rule."""
+        rules = {name: _parse_template(text) for name, text in {**SHARED_RULES, **skill.rules}.items()}
         expressions = {name: rule.expression for name, rule in rules.items()}
-        learnt = []
+        templates = []
         owner: type = type(skill)
         for action in skill.actions:
             for text in action.usage.sentences:
-                expression = (sentence := _parse(text, owner)).expression
+                expression = (sentence := _parse_template(text, owner)).expression
                 if unknown := set(_slots_in(expression, expressions)) - action.slots.keys():
                     raise ValueError(f"{action.name} has no parameter called {unknown.pop()}")
-                learnt.append(
+                templates.append(
                     _Template(action, expression, expressions, sentence.get_required_clauses(rules))
                 )
-        self._templates += learnt
-        self._fragments.update(*(clause for template in learnt for clause in template.clauses))
+        self._templates += templates
+        self._fragments.update(*(clause for template in templates for clause in template.clauses))
 
     def match(self, request: str) -> Match | None:
+        """Returns the best match, trying corrections of recognition errors if the request has no definite
+        one.
+        """
         match = self._best(request)
-        if match and match.is_sure:
+        if match and match.is_definite:
             return match
-        if (meant := asr_corrections.as_meant(request)) != request:
-            match = self._best(meant) or match
+        if (corrected := asr_corrections.fix_common_errors(request)) != request:
+            match = self._best(corrected) or match
         guesses = (
-            self._best(each, _LEAST_IN_A_GUESS) for each in asr_corrections.with_one_word_changed(meant)
+            self._best(each, _MIN_WORDS_AFTER_CORRECTION)
+            for each in asr_corrections.single_word_corrections(corrected)
         )
-        return next((each for each in chain([match], guesses) if each and each.is_sure), match)
+        return next((each for each in chain([match], guesses) if each and each.is_definite), match)
 
-    def _best(self, request: str, least_taken: int = 0) -> Match | None:
-        """The reading that strays least and leaves least to free text. Ties go to the first learnt."""
+    def _best(self, request: str, min_matched: int = 0) -> Match | None:
+        """Returns the match that skips least and leaves least to free text. Ties go to the first added."""
         matcher = _Matcher(words := Words(request), self._world)
         present = {fragment for fragment in self._fragments if fragment in words.said}
         found = (
-            ((action.usage.is_fallback, reading.cost), Match(action, dict(reading.values)))
+            ((action.usage.is_fallback, parse.cost), Match(action, dict(parse.values)))
             for action, expression, rules, clauses in self._templates
             if not any(map(present.isdisjoint, clauses))
-            for reading in matcher.readings(expression, action.slots, rules)
-            if reading.taken >= least_taken
+            for parse in matcher.parses(expression, action.slots, rules)
+            if parse.matched >= min_matched
         )
         return min(found, key=lambda each: each[0], default=(None, None))[1]
 
 
 @cache
-def _parse(text: str, owner: object = None) -> Sentence:
-    """A sentence remembers its clauses, which depend on its owner's rules."""
+def _parse_template(text: str, owner: object = None) -> Sentence:
+    """Parses a template, once for each owner: a sentence caches clauses that depend on its owner's rules."""
     return parse_sentence(text)
 
 
@@ -142,90 +153,90 @@ class _Matcher:
     def __init__(self, words: Words, world: World) -> None:
         self._words, self._said, self._world = words, words.said, world
         self._skips: dict[int, list[int]] = {}
-        self._starts = self._at_word_start([_Reading(*start) for start in fillers.starts(words).items()])
+        self._starts = self._at_word_start([_Parse(*start) for start in fillers.starts(words).items()])
         self._ends = fillers.ends(words)
         self._values: dict[tuple[int, int, int], object] = {}
         self._slots: Mapping[str, Slot] = {}
         self._rules: Mapping[str, Expression] = {}
 
-    def readings(
+    def parses(
         self, expression: Expression, slots: Mapping[str, Slot], rules: Mapping[str, Expression]
-    ) -> Iterator[_Reading]:
+    ) -> Iterator[_Parse]:
         self._slots, self._rules = slots, rules
-        for reading in self._at_word_start(self._follow(expression, self._starts)):
-            if reading.position in self._ends and reading.skipped < reading.taken:
-                yield reading._replace(cost=reading.cost + self._ends[reading.position])
+        for parse in self._at_word_start(self._follow(expression, self._starts)):
+            if parse.position in self._ends and parse.skipped < parse.matched:
+                yield parse._replace(cost=parse.cost + self._ends[parse.position])
 
-    def _follow(self, expression: Expression, readings: list[_Reading]) -> list[_Reading]:
+    def _follow(self, expression: Expression, parses: list[_Parse]) -> list[_Parse]:
         if isinstance(expression, TextChunk):
-            return self._follow_text(expression.text, readings)
+            return self._follow_text(expression.text, parses)
         if isinstance(expression, Sequence):
-            return self._follow_all(expression.items, readings)
+            return self._follow_all(expression.items, parses)
         if isinstance(expression, Alternative):
-            return [after for item in expression.items for after in self._follow(item, readings)]
+            return [after for item in expression.items for after in self._follow(item, parses)]
         if isinstance(expression, RuleReference):
-            return self._follow(self._rules[expression.rule_name], readings)
+            return self._follow(self._rules[expression.rule_name], parses)
         if isinstance(expression, Permutation):
             orders = permutations(expression.items)
-            return [after for order in orders for after in self._follow_all(order, readings)]
+            return [after for order in orders for after in self._follow_all(order, parses)]
         assert isinstance(expression, ListReference)
         name = expression.list_name
-        return [after for reading in self._at_word_start(readings) for after in self._fill(name, reading)]
+        return [after for parse in self._at_word_start(parses) for after in self._fill(name, parse)]
 
-    def _follow_all(self, items: Iterable[Expression], readings: list[_Reading]) -> list[_Reading]:
+    def _follow_all(self, items: Iterable[Expression], parses: list[_Parse]) -> list[_Parse]:
         for item in items:
-            if not (readings := self._follow(item, readings)):
+            if not (parses := self._follow(item, parses)):
                 break
-        return readings
+        return parses
 
-    def _follow_text(self, text: str, readings: list[_Reading]) -> list[_Reading]:
-        """A space is only a word boundary, since what stood beside it may have been left out."""
+    def _follow_text(self, text: str, parses: list[_Parse]) -> list[_Parse]:
+        """Matches literal text. A space is only a word boundary, since an optional word may be missing."""
         pieces = text.split(" ")
         if not all(piece in self._said for piece in pieces):
             return []
         for index, piece in enumerate(pieces):
             if index:
-                readings = self._at_word_start(readings)
+                parses = self._at_word_start(parses)
             if piece:
-                readings = [
-                    _Reading(position + len(piece), cost, skipped, taken + self._is_start(position), values)
-                    for position, cost, skipped, taken, values in readings
+                parses = [
+                    _Parse(position + len(piece), cost, skipped, matched + self._is_start(position), values)
+                    for position, cost, skipped, matched, values in parses
                     if self._said.startswith(piece, position)
                 ]
-        return readings
+        return parses
 
     def _is_start(self, position: int) -> bool:
         return position == 0 or self._said[position - 1] == " "
 
-    def _at_word_start(self, readings: list[_Reading]) -> list[_Reading]:
-        """Those that stand between words, and each of them again after any small words that follow."""
-        best: dict[tuple[int, int], _Reading] = {}
-        for position, cost, skipped, taken, values in readings:
+    def _at_word_start(self, parses: list[_Parse]) -> list[_Parse]:
+        """Returns the parses that stand between words, and each again after any small words that follow."""
+        best: dict[tuple[int, int], _Parse] = {}
+        for position, cost, skipped, matched, values in parses:
             if not self._is_start(position) and not self._is_start(position := position + 1):
                 continue
             if position not in self._skips:
                 self._skips[position] = fillers.skips(self._words, position)
-            for count, reached in enumerate(self._skips[position][: fillers.MOST_SKIPPED - skipped + 1]):
-                price, key = cost + fillers.SKIP_COST * count, (reached, taken > 0)
-                if key not in best or price < best[key].cost:
-                    best[key] = _Reading(reached, price, skipped + count, taken, values)
+            for count, reached in enumerate(self._skips[position][: fillers.MAX_SKIPPED - skipped + 1]):
+                total_cost, key = cost + fillers.SKIP_COST * count, (reached, matched > 0)
+                if key not in best or total_cost < best[key].cost:
+                    best[key] = _Parse(reached, total_cost, skipped + count, matched, values)
         return list(best.values())
 
-    def _fill(self, name: str, reading: _Reading) -> Iterator[_Reading]:
+    def _fill(self, name: str, parse: _Parse) -> Iterator[_Parse]:
         slot, words = self._slots[name], self._words
         if not re.search(slot.hint, self._said):
             return
-        first = words.index_at(reading.position)
-        furthest = min(first + (slot.most_words or _MOST_INNER_WORDS), len(words.starts) - 1)
+        first = words.index_at(parse.position)
+        furthest = min(first + (slot.most_words or _MAX_INNER_SLOT_WORDS), len(words.starts) - 1)
         lasts = list(range(first + 1, furthest + 1))
         if slot.most_words is None:
             lasts += [last for end in self._ends if (last := words.index_at(end)) > furthest]
         for last in lasts:
             if (value := self._read(slot, first, last)) is not None:
                 free, typed = (last - first, 0) if slot.is_free else (0, last - first)
-                values = (*reading.values, (name, value))
-                yield _Reading(
-                    words.starts[last], reading.cost + free, reading.skipped, reading.taken + typed, values
+                values = (*parse.values, (name, value))
+                yield _Parse(
+                    words.starts[last], parse.cost + free, parse.skipped, parse.matched + typed, values
                 )
 
     def _read(self, slot: Slot, first: int, last: int) -> object:

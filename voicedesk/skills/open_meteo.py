@@ -9,10 +9,10 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.skills.words import plain
 
 _GEOCODING, _FORECAST = "https://geocoding-api.open-meteo.com", "https://api.open-meteo.com"
-_PATIENCE_S = 8
-_MOST_BYTES = 1_000_000
+_TIMEOUT_S = 8
+_MAX_RESPONSE_BYTES = 1_000_000
 _DAILY = ("weather_code", "temperature_2m_max", "temperature_2m_min", "precipitation_probability_max")
-_SKIES = {  # by WMO code
+_CONDITIONS = {  # by WMO code
     (0,): "a clear sky",
     (1,): "a mostly clear sky",
     (2,): "some cloud",
@@ -33,28 +33,35 @@ _SKIES = {  # by WMO code
 
 
 class WeatherError(VoicedeskError):
-    pass
+    """The weather service cannot be reached, or has no usable answer."""
 
 
 @dataclass(frozen=True)
 class Day:
+    """One day's forecast."""
+
     date: date
     sky: str
     high: float
     low: float
     wet_percent: int | None
+    """The probability of precipitation, if the service gives one."""
 
 
 @dataclass(frozen=True)
 class Forecast:
+    """A place's weather now, and on the coming days."""
+
     place: str
     temperature: float
     sky: str
     days: list[Day]
-    """From today, as it is there."""
+    """One for each day, starting with today in the place's own time zone."""
 
 
 class OpenMeteo:
+    """A client of Open-Meteo, or of a compatible `server`."""
+
     def __init__(self, server: str = "", *, fahrenheit: bool = False) -> None:
         self._server, self._unit = server.strip().rstrip("/"), "fahrenheit" if fahrenheit else "celsius"
 
@@ -92,7 +99,7 @@ class OpenMeteo:
             ) from error
 
     def _locate(self, place: str) -> Any:
-        """The search takes a bare name, so a region after it picks among the results."""
+        """Geocodes a place. The search takes a bare name, so a region after it picks among the results."""
         name, _, region = (part.strip() for part in place.partition(","))
         address = f"{self._server or _GEOCODING}/v1/search"
         towns = self._get(address, name=name, count=20 if region else 1).get("results", [])
@@ -109,14 +116,14 @@ class OpenMeteo:
         import httpx2
 
         try:
-            with httpx2.stream("GET", address, params=query, timeout=_PATIENCE_S) as response:
+            with httpx2.stream("GET", address, params=query, timeout=_TIMEOUT_S) as response:
                 if response.status_code != httpx2.codes.OK:
                     raise WeatherError(
                         f"The weather service refused, with status {response.status_code}. Try later."
                     )
                 body = b""
                 for block in response.iter_bytes():
-                    if len(body := body + block) > _MOST_BYTES:
+                    if len(body := body + block) > _MAX_RESPONSE_BYTES:
                         raise ValueError("too long")
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise WeatherError(
@@ -126,4 +133,4 @@ class OpenMeteo:
 
 
 def _sky(code: int) -> str:
-    return next((words for codes, words in _SKIES.items() if code in codes), "mixed weather")
+    return next((words for codes, words in _CONDITIONS.items() if code in codes), "mixed weather")

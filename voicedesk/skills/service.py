@@ -12,41 +12,45 @@ if TYPE_CHECKING:
     from voicedesk.skills.schedule import Ringer
 
 
-class Talk(Protocol):
+class Announcer(Protocol):
+    """What the service needs of the conversation."""
+
     def announce(self, text: str, *, ring: bool = False) -> None: ...
 
     def start_afresh(self) -> None: ...
 
 
 class SkillService(Skillset):
+    """A skillset with a background thread that rings timers, alarms and reminders."""
+
     def __init__(
         self,
         settings: SettingsStore,
         change_settings: Callable[..., object],
-        talk: Talk,
+        talk: Announcer,
         notify: Callable[[str], object],
     ) -> None:
         super().__init__(
             World(lambda: settings.current, change_settings, start_afresh=self._start_afresh), notify
         )
-        self._talk = talk
+        self._announcer = talk
         self._ringer: Ringer | None = None
         self._closed = threading.Event()
-        self._watching = threading.Thread(target=self._watch, name="timers", daemon=True)
+        self._thread = threading.Thread(target=self._watch, name="timers", daemon=True)
 
     def start(self) -> None:
         """Warms up while the models load, so as not to slow the first turn, and then watches the timers."""
-        self._watching.start()
+        self._thread.start()
 
     def silence(self) -> None:
-        """The user has noticed what rang."""
+        """Stops repeating what rang, since the user has noticed it."""
         if self._ringer:
             self._ringer.silence()
 
     def close(self) -> None:
         self._closed.set()
-        if self._watching.is_alive():
-            self._watching.join()
+        if self._thread.is_alive():
+            self._thread.join()
 
     def _watch(self) -> None:
         self.warm()
@@ -61,8 +65,8 @@ class SkillService(Skillset):
     def _ring(self, text: str, is_first: bool) -> None:
         if is_first:
             self._notify(text)
-        self._talk.announce(text, ring=True)
+        self._announcer.announce(text, ring=True)
 
     def _start_afresh(self, said: str) -> None:
-        self._talk.start_afresh()
-        self._talk.announce(said)  # the turn that asked has just been ended, with its reply
+        self._announcer.start_afresh()
+        self._announcer.announce(said)  # the turn that asked has just been ended, with its reply

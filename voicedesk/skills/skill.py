@@ -1,4 +1,4 @@
-"""The interface: a skill is a class whose actions name the sentences that call them."""
+"""The skill API: a skill is a class whose actions list the sentence templates that call them."""
 
 import inspect
 import re
@@ -15,64 +15,83 @@ from voicedesk.skills.store import Entry, Store
 
 
 def local_time() -> datetime:
+    """Returns the current time in the machine's current time zone."""
     return datetime.now(local_zone())
 
 
 @dataclass
 class World:
-    """All that a skill can reach."""
+    """A skill's access to the rest of the program: settings, storage, the clock and the conversation."""
 
     settings: Callable[[], Settings]
+    """Returns the current settings."""
     change_settings: Callable[..., object]
+    """Changes the settings that are given as keyword arguments. Call it only once the request is final."""
     store: Store = field(default_factory=Store)
+    """The user's timers, alarms, reminders, notes, list items and facts."""
     now: Callable[[], datetime] = local_time
+    """Returns the current time, in the user's time zone."""
     read_text: Callable[[Source], str] = read_text
+    """Returns the text of the "clipboard" or the "selection". Call it only once the request is final."""
     start_afresh: Callable[[str], object] = lambda said: None
+    """Starts a new conversation, and says the given text in it."""
     earlier: Sequence[str] = ()
-    """The conversation so far: questions and replies in turn."""
+    """The conversation so far: questions and replies alternately, oldest first."""
     answered: "tuple[str, Answer] | None" = None
-    """The last request that a skill took, and its whole answer, of which `earlier` has what was heard."""
+    """The last request that a skill handled, and its whole answer. `earlier` has only what was heard."""
     rung: tuple[datetime, Entry] | None = None
-    """The last timer, alarm or reminder that rang, and when."""
+    """When the last timer, alarm or reminder rang, and its entry."""
 
     def __post_init__(self) -> None:
         self.store = replace(self.store, zone=lambda: self.now().tzinfo)
 
     @property
     def latest_answer(self) -> "Answer | None":
-        """If the last reply was a skill's."""
+        """The whole answer to the previous request, or None if no skill gave it."""
         return self.answered[1] if self.answered and self.answered[0] in self.earlier[-2:-1] else None
 
 
 @dataclass(frozen=True)
 class Answer:
+    """What an action replies, and the side effect that goes with the reply."""
+
     text: str
+    """The words to show and say."""
     act: Callable[[], object] | None = field(default=None, compare=False)
-    """Runs once the request is final, and before the text is said. A `VoicedeskError` is said instead."""
+    """The side effect, which runs once the request is final and before the text is said.
+
+    If it raises `VoicedeskError`, the error's message is said instead.
+    """
     leads_to: str = ""
-    """For a question: the start of a request that the user's next words complete."""
+    """If the text is a question, the start of a request that the user's next words complete.
+
+    "For how long?" might lead to "set a timer for".
+    """
     is_prompt: bool = False
-    """The text goes to the chat model, whose answer is said."""
+    """Whether the text is a prompt for the chat model, whose reply is said instead."""
     rate: float | None = None
+    """The speaking rate for this answer, where 1 is normal speed. None uses the setting."""
 
     @property
     def only_tells(self) -> bool:
-        """Whether it changes nothing and asks nothing."""
+        """Whether the answer has no side effect and asks no question."""
         return not (self.act or self.leads_to)
 
 
 @dataclass(frozen=True)
 class Later:
-    """An answer that cannot be worked out on a guess, since it reaches outside the program."""
+    """An answer that is worked out only once the request is final, since that reaches outside the program."""
 
     work: Callable[[], str | Answer]
+    """Returns the answer. If it raises `VoicedeskError`, the error's message is said instead."""
 
 
 Outcome = str | Answer | Later
+"""What an action returns. A plain string is an `Answer` with only that text."""
 
 
 class Refusal(Exception):
-    """Ends an action early, with these words for its answer."""
+    """Raised by an action to end early, with `text` as its answer. `leads_to` is as in `Answer`."""
 
     def __init__(self, text: str, leads_to: str = "") -> None:
         self.answer = Answer(text, leads_to=leads_to)
@@ -80,31 +99,43 @@ class Refusal(Exception):
 
 @dataclass(frozen=True)
 class Span:
-    """The words that may fill a slot."""
+    """A run of the request's words that is offered to a slot."""
 
     said: str
-    """In lower case, without punctuation or contractions."""
+    """The words in lower case, without punctuation, and with contractions expanded."""
     written: str
+    """The words as they were typed or transcribed."""
     world: World
+    """The skill's world, for values that depend on the time, the store or the conversation."""
 
 
 @dataclass(frozen=True)
 class Slot:
-    """A kind of value. Attach one to each parameter of an action with `Annotated`."""
+    """The type of an action's parameter, and its parser. Attach one to each parameter with `Annotated`."""
 
     description: str
+    """What the value is, for a chat model that calls the action as a tool."""
     read: Callable[[Span], object]
-    """Gives None if the words are no such value."""
+    """Parses a span into the parameter's value, or returns None if the words are no such value.
+
+    It is tried on many spans of each request, so it should be quick and have no side effects.
+    """
     most_words: int | None = 14
+    """The longest span to try, in words. None allows any length at the end of a request, and 40 before."""
     is_free: bool = False
-    """It takes nearly any words, so the reading that gives it fewest is preferred."""
+    """Whether it accepts nearly any words. The match that leaves fewest words to such slots is preferred."""
     options: tuple[str, ...] = ()
+    """Every value that it can have, if they are few. Chat models are given them as an enum."""
     hint: str = ""
-    """A pattern that is found in every such value. It spares a slow reader most questions."""
+    """A regular expression found in every such value. `read` is skipped for a request that lacks it."""
 
 
 def free_text(description: str, most_words: int | None = None, *, unless: str = "") -> Slot:
-    """Words as they were written. `unless` is a pattern that rules them out."""
+    """Returns a slot whose value is the words as they were written.
+
+    A span is rejected if it is longer than `most_words`, or if the regular expression `unless` is found in
+    its `said` form.
+    """
 
     def read(span: Span) -> str | None:
         return None if unless and re.search(unless, span.said) else span.written
@@ -113,7 +144,11 @@ def free_text(description: str, most_words: int | None = None, *, unless: str = 
 
 
 def choice(description: str, **wordings: str) -> Slot:
-    """One of the keywords, each of which is given a pattern for other ways to say it."""
+    """Returns a slot whose value is the name of one of the keyword arguments.
+
+    Each argument is a regular expression for other ways to say its name, as in `choice("Which way",
+    up="louder|higher", down="quieter|lower")`.
+    """
 
     def read(span: Span) -> str | None:
         return next((key for key, ways in wordings.items() if re.fullmatch(f"{key}|{ways}", span.said)), None)
@@ -123,6 +158,8 @@ def choice(description: str, **wordings: str) -> Slot:
 
 @dataclass(frozen=True)
 class Usage:
+    """The arguments of an action's `action` decorator."""
+
     sentences: tuple[str, ...]
     changes_outside: bool
     is_fallback: bool
@@ -135,11 +172,15 @@ _Method = TypeVar("_Method", bound=Callable[..., Outcome])
 def action(
     *sentences: str, changes_outside: bool = False, fallback: bool = False, defers: bool = False
 ) -> Callable[[_Method], _Method]:
-    """Marks a method that the sentences call. They are hassil templates, with a `{slot}` per parameter.
+    """Marks a skill's method as an action, which is called for requests that match one of the `sentences`.
 
-    The method also runs on guesses, so it must leave all doing to `Answer.act` or `Later`. With a
-    docstring, it is a tool for chat models too. A `fallback` is used only if no other action fits. One
-    that `defers` leaves the request to a chat model that can call tools, where there is one.
+    The sentences are hassil templates, in which `{name}` stands for a parameter and `<name>` for a rule. The
+    method also runs speculatively, on partial transcripts, so it must leave every side effect to `Answer.act`
+    or `Later`. If it has a docstring, it is also a tool for chat models, with that description.
+
+    `changes_outside` declares that, as a tool, it changes something outside voicedesk. A `fallback` is used
+    only if no other action matches. One that `defers` leaves the request to a chat model that can call tools,
+    where there is one.
     """
 
     def mark(method: _Method) -> _Method:
@@ -151,29 +192,36 @@ def action(
 
 @dataclass(frozen=True)
 class Action:
+    """A skill's bound method that was marked with `action`."""
+
     skill: "Skill"
     method: Callable[..., Outcome]
     usage: Usage
 
     @property
     def name(self) -> str:
+        """The method's name, which is also its name as a tool."""
         return self.method.__name__
 
     @property
     def description(self) -> str:
+        """The method's docstring, which describes it as a tool. Empty if it is not offered as one."""
         return inspect.getdoc(self.method) or ""
 
     @cached_property
     def slots(self) -> dict[str, Slot]:
+        """Each parameter's slot, by the parameter's name."""
         hints = get_type_hints(self.method, include_extras=True)
         return {name: hints[name].__metadata__[0] for name in inspect.signature(self.method).parameters}
 
     @property
     def required(self) -> list[str]:
+        """The names of the parameters that have no default."""
         parameters = inspect.signature(self.method).parameters.values()
         return [each.name for each in parameters if each.default is each.empty]
 
     def plan(self, values: Mapping[str, Any]) -> Answer | Later:
+        """Calls the method with the slots' values, and returns its outcome. No side effect runs."""
         try:
             outcome = self.method(**values)
         except Refusal as refusal:
@@ -181,6 +229,7 @@ class Action:
         return Answer(outcome) if isinstance(outcome, str) else outcome
 
     def carry_out(self, values: Mapping[str, Any]) -> Answer:
+        """Calls the method with the slots' values, runs its side effects, and returns the answer."""
         plan = self.plan(values)
         answer = plan.work() if isinstance(plan, Later) else plan
         if isinstance(answer, str):
@@ -191,26 +240,34 @@ class Action:
 
 
 class Skill:
+    """The base class of skills. A subclass sets `name`, and marks methods of its own with `action`."""
+
     name: ClassVar[str]
+    """A name that no other skill has. It is the `skill` field of `ask`'s JSON."""
     rules: ClassVar[Mapping[str, str]] = {}
-    """Templates that its sentences use as `<rule>`."""
+    """Named templates, which the skill's sentences include as `<name>`."""
 
     def __init__(self, world: World) -> None:
         self.world = world
+        """The skill's access to the rest of the program."""
 
     @property
     def actions(self) -> list[Action]:
+        """The actions that the skill's own class defines, in order. Inherited ones are not included."""
         marked = {name: each for name, each in vars(type(self)).items() if hasattr(each, "usage")}
         return [Action(self, getattr(self, name), each.usage) for name, each in marked.items()]
 
     @property
     def declines(self) -> bool:
-        """Whether all it can do for now is say no. It then offers no tools, and gives way to others'."""
+        """Whether the skill can only refuse for now.
+
+        It then offers no tools, and gives way to other tools.
+        """
         return False
 
     def warm(self) -> None:
-        """Loads whatever is slow to load. It is called once, in the background."""
+        """Loads whatever is slow to load, ahead of the first request. Called once, in the background."""
 
     def recall(self, question: str) -> str:
-        """What the chat model should know for a question that no skill took."""
+        """Returns context to give the chat model with a question that no skill handled, or "" for none."""
         return ""

@@ -16,10 +16,11 @@ from voicedesk.storage.text import scrub
 
 FILE_VERSION = 1
 MOST_CHARACTERS = 20_000
-MOST_OF_A_KIND = 2_000
+MAX_ENTRIES_PER_KIND = 2_000
 
 Kind = Literal["timer", "alarm", "reminder", "note", "item", "fact"]
 RINGING: tuple[Kind, ...] = ("timer", "alarm", "reminder")
+"""The kinds of entry that have a due time."""
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS entries (
@@ -30,46 +31,58 @@ _COLUMNS = "kind, text, list, due, zone, length_s, weekdays"
 
 
 class StoreError(VoicedeskError):
-    pass
+    """The store cannot be read or written, or a limit was reached. The message is meant for the user."""
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One stored timer, alarm, reminder, note, list item or fact."""
+
     kind: Kind
     text: str = ""
+    """The content of a note, item, fact or reminder, or the name of a timer or alarm."""
     list: str = ""
-    """The list that an item is on."""
+    """The name of the list that an item is on."""
     due: datetime | None = None
-    """In `UTC`, a fixed moment, as for a timer. Otherwise a wall time, which holds in any zone or season."""
+    """When it rings: in `UTC` a fixed moment, as for a timer, and otherwise a wall time in any zone."""
     length_s: float = 0
+    """A timer's full length, in seconds."""
     weekdays: tuple[int, ...] = ()
     """The days on which it repeats. Monday is 0."""
     id: int = 0
+    """The key that the store gave it, or 0 if it has not been stored."""
 
     def in_zone(self, zone: tzinfo | None) -> "Entry":
-        """The entry as it is due on a machine that is now in `zone`."""
+        """Returns the entry as it is due on a machine that is now in `zone`."""
         if not self.due or self.due.tzinfo is UTC:
             return self
         return replace(self, due=self.due.replace(tzinfo=zone))
 
     @property
     def occurrence(self) -> tuple[int, datetime | None]:
-        """Tells this ring from the entry's other rings, and is the same in every zone."""
+        """A key that distinguishes this ring from the entry's other rings, and is the same in every zone."""
         return self.id, self.due and self.due.replace(tzinfo=None)
 
 
 @dataclass(frozen=True)
 class Store:
-    """Each call is one transaction, from any thread. There is no file until something is kept."""
+    """The skills' database. No file is created until something is stored.
+
+    Each call is one transaction, may be made from any thread, and raises `StoreError` if it fails.
+    """
 
     path: Path = field(default_factory=lambda: paths.home() / "skills.db")
     zone: Callable[[], tzinfo | None] = local_zone
+    """Returns the time zone in which wall times are read."""
     patience_s: float = 5
-    """How long a call waits for another program's lock."""
+    """How many seconds a call waits for another program's lock."""
 
     def entries(self, *kinds: Kind, ignore_locks: bool = False) -> list[Entry]:
-        """Oldest first. With `ignore_locks`, a change that is being written may be half seen."""
-        with self._naming_errors():
+        """Returns the entries of these kinds, oldest first.
+
+        With `ignore_locks` it does not wait for a writer, and may see half of a change.
+        """
+        with self._translating_errors():
             if not self.path.exists():
                 return []
             address = f"{self.path.absolute().as_uri()}?immutable=1" if ignore_locks else self.path
@@ -77,6 +90,7 @@ class Store:
                 return self._select(database, kinds) if self._version(database) else []
 
     def add(self, *entries: Entry, replacing: Iterable[Entry] = ()) -> None:
+        """Stores the entries under new ids, and deletes those in `replacing` in the same transaction."""
         old_ids = [(each.id,) for each in replacing]
 
         def change(database: sqlite3.Connection) -> None:
@@ -88,8 +102,10 @@ class Store:
                 (count,) = database.execute(
                     "SELECT count(*) FROM entries WHERE kind = ?", (entry.kind,)
                 ).fetchone()
-                if count > MOST_OF_A_KIND:
-                    raise StoreError(f"I keep at most {MOST_OF_A_KIND:,} {entry.kind}s. Delete some first.")
+                if count > MAX_ENTRIES_PER_KIND:
+                    raise StoreError(
+                        f"I keep at most {MAX_ENTRIES_PER_KIND:,} {entry.kind}s. Delete some first."
+                    )
 
         with self._open() as database:
             if old_ids:
@@ -99,10 +115,12 @@ class Store:
                     change(database)
 
     def update(self, entry: Entry) -> None:
+        """Overwrites the stored entry that has the same id. Raises `StoreError` if it is no longer there."""
         with self._open() as database:
             erase(database, lambda each: _update(each, entry))
 
     def remove(self, *entries: Entry) -> None:
+        """Deletes the entries, by their ids."""
         self.add(replacing=entries)
 
     def advance(self, following: Callable[[Entry], Entry | None]) -> None:
@@ -120,7 +138,7 @@ class Store:
 
     @contextmanager
     def _open(self) -> Iterator[sqlite3.Connection]:
-        with self._naming_errors():
+        with self._translating_errors():
             create_private(self.path)
             with connect(self.path, timeout=self.patience_s) as database:
                 if not self._version(database):
@@ -154,7 +172,7 @@ class Store:
         return second if first.utcoffset() != second.utcoffset() == moment.utcoffset() else first
 
     @contextmanager
-    def _naming_errors(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error, ValueError) as error:

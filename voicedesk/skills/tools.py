@@ -12,7 +12,7 @@ from voicedesk.skills.words import plain
 
 @dataclass(frozen=True)
 class SkillTool:
-    """Its arguments are words, which are read just as the user's own would be."""
+    """An action as a tool. Its arguments are words, which the slots parse as they would the user's own."""
 
     action: Action
 
@@ -34,12 +34,12 @@ class SkillTool:
 
     @property
     def parameters(self) -> dict[str, Any]:
-        """A JSON schema."""
+        """The JSON schema of the arguments."""
         properties = {name: _schema(slot) for name, slot in self.action.slots.items()}
         return {"type": "object", "properties": properties, "required": self.action.required}
 
     def call(self, arguments: Mapping[str, Any]) -> str:
-        """Acts at once, and may be slow. A `VoicedeskError` says what was wrong, in words for the model."""
+        """Carries out the action, which may be slow. A `VoicedeskError` tells the model what was wrong."""
         values = {}
         for name, slot in self.action.slots.items():
             given = arguments.get(name)

@@ -1,4 +1,4 @@
-"""A request as plain words, each of which knows where it was written."""
+"""Tokenising a request into normalised words, each of which knows where it was written."""
 
 import re
 import unicodedata
@@ -54,13 +54,15 @@ _VERBS |= {f"{verb[:-1]}ing": verb for verb in ("take", "make", "pause", "wake",
 
 
 class Words:
+    """A request's words. `said` has them in lower case and without contractions, a space after each."""
+
     def __init__(self, written: str) -> None:
         self._written = written
-        self._places: list[tuple[int, int]] = []
+        self._written_spans: list[tuple[int, int]] = []
         self.starts = [0]
         """Where each word starts in `said`, and then its end."""
         self.clause_starts: list[int] = []
-        """The words that follow a comma or a stop."""
+        """The indices of the words that follow a comma or a stop."""
         words: list[str] = []
         for found in _WORD.finditer(written):
             gap = written[self._end_of(len(words) - 1) : found.start()]
@@ -69,7 +71,7 @@ class Words:
             for word in _plain(found[0]).split():
                 word = _VERBS.get(word, word) if words[-1:] == ["mind"] else word
                 words.append(word)
-                self._places.append(found.span())
+                self._written_spans.append(found.span())
                 self.starts.append(self.starts[-1] + len(word) + 1)
         self.said = "".join(f"{word} " for word in words)
 
@@ -77,8 +79,8 @@ class Words:
         return bisect_left(self.starts, position)
 
     def between(self, first: int, last: int) -> tuple[str, str]:
-        """The words from `first` up to `last`, as said and as written."""
-        start, end = self._places[first][0], self._places[last - 1][1]
+        """Returns the words from index `first` up to but not including `last`, as said and as written."""
+        start, end = self._written_spans[first][0], self._written_spans[last - 1][1]
         # Signs that are no words stay with what they touch, as in "#4" and "C#".
         before = self._written[max(self._end_of(first - 1), start - 4) : start]
         after = _TOUCHING.match(self._written, end)
@@ -86,10 +88,11 @@ class Words:
         return self.said[self.starts[first] : self.starts[last] - 1], written
 
     def _end_of(self, index: int) -> int:
-        return self._places[index][1] if index >= 0 else 0
+        return self._written_spans[index][1] if index >= 0 else 0
 
 
 def plain(text: str) -> str:
+    """Returns the text in lower case, without punctuation or accents, and with contractions expanded."""
     return Words(text).said.rstrip()
 
 

@@ -1,4 +1,4 @@
-"""The skills that come with voicedesk. Where two fit a request equally well, the first has it."""
+"""The built-in skills. Where two match a request equally well, the first in the list wins."""
 
 from voicedesk.skills.builtin.arithmetic import Arithmetic
 from voicedesk.skills.builtin.clipboard import Clipboard

@@ -1,4 +1,4 @@
-"""Sums and percentages, computed."""
+"""The arithmetic skill: expressions, percentages, averages and a few functions."""
 
 import math
 import re
@@ -7,12 +7,12 @@ from decimal import Decimal
 from typing import Annotated, ClassVar, SupportsFloat
 
 from voicedesk.skills.skill import Skill, Slot, Span, action, choice
-from voicedesk.skills.slots.numbers import NUMBER, figure, in_digits
+from voicedesk.skills.slots.numbers import NUMBER, format_number, in_digits
 from voicedesk.skills.slots.sums import PLAIN_NUMBER, SUM, Sum, read_sum
 from voicedesk.skills.wording import listed, sentence
 from voicedesk.skills.words import plain
 
-_DIGITS = 6
+_PRECISION = 6  # significant digits
 _FUNCTIONS: dict[str, Callable[[SupportsFloat], float]] = {
     "sine": math.sin,
     "cosine": math.cos,
@@ -20,14 +20,14 @@ _FUNCTIONS: dict[str, Callable[[SupportsFloat], float]] = {
     "logarithm": math.log10,
     "natural_logarithm": math.log,
 }
-_GOES_ON = r"(plus|minus|times|divided by|multiplied by|squared|cubed|to the power|[+*/×÷^])"
+_CONTINUATION = r"(plus|minus|times|divided by|multiplied by|squared|cubed|to the power|[+*/×÷^])"
 
 
 def _read_continued(span: Span) -> Sum | None:
-    """Such as "times that by three", of the number with which the last reply ended."""
+    """Reads an expression that continues from the last reply's result, such as "times that by three"."""
     last = re.search(r" is (?:about )?((?:minus )?[\d,.]*\d)\.$", "".join(span.world.earlier[-1:]))
     said = re.sub(r"^times (?=(that|it) by)", "multiply ", span.said)
-    if last and re.match(_GOES_ON, said):
+    if last and re.match(_CONTINUATION, said):
         said = f"that {said}"
     if not last or not re.search(r"\b(that|it)\b", said):
         return None
@@ -35,7 +35,7 @@ def _read_continued(span: Span) -> Sum | None:
 
 
 def _read_numbers(span: Span) -> list[Decimal] | None:
-    # Commas part these, and "twenty, five" must not run together.
+    # Commas separate these, and "twenty, five" must not run together.
     parts = [in_digits(plain(part)) for part in re.split(r",\s", span.written)]
     words = [word for word in " ".join(parts).split() if word != "and"]
     return [*map(Decimal, words)] if words[1:] and all(re.fullmatch(NUMBER, each) for each in words) else None
@@ -88,13 +88,15 @@ class Arithmetic(Skill):
         """Work out a sum or a percentage exactly."""
         value = expression.value
         return sentence(
-            f"{expression.said} {value if isinstance(value, str) else f'is {figure(value, _DIGITS)}'}"
+            f"{expression.said} {value if isinstance(value, str) else f'is {format_number(value, _PRECISION)}'}"
         )
 
     @action("[<ask>] {expression}")
     def go_on(
         self,
-        expression: Annotated[Sum, Slot("More of a sum", _read_continued, hint=rf"\b(that|it)\b|{_GOES_ON}")],
+        expression: Annotated[
+            Sum, Slot("More of a sum", _read_continued, hint=rf"\b(that|it)\b|{_CONTINUATION}")
+        ],
     ) -> str:
         return self.calculate(expression)
 
@@ -112,16 +114,16 @@ class Arithmetic(Skill):
     def share(self, part: Number, whole: Number) -> str:
         if not whole:
             return "Nothing is a percentage of zero."
-        return f"{part} is {figure(100 * part / whole, 4)} percent of {whole}."
+        return f"{part} is {format_number(100 * part / whole, 4)} percent of {whole}."
 
     @action("[<ask>] [the] (average|mean) of {numbers}", "average {numbers}")
     def average(self, numbers: Numbers) -> str:
         mean = sum(numbers, Decimal(0)) / len(numbers)
-        return f"The average of {listed([*map(str, numbers)])} is {figure(mean, _DIGITS)}."
+        return f"The average of {listed([*map(str, numbers)])} is {format_number(mean, _PRECISION)}."
 
     @action("[<ask>] [the] (sum|total) of {numbers}", "(add|add up|add together|sum) {numbers} [together]")
     def total(self, numbers: Numbers) -> str:
-        return f"{' plus '.join(map(str, numbers))} is {figure(sum(numbers, Decimal(0)), _DIGITS)}."
+        return f"{' plus '.join(map(str, numbers))} is {format_number(sum(numbers, Decimal(0)), _PRECISION)}."
 
     @action("[<ask>] [the] {function} [of] {number} [degrees]")
     def apply(self, function: Function, number: Number) -> str:
@@ -129,7 +131,7 @@ class Arithmetic(Skill):
         if ("log" in function and not number) or (function == "tangent" and number % 180 == 90):
             return f"{said} has no value."
         value = _FUNCTIONS[function](number if "log" in function else math.radians(number % 360))
-        return f"{said} is {figure(round(value, 12), _DIGITS)}."
+        return f"{said} is {format_number(round(value, 12), _PRECISION)}."
 
     @action("how many times does {divisor} (go|fit) (into|in) {number}")
     def goes_into(self, divisor: Number, number: Number) -> str:

@@ -6,13 +6,13 @@ from typing import Annotated, ClassVar
 from voicedesk.desktop.selection import Source
 from voicedesk.skills.skill import Answer, Later, Skill, action, choice
 
-MOST_CHARACTERS = 20_000
+MAX_CHARACTERS = 20_000
 
 _TEXT = (
     "(text|paragraph|passage|article|words?|sentence|part|bit|code|thing|message|email|error"
     "|stuff|section|lines?|link)"
 )
-Taken = Annotated[
+MentionedSource = Annotated[
     Source,
     choice(
         "Which text",
@@ -20,7 +20,7 @@ Taken = Annotated[
         selection=rf"i (have )?(just )?(selected|highlighted) (something|(some|an?|this) (\w+ )?{_TEXT})",
     ),
 ]
-Which = Annotated[
+NamedSource = Annotated[
     Source,
     choice(
         "Which text",
@@ -52,7 +52,7 @@ class Clipboard(Skill):
         "what is {source} saying",
         "(read|speak) {source} (out|aloud|back) (for|to) (me|us)",
     )
-    def read(self, source: Which) -> Later:
+    def read(self, source: NamedSource) -> Later:
         return self._with_text(source, lambda text: text)
 
     @action(
@@ -80,8 +80,8 @@ class Clipboard(Skill):
         "(give me|what is) {source} in (a nutshell|short|brief|a sentence)",
         "(make|cut) {source} (shorter|down)",
     )
-    def summarise(self, source: Which) -> Later:
-        return self._asking(source, "Summarise the text above in one or two sentences.")
+    def summarise(self, source: NamedSource) -> Later:
+        return self._prompt_about(source, "Summarise the text above in one or two sentences.")
 
     @action(
         "(explain|clarify|understand|break down|simplify|make sense of|walk me through|i do not understand)"
@@ -93,24 +93,24 @@ class Clipboard(Skill):
         "what is {source} (trying to say|getting at|on about)",
         "(talk|take) me through {source}",
     )
-    def explain(self, source: Which) -> Later:
-        return self._asking(source, "Explain in simple words what the text above means.")
+    def explain(self, source: NamedSource) -> Later:
+        return self._prompt_about(source, "Explain in simple words what the text above means.")
 
     @action("{source} <so> read (it|that) <aloud>")
-    def read_it(self, source: Taken) -> Later:
+    def read_it(self, source: MentionedSource) -> Later:
         return self.read(source)
 
     @action(
         "{source} <so> ((summarize|summarise) (it|that)|sum (it|that) up|<give> (a summary|the gist)) <how>"
     )
-    def summarise_it(self, source: Taken) -> Later:
+    def summarise_it(self, source: MentionedSource) -> Later:
         return self.summarise(source)
 
     @action("{source} <so> (explain (it|that)|what does (it|that) mean) <how>")
-    def explain_it(self, source: Taken) -> Later:
+    def explain_it(self, source: MentionedSource) -> Later:
         return self.explain(source)
 
-    def _asking(self, source: Source, request: str) -> Later:
+    def _prompt_about(self, source: Source, request: str) -> Later:
         return self._with_text(source, lambda text: Answer(f'"""\n{text}\n"""\n\n{request}', is_prompt=True))
 
     def _with_text(self, source: Source, use: Callable[[str], str | Answer]) -> Later:
@@ -119,8 +119,8 @@ class Clipboard(Skill):
             if not text:
                 how = "Copy some" if source == "clipboard" else "Select some"
                 return f"There is no text in the {source}. {how}, and ask again."
-            if len(text) > MOST_CHARACTERS:
-                return f"The {source} has over {MOST_CHARACTERS:,} characters, the limit. Take a part of it."
+            if len(text) > MAX_CHARACTERS:
+                return f"The {source} has over {MAX_CHARACTERS:,} characters, the limit. Take a part of it."
             return use(text)
 
         return Later(work)

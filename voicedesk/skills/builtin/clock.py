@@ -1,4 +1,4 @@
-"""The time and the date."""
+"""The clock skill: the time, the date, time zones and counting days."""
 
 import re
 from datetime import date, datetime
@@ -20,7 +20,7 @@ def _read_remembered(span: Span) -> date | None:
     return next(filter(None, (read_date(day, span.world.now().date()) for day in told)), None)
 
 
-Where = Annotated[Place | None, PLACE]
+OptionalPlace = Annotated[Place | None, PLACE]
 Day = Annotated[date, DATE]
 Weekday = Annotated[str, Slot("A weekday", lambda span: span.said if span.said in WEEKDAYS else None, 1)]
 
@@ -63,14 +63,16 @@ class Clock(Skill):
         "(look up|get) the time <in> {place}",
         "how (early|late) is it <in> {place}",
     )
-    def tell_time(self, place: Where = None) -> str:
+    def tell_time(self, place: OptionalPlace = None) -> str:
         """The time now, here or in another city."""
         here, there = self.world.now(), self._now_in(place)
         day = "" if here.date() == there.date() else f" on {WEEKDAYS[there.weekday()].title()}"
         return f"It's {say_time(there)}{day}{f' in {place.name}' if place else ''}."
 
     @action("{remark} {place} <time> [over] there", "<time> for (my|our) {remark} in {place}")
-    def tell_time_amid(self, place: Where, remark: Annotated[str, free_text("Why it is asked", 7)]) -> str:
+    def tell_time_amid(
+        self, place: OptionalPlace, remark: Annotated[str, free_text("Why it is asked", 7)]
+    ) -> str:
         return self.tell_time(place)
 
     @action("(<time>|<date>) <in> {place}", fallback=True)
@@ -90,7 +92,7 @@ class Clock(Skill):
         "what is the day of the week [today]",
         "what (today's date|the date today) is",
     )
-    def tell_date(self, place: Where = None) -> str:
+    def tell_date(self, place: OptionalPlace = None) -> str:
         """Today's date."""
         return f"It's {say_date(self._now_in(place).date())}{f' in {place.name}' if place else ''}."
 
@@ -150,7 +152,7 @@ class Clock(Skill):
     )
     def days_until(self, day: Day, unit: Annotated[str, choice("Unit", weeks="week")] = "") -> str:
         """Count the days until a date."""
-        return self._distance(day, unit)
+        return self._say_days_away(day, unit)
 
     @action("how (many [more] days|long) [is it|are there|left|are left] <until> my {day}")
     def days_until_mine(self, day: Annotated[date, Slot("A remembered day", _read_remembered, 4)]) -> str:
@@ -173,7 +175,7 @@ class Clock(Skill):
         "how (many days|long) ago was {day}",
     )
     def days_since(self, day: Annotated[date, PAST_DATE]) -> str:
-        return self._distance(day, "")
+        return self._say_days_away(day, "")
 
     @action("how (long|much longer|much time|many (hours|minutes)) [is it|is left|left] <until> {when}")
     def time_until(self, when: Annotated[Moment, MOMENT]) -> str:
@@ -190,7 +192,10 @@ class Clock(Skill):
         "(if|when) it is {when} [here|in {origin}] what time is it in {place}",
     )
     def time_there(
-        self, when: Annotated[Moment, MARKED_MOMENT], place: Annotated[Place, PLACE], origin: Where = None
+        self,
+        when: Annotated[Moment, MARKED_MOMENT],
+        place: Annotated[Place, PLACE],
+        origin: OptionalPlace = None,
     ) -> str:
         moment = when.resolve(self._now_in(origin))
         there = moment.astimezone(self._now_in(place).tzinfo)
@@ -207,7 +212,7 @@ class Clock(Skill):
         "what is the time difference between (here|us|{other}) and {place}",
         "how (many hours|far) (ahead|behind) is {place}",
     )
-    def difference(self, place: Annotated[Place, PLACE], other: Where = None) -> str:
+    def difference(self, place: Annotated[Place, PLACE], other: OptionalPlace = None) -> str:
         there, here = (self._now_in(each).replace(tzinfo=None) for each in (place, other))
         ahead_s, name = round((there - here).total_seconds() / 60) * 60, other.name if other else "you"
         if not ahead_s:
@@ -216,7 +221,7 @@ class Clock(Skill):
             f"{place.name} is {say_duration(abs(ahead_s))} {'ahead of' if ahead_s > 0 else 'behind'} {name}."
         )
 
-    def _distance(self, day: date, unit: str) -> str:
+    def _say_days_away(self, day: date, unit: str) -> str:
         today = self.world.now().date()
         days = abs((day - today).days)
 

@@ -1,4 +1,4 @@
-"""Steering the conversation itself."""
+"""The skill that controls the conversation itself: stopping, repeating, speaking rate and starting again."""
 
 from dataclasses import replace
 from functools import partial

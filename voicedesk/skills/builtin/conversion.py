@@ -6,15 +6,15 @@ from functools import cache
 from typing import Annotated, Any
 
 from voicedesk.skills.skill import Skill, Slot, Span, action, free_text
-from voicedesk.skills.slots.numbers import figure
+from voicedesk.skills.slots.numbers import format_number
 from voicedesk.skills.slots.sums import PLAIN_NUMBER
 from voicedesk.skills.slots.units import AMOUNT, UNIT, UNITS, Amount, Unit, read_amount, read_unit
 from voicedesk.skills.wording import sentence
 from voicedesk.skills.words import plain
 
-_DIGITS = 4
+_PRECISION = 4  # significant digits
 _OTHER_SCALE = {"degC": UNITS["fahrenheit"], "degF": UNITS["celsius"]}
-_loading = threading.Lock()
+_registry_lock = threading.Lock()
 
 
 @cache
@@ -25,7 +25,7 @@ def _registry() -> Any:
 
 
 def _convert(number: Decimal, unit: Unit, target: Unit) -> float | None:
-    with _loading:
+    with _registry_lock:
         quantity = _registry().Quantity(float(number), unit.pint)
         if not quantity.is_compatible_with(target.pint):
             return None
@@ -33,31 +33,31 @@ def _convert(number: Decimal, unit: Unit, target: Unit) -> float | None:
     return round(converted, 9) if target.pint in _OTHER_SCALE else converted  # or 32 °F is 5e-14 °C
 
 
-def _meant(unit: Unit, other: Unit) -> Unit:
-    """Ounces are fluid beside a volume, and plain degrees are of the other scale."""
+def _disambiguated(unit: Unit, other: Unit) -> Unit:
+    """Resolves an ambiguous unit: ounces are fluid beside a volume, and bare degrees are the other scale."""
     if unit.pint == "ounce" and _convert(Decimal(1), other, UNITS["liter"]) is not None:
         return UNITS["fluid ounce"]
     return _OTHER_SCALE.get(other.pint, unit) if unit.pint == "degree" else unit
 
 
 def _rare_unit(name: str) -> Unit | None:
-    """One that only Pint knows, such as furlongs."""
-    with _loading:
+    """Returns a unit that only Pint knows, such as furlongs, or None."""
+    with _registry_lock:
         known = _registry().parse_unit_name(name.replace(" ", "_"))
     return Unit(known[0][0] + known[0][1], name, name) if known else None
 
 
-def _read_last(span: Span) -> Amount | None:
-    """The amount with which the last reply ended."""
+def _read_last_amount(span: Span) -> Amount | None:
+    """Reads "that" or "it" as the amount with which the last reply ended."""
     if span.said not in ("that", "it"):
         return None
     words = plain("".join(span.world.earlier[-1:])[-80:]).split()
     return next(filter(None, (read_amount(" ".join(words[-count:])) for count in range(5, 1, -1))), None)
 
 
-def _say(number: Decimal | float, unit: Unit, digits: int) -> str:
-    shown = figure(number, digits)
-    return f"{shown} {unit.one if shown == '1' else unit.many}"
+def _say_amount(number: Decimal | float, unit: Unit, digits: int) -> str:
+    shown = format_number(number, digits)
+    return f"{shown} {unit.singular if shown == '1' else unit.plural}"
 
 
 RareName = Annotated[str, free_text("A unit", 2, unless=r"\d|dollar|euro|yen|peso|rupee|franc|yuan|bitcoin")]
@@ -104,17 +104,17 @@ class Conversion(Skill):
     )
     def convert_units(self, amount: Annotated[Amount, AMOUNT], unit: Annotated[Unit, UNIT]) -> str:
         """Convert an amount to another unit."""
-        parts = [(number, _meant(each, unit)) for number, each in amount]
-        unit = _meant(unit, parts[0][1])
+        parts = [(number, _disambiguated(each, unit)) for number, each in amount]
+        unit = _disambiguated(unit, parts[0][1])
         total = 0.0
         for number, each in parts:
             if (converted := _convert(number, each, unit)) is None:
                 return sentence(
-                    f"{each.many} and {unit.many} measure different things, so I can't convert them"
+                    f"{each.plural} and {unit.plural} measure different things, so I can't convert them"
                 )
             total += converted
-        given = " and ".join(_say(number, each, 12) for number, each in parts)
-        return sentence(f"{given} is {_say(total, unit, _DIGITS)}")
+        given = " and ".join(_say_amount(number, each, 12) for number, each in parts)
+        return sentence(f"{given} is {_say_amount(total, unit, _PRECISION)}")
 
     @action(
         "[{remark}] {amount} [of {stuff}] [tall|long|outside|out|away] ((what|how [much|hot|cold"
@@ -148,7 +148,7 @@ class Conversion(Skill):
 
     @action("[what is|how much is|convert] {amount} (in|to|into) {unit}", "how many {unit} is {amount}")
     def convert_last(
-        self, amount: Annotated[Amount, Slot("That", _read_last, 1)], unit: Annotated[Unit, UNIT]
+        self, amount: Annotated[Amount, Slot("That", _read_last_amount, 1)], unit: Annotated[Unit, UNIT]
     ) -> str:
         return self.convert_units(amount, unit)
 

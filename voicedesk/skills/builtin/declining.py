@@ -1,15 +1,17 @@
-"""Saying no. A small chat model would invent the news, and promise to send the message."""
+"""Declining what voicedesk cannot do. A small chat model would invent news, or promise to send a message."""
 
 from typing import Annotated, ClassVar
 
 from voicedesk.skills.skill import Skill, action, free_text
 
 # Words that make it a question about the thing, and not a request for it.
-_ASKS = r"\b(how|why|what|which|who|should|mean(s|ing)?|versus|vs|examples?|tips|ideas|explain|difference)\b"
-Few = Annotated[str, free_text("A few words", 5, unless=_ASKS)]
+_QUESTION_WORDS = (
+    r"\b(how|why|what|which|who|should|mean(s|ing)?|versus|vs|examples?|tips|ideas|explain|difference)\b"
+)
+FewWords = Annotated[str, free_text("A few words", 5, unless=_QUESTION_WORDS)]
 Rest = Annotated[str, free_text("Anything")]
 Target = Annotated[
-    str, free_text("Whom or what", 12, unless=rf"{_ASKS}|^(me|it|of|is|and|or|a game|along|by)\b")
+    str, free_text("Whom or what", 12, unless=rf"{_QUESTION_WORDS}|^(me|it|of|is|and|or|a game|along|by)\b")
 ]
 
 
@@ -84,8 +86,8 @@ class Declining(Skill):
     )
     def live_fact(
         self,
-        thing: Few = "",
-        other: Few = "",
+        thing: FewWords = "",
+        other: FewWords = "",
         rest: Rest = "",
         place: Annotated[
             str, free_text("A place", 2, unless=r"\b(star|planet|galaxy|to|relative|black)\b")
@@ -109,7 +111,7 @@ class Declining(Skill):
         "how much money (do i have|is) [in my {thing}]",
         fallback=True,
     )
-    def private_fact(self, thing: Few = "") -> str:
+    def private_fact(self, thing: FewWords = "") -> str:
         return "I can't see that, so I don't know."
 
     @action(
@@ -124,7 +126,7 @@ class Declining(Skill):
         "(check|read) my <message>",
         fallback=True,
     )
-    def contact(self, thing: Few = "", target: Target = "", rest: Rest = "") -> str:
+    def contact(self, thing: FewWords = "", target: Target = "", rest: Rest = "") -> str:
         return "I can't make calls or send messages."
 
     @action(
@@ -162,11 +164,13 @@ class Declining(Skill):
     )
     def deed(
         self,
-        thing: Few = "",
-        other: Few = "",
+        thing: FewWords = "",
+        other: FewWords = "",
         target: Target = "",
         rest: Rest = "",
-        app: Annotated[str, free_text("A program", 2, unless=rf"{_ASKS}|\b(a|an|in|\w+ing)\b")] = "",
+        app: Annotated[
+            str, free_text("A program", 2, unless=rf"{_QUESTION_WORDS}|\b(a|an|in|\w+ing)\b")
+        ] = "",
     ) -> str:
         return "I can't do that. Ask “what can you do” to hear what I can."
 
@@ -176,7 +180,9 @@ class Declining(Skill):
         target: Annotated[
             str,
             free_text(
-                "Music", 8, unless=rf"{_ASKS}|\b(game|role|with me|advocate|questions|trivia|pretend|list)\b"
+                "Music",
+                8,
+                unless=rf"{_QUESTION_WORDS}|\b(game|role|with me|advocate|questions|trivia|pretend|list)\b",
             ),
         ],
     ) -> str:
@@ -191,5 +197,5 @@ class Declining(Skill):
         fallback=True,
         defers=True,
     )
-    def unclear_timer(self, thing: Few = "", rest: Rest = "", target: Target = "") -> str:
+    def unclear_timer(self, thing: FewWords = "", rest: Rest = "", target: Target = "") -> str:
         return "I didn't follow that, so nothing was set or changed. Try: set a timer for ten minutes."

@@ -5,11 +5,11 @@ from functools import lru_cache, partial
 from typing import Annotated, ClassVar
 
 from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, World, action, free_text
-from voicedesk.skills.store import MOST_OF_A_KIND, Entry
-from voicedesk.skills.wording import counted, listed, said_back, sentence, topics
+from voicedesk.skills.store import MAX_ENTRIES_PER_KIND, Entry
+from voicedesk.skills.wording import counted, in_second_person, keywords, listed, sentence
 
-_MOST_RECALLED, _LONGEST_RECALLED = 3, 400
-_NO_FACT = (
+_MAX_RECALLED_FACTS, _MAX_RECALLED_CHARACTERS = 3, 400
+_NOT_A_FACT = (
     r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b"
     r"|^\S+$|^(do|can|could|will|would) (you|i)\b"
     r"|\b(what|where|who|why|how) (does|did|is|was) (that|it|this)\b"
@@ -18,29 +18,32 @@ _ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
 _NO_PREPOSITION = r"^(?!.*\b(for|of|like|to) )"  # "What is my liver for?" is for the chat model
 _FOR_ADVICE = r"\b(best|ideal|options?|rights?|chances?|next|first|last|previous|question|wrong|doing)\b"
 
-_topics_of = lru_cache(MOST_OF_A_KIND)(topics)
+_cached_keywords = lru_cache(MAX_ENTRIES_PER_KIND)(keywords)
 
 
 def facts_about(text: str, world: World) -> list[Entry]:
-    """The facts that hold every telling word of the text."""
-    if not (facts := world.store.entries("fact")) or not (wanted := topics(text)):
+    """Returns the facts that contain every keyword of the text."""
+    if not (facts := world.store.entries("fact")) or not (wanted := keywords(text)):
         return []
-    if wanted == topics("name"):
+    if wanted == keywords("name"):
         return [fact for fact in facts if re.search(r"\bmy name\b", fact.text, re.IGNORECASE)]
-    return [fact for fact in facts if wanted <= _topics_of(fact.text)]
+    return [fact for fact in facts if wanted <= _cached_keywords(fact.text)]
 
 
-def _read_untold(span: Span) -> str | None:
-    """Something about the user on which neither the facts nor the conversation have a word."""
+def _read_unknown_subject(span: Span) -> str | None:
+    """Reads something about the user that neither the facts nor the conversation mention."""
     told = [*(fact.text for fact in span.world.store.entries("fact")), *span.world.earlier[::2]]
-    wanted = topics(span.said)
-    if not wanted or re.search(_FOR_ADVICE, span.said) or (wanted == topics("name") and span.world.earlier):
+    wanted = keywords(span.said)
+    if not wanted or re.search(_FOR_ADVICE, span.said) or (wanted == keywords("name") and span.world.earlier):
         return None
-    return None if any(wanted & _topics_of(text) for text in told) else span.written
+    return None if any(wanted & _cached_keywords(text) for text in told) else span.written
 
 
 def _subject(fact: str) -> str:
-    """Only "my locker is ..." is replaced by a later fact. "Ann is ..." can be many things at once."""
+    """Returns the subject under which a later fact replaces this one, or "" if it has none.
+
+    "My locker is ..." has one value, while "Ann is ..." can be many things at once.
+    """
     found = re.match(
         r"((?:my|our|the) .*?) (?:is|are) (.*)",
         fact.lower(),
@@ -51,7 +54,7 @@ def _subject(fact: str) -> str:
     return found[1] if is_value else ""
 
 
-Known = Annotated[
+KnownFacts = Annotated[
     list[Entry], Slot("What a fact is about", lambda span: facts_about(span.said, span.world) or None)
 ]
 Topic = Annotated[str, free_text("What it is about", 10, unless=r"\b(and|instructions|previous|rules)\b")]
@@ -81,7 +84,7 @@ class Facts(Skill):
         "{fact} (keep|bear) (that|it|this) in mind",
     )
     def remember_fact(
-        self, fact: Annotated[str, free_text("The fact, as the user put it", unless=_NO_FACT)]
+        self, fact: Annotated[str, free_text("The fact, as the user put it", unless=_NOT_A_FACT)]
     ) -> Outcome:
         """Remember a fact for later conversations. Only when asked to."""
         subject, facts = _subject(fact), self.world.store.entries("fact")
@@ -90,8 +93,8 @@ class Facts(Skill):
             for each in facts
             if each.text.lower() == fact.lower() or (subject and _subject(each.text) == subject)
         ]
-        said = sentence(f"I'll remember that {said_back(fact)}")
-        if changed := [said_back(each.text) for each in old if each.text.lower() != fact.lower()]:
+        said = sentence(f"I'll remember that {in_second_person(fact)}")
+        if changed := [in_second_person(each.text) for each in old if each.text.lower() != fact.lower()]:
             said += f" Before, {listed(changed)}.".replace(" is ", " was ", 1).replace(" are ", " were ", 1)
         return Answer(said, partial(self.world.store.add, Entry("fact", fact), replacing=old))
 
@@ -121,8 +124,8 @@ class Facts(Skill):
         "i (can not find|have lost|am looking for) (my|the) {known} where (is it|are they|did i (put"
         "|leave) (it|them))",
     )
-    def tell(self, known: Known) -> Outcome:
-        return sentence(f"You told me that {listed([said_back(fact.text) for fact in known[-5:]])}")
+    def tell(self, known: KnownFacts) -> Outcome:
+        return sentence(f"You told me that {listed([in_second_person(fact.text) for fact in known[-5:]])}")
 
     @action(
         "((what|when|where|who) (is|are) my|do you remember my) {matter}",
@@ -132,7 +135,9 @@ class Facts(Skill):
     )
     def admit(
         self,
-        matter: Annotated[str, Slot("Something untold", _read_untold, 3, is_free=True, hint=_NO_PREPOSITION)],
+        matter: Annotated[
+            str, Slot("Something untold", _read_unknown_subject, 3, is_free=True, hint=_NO_PREPOSITION)
+        ],
     ) -> Outcome:
         return "I don't know, since you haven't told me. Say “remember that”, and then the fact."
 
@@ -150,13 +155,13 @@ class Facts(Skill):
     )
     def tell_all(self) -> Outcome:
         facts = self.world.store.entries("fact")
-        return self._recited(facts) if facts else "You haven't asked me to remember anything."
+        return self._say_facts(facts) if facts else "You haven't asked me to remember anything."
 
     @action(
         "what (do you remember|did i (tell you|say)|have i told you) about {known}",
         "what do you know about my {known}",
     )
-    def tell_about(self, known: Known) -> Outcome:
+    def tell_about(self, known: KnownFacts) -> Outcome:
         return self.tell(known)
 
     @action(
@@ -169,10 +174,10 @@ class Facts(Skill):
     def forget_fact(self, topic: Topic) -> Outcome:
         """Forget a remembered fact."""
         if len(found := facts_about(topic, self.world)) == 1:
-            said = sentence(f"I've forgotten that {said_back(found[0].text)}")
+            said = sentence(f"I've forgotten that {in_second_person(found[0].text)}")
             return Answer(said, partial(self.world.store.remove, *found))
         if found:
-            return Answer(f"{self._recited(found)} Which should I forget?", leads_to="forget")
+            return Answer(f"{self._say_facts(found)} Which should I forget?", leads_to="forget")
         return "I have no such fact to forget."
 
     @action(
@@ -194,11 +199,11 @@ class Facts(Skill):
     def recall(self, question: str) -> str:
         if not (facts := self.world.store.entries("fact")):
             return ""
-        wanted = topics(question)
-        shared = {fact: len(wanted & _topics_of(fact.text)) for fact in facts}
-        best = sorted(filter(shared.get, facts), key=shared.__getitem__)[-_MOST_RECALLED:]
-        told = " ".join(sentence(fact.text[:_LONGEST_RECALLED]) for fact in best)
+        wanted = keywords(question)
+        shared = {fact: len(wanted & _cached_keywords(fact.text)) for fact in facts}
+        best = sorted(filter(shared.get, facts), key=shared.__getitem__)[-_MAX_RECALLED_FACTS:]
+        told = " ".join(sentence(fact.text[:_MAX_RECALLED_CHARACTERS]) for fact in best)
         return f"(I told you earlier: {told})" if best else ""
 
-    def _recited(self, facts: list[Entry]) -> str:
-        return sentence(f"You told me that {listed([said_back(fact.text) for fact in facts])}")
+    def _say_facts(self, facts: list[Entry]) -> str:
+        return sentence(f"You told me that {listed([in_second_person(fact.text) for fact in facts])}")

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action
 from voicedesk.skills.store import Entry
-from voicedesk.skills.wording import counted, listed, topics
+from voicedesk.skills.wording import counted, keywords, listed
 
 _ALIASES = {
     "grocery": "shopping",
@@ -31,7 +31,7 @@ def _read_name(span: Span) -> str | None:
 
 
 def _read_known_name(span: Span) -> str | None:
-    """Not every list is one of the user's: think of the endangered species list."""
+    """Reads the name of a list that the user has, and so not "the endangered species list"."""
     name = _read_name(span)
     known = name in _ALIASES.values() or any(item.list == name for item in span.world.store.entries("item"))
     return name if known else None
@@ -47,22 +47,22 @@ def _read_items(span: Span) -> list[str] | None:
 
 
 def _read_more_items(span: Span) -> list[str] | None:
-    """Only straight after something was added, since "add some humour" is for the chat model."""
+    """Reads items only straight after others were added, since "add some humour" is for the chat model."""
     has_added = re.fullmatch(r"Added .* to your .* list\.", "".join(span.world.earlier[-1:]))
     return _read_items(span) if has_added else None
 
 
 def _read_listed(span: Span) -> list[str] | None:
-    """Only what is on a list, in any tense: "paid the rent" is "pay the rent"."""
-    there = {frozenset(topics(item.text)): item.text for item in span.world.store.entries("item")}
-    found = [there.get(frozenset(topics(each))) for each in _read_items(span) or ()]
+    """Reads items that are on a list already, in any tense: "paid the rent" is "pay the rent"."""
+    existing = {frozenset(keywords(item.text)): item.text for item in span.world.store.entries("item")}
+    found = [existing.get(frozenset(keywords(each))) for each in _read_items(span) or ()]
     return [each for each in found if each] if found and all(found) else None
 
 
-Listed = Annotated[list[str], Slot("Items on a list", _read_listed, most_words=8)]
+ListedItems = Annotated[list[str], Slot("Items on a list", _read_listed, most_words=8)]
 MoreItems = Annotated[list[str], Slot("More items", _read_more_items, most_words=8, is_free=True)]
 Name = Annotated[str, Slot("The list's name, such as shopping", _read_name, most_words=3, is_free=True)]
-Known = Annotated[str, Slot("The name of a list that there is", _read_known_name, most_words=3)]
+KnownName = Annotated[str, Slot("The name of a list that there is", _read_known_name, most_words=3)]
 Items = Annotated[list[str], Slot("Items, with commas between", _read_items, None, is_free=True)]
 
 
@@ -97,8 +97,8 @@ class Lists(Skill):
         "(i|we) (need|want) {items} (added to|put on|adding to) <list>",
         "(can|could) (i|we) (have|get) {items} [added|put] (on|to) <list>",
     )
-    def add(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
-        return self.add_to_list(items, name or known or self._usual())
+    def add(self, items: Items, name: Name = "", known: KnownName = "") -> Outcome:
+        return self.add_to_list(items, name or known or self._default_list())
 
     @action(
         "(we are|i am) [nearly|almost] (out of|low on|running (low on|out of)) {items} <so> <add>"
@@ -106,12 +106,12 @@ class Lists(Skill):
         "(i|we) (need|need to (buy|get)|(ran|have run) out of) {items} <so> <add> (it|that|them|some|those)"
         " (to|on) <list>",
     )
-    def add_lacking(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
+    def add_lacking(self, items: Items, name: Name = "", known: KnownName = "") -> Outcome:
         return self.add_to_list(items, name or known or "shopping")
 
     @action("<add> {items} (to|on) (it|that|there)", "add {items}", fallback=True)
     def add_more(self, items: MoreItems) -> Outcome:
-        return self.add_to_list(items, self._usual())
+        return self.add_to_list(items, self._default_list())
 
     @action("(add|create) (a|a new|another) (task to|to do|todo) {items}", "new (task|to do) {items}")
     def add_task(self, items: Items) -> Outcome:
@@ -120,8 +120,8 @@ class Lists(Skill):
     @action()
     def add_to_list(self, items: Items, name: Name) -> Outcome:
         """Add items to one of the user's lists."""
-        there = {item.text.lower() for item in self._items(name)}
-        if not (new := [item for item in dict.fromkeys(items) if item.lower() not in there]):
+        existing = {item.text.lower() for item in self._items(name)}
+        if not (new := [item for item in dict.fromkeys(items) if item.lower() not in existing]):
             return f"Your {name} list has {listed(items)} already."
         entries = [Entry("item", item, name) for item in new]
         return Answer(f"Added {listed(new)} to your {name} list.", partial(self.world.store.add, *entries))
@@ -133,8 +133,8 @@ class Lists(Skill):
         "<add> [something] to <list>",
         "(create|make|start) [me] a {known} list",
     )
-    def ask_items(self, name: Name = "", known: Known = "") -> Outcome:
-        name = name or known or self._usual()
+    def ask_items(self, name: Name = "", known: KnownName = "") -> Outcome:
+        name = name or known or self._default_list()
         return Answer(f"What should go on your {name} list?", leads_to=f"add to my {name} list")
 
     @action(
@@ -158,13 +158,13 @@ class Lists(Skill):
         "(read|run|go) (down|off|through) <list>",
         "what (do|did) (i|we) need (on|from|off) <list>",
     )
-    def read(self, name: Name = "", known: Known = "") -> Outcome:
-        return self.read_list(name or known or self._usual())
+    def read(self, name: Name = "", known: KnownName = "") -> Outcome:
+        return self.read_list(name or known or self._default_list())
 
     @action()
     def read_list(self, name: Name) -> Outcome:
         """Read one of the user's lists."""
-        items = [item.text for item in self._filled(name)]
+        items = [item.text for item in self._require_items(name)]
         return f"Your {name} list has {counted(len(items), 'item')}: {listed(items)}."
 
     @action("what do (i|we) need (to buy|to get|from the (shop|shops|store|supermarket))")
@@ -179,8 +179,8 @@ class Lists(Skill):
         "(is|are|is there|do (i|we) have|have (i|we) got|did (i|we) (add|put)) {items} [already] (on|in|to)"
         " <list>"
     )
-    def check(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
-        name = name or known or self._holding(items)
+    def check(self, items: Items, name: Name = "", known: KnownName = "") -> Outcome:
+        name = name or known or self._list_holding(items)
         if found := self._matching(items, name):
             return f"Your {name} list has {listed([item.text for item in found])}."
         return f"No, your {name} list doesn't have {listed(items, 'or')}."
@@ -196,8 +196,8 @@ class Lists(Skill):
         "{items} (can|should) (come|go|be taken) off <list>",
         "get {items} off <list>",
     )
-    def remove(self, items: Items, name: Name = "", known: Known = "") -> Outcome:
-        return self.remove_from_list(items, name or known or self._holding(items))
+    def remove(self, items: Items, name: Name = "", known: KnownName = "") -> Outcome:
+        return self.remove_from_list(items, name or known or self._list_holding(items))
 
     @action(
         "(i|we) [have] [got|bought|picked up|did|done|finished] {items} <so> <remove> (it|them|that|those)"
@@ -206,7 +206,7 @@ class Lists(Skill):
         "mark {items} [as|off as] (done|bought|complete|completed|finished)",
         "(remove|delete) {items}",
     )
-    def remove_listed(self, items: Listed, name: Name = "", known: Known = "") -> Outcome:
+    def remove_listed(self, items: ListedItems, name: Name = "", known: KnownName = "") -> Outcome:
         return self.remove(items, name, known)
 
     @action()
@@ -224,8 +224,8 @@ class Lists(Skill):
         "(wipe|clean) <list> (clean|out)",
         "(take|get|cross) everything (off|from) <list>",
     )
-    def clear(self, name: Name = "", known: Known = "") -> Outcome:
-        found = self._filled(name := name or known or self._usual())
+    def clear(self, name: Name = "", known: KnownName = "") -> Outcome:
+        found = self._require_items(name := name or known or self._default_list())
         said = f"Cleared your {name} list. It had {listed([item.text for item in found])}."
         return Answer(said, partial(self.world.store.remove, *found))
 
@@ -234,26 +234,29 @@ class Lists(Skill):
         names = [*dict.fromkeys(item.list for item in self.world.store.entries("item"))]
         return f"You have {counted(len(names), 'list')}: {listed(names)}." if names else "You have no lists."
 
-    def _usual(self) -> str:
-        """The list that was last added to."""
+    def _default_list(self) -> str:
+        """Returns the name of the list that was last added to."""
         return next((item.list for item in reversed(self.world.store.entries("item"))), "shopping")
 
-    def _holding(self, wanted: list[str]) -> str:
+    def _list_holding(self, wanted: list[str]) -> str:
         names = dict.fromkeys(item.list for item in self.world.store.entries("item"))
-        return next((name for name in names if self._matching(wanted, name)), "") or self._usual()
+        return next((name for name in names if self._matching(wanted, name)), "") or self._default_list()
 
     def _items(self, name: str) -> list[Entry]:
         return [item for item in self.world.store.entries("item") if item.list == name]
 
-    def _filled(self, name: str) -> list[Entry]:
+    def _require_items(self, name: str) -> list[Entry]:
         if not (items := self._items(name)):
             raise Refusal(f"Your {name} list is empty.")
         return items
 
     def _matching(self, wanted: list[str], name: str) -> list[Entry]:
-        """Milk means oat milk only where there is no plain milk."""
-        items, found = {item: topics(item.text) or {item.text} for item in self._items(name)}, []
-        for about in (topics(each) or {each} for each in wanted):
+        """Returns the list's items that match.
+
+        "Milk" matches "oat milk" only where there is no plain milk.
+        """
+        items, found = {item: keywords(item.text) or {item.text} for item in self._items(name)}, []
+        for about in (keywords(each) or {each} for each in wanted):
             same = [item for item, words in items.items() if about == words]
             found += same or [item for item, words in items.items() if about < words][:1]
         return [*dict.fromkeys(found)]

@@ -1,4 +1,4 @@
-"""The volume, and whatever is playing."""
+"""The media skill: the system's volume, and the player that is running."""
 
 import re
 from functools import partial
@@ -8,9 +8,14 @@ from voicedesk.desktop import media
 from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, action, choice
 from voicedesk.skills.slots.numbers import in_digits
 
-_STEP = 10
+_STEP_PERCENT = 10
 _NAMED_LEVELS = {"max": 100, "maximum": 100, "full": 100, "half": 50, "halfway": 50, "minimum": 5}
-_DONE = {"play": "Playing.", "pause": "Paused.", "next": "Next track.", "previous": "Previous track."}
+_CONFIRMATIONS = {
+    "play": "Playing.",
+    "pause": "Paused.",
+    "next": "Next track.",
+    "previous": "Previous track.",
+}
 
 
 def _read_percent(span: Span) -> int | None:
@@ -19,7 +24,7 @@ def _read_percent(span: Span) -> int | None:
 
 
 Percent = Annotated[int, Slot("A percentage, from 0 to 100", _read_percent, most_words=5)]
-Way = Annotated[
+Direction = Annotated[
     str,
     choice(
         "Which way",
@@ -56,7 +61,7 @@ class Media(Skill):
         "{way} (it|that) <bit>",
         changes_outside=True,
     )
-    def change_volume(self, way: Way, amount: Percent = _STEP) -> Outcome:
+    def change_volume(self, way: Direction, amount: Percent = _STEP_PERCENT) -> Outcome:
         """Turn the computer's volume up or down."""
         return Answer(
             f"Volume {way}.", partial(media.change_volume, min(amount, 100) * (1 if way == "up" else -1))
@@ -103,7 +108,7 @@ class Media(Skill):
         return Answer(f"Volume set to {level} percent.", partial(media.set_volume, level))
 
     @action("[turn|put|crank] (<volume>|it) ({way} all the way|all the way {way})")
-    def set_furthest(self, way: Way) -> Outcome:
+    def set_furthest(self, way: Direction) -> Outcome:
         return self.set_volume(_NAMED_LEVELS["maximum" if way == "up" else "minimum"])
 
     @action(
@@ -139,7 +144,7 @@ class Media(Skill):
     )
     def control_playback(self, command: Command) -> Outcome:
         """Play, pause or skip in the music or video player that is open."""
-        return Answer(_DONE[command], partial(media.control, command))
+        return Answer(_CONFIRMATIONS[command], partial(media.control, command))
 
     @action(
         "pause [it|that|this]",

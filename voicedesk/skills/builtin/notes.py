@@ -1,15 +1,15 @@
-"""Notes."""
+"""The notes skill: taking, reading and deleting notes."""
 
 from functools import partial
 from typing import Annotated, ClassVar
 
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, action, choice, free_text
 from voicedesk.skills.store import Entry
-from voicedesk.skills.wording import counted, sentence, topics
+from voicedesk.skills.wording import counted, keywords, sentence
 
-_MOST_READ = 10
+_MAX_NOTES_READ = 10
 # Words of the request itself, or a wish to have something written by the chat model.
-_NO_NOTE = (
+_NOT_A_NOTE = (
     r"^(that|saying|of|to self|down|for me|please)$|^(thanking|asking|telling|apologi[sz]ing|inviting"
     r"|explaining|to (my|a|the) |for (my|a|the) |(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) "
     r"|(some|a few|three|five|ten|\d+) (\w+ )?(ideas|tips|ways|reasons|names|rhymes|examples|facts))"
@@ -18,7 +18,7 @@ _NO_NOTE = (
 Topic = Annotated[
     str, free_text("Words that the note holds", 8, unless=r"^(last|latest|first|newest|most recent|me|now)$")
 ]
-Place = Annotated[str, choice("Which one", last="latest|newest|most recent|previous", first="oldest")]
+Position = Annotated[str, choice("Which one", last="latest|newest|most recent|previous", first="oldest")]
 
 
 class Notes(Skill):
@@ -50,7 +50,7 @@ class Notes(Skill):
     )
     def take(
         self,
-        text: Annotated[str, free_text("The note", unless=_NO_NOTE)] = "",
+        text: Annotated[str, free_text("The note", unless=_NOT_A_NOTE)] = "",
         remark: Annotated[
             str, free_text("The note", unless=r"^(to self|taking|values?|names?|this down|down)\b|^\S+$")
         ] = "",
@@ -99,15 +99,15 @@ class Notes(Skill):
     def read_notes(self, topic: Topic = "") -> Outcome:
         """Read the user's notes, or those on a topic."""
         found = self._find(topic)
-        newest = f" Here are the last {_MOST_READ}." * (len(found) > _MOST_READ)
-        texts = " ".join(sentence(note.text) for note in found[-_MOST_READ:])
+        newest = f" Here are the last {_MAX_NOTES_READ}." * (len(found) > _MAX_NOTES_READ)
+        texts = " ".join(sentence(note.text) for note in found[-_MAX_NOTES_READ:])
         return f"You have {counted(len(found), 'note')}{f' about {topic}' * bool(topic)}.{newest} {texts}"
 
     @action(
         "(<show>|what was) (my|the) {place} note [back] [i (took|made|wrote|saved)]",
         "what (does|did|is) (my|the) {place} note say",
     )
-    def read_one(self, place: Place) -> Outcome:
+    def read_one(self, place: Position) -> Outcome:
         return f"Your {place} note says: {sentence(self._find('')[0 if place == 'first' else -1].text)}"
 
     @action(
@@ -116,7 +116,7 @@ class Notes(Skill):
         "<delete> <the> {topic} note",
         "i (do not|no longer) need <the> ({topic} note|note <about> {topic})",
     )
-    def delete(self, place: Place = "last", topic: Topic = "") -> Outcome:
+    def delete(self, place: Position = "last", topic: Topic = "") -> Outcome:
         found = self._find(topic)
         if topic and len(found) > 1:
             return f"You have {len(found)} notes about {topic}. Say more of the one to delete."
@@ -134,8 +134,10 @@ class Notes(Skill):
         return Answer(f"Deleted {counted(len(found), 'note')}.", partial(self.world.store.remove, *found))
 
     def _find(self, topic: str) -> list[Entry]:
-        wanted = topics(topic)
-        found = [note for note in self.world.store.entries("note") if not topic or wanted & topics(note.text)]
+        wanted = keywords(topic)
+        found = [
+            note for note in self.world.store.entries("note") if not topic or wanted & keywords(note.text)
+        ]
         if not found:
             raise Refusal(f"You have no notes{f' about {topic}' * bool(topic)}.")
-        return [note for note in found if not topic or wanted <= topics(note.text)] or found
+        return [note for note in found if not topic or wanted <= keywords(note.text)] or found

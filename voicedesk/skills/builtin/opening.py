@@ -20,7 +20,7 @@ _SITES |= {"wikipedia": "wikipedia.org"}
 
 
 def _read_address(span: Span) -> str | None:
-    """Only http and https, since other schemes start programs."""
+    """Reads a web address. Only http and https are allowed, since other schemes start programs."""
     if re.fullmatch(rf"(?i)https?://[\w.-]+(:\d+)?([/?#]\S*)?|{_HOST}/\S*", span.written):
         return span.written if "://" in span.written[:8] else f"https://{span.written}"
     spelt = re.sub(r" ?\bdot\b ?", ".", re.sub(r"^w w w\b", "www", span.said)).replace(" slash ", "/")
@@ -31,14 +31,14 @@ def _read_address(span: Span) -> str | None:
 
 
 def _read_application(span: Span) -> launcher.Application | None:
-    """By its name, then by what it is, then by a part of its name, then by its sound."""
+    """Finds an application by its name, then its generic name, then a part of its name, then its sound."""
     said = span.said.replace(" ", "")
     installed = launcher.applications()
     named = (each for each in installed if plain(each.name).replace(" ", "") == said)
     kinds = (each for each in installed if f" {plain(each.kind)}".endswith(f" {span.said}"))
     parts = (each for each in installed if len(said) > 3 and f" {span.said} " in f" {plain(each.name)} ")
-    alikes = (each for each in installed if sounds_like(said, plain(each.name).replace(" ", "")))
-    return next(chain(named, kinds, parts, alikes), None)
+    sound_alikes = (each for each in installed if sounds_like(said, plain(each.name).replace(" ", "")))
+    return next(chain(named, kinds, parts, sound_alikes), None)
 
 
 Address = Annotated[str, Slot("A web address, such as example.org", _read_address)]

@@ -1,11 +1,11 @@
-"""What a chat model would make up if it were asked in another language: the time, the weather, a timer."""
+"""Fixed answers, in other languages, where a chat model would invent the time, the weather or a timer."""
 
 import re
 from typing import Annotated
 
 from voicedesk.skills.skill import Skill, Slot, Span, action
 
-# The patterns meet words without accents or punctuation.
+# The patterns are matched against words without accents or punctuation.
 _ANSWERS = {
     r"wie (spat|viel uhr) (ist es|haben wir)( jetzt| gerade)?": "Es ist {} Uhr.",
     r"(quelle heure est il|il est quelle heure)( maintenant)?": "Il est {}.",

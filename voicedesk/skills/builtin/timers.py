@@ -5,88 +5,30 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.fillers import SMALL_WORDS
-from voicedesk.skills.schedule import after, due, just_rung, left_s, next_after, ringing, title
-from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action, choice, free_text
-from voicedesk.skills.slots.durations import DURATION, read_duration, say_duration
+from voicedesk.skills.builtin.timer_lookup import find_entries, find_entry, full_title, matching_entries
+from voicedesk.skills.builtin.timer_slots import (
+    QUESTION_WORDS,
+    AnyKind,
+    Day,
+    Duration,
+    JustSet,
+    Minutes,
+    Name,
+    Task,
+    Which,
+    read_running_timer,
+)
+from voicedesk.skills.schedule import after, due, left_s, next_after, ringing, snoozable, title
+from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, action, free_text
+from voicedesk.skills.slots.durations import say_duration
 from voicedesk.skills.slots.moments import MARKED_MOMENT, MOMENT, Moment, read_moment, say_moment
-from voicedesk.skills.slots.numbers import NUMBER, in_digits
 from voicedesk.skills.store import RINGING, Entry, Kind
-from voicedesk.skills.wording import counted, listed, resembles, said_back, sentence, topics
+from voicedesk.skills.wording import counted, in_second_person, sentence
 from voicedesk.skills.words import plain
 
-LONGEST_TIMER_S = 30 * 86_400
+MAX_TIMER_S = 30 * 86_400
 _SNOOZE_S = 600
 _PLURALS = {f"{kind}s": kind for kind in RINGING}
-_NOT_A_NAME = (
-    r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up|i|no)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"
-    r"|^\W"
-    r"|\b(timers?|alarms?|what|how|who|why|which|when|where|that|does|did|can|not|never|set|start|cancel|stop"
-    r"|delete|tomorrow|today|tonight|half|quarter|one|two|three|four|five|six|seven|eight|nine|ten|twenty"
-    r"|thirty|hundred)\b"
-)
-_NOT_ONE = (
-    r"^(a|an|the|my|all|every|me|you|it|now|any|of|for|on|up|to|that|this)\b(?! \w+ing)"
-    r"|\b(timer|alarm|remind)"
-)
-_JUST_SET = r"(?i)\b(timer|alarm) set\b|^I'll remind"
-_ASKS = r"^(what|who|how|why|which|where|when|whether|if|again|of (what|how))\b"
-
-
-def _read_minutes(span: Span) -> float | None:
-    return 60 * float(text) if re.fullmatch(NUMBER, text := in_digits(span.said)) else None
-
-
-def _read_task(span: Span) -> str | None:
-    if re.search(rf"{_ASKS}|^(to|about|that|of)$", span.said):
-        return None
-    has_link = re.match(r"(to|about|that|of|not to) ", span.said)
-    return (
-        span.written
-        if has_link
-        else f"{'that' if re.match('(i|we|it) ', span.said) else 'about'} {span.written}"
-    )
-
-
-def _read_name(span: Span) -> str | None:
-    is_time = read_duration(span.said) or re.search(
-        r"\b(minute|second|hour)s?\b.|. (minute|second|hour)", span.said
-    )
-    is_small = set(span.said.split()) <= SMALL_WORDS | {"daily", "recurring", "repeating", "short", "another"}
-    return None if is_time or is_small or re.search(_NOT_A_NAME, span.said) else span.written
-
-
-def _read_running(span: Span) -> str | None:
-    timers = span.world.store.entries("timer")
-    return span.written if any(resembles(span.said, timer.text) for timer in timers) else None
-
-
-def _read_day(span: Span) -> str | None:
-    return span.said if (when := read_moment(span.said, span.world.now().date())) and when.day else None
-
-
-def _read_just_set(span: Span) -> Entry | None:
-    if span.said in ("it", "that") and re.search(_JUST_SET, "".join(span.world.earlier[-1:])):
-        return next(reversed(span.world.store.entries(*RINGING)), None)
-    return None
-
-
-JustSet = Annotated[Entry, Slot("What was set in the last turn", _read_just_set, most_words=1)]
-Day = Annotated[str, Slot("A day", _read_day, most_words=4)]
-Duration = Annotated[float, DURATION]
-Minutes = Annotated[float, Slot("Minutes", _read_minutes)]
-Name = Annotated[str, Slot("What it is for, such as pasta", _read_name, most_words=4, is_free=True)]
-Which = Annotated[str, free_text("Its name, length or time", 8, unless=_NOT_ONE)]
-Task = Annotated[str, Slot("What to be reminded of, such as: to call Ann", _read_task, None, is_free=True)]
-AnyKind = Annotated[
-    Kind,
-    choice(
-        "Which kind",
-        timer="timers|count ?downs?",
-        alarm="alarms|alarm clock",
-        reminder="reminders|remind me (about|of)",
-    ),
-]
 
 
 class Timers(Skill):
@@ -152,8 +94,8 @@ class Timers(Skill):
     )
     def set_timer(self, duration: Duration, name: Name = "") -> Outcome:
         """Start a countdown timer."""
-        if not 1 <= duration <= LONGEST_TIMER_S:
-            return f"A timer can run for 1 second to {say_duration(LONGEST_TIMER_S)}. Choose another length."
+        if not 1 <= duration <= MAX_TIMER_S:
+            return f"A timer can run for 1 second to {say_duration(MAX_TIMER_S)}. Choose another length."
         entry = Entry("timer", name, due=after(self.world.now(), duration), length_s=duration)
         said = sentence(f"{name} timer set for {say_duration(duration)}".strip())
         return Answer(said, partial(self.world.store.add, entry))
@@ -252,7 +194,9 @@ class Timers(Skill):
         return self.set_reminder(when, f"{'about' if re.match('(an?|my|the) ', deed) else 'to'} {deed}")
 
     @action("<set> <a> reminder", "remind me [later]", "remind me (about|that) {matter}", fallback=True)
-    def ask_reminder(self, matter: Annotated[str, free_text("About what", 8, unless=_ASKS)] = "") -> Outcome:
+    def ask_reminder(
+        self, matter: Annotated[str, free_text("About what", 8, unless=QUESTION_WORDS)] = ""
+    ) -> Outcome:
         if matter:
             return Answer("When should I remind you?", leads_to=f"remind me about {matter}")
         return Answer("What should I remind you of, and when?", leads_to="remind me")
@@ -298,7 +242,7 @@ class Timers(Skill):
     )
     def list_timers(self, kind: AnyKind, which: Which = "") -> Outcome:
         """Say which timers, alarms or reminders are set, and how long is left."""
-        found = self._find(kind, which)
+        found = find_entries(self.world, kind, which)
         lines = [sentence(self._status(entry)) for entry in found[:10]]
         return " ".join([f"You have {counted(len(found), kind)}."] * (len(found) > 1) + lines)
 
@@ -325,7 +269,7 @@ class Timers(Skill):
         "<long> (does|do) <the> {running} (have|need) [left]",
         "<long> (has|have) <the> {running} [got] [left|to go]",
     )
-    def time_left(self, running: Annotated[str, Slot("A timer", _read_running)] = "") -> Outcome:
+    def time_left(self, running: Annotated[str, Slot("A timer", read_running_timer)] = "") -> Outcome:
         return self.list_timers("timer", running)
 
     @action(
@@ -348,7 +292,7 @@ class Timers(Skill):
         """Add time to a timer, or put off an alarm or reminder."""
         if kind == "timer" and not which and not self.world.store.entries(kind):
             return self.set_timer(duration)
-        return self._move(self._only(kind, which), duration)
+        return self._move(find_entry(self.world, kind, which), duration)
 
     @action("(add|put) {minutes} [more] (to|on|onto) <it>", "(extend|bump|increase) <it> [up] by {minutes}")
     def add_minutes(self, minutes: Minutes, kind: AnyKind, which: Which = "") -> Outcome:
@@ -361,11 +305,11 @@ class Timers(Skill):
         "move <it> {duration} earlier",
     )
     def shorten(self, duration: Duration, kind: AnyKind, which: Which = "") -> Outcome:
-        return self._move(self._only(kind, which), -duration)
+        return self._move(find_entry(self.world, kind, which), -duration)
 
     @action("(restart|reset) <it>", "(change|reset|make) <it> [to] {duration}")
     def restart(self, kind: AnyKind, which: Which = "", duration: Duration = 0) -> Outcome:
-        old = self._only(kind, which)
+        old = find_entry(self.world, kind, which)
         if kind != "timer":
             return f"Tell me its new time, as in: move the {kind} to 8."
         return self._replacing(old, self.set_timer(duration or old.length_s, old.text))
@@ -378,7 +322,7 @@ class Timers(Skill):
         "(change|move|switch) <the> {kind} from {which} to {when}",
     )
     def reschedule(self, kind: AnyKind, when: Annotated[Moment, MOMENT], which: Which = "") -> Outcome:
-        old = self._only(kind, which)
+        old = find_entry(self.world, kind, which)
         was = due(old).astimezone(self.world.now().tzinfo)
         times = when.times[was.hour >= 12 :][:1] if len(when.times) > 1 and not when.part else when.times
         day = when.day or (None if old.weekdays or when.weekdays else was.date())
@@ -388,7 +332,7 @@ class Timers(Skill):
 
     @action("(rename|name|call|label) <it> [to|as] {name}")
     def rename(self, kind: AnyKind, name: Name, which: Which = "") -> Outcome:
-        return self.name_it(self._only(kind, which), name)
+        return self.name_it(find_entry(self.world, kind, which), name)
 
     @action(
         "<cancel> (all [of] [<the>]|every|whatever|any|both [of] [<the>]) {kind} [[are|is] (running"
@@ -401,7 +345,7 @@ class Timers(Skill):
         kind: AnyKind = "timer",
         kinds: Annotated[Kind | None, Slot("Several", lambda span: _PLURALS.get(span.said))] = None,
     ) -> Outcome:
-        found = self._find(kinds or kind, "")
+        found = find_entries(self.world, kinds or kind, "")
         said = f"Cancelled {counted(len(found), kinds or kind)}."
         return Answer(said, partial(self.world.store.remove, *found))
 
@@ -422,10 +366,10 @@ class Timers(Skill):
         if (
             (rung := ringing(self.world))
             and rung.kind == kind
-            and (not which or self._picked([rung], plain(which)))
+            and (not which or matching_entries(self.world, [rung], plain(which)))
         ):
             return Answer(sentence(f"{title(rung)} stopped"), lambda: setattr(self.world, "rung", None))
-        entry = self._only(kind, which, f"cancel the {kind} for")
+        entry = find_entry(self.world, kind, which, f"cancel the {kind} for")
         when = read_moment(plain(which), self.world.now().date())
         return self._skip(entry) if when and when.day else self.take_back(entry)
 
@@ -435,11 +379,13 @@ class Timers(Skill):
 
     @action("[<wish>] skip <it>", "[<wish>] skip <the> {kind} {which}")
     def skip(self, kind: AnyKind, which: Which = "") -> Outcome:
-        return self._skip(self._only(kind, which, f"skip the {kind} for"))
+        return self._skip(find_entry(self.world, kind, which, f"skip the {kind} for"))
 
     @action("(cancel|delete|remove|undo|scrap|scratch) {entry} [one]")
     def take_back(self, entry: JustSet) -> Outcome:
-        return Answer(f"Cancelled your {self._full_title(entry)}.", partial(self.world.store.remove, entry))
+        return Answer(
+            f"Cancelled your {full_title(self.world, entry)}.", partial(self.world.store.remove, entry)
+        )
 
     @action("(call|name|label) {entry} {name}")
     def name_it(self, entry: JustSet, name: Name) -> Outcome:
@@ -450,9 +396,9 @@ class Timers(Skill):
         "snooze [it|that|<the> (alarm|timer|reminder)] [[for] {duration}]", "remind me again in {duration}"
     )
     def snooze(self, duration: Duration = _SNOOZE_S) -> Outcome:
-        if not (rung := just_rung(self.world)):
+        if not (rung := snoozable(self.world)):
             return "Nothing has just rung, so there is nothing to snooze."
-        duration = min(duration, LONGEST_TIMER_S)
+        duration = min(duration, MAX_TIMER_S)
         entry = replace(rung, due=after(self.world.now(), duration), weekdays=())
         return Answer(f"Snoozed for {say_duration(duration)}.", partial(self.world.store.add, entry))
 
@@ -474,11 +420,11 @@ class Timers(Skill):
                 text += f" That is in {round(left_s(entry, now) / 3600)} hours."
         else:
             at = f"in {say_duration(when.delay_s)}" if when.delay_s else f"at {said}"
-            text = sentence(f"I'll remind you {at} {said_back(entry.text)}".strip())
+            text = sentence(f"I'll remind you {at} {in_second_person(entry.text)}".strip())
         return Answer(text, partial(self.world.store.add, entry))
 
     def _skip(self, entry: Entry) -> Outcome:
-        """One that repeats is left out once, and kept."""
+        """Skips the next occurrence of an entry that repeats, and cancels any other."""
         if not entry.weekdays:
             return self.take_back(entry)
         now = self.world.now()
@@ -493,11 +439,7 @@ class Timers(Skill):
 
     def _move(self, entry: Entry, seconds: float) -> Outcome:
         now = self.world.now()
-        if (
-            not 0
-            < left_s(entry, now) + seconds
-            <= LONGEST_TIMER_S + left_s(entry, now) * (entry.kind != "timer")
-        ):
+        if not 0 < left_s(entry, now) + seconds <= MAX_TIMER_S + left_s(entry, now) * (entry.kind != "timer"):
             return f"That would leave too {'little' if seconds < 0 else 'much'} time, so nothing was changed."
         moved = replace(entry, due=after(due(entry), seconds).astimezone(due(entry).tzinfo))
         change = f"{'Took off' if seconds < 0 else 'Added'} {say_duration(abs(seconds))}."
@@ -509,39 +451,3 @@ class Timers(Skill):
             return f"your {title(entry)} is set for {say_moment(due(entry), now, entry.weekdays)}"
         left = max(0, left_s(entry, now))
         return f"your {title(entry)} has {say_duration(left if left < 600 else round(left / 60) * 60)} left"
-
-    def _full_title(self, entry: Entry) -> str:
-        if entry.kind == "timer":
-            return title(entry)
-        return f"{title(entry)} for {say_moment(due(entry), self.world.now(), entry.weekdays)}"
-
-    def _find(self, kind: Kind, which: str) -> list[Entry]:
-        """Soonest first, and never empty."""
-        entries = sorted(self.world.store.entries(kind), key=due)
-        if not entries:
-            raise Refusal(f"You have no {kind}s.")
-        if not (found := self._picked(entries, plain(which)) if which else entries):
-            have = listed([f"the {self._full_title(entry)}" for entry in entries])
-            raise Refusal(f"You have no such {kind}, only {have}.")
-        return found
-
-    def _picked(self, entries: list[Entry], which: str) -> list[Entry]:
-        now = self.world.now()
-        which = re.sub(r"^the | one$|'s\b", "", which)
-        by_age = sorted(entries, key=lambda entry: entry.id)
-        by_place = {"next": entries[:1], "first": by_age[:1], "second": by_age[1:2], "last": by_age[-1:]}
-        if which in by_place or which in ("current", "running", "active"):
-            return by_place.get(which, entries)
-        if length_s := read_duration(which):
-            return [entry for entry in entries if entry.length_s == length_s]
-        if when := read_moment(which, now.date()):
-            return [entry for entry in entries if when.fits(due(entry).astimezone(now.tzinfo))]
-        named = [entry for entry in entries if topics(which) and topics(which) <= topics(entry.text)]
-        return named or [entry for entry in entries if resembles(which, entry.text)]
-
-    def _only(self, kind: Kind, which: str, leads_to: str = "") -> Entry:
-        found = self._find(kind, which)
-        if len({self._full_title(entry) for entry in found}) > 1:
-            names = listed([f"the {self._full_title(entry)}" for entry in found], "or")
-            raise Refusal(f"Which one: {names}?", leads_to)
-        return found[0]

@@ -9,7 +9,7 @@ from voicedesk.skills.skill import Later, Outcome, Skill, Slot, Span, action, ch
 from voicedesk.skills.slots.dates import read_date, say_day
 
 _OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
-_NO_PLACE = (
+_NOT_A_PLACE = (
     r"\b(a|an|general|usually|typically|winter|summer|spring|autumn|fall|january|february|march|april|may"
     r"|june"
     r"|july|august|september|october|november|december|mars|venus|jupiter|saturn|moon|sun|space|core|in|on|at"
@@ -18,7 +18,7 @@ _NO_PLACE = (
 
 
 def _read_day(span: Span) -> int | None:
-    """How many days ahead."""
+    """Reads a day, as the number of days from today."""
     today = span.world.now().date()
     said = re.sub(r"^(on|for) | (morning|afternoon|evening|night)$", "", span.said)
     if re.fullmatch(r"this|tonight|overnight|later( today| on)?|this week|the (day|week)|today's", said):
@@ -29,8 +29,8 @@ def _read_day(span: Span) -> int | None:
 
 
 Day = Annotated[int | None, Slot("A day, such as tomorrow or Friday. Leave out for now", _read_day, 6)]
-Town = Annotated[str, free_text("A town. Leave out for the user's own", 4, unless=_NO_PLACE)]
-Fall = Annotated[str, choice("What may fall", rain="raining|rainy|wet", snow="snowing|snowy")]
+Town = Annotated[str, free_text("A town. Leave out for the user's own", 4, unless=_NOT_A_PLACE)]
+Precipitation = Annotated[str, choice("What may fall", rain="raining|rainy|wet", snow="snowing|snowy")]
 
 
 class Weather(Skill):
@@ -104,7 +104,7 @@ class Weather(Skill):
         "(should|can) (i|we) expect [any] {fall} <there>",
         "what are the odds (of|it will) {fall} <there>",
     )
-    def get_rain(self, fall: Fall = "rain", day: Day = None, place: Town = "") -> Outcome:
+    def get_rain(self, fall: Precipitation = "rain", day: Day = None, place: Town = "") -> Outcome:
         return self._report(day, place, fall)
 
     @action(
@@ -115,20 +115,20 @@ class Weather(Skill):
     def get_weather_there(self, day: Day = None, place: Town = "") -> Outcome:
         return self.get_weather(day, place)
 
-    def _report(self, ahead: int | None, place: str, fall: str) -> Outcome:
+    def _report(self, days_ahead: int | None, place: str, fall: str) -> Outcome:
         settings = self.world.settings()
         if not settings.weather:
             return _OFF
         if not (place := place or settings.weather_place.strip()):
             return "I don't know where you are. Name your place in Settings, or ask about a town."
         service = OpenMeteo(settings.weather_server, fahrenheit=settings.weather_fahrenheit)
-        return Later(lambda: _say(service.forecast(place), ahead, fall))
+        return Later(lambda: _say_forecast(service.forecast(place), days_ahead, fall))
 
 
-def _say(forecast: Forecast, ahead: int | None, fall: str) -> str:
-    if (ahead or 0) >= len(forecast.days):
+def _say_forecast(forecast: Forecast, days_ahead: int | None, fall: str) -> str:
+    if (days_ahead or 0) >= len(forecast.days):
         return f"The forecast goes only {len(forecast.days) - 1} days ahead."
-    day, today = forecast.days[ahead or 0], forecast.days[0].date
+    day, today = forecast.days[days_ahead or 0], forecast.days[0].date
     when = _when(day.date, today)
     falls = "snow" if "snow" in day.sky else "rain"  # the service gives one chance for both
     wet = "" if day.wet_percent is None else f"chance of {falls} is {day.wet_percent} percent"
@@ -137,7 +137,7 @@ def _say(forecast: Forecast, ahead: int | None, fall: str) -> str:
     if fall and wet:
         return f"{when} in {forecast.place} the {wet}. Expect {outlook}."
     ending = f" The {wet}." if wet and (day.wet_percent or 0) >= 20 else ""
-    if not ahead:
+    if not days_ahead:
         return f"{now} {when}, expect {outlook}.{ending}"
     return f"{when} in {forecast.place}, expect {outlook}.{ending}"
 

@@ -1,1 +1,1 @@
-"""Readers of spoken English: numbers, sums, durations, dates, places and units."""
+"""Slot parsers for spoken English: numbers, arithmetic, durations, dates, places and units."""

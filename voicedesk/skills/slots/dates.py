@@ -1,4 +1,4 @@
-"""Days, read and said."""
+"""Parsing and saying dates."""
 
 import calendar
 import re
@@ -39,7 +39,7 @@ _FROM_TODAY = {
 
 
 def _easter(year: int) -> date:
-    """The Gregorian computus."""
+    """Returns the date of Easter Sunday, by the Gregorian computus."""
     golden, century = year % 19, year // 100
     moon = (19 * golden + century - century // 4 - (8 * century + 13) // 25 + 15) % 30
     moon -= moon == 29 or (moon == 28 and golden > 10)
@@ -51,7 +51,7 @@ def _on(month: int, day: int) -> Callable[[int], date]:
     return lambda year: date(year, month, day)
 
 
-_FEASTS: dict[str, Callable[[int], date]] = {
+_HOLIDAYS: dict[str, Callable[[int], date]] = {
     r"(christmas|xmas)( day)?": _on(12, 25),
     r"christmas eve": _on(12, 24),
     r"independence day": _on(7, 4),
@@ -68,17 +68,21 @@ _FEASTS: dict[str, Callable[[int], date]] = {
 
 
 def read_date(said: str, today: date, *, past: bool = False) -> date | None:
-    """A day without a year is the next such, or with `past` the last."""
+    """Parses a date, or returns None. One without a year is the next such day, or with `past` the last."""
     text = _ORDINAL.sub(lambda found: f"{int(found[1] or 0) + _ORDINALS[found[2]]}th", in_digits(said))
     text = re.sub(r"(?<=day|row)'?s$", "", text)  # as in "tomorrow's date"
     bare = text.removeprefix("the ")
     try:
-        return _near(bare, today, past) or _counted(text, today) or _yearly(text, today, past)
+        return (
+            _read_nearby_day(bare, today, past)
+            or _read_offset(text, today)
+            or _read_day_of_year(text, today, past)
+        )
     except (ValueError, OverflowError):
         return None
 
 
-def _near(text: str, today: date, past: bool) -> date | None:
+def _read_nearby_day(text: str, today: date, past: bool) -> date | None:
     if text in _FROM_TODAY:
         return today + timedelta(_FROM_TODAY[text])
     if text in ("weekend", "this weekend"):
@@ -96,7 +100,7 @@ def _near(text: str, today: date, past: bool) -> date | None:
     return None
 
 
-def _counted(text: str, today: date) -> date | None:
+def _read_offset(text: str, today: date) -> date | None:
     text = re.sub(r"^next (?=week$|month$)", "in a ", text)
     found = re.fullmatch(
         r"(in )?(an?|\d{1,5}) (day|week|month|year)s?(?:(?: time)|( from (?:now|today))|( ago))?", text
@@ -110,12 +114,12 @@ def _counted(text: str, today: date) -> date | None:
     return date(year, month + 1, min(today.day, calendar.monthrange(year, month + 1)[1]))
 
 
-def _yearly(text: str, today: date, past: bool) -> date | None:
+def _read_day_of_year(text: str, today: date, past: bool) -> date | None:
     if text.endswith(" this year") and not text.endswith("of this year"):
-        return _yearly(text.removesuffix(" this year"), date(today.year, 1, 1), past=False)
+        return _read_day_of_year(text.removesuffix(" this year"), date(today.year, 1, 1), past=False)
     if text.endswith(" next year"):
-        return _yearly(text.removesuffix(" next year"), date(today.year + 1, 1, 1), past=False)
-    for name, in_year in _FEASTS.items():
+        return _read_day_of_year(text.removesuffix(" next year"), date(today.year + 1, 1, 1), past=False)
+    for name, in_year in _HOLIDAYS.items():
         if found := re.fullmatch(rf"(?:the |next )?(?:{name}){_YEAR}", text):
             return _nearest(in_year, found["year"], today, past)
     if found := next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None):
@@ -139,13 +143,13 @@ def _nearest(in_year: Callable[[int], date], year: str | None, today: date, past
 
 
 def say_date(day: date, today: date | None = None) -> str:
-    """The year is left out if it is that of `today`."""
+    """Returns a date such as "Friday, March 3, 2027". The year is left out if it is that of `today`."""
     year = "" if today and day.year == today.year else f", {day.year}"
     return f"{WEEKDAYS[day.weekday()].title()}, {MONTHS[day.month - 1].title()} {day.day}{year}"
 
 
 def say_day(day: date, today: date) -> str:
-    """To follow a time: "today", or "on Friday"."""
+    """Returns a day as it is said after a time: "today", or "on Friday"."""
     if 1 < (ahead := (day - today).days) < 7:
         return f"on {WEEKDAYS[day.weekday()].title()}"
     return {-1: "yesterday", 0: "today", 1: "tomorrow"}.get(ahead) or f"on {say_date(day, today)}"
@@ -155,7 +159,7 @@ def weekday_names(weekdays: Iterable[int]) -> list[str]:
     return [WEEKDAYS[day].title() for day in weekdays]
 
 
-ANY_DAY = "|".join(["day|tomorrow|week|month", *MONTHS, *_ORDINALS, *_FEASTS])
+ANY_DAY = "|".join(["day|tomorrow|week|month", *MONTHS, *_ORDINALS, *_HOLIDAYS])
 _EXAMPLES = "A day, such as tomorrow, Friday, March 3, 2027-03-03 or Christmas"
 DATE = Slot(_EXAMPLES, lambda span: read_date(span.said, span.world.now().date()))
 PAST_DATE = Slot(_EXAMPLES, lambda span: read_date(span.said, span.world.now().date(), past=True))

@@ -1,4 +1,4 @@
-"""Lengths of time, read and said."""
+"""Parsing and saying durations."""
 
 import re
 
@@ -12,7 +12,7 @@ _PART = re.compile(rf"({NUMBER}) ({'|'.join([*_SECONDS, *_SHORT])})s?\b ?(?:and 
 
 
 def read_duration(said: str) -> float | None:
-    """In seconds."""
+    """Parses a duration into seconds, or returns None."""
     said = re.sub(r"^(?:let us say|say|around|roughly) |'s?$", "", said)
     said = re.sub(r"^another (?=[hm]\w+$)", "a ", said)
     said = re.sub(r"^(?:another|an extra|an additional|a further|about) |\b(?:more|extra) | more$", "", said)

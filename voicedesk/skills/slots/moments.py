@@ -1,4 +1,4 @@
-"""When something is to ring: "in ten minutes", "tomorrow at seven", "every weekday at half past six"."""
+"""Parsing and saying times: "in ten minutes", "tomorrow at seven", "every weekday at half past six"."""
 
 import re
 from dataclasses import dataclass, replace
@@ -32,25 +32,33 @@ _CLOCK = re.compile(
 
 @dataclass(frozen=True)
 class Moment:
+    """A time as it was said: a delay, or any of a day, weekdays to repeat on, and a time of day."""
+
     delay_s: float | None = None
     day: date | None = None
     weekdays: tuple[int, ...] = ()
     part: str = ""
+    """The part of the day, such as "morning", or ""."""
     times: tuple[time, ...] = ()
-    """Two, if it was not said whether before or after noon."""
+    """The time of day. There are two if it was not said whether before or after noon."""
     is_bare: bool = False
-    """The time is just a number, which in a reminder may well be something else."""
+    """Whether the time is just a number, which in a reminder may well be something else."""
 
     def joined(self, other: "Moment") -> "Moment":
+        """Returns this moment with every field that `other` has set taken from that."""
         return replace(self, **{name: value for name, value in vars(other).items() if value})
 
     def fits(self, moment: datetime) -> bool:
+        """Whether this describes the given time."""
         is_of_part = not self.part or (self.part == "morning") == (moment.hour < 12)
         is_at_time = not self.times or time(moment.hour, moment.minute) in self.times
         return is_of_part and is_at_time and self.day in (None, moment.date()) and self.delay_s is None
 
     def resolve(self, now: datetime, *, waking: bool = False) -> datetime:
-        """A delay gives a time in UTC, and the rest a wall time. That is past only if its day was named."""
+        """Returns the next time that this describes: in UTC for a delay, and otherwise a wall time.
+
+        The result is past only if its day was named. With `waking`, an ambiguous hour leans to the morning.
+        """
         if self.delay_s is not None:
             return now.astimezone(UTC) + timedelta(seconds=self.delay_s)
         days = [self.day] if self.day else [now.date() + timedelta(ahead) for ahead in range(8)]
@@ -115,7 +123,7 @@ def read_moment(said: str, today: date) -> Moment | None:
 
 
 def _past_midnight(moment: Moment) -> Moment:
-    """One o'clock tonight is on tomorrow's date."""
+    """Moves the small hours of a night to the next date: one o'clock tonight is tomorrow."""
     if moment.day and moment.part == "night" and moment.times and moment.times[0].hour < 5:
         return replace(moment, day=moment.day + timedelta(1))
     return moment
@@ -159,15 +167,15 @@ def say_moment(moment: datetime, now: datetime, weekdays: tuple[int, ...] = ()) 
     return f"{say_time(moment)} every {usual or listed(weekday_names(weekdays))}"
 
 
-def _read(span: Span) -> Moment | None:
+def _read_span(span: Span) -> Moment | None:
     return read_moment(span.said, span.world.now().date())
 
 
 def _read_marked(span: Span) -> Moment | None:
-    return None if (moment := _read(span)) is None or moment.is_bare else moment
+    return None if (moment := _read_span(span)) is None or moment.is_bare else moment
 
 
 _EXAMPLES = "When, such as: in 20 minutes, tomorrow at 7:30 am, every Monday at 6 pm"
 _HINT = f"{ANY_NUMBER}|{_PART}|{ANY_DAY}|noon|lunch|hour|min|sec|daily"
-MOMENT = Slot(_EXAMPLES, _read, hint=_HINT)
+MOMENT = Slot(_EXAMPLES, _read_span, hint=_HINT)
 MARKED_MOMENT = Slot(_EXAMPLES, _read_marked, hint=_HINT)

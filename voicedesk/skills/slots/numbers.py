@@ -26,7 +26,7 @@ _FRACTION = rf"(an?|\d{{1,3}}) ({'|'.join(_PARTS)})s?"
 
 @lru_cache(1024)  # several slots try the same words
 def in_digits(said: str) -> str:
-    """Numbers that do not combine stay apart: "seven thirty" is "7 30"."""
+    """Rewrites number words as digits. Numbers that do not combine stay apart: "seven thirty" is "7 30"."""
     said = re.sub(r"(?<=\d),(?=\d{3}\b)", "", said)
     said = re.sub(r"(?<![\d,])(\d+),(\d\d?)\b(?!,)", r"\1.\2", said)
     said = re.sub(r"(?<![\d.])\.(?=\d)", "0.", said)
@@ -35,7 +35,7 @@ def in_digits(said: str) -> str:
 
 
 def with_fractions(said: str) -> str:
-    """As `in_digits`, for amounts of something: "half a cup" is "0.5 cup", and "a cup" is "1 cup"."""
+    """Rewrites amounts as digits, fractions too: "half a cup" is "0.5 cup", and "a cup" is "1 cup"."""
     said = re.sub(r"\b(?:a )?couple(?: of)?\b", "2", in_digits(said))
     said = re.sub(r"\b(?<!\ba )(?<!\b1 )(half|quarter)\b", r"a \1", said)
     said = re.sub(
@@ -49,8 +49,8 @@ def with_fractions(said: str) -> str:
     return re.sub(r"^an? ", "1 ", said)
 
 
-def figure(value: Decimal | float, digits: int) -> str:
-    """To that many significant digits, with "about" if that loses something."""
+def format_number(value: Decimal | float, digits: int) -> str:
+    """Formats a number to that many significant digits, with "about" if the rounding loses something."""
     exact = Decimal(f"{value:.12g}") if isinstance(value, float) else value
     if not exact:
         return "0"

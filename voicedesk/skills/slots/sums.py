@@ -1,4 +1,4 @@
-"""Arithmetic in words or signs, by recursive descent. Nothing is handed to `eval`."""
+"""Parsing arithmetic in words or signs, by recursive descent. Nothing is handed to `eval`."""
 
 import math
 import re
@@ -76,9 +76,11 @@ _LARGEST_FACTORIAL = 400
 
 @dataclass(frozen=True)
 class Sum:
+    """An arithmetic expression, in words, and its value."""
+
     said: str
     value: Decimal | str
-    """Or why it has none."""
+    """The result, or the end of a sentence that says why there is none."""
 
 
 def read_sum(said: str) -> Sum | None:
@@ -93,20 +95,20 @@ def read_sum(said: str) -> Sum | None:
         return None
     for pattern, signs in _REWORDINGS:
         text = " ".join(pattern.sub(signs, text).split())
-    signs_read = text.split()
-    if len([sign for sign in signs_read[text.startswith("-") :] if sign not in "()%"]) < 2:
+    tokens = text.split()
+    if len([sign for sign in tokens[text.startswith("-") :] if sign not in "()%"]) < 2:
         return None
     try:
-        _Parser(signs_read, checking=True).whole()
+        _Parser(tokens, syntax_only=True).parse()
     except (ValueError, IndexError):
         return None
-    return Sum(_in_words(signs_read), _value(signs_read))
+    return Sum(_in_words(tokens), _value(tokens))
 
 
 def _value(signs: list[str]) -> Decimal | str:
     try:
         with localcontext(Context(prec=60, Emax=999, Emin=-999)):
-            return _Parser(signs).whole()
+            return _Parser(signs).parse()
     except Overflow:
         return "is too large for me to work out"
     except ZeroDivisionError:
@@ -123,69 +125,69 @@ def _in_words(signs: list[str]) -> str:
 
 
 class _Parser:
-    """While `checking`, every number is 1, so that only the form can fail."""
+    """Evaluates a list of tokens. With `syntax_only`, every number is 1, so that only the syntax can fail."""
 
-    def __init__(self, signs: list[str], *, checking: bool = False) -> None:
-        self._signs, self._checking = deque(signs), checking
+    def __init__(self, signs: list[str], *, syntax_only: bool = False) -> None:
+        self._tokens, self._syntax_only = deque(signs), syntax_only
 
-    def whole(self) -> Decimal:
+    def parse(self) -> Decimal:
         value = self._sum()
-        if self._signs:
-            raise ValueError(self._signs[0])
+        if self._tokens:
+            raise ValueError(self._tokens[0])
         return value
 
-    def _take(self, *wanted: str) -> str:
-        return self._signs.popleft() if self._signs and self._signs[0] in wanted else ""
+    def _accept(self, *wanted: str) -> str:
+        return self._tokens.popleft() if self._tokens and self._tokens[0] in wanted else ""
 
     def _sum(self) -> Decimal:
         value = self._product()
-        while sign := self._take("+", "-", "~"):
-            ahead = [*self._signs, "+"][1:3]
+        while sign := self._accept("+", "-", "~"):
+            ahead = [*self._tokens, "+"][1:3]
             is_share = ahead[:1] == ["%"] and ahead[1] in "+-)"  # as on a calculator: 80 plus 10 % is 88
             term = self._product() * (value if is_share else 1)
             value = value + term if sign == "+" else value - term if sign == "-" else abs(value - term)
-        return Decimal(1) if self._checking else value
+        return Decimal(1) if self._syntax_only else value
 
     def _product(self) -> Decimal:
         value = self._factor()
-        while sign := self._take("*", "/", "mod"):
+        while sign := self._accept("*", "/", "mod"):
             other = self._factor()
-            if sign != "*" and not other and not self._checking:
+            if sign != "*" and not other and not self._syntax_only:
                 raise ZeroDivisionError
             value = value * other if sign == "*" else value / other if sign == "/" else value % other
         return value
 
     def _factor(self) -> Decimal:
-        if word := self._take(*_FACTORS):
-            return self._factor() * (1 if self._checking else Decimal(_FACTORS[word]))
-        if self._take("√"):
+        if word := self._accept(*_FACTORS):
+            return self._factor() * (1 if self._syntax_only else Decimal(_FACTORS[word]))
+        if self._accept("√"):
             return self._factor().sqrt()
-        if self._take("∛"):
+        if self._accept("∛"):
             value = self._factor()
             return round(abs(value) ** (Decimal(1) / 3), 30).copy_sign(value)
         value = self._number()
-        if share := self._take(*_SHARES):
-            return value * self._factor() / (1 if self._checking else _SHARES[share])
-        if self._take("%"):
-            value /= 1 if self._checking else 100
-            return value * self._factor() if self._take("of") else value
-        if self._take("!"):
+        if share := self._accept(*_SHARES):
+            return value * self._factor() / (1 if self._syntax_only else _SHARES[share])
+        if self._accept("%"):
+            value /= 1 if self._syntax_only else 100
+            return value * self._factor() if self._accept("of") else value
+        if self._accept("!"):
             value = _factorial(value)
-        if not self._take("^"):
+        if not self._accept("^"):
             return value
         if (power := self._factor()) < 0 and not value:
             raise ZeroDivisionError
         return value**power
 
     def _number(self) -> Decimal:
-        if self._take("("):
+        if self._accept("("):
             value = self._sum()
-            if not self._take(")"):
+            if not self._accept(")"):
                 raise ValueError("an open bracket")
             return value
-        if (written := self._signs.popleft()) != "pi" and not re.fullmatch(NUMBER, written):
+        if (written := self._tokens.popleft()) != "pi" and not re.fullmatch(NUMBER, written):
             raise ValueError(written)
-        return Decimal(1 if self._checking else math.pi if written == "pi" else written)
+        return Decimal(1 if self._syntax_only else math.pi if written == "pi" else written)
 
 
 def _factorial(value: Decimal) -> Decimal:

@@ -93,9 +93,11 @@ radian: radian, radians
 
 
 class Unit(NamedTuple):
+    """A unit's name in Pint, and its spoken names."""
+
     pint: str
-    one: str
-    many: str
+    singular: str
+    plural: str
 
 
 Amount = tuple[tuple[Decimal, Unit], ...]

@@ -59,13 +59,15 @@ _OTHER_NAMES = {
 
 
 class Place(NamedTuple):
+    """A city or country, and its time zone."""
+
     name: str
     zone: str
-    """Empty for a country that has several."""
+    """The IANA name of the zone. Empty for a country that has several."""
 
 
 def find_place(said: str) -> Place | None:
-    """A city may be followed by its country or state, as in "Paris, France"."""
+    """Looks up a place by name. A city may be followed by its country or state, as in "Paris, France"."""
     places, words = _places(), said.removeprefix("the ").split()
     if whole := places.get(" ".join(words)):
         return whole

@@ -11,7 +11,7 @@ from tests.support.skills import Asker
 from voicedesk.skills.store import Entry
 
 
-def test_planning_an_answer_keeps_nothing(ask):
+def test_planning_an_answer_stores_nothing(ask):
     for request in (
         "Take a note: x y",
         "Add tea to my shopping list",
@@ -77,12 +77,12 @@ def test_a_bare_add_goes_on_a_list_only_straight_after_another(ask):
 
 @pytest.mark.parametrize("is_full", [False, True])
 def test_deleted_and_edited_text_is_nowhere_in_the_file(ask, home, is_full):
-    store, chance = ask.world.store, random.Random(0)
+    store, rng = ask.world.store, random.Random(0)
     with SmallDisk(home) if is_full else nullcontext() as disk:
-        store.add(*(Entry("note", f"<{n}>" * chance.randint(1, 200)) for n in range(600)))
+        store.add(*(Entry("note", f"<{n}>" * rng.randint(1, 200)) for n in range(600)))
         if disk:
             disk.fill()
-        gone = chance.sample(store.entries("note"), 400)
+        gone = rng.sample(store.entries("note"), 400)
         for start in range(0, 390, 130):
             store.remove(*gone[start : start + 130])
         for note in gone[390:]:

@@ -61,7 +61,7 @@ def test_an_english_question_reaches_the_model_unchanged():
     assert (messages[-1].text, expected.language) == ("Why is the sky blue?", "en")
 
 
-def test_a_question_that_does_not_tell_is_in_the_language_of_the_last():
+def test_an_ambiguous_question_is_in_the_language_of_the_last():
     messages, expected = ask("Wie geht es dir?", "12?")
     assert [message.text for message in messages] == ["Wie geht es dir?", "12?\n\nAntworte auf Deutsch."]
     assert expected.language == "de"

@@ -39,7 +39,7 @@ OUR_READINGS = {
 
 
 def letters(spoken):
-    """Leaves out what is a matter of taste: case, spacing, "and", and an address's scheme and last slash."""
+    """Normalises what is a matter of taste: case, spacing, "and", and an address's scheme and last slash."""
     return re.sub(r"^https? colon slash slash| slash$|\b(?:and|ampersand)\b|\W", "", spoken.lower())
 
 

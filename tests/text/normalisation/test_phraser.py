@@ -122,11 +122,11 @@ def test_an_early_cut_falls_at_a_natural_boundary(text, cut):
     assert early_cut(text) == cut
 
 
-def test_an_early_cut_is_no_shorter_than_the_voice_likes():
+def test_an_early_cut_is_no_shorter_than_the_voice_s_minimum():
     assert early_cut("The capital of France ", min_words=3) is None
 
 
-def test_a_head_start_is_waited_for_unless_the_sound_would_break_off():
+def test_a_head_start_is_waited_for_unless_playback_would_underrun():
     phraser = Phraser()
     phraser.push("The sky is ")
     assert phraser.cut_early(at_least=4) is None
@@ -189,7 +189,7 @@ def test_any_text_gives_well_formed_phrases(deltas):
     assert ends == sorted(ends)
 
 
-def test_a_poor_boundary_will_do_only_when_the_sound_would_break_off():
+def test_a_poor_boundary_will_do_only_when_playback_would_underrun():
     phraser = Phraser()
     phraser.push("Of the sea")
     assert phraser.cut_early() is None

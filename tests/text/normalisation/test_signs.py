@@ -43,9 +43,9 @@ def test_digits_grouped_by_any_space_are_one_number(language, space):
 @pytest.mark.parametrize("language", ["en", "de"])
 def test_a_jumble_of_signs_is_read_the_same_in_pieces_and_holds_nothing_back(language):
     pieces = [*re.findall(r"\w+|\W", " ".join(written for _, written, _ in CASES)), "\n", "\u202f"]
-    chance = random.Random(0)
+    rng = random.Random(0)
     for _ in range(150):
-        text = "".join(chance.choices(pieces, k=12))
+        text = "".join(rng.choices(pieces, k=12))
         assert streamed(text, language) == normalise(text, language), text
         if not re.search(r"[`~\[]", text):  # which may open code or a link
             phrases = Phraser(language=language).push(f"{text} and go on.\nThat is all. And")

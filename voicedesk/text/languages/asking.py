@@ -8,26 +8,27 @@ from voicedesk.engines.protocols import Message
 from voicedesk.text.languages.identify import identify
 from voicedesk.text.normalisation.vocabulary import ENGLISH, vocabularies
 
-_QUESTIONS_CONSULTED = 4
+_MAX_QUESTIONS_CONSULTED = 4
 
 
 @dataclass(frozen=True)
 class Expected:
-    """A writer's first piece, if it knows which language its text should be in."""
+    """The language that a text should be in. A source of text that knows it yields this before the text."""
 
     language: str
     is_certain: bool = False
-    """Otherwise the text itself has the last word."""
+    """Whether to use the language as it is. Otherwise the text's own language is identified, and wins."""
 
 
 def in_their_language(messages: Sequence[Message], question: str) -> tuple[list[Message], Expected]:
-    """A question that does not tell, such as "Berlin?", is in the language of those before it.
+    """Returns the messages with a request to answer in the question's language, and that language.
 
-    The request goes last, so that what the model has read so far still stands.
+    An ambiguous question, such as "Berlin?", is taken to be in the language of those before it. The request
+    goes last, so that the model's KV cache stays valid.
     """
     *earlier, last = messages
     questions = [question, *(message.text for message in reversed(earlier) if message.role == "user")]
-    language = next(filter(None, map(identify, islice(questions, _QUESTIONS_CONSULTED))), ENGLISH)
+    language = next(filter(None, map(identify, islice(questions, _MAX_QUESTIONS_CONSULTED))), ENGLISH)
     if (vocabulary := vocabularies().get(language)) and vocabulary.request:
         last = replace(last, text=f"{last.text}\n\n{vocabulary.request}")
     return [*earlier, last], Expected(language)

@@ -1,4 +1,4 @@
-"""Telling a text's language, when it may be three words long.
+"""Language identification for texts that may be three words long.
 
 fastText alone takes "Louis Pasteur facts" for French. So a short text also needs a common word of the
 language, and common English words settle the matter without the model.
@@ -12,21 +12,21 @@ import regex
 
 from voicedesk.text.normalisation.vocabulary import ENGLISH, vocabularies
 
-_TELLING_CHARACTERS = 200
+_MAX_CHARACTERS = 200
 _WORD = regex.compile(r"\pL[\pL\pM]*(?:'\pL+)?")
 _LATIN, _OTHER_SCRIPT = regex.compile(r"\p{Latin}"), regex.compile(r"(?V1)[\pL--\p{Latin}--\p{Common}]")
 _ARTICLE_IN_NAME = regex.compile(r"\b(?:Al|Das|Den|Der|El|Il|Las|Les?|Los|Os?) (?=\p{Lu})")  # Las Vegas
 _UNDECODED = regex.compile(r"[\p{Cs}\p{Cc}]")
 _CANDIDATES = 12
-_POSSIBLE, _LIKELY, _SURE = 0.1, 0.5, 0.85
+_POSSIBLE_SCORE, _LIKELY_SCORE, _CERTAIN_SCORE = 0.1, 0.5, 0.85
 _ODDS_WITH_CUE, _ODDS_WITHOUT_CUE = 3, 10  # against English
-_LEAST_PLAIN_WORDS = 3  # in lower case, since names belong to no language
+_MIN_LOWER_CASE_WORDS = 3  # since names belong to no language
 _VERY_SHORT_WORDS = 3
 
 
 def identify(text: str) -> str | None:
-    """An ISO 639 code, or None if the text does not tell."""
-    text = _UNDECODED.sub(" ", text[:_TELLING_CHARACTERS]).replace("’", "'")
+    """Returns the text's language as an ISO 639 code, or None if it is ambiguous."""
+    text = _UNDECODED.sub(" ", text[:_MAX_CHARACTERS]).replace("’", "'")
     words = _WORD.findall(_ARTICLE_IN_NAME.sub("", text))
     if len(words) <= _VERY_SHORT_WORDS:
         words = [word for word in words if word.lower() not in vocabularies()[ENGLISH].lookalikes]
@@ -41,26 +41,29 @@ def identify(text: str) -> str | None:
     if cues[ENGLISH] and cues[ENGLISH] + 2 * opens_in_english >= max(cues.values()):
         return ENGLISH
     scores = _scores(text)
-    # Cues also part Portuguese from Spanish, which the model has seen more of.
+    # Cue words also separate Portuguese from Spanish, which the model has seen more of.
     language = max(scores, key=lambda each: scores[each] * (1 + cues[each]) ** 2)
     score, english_score = scores[language], scores.get(ENGLISH, 0)
     if language == ENGLISH:
-        return ENGLISH if score >= _LIKELY else None
+        return ENGLISH if score >= _LIKELY_SCORE else None
     if cues[language]:
-        is_told = score >= max(_POSSIBLE, _ODDS_WITH_CUE * english_score)
+        is_identified = score >= max(_POSSIBLE_SCORE, _ODDS_WITH_CUE * english_score)
     else:
-        least = max(_LIKELY if language in vocabularies() else _SURE, _ODDS_WITHOUT_CUE * english_score)
-        is_told = score >= least and sum(map(str.islower, words)) >= _LEAST_PLAIN_WORDS
-    return language if is_told else None
+        threshold = max(
+            _LIKELY_SCORE if language in vocabularies() else _CERTAIN_SCORE, _ODDS_WITHOUT_CUE * english_score
+        )
+        is_identified = score >= threshold and sum(map(str.islower, words)) >= _MIN_LOWER_CASE_WORDS
+    return language if is_identified else None
 
 
 def warm_identifier() -> None:
+    """Loads the vocabularies and the fastText model ahead of their first use."""
     vocabularies()
     _scores("")
 
 
 def _scores(text: str) -> dict[str, float]:
-    """The likeliest first."""
+    """Returns fastText's probability for each candidate language, the likeliest first."""
     return {str(each["lang"]): float(each["score"]) for each in _detector()(text.lower(), k=_CANDIDATES)}
 
 

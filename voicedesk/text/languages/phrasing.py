@@ -11,25 +11,28 @@ from voicedesk.text.normalisation import Phrase, Phraser
 from voicedesk.text.normalisation.vocabulary import ENGLISH
 
 # Six words, a sentence of three, or as much in a script without spaces.
-_TELLING = regex.compile(r"(?s)\A\s*(?:(?:\S+\s+){6}|(?:\S+\s+){2,5}\S*\pL[.!?]|.{60})|[。！？]")
+_ENOUGH_TO_IDENTIFY = regex.compile(r"(?s)\A\s*(?:(?:\S+\s+){6}|(?:\S+\s+){2,5}\S*\pL[.!?]|.{60})|[。！？]")
 
 
 class VoiceRouter(Protocol):
-    """Knows the installed voices. `voicedesk.voices.router` provides it."""
+    """Chooses an installed voice for each language. `voicedesk.voices.router` implements it."""
 
     def voice_for(self, language: str) -> Voice | None: ...
 
     def remark_on(self, phrase: Phrase) -> None:
-        """Tells the user if the phrase, or part of it, goes unspoken."""
+        """Notifies the user if the phrase, or part of it, cannot be spoken."""
 
 
 class ReplyPhraser:
-    """As a `Phraser`. Where English is expected it holds nothing back, so English turns lose no time."""
+    """A `Phraser` that first buffers enough of a reply to identify its language.
+
+    Where English is expected it buffers nothing, so English turns lose no time.
+    """
 
     def __init__(self, min_words: int) -> None:
         self._min_words = min_words
         self._expected: str | None = None
-        self._held = ""
+        self._buffered = ""
         self._phraser: Phraser | None = None
 
     def expect(self, piece: Expected) -> None:
@@ -41,10 +44,10 @@ class ReplyPhraser:
     def push(self, delta: str) -> list[Phrase]:
         if self._phraser:
             return self._phraser.push(delta)
-        self._held += delta
-        # A text that nobody announced comes whole, or in large pieces.
-        is_enough = _TELLING.search(self._held) if self._expected else self._held.strip()
-        return self._settle().push(self._held) if is_enough else []
+        self._buffered += delta
+        # A text with no expected language comes whole, or in large pieces.
+        is_enough = _ENOUGH_TO_IDENTIFY.search(self._buffered) if self._expected else self._buffered.strip()
+        return self._choose_language().push(self._buffered) if is_enough else []
 
     def cut_early(self, *, urgent: bool = False, at_least: int = 0) -> Phrase | None:
         return self._phraser.cut_early(urgent=urgent, at_least=at_least) if self._phraser else None
@@ -52,9 +55,9 @@ class ReplyPhraser:
     def flush(self) -> list[Phrase]:
         if self._phraser:
             return self._phraser.flush()
-        phraser = self._settle()
-        return phraser.push(self._held) + phraser.flush()
+        phraser = self._choose_language()
+        return phraser.push(self._buffered) + phraser.flush()
 
-    def _settle(self) -> Phraser:
-        self._phraser = Phraser(self._min_words, identify(self._held) or self._expected or ENGLISH)
+    def _choose_language(self) -> Phraser:
+        self._phraser = Phraser(self._min_words, identify(self._buffered) or self._expected or ENGLISH)
         return self._phraser

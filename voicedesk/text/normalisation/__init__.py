@@ -1,6 +1,6 @@
-"""Turns a model's reply into words for a voice, while the reply is still being written.
+"""Streaming text normalisation: turns a model's reply into words for a voice while it is being written.
 
-deltas ─► ThoughtFilter ─► Phraser: markup off ─► readings ─► phrases
+deltas ─► ThoughtFilter ─► Phraser: strip markup ─► verbalise ─► split into phrases
 """
 
 from voicedesk.text.normalisation.phraser import Phrase, Phraser
@@ -11,7 +11,7 @@ __all__ = ["Phrase", "Phraser", "ThoughtFilter", "normalise"]
 
 
 def normalise(text: str, language: str = ENGLISH) -> str:
-    """All that a voice would be given for `text`."""
+    """Returns the whole of `text` as a voice would be given it."""
     thoughts, phraser = ThoughtFilter(), Phraser(language=language)
     phrases = phraser.push(thoughts.push(text) + thoughts.flush()) + phraser.flush()
     return " ".join(phrase.text for phrase in phrases)

@@ -1,4 +1,4 @@
-"""Numbers as they are written on the Continent and in Latin America, read in one of those languages."""
+"""Text normalisation for languages other than English, with numbers as continental Europe writes them."""
 
 import unicodedata
 from functools import cache
@@ -10,11 +10,11 @@ from voicedesk.text.normalisation import signs
 from voicedesk.text.normalisation.scanner import WORD_END, Grammar, Match, Rule, any_of, starting_with
 from voicedesk.text.normalisation.signs.names import sign_names
 from voicedesk.text.normalisation.signs.terms import PRIME
-from voicedesk.text.normalisation.vocabulary import Reading, vocabularies
+from voicedesk.text.normalisation.vocabulary import NumberWords, vocabularies
 from voicedesk.text.normalisation.words import COMMON_RULES
 
-_LONGEST_COUNT_DIGITS = 15  # the library's rules lose precision above the trillions
-_LONGEST_UNGROUPED_DIGITS = 9
+_MAX_COUNT_DIGITS = 15  # the library's rules lose precision above the trillions
+_MAX_UNGROUPED_DIGITS = 9
 
 # 1.234,5 and 1 234,5. Chat models also write 1,234,567 and 3.14, which can mean nothing else.
 _GROUPED = r"(?!0)\d{1,3}(?:(?:[. '’\u202f]\d{3}(?!\d)){1,9}|(?:,\d{3}(?!\d)){2,9})"
@@ -36,15 +36,18 @@ _LAST_WORD = regex.compile(r"(?r)(\pL+) \Z")
 
 @cache
 def grammar(language: str) -> Grammar:
-    """In a language that has no file, digits and signs are left for the voice to read."""
+    """Returns a language's rules.
+
+    In one that has no file, digits and signs are left for the voice to read.
+    """
     vocabulary = vocabularies().get(language)
     if vocabulary and vocabulary.reading:
-        return Grammar(*_Reader(language, vocabulary.reading).rules(), *COMMON_RULES)
+        return Grammar(*_Verbaliser(language, vocabulary.reading).rules(), *COMMON_RULES)
     return Grammar(Rule(_LEFT_TO_THE_VOICE), *COMMON_RULES)
 
 
-class _Reader:
-    def __init__(self, language: str, words: Reading) -> None:
+class _Verbaliser:
+    def __init__(self, language: str, words: NumberWords) -> None:
         self._language, self._words = language, words
         self._signs = sign_names(language)
         self._engine = RbnfEngine.for_language(language)
@@ -108,14 +111,14 @@ class _Reader:
 
     def _whole(self, written: str, ruleset: str) -> str:
         plain = regex.sub(r"\D", "", written)
-        longest = _LONGEST_UNGROUPED_DIGITS if plain == written else _LONGEST_COUNT_DIGITS
+        longest = _MAX_UNGROUPED_DIGITS if plain == written else _MAX_COUNT_DIGITS
         if written.startswith("0") or len(plain) > longest:
             return self._digits(plain)
         is_year = self._language == "de" and ruleset == "numbering" and len(written) == 4
         return self._spell(int(plain), "numbering-year" if is_year else ruleset)
 
     def _unit(self, sign: str, *, one: bool) -> tuple[str, str]:
-        """Its name, and the rules that a number before it follows."""
+        """Returns a unit's name, and the RBNF rule set for a number before it."""
         entry = self._words.units[sign]
         names = entry.removeprefix("*").split("|")
         return names[0 if one else -1], "cardinal-feminine" if entry[0] == "*" else "cardinal-masculine"
@@ -137,7 +140,7 @@ class _Reader:
         return f"{amount} {match['scale']} {of}{name}"
 
     def _primed(self, match: Match) -> str:
-        """Marks after degrees are minutes and seconds of arc, and otherwise feet and inches."""
+        """Reads prime marks: after degrees as minutes and seconds of arc, and otherwise as feet and inches."""
         single, double = ("minutes", "seconds") if match["arc"] else ("feet", "inches")
         unit = single if match["mark"] in "'’′" else double
         return f"{self._amount(match)} {self._signs[unit]}"

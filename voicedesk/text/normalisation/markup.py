@@ -1,7 +1,7 @@
 """Takes Markdown and emoji out of a stream of text.
 
 A Markdown parser knows what `**` or `[` means only once it has seen the closing mark, which may be a
-paragraph away. Speech cannot wait for that, so each mark is judged here by its neighbours.
+paragraph away. Speech cannot wait for that, so each mark is classified here by its neighbours.
 """
 
 import unicodedata
@@ -96,7 +96,7 @@ _LITERAL_RULES = (
     Rule(r"(?<=[\s(\"“`]|\s\*\*)\*(?=[\d#])(?!\d\. )(?!(?:[^*\n.!?]|\.\d){1,80}+[.!?]?(?<! )\*(?![*\d#]))"),
     Rule(r"(?<=[ (])[*_](?![^\s.,;:!?)]|\.\.)|(?<=[\s`])\*(?=\.[a-z])"),
     Rule(r"(?<= )_{3,40}+(?![^\s.,?!])|(?<=\pL)\$\$(?=\pL)|\${3,5}"),
-    # A mark that is spoken of. The backtick tells the readings so.
+    # A mark that is quoted, and so read by name. The backtick flags it for `signs.marks.quoted_rules`.
     Rule(
         r"(?<=[\s(])(?:(?P<quote>[`\"'])(?P<mark>[-*#$_/\\|^~<>.,:;?!])(?P=quote)|“(?P<mark>[-*#$_/\\|^~<>.,:;?!])”)",
         "`{mark}".format_map,
@@ -152,13 +152,15 @@ _CODE = Grammar(Rule(r"[^`~]+", "", eager=True), _FENCE_MAY_CLOSE, Rule(r"`{1,40
 
 
 class MarkupStripper:
+    """Removes Markdown, HTML, TeX markup and emoji from one reply, as it arrives."""
+
     def __init__(self) -> None:
-        self.written_ends: list[int] = []  # for each character given out, where its source ended
+        self.written_ends: list[int] = []  # for each character returned, where its source ended
         self._scanner = Scanner()
         self._open_fence = ""
 
     def push(self, delta: str, *, last: bool) -> str:
-        """The plain text that is now settled."""
+        """Adds text, and returns the plain text that more input can no longer change."""
         self._scanner.feed(delta, last=last)
         plain = []
         while token := self._scanner.take(_CODE if self._open_fence else _PROSE):

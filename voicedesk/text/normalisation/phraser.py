@@ -1,4 +1,4 @@
-"""Gathers spoken words into phrases, each as soon as a voice could start on it."""
+"""Groups normalised words into phrases, each as soon as a voice could start on it."""
 
 from bisect import bisect_left
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ MAX_PHRASE_CHARS = 300
 _MIN_EARLY_WORDS = 2
 _LONG_WORD_LETTERS = 9  # it takes as long to say as two others
 _WORDS_TO_WAIT_FOR_A_BOUNDARY = 6
-_BEGUN_WORD = regex.compile(rf"\s*{WORD_BEGINS.pattern}(\p{{L}}+|[0-9]+)")
+_PARTIAL_WORD = regex.compile(rf"\s*{WORD_BEGINS.pattern}(\p{{L}}+|[0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -50,20 +50,21 @@ class Phraser:
         self._markup = MarkupStripper()
         self._scanner = Scanner()
         self._pending: list[Word] = []
-        self._said: list[str] = []
+        self._previous_words: list[str] = []
         self._written_end = 0
-        self._ending_pause = Gap.CLAUSE
+        self._min_ending_gap = Gap.CLAUSE
 
     def push(self, delta: str) -> list[Phrase]:
-        """The phrases that are now settled."""
-        return self._read(delta, last=False)
+        """Adds text, and returns the phrases that are now complete."""
+        return self._scan(delta, last=False)
 
     def cut_early(self, *, urgent: bool = False, at_least: int = 0) -> Phrase | None:
-        """The pending words up to their best boundary, for a listener who is waiting. None if too soon.
+        """Returns the pending words up to their best boundary, for a listener who is waiting. None if too
+        soon.
 
-        It is `urgent` if the sound would otherwise break off, which is worse than a poor boundary.
-        Otherwise it has `at_least` so many words, of which long ones count twice.
-        It stops short of a word such as "read" until enough has followed to tell how that is pronounced.
+        `urgent` means that playback would otherwise underrun, which is worse than a poor boundary. Otherwise
+        the phrase has `at_least` so many words, of which long ones count twice. It stops short of a homograph
+        such as "read" until enough has followed to tell how that is pronounced.
         """
         if self.language != ENGLISH:  # the boundaries within a clause are known for no other
             return None
@@ -71,32 +72,32 @@ class Phraser:
         lengths = [*accumulate(1 + (len(word.text) >= _LONG_WORD_LETTERS) for word in words)]
         needed = 1 if urgent else max(_MIN_EARLY_WORDS, at_least)
         shortest = max(bisect_left(lengths, needed) + 1, self._min_words)
-        if begun := self._scanner.peek(_BEGUN_WORD):  # not to be spoken yet, but good context
-            words = [*words, Word(begun[1], self._written_end, joined=False)]
-        doubtful = homographs.first_in_doubt(self._said, [word.text for word in words])
-        longest = len(words) - 1 if doubtful is None else doubtful
+        if partial_word := self._scanner.peek(_PARTIAL_WORD):  # not to be spoken yet, but good context
+            words = [*words, Word(partial_word[1], self._written_end, joined=False)]
+        first_ambiguous = homographs.first_in_doubt(self._previous_words, [word.text for word in words])
+        longest = len(words) - 1 if first_ambiguous is None else first_ambiguous
         if longest < shortest:
             return None
         gap, count = _best_cut(words, shortest, longest)
         if gap < (Gap.POOR if urgent or len(words) >= _WORDS_TO_WAIT_FOR_A_BOUNDARY else Gap.PLAIN):
             return None
-        return self._take(count, following=_join(words[count:]))
+        return self._pop_phrase(count, following=_join(words[count:]))
 
     def flush(self) -> list[Phrase]:
-        """Ends the reply."""
-        phrases = self._read("", last=True)
+        """Ends the reply, and returns its remaining phrases."""
+        phrases = self._scan("", last=True)
         if self._pending:
             self._pending[-1].pause = Gap.SENTENCE
-            phrases.append(self._take(len(self._pending)))
+            phrases.append(self._pop_phrase(len(self._pending)))
         return phrases
 
-    def _read(self, delta: str, *, last: bool) -> list[Phrase]:
+    def _scan(self, delta: str, *, last: bool) -> list[Phrase]:
         self._scanner.feed(self._markup.push(delta, last=last), last=last)
         phrases = []
         while token := self._scanner.take(self._grammar):
             if reading := token.text:
                 self._add(reading, token)
-                phrases += self._take_settled()
+                phrases += self._pop_complete_phrases()
         return phrases
 
     def _add(self, reading: str, token: Token) -> None:
@@ -119,35 +120,37 @@ class Phraser:
         word.written_end = self._written_end = written_end
         word.pause = PAUSES.get(ending)
 
-    def _take_settled(self) -> list[Phrase]:
+    def _pop_complete_phrases(self) -> list[Phrase]:
         phrases = []
         while (fitting := self._count_fitting_words()) < len(self._pending):
             _, count = _best_cut(self._pending, min(max(self._min_words, fitting // 4), fitting), fitting)
-            phrases.append(self._take(count))
-        if len(self._pending) >= self._min_words and (self._pending[-1].pause or 0) >= self._ending_pause:
-            phrases.append(self._take(len(self._pending)))
+            phrases.append(self._pop_phrase(count))
+        if len(self._pending) >= self._min_words and (self._pending[-1].pause or 0) >= self._min_ending_gap:
+            phrases.append(self._pop_phrase(len(self._pending)))
         return phrases
 
     def _count_fitting_words(self) -> int:
         words = self._pending[: max(MAX_PHRASE_WORDS, self._min_words)]
         return sum(chars <= MAX_PHRASE_CHARS + 1 for chars in accumulate(len(w.text) + 1 for w in words))
 
-    def _take(self, count: int, following: str = "") -> Phrase:
+    def _pop_phrase(self, count: int, following: str = "") -> Phrase:
         words, self._pending = self._pending[:count], self._pending[count:]
-        self._said = [*self._said, *(word.text for word in words)][-homographs.CONTEXT_WORDS :]
+        self._previous_words = [*self._previous_words, *(word.text for word in words)][
+            -homographs.CONTEXT_WORDS :
+        ]
         if words[-1].pause:
-            self._ending_pause = Gap.SENTENCE
+            self._min_ending_gap = Gap.SENTENCE
         written_ends = tuple(word.written_end for word in words)
         return Phrase(_join(words), written_ends, words[-1].pause is Gap.SENTENCE, following, self.language)
 
 
 def _best_cut(words: list[Word], shortest: int, longest: int) -> tuple[Gap, int]:
-    """The best gap, the latest among equals, and the number of words before it."""
+    """Returns the best gap, the latest among equals, and the number of words before it."""
     return max((_gap(*words[count - 1 : count + 1]), count) for count in range(shortest, longest + 1))
 
 
 def _gap(before: Word, after: Word) -> Gap:
-    return before.pause or (Gap.NEVER if after.joined else english.rate_gap(before.text, after.text))
+    return before.pause or (Gap.NEVER if after.joined else english.score_gap(before.text, after.text))
 
 
 def _join(words: list[Word]) -> str:

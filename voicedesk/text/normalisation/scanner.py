@@ -26,16 +26,17 @@ WORD_END = r"(?!\w)"
 
 
 def any_of(choices: Iterable[str]) -> str:
-    """A pattern for the longest of these strings."""
+    """Returns a pattern that matches the longest of these strings."""
     longest_first = sorted(choices, key=len, reverse=True)
     return f"(?:{'|'.join(regex.escape(choice) for choice in longest_first)})"
 
 
 @dataclass(frozen=True)
 class Rule:
-    """In `pattern`, `\\d` means an ASCII digit: other scripts keep their numerals.
+    """A pattern, and the text that replaces a match.
 
-    An `eager` rule goes before all others and never waits, so what follows must not matter to it.
+    In `pattern`, `\\d` means an ASCII digit: other scripts keep their numerals. An `eager` rule goes before
+    all others and never waits, so what follows must not matter to it.
     """
 
     pattern: str
@@ -48,11 +49,11 @@ class Rule:
 
 
 def starting_with(first_char: str, *rules: Rule) -> tuple[Rule, ...]:
-    """Lets the scanner pass over all these rules at once where another character stands."""
+    """Returns the rules with a pattern for their first character, so that they can all be skipped at once."""
     return tuple(replace(rule, first_char=first_char) for rule in rules)
 
 
-class _Choice:
+class _Alternation:
     """Many rules as one pattern, which is compiled on first use."""
 
     def __init__(self, rules: Iterable[Rule]) -> None:
@@ -85,16 +86,16 @@ class Grammar:
     """Rules in order of priority, one of which matches at any position."""
 
     def __init__(self, *rules: Rule) -> None:
-        self._eager = _Choice(rule for rule in rules if rule.eager)
-        self._patient = _Choice(rule for rule in rules if not rule.eager)
+        self._eager = _Alternation(rule for rule in rules if rule.eager)
+        self._deferred = _Alternation(rule for rule in rules if not rule.eager)
 
     def match(self, text: str, position: int, *, complete: bool) -> tuple[Rule, Match] | None:
-        """None if more text could change the answer."""
+        """Returns the rule that matches at `position`, and its match. None if more text could change that."""
         if found := self._eager.match(text, position):
             return found
-        if not complete and self._patient.reaches_end(text, position):
+        if not complete and self._deferred.reaches_end(text, position):
             return None
-        return self._patient.match(text, position)
+        return self._deferred.match(text, position)
 
 
 WORD_BEGINS = regex.compile(r"""(?<=\s["“‘(]?)""")
@@ -102,6 +103,8 @@ WORD_BEGINS = regex.compile(r"""(?<=\s["“‘(]?)""")
 
 @dataclass(frozen=True)
 class Token:
+    """One rule's match."""
+
     rule: Rule
     match: Match
     end: int  # in all the text that was fed
@@ -116,29 +119,31 @@ class Token:
 
 
 class Scanner:
+    """Splits streamed text into tokens, each as soon as more text could no longer change it."""
+
     def __init__(self) -> None:
         self._text = "\n"  # so that the first line starts like any other
         self._position = 1
-        self._taken_chars = 0
+        self._consumed_chars = 0
         self._complete = False
 
     def feed(self, text: str, *, last: bool) -> None:
-        forgotten = max(0, self._position - CONTEXT_CHARS)
-        self._text = self._text[forgotten:] + text
-        self._position -= forgotten
+        dropped = max(0, self._position - CONTEXT_CHARS)
+        self._text = self._text[dropped:] + text
+        self._position -= dropped
         self._complete = last
 
     def peek(self, pattern: regex.Pattern[str]) -> Match | None:
-        """Matches all the text that is not yet settled."""
+        """Matches the pattern against all the text that is not yet consumed."""
         return pattern.fullmatch(self._text, self._position)
 
     def take(self, grammar: Grammar) -> Token | None:
-        """The next token, if it is settled."""
+        """Consumes and returns the next token, or returns None if that needs more text."""
         if self._position == len(self._text):
             return None
         if not (found := grammar.match(self._text, self._position, complete=self._complete)):
             return None
         rule, match = found
-        self._taken_chars += match.end() - self._position
+        self._consumed_chars += match.end() - self._position
         self._position = match.end()
-        return Token(rule, match, self._taken_chars)
+        return Token(rule, match, self._consumed_chars)

@@ -1,4 +1,4 @@
-"""What the files in `resources/languages/` say of each language."""
+"""The per-language data in `resources/languages/`."""
 
 import tomllib
 from collections.abc import Mapping
@@ -11,14 +11,14 @@ ENGLISH = "en"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
+class NumberWords:
     """The words that numbers are read with. The templates name their parts in braces."""
 
     point: str
     first: str = ""
-    """For the first of a month, where the other days are plain numbers."""
+    """The word for the first of a month, in a language whose other days are plain numbers."""
     of: str = ""
-    """Between "millions" and a currency."""
+    """The word between "millions" and a currency, if any."""
     months: str
     date: str
     hour: str
@@ -30,20 +30,24 @@ class Reading:
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """The contents of one language's file."""
+
     cues: frozenset[str]
     """Common words that are a sign of this language. None is common both in English and in another."""
     lookalikes: frozenset[str]
-    """Its own words that are cues of other languages."""
+    """This language's words that are also cues of other languages."""
     request: str
-    """Asks a chat model to answer in it."""
-    reading: Reading | None
+    """The sentence that asks a chat model to answer in this language."""
+    reading: NumberWords | None
 
 
 @cache
 def vocabularies() -> dict[str, Vocabulary]:
+    """Returns each language's vocabulary, by its ISO 639 code."""
+
     def read(text: str) -> Vocabulary:
         entry = tomllib.loads(text)
-        reading = Reading(**entry["reading"]) if "reading" in entry else None
+        reading = NumberWords(**entry["reading"]) if "reading" in entry else None
         cues, lookalikes = (frozenset(entry.get(key, "").split()) for key in ("cues", "lookalikes"))
         return Vocabulary(cues, lookalikes, entry.get("request", ""), reading)
 

@@ -21,9 +21,11 @@ class Gap(IntEnum):
 
 @dataclass
 class Word:
+    """A word to be spoken, and the offset in the written text up to which it has then been said."""
+
     text: str
     written_end: int
-    joined: bool  # to the word before: both come from one written thing
+    joined: bool  # to the word before: both come from one written token
     pause: Gap | None = None  # set by the punctuation that follows
 
 
@@ -33,11 +35,11 @@ PAUSES = {
 }
 
 # Superscripts and subscripts, for a character class.
-RAISED = "⁰¹²³⁴-⁹⁺⁻⁼⁽⁾ⁿⁱˣʸᵃᵇᵏᵐᵗ"
-SUNK = "₀-₎ₐ-ₒₕ-ₜᵢⱼ"
+SUPERSCRIPTS = "⁰¹²³⁴-⁹⁺⁻⁼⁽⁾ⁿⁱˣʸᵃᵇᵏᵐᵗ"
+SUBSCRIPTS = "₀-₎ₐ-ₒₕ-ₜᵢⱼ"
 
-_LETTER = rf"[\pL\p{{Nd}}\p{{Nl}}--\d--[{RAISED}{SUNK}]]"
-_IN_WORD = rf"[\pL\pM\p{{Nd}}\p{{Nl}}\u200c\u200d--\d--[{RAISED}{SUNK}]]"
+_LETTER = rf"[\pL\p{{Nd}}\p{{Nl}}--\d--[{SUPERSCRIPTS}{SUBSCRIPTS}]]"
+_IN_WORD = rf"[\pL\pM\p{{Nd}}\p{{Nl}}\u200c\u200d--\d--[{SUPERSCRIPTS}{SUBSCRIPTS}]]"
 
 # These come last in a language's grammar. Whatever they do not name is silent.
 COMMON_RULES = (

@@ -1,4 +1,4 @@
-"""How English is read aloud, and where its phrases may end."""
+"""English text normalisation, and where its phrases may end."""
 
 from voicedesk.text.normalisation import signs
 from voicedesk.text.normalisation.english import (
@@ -15,7 +15,7 @@ from voicedesk.text.normalisation.english import (
     units,
     web,
 )
-from voicedesk.text.normalisation.english.gaps import rate_gap
+from voicedesk.text.normalisation.english.gaps import score_gap
 from voicedesk.text.normalisation.english.symbols import SUFFIXES
 from voicedesk.text.normalisation.scanner import Grammar
 from voicedesk.text.normalisation.vocabulary import ENGLISH
@@ -23,7 +23,7 @@ from voicedesk.text.normalisation.words import COMMON_RULES
 
 __all__ = ["GRAMMAR", "SUFFIXES", "rate_gap"]
 
-# The most particular come first: 2012-07-25 is a date before it is a code, a range or a number.
+# The most specific come first: 2012-07-25 is a date before it is a code, a range or a number.
 GRAMMAR = Grammar(
     *web.RULES,
     *times.RULES,

@@ -1,4 +1,4 @@
-"""Numbers that name rather than count, and so are read digit by digit."""
+"""Phone numbers, PINs and other codes, which are read digit by digit."""
 
 import regex
 

@@ -20,7 +20,7 @@ def _in_any_case(names: set[str]) -> str:
 
 
 _SHORT_MONTH = _in_any_case({month[:3] for month in _MONTHS if len(month) > 3} | {"Sept"})
-# In small letters these are verbs, unless a year follows.
+# In lower case these are verbs, unless a year follows.
 _NOT_A_VERB = r"(?!(?:may|march|mar)(?! (?:\d\d?,? )?\d{4}))"
 _MONTH = rf"{_NOT_A_VERB}(?P<month>{_in_any_case(set(_MONTHS))}|(?P<short>{_SHORT_MONTH}))(?!\pL)"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
@@ -69,7 +69,7 @@ def _era(match: Match) -> str:
 
 
 def _years_or_month(match: Match) -> str:
-    """2020-21 is a span of years, and 2020-05 a month."""
+    """Reads 2020-21 as a span of years, and 2020-05 as a month."""
     year, ending = match["year"], match["ending"]
     if "01" <= ending <= "12" and ending <= year[2:]:
         return f"{_month(ending)} {spelling.year(year)}"

@@ -47,9 +47,9 @@ RULES = starting_with(
     Rule(
         rf"{_after(_LABELLED, any_case=True)}(?P<number>\d{{1,4}})[- ]?(?P<letter>[A-Z]){_LETTER_END}", _label
     ),
-    # Several of them, and not seconds.
+    # The "s" is a plural, and does not mean seconds.
     Rule(r"10{1,3}s(?= of )|(?<=[a-z,] \p{Lu}\p{Ll}{2,12} )[1-9]\d[1-9]s(?!\w)", _plural),
-    # "A room 5 m wide" has a unit, so a small letter needs more of a sign.
+    # "A room 5 m wide" has a unit, so a lower-case letter needs a capitalised label before it.
     Rule(
         rf"{_after(_LABELLED, any_case=False)}(?P<number>\d{{1,4}}) ?(?P<letter>[ghls]){_LETTER_END}", _label
     ),

@@ -1,4 +1,4 @@
-"""Sums of money, whose currency is written first and said last."""
+"""Amounts of money, whose currency is written first and said last."""
 
 from typing import NamedTuple
 
@@ -45,9 +45,9 @@ _SCALES = {"k": "thousand", "m": "million", "mn": "million", "b": "billion", "bn
 _CURRENCY = rf"(?:{any_of(_CURRENCIES)}|[\p{{Sc}}--¢])"
 _CODE = any_of(code for code in _CURRENCIES if code.isalpha())
 _NOT_IN_A_FORMULA = r"(?<!\s\$[^$\n]{1,80})"  # which a dollar sign would end
-_AFTER_THE_SUM = rf"[\p{{Sc}}--[$¢]]|{_CODE}|{_NOT_IN_A_FORMULA}\$(?! ?\d)"
+_TRAILING_CURRENCY = rf"[\p{{Sc}}--[$¢]]|{_CODE}|{_NOT_IN_A_FORMULA}\$(?! ?\d)"
 _SCALE = rf"(?:(?:[Tt]housand|(?:[MmBb]|[Tt]r)illion|lakh|crore|[mb]n|[kKmMbBT]){WORD_END})"
-_SUM = rf"(?P<amount>{DECIMAL})(?:[- ]?(?P<scale>{_SCALE}))?"
+_AMOUNT_AND_SCALE = rf"(?P<amount>{DECIMAL})(?:[- ]?(?P<scale>{_SCALE}))?"
 # In "$5-10" and "$5-$10 million", what follows the second number belongs to the first too.
 _LOW_END = rf"(?P<low>{DECIMAL})[-–](?:[$€£¥](?={DECIMAL} ?{_SCALE}))?"
 
@@ -85,12 +85,12 @@ def _money(match: Match) -> str:
 
 RULES = (
     Rule(
-        rf"(?P<currency>{_CURRENCY}) ?(?P<sign>[-−])?(?:{_LOW_END})?{_SUM}"
+        rf"(?P<currency>{_CURRENCY}) ?(?P<sign>[-−])?(?:{_LOW_END})?{_AMOUNT_AND_SCALE}"
         rf"(?: (?:(?P<code>{_CODE})|dollars){WORD_END})?(?:{units.PER})?",
         _money,
     ),
     Rule(
-        rf"{_SUM} ?(?P<currency>{_AFTER_THE_SUM}){WORD_END}(?:{units.PER})?",
+        rf"{_AMOUNT_AND_SCALE} ?(?P<currency>{_TRAILING_CURRENCY}){WORD_END}(?:{units.PER})?",
         _money,
     ),
     Rule(

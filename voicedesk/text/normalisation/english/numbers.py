@@ -39,7 +39,7 @@ RULES = starting_with(
     rf"[\d.v{VULGAR_FRACTIONS}]",
     # A list's number. Its comma is part of the word, so it ends no phrase.
     Rule(rf"{LINE_START}\d{{1,3}}[.)](?= {{1,8}}\S)", lambda match: f"{spelling.cardinal(match[0][:-1])},"),
-    Rule(r"(?<=\d)\d{1,30}", lambda match: spelling.digits(match[0])),  # what no number took
+    Rule(r"(?<=\d)\d{1,30}", lambda match: spelling.digits(match[0])),  # digits that another rule left over
     Rule(r"v?\d{1,9}(?:\.\d{1,9}){2,8}|(?<!\w)v\d{1,3}(?:\.\d{1,9})?(?!\w)", _version),
     Rule(r"(?<=(?:[Vv]ersion|Python|iOS|macOS) )\d{1,3}\.\d{1,3}(?!\d)", _version),
     Rule(

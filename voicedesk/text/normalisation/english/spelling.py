@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from unicode_rbnf import RbnfEngine
 
 VULGAR_FRACTIONS = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞⅐⅑⅒↉"
-# Spaces also part numbers from each other. Unless a group begins with 0, these are taken for several.
+# Spaces also separate numbers. Unless a group begins with 0, these three cases are read as several.
 _AFTER_LABEL = (  # week 12 300 people, iPhone 15 128 GB
     r"(?<=(?:\b(?i:week|day|year|room|page|chapter|step|level|number|line|score|model|version)s?:?"
     r"|\p{Ll}\p{Lu}\p{Ll}+) )"
@@ -82,12 +82,12 @@ def year(written: str) -> str:
 
 
 def pair(written: str) -> str:
-    """Two digits, as in the minutes of a time."""
+    """Reads two digits as the minutes of a time are read: 05 is "oh five"."""
     return f"oh {cardinal(written)}" if written.startswith("0") else cardinal(written)
 
 
 def in_pairs(written: str) -> str:
-    """Three or four digits, as in a house number: 221 is "two twenty-one"."""
+    """Reads three or four digits as a house number is read: 221 is "two twenty-one"."""
     if written.endswith("000"):
         return cardinal(written)
     return f"{cardinal(written[:-2])} {'hundred' if written.endswith('00') else pair(written[-2:])}"
@@ -98,12 +98,15 @@ def digits(written: str) -> str:
 
 
 def letters(written: str) -> str:
-    """Voices spell out a run of capitals, where a lone "A" would be taken for the article."""
+    """Returns the letters as one run of capitals, which voices spell out. A lone "A" would be the article."""
     return "".join(char for char in written if char.isalpha()).upper()
 
 
 def integer(written: str) -> str:
-    """Leading zeros, or many digits without groups, mark a code rather than a count."""
+    """Reads a whole number.
+
+    Leading zeros, or many ungrouped digits, make it a code to read digit by digit.
+    """
     if not written.isdigit():
         return cardinal("".join(filter(str.isdigit, written)))
     is_code = written.startswith("0") or len(written) > _MAX_UNGROUPED_DIGITS

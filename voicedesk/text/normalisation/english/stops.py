@@ -1,4 +1,4 @@
-"""Whether an abbreviation's dot also ends the sentence. If so it is left for the punctuation rules."""
+"""Patterns that consume an abbreviation's dot, unless it also ends the sentence."""
 
 from voicedesk.text.normalisation.scanner import any_of
 

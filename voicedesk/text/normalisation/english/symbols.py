@@ -25,4 +25,4 @@ RULES = starting_with(
     Rule(r"\.(?:(?<=[\w *].)(?=[a-z\d])|(?<= .)(?=[A-Z]{2}))", "dot"),
 )
 SLASH = Rule(r"/(?= ?\w)", "slash")
-"""It goes after the shared rules, which know a division."""
+"""The rule for any other slash. It goes after the shared rules, which recognise a division."""

@@ -59,6 +59,7 @@ _BARE_FRACTION = regex.compile(rf"[1-7]/(?:[2348]|16)|[{VULGAR_FRACTIONS}]")
 
 
 def inflect(name: str, *, plural: bool) -> str:
+    """Returns the singular or plural of a name that is written as "inch(es)" or "foot/feet"."""
     if "/" in name:
         return name.split("/")[plural]
     return regex.sub(r"\((\w+)\)", r"\1" if plural else "", name)
@@ -76,7 +77,7 @@ def per(written: str | None) -> str:
 
 
 def is_adjective(match: Match) -> bool:
-    """As in "a 5 kg bag", where the unit stays singular."""
+    """Whether the amount follows an article, as in "a 5 kg bag", where the unit stays singular."""
     return bool(_AFTER_ARTICLE.match(match.string, match.start()))
 
 
@@ -100,7 +101,7 @@ def _temperature(match: Match) -> str:
 
 
 def _primed(match: Match) -> str:
-    """Marks after degrees are minutes and seconds of arc, and otherwise feet and inches."""
+    """Reads prime marks: after degrees as minutes and seconds of arc, and otherwise as feet and inches."""
     is_double = match["mark"] not in "'’′"
     name = ("minute(s)", "second(s)")[is_double] if match["arc"] else ("foot/feet", "inch(es)")[is_double]
     unit = inflect(name, plural=match["amount"] != "1" and not is_adjective(match))

@@ -26,7 +26,7 @@ def _piece(piece: Match) -> str:
 
 
 def _address(match: Match) -> str:
-    """People leave out "https://" when they say an address."""
+    """Reads an address without its "https://", which people leave out."""
     return " ".join(map(_piece, _PIECE.finditer(_SCHEME.sub("", match[0], count=1).removesuffix("/"))))
 
 

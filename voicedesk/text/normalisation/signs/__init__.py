@@ -5,16 +5,16 @@ from collections.abc import Callable
 from voicedesk.text.normalisation.scanner import Rule, any_of, starting_with
 from voicedesk.text.normalisation.signs import dashes, marks, operators, scripts
 from voicedesk.text.normalisation.signs.names import ANY_SIGN, LONG_SIGNS, sign_names
-from voicedesk.text.normalisation.words import RAISED, SUNK
+from voicedesk.text.normalisation.words import SUBSCRIPTS, SUPERSCRIPTS
 
 __all__ = ["rules"]
 
 
 def rules(language: str, cardinal: Callable[[int], str]) -> tuple[Rule, ...]:
-    """They go after the language's own rules. `cardinal` spells a number in it."""
+    """Returns the rules for signs, which go after the language's own. `cardinal` spells a number in it."""
     names = sign_names(language)
     return starting_with(
-        rf"[^\pL\d]|[{RAISED}{SUNK}]",
+        rf"[^\pL\d]|[{SUPERSCRIPTS}{SUBSCRIPTS}]",
         *marks.quoted_rules(names),
         Rule(any_of(LONG_SIGNS), lambda match: names[match[0]]),
         *operators.arrow_rules(names),

@@ -10,7 +10,7 @@ _RANGE_START = (
     r"(?:[\d%°\p{Sc}¼-¾⅐-⅞]"
     r"|\d ?(?:[ap]\.?m\.?|[AP]\.?M\.?|°[CF]|th|st|nd|rd|[kKhs]|[kcm]?[mgl]|min|Uhr))"
 )
-_IN_A_SUM = (
+_IN_ARITHMETIC = (
     r"(?:(?=(?:[-+*/×÷^²³\d.() ]|\pL(?!\pL)){1,40}(?:=|equals|is -?\d))"
     rf"|(?<=(?:{OPERATOR}|[Ww]hat is|[Ww]hat['’]s|[Cc]alculate) ?\(?[\d.,a-z²³]{{1,20}} ?.))"
 )
@@ -33,7 +33,7 @@ def rules(names: Names) -> tuple[Rule, ...]:
         return names["positive" if match[0] == "+" else "negative"]
 
     def range_or_minus(match: Match) -> str:
-        """A range rises, unless it is of hours or is a score."""
+        """Reads a dash between falling numbers as a minus, unless they are hours or a score."""
         is_cued = _SPAN_OR_SCORE.search(match["lead"])
         return minus if int(match["left"]) > int(match["right"]) and not is_cued else names["range"]
 
@@ -43,7 +43,7 @@ def rules(names: Names) -> tuple[Rule, ...]:
         Rule(rf"[-–](?<={_GRADE_OR_ION}.|\W(?:O|AB).|\w\+.)(?<!{_LABEL} ..){_TRAILING}", minus),
         Rule(r"-(?<=\d.)(?![^.;)\n]|\.\d)", minus),
         Rule(rf"\+-(?<!\d..)(?= ?{NUMBER})", names["±"]),
-        Rule(rf"[-–](?<={TERM_BEFORE} ?.)(?= ?{TERM_AFTER}){_IN_A_SUM}", minus),
+        Rule(rf"[-–](?<={TERM_BEFORE} ?.)(?= ?{TERM_AFTER}){_IN_ARITHMETIC}", minus),
         Rule(r"[-–](?<=\w .)(?= \w{1,20} =)|[-–](?<=(?<== )\w{1,20} .)(?= \w)", minus),
         Rule(
             r"-(?<=(?P<lead>[^\n]{0,30})(?<![-\w.,:])(?P<left>-?\d{1,9}) .)"

@@ -12,7 +12,7 @@ _ALONE = r"(?<=[\s(\"“'+].)(?![\w\\{(])"
 
 
 def quoted_rules(names: Names) -> tuple[Rule, ...]:
-    """The markup's rules leave a backtick before a mark that stood alone in quotes or as code."""
+    """Returns the rule that names a quoted mark, which `markup` has flagged with a backtick."""
     return (Rule(r"`[-*#$_/\\|^~<>.,:;?!]", lambda match: names[match[0][1]]),)
 
 

@@ -14,7 +14,7 @@ _FILLER = regex.compile(r" (?:sign|operator|symbol)\b|\bn-ary ")
 
 LONG_SIGNS = [sign for sign in _ALWAYS if len(sign) > 1]
 NAMED_SIGNS = "".join(regex.escape(sign) for sign in _ALWAYS if len(sign) == 1)
-"""For a character class."""
+"""Every single character that always has a name, escaped for use in a character class."""
 # Signs in ASCII have other uses, and the shapes and the pieces of tall brackets are drawings.
 ANY_SIGN = (
     rf"[{NAMED_SIGNS}[\p{{Sm}}\p{{Sc}}\p{{InArrows}}"
@@ -23,7 +23,7 @@ ANY_SIGN = (
 
 
 class Names(dict[str, str]):
-    """By sign, or by the key of a word that the rules choose."""
+    """One language's names, by sign or by the key of a word. Any other sign gets its Unicode name."""
 
     def __missing__(self, sign: str) -> str:
         return _FILLER.sub("", unicodedata.name(sign, "").lower())

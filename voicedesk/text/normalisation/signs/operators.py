@@ -55,7 +55,7 @@ def rules(names: Names) -> tuple[Rule, ...]:
 
 
 def _comparison_rules(sign: str, between_terms: str, before_number: str) -> tuple[Rule, ...]:
-    """Elsewhere it is a bracket, as in <name>."""
+    """Returns the rules for < or > as a comparison. Elsewhere it is a bracket, as in <name>."""
     return (
         Rule(rf"{sign}(?<={TERM_BEFORE} .)(?= )|{sign}(?<={TERM_BEFORE}.)(?={TERM_AFTER})", between_terms),
         Rule(rf"{sign}(?<!<\w{{1,20}}.)(?= ?{_SIGNED})", before_number),

@@ -7,7 +7,7 @@ import regex
 
 from voicedesk.text.normalisation.scanner import Match, Rule
 from voicedesk.text.normalisation.signs.names import Names
-from voicedesk.text.normalisation.words import RAISED, SUNK
+from voicedesk.text.normalisation.words import SUBSCRIPTS, SUPERSCRIPTS
 
 _PIECE = regex.compile(r"[0-9]+|[^()]")
 _SHORT_POWERS = {"2": "squared", "3": "cubed"}
@@ -25,16 +25,19 @@ def rules(names: Names, cardinal: Callable[[int], str]) -> tuple[Rule, ...]:
         short = _SHORT_POWERS.get(unicodedata.normalize("NFKC", match["exponent"]))
         return names[short] if short else f"{names['power']} {plain(match['exponent'])}"
 
-    raised = f"[{RAISED}]{{1,9}}+"
+    superscript = f"[{SUPERSCRIPTS}]{{1,9}}+"
     return (
         # A charge, an isotope's mass or an index.
-        Rule(rf"{raised}(?<=[⁺⁻])|(?<=\s){raised}|[{SUNK}]{{1,9}}", lambda match: plain(match[0])),
         Rule(
-            rf"(?<=\pL[.,;:!?”]){raised}|(?<=\p{{Ll}}{{4}})(?![²³⁻ⁿ]){raised}",
+            rf"{superscript}(?<=[⁺⁻])|(?<=\s){superscript}|[{SUBSCRIPTS}]{{1,9}}",
+            lambda match: plain(match[0]),
+        ),
+        Rule(
+            rf"(?<=\pL[.,;:!?”]){superscript}|(?<=\p{{Ll}}{{4}})(?![²³⁻ⁿ]){superscript}",
             lambda match: f"{names['footnote']} {plain(match[0])}",
         ),
         Rule(
-            rf"(?:\^|\*\*(?<=[\w)] ?..)) ?(?P<exponent>-?\d{{1,9}})(?![.,]?\d)|(?P<exponent>{raised})"
+            rf"(?:\^|\*\*(?<=[\w)] ?..)) ?(?P<exponent>-?\d{{1,9}})(?![.,]?\d)|(?P<exponent>{superscript})"
             r"|\^\{(?P<exponent>-?\d{1,9})\}",
             power,
         ),

@@ -26,7 +26,7 @@ _PRE_ROLL_FRAMES = 14  # the VAD can be this late for a first word
 _HISTORY_FRAMES = 96
 _CONTINUATION_WINDOW_S = 1.6  # speech this soon after a request continues it
 _REJECT_AFTER_SILENCE_S = 0.7  # after a sound that was no request
-_REJECT_AFTER_S = 4.0
+_REJECT_AFTER_RECOGNISING_S = 4.0
 _CONFIDENT_SPEECH = 0.93
 _MIN_CONFIDENT_FRAMES = 2  # a recogniser transcribes a chord as "Yeah"
 _MIN_CONFIDENT_FRAMES_WITHOUT_WORDS = 24  # longer than a cough or a murmur
@@ -199,7 +199,7 @@ class TurnDetector:
     def _should_reject(self, utterance: Utterance) -> bool:
         if self._needs_wake_phrase and wording.lacks_wake_phrase(self.options.wake_phrase, utterance.text):
             return True
-        if utterance.recognised_s >= _REJECT_AFTER_S:
+        if utterance.recognised_s >= _REJECT_AFTER_RECOGNISING_S:
             return True
         return (
             utterance.is_settled

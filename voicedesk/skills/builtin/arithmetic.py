@@ -87,9 +87,8 @@ class Arithmetic(Skill):
     def calculate(self, expression: Annotated[Sum, SUM]) -> str:
         """Work out a sum or a percentage exactly."""
         value = expression.value
-        return sentence(
-            f"{expression.said} {value if isinstance(value, str) else f'is {format_number(value, _PRECISION)}'}"
-        )
+        result = value if isinstance(value, str) else f"is {format_number(value, _PRECISION)}"
+        return sentence(f"{expression.said} {result}")
 
     @action("[<ask>] {expression}")
     def go_on(

@@ -12,6 +12,7 @@ from voicedesk.skills.words import plain
 
 
 def full_title(world: World, entry: Entry) -> str:
+    """Returns an entry's title, with its time unless it is a timer."""
     if entry.kind == "timer":
         return title(entry)
     return f"{title(entry)} for {say_moment(due(entry), world.now(), entry.weekdays)}"

@@ -140,7 +140,7 @@ class _Verbaliser:
         return f"{amount} {match['scale']} {of}{name}"
 
     def _primed(self, match: Match) -> str:
-        """Reads prime marks: after degrees as minutes and seconds of arc, and otherwise as feet and inches."""
+        """Reads prime marks: after degrees as minutes and seconds of arc, and else as feet and inches."""
         single, double = ("minutes", "seconds") if match["arc"] else ("feet", "inches")
         unit = single if match["mark"] in "'’′" else double
         return f"{self._amount(match)} {self._signs[unit]}"

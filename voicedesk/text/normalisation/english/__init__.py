@@ -21,7 +21,7 @@ from voicedesk.text.normalisation.scanner import Grammar
 from voicedesk.text.normalisation.vocabulary import ENGLISH
 from voicedesk.text.normalisation.words import COMMON_RULES
 
-__all__ = ["GRAMMAR", "SUFFIXES", "rate_gap"]
+__all__ = ["GRAMMAR", "SUFFIXES", "score_gap"]
 
 # The most specific come first: 2012-07-25 is a date before it is a code, a range or a number.
 GRAMMAR = Grammar(

@@ -18,7 +18,7 @@ def test_a_copy_is_found_at_any_delay_with_its_share_of_the_energy(delay, gain, 
 
 
 @pytest.mark.parametrize(
-    ("heard", "played"), [(OTHER, REFERENCE), (OTHER, 0 * REFERENCE), (0 * OTHER, REFERENCE)]
+    ("captured", "reference"), [(OTHER, REFERENCE), (OTHER, 0 * REFERENCE), (0 * OTHER, REFERENCE)]
 )
 def test_other_sounds_and_silence_are_no_copy(captured, reference):
     assert squared_correlations(captured[-2_048:], reference).max() < 0.03

@@ -27,7 +27,7 @@ def test_bursts_do_not_put_the_streams_out_of_step():
     assert np.array_equal(captured, played)
 
 
-@pytest.mark.parametrize("played_length", [636, 644])
+@pytest.mark.parametrize("reference_length", [636, 644])
 def test_clocks_that_differ_stay_within_a_twentieth_of_a_second(reference_length):
     captured, played = aligned([640] * 1000, [reference_length] * 1000)
     assert np.array_equal(captured, np.arange(1, len(captured) + 1))

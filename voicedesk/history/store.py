@@ -1,6 +1,5 @@
 """Adding, finding and deleting turns."""
 
-import re
 import sqlite3
 import time
 from dataclasses import dataclass, replace
@@ -10,12 +9,12 @@ from voicedesk import paths
 from voicedesk.history.database import HistoryError, UnusableHistoryError, connected, erase_turns, reading
 from voicedesk.history.query import Query
 from voicedesk.storage.databases import erase, transaction
+from voicedesk.storage.text import scrub
 
 LONGEST_TITLE_CHARACTERS = 200
 _DAY_S = 24 * 60 * 60
 _LARGEST_ID = 2**63 - 1
 _TURNS_SEARCHED_PER_ENTRY = 5
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _TURN = "conversation, at, turns.heard, turns.reply, interrupted, skill, played_length"
 # Until it is renamed, a conversation goes by its first question, which so expires with that turn.
 _ENTRY = f"""
@@ -199,4 +198,4 @@ def _turns(rows: sqlite3.Cursor) -> list[StoredTurn]:
 
 
 def _storable(text: str) -> str:
-    return _UNSTORABLE.sub("\ufffd", text)
+    return scrub(text).replace("\0", "\ufffd")  # SQLite's text functions stop at a NUL

@@ -14,12 +14,12 @@ def main(words: list[str]) -> int:
     _keep_our_libraries_from_other_programs()
     _reveal_carried_portaudio()
     if words[:1] == [CHILD_OPTION]:
-        return _be_child(words[1:])
+        return _run_child(words[1:])
     return _run_command() if sys.stderr else _run_without_console()
 
 
 def _keep_our_libraries_from_other_programs() -> None:
-    """The loader has read the path by now. A browser that inherited it would load our OpenSSL."""
+    """Restores LD_LIBRARY_PATH, which the loader has read by now. A browser would load our OpenSSL."""
     os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"  # so that our own children set it again
     if sys.platform == "linux":
         os.environ.pop("LD_LIBRARY_PATH", None)
@@ -28,7 +28,7 @@ def _keep_our_libraries_from_other_programs() -> None:
 
 
 def _reveal_carried_portaudio() -> None:
-    """sounddevice asks `find_library`, which knows only the system's libraries."""
+    """Makes `find_library`, which sounddevice asks, find the PortAudio that the build carries."""
     carried = _FOLDER / "libportaudio.so.2"
     if carried.exists():
         import ctypes.util
@@ -37,7 +37,7 @@ def _reveal_carried_portaudio() -> None:
         ctypes.util.find_library = lambda name: str(carried) if name == "portaudio" else find_library(name)
 
 
-def _be_child(words: list[str]) -> int:
+def _run_child(words: list[str]) -> int:
     match words:
         case ["job"]:
             from voicedesk.hardware.subprocess_job import serve
@@ -64,14 +64,14 @@ def _run_command() -> int:
 
 
 def _run_without_console() -> int:
-    """Windows's windowed program has no standard streams, so a failure is told in a message box."""
-    sys.stdout = sys.stderr = told = io.StringIO()
+    """Runs Windows's windowed program, which has no standard streams, and shows a failure in a box."""
+    sys.stdout = sys.stderr = output = io.StringIO()
     status = _run_command()
     if status and sys.platform == "win32":
         import ctypes
 
         error_icon = 0x10
-        cause = told.getvalue().strip().rpartition("\n")[2].removeprefix("voicedesk: ")
+        cause = output.getvalue().strip().rpartition("\n")[2].removeprefix("voicedesk: ")
         ctypes.windll.user32.MessageBoxW(None, cause, "voicedesk", error_icon)
     return status
 

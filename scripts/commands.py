@@ -20,7 +20,7 @@ from pathlib import Path
 
 from scripts import environment, locks, system
 from scripts.environment import PYTHON
-from scripts.process import ROOT, become, tell, unwind_on_termination
+from scripts.process import ROOT, exec_command, report, unwind_on_termination
 from voicedesk.desktop import libraries
 from voicedesk.desktop.executable import RUN_SCRIPT_VARIABLE
 from voicedesk.errors import VoicedeskError
@@ -41,10 +41,10 @@ def main(words: list[str]) -> int:
     try:
         _dispatch(words)
     except VoicedeskError as error:
-        tell(str(error))
+        report(str(error))
         return 1
     except OSError as error:
-        tell(f"{error}. Check that the checkout is whole and writable, with disk space to spare.")
+        report(f"{error}. Check that the checkout is whole and writable, with disk space to spare.")
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -67,17 +67,17 @@ def _dispatch(words: list[str]) -> None:
 def voicedesk(words: list[str]) -> None:
     environment.ensure("runtime")
     os.environ[RUN_SCRIPT_VARIABLE] = str(ROOT / ("run.cmd" if sys.platform == "win32" else "run"))
-    become(*_MODULE, "voicedesk", *words)
+    exec_command(*_MODULE, "voicedesk", *words)
 
 
 def window(options: list[str]) -> None:
     if not libraries.has_screen():
-        tell("There is no screen for the window, so here is the demo: ./run demo")
+        report("There is no screen for the window, so here is the demo: ./run demo")
         return demo(options)
     absent = system.provide(libraries.for_window() + libraries.for_sound())
     libraries.require_window_libraries()
     if absent:
-        tell(f"There will be no sound. {libraries.advice(absent)}")
+        report(f"There will be no sound. {libraries.advice(absent)}")
     return voicedesk(["--download", *options])
 
 
@@ -94,19 +94,19 @@ def say(arguments: list[str]) -> None:
 def test(arguments: list[str]) -> None:
     environment.ensure("runtime", "dev")
     if absent := system.provide(system.VIRTUAL_DESK):
-        tell(f"Some tests will be left out. {libraries.advice(absent)}")
+        report(f"Some tests will be left out. {libraries.advice(absent)}")
     options = ["-c", str(ROOT / "pyproject.toml")]
     if set(absent) & set(libraries.QT):  # pytest-qt would fail to import Qt, and end the whole run
         options += ["-p", "no:pytest-qt", f"--ignore={ROOT / 'tests' / 'gui'}"]
     # pytest heeds `testpaths` only in the checkout's root. Elsewhere it would search the user's folder.
     if Path.cwd() != ROOT and not any(Path(word.partition("::")[0]).exists() for word in arguments):
         options.append(str(ROOT / "tests"))
-    become(*_MODULE, "pytest", *options, *arguments)
+    exec_command(*_MODULE, "pytest", *options, *arguments)
 
 
 def check(arguments: list[str]) -> None:
     if arguments:
-        tell("check takes no arguments.")
+        report("check takes no arguments.")
         raise SystemExit(2)
     environment.ensure("runtime", "dev")
     failed = [name for name, words in _CHECKS.items() if subprocess.call([PYTHON, *words], cwd=ROOT)]
@@ -117,13 +117,13 @@ def check(arguments: list[str]) -> None:
 def bench(arguments: list[str]) -> None:
     environment.ensure("runtime", "dev")
     if absent := system.provide(system.VIRTUAL_DESK):
-        tell(f"The window cannot be timed. {libraries.advice(absent)}")
-    become(*_MODULE, "benchmarks", *arguments)
+        report(f"The window cannot be timed. {libraries.advice(absent)}")
+    exec_command(*_MODULE, "benchmarks", *arguments)
 
 
 def package(arguments: list[str]) -> None:
     environment.ensure("runtime", "locking")  # Qt draws the icons, and uv fills the build's own environment
-    become(PYTHON, "-I", ROOT / "packaging" / "installers", *arguments)
+    exec_command(PYTHON, "-I", ROOT / "packaging" / "installers", *arguments)
 
 
 def lock(uv_options: list[str]) -> None:

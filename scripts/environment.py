@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scripts import locks
 from scripts.installer import Pip
-from scripts.process import ROOT, tell
+from scripts.process import ROOT, report
 
 VENV = ROOT / ".venv"
 if sys.platform == "win32":
@@ -24,10 +24,10 @@ _MUTEX = VENV / "mutex"
 
 
 def ensure(*lock_names: str) -> None:
-    """When the stamp matches, this only reads the locks."""
+    """Installs the named locks into .venv, unless its stamp shows that they are there."""
     if all(_fingerprint(name) in _read_stamp() for name in ("installer", *lock_names)):
         return
-    with _one_at_a_time():
+    with _exclusive_lock():
         done = _read_stamp()
         if not done or not done <= {_fingerprint(name) for name in locks.SOURCES}:
             _create()
@@ -38,7 +38,7 @@ def ensure(*lock_names: str) -> None:
 
 
 def _fingerprint(lock_name: str) -> str:
-    """Packages are installed for one Python, so a change of Python counts as a change of lock."""
+    """Returns a lock's line in the stamp. It also changes with the Python that the packages are for."""
     python = os.fsencode(f"{Path(sys.base_prefix).resolve()} 3.{sys.version_info.minor}")
     return f"{lock_name} {hashlib.sha256(python + locks.path(lock_name).read_bytes()).hexdigest()}"
 
@@ -49,7 +49,7 @@ def _read_stamp() -> set[str]:
 
 
 @contextmanager
-def _one_at_a_time() -> Iterator[None]:
+def _exclusive_lock() -> Iterator[None]:
     VENV.mkdir(exist_ok=True)
     with _MUTEX.open("w") as mutex:
         if sys.platform != "win32":
@@ -62,7 +62,7 @@ def _one_at_a_time() -> Iterator[None]:
 def _create() -> None:
     import venv  # slow to import, and most runs never get here
 
-    tell(f"Making the environment in {VENV}")
+    report(f"Making the environment in {VENV}")
     _empty()
     venv.create(VENV, symlinks=sys.platform != "win32")
     # A relative path makes the checkout importable with no build, and still holds after it is moved.
@@ -82,9 +82,9 @@ def _empty() -> None:
 
 
 def _install(lock_names: list[str]) -> None:
-    """The stamp goes only once all is downloaded: a dead network leaves a working environment as it was."""
+    """Installs the locks. It downloads first, so a dead network leaves a working environment as it was."""
     pip, files = Pip(PYTHON), [locks.path(name) for name in lock_names]
-    tell(f"Installing the packages in {' and '.join(f'requirements/{file.name}' for file in files)}")
+    report(f"Installing the packages in {' and '.join(f'requirements/{file.name}' for file in files)}")
     with pip.downloaded(files) as wheels:
         _STAMP.unlink(missing_ok=True)
         pip.install(files, wheels)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from scripts.process import attempt, require
+from scripts.process import require, run_step
 from voicedesk.errors import VoicedeskError
 
 _NO_PIP = (
@@ -53,12 +53,12 @@ class Pip:
 
 
 def _fetch_debian_pip(scratch: Path) -> Path:
-    """Debian and Ubuntu ship pip apart from Python. With package lists of its own, apt needs no root."""
+    """Downloads pip's wheel, which Debian ships apart from Python. With its own lists, apt needs no root."""
     if not shutil.which("apt-get"):
         raise VoicedeskError(_NO_PIP)
     (scratch / "lists" / "partial").mkdir(parents=True)
     apt = ["apt-get", "-qq", "-o", f"Dir::State::Lists={scratch}/lists", "-o", f"Dir::Cache={scratch}"]
-    attempt(*apt, "update")  # one dead source among several is no reason to stop
+    run_step(*apt, "update")  # one dead source among several is no reason to stop
     require(*apt, "download", "python3-pip-whl", cwd=scratch, otherwise=_NO_PIP)
     require("dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch / "files", otherwise=_NO_PIP)
     return next(scratch.glob("files/usr/share/python-wheels/pip-*.whl"))

@@ -21,7 +21,7 @@ def path(name: str) -> Path:
 
 
 def regenerate(python: Path, uv_options: list[str]) -> None:
-    """Versions that are pinned already stay, unless the options say `--upgrade`."""
+    """Compiles every lock. Versions that are pinned already stay, unless the options say `--upgrade`."""
     for name, source in SOURCES.items():
         arguments = [*_COMPILE.split(), *source.split(), "--output-file", str(path(name)), *uv_options]
         failure = f"Could not make {path(name).name}. See uv's reason above, and check pyproject.toml."

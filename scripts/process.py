@@ -13,11 +13,11 @@ from voicedesk.errors import VoicedeskError
 ROOT = Path(__file__).resolve().parents[1]
 
 
-def tell(message: str) -> None:
+def report(message: str) -> None:
     print(f"run: {message}", file=sys.stderr, flush=True)
 
 
-def attempt(*command: str | Path, cwd: Path | None = None, log: IO[bytes] | None = None) -> int:
+def run_step(*command: str | Path, cwd: Path | None = None, log: IO[bytes] | None = None) -> int:
     """Runs a step of the set-up and returns its exit code."""
     step = subprocess.Popen(command, cwd=cwd, stdout=log or sys.stderr, stderr=log)
     try:
@@ -30,13 +30,13 @@ def attempt(*command: str | Path, cwd: Path | None = None, log: IO[bytes] | None
 def require(*command: str | Path, otherwise: str, cwd: Path | None = None, quiet: bool = True) -> None:
     """Runs a step that must succeed. A quiet step's output is shown only if it fails."""
     with TemporaryFile() as log:
-        if attempt(*command, cwd=cwd, log=log if quiet else None) != 0:
+        if run_step(*command, cwd=cwd, log=log if quiet else None) != 0:
             log.seek(0)
             sys.stderr.buffer.write(log.read())
             raise VoicedeskError(otherwise)
 
 
-def become(*command: str | Path) -> NoReturn:
+def exec_command(*command: str | Path) -> NoReturn:
     """Replaces this process, so that signals and the exit code are the command's own."""
     if sys.platform == "win32":  # whose exec would return to the prompt while the command still runs
         signal.signal(signal.SIGINT, lambda *_: None)
@@ -45,5 +45,5 @@ def become(*command: str | Path) -> NoReturn:
 
 
 def unwind_on_termination() -> None:
-    """Without this a `kill` would leave the running step behind; as an exception it ends that too."""
+    """Turns SIGTERM into an exception, so that a `kill` ends the running step too."""
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

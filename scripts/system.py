@@ -6,7 +6,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 
-from scripts.process import attempt, tell
+from scripts.process import report, run_step
 from voicedesk.desktop import libraries
 from voicedesk.desktop.libraries import Need
 
@@ -27,16 +27,16 @@ def provide(needs: Sequence[Need]) -> list[Need]:
     """Installs what is missing, where we may. Returns what is missing still."""
     absent = libraries.missing(needs)
     commands = libraries.install_commands(absent) if absent else []
-    if not commands or (as_root := _way_to_root(absent)) is None:
+    if not commands or (as_root := _root_prefix(absent)) is None:
         return absent
-    tell(f"Installing from the system's packages: {', '.join(need.name for need in absent)}")
+    report(f"Installing from the system's packages: {', '.join(need.name for need in absent)}")
     for command in commands:
-        attempt(*as_root, *command)
+        run_step(*as_root, *command)
     return libraries.missing(absent)
 
 
-def _way_to_root(absent: list[Need]) -> list[str] | None:
-    """The words to put before a command, or None where root is not to be had."""
+def _root_prefix(absent: list[Need]) -> list[str] | None:
+    """Returns the words that run a command as root, or None if that is not possible."""
     if os.geteuid() == 0:
         return []
     if shutil.which("sudo") and (_sudo_needs_no_password() or _user_agrees(absent)):
@@ -51,6 +51,6 @@ def _sudo_needs_no_password() -> bool:
 def _user_agrees(absent: list[Need]) -> bool:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
-    tell(libraries.advice(absent))
-    tell("Run that now? sudo will ask for your password. [Y/n]")
+    report(libraries.advice(absent))
+    report("Run that now? sudo will ask for your password. [Y/n]")
     return sys.stdin.readline().lower() in ("\n", "y\n", "yes\n")

@@ -10,7 +10,7 @@ class Cancelled(Exception):
 
 
 class CancelToken:
-    """Cancelling a token cancels its children too, but not its parent."""
+    """A thread-safe request to stop. Cancelling a token cancels its children too, but not its parent."""
 
     def __init__(self, parent: "CancelToken | None" = None) -> None:
         self._event = threading.Event()
@@ -31,10 +31,12 @@ class CancelToken:
             callback()
 
     def check(self) -> None:
+        """Raises `Cancelled` if the token is cancelled."""
         if self.cancelled:
             raise Cancelled
 
     def sleep(self, seconds: float) -> None:
+        """Waits, and raises `Cancelled` as soon as the token is cancelled."""
         if self._event.wait(seconds):
             raise Cancelled
 

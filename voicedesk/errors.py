@@ -2,7 +2,7 @@
 
 
 class VoicedeskError(Exception):
-    """Its message is one line that names the cause and the next step, and is shown as it is."""
+    """An expected failure. Its message is one line for the user, with the cause and the next step."""
 
 
 class UsageError(VoicedeskError):
@@ -10,7 +10,7 @@ class UsageError(VoicedeskError):
 
 
 def explain(error: Exception) -> str:
-    """One line for the user. A failure that nobody foresaw also goes to the log, with its traceback."""
+    """Returns one line for the user. An unexpected failure also goes to the log, with its traceback."""
     if isinstance(error, VoicedeskError):
         return str(error)
     # Not at the top, since `./run` imports this module before anything is installed.

@@ -31,16 +31,17 @@ def file() -> Path:
 
 
 def start() -> None:
+    """Sends voicedesk's log records to the rotating log file."""
     with suppress(OSError):  # a read-only home is no reason not to run
         paths.logs().mkdir(parents=True, exist_ok=True)
     logging.raiseExceptions = False
     handler = RotatingFileHandler(file(), "a", MAX_FILE_BYTES, OLDER_FILES, "utf-8", delay=True)
-    handler.setFormatter(_Discreet("%(asctime)s %(name)s %(message)s"))
+    handler.setFormatter(_RedactingFormatter("%(asctime)s %(name)s %(message)s"))
     _log.addHandler(handler)
 
 
 def catch_the_uncaught() -> None:
-    """For the window, which may have no terminal to print to. Such failures are still printed too."""
+    """Logs uncaught exceptions as well as printing them, since the window may have no terminal."""
 
     def in_main_thread(kind: type[BaseException], error: BaseException, trace: object) -> None:
         _log.error("Uncaught failure", exc_info=error)
@@ -53,21 +54,21 @@ def catch_the_uncaught() -> None:
     sys.excepthook, threading.excepthook = in_main_thread, in_other_thread
 
 
-class _Discreet(logging.Formatter):
+class _RedactingFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         error = record.exc_info[1] if record.exc_info else record.msg
         safe = copy.copy(record)  # other handlers share the record
         safe.exc_info = safe.exc_text = None
-        safe.msg = record.msg if isinstance(record.msg, str) else _withheld(record.msg)
+        safe.msg = record.msg if isinstance(record.msg, str) else _redact(record.msg)
         if isinstance(record.args, Mapping):
-            safe.args = {key: _withheld(value) for key, value in record.args.items()}
+            safe.args = {key: _redact(value) for key, value in record.args.items()}
         else:
-            safe.args = tuple(map(_withheld, record.args or ()))
+            safe.args = tuple(map(_redact, record.args or ()))
         stack = _stack(error, set()) if isinstance(error, BaseException) else ()
         return "\n".join([super().format(safe), *stack])
 
 
-def _withheld(value: object) -> object:
+def _redact(value: object) -> object:
     if isinstance(value, Public | int | float | None):
         return value
     if isinstance(value, OSError) and value.errno:
@@ -76,7 +77,7 @@ def _withheld(value: object) -> object:
 
 
 def _stack(error: BaseException, seen: set[int]) -> Iterator[str]:
-    """A traceback with its causes, and no messages."""
+    """Yields the lines of a traceback and of its causes, without their messages."""
     seen.add(id(error))
     members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
     for cause in (error.__cause__ or error.__context__, *members):
@@ -84,4 +85,4 @@ def _stack(error: BaseException, seen: set[int]) -> Iterator[str]:
             yield from _stack(cause, seen)
     for frame in traceback.extract_tb(error.__traceback__):
         yield f"  {'/'.join(Path(frame.filename).parts[-3:])}:{frame.lineno} in {frame.name}"
-    yield f"  raised {_withheld(error)}"
+    yield f"  raised {_redact(error)}"

@@ -14,24 +14,25 @@ _FOLDERS = platformdirs.PlatformDirs("voicedesk", appauthor=False)
 
 
 def home() -> Path:
-    """Settings live here. One home is one running instance."""
-    return _moved_by("VOICEDESK_HOME") or _FOLDERS.user_config_path
+    """Returns the folder of the settings. One window at a time runs on each home."""
+    return _override("VOICEDESK_HOME") or _FOLDERS.user_config_path
 
 
 def data() -> Path:
-    """History and the like, which do not belong among settings that people sync between machines."""
-    return _moved_by("VOICEDESK_HOME") or _FOLDERS.user_data_path
+    """Returns the folder of the history, kept apart from settings that people sync between machines."""
+    return _override("VOICEDESK_HOME") or _FOLDERS.user_data_path
 
 
 def logs() -> Path:
-    moved = _moved_by("VOICEDESK_HOME")
+    moved = _override("VOICEDESK_HOME")
     return moved / "logs" if moved else _FOLDERS.user_log_path
 
 
 def models() -> Path:
-    return _moved_by("VOICEDESK_MODELS") or _FOLDERS.user_data_path / "models"
+    """Returns the models folder's default place. `ModelStore.root` follows a move from there."""
+    return _override("VOICEDESK_MODELS") or _FOLDERS.user_data_path / "models"
 
 
-def _moved_by(variable: str) -> Path | None:
+def _override(variable: str) -> Path | None:
     value = os.environ.get(variable)
     return Path(value).expanduser().absolute() if value else None

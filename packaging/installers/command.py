@@ -5,7 +5,7 @@ import sys
 from argparse import ArgumentParser
 
 from installers import linux, macos, windows
-from scripts.process import tell, unwind_on_termination
+from scripts.process import report, unwind_on_termination
 from voicedesk.errors import VoicedeskError
 
 _BUILDERS = {"linux": linux.build, "windows": windows.build, "macos": macos.build}
@@ -22,14 +22,14 @@ def main(words: list[str]) -> int:
     try:
         installers = _BUILDERS[options.target]()
     except VoicedeskError as error:
-        tell(str(error))
+        report(str(error))
         return 1
     except OSError as error:
-        tell(f"{error}. Check that build/ and dist/ are writable, with 5 GB to spare.")
+        report(f"{error}. Check that build/ and dist/ are writable, with 5 GB to spare.")
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     for installer in installers:
-        tell(f"Made {installer.name}, {installer.stat().st_size / 1e6:.0f} MB")
+        report(f"Made {installer.name}, {installer.stat().st_size / 1e6:.0f} MB")
         print(installer)
     return 0

@@ -65,7 +65,7 @@ _UNUSED_FILES = re.compile(
 
 
 def own_modules() -> list[str]:
-    """Commands and engines are imported by name, which PyInstaller cannot follow."""
+    """Returns all of voicedesk's modules, since PyInstaller cannot follow imports by name."""
     paths = (path.relative_to(ROOT).with_suffix("") for path in (ROOT / "voicedesk").rglob("*.py"))
     return sorted(".".join(path.parts).removesuffix(".__init__") for path in paths if path.name != "__main__")
 
@@ -104,7 +104,7 @@ def wanted(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def is_system_library(entry: Entry) -> bool:
-    """On Linux: one that is neither Python's nor a wheel's."""
+    """Whether the entry is a Linux library that is neither Python's nor a wheel's."""
     return (
         sys.platform == "linux"
         and entry.kind == "BINARY"
@@ -123,7 +123,7 @@ def shipped_distributions(entries: Iterable[Entry]) -> list[metadata.Distributio
 
 
 def metadata_of(distributions: Iterable[metadata.Distribution]) -> list[Entry]:
-    """Libraries look up their own versions, and keyring its back ends."""
+    """Returns the metadata files, in which libraries find their versions and keyring its backends."""
     return [
         Entry(str(file), str(distribution.locate_file(file)))
         for distribution in distributions
@@ -133,7 +133,7 @@ def metadata_of(distributions: Iterable[metadata.Distribution]) -> list[Entry]:
 
 
 def files_of(distribution: metadata.Distribution) -> list[Path]:
-    """Its own `files` looks for each one on disk, which under Wine takes minutes."""
+    """Lists a distribution's files. `Distribution.files` checks each on disk: minutes, under Wine."""
     return [Path(row[0]) for row in csv.reader((distribution.read_text("RECORD") or "").splitlines())]
 
 

@@ -14,7 +14,10 @@ _UV = (sys.executable, "-m", "uv")
 
 
 def own_python(work: Path) -> Command:
-    """Not the checkout's .venv, whose development tools would be swept in as optional imports."""
+    """Returns the Python of the build's own environment.
+
+    The development tools in the checkout's .venv would be swept in as optional imports.
+    """
     venv = work / "venv"
     step("Making the build's environment", *_UV, "venv", "--clear", "--python", sys.executable, venv)
     python = venv / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")

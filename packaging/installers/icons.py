@@ -24,7 +24,7 @@ def png(size: int) -> bytes:
 
 
 def ico() -> bytes:
-    """Qt's own writers hold one size to a file, so this and `icns` wrap the PNGs themselves."""
+    """Returns a Windows icon of several sizes. Qt's own writers hold one size to a file."""
     images = [png(size) for size in _ICO_SIZES]
     directory = struct.pack("<3H", 0, 1, len(images))
     offset = len(directory) + 16 * len(images)

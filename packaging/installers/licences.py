@@ -75,7 +75,7 @@ def _terms(distribution: metadata.Distribution) -> str:
 
 
 def _licence_files(distribution: metadata.Distribution) -> list[Path]:
-    """Its bills of materials count too: for Qt they are what lists the libraries inside."""
+    """Returns a distribution's licence files and bills of materials, which list Qt's inner libraries."""
     return [
         file
         for file in files_of(distribution)

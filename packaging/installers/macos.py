@@ -7,7 +7,7 @@ from pathlib import Path
 from installers import application, freezing, icons
 from installers.application import BUILD, NAME, PACKAGING, release_file
 from installers.steps import emptied, require_programs, step, write
-from scripts.process import tell
+from scripts.process import report
 from voicedesk.errors import VoicedeskError
 
 IDENTITY_VARIABLE = "MACOS_SIGNING_IDENTITY"
@@ -33,7 +33,7 @@ def build() -> list[Path]:
         step("Notarising it", "xcrun", "notarytool", "submit", image, "--keychain-profile", notary, "--wait")
         step("Attaching Apple's ticket", "xcrun", "stapler", "staple", image)  # fails if Apple refused
     else:
-        tell("It is not notarised. docs/install.md says how users can open it.")
+        report("It is not notarised. docs/install.md says how users can open it.")
     return [image]
 
 

@@ -11,7 +11,7 @@ _PATH = "/usr/sbin:/usr/bin"
 
 
 def make(root: Path, release: str, *packages: str) -> None:
-    """Does nothing if it is already made."""
+    """Makes a small Debian system in a folder, unless it is there already."""
     stamp, recipe = root / "recipe", " ".join([release, *packages])
     if sys.platform != "linux" or os.geteuid() != 0:
         raise VoicedeskError("Making a Debian system in build/ needs root. Use sudo, or a virtual machine.")

@@ -3,17 +3,17 @@
 import shutil
 from pathlib import Path
 
-from scripts.process import ROOT, require, tell
+from scripts.process import ROOT, report, require
 from voicedesk.errors import VoicedeskError
 
 
 def step(doing: str, *command: str | Path, cwd: Path = ROOT) -> None:
-    tell(doing)
+    report(doing)
     require(*command, cwd=cwd, otherwise=f"{doing} failed. The reason is above.")
 
 
 def require_programs(**source_by_program: str) -> None:
-    """Called first, so that a missing tool does not end a build after minutes."""
+    """Raises if a tool is missing. Builds call it first, so that they do not fail after minutes."""
     if absent := [source for program, source in source_by_program.items() if not shutil.which(program)]:
         raise VoicedeskError(f"This build needs {', '.join(absent)}. Install that, and run this again.")
 

@@ -33,7 +33,10 @@ def build() -> list[Path]:
 
 
 def with_one_cpp_runtime(binaries: list[Entry]) -> list[Entry]:
-    """Wheels bring copies of several ages. The first to load serves all, and an old one crashes some."""
+    """Leaves one version of the C++ runtime among the binaries.
+
+    Wheels bring copies of several ages. The first to load serves all, and an old one crashes some.
+    """
     copies = [entry for entry in binaries if _CPP_RUNTIME.fullmatch(Path(entry.name).name)]
     newest = {Path(copy.name).name.lower(): copy for copy in sorted(copies, key=_file_version)}
     others = [entry for entry in binaries if entry not in copies]

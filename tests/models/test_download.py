@@ -84,7 +84,7 @@ def test_after_a_break_and_a_restart_only_the_missing_part_is_fetched(hub, toy, 
 
 @settings(max_examples=8)
 @given(breaks=st.sets(st.integers(1, 499_999), max_size=6).map(sorted), state_length=st.booleans())
-def test_a_line_may_break_any_number_of_times(hub, fetch, folder, weights, breaks, state_length):
+def test_a_connection_may_break_any_number_of_times(hub, fetch, folder, weights, breaks, state_length):
     shutil.rmtree(folder, ignore_errors=True)
     hub.requests.clear()
     hub.faults.extend(Fault(drop_at=position, state_length=state_length) for position in breaks)
@@ -113,7 +113,7 @@ def test_a_busy_server_is_tried_again_no_sooner_than_it_asks(hub, fetch, weights
     assert time.monotonic() - start_s >= 0.9
 
 
-def test_a_stalled_transfer_is_taken_up_again(hub, fetch, weights, monkeypatch):
+def test_a_stalled_transfer_is_resumed(hub, fetch, weights, monkeypatch):
     monkeypatch.setattr(download, "STALL_TIMEOUT_S", 1)
     hub.faults.append(Fault(stall_at=100_000))
     assert fetch() == weights
@@ -260,7 +260,7 @@ def test_a_file_in_the_hubs_cache_needs_no_network(toy, fetch, folder, cached, w
     assert fetch() == weights
 
 
-def test_a_damaged_file_in_the_hubs_cache_is_passed_over_and_left_alone(hub, fetch, part, cached, weights):
+def test_a_damaged_file_in_the_hubs_cache_is_skipped_and_left_alone(hub, fetch, part, cached, weights):
     cached.write_bytes(weights[::-1])
     part.write_bytes(weights[:1000])
     assert fetch() == weights

@@ -1,4 +1,4 @@
-"""A local stand-in for the Hugging Face hub, which can be told to misbehave."""
+"""A local stand-in for the Hugging Face hub, which can be made to misbehave."""
 
 import hashlib
 import re

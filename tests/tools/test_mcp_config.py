@@ -27,7 +27,7 @@ def test_other_programs_lists_are_read_as_editors_save_them(encoding, table):
 
 
 @pytest.mark.parametrize(
-    ("entry", "told"),
+    ("entry", "expected"),
     [
         ({}, 'either a "command" or a "url"'),
         ("npx", 'either a "command" or a "url"'),
@@ -38,15 +38,15 @@ def test_other_programs_lists_are_read_as_editors_save_them(encoding, table):
         ({"url": "http://example.com/mcp", "headers": {"Authorization": "x"}}, "unencrypted"),
     ],
 )
-def test_a_faulty_entry_is_named_and_the_others_are_kept(entry, told):
+def test_a_faulty_entry_is_named_and_the_others_are_kept(entry, expected):
     (server,), (problem,) = read({"mcpServers": {"bad": entry, "good": GOOD}})
     assert server.name == "good"
     assert problem.startswith("mcp.json: 'bad' is left out.")
-    assert told in problem
+    assert expected in problem
 
 
 @pytest.mark.parametrize(
-    ("data", "told"),
+    ("data", "expected"),
     [
         (b'{\n"mcpServers": {},\n}', "is not valid JSON"),
         (b'{"mcpServers": {"a": {}, "a": {}}}', "'a' twice"),
@@ -57,8 +57,8 @@ def test_a_faulty_entry_is_named_and_the_others_are_kept(entry, told):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_faulty_file_gets_one_line_and_is_left_as_it_is(data, told):
+def test_a_faulty_file_gets_one_line_and_is_left_as_it_is(data, expected):
     servers, (problem,) = read(data)
     assert not servers
-    assert told in problem
+    assert expected in problem
     assert mcp_config_path().read_bytes() == data

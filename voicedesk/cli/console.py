@@ -43,7 +43,7 @@ def warn(text: str) -> None:
 
 
 def inquire(question: str) -> str:
-    """The line that the user types. Empty if there is no terminal to ask at."""
+    """Asks a question at the terminal and returns the answer, or "" if there is no terminal."""
     if not (sys.stdin and sys.stdin.isatty()):
         return ""
     print(_TERMINAL_CONTROLS.sub("", question), end=" ", file=sys.stderr, flush=True)

@@ -23,6 +23,8 @@ class AddressError(VoicedeskError):
 
 @dataclass(frozen=True)
 class Address:
+    """An OpenAI-compatible server's base URL, with the model, voice and timeout to use there."""
+
     scheme: str
     host: str
     port: int
@@ -40,7 +42,7 @@ class Address:
 
     @property
     def origin(self) -> str:
-        """What a key belongs to."""
+        """The scheme, host and port, under which an API key is stored."""
         return f"{self.scheme}://{self.server}"
 
     @property
@@ -57,7 +59,7 @@ class Address:
 
     @property
     def is_nearby(self) -> bool:
-        """On this machine or a private network, as far as the name tells."""
+        """Whether the host's name or number puts it on this machine or a private network."""
         try:
             return not ipaddress.ip_address(self.host).is_global
         except ValueError:
@@ -72,12 +74,12 @@ def is_loopback(host: str) -> bool:
 
 
 def is_address(text: str) -> bool:
-    """Whether it is meant as one, and not as a model's id. It may still be a faulty one."""
+    """Whether the text is meant as an address, valid or not, and not as a model's id."""
     return "://" in text or bool(re.match(r"\s*(localhost|[\w.-]+:\d+|\d+(\.\d+){3})([/#]|\s*$)", text))
 
 
 def parse_address(text: str) -> Address:
-    """No message repeats the text, which may hold a key."""
+    """Returns the address, or raises `AddressError`. No message repeats the text, which may hold a key."""
     try:
         parts = urlsplit(text.strip())
         port = parts.port

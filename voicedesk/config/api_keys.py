@@ -13,11 +13,12 @@ SHORTEST_SERVING_KEY = 16
 
 
 def variable_for(use: str) -> str:
-    """For machines without a keyring. `use` is a role, or `SERVE`."""
+    """Returns the environment variable that holds the key for a role or `SERVE`, in place of a keyring."""
     return f"VOICEDESK_{use.upper()}_KEY"
 
 
 def given_key(use: str) -> str:
+    """Returns the key in the environment for a role or `SERVE`, or ""."""
     return os.environ.get(variable_for(use), "").strip()
 
 
@@ -32,7 +33,7 @@ def store_key(key: str, address: Address | None) -> None:
 
 
 def key_problem(key: str, address: Address | None) -> str:
-    """Why it cannot be sent to that address, or guard our own server if there is none."""
+    """Returns why the key is unfit for the address (for our own server, if that is None), or ""."""
     if not re.fullmatch(r"[ -~]+", key):
         return "A key is one line of plain characters. Copy it again."
     if address is None and len(key) < SHORTEST_SERVING_KEY:

@@ -25,14 +25,14 @@ class NoKeyringError(KeyringError):
 
 
 def get_secret(name: str) -> str:
-    """Empty if none is saved, as on a system that has no keyring. Raises if the keyring stays locked."""
+    """Returns the secret, or "" if there is none or no keyring. Raises if the keyring stays locked."""
     with suppress(NoKeyringError), _keyring() as keyring:
         return keyring.get_password(_SERVICE, name) or ""
     return ""
 
 
 def set_secret(name: str, value: str) -> None:
-    """Space around it is dropped. What is left must be fit for an HTTP header."""
+    """Saves a secret without its surrounding space. Raises if an HTTP header could not carry it."""
     value = value.strip()
     if not (0 < len(value) <= LONGEST_SECRET_CHARACTERS and value.isascii() and value.isprintable()):
         raise KeyringError(
@@ -44,7 +44,7 @@ def set_secret(name: str, value: str) -> None:
 
 
 def delete_secret(name: str) -> bool:
-    """Whether there was one."""
+    """Deletes a secret, and returns whether there was one."""
     if not get_secret(name):
         return False
     with _keyring() as keyring:
@@ -53,7 +53,7 @@ def delete_secret(name: str) -> bool:
 
 
 def keyring_problem() -> str:
-    """Why nothing can be saved here, with the fix, or else nothing. It unlocks no keyring."""
+    """Returns why no secret can be saved here, with the fix, or "". It unlocks no keyring."""
     try:
         with _keyring():
             return ""

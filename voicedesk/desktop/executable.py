@@ -17,7 +17,10 @@ _QUOTED_COMMAND = re.compile(r"(?<=`)voicedesk(?=[ `])")
 
 
 def command(*, windowed: bool = False) -> list[str]:
-    """For others to keep: a login entry, a key binding. `windowed` opens no console on Windows."""
+    """Returns a command that starts voicedesk, for a login entry or a key binding to keep.
+
+    With `windowed`, it opens no console on Windows.
+    """
     if not FROZEN:
         return [_sibling("pythonw.exe" if windowed else "python.exe"), "-P", "-m", "voicedesk"]
     # An AppImage is mounted somewhere new each time. Another program's may have left us its variables.
@@ -28,7 +31,10 @@ def command(*, windowed: bool = False) -> list[str]:
 
 
 def child_command(role: str, *python_arguments: str) -> list[str]:
-    """A frozen program is no interpreter, so packaging/launcher.py knows each child by its role."""
+    """Returns the command that starts a child process.
+
+    A frozen program is no interpreter, so packaging/launcher.py knows each child by its role.
+    """
     if FROZEN:
         return [_sibling("voicedesk.exe"), CHILD_OPTION, role]
     return [sys.executable, "-P", *python_arguments]
@@ -64,5 +70,5 @@ def _quote(path: str) -> str:
 
 
 def _sibling(windows_name: str) -> str:
-    """Only Windows has one program for the console and another for the window."""
+    """Returns this executable, or on Windows its console or windowed counterpart of that name."""
     return str(Path(sys.executable).with_name(windows_name)) if sys.platform == "win32" else sys.executable

@@ -16,20 +16,22 @@ from pathlib import Path
 from voicedesk.errors import VoicedeskError
 from voicedesk.storage.text import decode
 
-_FRESH_S = 60
+_CACHE_S = 60
 
 
 @dataclass(frozen=True)
 class Application:
+    """An entry of the system's application menu."""
+
     name: str
     command: tuple[str, ...]
     kind: str = ""
-    """Such as "Web Browser"."""
+    """Its generic name, such as "Web Browser"."""
 
 
 def applications() -> list[Application]:
-    """Shortest names first."""
-    return _found_in(tuple(_folders()), int(time.monotonic() / _FRESH_S))
+    """Returns the installed applications, with the shortest names first."""
+    return _found_in(tuple(_folders()), int(time.monotonic() / _CACHE_S))
 
 
 def launch(application: Application) -> None:
@@ -37,12 +39,12 @@ def launch(application: Application) -> None:
         if sys.platform == "win32":
             os.startfile(*application.command)
         else:
-            nowhere = subprocess.DEVNULL
+            devnull = subprocess.DEVNULL
             subprocess.Popen(
                 application.command,
-                stdin=nowhere,
-                stdout=nowhere,
-                stderr=nowhere,
+                stdin=devnull,
+                stdout=devnull,
+                stderr=devnull,
                 cwd=Path.home(),
                 start_new_session=True,
             )
@@ -70,6 +72,7 @@ def _folders() -> list[Path]:
 
 @lru_cache(1)
 def _found_in(folders: tuple[Path, ...], period: int) -> list[Application]:
+    """Returns the applications in the folders. `period` only expires the cache."""
     return sorted(_search(folders), key=lambda application: len(application.name))
 
 

@@ -19,7 +19,7 @@ _PASSWORD_MARKS = (
     "ExcludeClipboardContentFromMonitorProcessing",
     "ConcealedType",
 )
-_PATIENCE_S = 5
+_TIMEOUT_S = 5
 _POWERSHELL = "[Console]::OutputEncoding = [Text.Encoding]::UTF8; Get-Clipboard -Raw"
 _POWERSHELL_FORMATS = (
     "Add-Type -AssemblyName System.Windows.Forms; [Windows.Forms.Clipboard]::GetDataObject().GetFormats()"
@@ -28,7 +28,7 @@ _MAC_FORMATS = "ObjC.import('AppKit'); ObjC.deepUnwrap($.NSPasteboard.generalPas
 
 
 def read_text(source: Source) -> str:
-    """Empty if it holds no text. What a password manager has marked as secret is refused."""
+    """Returns the text of the clipboard or selection, or "". Refuses what a password manager has marked."""
     list_formats, paste = _commands(source)
     if is_password([_output(list_formats, source)]):
         raise VoicedeskError(IS_PASSWORD)
@@ -43,7 +43,7 @@ def is_password(formats: Iterable[str]) -> bool:
 def _output(command: list[str], source: Source) -> str:
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S, check=False
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_S, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise VoicedeskError(f"The {source} could not be read. Copy the text again.") from error
@@ -51,7 +51,7 @@ def _output(command: list[str], source: Source) -> str:
 
 
 def _commands(source: Source) -> tuple[list[str], list[str]]:
-    """The command that lists the formats on offer, and the one that prints the text."""
+    """Returns the command that lists the formats on offer, and the one that prints the text."""
     selected = source == "selection"
     if sys.platform in ("win32", "darwin"):
         if selected:

@@ -8,11 +8,14 @@ from voicedesk.events import Notice
 from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.widgets import announce, column, frame, label, row
 
-_MOST_ON_SHOW = 3
+_MAX_VISIBLE = 3
 
 
 class Notices(QWidget):
-    """None times out, since the user may be away during a download. More than fit wait their turn."""
+    """A stack of dismissible banners, with a queue for those that do not fit.
+
+    None times out, since the user may be away during a download.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,7 +43,7 @@ class Notices(QWidget):
             self._fill()
 
     def _fill(self) -> None:
-        while self._waiting and len(self._banners) < _MOST_ON_SHOW:
+        while self._waiting and len(self._banners) < _MAX_VISIBLE:
             notice = self._waiting.pop(0)
             self._banners[notice] = self._banner(notice)
             self._list.addWidget(self._banners[notice])

@@ -1,4 +1,4 @@
-"""The file: its schema, its migrations, and its failures."""
+"""The history's SQLite file: its schema, migrations and errors."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ MIGRATIONS: list[tuple[str, ...]] = [
 ]
 """Each takes the file to the next version, which `user_version` counts. Add to them, and edit none."""
 
-_PATIENCE_S = 10
+_LOCK_TIMEOUT_S = 10
 
 
 class HistoryError(VoicedeskError):
@@ -71,7 +71,7 @@ class UnusableHistoryError(HistoryError):
 
 @contextmanager
 def connected(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]:
-    """The file in the latest version, to change. A missing one is empty, and is made only with `create`."""
+    """Opens the file to write, at the latest version. A missing one is made only with `create`."""
     with _opened(path, create=create) as database:
         _migrate(database)
         yield database
@@ -79,7 +79,7 @@ def connected(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connectio
 
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
-    """`connected`, to read. An older file on a full or read-only disk is migrated in memory."""
+    """Opens the file to read. An older one on a full or read-only disk is migrated in memory."""
     with _opened(path) as database, ExitStack() as stack:
         try:
             _migrate(database)
@@ -92,12 +92,12 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         yield database
 
 
-def erase_turns(path: Path, test: str, value: object) -> None:
-    """Deletes the turns that pass an SQL test. It suits every version, since a migration needs room."""
+def erase_turns(path: Path, condition: str, value: object) -> None:
+    """Deletes the turns that meet an SQL condition. It does not migrate, which would need disk space."""
 
     def delete(database: sqlite3.Connection) -> None:
         _add_functions(database)  # it may be given a copy
-        database.execute(f"DELETE FROM turns WHERE {test}", [value])
+        database.execute(f"DELETE FROM turns WHERE {condition}", [value])
         database.execute("DELETE FROM conversations WHERE id NOT IN (SELECT conversation FROM turns)")
         # The index only marks words as deleted until its parts are merged.
         database.execute("INSERT INTO words (words) VALUES ('optimize')")
@@ -112,7 +112,7 @@ def _opened(path: Path, *, create: bool = False) -> Iterator[sqlite3.Connection]
     try:
         if create:
             create_private(path)
-        with connect(path if path.exists() else ":memory:", timeout=_PATIENCE_S) as database:
+        with connect(path if path.exists() else ":memory:", timeout=_LOCK_TIMEOUT_S) as database:
             _add_functions(database)
             if _version(database) > len(MIGRATIONS):
                 raise HistoryError(

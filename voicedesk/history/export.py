@@ -21,7 +21,7 @@ _ANY_TEXT = ("", ".txt", ".text", ".log")
 
 
 def format_of(path: Path, wanted: Format | None = None) -> Format:
-    """The format that the name says, or else `wanted`, or else Markdown. Raises if the name would lie."""
+    """Returns the format of the file's suffix, else `wanted`, else Markdown. Raises if they disagree."""
     if (suffix := format_suffix(path)) in _ANY_TEXT:
         return wanted or "markdown"
     if suffix not in _FORMATS:
@@ -34,7 +34,7 @@ def format_of(path: Path, wanted: Format | None = None) -> Format:
 
 
 def export(history: History, conversation: int | None, format: Format) -> str:
-    """One conversation or all, the oldest first."""
+    """Returns one conversation, or all with the oldest first, as text in that format."""
     reload_zone()
     turns = defaultdict(list)
     for turn in history.turns(conversation):

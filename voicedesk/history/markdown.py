@@ -18,12 +18,12 @@ _PLAIN_SPAN = re.compile(r"""(?<![^ \n])[(\[*_"'“‘]*(`+)(?!`).+?(?<!`)\1(?!`
 
 
 def literal(text: str) -> str:
-    """Plain text, with every character that Markdown would act on escaped."""
+    """Escapes every character that Markdown would act on."""
     return _MARKS.sub(r"\\\g<0>", text)
 
 
 def inert_quotation(markdown: str) -> str:
-    """A block quote that keeps the formatting and the code, and has HTML and pictures as text.
+    """Returns a block quote that keeps the formatting and code, and shows HTML and pictures as text.
 
     The quotation also ends a code block that an interruption left open.
     """
@@ -39,7 +39,7 @@ def inert_quotation(markdown: str) -> str:
 
 
 def _offsets_in_code(markdown: str) -> set[int]:
-    """Where the active marks are that lie in code, and so must be left as they are.
+    """Returns the offsets of the active marks that lie in code, and so must be left as they are.
 
     The parser gives no offsets, so each mark is replaced by a word that holds its own.
     """
@@ -56,7 +56,7 @@ def _offsets_in_code(markdown: str) -> set[int]:
 
 
 def _code_in(block: Token) -> Iterator[str]:
-    """The text that is code to every viewer. They differ on backticks that are unpaired or oddly placed."""
+    """Yields the text that is code to every viewer. They differ on unpaired or oddly placed backticks."""
     if block.type in ("fence", "code_block"):
         yield block.content
     elif block.children and "`" not in _PLAIN_SPAN.sub("", block.content):
@@ -65,5 +65,5 @@ def _code_in(block: Token) -> Iterator[str]:
 
 @cache
 def _parsers() -> tuple[MarkdownIt, ...]:
-    """Viewers differ on tables, whose bars cut through a code span."""
+    """Returns parsers with and without tables. Viewers differ, and a table's bars split a code span."""
     return MarkdownIt("commonmark"), MarkdownIt("commonmark").enable("table")

@@ -1,4 +1,4 @@
-"""From what the user typed to a search. No character of it is an operator."""
+"""Full-text search queries. No character that the user types is an operator."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ _TERM = regex.compile(r"[\pL\pN][\pL\pN\pM]*")
 
 @dataclass(frozen=True)
 class Query:
-    """A turn must hold every word."""
+    """A search for the turns that hold every one of some words."""
 
     words: tuple[str, ...]
-    """Each may be cut short."""
+    """The search terms, each matched as a prefix."""
 
     @classmethod
     def read(cls, text: str) -> "Query":
@@ -31,13 +31,14 @@ class Query:
 
     @property
     def expression(self) -> str:
+        """The query in FTS5's syntax."""
         return " ".join(f'"{spaced(word)}"*' for word in self.words)
 
     def matches(self, title: str) -> bool:
         return all(_folded(term) in _folded(title) for term in self.words)
 
     def excerpt(self, text: str) -> str:
-        """One line, from just before the first match."""
+        """Returns one line of the text, from just before the first match."""
         words = text.split()
         terms = [_folded(term) for term in self.words]
         first = next((at for at, word in enumerate(words) if any(map(_folded(word).__contains__, terms))), 0)

@@ -11,5 +11,5 @@ _UNSPACED = re.compile(
 
 
 def spaced(text: str) -> str:
-    """Each such character becomes a word, so that a run of them can be searched for as a phrase."""
+    """Puts spaces around each character of an unspaced script, so that a run is found as a phrase."""
     return text if text.isascii() else _UNSPACED.sub(r" \g<0> ", text)

@@ -29,12 +29,14 @@ _ENTRY = f"""
 
 @dataclass(frozen=True)
 class StoredTurn:
+    """A request and its reply, as the history holds them."""
+
     conversation: int
     at: float
     """When it ended, in seconds since 1970."""
     heard: str
     reply: str
-    """All that was shown."""
+    """The whole reply as it was shown."""
     interrupted: bool
     skill: str | None
     played: str
@@ -48,13 +50,16 @@ class Entry:
     id: int
     title: str
     at: float
-    """Of its latest turn."""
+    """When its latest turn ended, in seconds since 1970."""
     excerpt: str = ""
-    """What a search found in it."""
+    """The text that a search matched in it."""
 
 
 class History:
-    """Each call opens the file for itself, so any thread or process may use it. All raise `HistoryError`."""
+    """The saved conversations.
+
+    Each call opens the file for itself, so any thread or process may use it. All raise `HistoryError`.
+    """
 
     def __init__(self, path: Path | None = None) -> None:
         self.path = path or paths.data() / "history.db"
@@ -69,7 +74,7 @@ class History:
         skill: str | None = None,
         played_length: int | None = None,
     ) -> int:
-        """Returns once the turn is on the disk, with its conversation: a new one, if that was deleted.
+        """Saves a turn and returns its conversation's id: a new one, if that was None or deleted.
 
         `played_length` is how many characters of `reply` were spoken, if not all.
         """
@@ -86,7 +91,7 @@ class History:
         return id
 
     def turns(self, conversation: int | None = None) -> list[StoredTurn]:
-        """Oldest first."""
+        """Returns the turns of one conversation or of all, the oldest first."""
         with reading(self.path) as database:
             if conversation is None:
                 return _turns(database.execute(f"SELECT {_TURN} FROM turns ORDER BY id"))
@@ -95,7 +100,7 @@ class History:
             return _turns(database.execute(select, [conversation]))
 
     def entries(self, limit: int | None = None) -> list[Entry]:
-        """The most recently used first."""
+        """Returns the conversations, the most recently used first."""
         with reading(self.path) as database:
             latest: dict[int, None] = {}
             for (id,) in database.execute("SELECT conversation FROM turns ORDER BY id DESC"):
@@ -105,12 +110,12 @@ class History:
             return [entry for id in latest for entry in _entry(database, id)]
 
     def search(self, text: str, limit: int) -> list[StoredTurn]:
-        """The latest turns that hold every word, the latest first."""
+        """Returns the latest turns that hold every word, the latest first."""
         with reading(self.path) as database:
             return _search(database, Query.read(text), limit)
 
     def find(self, text: str, limit: int) -> list[Entry]:
-        """The conversations with such a title or turn."""
+        """Returns the conversations in which the title or a turn holds every word."""
         if not (query := Query.read(text)):
             return []
         with reading(self.path) as database:
@@ -128,7 +133,7 @@ class History:
             ]
 
     def rename(self, conversation: int, title: str) -> None:
-        """An empty title gives it back its first question."""
+        """Sets a conversation's title. With an empty one, its first question is the title again."""
         title = " ".join(_storable(title).split())
         if len(title) > LONGEST_TITLE_CHARACTERS:
             raise HistoryError(f"A title has at most {LONGEST_TITLE_CHARACTERS} characters. Shorten it.")
@@ -143,7 +148,7 @@ class History:
         erase_turns(self.path, "conversation = ?", conversation)
 
     def expire(self, days: int) -> bool:
-        """Deletes older turns, and tells whether there were any. 0 keeps all."""
+        """Deletes turns older than `days`, and returns whether there were any. 0 keeps all."""
         if not days:
             return False
         oldest = time.time() - days * _DAY_S
@@ -185,7 +190,7 @@ def _require(database: sqlite3.Connection, conversation: int) -> None:
 
 
 def _entry(database: sqlite3.Connection, conversation: int) -> list[Entry]:
-    """Empty if another process has just deleted it."""
+    """Returns the conversation's entry in a list, which is empty if another process has deleted it."""
     rows = database.execute(f"SELECT {_ENTRY} FROM conversations WHERE id = ?", [conversation])
     return [Entry(id, " ".join(title.split()), at) for id, title, at in rows]
 

@@ -16,7 +16,7 @@ from voicedesk.models.progress import Meter, Progress, format_size
 from voicedesk.models.store import PASSED_AREA, WORK_AREAS, ModelStore, StoreError, delete, free_bytes
 
 _BLOCK_BYTES = 4 << 20
-_ARRIVALS = ".moving"
+_STAGING_FOLDER = ".moving"
 
 
 def copy_in(
@@ -26,7 +26,7 @@ def copy_in(
     on_progress: Callable[[Progress], None],
     cancel: CancelToken,
 ) -> None:
-    """`folder` is the model as another voicedesk installed it."""
+    """Verifies a model folder that another voicedesk installed, and copies it into the store."""
     if fault := verify(model, folder, on_progress, cancel):
         raise StoreError(f"In {folder}, {fault} Copy it again, or install it.")
     try:
@@ -47,9 +47,10 @@ def move(
     cancel: CancelToken,
     let_go: Callable[[], None] = lambda: None,
 ) -> list[Path]:
-    """Copies everything, then changes the address, and only then deletes. Returns what would not go.
+    """Moves the models to `folder`, and returns the old paths that could not be deleted.
 
-    Files that are not voicedesk's stay where they are. `let_go` closes those that are open.
+    It copies everything, then records the new place, and only then deletes. Files that are not voicedesk's
+    stay where they are. `let_go` is called before the deletion, to close the files that are open.
     """
 
     def refuse() -> None:
@@ -90,34 +91,34 @@ def _require_free_place(entries: list[Path], new: Path) -> None:
     for entry in entries:
         if new.is_relative_to(entry):
             raise StoreError(f"{new} is inside {entry}, which is to be moved. Choose another folder.")
-        if (taken := new / entry.name).exists() and _is_model(entry) and not are_copies(entry, taken):
-            raise StoreError(f"{taken} is in the way, and holds something else. Choose another folder.")
+        if (target := new / entry.name).exists() and _is_model(entry) and not are_copies(entry, target):
+            raise StoreError(f"{target} is in the way, and holds something else. Choose another folder.")
 
 
 def _copy_all(
     entries: list[Path], new: Path, on_progress: Callable[[Progress], None], cancel: CancelToken
 ) -> None:
-    arrivals, total = new / _ARRIVALS, sum(map(_size, entries))
-    delete(arrivals)
+    staging, total = new / _STAGING_FOLDER, sum(map(_size, entries))
+    delete(staging)
     if entries and entries[0].parent.stat().st_dev != new.stat().st_dev:
         _require_room("Moving the models", total, new)
-    arrivals.mkdir()
+    staging.mkdir()
     copier = _Copier(Meter(on_progress, "", "copy", total), cancel, may_link=True)
     try:
         for entry in entries:
-            copier.copy(entry, arrivals / entry.name)
+            copier.copy(entry, staging / entry.name)
         for entry in entries:
             if _is_model(entry):
                 delete(new / entry.name)
-                (arrivals / entry.name).rename(new / entry.name)
+                (staging / entry.name).rename(new / entry.name)
             else:
-                _merge(arrivals / entry.name, new / entry.name)
+                _merge(staging / entry.name, new / entry.name)
     finally:
-        delete(arrivals)
+        delete(staging)
 
 
 def _merge(source: Path, target: Path) -> None:
-    """A folder of the same name that is there already may hold somebody else's files too."""
+    """Moves `source` to `target`, keeping other files in a folder that is there already."""
     if source.is_dir() and target.is_dir():
         for child in source.iterdir():
             delete(target / child.name)

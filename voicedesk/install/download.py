@@ -21,10 +21,10 @@ from voicedesk.models.catalogue import Model, ModelFile
 
 STALL_TIMEOUT_S = 30.0
 RETRY_DELAYS_S = (0.5, 1.0, 2.0, 4.0, 8.0)
-"""Between attempts that bring nothing new. Any new byte starts the count again."""
+"""The back-off between attempts that bring nothing new. Any new byte resets it."""
 LONGEST_RETRY_AFTER_S = 60
 _CANCEL_POLL_S = 0.05
-_GIVE_TOKEN = "Save one on the Models page, or with `voicedesk models token`."
+_TOKEN_ADVICE = "Save one on the Models page, or with `voicedesk models token`."
 
 _T = TypeVar("_T")
 
@@ -33,7 +33,7 @@ class DownloadError(VoicedeskError):
     pass
 
 
-class _Interruption(Exception):
+class _TransientError(Exception):
     """A failure that another attempt may not meet."""
 
     def __init__(self, reason: str, wait_s: float = 0) -> None:
@@ -41,11 +41,13 @@ class _Interruption(Exception):
         self.wait_s = wait_s
 
 
-class _NotAllowed(DownloadError):
+class _UnauthorisedError(DownloadError):
     pass
 
 
 class Download:
+    """A resumable, cancellable HTTP download of one model file, with retries."""
+
     def __init__(self, model: Model, file: ModelFile, cancel: CancelToken) -> None:
         if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
             raise DownloadError(f"{model.name} must be downloaded, but HF_HUB_OFFLINE is set. Unset it.")
@@ -59,21 +61,21 @@ class Download:
         self._subject = f"{file.name} of {model.name}"
         self._file, self._size_bytes = file, file.size_bytes
         self._cancel = cancel
-        self._furthest = 0
+        self._most_bytes = 0
         self._token = os.environ.get("HF_TOKEN", "").strip() if self._on_hub else ""
 
     def published_hash(self) -> str:
-        """A SHA-256 for a large file, and git's id of the blob for a small one."""
-        return self._persist(self._ask_hash)
+        """Returns the hub's hash: a SHA-256 for a large file, and git's blob id for a small one."""
+        return self._with_retries(self._fetch_hash)
 
     def resume(self, part: Path, on_size: Callable[[int], None]) -> None:
         """Extends `part` to the file's size, and never past it. Its bytes are not checked here."""
         if self._file.size_is_estimate:
-            self._size_bytes = self._persist(self._ask_size)
+            self._size_bytes = self._with_retries(self._fetch_size)
         part.touch()
-        self._furthest = part.stat().st_size
+        self._most_bytes = part.stat().st_size
         while part.stat().st_size < self._size_bytes:
-            self._persist(lambda: self._extend(part, on_size))
+            self._with_retries(lambda: self._extend(part, on_size))
 
     def wrong_file(self) -> DownloadError:
         return DownloadError(
@@ -81,32 +83,32 @@ class Download:
             "Check for a login page, proxy or mirror in the way, and try again."
         )
 
-    def _persist(self, attempt: Callable[[], Awaitable[_T]]) -> _T:
+    def _with_retries(self, attempt: Callable[[], Awaitable[_T]]) -> _T:
         delays_s = iter(RETRY_DELAYS_S)
         while True:
             self._cancel.check()
-            before = self._furthest
+            before = self._most_bytes
             try:
                 return asyncio.run(_until_cancelled(attempt(), self._cancel))
-            except _NotAllowed:
+            except _UnauthorisedError:
                 # Only now, so that an open model never makes the keyring ask for its password.
                 if self._token or not (self._on_hub and (token := saved_token())):
                     raise
                 self._token = token
-            except _Interruption as interruption:
-                if self._furthest > before:
+            except _TransientError as failure:
+                if self._most_bytes > before:
                     delays_s = iter(RETRY_DELAYS_S)
                 if (delay_s := next(delays_s, None)) is None:
                     raise DownloadError(
-                        f"Cannot download {self._subject} from {self._host}: {interruption}. "
+                        f"Cannot download {self._subject} from {self._host}: {failure}. "
                         "Check the connection and try again; what has arrived is kept."
-                    ) from interruption
-                self._cancel.sleep(max(delay_s, interruption.wait_s))
+                    ) from failure
+                self._cancel.sleep(max(delay_s, failure.wait_s))
 
-    async def _ask_hash(self) -> str:
+    async def _fetch_hash(self) -> str:
         async with self._connect() as client:
             reply = await client.head(self._url, follow_redirects=False)
-            # Only the hub's word counts: the ETag of the storage host that it redirects to is no hash.
+            # Only the hub's own headers count: the ETag of the storage host that it redirects to is no hash.
             for _ in range(client.max_redirects):
                 onward = reply.next_request
                 if "X-Linked-Etag" in reply.headers or not onward or onward.url.netloc != reply.url.netloc:
@@ -122,7 +124,7 @@ class Download:
             "Set HF_ENDPOINT to a hub that does."
         )
 
-    async def _ask_size(self) -> int:
+    async def _fetch_size(self) -> int:
         async with self._connect() as client:
             reply = await client.head(self._url, follow_redirects=False)
             if not (size := reply.headers.get("X-Linked-Size")):
@@ -134,7 +136,7 @@ class Download:
         return int(size)
 
     async def _extend(self, part: Path, on_size: Callable[[int], None]) -> None:
-        if (size := part.stat().st_size) >= self._size_bytes:  # the line broke after the last byte
+        if (size := part.stat().st_size) >= self._size_bytes:  # the connection broke after the last byte
             return
         headers = {"Range": f"bytes={size}-"} if size else {}
         # Redirects are resolved afresh each time, because the addresses that they give expire.
@@ -145,7 +147,7 @@ class Download:
                 size = 0
             elif not response.headers.get("Content-Range", "").startswith(f"bytes {size}-"):
                 os.truncate(part, 0)
-                raise _Interruption("it sent the wrong part of the file")
+                raise _TransientError("it sent the wrong part of the file")
             with part.open("ab" if size else "wb") as file:
                 await self._write_body(response, file, on_size)
 
@@ -158,10 +160,10 @@ class Download:
                 file.truncate(0)
                 raise self.wrong_file()
             size += file.write(chunk)
-            self._furthest = max(self._furthest, size)
+            self._most_bytes = max(self._most_bytes, size)
             on_size(size)
         if size < self._size_bytes:
-            raise _Interruption("the file ended early")
+            raise _TransientError("the file ended early")
 
     def _expect_whole_file(self, response: httpx2.Response) -> None:
         """Keeps a network's login page from replacing the part that has arrived."""
@@ -177,29 +179,31 @@ class Download:
         except httpx2.InvalidURL as error:
             raise DownloadError(f"HF_ENDPOINT is not a valid address: {error}. Correct it.") from error
         except httpx2.TimeoutException as error:
-            raise _Interruption(f"nothing came for {STALL_TIMEOUT_S:g} s") from error
+            raise _TransientError(f"nothing came for {STALL_TIMEOUT_S:g} s") from error
         except (httpx2.RequestError, ssl.SSLError) as error:
             if _is_untrusted(error):
                 raise DownloadError(
                     f"The certificate of {self._host} is not trusted. If this network inspects traffic, "
                     "add its authority to the system's certificates, or name it in SSL_CERT_FILE."
                 ) from error
-            raise _Interruption(str(error).rstrip(".") or "the connection broke") from error
+            raise _TransientError(str(error).rstrip(".") or "the connection broke") from error
 
     def _expect_success(self, response: httpx2.Response) -> None:
         status = response.status_code
         if status in (HTTPStatus.OK, HTTPStatus.PARTIAL_CONTENT):
             return
         if status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS) or response.is_server_error:
-            asked_s = response.headers.get("Retry-After", "")
-            wait_s = min(float(asked_s), LONGEST_RETRY_AFTER_S) if asked_s.isdecimal() else 0
-            raise _Interruption(f"it answers with status {status}", wait_s)
+            retry_after = response.headers.get("Retry-After", "")
+            wait_s = min(float(retry_after), LONGEST_RETRY_AFTER_S) if retry_after.isdecimal() else 0
+            raise _TransientError(f"it answers with status {status}", wait_s)
         advice = {
-            401: f"It needs a valid token, and no stale one in HF_TOKEN. {_GIVE_TOKEN}",
-            403: f"This network may block it, or it may need its terms accepted and a token. {_GIVE_TOKEN}",
+            401: f"It needs a valid token, and no stale one in HF_TOKEN. {_TOKEN_ADVICE}",
+            403: f"This network may block it, or it may need its terms accepted and a token. {_TOKEN_ADVICE}",
             404: "Check HF_ENDPOINT if it is set, or update voicedesk.",
         }.get(status, "Check HF_ENDPOINT and the proxy settings.")
-        kind = _NotAllowed if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) else DownloadError
+        kind = (
+            _UnauthorisedError if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN) else DownloadError
+        )
         raise kind(f"{self._host} refuses {self._subject} with status {status}. {advice}")
 
 
@@ -224,7 +228,10 @@ def _is_untrusted(error: BaseException | None) -> bool:
 
 
 async def _until_cancelled(work: Awaitable[_T], cancel: CancelToken) -> _T:
-    """The reason for asyncio here: a task can be stopped while it connects or waits, and a thread cannot."""
+    """Awaits `work`, and raises `Cancelled` if the token is cancelled first.
+
+    That is why asyncio is used: a task can be stopped while it connects or waits, and a thread cannot.
+    """
     task = asyncio.ensure_future(work)
     while not task.done():
         cancel.check()

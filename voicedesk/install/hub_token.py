@@ -17,5 +17,5 @@ def save_token(token: str) -> None:
 
 
 def forget_token() -> bool:
-    """Whether there was one."""
+    """Deletes the saved token, and returns whether there was one."""
     return secrets.delete_secret(_NAME)

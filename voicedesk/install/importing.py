@@ -1,4 +1,4 @@
-"""Telling what a folder holds, and making it ready to be installed without a download."""
+"""Identifying the models in a folder, so that they can be installed without a download."""
 
 import json
 import math
@@ -33,7 +33,7 @@ from voicedesk.runtime.convert.checkpoint import Checkpoint
 from voicedesk.storage.text import decode
 
 LONGEST_NAME_CHARACTERS = 64
-_LARGEST_DESCRIPTION_BYTES = 5_000_000
+_MAX_JSON_BYTES = 5_000_000
 _MODEL_CARD_HEADER_BYTES = 20_000
 _BYTES_PER_WEIGHT = 1.2  # eight bits, their scales, and what stays in float
 _ID = re.compile(rf"[a-z0-9](?:[a-z0-9._-]{{0,{LONGEST_NAME_CHARACTERS - 2}}}[a-z0-9])?")
@@ -52,13 +52,13 @@ def imported_from(
     on_progress: Callable[[Progress], None],
     cancel: CancelToken,
 ) -> Iterator[list[Model]]:
-    """The models in a folder, to be installed within the block. The folder itself is only read.
+    """Yields the models in a folder, to be installed within the block. The folder itself is only read.
 
     Those that another voicedesk installed are copied at once, so restrictive terms are asked about here.
     """
     list_imported(store.root)
     try:
-        models = _Importer(store, accepts_terms, on_progress, cancel).find(_folder_meant(given), name)
+        models = _Importer(store, accepts_terms, on_progress, cancel).find(_resolve_folder(given), name)
     except OSError as error:
         raise ImportingError(
             f"Cannot import {given}: {error.strerror} ({error.filename}). Check the path and its permissions."
@@ -73,8 +73,8 @@ def imported_from(
                 store.tidy(model)
 
 
-def _folder_meant(given: Path) -> Path:
-    """People name a file in it, or a repository in the hub's cache, as readily as the folder."""
+def _resolve_folder(given: Path) -> Path:
+    """Returns the model's folder, given it, a file in it, or its repository in the hub's cache."""
     path = given.expanduser().absolute()
     path.stat()
     folder = (path if path.is_dir() else path.parent).resolve()
@@ -100,7 +100,7 @@ class _Importer:
             return [self._copy(manifest.parent) for manifest in manifests]
         listed = [model for model in list(MODELS.values()) if self._holds_sources(folder, model)]
         for model in listed:
-            self._borrow_sources(folder, model)
+            self._link_sources(folder, model)
         return listed or [self._describe(folder, name)]
 
     def _copy(self, folder: Path) -> Model:
@@ -119,12 +119,12 @@ class _Importer:
         return model
 
     def _holds_sources(self, folder: Path, model: Model) -> bool:
-        """By its hash, since a model that was trained further has the sizes of its original."""
+        """Whether the folder has a listed model's weights, by hash: a fine-tune has the same sizes."""
         weights = max(model.files, key=lambda file: file.size_bytes, default=None)
         copy = weights and whole_copy(weights, places_in(folder, weights))
         return bool(weights and copy and self._sha256(copy) == weights.sha256)
 
-    def _borrow_sources(self, folder: Path, model: Model) -> None:
+    def _link_sources(self, folder: Path, model: Model) -> None:
         if self._store.is_installed(model):
             return
         with self._store.locked(model, self._cancel.check):
@@ -222,6 +222,6 @@ def _language_of(description: Path) -> tuple[str, ...]:
 
 def _read_object(path: Path) -> dict[str, Any]:
     with path.open("rb") as file, suppress(ValueError, RecursionError):
-        if isinstance(value := json.loads(decode(file.read(_LARGEST_DESCRIPTION_BYTES))), dict):
+        if isinstance(value := json.loads(decode(file.read(_MAX_JSON_BYTES))), dict):
             return value
     raise ImportingError(f"{path} is not the JSON that it should be. Copy it again.")

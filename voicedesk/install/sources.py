@@ -22,7 +22,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 def bytes_to_fetch(model: Model, folder: Path, root: Path | None = None) -> int:
-    """What the network must still bring, if the files on this machine prove sound.
+    """Returns how much must still be downloaded, if the files on this machine prove intact.
 
     `root` is the models folder, into which the user may have copied them.
     """
@@ -33,7 +33,7 @@ def bytes_to_fetch(model: Model, folder: Path, root: Path | None = None) -> int:
 
 
 def bytes_elsewhere(model: Model, folder: Path, root: Path) -> int:
-    """Of files that will be read where they lie, and are not ours to delete."""
+    """Returns the size of the source files that are read in place, and are not ours to delete."""
     copies = {file: _best_copy(model, file, folder, root) for file in model.files}
     return sum(file.size_bytes for file, copy in copies.items() if copy.parent != folder or copy.is_symlink())
 
@@ -44,16 +44,17 @@ def is_copied_in(model: Model, root: Path) -> bool:
 
 
 def places_in(folder: Path, file: ModelFile) -> list[Path]:
-    """Where a folder might hold the file: as its repository has it, or as a browser saves it."""
+    """Returns the paths at which a folder might hold the file: as in its repository, or flat."""
     return [folder / file.name, *([] if file.save_as else [folder / file.path])]
 
 
 def whole_copy(file: ModelFile, places: list[Path]) -> Path | None:
+    """Returns the first of the paths that has the file's size."""
     return next((path for path in places if file.may_have_size(_size(path))), None)
 
 
 def family_files(family: Family, folder: Path) -> dict[str, list[Path]]:
-    """By pattern. macOS leaves a hidden companion beside each file on a foreign disk."""
+    """Returns a checkpoint's files by pattern, without the hidden companions that macOS leaves."""
     patterns = (*family.files, *family.extras)
     return {each: sorted(p for p in folder.glob(each) if not p.name.startswith(".")) for each in patterns}
 
@@ -65,23 +66,23 @@ def gather(
     cancel: CancelToken,
     root: Path | None = None,
 ) -> None:
-    """Leaves each file in `folder` under its name. An interrupted call loses nothing."""
+    """Puts the model's source files in `folder`, verified. An interrupted call loses nothing."""
     if model.imported:
-        _borrow(model, model.imported, folder)
+        _link_imported(model, model.imported, folder)
         return
     folder.mkdir(parents=True, exist_ok=True)
-    gatherer = _Gatherer(model, folder, on_progress, cancel)
+    fetcher = _Fetcher(model, folder, on_progress, cancel)
     copies = {file: _best_copy(model, file, folder, root) for file in model.files}
     # Bytes that were here already may have gone bad here, so those files get a second try, afresh.
-    inherited = {file for file, path in copies.items() if _size(path)}
-    wrong = gatherer.obtain(copies)
-    if wrong and inherited.issuperset(wrong):
-        wrong = gatherer.obtain({file: _part(file, folder) for file in wrong})
+    preexisting = {file for file, path in copies.items() if _size(path)}
+    wrong = fetcher.obtain(copies)
+    if wrong and preexisting.issuperset(wrong):
+        wrong = fetcher.obtain({file: _part(file, folder) for file in wrong})
     if wrong:
-        raise gatherer.download(wrong[0]).wrong_file()
+        raise fetcher.download(wrong[0]).wrong_file()
 
 
-class _Gatherer:
+class _Fetcher:
     def __init__(
         self, model: Model, folder: Path, on_progress: Callable[[Progress], None], cancel: CancelToken
     ) -> None:
@@ -92,13 +93,15 @@ class _Gatherer:
 
     def obtain(self, copies: dict[ModelFile, Path]) -> list[ModelFile]:
         """Completes and checks the copies, and returns the files whose bytes were wrong."""
-        hashes = {file: _pin(file) or self.download(file).published_hash() for file in copies}
-        downloaded = self._tally("download", {file: _progress(file, path) for file, path in copies.items()})
+        hashes = {file: _pinned_hash(file) or self.download(file).published_hash() for file in copies}
+        downloaded = self._progress_reporter(
+            "download", {file: _progress(file, path) for file, path in copies.items()}
+        )
         for file, path in copies.items():
             if _is_part(path) and (file.size_is_estimate or _size(path) < file.size_bytes):
                 self.download(file).resume(path, partial(downloaded, file))
                 downloaded(file, file.size_bytes)
-        verified = self._tally("verify", dict.fromkeys(copies, 0))
+        verified = self._progress_reporter("verify", dict.fromkeys(copies, 0))
         wrong = []
         for file, path in copies.items():
             if self._has_hash(file, path, hashes[file], partial(verified, file)):
@@ -134,7 +137,9 @@ class _Gatherer:
                 on_read(content.tell())
         return any(digest.hexdigest() == expected for digest in digests)
 
-    def _tally(self, phase: InstallPhase, start: dict[ModelFile, int]) -> Callable[[ModelFile, int], None]:
+    def _progress_reporter(
+        self, phase: InstallPhase, start: dict[ModelFile, int]
+    ) -> Callable[[ModelFile, int], None]:
         """Turns each file's progress into the model's. Files that are not in `start` are done."""
         meter = Meter(self._on_progress, self._model.id, phase, self._model.download_bytes)
         done = {file: start.get(file, file.size_bytes) for file in self._model.files}
@@ -148,7 +153,7 @@ class _Gatherer:
         return reach
 
 
-def _borrow(model: Model, imported: Imported, folder: Path) -> None:
+def _link_imported(model: Model, imported: Imported, folder: Path) -> None:
     family = FAMILIES[imported.family]
     found = family_files(family, Path(imported.folder))
     if not all(found[pattern] for pattern in family.files):
@@ -162,14 +167,17 @@ def _borrow(model: Model, imported: Imported, folder: Path) -> None:
 
 
 def _best_copy(model: Model, file: ModelFile, folder: Path, root: Path | None) -> Path:
-    """A file of the right size if there is one, or else the partial download, which may not exist yet."""
-    by_hand = _in_store(model, file, root) if root else []
+    """Returns a file of the right size, or else the partial download, which may not exist yet."""
+    in_store = _in_store(model, file, root) if root else []
     elsewhere = _in_wheel(model, file) if model.wheel else _in_hub_cache(model, file)
-    return whole_copy(file, [folder / file.name, *by_hand, *elsewhere]) or _part(file, folder)
+    return whole_copy(file, [folder / file.name, *in_store, *elsewhere]) or _part(file, folder)
 
 
 def _in_store(model: Model, file: ModelFile, root: Path) -> list[Path]:
-    """Loose, or in a folder named as the model or as `git clone` names it. Never in an installed one."""
+    """Returns where the user may have put the file: loose, or in a folder named as the model or repo.
+
+    An installed model's folder never counts.
+    """
     folders = (root / model.id, root / model.origin(file)[0].rpartition("/")[2], root)
     return [path for each in folders if not _size(each / MANIFEST_NAME) for path in places_in(each, file)]
 
@@ -180,7 +188,7 @@ def _in_hub_cache(model: Model, file: ModelFile) -> list[Path]:
 
     repository, revision = model.origin(file)
     # The latest revision often holds the very same file, which a pinned hash can prove.
-    revisions = [revision, "main"] if _pin(file) else [revision]
+    revisions = [revision, "main"] if _pinned_hash(file) else [revision]
     with suppress(OSError, ValueError):  # an unreadable or damaged cache only costs a download
         found = [try_to_load_from_cache(repository, file.path, revision=each) for each in revisions]
         return [Path(path) for path in found if isinstance(path, str)]
@@ -188,7 +196,7 @@ def _in_hub_cache(model: Model, file: ModelFile) -> list[Path]:
 
 
 def _in_wheel(model: Model, file: ModelFile) -> list[Path]:
-    """Importing the package would load its dependencies, which are not installed."""
+    """Returns the file's place in its package, which cannot be imported without its dependencies."""
     from importlib import metadata
 
     found = metadata.distributions(name=model.wheel.partition("==")[0])
@@ -196,7 +204,7 @@ def _in_wheel(model: Model, file: ModelFile) -> list[Path]:
 
 
 def place(checked: Path, target: Path) -> None:
-    """A file from another folder stays there too."""
+    """Renames a file within its folder, or links or copies one from another folder."""
     if checked.parent == target.parent:
         checked.replace(target)
         return
@@ -218,12 +226,12 @@ def _is_part(path: Path) -> bool:
     return path.suffix == ".part"
 
 
-def _pin(file: ModelFile) -> str | None:
+def _pinned_hash(file: ModelFile) -> str | None:
     return file.sha256 or file.blob_id
 
 
 def _progress(file: ModelFile, copy: Path) -> int:
-    """Counted in the catalogue's size, which may be an estimate."""
+    """Returns the bytes already here, at most the catalogue's size, which may be an estimate."""
     return min(_size(copy), file.size_bytes) if _is_part(copy) else file.size_bytes
 
 

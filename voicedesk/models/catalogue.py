@@ -36,26 +36,28 @@ class UnknownNameError(VoicedeskError):
 
 @dataclass(frozen=True)
 class ModelFile:
+    """A published file of a model, with what verifies it."""
+
     path: str
-    """Within the repository, or the wheel."""
+    """The file's path within the repository, or the wheel."""
     size_bytes: int
     sha256: str | None = None
-    """Where none is known, the file is checked against the hash that the hub gives with it."""
+    """The pinned hash. Without one, the file is checked against the hash that the hub gives with it."""
     url: str = ""
     """Its makers' address, for a file that is not on the hub."""
     blob_id: str | None = None
     """Git's SHA-1 of the blob, for a small file of which no SHA-256 is known."""
     size_is_estimate: bool = False
-    """The hub is then asked for the size, and the hash alone decides whether the bytes are right."""
+    """Whether the hub must be asked for the true size. The hash alone then verifies the file."""
     repository: str = ""
     revision: str = ""
-    """Both only for a file that comes from another repository than its model's."""
+    """The file's own repository and revision, if they are not its model's."""
     save_as: str = ""
-    """For a file whose base name another one has too."""
+    """The local name of a file whose base name another one has too."""
 
     @property
     def name(self) -> str:
-        """What the engine's builder finds it under."""
+        """The file's name in the download folder, where the engine's builder looks for it."""
         return self.save_as or PurePosixPath(self.path).name
 
     def may_have_size(self, size_bytes: int) -> bool:
@@ -66,7 +68,7 @@ class ModelFile:
 
 @dataclass(frozen=True)
 class Family:
-    """Checkpoints that an engine can build, whether or not they are listed."""
+    """An architecture that an engine can build from any checkpoint, listed in the catalogue or not."""
 
     id: str
     name: str
@@ -78,7 +80,10 @@ class Family:
 
 @dataclass(frozen=True)
 class Imported:
-    """What is kept of a checkpoint that the user brought. Its engine is its family's, never a file's word."""
+    """The record of a checkpoint that the user imported.
+
+    Its engine comes from its family, so that no file on disk can name a module to import.
+    """
 
     family: str
     name: str
@@ -90,6 +95,8 @@ class Imported:
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
+    """A catalogue entry: a model's source, licence, abilities and needs."""
+
     id: str
     name: str
     role: Role
@@ -98,7 +105,7 @@ class Model:
     engine: str
     """The dotted name of the module that builds and loads it."""
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
-    """For the engine. `speakers` lists a voice's built-in speakers, with the default first."""
+    """The engine's options. `speakers` lists a voice's built-in speakers, with the default first."""
     licence: str
     licence_url: str
     credit: str
@@ -113,9 +120,9 @@ class Model:
     clones: bool = False
     """Whether it can speak in the voice of a recording."""
     needs_transcript: bool = False
-    """Whether it must be told that recording's words."""
+    """Whether cloning needs the transcript of the recording."""
     most_speakers: int = 1
-    """In one script."""
+    """How many speakers one script may have."""
     languages: tuple[str, ...]
     tested: Literal["real-weights", "reference-only"]
     score: int | None = None
@@ -127,12 +134,12 @@ class Model:
     files: tuple[ModelFile, ...]
     installed_bytes: int
     memory_bytes: int
-    """While it runs, on whichever device. Both sizes are rounded up: they decide whether it fits."""
+    """The memory that it needs on any device. Both sizes are rounded up: they decide whether it fits."""
     work_bytes_per_s: int = 0
     """What a second of speech costs a processor, counted as that many bytes of a chat model's weights read.
     It forecasts speed before a download. Without it, the cost is reckoned from `installed_bytes`."""
     helpers: tuple["Model", ...] = ()
-    """Installed along with it where possible. It also runs without them."""
+    """Optional models, such as a VAD, that are installed along with it where possible."""
     imported: Imported | None = None
 
     @property
@@ -176,6 +183,7 @@ class Profile:
 
 
 def find_model(id: str, role: Role | None = None) -> Model:
+    """Returns the model with that id, or for a role a remote one at that address. Raises if unknown."""
     if role and is_address(id):
         return _remote_model(id, role)
     choices = {model.id: model for model in MODELS.values() if role in (None, *model.roles)}
@@ -191,6 +199,7 @@ def find_profile(id: str) -> Profile:
 
 
 def imported_model(id: str, imported: Imported) -> Model:
+    """Returns the entry of an imported checkpoint, modelled on a listed member of its family."""
     like = MODELS[FAMILIES[imported.family].like]
     return Model(
         id=id,
@@ -215,7 +224,7 @@ def imported_model(id: str, imported: Imported) -> Model:
 
 
 def read_imported(folder: Path, id: str) -> Model | None:
-    """The model in an installed folder, if that was imported and this release knows its family."""
+    """Returns the model in an installed folder, if it was imported and this release knows its family."""
     with suppress(OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
         entry = json.loads((folder / location.MANIFEST_NAME).read_bytes())["imported"]
         texts = {key: str(entry[key]) for key in ("family", "name", "folder", "licence")}
@@ -276,10 +285,12 @@ def _frozen(entry: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _entries(table: str) -> dict[str, dict[str, Any]]:
-    return {id: entry for file in _FILES for id, entry in file.get(table, {}).items()}
+    return {id: entry for file in _CATALOGUE_FILES for id, entry in file.get(table, {}).items()}
 
 
-_FILES = [tomllib.loads(path.read_text("utf-8")) for path in sorted(RESOURCES.glob("catalogue/*.toml"))]
+_CATALOGUE_FILES = [
+    tomllib.loads(path.read_text("utf-8")) for path in sorted(RESOURCES.glob("catalogue/*.toml"))
+]
 MODELS = _read_models(_entries("models"))
 PROFILES = {id: Profile(id=id, **_frozen(entry)) for id, entry in _entries("profiles").items()}
 FAMILIES = {id: Family(id=id, **_frozen(entry)) for id, entry in _entries("families").items()}

@@ -1,4 +1,4 @@
-"""From an installed folder to a running engine."""
+"""Loading an installed model's engine."""
 
 import importlib
 from pathlib import Path
@@ -11,7 +11,10 @@ from voicedesk.runtime.backends import CPU, Backend, BackendError
 
 
 def load(model: Model, store: ModelStore, backend: Backend = CPU, folder: Path | None = None) -> Any:
-    """Returns the protocol of the model's role. Its installed helpers reach the engine by their roles."""
+    """Returns the loaded engine, which implements its role's protocol.
+
+    Installed helper models are loaded too, and passed to the engine by role. `folder` overrides the store's.
+    """
     helpers = {helper.role: load(helper, store) for helper in model.helpers if store.is_installed(helper)}
     engine = importlib.import_module(model.engine)
     try:

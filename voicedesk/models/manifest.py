@@ -17,26 +17,26 @@ from voicedesk.models.progress import Meter, Progress
 from voicedesk.runtime.convert.resume import RESUME_FILE
 
 MANIFEST_FORMAT = 1
-"""It stands for the whole folder. A release reads every format up to its own."""
-_DAMAGE_NOTE = "damaged.txt"
-_LATER = "was installed by a later voicedesk, in a format that this one cannot run"
+"""The version of the whole folder's format. A release reads every format up to its own."""
+_DAMAGE_FILE = "damaged.txt"
+_NEWER_FORMAT = "was installed by a later voicedesk, in a format that this one cannot run"
 _BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Listed:
+class ManifestEntry:
     path: str
     size_bytes: int
     sha256: str
 
 
-class _Unusable(Exception):
-    """The message completes "The model ..."."""
+class _UnusableManifest(Exception):
+    """A manifest that cannot be read. The message follows the model's name in a sentence."""
 
 
 def seal(model: Model, built: Path) -> None:
     """Writes the manifest, once the files that it lists would survive a power cut."""
-    files = [_seal_file(path, built) for path in files_in(built) if path.name != RESUME_FILE]
+    files = [_sync_and_hash(path, built) for path in files_in(built) if path.name != RESUME_FILE]
     content = {
         "format": MANIFEST_FORMAT,
         "id": model.id,
@@ -52,25 +52,27 @@ def seal(model: Model, built: Path) -> None:
 
 
 def find_fault(model: Model, folder: Path) -> str:
-    """What the files' sizes show, or what `verify` last found. It is quick."""
+    """Returns the damage that the files' sizes show or that `verify` last found, or "". It is quick."""
     try:
-        wrong = [each.path for each in _listed(model, folder) if _size(folder / each.path) != each.size_bytes]
-    except _Unusable as reason:
+        wrong = [
+            each.path for each in _read_entries(model, folder) if _size(folder / each.path) != each.size_bytes
+        ]
+    except _UnusableManifest as reason:
         return f"{model.name} {reason}."
     with suppress(OSError):
-        return _describe_damage(model, wrong) or (folder / _DAMAGE_NOTE).read_text("utf-8", "replace")
+        return _describe_damage(model, wrong) or (folder / _DAMAGE_FILE).read_text("utf-8", "replace")
     return ""
 
 
 def verify(model: Model, folder: Path, on_progress: Callable[[Progress], None], cancel: CancelToken) -> str:
     """Reads every byte, and returns a sentence that names what is wrong, if anything is."""
     try:
-        files = _listed(model, folder)
-    except _Unusable as reason:
+        files = _read_entries(model, folder)
+    except _UnusableManifest as reason:
         return f"{model.name} {reason}."
     meter = Meter(on_progress, model.id, "verify", sum(each.size_bytes for each in files))
 
-    def is_sound(file: Listed, before: int) -> bool:
+    def is_intact(file: ManifestEntry, before: int) -> bool:
         with suppress(OSError, ValueError):
             return file.sha256 == sha256_of(
                 folder / file.path, lambda read: meter.reach(before + read), cancel
@@ -78,17 +80,17 @@ def verify(model: Model, folder: Path, on_progress: Callable[[Progress], None], 
         return False
 
     starts = accumulate((each.size_bytes for each in files), initial=0)
-    wrong = [each.path for each, start in zip(files, starts, strict=False) if not is_sound(each, start)]
+    wrong = [each.path for each, start in zip(files, starts, strict=False) if not is_intact(each, start)]
     return _describe_damage(model, wrong)
 
 
 def note_damage(folder: Path, fault: str) -> None:
-    """So that the model does not count as installed, until it is repaired or found sound."""
+    """Records the fault, or clears it if empty. With one, the model does not count as installed."""
     with suppress(OSError):
-        if fault and _LATER not in fault:  # the release that made it would take the note for damage
-            (folder / _DAMAGE_NOTE).write_text(fault, "utf-8")
+        if fault and _NEWER_FORMAT not in fault:  # the release that made it would take the note for damage
+            (folder / _DAMAGE_FILE).write_text(fault, "utf-8")
         elif not fault:
-            (folder / _DAMAGE_NOTE).unlink()
+            (folder / _DAMAGE_FILE).unlink()
 
 
 def are_copies(folder: Path, other: Path) -> bool:
@@ -112,17 +114,19 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
-def _listed(model: Model, folder: Path) -> list[Listed]:
+def _read_entries(model: Model, folder: Path) -> list[ManifestEntry]:
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST_NAME).read_bytes())
         if manifest["format"] > MANIFEST_FORMAT:
-            raise _Unusable(_LATER)
-        files = [Listed(each["path"], int(each["size_bytes"]), each["sha256"]) for each in manifest["files"]]
+            raise _UnusableManifest(_NEWER_FORMAT)
+        files = [
+            ManifestEntry(each["path"], int(each["size_bytes"]), each["sha256"]) for each in manifest["files"]
+        ]
         if manifest["id"] == model.id and all(_stays_inside(each.path) for each in files):
             return files
     except (OSError, ValueError, LookupError, TypeError):
         pass
-    raise _Unusable(f"is damaged: {MANIFEST_NAME} cannot be read")
+    raise _UnusableManifest(f"is damaged: {MANIFEST_NAME} cannot be read")
 
 
 def _stays_inside(path: str) -> bool:
@@ -134,11 +138,11 @@ def _describe_damage(model: Model, paths: list[str]) -> str:
     return f"{model.name} is damaged: {', '.join(paths)} {have} changed or gone." if paths else ""
 
 
-def _seal_file(path: Path, folder: Path) -> Listed:
+def _sync_and_hash(path: Path, folder: Path) -> ManifestEntry:
     with path.open("r+b") as file:  # Windows flushes only files that are open for writing
         os.fsync(file.fileno())
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return Listed(path.relative_to(folder).as_posix(), path.stat().st_size, sha256)
+    return ManifestEntry(path.relative_to(folder).as_posix(), path.stat().st_size, sha256)
 
 
 def _size(path: Path) -> int | None:

@@ -9,19 +9,19 @@ from typing import Literal
 InstallPhase = Literal["download", "verify", "build", "check", "copy"]
 REPORT_INTERVAL_S = 0.1
 _RATE_WINDOW_S = 15.0
-_LEAST_RATE_WINDOW_S = 1.0
+_MIN_RATE_WINDOW_S = 1.0
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Downloading and verifying count bytes over the whole model. A `total` of 0 means unknown."""
+    """The progress of one phase of an install, for the whole model. A `total` of 0 means unknown."""
 
     model: str
     phase: InstallPhase
     done: int
     total: int
     per_s: float = field(default=0.0, compare=False)
-    """Lately. 0 until it can be told."""
+    """The recent rate, in units of `done` a second. 0 until it is known."""
 
     @property
     def counts_bytes(self) -> bool:
@@ -29,12 +29,12 @@ class Progress:
 
     @property
     def is_known(self) -> bool:
-        """A child process tells nothing until it has started."""
+        """Whether there is a fraction to show. A child process reports none until it has started."""
         return bool(self.total and (self.done or self.counts_bytes))
 
     @property
     def left_s(self) -> float | None:
-        """In this phase."""
+        """The estimated seconds left in this phase, if the rate is known."""
         return max(self.total - self.done, 0) / self.per_s if self.per_s else None
 
 
@@ -51,6 +51,7 @@ class Meter:
         self._recent: deque[tuple[float, int]] = deque()
 
     def reach(self, done: int) -> None:
+        """Records the amount done, and reports it if a report is due."""
         now_s = time.monotonic()
         if done != self._reported and (now_s >= self._due_s or done == self._start.total):
             self._reported, self._due_s = done, now_s + REPORT_INTERVAL_S
@@ -63,7 +64,7 @@ class Meter:
         while len(self._recent) > 2 and now_s - self._recent[1][0] > _RATE_WINDOW_S:
             self._recent.popleft()
         then_s, earlier = self._recent[0]
-        return (done - earlier) / (now_s - then_s) if now_s - then_s >= _LEAST_RATE_WINDOW_S else 0.0
+        return (done - earlier) / (now_s - then_s) if now_s - then_s >= _MIN_RATE_WINDOW_S else 0.0
 
 
 def format_size(size_bytes: int) -> str:

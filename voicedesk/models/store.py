@@ -36,17 +36,20 @@ class StoreError(VoicedeskError):
 
 
 class ModelStore:
+    """The models folder: what is installed in it, and the locks and renames that change it."""
+
     def __init__(self, root: Path | None = None) -> None:
         self.home = (root or paths.models()).absolute()
-        """Where the folder is looked for, whether or not it has been moved from there."""
+        """The folder's configured place, whether or not it has been moved from there."""
 
     @property
     def root(self) -> Path:
+        """The folder that holds the models now, after any move."""
         return location.follow(self.home)
 
     @property
     def unreachable(self) -> str:
-        """What to tell the user if the folder was moved to a disk that is not there now."""
+        """A message for the user if the folder was moved to a disk that is absent now, or else ""."""
         if self.root == self.home or self.root.is_dir():
             return ""
         return (
@@ -62,31 +65,32 @@ class ModelStore:
         return self.root / _name(model)
 
     def downloads(self, model: Model) -> Path:
+        """Returns the folder for the model's published files."""
         return self._area(".downloads", model) / model.revision
 
     def is_installed(self, model: Model) -> bool:
-        """Whether its files have their sizes. One built from an earlier catalogue entry still counts."""
+        """Whether the model's files are here at their sizes. A build from an older catalogue counts."""
         return model.is_remote or (self.holds(model) and not self.fault(model))
 
     def holds(self, model: Model) -> bool:
-        """Whether it was ever installed here, sound or not."""
+        """Whether the model has a folder with a manifest here, damaged or not."""
         with suppress(OSError):
             return (self.folder(model) / MANIFEST_NAME).exists()
         return False
 
     def fault(self, model: Model) -> str:
-        """Why a model that was installed no longer counts, as a sentence. Empty if that is not so."""
+        """Returns a sentence on why an installed model no longer counts as installed, or ""."""
         return find_fault(model, self.folder(model)) if self.holds(model) else ""
 
     def verify(self, model: Model, on_progress: Callable[[Progress], None], cancel: CancelToken) -> str:
-        """As `fault`, but by the files' hashes. What it finds holds until the next time."""
+        """Checks the files' hashes, and returns the damage or "". `fault` remembers the result."""
         if not self.holds(model):
             return ""
         note_damage(self.folder(model), fault := verify(model, self.folder(model), on_progress, cancel))
         return fault
 
     def size_on_disk(self, model: Model) -> int:
-        """In bytes, with whatever an unfinished install has left."""
+        """Returns the model's size in bytes, with whatever an unfinished install has left."""
         total = 0
         for folder in [*([self.folder(model)] if self.holds(model) else []), *self._work_areas(model)]:
             with suppress(OSError):  # an install may be renaming them
@@ -94,31 +98,32 @@ class ModelStore:
         return total
 
     def spent_sources(self, model: Model) -> list[str]:
-        """The shards that an unfinished install has converted and deleted."""
-        return ConversionState.read(self._draft(model)).spent
+        """Returns the shards that an unfinished install has converted and deleted."""
+        return ConversionState.read(self._build_folder(model)).spent
 
     def drafted_bytes(self, model: Model) -> int:
-        """What it has made of them."""
+        """Returns the size of what an unfinished install has converted so far."""
         with suppress(OSError):  # another installer may be renaming them
-            return sum(file.stat().st_size for file in files_in(self._draft(model)))
+            return sum(file.stat().st_size for file in files_in(self._build_folder(model)))
         return 0
 
     def built_at_ns(self, model: Model) -> int:
-        """It changes when the model is repaired. 0 if it is not here."""
+        """Returns when the model was installed or last repaired, or 0 if it is not here."""
         with suppress(OSError):
             return (self.folder(model) / MANIFEST_NAME).stat().st_mtime_ns
         return 0
 
     def passed_over(self, model: Model) -> str:
-        """Why it was not installed when a profile last wanted it, if that happened."""
+        """Returns why the model was skipped when a profile last wanted it, or ""."""
         with suppress(OSError, ValueError, LookupError, TypeError):
-            return str(json.loads(self._passed_note(model).read_bytes())["reason"])
+            return str(json.loads(self._skip_record(model).read_bytes())["reason"])
         return ""
 
     def pass_over(self, model: Model, reason: str) -> None:
+        """Records why a profile skipped the model."""
         with suppress(OSError):  # then it is only tried again
-            self._passed_note(model).parent.mkdir(parents=not self.unreachable, exist_ok=True)
-            self._passed_note(model).write_text(json.dumps({"format": 1, "reason": reason}))
+            self._skip_record(model).parent.mkdir(parents=not self.unreachable, exist_ok=True)
+            self._skip_record(model).write_text(json.dumps({"format": 1, "reason": reason}))
 
     def remove(self, model: Model) -> None:
         def refuse() -> None:
@@ -126,7 +131,7 @@ class ModelStore:
 
         try:
             with self.locked(model, while_waiting=refuse):
-                self._retire(model)
+                self._move_to_staging(model)
                 self.tidy(model)
         except OSError as error:
             raise StoreError(
@@ -138,7 +143,7 @@ class ModelStore:
 
     @contextmanager
     def locked(self, model: Model, while_waiting: Callable[[], None], kind: str = "lock") -> Iterator[None]:
-        """Keeps other threads and processes from changing the model. It dies with its process."""
+        """Keeps other threads and processes from changing the model. The lock ends with its process."""
         import filelock  # slow to import, and most runs install nothing
 
         if self.unreachable:
@@ -158,8 +163,8 @@ class ModelStore:
 
     @contextmanager
     def staging(self, model: Model) -> Iterator[Path]:
-        """A folder to build in. It outlives a failure only if it holds shards that are no longer there."""
-        folder = self._draft(model)
+        """Yields a folder to build in. It survives a failure only if it holds shards that were deleted."""
+        folder = self._build_folder(model)
         with self.locked(model, lambda: None, "builder"):  # a killed install's builder lingers a moment
             kept = (RESUME_FILE, DATA_FILE) if ConversionState.read(folder).spent else ()
             for path in [*folder.parent.glob("*"), *folder.glob("*")]:
@@ -173,32 +178,33 @@ class ModelStore:
                 delete(folder)
 
     def commit(self, model: Model, built: Path) -> Path | None:
-        """Puts a sealed folder in place. If somebody else's was there, returns where that went."""
+        """Renames a built folder into place. Returns where a foreign folder in the way was moved, if any."""
         folder, moved = self.folder(model), None
-        self._retire(model)
+        self._move_to_staging(model)
         if folder.exists():
-            moved = folder.rename(folder.with_name(f"{folder.name}-old-{_new_name()}"))
+            moved = folder.rename(folder.with_name(f"{folder.name}-old-{_random_name()}"))
         built.rename(folder)
-        for leftover in (folder / RESUME_FILE, self._passed_note(model)):
+        for leftover in (folder / RESUME_FILE, self._skip_record(model)):
             with suppress(OSError):
                 leftover.unlink()
         return moved
 
     def tidy(self, model: Model) -> None:
+        """Deletes the model's downloads and unfinished builds."""
         for area in self._work_areas(model):
             delete(area)
 
-    def _retire(self, model: Model) -> None:
-        """Without a manifest the folder is not known to be ours, so it is never deleted."""
+    def _move_to_staging(self, model: Model) -> None:
+        """Moves the model's folder aside for deletion, unless it has no manifest and so may not be ours."""
         if self.holds(model):
             area = self._area(".staging", model)
             area.mkdir(parents=True, exist_ok=True)
-            self.folder(model).rename(area / _new_name())
+            self.folder(model).rename(area / _random_name())
 
-    def _draft(self, model: Model) -> Path:
+    def _build_folder(self, model: Model) -> Path:
         return self._area(".staging", model) / model.revision
 
-    def _passed_note(self, model: Model) -> Path:
+    def _skip_record(self, model: Model) -> Path:
         return self.root / PASSED_AREA / f"{_name(model)}.json"
 
     def _work_areas(self, model: Model) -> list[Path]:
@@ -209,16 +215,17 @@ class ModelStore:
 
 
 def free_bytes(folder: Path) -> int:
-    """On the disk that holds it, or would."""
+    """Returns the free space on the disk of a folder, which need not exist yet."""
     return shutil.disk_usage(next(each for each in (folder, *folder.parents) if each.exists())).free
 
 
 def _name(model: Model) -> str:
-    """An address never becomes a path."""
+    """Returns the model's folder name. A remote model's id is an address, which must not become a path."""
     return ".remote" if model.is_remote else model.id
 
 
 def delete(path: Path) -> None:
+    """Deletes a file or a folder tree, as far as it can, without raising."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path, ignore_errors=True)
     else:
@@ -226,5 +233,5 @@ def delete(path: Path) -> None:
             path.unlink()
 
 
-def _new_name() -> str:
+def _random_name() -> str:
     return uuid.uuid4().hex[:8]

@@ -23,7 +23,7 @@ def create_private(path: Path) -> None:
 
 @contextmanager
 def connect(where: Path | str, **options: Any) -> Iterator[sqlite3.Connection]:
-    """A connection in autocommit mode that overwrites what it deletes. The options are `sqlite3`'s."""
+    """Opens an autocommit connection that overwrites what it deletes. `options` go to `sqlite3`."""
     with closing(sqlite3.connect(where, isolation_level=None, **options)) as database:
         database.execute("PRAGMA secure_delete = ON")
         database.execute("PRAGMA foreign_keys = ON")
@@ -33,6 +33,7 @@ def connect(where: Path | str, **options: Any) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    """Takes the write lock at once, and commits if the block succeeds."""
     with database:
         database.execute("BEGIN IMMEDIATE")
         yield

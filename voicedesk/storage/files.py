@@ -33,7 +33,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 @contextmanager
 def atomic_writer(path: Path) -> Iterator[IO[bytes]]:
-    """`write_atomically` for long work: a seekable file that `path` gets if the block succeeds.
+    """Yields a seekable file whose content atomically replaces `path` if the block succeeds.
 
     A path that cannot be written raises before the block. Until the block ends the file has no name, so
     even a killed process leaves nothing behind.
@@ -54,14 +54,14 @@ def atomic_writer(path: Path) -> Iterator[IO[bytes]]:
 
 
 def format_suffix(path: Path) -> str:
-    """The lower-case suffix, such as ".mp3", or nothing for a name that states no format, such as "a.tmp"."""
+    """Returns the lower-case suffix, such as ".mp3", or "" if it names no format, as in "a.tmp"."""
     suffix = path.suffix.lower()
     return suffix if _EXTENSION.fullmatch(suffix) and suffix not in _NO_FORMAT else ""
 
 
 @contextmanager
 def signals_deferred() -> Iterator[None]:
-    """Ctrl+C, SIGTERM and SIGHUP take effect after the block. Python allows that on the main thread only."""
+    """Holds back Ctrl+C, SIGTERM and SIGHUP until the block ends. It works on the main thread only."""
     received: list[int] = []
     numbers = _ENDING_SIGNALS if threading.current_thread() is threading.main_thread() else []
     handlers = {each: signal.signal(each, lambda number, _: received.append(number)) for each in numbers}
@@ -75,7 +75,10 @@ def signals_deferred() -> Iterator[None]:
 
 
 def _is_stream(path: Path) -> bool:
-    """/dev/stdout counts even when it leads to a file, which the shell has open and may be appending to."""
+    """Whether the path is a pipe or a device.
+
+    /dev/stdout counts even when it leads to a file, which the shell has open and may be appending to.
+    """
     return path.exists() and (not path.is_file() or path.parent in _DESCRIPTOR_FOLDERS)
 
 

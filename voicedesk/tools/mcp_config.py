@@ -18,7 +18,7 @@ MOST_FILE_BYTES = 200_000
 MOST_SERVERS = 20
 
 _TEMPLATE = json.dumps({"version": FILE_VERSION, "mcpServers": {}}, indent=2) + "\n"
-_KINDS: Mapping[str, tuple[type, str]] = {
+_FIELD_TYPES: Mapping[str, tuple[type, str]] = {
     "command": (str, "text"),
     "cwd": (str, "text"),
     "url": (str, "text"),
@@ -37,6 +37,8 @@ class McpConfigError(VoicedeskError):
 
 @dataclass(frozen=True)
 class ServerConfig:
+    """How to start or reach one MCP server."""
+
     name: str
     command: str = ""
     args: list[str] = field(default_factory=list)
@@ -45,7 +47,7 @@ class ServerConfig:
     url: str = ""
     headers: dict[str, str] = field(default_factory=dict, repr=False)
     tools: list[str] | None = None
-    """The only ones to offer."""
+    """The names of the only tools to offer. None means all."""
     always_ask: bool = False
 
     @property
@@ -54,6 +56,7 @@ class ServerConfig:
 
     @property
     def elsewhere(self) -> str:
+        """The server's host if it is on another machine, or else ""."""
         return address.server if (address := self.address) and not address.is_this_machine else ""
 
 
@@ -62,7 +65,7 @@ def mcp_config_path() -> Path:
 
 
 def create_mcp_config() -> Path:
-    """The file, made empty if there is none."""
+    """Returns the file's path, after writing an empty list of servers if there is no file."""
     path = mcp_config_path()
     try:
         if not path.exists():
@@ -76,7 +79,7 @@ def create_mcp_config() -> Path:
 
 
 def read_listing() -> tuple[list[ServerConfig], list[str]]:
-    """The servers, and a line for each that cannot be used."""
+    """Returns the enabled servers, and a message for each that cannot be used."""
     path, servers, problems = mcp_config_path(), [], []
     try:
         entries = _entries(path)
@@ -85,7 +88,7 @@ def read_listing() -> tuple[list[ServerConfig], list[str]]:
     for name, entry in entries.items():
         try:
             if not (isinstance(entry, dict) and entry.get("disabled") is True):
-                servers.append(_listed(name, entry))
+                servers.append(_parse_server(name, entry))
         except VoicedeskError as error:
             problems.append(f"{path.name}: {name[:60]!r} is left out. {error}")
     return servers, problems
@@ -98,7 +101,7 @@ def _entries(path: Path) -> dict[str, Any]:
         if len(data) > MOST_FILE_BYTES:
             raise McpConfigError(f"It is over {MOST_FILE_BYTES:,} bytes. Shorten it.")
         text = decode(data)
-        document = json.loads(text, object_pairs_hook=_without_repeats) if text.strip() else {}
+        document = json.loads(text, object_pairs_hook=_reject_duplicate_keys) if text.strip() else {}
     except FileNotFoundError:
         return {}
     except OSError as error:
@@ -124,7 +127,7 @@ def _servers_in(document: Any) -> dict[str, Any]:
     return document
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _reject_duplicate_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
         if key in found:
@@ -133,20 +136,20 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _listed(name: str, entry: Any) -> ServerConfig:
+def _parse_server(name: str, entry: Any) -> ServerConfig:
     if not isinstance(entry, dict) or bool(entry.get("command")) == bool(entry.get("url")):
         raise McpConfigError('Give it either a "command" or a "url".')
-    known = {key: value for key, value in entry.items() if key in _KINDS}
+    known = {key: value for key, value in entry.items() if key in _FIELD_TYPES}
     for key, value in known.items():
-        kind, words = _KINDS[key]
+        kind, words = _FIELD_TYPES[key]
         parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
         if not isinstance(value, kind) or not all(isinstance(part, str) for part in parts):
             raise McpConfigError(f'"{key}" must be {words}.')
-    # Other programs' keys are passed over, but a slip in this one would run tools unasked.
+    # Other programs' keys are ignored, but a misspelling of this one would run tools unasked.
     if any(re.sub(r"[\W_]", "", key.lower()) == "alwaysask" for key in entry.keys() - known.keys()):
         raise McpConfigError('Write "alwaysAsk" just so.')
     known.pop("disabled", None)
-    listed = ServerConfig(name, always_ask=known.pop("alwaysAsk", False), **known)
-    if (address := listed.address) and listed.headers and address.scheme == "http" and not address.is_nearby:
+    server = ServerConfig(name, always_ask=known.pop("alwaysAsk", False), **known)
+    if (address := server.address) and server.headers and address.scheme == "http" and not address.is_nearby:
         raise McpConfigError("Its headers would cross the internet unencrypted. Use https://.")
-    return listed
+    return server

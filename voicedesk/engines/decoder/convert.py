@@ -1,4 +1,4 @@
-"""From the published checkpoint to installed weights."""
+"""Converting a published decoder checkpoint to installed weights."""
 
 import json
 import shutil
@@ -35,6 +35,8 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
 def decoder_steps(
     config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision
 ) -> list[ConversionStep]:
+    """Returns the resumable steps of the conversion: the vocabulary's tables, then each layer."""
+
     def tables() -> None:
         # The vocabulary suffers most from rounding, so it keeps 8 bits.
         finer, shape = Precision(max(precision.bits, 8), precision.block), (config.vocabulary, config.width)

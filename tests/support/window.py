@@ -1,10 +1,17 @@
 """Driving the real window as a person would: by the names of its controls, and by keys."""
 
+from functools import cache
+from tempfile import TemporaryDirectory
+
+import pytest
 from PySide6.QtCore import QEvent, QKeyCombination, Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
+from tests.support.devices import FakeSoundSystem
+from voicedesk.app.assistant import Assistant
 from voicedesk.config.settings import SettingsStore
+from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Answering, Heard, Phase, Replied, Timings, TurnEnded
 from voicedesk.gui.bridge import Bridge
 from voicedesk.gui.window import Window
@@ -15,18 +22,49 @@ from voicedesk.skills.service import SkillService
 TIMINGS = Timings(asr=80, llm=120, tts=50, wait=250)
 
 
-class RecordingAssistant:
-    """Keeps real settings. Any other call is noted in `calls`, and does nothing."""
+@cache
+def _real_assistant():
+    """Returns a closed `Assistant`. Many of its methods are set in `__init__`, so its class would not do."""
+    with TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch, FakeSoundSystem([]):
+        patch.setenv("VOICEDESK_HOME", f"{folder}/home")
+        patch.setenv("VOICEDESK_MODELS", f"{folder}/models")
+        assistant = Assistant(SettingsStore(), Choice(), lambda event: None)
+        assistant.close()
+    return assistant
+
+
+class Recorder:
+    """A fake with the methods of `real` and no others. Each appends its call to `calls`, and does nothing."""
+
+    def __init__(self, real, calls):
+        self._real, self.calls = real, calls
+
+    def __getattr__(self, name):
+        if not callable(getattr(self._real, name)):
+            raise AttributeError(f"{name} is not a method, so the fake must be given a value for it")
+
+        def record(*arguments, **options):
+            self.calls.append((name, *arguments, *options.values()) if arguments or options else name)
+
+        return record
+
+
+class RecordingAssistant(Recorder):
+    """A fake `Assistant` with real settings and skills. Calls to it and to its services go to `calls`."""
 
     def __init__(self, emit):
+        real = _real_assistant()
+        super().__init__(real, [])
         self.emit = emit
         self.settings = SettingsStore()
-        self.store, self.models = ModelStore(), self
+        self.store = ModelStore()
         self.phase = Phase.LOADING
         self.backends = {"asr": "auto", "llm": "auto", "tts": "auto"}
-        self.calls = []
-        self.doctor = self.history = self
-        self.skills = SkillService(self.settings, self.change_settings, self, print)
+        self.models = Recorder(real.models, self.calls)
+        self.doctor = Recorder(real.doctor, self.calls)
+        self.history = Recorder(real.history, self.calls)
+        conversation = Recorder(Conversation, self.calls)
+        self.skills = SkillService(self.settings, self.change_settings, conversation, print)
         self.accepts_text = True
 
     @property
@@ -38,17 +76,11 @@ class RecordingAssistant:
         self.settings.update(**changes)
 
     def renew_standby(self):
-        """Comes with every key, so it is not noted."""
+        """Does nothing. The window calls it at every key press, so it is not recorded."""
 
     def send(self, text):
         self.calls.append(("send", text))
         return self.accepts_text
-
-    def __getattr__(self, name):
-        def record(*arguments, **options):
-            self.calls.append((name, *arguments, *options.values()) if arguments or options else name)
-
-        return record
 
 
 class User:

@@ -15,7 +15,7 @@ from benchmarks.omni import SPEECH, steady_parakeet
 from benchmarks.omni_weights import QUESTION, random_omni
 from benchmarks.report import Table
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.blocking import null_output, warm_chat
+from voicedesk.conversation.blocking import null_output
 from voicedesk.conversation.events import Timings
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.reply import Reply
@@ -61,7 +61,7 @@ def rows(ears: Path, chat: Path, voice: Path) -> Table:
 def _turn(recognizer: Parakeet, responder: Responder) -> Timings:
     """Only the system prompt is cached: nothing is recognised or read ahead while the user talks."""
     memory, sounded = Memory(""), threading.Event()
-    warm_chat(responder, memory)
+    list(responder.prefill_steps(memory, "", CancelToken()))
 
     def write(cancel: CancelToken) -> Iterator[str]:
         """The model does its work, but random weights would never end a clause."""

@@ -130,7 +130,7 @@ def test_first_run_offers_profiles_and_offers_them_again_after_a_cancelled_downl
     assistant.choose_profile("light")
     assert SettingsStore().current.profile == "light"
     wait_until(hub.stalled.is_set)
-    assistant.cancel_download()
+    assistant.models.cancel_download()
     assert events.wait_for(SetupNeeded, 2) == needed
     assert SettingsStore().current.profile == ""
     assert (assistant.phase, events.errors) == (Phase.LOADING, [])
@@ -191,7 +191,7 @@ def test_a_download_that_comes_to_nothing_leaves_the_old_models_and_choice(start
     wait_until(lambda: hub.requests)
     assert answers(assistant, events)
     if ending == "cancelled":
-        assistant.cancel_download()
+        assistant.models.cancel_download()
     assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT
     assert assistant.choice.tts == SettingsStore().current.tts == ""
     assert len(events.errors) == (ending == "refused")
@@ -353,7 +353,7 @@ def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
 ):
     def run(trials, model, *_):
         if model.id == "smollm2-1.7b":
-            seen.append((assistant.phase, bool(assistant.loader._pool.loaded)))
+            seen.append((assistant.phase, bool(assistant.models._switcher._pool.loaded)))
         return Trial(ms=1, cpu_ms=9)
 
     pretend(ModelStore(), monkeypatch, 32, gpu=card(card_gib))
@@ -371,11 +371,11 @@ def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
 def test_unloaded_models_come_back_for_the_next_turn_even_during_a_download(start, shelf, events, hub):
     hub.always = Fault(silent=True)
     assistant = start()
-    assistant.models.install(find_model("piper-john"))
+    assistant.model_tasks.install(find_model("piper-john"))
     wait_until(hub.stalled.is_set)
-    assistant.loader.unload()
+    assistant.models.unload()
     events.wait_for(ModelsUnloaded)
-    assert not assistant.loader.models_in_use()
+    assert not assistant.models.pipeline
     assert answers(assistant, events)
     assert sorted(shelf.loaded) == sorted(2 * [*LIGHT.values()])
 
@@ -415,13 +415,13 @@ class TestMovingUp:
         assert shelf.engines["smollm2-360m"].history == ["Hello", "You said Hello"]
 
     def test_a_pause_lasts_through_a_change_of_voice(self, assistant, arrived, shelf, events):
-        assistant.models.pause(CHOSEN)
+        assistant.models.queue.pause(CHOSEN)
         shelf.engines["piper-john"] = HummingVoice()
         assistant.change_settings(tts="piper-john")
         assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT | {"asr": "whisper-base", "tts": "piper-john"}
         wait_until(lambda: [task.state for task in assistant.models.queue.tasks] == ["paused"])
         arrived.set()
-        assistant.models.resume(CHOSEN)
+        assistant.models.queue.resume(CHOSEN)
         assert ids(events.wait_for(ModelsLoaded, 3)) == LIGHT | {"tts": "piper-john"}
 
     def test_the_next_start_talks_at_once_and_offers_to_go_on(self, assistant, start, events):
@@ -433,7 +433,7 @@ class TestMovingUp:
         assert answers(again, events)
 
     def test_cancelling_keeps_the_small_models_for_good(self, assistant, start, events):
-        assistant.cancel_download()
+        assistant.models.cancel_download()
         assert answers(assistant, events)
         assistant.close()
         events.clear()

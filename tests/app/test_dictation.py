@@ -29,14 +29,14 @@ SPEECH = np.concatenate([*read_audio(QUESTION_CLIP)])
 
 
 class Writer:
-    """Someone who dictates. It stands in for the loader, too."""
+    """Someone who dictates. It stands in for the model manager, too."""
 
     def __init__(self, cleanup, recognizer):
         self.sound = cleanup.enter_context(FakeSoundSystem())
         self.events, self.typed = Events(), []
-        self.expected, self.reloads, self.loaded = True, 0, threading.Event()
+        self.is_available, self.reloads, self.loaded = True, 0, threading.Event()
         self.loaded.set()
-        self._models = {"asr": SimpleNamespace(engine=recognizer)}
+        self._pipeline = SimpleNamespace(recognizer=recognizer)
         worker, microphone, speaker = (
             cleanup.enter_context(closing(c())) for c in (Worker, Microphone, Speaker)
         )
@@ -47,8 +47,9 @@ class Writer:
     def reload(self):
         self.reloads += 1
 
-    def models_in_use(self):
-        return self._models if self.loaded.is_set() else {}
+    @property
+    def pipeline(self):
+        return self._pipeline if self.loaded.is_set() else None
 
     @contextmanager
     def keyboard(self, cancel):
@@ -151,7 +152,7 @@ def test_silence_types_nothing(writer):
 
 
 def test_without_models_it_is_refused_at_once(writer):
-    writer.expected = False
+    writer.is_available = False
     writer.dictation.press()
     assert "needs the models" in writer.events.of(Notice)[0].text
     assert writer.dictation.phase is None

@@ -54,7 +54,8 @@ def test_a_reply_cannot_drive_the_terminal(run, loaded, chat, monkeypatch):
 def test_a_failed_turn_leaves_the_old_file_alone(run, loaded, chat, monkeypatch, tmp_path):
     monkeypatch.setattr(chat, "reply", ScriptedChat(["One. Two", VoicedeskError("It broke.")]).reply)
     (tmp_path / "a.wav").write_bytes(b"old")
-    assert run("ask", "Hello", "--out", "a.wav").cause == "voicedesk: It broke."
+    result = run("ask", "Hello", "--out", "a.wav")
+    assert (result.status, result.out, result.err) == (1, "One. Two\n", "voicedesk: It broke.\n")
     assert (tmp_path / "a.wav").read_bytes() == b"old"
 
 

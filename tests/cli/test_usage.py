@@ -45,7 +45,7 @@ def test_an_unforeseen_failure_is_one_line_with_its_traceback_in_the_log(run, mo
     assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
     assert "ZeroDivisionError" in result.err
     logged = (home / "logs" / "voicedesk.log").read_text()
-    assert "cli/say.py:" in logged
+    assert "commands/say.py:" in logged
     assert "raised <ZeroDivisionError>" in logged
 
 

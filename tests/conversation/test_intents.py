@@ -6,7 +6,7 @@ from tests.support.devices import wait_until
 from tests.support.engines import Events, HummingVoice, ScriptedChat, still
 from tests.support.skills import Asker
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.blocking import null_output, say_draft
+from voicedesk.conversation.blocking import null_output, play_reply
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.responder import Responder
 from voicedesk.conversation.synthesis import Synthesizer
@@ -31,7 +31,7 @@ def draft(responder, question):
 
 
 def finish(reply):
-    return say_draft(reply, null_output(), 0.0)
+    return play_reply(reply, null_output())
 
 
 def test_a_guess_is_voiced_ahead_but_acts_only_when_delivered(ask, responder):

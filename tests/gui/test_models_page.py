@@ -103,11 +103,11 @@ def test_a_copied_model_with_restrictive_terms_is_imported_only_once_they_are_ac
     install(
         strict, elsewhere := ModelStore(tmp_path / "elsewhere"), lambda progress: None, print, CancelToken()
     )
-    user.assistant.models.import_folder(elsewhere.root)
+    user.assistant.model_tasks.import_folder(elsewhere.root)
     user.click("Decline")
     user.wait_until(lambda: user.sees("You declined Toy"))
     assert not ModelStore().is_installed(strict)
-    user.assistant.models.import_folder(elsewhere.root)
+    user.assistant.model_tasks.import_folder(elsewhere.root)
     user.click("Accept and download")
     user.wait_until(lambda: user.sees("Toy is installed"))
 
@@ -116,10 +116,10 @@ def test_a_speed_from_a_busy_machine_is_marked_and_measured_again_when_it_is_qui
     with monkeypatch.context() as busy:
         pretend_load(busy, busy=True)
         user.click("Models")
-        user.assistant.models.install(MODELS["toy"])
+        user.assistant.model_tasks.install(MODELS["toy"])
         user.find("Measure Toy")
         assert user.sees("40 tokens a second on cpu, while other programs may have been busy")
-    user.assistant.models.list_models()
+    user.assistant.model_tasks.list_models()
     user.wait_until(lambda: user.find_all("Use Toy") and not user.sees("may have been busy"))
     assert user.sees("measured at 40 tokens a second on cpu")
 
@@ -143,7 +143,7 @@ def test_copied_files_get_past_the_welcome_offline_and_an_engine_that_crashes_is
     monkeypatch.setenv("TOY_FAULT", "illegal instruction")
     (paths.logs() / "loading").parent.mkdir(parents=True, exist_ok=True)
     (paths.logs() / "loading").touch()  # as a start that died leaves it
-    user.assistant.loader.choice = Choice("", *ROLES)
+    user.assistant.models.choice = Choice("", *ROLES)
     user.assistant.start(download=False)
     for role in ROLES:  # each takes two child processes, so one wait for all would be short on a busy machine
         user.wait_until(lambda role=role: ModelStore().is_installed(MODELS[role]))

@@ -13,7 +13,9 @@ from voicedesk.hardware.estimate import ALL_AUTO
 from voicedesk.hardware.measurements import Measurements
 from voicedesk.hardware.results import Trial
 from voicedesk.hardware.trials import Trials
-from voicedesk.install.installer import InstallCallbacks, Installer
+from voicedesk.install.consent import Consent, ConsentError
+from voicedesk.install.context import InstallContext
+from voicedesk.install.installer import Installer
 from voicedesk.install.profiles import (
     Choice,
     best_installed,
@@ -56,30 +58,39 @@ def _toy_catalogue(hub, toy, weights, machine, monkeypatch):
         monkeypatch.setitem(PROFILES, id, Profile(id, id.title(), "", ("ears",), *lists))
 
 
-class Shopper:
+class User(Consent):
+    """Agrees to every download, and to the terms of all but `declines`."""
+
     def __init__(self, hub, store):
+        super().__init__(download=True)
         self._hub, self._store = hub, store
         self.notices, self.asked, self.declines = [], [], set()
 
     def installer(self, choice, cancel=None, backends=ALL_AUTO):
-        callbacks = InstallCallbacks(self._agrees, lambda progress: None, self.notices.append)
-        return Installer(choice, backends, self._store, callbacks, cancel or CancelToken())
+        self._listed = None
+        context = InstallContext(
+            self._store, backends, self, cancel or CancelToken(), lambda progress: None, self.notices.append
+        )
+        return Installer(choice, context)
 
     def get(self, choice, *roles, **options):
-        return " ".join(ids(self.installer(choice, **options).provide(roles).values()))
+        return " ".join(ids(self.installer(choice, **options).install(roles).values()))
 
     @property
     def checks(self):
         return (self._store.root / "checks").read_text().splitlines()
 
-    def _agrees(self, model, foreseen):
-        self.asked.append((model.id, foreseen, len(self._hub.requests)))
+    def announce(self, models, store):
+        self._listed = models if self._listed is None else self._listed
+
+    def accepts_terms(self, model):
+        self.asked.append((model.id, model in self._listed, len(self._hub.requests)))
         return model.id not in self.declines
 
 
 @pytest.fixture
 def user(hub, store):
-    return Shopper(hub, store)
+    return User(hub, store)
 
 
 def ids(models):
@@ -105,11 +116,14 @@ def test_the_first_models_are_used_and_all_are_asked_about_before_any_download(u
 def test_a_lighter_profiles_models_do_not_keep_the_better_ones_out(user, store):
     assert user.get(Choice("light"), "tts") == "mouth"
     assert ids(missing(STANDARD, ["tts"], store)) == ["singer"]
-    installer = user.installer(STANDARD)
-    assert not installer.keep_to_installed(ROLES, "Not now.")
-    assert installer.keep_to_installed(["tts"], "Not now.")
-    assert ids(installer.provide(["tts"]).values()) == ["mouth"]
-    assert user.notices == ["Stepping down from Singer to Mouth. Not now."]
+    user.download = False
+    with pytest.raises(ConsentError):
+        user.get(STANDARD, *ROLES)
+    assert user.get(STANDARD, "tts") == "mouth"
+    assert user.notices == [
+        f"Stepping down from Singer to Mouth. It is not installed. {user.download_advice}"
+    ]
+    user.download = True
     assert user.get(STANDARD, "tts") == "singer"
 
 
@@ -346,7 +360,9 @@ def enlarge(monkeypatch, id, size_bytes):
 @pytest.mark.parametrize(("size_gb", "told"), [(2.9, False), (3.1, True)])
 def test_a_large_downloads_speed_is_forecast_first(hub, user, monkeypatch, size_gb, told):
     enlarge(monkeypatch, "big", int(size_gb * GB))
-    user.installer(Choice(llm="big")).announce_plan(["llm"])
+    user.download = False
+    with pytest.raises(ConsentError):
+        user.get(Choice(llm="big"), "llm")
     assert user.notices == ["On cpu, Big should reach about 20 tokens a second."] * told
     assert hub.requests == []
 
@@ -361,9 +377,10 @@ def test_small_models_come_first_but_never_in_place_of_a_named_one(store, user, 
         11_500_000,
     )
     named = Choice("standard", llm="big")
-    user.installer(named).get_started()
-    assert user.asked == []
-    user.installer(STANDARD).get_started()
+    with pytest.raises(VoicedeskError, match="Big"):
+        user.installer(named).install(["llm"], starters=True)
+    assert [id for id, *_ in user.asked] == ["big"]
+    user.installer(STANDARD).install(["asr", "tts"], starters=True)
     planned = user.installer(STANDARD).plan().models
     assert ids(best_installed(STANDARD, planned, store).values()) == ["ears", "small", "singer"]
     assert "llm" not in best_installed(named, planned, store)

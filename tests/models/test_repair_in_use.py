@@ -8,60 +8,49 @@ from queue import SimpleQueue
 
 import pytest
 
-from voicedesk.app import library
-from voicedesk.app.library import Library
+from tests.support.devices import FakeSoundSystem
+from voicedesk.app import model_tasks
+from voicedesk.app.assistant import Assistant
 from voicedesk.app.model_events import TaskEnded
 from voicedesk.cancel import CancelToken
+from voicedesk.config.settings import SettingsStore
 from voicedesk.errors import VoicedeskError
 from voicedesk.install.profiles import Choice
 from voicedesk.install.steps import install
-from voicedesk.models.catalogue import MODELS, ROLES
-
-
-class Borrower:
-    def __init__(self, model):
-        self.choice, self.backends = Choice(), dict.fromkeys(ROLES, "cpu")
-        self.models = {model.role: model}
-        self.has_files_open = True
-
-    def let_go(self):
-        self.has_files_open = False
-
-    def make_room(self, model):
-        pass
-
-    def reconsider(self):
-        pass
+from voicedesk.models.catalogue import MODELS
 
 
 @pytest.fixture
-def borrower(toy, store, monkeypatch):
-    """It has the toy loaded, which has since been damaged."""
+def open_files(toy, store, monkeypatch):
+    """The models whose files are open: the toy, which has since been damaged."""
     monkeypatch.setitem(MODELS, toy.id, toy)
     install(toy, store, print, print, CancelToken())
     os.truncate(store.folder(toy) / "graph/weights", 10)
-    borrower, rename = Borrower(toy), Path.rename
+    open_files, rename = {toy}, Path.rename
 
     def rename_unless_in_use(path, target):
-        if path == store.folder(toy) and borrower.has_files_open:
+        if path == store.folder(toy) and open_files:
             raise PermissionError(errno.EACCES, "Access is denied")
         return rename(path, target)
 
     monkeypatch.setattr(Path, "rename", rename_unless_in_use)
-    monkeypatch.setattr(library, "_OPEN_FILES_BLOCK_RENAMES", True)
-    return borrower
+    monkeypatch.setattr(model_tasks, "_OPEN_FILES_BLOCK_RENAMES", True)
+    return open_files
 
 
-def test_the_window_lets_go_of_a_model_to_repair_it(toy, store, borrower):
+def test_the_window_unloads_a_model_to_repair_it(toy, store, open_files, monkeypatch):
+    monkeypatch.setenv("VOICEDESK_MODELS", str(store.root))
     events = SimpleQueue()
-    with closing(Library(store, borrower, events.put, CancelToken())) as manager:
-        manager.install(toy)
+    with FakeSoundSystem([]), closing(Assistant(SettingsStore(), Choice(), events.put, "cpu")) as assistant:
+        monkeypatch.setattr(assistant.models, "is_in_use", open_files.__contains__)
+        monkeypatch.setattr(assistant.models, "close_files", open_files.clear)
+        assistant.model_tasks.install(toy)
         while not isinstance(event := events.get(), TaskEnded):
             pass
     assert (event.problem, store.is_installed(toy)) == ("", True)
 
 
-@pytest.mark.usefixtures("borrower")
+@pytest.mark.usefixtures("open_files")
 def test_another_process_is_told_to_quit_the_window(toy, store):
     with pytest.raises(VoicedeskError, match="Quit any voicedesk that has it loaded"):
         install(toy, store, print, print, CancelToken())

@@ -13,9 +13,9 @@ import pytest
 
 from tests.support.engines import PATIENCE_S, HummingVoice, words
 from tests.support.keyrings import use_keyring
+from tests.support.pipelines import pipeline_of
 from voicedesk.audio.files import decode_audio
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines.common.transcription import transcribe
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import VoicedeskError
@@ -27,8 +27,6 @@ from voicedesk.runtime.worker import Worker
 from voicedesk.server import transcription
 from voicedesk.server.app import listen, make_app, make_server
 from voicedesk.server.encoding import FORMATS, Encoder
-from voicedesk.server.speech import SpeechEndpoint
-from voicedesk.server.transcription import TranscriptionEndpoint
 
 KEY = "a-key-that-is-long-enough"
 MOST_BYTES = 1_000_000
@@ -37,9 +35,8 @@ MOST_BYTES = 1_000_000
 @contextmanager
 def serving(recognizer, voice, key=""):
     with closing(Worker()) as worker, listen("127.0.0.1", 0, key) as listener:
-        hearing = TranscriptionEndpoint(find_model("parakeet"), recognizer, worker)
-        speech = SpeechEndpoint(find_model("piper-ljspeech"), Synthesizer(voice, worker))
-        server = make_server(make_app(hearing, speech, key, MOST_BYTES))
+        pipeline = pipeline_of(worker, asr=("parakeet", recognizer), tts=("piper-ljspeech", voice))
+        server = make_server(make_app(pipeline, key, MOST_BYTES))
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}/v1"

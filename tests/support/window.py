@@ -61,6 +61,8 @@ class RecordingAssistant(Recorder):
         self.phase = Phase.LOADING
         self.backends = {"asr": "auto", "llm": "auto", "tts": "auto"}
         self.models = Recorder(real.models, self.calls)
+        self.models.queue = Recorder(real.models.queue, self.calls)
+        self.model_tasks = Recorder(real.model_tasks, self.calls)
         self.doctor = Recorder(real.doctor, self.calls)
         self.history = Recorder(real.history, self.calls)
         conversation = Recorder(Conversation, self.calls)

@@ -10,7 +10,8 @@ from tests.support.mimic import SENTENCE, is_about
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.device.capture import Microphone
 from voicedesk.audio.files import AudioWriter
-from voicedesk.voices.clips import CLIP_RATE_HZ, ClipError, read_clip, record_clip, tidy, words_in
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.voices.clips import CLIP_RATE_HZ, ClipError, at_speech_rate, read_clip, record_clip, tidy
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def test_silent_ends_and_clicks_go_and_every_word_stays(speech, recognizer, gain
     clip = tidy(padded + noise(seconds(padded), hiss) + offset, "It")
     assert seconds(clip) == pytest.approx(seconds(speech), abs=0.5)
     assert np.abs(clip).max() == pytest.approx(0.8)
-    assert is_about(words_in(clip, recognizer))
+    assert is_about(transcribe(recognizer, [at_speech_rate(clip)]).text)
 
 
 def test_each_refusal_gives_its_reason_and_the_limits(speech):
@@ -70,7 +71,7 @@ def test_files_as_phones_save_them_give_the_same_voice(speech, recognizer, tmp_p
     with av.open(str(tmp_path / name), "w") as file:
         stream = file.add_stream(codec, rate=rate_hz)
         file.mux([*stream.encode(frame), *stream.encode(None)])
-    assert is_about(words_in(read_clip(tmp_path / name), recognizer))
+    assert is_about(transcribe(recognizer, [at_speech_rate(read_clip(tmp_path / name))]).text)
 
 
 def test_files_and_microphones_keep_the_treble_that_a_recogniser_does_without(speech, tmp_path):

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import time
 from contextlib import closing
 from dataclasses import replace
 
@@ -12,8 +11,9 @@ import pytest
 from tests.support.engines import HummingVoice, ScriptedChat
 from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.blocking import say_reply, say_text
+from voicedesk.conversation.blocking import play_reply, play_text
 from voicedesk.conversation.memory import Memory
+from voicedesk.conversation.reply import Reply
 from voicedesk.conversation.responder import Responder
 from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines.piper.convert import CONFIG_FILE, FRONT_FILE, VOCODER_FILE
@@ -24,7 +24,7 @@ from voicedesk.models.catalogue import find_model
 from voicedesk.models.manifest import seal
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.worker import Worker
-from voicedesk.voices.router import Unspoken, multilingual, second_voices
+from voicedesk.voices.router import InstalledVoiceRouter, Unspoken, second_voices
 
 ENGLISH = find_model("piper-ljspeech")
 
@@ -49,16 +49,18 @@ def install(voice, tmp_path, monkeypatch):
 class Listener:
     def __init__(self, worker, voice, model=ENGLISH):
         self.notes, self.sounds = [], []
-        self.synthesizer = multilingual(Synthesizer(voice, worker), model, self.notes.append)
+        self.synthesizer = Synthesizer(
+            voice, worker, router=InstalledVoiceRouter(voice, model, self.notes.append)
+        )
         self.output = RecordedOutput(lambda samples, rate_hz: self.sounds.append(samples))
 
     def ask(self, question, reply):
         self.chat = ScriptedChat(reply)
         writer = Responder(self.chat, self.synthesizer).writer(Memory(""), question)
-        return say_reply(writer, self.synthesizer, self.output, time.monotonic())
+        return play_reply(Reply(writer, self.synthesizer, CancelToken()), self.output)
 
     def say(self, text):
-        return say_text(text, self.synthesizer, self.output)
+        return play_text(text, self.synthesizer, self.output)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The parts put together: settings, devices, models and a conversation."""
+"""The application's parts put together: settings, devices, models, services and a conversation."""
 
 import threading
 from collections.abc import Callable, Mapping
@@ -8,7 +8,9 @@ from typing import Any
 from voicedesk.app.dictation import Dictation
 from voicedesk.app.hands_free import HandsFree
 from voicedesk.app.history_service import HistoryService
-from voicedesk.app.loader import Loader
+from voicedesk.app.model_events import ModelsLoaded, ModelsSuspended
+from voicedesk.app.model_manager import ModelManager
+from voicedesk.app.model_tasks import ModelTasks
 from voicedesk.app.voice_service import VoiceService
 from voicedesk.audio.chime import chime
 from voicedesk.audio.device.capture import Microphone
@@ -17,10 +19,8 @@ from voicedesk.audio.device.playback import Speaker
 from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import HandsFreeChanged, Heard, Phase, PhaseChanged
-from voicedesk.conversation.responder import Stages
 from voicedesk.desktop.permissions import Permission, ask_for_microphone
 from voicedesk.doctor.doctor import Doctor
-from voicedesk.engines.common.transcription import configure_recognizer
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event, Notice
 from voicedesk.install.profiles import Choice
@@ -32,6 +32,8 @@ from voicedesk.tools.registry import ToolRegistry
 
 @dataclass(frozen=True)
 class Level(Event):
+    """How loud the microphone is just now."""
+
     rms: float
 
 
@@ -42,7 +44,7 @@ class DevicesListed(Event):
 
 
 class Assistant:
-    """Every method but `close` returns at once. Events reach `emit` on background threads.
+    """Everything behind the window. Every method but `close` returns at once. Events come on any thread.
 
     `overrides` stand in for settings until those are changed.
     """
@@ -66,29 +68,32 @@ class Assistant:
         self.skills = SkillService(settings, self.change_settings, conversation, self._notify)
         self.tools = ToolRegistry(self.skills.tools, emit, lambda: settings.current.skill_tools)
         self.history = HistoryService(conversation.resume, conversation.start_afresh, emit)
-        self.loader = loader = Loader(
+        self.models = models = ModelManager(
             settings,
             choice,
             backend,
             overrides or {},
             conversation,
             self._worker,
-            emit,
-            on_ready=self._apply_settings,
-            outfit=self._outfit,
-            on_standing_down=lambda: self.voices.stop(),
+            self.skills,
+            self.tools,
+            self._follow_models,
         )
-        self.store, self.start, self.cancel_download = loader.store, loader.start, loader.cancel_download
-        self.list_hardware, self.retest_hardware = loader.list_hardware, loader.retest_hardware
-        self.review_voice, self.models = loader.review_voice, loader.library
-        self.voices: VoiceService = VoiceService(
-            self._microphone, self._speaker, self._worker, loader.models_in_use, conversation.give_way, emit
+        self.model_tasks = ModelTasks(models, emit)
+        self.store, self.start = models.store, models.start
+        self.voices = VoiceService(
+            self._microphone,
+            self._speaker,
+            self._worker,
+            lambda: models.pipeline,
+            conversation.give_way,
+            emit,
         )
         self.doctor = Doctor(self._microphone, self._speaker, emit)
-        self.dictation = Dictation(self._microphone, self._worker, loader, conversation, emit)
+        self.dictation = Dictation(self._microphone, self._worker, models, conversation, emit)
         self.hands_free = HandsFree(self._microphone, self._speaker, conversation, self.store, self._follow)
         self._active = self._testing_microphone = self._microphone_refused = False
-        self._applying = threading.Lock()  # or the loader could undo what the window has just applied
+        self._applying = threading.Lock()  # or another thread could undo what the window has just applied
         self._apply_settings()
         self.hands_free.switch(on=(overrides or {}).get("hands_free", settings.current.hands_free))
 
@@ -98,14 +103,14 @@ class Assistant:
 
     @property
     def choice(self) -> Choice:
-        return self.loader.choice
+        return self.models.choice
 
     @property
     def backends(self) -> Mapping[Role, str]:
-        return self.loader.backends
+        return self.models.backends
 
     def start_services(self) -> None:
-        """What reaches outside the program, once the window is up."""
+        """Asks for the microphone, and starts the MCP servers and the timers, once the window is up."""
 
         def on_answer(permission: Permission) -> None:
             if permission.state == "denied":
@@ -116,6 +121,7 @@ class Assistant:
         self.skills.start()
 
     def stop(self) -> None:
+        """Ends whatever is recording, ringing or playing, and discards its words."""
         self.skills.silence()
         self.dictation.stop()
         self._conversation.stop()
@@ -126,13 +132,13 @@ class Assistant:
             self.change_settings(profile=profile_id)
         except VoicedeskError as error:  # a choice that cannot be saved still holds until the next start
             self._notify(str(error))
-            self.loader.try_unsaved(Choice(profile_id))
+            self.models.start(download=True, choice=Choice(profile_id))
 
     def change_settings(self, **changes: Any) -> None:
-        """Raises `SettingsError`, and changes nothing, if a value is bad or cannot be saved."""
+        """Saves and applies settings. Raises `SettingsError`, changing nothing, if one is bad or unsaved."""
         self.settings.update(**changes)
         self._apply_settings()
-        self.loader.adopt(changes)
+        self.models.apply_settings(changes)
         if "hands_free" in changes:
             self.hands_free.switch(on=self.settings.current.hands_free)
 
@@ -144,7 +150,7 @@ class Assistant:
             self.hands_free.switch(on=on)
 
     def close_microphone(self) -> None:
-        """Whatever it was open for. It stays closed until the user next talks."""
+        """Closes the microphone, whatever it was open for, until the user next talks."""
         self._microphone_refused, self._testing_microphone = True, False
         if self.hands_free.is_on:
             self.set_hands_free(False)
@@ -153,11 +159,12 @@ class Assistant:
         self._apply_standby()
 
     def set_active(self, active: bool) -> None:
+        """Notes whether the window has the focus, which keeps the devices on standby."""
         self._active = active
         self._apply_standby()
 
     def renew_standby(self) -> None:
-        """The devices close after a while without use, and the user may be about to talk."""
+        """Reopens devices that have closed for lack of use, since the user may be about to talk."""
         self._apply_standby()
 
     def test_microphone(self, on: bool) -> None:
@@ -178,7 +185,7 @@ class Assistant:
         threading.Thread(target=look, name="devices", daemon=True).start()
 
     def close(self) -> None:
-        self.loader.abandon()
+        self.models.lifetime.cancel()  # first, so that loading and downloads wind down meanwhile
         self.skills.close()
         self.dictation.close()
         self.voices.close()
@@ -189,7 +196,9 @@ class Assistant:
         self.doctor.close()
         self._microphone.close()
         self._speaker.close()
-        self.loader.close()
+        self.model_tasks.close()
+        self.models.close()
+        self._worker.close()
 
     def _apply_settings(self) -> None:
         settings = self.settings.current
@@ -197,37 +206,25 @@ class Assistant:
         self._speaker.select(settings.speaker)
         self.history.apply(settings)
         self.hands_free.apply(settings)
-        for loaded in self.loader.models_in_use().values():
-            configure_recognizer(loaded.engine, settings)
-        self._apply_options()
         self._apply_standby()
-
-    def _outfit(self, stages: Stages) -> None:
-        stages.skills, stages.tools = self.skills, self.tools
-
-    def _apply_options(self) -> None:
-        with self._applying:
-            settings = self.settings.current
-            voice_options = replace(self.loader.resolved.voice_options, rate=settings.speaking_rate)
-            self._conversation.set_options(settings.system_prompt, voice_options)
 
     def _apply_standby(self) -> None:
         with self._applying:
-            in_use = self._active and self.loader.ready
+            in_use = self._active and self.models.pipeline is not None
             standing_by = in_use and self.settings.current.microphone_standby and not self._microphone_refused
             testing = self._testing_microphone
             self._microphone.set_standby(testing or standing_by, lasting=testing)
         self._ready_speaker()
 
     def _ready_speaker(self) -> None:
-        """It opens while the user talks, even from another program, or its start would add to the wait."""
+        """Keeps the speaker open while a reply may come, since opening it would add to the wait."""
         with self._applying:
-            expecting = (self._active or self.hands_free.is_on) and self.loader.ready
+            expecting = (self._active or self.hands_free.is_on) and self.models.pipeline is not None
             asked = self._conversation.phase in (Phase.LISTENING, Phase.THINKING)
             self._speaker.set_standby(expecting or asked, lasting=False)
 
     def _follow(self, event: Event) -> None:
-        if self.loader.absorbs(event):
+        if self.models.handle(event):
             return
         self.tools.follow(event)
         self.history.follow(event)
@@ -247,6 +244,14 @@ class Assistant:
                 self._apply_standby()
             case PhaseChanged(Phase.IDLE):
                 self._ready_speaker()
+        self._emit(event)
+
+    def _follow_models(self, event: Event) -> None:
+        match event:
+            case ModelsSuspended():
+                self.voices.stop()
+            case ModelsLoaded():
+                self._apply_settings()
         self._emit(event)
 
     def _notify(self, text: str) -> None:

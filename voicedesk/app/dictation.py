@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from voicedesk.app.loader import Loader
+from voicedesk.app.model_manager import ModelManager
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.buffered_recording import BufferedRecording
 from voicedesk.conversation.conversation import Conversation
@@ -62,11 +62,11 @@ class Dictation:
         self,
         microphone: AudioInput,
         worker: Worker,
-        loader: Loader,
+        models: ModelManager,
         conversation: Conversation,
         emit: Callable[[Event], None],
     ) -> None:
-        self._microphone, self._worker, self._loader = microphone, worker, loader
+        self._microphone, self._worker, self._models = microphone, worker, models
         self._conversation, self._emit = conversation, emit
         self._writer = ThreadPoolExecutor(1, "dictation")
         self._cancel = CancelToken()
@@ -111,14 +111,14 @@ class Dictation:
                 self.press()
 
     def _begin(self) -> None:
-        if not self._loader.expected:
+        if not self._models.is_available:
             self._emit(Notice(_NOT_READY))
             self._emit(Dictating(DictationStep.ENDED))
             return
         # Over loudspeakers, the moment before the press holds the assistant's own voice.
         pre_roll = self._conversation.phase is not Phase.SPEAKING
         self._conversation.give_way()
-        self._loader.reload()
+        self._models.reload()
         if self._take:
             self._take.give_way()
         self._take = _Take(self._microphone, pre_roll, self._emit, self._go_on, self._cancel)
@@ -139,12 +139,11 @@ class Dictation:
 
     def _recognizer(self, cancel: CancelToken) -> Recognizer:
         deadline = time.monotonic() + LONGEST_RELOAD_S
-        while not (loaded := self._loader.models_in_use().get("asr")):
-            if not self._loader.expected or time.monotonic() > deadline:
+        while not (pipeline := self._models.pipeline):
+            if not self._models.is_available or time.monotonic() > deadline:
                 raise VoicedeskError(_NOT_READY)
             cancel.sleep(0.02)
-        recognizer: Recognizer = loaded.engine
-        return recognizer
+        return pipeline.recognizer
 
     def _type(self, take: "_Take") -> str:
         try:

@@ -18,7 +18,7 @@ CHOSEN = ".chosen"
 
 @dataclass(frozen=True)
 class SetupNeeded(Event):
-    """Nothing is downloaded unasked. `offers` is empty if the models have been chosen already."""
+    """Models must be chosen or agreed to. `offers` is empty if they have been chosen already."""
 
     offers: list[Offer]
     missing: list[Model]
@@ -26,6 +26,8 @@ class SetupNeeded(Event):
 
 @dataclass(frozen=True)
 class ModelsLoaded(Event):
+    """These models are ready for a turn."""
+
     models: dict[Role, Model]
     placements: dict[Role, Placement] = field(default_factory=dict)
     voice: str = ""
@@ -34,8 +36,13 @@ class ModelsLoaded(Event):
 
 
 @dataclass(frozen=True)
+class ModelsSuspended(Event):
+    """The loaded models are about to be freed, so whatever still uses them must stop."""
+
+
+@dataclass(frozen=True)
 class ModelsUnloaded(Event):
-    """Their memory is free until `Loader.reload`, which ends in `ModelsLoaded`."""
+    """The user has freed the models' memory. `ModelsLoaded` follows once a turn has asked for them."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ class HardwareListed(Event):
 
 @dataclass(frozen=True)
 class ConsentNeeded(Event):
-    """The model's download waits for `answer` to be called."""
+    """A model's download waits until `answer` is told whether the user agrees to it and its terms."""
 
     model: Model
     answer: Callable[[bool], None]
@@ -53,7 +60,7 @@ class ConsentNeeded(Event):
 
 @dataclass(frozen=True)
 class Installing(Event):
-    """Of the task that is running."""
+    """The progress of the task that is running."""
 
     progress: Progress
 
@@ -65,7 +72,7 @@ class QueueChanged(Event):
 
 @dataclass(frozen=True)
 class TaskEnded(Event):
-    """It failed, came to its end, or else was paused or cancelled."""
+    """A task has stopped: with a `problem`, `finished`, or else paused or cancelled."""
 
     task: Task
     problem: str

@@ -1,64 +1,65 @@
-"""What the window does with voices: hearing, recording, saving and removing them."""
+"""What the window does with voices, in the background: previewing, recording, saving and removing them."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from voicedesk.audio import Samples
 from voicedesk.audio.device.capture import Microphone
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.conversation.blocking import run_on_worker, wait_for
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.engines.protocols import AudioChunk, Voice
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
 from voicedesk.install.profiles import fits
-from voicedesk.models.catalogue import Model, Role
+from voicedesk.models.catalogue import Model
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
+from voicedesk.pipeline.pipeline import Pipeline
 from voicedesk.runtime.worker import Priority, Worker
-from voicedesk.voices.clips import CLIP_RATE_HZ, read_clip, record_clip, words_in
+from voicedesk.voices.clips import CLIP_RATE_HZ, at_speech_rate, read_clip, record_clip
 from voicedesk.voices.events import ClipMade, JobEnded, Recorded, Sounding, Transcribing, VoicesListed
 from voicedesk.voices.names import options_for, preview_text
 from voicedesk.voices.saved import SavedVoices
 
-if TYPE_CHECKING:
-    from voicedesk.pipeline.pool import LoadedModel
-
-_T = TypeVar("_T")
-_Ending = SimpleQueue[Exception | None]
-
 
 class VoiceService:
-    """Every method but `close` returns at once. A job with sound ends the one before it, and any turn."""
+    """Runs the Voices page's jobs. Each method returns its job's token at once, and `JobEnded` follows.
+
+    A job that plays or records ends the one before it, and any turn.
+    """
 
     def __init__(
         self,
         microphone: Microphone,
         speaker: AudioOutput,
         worker: Worker,
-        loaded: Callable[[], Mapping[Role, "LoadedModel"]],
+        pipeline: Callable[[], Pipeline | None],
         end_turn: Callable[[], None],
         emit: Callable[[Event], None],
     ) -> None:
         self._microphone, self._speaker, self._worker = microphone, speaker, worker
-        self._loaded, self._end_turn, self._emit = loaded, end_turn, emit
+        self._pipeline, self._end_turn, self._emit = pipeline, end_turn, emit
         self._saved = SavedVoices()
         self._sounds, self._files = ThreadPoolExecutor(1, "previews"), ThreadPoolExecutor(1, "voices")
         self._sound = CancelToken()
-        self._enough = threading.Event()
+        self._stop_recording = threading.Event()
 
     def preview(self, model: Model, voice: str, rate: float) -> CancelToken:
         def speak(job: CancelToken) -> None:
             voice_options, engine = replace(options_for(voice, model), rate=rate), self._engine_of(model)
+
+            def synthesise() -> Iterator[AudioChunk]:
+                yield from engine.open(voice_options, job).speak(preview_text(model))
+
             # Made whole before it is played, so that a voice which is slow here is still heard as it is.
-            self._play(
-                self._work(lambda: engine.open(voice_options, job).speak(preview_text(model)), job), job
-            )
+            self._play(run_on_worker(self._worker, Priority.VOICE, synthesise(), job), job)
 
         return self._begin(speak)
 
@@ -76,21 +77,21 @@ class VoiceService:
         return self._begin(lambda job: self._transcribe(read_clip(path), job))
 
     def record(self) -> CancelToken:
-        self._enough = enough = threading.Event()
+        self._stop_recording = stop = threading.Event()
 
         def record(job: CancelToken) -> None:
             def go_on(seconds: float) -> bool:
                 job.check()
                 if seconds:
                     self._emit(Recorded(job, seconds))
-                return not enough.is_set()
+                return not stop.is_set()
 
             self._transcribe(record_clip(self._microphone, go_on), job)
 
         return self._begin(record)
 
     def finish_recording(self) -> None:
-        self._enough.set()
+        self._stop_recording.set()
 
     def stop(self) -> None:
         self._sound.cancel()
@@ -140,8 +141,9 @@ class VoiceService:
             self._emit(JobEnded(token))
 
     def _engine_of(self, model: Model) -> Voice:
-        """One that is not in use runs on the CPU, which needs no trial and none of the GPU's memory."""
-        in_use: dict[Model, Any] = {each.model: each.engine for each in self._loaded().values()}
+        """Returns the voice's loaded engine, or else loads it on the CPU, which needs no trial."""
+        loaded = pipeline.models.values() if (pipeline := self._pipeline()) else ()
+        in_use: dict[Model, Any] = {each.model: each.engine for each in loaded}
         if model not in in_use and (reason := fits([*in_use, model])):
             raise VoicedeskError(f"{reason} Choose that voice to hear it.")
         engine: Voice = in_use.get(model) or load(model, ModelStore())
@@ -149,37 +151,19 @@ class VoiceService:
 
     def _transcribe(self, clip: Samples, job: CancelToken) -> None:
         transcript = None
-        if recognizer := self._loaded().get("asr"):
+        if pipeline := self._pipeline():
             self._emit(Transcribing(job))
-            (transcript,) = self._work(lambda: [words_in(clip, recognizer.engine)], job)
+            transcript = pipeline.transcribe(at_speech_rate(clip), cancel=job).text
         self._emit(ClipMade(job, clip, transcript))
 
-    def _work(self, produce: Callable[[], Iterable[_T]], job: CancelToken) -> list[_T]:
-        """All that `produce` gives, on the one thread that may run graphs."""
-        made: list[_T] = []
-        ending: _Ending = SimpleQueue()
-
-        def steps() -> Iterator[None]:
-            yield from map(made.append, produce())
-            ending.put(None)
-
-        self._worker.submit(Priority.VOICE, steps(), job, ending.put)
-        _wait(ending, job)
-        return made
-
     def _play(self, chunks: list[AudioChunk], job: CancelToken) -> None:
-        ending: _Ending = SimpleQueue()
+        ending: SimpleQueue[Exception | None] = SimpleQueue()
         playback = self._speaker.play(lambda: self._emit(Sounding(job)), ending.put)
         try:
             for chunk in chunks:
                 playback.write(chunk.samples, chunk.rate_hz)
             playback.finish()
-            _wait(ending, job)
+            if error := wait_for(ending, job):
+                raise error
         finally:
             playback.stop()
-
-
-def _wait(ending: _Ending, job: CancelToken) -> None:
-    with job.calling(lambda: ending.put(Cancelled())):
-        if error := ending.get():
-            raise error

@@ -46,6 +46,8 @@ def _parser() -> ArgumentParser:
     question.add_argument("text", nargs="?", metavar="TEXT", help="the question; - reads standard input")
     question.add_argument("--audio", metavar="FILE", help="a recording of the question")
 
+    chat = command("chat", "one conversation, a request a line, typed or from standard input")
+
     transcribe = command("transcribe", "speech to text")
     transcribe.add_argument("files", nargs="+", metavar="FILE", help="audio or video in any common format")
     transcribe.add_argument("--format", choices=("text", "srt", "vtt"), default="text")
@@ -75,7 +77,7 @@ def _parser() -> ArgumentParser:
         help="whether lines such as 'Alice: Hello.' are a script; by default the text decides",
     )
 
-    for conversing in (parser, demo, ask):
+    for conversing in (parser, demo, ask, chat):
         conversing.add_argument("--voice", default="", metavar="NAME", help="who speaks; see `voices list`")
         conversing.add_argument(
             "--hear-directly",
@@ -83,7 +85,7 @@ def _parser() -> ArgumentParser:
             help="give the chat model the speech itself, if it can hear, in place of the transcript",
         )
 
-    for speaking in (demo, ask, say):
+    for speaking in (demo, ask, chat, say):
         _add_out(speaking)
     _add_voice_actions(commands.add_parser("voices", help="list, choose, add or remove voices"), shared)
 

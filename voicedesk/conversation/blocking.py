@@ -1,108 +1,101 @@
-"""Single jobs for a caller that can wait: commands, and warming up."""
+"""Playing a reply for a caller that waits for it, outside the turn-taking of a `Conversation`."""
 
-import threading
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
+from queue import Empty, SimpleQueue
+from typing import TypeVar
 
-import numpy as np
-
+from voicedesk.audio import Samples
 from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.events import Timings
 from voicedesk.conversation.intents import Draft
-from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.ports import AudioOutput
-from voicedesk.conversation.reply import Reply, Writer, fixed_text
-from voicedesk.conversation.responder import Responder, Stages
+from voicedesk.conversation.reply import Reply, fixed_text
 from voicedesk.conversation.synthesis import Synthesizer
-from voicedesk.engines.common.transcription import transcribe
-from voicedesk.engines.common.truncation import CutReason
-from voicedesk.engines.common.tts_watchdog import VoiceError
-from voicedesk.engines.protocols import Remote
-from voicedesk.paths import QUESTION_CLIP
+from voicedesk.engines.protocols import AudioChunk
+from voicedesk.runtime.worker import Priority, Worker
+
+_POLL_S = 0.1  # Windows lets Ctrl+C through only between waits
+_T = TypeVar("_T")
 
 
-@dataclass(frozen=True)
-class SpokenReply:
-    text: str
-    spoken: str
-    timings: Timings
-    skill: str | None = None
-    cut: CutReason | None = None
-    error: Exception | None = None
-    """The failure that cut the reply short. Any other is raised."""
+def stream_reply(reply: Draft, speaker: AudioOutput | None = None) -> Iterator[str | AudioChunk]:
+    """Delivers a reply and yields its text as it is written. Without a speaker, it yields the sound too.
+
+    A failure is raised after all that came before it. Closing the generator stops the reply.
+    """
+    observer = _QueueingObserver()
+
+    def queue_audio(samples: Samples, rate_hz: int) -> None:
+        observer.items.put(AudioChunk(samples, rate_hz, range(0)))
+
+    try:
+        reply.deliver(speaker or RecordedOutput(queue_audio), observer)
+        while (item := wait_for(observer.items, reply.cancel)) is not None:
+            if isinstance(item, Exception):
+                raise item
+            yield item
+    finally:
+        reply.stop()
 
 
-def say_draft(draft: Draft, speaker: AudioOutput, asked_at: float) -> SpokenReply:
-    return _Waiter(draft).hear_out(speaker, asked_at)
+def play_reply(reply: Draft, speaker: AudioOutput) -> Draft:
+    """Delivers a reply, and returns it once it has been played."""
+    for _ in stream_reply(reply, speaker):
+        pass
+    return reply
 
 
-def say_reply(writer: Writer, synthesizer: Synthesizer, speaker: AudioOutput, asked_at: float) -> SpokenReply:
-    return say_draft(Reply(writer, synthesizer, CancelToken()), speaker, asked_at)
-
-
-def say_text(text: str, synthesizer: Synthesizer, speaker: AudioOutput) -> SpokenReply:
-    return say_reply(fixed_text(text), synthesizer, speaker, time.monotonic())
+def play_text(text: str, synthesizer: Synthesizer, speaker: AudioOutput) -> Draft:
+    """Speaks a finished text, and returns its reply once it has been played."""
+    return play_reply(Reply(fixed_text(text), synthesizer, CancelToken()), speaker)
 
 
 def null_output() -> AudioOutput:
+    """Returns an output that discards its sound."""
     return RecordedOutput(lambda samples, rate_hz: None)
 
 
-def warm_stages(stages: Stages, memory: Memory) -> None:
-    """Runs on the worker, which may still be using a model that was loaded before."""
-    from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and the window opens first
+def run_on_worker(worker: Worker, priority: Priority, steps: Iterable[_T], cancel: CancelToken) -> list[_T]:
+    """Runs a job on the inference worker, waits for its end, and returns what its steps yielded."""
+    results: list[_T] = []
+    outcome: SimpleQueue[Exception | None] = SimpleQueue()
 
-    def rehearse(cancel: CancelToken) -> Iterator[None]:
-        speech = np.concatenate([*read_audio(QUESTION_CLIP)])
-        if not isinstance(stages.recognizer, Remote):
-            transcribe(stages.recognizer, [speech])
-        if not isinstance(stages.chat, Remote):
-            pieces = stages.writer(memory, "Hello.", speech)(cancel)
-            yield from (None for _ in islice(filter(None, pieces), 3))
+    def job() -> Iterator[None]:
+        yield from map(results.append, steps)
+        outcome.put(None)
 
-    say_reply(rehearse, stages.synthesizer, null_output(), time.monotonic())
-    warm_voice(stages.synthesizer)
-
-
-def warm_chat(responder: Responder, memory: Memory) -> None:
-    for _ in responder.prefill_steps(memory, "", CancelToken()):
-        pass
+    worker.submit(priority, job(), cancel, outcome.put)
+    if error := wait_for(outcome, cancel):
+        raise error
+    return results
 
 
-def warm_voice(synthesizer: Synthesizer) -> None:
-    """This also measures its pace, which decides how much of a reply is buffered."""
-    if isinstance(synthesizer.voice, Remote):
-        return
-    with suppress(VoiceError):  # one bad take says little of the next
-        say_text("This takes 2 seconds.", synthesizer, null_output())
+def call_on_worker(worker: Worker, priority: Priority, call: Callable[[], _T], cancel: CancelToken) -> _T:
+    """Makes one call on the inference worker, and returns its result."""
+
+    def steps() -> Iterator[_T]:
+        yield call()
+
+    return run_on_worker(worker, priority, steps(), cancel)[0]
 
 
-class _Waiter:
-    def __init__(self, reply: Draft) -> None:
-        self._reply = reply
-        self._done = threading.Event()
-        self._error: Exception | None = None
+def wait_for(items: SimpleQueue[_T], cancel: CancelToken) -> _T:
+    """Returns the queue's next item. Raises `Cancelled` if the token is cancelled first."""
+    while True:
+        cancel.check()
+        with suppress(Empty):
+            return items.get(timeout=_POLL_S)
 
-    def hear_out(self, speaker: AudioOutput, asked_at: float) -> SpokenReply:
-        try:
-            self._reply.deliver(speaker, self)
-            while not self._done.wait(0.2):  # Windows lets Ctrl+C through only between waits
-                pass
-        finally:
-            self._reply.stop()
-        reply = self._reply
-        if self._error and not (reply.cut == "error" and reply.text):
-            raise self._error
-        return SpokenReply(
-            reply.text, reply.spoken, reply.timings(asked_at), reply.skill, reply.cut, self._error
-        )
+
+class _QueueingObserver:
+    """Queues a reply's text, and then its error, or None if it ended well."""
+
+    def __init__(self) -> None:
+        self.items: SimpleQueue[str | AudioChunk | Exception | None] = SimpleQueue()
 
     def wrote(self, text: str) -> None:
-        pass
+        self.items.put(text)
 
     def wrote_all(self) -> None:
         pass
@@ -111,5 +104,4 @@ class _Waiter:
         pass
 
     def finished(self, error: Exception | None) -> None:
-        self._error = error
-        self._done.set()
+        self.items.put(error)

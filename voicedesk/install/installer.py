@@ -1,11 +1,10 @@
-"""Getting the models of a choice installed: plan, ask, install, and plan again when one falls through."""
+"""Installing the models of a choice: plan, ask, install, check, and plan again if one falls through."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import chain, filterfalse
 from pathlib import Path
 
-from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
 from voicedesk.hardware import cpu_load
 from voicedesk.hardware.devices import Hardware
@@ -14,212 +13,249 @@ from voicedesk.hardware.placement import DeviceMap, ModelSet, assign_backends
 from voicedesk.hardware.remeasuring import remeasure
 from voicedesk.hardware.results import WHILE_BUSY
 from voicedesk.hardware.validation import Validator
+from voicedesk.install.consent import ConsentError
+from voicedesk.install.context import InstallContext
+from voicedesk.install.importing import imported_from
 from voicedesk.install.overview import format_speed
 from voicedesk.install.planning import Plan
-from voicedesk.install.profiles import Choice, Offer, first_downloads, missing, offers, plan_for, preferences
+from voicedesk.install.profiles import (
+    Choice,
+    Offer,
+    first_downloads,
+    missing,
+    offers,
+    plan_for,
+    preferences,
+    with_model,
+)
 from voicedesk.install.steps import install, require_room
-from voicedesk.models.catalogue import MODELS, Model, Role
+from voicedesk.models.catalogue import MODELS, ROLES, Model, Role
 from voicedesk.models.progress import Progress
-from voicedesk.models.store import ModelStore
 
 _LARGE_DOWNLOAD_BYTES = 3_000_000_000
 _SAFE_SPEED = 3.0  # no stage needs more, so a higher figure would not change the plan
 
 
-@dataclass(frozen=True)
-class InstallCallbacks:
-    """Whoever the models are for: the window, or a terminal."""
-
-    agrees: Callable[[Model, bool], bool]
-    """Asked before each download, and told whether `missing` had listed the model."""
-    on_progress: Callable[[Progress], None]
-    on_notice: Callable[[str], None]
-    make_room: Callable[[Model], None] = lambda model: None
-    before_install: Callable[[], None] = lambda: None
-    """A moment to take up the models that have arrived so far."""
+def install_model(model: Model, choice: Choice, context: InstallContext) -> None:
+    """Installs one model by name, and measures its speed where it would run beside the choice's others."""
+    if model.role in ROLES:
+        Installer(with_model(choice, model), context).install([model.role], measure=True)
+    elif not context.store.is_installed(model):
+        context.consent.require_download([model], context.store)
+        install(model, context.store, context.on_progress, context.on_notice, context.cancel)
 
 
-class _Setback(Exception):
+def import_models(folder: Path, name: str, choice: Choice, context: InstallContext) -> Iterator[Model]:
+    """Installs the models that a folder on this machine holds, and yields each when it is done."""
+    accepts_terms = context.consent.accepts_terms
+    with imported_from(
+        folder, name, context.store, accepts_terms, context.on_progress, context.cancel
+    ) as found:
+        for model in found:
+            install_model(model, choice, context)
+            yield model
+
+
+class _InstallFailed(Exception):
+    """One model could not be installed, and the next in its list may take its place."""
+
     def __init__(self, model: Model, error: VoicedeskError) -> None:
         self.model, self.error = model, error
 
 
 class Installer:
-    """Its methods may measure the hardware, which takes seconds."""
+    """Gets a working model for each role of a choice. Any method may measure the hardware, for seconds."""
 
-    def __init__(
-        self,
-        choice: Choice,
-        backends: Mapping[Role, str],
-        store: ModelStore,
-        callbacks: InstallCallbacks,
-        cancel: CancelToken,
-    ) -> None:
-        self._choice, self._backends, self._store = choice, backends, store
-        self._callbacks, self._cancel = callbacks, cancel
+    def __init__(self, choice: Choice, context: InstallContext) -> None:
+        self._choice, self._context = choice, context
+        self._store, self._backends, self._cancel = context.store, context.backends, context.cancel
         self._lists = preferences(choice)
-        self._hardware = Hardware(store, callbacks.on_notice, cancel, callbacks.make_room)
-        self._validator = Validator(store, self._hardware, backends, callbacks.on_notice, cancel)
-        self._obstacles: dict[Model, str] = {}
-        self._foreseen: list[Model] = []
-        self._agreed: set[Model] = set()
+        self._hardware = Hardware(self._store, context.on_notice, self._cancel, context.make_room)
+        self._validator = Validator(
+            self._store, self._hardware, self._backends, context.on_notice, self._cancel
+        )
+        self._obstacles: dict[Model, str] = {}  # why each of these is left out of the plan
+        self._may_download: set[Model] = set()
+        self._approved: set[Model] = set()  # both the download and the terms
         self._measured: set[Model] = set()
-        self._reviewed: set[Role] = set()
-        self._told: set[Model] = set()
-        self._forecast: set[Model] = set()
+        self._remeasured: set[Role] = set()
+        self._announced_steps: set[Model] = set()
+        self._announced_speeds: set[Model] = set()
+
+    def install(
+        self, roles: Sequence[Role], *, measure: bool = False, starters: bool = False
+    ) -> dict[Role, Model]:
+        """Returns for each role the first model that fits, is agreed to, downloads, passes and keeps up.
+
+        With `measure`, a model whose speed here is unknown is measured even if there is no other to choose.
+        With `starters`, much smaller models come first, for `before_install` to put to use meanwhile.
+        """
+        self._announce_plan(roles)
+        self._ask_to_download(roles)
+        if starters:
+            self._install_starters()
+        while True:
+            planned = self._announce_plan(roles)
+            models = {role: planned.models[role] for role in roles}
+            try:
+                if not self._advance(planned, models, measure):
+                    self._report_shortfalls(planned, roles)
+                    return models
+            except _InstallFailed as failed:
+                self._pass_over(failed.model, failed.error)
 
     def plan(self) -> Plan:
+        """Picks a model for each role, probing the hardware first if that could change the result."""
         has_choice = any(len(self._lists[role]) > 1 for role in ("llm", "tts"))
         with_speed = has_choice or any(self._is_large(models[0]) for models in self._lists.values())
         machine = self._hardware.study(self._backends, with_speed=with_speed)
         return plan_for(self._choice, self._store, machine, self._obstacles)
 
-    def announce_plan(self, roles: Sequence[Role]) -> Plan:
-        """Tells of each step down that is new or leads to a download, and a large or slow model's speed."""
+    def _announce_plan(self, roles: Sequence[Role]) -> Plan:
+        """Plans, and reports each step down that is new or needs a download, and any large or slow model."""
         self._remeasure_slow(roles)
         planned, measurements = self.plan(), self._hardware.trials.measurements
         for step in planned.steps:
-            if step.role in roles and step.passed not in self._told:
-                self._told.add(step.passed)
+            if step.role in roles and step.passed not in self._announced_steps:
+                self._announced_steps.add(step.passed)
                 is_new = (
                     measurements.first_time(f"{step.passed.id}: {step.reason}")
                     or step.passed in self._obstacles
                 )
                 if is_new or not self._store.is_installed(step.taken):
-                    self._callbacks.on_notice(str(step))
+                    self._context.on_notice(str(step))
         for role in roles:
-            if (model := planned.models[role]) not in self._forecast and not self._store.is_installed(model):
-                self._forecast.add(model)
+            if (model := planned.models[role]) not in self._announced_speeds and not self._store.is_installed(
+                model
+            ):
+                self._announced_speeds.add(model)
                 if role in planned.device_map.lags:
-                    self._callbacks.on_notice(planned.device_map.explain_lag(role))
+                    self._context.on_notice(planned.device_map.explain_lag(role))
                 elif self._is_large(model):
-                    self._callbacks.on_notice(_forecast(model, planned.device_map))
+                    self._context.on_notice(_forecast(model, planned.device_map))
         return planned
 
     def offers(self) -> list[Offer]:
+        """Returns the profiles to choose from on first run."""
         return offers(self._store, self._hardware.study(self._backends, with_speed=True))
 
     def missing(self, roles: Collection[Role]) -> list[Model]:
+        """Returns the models that `install` would download now."""
         self._remeasure_slow(roles)
         self.plan()
         absent = missing(self._choice, roles, self._store, self._backends)
-        return [*self._listener_for(absent), *absent]
+        return [*self._recognizer_to_check(absent), *absent]
 
-    def keep_to_installed(self, roles: Iterable[Role], reason: str) -> bool:
-        """Keeps to what is installed from now on, if that can fill the roles."""
-        absent = {
-            model for role in roles for model in self._lists[role] if not self._store.is_installed(model)
-        }
-        if any(absent.issuperset(self._lists[role]) for role in roles):
-            return False
-        self._obstacles |= dict.fromkeys(absent, reason)
-        return True
+    def _ask_to_download(self, roles: Sequence[Role]) -> None:
+        """Asks once for all that is missing. Without consent, keeps to installed models if they will do."""
+        absent, consent = self.missing(roles), self._context.consent
+        if absent and self._store.unreachable:
+            raise VoicedeskError(self._store.unreachable)
+        try:
+            consent.require_download(absent, self._store)
+        except ConsentError:
+            lists = [self._lists[role] for role in roles]
+            if not all(any(map(self._store.is_installed, models)) for models in lists):
+                raise
+            left_out = filterfalse(self._store.is_installed, chain(*lists))
+            self._obstacles |= dict.fromkeys(left_out, f"It is not installed. {consent.download_advice}")
+        else:
+            self._may_download.update(absent)
 
-    def get_started(self) -> None:
+    def _install_starters(self) -> None:
         """Installs just enough for a first turn, where small models make that much sooner."""
         planned = self.plan().models
         first = first_downloads(self._choice, planned, self._store)
         if all(model == planned[role] for role, model in first.items()):
             return
-        self._foreseen = [*self.missing(planned), *first.values()]
+        self._may_download.update(first.values())  # the first-run page lists them
         for role, model in first.items():
             try:
-                self._prepare(model)
+                self._approve(model)
                 self._install(model, {**planned, **first})
-            except _Setback as setback:
+            except _InstallFailed as failed:
                 if model == planned[role]:
-                    self._pass_over(model, setback.error)
+                    self._pass_over(model, failed.error)
                 else:
-                    self._callbacks.on_notice(f"Going on without {model.name}. {setback.error}")
+                    self._context.on_notice(f"Going on without {model.name}. {failed.error}")
 
-    def provide(self, roles: Sequence[Role], *, timed: bool = False) -> dict[Role, Model]:
-        """For each role, the first model that fits, is agreed to, downloads, passes and keeps up.
-
-        With `timed`, one whose speed here is not on record is measured, even if there is no other.
-        """
-        self._foreseen = self.missing(roles)
-        while True:
-            planned = self.announce_plan(roles)
-            models = {role: planned.models[role] for role in roles}
-            try:
-                if not self._advance(planned, models, timed):
-                    self._judge(planned, roles)
-                    return models
-            except _Setback as setback:
-                self._pass_over(setback.model, setback.error)
-
-    def _advance(self, planned: Plan, models: ModelSet, timed: bool) -> bool:
-        """Measures or installs one model, if any needs it. That may change the plan."""
+    def _advance(self, planned: Plan, models: ModelSet, measure: bool) -> bool:
+        """Measures or installs one model, which may change the plan. Returns False if none needs it."""
         absent = [model for model in dict.fromkeys(models.values()) if not self._store.is_installed(model)]
         for role, model in models.items():
-            if model not in absent and self._needs_measuring(role, planned, timed):
-                self._measure(model, planned.models, timed)
+            if model not in absent and self._needs_measuring(role, planned, measure):
+                self._measure(model, planned.models, measure)
                 return True
         _require_memory(models, absent, planned.device_map.machine)
         for model in absent:  # every question comes before the first long wait
-            self._prepare(model)
+            self._approve(model)
         if absent:
             self._install(absent[0], planned.models)
         return bool(absent)
 
     def _measure(self, model: Model, stages: ModelSet, asked_for: bool) -> None:
-        """Unasked, it is part of loading, and only its start is told."""
+        """Measures an installed model. Unless the user asked for that, only its start is reported."""
         self._measured.add(model)
         if asked_for:
-            self._validator.measure(model, stages, self._callbacks.on_progress)
+            self._validator.measure(model, stages, self._context.on_progress)
         else:
-            self._callbacks.on_progress(Progress(model.id, "check", 0, 0))
+            self._context.on_progress(Progress(model.id, "check", 0, 0))
             self._validator.measure(model, stages, lambda progress: None)
 
     def _remeasure_slow(self, roles: Iterable[Role]) -> None:
         """Measures again, if the machine is quiet, each model that a disturbed speed may be keeping out."""
         measurements = self._hardware.trials.measurements
-        for role in set(roles) - self._reviewed:
-            self._reviewed.add(role)
+        for role in set(roles) - self._remeasured:
+            self._remeasured.add(role)
             for model in filter(self._store.is_installed, self._lists[role][:-1]):
                 findings = (
                     measurements.finding(model, role, each) for each in measurements.disturbed_backends(model)
                 )
                 if any(each and each.speed < _SAFE_SPEED for each in findings) and not cpu_load.is_busy():
-                    self._callbacks.on_progress(Progress(model.id, "check", 0, 0))
+                    self._context.on_progress(Progress(model.id, "check", 0, 0))
                     remeasure(
                         model,
                         self._store,
                         measurements,
                         lambda progress: None,
                         self._cancel,
-                        self._callbacks.make_room,
+                        self._context.make_room,
                     )
 
-    def _prepare(self, model: Model) -> None:
+    def _approve(self, model: Model) -> None:
+        """Makes sure of room on the disk, and of the user's consent to the download and the terms."""
         try:
             require_room(model, self._store)
-            if model not in self._agreed and not self._callbacks.agrees(model, model in self._foreseen):
-                raise VoicedeskError(f"You declined {model.name}.")
+            if model not in self._approved:
+                if model not in self._may_download:
+                    self._context.consent.require_download([model], self._store)
+                if not self._context.consent.accepts_terms(model):
+                    raise ConsentError(f"You declined {model.name}.")
         except VoicedeskError as error:
-            raise _Setback(model, error) from error
-        self._agreed.add(model)
+            raise _InstallFailed(model, error) from error
+        self._approved.add(model)
 
     def _install(self, model: Model, stages: ModelSet) -> None:
-        callbacks = self._callbacks
+        context = self._context
 
         def check(folder: Path) -> None:
-            for listener in self._listener_for([model]):
+            for recognizer in self._recognizer_to_check([model]):
                 try:
-                    self._prepare(listener)
-                    self._install(listener, {listener.role: listener})
-                except _Setback as setback:
-                    callbacks.on_notice(f"No recogniser will listen to {model.name}. {setback.error}")
-            self._validator.admit(model, stages, folder, callbacks.on_progress)
+                    self._approve(recognizer)
+                    self._install(recognizer, {recognizer.role: recognizer})
+                except _InstallFailed as failed:
+                    context.on_notice(f"No recogniser will listen to {model.name}. {failed.error}")
+            self._validator.admit(model, stages, folder, context.on_progress)
             self._measured.add(model)
 
-        callbacks.before_install()
+        context.before_install()
         try:
-            install(model, self._store, callbacks.on_progress, callbacks.on_notice, self._cancel, check)
+            install(model, self._store, context.on_progress, context.on_notice, self._cancel, check)
         except VoicedeskError as error:
-            raise _Setback(model, error) from error
+            raise _InstallFailed(model, error) from error
 
     def _pass_over(self, model: Model, error: VoicedeskError) -> None:
+        """Leaves a model out of this plan and later ones. Raises if it is the last of its list."""
         if model == self._lists[model.role][-1]:
             raise error
         self._obstacles[model] = f"{error} `voicedesk models install {model.id}` tries again."
@@ -228,17 +264,17 @@ class Installer:
     def _is_large(self, model: Model) -> bool:
         return model.download_bytes > _LARGE_DOWNLOAD_BYTES and not self._store.is_installed(model)
 
-    def _needs_measuring(self, role: Role, planned: Plan, timed: bool) -> bool:
-        """Unless asked for, only where the result could lead to another model."""
+    def _needs_measuring(self, role: Role, planned: Plan, measure: bool) -> bool:
+        """Whether to measure the role's model: if asked to, or if the result could lead to another."""
         model, device_map = planned.models[role], planned.device_map
         is_settled = role == "asr" or model == self._lists[role][-1]
-        if (is_settled and not timed) or model.is_remote or model in self._measured:
+        if (is_settled and not measure) or model.is_remote or model in self._measured:
             return False
         finding = device_map.machine.measurements.finding(model, role, device_map.backends[model])
-        return not finding or (timed and finding.disturbed)
+        return not finding or (measure and finding.disturbed)
 
-    def _listener_for(self, models: list[Model]) -> list[Model]:
-        """A voice that has never run on real weights must be heard, so it is worth a small recogniser."""
+    def _recognizer_to_check(self, models: list[Model]) -> list[Model]:
+        """Returns a small recogniser, if none is here to check a voice that never ran on real weights."""
         recognizers = [model for model in list(MODELS.values()) if model.role == "asr"]
         voices = [model for model in models if "tts" in model.roles and "en" in model.languages]
         unproven = any(model.tested != "real-weights" for model in voices)
@@ -246,8 +282,8 @@ class Installer:
             return []
         return [min(recognizers, key=lambda model: model.download_bytes)]
 
-    def _judge(self, planned: Plan, roles: Sequence[Role]) -> None:
-        """There is nothing left to step down to, so a slow model is kept. That is said once."""
+    def _report_shortfalls(self, planned: Plan, roles: Sequence[Role]) -> None:
+        """Says once that a slow model is kept, for want of another. Raises if one fails in its role."""
         device_map, measurements = planned.device_map, self._hardware.trials.measurements
         for role in roles:
             model = planned.models[role]
@@ -257,7 +293,7 @@ class Installer:
             if finding and finding.speed and role in device_map.lags:
                 outlook = "" if finding.disturbed else ", so expect pauses"
                 if measurements.first_time(notice := f"{device_map.explain_lag(role)} It is kept{outlook}."):
-                    self._callbacks.on_notice(notice)
+                    self._context.on_notice(notice)
 
 
 def _forecast(model: Model, device_map: DeviceMap) -> str:
@@ -273,7 +309,7 @@ def _forecast(model: Model, device_map: DeviceMap) -> str:
 
 
 def _require_memory(models: ModelSet, absent: list[Model], machine: Machine) -> None:
-    """Models that are here already may be tried together, but none is downloaded in such a hope."""
+    """Raises if the models do not fit: together if any must be downloaded, and otherwise each alone."""
     for stages in [models] if absent else [{role: model} for role, model in models.items()]:
         if (device_map := assign_backends(stages, machine)).excess_bytes:
             raise VoicedeskError(

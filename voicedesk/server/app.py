@@ -15,6 +15,7 @@ from voicedesk.config.addresses import is_loopback
 from voicedesk.config.api_keys import SERVE, key_problem, variable_for
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import Model
+from voicedesk.pipeline.pipeline import Pipeline
 from voicedesk.server.auth import AuthMiddleware
 from voicedesk.server.connections import SEND_BUFFER_BYTES, IdleLimitedProtocol
 from voicedesk.server.errors import respond_to
@@ -26,6 +27,7 @@ _MOST_JSON_BYTES = 1_000_000
 
 
 def listen(host: str, port: int, key: str) -> socket.socket:
+    """Opens the listening socket. Refuses an address that others can reach, unless there is a key."""
     if not key and not is_loopback(host):
         raise VoicedeskError(
             f"Other machines can reach {host or 'that address'}, so it needs a key. "
@@ -46,12 +48,10 @@ def listen(host: str, port: int, key: str) -> socket.socket:
     return listener
 
 
-def make_app(
-    transcription: TranscriptionEndpoint,
-    speech: SpeechEndpoint,
-    key: str,
-    most_bytes: int = MOST_UPLOAD_BYTES,
-) -> ASGIApp:
+def make_app(pipeline: Pipeline, key: str, most_bytes: int = MOST_UPLOAD_BYTES) -> ASGIApp:
+    """Returns the application that offers a pipeline's recogniser and voice. An empty key asks for none."""
+    transcription, speech = TranscriptionEndpoint(pipeline), SpeechEndpoint(pipeline)
+
     async def models(request: Request) -> Response:
         return JSONResponse({"object": "list", "data": _described([transcription.model, speech.model])})
 

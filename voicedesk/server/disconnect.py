@@ -9,8 +9,8 @@ from starlette.requests import ClientDisconnect, Request
 _T = TypeVar("_T")
 
 
-async def unless_client_leaves(request: Request, work: Awaitable[_T]) -> _T:
-    """Only once the body has been read, when all that can still arrive is the news that it has left."""
+async def unless_disconnected(request: Request, work: Awaitable[_T]) -> _T:
+    """Awaits `work`, or cancels it if the client disconnects. The request's body must have been read."""
     working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
     try:
         await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)

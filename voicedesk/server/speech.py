@@ -1,25 +1,22 @@
 """`/v1/audio/speech`."""
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from starlette.concurrency import iterate_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from voicedesk.audio import Samples
-from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cancel import CancelToken
 from voicedesk.config.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
-from voicedesk.conversation.reply import Reply, fixed_text
-from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import Model
-from voicedesk.server.disconnect import unless_client_leaves
+from voicedesk.pipeline.pipeline import Pipeline
+from voicedesk.server.disconnect import unless_disconnected
 from voicedesk.server.encoding import FORMATS, Encoder
 from voicedesk.server.errors import ApiError, one_of, require_model
 from voicedesk.storage.text import scrub
@@ -34,9 +31,8 @@ _USUAL_VOICES = frozenset(
 
 
 class SpeechEndpoint:
-    def __init__(self, model: Model, synthesizer: Synthesizer) -> None:
-        self.model, self._synthesizer = model, synthesizer
-        self._turn = asyncio.Lock()  # a voice keeps the state of one utterance at a time
+    def __init__(self, pipeline: Pipeline) -> None:
+        self.model, self._pipeline = pipeline.models["tts"].model, pipeline
 
     async def respond(self, request: Request) -> Response:
         body = await _json_object(request)
@@ -44,7 +40,7 @@ class SpeechEndpoint:
         text, kind = _text(body), one_of("response_format", body.get("response_format") or "mp3", FORMATS)
         one_of("stream_format", body.get("stream_format") or "audio", ["audio"])
         blocks = self._encoded(text, self._voice_options(body), Encoder(FORMATS[kind]))
-        first = await unless_client_leaves(request, anext(blocks))  # until then, a failure has its status
+        first = await unless_disconnected(request, anext(blocks))  # until then, a failure has its status
         if not FORMATS[kind].streams:
             await blocks.aclose()
             return Response(first, media_type=FORMATS[kind].media_type)
@@ -57,7 +53,7 @@ class SpeechEndpoint:
         name = str(voice.get("id") if isinstance(voice, dict) else voice)[:200]
         try:
             voice_options = (
-                self._synthesizer.voice_options if name in _USUAL_VOICES else options_for(name, self.model)
+                self._pipeline.voice_options if name in _USUAL_VOICES else options_for(name, self.model)
             )
         except VoicedeskError as error:
             raise ApiError(str(error)) from error
@@ -73,59 +69,19 @@ class SpeechEndpoint:
         yield encoder.finish()
 
     async def _sound(self, text: str, voice_options: VoiceOptions) -> AsyncGenerator[tuple[Samples, int]]:
-        """The voice does not wait for the client, so a slow one holds up nobody else."""
-        listener = _Listener()
-
-        async def speak() -> None:
-            async with self._turn:
-                reply = Reply(
-                    fixed_text(text), replace(self._synthesizer, voice_options=voice_options), CancelToken()
-                )
-                try:
-                    reply.deliver(RecordedOutput(lambda *sound: listener.tell(sound)), listener)
-                    await listener.ended.wait()
-                finally:
-                    reply.stop()
-
-        speaking = asyncio.create_task(speak())
+        """Yields samples and their rate. The voice runs ahead, so a slow client holds up nobody else."""
+        cancel, is_silent = CancelToken(), True
         try:
-            is_silent = True
-            while isinstance(news := await listener.news.get(), tuple):
+            chunks = self._pipeline.speak(text, voice_options=voice_options, cancel=cancel)
+            async for chunk in iterate_in_threadpool(chunks):
                 is_silent = False
-                yield news
-            if news:
-                raise news
-            if is_silent and any(map(str.isalpha, text)):
-                raise ApiError("No installed voice can say this text. See `voicedesk models list`.")
-            if is_silent:  # as for an emoji; a file with no samples would not play
-                yield np.zeros(2400, np.float32), 24_000
+                yield chunk.samples, chunk.rate_hz
         finally:
-            speaking.cancel()
-
-
-class _Listener:
-    """Brings a reply's sound, and then its error or None, from the worker to the event loop."""
-
-    def __init__(self) -> None:
-        self.news: asyncio.Queue[tuple[Samples, int] | Exception | None] = asyncio.Queue()
-        self.ended = asyncio.Event()
-        self._loop = asyncio.get_running_loop()
-
-    def tell(self, news: Any) -> None:
-        self._loop.call_soon_threadsafe(self.news.put_nowait, news)
-
-    def wrote(self, text: str) -> None:
-        pass
-
-    def wrote_all(self) -> None:
-        pass
-
-    def sounded(self) -> None:
-        pass
-
-    def finished(self, error: Exception | None) -> None:
-        self.tell(error)
-        self._loop.call_soon_threadsafe(self.ended.set)
+            cancel.cancel()
+        if is_silent and any(map(str.isalpha, text)):
+            raise ApiError("No installed voice can say this text. See `voicedesk models list`.")
+        if is_silent:  # as for an emoji; a file with no samples would not play
+            yield np.zeros(2400, np.float32), 24_000
 
 
 async def _joined(first: bytes, rest: AsyncGenerator[bytes]) -> AsyncIterator[bytes]:

@@ -10,8 +10,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.device.capture import Microphone
-from voicedesk.engines.common.transcription import transcribe
-from voicedesk.engines.protocols import Recognizer
 from voicedesk.errors import VoicedeskError
 
 CLIP_RATE_HZ = 48_000
@@ -73,8 +71,9 @@ def tidy(samples: Samples, source: str) -> Samples:
     return np.asarray(speech * (_PEAK / np.abs(speech).max()), np.float32)
 
 
-def words_in(clip: Samples, recognizer: Recognizer) -> str:
-    return transcribe(recognizer, [soxr.resample(clip, CLIP_RATE_HZ, SPEECH_RATE_HZ)]).text
+def at_speech_rate(clip: Samples) -> Samples:
+    """Resamples a clip to the recognisers' 16 kHz."""
+    return np.asarray(soxr.resample(clip, CLIP_RATE_HZ, SPEECH_RATE_HZ), np.float32)
 
 
 def _find_speech(samples: Samples, source: str) -> slice:

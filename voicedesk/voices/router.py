@@ -1,16 +1,16 @@
-"""A voice for each language: the chosen one where it can, or another that is installed."""
+"""Routing each phrase to a voice for its language: the chosen one if it can, or another installed one."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import regex
 
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines.common.scripts import NON_LATIN
 from voicedesk.engines.protocols import AudioChunk, Voice, VoiceOptions, VoiceStream
 from voicedesk.events import Event
 from voicedesk.models.catalogue import Model
+from voicedesk.models.progress import format_size
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.worker import Priority, Worker
 from voicedesk.text.languages.identify import warm_identifier
@@ -19,6 +19,11 @@ from voicedesk.voices.names import voice_models
 
 _LARGEST_SECOND_VOICE_BYTES = 1_000_000_000  # it is loaded in mid-turn, beside the three models
 _NON_LATIN_LANGUAGES = frozenset({"ar", "el", "fa", "ja", "ko", "ru", "zh"})
+_LANGUAGE_NAMES = {
+    "ar": "Arabic", "de": "German", "el": "Greek", "en": "English", "es": "Spanish", "fr": "French",
+    "it": "Italian", "ja": "Japanese", "ko": "Korean", "nl": "Dutch", "pl": "Polish", "pt": "Portuguese",
+    "ru": "Russian", "zh": "Chinese",
+}  # fmt: skip
 _STYLE_TAG = regex.compile(r"\[[^\]]*\] ?")
 
 
@@ -29,11 +34,23 @@ class Unspoken(Event):
     language: str = ""
     """Empty where only some words were left out, which are in another script."""
     offer: Model | None = None
-    """A voice that could be downloaded for it."""
+    """A voice that could be downloaded for the language."""
+
+    @property
+    def explanation(self) -> str:
+        """What happened and the next step, for the user of a command or a program."""
+        if not self.language:
+            return "Words in another script were not spoken, since this voice cannot say them."
+        name = _LANGUAGE_NAMES.get(self.language, f"its language ({self.language})")
+        note = f"The text was not spoken, since no installed voice speaks {name}."
+        if not (offer := self.offer):
+            return f"{note} See `voicedesk models list`."
+        size = format_size(offer.download_bytes)
+        return f"{note} `voicedesk models install {offer.id}` downloads one ({size}, {offer.licence})."
 
 
 class InstalledVoiceRouter:
-    """Only the latest second voice stays loaded."""
+    """Picks the voice for a language. Besides the chosen voice, only the latest other one stays loaded."""
 
     def __init__(self, voice: Voice, model: Model, report: Callable[[Unspoken], None]) -> None:
         self._voice, self._model, self._report = voice, model, report
@@ -61,22 +78,18 @@ class InstalledVoiceRouter:
         return next(filter(self._store.is_installed, second_voices(language)), None)
 
     def _speaks(self, language: str) -> bool:
-        """Another program's voice lists no languages, and is trusted with all."""
+        """Whether the chosen voice speaks the language. A remote one lists none, and is given all."""
         return language in self._model.languages or not self._model.languages
 
 
-def multilingual(synthesizer: Synthesizer, model: Model, report: Callable[[Unspoken], None]) -> Synthesizer:
-    return replace(synthesizer, router=InstalledVoiceRouter(synthesizer.voice, model, report))
-
-
 def warm_languages(worker: Worker, on_error: Callable[[Exception], None]) -> None:
-    """Loads the identifier while the worker is idle, and not in somebody's turn."""
+    """Loads the language identifier while the worker is idle, and not in somebody's turn."""
     steps = (warm() for warm in [warm_identifier])
     worker.submit(Priority.BACKGROUND, steps, CancelToken(), on_error)
 
 
 def second_voices(language: str) -> list[Model]:
-    """Those that can stand in for the chosen voice, the smallest first."""
+    """Returns the small voices that speak a language, the smallest first."""
     able = [
         model
         for model in voice_models()
@@ -90,7 +103,7 @@ def _knows_only_latin(model: Model) -> bool:
 
 
 class _SecondVoice:
-    """It loads when it is first opened, where a failure costs the sound and not the text."""
+    """A voice for another language. It loads when first opened, where a failure costs only the sound."""
 
     min_words = 1
 
@@ -107,9 +120,9 @@ class _SecondVoice:
 
 @dataclass(frozen=True)
 class _Untagged:
-    """Style tags were meant for the chosen voice, and this one would read them out."""
+    """A stream that drops style tags, which were meant for the chosen voice and would be read out."""
 
-    utterance: VoiceStream
+    stream: VoiceStream
 
     def speak(self, text: str, following: str = "") -> Iterator[AudioChunk]:
-        return self.utterance.speak(_STYLE_TAG.sub("", text), following)
+        return self.stream.speak(_STYLE_TAG.sub("", text), following)

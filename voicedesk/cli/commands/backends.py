@@ -3,8 +3,8 @@
 from argparse import Namespace
 
 from voicedesk.cancel import CancelToken
-from voicedesk.cli.choosing import given_choice, read_settings
 from voicedesk.cli.console import show, show_json, warn
+from voicedesk.cli.loading import given_choice, read_settings
 from voicedesk.hardware.devices import Hardware
 from voicedesk.install.profiles import chosen, chosen_backends, plan_for
 from voicedesk.models.store import ModelStore

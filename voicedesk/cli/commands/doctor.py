@@ -8,8 +8,8 @@ from dataclasses import asdict
 from voicedesk.audio.device.capture import Microphone
 from voicedesk.audio.device.playback import Speaker
 from voicedesk.cancel import CancelToken
-from voicedesk.cli.choosing import given_choice
 from voicedesk.cli.console import show, show_json, warn
+from voicedesk.cli.loading import given_choice
 from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.doctor.checks import Check
 from voicedesk.doctor.examination import examine

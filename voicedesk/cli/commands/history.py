@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from voicedesk.cli.console import inquire, show, show_json, warn
-from voicedesk.config.settings import Settings, SettingsStore
+from voicedesk.config.settings import SettingsStore
 from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.history import History, HistoryError, StoredTurn
 from voicedesk.history.export import as_json, export, format_of, local_time, save
@@ -31,17 +31,6 @@ def run(options: Namespace) -> int:
         none = "There is no history yet." if store.current.keep_history else "History is turned off."
         _show(history.turns(options.conversation), options, none)
     return 0
-
-
-def record(settings: Settings, heard: str, reply: str, skill: str | None = None) -> None:
-    """Saves a command's turn as a conversation of its own. The command succeeds without it."""
-    history = History()
-    try:
-        if heard and settings.keep_history:
-            history.add(None, heard, reply, interrupted=False, skill=skill)
-        history.expire(settings.history_days)
-    except HistoryError as error:
-        warn(f"The turn is not saved. {error}")
 
 
 def _search(history: History, options: Namespace) -> list[StoredTurn]:

@@ -6,17 +6,10 @@ from argparse import Namespace
 from pathlib import Path
 
 from voicedesk.cancel import CancelToken
-from voicedesk.cli.choosing import (
-    ProgressBars,
-    accepts_terms,
-    announce,
-    given_choice,
-    read_settings,
-    show_terms,
-    supply,
-)
 from voicedesk.cli.commands.model_list import describe, show_in_full, show_summary
 from voicedesk.cli.console import read_text, show_json, warn
+from voicedesk.cli.loading import given_choice, install_context, read_settings
+from voicedesk.cli.progress_bars import ProgressBars
 from voicedesk.errors import VoicedeskError
 from voicedesk.hardware.measurements import Measurements
 from voicedesk.hardware.remeasuring import due_unasked, remeasure
@@ -24,8 +17,7 @@ from voicedesk.hardware.results import WHILE_BUSY
 from voicedesk.install.copying import move
 from voicedesk.install.hub_token import forget_token, save_token
 from voicedesk.install.overview import overview
-from voicedesk.install.profiles import Choice, chosen, chosen_backends, preferences, with_model
-from voicedesk.install.steps import install
+from voicedesk.install.profiles import Choice, chosen, chosen_backends, preferences
 from voicedesk.models.catalogue import MODELS, ROLES, Model, find_model, list_imported
 from voicedesk.models.progress import format_size
 from voicedesk.models.store import ModelStore
@@ -40,7 +32,7 @@ def run(options: Namespace) -> int:
     if command.store.unreachable:
         warn(command.store.unreachable)
     actions = {
-        "list": command.list_them,
+        "list": command.list_models,
         "install": command.install,
         "verify": command.verify,
         "remove": command.remove,
@@ -53,7 +45,10 @@ def run(options: Namespace) -> int:
 
 
 class _Command:
-    """Each action returns the models that it dealt with."""
+    """The command's actions. Each returns the models that it dealt with.
+
+    They import the installer late, since it brings ONNX Runtime, which listing does without.
+    """
 
     def __init__(self, options: Namespace) -> None:
         self._options, self._settings, self.store = options, read_settings(), ModelStore()
@@ -62,7 +57,12 @@ class _Command:
         self._named = [find_model(id) for id in getattr(options, "ids", ())]
         self.found_damage = False
 
-    def list_them(self) -> list[Model]:
+    @property
+    def _choice(self) -> Choice:
+        """The profile beside whose other models a named one is checked."""
+        return chosen(Choice(self._options.profile), self._settings)
+
+    def list_models(self) -> list[Model]:
         if self._named:
             from voicedesk.hardware.devices import Hardware  # loads the runtime, which the table does without
 
@@ -105,22 +105,13 @@ class _Command:
         return self._named
 
     def import_folder(self) -> list[Model]:
-        from voicedesk.install.importing import imported_from
+        from voicedesk.install.installer import import_models
 
-        folder, name = Path(self._options.folder), self._options.name
-
-        def accepts(model: Model) -> bool:
-            bars.tell(f"{model.name} has restrictive terms: {model.licence}.")
-            show_terms(model)
-            return accepts_terms(model, self._options)
-
-        with (
-            ProgressBars() as bars,
-            imported_from(folder, name, self.store, accepts, bars.show, CancelToken()) as models,
-        ):
-            bars.close()
-            for model in models:
-                self._install(model)
+        models = []
+        with install_context(self._options, self._settings, ROLES) as context:
+            for model in import_models(Path(self._options.folder), self._options.name, self._choice, context):
+                models.append(model)
+                context.on_notice(f"{model.name} is installed.")
                 if model.imported:
                     warn(f"Use it with --{model.role} {model.id}, or choose it on the Models page.")
         return models
@@ -138,7 +129,7 @@ class _Command:
     def _remeasure(self, models: list[Model]) -> None:
         with ProgressBars() as bars:
             for model in due_unasked(models, self.store):
-                bars.tell(f"{model.name} was timed {WHILE_BUSY}, so it is measured again.")
+                bars.warn(f"{model.name} was timed {WHILE_BUSY}, so it is measured again.")
                 remeasure(model, self.store, Measurements(self.store), bars.show, CancelToken())
 
     def _verify(self, model: Model) -> str:
@@ -146,16 +137,15 @@ class _Command:
             return self.store.verify(model, bars.show, CancelToken())
 
     def _install(self, model: Model) -> None:
-        if model.role in ROLES:  # it is checked where it would run, which depends on the profile's others
-            choice = with_model(chosen(Choice(self._options.profile), self._settings), model)
-            supply(choice, [model.role], self._options, self._settings, timed=True)
-        elif not self.store.is_installed(model):
-            announce(model, self.store)
-            with ProgressBars() as bars:
-                install(model, self.store, bars.show, bars.tell, CancelToken())
+        from voicedesk.install.installer import install_model
+
+        with install_context(self._options, self._settings, [model.role]) as context:
+            install_model(model, self._choice, context)
         warn(f"{model.name} is installed.")
 
     def _install_profile(self) -> list[Model]:
+        from voicedesk.install.installer import Installer
+
         options = self._options
         choice = chosen(given_choice(options), self._settings)
         roles = [role for role in ROLES if getattr(options, role) and not options.profile] or ROLES
@@ -163,11 +153,12 @@ class _Command:
         for model in (each for role in roles for each in preferences(choice)[role][:-1]):
             if reason := self.store.passed_over(model):
                 warn(f"{model.name} was passed over. {reason}")
-        return list(dict.fromkeys(supply(choice, roles, options, self._settings).values()))
+        with install_context(options, self._settings, roles) as context:
+            return list(dict.fromkeys(Installer(choice, context).install(roles).values()))
 
 
 def _keep_token(options: Namespace) -> int:
-    """It is never an argument, which other users and the shell's history would see."""
+    """Saves or deletes the hub's token. It is never an argument, which others could see."""
     if options.forget:
         warn("The token is deleted." if forget_token() else "No token was saved.")
     else:

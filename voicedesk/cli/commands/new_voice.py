@@ -3,34 +3,36 @@
 import math
 import sys
 from argparse import Namespace
-from contextlib import closing
+from contextlib import closing, nullcontext
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from voicedesk.audio import Samples
 from voicedesk.audio.device.capture import Microphone
 from voicedesk.audio.device.discovery import AudioDeviceError
-from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import inquire, read_text, warn
-from voicedesk.cli.engines import load_engines
+from voicedesk.cli.loading import load_pipeline, read_settings
 from voicedesk.config.settings import Settings
-from voicedesk.engines.protocols import Recognizer
 from voicedesk.errors import VoicedeskError
-from voicedesk.voices.clips import PASSAGE, RECORDING_S, read_clip, record_clip, words_in
+from voicedesk.voices.clips import PASSAGE, RECORDING_S, at_speech_rate, read_clip, record_clip
 from voicedesk.voices.saved import SavedVoice, SavedVoices, checked_transcript
+
+if TYPE_CHECKING:
+    from voicedesk.pipeline.pipeline import Pipeline
 
 
 def add_voice(options: Namespace) -> SavedVoice:
-    """Whatever can be refused is, before anyone is asked to speak."""
+    """Saves a new voice. All checks that can come before the recording do."""
     saved, settings = SavedVoices(), read_settings()
     name = saved.free_name(options.name)
     transcript = "" if options.transcript is None else checked_transcript(read_text(options.transcript))
     clip = None if options.source is None else read_clip(options.source)
     consented_at = _confirm_consent(options)
-    recognizer = None if transcript else load_engines(options, settings, ["asr"])["asr"].engine
-    if clip is None:
-        clip = _record(settings, transcript or PASSAGE)
-    if recognizer:
-        transcript = _transcribe(clip, recognizer)
+    with nullcontext() if transcript else load_pipeline(options, settings, ["asr"]) as pipeline:
+        if clip is None:
+            clip = _record(settings, transcript or PASSAGE)
+        if pipeline:
+            transcript = _transcribe(clip, pipeline)
     return saved.add(name, clip, transcript, consented_at)
 
 
@@ -66,8 +68,8 @@ def _record(settings: Settings, passage: str) -> Samples:
             print(file=sys.stderr)
 
 
-def _transcribe(clip: Samples, recognizer: Recognizer) -> str:
-    if not (heard := words_in(clip, recognizer)):
+def _transcribe(clip: Samples, pipeline: "Pipeline") -> str:
+    if not (heard := pipeline.transcribe(at_speech_rate(clip)).text):
         raise VoicedeskError(
             "No words were heard in the recording. If it does hold speech, give its words with --transcript."
         )

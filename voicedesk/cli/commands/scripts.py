@@ -1,18 +1,13 @@
 """`say` with several speakers."""
 
-import time
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from voicedesk.cancel import CancelToken
 from voicedesk.cli.console import warn
 from voicedesk.config.settings import Settings
-from voicedesk.conversation.blocking import say_reply
-from voicedesk.conversation.ports import AudioOutput
-from voicedesk.conversation.reply import SpeechWriter
-from voicedesk.conversation.synthesis import Synthesizer
-from voicedesk.engines.protocols import Line, MultiSpeakerVoice
+from voicedesk.engines.protocols import Line
 from voicedesk.errors import UsageError
 from voicedesk.models.catalogue import Model
 from voicedesk.text.normalisation import normalise
@@ -20,9 +15,15 @@ from voicedesk.voices.names import find_voice, options_for, voice_models
 from voicedesk.voices.saved import SavedVoices, folded
 from voicedesk.voices.script import cast_script, read_script
 
+if TYPE_CHECKING:
+    from voicedesk.conversation.ports import AudioOutput
+    from voicedesk.pipeline.pipeline import Pipeline
+
 
 @dataclass(frozen=True)
 class Part:
+    """One line of a script."""
+
     speaker: str
     voice: str
     """Empty where the model invents one."""
@@ -30,7 +31,7 @@ class Part:
 
 
 def find_parts(text: str, model: Model, options: Namespace, settings: Settings) -> list[Part]:
-    """Nothing if the text is to be read in one voice."""
+    """Returns a script's lines with their voices, or nothing if the text is to be read in one voice."""
     insist = bool(options.script) or len(options.voices) > 1
     if options.script is False:
         if insist:
@@ -57,20 +58,12 @@ def one_voice_only(model: Model) -> str:
     return f"{model.name} speaks in one voice at a time. A script needs --tts {able or 'with another model'}."
 
 
-def speak_script(parts: Sequence[Part], model: Model, synthesizer: Synthesizer, output: AudioOutput) -> None:
+def speak_script(parts: Sequence[Part], pipeline: "Pipeline", speaker: "AudioOutput") -> None:
     voices = {part.speaker: part.voice for part in parts}
     roll = ", ".join(f"{who} as {voice or 'a voice of the model’s'}" for who, voice in voices.items())
     warn(f"This is read as a script, unless you give --no-script: {roll}.")
-    cast = [options_for(voice, model) for voice in voices.values()]  # the narrator changes the rate
-    lines = [Line(list(voices).index(part.speaker), part.text) for part in parts]
-    ensemble = synthesizer.voice
-    assert isinstance(ensemble, MultiSpeakerVoice)
-
-    def performance(cancel: CancelToken) -> Iterator[object]:
-        yield words_of(parts)
-        yield from ensemble.speak_script(lines, cast, cancel)
-
-    say_reply(SpeechWriter(performance), synthesizer, output, time.monotonic())
+    cast = [options_for(voice, pipeline.models["tts"].model) for voice in voices.values()]
+    pipeline.play_script([Line(list(voices).index(part.speaker), part.text) for part in parts], cast, speaker)
 
 
 def words_of(parts: Sequence[Part]) -> str:

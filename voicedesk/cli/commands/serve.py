@@ -3,21 +3,16 @@
 import logging
 import socket
 from argparse import Namespace
+from contextlib import ExitStack
 from dataclasses import replace
 
-from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import show, show_json, warn
-from voicedesk.cli.engines import load_engines
-from voicedesk.cli.sound import narrating
-from voicedesk.cli.speaking import chosen_voice_options, credit
-from voicedesk.cli.unspoken import in_any_language
+from voicedesk.cli.loading import load_pipeline, read_settings
 from voicedesk.config.addresses import is_address
 from voicedesk.config.api_keys import serving_key
 from voicedesk.config.settings import Settings
 from voicedesk.errors import UsageError
 from voicedesk.server.app import listen, make_app, make_server
-from voicedesk.server.speech import SpeechEndpoint
-from voicedesk.server.transcription import TranscriptionEndpoint
 
 
 def run(options: Namespace) -> int:
@@ -27,28 +22,22 @@ def run(options: Namespace) -> int:
         raise UsageError("`serve` offers this machine's models. Give --asr and --tts ids, not addresses.")
     settings, key = _without_addresses(read_settings()), serving_key()
     logging.getLogger("uvicorn").addHandler(logging.NullHandler())  # failures are answered, and logged by us
-    with listen(options.host, options.port, key) as listener:  # before any download
-        models = load_engines(options, settings, ("asr", "tts"))
-        recognizer, voice = models["asr"], models["tts"]
-        credit([recognizer.model, voice.model])
-        with narrating(voice.engine, chosen_voice_options("", voice.model, settings)) as synthesizer:
-            transcription = TranscriptionEndpoint(recognizer.model, recognizer.engine, synthesizer.worker)
-            app = make_app(
-                transcription, SpeechEndpoint(voice.model, in_any_language(synthesizer, voice.model)), key
-            )
-            url, names = _url(listener), {"asr": recognizer.model.id, "tts": voice.model.id}
-            audience = "clients with the key" if key else "programs on this machine"
-            warn(f"Serving {' and '.join(names.values())} to {audience}. Ctrl+C stops.")
-            if options.json:
-                show_json({"url": url, "models": names, "needs_key": bool(key)})
-            else:
-                show(url)
-            make_server(app).run([listener])
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(options.host, options.port, key))  # before any download
+        pipeline = stack.enter_context(load_pipeline(options, settings, ("asr", "tts")))
+        url, names = _url(listener), {role: each.model.id for role, each in pipeline.models.items()}
+        audience = "clients with the key" if key else "programs on this machine"
+        warn(f"Serving {' and '.join(names.values())} to {audience}. Ctrl+C stops.")
+        if options.json:
+            show_json({"url": url, "models": names, "needs_key": bool(key)})
+        else:
+            show(url)
+        make_server(make_app(pipeline, key)).run([listener])
     return 0
 
 
 def _without_addresses(settings: Settings) -> Settings:
-    """The window's settings may name this very server."""
+    """Returns the settings without remote models, since the window's may name this very server."""
     asr, tts = ("" if is_address(name) else name for name in (settings.asr, settings.tts))
     return replace(settings, asr=asr, tts=tts)
 

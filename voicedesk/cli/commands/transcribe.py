@@ -2,48 +2,45 @@
 
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cache
 from itertools import chain, islice
 
 from voicedesk.audio.files import AudioFileError, read_audio
 from voicedesk.audio.timeline import Timeline
-from voicedesk.cli.choosing import read_settings
 from voicedesk.cli.console import show, show_json, warn
-from voicedesk.cli.engines import load_engines
+from voicedesk.cli.loading import load_pipeline, read_settings
 from voicedesk.engines.common.subtitles import subtitles
 from voicedesk.engines.common.transcription import (
     on_timeline,
     times_as_json,
-    transcribe,
     unheard_as_json,
     unheard_notice,
 )
-from voicedesk.engines.protocols import Recognizer, Transcript
+from voicedesk.engines.protocols import Transcript
+from voicedesk.pipeline.pipeline import Pipeline
 
 
 def run(options: Namespace) -> int:
-    @cache
-    def recognizer() -> Recognizer:
-        loaded: Recognizer = load_engines(options, read_settings(), ["asr"])["asr"].engine
-        return loaded
-
     status = 0
-    for file in options.files:
-        try:
-            _print(file, _transcribe_file(file, recognizer), options)
-        except AudioFileError as error:
-            status = 1
-            warn(str(error))
-            if options.json:
-                show_json({"file": file, "error": str(error)})
+    with ExitStack() as stack:
+        pipeline = cache(lambda: stack.enter_context(load_pipeline(options, read_settings(), ["asr"])))
+        for file in options.files:
+            try:
+                _print(file, _transcribe_file(file, pipeline), options)
+            except AudioFileError as error:
+                status = 1
+                warn(str(error))
+                if options.json:
+                    show_json({"file": file, "error": str(error)})
     return status
 
 
-def _transcribe_file(file: str, recognizer: Callable[[], Recognizer]) -> Transcript:
+def _transcribe_file(file: str, pipeline: Callable[[], Pipeline]) -> Transcript:
     timeline = Timeline()
     blocks = read_audio(file, timeline=timeline)
     first = list(islice(blocks, 1))  # a mistyped name should not wait for a model, let alone a download
-    return on_timeline(transcribe(recognizer(), chain(first, blocks)), timeline)
+    return on_timeline(pipeline().transcribe(chain(first, blocks)), timeline)
 
 
 def _print(file: str, transcript: Transcript, options: Namespace) -> None:

@@ -2,12 +2,12 @@
 
 from argparse import Namespace
 
-from voicedesk.cli.choosing import obtain, read_settings
 from voicedesk.cli.commands import say
 from voicedesk.cli.commands.new_voice import add_voice
 from voicedesk.cli.console import read_text, show_json, show_table, warn
-from voicedesk.cli.speaking import likely_models
+from voicedesk.cli.loading import given_choice, install_context, likely_voice_model, read_settings
 from voicedesk.config.settings import SettingsStore
+from voicedesk.install.profiles import chosen
 from voicedesk.models.catalogue import ROLE_NAMES, Model
 from voicedesk.models.store import ModelStore
 from voicedesk.voices.names import (
@@ -38,9 +38,9 @@ def _list(options: Namespace) -> None:
     settings, store = read_settings(), ModelStore()
     saved = {voice.name: voice for voice in SavedVoices().all(warn)}
     voices = [*built_in_voices(), *map(find_voice, saved)]
-    model = likely_models(options, settings)[0]
+    model = likely_voice_model(options, settings)
     usable = {folded(voice.name): voice for voice in voices if model in voice.models}
-    chosen = usable.get(folded(settings.voice), usable[model.id])
+    in_use = usable.get(folded(settings.voice), usable[model.id])
 
     def is_installed(voice: NamedVoice) -> bool:
         return any(map(store.is_installed, voice.models))
@@ -49,7 +49,7 @@ def _list(options: Namespace) -> None:
         show_json(
             [
                 {"name": voice.name, "kind": voice.kind, "models": [each.id for each in voice.models]}
-                | {"installed": is_installed(voice), "chosen": voice == chosen}
+                | {"installed": is_installed(voice), "chosen": voice == in_use}
                 | (_describe(saved[voice.name]) if voice.kind == "saved" else {})
                 for voice in voices
             ]
@@ -59,7 +59,7 @@ def _list(options: Namespace) -> None:
     for voice in voices:
         models = voice.models[0].name if voice.kind == "model" else ", ".join(m.id for m in voice.models)
         rows.append(
-            ("*" * (voice == chosen), voice.name, voice.kind, "yes" if is_installed(voice) else "no", models)
+            ("*" * (voice == in_use), voice.name, voice.kind, "yes" if is_installed(voice) else "no", models)
         )
     show_table(rows)
 
@@ -72,10 +72,13 @@ def _preview(options: Namespace) -> None:
 
 
 def _use(options: Namespace) -> None:
+    from voicedesk.install.installer import Installer  # imports ONNX Runtime, which listing does without
+
     voice = find_voice(options.name)
     model = _model_for(voice, options)
     options.tts = model.id
-    obtain(options, read_settings(), ["tts"])
+    with install_context(options, settings := read_settings(), ["tts"]) as context:
+        Installer(chosen(given_choice(options), settings), context).install(["tts"])
     name = "" if voice.kind == "model" else voice.name
     SettingsStore().update(voice=name, **dict.fromkeys(model.roles, model.id))
     roles = " and the ".join(ROLE_NAMES[role] for role in model.roles)
@@ -104,8 +107,8 @@ def _remove(options: Namespace) -> None:
 
 
 def _model_for(voice: NamedVoice, options: Namespace) -> Model:
-    chosen = likely_models(options, read_settings())[0]
-    model = chosen if options.tts or not voice.models else best_model(voice.models, chosen)
+    likely = likely_voice_model(options, read_settings())
+    model = likely if options.tts or not voice.models else best_model(voice.models, likely)
     options_for(voice.name, model)  # refuses before any download
     return model
 

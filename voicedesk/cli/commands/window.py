@@ -2,9 +2,7 @@
 
 from argparse import Namespace
 
-from voicedesk.cli.choosing import given_choice
-from voicedesk.cli.hearing import check_hearing
-from voicedesk.cli.speaking import check_voices
+from voicedesk.cli.loading import check_options, given_choice
 from voicedesk.config.settings import SettingsStore
 from voicedesk.desktop.control import raise_running_window
 from voicedesk.desktop.libraries import has_screen, require_window_libraries
@@ -16,8 +14,7 @@ from voicedesk.voices.names import find_voice
 
 def run(options: Namespace) -> int:
     settings, _ = usable_settings(SettingsStore())  # the window shows their problems
-    check_hearing(options, settings)
-    check_voices([options.voice], options, settings)
+    check_options(options, settings)
     choice = given_choice(options)
     if raise_running_window():
         return 0

@@ -52,7 +52,7 @@ class ConversationPage(QWidget):
         self._hint = label(look="note", centred=True)
         self._retry = button(self.tr("Try again"), self._retry_loading, "primary")
         self._composer = Composer(self._send)
-        self._voice_note = VoiceNote(lambda model: assistant.models.install(model))
+        self._voice_note = VoiceNote(lambda model: assistant.model_tasks.install(model))
 
         layout = column(self._transcript, self._lay_out_controls(), spacing=0)
         layout.setStretchFactor(self._transcript, 1)

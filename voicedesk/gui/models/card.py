@@ -37,8 +37,10 @@ class ModelCard(QFrame):
         self._use = self._button(self.tr("Use"), self.chosen.emit)
         self._install = self._button(self.tr("Install"), self._ask_to_install)
         self._repair = self._button(self.tr("Repair"), self._ask_to_install)
-        self._measure = self._button(self.tr("Measure"), lambda: assistant.models.install(model), "quiet")
-        self._verify = self._button(self.tr("Verify"), lambda: assistant.models.verify(model), "quiet")
+        self._measure = self._button(
+            self.tr("Measure"), lambda: assistant.model_tasks.install(model), "quiet"
+        )
+        self._verify = self._button(self.tr("Verify"), lambda: assistant.model_tasks.verify(model), "quiet")
         self._remove = self._button(self.tr("Remove"), self._ask_to_remove, "quiet")
         self._task = TaskButtons(assistant, model.name)
         top = row(label(model.name, "heading"), self._badge, self._use, self._install, self._repair)
@@ -105,15 +107,15 @@ class ModelCard(QFrame):
     def _ask_to_install(self) -> None:
         assert self._status
         if self._model.imported:  # it is built again from its own folder
-            self._assistant.models.install(self._model)
+            self._assistant.model_tasks.install(self._model)
             return
         note = self._status.misfit or self._describe_speed(self._status)
         question = DownloadQuestion(self, [self._model], note)
-        question.accepted.connect(lambda: self._assistant.models.install(self._model))
+        question.accepted.connect(lambda: self._assistant.model_tasks.install(self._model))
         question.open()
 
     def _ask_to_remove(self) -> None:
         assert self._status
         question = RemovalQuestion(self, self._model, self._status.disk_bytes)
-        question.accepted.connect(lambda: self._assistant.models.remove(self._model))
+        question.accepted.connect(lambda: self._assistant.model_tasks.remove(self._model))
         question.open()

@@ -36,12 +36,12 @@ class HardwarePage(ScrollingPage):
         self.fill(column(title, self._stages, self._steps_down, self._backends, STRETCH, spacing=20))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._assistant.list_hardware()
+        self._assistant.model_tasks.list_hardware()
 
     def show_event(self, event: Event) -> None:
         self._stages.show_event(event)
         if isinstance(event, ModelsLoaded) and self.isVisible():
-            self._assistant.list_hardware()
+            self._assistant.model_tasks.list_hardware()
         elif isinstance(event, HardwareListed):
             old, self._backend_card = (
                 self._backend_card,
@@ -60,7 +60,7 @@ class HardwarePage(ScrollingPage):
 
     def _test_again(self) -> None:
         self._retest.setEnabled(False)
-        self._assistant.retest_hardware()
+        self._assistant.model_tasks.retest_hardware()
 
     def _describe(self, backend: BackendStatus) -> QLayout:
         state = self.tr("available") if backend.available else self.tr("unavailable")

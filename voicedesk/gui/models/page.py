@@ -54,7 +54,7 @@ class ModelsPage(ScrollingPage):
         self.fill(column(title, self._folder, *self._groups.values(), self._token, STRETCH, spacing=20))
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._assistant.models.list_models()
+        self._assistant.model_tasks.list_models()
 
     def show_event(self, event: Event) -> None:
         match event:
@@ -76,7 +76,7 @@ class ModelsPage(ScrollingPage):
 
     def _request_listing(self) -> None:
         if self.isVisible():
-            self._assistant.models.list_models()
+            self._assistant.model_tasks.list_models()
 
     def _show_cards(self) -> None:
         view = self._filter.currentData()

@@ -31,10 +31,12 @@ class FolderCard(QWidget):
         self._sizes.setText(self.tr("{} used · {} free").format(used, format_size(listing.free_bytes)))
 
     def _import(self) -> None:
-        self._pick_folder(self.tr("The folder that holds the model"), self._assistant.models.import_folder)
+        self._pick_folder(
+            self.tr("The folder that holds the model"), self._assistant.model_tasks.import_folder
+        )
 
     def _move(self) -> None:
-        self._pick_folder(self.tr("The folder to keep the models in"), self._assistant.models.move_to)
+        self._pick_folder(self.tr("The folder to keep the models in"), self._assistant.model_tasks.move_to)
 
     def _pick_folder(self, title: str, on_picked: Callable[[Path], None]) -> None:
         dialog = QFileDialog(self, title, str(Path.home()), fileMode=QFileDialog.FileMode.Directory)
@@ -55,7 +57,7 @@ class TokenCard(QWidget):
         self._token.returnPressed.connect(self._save)
         save = button(self.tr("Save"), self._save, name=self.tr("Save the token"))
         forget = button(
-            self.tr("Forget"), lambda: assistant.models.forget_token(), name=self.tr("Forget the token")
+            self.tr("Forget"), lambda: assistant.model_tasks.forget_token(), name=self.tr("Forget the token")
         )
         note = self.tr(
             "Only gated models need one. It is kept in the system’s keyring, and sent only to the hub."
@@ -65,5 +67,5 @@ class TokenCard(QWidget):
         )
 
     def _save(self) -> None:
-        self._assistant.models.save_token(self._token.text())
+        self._assistant.model_tasks.save_token(self._token.text())
         self._token.clear()

@@ -27,11 +27,11 @@ class TaskButtons(QWidget):
         self._pause.setAccessibleName(f"{self._pause.text()} {self._subject}")
 
     def _pause_or_resume(self) -> None:
-        models = self._assistant.models
-        (models.resume if self._task.state == "paused" else models.pause)(self._task.key)
+        queue = self._assistant.models.queue
+        (queue.resume if self._task.state == "paused" else queue.pause)(self._task.key)
 
     def _cancel(self) -> None:
         if self._task.key == CHOSEN:
-            self._assistant.cancel_download()
+            self._assistant.models.cancel_download()
         else:
-            self._assistant.models.cancel(self._task.key)
+            self._assistant.models.queue.cancel(self._task.key)

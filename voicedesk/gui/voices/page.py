@@ -137,7 +137,7 @@ class VoicesPage(ScrollingPage):
     def _correct(self, voice: SavedVoice) -> None:
         dialog = CorrectionDialog(self, self._assistant.voices, voice)
         dialog.accepted.connect(self._add.setFocus)  # the row that had the focus is gone
-        dialog.accepted.connect(self._assistant.review_voice)
+        dialog.accepted.connect(self._assistant.models.place_again)
         dialog.open()
 
     def _remove(self, voice: SavedVoice) -> None:

@@ -1,0 +1,51 @@
+"""`chat`: one conversation, a request a line."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+from voicedesk.cli.console import read_lines, show_json, warn
+from voicedesk.cli.loading import check_options, load_pipeline, read_settings
+from voicedesk.cli.terminal_chat import TerminalChat, open_output, warning_of_new_alarms
+from voicedesk.errors import VoicedeskError
+
+
+def run(options: Namespace) -> int:
+    settings, status = read_settings(), 0
+    check_options(options, settings)
+    with ExitStack() as stack:
+        speaker = open_output(options, settings, stack)
+        pipeline = stack.enter_context(load_pipeline(options, settings, ("llm", "tts"), options.voice))
+        chat = TerminalChat(pipeline, speaker, options)
+        for request in _requests():
+            try:
+                with warning_of_new_alarms():
+                    response, failure = chat.answer(request)
+                    chat.report(request, response)
+            except VoicedeskError as error:
+                failure = error
+                if options.json:
+                    show_json({"heard": request, "error": str(error)})
+            if failure:  # the conversation goes on
+                warn(str(failure))
+                status = 1
+    return status
+
+
+def _requests() -> Iterator[str]:
+    """Yields the lines of standard input that are not blank. A terminal is prompted for each."""
+    at_terminal = bool(sys.stdin and sys.stdin.isatty())
+
+    def prompt(text: str) -> None:
+        if at_terminal:
+            print(text, end="", file=sys.stderr, flush=True)
+
+    prompt(
+        f"Type a request. {'Ctrl+Z and Enter' if sys.platform == 'win32' else 'Ctrl+D'} ends the chat.\n> "
+    )
+    for line in read_lines():
+        if line.strip():
+            yield line.strip()
+        prompt("> ")
+    prompt("\n")

@@ -1,0 +1,36 @@
+"""Taking a choice of models the whole way, in one blocking call: plan, ask, install, check, place, load."""
+
+from collections.abc import Callable, Sequence
+
+from voicedesk.cancel import CancelToken
+from voicedesk.config.settings import Settings
+from voicedesk.hardware.devices import Hardware
+from voicedesk.install.consent import Consent
+from voicedesk.install.context import InstallContext
+from voicedesk.install.installer import Installer
+from voicedesk.install.profiles import Choice, chosen, chosen_backends
+from voicedesk.models.catalogue import Role
+from voicedesk.models.progress import Progress
+from voicedesk.models.store import ModelStore
+from voicedesk.pipeline.pool import LoadedModel, ModelPool
+from voicedesk.runtime.backends import AUTO
+
+
+def load_models(
+    choice: Choice,
+    roles: Sequence[Role],
+    backend: str,
+    settings: Settings,
+    consent: Consent,
+    on_notice: Callable[[str], None],
+    on_progress: Callable[[Progress], None],
+) -> dict[Role, LoadedModel]:
+    """Returns a loaded model for each role. The settings fill in what `choice` and `backend` leave open."""
+    store, backends, cancel = ModelStore(), chosen_backends(backend, settings), CancelToken()
+    for name in {backends[role] for role in roles} - {AUTO}:  # before any download
+        Hardware(store, on_notice, cancel).require(name, afresh=bool(backend))
+    context = InstallContext(store, backends, consent, cancel, on_progress, on_notice)
+    models = Installer(chosen(choice, settings), context).install(roles)
+    pool = ModelPool(store, on_notice, forgiving=False)
+    pool.switch(pool.place(list(models.values()), backends, cancel), backends)
+    return {role: pool.loaded[role] for role in roles}

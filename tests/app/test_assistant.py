@@ -2,14 +2,13 @@
 
 import threading
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 import pytest
 
 from tests.support.devices import FakeSoundSystem, wait_until
 from tests.support.engines import Events, HummingVoice, ScriptedChat, still
 from tests.support.hub import Fault, Hub
-from tests.support.machines import card, pretend
+from tests.support.machines import GPU, card, pretend
 from voicedesk.app.assistant import Assistant, DevicesListed, Level
 from voicedesk.app.model_events import CHOSEN, ModelsLoaded, ModelsUnloaded, QueueChanged, SetupNeeded
 from voicedesk.config.settings import SettingsError, SettingsStore
@@ -23,7 +22,7 @@ from voicedesk.install.profiles import Choice
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.store import ModelStore
 from voicedesk.pipeline import pool
-from voicedesk.runtime.backends import CPU, BackendError
+from voicedesk.runtime.backends import BackendError
 from voicedesk.runtime.ort import providers
 
 LIGHT = {"asr": "parakeet", "llm": "smollm2-360m", "tts": "piper-ljspeech"}
@@ -305,15 +304,14 @@ def test_devices_can_be_listed_and_tested_before_there_are_models(start, shelf, 
 @pytest.fixture
 def gpu(shelf, monkeypatch):
     """A backend that has passed its trials, on which the chat model fails at its second question."""
-    backend = replace(CPU, id="gpu")
+    backend = GPU
+    pretend(ModelStore(), monkeypatch, 32, gpu=card(24))
     on_gpu = ScriptedChat("Warming up", "Fine", [BackendError(backend, "the device was lost")])
-    monkeypatch.setattr(providers, "backends", lambda: {"cpu": CPU, "gpu": backend})
     monkeypatch.setattr(
         Trials,
-        "result",
+        "_run",
         lambda trials, model, *_: Trial(ms=1 if model and model.role == "llm" else 9, cpu_ms=9),
     )
-    monkeypatch.setattr(pool.crashes, "watch", lambda backends: None)
     monkeypatch.setattr(
         pool,
         "load",
@@ -358,7 +356,6 @@ def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
 
     pretend(ModelStore(), monkeypatch, 32, gpu=card(card_gib))
     monkeypatch.setattr(providers, "describe_device", lambda backend: "")
-    monkeypatch.setattr(pool.crashes, "watch", lambda backends: None)
     monkeypatch.setattr(Trials, "_run", run)
     assistant, seen = start(), []
     shelf.engines["smollm2-1.7b"] = VoicedeskError("It is damaged.")

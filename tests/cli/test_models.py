@@ -8,7 +8,6 @@ import pytest
 from tests.support import toy_check, toy_engine
 from tests.support.keyrings import use_keyring
 from tests.support.machines import pretend_load
-from voicedesk.hardware import builder
 from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP
@@ -28,7 +27,7 @@ def test_the_list_has_every_model_with_its_fields(run, no_models):
 
 
 def test_a_model_is_installed_listed_and_removed(run, no_models, monkeypatch):
-    monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
+    toy_check.use_check(monkeypatch)
     monkeypatch.setitem(MODELS, "toy", no_models.publish(toy_engine.TOY, {"weights.bin": bytes(50_000)}))
 
     def is_installed():
@@ -108,7 +107,7 @@ def test_that_voice_alone_implies_the_chat_model(run, no_models):
 class TestAnInstalledModel:
     @pytest.fixture
     def weights(self, run, no_models, monkeypatch):
-        monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
+        toy_check.use_check(monkeypatch)
         monkeypatch.setitem(MODELS, "toy", no_models.publish(toy_engine.TOY, {"weights.bin": bytes(50_000)}))
         pretend_load(monkeypatch, busy=False)
         assert run("models", "install", "toy").status == 0
@@ -192,7 +191,7 @@ class TestTerms:
 
     @pytest.fixture(autouse=True)
     def _catalogue(self, no_models, monkeypatch):
-        monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
+        toy_check.use_check(monkeypatch)
         free = replace(toy_engine.TOY, role="asr", terms=("It mumbles.",))
         strict = replace(free, id="strict", name="Strict", repository="maker/strict", restrictive=True)
         strict = replace(

@@ -11,7 +11,6 @@ import pytest
 from tests.support import installing, toy_check, toy_engine
 from tests.support.checkpoints import TINY_DECODERS, write_checkpoint
 from tests.support.hub import pin
-from voicedesk.hardware import builder
 from voicedesk.models.catalogue import MODELS
 
 
@@ -36,7 +35,7 @@ def contents(folder):
 def test_a_checkpoint_that_is_not_listed_becomes_a_model_like_any_other(
     run, checkpoint, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(builder, "CHECK_MODULE", installing.__name__)
+    toy_check.use_check(monkeypatch, installing.check_model)
     described = json.loads((checkpoint / "tokenizer_config.json").read_text())
     (checkpoint / "chat_template.jinja").write_text(described.pop("chat_template"))
     (checkpoint / "tokenizer_config.json").write_text(json.dumps(described))
@@ -66,14 +65,14 @@ def test_a_checkpoint_that_is_not_listed_becomes_a_model_like_any_other(
 
 
 def test_one_that_fails_its_check_leaves_nothing(run, checkpoint, tmp_path, monkeypatch):
-    monkeypatch.setattr(builder, "CHECK_MODULE", "no.such.check")
+    toy_check.use_check(monkeypatch, None)  # so the check raises
     assert run("models", "import", checkpoint, "--name", "mine").status == 1
     assert "mine" not in MODELS
     assert list((tmp_path / "models").rglob("mine")) == []
 
 
 def test_a_listed_models_files_are_known_by_their_hash(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
+    toy_check.use_check(monkeypatch)
     MODELS["toy"] = replace(toy_engine.TOY, files=(pin("deep/weights.bin", b"1234"),))
     (snapshot := tmp_path / "models--maker--toy" / "snapshots" / "abc").mkdir(parents=True)
     (snapshot / "weights.bin").write_bytes(b"4321")

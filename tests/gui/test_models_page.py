@@ -13,11 +13,9 @@ from tests.support.hub import Fault
 from tests.support.installing import only_hub
 from tests.support.keyrings import use_keyring
 from tests.support.machines import pretend, pretend_load
-from voicedesk import paths
 from voicedesk.app.assistant import Assistant
 from voicedesk.cancel import CancelToken
 from voicedesk.config.settings import SettingsStore
-from voicedesk.hardware import builder
 from voicedesk.install.profiles import Choice
 from voicedesk.install.steps import install
 from voicedesk.models.catalogue import MODELS, ROLES
@@ -29,7 +27,7 @@ WEIGHTS = bytes(range(250)) * 2000
 @pytest.fixture
 def hub(monkeypatch, tmp_path):
     with only_hub(monkeypatch, tmp_path) as hub:
-        monkeypatch.setattr(builder, "CHECK_MODULE", toy_check.__name__)
+        toy_check.use_check(monkeypatch)
         monkeypatch.setitem(MODELS, "toy", hub.publish(toy_engine.TOY, {"weights.bin": WEIGHTS}))
         pretend(ModelStore(), monkeypatch, 16, cpu_gb_per_s=24)
         yield hub
@@ -141,8 +139,8 @@ def test_copied_files_get_past_the_welcome_offline_and_an_engine_that_crashes_is
         monkeypatch.setitem(MODELS, role, replace(MODELS["toy"], id=role, role=role, tested="real-weights"))
     (tmp_path / "models" / "weights.bin").write_bytes(WEIGHTS)
     monkeypatch.setenv("TOY_FAULT", "illegal instruction")
-    (paths.logs() / "loading").parent.mkdir(parents=True, exist_ok=True)
-    (paths.logs() / "loading").touch()  # as a start that died leaves it
+    # As after a start that died while it was loading them.
+    monkeypatch.setattr("voicedesk.hardware.measurements.Measurements.needs_smoke_test", lambda *_: True)
     user.assistant.models.choice = Choice("", *ROLES)
     user.assistant.start(download=False)
     for role in ROLES:  # each takes two child processes, so one wait for all would be short on a busy machine

@@ -13,7 +13,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from tests.support.hub import Hub, pin
-from voicedesk.hardware import builder, checks
+from tests.support.toy_check import use_check
+from voicedesk.hardware import checks
+from voicedesk.hardware.checks import check_model as real_check_model
 from voicedesk.install import download
 from voicedesk.models.catalogue import MODELS
 
@@ -52,7 +54,7 @@ def serve_random(hub, model_id, folder, monkeypatch, **changes):
     size = sum(file.size_bytes for file in files)
     small = {"files": files, "installed_bytes": size, "memory_bytes": size, "work_bytes_per_s": 0}
     monkeypatch.setitem(MODELS, model_id, replace(model, **small | changes))
-    monkeypatch.setattr(builder, "CHECK_MODULE", __name__)
+    use_check(monkeypatch, check_model)
     return MODELS[model_id]
 
 
@@ -65,4 +67,4 @@ class _Uncomprehending(checks.Judge):
 
 
 def check_model(model, folder, store, backend, on_done):
-    return checks.check_model(model, folder, store, backend, on_done, _Uncomprehending)
+    return real_check_model(model, folder, store, backend, on_done, _Uncomprehending)

@@ -18,7 +18,7 @@ import safetensors.numpy
 
 from tests.support.toy_engine import TOY
 from voicedesk.cancel import CancelToken
-from voicedesk.hardware import builder
+from voicedesk.install import builder
 from voicedesk.install.steps import install
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.convert.steps import convert_in_steps

@@ -1,7 +1,9 @@
 """The check of the toy engine. TOY_FAULT, which the child process inherits, says how it goes."""
 
 import os
+from functools import partial
 
+from voicedesk.hardware import validation_job
 from voicedesk.hardware.results import CheckResult
 
 
@@ -18,3 +20,15 @@ def check_model(model, folder, store, backend, on_done):
         return CheckResult(speed=0.5 if fault == f"{model.id} is slow" else 10)
 
     return {role: finding(role) for role in model.roles}
+
+
+def use_check(monkeypatch, check=check_model):
+    """Makes child processes call `check`, a module's own function, in place of `checks.check_model`."""
+    monkeypatch.setattr(validation_job, "execute", partial(_execute_with, check))
+
+
+def _execute_with(check, *arguments):
+    from voicedesk.hardware import checks
+
+    checks.check_model = check
+    return validation_job.execute(*arguments)

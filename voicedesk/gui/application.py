@@ -22,7 +22,9 @@ from voicedesk.gui.bridge import Bridge
 from voicedesk.gui.translations import translate
 from voicedesk.gui.window import Window
 from voicedesk.hardware import crashes
+from voicedesk.hardware.measurements import Measurements
 from voicedesk.install.profiles import Choice
+from voicedesk.models.store import ModelStore
 
 
 def run(
@@ -48,7 +50,8 @@ def run(
             with suppress(NotRunningError):  # it is only just starting, and will show itself
                 send_command("show")
             return 0
-        last_crash = stack.enter_context(crashes.watching_window())
+        crashes.watch()
+        earlier_crashes = crashes.collect(Measurements(ModelStore()))
         assistant = Assistant(SettingsStore(), choice, bridge.send_event, backend, overrides)
         stack.callback(assistant.close)
         translate(application, assistant.settings.current.language)
@@ -56,8 +59,10 @@ def run(
         bridge.deliver_to(window)
         if control.problem:
             window.show_event(Notice(control.problem, is_error=True))
-        if last_crash:
-            window.tell_of_crash(last_crash)
+        for crash in earlier_crashes:
+            window.tell_of_crash(crash.log)
+            for notice in crash.notices:
+                window.show_event(Notice(notice))
         if in_tray:
             window.presence.wait_in_tray()
         else:

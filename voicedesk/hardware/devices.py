@@ -1,4 +1,4 @@
-"""What this machine can run on, and which backend each model gets."""
+"""Finding the backends that work on this machine, and running the trials that placement needs."""
 
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -8,19 +8,19 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.hardware import crashes
 from voicedesk.hardware.cpu_load import is_busy
 from voicedesk.hardware.estimate import Machine
-from voicedesk.hardware.results import WHILE_BUSY, BackendStatus, Placement, Trial
+from voicedesk.hardware.placement import DeviceMap, ModelSet, assign_backends
+from voicedesk.hardware.results import WHILE_BUSY, BackendStatus
 from voicedesk.hardware.trials import Trials
 from voicedesk.models.catalogue import MODELS, SPOKEN_TOKENS_PER_S, Model, Role
 from voicedesk.models.progress import format_size
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO, CPU, Backend
+from voicedesk.runtime.executor import executor_of
 from voicedesk.runtime.ort import providers
-
-_REPEAT_WITHIN_S = 7 * 24 * 3600
 
 
 class Hardware:
-    """Its methods may run trials, which takes seconds.
+    """The backends of this machine. Its methods may run trials, which takes seconds.
 
     `make_room` is called before another process loads a model onto the GPU.
     """
@@ -37,22 +37,28 @@ class Hardware:
         self._timed = self._reviewed = False
 
     def study(self, wanted: Mapping[Role, str], *, with_speed: bool = False) -> Machine:
-        """Learns what planning needs to know, as far as it is not on record."""
-        if crash := crashes.last_crash():
-            self._report_crash(crash)
+        """Reports earlier crashes, and probes the backends, and `with_speed` the CPU, unless on record."""
+        self.trials.measurements.reload()
+        for crash in crashes.collect(self.trials.measurements):
+            for notice in crash.notices or [
+                f"voicedesk crashed the last time. To report it, send {crash.log}."
+            ]:
+                self._on_notice(notice)
         if set(wanted.values()) != {CPU.id}:
             self.trials.check_devices()
             if not self._reviewed:
                 self._reviewed = True
-                self.trials.measurements.forget_disturbed_trials(is_busy, on_cpu=False)
-            self._working()
+                self.trials.measurements.forget_disturbed_trials(is_busy, of_reference=False)
+            for backend in providers.backends().values():
+                self._problem(backend)
         if with_speed and not self._timed:
             self._timed = True
-            self.trials.measurements.forget_disturbed_trials(is_busy, on_cpu=True)
+            self.trials.measurements.forget_disturbed_trials(is_busy, of_reference=True)
             self.trials.result(None, CPU, self._cancel)
         return Machine(self.trials.measurements, wanted)
 
     def survey(self) -> list[BackendStatus]:
+        """Returns the status of every backend, available or not."""
         statuses = []
         for backend in providers.backends().values():
             problem = self._problem(backend)
@@ -61,45 +67,55 @@ class Hardware:
                 for id, model in MODELS.copy().items()
                 if (trial := self.trials.known(model, backend))
             }
-            reason = problem or providers.describe_device(backend) + self._describe_memory(backend)
+            reason = problem or executor_of(backend).describe_device(backend) + self._describe_memory(backend)
             findings = tuple(self._describe_findings(backend))
             statuses.append(BackendStatus(backend.id, not problem, reason, backend.tested, trials, findings))
         return statuses
 
-    def place(self, model: Model, wanted: str, folder: Path | None = None) -> Placement:
-        """Raises `VoicedeskError` if `wanted` names a backend that cannot run the model."""
-        if model.is_remote:
-            return Placement(CPU, "runs in another program")
-        if wanted != AUTO:
-            backend = self.require(wanted)
-            trial = Trial() if backend == CPU else self._trial(model, backend, folder)
-            if trial.problem:
-                raise VoicedeskError(trial.problem)
-            return _placement(backend, trial, "chosen by you")
-        trials = {
-            backend: self._trial(model, backend, folder) for backend in self._working() if backend != CPU
-        }
-        quicker = {b: t for b, t in trials.items() if t.beats_the_cpu}
-        if not quicker:
-            problems = " ".join(trial.problem for trial in trials.values() if trial.problem)
-            if problems:
-                return self.leave_on_cpu(model, problems)
-            return Placement(CPU, "the fastest here" if trials else "the only backend here")
-        backend = min(quicker, key=lambda each: quicker[each].ms)
-        gain = quicker[backend].cpu_ms / quicker[backend].ms
-        reason = f"{gain:.1f} times as fast as the CPU" if gain else "it could not be tried on the CPU"
-        if quicker[backend].disturbed:
-            reason += f", {WHILE_BUSY}"
-        return _placement(backend, quicker[backend], reason)
+    def place(
+        self,
+        stages: ModelSet,
+        wanted: Mapping[Role, str],
+        failed: Mapping[str, str] | None = None,
+        *,
+        only: Model | None = None,
+        folder: Path | None = None,
+    ) -> DeviceMap:
+        """Returns `assign_backends`' answer, once every trial that bears on it has run.
 
-    def leave_on_cpu(self, model: Model, reason: str) -> Placement:
-        """Tells the user why, the first time."""
+        `failed` gives the cause for each backend that has failed in use. With `only`, the other models are
+        not tried. `folder` is where that one is, if it is not yet in the store.
+        """
+        machine, failed = self.study(wanted), dict(failed or {})
+        models = [only] if only else list(dict.fromkeys(stages.values()))
+        untried = []
+        for model in models:
+            for name in (each for each in machine.candidates(model) if each not in failed):
+                try:
+                    untried.append((model, self.require(name)))
+                except VoicedeskError as error:
+                    failed[name] = str(error)
+        while True:  # a model that fails its trial leaves its room on the GPU to another
+            device_map = assign_backends(stages, Machine(self.trials.measurements, wanted, failed))
+            due = [
+                each for each in untried if self.trials.is_due(*each) and not device_map.is_offloaded(each[0])
+            ]
+            if not due:
+                break
+            untried.remove(due[0])
+            self._run_trial(*due[0], folder)
+        for model in models:
+            if device_map.machine.wanted(model) == AUTO and (failure := device_map.failure(model)):
+                self.announce_cpu(model, failure)
+        return device_map
+
+    def announce_cpu(self, model: Model, reason: str) -> None:
+        """Tells the user why the model runs on the CPU, the first time only."""
         if self.trials.measurements.first_time(notice := f"{model.name} runs on the CPU. {reason}"):
             self._on_notice(notice)
-        return Placement(CPU, reason)
 
     def require(self, name: str, *, afresh: bool = False) -> Backend:
-        """`afresh` tries again whatever failed on it, for someone who may just have mended it."""
+        """Returns the backend, or raises why it cannot run. `afresh` first forgets its failures."""
         if name == CPU.id:
             return CPU
         if name not in (backends := providers.backends()):
@@ -113,31 +129,9 @@ class Hardware:
         return backends[name]
 
     def forecast_wait_s(self, models: Iterable[Model]) -> float:
-        """With all of them on the CPU."""
+        """Forecasts the wait from key release to first sound, with all the models on the CPU."""
         machine = self.study({"llm": CPU.id}, with_speed=True)
         return machine.wait_s((model.role, model, CPU.id) for model in models)
-
-    def _report_crash(self, crash: crashes.Crash) -> None:
-        """Turns a backend off if the crash was in its work, or was its second within a week.
-
-        A driver's own threads leave no Python stack, so their crashes show only by coming again.
-        """
-        problems = {}
-        for backend in (each for name, each in providers.backends().items() if name in crash.backends):
-            earlier_s = self.trials.measurements.note_crash(backend.id, crash.at_s)
-            if crash.on_accelerator:
-                problems[backend] = (
-                    f"voicedesk crashed while using the {backend.id} backend; see {crash.log}."
-                )
-            elif crash.at_s - earlier_s < _REPEAT_WITHIN_S:
-                problems[backend] = (
-                    f"voicedesk crashed twice with the {backend.id} backend on; see {crash.log}."
-                )
-        for backend, problem in problems.items():
-            self.trials.record(None, backend, Trial(problem))
-            self._on_notice(f"{problem} It stays off until the hardware is tested again.")
-        if not problems:
-            self._on_notice(f"voicedesk crashed the last time. To report it, send {crash.log}.")
 
     def _describe_memory(self, backend: Backend) -> str:
         if backend.memory == CPU.memory:
@@ -159,19 +153,12 @@ class Hardware:
                 elif finding and role == "tts":
                     yield f"{model.name} spoke at {finding.speed:.2f} times real time{end}"
 
-    def _working(self) -> list[Backend]:
-        return [backend for backend in providers.backends().values() if not self._problem(backend)]
-
     def _problem(self, backend: Backend) -> str:
-        return "" if backend == CPU else self.trials.result(None, backend, self._cancel).problem
+        """Returns why the backend cannot run, or nothing. It runs the probe if that is due."""
+        return "" if backend.is_reference else self.trials.result(None, backend, self._cancel).problem
 
-    def _trial(self, model: Model, backend: Backend, folder: Path | None) -> Trial:
-        if self.trials.is_due(model, backend):
-            self._on_notice(f"Trying {model.name} on {backend.id}. This happens once.")
+    def _run_trial(self, model: Model, backend: Backend, folder: Path | None) -> None:
+        self._on_notice(f"Trying {model.name} on {backend.id}. This happens once.")
+        if backend.is_accelerator:
             self.make_room(model)
-        return self.trials.result(model, backend, self._cancel, folder)
-
-
-def _placement(backend: Backend, trial: Trial, reason: str) -> Placement:
-    left = f"; it leaves {trial.nodes_on_cpu:,} of the model's operations to the CPU"
-    return Placement(backend, reason + left if trial.nodes_on_cpu else reason)
+        self.trials.result(model, backend, self._cancel, folder)

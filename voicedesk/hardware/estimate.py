@@ -7,7 +7,7 @@ import psutil
 
 from voicedesk.hardware.measurements import Measurements
 from voicedesk.models.catalogue import ROLES, SPOKEN_TOKENS_PER_S, Model, Role
-from voicedesk.runtime.backends import AUTO, CPU
+from voicedesk.runtime.backends import AUTO, CPU, is_accelerator
 
 RESERVED_MEMORY_BYTES = 1_500_000_000
 """For the system, and for voicedesk apart from its models."""
@@ -23,35 +23,40 @@ _FIXED_WAIT_S = 0.1
 
 
 class Machine:
-    """`wanted` is the backend that the user chose for each role."""
+    """All that placement knows: the measurements, the memory, and what the user asked for.
 
-    def __init__(self, measurements: Measurements, wanted: Mapping[Role, str] = ALL_AUTO) -> None:
-        self.measurements, self._wanted = measurements, wanted
+    `wanted` is the backend chosen for each role. `failed` gives the cause for each backend that is known not
+    to work, although the measurements do not say so.
+    """
+
+    def __init__(
+        self,
+        measurements: Measurements,
+        wanted: Mapping[Role, str] = ALL_AUTO,
+        failed: Mapping[str, str] | None = None,
+    ) -> None:
+        self.measurements, self._wanted, self.failed = measurements, wanted, failed or {}
         self.memory_bytes: int = psutil.virtual_memory().total
-        self._accelerators = measurements.accelerators()
-        self.gpu = next((probe.gpu for probe in self._accelerators.values() if probe.gpu), None)
+        self.probes = measurements.alternatives()
+        """By backend, for those besides the reference that passed theirs."""
+        self.gpu = next((probe.gpu for probe in self.probes.values() if probe.gpu), None)
         """None if there is none, or if its memory is unknown."""
 
     @property
     def gpu_is_unknown(self) -> bool:
-        return bool(self._accelerators) and not self.gpu
+        return any(map(is_accelerator, self.probes)) and not self.gpu
 
     def wanted(self, model: Model) -> str:
         return self._wanted.get(model.role, AUTO) if model.role in ROLES and not model.is_remote else CPU.id
 
-    def accelerator_for(self, model: Model) -> str:
-        """What it would run on, given room, or the CPU. A GPU of unknown size must first pass a trial."""
-        if (wanted := self.wanted(model)) != AUTO:
-            return wanted
-        trials = {name: self.measurements.trial(model, name) for name in self._accelerators}
-        if quicker := {name: trial.ms for name, trial in trials.items() if trial and trial.beats_the_cpu}:
-            return min(quicker, key=quicker.__getitem__)
-        untried = (name for name, probe in self._accelerators.items() if probe.gpu and not trials[name])
-        return next(untried, CPU.id)
+    def candidates(self, model: Model) -> list[str]:
+        """Returns the backends besides the reference that the user's choice allows the model."""
+        wanted = self.wanted(model)
+        return [name for name in (self.probes if wanted == AUTO else [wanted]) if name != CPU.id]
 
     def is_card(self, backend: str) -> bool:
         """Whether it is known to have memory of its own."""
-        probe = self._accelerators.get(backend)
+        probe = self.probes.get(backend)
         return bool(probe and probe.gpu and not probe.gpu.shared)
 
     def measured_speed(self, model: Model, role: Role, backend: str) -> float:

@@ -1,11 +1,12 @@
-"""What has been measured on this machine. Reading it loads no runtime, so the window may do it."""
+"""The file of what has been measured on this machine. Reading it loads no runtime, so the window may."""
 
 import hashlib
 import json
 import platform
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import asdict, replace
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal
 
 import psutil
 
@@ -19,148 +20,218 @@ from voicedesk.storage.files import write_atomically
 FORMAT = 2
 MEASUREMENTS_FILE = ".trials.json"
 _PROBE = "probe"
+_LOCK_TIMEOUT_S = 10
 _SAFE_GAIN = 5  # a backend that won by more would have won on a quiet machine too
 
 
+@dataclass
+class _Contents:
+    """The file's fields. A result's key reads "MODEL [as ROLE] on BACKEND"."""
+
+    devices: str = ""
+    trials: dict[str, Trial] = field(default_factory=dict)
+    findings: dict[str, CheckResult] = field(default_factory=dict)
+    told: list[str] = field(default_factory=list)
+    """The notices that are given only once."""
+    crashed_at_s: dict[str, float] = field(default_factory=dict)
+    """By backend, in Unix time."""
+    smoke_tests: dict[str, Literal["passed", "due", "crashed"]] = field(default_factory=dict)
+    load_watched: bool = True
+
+    def drop(self, is_stale: Callable[[str, Trial | CheckResult], bool]) -> None:
+        self.trials = {key: each for key, each in self.trials.items() if not is_stale(key, each)}
+        self.findings = {key: each for key, each in self.findings.items() if not is_stale(key, each)}
+
+
 class Measurements:
-    """Kept until the hardware or the runtime changes. A key reads "MODEL [as ROLE] on BACKEND"."""
+    """The only reader and writer of the file. Results are kept until the hardware or the runtime changes.
+
+    Each change is made to the file as it then is, under a lock, so any number of instances and processes can
+    share it. Questions are answered from the last reading. If the file cannot be written, changes last as
+    long as the instance.
+    """
 
     def __init__(self, store: ModelStore) -> None:
-        self._path, self._is_reachable = store.root / MEASUREMENTS_FILE, not store.unreachable
         processor = [platform.machine(), platform.processor(), psutil.cpu_count()]
-        self._header = {"format": FORMAT, "processor": _digest(processor)}
-        self._devices = ""
-        self._trials: dict[str, Trial] = {}
-        self._findings: dict[str, CheckResult] = {}
-        self._told: list[str] = []
-        self._crashed_at_s: dict[str, float] = {}
+        self._store, self._header = store, {"format": FORMAT, "processor": _digest(processor)}
+        self._contents, self._last_seen = _Contents(), b""
+        self.reload()
+
+    def reload(self) -> None:
+        """Reads what others have written since the last reading."""
         with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):  # it is only a cache
-            saved = json.loads(self._path.read_bytes())
-            if all(saved[key] == value for key, value in self._header.items()):
-                self._trials = {
-                    key: Trial(**each | {"gpu": each["gpu"] and Gpu(**each["gpu"])})
-                    for key, each in saved["trials"].items()
-                }
-                self._findings = {key: CheckResult(**each) for key, each in saved["findings"].items()}
-                self._devices, self._told = saved["devices"], list(saved["told"])
-                self._crashed_at_s = {key: float(at_s) for key, at_s in saved.get("crashed_at_s", {}).items()}
-                if not saved.get("load_watched"):
-                    self._mark_all_disturbed()
+            if (data := (self._store.root / MEASUREMENTS_FILE).read_bytes()) != self._last_seen:
+                self._last_seen, saved = data, json.loads(data)
+                if all(saved[key] == value for key, value in self._header.items()):
+                    self._contents = _parse(saved)
 
     def trial(self, model: Model | None, backend: str) -> Trial | None:
-        """Without a model, it is of the backend alone."""
-        return self._trials.get(_trial_key(model, backend))
+        """Returns the model's trial on the backend, or without a model the backend's probe."""
+        return self._contents.trials.get(_trial_key(model, backend))
 
     def finding(self, model: Model, role: Role, backend: str) -> CheckResult | None:
-        return self._findings.get(_finding_key(model, role, backend))
+        return self._contents.findings.get(_finding_key(model, role, backend))
 
-    def accelerators(self) -> dict[str, Trial]:
-        """The backends besides the CPU that are known to work."""
-        probes = {_backend(key): trial for key, trial in self._trials.items() if _subject(key) == _PROBE}
+    def alternatives(self) -> dict[str, Trial]:
+        """Returns the probes, by backend, of those besides the reference that are known to work."""
+        trials = self._contents.trials.items()
+        probes = {_backend(key): trial for key, trial in trials if _subject(key) == _PROBE}
         return {name: trial for name, trial in probes.items() if name != CPU.id and not trial.problem}
 
+    def disturbed_backends(self, model: Model) -> list[str]:
+        """Returns the backends on which the model's speed should be measured again."""
+        findings = self._contents.findings.items()
+        keys = (key for key, each in findings if each.disturbed and _subject(key) == model.id)
+        return list(dict.fromkeys(map(_backend, keys)))
+
+    def needs_smoke_test(self, model: Model) -> bool:
+        """Whether loading the model on this processor might crash."""
+        if outcome := self._contents.smoke_tests.get(model.id):
+            return outcome != "passed"
+        finding = self.finding(model, model.role, CPU.id)
+        return not finding or bool(finding.problem)
+
     def add_trial(self, model: Model | None, backend: str, trial: Trial) -> None:
-        self._trials[_trial_key(model, backend)] = trial
-        self._save()
+        with self._changing() as contents:
+            contents.trials[_trial_key(model, backend)] = trial
 
     def add_findings(self, model: Model, backend: str, findings: dict[Role, CheckResult]) -> None:
-        self._findings |= {_finding_key(model, role, backend): each for role, each in findings.items()}
-        self._save()
+        with self._changing() as contents:
+            contents.findings |= {_finding_key(model, role, backend): each for role, each in findings.items()}
 
-    def has_run(self, model: Model) -> bool:
-        """Whether it is known not to crash on this processor."""
-        finding = self.finding(model, model.role, CPU.id)
-        return not finding.problem if finding else f"{model.id} ran" in self._told
+    def add_smoke_test(self, model: Model, crash: str = "") -> None:
+        """Records that the model ran on the CPU, or its `crash`, which is a finding until it next runs."""
+        key = _finding_key(model, model.role, CPU.id)
+        with self._changing() as contents:
+            if crash:
+                contents.findings[key] = CheckResult(crash)
+            elif contents.smoke_tests.get(model.id) == "crashed":
+                contents.findings.pop(key, None)
+            contents.smoke_tests[model.id] = "crashed" if crash else "passed"
 
-    def note_run(self, model: Model) -> None:
-        self.first_time(f"{model.id} ran")
+    def require_smoke_tests(self, model_ids: Collection[str]) -> None:
+        for id in model_ids:
+            with self._changing() as contents:
+                if contents.smoke_tests.get(id) != "crashed":
+                    contents.smoke_tests[id] = "due"
 
     def note_crash(self, backend: str, at_s: float) -> float:
-        """Notes a crash while the backend was on. Returns the time of the one before, or 0."""
-        earlier_s, self._crashed_at_s[backend] = self._crashed_at_s.get(backend, 0.0), at_s
-        self._save()
+        """Records a crash while the backend was in use. Returns the time of the one before, or 0."""
+        with self._changing() as contents:
+            earlier_s, contents.crashed_at_s[backend] = contents.crashed_at_s.get(backend, 0.0), at_s
         return earlier_s
 
     def first_time(self, notice: str) -> bool:
-        """True only once, so that what holds at every start is not announced at every start."""
-        if notice in self._told:
+        """Whether the notice is new. It is then recorded, so that it is not repeated at every start."""
+        if notice in self._contents.told:
             return False
-        self._told.append(notice)
-        self._save()
-        return True
+        with self._changing() as contents:
+            if is_new := notice not in contents.told:
+                contents.told.append(notice)
+        return is_new
 
     def expect_devices(self, inventory: object) -> None:
-        if (devices := _digest(inventory)) != self._devices:
-            self._devices = devices
-            self._drop(lambda key, result: _backend(key) != CPU.id)
-
-    def forget(self) -> None:
-        self._told.clear()
-        self._crashed_at_s.clear()
-        self._drop(lambda key, result: True)
-
-    def forget_model(self, model: Model) -> None:
-        self._drop(lambda key, result: _subject(key) == model.id)
-
-    def disturbed_backends(self, model: Model) -> list[str]:
-        """Those on which the model's speed should be measured again."""
-        keys = (key for key, each in self._findings.items() if each.disturbed and _subject(key) == model.id)
-        return list(dict.fromkeys(map(_backend, keys)))
+        """Drops all but the reference backend's results if the devices are not those that were measured."""
+        if (devices := _digest(inventory)) != self._contents.devices:
+            with self._changing() as contents:
+                if devices != contents.devices:
+                    contents.devices = devices
+                    contents.drop(lambda key, result: _backend(key) != CPU.id)
 
     def replace_disturbed(self, model: Model, backend: str, findings: dict[Role, CheckResult]) -> None:
-        """Takes new speeds for the disturbed ones. Of two disturbed speeds, the higher is kept."""
-        for role in model.roles:
-            key, new = _finding_key(model, role, backend), findings.get(role)
-            if not (old := self._findings.get(key)) or not old.disturbed:
-                continue
-            if not new or new.problem:
-                del self._findings[key]
-            elif not new.disturbed or new.speed > old.speed:
-                self._findings[key] = new
-        self._save()
+        """Replaces the disturbed speeds with new ones. Of two disturbed speeds, the higher is kept."""
+        with self._changing() as contents:
+            for role in model.roles:
+                key, new = _finding_key(model, role, backend), findings.get(role)
+                if not (old := contents.findings.get(key)) or not old.disturbed:
+                    continue
+                if not new or new.problem:
+                    del contents.findings[key]
+                elif not new.disturbed or new.speed > old.speed:
+                    contents.findings[key] = new
 
-    def forget_disturbed_trials(self, is_busy: Callable[[], bool], *, on_cpu: bool) -> None:
-        """Those of the CPU, or of the other backends, unless they would only be disturbed again."""
+    def forget(self) -> None:
+        with self._changing() as contents:
+            self._contents = _Contents(contents.devices)
+
+    def forget_model(self, model: Model) -> None:
+        with self._changing() as contents:
+            contents.drop(lambda key, result: _subject(key) == model.id)
+            contents.smoke_tests.pop(model.id, None)
+
+    def forget_disturbed_trials(self, is_busy: Callable[[], bool], *, of_reference: bool) -> None:
+        """Drops the disturbed trials of the reference backend, or of the others, if the machine is quiet."""
         keys = {
             key
-            for key, each in self._trials.items()
-            if each.disturbed and (_backend(key) == CPU.id) == on_cpu
+            for key, each in self._contents.trials.items()
+            if each.disturbed and (_backend(key) == CPU.id) == of_reference
         }
         if keys and not is_busy():
-            self._drop(lambda key, result: key in keys)
+            with self._changing() as contents:
+                contents.drop(lambda key, result: key in keys and result.disturbed)
 
     def forget_failures(self, backend: str) -> None:
-        if (probe := self.trial(None, backend)) and probe.problem:
-            self._crashed_at_s.pop(backend, None)
-        self._drop(lambda key, result: _backend(key) == backend and bool(result.problem))
+        with self._changing() as contents:
+            if (probe := self.trial(None, backend)) and probe.problem:
+                contents.crashed_at_s.pop(backend, None)
+            contents.drop(lambda key, result: _backend(key) == backend and bool(result.problem))
 
-    def _mark_all_disturbed(self) -> None:
-        """For a file without `load_watched`, whose timings were kept whatever else was running."""
-        for key, finding in self._findings.items():
-            self._findings[key] = replace(finding, disturbed=bool(finding.speed))
-        for key, trial in self._trials.items():
-            is_close = _subject(key) != _PROBE and 0 < trial.cpu_ms < _SAFE_GAIN * trial.ms
-            self._trials[key] = replace(trial, disturbed=is_close or key == _trial_key(None, CPU.id))
+    @contextmanager
+    def _changing(self) -> Iterator[_Contents]:
+        """Locks the file, reads it, and writes it back after the block."""
+        import filelock  # slow to import, and most runs change nothing
 
-    def _drop(self, is_stale: Callable[[str, Trial | CheckResult], bool]) -> None:
-        self._trials = {key: each for key, each in self._trials.items() if not is_stale(key, each)}
-        self._findings = {key: each for key, each in self._findings.items() if not is_stale(key, each)}
-        self._save()
-
-    def _save(self) -> None:
-        if not self._is_reachable:  # writing would make the folder, on the wrong disk
+        if self._store.unreachable:  # writing would make the folder, on the wrong disk
+            yield self._contents
             return
-        body = {
-            "devices": self._devices,
-            "trials": self._trials,
-            "findings": self._findings,
-            "told": self._told,
-            "load_watched": True,
-            "crashed_at_s": self._crashed_at_s,
-        }
-        with suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._path, json.dumps(self._header | body, default=asdict).encode())
+        root = self._store.root
+        with ExitStack() as lock:
+            with suppress(OSError):  # a read-only folder, or a process that is stuck with the lock
+                (root / ".locks").mkdir(parents=True, exist_ok=True)
+                lock.enter_context(filelock.FileLock(root / ".locks" / "measurements", _LOCK_TIMEOUT_S))
+            self.reload()
+            yield self._contents
+            with suppress(OSError):
+                data = json.dumps(self._header | asdict(self._contents)).encode()
+                write_atomically(root / MEASUREMENTS_FILE, data)
+                self._last_seen = data
+
+
+def _parse(saved: dict[str, Any]) -> _Contents:
+    trials = saved["trials"].items()
+    contents = _Contents(
+        saved["devices"],
+        {key: Trial(**each | {"gpu": each["gpu"] and Gpu(**each["gpu"])}) for key, each in trials},
+        {key: CheckResult(**each) for key, each in saved["findings"].items()},
+        list(saved["told"]),
+        {key: float(at_s) for key, at_s in saved.get("crashed_at_s", {}).items()},
+        dict(saved.get("smoke_tests", {})),
+    )
+    if "smoke_tests" not in saved:
+        _migrate_smoke_tests(contents)
+    if not saved.get("load_watched"):
+        _mark_all_disturbed(contents)
+    return contents
+
+
+def _migrate_smoke_tests(contents: _Contents) -> None:
+    """Reads the outcomes that earlier releases kept as a notice "MODEL ran", or a problem "Loading ..."."""
+    for notice in list(contents.told):
+        if notice.split()[1:] == ["ran"]:
+            contents.told.remove(notice)
+            contents.smoke_tests[_subject(notice)] = "passed"
+    for key, finding in contents.findings.items():
+        if _backend(key) == CPU.id and finding.problem.startswith("Loading"):
+            contents.smoke_tests[_subject(key)] = "crashed"
+
+
+def _mark_all_disturbed(contents: _Contents) -> None:
+    """Distrusts the timings of a release that kept them whatever else was running."""
+    for key, finding in contents.findings.items():
+        contents.findings[key] = replace(finding, disturbed=bool(finding.speed))
+    for key, trial in contents.trials.items():
+        is_close = _subject(key) != _PROBE and 0 < trial.cpu_ms < _SAFE_GAIN * trial.ms
+        contents.trials[key] = replace(trial, disturbed=is_close or key == _trial_key(None, CPU.id))
 
 
 def _trial_key(model: Model | None, backend: str) -> str:

@@ -1,4 +1,4 @@
-"""Sharing the GPU and the processor out among the models of a turn, as a whole."""
+"""Placement: which backend each model of a turn runs on, and why. It is pure, and runs no trial."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -12,10 +12,10 @@ from voicedesk.hardware.estimate import (
     memory_bytes,
     work_bytes_per_s,
 )
-from voicedesk.hardware.results import WHILE_BUSY
+from voicedesk.hardware.results import WHILE_BUSY, Trial
 from voicedesk.models.catalogue import SPOKEN_TOKENS_PER_S, Model, Role
 from voicedesk.models.progress import format_size
-from voicedesk.runtime.backends import AUTO, CPU
+from voicedesk.runtime.backends import AUTO, CPU, is_accelerator
 
 ModelSet = Mapping[Role, Model]
 
@@ -27,6 +27,8 @@ _LEAST_SPEED_OF_CROWDED_CHAT = 3.0
 
 @dataclass(frozen=True)
 class DeviceMap:
+    """A backend's id for each model, and what follows from that for memory and speed."""
+
     machine: Machine
     stages: ModelSet
     backends: Mapping[Model, str]
@@ -47,7 +49,39 @@ class DeviceMap:
         return self.machine.wait_s((role, model, self.backends[model]) for role, model in self.stages.items())
 
     def is_offloaded(self, model: Model) -> bool:
-        return self.backends[model] == CPU.id != self.machine.accelerator_for(model)
+        """Whether the model is on the CPU only because the GPU has no room for it."""
+        return self.backends[model] == CPU.id and is_accelerator(preferred_backend(model, self.machine))
+
+    def failure(self, model: Model) -> str:
+        """Returns why the model fell back to the CPU from a backend that cannot run it, or nothing."""
+        if preferred_backend(model, self.machine) != CPU.id:
+            return ""
+        if (wanted := self.machine.wanted(model)) != AUTO:
+            return _failure(model, wanted, self.machine)
+        return " ".join(trial.problem for trial in _trials(model, self.machine).values() if trial.problem)
+
+    def reason(self, model: Model) -> str:
+        """Returns why the model is where it is, for the user."""
+        backend, trials = self.backends[model], _trials(model, self.machine)
+        if model.is_remote:
+            return "runs in another program"
+        if self.is_offloaded(model):
+            return self.explain_move(model)
+        if failure := self.failure(model):
+            return failure
+        trial = trials.get(backend, Trial())
+        if self.machine.wanted(model) != AUTO:
+            reason = "chosen by you"
+        elif backend == CPU.id:
+            lost = (self.machine.failed[name] for name, each in trials.items() if each.beats_the_cpu)
+            reason = next(lost, "the fastest here" if self.machine.probes else "the only backend here")
+        elif trial.cpu_ms:
+            reason = f"{trial.cpu_ms / trial.ms:.1f} times as fast as the CPU"
+            reason += f", {WHILE_BUSY}" if trial.disturbed else ""
+        else:
+            reason = "it could not be tried on the CPU"
+        left = f"; it leaves {trial.nodes_on_cpu:,} of the model's operations to the CPU"
+        return reason + left if trial.nodes_on_cpu else reason
 
     def with_model(self, role: Role, model: Model) -> "DeviceMap":
         """The others stay where they are, and it takes what room is left."""
@@ -99,7 +133,7 @@ class DeviceMap:
 
     @property
     def _accelerated(self) -> list[Model]:
-        return [model for model, backend in self.backends.items() if backend != CPU.id]
+        return [model for model, backend in self.backends.items() if is_accelerator(backend)]
 
     @property
     def _in_machine(self) -> list[Model]:
@@ -125,10 +159,13 @@ class DeviceMap:
 
 
 def assign_backends(stages: ModelSet, machine: Machine) -> DeviceMap:
-    """The seating that fits and keeps up, or comes nearest to it, with the least work left to the CPU."""
+    """Returns the placement that fits and keeps up, or comes nearest, with the least work left to the CPU.
+
+    Planning, validation and loading all ask this, the last two through `Hardware.place`.
+    """
 
     def cost(device_map: DeviceMap) -> tuple[float, ...]:
-        on_cpu = [model for model in models if device_map.backends[model] == CPU.id]
+        on_cpu = [model for model in models if not is_accelerator(device_map.backends[model])]
         # Only room moves a model here. Whether the GPU is the faster place is for its trial to say.
         lag = sum(lag for role, lag in device_map.lags.items() if device_map.is_offloaded(stages[role]))
         return device_map.excess_bytes, lag, sum(map(work_bytes_per_s, on_cpu))
@@ -137,6 +174,16 @@ def assign_backends(stages: ModelSet, machine: Machine) -> DeviceMap:
     places = [_places(model, machine) for model in models]
     ways = (dict(zip(models, way, strict=True)) for way in product(*places))
     return min((DeviceMap(machine, stages, way) for way in ways), key=cost)
+
+
+def preferred_backend(model: Model, machine: Machine) -> str:
+    """Returns the model's backend if memory were no limit. A GPU of unknown size must first pass a trial."""
+    if (wanted := machine.wanted(model)) != AUTO:
+        return CPU.id if _failure(model, wanted, machine) else wanted
+    trials, usable = _trials(model, machine), [name for name in machine.probes if name not in machine.failed]
+    if faster := [name for name in usable if name in trials and trials[name].beats_the_cpu]:
+        return min(faster, key=lambda name: trials[name].ms)
+    return next((name for name in usable if name not in trials and machine.probes[name].gpu), CPU.id)
 
 
 def by_role(models: Iterable[Model]) -> dict[Role, Model]:
@@ -148,8 +195,19 @@ def by_role(models: Iterable[Model]) -> dict[Role, Model]:
 
 
 def _places(model: Model, machine: Machine) -> list[str]:
-    may_move = machine.wanted(model) == AUTO and machine.gpu
-    return [machine.accelerator_for(model), *([CPU.id] if may_move else [])]
+    preferred = preferred_backend(model, machine)
+    may_offload = machine.wanted(model) == AUTO and machine.gpu and is_accelerator(preferred)
+    return [preferred, CPU.id] if may_offload else [preferred]
+
+
+def _trials(model: Model, machine: Machine) -> dict[str, Trial]:
+    trials = {name: machine.measurements.trial(model, name) for name in machine.candidates(model)}
+    return {name: trial for name, trial in trials.items() if trial}
+
+
+def _failure(model: Model, backend: str, machine: Machine) -> str:
+    trials = (machine.measurements.trial(each, backend) for each in (None, model) if backend != CPU.id)
+    return machine.failed.get(backend) or next((each.problem for each in trials if each and each.problem), "")
 
 
 def _gpu_bytes(models: Iterable[Model]) -> int:

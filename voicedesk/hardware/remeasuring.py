@@ -7,12 +7,12 @@ import psutil
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.hardware import builder, cpu_load
+from voicedesk.hardware import cpu_load
 from voicedesk.hardware.measurements import Measurements
+from voicedesk.hardware.validation_job import check
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import Progress
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.backends import CPU
 
 _LARGEST_UNASKED_BYTES = 3_000_000_000  # a larger model takes minutes, and memory that others may need
 
@@ -44,8 +44,8 @@ def remeasure(
     for name in measurements.disturbed_backends(model):
         findings = {}
         if backend := providers.backends().get(name):
-            if backend != CPU:
+            if backend.is_accelerator:
                 make_room(model)
             with suppress(VoicedeskError):
-                findings = builder.check(model, store, store.folder(model), backend, on_progress, cancel)
+                findings = check(model, store, store.folder(model), backend, on_progress, cancel)
         measurements.replace_disturbed(model, name, findings)

@@ -1,24 +1,29 @@
-"""Checking a model on the backend that it will use, and keeping what was found."""
+"""Validating a model where it will run: its check after an install, and a smoke test before it is loaded."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from voicedesk import paths
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.hardware import builder
 from voicedesk.hardware.devices import Hardware
 from voicedesk.hardware.estimate import Machine, fits_in_memory
+from voicedesk.hardware.measurements import Measurements
 from voicedesk.hardware.placement import ModelSet, assign_backends
 from voicedesk.hardware.results import CheckResult, Trial
+from voicedesk.hardware.subprocess_job import ChildFailure
+from voicedesk.hardware.validation_job import PROGRESS_STEPS, JobSteps, ValidationJob, check
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.progress import Progress
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.backends import AUTO, CPU, Backend
+from voicedesk.runtime.backends import AUTO, CPU
 
-_Watcher = Callable[[Progress], None]
+_OnProgress = Callable[[Progress], None]
 
 
 class Validator:
+    """Checks a model on the backend that placement gives it among `stages`, and records the findings."""
+
     def __init__(
         self,
         store: ModelStore,
@@ -31,53 +36,62 @@ class Validator:
         self._on_notice, self._cancel = on_notice, cancel
         self._measurements = hardware.trials.measurements
 
-    def admit(self, model: Model, stages: ModelSet, folder: Path, on_progress: _Watcher) -> None:
-        """For a model that has just been built, to run among `stages`. Raises if it is no good."""
+    def admit(self, model: Model, stages: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
+        """Checks a model that has just been built in `folder`. Raises `VoicedeskError` if it fails."""
         self._measurements.forget_model(model)
         try:
-            self._examine(model, stages, folder, on_progress)
+            self._check(model, stages, folder, on_progress)
         except VoicedeskError:
             self._measurements.forget_model(model)
             raise
 
-    def measure(self, model: Model, stages: ModelSet, on_progress: _Watcher) -> None:
-        """For one that was installed on other hardware, or for another backend. A failure is a finding."""
+    def measure(self, model: Model, stages: ModelSet, on_progress: _OnProgress) -> None:
+        """Checks an installed model on hardware that is new to it. A failure is recorded, not raised."""
         try:
-            self._examine(model, stages, self._store.folder(model), on_progress)
+            self._check(model, stages, self._store.folder(model), on_progress)
         except VoicedeskError as error:
             backend = assign_backends(stages, Machine(self._measurements, self._wanted)).backends[model]
             finding = CheckResult(f"{error} `voicedesk backends --retest` has it checked again.")
             self._measurements.add_findings(model, backend, {model.role: finding})
 
-    def _examine(self, model: Model, stages: ModelSet, folder: Path, on_progress: _Watcher) -> None:
-        def check(on: Backend) -> dict[Role, CheckResult]:
-            return builder.check(model, self._store, folder, on, on_progress, self._cancel)
-
-        on_progress(Progress(model.id, "check", 0, builder.STEPS))  # trials of backends come first
-        backend = self._backend_for(model, stages, folder)
-        if backend != CPU:
+    def _check(self, model: Model, stages: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
+        on_progress(Progress(model.id, "check", 0, PROGRESS_STEPS))  # trials of backends come first
+        stages = stages if model in stages.values() else {model.role: model}
+        device_map = self._hardware.place(stages, self._wanted, only=model, folder=folder)
+        backend = self._hardware.require(device_map.backends[model])
+        if backend.is_accelerator:
             self._hardware.make_room(model)
+        elif not fits_in_memory(model):
+            raise VoicedeskError(
+                f"{model.name} is too large for the CPU's memory. {device_map.reason(model)}"
+            )
         try:
-            findings = check(backend)
+            findings = check(model, self._store, folder, backend, on_progress, self._cancel)
         except VoicedeskError as error:
-            if backend == CPU or self._wanted.get(model.role) != AUTO or not fits_in_memory(model):
+            if backend.is_reference or device_map.machine.wanted(model) != AUTO or not fits_in_memory(model):
                 raise
             self._on_notice(f"{error} Trying it on the CPU.")
-            findings = check(CPU)  # if it fails there too, the backend was not at fault
+            # If it fails there too, the backend was not at fault.
+            findings = check(model, self._store, folder, CPU, on_progress, self._cancel)
             self._hardware.trials.record(model, backend, Trial(str(error)))
             backend = CPU
         self._measurements.add_findings(model, backend.id, findings)
 
-    def _backend_for(self, model: Model, stages: ModelSet, folder: Path) -> Backend:
-        machine = Machine(self._measurements, self._wanted)
-        if model.role not in self._wanted or assign_backends(stages, machine).is_offloaded(model):
-            return CPU
-        try:
-            placement = self._hardware.place(model, machine.wanted(model), folder)
-        except VoicedeskError:  # that is reported when the model is loaded; the CPU can still judge it
-            if fits_in_memory(model):
-                return CPU
-            raise
-        if placement.backend == CPU and not fits_in_memory(model):
-            raise VoicedeskError(f"{model.name} is too large for the CPU's memory. {placement.reason}")
-        return placement.backend
+
+def smoke_test(model: Model, store: ModelStore, measurements: Measurements, cancel: CancelToken) -> None:
+    """Loads and runs the model on the CPU in a child process. Raises `VoicedeskError` if that crashes."""
+    log = paths.logs() / f"load-{model.id}.log"
+    try:
+        ValidationJob(model, store, CPU, JobSteps.LOAD | JobSteps.RUN).run(log, cancel)
+    except ChildFailure as failure:
+        if failure.crashed:
+            problem = (
+                f"Loading {model.name} {failure}. The processor may lack instructions that it needs, memory "
+                f"may be short, or a file may be damaged. Verify it, or choose another. The log is {log}."
+            )
+            measurements.add_smoke_test(model, crash=problem)
+            raise VoicedeskError(problem) from None
+    except (VoicedeskError, OSError):
+        pass  # the real load reports any failure that is no crash
+    else:
+        measurements.add_smoke_test(model)

@@ -8,7 +8,7 @@ from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.errors import UsageError
 from voicedesk.hardware.estimate import ALL_AUTO, Machine
 from voicedesk.hardware.measurements import Measurements
-from voicedesk.hardware.placement import ModelSet, assign_backends, by_role
+from voicedesk.hardware.placement import ModelSet, assign_backends, by_role, preferred_backend
 from voicedesk.install.planning import Plan, StepDown, plan
 from voicedesk.install.steps import bytes_to_download
 from voicedesk.models.catalogue import (
@@ -121,7 +121,7 @@ def plan_for(
         if not store.is_installed(model):
             return store.passed_over(model) if any(map(store.is_installed, rivals)) else ""
         finding_on = partial(machine.measurements.finding, model, model.role)
-        finding = finding_on(machine.accelerator_for(model)) or finding_on(CPU.id)
+        finding = finding_on(preferred_backend(model, machine)) or finding_on(CPU.id)
         return finding.problem if finding else ""
 
     lists = preferences(choice)

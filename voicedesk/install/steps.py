@@ -8,8 +8,9 @@ from pathlib import Path
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.hardware import builder
+from voicedesk.hardware import validation_job
 from voicedesk.hardware.measurements import Measurements
+from voicedesk.install import builder
 from voicedesk.install.sources import bytes_elsewhere, bytes_to_fetch, gather
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import Progress, format_size
@@ -38,8 +39,8 @@ def install(
     notify_once = functools.cache(on_notice)
 
     def check_on_cpu(folder: Path) -> None:
-        builder.check(model, store, folder, CPU, on_progress, cancel)
-        Measurements(store).note_run(model)
+        validation_job.check(model, store, folder, CPU, on_progress, cancel)
+        Measurements(store).add_smoke_test(model)
 
     def wait_for_other_installer() -> None:
         notify_once(f"Waiting for another copy of voicedesk, which is installing {model.name}.")

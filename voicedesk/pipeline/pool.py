@@ -1,9 +1,9 @@
 """The models that are loaded, each on the backend that suits it."""
 
 import gc
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +13,9 @@ from voicedesk.hardware import crashes
 from voicedesk.hardware.devices import Hardware
 from voicedesk.hardware.estimate import RESERVED_GPU_BYTES, Machine, fits_in_memory, memory_bytes
 from voicedesk.hardware.measurements import Measurements
-from voicedesk.hardware.placement import assign_backends, by_role
+from voicedesk.hardware.placement import by_role
 from voicedesk.hardware.results import Placement
-from voicedesk.hardware.smoke_test import crash_guard
+from voicedesk.hardware.validation import smoke_test
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
@@ -47,41 +47,51 @@ class ModelPool:
         self.loaded: dict[Role, LoadedModel] = {}
         self.broken: dict[str, str] = {}
         """Backends that failed in use, with the cause. They are left alone until that is cleared."""
-        self._watched: set[str] = set()
         self._store, self._on_notice, self._forgiving = store, on_notice, forgiving
 
     def place(
         self, models: list[Model], backends: Mapping[Role, str], cancel: CancelToken
     ) -> dict[Model, Placement]:
+        """Returns where each model should be loaded. It may run trials, which takes seconds."""
         hardware = Hardware(self._store, self._on_notice, cancel, self.make_room)
-        placed: dict[Model, Placement] = {}
-        while True:  # a model that fails its trial leaves its room on the GPU to another
-            device_map = assign_backends(by_role(models), hardware.study(backends))
-            waiting = [
-                model for model in models if model not in placed and not device_map.is_offloaded(model)
-            ]
-            if not waiting:
-                break
-            placed[waiting[0]] = self._place(waiting[0], backends[waiting[0].role], hardware)
-        for model in filter(device_map.is_offloaded, device_map.backends):
-            placed[model] = hardware.leave_on_cpu(model, device_map.explain_move(model))
-        return {model: placed[model] for model in models}
+        device_map, placements = hardware.place(by_role(models), backends, self.broken), {}
+        for model in dict.fromkeys(models):
+            wanted, reason = device_map.machine.wanted(model), device_map.reason(model)
+            if device_map.is_offloaded(model):
+                hardware.announce_cpu(model, reason)
+            elif (
+                wanted != AUTO
+                and device_map.failure(model)
+                and not (self._forgiving and wanted in self.broken)
+            ):
+                self._fall_back(model, wanted, VoicedeskError(reason))
+            placements[model] = Placement(hardware.require(device_map.backends[model]), reason)
+        return placements
 
     def make_room(self, model: Model) -> None:
         """Unloads everything if the GPU cannot hold `model` too, or its trial would blame the backend."""
-        on_gpu = {each.model for each in self.loaded.values() if each.placement.backend != CPU}
+        on_gpu = {each.model for each in self.loaded.values() if each.placement.backend.is_accelerator}
         gpu = Machine(Measurements(self._store)).gpu
         if on_gpu and gpu and RESERVED_GPU_BYTES + memory_bytes([model, *on_gpu]) > gpu.memory_bytes:
             self._before_unloading()
             self.unload()
 
-    def crash_guard(
-        self, placements: Mapping[Model, Placement], cancel: CancelToken
-    ) -> AbstractContextManager[None]:
-        """For the block that loads and warms these models. Raises, naming the cause, if one would crash."""
-        loaded = {each.model for each in self.loaded.values()}
-        new = [model for model, place in placements.items() if place.backend == CPU and model not in loaded]
-        return crash_guard(new, self._store, cancel)
+    @contextmanager
+    def crash_guard(self, placements: Mapping[Model, Placement], cancel: CancelToken) -> Iterator[None]:
+        """Guards the block that loads and warms these models. Raises, naming the cause, if one would crash.
+
+        A model for the CPU gets a smoke test first if it has never run here, or if a process died loading it.
+        Any other backend has already run it in a trial.
+        """
+        loaded, measurements = {each.model for each in self.loaded.values()}, Measurements(self._store)
+        new = [
+            each for each, place in placements.items() if place.backend.is_reference and each not in loaded
+        ]
+        for model in new:
+            if self._store.holds(model) and measurements.needs_smoke_test(model):
+                smoke_test(model, self._store, measurements, cancel)
+        with crashes.loading([model.id for model in new]):
+            yield
 
     def holds(self, placements: Mapping[Model, Placement]) -> bool:
         return {each.model: each.placement for each in self._current()} == placements
@@ -93,18 +103,16 @@ class ModelPool:
             key: kept[key] for model, place in placements.items() if (key := (model, place.backend)) in kept
         }
         self.unload()
-        if (risky := {place.backend.id for place in placements.values()} - {CPU.id}) != self._watched:
-            crashes.watch(risky)
-            self._watched = risky
+        crashes.watch({place.backend.id for place in placements.values() if not place.backend.is_reference})
 
         def start(model: Model) -> LoadedModel:
             placement = placements[model]
-            if placement.backend == CPU and not fits_in_memory(model):
+            if not placement.backend.is_accelerator and not fits_in_memory(model):
                 raise VoicedeskError(f"{model.name} is too large for the CPU's memory ({placement.reason}).")
             try:
                 engine = kept.get((model, placement.backend)) or load(model, self._store, placement.backend)
             except BackendError as error:
-                placement = self._give_way(model, backends[model.role], error)
+                placement = self._fall_back(model, backends[model.role], error)
                 engine = load(model, self._store, CPU)
             return LoadedModel(model, placement, engine, self._store.built_at_ns(model))
 
@@ -125,17 +133,7 @@ class ModelPool:
         loaded = self.loaded.values()
         return [each for each in loaded if self._store.built_at_ns(each.model) in (0, each.built_at_ns)]
 
-    def _place(self, model: Model, wanted: str, hardware: Hardware) -> Placement:
-        if wanted in self.broken and self._forgiving:
-            return Placement(CPU, self.broken[wanted])
-        try:
-            placement = hardware.place(model, wanted)
-        except VoicedeskError as error:
-            return self._give_way(model, wanted, error)
-        cause = self.broken.get(placement.backend.id) if wanted == AUTO else None
-        return Placement(CPU, cause) if cause else placement
-
-    def _give_way(self, model: Model, wanted: str, error: VoicedeskError) -> Placement:
+    def _fall_back(self, model: Model, wanted: str, error: VoicedeskError) -> Placement:
         if (wanted != AUTO and not self._forgiving) or not fits_in_memory(model):
             raise error
         self._on_notice(f"{model.name} runs on the CPU instead. {error}")

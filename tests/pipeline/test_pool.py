@@ -32,7 +32,7 @@ class Machine:
         self.store.folder(MODEL).mkdir(parents=True)
 
     def has(self, *names):
-        rows = {name: replace(CPU, id=name) for name in ("cpu", *names)}
+        rows = {"cpu": CPU} | {name: replace(CPU, id=name, device="gpu") for name in names}
         self._monkeypatch.setattr(providers, "backends", lambda: rows)
         for name in names:
             Trials(self.store).record(None, rows[name], Trial(ms=1))
@@ -49,7 +49,6 @@ class Machine:
 
 @pytest.fixture
 def machine(tmp_path, monkeypatch):
-    monkeypatch.setattr("faulthandler.enable", lambda file: file.close())  # pytest has its own use for it
     pretend_load(monkeypatch, busy=False)
     return Machine(tmp_path / "models", monkeypatch)
 

@@ -25,12 +25,12 @@ from voicedesk.models.catalogue import MODELS
 from voicedesk.models.location import MANIFEST_NAME
 
 INSTALLER = """
-import pickle, sys
+import pickle, pytest, sys
 from voicedesk.cancel import CancelToken
-from voicedesk.hardware import builder
+from tests.support import toy_check
 from voicedesk.install import steps
 model, store = pickle.load(sys.stdin.buffer)
-builder.CHECK_MODULE = "tests.support.toy_check"
+toy_check.use_check(pytest.MonkeyPatch())
 steps.install(model, store, print, print, CancelToken())
 """
 

@@ -42,7 +42,7 @@ def level_of(monkeypatch):
         (tone(1) * 0, "warning", "pure silence", "muted"),
     ],
 )
-def test_the_level_is_judged(level_of, samples, status, detail, fix):
+def test_the_level_is_assessed(level_of, samples, status, detail, fix):
     check = level_of(samples)
     assert (check.status, detail in check.detail, fix in check.fix) == (status, True, True)
 
@@ -90,5 +90,5 @@ def test_one_headset_for_both_is_warned_of_until_another_microphone_is_chosen():
         ("default", 44_100, "default", False),
     ],
 )
-def test_headsets_are_told_by_name_and_rate(microphone, rate_hz, speaker, expected):
+def test_headsets_are_recognised_by_name_and_rate(microphone, rate_hz, speaker, expected):
     assert is_one_headset(Device(microphone, 1, rate_hz, True), Device(speaker, 2, 48_000, True)) == expected

@@ -65,7 +65,7 @@ def test_a_signal_ends_it_cleanly(start, home, number):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such signals to send")
-def test_the_start_after_a_crash_keeps_its_stacks_and_the_one_after_that_has_no_news(start):
+def test_the_start_after_a_crash_keeps_its_stacks_and_the_one_after_that_reports_nothing(start):
     with start() as process:
         wait_until(lambda: any(log.stat().st_size for log in paths.logs().glob("run-*.log")))
         send_command("status")

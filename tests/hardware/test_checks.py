@@ -1,4 +1,4 @@
-"""The check at install. Voices are heard by the real recogniser."""
+"""The check at install. Voices are transcribed by the real recogniser."""
 
 from types import SimpleNamespace
 
@@ -17,52 +17,53 @@ NOISE = 0.1 * np.random.default_rng(0).standard_normal(4 * SPEECH_RATE_HZ, np.fl
 
 
 @pytest.fixture
-def examine(recognizer, monkeypatch):
-    """Checks a voice whose takes are these sounds or errors, and take these times by the check's clock."""
+def check_voice(recognizer, monkeypatch):
+    """Checks a voice whose attempts give these sounds or errors, and last `work_s` by the check's clock."""
 
-    def examine(*takes, work_s=(1, 1)):
-        takes, work_s, now_s = list(takes), list(work_s), [0.0]
+    def check_voice(*attempts, work_s=(1, 1)):
+        attempts, work_s, now_s = list(attempts), list(work_s), [0.0]
         said = []
 
         def speak(text):
             if text == checks.QUESTION:  # the warm-up
                 return
-            assert text not in said, "a seeded voice would make the same take again"
+            assert text not in said, "a seeded voice would make the same attempt again"
             said.append(text)
             now_s[0] += work_s.pop(0)
-            if isinstance(take := takes.pop(0), Exception):
-                raise take
-            yield AudioChunk(take, SPEECH_RATE_HZ, range(0))
+            if isinstance(attempt := attempts.pop(0), Exception):
+                raise attempt
+            yield AudioChunk(attempt, SPEECH_RATE_HZ, range(0))
 
         voice = SimpleNamespace(open=lambda voice_options, cancel: SimpleNamespace(speak=speak))
         monkeypatch.setattr(checks, "time", SimpleNamespace(perf_counter=lambda: now_s[0]))
         monkeypatch.setattr(checks, "load", lambda model, *_: voice if model.role == "tts" else recognizer)
         return checks.check_model(MODELS["piper-ljspeech"], None, ModelStore(), CPU)["tts"]
 
-    return examine
+    return check_voice
 
 
-def test_speed_is_speech_over_work_and_a_slow_start_is_forgiven(examine, speak):
+def test_speed_is_speech_over_work_and_a_slow_start_is_forgiven(check_voice, speak):
     speech = speak(checks.SENTENCE)
     speech_s = len(speech) / SPEECH_RATE_HZ
-    assert examine(speech, work_s=[speech_s / 5]).speed == pytest.approx(5)
-    assert examine(speech, speech, work_s=[speech_s * 9, speech_s * 2]).speed == pytest.approx(0.5)
+    assert check_voice(speech, work_s=[speech_s / 5]).speed == pytest.approx(5)
+    assert check_voice(speech, speech, work_s=[speech_s * 9, speech_s * 2]).speed == pytest.approx(0.5)
 
 
-def test_one_bad_take_is_forgiven(examine, speak):
-    assert examine(VoiceError("fell silent"), speak(checks.SENTENCE)).problem == ""
-    assert examine(speak(checks.SENTENCE), VoiceError("fell silent"), work_s=(9, 9)).problem == ""
+def test_one_bad_attempt_is_forgiven(check_voice, speak):
+    assert check_voice(VoiceError("fell silent"), speak(checks.SENTENCE)).problem == ""
+    assert check_voice(speak(checks.SENTENCE), VoiceError("fell silent"), work_s=(9, 9)).problem == ""
 
 
-def test_the_wrong_words_fail_with_what_was_heard(examine, speak):
+def test_the_wrong_words_fail_with_what_was_heard(check_voice, speak):
     wrong = speak("The weather is dreadful, and my train has been cancelled.")
     assert (
-        "failed its check on cpu: it was heard as 'The weather is dreadful" in examine(wrong, wrong).problem
+        "failed its check on cpu: it was heard as 'The weather is dreadful"
+        in check_voice(wrong, wrong).problem
     )
 
 
 @pytest.mark.parametrize(
-    ("take", "finding"),
+    ("attempt", "finding"),
     [
         (NOISE, "it was heard as"),
         (NOISE * 0, "does not sound like speech"),
@@ -71,8 +72,8 @@ def test_the_wrong_words_fail_with_what_was_heard(examine, speak):
         (VoiceError("ran on past its text"), "ran on past its text"),
     ],
 )
-def test_what_is_not_speech_fails_with_the_reason(examine, take, finding):
-    assert finding in examine(take, take).problem
+def test_what_is_not_speech_fails_with_the_reason(check_voice, attempt, finding):
+    assert finding in check_voice(attempt, attempt).problem
 
 
 @pytest.mark.parametrize("known", ["Japan", "planet", "France", "nothing"])

@@ -22,7 +22,7 @@ def machine(store, monkeypatch):
     return partial(pretend, store, monkeypatch)
 
 
-def places(plan):
+def placements(plan):
     return ", ".join(f"{model.id} {backend}" for model, backend in plan.device_map.backends.items())
 
 
@@ -39,12 +39,12 @@ def places(plan):
     ],
 )
 def test_what_a_card_gets_of_the_studio_profile(store, machine, gpu, cpu_gb_per_s, expected):
-    assert places(plan_for(STUDIO, store, machine(32, cpu_gb_per_s, gpu))) == expected
+    assert placements(plan_for(STUDIO, store, machine(32, cpu_gb_per_s, gpu))) == expected
 
 
 def test_naming_the_largest_voice_keeps_it_on_a_24_gb_card(store, machine):
     plan = plan_for(Choice("studio", tts="drama3"), store, machine(32, 30, card(24)))
-    assert places(plan) == "parakeet gpu, smollm2-1.7b cpu, drama3 gpu"
+    assert placements(plan) == "parakeet gpu, smollm2-1.7b cpu, drama3 gpu"
 
 
 def test_a_move_and_a_step_down_give_their_reasons(store, machine):
@@ -91,11 +91,11 @@ def test_any_machine_gets_a_plan_that_holds_and_is_explained(
 ):
     here, lists = machine(memory_gb, cpu_gb_per_s, gpu), preferences(Choice(profile))
     plan = plan_for(Choice(profile), store, here)
-    device_map, humblest = (
+    device_map, smallest = (
         plan.device_map,
         assign_backends({role: models[-1] for role, models in lists.items()}, here),
     )
-    assert (device_map.excess_bytes, bool(device_map.lags)) <= (humblest.excess_bytes, bool(humblest.lags))
+    assert (device_map.excess_bytes, bool(device_map.lags)) <= (smallest.excess_bytes, bool(smallest.lags))
     assert len(plan.steps) == sum(lists[role].index(model) for role, model in plan.models.items())
     assert all(step.reason for step in plan.steps)
     on_gpu = [model for model, backend in device_map.backends.items() if backend == GPU.id]

@@ -42,20 +42,20 @@ def _toy_catalogue(hub, toy, weights, machine, monkeypatch):
     for id in list(MODELS):
         monkeypatch.delitem(MODELS, id)
     for id, role, memory_gb, work_gb, more in [
-        ("ears", "asr", 1, 1, {}),
+        ("recognizer", "asr", 1, 1, {}),
         ("big", "llm", 5, 12, {}),
         ("small", "llm", 1, 2, {}),
         ("both", "llm", 5, 12, {"also_roles": ("tts",)}),
         ("singer", "tts", 4, 30, {}),
-        ("mouth", "tts", 1, 1, {}),
+        ("talker", "tts", 1, 1, {}),
     ]:
         sizes = {"memory_bytes": memory_gb * GB, "work_bytes_per_s": work_gb * GB}
         names = {"id": id, "name": id.title(), "repository": id}
         model = replace(toy, role=role, tested="real-weights", **names, **sizes, **more)
         monkeypatch.setitem(MODELS, id, hub.publish(model, {"weights.bin": weights}))
     for id in PROFILES:
-        lists = (("big", "small"), ("singer", "mouth")) if id[0] == "s" else (("small",), ("mouth",))
-        monkeypatch.setitem(PROFILES, id, Profile(id, id.title(), "", ("ears",), *lists))
+        lists = (("big", "small"), ("singer", "talker")) if id[0] == "s" else (("small",), ("talker",))
+        monkeypatch.setitem(PROFILES, id, Profile(id, id.title(), "", ("recognizer",), *lists))
 
 
 class User(Consent):
@@ -114,14 +114,14 @@ def test_the_first_models_are_used_and_all_are_asked_about_before_any_download(u
 
 
 def test_a_lighter_profiles_models_do_not_keep_the_better_ones_out(user, store):
-    assert user.get(Choice("light"), "tts") == "mouth"
+    assert user.get(Choice("light"), "tts") == "talker"
     assert ids(missing(STANDARD, ["tts"], store)) == ["singer"]
     user.download = False
     with pytest.raises(ConsentError):
         user.get(STANDARD, *ROLES)
-    assert user.get(STANDARD, "tts") == "mouth"
+    assert user.get(STANDARD, "tts") == "talker"
     assert user.notices == [
-        f"Stepping down from Singer to Mouth. It is not installed. {user.download_advice}"
+        f"Stepping down from Singer to Talker. It is not installed. {user.download_advice}"
     ]
     user.download = True
     assert user.get(STANDARD, "tts") == "singer"
@@ -142,9 +142,9 @@ def test_a_step_down_is_explained_and_later_starts_touch_no_network(hub, store, 
 
 def test_a_declined_model_is_stepped_past_and_not_asked_about_again(hub, user):
     user.declines.add("singer")
-    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
-    assert [id for id, *_ in user.asked] == ["singer", "mouth"]
-    assert user.notices[0].startswith("Stepping down from Singer to Mouth. You declined Singer.")
+    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["talker"] * 2
+    assert [id for id, *_ in user.asked] == ["singer", "talker"]
+    assert user.notices[0].startswith("Stepping down from Singer to Talker. You declined Singer.")
     with pytest.raises(VoicedeskError, match="You declined Singer"):
         user.get(Choice(tts="singer"), "tts")
     assert not any("singer" in request.path for request in hub.requests)
@@ -152,9 +152,9 @@ def test_a_declined_model_is_stepped_past_and_not_asked_about_again(hub, user):
 
 def test_a_failed_check_is_stepped_past_and_costs_no_second_download(hub, user, monkeypatch):
     monkeypatch.setenv("TOY_FAULT", "singer answers wrongly")
-    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
-    assert user.checks == ["singer on cpu", "mouth on cpu"]
-    assert user.notices[0].startswith("Stepping down from Singer to Mouth. Singer failed its check.")
+    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["talker"] * 2
+    assert user.checks == ["singer on cpu", "talker on cpu"]
+    assert user.notices[0].startswith("Stepping down from Singer to Talker. Singer failed its check.")
     monkeypatch.delenv("TOY_FAULT")
     hub.requests.clear()
     assert user.get(Choice(tts="singer"), "tts") == user.get(STANDARD, "tts") == "singer"
@@ -163,12 +163,12 @@ def test_a_failed_check_is_stepped_past_and_costs_no_second_download(hub, user, 
 
 def test_a_slow_voice_is_stepped_past_but_kept_for_whoever_names_it(hub, store, user, monkeypatch):
     monkeypatch.setenv("TOY_FAULT", "singer is slow")
-    assert user.get(STANDARD, "tts") == "mouth"
+    assert user.get(STANDARD, "tts") == "talker"
     hub.requests.clear()
     assert [user.get(Choice(tts="singer"), "tts") for _ in range(2)] == ["singer"] * 2
     slow = "On cpu, Singer was measured at 0.50 times real time, so it cannot keep up with playback."
     assert user.notices == [
-        f"Stepping down from Singer to Mouth. {slow}",
+        f"Stepping down from Singer to Talker. {slow}",
         f"{slow} It is kept, so expect pauses.",
     ]
     assert hub.requests == []
@@ -176,7 +176,7 @@ def test_a_slow_voice_is_stepped_past_but_kept_for_whoever_names_it(hub, store, 
     Measurements(store).forget()
     pretend(store, monkeypatch, 32)
     assert user.get(STANDARD, "tts") == "singer"
-    assert user.checks == ["singer on cpu", "mouth on cpu", "singer on cpu"]
+    assert user.checks == ["singer on cpu", "talker on cpu", "singer on cpu"]
 
 
 def test_an_installed_voice_that_fails_on_new_hardware_is_stepped_past(store, user, machine, monkeypatch):
@@ -184,8 +184,8 @@ def test_an_installed_voice_that_fails_on_new_hardware_is_stepped_past(store, us
     Measurements(store).forget()
     machine(32)
     monkeypatch.setenv("TOY_FAULT", "singer answers wrongly")
-    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
-    assert user.checks == ["singer on cpu", "singer on cpu", "mouth on cpu"]
+    assert [user.get(STANDARD, "tts") for _ in range(2)] == ["talker"] * 2
+    assert user.checks == ["singer on cpu", "singer on cpu", "talker on cpu"]
     assert "Singer failed its check" in user.notices[0]
 
 
@@ -193,16 +193,16 @@ def test_a_voice_timed_on_a_busy_machine_is_timed_again_when_it_is_quiet(user, m
     with monkeypatch.context() as busy:
         busy.setenv("TOY_FAULT", "singer is slow")
         pretend_load(busy, busy=True)
-        assert [user.get(STANDARD, "tts") for _ in range(2)] == ["mouth"] * 2
+        assert [user.get(STANDARD, "tts") for _ in range(2)] == ["talker"] * 2
         user.get(Choice(tts="singer"), "tts")
         assert all("while other programs may have been busy" in notice for notice in user.notices)
     assert user.get(STANDARD, "tts") == "singer"
-    assert user.checks == ["singer on cpu", "mouth on cpu", "singer on cpu"]
+    assert user.checks == ["singer on cpu", "talker on cpu", "singer on cpu"]
 
 
 def test_a_voice_that_would_be_too_slow_is_not_downloaded_unless_named(hub, user, machine):
     machine(32, cpu_gb_per_s=24)
-    assert user.get(STANDARD, "tts") == "mouth"
+    assert user.get(STANDARD, "tts") == "talker"
     assert "Singer would reach about 0.80 times real time" in user.notices[0]
     assert len(hub.requests) == 1
     assert user.get(Choice(tts="singer"), "tts") == "singer"
@@ -210,13 +210,13 @@ def test_a_voice_that_would_be_too_slow_is_not_downloaded_unless_named(hub, user
     assert user.get(STANDARD, "tts") == "singer"  # what is measured outranks what was forecast
 
 
-def test_fit_is_judged_for_the_profile_as_a_whole_before_any_download(hub, store, user, machine):
+def test_fit_is_decided_for_the_profile_as_a_whole_before_any_download(hub, store, user, machine):
     machine(8)
     assert fits([MODELS["big"]]) is None
     assert "takes 10.5 GB" in fits([MODELS["big"], MODELS["singer"]])
-    crowd = [MODELS[id] for id in ("ears", "big", "mouth", "singer")]
-    assert fits(crowd).startswith("Running Ears with Big, Mouth and Singer takes 12.5 GB")
-    assert ids(missing(STANDARD, ROLES, store)) == ["ears", "small", "singer"]
+    crowd = [MODELS[id] for id in ("recognizer", "big", "talker", "singer")]
+    assert fits(crowd).startswith("Running Recognizer with Big, Talker and Singer takes 12.5 GB")
+    assert ids(missing(STANDARD, ROLES, store)) == ["recognizer", "small", "singer"]
     assert user.get(STANDARD, "llm") == "small"
     assert "takes 11.5 GB of memory, and this machine has 8.0 GB" in user.notices[0]
     assert len(hub.requests) == 1
@@ -224,7 +224,7 @@ def test_fit_is_judged_for_the_profile_as_a_whole_before_any_download(hub, store
 
 def test_a_model_too_large_for_the_disk_is_stepped_past_unasked(hub, user, monkeypatch):
     monkeypatch.setitem(MODELS, "singer", replace(MODELS["singer"], installed_bytes=9 * 10**15))
-    assert user.get(STANDARD, "tts") == "mouth"
+    assert user.get(STANDARD, "tts") == "talker"
     assert "is free in" in user.notices[0]
     assert (len(user.asked), len(hub.requests)) == (1, 1)
 
@@ -238,7 +238,7 @@ def test_a_named_model_is_never_swapped(hub, store, user, machine):
     hub.requests.clear()
     with pytest.raises(VoicedeskError, match="of memory"):
         user.get(named, "llm")
-    assert ids(missing(named, ROLES, store)) == ["ears", "mouth"]
+    assert ids(missing(named, ROLES, store)) == ["recognizer", "talker"]
     assert user.notices == hub.requests == []
 
 
@@ -259,16 +259,16 @@ def test_cancelling_is_not_a_step_down(user):
     assert user.notices == []
 
 
-def test_a_voice_that_never_ran_on_real_weights_brings_a_recogniser_to_hear_it(hub, user, monkeypatch):
+def test_a_voice_that_never_ran_on_real_weights_brings_a_recogniser_to_transcribe_it(hub, user, monkeypatch):
     monkeypatch.setitem(MODELS, "singer", replace(MODELS["singer"], tested="reference-only"))
-    assert ids(user.installer(STANDARD).missing(["tts"])) == ["ears", "singer"]
+    assert ids(user.installer(STANDARD).missing(["tts"])) == ["recognizer", "singer"]
     assert user.get(STANDARD, "tts") == "singer"
-    assert user.checks == ["ears on cpu", "singer on cpu"]
+    assert user.checks == ["recognizer on cpu", "singer on cpu"]
 
 
 class TestWithAGpu:
     @pytest.fixture(autouse=True)
-    def _quick_there(self, monkeypatch):
+    def _fast_on_the_gpu(self, monkeypatch):
         monkeypatch.setattr(Trials, "_run", lambda *arguments: Trial(ms=1, cpu_ms=9))
 
     def test_a_model_is_checked_where_it_will_run(self, store, user, machine):
@@ -289,7 +289,7 @@ class TestWithAGpu:
         assert user.get(STANDARD, "tts") == "singer"
         machine(32, gpu=card(24))
         monkeypatch.setenv("TOY_FAULT", "singer answers wrongly")
-        assert user.get(STANDARD, "tts") == "mouth"
+        assert user.get(STANDARD, "tts") == "talker"
         assert not Measurements(store).trial(MODELS["singer"], GPU.id).problem
 
     def test_its_memory_counts_unless_it_is_unknown_or_unwanted(self, hub, user, machine):
@@ -382,5 +382,5 @@ def test_small_models_come_first_but_never_in_place_of_a_named_one(store, user, 
     assert [id for id, *_ in user.asked] == ["big"]
     user.installer(STANDARD).install(["asr", "tts"], starters=True)
     planned = user.installer(STANDARD).plan().models
-    assert ids(best_installed(STANDARD, planned, store).values()) == ["ears", "small", "singer"]
+    assert ids(best_installed(STANDARD, planned, store).values()) == ["recognizer", "small", "singer"]
     assert "llm" not in best_installed(named, planned, store)

@@ -80,7 +80,7 @@ def test_otherwise_the_cpu_runs_it_and_the_reason_is_kept(machine, name, reason)
     assert reason in placement.reason
 
 
-def test_a_failed_trial_is_told_once(machine):
+def test_a_failed_trial_is_announced_once(machine):
     machine.has("wrong")
     machine.start()
     machine.start()
@@ -88,7 +88,7 @@ def test_a_failed_trial_is_told_once(machine):
 
 
 @pytest.mark.parametrize("wanted", ["auto", "quick"])
-def test_work_that_a_backend_leaves_to_the_cpu_is_told(machine, monkeypatch, wanted):
+def test_work_that_a_backend_leaves_to_the_cpu_is_reported(machine, monkeypatch, wanted):
     machine.has("quick")
     monkeypatch.setattr(Trials, "_run", lambda *_: Trial(ms=1, cpu_ms=9, nodes_on_cpu=12))
     assert "leaves 12 of the model's operations to the CPU" in machine.start(wanted).reason
@@ -131,7 +131,7 @@ def crash(where, signal="SIGSEGV"):
 
 @pytest.mark.skipif(os.name == "nt", reason="raises signals")
 @pytest.mark.parametrize(
-    ("where", "signal", "then", "told"),
+    ("where", "signal", "then", "expected_notice"),
     [
         ("run", "SIGSEGV", "cpu", "crashed while using the quick"),
         ("load", "SIGABRT", "cpu", "crashed while using the quick"),
@@ -140,11 +140,15 @@ def crash(where, signal="SIGSEGV"):
         ("run", "SIGKILL", "quick", None),
     ],
 )
-def test_a_backend_is_turned_off_only_by_a_crash_in_its_own_work(machine, where, signal, then, told):
+def test_a_backend_is_turned_off_only_by_a_crash_in_its_own_work(
+    machine, where, signal, then, expected_notice
+):
     machine.has("quick")
     crash(where, signal)
     assert [machine.start().backend.id for _ in range(2)] == [then, then]
-    assert [told in notice for notice in machine.notices if "crash.log" in notice][:1] == [True] * bool(told)
+    assert [expected_notice in notice for notice in machine.notices if "crash.log" in notice][:1] == [
+        True
+    ] * bool(expected_notice)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="raises signals")

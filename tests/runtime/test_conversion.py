@@ -40,7 +40,7 @@ ENGINES = {
 }
 
 
-class _BrokenOff(Exception):
+class _Interrupted(Exception):
     pass
 
 
@@ -49,24 +49,24 @@ def shards(folder):
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_a_conversion_broken_off_after_every_shard_gives_the_same_weights(engine, tmp_path):
+def test_a_conversion_interrupted_after_every_shard_gives_the_same_weights(engine, tmp_path):
     build, publish = ENGINES[engine]
     options = MODELS["vibevoice"].options if engine == "vibevoice" else {"bits": 8, "block": 64}
     source, plain, piecemeal = publish(tmp_path / "source"), tmp_path / "plain", tmp_path / "piecemeal"
     left = [shards(source)]
     plain.mkdir()
     build(source, plain, options, lambda done: None)
-    assert shards(source) == left[0], "without a journal nothing is deleted"
+    assert shards(source) == left[0], "without a state nothing is deleted"
 
     def stop_if_one_has_gone(done):
         if shards(source) < left[-1]:
             left.append(shards(source))
-            raise _BrokenOff
+            raise _Interrupted
 
     piecemeal.mkdir()
     (piecemeal / RESUME_FILE).touch()
     for _ in range(left[0] + 1):
-        with suppress(_BrokenOff):
+        with suppress(_Interrupted):
             build(source, piecemeal, options, stop_if_one_has_gone)
     assert len(left) > 2
     assert left[-1] == 0
@@ -74,12 +74,12 @@ def test_a_conversion_broken_off_after_every_shard_gives_the_same_weights(engine
         assert (piecemeal / path.name).read_bytes() == path.read_bytes(), path.name
 
 
-def test_a_journal_counts_only_with_its_weights_and_its_release(tmp_path):
+def test_a_resume_point_counts_only_with_its_weights_and_its_release(tmp_path):
     (tmp_path / "weights.bin").write_bytes(bytes(9))
-    for journal, counts in [
+    for state, counts in [
         (ConversionState(1, ["a"], size_bytes=9), True),
         (ConversionState(1, ["a"], size_bytes=10), False),
         (ConversionState(1, ["a"], size_bytes=9, release="0.0.0"), False),
     ]:
-        journal.save(tmp_path)
-        assert ConversionState.read(tmp_path) == (journal if counts else ConversionState())
+        state.save(tmp_path)
+        assert ConversionState.read(tmp_path) == (state if counts else ConversionState())

@@ -32,7 +32,7 @@ def difference(result, expected):
 
 
 def chat_logits(model):
-    """A prompt, recorded and replayed steps, a rewind, and steps again."""
+    """A prompt, captured and replayed steps, a rewind, and steps again."""
     tokens = list(range(10, 40))
     runs = [tokens[:end] for end in (9, 10, 11, 12, 20)] + [[*tokens[:10], 7], [*tokens[:10], 7, 8]]
     return np.stack([model.read(run, CancelToken()) for run in runs])
@@ -45,19 +45,19 @@ def encoded(model):
 
 def compare_on_webgpu(folder):
     webgpu = backends()["webgpu"]
-    ears = installed(parakeet, write_parakeet(folder / "ears"), {"bits": 8})
-    hearing = Parakeet(ears, webgpu)
-    assert hearing.encoder.session.nodes_elsewhere == []
-    hearing.encoder.compile_kernels()
+    asr = installed(parakeet, write_parakeet(folder / "asr"), {"bits": 8})
+    recognizer = Parakeet(asr, webgpu)
+    assert recognizer.encoder.session.nodes_elsewhere == []
+    recognizer.encoder.compile_kernels()
     for family, bits in (("qwen3", 4), ("llama-tied", 8)):
         chat = installed(decoder, write_decoder(folder / family, family), {"bits": bits, "block": 32})
-        chatting = Decoder(chat, 64, webgpu)
-        assert chatting.session.nodes_elsewhere == []
-        chatting.compile_kernels()
+        llm = Decoder(chat, 64, webgpu)
+        assert llm.session.nodes_elsewhere == []
+        llm.compile_kernels()
         with ThreadPoolExecutor() as pool:  # unguarded, two threads in WebGPU kill the process
-            logits, frames = pool.submit(chat_logits, chatting), pool.submit(encoded, hearing)
+            logits, frames = pool.submit(chat_logits, llm), pool.submit(encoded, recognizer)
         assert difference(logits.result(), chat_logits(Decoder(chat, 64))) < 0.05
-        assert difference(frames.result(), encoded(Parakeet(ears))) < 0.05
+        assert difference(frames.result(), encoded(Parakeet(asr))) < 0.05
 
 
 def test_webgpu_agrees_with_the_cpu_and_leaves_it_no_node(tmp_path):
@@ -109,5 +109,5 @@ def test_the_forms_for_other_backends_compute_the_same(tmp_path):
     foreign = replace(CPU, integer_matmul=False, cache_type="float16")
     chat = installed(decoder, write_decoder(tmp_path / "chat", "qwen3"), {"bits": 32})
     assert 0 < difference(chat_logits(Decoder(chat, 64, foreign)), chat_logits(Decoder(chat, 64))) < 0.01
-    ears = installed(parakeet, write_parakeet(tmp_path / "ears"), {"bits": 8})
-    assert 0 < difference(encoded(Parakeet(ears, foreign)), encoded(Parakeet(ears))) < 0.05
+    asr = installed(parakeet, write_parakeet(tmp_path / "asr"), {"bits": 8})
+    assert 0 < difference(encoded(Parakeet(asr, foreign)), encoded(Parakeet(asr))) < 0.05

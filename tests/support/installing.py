@@ -58,7 +58,7 @@ def serve_random(hub, model_id, folder, monkeypatch, **changes):
     return MODELS[model_id]
 
 
-class _Uncomprehending(checks.Judge):
+class _AcceptAnything(checks.OutputVerifier):
     def words(self, did, result, expected):
         pass
 
@@ -66,5 +66,5 @@ class _Uncomprehending(checks.Judge):
         pass
 
 
-def check_model(model, folder, store, backend, on_done):
-    return real_check_model(model, folder, store, backend, on_done, _Uncomprehending)
+def check_model(model, folder, store, backend, on_progress):
+    return real_check_model(model, folder, store, backend, on_progress, _AcceptAnything)

@@ -73,7 +73,7 @@ def _install(model, store, at_line=None):
 
 
 def _in_fork(call):
-    """Returns its exit status."""
+    """Calls `call` in a fork, and returns the fork's exit status."""
     if pid := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     call()
@@ -93,17 +93,17 @@ def _is_killed(model, store, line, visit):
 def main():
     model, folder, count = pickle.load(sys.stdin.buffer)
     builder.call_in_child = lambda job, on_report, log, cancel: job(on_report)
-    lines, chance = Counter(), random.Random(0)
+    lines, rng = Counter(), random.Random(0)
     for name, at_line in (("imports", None), ("count", lambda line: lines.update([line]))):
         os.environ["HF_TOKEN"] = name
         _install(model, ModelStore(folder / name), at_line)
     *others, last = lines
-    for number, line in enumerate([last, *chance.sample(sorted(others), len(others))]):
+    for number, line in enumerate([last, *rng.sample(sorted(others), len(others))]):
         os.environ["HF_TOKEN"], store = str(number), ModelStore(folder / str(number))
         if number % 2:  # this one repairs a damaged copy
             store.folder(model).mkdir(parents=True)
             (store.folder(model) / "installed.json").write_text("{")
-        if count and _is_killed(model, store, line, chance.randint(1, lines[line])):
+        if count and _is_killed(model, store, line, rng.randint(1, lines[line])):
             outcome = {"line": line, "after_kill": state(model, store), "spent": store.spent_sources(model)}
             _in_fork(lambda store=store: _install(model, store))
             print(json.dumps(outcome | {"after_next_start": state(model, store)}), flush=True)

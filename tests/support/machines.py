@@ -19,7 +19,7 @@ GPU = replace(CPU, id="gpu", device="gpu", memory="device")
 
 
 def card(size_gib):
-    """Drivers report a little less than what is on the box."""
+    """Returns a discrete GPU. Drivers report a little less memory than is on the box."""
     return Gpu(f"A {size_gib} GB card", (size_gib * 1024 - 12) * 2**20)
 
 
@@ -30,7 +30,7 @@ def pretend_load(monkeypatch, *, busy):
 
 
 def pretend(store, monkeypatch, memory_gb, cpu_gb_per_s=60, gpu=None):
-    """`gpu` is a `Gpu`, None for none, or "unknown" for one that works but does not tell its memory."""
+    """Records the probes of such a machine. `gpu` is a `Gpu`, None, or "unknown" for one of unknown size."""
     memory = SimpleNamespace(total=int(memory_gb * GB), available=int(memory_gb * GB))
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
     pretend_load(monkeypatch, busy=False)

@@ -7,11 +7,11 @@ from voicedesk.hardware import validation_job
 from voicedesk.hardware.results import CheckResult
 
 
-def check_model(model, folder, store, backend, on_done):
+def check_model(model, folder, store, backend, on_progress):
     assert (folder / "graph" / "weights").exists()
     with (store.root / "checks").open("a") as log:
         print(f"{model.id} on {backend.id}", file=log)
-    on_done(0.5)
+    on_progress(0.5)
     fault = os.environ.get("TOY_FAULT")
 
     def finding(role):

@@ -99,7 +99,7 @@ class ModelTasks:
 
     def retest_hardware(self) -> None:
         """Forgets every trial and failure, places the models again, and lists the hardware."""
-        self._manager.submit(lambda: self._hardware().trials.forget())
+        self._manager.submit(lambda: self._hardware().measurements.forget())
         self._manager.place_again(forget_failures=True)
         self.list_hardware()
 

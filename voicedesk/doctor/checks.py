@@ -7,11 +7,13 @@ from voicedesk.events import Event
 
 Area = Literal["sound", "libraries", "backends", "models", "keys", "permissions", "files"]
 Status = Literal["ok", "warning", "problem"]
-"""A problem stops it from hearing, speaking or starting. A warning costs something less."""
+"""A problem stops voicedesk from hearing, speaking or starting. A warning costs something less."""
 
 
 @dataclass(frozen=True)
 class Check:
+    """The result of one of the doctor's checks."""
+
     area: Area
     name: str
     status: Status
@@ -20,7 +22,7 @@ class Check:
 
     @classmethod
     def failed(cls, area: Area, name: str, message: object, status: Status = "problem") -> "Check":
-        """From one of our error messages, which give the cause and then the next step."""
+        """Makes a check of one of our error messages, whose last sentence is the fix."""
         *cause, step = str(message).split(". ")
         return (
             cls(area, name, status, ". ".join(cause) + ".", step) if cause else cls(area, name, status, step)
@@ -29,7 +31,7 @@ class Check:
 
 @dataclass(frozen=True)
 class ChecksFinished(Event):
-    """All that has been found so far."""
+    """The results so far, and whether they are all."""
 
     checks: tuple[Check, ...]
     finished: bool
@@ -37,4 +39,6 @@ class ChecksFinished(Event):
 
 @dataclass(frozen=True)
 class LevelTested(Event):
+    """The result of the microphone's level test."""
+
     check: Check

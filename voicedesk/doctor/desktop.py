@@ -9,7 +9,7 @@ from voicedesk.doctor.checks import Check, Status
 
 
 def check_global_keys() -> Iterator[Check]:
-    """Failures are warnings, since the key in the window still works."""
+    """Checks global keys and typing. Failures are warnings, since the key in the window still works."""
     for name, check in (("global keys", check_keys), ("typing into other programs", check_typing)):
         try:
             yield Check("keys", name, "ok", f"Through {check()}.")

@@ -16,7 +16,7 @@ from voicedesk.models.catalogue import Role
 
 
 class Doctor:
-    """Every method returns at once."""
+    """Runs the checks on a thread of their own, and emits their results. Every method returns at once."""
 
     def __init__(self, microphone: Microphone, speaker: Speaker, emit: Callable[[Event], None]) -> None:
         self._microphone, self._speaker, self._emit = microphone, speaker, emit
@@ -45,7 +45,7 @@ class Doctor:
 
 
 def _in_background(work: Callable[[], None]) -> None:
-    """What is being examined may hang, so quitting does not wait for it."""
+    """Runs `work` on a daemon thread, since a check may hang and quitting must not wait for it."""
 
     def until_closed() -> None:
         with suppress(Cancelled):

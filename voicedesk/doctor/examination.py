@@ -19,7 +19,7 @@ from voicedesk.models.catalogue import Role
 def examine(
     settings: Settings, choice: Choice, backends: Mapping[Role, str], speaker: Speaker, cancel: CancelToken
 ) -> Iterator[Check]:
-    """All but the level test, which needs someone to speak. A part that fails does not stop the others."""
+    """Runs every check but the level test, which needs speech. One that raises does not stop the rest."""
     parts: list[tuple[Area, Callable[[], Iterator[Check]]]] = [
         ("sound", lambda: check_devices(settings, speaker)),
         ("permissions", check_permissions),

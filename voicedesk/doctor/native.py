@@ -35,6 +35,7 @@ def check_system_libraries() -> Iterator[Check]:
 
 
 def check_runtime(wanted: Mapping[Role, str], cancel: CancelToken) -> Iterator[Check]:
+    """Checks that the bundled native libraries load, and then which backends work."""
     reached: list[str] = []
     with tempfile.TemporaryDirectory() as folder:  # the home may be what is wrong
         log = Path(folder, "child.log")

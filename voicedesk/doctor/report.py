@@ -1,4 +1,4 @@
-"""The findings as text that can be posted in public."""
+"""The doctor's results as text that can be posted in public."""
 
 import platform
 import re
@@ -16,7 +16,7 @@ from voicedesk.models.progress import format_size
 
 _LOG_LINES = 30
 # The first release logged exceptions' messages, which may quote a conversation, in lines of other shapes.
-_DISCREET_LINE = re.compile(r"[\d-]{10} [\d:,]{12} voicedesk[. ].*|  \S+:\d+ in \S+|  raised <.*>")
+_SHAREABLE_LINE = re.compile(r"[\d-]{10} [\d:,]{12} voicedesk[. ].*|  \S+:\d+ in \S+|  raised <.*>")
 
 
 def report(checks: Sequence[Check]) -> str:
@@ -43,6 +43,6 @@ def _findings(checks: Iterable[Check]) -> Iterator[str]:
 def _recent_log() -> Iterator[str]:
     with suppress(OSError):
         lines = logs.file().read_text("utf-8", "replace").splitlines()
-        if recent := list(filter(_DISCREET_LINE.fullmatch, lines))[-_LOG_LINES:]:
+        if recent := list(filter(_SHAREABLE_LINE.fullmatch, lines))[-_LOG_LINES:]:
             yield f"\nThe end of {logs.file()}"
             yield textwrap.indent("\n".join(recent), "  ")

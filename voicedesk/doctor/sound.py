@@ -51,22 +51,22 @@ def check_devices(settings: Settings, speaker: Speaker) -> Iterator[Check]:
         )
 
 
-def check_level(microphone: Microphone, on_heard: Callable[[float], None], cancel: CancelToken) -> Check:
-    """Listens for a few seconds and keeps nothing. `on_heard` is given each stretch's level in dBFS."""
-    heard: list[Samples] = []
+def check_level(microphone: Microphone, on_level: Callable[[float], None], cancel: CancelToken) -> Check:
+    """Records for a few seconds and keeps nothing. `on_level` is given each block's level in dBFS."""
+    blocks: list[Samples] = []
     try:
         with closing(microphone.record(pre_roll=False)) as recording:
-            while sum(map(len, heard)) < LEVEL_TEST_S * SPEECH_RATE_HZ:
+            while sum(map(len, blocks)) < LEVEL_TEST_S * SPEECH_RATE_HZ:
                 cancel.check()
                 if (samples := recording.read(0.1)).size:
-                    heard.append(samples)
-                    on_heard(_decibels(samples))
+                    blocks.append(samples)
+                    on_level(_decibels(samples))
     except AudioDeviceError as error:
         return Check.failed("sound", "microphone level", permissions.microphone().fix or error)
-    return Check("sound", "microphone level", *_judge_level(np.concatenate(heard)))
+    return Check("sound", "microphone level", *_assess_level(np.concatenate(blocks)))
 
 
-def _judge_level(samples: Samples) -> tuple[Status, str, str]:
+def _assess_level(samples: Samples) -> tuple[Status, str, str]:
     loudest_db = max(map(_decibels, np.array_split(samples, len(samples) // _WINDOW_SAMPLES)))
     if loudest_db == -math.inf:
         unmute = "If you spoke, it is muted: check its switch, and the input in the system's sound settings."

@@ -84,8 +84,11 @@ def _create_application() -> QApplication:
 
 
 @contextmanager
-def _on_termination(leave: Callable[[], None]) -> Iterator[None]:
-    """Python handles a signal only when it next runs, so a socket wakes it from Qt's event loop."""
+def _on_termination(on_signal: Callable[[], None]) -> Iterator[None]:
+    """Calls `on_signal` on SIGINT, SIGTERM or SIGHUP.
+
+    Python handles a signal only when it next runs, so a socket wakes it from Qt's event loop.
+    """
     reader, writer = socket.socketpair()
     with reader, writer, ExitStack() as undo:
         writer.setblocking(False)
@@ -94,5 +97,5 @@ def _on_termination(leave: Callable[[], None]) -> Iterator[None]:
         undo.callback(notifier.setEnabled, False)
         undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer.fileno()))
         for number in (each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")):
-            undo.callback(signal.signal, number, signal.signal(number, lambda *_: leave()))
+            undo.callback(signal.signal, number, signal.signal(number, lambda *_: on_signal()))
         yield

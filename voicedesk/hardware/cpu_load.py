@@ -12,7 +12,7 @@ import psutil
 DISTURBING_LOAD = 0.25
 QUIET_LOAD = 0.15
 _SHORTEST_SPAN_S = 1.0  # the system counts in hundredths of a second
-_GLANCE_S = 0.3
+_SAMPLE_S = 0.3
 _BUSY_STATES = ("user", "nice", "system", "irq", "softirq", "steal")  # the last is another virtual machine
 
 
@@ -20,7 +20,7 @@ _BUSY_STATES = ("user", "nice", "system", "irq", "softirq", "steal")  # the last
 class _Reading:
     at_s: float
     others_s: float
-    """The time that other programs have had so far, for each core."""
+    """The CPU time that other programs have had so far, averaged over the cores."""
 
 
 class LoadMeter:
@@ -34,23 +34,24 @@ class LoadMeter:
         self._readings.append(_read())
 
     def peak(self) -> float:
-        """The highest share, from 0 to 1, in any run of steps so far."""
+        """Returns the highest share, from 0 to 1, in any run of steps so far."""
         self.mark()
         spans = [(a, b) for a, b in combinations(self._readings, 2) if b.at_s - a.at_s >= _SHORTEST_SPAN_S]
         return max(
-            (b.others_s - a.others_s) / max(b.at_s - a.at_s, _GLANCE_S)
+            (b.others_s - a.others_s) / max(b.at_s - a.at_s, _SAMPLE_S)
             for a, b in spans or [(self._readings[0], self._readings[-1])]
         )
 
 
 def disturbs(load: float) -> bool:
+    """Whether a timing taken under this load, from 0 to 1, should be distrusted."""
     return load > DISTURBING_LOAD
 
 
 def is_busy() -> bool:
     """Whether a timing that began now might be disturbed. It watches for a moment."""
     meter = LoadMeter()
-    time.sleep(_GLANCE_S)
+    time.sleep(_SAMPLE_S)
     return meter.peak() > QUIET_LOAD
 
 
@@ -61,7 +62,7 @@ def _read() -> _Reading:
 
 
 def _cores() -> list[Any]:
-    """The times of those that this process may run on."""
+    """Returns the CPU times of the cores that this process may run on."""
     cores = psutil.cpu_times(percpu=True)
     allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else range(len(cores))
     return [core for number, core in enumerate(cores) if number in allowed] or cores

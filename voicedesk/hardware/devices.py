@@ -34,12 +34,13 @@ class Hardware:
     ) -> None:
         self.make_room = make_room
         self.trials, self._on_notice, self._cancel = Trials(store), on_notice, cancel
+        self.measurements = self.trials.measurements
         self._timed = self._reviewed = False
 
     def study(self, wanted: Mapping[Role, str], *, with_speed: bool = False) -> Machine:
         """Reports earlier crashes, and probes the backends, and `with_speed` the CPU, unless on record."""
-        self.trials.measurements.reload()
-        for crash in crashes.collect(self.trials.measurements):
+        self.measurements.reload()
+        for crash in crashes.collect(self.measurements):
             for notice in crash.notices or [
                 f"voicedesk crashed the last time. To report it, send {crash.log}."
             ]:
@@ -48,14 +49,14 @@ class Hardware:
             self.trials.check_devices()
             if not self._reviewed:
                 self._reviewed = True
-                self.trials.measurements.forget_disturbed_trials(is_busy, of_reference=False)
+                self.measurements.forget_disturbed_trials(is_busy, of_reference=False)
             for backend in providers.backends().values():
                 self._problem(backend)
         if with_speed and not self._timed:
             self._timed = True
-            self.trials.measurements.forget_disturbed_trials(is_busy, of_reference=True)
+            self.measurements.forget_disturbed_trials(is_busy, of_reference=True)
             self.trials.result(None, CPU, self._cancel)
-        return Machine(self.trials.measurements, wanted)
+        return Machine(self.measurements, wanted)
 
     def survey(self) -> list[BackendStatus]:
         """Returns the status of every backend, available or not."""
@@ -96,7 +97,7 @@ class Hardware:
                 except VoicedeskError as error:
                     failed[name] = str(error)
         while True:  # a model that fails its trial leaves its room on the GPU to another
-            device_map = assign_backends(stages, Machine(self.trials.measurements, wanted, failed))
+            device_map = assign_backends(stages, Machine(self.measurements, wanted, failed))
             due = [
                 each for each in untried if self.trials.is_due(*each) and not device_map.is_offloaded(each[0])
             ]
@@ -111,7 +112,7 @@ class Hardware:
 
     def announce_cpu(self, model: Model, reason: str) -> None:
         """Tells the user why the model runs on the CPU, the first time only."""
-        if self.trials.measurements.first_time(notice := f"{model.name} runs on the CPU. {reason}"):
+        if self.measurements.first_time(notice := f"{model.name} runs on the CPU. {reason}"):
             self._on_notice(notice)
 
     def require(self, name: str, *, afresh: bool = False) -> Backend:
@@ -123,7 +124,7 @@ class Hardware:
                 f"There is no backend called {name!r}. Choose from {AUTO}, {', '.join(backends)}."
             )
         if afresh:
-            self.trials.measurements.forget_failures(name)
+            self.measurements.forget_failures(name)
         if problem := self._problem(backends[name]):
             raise VoicedeskError(problem)
         return backends[name]
@@ -144,7 +145,7 @@ class Hardware:
     def _describe_findings(self, backend: Backend) -> Iterable[str]:
         for model in list(MODELS.values()):
             for role in model.roles:
-                finding = self.trials.measurements.finding(model, role, backend.id)
+                finding = self.measurements.finding(model, role, backend.id)
                 end = f", {WHILE_BUSY}." if finding and finding.disturbed else "."
                 if finding and finding.problem:
                     yield finding.problem

@@ -1,4 +1,4 @@
-"""What this machine can hold, and how fast it is: as measured, or else as forecast. Nothing here runs."""
+"""This machine's memory and speed, as measured or else as forecast. Nothing here runs a model."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -44,9 +44,11 @@ class Machine:
 
     @property
     def gpu_is_unknown(self) -> bool:
+        """Whether an accelerator works, but the size of its memory could not be found."""
         return any(map(is_accelerator, self.probes)) and not self.gpu
 
     def wanted(self, model: Model) -> str:
+        """Returns the id of the backend that the user chose for the model, or `AUTO`."""
         return self._wanted.get(model.role, AUTO) if model.role in ROLES and not model.is_remote else CPU.id
 
     def candidates(self, model: Model) -> list[str]:
@@ -54,20 +56,23 @@ class Machine:
         wanted = self.wanted(model)
         return [name for name in (self.probes if wanted == AUTO else [wanted]) if name != CPU.id]
 
-    def is_card(self, backend: str) -> bool:
-        """Whether it is known to have memory of its own."""
+    def is_discrete_gpu(self, backend: str) -> bool:
+        """Whether the backend is known to be a discrete GPU, with memory of its own."""
         probe = self.probes.get(backend)
         return bool(probe and probe.gpu and not probe.gpu.shared)
 
     def measured_speed(self, model: Model, role: Role, backend: str) -> float:
-        """0 if unknown."""
+        """Returns the speed that the check measured, in times real time, or 0."""
         finding = self.measurements.finding(model, role, backend)
         return finding.speed if finding else 0.0
 
     def speed(self, model: Model, role: Role, backend: str) -> float:
-        """As in a `Finding`. The probe is too small to show what a card can do, so a card gets its chance."""
-        hope = math.inf if self.is_card(backend) else self._forecast_speed(model, role, backend)
-        return self.measured_speed(model, role, backend) or hope
+        """Returns the measured speed, or else a forecast, in times real time.
+
+        The forecast for a discrete GPU is infinite, since the probe is too small to show what one can do.
+        """
+        forecast = math.inf if self.is_discrete_gpu(backend) else self._forecast_speed(model, role, backend)
+        return self.measured_speed(model, role, backend) or forecast
 
     def is_disturbed(self, model: Model, role: Role, backend: str) -> bool:
         """Whether `speed` rests on a timing that other programs may have slowed."""
@@ -81,7 +86,7 @@ class Machine:
         return bool((probe := self.measurements.trial(None, CPU.id)) and probe.disturbed)
 
     def wait_s(self, stages: Iterable[tuple[Role, Model, str]]) -> float:
-        """Roughly, from key release to first sound, with each model on the backend beside it."""
+        """Forecasts the time from key release to first sound, with each model on the backend beside it."""
         if not self._bytes_per_s(CPU.id):
             return math.inf
         return _FIXED_WAIT_S + sum(
@@ -100,6 +105,7 @@ class Machine:
 
 
 def work_bytes_per_s(model: Model) -> float:
+    """Returns the bytes of weights that the model reads for each second of speech."""
     return model.work_bytes_per_s or model.installed_bytes * _READINGS_PER_S.get(model.role, 0)
 
 
@@ -108,7 +114,7 @@ def memory_bytes(models: Iterable[Model]) -> int:
 
 
 def fits_in_memory(model: Model) -> bool:
-    """Alone, on the CPU."""
+    """Whether the model, alone, fits in the machine's memory."""
     return model.is_remote or RESERVED_MEMORY_BYTES + memory_bytes([model]) <= int(
         psutil.virtual_memory().total
     )

@@ -19,10 +19,10 @@ from voicedesk.runtime.backends import AUTO, CPU, is_accelerator
 
 ModelSet = Mapping[Role, Model]
 
-# In times the pace of speech. The stages take turns, so the chat model must leave the voice its time.
-# One that is crowded off the GPU must do better than that, since a smaller one could be quick there.
-_LEAST_SPEED = {"llm": 1.5, "tts": 1.0}
-_LEAST_SPEED_OF_CROWDED_CHAT = 3.0
+# In times real time. The stages take turns, so the chat model must leave the voice its time.
+# One that is offloaded to the CPU must do better than that, since a smaller one could be quick there.
+_MIN_SPEED = {"llm": 1.5, "tts": 1.0}
+_MIN_SPEED_OF_OFFLOADED_LLM = 3.0
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class DeviceMap:
     @cached_property
     def lags(self) -> dict[Role, float]:
         """For each stage that is too slow, by what share its work takes too long."""
-        lags = {role: self._least_speed(role) / self._speed(role) - 1 for role in self.stages}
+        lags = {role: self._min_speed(role) / self._speed(role) - 1 for role in self.stages}
         return {role: lag for role, lag in lags.items() if lag > 0}
 
     @property
@@ -84,30 +84,31 @@ class DeviceMap:
         return reason + left if trial.nodes_on_cpu else reason
 
     def with_model(self, role: Role, model: Model) -> "DeviceMap":
-        """The others stay where they are, and it takes what room is left."""
+        """Returns the map with `model` in the role, given what room is left while the others stay put."""
         stages = {**self.stages, role: model}
-        ways = (
+        maps = (
             DeviceMap(
                 self.machine, stages, {each: self.backends.get(each, place) for each in stages.values()}
             )
-            for place in _places(model, self.machine)
+            for place in _options(model, self.machine)
         )
-        return min(ways, key=lambda way: way.excess_bytes)
+        return min(maps, key=lambda each: each.excess_bytes)
 
     def explain_move(self, model: Model) -> str:
+        """Returns why the GPU has no room for an offloaded model."""
         return self._explain_gpu([model, *self._accelerated])
 
     def explain_excess(self) -> str:
         if self._gpu_excess_bytes:
             return self._explain_gpu(self._accelerated)
-        return self._explain_moves(self._in_machine) + (
+        return self._explain_offloading(self._in_machine) + (
             f"Running {_names(self._in_machine)} takes {format_size(self._machine_bytes)} of memory, "
             f"and this machine has {format_size(self.machine.memory_bytes)}."
             + (" The GPU's memory is unknown, so it is not counted." if self.machine.gpu_is_unknown else "")
         )
 
     def explain_lag(self, role: Role) -> str:
-        model, speed, least = self.stages[role], self._speed(role), self._least_speed(role)
+        model, speed, least = self.stages[role], self._speed(role), self._min_speed(role)
         backend = self.backends[model]
         how = "was measured at" if self.machine.measured_speed(model, role, backend) else "would reach about"
         pace = (
@@ -116,9 +117,9 @@ class DeviceMap:
             else f"{speed:.2f} times real time, so it cannot keep up with playback"
         )
         doubt = f" That was timed {WHILE_BUSY}." if self.machine.is_disturbed(model, role, backend) else ""
-        return f"{self._explain_moves([model])}On {backend}, {model.name} {how} {pace}.{doubt}"
+        return f"{self._explain_offloading([model])}On {backend}, {model.name} {how} {pace}.{doubt}"
 
-    def _explain_moves(self, models: Iterable[Model]) -> str:
+    def _explain_offloading(self, models: Iterable[Model]) -> str:
         moved = list(filter(self.is_offloaded, models))
         return f"{self.explain_move(max(moved, key=lambda model: model.memory_bytes))} " if moved else ""
 
@@ -137,7 +138,9 @@ class DeviceMap:
 
     @property
     def _in_machine(self) -> list[Model]:
-        return [model for model, backend in self.backends.items() if not self.machine.is_card(backend)]
+        return [
+            model for model, backend in self.backends.items() if not self.machine.is_discrete_gpu(backend)
+        ]
 
     @property
     def _machine_bytes(self) -> int:
@@ -152,10 +155,10 @@ class DeviceMap:
         model = self.stages[role]
         return self.machine.speed(model, role, self.backends[model])
 
-    def _least_speed(self, role: Role) -> float:
+    def _min_speed(self, role: Role) -> float:
         if role == "llm" and self.is_offloaded(self.stages[role]):
-            return _LEAST_SPEED_OF_CROWDED_CHAT
-        return _LEAST_SPEED.get(role, 0)
+            return _MIN_SPEED_OF_OFFLOADED_LLM
+        return _MIN_SPEED.get(role, 0)
 
 
 def assign_backends(stages: ModelSet, machine: Machine) -> DeviceMap:
@@ -166,14 +169,14 @@ def assign_backends(stages: ModelSet, machine: Machine) -> DeviceMap:
 
     def cost(device_map: DeviceMap) -> tuple[float, ...]:
         on_cpu = [model for model in models if not is_accelerator(device_map.backends[model])]
-        # Only room moves a model here. Whether the GPU is the faster place is for its trial to say.
+        # Only lack of memory offloads a model here. Its trial says whether the GPU is faster.
         lag = sum(lag for role, lag in device_map.lags.items() if device_map.is_offloaded(stages[role]))
         return device_map.excess_bytes, lag, sum(map(work_bytes_per_s, on_cpu))
 
     models = list(dict.fromkeys(stages.values()))
-    places = [_places(model, machine) for model in models]
-    ways = (dict(zip(models, way, strict=True)) for way in product(*places))
-    return min((DeviceMap(machine, stages, way) for way in ways), key=cost)
+    places = [_options(model, machine) for model in models]
+    choices = (dict(zip(models, choice, strict=True)) for choice in product(*places))
+    return min((DeviceMap(machine, stages, choice) for choice in choices), key=cost)
 
 
 def preferred_backend(model: Model, machine: Machine) -> str:
@@ -187,14 +190,14 @@ def preferred_backend(model: Model, machine: Machine) -> str:
 
 
 def by_role(models: Iterable[Model]) -> dict[Role, Model]:
-    """Each model fills its own role, and its other roles where nothing else does."""
+    """Gives each model its own role, and its other roles where no other model fills them."""
     models = list(models)
     others = {role: model for model in models for role in model.also_roles}
     own = {model.role: model for model in models}
     return own | {role: model for role, model in others.items() if role not in own}
 
 
-def _places(model: Model, machine: Machine) -> list[str]:
+def _options(model: Model, machine: Machine) -> list[str]:
     preferred = preferred_backend(model, machine)
     may_offload = machine.wanted(model) == AUTO and machine.gpu and is_accelerator(preferred)
     return [preferred, CPU.id] if may_offload else [preferred]

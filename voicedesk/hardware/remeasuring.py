@@ -18,7 +18,7 @@ _LARGEST_UNASKED_BYTES = 3_000_000_000  # a larger model takes minutes, and memo
 
 
 def due_unasked(models: Iterable[Model], store: ModelStore) -> list[Model]:
-    """Those with a disturbed speed that are small enough to measure unasked, if the machine is quiet."""
+    """Returns the models with a disturbed speed that are small enough to time unasked. Empty if busy."""
     measurements, free_bytes = Measurements(store), psutil.virtual_memory().available
     due = [
         model

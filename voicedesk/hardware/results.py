@@ -12,17 +12,20 @@ _WORTH_MOVING = 0.8  # a backend that only draws level with the CPU is not worth
 
 @dataclass(frozen=True)
 class Trial:
+    """The result of running a model's trial workload, or the probe, on a backend."""
+
     problem: str = ""
-    """Why it cannot run there, with the fix."""
+    """Why the backend cannot run it, with the fix."""
     ms: float = 0.0
     cpu_ms: float = 0.0
-    """0 if the model is too large to try there, or failed there."""
+    """The time on the reference backend. 0 if the model was too large to try there, or failed there."""
     failed_on_cpu: bool = False
     nodes_on_cpu: int = 0
     """How many of the model's operations the backend cannot do."""
     bytes_per_s: float = 0.0
+    """How fast the backend reads weights. Only the probe measures it."""
     gpu: Gpu | None = None
-    """These two come from the trial of a backend alone: how fast it reads weights, and what it found."""
+    """The GPU that the probe found."""
     disturbed: bool = False
     """Whether other programs may have been busy, so that it should be timed again."""
 
@@ -37,17 +40,19 @@ class CheckResult:
 
     problem: str = ""
     speed: float = 0.0
-    """Seconds of speech heard, written or spoken for each second of work. 0 if it could not be told."""
+    """Seconds of speech recognised, written or spoken for each second of work. 0 if unknown."""
     disturbed: bool = False
     """Whether other programs may have been busy, so that the speed may be too low."""
 
 
 @dataclass(frozen=True)
 class BackendStatus:
+    """A backend, as `voicedesk backends` and the Hardware page list it."""
+
     id: str
     available: bool
     reason: str
-    """Why not, with the fix; or else the device that was found."""
+    """Why it is unavailable, with the fix, or else the device that was found."""
     tested: bool
     trials: dict[str, Trial] = field(default_factory=dict)
     """By model id."""
@@ -57,5 +62,7 @@ class BackendStatus:
 
 @dataclass(frozen=True)
 class Placement:
+    """The backend that a model runs on, and why."""
+
     backend: Backend
     reason: str

@@ -44,7 +44,7 @@ class _Outcome:
 def call_in_child(
     job: Callable[[Report], Result], on_report: Report, log: Path, cancel: CancelToken
 ) -> Result:
-    """`job`, its reports and its result must be picklable."""
+    """Returns the result of `job`, run in a new process. It, its reports and its result must pickle."""
     with _start(log) as child, cancel.calling(child.kill):
         try:
             outcome = _follow(child, job, on_report)
@@ -79,7 +79,7 @@ def _start(log: Path) -> "subprocess.Popen[bytes]":
 
 
 def _follow(child: "subprocess.Popen[bytes]", job: object, on_report: Report) -> _Outcome | None:
-    """None if the child ends without a word."""
+    """Sends the job and passes on its reports. Returns None if the child ends with no outcome."""
     assert child.stdin
     assert child.stdout
     with suppress(BrokenPipeError):
@@ -95,7 +95,7 @@ def _follow(child: "subprocess.Popen[bytes]", job: object, on_report: Report) ->
 
 
 def serve() -> None:
-    """The child's side."""
+    """Runs one job from standard input: the entry point of the child."""
     faulthandler.enable()
     # Libraries print, and start programs of their own, so the pipes move out of their way.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -121,7 +121,7 @@ def _quit_with_parent(pipe: int) -> None:
 
 
 def _for_parent(error: Exception) -> Exception:
-    """The error's own class might need the engine's libraries to be unpickled."""
+    """Returns a plain copy of the error, whose own class might need an engine's libraries to unpickle."""
     if isinstance(error, VoicedeskError):
         return VoicedeskError(str(error))
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:

@@ -32,7 +32,7 @@ class Trials:
         self._devices_checked = False
 
     def check_devices(self) -> None:
-        """Drops the results of devices that have changed. It loads every plug-in, so the CPU skips it."""
+        """Drops the results of changed devices. It loads every plug-in, so using the CPU skips it."""
         if not self._devices_checked:
             self.measurements.expect_devices(providers.inventory())
             self._devices_checked = True
@@ -52,7 +52,7 @@ class Trials:
     def result(
         self, model: Model | None, backend: Backend, cancel: CancelToken, folder: Path | None = None
     ) -> Trial:
-        """Returns the trial, running it if it is due. `folder` is for a model that is not yet in its place."""
+        """Returns the trial, running it if it is due. `folder` is for a model not yet in the store."""
         try:
             executor_of(backend).describe_device(backend)
         except BackendError as error:
@@ -65,9 +65,6 @@ class Trials:
         if not backend.is_reference:
             self.check_devices()
         self.measurements.add_trial(model, backend.id, trial)
-
-    def forget(self) -> None:
-        self.measurements.forget()
 
     def _run(self, model: Model | None, backend: Backend, cancel: CancelToken, folder: Path | None) -> Trial:
         steps = JobSteps.RUN | JobSteps.TIME

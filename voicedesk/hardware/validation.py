@@ -34,7 +34,7 @@ class Validator:
     ) -> None:
         self._store, self._hardware, self._wanted = store, hardware, wanted
         self._on_notice, self._cancel = on_notice, cancel
-        self._measurements = hardware.trials.measurements
+        self._measurements = hardware.measurements
 
     def admit(self, model: Model, stages: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
         """Checks a model that has just been built in `folder`. Raises `VoicedeskError` if it fails."""

@@ -114,7 +114,7 @@ class Installer:
     def _announce_plan(self, roles: Sequence[Role]) -> Plan:
         """Plans, and reports each step down that is new or needs a download, and any large or slow model."""
         self._remeasure_slow(roles)
-        planned, measurements = self.plan(), self._hardware.trials.measurements
+        planned, measurements = self.plan(), self._hardware.measurements
         for step in planned.steps:
             if step.role in roles and step.passed not in self._announced_steps:
                 self._announced_steps.add(step.passed)
@@ -204,7 +204,7 @@ class Installer:
 
     def _remeasure_slow(self, roles: Iterable[Role]) -> None:
         """Measures again, if the machine is quiet, each model that a disturbed speed may be keeping out."""
-        measurements = self._hardware.trials.measurements
+        measurements = self._hardware.measurements
         for role in set(roles) - self._remeasured:
             self._remeasured.add(role)
             for model in filter(self._store.is_installed, self._lists[role][:-1]):
@@ -284,7 +284,7 @@ class Installer:
 
     def _report_shortfalls(self, planned: Plan, roles: Sequence[Role]) -> None:
         """Says once that a slow model is kept, for want of another. Raises if one fails in its role."""
-        device_map, measurements = planned.device_map, self._hardware.trials.measurements
+        device_map, measurements = planned.device_map, self._hardware.measurements
         for role in roles:
             model = planned.models[role]
             finding = measurements.finding(model, role, device_map.backends[model])

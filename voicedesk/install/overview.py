@@ -13,6 +13,8 @@ from voicedesk.models.store import ModelStore
 
 @dataclass(frozen=True)
 class ModelStatus:
+    """Whether a model is installed, and how it suits this machine."""
+
     model: Model
     installed: bool
     fault: str
@@ -24,9 +26,9 @@ class ModelStatus:
     is_slow: bool
     backend: str
     speed: float
-    """In times the pace of speech. 0 if unknown."""
+    """In times real time. 0 if unknown."""
     measured: bool
-    """Or else the speed is a forecast."""
+    """Whether `speed` was measured, and not forecast."""
     disturbed: bool
     """Whether other programs may have slowed the measurement, or the probe behind the forecast."""
 
@@ -34,7 +36,7 @@ class ModelStatus:
 def overview(
     store: ModelStore, backends: Mapping[Role, str] = ALL_AUTO, models: list[Model] | None = None
 ) -> list[ModelStatus]:
-    """By what is on record, so it measures nothing. Each model is judged alone."""
+    """Returns each model's status, as if it ran alone. It reads the measurements, and makes none."""
     list_imported(store.root)
     machine = Machine(Measurements(store), backends)
     return [_status(model, store, machine) for model in (list(MODELS.values()) if models is None else models)]

@@ -11,6 +11,8 @@ from voicedesk.models.catalogue import Model, Role
 
 @dataclass(frozen=True)
 class StepDown:
+    """A preferred model that was passed over, the one taken in its place, and why."""
+
     role: Role
     passed: Model
     taken: Model
@@ -22,6 +24,8 @@ class StepDown:
 
 @dataclass(frozen=True)
 class Plan:
+    """The model and backend for each role, and the steps down that led to them."""
+
     device_map: DeviceMap
     steps: tuple[StepDown, ...]
 
@@ -31,7 +35,7 @@ class Plan:
 
 
 def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], machine: Machine) -> Plan:
-    """The fewest steps down that fit and keep up. If none do, what comes nearest.
+    """Returns the plan with the fewest steps down that fits and keeps up, or else the nearest to that.
 
     The recogniser gives way last, and the chat model before the voice. A model with an obstacle is left out,
     unless it is the last of its list.
@@ -46,11 +50,11 @@ def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], 
         if model in obstacles:
             return obstacles[model]
         # The plainest reason is about the model itself, beside the others as they are.
-        beside, reseated = (
+        beside, placed_afresh = (
             best.with_model(role, model),
             assign_backends({**best.stages, role: model}, machine),
         )
-        return _what_is_worse(beside, best) or _what_is_worse(reseated, best)
+        return _what_is_worse(beside, best) or _what_is_worse(placed_afresh, best)
 
     usable = [
         [model for model in models if model not in obstacles] or models[-1:] for models in lists.values()

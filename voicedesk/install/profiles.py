@@ -45,13 +45,15 @@ class Choice:
 
 @dataclass(frozen=True)
 class Offer:
+    """A profile as the first run offers it: what it comes to on this machine."""
+
     profile: Profile
     models: tuple[Model, ...]
     download_bytes: int
     """What is still to be downloaded."""
     recommended: bool
     wait_s: float
-    """A forecast for this machine."""
+    """The forecast time from key release to first sound, on this machine."""
     steps: tuple[StepDown, ...] = ()
     starters: tuple[Model, ...] = ()
     """Smaller models that come first, to talk with meanwhile. They are part of `download_bytes`."""
@@ -63,7 +65,7 @@ class Offer:
 
 
 def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
-    """The settings and their problems. A name that the catalogue lacks is a bad value like any other."""
+    """Returns the settings and their problems. A name that the catalogue lacks counts as a bad value."""
     values, problems = asdict(store.current), list(store.problems)
     finders: dict[str, Callable[[str], object]] = {role: partial(find_model, role=role) for role in ROLES}
     for key, find in {"profile": find_profile, **finders}.items():
@@ -80,11 +82,12 @@ def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
 
 
 def chosen_backends(option: str, settings: Settings) -> dict[Role, str]:
+    """Returns each role's backend: the command line's `option`, or else the saved one, or `AUTO`."""
     return {role: option or getattr(settings, f"{role}_backend") or AUTO for role in ROLES}
 
 
 def chosen(options: Choice, settings: Settings) -> Choice:
-    """Options win over settings, and a profile among the options wins over every saved model."""
+    """Merges options and settings. Options win, and a profile among them wins over every saved model."""
     if options.profile:
         return options
     choice = Choice(settings.profile, *(getattr(options, role) or getattr(settings, role) for role in ROLES))
@@ -94,13 +97,13 @@ def chosen(options: Choice, settings: Settings) -> Choice:
 
 
 def with_model(choice: Choice, model: Model) -> Choice:
-    """In its own role. A voice that it could not go with is left to the profile."""
+    """Returns the choice with `model` in its own role. A voice that clashes is left to the profile."""
     changed = replace(choice, **{model.role: model.id})
     return replace(changed, tts="") if _clash(changed) else changed
 
 
 def preferences(choice: Choice) -> dict[Role, list[Model]]:
-    """Each role's models, the best first. Raises if a name is unknown, or the named ones clash."""
+    """Returns each role's models, best first. Raises if a name is unknown, or the named ones clash."""
     if clash := _clash(choice):
         raise UsageError(clash)
     profile = find_profile(choice.profile or DEFAULT_PROFILE)
@@ -115,11 +118,11 @@ def preferences(choice: Choice) -> dict[Role, list[Model]]:
 def plan_for(
     choice: Choice, store: ModelStore, machine: Machine, obstacles: Mapping[Model, str] | None = None
 ) -> Plan:
-    """An earlier failure counts for as long as something installed can stand in, so that needs no network."""
+    """Plans the choice. A model that failed to install stays out while an installed one can stand in."""
 
-    def earlier_failure(model: Model, rivals: list[Model]) -> str:
+    def earlier_failure(model: Model, alternatives: list[Model]) -> str:
         if not store.is_installed(model):
-            return store.passed_over(model) if any(map(store.is_installed, rivals)) else ""
+            return store.passed_over(model) if any(map(store.is_installed, alternatives)) else ""
         finding_on = partial(machine.measurements.finding, model, model.role)
         finding = finding_on(preferred_backend(model, machine)) or finding_on(CPU.id)
         return finding.problem if finding else ""
@@ -131,28 +134,28 @@ def plan_for(
 
 
 def recall_plan(choice: Choice, store: ModelStore, backends: Mapping[Role, str] = ALL_AUTO) -> Plan:
-    """By what has been measured so far, so it is quick."""
+    """Plans from the recorded measurements alone, which is quick."""
     return plan_for(choice, store, Machine(Measurements(store), backends))
 
 
 def candidates(choice: Choice, role: Role, store: ModelStore) -> list[Model]:
-    """The models that may come to fill the role, the likeliest first."""
+    """Returns the models that may come to fill the role, the likeliest first."""
     return list(dict.fromkeys([recall_plan(choice, store).models[role], *preferences(choice)[role]]))
 
 
 def fits(models: Iterable[Model]) -> str | None:
-    """None if the last of the models finds room on the CPU beside the others, or else the reason why not."""
-    *loaded, guest = models
+    """Returns why the last of the models has no room on the CPU beside the others, or None if it has."""
+    *loaded, extra = models
     machine = Machine(Measurements(ModelStore()))
-    seated = assign_backends(by_role(loaded), machine)
-    together = replace(seated, backends={**seated.backends, guest: CPU.id})
+    placed = assign_backends(by_role(loaded), machine)
+    together = replace(placed, backends={**placed.backends, extra: CPU.id})
     return together.explain_excess() if together.excess_bytes else None
 
 
 def missing(
     choice: Choice, roles: Iterable[Role], store: ModelStore, backends: Mapping[Role, str] = ALL_AUTO
 ) -> list[Model]:
-    """The models that would be installed now. One that could never run here is not among them."""
+    """Returns the planned models that are not installed, except any that could never run here."""
     planned = recall_plan(choice, store, backends)
     wanted = dict.fromkeys(planned.models[role] for role in roles)
     return [
@@ -166,7 +169,7 @@ def missing(
 def best_installed(
     choice: Choice, planned: ModelSet, store: ModelStore, in_use: ModelSet | None = None
 ) -> dict[Role, Model]:
-    """The best that can fill each role with no download. A role that nothing can fill is left out.
+    """Returns the best installed model for each role. A role that none can fill is left out.
 
     Only a model that is in use already may stand in for one that was asked for by name.
     """
@@ -185,7 +188,7 @@ def best_installed(
 
 
 def first_downloads(choice: Choice, planned: ModelSet, store: ModelStore) -> dict[Role, Model]:
-    """The quickest way to a first turn: for each role that nothing fills, its model or a much smaller one."""
+    """Returns what to download first: for each role that nothing fills, its model or a much smaller one."""
 
     def quickest(role: Role) -> Model:
         model, (starter, *_) = planned[role], _stand_ins(role) or [planned[role]]
@@ -197,7 +200,7 @@ def first_downloads(choice: Choice, planned: ModelSet, store: ModelStore) -> dic
 
 
 def offers(store: ModelStore, machine: Machine) -> list[Offer]:
-    """The profiles to choose from on first run, without those that come to the same models here.
+    """Returns the profiles to offer on first run, without those that come to the same models here.
 
     The largest that fits and answers soon enough is recommended, if any does, but never one with
     restrictive terms. If none does, the default is preselected, unless the smallest is much quicker.
@@ -247,6 +250,7 @@ def _is_named(choice: Choice, model: Model) -> bool:
 
 
 def _clash(choice: Choice) -> str:
+    """Returns why the named models cannot be used together, or nothing."""
     for role in ROLES:
         model = MODELS.get(getattr(choice, role))
         if (

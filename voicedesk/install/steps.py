@@ -17,7 +17,7 @@ from voicedesk.models.progress import Progress, format_size
 from voicedesk.models.store import ModelStore, StoreError
 from voicedesk.runtime.backends import CPU
 
-_SHARDS_IN_HAND = 2  # what has been written runs ahead of what has been deleted by less than this
+_SHARDS_OF_HEADROOM = 2  # what has been written runs ahead of what has been deleted by less than this
 _HOW_TO_MOVE = "on the Models page, with `voicedesk models move FOLDER`, or in VOICEDESK_MODELS."
 _MAKE_ROOM = f"Free some space, or choose a folder on another disk {_HOW_TO_MOVE}"
 
@@ -30,9 +30,9 @@ def install(
     cancel: CancelToken,
     check: Callable[[Path], object] | None = None,
 ) -> None:
-    """Does nothing if the model is installed. After a break of any kind, it goes on from the downloads.
+    """Installs the model, unless it is installed. After any interruption, it resumes from the downloads.
 
-    `check` is given the built folder, and raises if it is no good. By default that is tried on the CPU.
+    `check` is given the built folder, and raises to reject it. The default is the check on the CPU.
     """
     if store.is_installed(model):
         return
@@ -49,13 +49,13 @@ def install(
     try:
         with store.locked(model, wait_for_other_installer):
             if not store.is_installed(model):
-                _install_alone(model, store, on_progress, on_notice, cancel, check or check_on_cpu)
+                _install_locked(model, store, on_progress, on_notice, cancel, check or check_on_cpu)
     except OSError as error:
         raise disk_failure(error, model, store) from error
 
 
 def bytes_to_download(model: Model, store: ModelStore) -> int:
-    """For the model and its helpers, less what is installed, partly downloaded or in the hub's cache."""
+    """Counts the model and its helpers, less what is installed, partly downloaded or in the hub's cache."""
     if store.is_installed(model):
         return 0
     helpers = sum(bytes_to_download(helper, store) for helper in model.helpers)
@@ -63,12 +63,12 @@ def bytes_to_download(model: Model, store: ModelStore) -> int:
 
 
 def room_needed(model: Model, store: ModelStore) -> int:
-    """At the install's peak. Shards that are downloaded give their room back as they are converted."""
+    """Returns the disk bytes that an install needs at its peak. Downloaded shards go once converted."""
     left, output = _unconverted(model, store), max(model.installed_bytes - store.drafted_bytes(model), 0)
     shards = replace(left, files=tuple(file for file in left.files if file in model.shards))
     elsewhere = bytes_elsewhere(shards, store.downloads(model), store.root)
     if model.shards and not elsewhere:
-        output = min(output, _SHARDS_IN_HAND * max(file.size_bytes for file in model.shards))
+        output = min(output, _SHARDS_OF_HEADROOM * max(file.size_bytes for file in model.shards))
     return bytes_to_download(model, store) + output
 
 
@@ -77,7 +77,7 @@ def _unconverted(model: Model, store: ModelStore) -> Model:
     return replace(model, files=tuple(file for file in model.files if file.name not in spent))
 
 
-def _install_alone(
+def _install_locked(
     model: Model,
     store: ModelStore,
     on_progress: Callable[[Progress], None],
@@ -94,8 +94,8 @@ def _install_alone(
                 on_notice(f"Going on without {helper.name}. {error}")
         gather(_unconverted(model, store), store.downloads(model), on_progress, cancel, store.root)
         try:
-            for remark in builder.build(model, store, staging, on_progress, cancel):
-                on_notice(remark)
+            for notice in builder.build(model, store, staging, on_progress, cancel):
+                on_notice(notice)
             check(staging)
         except VoicedeskError as error:
             if model.imported:
@@ -121,6 +121,7 @@ def require_room(model: Model, store: ModelStore) -> None:
 
 
 def disk_failure(error: OSError, model: Model, store: ModelStore) -> StoreError:
+    """Returns the error, with advice, for an `OSError` during an install."""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return StoreError(f"The disk filled up while installing {model.name} in {store.root}. {_MAKE_ROOM}")
     advice = "Check the permissions there, or set VOICEDESK_MODELS to another folder."

@@ -26,14 +26,20 @@ from voicedesk.runtime.ort.session import free_dropped_weights
 
 @dataclass(frozen=True)
 class LoadedModel:
+    """A model's running engine, and where it runs."""
+
     model: Model
     placement: Placement
     engine: Any
     built_at_ns: int
+    """When its files were installed, by which a later repair is noticed."""
 
 
 class ModelPool:
-    """With `forgiving`, even a backend that was asked for by name gives way to the CPU, with a notice."""
+    """Places, loads and holds one model for each role.
+
+    With `forgiving`, even a backend that was asked for by name falls back to the CPU, with a notice.
+    """
 
     def __init__(
         self,
@@ -69,7 +75,7 @@ class ModelPool:
         return placements
 
     def make_room(self, model: Model) -> None:
-        """Unloads everything if the GPU cannot hold `model` too, or its trial would blame the backend."""
+        """Unloads everything if the GPU cannot hold `model` too, lest its trial blame the backend."""
         on_gpu = {each.model for each in self.loaded.values() if each.placement.backend.is_accelerator}
         gpu = Machine(Measurements(self._store)).gpu
         if on_gpu and gpu and RESERVED_GPU_BYTES + memory_bytes([model, *on_gpu]) > gpu.memory_bytes:
@@ -94,10 +100,11 @@ class ModelPool:
             yield
 
     def holds(self, placements: Mapping[Model, Placement]) -> bool:
+        """Whether exactly these models are loaded, with these placements."""
         return {each.model: each.placement for each in self._current()} == placements
 
     def switch(self, placements: Mapping[Model, Placement], backends: Mapping[Role, str]) -> None:
-        """Keeps what can stay, and lets the rest go first to make room."""
+        """Loads these models, reusing the engines that can stay, and first unloading the rest."""
         kept = {(each.model, each.placement.backend): each.engine for each in self._current()}
         kept = {
             key: kept[key] for model, place in placements.items() if (key := (model, place.backend)) in kept
@@ -105,7 +112,7 @@ class ModelPool:
         self.unload()
         crashes.watch({place.backend.id for place in placements.values() if not place.backend.is_reference})
 
-        def start(model: Model) -> LoadedModel:
+        def load_one(model: Model) -> LoadedModel:
             placement = placements[model]
             if not placement.backend.is_accelerator and not fits_in_memory(model):
                 raise VoicedeskError(f"{model.name} is too large for the CPU's memory ({placement.reason}).")
@@ -117,7 +124,7 @@ class ModelPool:
             return LoadedModel(model, placement, engine, self._store.built_at_ns(model))
 
         with ThreadPoolExecutor(thread_name_prefix="loading") as pool:  # each load keeps only one core busy
-            started = {each.model: each for each in pool.map(start, placements)}
+            started = {each.model: each for each in pool.map(load_one, placements)}
         self.loaded = {role: started[model] for role, model in by_role(started).items()}
 
     def unload(self) -> None:
@@ -129,7 +136,7 @@ class ModelPool:
             release_freed_memory()
 
     def _current(self) -> list[LoadedModel]:
-        """Without those that have been repaired since, whose engines still hold the damaged files."""
+        """Returns the loaded models, except those repaired since, whose engines hold the damaged files."""
         loaded = self.loaded.values()
         return [each for each in loaded if self._store.built_at_ns(each.model) in (0, each.built_at_ns)]
 

@@ -12,7 +12,7 @@ _LARGEST_BLOCK = 128
 
 
 def linear(graph: Graph, x: Value, name: str) -> Value:
-    """x times the matrix, plus its bias, in whatever precision it was installed."""
+    """Returns x times the matrix, plus its bias, in whatever precision it was installed."""
     matrix = graph.weights.matrices[name]
     weight, bias = graph.weight(f"{name}.weight"), optional(graph, f"{name}.bias")
     if matrix.bits == 32:
@@ -38,7 +38,7 @@ def linear(graph: Graph, x: Value, name: str) -> Value:
 def _channels_as_blocks(
     graph: Graph, codes: Value, scales: Value, matrix: Matrix, block: int
 ) -> tuple[Value, Value]:
-    """The same numbers in MatMulNBits' layout. The runtime works this out once, as it loads."""
+    """Repacks per-channel weights in MatMulNBits' layout. The runtime folds this into constants at load."""
     unsigned = graph.cast(graph.transpose(codes, 1, 0), np.uint8)
     offset = graph.op("BitwiseXor", unsigned, graph.constant(np.array(128, np.uint8)))
     repeated = graph.op("Tile", graph.reshape(scales, -1, 1), graph.integers(1, matrix.inputs // block))
@@ -46,7 +46,7 @@ def _channels_as_blocks(
 
 
 def embedding(graph: Graph, ids: Value, name: str) -> Value:
-    """Rows of a matrix. A tied output head reads the same bytes through `linear`."""
+    """Looks up rows of a matrix. A tied output head reads the same bytes through `linear`."""
     matrix = graph.weights.matrices[name]
     if not matrix.block:
         return graph.op("Gather", graph.transpose(graph.weight(f"{name}.weight"), 1, 0), ids)
@@ -71,7 +71,7 @@ def convolution(
     groups: int = 1,
     padded: bool = True,
 ) -> Value:
-    """Padding is zeros, so many that at stride 1 the size stays the same."""
+    """A convolution. If `padded`, it adds so many zeros that at stride 1 the size stays the same."""
     kernel = graph.weights.tensors[f"{name}.weight"].shape[2:]
     margins = [size // 2 * dilation if padded else 0 for size in kernel]
     return graph.op(
@@ -98,7 +98,7 @@ def silu(graph: Graph, x: Value) -> Value:
 
 
 def gelu(graph: Graph, x: Value) -> Value:
-    """The exact kind."""
+    """GELU in its exact form, not the tanh approximation."""
     return graph.op("Gelu", x)
 
 
@@ -116,9 +116,10 @@ def gated_mlp(graph: Graph, x: Value, name: str) -> Value:
 def full_attention(
     graph: Graph, query: Value, key: Value, value: Value, heads: int, bias: Value = ABSENT
 ) -> Value:
-    """Every position sees every other. `bias` is added to the scaled scores."""
+    """Attention with no causal mask. `bias` is added to the scaled scores."""
     return graph.op("ms.MultiHeadAttention", query, key, value, ABSENT, ABSENT, bias, num_heads=heads)
 
 
 def optional(graph: Graph, name: str) -> Value:
+    """Returns the installed tensor, or `ABSENT` if there is none."""
     return graph.weight(name) if name in graph.weights.tensors else ABSENT

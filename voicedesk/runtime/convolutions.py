@@ -17,7 +17,7 @@ _END = np.iinfo(np.int32).max
 
 
 def fold_weight_norm(gain: Floats, direction: Floats) -> Floats:
-    """One norm for each index of the first axis, which in a transposed convolution is the input channel."""
+    """Returns the plain weight. Norms are per first axis: in a transposed convolution, the input channel."""
     norms = np.linalg.norm(direction.reshape(len(direction), -1), axis=1)
     folded: Floats = direction * (gain / norms.reshape(gain.shape))
     return folded
@@ -38,7 +38,7 @@ def add_causal(
     stride: int = 1,
     precision: Precision = FLOAT,
 ) -> None:
-    """`weight` is [outputs, inputs, kernel], and the kernel a multiple of the stride."""
+    """Installs a causal convolution. `weight` is [outputs, inputs, kernel], the kernel whole strides."""
     outputs, _, kernel = weight.shape
     if stride == 1 and kernel > 1 and precision == FLOAT:
         add_kernel(writer, name, weight, bias)
@@ -55,9 +55,10 @@ def add_causal_transposed(
     stride: int,
     precision: Precision = FLOAT,
 ) -> None:
-    """`weight` is [inputs, outputs, kernel], and the kernel a multiple of the stride.
+    """Installs a causal transposed convolution.
 
-    It becomes one matrix, from the latest inputs, oldest first, to the next `stride` outputs.
+    `weight` is [inputs, outputs, kernel], and the kernel a multiple of the stride. It becomes one matrix,
+    from the latest inputs, oldest first, to the next `stride` outputs.
     """
     inputs, outputs, _ = weight.shape
     taps = weight.reshape(inputs, outputs, -1, stride)[:, :, ::-1]
@@ -68,7 +69,7 @@ def add_causal_transposed(
 def causal(
     graph: Graph, x: Value, name: str, *, kernel: int, stride: int = 1, dilation: int = 1, streaming: bool
 ) -> Value:
-    """Either strided or dilated. The length of `x` must be a multiple of the stride."""
+    """A causal convolution, strided or dilated. The length of `x` must be a multiple of the stride."""
     if name not in graph.weights.matrices:
         channels = graph.weights.tensors[f"{name}.weight"].shape[1]
         x = graph.transpose(with_history(graph, x, (kernel - 1) * dilation, channels, streaming), 0, 2, 1)
@@ -82,7 +83,7 @@ def causal(
 def causal_transposed(
     graph: Graph, x: Value, name: str, *, kernel: int, stride: int, streaming: bool
 ) -> Value:
-    """`stride` outputs for each input. Those that later inputs would add to are left for later."""
+    """Gives `stride` outputs for each input. Those that later inputs would add to are left for later."""
     grouped = _product_of_taps(graph, x, name, kernel // stride, 1, streaming)
     return graph.reshape(grouped, 1, -1, graph.weights.matrices[name].outputs // stride)
 
@@ -98,14 +99,14 @@ def causal_depthwise(graph: Graph, x: Value, name: str, *, streaming: bool) -> V
 
 
 def centred_transposed(graph: Graph, x: Value, name: str, *, stride: int) -> Value:
-    """Trimmed equally at both ends, to `stride` outputs for each input."""
+    """A transposed convolution, trimmed equally at both ends to `stride` outputs for each input."""
     margin = (graph.weights.tensors[f"{name}.weight"].shape[2] - stride) // 2
     weight, bias = graph.weight(f"{name}.weight"), graph.weight(f"{name}.bias")
     return graph.op("ConvTranspose", x, weight, bias, strides=[stride], pads=[margin, margin])
 
 
 def with_history(graph: Graph, x: Value, rows: int, channels: int, streaming: bool) -> Value:
-    """`x` after the `rows` that came before it."""
+    """Returns `x` after the `rows` that came before it, which are zeros unless `streaming`."""
     if not streaming:
         return graph.op("Pad", x, graph.integers(0, rows, 0, 0, 0, 0))
     history = graph.recurrent((1, rows, channels))

@@ -1,4 +1,4 @@
-"""A stack frame that marks work on an accelerator, so that a crash's traceback tells whose fault it was."""
+"""A stack frame that marks work on an accelerator, so that a crash's traceback shows whose fault it was."""
 
 from collections.abc import Callable
 from typing import TypeVar

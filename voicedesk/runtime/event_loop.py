@@ -14,11 +14,12 @@ _T = TypeVar("_T")
 
 
 def begin(work: Coroutine[Any, Any, _T]) -> Future[_T]:
+    """Schedules `work` on the event loop, from any thread."""
     return asyncio.run_coroutine_threadsafe(work, _loop())
 
 
 def streamed(source: AsyncIterator[_T], cancel: CancelToken) -> Iterator[_T | None]:
-    """Reads ahead as fast as the items come. None stands for a wait, as in `awaited`."""
+    """Yields the source's items, which are read ahead as they come. None is a wait, as in `awaited`."""
     arrived: asyncio.Queue[_T | None] = asyncio.Queue()
 
     async def read() -> None:
@@ -38,7 +39,7 @@ def streamed(source: AsyncIterator[_T], cancel: CancelToken) -> Iterator[_T | No
 
 
 def result_of(work: Coroutine[Any, Any, _T], cancel: CancelToken) -> _T:
-    """For a thread that has nothing else to do."""
+    """Runs `work` on the event loop, and blocks until it has a result."""
     future = begin(work)
     for _ in awaited(future, cancel):
         pass

@@ -23,11 +23,11 @@ class Gpu:
     name: str
     memory_bytes: int
     shared: bool = False
-    """Whether that memory is the processor's too."""
+    """Whether its memory is the processor's too."""
 
 
 def find_gpu() -> Gpu | None:
-    """None if nothing can tell. It loads drivers, which may crash: call it in a child process."""
+    """Returns the GPU, or None if unknown. It loads drivers, which may crash: call it in a child process."""
     for source in (_apple_silicon, _from_nvidia_smi, _from_onnx_runtime, _from_vulkan):
         with suppress(OSError, ValueError, subprocess.SubprocessError):
             if gpu := source():
@@ -59,7 +59,10 @@ def _from_onnx_runtime() -> Gpu | None:
 
 
 def from_metadata(metadata: Mapping[str, str]) -> Gpu | None:
-    """Only Windows fills this in, and for integrated graphics it is only a small reserved part."""
+    """Reads a discrete GPU from a device's metadata, which only Windows fills in.
+
+    For integrated graphics, the size there is only a small reserved part.
+    """
     size = re.fullmatch(r"(\d+) MB", metadata.get("DxgiVideoMemory", ""))
     if not size or int(size[1]) < 2048 or metadata.get("Discrete") == "0":
         return None
@@ -96,5 +99,5 @@ def _vulkan_device(vulkan: ctypes.CDLL, device: ctypes.c_void_p) -> Gpu:
 
 
 def _best(found: list[Gpu | None]) -> Gpu | None:
-    """The first card, as the backends choose, and integrated graphics only if there is none."""
+    """Returns the first discrete GPU, as the backends choose, and integrated graphics if there is none."""
     return min(filter(None, found), key=lambda gpu: gpu.shared, default=None)

@@ -58,7 +58,7 @@ class KVCache:
             self._settings = {"do_rotary": 1, "rotary_interleaved": int(interleaved)}
 
     def attend(self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT) -> Value:
-        """One layer. `query` alone holds all three, side by side."""
+        """Adds one layer. Without `key` and `value`, `query` holds all three side by side."""
         size = (1, self._shape.kv_heads, self.capacity, self._shape.head_size)
         past = graph.cache(size), graph.cache(size)
         narrow = graph.backend.cache_type != "float32"
@@ -79,6 +79,7 @@ class KVCache:
         return graph.cast(attended, np.float32) if narrow else attended
 
     def inputs(self, length: int) -> dict[str, Array]:
+        """Returns the inputs for a run after which the sequence has `length` positions."""
         if length > self.capacity:
             raise ValueError(f"{length} positions do not fit a cache of {self.capacity}")
         last_position, total = self._lengths

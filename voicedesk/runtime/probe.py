@@ -22,7 +22,7 @@ WORK_BYTES = _WEIGHT_BYTES * (_SENTENCE_TOKENS + 2)
 
 
 def trial_workload(folder: Path, backend: Backend) -> Callable[[], Array]:
-    """The work between a question and the end of a short first sentence. `folder` is for scratch."""
+    """Returns a run like a short prefill and first sentence. `folder` is made, for scratch files."""
     random = np.random.default_rng(0)
     matrix = random.standard_normal((_WIDTH, _WIDTH), np.float32) / np.float32(_WIDTH**0.5)
     folder.mkdir()

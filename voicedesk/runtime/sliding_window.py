@@ -12,7 +12,7 @@ _UNSEEN = np.float32(-1e9)
 
 
 class SlidingWindow:
-    """Keys and values slide through recurrent state. Unlike a cache, that never fills up, and cannot rewind.
+    """Sliding-window attention over recurrent state. Unlike a KV cache, it never fills, and cannot rewind.
 
     `size` counts the position itself. `frequencies` rotate each pair of neighbouring channels, by a table of
     sines in `table_type`. Windows that share a graph need a `name` each.
@@ -36,7 +36,7 @@ class SlidingWindow:
         self._mask = graph.input(f"{name}.mask", np.float32, [1, 1, f"{name}.rows", f"{name}.keys"])
 
     def attend(self, graph: Graph, qkv: Value) -> Value:
-        """One layer. `qkv` holds its queries, keys and values side by side."""
+        """Adds one layer. `qkv` holds its queries, keys and values side by side."""
         width = self._heads * 2 * len(self._frequencies)
         query, key, value = blocks.split(graph, qkv, width, width, width)
         query, key = (
@@ -49,7 +49,7 @@ class SlidingWindow:
         return blocks.full_attention(graph, query, keys, values, self._heads, self._mask)
 
     def inputs(self, start: int, end: int) -> dict[str, Array]:
-        """For a run over the positions from `start` up to `end`."""
+        """Returns the inputs for a run over the positions from `start` up to `end`."""
         queries, keys = np.arange(start, end)[:, None], np.arange(start - self._size + 1, end)
         unseen = (keys < 0) | (keys > queries) | (keys <= queries - self._size)
         angles = queries.astype(np.float32) * self._frequencies

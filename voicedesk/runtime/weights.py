@@ -24,6 +24,8 @@ _ALIGNMENT = 64
 
 @dataclass(frozen=True)
 class Tensor:
+    """A tensor's place in the data file. `offset` and `length` are in bytes."""
+
     dtype: str
     shape: list[int]
     offset: int
@@ -44,7 +46,7 @@ class WeightWriter:
     """Appends each tensor as it comes, so that a model never has to fit in memory."""
 
     def __init__(self, folder: Path, after: ConversionState | None = None) -> None:
-        """`after` tells what an earlier writer left there to be kept."""
+        """`after` describes what an earlier writer left in the folder, to be kept."""
         kept = after or ConversionState()
         self._folder = folder
         self._data = (folder / DATA_FILE).open("r+b" if kept.size_bytes else "wb")
@@ -77,7 +79,7 @@ class WeightWriter:
         precision: Precision,
         bias: NDArray[np.float32] | None = None,
     ) -> None:
-        """`matrix` is [outputs, inputs], as checkpoints store it."""
+        """Quantises and adds a linear layer. `matrix` is [outputs, inputs], as checkpoints store it."""
         outputs, inputs = matrix.shape
         self._matrices[name] = Matrix(outputs, inputs, precision.bits, precision.block)
         if precision == FLOAT:
@@ -107,7 +109,7 @@ class Weights:
         self.matrices = {name: Matrix(**entry) for name, entry in index["matrices"].items()}
 
     def mapped(self, name: str) -> NDArray[Any]:
-        """A tensor for the host to read. Only the pages that it touches take memory."""
+        """Memory-maps a tensor for the host. Only the pages that it touches take memory."""
         tensor = self.tensors[name]
         return (
             np.asarray(self._bytes[tensor.offset :][: tensor.length]).view(tensor.dtype).reshape(tensor.shape)

@@ -18,6 +18,8 @@ _this_thread = threading.local()
 
 
 class Priority(IntEnum):
+    """A job's urgency. A lower number goes first."""
+
     CLOSE = 0
     TURN_TAKING = 1
     VOICE = 2
@@ -42,7 +44,7 @@ class _Job:
 
 
 class Worker:
-    """Jobs of one priority run to their end in the order in which they came."""
+    """Runs jobs a step at a time, by priority. Those of one priority run to their end, in order."""
 
     def __init__(self) -> None:
         self._queues: dict[Priority, deque[_Job]] = {priority: deque() for priority in Priority}
@@ -89,12 +91,12 @@ class Worker:
 
 
 def awaited(future: Future[_T], cancel: CancelToken) -> Generator[None, None, _T]:
-    """The future's result. In a job it yields once, and jobs of other priorities run until it is there."""
-    over = threading.Event()
-    changed = _park_until(over)
+    """Returns the future's result. In a job it yields once, and other priorities run meanwhile."""
+    done = threading.Event()
+    changed = _park_until(done)
 
     def wake(*_: object) -> None:
-        over.set()
+        done.set()
         if changed:
             with changed:
                 changed.notify()
@@ -104,16 +106,16 @@ def awaited(future: Future[_T], cancel: CancelToken) -> Generator[None, None, _T
         with cancel.calling(wake):
             if changed:
                 yield
-            over.wait()
+            done.wait()
         cancel.check()
         return future.result()
     finally:
         future.cancel()
 
 
-def _park_until(over: threading.Event) -> threading.Condition | None:
-    """What to notify then, or None if this thread is running no job."""
+def _park_until(done: threading.Event) -> threading.Condition | None:
+    """Suspends this thread's job until `done`. Returns the condition to notify then, or None if no job."""
     job: _Job | None = getattr(_this_thread, "job", None)
     if job:
-        job.waits_for = over
+        job.waits_for = done
     return job.changed if job else None

@@ -14,7 +14,7 @@ from voicedesk.pipeline.pool import ModelPool
 def run(options: Namespace) -> int:
     store, settings, cancel = ModelStore(), read_settings(), CancelToken()
     if options.retest:
-        Hardware(store, warn, cancel).trials.forget()
+        Hardware(store, warn, cancel).measurements.forget()
     choice = chosen(given_choice(options), settings)
     backends = chosen_backends(options.backend, settings)
     planned = plan_for(choice, store, Hardware(store, warn, cancel).study(backends, with_speed=True))

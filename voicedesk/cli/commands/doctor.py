@@ -25,9 +25,9 @@ def run(options: Namespace) -> int:
     choice, backends = chosen(given_choice(options), settings), chosen_backends(options.backend, settings)
     with closing(Speaker(settings.speaker)) as speaker:
         checks = list(examine(settings, choice, backends, speaker, CancelToken()))
-    for place, check in enumerate(checks):
+    for index, check in enumerate(checks):
         if (check.area, check.name) == ("sound", "microphone") and check.status != "problem":
-            checks.insert(place + 1, _test_level(settings))
+            checks.insert(index + 1, _test_level(settings))
             break
     if options.json:
         show_json([asdict(check) for check in checks])

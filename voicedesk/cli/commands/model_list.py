@@ -6,11 +6,12 @@ from voicedesk.install.overview import ModelStatus, format_speed
 from voicedesk.models.catalogue import ROLE_NAMES, SPOKEN_TOKENS_PER_S
 from voicedesk.models.progress import format_size
 
-_MOST_LANGUAGES_NAMED = 2
+_MAX_LANGUAGES_NAMED = 2
 _MEASURE = "`voicedesk models install {}` measures it again."
 
 
 def describe(status: ModelStatus) -> dict[str, object]:
+    """Returns the model's object in `models list --json`."""
     model = status.model
     return {
         "id": model.id,
@@ -72,7 +73,7 @@ def show_in_full(statuses: list[ModelStatus]) -> None:
 
 def _row(status: ModelStatus) -> list[str]:
     model = status.model
-    many = len(model.languages) > _MOST_LANGUAGES_NAMED
+    many = len(model.languages) > _MAX_LANGUAGES_NAMED
     return [
         model.id,
         model.role,

@@ -1,4 +1,4 @@
-"""The transformer: a prompt in, predictions out, with a cache of the positions that it has read."""
+"""The transformer: a prompt in, predictions out, with a KV cache of the positions that it has read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,12 +18,12 @@ from voicedesk.runtime.kv_cache import KVCache
 from voicedesk.runtime.weights import Weights
 
 _URGENT_STEPS_IN_ONE = 8
-_RUNS_FOR_EVERY_KERNEL = (64, 30, 4, 2)
+_WARM_UP_LENGTHS = (64, 30, 4, 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Vector:
-    """What a model reads where there is no token. It equals only itself, which caches can check quickly."""
+    """An input embedding in place of a token. It equals only itself, which caches can check quickly."""
 
     values: Floats
 
@@ -33,14 +33,16 @@ Prompt = Sequence[int | Vector]
 
 @dataclass(frozen=True)
 class Prediction:
-    """Both have a row for each position that was asked for."""
+    """The decoder's outputs, each with a row for every position that was asked for."""
 
     logits: Floats
     states: Floats
-    """What the logits were made from, after the last norm."""
+    """The hidden states, after the last norm."""
 
 
 class Decoder:
+    """A decoder-only transformer that reuses the KV cache for a prompt's common prefix."""
+
     def __init__(
         self, folder: Path, context: int, backend: Backend = CPU, config: Config | None = None
     ) -> None:
@@ -49,24 +51,24 @@ class Decoder:
         self.tokens_per_urgent_step = self.tokens_per_step * (
             _URGENT_STEPS_IN_ONE if backend.is_accelerator else 1
         )
-        """While someone waits. A GPU reads a long prompt much faster whole than in pieces."""
+        """The prefill's chunk size while someone waits. A GPU is much faster with large chunks."""
         self.is_on_cpu = not backend.is_accelerator
         self._config, weights = config or Config.read(folder), Weights(folder)
         graph = Graph(weights, backend)
         self._cache = KVCache(graph, self._config.attention, context, self._config.rotary_frequencies)
         self.session = _transformer(graph, self._config, self._cache)
-        self._table = _table(Graph(weights))
+        self._embedding_table = _embedding_table(Graph(weights))
         self._cached: list[int | Vector] = []
         self._compiles = backend.compiles
 
     def compile_kernels(self) -> None:
-        """Or the first prompt of each kind of length would wait for that, for up to seconds."""
-        for count in _RUNS_FOR_EVERY_KERNEL if self._compiles else ():
+        """Warms up a backend that compiles kernels by input length, which can take it seconds."""
+        for count in _WARM_UP_LENGTHS if self._compiles else ():
             self.read([0] * min(count, self.context), CancelToken())
             self.forget()
 
     def cached(self, prompt: Prompt) -> int:
-        """How many of the leading positions need not be read again."""
+        """Returns the length of the prompt's prefix that is in the KV cache."""
         return common_length(self._cached, prompt)
 
     def forget(self) -> None:
@@ -75,7 +77,7 @@ class Decoder:
     def predict(
         self, prompt: Prompt, cancel: CancelToken, *, predictions: int = 1, at_least: int = 1
     ) -> Prediction:
-        """Brings the cache to `prompt`, and says what follows each of its last few positions.
+        """Brings the KV cache to `prompt`, and predicts what follows each of its last few positions.
 
         Cached positions are read again if that is what it takes to read `at_least` so many.
         """
@@ -92,12 +94,12 @@ class Decoder:
         return Prediction(logits, states.copy())  # a view would keep the logits alive
 
     def read(self, prompt: Prompt, cancel: CancelToken, *, predictions: int = 1, at_least: int = 1) -> Floats:
-        """The logits alone."""
+        """Returns the logits of `predict`."""
         return self.predict(prompt, cancel, predictions=predictions, at_least=at_least).logits
 
     def _embed(self, prompt: Prompt) -> Floats:
         tokens = [0 if isinstance(each, Vector) else each for each in prompt]
-        embeddings: Floats = self._table.run({"tokens": np.array([tokens], np.int32)})[0]
+        embeddings: Floats = self._embedding_table.run({"tokens": np.array([tokens], np.int32)})[0]
         for position, each in enumerate(prompt):
             if isinstance(each, Vector):
                 embeddings[0, position] = each.values
@@ -109,8 +111,8 @@ def common_length(first: Prompt, second: Prompt) -> int:
     return next((index for index, (one, other) in pairs if one != other), min(len(first), len(second)))
 
 
-def _table(graph: Graph) -> Session:
-    """It stays on the CPU, where only the rows that are used take any memory."""
+def _embedding_table(graph: Graph) -> Session:
+    """Opens the embedding table. It stays on the CPU, where only the rows in use take any memory."""
     graph.output("embeddings", embedding(graph, graph.input("tokens", np.int32, [1, "new"]), "embedding"))
     return graph.session(Workload.TINY)
 

@@ -42,7 +42,7 @@ def read_json(path: Path) -> Any:
 
 
 def require_settings(config: dict[str, Any], **supported: object) -> None:
-    """A setting that the builder ignored would give a model that runs and is quietly wrong."""
+    """Raises unless `config` has these values. Ignoring one would give a model that is quietly wrong."""
     for key, value in supported.items():
         if config.get(key) != value:
             raise CheckpointError(
@@ -63,14 +63,14 @@ class Checkpoint:
         self.unread = set(self._files)
 
     def read(self, name: str, *shape: int) -> Floats:
-        """The tensor as float32, checked against `shape`."""
+        """Returns the tensor as float32, checked against `shape`."""
         tensor = self.read_stored(name, *shape)
         if tensor.dtype == _FLOAT8:  # several times faster than a cast
             return np.take(_FLOAT8_VALUES, tensor.view(np.uint8))
         return tensor.astype(np.float32, copy=False)
 
     def read_stored(self, name: str, *shape: int) -> NDArray[Any]:
-        """As `read`, but in the file's own type."""
+        """Returns the tensor in the file's own type, checked against `shape`."""
         self._require(name)
         tensor = self._load(name)
         if tensor.shape != shape:
@@ -86,7 +86,7 @@ class Checkpoint:
         return tuple(self._places[name].shape)
 
     def spent_files(self) -> set[str]:
-        """The names of those in which nothing is left to read."""
+        """Returns the names of the files in which nothing is left to read."""
         return {path.name for path in set(self._files.values()) - {self._files[name] for name in self.unread}}
 
     def _require(self, name: str) -> None:
@@ -107,7 +107,7 @@ class Checkpoint:
         return np.fromfile(path, _TYPES[kind], math.prod(shape), offset=offset).reshape(shape)
 
     def require_all_read(self, *, ignoring: tuple[str, ...] = ()) -> None:
-        """A tensor that the builder skipped would give a model that runs and is quietly wrong."""
+        """Raises if a tensor is unread, since skipping one would give a model that is quietly wrong."""
         if left := sorted(name for name in self.unread if not name.endswith(ignoring)):
             raise CheckpointError(
                 f"The checkpoint has {len(left)} tensors that this engine does not know, "
@@ -116,7 +116,10 @@ class Checkpoint:
 
 
 def _read_header(path: Path) -> dict[str, _Place]:
-    """The library checks the file, but cannot give 8-bit floats, and parses the header at every opening."""
+    """Returns where each tensor lies.
+
+    The library checks the file, but cannot give 8-bit floats, and parses the header at every opening.
+    """
     try:
         with safe_open(path, "numpy"):
             pass

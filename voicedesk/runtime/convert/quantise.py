@@ -12,7 +12,7 @@ _LARGEST_CODE = 64
 
 @dataclass(frozen=True)
 class Precision:
-    """32 bits is plain float. A `block` of 0 gives each output one scale, and needs 8 bits."""
+    """A matrix's quantisation. 32 bits is float. A `block` of 0 is per channel, and needs 8 bits."""
 
     bits: int
     block: int = 0

@@ -15,24 +15,24 @@ DATA_FILE = "weights.bin"
 
 @dataclass(frozen=True)
 class ConversionState:
-    """It lies in the folder that is being built, and is saved only after the weights that it describes."""
+    """A conversion's resume point. It is saved in the folder being built, after the weights it describes."""
 
     steps: int = 0
     spent: list[str] = field(default_factory=list)
     """The shards that those steps have used up."""
     unread: list[str] = field(default_factory=list)
     index: dict[str, Any] = field(default_factory=dict)
+    """The index of the weights written so far."""
     size_bytes: int = 0
-    """These two are of the weights written so far."""
     release: str = __version__
-    """Another may have other steps."""
+    """The release that saved it. Another may have other steps."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
         with suppress(OSError, ValueError, TypeError):
-            journal = cls(**json.loads((folder / RESUME_FILE).read_bytes()))
-            if journal.release == __version__ and (folder / DATA_FILE).stat().st_size >= journal.size_bytes:
-                return journal
+            state = cls(**json.loads((folder / RESUME_FILE).read_bytes()))
+            if state.release == __version__ and (folder / DATA_FILE).stat().st_size >= state.size_bytes:
+                return state
         return cls()
 
     def save(self, folder: Path) -> None:

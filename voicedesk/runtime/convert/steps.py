@@ -17,25 +17,23 @@ def convert_in_steps(
     plan: Callable[[Checkpoint, WeightWriter], Sequence[ConversionStep]],
     report: Callable[[float], None],
 ) -> Checkpoint:
-    """Returns the checkpoint, which knows what was left unread.
+    """Runs the steps of `plan`. Returns the checkpoint, which knows what was left unread.
 
-    Shards are deleted only if `target` holds a journal, which the installer puts there. A conversion that
-    was broken off then goes on from the last shard that it finished, so nothing is downloaded twice.
+    Shards are deleted only if `target` holds a resume file, which the installer puts there. An interrupted
+    conversion then resumes from the last shard that it finished, so nothing is downloaded twice.
     """
-    journal, checkpoint = ConversionState.read(target), Checkpoint(source)
-    is_journalled = (target / RESUME_FILE).exists()
-    if journal.steps:
-        checkpoint.unread &= set(journal.unread)
-    with WeightWriter(target, after=journal) as writer:
+    state, checkpoint = ConversionState.read(target), Checkpoint(source)
+    is_resumable = (target / RESUME_FILE).exists()
+    if state.steps:
+        checkpoint.unread &= set(state.unread)
+    with WeightWriter(target, after=state) as writer:
         steps = plan(checkpoint, writer)
-        for done, step in enumerate(steps[journal.steps :], start=journal.steps + 1):
+        for done, step in enumerate(steps[state.steps :], start=state.steps + 1):
             step()
-            if is_journalled and (spent := checkpoint.spent_files() - set(journal.spent)):
-                journal = ConversionState(
-                    done, [*journal.spent, *spent], [*checkpoint.unread], *writer.sync()
-                )
-                journal.save(target)
-                for name in journal.spent:
+            if is_resumable and (spent := checkpoint.spent_files() - set(state.spent)):
+                state = ConversionState(done, [*state.spent, *spent], [*checkpoint.unread], *writer.sync())
+                state.save(target)
+                for name in state.spent:
                     (source / name).unlink(missing_ok=True)
             if done < len(steps):
                 report(done / len(steps))

@@ -16,7 +16,7 @@ from voicedesk.runtime.convert.unpickling import PickleError, Storage, View, unp
 
 _LARGEST_INDEX = 8 << 20  # bytes of pickle, or of a zip's directory
 _LARGEST_TENSOR = 1 << 30  # bytes
-_MOST_ENTRIES = 50_000
+_MAX_ENTRIES = 50_000
 _LONGEST_NAME = 500
 _OLD_MAGIC, _OLD_VERSION = 0x1950A86A20F9469CFC6C, 1001
 _ZIP_MAGIC = b"PK\x03\x04"
@@ -27,7 +27,7 @@ _Extents = dict[str, range]
 
 
 class TorchCheckpoint(Checkpoint):
-    """Tensors are read from the file one at a time. Nested dictionaries give dotted names."""
+    """A PyTorch file, whose tensors are read one at a time. Nested dictionaries give dotted names."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -67,7 +67,7 @@ class TorchCheckpoint(Checkpoint):
 
 
 class _IndexFile(io.BufferedReader):
-    """Lengths come from the file itself, and a damaged one must not decide how much memory is taken."""
+    """A reader that refuses large reads, so that a damaged length cannot exhaust memory."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         if size is not None and size > _LARGEST_INDEX:
@@ -114,7 +114,7 @@ def _bytes_at(file: BinaryIO, extent: range) -> bytes:
 
 
 def _read_old(file: BinaryIO) -> tuple[object, _Extents]:
-    """Five pickles in a row, then each storage after a count of its elements."""
+    """Reads the old format: five pickles in a row, then each storage after a count of its elements."""
     head = io.BytesIO(file.read(_LARGEST_INDEX))
     if (
         not head.getvalue().startswith(b"\x80")
@@ -137,14 +137,14 @@ def _read_old(file: BinaryIO) -> tuple[object, _Extents]:
 
 
 def _tensors_in(contents: object) -> dict[str, View]:
-    """Containers may hold themselves, or one another many times over, so the walk has a limit."""
+    """Returns the tensors by dotted name. The walk has a limit, since containers may hold themselves."""
     views, waiting = {}, [("", contents)]
     for name, value in waiting:
         if isinstance(value, View):
             views[name] = value
         for key, item in _items(value):
             waiting.append((f"{name}.{key}" if name else str(key), item))
-            if len(waiting) > _MOST_ENTRIES or len(waiting[-1][0]) > _LONGEST_NAME:
+            if len(waiting) > _MAX_ENTRIES or len(waiting[-1][0]) > _LONGEST_NAME:
                 raise PickleError("its containers are too many or too deep")
     if unprintable := [name for name in views if not name.isprintable()]:
         raise PickleError(f"a tensor is called {unprintable[0][:80]!a}")
@@ -169,7 +169,7 @@ def _require_inside(name: str, view: View, extent: range | None, file_size: int)
 
 
 def _span(view: View) -> int:
-    """How many stored elements there are from its first to its last."""
+    """Counts the stored elements from the view's first to its last."""
     if 0 in view.shape:
         return 0
     return 1 + sum((size - 1) * stride for size, stride in zip(view.shape, view.strides, strict=True))

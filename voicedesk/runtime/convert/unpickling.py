@@ -12,14 +12,14 @@ from typing import Any, BinaryIO
 import ml_dtypes
 import numpy as np
 
-_MOST_STEPS = 500_000  # a tensor takes about 30
+_MAX_STEPS = 500_000  # a tensor takes about 30
 _LONGEST_NAME = 300
-_MOST_AXES = 8
+_MAX_AXES = 8
 _LARGEST_COUNT = 1 << 40
 
 
 class PickleError(Exception):
-    """Its message completes "The file cannot be used: "."""
+    """A refused pickle. The message completes "The file cannot be used: "."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def unpickle(file: BinaryIO) -> object:
     """Reads one pickle, of dictionaries, lists, tuples, numbers, text and `View`s."""
     machine = _Machine()
     try:
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             opcode = _OPCODES[file.read(1)]
             if opcode.name == "STOP":
                 return machine.stack.pop()
@@ -169,7 +169,7 @@ def _made(maker: object, arguments: object) -> object:
         case _Maker.PARAMETER, (View() as view, _, _):
             return view
         case _Maker.TENSOR, (Storage() as storage, offset, tuple(shape), tuple(strides), _, _):
-            if len(shape) == len(strides) <= _MOST_AXES:
+            if len(shape) == len(strides) <= _MAX_AXES:
                 return View(storage, _counts((offset,))[0], _counts(shape), _counts(strides))
     raise ValueError("not a tensor or a container")
 

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from voicedesk.config.settings import SettingsStore
+from voicedesk.storage.text import decode
 
 # Kills timed by a clock would nearly all land in the TOML parser. These land after a counted number of
 # calls, among them every call into the system, from the moment that the save first touches the disk to write.
@@ -40,25 +41,27 @@ BY_HAND = '# mine\nspeaking_rate = 1.5\nfrom_a_later_release = 3\nvoice = "0"\ns
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="forks")
-@pytest.mark.parametrize("damage", ["", "this line is broken\n"])
-def test_the_next_start_finds_the_old_settings_or_the_new(home, damage):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])  # the second is backed up first
+def test_the_next_start_finds_the_old_settings_or_the_new(home, encoding):
     home.mkdir()
     path, outcomes = home / "settings.toml", set()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", SAVER], **pipes) as saver:
 
         def save(number, fatal_step):
-            path.write_text(BY_HAND + damage)
+            for backup in home.glob("*.bak"):
+                backup.unlink()
+            path.write_text(BY_HAND, encoding)
             print(number, fatal_step, file=saver.stdin, flush=True)
             return saver.stdout.readline().strip()
 
-        steps, chance = int(save(1, -1)), random.Random(6)
+        steps, rng = int(save(1, -1)), random.Random(6)
         for number in range(1, 51):  # one in each fiftieth of the save
-            assert save(number, int((number - chance.random()) * steps / 50)) == "killed"
+            assert save(number, int((number - rng.random()) * steps / 50)) == "killed"
             found = SettingsStore().current
             assert found.voice in ("0", str(number))
             assert (found.system_prompt, found.speaking_rate) == (f"{found.voice} " * 300, 1.5)
-            assert all(line in path.read_text() for line in ("# mine", "from_a_later_release = 3", damage))
+            assert all(line in decode(path.read_bytes()) for line in ("# mine", "from_a_later_release = 3"))
             outcomes.add(found.voice == "0")
     assert outcomes == {True, False}
     assert SettingsStore().update(voice="last") == SettingsStore().current

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 PROJECT = Path(__file__).parents[2]
-COPIED = ["run", *(f"voicedesk/{name}.py" for name in ("__init__", "errors", "desktop/libraries"))]
+_MODULES = ("__init__", "errors", "desktop/executable", "desktop/libraries")
+COPIED = ["run", *(f"voicedesk/{name}.py" for name in _MODULES)]
 # Stands in for the program that `run` starts: it reports how it was called, then does as it is told.
 REPORTER = """
 import json, os, sys, time

@@ -54,3 +54,10 @@ def test_from_another_folder_the_projects_tests_run_unless_a_file_is_named(check
     (tmp_path / "test_mine.py").touch()
     assert checkout.report("test", "-q", cwd=tmp_path)["args"][-2:] == [tests, "-q"]
     assert tests not in checkout.report("test", "test_mine.py::test_one", cwd=tmp_path)["args"]
+
+
+def test_messages_name_the_script_that_started_the_program(checkout):
+    (checkout.root / "voicedesk/__main__.py").write_text(
+        "from voicedesk.desktop.executable import localise_commands as f; print(f('Run `voicedesk doctor`.'))"
+    )
+    assert checkout.run("hello").stdout == "Run `./run doctor`.\n"

@@ -9,7 +9,7 @@ _REAL_TIME = (
     "app/test_assistant",
     "app/test_dictation",
 )
-# These wait on a clock, or start a process for most tests.
+# These wait on a clock, start a process for most tests, or convert several networks.
 _SLOW = (
     *_REAL_TIME,
     "cli/test_models",
@@ -17,10 +17,18 @@ _SLOW = (
     "cli/test_scripts",
     "cli/test_voices",
     "config/test_settings_killed",
+    "engines/drama3/",
+    "engines/moss/",
+    "engines/omni/",
+    "engines/vibevoice/",
+    "models/test_install",
+    "models/test_profiles",
+    "models/test_repair_in_use",
     "scripts/test_commands",
     "scripts/test_environment",
     "scripts/test_system",
     "server/test_connections",
+    "skills/test_grammar.py::test_every_known_request",
     "test_packaging",
     "tools/test_registry",
 )
@@ -47,7 +55,7 @@ def is_real_time(item):
 def is_quick(item):
     """Whether a test that needs no download also needs no clock, installer process or software GPU."""
     uses = {*item.fixturenames, *item.function.__code__.co_names}
-    if uses & {"desk", "on_software_gpu", "serve_random"}:
+    if uses & {"desk", "VirtualDesk", "on_software_gpu", "serve_random"}:
         return False
     return _path(item).startswith(_QUICK_ALL_THE_SAME) or not _path(item).startswith(_SLOW)
 

@@ -127,8 +127,6 @@ def install_error(doing: str, model: Model, failure: ChildFailure) -> VoicedeskE
 
 def execute(job: ValidationJob, scratch: Path, report: Report) -> Outcome:
     """The child's side. It reports the share of a check that is done, and a trial before it is compared."""
-    from voicedesk.hardware import checks
-
     model, meter, trial, findings = job.model, cpu_load.LoadMeter(), Trial(), {}
 
     def on_progress(share: float) -> None:
@@ -140,6 +138,8 @@ def execute(job: ValidationJob, scratch: Path, report: Report) -> Outcome:
     if JobSteps.RUN in job.steps:
         trial = _run_trial(job, scratch, report)
     if model and JobSteps.CHECK in job.steps:
+        from voicedesk.hardware import checks  # brings the audio libraries, which a trial does without
+
         folder = job.folder or job.store.folder(model)
         findings = checks.check_model(model, folder, job.store, job.backend, on_progress)
     return Outcome(trial, findings, meter.peak())

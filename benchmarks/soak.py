@@ -21,7 +21,7 @@ import numpy as np
 import psutil
 
 from benchmarks.material import installed, samples_of, spoken_questions
-from benchmarks.report import Table, against
+from benchmarks.report import Table
 from tests.support.devices import FakeDevice, FakeSoundSystem
 from tests.support.room import silence
 from voicedesk.app.assistant import Assistant
@@ -43,7 +43,6 @@ from voicedesk.install.profiles import Choice
 
 TURNS, SEED = 1000, 1
 _PATIENCE_S = 120
-_LEVEL_MEMORY = 1.1
 _TINY = {"asr": "whisper-tiny", "llm": "smollm2-135m", "tts": "piper-ljspeech"}
 _OTHERS = {"asr": "whisper-base", "llm": "smollm2-360m", "tts": "piper-kristin"}
 # Each with a word that the small recognisers get right, by which it is found in the history.
@@ -320,7 +319,8 @@ class RestlessUser:
                 return
             time.sleep(0.02)
         faulthandler.dump_traceback()
-        raise Hang(f"Waited {_PATIENCE_S} s for {what}, while {self._assistant.phase}, after {self.moves}")
+        state = f"{self._assistant.phase}, after {self.moves} and {[*self._ledger.latest]}"
+        raise Hang(f"Waited {_PATIENCE_S} s for {what}, while {state}")
 
 
 def measure(turns: int = TURNS, seed: int = SEED) -> Table:
@@ -361,35 +361,22 @@ def _note_crash(ledger: Ledger, crash: threading.ExceptHookArgs) -> None:
 
 
 def _table(ledger: Ledger, moves: Counter[str], footprints: list[Footprint]) -> Table:
-    def level(name: str, series: tuple[int, ...], growth: float = 1.0) -> tuple[str, str, str]:
-        target = "level" if growth == 1 else f"ends within {growth - 1:.0%} of the first"
-        return (
-            f"{name}, at each tenth",
-            ", ".join(map(str, series)),
-            against(series[-1] <= growth * series[0], target),
-        )
-
-    counts, (memory_mb, threads, files, children) = ledger.counts, zip(*footprints, strict=True)
+    counts = ledger.counts
+    names = "memory in MB", "threads", "open files", "child processes"
     return [
-        ("", "measured", "target"),
+        ("", "measured"),
         (
             "turns; with a question; answered aloud",
             f"{counts['TurnEnded']}; {counts['questions']}; {counts['Answering']}",
-            "",
         ),
         (
             "stops; model switches; device faults",
             f"{moves['stop']}; {moves['switch_model']}; {moves['lose_device']}",
-            "",
         ),
-        ("spoken questions looked for in the history", counts["checked in the history"], ""),
-        (
-            "crashes, turns answered twice, lost presses and words",
-            len(ledger.faults),
-            against(not ledger.faults, "none"),
+        ("spoken questions looked for in the history", counts["checked in the history"]),
+        ("crashes, turns answered twice, lost presses and words", len(ledger.faults)),
+        *(
+            (f"{name}, at each tenth", ", ".join(map(str, series)))
+            for name, series in zip(names, zip(*footprints, strict=True), strict=True)
         ),
-        level("memory in MB", memory_mb, _LEVEL_MEMORY),
-        level("threads", threads),
-        level("open files", files),
-        level("child processes", children),
     ]

@@ -108,6 +108,17 @@ def test_unplugging_fails_the_recording_and_the_next_press_uses_the_default(syst
     assert notices == ["The microphone “USB” is not available, so “Test microphone” is used instead."]
 
 
+def test_a_recording_that_begins_before_a_stall_is_noticed_gets_the_reopened_device(
+    system, microphone, levels, short_timeouts
+):
+    microphone.set_standby(True)
+    wait_until(lambda: levels)
+    system.microphone.stall()
+    wait_until(lambda: not microphone._captured)
+    read_at_least(microphone.record(pre_roll=False), 0.3)
+    assert system.microphone.times_opened == 2
+
+
 def test_audio_from_before_a_failure_is_still_read(system, microphone, levels):
     system.microphone.say(tone(10), RATE)
     recording = microphone.record(pre_roll=False)

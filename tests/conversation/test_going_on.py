@@ -214,6 +214,19 @@ def test_nothing_else_that_ends_a_turn_drops_words_that_are_not_known_yet(start,
     assert saved(talk)[0] == words(FIRST)
 
 
+def test_a_press_just_after_typing_has_cut_a_recording_is_not_swallowed(start, speak):
+    first, second, talk = speak(FIRST), speak(SECOND), start()
+    talk.press()
+    talk.say(first, pause_s=0.1)
+    talk.conversation.release()
+    talk.conversation.send("Next")
+    talk.conversation.press()
+    talk.say(np.concatenate([np.zeros(4_000, np.float32), second]))
+    talk.conversation.release()
+    wait_until(lambda: any(turn.heard == "Next" for turn in talk.events.of(TurnEnded)), PATIENCE_S)
+    assert saved(talk) == [Roughly(f"{FIRST} {SECOND}"), ["next"]]
+
+
 def test_stop_discards_words_that_are_not_known_yet(start, speak, busy):
     speech, (recognizer, free) = speak(FIRST), busy
     talk = start(recognizer=recognizer)

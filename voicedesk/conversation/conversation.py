@@ -218,6 +218,7 @@ class Conversation:
         """Ends any recording, and defers a call that would end the turn until its words are final."""
         if self._turn and self._state.awaits_words:
             self._turn.cut()
+            self._advance(state_machine.CutOrdered())
             self._deferred.append(call)
         else:
             call()

@@ -130,6 +130,11 @@ class Stopped:
 
 
 @dataclass(frozen=True)
+class CutOrdered:
+    """The recording has been told to end, and can no longer take another press."""
+
+
+@dataclass(frozen=True)
 class Displaced:
     """Something else needs the microphone or the speaker."""
 
@@ -176,6 +181,7 @@ Input = (
     | ReplayAsked
     | Announced
     | Stopped
+    | CutOrdered
     | Displaced
     | TurnInput
 )
@@ -280,6 +286,8 @@ def _respond(state: State, cue: Input) -> Outcome:
         case Announced():
             waiting = state.announcements  # an alarm that rings on must not pile up behind a long turn
             return replace(state, announcements=waiting if cue in waiting else (*waiting, cue)), []
+        case CutOrdered():
+            return replace(state, was_cut=state.was_cut or state.recording), []
         case Displaced():
             return _interrupt(state)
         case Stopped(forget):
@@ -294,7 +302,7 @@ def _respond(state: State, cue: Input) -> Outcome:
             return after, [Retract(), *actions] if goes_on and state.step else actions
         case _ if not state.takes_turns:
             return state, [Refuse()]
-        case Pressed() if state.recording:
+        case Pressed() if state.recording and not state.was_cut:
             # A held key can repeat as releases and presses, and they are all one recording.
             return replace(state, key_down=True), [KeyMoved(None)]
         case Pressed(goes_on):

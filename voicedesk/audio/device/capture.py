@@ -37,6 +37,7 @@ class Recording:
         self._changed = threading.Condition()
         self._unread: list[Samples] = []
         self._error: AudioDeviceError | None = None
+        self._may_move = True  # to another device, once, and only while it has had no audio
 
     def read(self, timeout_s: float) -> Samples:
         """Returns all audio since the last read. A failure is raised once the audio before it is read."""
@@ -60,6 +61,7 @@ class Recording:
 
     def _add(self, samples: Samples) -> None:
         if samples.size:
+            self._may_move = False
             with self._changed:
                 self._unread.append(samples)
                 self._changed.notify_all()
@@ -207,7 +209,13 @@ class Microphone(ManagedDevice):
         self._on_level(0.0)
 
     def _fail_clients(self, error: AudioDeviceError) -> None:
+        # A recording that began just after its device went away has lost nothing, and gets the next one.
+        will_reopen = not self._closed and bool(self._lost and self._lost.blocks)
         with self._lock:
-            failed, self._recordings = self._recordings, []
+            failed = [each for each in self._recordings if not (will_reopen and each._may_move)]
+            self._recordings = [each for each in self._recordings if each not in failed]
+            for recording in self._recordings:
+                recording._may_move = False
         for recording in failed:
             recording._fail(error)
+        self._wake.set()

@@ -8,9 +8,9 @@ from typing import TypeVar
 from voicedesk.audio import Samples
 from voicedesk.audio.recorded import RecordedOutput
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.intents import Draft
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.reply import Reply, fixed_text
+from voicedesk.conversation.skill_reply import Draft
 from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines.protocols import AudioChunk
 from voicedesk.runtime.worker import Priority, Worker

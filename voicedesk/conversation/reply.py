@@ -4,11 +4,11 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from voicedesk.cancel import CancelToken
+from voicedesk.conversation.deferred_action import DeferredAction
 from voicedesk.conversation.events import Timings
 from voicedesk.conversation.gate import Gate
 from voicedesk.conversation.pace import Pace, TokenClock
@@ -23,13 +23,12 @@ from voicedesk.text.normalisation import Phrase, ThoughtFilter
 from voicedesk.text.normalisation.styles import Styles
 
 Writer = Callable[[CancelToken], Iterable[object]]
-"""Gives the reply's text piece by piece, on the worker. It may also give an `DeferredAction`."""
-_T = TypeVar("_T")
+"""Yields a reply's text piece by piece, on the inference worker. It may also yield a `DeferredAction`."""
 
 
 @dataclass(frozen=True)
 class SpeechWriter:
-    """A writer that gives the sound too."""
+    """A writer that yields the sound as well as the text, for a model that speaks for itself."""
 
     write: Writer
 
@@ -37,38 +36,21 @@ class SpeechWriter:
         return self.write(cancel)
 
 
-class DeferredAction(Generic[_T]):
-    """Work that acts, or is slow. It runs off the worker, and only once the request is final.
-
-    The writer that gave it goes on when it has ended, and finds its outcome in `done`.
-    """
-
-    def __init__(self, work: Callable[[], _T], skill: str | None = None) -> None:
-        self._work, self.skill = work, skill
-        self.done: Future[_T] = Future()
-
-    def run(self) -> None:
-        try:
-            self.done.set_result(self._work())
-        except Exception as error:
-            self.done.set_exception(error)
-
-
 def fixed_text(text: str) -> Writer:
-    """Gives a finished text, in steps that keep the worker free for the voice."""
+    """Returns the writer of a finished text, in steps that keep the worker free for the voice."""
     starts = range(0, len(text), _CHARACTERS_PER_STEP)
     return lambda cancel: (text[start : start + _CHARACTERS_PER_STEP] for start in starts)
 
 
 _CHARACTERS_PER_STEP = 200
-_RUNNING_DRY_S = 0.3
-_MOST_AHEAD_S = 120  # keeps a long text's sound from piling up in memory
-_MOST_SECONDS_PER_TOKEN = 0.125  # any slower, and a sentence begun early would break off
+_LOW_BUFFER_S = 0.3
+_MAX_AHEAD_S = 120  # keeps a long text's sound from piling up in memory
+_MAX_SECONDS_PER_TOKEN = 0.125  # any slower, and a sentence begun early would break off
 _TOKEN_SECONDS_PER_WORD = 0.025  # a slower writer needs a longer head start
 
 
 class ReplyObserver(Protocol):
-    """Called on any thread, and only once the reply has been delivered."""
+    """Receives a reply's progress, on any thread, and only once the reply has been delivered."""
 
     def wrote(self, text: str) -> None: ...
 
@@ -82,7 +64,7 @@ class ReplyObserver(Protocol):
 
 
 class Reply:
-    """Starts at once, but shows and sounds nothing until `deliver`, so it can be begun on a guess."""
+    """Writes and synthesises at once, but shows and plays nothing until `deliver`, so it can speculate."""
 
     def __init__(self, writer: Writer, synthesizer: Synthesizer, cancel: CancelToken) -> None:
         self.text = ""
@@ -102,10 +84,11 @@ class Reply:
         self._phrased_at: float | None = None
         self._sounded_at: float | None = None
         self._styles = Styles(synthesizer.style_tags)
-        self._aloud = isinstance(writer, SpeechWriter)
-        self._go_on(self._write_aloud(writer) if self._aloud else self._write(writer))
+        self._has_own_sound = isinstance(writer, SpeechWriter)
+        self._submit(self._write_with_sound(writer) if self._has_own_sound else self._write(writer))
 
     def deliver(self, speaker: AudioOutput, observer: ReplyObserver) -> None:
+        """Marks the request as final: text, sound and deferred actions now go ahead."""
         self._speech_stream.play_on(speaker.play(self._sound_started, self._end_sound))
         self._observer.open(observer)
 
@@ -116,19 +99,23 @@ class Reply:
     @property
     def spoken(self) -> str:
         """The text that the voice was given."""
-        return self.text if self._aloud else " ".join(phrase.text for phrase in self._speech_stream.phrases)
+        return (
+            self.text
+            if self._has_own_sound
+            else " ".join(phrase.text for phrase in self._speech_stream.phrases)
+        )
 
     @property
     def heard(self) -> str:
         """The start of `text` that has been played."""
-        if self._aloud:
+        if self._has_own_sound:
             ends = [word.end() for word in re.finditer(r"\S+", self.text)]
         else:
             ends = [end for phrase in self._speech_stream.phrases for end in phrase.written_ends]
         return self.text[: max(ends[: self._speech_stream.heard_words], default=0)]
 
     def timings(self, asked_at: float, began_at: float | None = None) -> Timings:
-        """Whatever was done before `asked_at` cost no waiting."""
+        """Returns the wait since `asked_at`, by stage. Work that was done before then counts as 0."""
         now = time.monotonic()
         asr, phrased, wait = (
             round(1000 * max(0.0, (moment or now) - asked_at))
@@ -136,22 +123,20 @@ class Reply:
         )
         return Timings(asr=asr, llm=phrased - asr, tts=wait - phrased, wait=wait)
 
-    def _go_on(self, steps: Iterator[object]) -> None:
-        def until_deferred() -> Iterator[None]:
+    def _submit(self, steps: Iterator[object]) -> None:
+        def until_action() -> Iterator[None]:
             for step in steps:
                 if isinstance(step, DeferredAction):
-                    self._step_deferred(step, steps)
+                    self._defer(step, steps)
                     return
                 yield
 
-        self._synthesizer.worker.submit(Priority.CHAT, until_deferred(), self.cancel, self._end_writing)
+        self._synthesizer.worker.submit(Priority.CHAT, until_action(), self.cancel, self._end_writing)
 
-    def _step_deferred(self, deferred: DeferredAction[object], steps: Iterator[object]) -> None:
+    def _defer(self, deferred: DeferredAction[object], steps: Iterator[object]) -> None:
         self.skill, self.acts = deferred.skill or self.skill, True
-        deferred.done.add_done_callback(lambda _: self._go_on(steps))
-        self._observer.send(
-            lambda _: threading.Thread(target=deferred.run, name="action", daemon=True).start()
-        )
+        deferred.done.add_done_callback(lambda _: self._submit(steps))
+        deferred.start_when_open(self._observer)
 
     def _write(self, writer: Writer) -> Iterator[object]:
         thoughts, phraser = ThoughtFilter(), ReplyPhraser(self._synthesizer.voice.min_words)
@@ -173,11 +158,11 @@ class Reply:
             elif isinstance(piece, Expected):  # a chat model follows, whose speed is known from before
                 phraser.expect(piece)
                 clock = TokenClock(self._synthesizer.pace)
-            yield from self._give_way()
+            yield from self._throttle()
         flush()
         self._end_writing(None)
 
-    def _write_aloud(self, writer: Writer) -> Iterator[None]:
+    def _write_with_sound(self, writer: Writer) -> Iterator[None]:
         work_s, began = 0.0, time.monotonic()
         for piece in writer(self.cancel):
             work_s += time.monotonic() - began
@@ -191,23 +176,24 @@ class Reply:
                 self.cut = piece.reason
             elif isinstance(piece, str):
                 self._show(piece)
-            yield from self._give_way()
+            yield from self._throttle()
             began = time.monotonic()
         self._end_writing(None)
 
-    def _give_way(self) -> Iterator[None]:
+    def _throttle(self) -> Iterator[None]:
+        """Ends a step, and holds the writer back while too much sound is waiting to be played."""
         yield
-        while self._speech_stream.ahead_s > _MOST_AHEAD_S:
-            self.cancel.sleep(_RUNNING_DRY_S)
+        while self._speech_stream.ahead_s > _MAX_AHEAD_S:
+            self.cancel.sleep(_LOW_BUFFER_S)
             yield
 
     def _early_phrase(self, phraser: ReplyPhraser, token_s: float) -> list[Phrase]:
-        """Part of a sentence, if the speaker is waiting for it and the rest can follow in time."""
+        """Cuts off part of a sentence, if the speaker is about to run dry and the rest can follow in time."""
         speaks_fast = self._synthesizer.voice.min_words == 1 and not self._synthesizer.pace.is_slow
         if (
-            token_s > _MOST_SECONDS_PER_TOKEN
+            token_s > _MAX_SECONDS_PER_TOKEN
             or not speaks_fast
-            or self._speech_stream.ahead_s >= _RUNNING_DRY_S
+            or self._speech_stream.ahead_s >= _LOW_BUFFER_S
         ):
             return []
         in_mid_sentence = any(phrase.following for phrase in self._speech_stream.phrases[-1:])

@@ -8,9 +8,10 @@ from itertools import chain
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.hands_free.wording import joined
-from voicedesk.conversation.intents import Draft, IntentMatch, SkillReply, Skills, ToolUse
+from voicedesk.conversation.intents import IntentMatch, Skills, ToolUse
 from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.reply import Reply, SpeechWriter, Writer
+from voicedesk.conversation.skill_reply import Draft, SkillReply
 from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines.protocols import (
     ChatModel,
@@ -69,8 +70,8 @@ class Responder:
         `added` is the end of `question`, if that may be a request of its own.
         """
         self.stop_prefill()
-        if self.tools and self.tools.awaits(question):
-            settling = self.tools.settle(self.chat, question, spoken=speech is not None)
+        if self.tools and self.tools.is_approval_answer(question):
+            settling = self.tools.answer_approval(self.chat, question, spoken=speech is not None)
             return Reply(settling, self.synthesizer, cancel)
         intent = self._intent_in(memory, question, added)
         if intent and not self._is_for_tools(intent):
@@ -123,9 +124,9 @@ class Responder:
     def _is_for_tools(self, intent: IntentMatch) -> bool:
         if not self.tools:
             return False
-        if intent.defers and self.tools.reaches_skills(self.chat):
+        if intent.defers and self.tools.offers_skills(self.chat):
             return True
-        return intent.declines and self.tools.reaches_beyond_skills(self.chat)
+        return intent.declines and self.tools.offers_other_tools(self.chat)
 
     def _consulting(self, memory: Memory, prompt: str) -> Writer:
         """Without tools, since the prompt holds text that is not the user's own."""

@@ -13,12 +13,12 @@ from voicedesk.conversation.buffered_recording import BufferedRecording
 from voicedesk.conversation.events import Answering, Heard, Replied, TurnEnded
 from voicedesk.conversation.hands_free.utterance import Part, Utterance
 from voicedesk.conversation.hands_free.wording import added_to
-from voicedesk.conversation.intents import Draft
 from voicedesk.conversation.listening import Listening, limit_notice
 from voicedesk.conversation.memory import Exchange, Memory
 from voicedesk.conversation.ports import AudioInput, AudioOutput, Playback
 from voicedesk.conversation.reply import Reply, fixed_text
 from voicedesk.conversation.responder import Stages
+from voicedesk.conversation.skill_reply import Draft
 from voicedesk.conversation.state_machine import Ending
 from voicedesk.conversation.transcriber import Transcriber
 from voicedesk.engines.common.transcription import unheard_notice

@@ -12,10 +12,10 @@ from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.conversation.blocking import run_on_worker, stream_reply
 from voicedesk.conversation.conversation import length_problem
 from voicedesk.conversation.events import Timings
-from voicedesk.conversation.intents import Draft
 from voicedesk.conversation.memory import Exchange, Memory
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.responder import Responder
+from voicedesk.conversation.skill_reply import Draft
 from voicedesk.engines.common.truncation import NO_ANSWER, CutReason, cut_notice
 from voicedesk.engines.protocols import AudioChunk, VoiceOptions
 from voicedesk.errors import VoicedeskError
@@ -88,7 +88,7 @@ class ChatSession:
         if speech is not None and (problem := responder.hearing_problem(speech)):
             self._emit(Notice(problem))
         with self._lock:
-            if not self.tools.awaits(question):
+            if not self.tools.is_approval_answer(question):
                 self.tools.approvals.withdraw()
             self._start_up(responder, question, cancel)
             asked_at, self._is_ending = time.monotonic(), False

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from voicedesk.cancel import CancelToken
-from voicedesk.conversation.reply import DeferredAction, Writer
+from voicedesk.conversation.deferred_action import DeferredAction
+from voicedesk.conversation.reply import Writer
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.conversation.tool_use.approvals import CLOSING_QUESTION, ApprovalNeeded, Approvals, verdict
 from voicedesk.conversation.tool_use.claims import DISCLAIMER, ClaimFilter, may_ask_for_action
@@ -60,21 +61,21 @@ class Tools:
     def add_tools(self, chat: ChatModel) -> ChatModel:
         return _with_tools(chat, self._offered_to(chat))
 
-    def reaches_skills(self, chat: ChatModel) -> bool:
+    def offers_skills(self, chat: ChatModel) -> bool:
         return any(action.skill for action in self._offered_to(chat))
 
-    def reaches_beyond_skills(self, chat: ChatModel) -> bool:
+    def offers_other_tools(self, chat: ChatModel) -> bool:
         return not all(action.skill for action in self._offered_to(chat))
 
     def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer:
         exchange = _Exchange({}, tuple(messages), seed, may_ask_for_action(messages[-1].text))
         return lambda cancel: _spaced(self._go_on(chat, exchange, cancel))
 
-    def awaits(self, question: str) -> bool:
+    def is_approval_answer(self, question: str) -> bool:
         return self.approvals.pending is not None and verdict(question) is not None
 
-    def settle(self, chat: ChatModel, answer: str, *, spoken: bool) -> Writer:
-        """For the user's own words, when `awaits` has said that they are an answer."""
+    def answer_approval(self, chat: ChatModel, answer: str, *, spoken: bool) -> Writer:
+        """For the user's own words, when `is_approval_answer` has said that they are an answer."""
         request, allowed = self.approvals.pending, verdict(answer)
 
         def write(cancel: CancelToken) -> Iterator[object]:

@@ -41,7 +41,7 @@ _PHASES = {DictationStep.LISTENING: Phase.LISTENING, DictationStep.WRITING: Phas
 
 @dataclass(frozen=True)
 class Dictating(Event):
-    """`text` is all the words so far. ENDED always arrives, and holds what was typed."""
+    """A dictation's step, with all its words so far. ENDED always arrives, and holds what was typed."""
 
     step: DictationStep
     text: str = ""
@@ -56,7 +56,7 @@ class NotTyped(Event):
 
 
 class Dictation:
-    """Every method but `close` returns at once. One dictation can be recorded before the last is typed."""
+    """Records under a key and types the words. One can be recorded before the last has been typed."""
 
     def __init__(
         self,
@@ -70,28 +70,32 @@ class Dictation:
         self._conversation, self._emit = conversation, emit
         self._writer = ThreadPoolExecutor(1, "dictation")
         self._cancel = CancelToken()
-        self._take: _Take | None = None
+        self._recording: _Recording | None = None
         self._key_lock, self._is_key_down = threading.RLock(), False
 
     @property
     def phase(self) -> Phase | None:
-        """None between dictations."""
-        return _PHASES.get(self._take.step) if self._take and not self._take.cancel.cancelled else None
+        """The phase of the latest dictation, or None between dictations."""
+        return (
+            _PHASES.get(self._recording.step)
+            if self._recording and not self._recording.cancel.cancelled
+            else None
+        )
 
     def press(self) -> None:
         with self._key_lock:
             self._is_key_down = True
-            if not (self._take and self._take.move_key(None)):
+            if not (self._recording and self._recording.move_key(None)):
                 self._begin()
 
     def release(self) -> None:
         with self._key_lock:
             self._is_key_down = False
-            if self._take:
-                self._take.move_key(time.monotonic())
+            if self._recording:
+                self._recording.move_key(time.monotonic())
 
     def toggle(self) -> None:
-        if self._take and self._take.is_held:
+        if self._recording and self._recording.is_held:
             self.release()
         else:
             self.press()
@@ -105,7 +109,7 @@ class Dictation:
         self._cancel.cancel()
         self._writer.shutdown()
 
-    def _go_on(self) -> None:
+    def _press_again(self) -> None:
         with self._key_lock:
             if self._is_key_down:
                 self.press()
@@ -119,23 +123,25 @@ class Dictation:
         pre_roll = self._conversation.phase is not Phase.SPEAKING
         self._conversation.give_way()
         self._models.reload()
-        if self._take:
-            self._take.give_way()
-        self._take = _Take(self._microphone, pre_roll, self._emit, self._go_on, self._cancel)
-        self._writer.submit(self._write, self._take)
+        if self._recording:
+            self._recording.supersede()
+        self._recording = _Recording(self._microphone, pre_roll, self._emit, self._press_again, self._cancel)
+        self._writer.submit(self._write, self._recording)
 
-    def _write(self, take: "_Take") -> None:
+    def _write(self, recording: "_Recording") -> None:
         typed = ""
         try:
-            take.listen(self._recognizer(take.cancel), self._worker)
-            typed = self._type(take)
+            recording.listen(self._recognizer(recording.cancel), self._worker)
+            typed = self._type(recording)
         except Cancelled:
             pass
         except Exception as error:
-            self._emit(NotTyped(take.words, explain(error)) if take.words else Notice(explain(error), True))
+            self._emit(
+                NotTyped(recording.words, explain(error)) if recording.words else Notice(explain(error), True)
+            )
         finally:
-            take.close()
-        take.end(typed)
+            recording.close()
+        recording.end(typed)
 
     def _recognizer(self, cancel: CancelToken) -> Recognizer:
         deadline = time.monotonic() + LONGEST_RELOAD_S
@@ -145,34 +151,36 @@ class Dictation:
             cancel.sleep(0.02)
         return pipeline.recognizer
 
-    def _type(self, take: "_Take") -> str:
+    def _type(self, recording: "_Recording") -> str:
         try:
-            with system.keyboard(take.cancel) as keyboard:  # while the user still talks, since it may be slow
-                if text := take.final_text():
-                    self._wait_for_next_release(take.cancel)
+            with system.keyboard(
+                recording.cancel
+            ) as keyboard:  # while the user still talks, since it may be slow
+                if text := recording.final_text():
+                    self._wait_for_next_release(recording.cancel)
                     keyboard.type(typeable(text))
                 return text
         except system.DesktopError as error:
             self._emit(
-                NotTyped(text, str(error)) if (text := take.final_text()) else Notice(str(error), True)
+                NotTyped(text, str(error)) if (text := recording.final_text()) else Notice(str(error), True)
             )
             return ""
 
     def _wait_for_next_release(self, cancel: CancelToken) -> None:
-        """With the key down for the next dictation, its modifiers would make each letter a shortcut."""
-        while self._take and self._take.is_held:
+        """Waits for the dictation key to come up, since its modifiers would make each letter a shortcut."""
+        while self._recording and self._recording.is_held:
             cancel.sleep(0.02)
         cancel.check()
 
 
 def typeable(text: str) -> str:
-    """One line, since Enter would send a message or run a command. A space parts it from the next."""
+    """Returns the text as one line, since Enter would send or run it, with a space to part it from more."""
     line = " ".join("".join(" " if unicodedata.category(c) == "Cc" else c for c in text).split())
     is_written_without_spaces = line and unicodedata.east_asian_width(line[-1]) in "WF"
     return line if is_written_without_spaces and not "가" <= line[-1] <= "힣" else f"{line} "
 
 
-class _Take:
+class _Recording:
     """One recording. It begins at the press, whether or not there is a recogniser yet."""
 
     def __init__(
@@ -180,10 +188,10 @@ class _Take:
         microphone: AudioInput,
         pre_roll: bool,
         emit: Callable[[Event], None],
-        go_on: Callable[[], None],
+        press_again: Callable[[], None],
         cancel: CancelToken,
     ) -> None:
-        self.cancel, self._emit, self._go_on = CancelToken(cancel), emit, go_on
+        self.cancel, self._emit, self._press_again = CancelToken(cancel), emit, press_again
         self._lock = threading.Lock()
         self.step, self.words = DictationStep.OPENING, ""
         self._is_newest, self._is_at_limit = True, False
@@ -199,7 +207,7 @@ class _Take:
         return self._is_recording and self._buffered.released_at is None
 
     def move_key(self, released_at: float | None) -> bool:
-        """False if it is too late for that."""
+        """Notes that the key has gone up or down. Returns False if the recording has already ended."""
         with self._lock:
             if self._is_recording:
                 self._buffered.released_at = released_at
@@ -219,8 +227,8 @@ class _Take:
         self.cancel.check()
         return text
 
-    def give_way(self) -> None:
-        """Its steps would hide that the next one is recording."""
+    def supersede(self) -> None:
+        """Stops reporting its steps, which would hide that the next dictation is recording."""
         with self._lock:
             self._is_newest = False
 
@@ -239,7 +247,7 @@ class _Take:
         return self.step in (DictationStep.OPENING, DictationStep.LISTENING) and not self.cancel.cancelled
 
     def _report(self, step: DictationStep) -> None:
-        """The recording's thread and the recogniser's both report, so a step is never taken back."""
+        """Moves on to a step, never back, since the recording's thread and the recogniser's both report."""
         with self._lock:
             self.step = max(self.step, step, key=lambda each: each.value)
             if self._is_newest and not self.cancel.cancelled:
@@ -271,7 +279,7 @@ class _Take:
             self._is_at_limit, self.step = ending is Ending.AT_LIMIT, DictationStep.WRITING
         self._report(DictationStep.WRITING)
         if is_held_again:  # pressed just as the recording closed
-            self._go_on()
+            self._press_again()
 
     def understood(self, transcript: Transcript) -> None:
         if self._is_at_limit:

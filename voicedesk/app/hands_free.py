@@ -1,4 +1,4 @@
-"""Hands-free conversation: a thread that keeps the microphone open, and hands what it hears to an ear."""
+"""Hands-free conversation: a thread that keeps the microphone open, and feeds a `TurnDetector`."""
 
 import threading
 from collections.abc import Callable
@@ -36,7 +36,7 @@ _REMOTE = (
 
 
 class HandsFree:
-    """The microphone is open only while it is on and the models are loaded."""
+    """Runs hands-free listening. The microphone is open only while it is on and the models are loaded."""
 
     def __init__(
         self,
@@ -97,11 +97,11 @@ class HandsFree:
     def _keep_listening(self, session: CancelToken) -> None:
         while not self._conversation.stages:  # they come first
             session.sleep(_POLL_S)
-        new_judge, ending = self._engine("vad", session), self._engine("turn", session)
+        new_vad, end_of_turn = self._engine("vad", session), self._engine("turn", session)
         self._last_problem = ""
         while True:
             try:
-                self._listen(new_judge, ending, session)
+                self._listen(new_vad, end_of_turn, session)
             except AudioDeviceError as error:  # it may come back, as after a sleep
                 if str(error) != self._last_problem:
                     self._emit(Notice(str(error), is_error=True))
@@ -112,9 +112,8 @@ class HandsFree:
             session.sleep(_POLL_S)
 
     def _engine(self, role: Role, cancel: CancelToken) -> Any:
-        from voicedesk.install.steps import (
-            install,  # ONNX Runtime comes with these, and the window opens first
-        )
+        # These import ONNX Runtime, and the window opens first.
+        from voicedesk.install.steps import install
         from voicedesk.models.loading import load
 
         if role not in self._engines:
@@ -123,13 +122,13 @@ class HandsFree:
             self._engines[role] = load(model, self._store)
         return self._engines[role]
 
-    def _listen(self, new_judge: Any, ending: Any, session: CancelToken) -> None:
-        """For as long as the same models are loaded."""
+    def _listen(self, new_vad: Any, end_of_turn: Any, session: CancelToken) -> None:
+        """Listens for as long as the same models are loaded."""
         if not (stages := self._conversation.stages):
             return
         if isinstance(stages.recognizer, Remote):
             raise VoicedeskError(_REMOTE)
-        turn_models = TurnModels(new_judge(), ending, stages.recognizer, stages.synthesizer.worker)
+        turn_models = TurnModels(new_vad(), end_of_turn, stages.recognizer, stages.synthesizer.worker)
         detector = TurnDetector(turn_models, self._conversation, self._options)
         try:
             self._feed(detector, stages, session)

@@ -31,13 +31,13 @@ class HistoryListed(Event):
 
 @dataclass(frozen=True)
 class Reopened(Event):
-    """These turns have taken the others' place."""
+    """A stored conversation has replaced the current one."""
 
     turns: list[StoredTurn]
 
 
 class HistoryService:
-    """Every method but `close` returns at once, and results arrive as events."""
+    """Saves turns and answers the side bar. Only `close` blocks, and results arrive as events."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class HistoryService:
         self._watched: tuple[str, int] | None = None
         self._last_problem = ""
         self._jobs: SimpleQueue[Callable[[], object] | None] = SimpleQueue()
-        self._thread = threading.Thread(target=self._serve, name="history", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="history", daemon=True)
         self._thread.start()
 
     def apply(self, settings: Settings) -> None:
@@ -64,7 +64,7 @@ class HistoryService:
             self._jobs.put(self._expire)
 
     def follow(self, event: Event) -> None:
-        """Call it before the event is passed on, so that a turn which looks finished is on the disk."""
+        """Saves turns as they end. Call it before the event is shown, so that what is shown is on disk."""
         match event:
             case TurnEnded() if event.heard and self._keeps:
                 saved = threading.Event()
@@ -103,7 +103,7 @@ class HistoryService:
         self._jobs.put(write)
 
     def delete(self, conversation: int | None) -> None:
-        """None deletes all. If it is the one on show, that is ended, and forgotten by the chat model."""
+        """Deletes a conversation, or all for None. The current one is also ended and forgotten."""
 
         def erase() -> None:
             if conversation in (None, self._current):
@@ -121,7 +121,7 @@ class HistoryService:
         self._jobs.put(None)
         self._thread.join()
 
-    def _serve(self) -> None:
+    def _run(self) -> None:
         while job := self._next_job():
             try:
                 job()
@@ -129,13 +129,13 @@ class HistoryService:
                 self._emit(Notice(explain(error), is_error=True))
 
     def _next_job(self) -> Callable[[], object] | None:
-        """Expiry rewrites the file, so it waits for a lull, where it slows no answer."""
+        """Waits for the next job, or gives the expiry after a lull, when rewriting the file slows nothing."""
         with suppress(Empty):
             return self._jobs.get(timeout=_EXPIRY_INTERVAL_S)
         return self._expire
 
     def _change(self, change: Callable[[], None]) -> None:
-        """The list is refreshed even if it fails, since a command may have deleted the conversation."""
+        """Queues a change, and then a new listing even if that fails, as when a command got there first."""
         self._jobs.put(change)
         self._jobs.put(self._list)
 

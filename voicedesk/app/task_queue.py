@@ -1,4 +1,4 @@
-"""Long work on models, done one task at a time on a thread of its own."""
+"""A queue of long tasks on models, run one at a time on a thread of its own."""
 
 import threading
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from voicedesk.errors import explain
 from voicedesk.models.catalogue import Model
 
 Work = Callable[[CancelToken], None]
-"""A pause cancels it, and it is called again on resuming. So it must pick up what it left on disk."""
+"""A task's body. Pausing cancels it and resuming calls it again, so it must pick up what is on disk."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class _Entry:
 
 
 class TaskQueue:
-    """Every method but `close` returns at once. A paused task keeps its place and lets the others by.
+    """Runs tasks in order. A paused one keeps its place and lets others by. Only `close` blocks.
 
     `on_stopped` follows each spell of work, with the problem if it failed, and whether it came to its end.
     """
@@ -53,7 +53,7 @@ class TaskQueue:
         return next((task for task in self.tasks if task.key == key), None)
 
     def add(self, task: Task, work: Work) -> None:
-        """It takes the place of any with the same key."""
+        """Queues a task, in place of any with the same key."""
         with self._lock:
             if earlier := self._entries.get(task.key):
                 earlier.attempt.cancel()

@@ -16,13 +16,13 @@ _WRONG_USAGE, _INTERRUPTED = 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Without `arguments` it is the program itself, and takes charge of how the process ends."""
+    """Runs a command, and returns its status. Without `arguments`, it also ends the process."""
     if arguments is not None:
         return _report(list(arguments))
     status: int | None = None
 
     def end() -> None:
-        """Python's own shut-down aborts if a background thread is inside a graph just then."""
+        """Exits at once, since Python's own shut-down aborts if a thread is inside a graph just then."""
         if status is not None:
             for stream in filter(None, (sys.stdout, sys.stderr)):
                 with suppress(OSError, ValueError):
@@ -53,7 +53,7 @@ def _report(words: list[str]) -> int:
 
 
 def _run(words: list[str]) -> int:
-    """Imports come late, so that `ctl` does not pay for the parser, nor `--help` for numpy and Qt."""
+    """Runs the command. Imports come late, so that `ctl` pays for no parser, nor `--help` for numpy."""
     if words[:1] == ["ctl"] and ctl.is_plain(words[1:]):
         return ctl.send(words[1], as_json="--json" in words)
     from voicedesk import logs

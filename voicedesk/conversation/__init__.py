@@ -1,1 +1,1 @@
-"""The turn: its state machine, its workers and speakable text. It knows protocols, and no model."""
+"""A spoken turn: its state machine, listening, replying and synthesis. It knows protocols, and no model."""

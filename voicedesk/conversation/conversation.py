@@ -1,4 +1,4 @@
-"""The thread that feeds cues to the state machine and carries out its actions."""
+"""The thread that feeds inputs to the turn-taking state machine, and carries out its actions."""
 
 import threading
 import time
@@ -37,12 +37,12 @@ _SLOW_VOICE = (
 
 
 class Conversation:
-    """Its methods return at once and may be called from any thread."""
+    """Takes spoken and typed turns, one at a time. Its methods return at once, and any thread may call."""
 
     def __init__(self, microphone: AudioInput, speaker: Loudspeaker, emit: Callable[[Event], None]) -> None:
         self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._memory, self._speaker, self._emit = Memory(""), speaker, emit
-        self._context = TurnContext(microphone, speaker, self._memory, emit, self._cue, self._inbox.put)
+        self._context = TurnContext(microphone, speaker, self._memory, emit, self._post, self._inbox.put)
         self._state = state_machine.State()
         self._stages: Stages | None = None
         self._turn: Turn | PendingTurn | None = None
@@ -51,7 +51,7 @@ class Conversation:
         self._deferred: deque[Callable[[], None]] = deque()  # until the current turn's words are final
         self._voice_options = VoiceOptions()
         self._warned_of_pace = False
-        self._thread = threading.Thread(target=self._serve, name="conversation", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="conversation", daemon=True)
         self._thread.start()
 
     @property
@@ -63,6 +63,8 @@ class Conversation:
         return self._stages
 
     def use(self, stages: Stages) -> None:
+        """Takes turns on these models from now on."""
+
         def adopt() -> None:
             self._stages, self._warned_of_pace = stages, False
             self._apply_options()
@@ -71,14 +73,15 @@ class Conversation:
         self._change_models(adopt)
 
     def suspend(self, phase: Phase) -> threading.Event:
-        """Lets go of the models, while others load or after they failed to. The event tells when."""
-        return self._let_go(state_machine.Rest(phase))
+        """Gives up the models and shows `phase`. The returned event is set once it has."""
+        return self._release(state_machine.Rest(phase))
 
     def release_models(self) -> threading.Event:
-        """Lets go of the models and stays idle. The next turn emits `ModelsWanted`, and waits for `use`."""
-        return self._let_go(state_machine.Unloaded())
+        """Gives up the models and stays idle. The next turn emits `ModelsWanted`, and waits for `use`."""
+        return self._release(state_machine.Unloaded())
 
     def want_models(self) -> None:
+        """Emits `ModelsWanted` if the models are unloaded."""
         if self._state.models_away and self._state.rest is Phase.IDLE:  # otherwise they are already loading
             self._emit(ModelsWanted())
 
@@ -93,42 +96,44 @@ class Conversation:
         self._inbox.put(lambda: self._advance(state_machine.Pressed(goes_on=self._may_go_on())))
 
     def release(self) -> None:
-        self._cue(state_machine.Released(time.monotonic()))
+        self._post(state_machine.Released(time.monotonic()))
 
     def send(self, text: str) -> bool:
-        """False if the text is refused, in which case its writer should keep it."""
+        """Starts a typed turn. Returns False if the text is refused, so that its field can keep it."""
         if not text.strip():
             return False
         state = self._state
         if refusal := length_problem(text) if state.takes_turns else _NOT_READY[state.rest]:
             self._emit(Notice(refusal))
             return False
-        self._cue_after_words(state_machine.Typed(text.strip(), time.monotonic()))
+        self._post_after_words(state_machine.Typed(text.strip(), time.monotonic()))
         return True
 
     def ask_again(self, question: str) -> None:
-        """Unlike `send`, it waits its turn behind models that are about to be adopted."""
+        """Starts a typed turn, after any models that are about to be adopted, and never refuses."""
         if question:
-            self._cue_after_words(state_machine.Typed(question, time.monotonic()))
+            self._post_after_words(state_machine.Typed(question, time.monotonic()))
 
     def replay(self, text: str) -> None:
-        self._cue_after_words(state_machine.ReplayAsked(text))
+        """Speaks an earlier reply again."""
+        self._post_after_words(state_machine.ReplayAsked(text))
 
     def announce(self, text: str, *, ring: bool = False) -> None:
-        """Speaks unasked, once the current turn has ended. It is neither shown nor remembered."""
+        """Speaks a text once the current turn has ended, without showing or remembering it."""
         if ring and not self._state.takes_turns:  # the words may have long to wait
             self.sound(*chime())
-        self._cue(state_machine.Announced(text, ring))
+        self._post(state_machine.Announced(text, ring))
 
     def stop(self) -> None:
-        self._cue(state_machine.Stopped())
+        """Ends the turn, and discards its words."""
+        self._post(state_machine.Stopped())
 
     def give_way(self) -> None:
         """Ends the turn, to free the microphone and the speaker. Unlike `stop`, it keeps the words."""
-        self._cue_after_words(state_machine.Displaced())
+        self._post_after_words(state_machine.Displaced())
 
     def sound(self, samples: Samples, rate_hz: int) -> None:
-        """Plays something that is no reply. It ends the turn, whose speaker it takes."""
+        """Plays a sound that is no reply, such as the speaker test. That ends the turn."""
 
         def report(error: Exception | None) -> None:
             if error:
@@ -145,7 +150,8 @@ class Conversation:
         self._inbox.put(lambda: self._after_words(play))
 
     def start_afresh(self) -> None:
-        self._cue(state_machine.Stopped(forget=True))
+        """Ends the turn, and clears the conversation."""
+        self._post(state_machine.Stopped(forget=True))
 
     def resume(self, turns: Iterable[tuple[str, str]]) -> None:
         """Continues a stored conversation in place of this one. Each turn is a question and its reply."""
@@ -160,13 +166,13 @@ class Conversation:
         self._inbox.put(adopt)
 
     def close(self) -> None:
-        """Waits until the current turn has ended."""
-        self._cue(state_machine.Closed())
-        self._cue(state_machine.Closed())  # for a turn that was deferred until that one had ended
+        """Ends the current turn, and waits for the thread to stop."""
+        self._post(state_machine.Closed())
+        self._post(state_machine.Closed())  # for a turn that was deferred until that one had ended
         self._inbox.put(None)
         self._thread.join()
 
-    # The floor, for the ear that listens with no key.
+    # What hands-free's turn detector calls.
 
     @property
     def reply_so_far(self) -> str | None:
@@ -193,18 +199,18 @@ class Conversation:
     def _may_go_on(self, *, after_a_pause: bool = False) -> bool:
         return isinstance(self._turn, Turn) and self._turn.may_go_on(after_a_pause=after_a_pause)
 
-    def _let_go(self, cue: state_machine.Input) -> threading.Event:
-        def let_go() -> None:
-            self._stages = None  # first, so that a turn which the cue begins waits for the next ones
-            self._advance(cue)
+    def _release(self, input: state_machine.Input) -> threading.Event:
+        def release() -> None:
+            self._stages = None  # first, so that a turn which the input begins waits for the next ones
+            self._advance(input)
             done.set()
 
         done = threading.Event()
-        self._change_models(let_go)
+        self._change_models(release)
         return done
 
     def _change_models(self, change: Callable[[], None]) -> None:
-        """Lets the user finish speaking first, if the present models are listening."""
+        """Makes the change once the user has finished speaking to the present models."""
 
         def when_free() -> None:
             if self._stages and self._state.awaits_words:
@@ -223,13 +229,13 @@ class Conversation:
         else:
             call()
 
-    def _cue_after_words(self, cue: state_machine.Input) -> None:
-        self._inbox.put(lambda: self._after_words(lambda: self._advance(cue)))
+    def _post_after_words(self, input: state_machine.Input) -> None:
+        self._inbox.put(lambda: self._after_words(lambda: self._advance(input)))
 
-    def _cue(self, cue: state_machine.Input) -> None:
-        self._inbox.put(lambda: self._advance(cue))
+    def _post(self, input: state_machine.Input) -> None:
+        self._inbox.put(lambda: self._advance(input))
 
-    def _serve(self) -> None:
+    def _run(self) -> None:
         while call := self._inbox.get():
             with self._ending_turn_on_failure():
                 call()
@@ -243,11 +249,11 @@ class Conversation:
             yield
         except Exception as error:
             self._emit(Notice(explain(error), is_error=True))
-            self._cue(state_machine.Finished(self._state.turn))
+            self._post(state_machine.Finished(self._state.turn))
 
-    def _advance(self, cue: state_machine.Input) -> None:
+    def _advance(self, input: state_machine.Input) -> None:
         before = self.phase
-        self._state, actions = state_machine.advance(self._state, cue)
+        self._state, actions = state_machine.advance(self._state, input)
         for action in actions:
             with self._ending_turn_on_failure():  # the state has moved on, so the rest must still follow
                 self._perform(action)
@@ -325,6 +331,7 @@ class Conversation:
 
 
 def length_problem(message: str) -> str | None:
+    """Returns why a typed message is too long, if it is."""
     if len(message) <= LONGEST_MESSAGE_CHARACTERS:
         return None
     return (

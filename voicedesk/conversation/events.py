@@ -1,4 +1,4 @@
-"""What a conversation tells whoever shows it. Events arrive on background threads."""
+"""The events of a conversation. They arrive on background threads."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -7,6 +7,8 @@ from voicedesk.events import Event
 
 
 class Phase(StrEnum):
+    """What the assistant is doing, as the window and `ctl status` show it."""
+
     LOADING = "loading"
     IDLE = "idle"
     LISTENING = "listening"
@@ -16,6 +18,8 @@ class Phase(StrEnum):
 
 
 class HandsFreeMode(StrEnum):
+    """What hands-free is doing with the microphone."""
+
     CLOSED = "closed"
     ASLEEP = "asleep"
     """The microphone is open, and a request needs the wake phrase."""
@@ -46,7 +50,7 @@ class Replied(Event):
 
 @dataclass(frozen=True)
 class Timings:
-    """Milliseconds. `wait` runs from the end of the input to the first audio, and the stages share it."""
+    """Milliseconds from the end of the input to the first audio, as `wait`, and each stage's share."""
 
     asr: int
     llm: int
@@ -74,7 +78,7 @@ class TurnEnded(Event):
     remembered: str
     interrupted: bool
     skill: str | None = None
-    """None where the chat model answered."""
+    """The skill that answered, or None if the chat model did."""
     unspoken: str = ""
     """The rest of an interrupted reply, which was shown and not played."""
 
@@ -88,12 +92,12 @@ class ModelsWanted(Event):
 class HandsFreeChanged(Event):
     mode: HandsFreeMode
     is_on: bool = False
-    """It may be on and yet closed, while it waits for the models or a microphone."""
+    """Whether the setting is on. The mode is still closed while it waits for models or a microphone."""
 
 
 @dataclass(frozen=True)
 class ConversationReset(Event):
-    """The turns so far are forgotten. It follows the last one's end."""
+    """The conversation has been cleared. This follows the end of its last turn."""
 
     resumed: bool = False
     """Whether a stored conversation has taken their place."""

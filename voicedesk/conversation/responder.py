@@ -1,4 +1,4 @@
-"""The models that every turn runs on, and how a question is put to them."""
+"""Routing a request to a skill or the chat model, and prefilling the model while the user talks."""
 
 import logging
 from collections.abc import Iterator
@@ -31,17 +31,19 @@ _log = logging.getLogger(__name__)
 
 @dataclass
 class Responder:
+    """Starts the replies of a conversation, given its chat model, voice, skills and tools."""
+
     chat: ChatModel
     synthesizer: Synthesizer
     hears_directly: bool = False
     """Whether a chat model that can hear is given the speech, and not only its transcript."""
     skills: Skills | None = None
     tools: ToolUse | None = None
-    _preparing: CancelToken = field(default_factory=CancelToken)
+    _prefilling: CancelToken = field(default_factory=CancelToken)
 
     @property
     def may_draft(self) -> bool:
-        """Another program is given nothing before the request is final."""
+        """Whether a reply may be begun speculatively. A remote model is sent only final requests."""
         return not any(isinstance(model, Remote) for model in (self.chat, self.synthesizer.voice))
 
     @property
@@ -49,14 +51,14 @@ class Responder:
         return self.tools.add_tools(self.chat) if self.tools else self.chat
 
     def prefill(self, memory: Memory, question_so_far: str = "") -> None:
-        """Has the chat model read ahead whenever the worker is free."""
+        """Fills the KV cache with the conversation so far, whenever the worker is free."""
         self.stop_prefill()
-        self._preparing = cancel = CancelToken()
+        self._prefilling = cancel = CancelToken()
         steps = self.prefill_steps(memory, question_so_far, cancel)
         self.synthesizer.worker.submit(Priority.BACKGROUND, steps, cancel, _log.error)
 
     def stop_prefill(self) -> None:
-        self._preparing.cancel()
+        self._prefilling.cancel()
 
     def prefill_steps(self, memory: Memory, question_so_far: str, cancel: CancelToken) -> Iterator[None]:
         known = "" if self._longest_speech_s else question_so_far  # the speech will stand in its place
@@ -65,18 +67,18 @@ class Responder:
     def reply(
         self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken, added: str = ""
     ) -> Draft:
-        """A skill's, if the grammar knows the request, and otherwise the chat model's.
+        """Starts a skill's reply if the grammar knows the request, and otherwise the chat model's.
 
         `added` is the end of `question`, if that may be a request of its own.
         """
         self.stop_prefill()
         if self.tools and self.tools.is_approval_answer(question):
-            settling = self.tools.answer_approval(self.chat, question, spoken=speech is not None)
-            return Reply(settling, self.synthesizer, cancel)
+            writer = self.tools.answer_approval(self.chat, question, spoken=speech is not None)
+            return Reply(writer, self.synthesizer, cancel)
         intent = self._intent_in(memory, question, added)
         if intent and not self._is_for_tools(intent):
             return SkillReply(
-                intent, lambda prompt: self._consulting(memory, prompt), self.synthesizer, cancel
+                intent, lambda prompt: self._prompt_writer(memory, prompt), self.synthesizer, cancel
             )
         return Reply(self.writer(memory, question, speech), self.synthesizer, cancel)
 
@@ -88,7 +90,8 @@ class Responder:
         return not intent or intent.declines or self._is_for_tools(intent)
 
     def writer(self, memory: Memory, question: str, speech: Samples | None = None) -> Writer:
-        # What is recalled goes last, so that all that was read ahead still holds.
+        """Returns the writer of the chat model's reply."""
+        # What is recalled goes last, so that the prefilled prefix still holds.
         recalled = self.skills.recall(question) if self.skills else ""
         messages = self._messages(memory, f"{question}\n\n{recalled}" if recalled else question)
         if speech is not None and self._longest_speech_s and not (recalled or self.hearing_problem(speech)):
@@ -96,7 +99,7 @@ class Responder:
         return self._writer(messages, question, memory.turns, self.tools)
 
     def hearing_problem(self, speech: Samples) -> str | None:
-        """Why this speech goes by transcript, although the chat model was to hear it."""
+        """Returns why this speech goes by transcript, if the chat model was to hear it and cannot."""
         if not 0 < self._longest_speech_s < len(speech) / SPEECH_RATE_HZ:
             return None
         return (
@@ -111,7 +114,7 @@ class Responder:
         )
 
     def _intent_in(self, memory: Memory, question: str, added: str) -> IntentMatch | None:
-        """Joined words are one request, unless the added ones are a command that would be lost in it."""
+        """Matches a continued request as a whole, unless its end is a command that would be lost in it."""
         whole, alone = self._intent(memory, question), self._intent(memory, added)
         if alone and not (whole and (result := alone.preview()) and result.text and result.only_tells):
             return alone
@@ -128,8 +131,8 @@ class Responder:
             return True
         return intent.declines and self.tools.offers_other_tools(self.chat)
 
-    def _consulting(self, memory: Memory, prompt: str) -> Writer:
-        """Without tools, since the prompt holds text that is not the user's own."""
+    def _prompt_writer(self, memory: Memory, prompt: str) -> Writer:
+        """Returns a writer for a skill's prompt. It gets no tools, since the text is not the user's own."""
         messages = self._messages(Memory(memory.system_prompt), prompt)
         return self._writer(messages, prompt, memory.turns, tools=None)
 
@@ -150,4 +153,6 @@ class Responder:
 
 @dataclass(kw_only=True)
 class Stages(Responder):
+    """The recogniser, the chat model and the voice, as a `Conversation` runs them."""
+
     recognizer: Recognizer

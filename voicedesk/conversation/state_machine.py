@@ -1,4 +1,4 @@
-"""Turn-taking as a pure function: a state and a cue in, a state and actions out."""
+"""Turn-taking as a pure function: a state and an input in, a state and actions out."""
 
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -42,13 +42,14 @@ class State:
     step: TurnStep | None = None
     key_down: bool = False
     models_away: bool = False
-    """They were here and are expected back, so a turn may begin and wait for them."""
+    """Whether the models are unloaded and expected back, so that a turn may begin and wait for them."""
     announcements: tuple[Announced, ...] = ()
     was_cut: bool = False
     """Whether the current turn's recording was ended while the user may still have been talking."""
 
     @property
     def takes_turns(self) -> bool:
+        """Whether a turn may begin."""
         return self.rest is Phase.IDLE or self.models_away
 
     @property
@@ -57,6 +58,7 @@ class State:
 
     @property
     def recording(self) -> bool:
+        """Whether the microphone is recording under the talk key."""
         return self.step in (TurnStep.OPENING, TurnStep.RECORDING)
 
     @property
@@ -74,7 +76,7 @@ _PHASES: dict[TurnStep | None, Phase] = {
 }
 
 
-# Cues from the user and the assistant.
+# Inputs from the user and the assistant.
 @dataclass(frozen=True)
 class Rest:
     """The models are loading, ready or broken."""
@@ -89,13 +91,13 @@ class Unloaded:
 
 @dataclass(frozen=True)
 class Closed:
-    pass
+    """The program is ending."""
 
 
 @dataclass(frozen=True)
 class Pressed:
     goes_on: bool = False
-    """The current turn's request has had no answer, so what is said now joins it."""
+    """Whether the current turn's request has had no answer, so that what is said now joins it."""
 
 
 @dataclass(frozen=True)
@@ -105,10 +107,10 @@ class Released:
 
 @dataclass(frozen=True)
 class Addressed:
-    """Somebody is making a request with no key."""
+    """Hands-free has heard the start of a request."""
 
     goes_on: bool = False
-    """It is more of the current turn's request."""
+    """Whether it continues the current turn's request."""
 
 
 @dataclass(frozen=True)
@@ -139,9 +141,11 @@ class Displaced:
     """Something else needs the microphone or the speaker."""
 
 
-# Cues from a turn's own threads, which may still speak up after it has ended.
+# Inputs from a turn's own threads.
 @dataclass(frozen=True)
 class TurnInput:
+    """An input from one turn's own threads. It is ignored once that turn has ended."""
+
     turn: int
 
 
@@ -152,11 +156,15 @@ class AudioFlowing(TurnInput):
 
 @dataclass(frozen=True)
 class Recorded(TurnInput):
+    """The recording has ended."""
+
     ending: Ending = Ending.FINISHED
 
 
 @dataclass(frozen=True)
 class Understood(TurnInput):
+    """The final transcript is ready."""
+
     text: str
 
 
@@ -189,47 +197,53 @@ Input = (
 
 @dataclass(frozen=True)
 class Listen:
+    """Start recording under the key."""
+
     pre_roll: bool
 
 
 @dataclass(frozen=True)
 class TakeUtterance:
-    pass
+    """Take the hands-free utterance as this turn's request."""
 
 
 @dataclass(frozen=True)
 class Retract:
-    """The turn is about to come to nothing, and its request to be made again in full."""
+    """Withdraw the turn's request, which the next turn will continue."""
 
 
 @dataclass(frozen=True)
 class KeyMoved:
     released_at: float | None
-    """None if it is down again."""
+    """When the key came up, or None if it is down again."""
 
 
 @dataclass(frozen=True)
 class Answer:
+    """Reply to this final request."""
+
     text: str
     typed_at: float | None = None
 
 
 @dataclass(frozen=True)
 class Keep:
-    """These words are the turn's request, but may be only half of it, so nothing acts on them."""
+    """Keep these words as the request, without acting on them, since they may be only half of it."""
 
     text: str
 
 
 @dataclass(frozen=True)
 class SpeakText:
+    """Speak a text that is no reply, such as an alarm's."""
+
     text: str
     ring: bool = False
 
 
 @dataclass(frozen=True)
 class Proceed:
-    """The models that the turn was waiting for are back."""
+    """Carry on with the turn, whose models are back."""
 
 
 @dataclass(frozen=True)
@@ -240,12 +254,12 @@ class EndTurn:
 
 @dataclass(frozen=True)
 class Forget:
-    pass
+    """Clear the conversation."""
 
 
 @dataclass(frozen=True)
 class Refuse:
-    pass
+    """Tell the user that the models are not ready."""
 
 
 Action = (
@@ -264,8 +278,9 @@ Action = (
 Outcome = tuple[State, list[Action]]
 
 
-def advance(state: State, cue: Input) -> Outcome:
-    state, actions = _respond(state, cue)
+def advance(state: State, input: Input) -> Outcome:
+    """Returns the next state, and the actions to carry out in order."""
+    state, actions = _respond(state, input)
     if state.step or not (state.announcements and state.takes_turns):
         return state, actions
     first, state = state.announcements[0], replace(state, announcements=state.announcements[1:])
@@ -273,19 +288,19 @@ def advance(state: State, cue: Input) -> Outcome:
     return state, [*actions, *announcing]
 
 
-def _respond(state: State, cue: Input) -> Outcome:
-    match cue:
+def _respond(state: State, input: Input) -> Outcome:
+    match input:
         case TurnInput():
-            return _follow_turn(state, cue) if state.step and cue.turn == state.turn else (state, [])
+            return _follow_turn(state, input) if state.step and input.turn == state.turn else (state, [])
         case Rest(phase):
             return _rest(state, phase)
         case Unloaded():
-            return _rest(state, Phase.IDLE, dozing=True) if state.rest is Phase.IDLE else (state, [])
+            return _rest(state, Phase.IDLE, unloading=True) if state.rest is Phase.IDLE else (state, [])
         case Closed():
             return _interrupt(replace(state, announcements=()))
         case Announced():
             waiting = state.announcements  # an alarm that rings on must not pile up behind a long turn
-            return replace(state, announcements=waiting if cue in waiting else (*waiting, cue)), []
+            return replace(state, announcements=waiting if input in waiting else (*waiting, input)), []
         case CutOrdered():
             return replace(state, was_cut=state.was_cut or state.recording), []
         case Displaced():
@@ -313,22 +328,22 @@ def _respond(state: State, cue: Input) -> Outcome:
             return _begin(state, TurnStep.THINKING, SpeakText(text))
 
 
-def _rest(state: State, phase: Phase, *, dozing: bool = False) -> Outcome:
-    away = dozing or (phase is Phase.LOADING and state.takes_turns)
+def _rest(state: State, phase: Phase, *, unloading: bool = False) -> Outcome:
+    away = unloading or (phase is Phase.LOADING and state.takes_turns)
     after = replace(state, rest=phase, models_away=away)
     if state.step and state.models_away and after.takes_turns:
         return after, [] if away else [Proceed()]
     return _interrupt(after)
 
 
-def _follow_turn(state: State, cue: TurnInput) -> Outcome:
-    match cue:
+def _follow_turn(state: State, input: TurnInput) -> Outcome:
+    match input:
         case AudioFlowing():
             return replace(
                 state, step=TurnStep.RECORDING if state.step is TurnStep.OPENING else state.step
             ), []
         case Recorded() if not state.recording and state.step is not TurnStep.OVERHEARING:
-            return state, []  # a backlog and its listener both report
+            return state, []  # a buffered recording and its listener both report
         case Recorded(ending=Ending.FINISHED) if state.key_down:  # pressed again just as the recording closed
             return _listen(state, goes_on=True)
         case Recorded(ending=ending):

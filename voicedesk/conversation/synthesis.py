@@ -1,4 +1,4 @@
-"""Phrases to sound, and back from the playback's position to the words that were heard."""
+"""Synthesising phrases, and mapping the playback's position back to the words that were played."""
 
 import time
 from bisect import bisect_right
@@ -22,14 +22,14 @@ _WORD_TAIL_S = 0.08  # a word is understood a little before its last sample
 
 @dataclass(frozen=True)
 class Synthesizer:
-    """A voice, with what it takes to run it."""
+    """A voice, with the worker, the options and the measured pace that it runs with."""
 
     voice: Voice
     worker: Worker
     voice_options: VoiceOptions = field(default_factory=VoiceOptions)
     pace: Pace = field(default_factory=Pace)
     router: VoiceRouter | None = None
-    """Without it, `voice` is given every language."""
+    """Picks the voice for each language. Without it, `voice` is given every language."""
 
     @property
     def style_tags(self) -> Sequence[str]:
@@ -37,7 +37,7 @@ class Synthesizer:
 
 
 class SpeechStream:
-    """One utterance. Nothing sounds before `play_on`."""
+    """The sound of one reply. It is synthesised at once, and held back until `play_on`."""
 
     def __init__(self, synthesizer: Synthesizer, cancel: CancelToken) -> None:
         self.phrases: list[Phrase] = []
@@ -51,6 +51,7 @@ class SpeechStream:
         self._word_ends_s: list[float] = []
 
     def say(self, phrase: Phrase, on_error: Callable[[Exception], None]) -> None:
+        """Queues a phrase for the voice of its language, if there is one."""
         if router := self._synthesizer.router:
             self._gate.send(lambda _: router.remark_on(phrase))
             if not (voice := router.voice_for(phrase.language)):
@@ -81,7 +82,7 @@ class SpeechStream:
         self._gate.open(playback)
 
     def stop(self) -> None:
-        """Also lets go of the playback, whose callbacks would keep all the unplayed sound in memory."""
+        """Stops the sound, and drops the playback, whose callbacks would keep unplayed audio in memory."""
         self._cancel.cancel()
         self._gate = Gate()
         if playback := self._playback:
@@ -91,11 +92,12 @@ class SpeechStream:
 
     @property
     def ahead_s(self) -> float:
-        """How much sound is waiting to be played."""
+        """Seconds of sound that are waiting to be played."""
         return 0.0 if self._cancel.cancelled else self._sent_s - self._played_s
 
     @property
     def heard_words(self) -> int:
+        """How many words have been played."""
         return bisect_right(self._word_ends_s, self._played_s + _WORD_TAIL_S) if self._played_s else 0
 
     @property
@@ -103,13 +105,13 @@ class SpeechStream:
         return playback.played_s if (playback := self._playback) else self._stopped_at_s
 
     @cached_property
-    def _utterance(self) -> VoiceStream:
-        """Opened on the worker, where a failure costs the sound and not the text."""
+    def _voice_stream(self) -> VoiceStream:
+        """The voice's stream. It opens on the worker, where a failure costs the sound and not the text."""
         return self._voice.open(self._synthesizer.voice_options, self._cancel)
 
     def _synthesise(self, phrase: Phrase) -> Iterator[None]:
         began = time.monotonic()
-        for chunk in self._utterance.speak(phrase.text, phrase.following):
+        for chunk in self._voice_stream.speak(phrase.text, phrase.following):
             self._add(chunk, time.monotonic() - began)
             yield
             began = time.monotonic()

@@ -1,4 +1,4 @@
-"""One turn, from the key going down to the last sound. It does what the state machine decides."""
+"""One turn, from the key going down to the last sound. It carries out the state machine's actions."""
 
 import time
 from collections.abc import Callable
@@ -34,11 +34,13 @@ _UNCAPITALISED_START = regex.compile(r"(?<=^|\p{L}{4}[.!?] )\p{Ll}+\b")  # but n
 
 @dataclass(frozen=True)
 class TurnContext:
+    """What every turn of a conversation shares."""
+
     microphone: AudioInput
     speaker: AudioOutput
     memory: Memory
     emit: Callable[[Event], None]
-    cue: Callable[[state_machine.Input], None]
+    post: Callable[[state_machine.Input], None]
     later: Callable[[Callable[[], None]], None]
     """Runs a call on the conversation's thread, where all of a turn's state is changed."""
 
@@ -64,13 +66,15 @@ class Retracted:
 
     source: Listening | Utterance
     text: str
-    """As far as it is known."""
+    """Its transcript so far."""
     request_in: Callable[[str], str]
     silenced_reply: str
     """What was shown of a reply that had begun to sound."""
 
 
 class Turn:
+    """Connects one request's listening to its reply. Its state changes on the conversation's thread."""
+
     def __init__(self, number: int, stages: Stages, context: TurnContext) -> None:
         self._number, self._stages, self._context = number, stages, context
         self._cancel = CancelToken()
@@ -84,7 +88,7 @@ class Turn:
         self._provisional = ""
         self._question = ""  # once it is final
         self._asked_at = 0.0
-        self._remembered = self._reciting = self._has_sounded = False
+        self._remembered = self._is_announcement = self._has_sounded = False
         self._is_partial = False  # some of the request was cut off, or could not be made out
 
     @property
@@ -92,7 +96,7 @@ class Turn:
         return reply.text if (reply := self._reply) else ""
 
     def may_go_on(self, *, after_a_pause: bool = False) -> bool:
-        """Whether more speech should join its request: that was spoken, and has had no answer to speak of."""
+        """Whether more speech should join its request, which was spoken and has had hardly any answer."""
         if not (self._listening and (reply := self._reply)) or reply.acts:
             return False
         heard = reply.heard
@@ -102,7 +106,7 @@ class Turn:
     def listen_hands_free(self, utterance: Utterance, earlier: Retracted | None) -> None:
         if earlier:
             utterance.earlier = Part(earlier.text, earlier.source.speech)
-            self._go_on_from(earlier)
+            self._continue_from(earlier)
         self._listening, self._request_in = utterance, utterance.request_in
         utterance.report_to(self)
 
@@ -111,7 +115,7 @@ class Turn:
         if earlier:
             transcriber = earlier.source.transcriber.continued(self, self._cancel)
             self._request_in = earlier.request_in
-            self._go_on_from(earlier)
+            self._continue_from(earlier)
         else:
             transcriber = self._new_transcriber()
         recording = self._context.microphone.record(pre_roll=pre_roll)
@@ -135,7 +139,7 @@ class Turn:
             self._listening.cut()
 
     def retract(self) -> Retracted | None:
-        """Gives up its request, so that it ends with nothing for the history or the chat model."""
+        """Withdraws its request for the next turn to continue, leaving nothing for history or memory."""
         self.cut()
         text, self._question, self._provisional = self._question or self._provisional, "", ""
         if self._remembered:
@@ -144,7 +148,7 @@ class Turn:
         return Retracted(self._listening, text, self._request_in, silenced) if self._listening else None
 
     def keep(self, question: str) -> None:
-        """Takes these words as part of a request, on which nothing may act."""
+        """Shows and keeps these words as part of a request, on which nothing may act."""
         self._drop_draft()
         self._is_partial = True
         self._show_final(question)
@@ -163,13 +167,13 @@ class Turn:
         if self._is_partial and draft.acts:
             self._drop_draft()
             self._context.emit(Notice("Nothing has been done, since part of the request is missing."))
-            self._context.cue(state_machine.Finished(self._number))
+            self._context.post(state_machine.Finished(self._number))
         else:
             self._is_partial = False
             draft.deliver(self._context.speaker, self)
 
     def speak_text(self, text: str, *, ring: bool) -> None:
-        self._reciting = True
+        self._is_announcement = True
         self._reply = Reply(fixed_text(text), self._stages.synthesizer, CancelToken(self._cancel))
         self._reply.deliver(_Ringing(self._context.speaker) if ring else self._context.speaker, self)
 
@@ -181,7 +185,7 @@ class Turn:
         if reply:
             reply.stop()
         self._cancel.cancel()
-        if self._reciting:
+        if self._is_announcement:
             return
         interrupted = interrupted or (self._is_partial and bool(self._question))
         kept = (reply.heard if interrupted else reply.text) if reply and self._question else ""
@@ -199,7 +203,7 @@ class Turn:
         stream = self._stages.recognizer.open(live=True)
         return Transcriber(stream, self._stages.synthesizer.worker, self, self._cancel)
 
-    def _go_on_from(self, earlier: Retracted) -> None:
+    def _continue_from(self, earlier: Retracted) -> None:
         self._first_part, self._silenced_reply = earlier.text, earlier.silenced_reply
         if earlier.text:
             self._show_provisional(earlier.text)
@@ -209,11 +213,11 @@ class Turn:
         self._context.emit(Heard(self._number, text, final=False))
 
     def _stay_silent(self) -> None:
-        """The press added no words, so it was meant to silence the reply, which goes back on screen."""
+        """Ends a turn whose press added no words and only silenced a reply, which is shown again."""
         self.keep(self._first_part)
         self._shown = self._silenced_reply
         self._context.emit(Replied(self._number, self._shown))
-        self._context.cue(state_machine.Finished(self._number))
+        self._context.post(state_machine.Finished(self._number))
 
     def _show_final(self, question: str) -> None:
         self._question = question
@@ -241,7 +245,7 @@ class Turn:
         self._remembered = True
         self._stages.prefill(memory)
 
-    def _soon(self, call: Callable[[], object]) -> None:
+    def _later(self, call: Callable[[], object]) -> None:
         """Hands a call to the conversation's thread, which drops it if the turn has ended by then."""
 
         def unless_ended() -> None:
@@ -250,13 +254,13 @@ class Turn:
 
         self._context.later(unless_ended)
 
-    def _tell(self, event: Event) -> None:
-        self._soon(lambda: self._context.emit(event))
+    def _emit_later(self, event: Event) -> None:
+        self._later(lambda: self._context.emit(event))
 
     # What the listening reports.
 
     def audio_flowing(self) -> None:
-        self._context.cue(state_machine.AudioFlowing(self._number))
+        self._context.post(state_machine.AudioFlowing(self._number))
 
     def voice_stopped(self) -> None:
         self._stages.stop_prefill()
@@ -264,36 +268,36 @@ class Turn:
     def heard_so_far(self, text: str, while_last: CancelToken) -> None:
         text = _in_sentence_case(self._request_in(text))
 
-        def work_ahead() -> None:
+        def speculate() -> None:
             if not while_last.cancelled and self._stages.may_draft:
                 self._start_draft(text, while_last)
             # It waits behind the draft, and takes over if the user goes on.
             self._stages.prefill(self._context.memory, text.rstrip(".?!,"))
 
         if text:
-            self._soon(work_ahead)
-            self._soon(lambda: self._show_provisional(text))
+            self._later(speculate)
+            self._later(lambda: self._show_provisional(text))
 
     def microphone_failed(self, error: VoicedeskError) -> None:
-        self._tell(Notice(explain(error), is_error=True))
+        self._emit_later(Notice(explain(error), is_error=True))
 
     def recorded(self, ending: Ending) -> None:
         self._ending = ending
-        self._context.cue(state_machine.Recorded(self._number, ending))
+        self._context.post(state_machine.Recorded(self._number, ending))
 
     def understood(self, transcript: Transcript) -> None:
         self._is_partial = bool(transcript.unheard)
-        if notice := self._remark_on(transcript):
-            self._tell(Notice(notice))
+        if notice := self._recording_notice(transcript):
+            self._emit_later(Notice(notice))
         request = (
             _in_sentence_case(self._request_in(transcript.text)) if transcript.words else self._first_part
         )
         if not request:
-            self._soon(lambda: setattr(self, "_provisional", ""))
-        self._context.cue(state_machine.Understood(self._number, request))
+            self._later(lambda: setattr(self, "_provisional", ""))
+        self._context.post(state_machine.Understood(self._number, request))
 
-    def _remark_on(self, transcript: Transcript) -> str:
-        """What the user should know of a recording, besides its words."""
+    def _recording_notice(self, transcript: Transcript) -> str:
+        """Returns what the user should know of a recording besides its words, if anything."""
         if self._ending is Ending.AT_LIMIT:
             return limit_notice(transcript.heard_s)
         if transcript.unheard:
@@ -315,32 +319,32 @@ class Turn:
             self._shown += text
             self._context.emit(Replied(self._number, text))
 
-        if not self._reciting:
-            self._soon(show)
+        if not self._is_announcement:
+            self._later(show)
 
     def wrote_all(self) -> None:
-        if not (reply := self._reply) or self._reciting:
+        if not (reply := self._reply) or self._is_announcement:
             return
         if reply.cut:
-            self._tell(Notice(cut_notice(reply.cut)))
+            self._emit_later(Notice(cut_notice(reply.cut)))
         if reply.text.strip():
             # Already now, so that old turns are evicted and the rest read again while the reply plays.
-            self._soon(lambda: self._remember(Exchange(self._question, reply.text)))
+            self._later(lambda: self._remember(Exchange(self._question, reply.text)))
         elif not (reply.skill or reply.cut):
-            self._tell(Notice(NO_ANSWER))
+            self._emit_later(Notice(NO_ANSWER))
 
     def sounded(self) -> None:
         self._has_sounded = True
-        self._context.cue(state_machine.SoundStarted(self._number))
-        if (reply := self._reply) and not self._reciting:
-            self._tell(Answering(self._number, reply.timings(self._asked_at)))
+        self._context.post(state_machine.SoundStarted(self._number))
+        if (reply := self._reply) and not self._is_announcement:
+            self._emit_later(Answering(self._number, reply.timings(self._asked_at)))
 
     def finished(self, error: Exception | None) -> None:
         if error:
-            self._tell(Notice(explain(error), is_error=True, cause=error))
-        self._context.cue(state_machine.Finished(self._number))
+            self._emit_later(Notice(explain(error), is_error=True, cause=error))
+        self._context.post(state_machine.Finished(self._number))
 
 
 def _in_sentence_case(text: str) -> str:
-    """Parakeet may drop a capital on its last pass, and the chat model would read it all again from there."""
+    """Restores capitals that Parakeet may drop on its last pass, which would void the KV cache."""
     return _UNCAPITALISED_START.sub(lambda word: word[0].capitalize(), text)

@@ -1,4 +1,4 @@
-"""Who may use the server. It decides from the headers, before any of the body is read."""
+"""Deciding who may use the server, from the headers, before any of the body is read."""
 
 import hmac
 from contextlib import suppress

@@ -11,7 +11,7 @@ class Format:
     suffix: str
     media_type: str
     streams: bool = True
-    """One that states its length in its header is sent whole."""
+    """Whether it can be sent in parts. One that states its length in its header is sent whole."""
 
 
 FORMATS = {
@@ -39,7 +39,7 @@ class Encoder:
         self._encoder = encoding.Encoder(self._file, encoding.ENCODINGS[kind.suffix])
 
     def push(self, samples: Samples, rate_hz: int) -> bytes:
-        """What can be sent now."""
+        """Encodes samples, and returns the bytes that can be sent now."""
         self._encoder.write(samples, rate_hz)
         return self._take() if self._kind.streams else b""
 

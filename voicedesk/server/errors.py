@@ -35,6 +35,6 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
 
 
 def require_model(asked: object, served: Model) -> None:
-    """Many clients can send only OpenAI's names, so any will do but that of another of our models."""
+    """Refuses the name of another of our models. Any other will do, since many clients send OpenAI's."""
     if isinstance(asked, str) and asked in MODELS and asked != served.id:
         raise ApiError(f"This server has {served.id} for that, and not {asked}.", HTTPStatus.NOT_FOUND)

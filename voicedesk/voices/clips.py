@@ -13,7 +13,7 @@ from voicedesk.audio.device.capture import Microphone
 from voicedesk.errors import VoicedeskError
 
 CLIP_RATE_HZ = 48_000
-"""A copy inherits its recording's bandwidth, so a clip keeps all that any model can use."""
+"""A cloned voice inherits its recording's bandwidth, so a clip keeps all that any model can use."""
 SHORTEST_S, LONGEST_S = 3, 30
 RECORDING_S = 10
 PASSAGE = (
@@ -48,18 +48,18 @@ def read_clip(path: str | os.PathLike[str]) -> Samples:
     return tidy(np.concatenate(blocks), str(path))
 
 
-def record_clip(microphone: Microphone, go_on: Callable[[float], bool]) -> Samples:
-    """`go_on` is told the seconds so far, several times a second, and may end the recording early."""
+def record_clip(microphone: Microphone, should_continue: Callable[[float], bool]) -> Samples:
+    """Records a clip. `should_continue` gets the seconds so far, several times a second."""
     blocks, length, wanted = [np.zeros(0, np.float32)], 0, RECORDING_S * CLIP_RATE_HZ
     with closing(microphone.record(pre_roll=False, rate_hz=CLIP_RATE_HZ)) as recording:
-        while length < wanted and go_on(length / CLIP_RATE_HZ):
+        while length < wanted and should_continue(length / CLIP_RATE_HZ):
             blocks.append(recording.read(timeout_s=0.1))
             length += len(blocks[-1])
     return tidy(np.concatenate(blocks)[:wanted], "The recording")
 
 
 def tidy(samples: Samples, source: str) -> Samples:
-    """Without its silent ends, and at one level. Raises `ClipError` if no voice can be made of it."""
+    """Returns a clip without its silent ends, at one level. Raises `ClipError` if it is unusable."""
     if len(samples) < SHORTEST_S * CLIP_RATE_HZ:
         raise ClipError(f"{source} is too short, at {_tenths(len(samples))} seconds. {_LIMITS}")
     speech = samples[_find_speech(samples, source)]
@@ -92,5 +92,5 @@ def _find_speech(samples: Samples, source: str) -> slice:
 
 
 def _tenths(length: int) -> float:
-    """In seconds, rounded down, so that a clip which is just too short is not said to be long enough."""
+    """Returns seconds, rounded down, so that a clip which is just too short is not shown as enough."""
     return 10 * length // CLIP_RATE_HZ / 10

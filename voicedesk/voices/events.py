@@ -1,4 +1,4 @@
-"""What the studio tells the window. Events arrive on background threads."""
+"""The voice service's events. They arrive on background threads."""
 
 from dataclasses import dataclass, field
 
@@ -16,16 +16,18 @@ class VoicesListed(Event):
 @dataclass(frozen=True)
 class JobEvent(Event):
     job: CancelToken
-    """As the call that began the job returned it."""
+    """The token that the call which began the job returned."""
 
 
 @dataclass(frozen=True)
 class Sounding(JobEvent):
-    pass
+    """The job's sound has started to play."""
 
 
 @dataclass(frozen=True)
 class Recorded(JobEvent):
+    """So many seconds have been recorded."""
+
     seconds: float
 
 
@@ -36,9 +38,11 @@ class Transcribing(JobEvent):
 
 @dataclass(frozen=True)
 class ClipMade(JobEvent):
+    """A clip is ready to be saved as a voice."""
+
     clip: Samples = field(compare=False, repr=False)
     transcript: str | None
-    """None if no recogniser is loaded."""
+    """Its words, or None if no recogniser is loaded."""
 
 
 @dataclass(frozen=True)

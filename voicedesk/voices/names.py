@@ -18,7 +18,7 @@ PREVIEW_TEXT = "This is how I sound when I answer your questions."
 class NamedVoice:
     name: str
     kind: Literal["model", "speaker", "saved"]
-    """A model's own voice goes by the model's id."""
+    """Whose voice it is. A model's own voice goes by the model's id."""
     models: tuple[Model, ...]
 
 
@@ -27,7 +27,7 @@ def voice_models() -> list[Model]:
 
 
 def preview_text(model: Model) -> str:
-    """A voice that speaks no English has a sentence of its own."""
+    """Returns the sentence for a preview, which is in the voice's own language."""
     return str(model.options.get("sentence", PREVIEW_TEXT))
 
 
@@ -36,7 +36,7 @@ def cloning_models() -> tuple[Model, ...]:
 
 
 def best_model(able: Sequence[Model], chosen: Model | None) -> Model:
-    """The one that is chosen already, or else one that is installed, or else the smallest download."""
+    """Picks from `able` the chosen model, or else an installed one, or else the smallest download."""
     return min(able, key=lambda m: (m != chosen, not ModelStore().is_installed(m), m.download_bytes))
 
 
@@ -64,7 +64,7 @@ def find_voice(name: str) -> NamedVoice:
 
 
 def options_for(name: str, model: Model) -> VoiceOptions:
-    """An empty name is the model's own voice. One that the model cannot speak in is refused."""
+    """Returns the options for a named voice, or the default for "". Raises if the model lacks it."""
     if not name:
         return VoiceOptions()
     voice = find_voice(name)
@@ -77,7 +77,7 @@ def options_for(name: str, model: Model) -> VoiceOptions:
 
 
 def options_or_default(name: str, model: Model, on_notice: Callable[[str], None]) -> VoiceOptions:
-    """For a name from the settings, which must not keep the program from speaking."""
+    """Returns the options for a voice from the settings, or else the default with a notice."""
     try:
         return options_for(name, model)
     except VoicedeskError as error:

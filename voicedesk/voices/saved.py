@@ -40,11 +40,13 @@ class SavedVoice:
 
 
 def folded(name: str) -> str:
-    """Names that differ only in case, spacing or the encoding of accents are one name."""
+    """Returns the form in which names are compared: without case, spacing or the encoding of accents."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 class SavedVoices:
+    """The folder of saved voices."""
+
     def __init__(self) -> None:
         self.root = paths.home() / "voices"
 
@@ -52,7 +54,7 @@ class SavedVoices:
         return self._folder(name).is_dir()
 
     def all(self, on_problem: Callable[[str], None] = lambda problem: None) -> list[SavedVoice]:
-        """By name. One that cannot be read costs only itself."""
+        """Returns the voices in order of name. One that cannot be read is reported and left out."""
         voices = []
         for folder in self.root.glob("[!.]*/"):
             try:
@@ -75,7 +77,7 @@ class SavedVoices:
         return VoiceSample(_digest(data + transcript.encode()), samples, CLIP_RATE_HZ, transcript)
 
     def free_name(self, name: str) -> str:
-        """The name as it would be saved. Raises `VoicedeskError` if it cannot be."""
+        """Returns the name as it would be saved. Raises `VoicedeskError` if it is invalid or taken."""
         name = _one_line(name, "name", LONGEST_NAME)
         built_in = (each for model in MODELS.values() for each in (model.id, *model.speakers))
         if folded(name) in map(folded, built_in):
@@ -108,7 +110,7 @@ class SavedVoices:
             shutil.rmtree(folder.rename(self.root / f".{uuid.uuid4().hex}"))
 
     def _folder(self, name: str) -> Path:
-        """A name is text, which may hold anything, so it is never part of a path."""
+        """Returns a voice's folder. That is a digest, since a name may hold anything."""
         return self.root / _digest(folded(name).encode(errors="replace"))
 
     def _existing(self, name: str) -> Path:
@@ -118,7 +120,7 @@ class SavedVoices:
 
     @contextmanager
     def _draft(self) -> Iterator[Path]:
-        """A hidden folder that only this user can read."""
+        """Gives a hidden temporary folder that only this user can read."""
         with self._naming_errors(), signals_deferred():
             self.root.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(prefix=".", dir=self.root) as draft:

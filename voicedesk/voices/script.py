@@ -36,7 +36,7 @@ class ScriptLine:
 
 
 def read_script(text: str, voices: Collection[str], *, insist: bool) -> list[ScriptLine]:
-    """Nothing for ordinary text. `voices` are names that are known to be people's.
+    """Returns a script's lines, or nothing for ordinary text. `voices` are known to be people's names.
 
     A script begins with a label, and a line without one goes on with the speech before it. With `insist`,
     every label is a speaker, and a text that cannot be a script is refused.
@@ -70,7 +70,7 @@ def read_script(text: str, voices: Collection[str], *, insist: bool) -> list[Scr
 def cast_script(
     script: Sequence[ScriptLine], model: Model, voices: Collection[str], given: Sequence[str], usual: str
 ) -> dict[str, str]:
-    """The name of each speaker's voice, which is empty where the model must invent one.
+    """Returns the name of each speaker's voice, which is empty where the model must invent one.
 
     A speaker who is called as one of the `voices` has it. The others take those `given` in turn (numbered
     speakers by their numbers), then the `usual` one, then the model's own.
@@ -104,7 +104,7 @@ def _may_be_person(label: str) -> bool:
 
 
 def _is_dialogue(script: Sequence[ScriptLine], *, with_known_person: bool) -> bool:
-    """Two or more people, who take turns or speak in sentences. A form or a table does neither."""
+    """Whether two or more people take turns or speak in sentences, as a form or a table does not."""
     turns = [speaker for speaker, _ in groupby(each.speaker for each in script)]
     in_words = sum(any(map(str.isalpha, each.text)) for each in script)
     if len(turns) < 2 or in_words <= len(script) / 2:

@@ -61,13 +61,13 @@ def _places(store: ModelStore) -> str:
 
 
 def _remove_menu_entry() -> None:
-    """The one that the portable build's add-to-menu makes."""
+    """Removes the entry that the portable build's add-to-menu makes."""
     for entry in ("applications/{}.desktop", "icons/hicolor/scalable/apps/{}.svg"):
         (platformdirs.user_data_path() / entry.format(APPLICATION_ID)).unlink(missing_ok=True)
 
 
 def _remove_models(store: ModelStore) -> None:
-    """One at a time, since the user may have chosen a folder that holds other things."""
+    """Removes the models one at a time, since their folder may hold other things of the user's."""
     if store.unreachable:
         warn(f"The models in {store.root} are left, because its disk is not there.")
         return

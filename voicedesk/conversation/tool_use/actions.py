@@ -1,4 +1,4 @@
-"""What a chat model may have done: a skill's tool, or another program's."""
+"""A tool that a chat model may call: a skill's, or another program's."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,26 +11,30 @@ from voicedesk.engines.protocols import Tool, ToolCall
 
 
 class Risk(Enum):
+    """When a call needs the user's approval."""
+
     NONE = auto()
     IF_MISLED = auto()
-    """It is asked about once the model has read another program's text, which may have told it what to do."""
+    """Once the model has read another program's text, which may have told it what to do."""
     CHANGES_OUTSIDE = auto()
-    """It is always asked about."""
+    """Always."""
 
 
 @dataclass(frozen=True)
 class ToolAction:
+    """A tool, with the means to run it."""
+
     tool: Tool
     title: str
-    """As the user is told of it."""
+    """Its name as the user sees and hears it."""
     risk: Risk
     run: Callable[[Mapping[str, Any], CancelToken], str]
-    """It may block. Raises `VoicedeskError` if it fails."""
+    """Runs a call, and may block. Raises `VoicedeskError` if it fails."""
     skill: str | None = None
-    """A skill's result is the reply, word for word. Any other is for the model to read."""
+    """The skill that it belongs to, whose result is the reply. Any other result is for the model."""
 
     def problem_with(self, call: ToolCall) -> str:
-        """For the model, which may then try again."""
+        """Returns what is wrong with a call's arguments, if anything, for the model to try again."""
         from jsonschema import Draft202012Validator, exceptions, validators  # slow to import
         from referencing import Registry
 

@@ -1,4 +1,4 @@
-"""Asking before an action. Only the user's own next words, or click, can answer."""
+"""Asking the user before a tool call. Only their own next words, or a click, can answer."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from voicedesk.events import Event
 
 PATIENCE_S = 120.0
 CLOSING_QUESTION = "Is that all right?"
-"""No part of it is an answer, in case the microphone catches its echo."""
+"""Ends the spoken question. No part of it is a yes or a no, in case the microphone gets its echo."""
 
 _POLITE = r"(?: please| thanks| thank you)?"
 _YES = r"(?:yes|yeah|yep|sure|ok|okay|go ahead|do it|please do|allow|allow it|ja|oui|sí|sì|si|sim)"
@@ -29,6 +29,8 @@ _Plan = TypeVar("_Plan")
 
 @dataclass(frozen=True, eq=False)
 class ApprovalNeeded(Event):
+    """A tool call waits for the user's yes."""
+
     title: str
     arguments: Mapping[str, Any]
 
@@ -50,53 +52,53 @@ class ApprovalNeeded(Event):
 
 @dataclass(frozen=True)
 class ApprovalEnded(Event):
-    """It was answered, passed over or left too long."""
+    """The pending approval was answered, ignored or left too long."""
 
 
 @dataclass
-class _Open(Generic[_Plan]):
+class _Pending(Generic[_Plan]):
     request: ApprovalNeeded
     plan: _Plan
     expiry: threading.Timer = field(repr=False)
-    heard_out: bool | None = None
-    """Unknown until the turn that asks has ended."""
+    was_played: bool | None = None
+    """Whether the question was played to its end. None until the turn that asks it has ended."""
 
 
 class Approvals(Generic[_Plan]):
-    """Holds one question at a time, with the plan that waits for its answer."""
+    """Holds one pending approval at a time, with the plan that waits for its answer."""
 
     def __init__(self, emit: Callable[[Event], None]) -> None:
         self._emit = emit
         self._lock = threading.RLock()
-        self._open: _Open[_Plan] | None = None
+        self._pending: _Pending[_Plan] | None = None
 
     @property
     def pending(self) -> ApprovalNeeded | None:
-        return asked.request if (asked := self._open) else None
+        return asked.request if (asked := self._pending) else None
 
     def ask(self, request: ApprovalNeeded, plan: _Plan) -> None:
         expiry = threading.Timer(PATIENCE_S, self.take, [request])
         expiry.daemon = True
         with self._lock:
             self.withdraw()
-            self._open = _Open(request, plan, expiry)
+            self._pending = _Pending(request, plan, expiry)
             self._emit(request)
         expiry.start()
 
     def may_be_echo(self) -> bool:
-        """Speech that cut the question short may have been the assistant's own. If so, it is put again."""
+        """Whether a spoken answer cut the question short, and so may be its echo. It is then asked again."""
         with self._lock:
-            if not self._open or self._open.heard_out:
+            if not self._pending or self._pending.was_played:
                 return False
-            self._open.heard_out = None
+            self._pending.was_played = None
             return True
 
     def take(self, request: ApprovalNeeded | None) -> _Plan | None:
-        """Ends that question and gives its plan, once."""
+        """Ends that approval, and returns its plan. Returns None if it is no longer pending."""
         with self._lock:
-            if not (asked := self._open) or asked.request is not request:
+            if not (asked := self._pending) or asked.request is not request:
                 return None
-            self._open = None
+            self._pending = None
             asked.expiry.cancel()
             self._emit(ApprovalEnded())
             return asked.plan
@@ -113,11 +115,11 @@ class Approvals(Generic[_Plan]):
                     Phase.LOADING
                 ):  # its conversation or its model is gone
                     self.withdraw()
-                case TurnEnded(interrupted=interrupted) if self._open and self._open.heard_out is None:
-                    self._open.heard_out = not interrupted
+                case TurnEnded(interrupted=interrupted) if self._pending and self._pending.was_played is None:
+                    self._pending.was_played = not interrupted
 
 
 def verdict(text: str) -> bool | None:
-    """None unless the whole text is a yes or a no. "Yes, but not that file" is a new request."""
+    """Returns whether the whole text is a yes or a no, or None. "Yes, but not that file" is neither."""
     words = " ".join(re.sub(r"[,.!]", " ", text.lower().replace("’", "'")).split())
     return next((answer for answer, pattern in _ANSWERS.items() if pattern.fullmatch(words)), None)

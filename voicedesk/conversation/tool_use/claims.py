@@ -1,4 +1,4 @@
-"""Catching a chat model that says it has done something. It can do nothing but write."""
+"""Catching a chat model that claims to have done something, when all it has done is write."""
 
 import regex
 
@@ -60,4 +60,5 @@ class ClaimFilter:
 
 
 def may_ask_for_action(question: str) -> bool:
+    """Whether a claim in the answer to this question would be about something that was asked for now."""
     return not _ASKS_FOR_WORDS.search(question)

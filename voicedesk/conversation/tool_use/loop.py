@@ -1,4 +1,4 @@
-"""The chat model's side of a turn: it writes, calls tools, reads their results, and writes again."""
+"""The tool loop: the chat model writes, calls tools, reads their results, and writes again."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from voicedesk.events import Event
 from voicedesk.text.normalisation import ThoughtFilter
 
 MOST_ROUNDS = 5
-MOST_CALLS_IN_A_ROUND = 8
+MAX_CALLS_PER_ROUND = 8
 LONGEST_RESULT_CHARACTERS = 4_000
 
 _DECLINED = "All right, I have left it undone."
@@ -29,34 +29,36 @@ _T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
-class _Exchange:
-    """How far a request has come. It outlasts its turn if an action waits for approval."""
+class _LoopState:
+    """The state of one request's tool loop. It outlasts its turn if a call waits for approval."""
 
     actions: Mapping[str, ToolAction]
     messages: tuple[Message, ...]
     seed: int
-    doubts_claims: bool
+    checks_claims: bool
     calls: tuple[ToolCall, ...] = ()
-    """Those that are still to be run."""
+    """The calls that are still to be run."""
     rounds: int = 0
-    has_news: bool = True
-    """Whether the model has something to respond to. What a skill says needs no comment."""
+    needs_response: bool = True
+    """Whether the model has a result to respond to. A skill's result needs no comment."""
     has_read_outside_text: bool = False
 
-    def answered(self, result: str, *, first_time: bool) -> "_Exchange":
+    def with_result(self, result: str, *, needs_response: bool) -> "_LoopState":
         message = shortened_result(Message("tool", result, calls=self.calls[:1]), LONGEST_RESULT_CHARACTERS)
-        has_news = self.has_news or first_time
-        return replace(self, messages=(*self.messages, message), calls=self.calls[1:], has_news=has_news)
+        needs_response |= self.needs_response
+        return replace(
+            self, messages=(*self.messages, message), calls=self.calls[1:], needs_response=needs_response
+        )
 
 
 class Tools:
-    """Writing changes nothing, so it can be begun on a guess. What acts or asks is a `DeferredAction`."""
+    """Implements `ToolUse`. Writing has no side effects, and whatever acts is a `DeferredAction`."""
 
     def __init__(
         self, actions: Callable[[ToolCaller], Sequence[ToolAction]], emit: Callable[[Event], None]
     ) -> None:
         self._actions = actions
-        self.approvals: Approvals[_Exchange] = Approvals(emit)
+        self.approvals: Approvals[_LoopState] = Approvals(emit)
 
     def add_tools(self, chat: ChatModel) -> ChatModel:
         return _with_tools(chat, self._offered_to(chat))
@@ -68,66 +70,66 @@ class Tools:
         return not all(action.skill for action in self._offered_to(chat))
 
     def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer:
-        exchange = _Exchange({}, tuple(messages), seed, may_ask_for_action(messages[-1].text))
-        return lambda cancel: _spaced(self._go_on(chat, exchange, cancel))
+        state = _LoopState({}, tuple(messages), seed, may_ask_for_action(messages[-1].text))
+        return lambda cancel: _spaced(self._loop(chat, state, cancel))
 
     def is_approval_answer(self, question: str) -> bool:
         return self.approvals.pending is not None and verdict(question) is not None
 
     def answer_approval(self, chat: ChatModel, answer: str, *, spoken: bool) -> Writer:
-        """For the user's own words, when `is_approval_answer` has said that they are an answer."""
+        """Returns the writer for the user's own yes or no to the pending approval."""
         request, allowed = self.approvals.pending, verdict(answer)
 
         def write(cancel: CancelToken) -> Iterator[object]:
             if allowed and spoken and (yield from _deferred(self.approvals.may_be_echo, cancel)):
                 yield f"I had not finished asking. {CLOSING_QUESTION}"
-            elif not (exchange := (yield from _deferred(lambda: self.approvals.take(request), cancel))):
+            elif not (state := (yield from _deferred(lambda: self.approvals.take(request), cancel))):
                 yield _LAPSED
             elif not allowed:
                 yield _DECLINED
-            elif exchange := (yield from _run(exchange, cancel)):
-                yield from self._go_on(chat, exchange, cancel)
+            elif state := (yield from _run(state, cancel)):
+                yield from self._loop(chat, state, cancel)
 
         return lambda cancel: _spaced(write(cancel))
 
     def _offered_to(self, chat: ChatModel) -> Sequence[ToolAction]:
         return self._actions(chat) if isinstance(chat, ToolCaller) else ()
 
-    def _go_on(self, chat: ChatModel, exchange: _Exchange | None, cancel: CancelToken) -> Iterator[object]:
-        while exchange and (exchange.calls or exchange.has_news):
-            if exchange.calls:
-                exchange = yield from self._take_call(exchange, cancel)
-            elif exchange.rounds < MOST_ROUNDS:
+    def _loop(self, chat: ChatModel, state: _LoopState | None, cancel: CancelToken) -> Iterator[object]:
+        while state and (state.calls or state.needs_response):
+            if state.calls:
+                state = yield from self._handle_call(state, cancel)
+            elif state.rounds < MOST_ROUNDS:
                 # Afresh for each round, since a server may have started meanwhile.
                 actions = {action.tool.name: action for action in self._offered_to(chat)}
-                exchange = yield from _consult(chat, replace(exchange, actions=actions), cancel)
+                state = yield from _generate(chat, replace(state, actions=actions), cancel)
             else:
                 yield _GAVE_UP
                 return
 
-    def _take_call(
-        self, exchange: _Exchange, cancel: CancelToken
-    ) -> Generator[object, None, _Exchange | None]:
-        call = exchange.calls[0]
-        if not (action := exchange.actions.get(call.name)):
-            return exchange.answered(
-                "There is no such tool, or the call was not valid JSON.", first_time=True
+    def _handle_call(
+        self, state: _LoopState, cancel: CancelToken
+    ) -> Generator[object, None, _LoopState | None]:
+        call = state.calls[0]
+        if not (action := state.actions.get(call.name)):
+            return state.with_result(
+                "There is no such tool, or the call was not valid JSON.", needs_response=True
             )
         if problem := (yield from _deferred(lambda: action.problem_with(call), cancel)):
-            return exchange.answered(problem, first_time=True)
-        if action.risk is Risk.NONE or (action.risk is Risk.IF_MISLED and not exchange.has_read_outside_text):
-            return (yield from _run(exchange, cancel))
+            return state.with_result(problem, needs_response=True)
+        if action.risk is Risk.NONE or (action.risk is Risk.IF_MISLED and not state.has_read_outside_text):
+            return (yield from _run(state, cancel))
         request = ApprovalNeeded(action.title, call.arguments)
-        yield from _deferred(lambda: self.approvals.ask(request, exchange), cancel)
+        yield from _deferred(lambda: self.approvals.ask(request, state), cancel)
         yield request.question
         return None
 
 
-def _consult(chat: ChatModel, exchange: _Exchange, cancel: CancelToken) -> Generator[object, None, _Exchange]:
-    chat = _with_tools(chat, exchange.actions.values())
+def _generate(chat: ChatModel, state: _LoopState, cancel: CancelToken) -> Generator[object, None, _LoopState]:
+    chat = _with_tools(chat, state.actions.values())
     thoughts, claims, text, calls = ThoughtFilter(), ClaimFilter(), "", []
-    checked = claims.push if exchange.doubts_claims else str
-    for piece in chat.reply(exchange.messages, seed=exchange.seed, cancel=cancel):
+    checked = claims.push if state.checks_claims else str
+    for piece in chat.reply(state.messages, seed=state.seed, cancel=cancel):
         if isinstance(piece, ToolCall):
             calls.append(piece)
         elif isinstance(piece, Cut):
@@ -137,32 +139,32 @@ def _consult(chat: ChatModel, exchange: _Exchange, cancel: CancelToken) -> Gener
         elif isinstance(piece, str):
             text += piece
             yield checked(thoughts.push(piece))
-        if claims.caught and not exchange.actions:  # a model with tools may yet do as it says
+        if claims.caught and not state.actions:  # a model with tools may yet do as it says
             break
     yield checked(thoughts.flush()) + claims.flush()
     if claims.caught and not calls:
         yield DISCLAIMER
-    made = tuple(calls[:MOST_CALLS_IN_A_ROUND])
-    messages = (*exchange.messages, Message("assistant", text.strip(), calls=made))
-    return replace(exchange, messages=messages, calls=made, rounds=exchange.rounds + 1, has_news=False)
+    made = tuple(calls[:MAX_CALLS_PER_ROUND])
+    messages = (*state.messages, Message("assistant", text.strip(), calls=made))
+    return replace(state, messages=messages, calls=made, rounds=state.rounds + 1, needs_response=False)
 
 
-def _run(exchange: _Exchange, cancel: CancelToken) -> Generator[object, None, _Exchange | None]:
-    call = exchange.calls[0]
-    action = exchange.actions[call.name]
+def _run(state: _LoopState, cancel: CancelToken) -> Generator[object, None, _LoopState | None]:
+    call = state.calls[0]
+    action = state.actions[call.name]
     try:
         result = yield from _deferred(lambda: action.run(call.arguments, cancel), cancel, action.skill)
     except VoicedeskError as error:
         if action.skill:  # it did not understand its arguments, and says how to give them
-            return exchange.answered(str(error), first_time=True)
+            return state.with_result(str(error), needs_response=True)
         yield str(error)  # and not through the model, which might call it a success
         return None
     if action.skill:
         yield result
-        return exchange.answered(result, first_time=False)
-    doubts_claims = exchange.doubts_claims and action.risk is not Risk.CHANGES_OUTSIDE
-    exchange = replace(exchange, has_read_outside_text=True, doubts_claims=doubts_claims)
-    return exchange.answered(result, first_time=True)
+        return state.with_result(result, needs_response=False)
+    checks_claims = state.checks_claims and action.risk is not Risk.CHANGES_OUTSIDE
+    state = replace(state, has_read_outside_text=True, checks_claims=checks_claims)
+    return state.with_result(result, needs_response=True)
 
 
 def _deferred(

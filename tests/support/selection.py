@@ -12,6 +12,7 @@ _REAL_TIME = (
 # These wait on a clock, start a process for most tests, or convert several networks.
 _SLOW = (
     *_REAL_TIME,
+    "install/test_repair_in_use",
     "cli/test_models",
     "cli/test_program",
     "cli/test_scripts",
@@ -21,9 +22,8 @@ _SLOW = (
     "engines/moss/",
     "engines/omni/",
     "engines/vibevoice/",
-    "models/test_install",
-    "models/test_profiles",
-    "models/test_repair_in_use",
+    "install/test_install",
+    "install/test_profiles",
     "scripts/test_commands",
     "scripts/test_environment",
     "scripts/test_system",

@@ -31,6 +31,8 @@ class TerminalChat:
         self._pipeline, self._speaker, self._options = pipeline, speaker, options
         self._streams = not options.json and options.command != "demo"
         self._conversation: int | None = None
+        self._approvals = pipeline.session.tools.approvals
+        self._held: list[str] = []  # a request for approval, which is the result only if it is refused
         loaded = pipeline.models.items()
         backends = {role: "remote" if it.model.is_remote else it.placement.backend.id for role, it in loaded}
         self._models_json = {
@@ -42,8 +44,11 @@ class TerminalChat:
         """Returns the response, with the failure that cut it short, if any. Other failures are raised."""
         try:
             response = self._ask(request, speech)
-            while self._approves():
-                response = self._ask("Yes.", None)
+            while self._approvals.pending:
+                if self._approves():
+                    response = self._ask("Yes.", None)
+                elif self._streams:
+                    show("".join(self._held).strip())
         except IncompleteReplyError as error:
             return error.response, error
         return response, None
@@ -63,11 +68,13 @@ class TerminalChat:
             warn(cut_notice(response.cut))
 
     def _ask(self, request: str, speech: Samples | None) -> Response:
-        has_begun = False
+        has_begun, self._held = False, []
 
         def print_piece(piece: str) -> None:
             nonlocal has_begun
-            if self._streams and (has_begun := has_begun or not piece.isspace()):
+            if self._approvals.pending:
+                self._held.append(piece)
+            elif self._streams and (has_begun := has_begun or not piece.isspace()):
                 show_piece(piece)
 
         try:
@@ -78,13 +85,12 @@ class TerminalChat:
 
     def _approves(self) -> bool:
         """Asks about a tool call that waits for approval. Only a terminal can give it: no pipe, no --yes."""
-        approvals = self._pipeline.session.tools.approvals
-        if not (request := approvals.pending):
+        if not (request := self._approvals.pending):
             return False
         answer = inquire("\n".join(filter(None, [request.title, request.details, "Allow it? [y/N]"])))
         if answer.lower() == "y" or verdict(answer):
             return True
-        approvals.withdraw()
+        self._approvals.withdraw()
         warn(f"Nothing was done: {request.title} needs your yes, typed at a terminal or given in the window.")
         return False
 

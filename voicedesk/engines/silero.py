@@ -10,7 +10,7 @@ from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.voice_activity import Vad
 from voicedesk.engines.protocols import Options
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.executor import Session, Workload
+from voicedesk.runtime.executor import Session, Workload, open_session
 
 _GRAPH_FILE = "silero_vad.onnx"
 _CONTEXT_SAMPLES = 64
@@ -22,7 +22,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Callable[[], Vad]:
     """Returns a factory that makes a VAD, with fresh state, for each stream."""
-    session = Session(folder / _GRAPH_FILE, Workload.TINY, backend)
+    session = open_session(folder / _GRAPH_FILE, Workload.TINY, backend)
     return lambda: _SileroVad(session)
 
 

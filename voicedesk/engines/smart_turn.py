@@ -12,7 +12,7 @@ from voicedesk.engines.common.mel import HOP
 from voicedesk.engines.protocols import Options
 from voicedesk.engines.whisper.features import features
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.executor import Session, Workload
+from voicedesk.runtime.executor import Workload, open_session
 
 _GRAPH_FILE = "smart-turn-v3.2-cpu.onnx"
 _WINDOW_SAMPLES = 8 * SPEECH_RATE_HZ
@@ -25,7 +25,7 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
 
 def load(folder: Path, options: Options, backend: Backend = CPU) -> Callable[[Samples, CancelToken], float]:
     """Returns a function that gives the end-of-turn probability from the last 8 s of 16 kHz speech."""
-    session = Session(folder / _GRAPH_FILE, Workload.STEPS, backend)
+    session = open_session(folder / _GRAPH_FILE, Workload.STEPS, backend)
 
     def end_probability(speech: Samples, cancel: CancelToken) -> float:
         end = speech[-_WINDOW_SAMPLES:]

@@ -85,25 +85,18 @@ class State(Protocol):
         """Takes back a snapshot that `save` gave."""
 
 
-class Session:
-    """A graph that is ready to run. An executor's own class has these members, and need not inherit them."""
-
-    def __new__(cls, file: Path, workload: Workload, backend: Backend = CPU) -> "Session":
-        """Opens a published ONNX file. `Graph.session` opens the graphs that we build."""
-        return executor_of(backend).open_session(file, workload, backend, None, (), None)
+class Session(Protocol):
+    """A graph that is ready to run."""
 
     @property
     def state(self) -> State:
         """The state that runs use unless they are given another."""
-        raise NotImplementedError
 
     @property
     def nodes_elsewhere(self) -> list[str]:
         """The operators that the backend left to the CPU."""
-        raise NotImplementedError
 
-    def new_state(self) -> State:
-        raise NotImplementedError
+    def new_state(self) -> State: ...
 
     def run(
         self,
@@ -117,7 +110,6 @@ class Session:
 
         `static_shapes` says that these shapes come again and again, which allows graph capture.
         """
-        raise NotImplementedError
 
 
 class Executor(Protocol):
@@ -140,3 +132,8 @@ class Executor(Protocol):
 
 def executor_of(backend: Backend) -> Executor:
     return cast(Executor, importlib.import_module(backend.executor))
+
+
+def open_session(file: Path, workload: Workload, backend: Backend = CPU) -> Session:
+    """Opens a published ONNX file. `Graph.session` opens the graphs that we build."""
+    return executor_of(backend).open_session(file, workload, backend, None, (), None)

@@ -14,7 +14,7 @@ from voicedesk.engines.moss.layout import FRAME_LOGITS, SAMPLED_FRAME, Codes, La
 from voicedesk.engines.moss.published import PublishedBackbone, PublishedCodec, PublishedLocalTransformer
 from voicedesk.engines.moss.rebuilt import Backbone, Codec, LocalTransformer, sample_code
 from voicedesk.runtime.convert.checkpoint import Floats
-from voicedesk.runtime.executor import Session, Workload
+from voicedesk.runtime.executor import Workload, open_session
 
 _STEPS = 8
 _CODEC_BLOCK = 4
@@ -40,7 +40,7 @@ class LocalTransformerProbe:
         self._hidden = hidden_states(PublishedBackbone(source, layout), layout)
         sampling, scoring = (
             PublishedLocalTransformer(source, layout),
-            Session(source / FRAME_LOGITS, Workload.CLIPS),
+            open_session(source / FRAME_LOGITS, Workload.CLIPS),
         )
         self._frames, self._continue_logit, self._logits, agreed = [], [], [], []
         for hidden in self._hidden:

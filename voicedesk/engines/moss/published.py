@@ -14,7 +14,7 @@ from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.moss.layout import CODEC_STEP, ENCODER, PREFILL, SAMPLED_FRAME, STEP, Codes, Layout
 from voicedesk.runtime.convert.checkpoint import Floats
-from voicedesk.runtime.executor import Array, Session, Workload
+from voicedesk.runtime.executor import Array, Session, Workload, open_session
 
 
 class PublishedBackbone:
@@ -22,8 +22,8 @@ class PublishedBackbone:
 
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._names = layout.cache_names("past")
-        self._prefill = Session(folder / PREFILL, Workload.CLIPS)
-        self._step = Session(folder / STEP, Workload.STEPS)
+        self._prefill = open_session(folder / PREFILL, Workload.CLIPS)
+        self._step = open_session(folder / STEP, Workload.STEPS)
         self._cache: list[Array] = []
 
     def fork(self) -> Self:
@@ -48,7 +48,7 @@ class PublishedLocalTransformer:
     """The published graph that samples a whole frame."""
 
     def __init__(self, folder: Path, layout: Layout) -> None:
-        self._session = Session(folder / SAMPLED_FRAME, Workload.STEPS)
+        self._session = open_session(folder / SAMPLED_FRAME, Workload.STEPS)
 
     def sample(self, hidden: Floats, seen: Codes, draws: Floats, cancel: CancelToken) -> Codes | None:
         inputs = {
@@ -66,7 +66,7 @@ class PublishedCodec:
 
     def __init__(self, folder: Path, layout: Layout) -> None:
         self._codec_state = layout.codec_state
-        self._session = Session(folder / CODEC_STEP, Workload.STEPS)
+        self._session = open_session(folder / CODEC_STEP, Workload.STEPS)
         self._state: dict[str, Array] = {}
 
     def fork(self) -> Self:
@@ -90,7 +90,7 @@ def encode(folder: Path, layout: Layout, samples: Samples, cancel: CancelToken) 
         "waveform": np.tile(whole_frames, (1, layout.channels, 1)),
         "input_lengths": _length(len(whole_frames)),
     }
-    codes, length = Session(folder / ENCODER, Workload.CLIPS).run(inputs, cancel)
+    codes, length = open_session(folder / ENCODER, Workload.CLIPS).run(inputs, cancel)
     frames: Codes = codes[0, : length.item()]
     return frames
 

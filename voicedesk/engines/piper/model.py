@@ -14,7 +14,7 @@ from voicedesk.engines.piper.convert import CONFIG_FILE, FRONT_FILE, VOCODER_FIL
 from voicedesk.engines.piper.phonemes import Phonemizer
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.convert.checkpoint import Floats, read_json
-from voicedesk.runtime.executor import Session, Workload
+from voicedesk.runtime.executor import Workload, open_session
 
 FRAME_SAMPLES = 256
 _CONTEXT_FRAMES = 12  # the vocoder sees no further, so its chunks join exactly
@@ -48,8 +48,10 @@ class Piper:
         self._symbol = re.compile("|".join([*map(re.escape, clusters), "."]), re.DOTALL)
         self._scales = [config["inference"][name] for name in ("noise_scale", "length_scale", "noise_w")]
         self._phonemizer = Phonemizer(config["espeak"]["voice"])
-        self._front = Session(folder / FRONT_FILE, Workload.CLIPS)  # thousands of tiny nodes: CPU work
-        self._vocoder = Session(folder / VOCODER_FILE, Workload.CLIPS, backend)
+        self._front = open_session(
+            folder / FRONT_FILE, Workload.CLIPS
+        )  # thousands of tiny nodes suit the CPU
+        self._vocoder = open_session(folder / VOCODER_FILE, Workload.CLIPS, backend)
 
     def plan(
         self,

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from voicedesk import __version__, logs
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.doctor.checks import Check
 from voicedesk.models.progress import format_size
 
@@ -20,7 +21,7 @@ _SHAREABLE_LINE = re.compile(r"[\d-]{10} [\d:,]{12} voicedesk[. ].*|  \S+:\d+ in
 
 
 def report(checks: Sequence[Check]) -> str:
-    text = "\n".join([_machine(), *_findings(checks), *_recent_log()])
+    text = "\n".join([_machine(), *map(localise_commands, _findings(checks)), *_recent_log()])
     return re.sub(re.escape(str(Path.home())) + r"(?=[/\\])", "~", text)  # it holds the user's name
 
 

@@ -8,6 +8,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QLayout, QWidget
 
 from voicedesk.app.assistant import Assistant, Level
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.doctor.checks import Area, Check, ChecksFinished, LevelTested
 from voicedesk.doctor.report import report
 from voicedesk.events import Event
@@ -132,7 +133,7 @@ class DoctorPage(ScrollingPage):
         name.setAccessibleName(f"{state}: {check.name}")
         lines = [name, label(check.detail, "problem" if check.status == "problem" else "note")]
         if check.fix:
-            lines.append(fix := label(check.fix))
+            lines.append(fix := label(localise_commands(check.fix)))
             fix.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)  # it may be a command
         described = row(column(Icon(icon, 18), STRETCH), column(*lines, spacing=2), spacing=10)
         described.setStretch(1, 1)

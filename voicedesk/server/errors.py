@@ -7,6 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.errors import explain
 from voicedesk.models.catalogue import MODELS, Model
 from voicedesk.storage.text import scrub
@@ -14,7 +15,7 @@ from voicedesk.storage.text import scrub
 
 class ApiError(HTTPException):
     def __init__(self, text: str, status: int = HTTPStatus.BAD_REQUEST) -> None:
-        super().__init__(status, scrub(text))
+        super().__init__(status, scrub(localise_commands(text)))
 
     def response(self) -> Response:
         kind = "server_error" if self.status_code >= 500 else "invalid_request_error"

@@ -5,6 +5,7 @@ from argparse import Namespace
 from voicedesk.cancel import CancelToken
 from voicedesk.cli.console import show, show_json, warn
 from voicedesk.cli.loading import given_choice, read_settings
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.hardware.devices import Hardware
 from voicedesk.install.profiles import chosen, chosen_backends, plan_for
 from voicedesk.models.store import ModelStore
@@ -50,7 +51,7 @@ def run(options: Namespace) -> int:
                 )
                 show(f"  would run {model.id}, which is not installed.{moved}")
         for finding in status.findings:
-            show(f"  {finding}")
+            show(f"  {localise_commands(finding)}")
     for step in planned.steps:
-        show(str(step))
+        show(localise_commands(str(step)))
     return 0

@@ -1,6 +1,7 @@
 """Models as `models list` shows them."""
 
 from voicedesk.cli.console import show, show_table, warn
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.hardware.results import WHILE_BUSY
 from voicedesk.install.overview import ModelStatus, format_speed
 from voicedesk.models.catalogue import ROLE_NAMES, SPOKEN_TOKENS_PER_S
@@ -50,7 +51,9 @@ def show_in_full(statuses: list[ModelStatus]) -> None:
         model = status.model
         how = "measured" if status.measured else "forecast"
         if status.disturbed:
-            how += f" {WHILE_BUSY}." + (f" {_MEASURE.format(model.id)}" if status.measured else "")
+            how += f" {WHILE_BUSY}." + (
+                f" {localise_commands(_MEASURE.format(model.id))}" if status.measured else ""
+            )
         speed = f"{format_speed(model.role, status.speed)} on {status.backend}, {how}"
         facts = {
             "Role": ", ".join(ROLE_NAMES[role] for role in model.roles),
@@ -62,7 +65,7 @@ def show_in_full(statuses: list[ModelStatus]) -> None:
             "On disk": _size(status.disk_bytes)
             + ("" if status.installed else f", and {_size(model.installed_bytes)} once installed"),
             "Memory": _size(model.memory_bytes),
-            "Fits": f"no. {status.misfit}" if status.misfit else "yes",
+            "Fits": f"no. {localise_commands(status.misfit)}" if status.misfit else "yes",
             "Speed": speed if status.speed else "",
             "Tested": model.tested,
             "Score": "" if model.score is None else f"right on {model.score} of 100 everyday questions",

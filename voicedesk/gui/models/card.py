@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFrame, QPushButton
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.task_queue import Task
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.gui.models.download_question import DownloadQuestion, RemovalQuestion
 from voicedesk.gui.models.facts import describe_languages, describe_score, describe_testing
 from voicedesk.gui.models.task_buttons import TaskButtons
@@ -60,7 +61,7 @@ class ModelCard(QFrame):
             self._badge: badge,
             self._sizes: self._describe_sizes(status),
             self._speed: self._describe_speed(status),
-            self._problem: status.fault or status.misfit,
+            self._problem: localise_commands(status.fault or status.misfit),
         }
         for shown, text in texts.items():
             shown.setText(text)

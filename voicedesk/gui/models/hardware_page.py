@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLayout
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.model_events import HardwareListed, ModelsLoaded
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.events import Event
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, card, column, frame, label, row
@@ -73,7 +74,7 @@ class HardwarePage(ScrollingPage):
             if trial.problem or trial.cpu_ms:
                 lines.append(f"{MODELS[model_id].name}: {trial.problem or times}")
         lines += backend.findings
-        return column(label(title), *(label(line, "note") for line in lines), spacing=2)
+        return column(label(title), *(label(localise_commands(line), "note") for line in lines), spacing=2)
 
 
 class _StagesSection(Section):

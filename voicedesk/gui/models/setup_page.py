@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout, QRadioButton, QWidg
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.model_events import SetupNeeded
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.events import Event
 from voicedesk.gui.icons import Icon
 from voicedesk.gui.models.facts import facts, list_models, list_terms, total_size
@@ -123,7 +124,7 @@ class _OfferCard(QFrame):
                 self._add_detail(models, frame(list_terms(model), margins=(12, 0, 0, 6)))
         for step in offer.steps:
             passed = self.tr("Not {name} here: {reason}").format(name=step.passed.name, reason=step.reason)
-            self._add_detail(models, label(passed, "note"))
+            self._add_detail(models, label(localise_commands(passed), "note"))
         body = column(label(description), models)
         body.setContentsMargins(28, 0, 0, 0)
         layout = column(top, body)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QBoxLayout, QComboBox, QLabel, QSlider, QStyledIte
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.config.settings import Settings
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event
 from voicedesk.gui.widgets import Part, announce, card, column, label, row
@@ -54,7 +55,7 @@ class Section(QWidget):
             self.changed.emit()
 
     def show_problem(self, text: str) -> None:
-        self._problem.setText(text)
+        self._problem.setText(localise_commands(text))
         self._problem.setVisible(bool(text))
         if text:
             announce(self, text)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QWidget
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.dictation import NotTyped
 from voicedesk.app.model_events import ModelsLoaded
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.desktop.ports import Binding, KeyAction
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event
@@ -80,7 +81,7 @@ class KeyCard(_Card):
         problem = " ".join(dict.fromkeys(each.problem for each in self._keys.bindings.values())).strip()
         key, self._is_prompting = self._keys.bindings.get(KeyAction.TALK, Binding()).key, False
         if problem and problem != self._dismissed:
-            self._show_text(problem, "error")
+            self._show_text(localise_commands(problem), "error")
         elif key and self._has_models and not self._assistant.settings.current.global_key_tried:
             self._is_prompting = True
             ask = self.tr("You can talk from any window. Try it now: hold {}, ask something, and let go.")

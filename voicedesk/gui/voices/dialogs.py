@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QDialog, QLayout, QPlainTextEdit, QWidget
 
 from voicedesk.app.voice_service import VoiceService
 from voicedesk.cancel import CancelToken
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.events import Event
 from voicedesk.gui.widgets import STRETCH, Part, announce, button, column, label, row
 from voicedesk.voices.events import JobEnded
@@ -48,7 +49,7 @@ class VoiceDialog(QDialog):
         self._show_problem("")
 
     def _show_problem(self, text: str) -> None:
-        self._problem.setText(text)
+        self._problem.setText(localise_commands(text))
         self._problem.setVisible(bool(text))
         if text:
             announce(self, text)

@@ -28,7 +28,7 @@ from benchmarks.material import (
     up_to_last_word,
 )
 from benchmarks.report import Table
-from tests.support.room import Acoustics, Happenings, Room, cough, from_first_word, silence
+from tests.support.room import Acoustics, Room, RunLog, cough, from_first_word, silence
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.device.monitor import Ducking
 from voicedesk.audio.voice_activity import FRAME_SAMPLES, VoiceActivity
@@ -40,7 +40,7 @@ from voicedesk.engines.protocols import VoiceOptions
 
 _REPLIES = Path(__file__).with_name("replies.txt").read_text().splitlines()
 _DELAYS_S = (0.04, 0.08, 0.12, 0.18, 0.25)
-_ROOM = Acoustics(ringing_s=0.3)
+_ROOM = Acoustics(reverberation_s=0.3)
 _ROOMS = {
     "linear echo": Acoustics(),
     "a ringing room": _ROOM,
@@ -190,13 +190,13 @@ def _rooms(acoustics: Acoustics) -> list[Room]:
     return [_new_room(delayed(delay_s=delay_s), seed=100 + index) for index, delay_s in enumerate(_DELAYS_S)]
 
 
-def _ask(speech: Samples, wake_phrase: str = "") -> Happenings:
+def _ask(speech: Samples, wake_phrase: str = "") -> RunLog:
     room = _new_room(_ROOM, HandsFreeOptions(wake_phrase=wake_phrase))
     room.answer = _replies()[0][1][: 2 * SPEECH_RATE_HZ]
     return room.run(np.concatenate([silence(0.5), speech]), after_s=1.5)
 
 
-def _talk_over(room: Room, index: int, speech: Samples, above_db: float) -> Happenings:
+def _talk_over(room: Room, index: int, speech: Samples, above_db: float) -> RunLog:
     text, reply = _replies()[index % len(_REPLIES)]
     level = reply.std() * 10 ** ((above_db + _ROOM.echo_db) / 20)
     return room.run(np.concatenate([silence(_SPEAKS_AT_S), speech * level / speech.std()]), reply, text)
@@ -215,13 +215,13 @@ def _opening(clip: Path) -> Samples:
     return speech[: round(later[0] * SPEECH_RATE_HZ)] if later else speech
 
 
-def _keeps_first_word(clip: Path, log: Happenings) -> bool:
+def _keeps_first_word(clip: Path, log: RunLog) -> bool:
     return words_of(english_clips()[clip])[0] in words_of(" ".join(log.requests))[:3]
 
 
-def _quiet_ms(log: Happenings) -> float:
+def _quiet_ms(log: RunLog) -> float:
     """Until the hold that the reply never came back from."""
-    held_s = max(at_s for at_s, duck in log.hushes if duck is Ducking.HELD and at_s <= log.turns[0].began_s)
+    held_s = max(at_s for at_s, duck in log.duckings if duck is Ducking.HELD and at_s <= log.turns[0].began_s)
     return 1000 * (held_s - _SPEAKS_AT_S + _DEVICES_S)
 
 

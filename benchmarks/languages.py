@@ -14,7 +14,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 from voicedesk.conversation.memory import Memory
 from voicedesk.engines.common.transcription import transcribe
-from voicedesk.text.languages import identify, in_their_language
+from voicedesk.text.languages import identify, with_language_request
 
 _REPLY_TOKENS = 24
 LANGUAGES = ("en", "de", "fr", "es", "it", "pt")
@@ -61,7 +61,7 @@ def _answered(model: str) -> list[str]:
     chat = engine(model)
 
     def reply_language(question: str) -> str | None:
-        messages, _ = in_their_language(Memory(DEFAULT_SYSTEM_PROMPT).asking(question), question)
+        messages, _ = with_language_request(Memory(DEFAULT_SYSTEM_PROMPT).messages_for(question), question)
         pieces = filter(None, chat.reply(messages, seed=0, cancel=CancelToken()))
         return identify("".join(islice(pieces, _REPLY_TOKENS)))
 

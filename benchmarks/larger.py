@@ -21,7 +21,7 @@ from tests.support.checkpoints import QWEN3_4B
 from voicedesk.cancel import CancelToken
 from voicedesk.hardware.devices import Hardware
 from voicedesk.models.catalogue import find_model
-from voicedesk.models.manifest import seal
+from voicedesk.models.manifest import write_manifest
 from voicedesk.models.store import ModelStore
 
 _TEXT_FILES = ("tokenizer.json", "tokenizer_config.json", "generation_config.json")
@@ -54,6 +54,6 @@ def _stand_in_for_qwen(store: ModelStore, turns: list[Turn]) -> str:
     folder = random_decoder(QWEN3_4B, dict(qwen.options), store.folder(qwen))
     for name in _TEXT_FILES:
         shutil.copyfile(real.folder(find_model("smollm2-1.7b")) / name, folder / name)
-    seal(qwen, folder)
+    write_manifest(qwen, folder)
     tokenizer = Tokenizer.from_file(folder / "tokenizer.json").compile()
     return json.dumps([tokenizer.encode(turn.all("ended")[0]["reply"] + "<|im_end|>").ids for turn in turns])

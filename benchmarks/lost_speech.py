@@ -38,8 +38,8 @@ class _Meter:
 
     def __init__(self, recognizer: ChunkedRecognizer) -> None:
         self.seconds, self.calls, self.changes = 0.0, 0, 0
-        self.recognizer = replace(recognizer, hear=self._hear)
-        self._model, self._is_second = recognizer.hear, False
+        self.recognizer = replace(recognizer, recognize=self._hear)
+        self._model, self._is_second = recognizer.recognize, False
         self._heard: dict[bytes, list[Word]] = {}
 
     @contextmanager

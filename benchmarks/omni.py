@@ -46,7 +46,7 @@ def rows(model: Omni, recognizer: Parakeet) -> Table:
     _fix_pace(model)
     by_transcript, hearing = (_median_wait_ms(model, recognizer, audio) for audio in (None, SPEECH))
     speed = _times_real_time(model)
-    parts = model.decoder, model.ears, model.generator, model.vocoder
+    parts = model.decoder, model.speech_encoder, model.generator, model.vocoder
     elsewhere = sum(len(part.session.nodes_elsewhere) for part in parts)
     return [
         ("end of 3 s of speech to first audio, by transcript", f"{by_transcript:.0f} ms"),
@@ -82,7 +82,7 @@ def _median_wait_ms(model: Omni, recognizer: Parakeet, audio: np.ndarray | None)
         model.decoder.forget()
         list(model.prefill([Message("user", "")], cancel))
         began = time.perf_counter()
-        recognizer.hear(SPEECH, cancel)
+        recognizer.recognize(SPEECH, cancel)
         pieces = model.reply_aloud([Message("user", QUESTION, audio)], seed=0, cancel=cancel)
         next(piece for piece in pieces if isinstance(piece, AudioChunk) and len(piece.samples))
         waits.append(time.perf_counter() - began)

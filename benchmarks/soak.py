@@ -81,7 +81,7 @@ class Ledger:
         self._last_ended = 0
         self._once: set[object] = set()
 
-    def follow(self, event: Event) -> None:
+    def handle_event(self, event: Event) -> None:
         self.counts[type(event).__name__] += 1
         if isinstance(event, Heard | Replied | Answering | TurnEnded) and event.turn <= self._last_ended:
             self.faults.append(f"after its turn had ended: {event}")
@@ -331,9 +331,9 @@ def measure(turns: int = TURNS, seed: int = SEED) -> Table:
         tempfile.TemporaryDirectory() as home,
         patch.dict(os.environ, VOICEDESK_HOME=home),
         patch("threading.excepthook", lambda crash: _note_crash(ledger, crash)),
-        patch("voicedesk.conversation.listening.LONGEST_RECORDING_S", _LIMIT_S),
+        patch("voicedesk.conversation.listening.MAX_RECORDING_S", _LIMIT_S),
         FakeSoundSystem() as sound,
-        closing(Assistant(_short_winded(), Choice("tiny"), ledger.follow, "cpu")) as assistant,
+        closing(Assistant(_short_winded(), Choice("tiny"), ledger.handle_event, "cpu")) as assistant,
     ):
         user = RestlessUser(assistant, sound, ledger, seed)
         assistant.start_services()

@@ -16,7 +16,7 @@ import psutil
 
 from benchmarks.material import samples_of
 from benchmarks.report import ROOT, Skipped
-from tests.support.desk import Heard, VirtualDesk
+from tests.support.desk import SpeakerRecording, VirtualDesk
 from tests.support.devices import wait_until
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 
@@ -44,7 +44,9 @@ class Turn:
 
 
 class Stopwatch:
-    def __init__(self, desk: VirtualDesk, speaker: Heard, window: psutil.Popen, started_at: float) -> None:
+    def __init__(
+        self, desk: VirtualDesk, speaker: SpeakerRecording, window: psutil.Popen, started_at: float
+    ) -> None:
         self._desk, self._speaker, self._window = desk, speaker, window
         self.events: list[dict] = []
         threading.Thread(target=self._follow, daemon=True).start()

@@ -24,7 +24,7 @@ from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines import drama3, omni
 from voicedesk.engines.parakeet.model import Parakeet
 from voicedesk.runtime.worker import Worker
-from voicedesk.text.normalisation.styles import invitation
+from voicedesk.text.normalisation.styles import style_instruction
 
 _CLAUSE_TOKENS = 16
 _WARM_UPS, _TURNS = 2, 9
@@ -66,12 +66,12 @@ def _turn(recognizer: Parakeet, responder: Responder) -> Timings:
     def write(cancel: CancelToken) -> Iterator[str]:
         """The model does its work, but random weights would never end a clause."""
         words = cycle([*[f" {WORD}"] * (_CLAUSE_TOKENS - 2), ".", " Ab"])
-        asked = memory.asking(QUESTION, invitation(responder.synthesizer.style_tags))
+        asked = memory.messages_for(QUESTION, style_instruction(responder.synthesizer.style_tags))
         steps = responder.chat.answer(asked, 0, cancel)
         return (next(words) if step.state else "" for step in steps)
 
     released_at = time.monotonic()
-    recognizer.hear(SPEECH, CancelToken())
+    recognizer.recognize(SPEECH, CancelToken())
     reply = Reply(write, responder.synthesizer, CancelToken())
     reply.deliver(null_output(), observer := Mock(sounded=sounded.set))
     while not sounded.wait(1):

@@ -26,7 +26,7 @@ _WINDOW = SPEECH_RATE_HZ * 40 // 1000
 def measure() -> Table:
     recognizer, chat, voice = engine("parakeet"), engine("smollm2-360m"), engine("piper-ljspeech")
     replies = [
-        list(chat.reply(Memory(DEFAULT_SYSTEM_PROMPT).asking(question), seed=0, cancel=CancelToken()))
+        list(chat.reply(Memory(DEFAULT_SYSTEM_PROMPT).messages_for(question), seed=0, cancel=CancelToken()))
         for question in QUESTIONS
     ]
     references, heard, joins = [], {"cut": [], "whole": []}, {"cut": [], "whole": []}

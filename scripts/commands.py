@@ -77,7 +77,7 @@ def window(options: list[str]) -> None:
     absent = system.provide(libraries.for_window() + libraries.for_sound())
     libraries.require_window_libraries()
     if absent:
-        report(f"There will be no sound. {libraries.advice(absent)}")
+        report(f"There will be no sound. {libraries.install_advice(absent)}")
     return voicedesk(["--download", *options])
 
 
@@ -94,7 +94,7 @@ def say(arguments: list[str]) -> None:
 def test(arguments: list[str]) -> None:
     environment.ensure("runtime", "dev")
     if absent := system.provide(system.VIRTUAL_DESK):
-        report(f"Some tests will be left out. {libraries.advice(absent)}")
+        report(f"Some tests will be left out. {libraries.install_advice(absent)}")
     options = ["-c", str(ROOT / "pyproject.toml")]
     if set(absent) & set(libraries.QT):  # pytest-qt would fail to import Qt, and end the whole run
         options += ["-p", "no:pytest-qt", f"--ignore={ROOT / 'tests' / 'gui'}"]
@@ -117,7 +117,7 @@ def check(arguments: list[str]) -> None:
 def bench(arguments: list[str]) -> None:
     environment.ensure("runtime", "dev")
     if absent := system.provide(system.VIRTUAL_DESK):
-        report(f"The window cannot be timed. {libraries.advice(absent)}")
+        report(f"The window cannot be timed. {libraries.install_advice(absent)}")
     exec_command(*_MODULE, "benchmarks", *arguments)
 
 

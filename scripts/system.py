@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from scripts.process import report, run_step
 from voicedesk.desktop import libraries
-from voicedesk.desktop.libraries import Need
+from voicedesk.desktop.libraries import Dependency
 
 # A private display, microphone and speaker, for the end-to-end test and the benchmarks.
 VIRTUAL_DESK = (
@@ -16,14 +16,14 @@ VIRTUAL_DESK = (
     *libraries.X11,
     libraries.PORTAUDIO,
     libraries.ALSA_TO_PULSE,
-    Need("pulseaudio", apt="pulseaudio", pacman="pulseaudio", rpm="pulseaudio"),
-    Need("pactl", apt="pulseaudio-utils", pacman="libpulse", rpm="pulseaudio-utils"),
-    Need("Xvfb", apt="xvfb", pacman="xorg-server-xvfb", rpm="xorg-x11-server-Xvfb"),
-    Need("xdotool", apt="xdotool", pacman="xdotool", rpm="xdotool"),
+    Dependency("pulseaudio", apt="pulseaudio", pacman="pulseaudio", rpm="pulseaudio"),
+    Dependency("pactl", apt="pulseaudio-utils", pacman="libpulse", rpm="pulseaudio-utils"),
+    Dependency("Xvfb", apt="xvfb", pacman="xorg-server-xvfb", rpm="xorg-x11-server-Xvfb"),
+    Dependency("xdotool", apt="xdotool", pacman="xdotool", rpm="xdotool"),
 )
 
 
-def provide(needs: Sequence[Need]) -> list[Need]:
+def provide(needs: Sequence[Dependency]) -> list[Dependency]:
     """Installs what is missing, where we may. Returns what is missing still."""
     absent = libraries.missing(needs)
     commands = libraries.install_commands(absent) if absent else []
@@ -35,7 +35,7 @@ def provide(needs: Sequence[Need]) -> list[Need]:
     return libraries.missing(absent)
 
 
-def _root_prefix(absent: list[Need]) -> list[str] | None:
+def _root_prefix(absent: list[Dependency]) -> list[str] | None:
     """Returns the words that run a command as root, or None if that is not possible."""
     if os.geteuid() == 0:
         return []
@@ -48,9 +48,9 @@ def _sudo_needs_no_password() -> bool:
     return subprocess.call(["sudo", "-n", "true"], stderr=subprocess.DEVNULL) == 0
 
 
-def _user_agrees(absent: list[Need]) -> bool:
+def _user_agrees(absent: list[Dependency]) -> bool:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
-    report(libraries.advice(absent))
+    report(libraries.install_advice(absent))
     report("Run that now? sudo will ask for your password. [Y/n]")
     return sys.stdin.readline().lower() in ("\n", "y\n", "yes\n")

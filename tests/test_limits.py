@@ -9,7 +9,7 @@ from tests.support.skills import Asker
 from voicedesk.audio import files
 from voicedesk.config.settings import SettingsError, SettingsStore
 from voicedesk.skills.store import Entry, Store, StoreError
-from voicedesk.tools.mcp_config import mcp_config_path, read_listing
+from voicedesk.tools.mcp_config import mcp_config_path, read_mcp_config
 
 
 @pytest.mark.parametrize(
@@ -48,12 +48,12 @@ def test_timers_and_notes_end_where_the_page_says():
 def test_too_many_tool_servers_are_refused(home):
     home.mkdir()
     mcp_config_path().write_text(json.dumps({"mcpServers": {f"s{n}": {"command": "x"} for n in range(21)}}))
-    servers, (problem,) = read_listing()
+    servers, (problem,) = read_mcp_config()
     assert (list(servers), "over 20 servers" in problem) == ([], True)
 
 
 def test_a_full_wav_file_is_refused_and_not_left_behind(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_LARGEST_WAV_BYTES", 100)
+    monkeypatch.setattr(files, "_MAX_WAV_BYTES", 100)
     with pytest.raises(files.AudioFileError, match="4 GB"), files.AudioWriter(tmp_path / "out.wav") as file:
         file.write(np.zeros(51, np.float32), 16_000)
     assert not list(tmp_path.iterdir())

@@ -54,7 +54,7 @@ def test_only_numbers_and_public_text_are_filled_in():
 def test_a_thread_that_dies_leaves_its_stack(monkeypatch):
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(threading, "excepthook", threading.excepthook)
-    logs.catch_the_uncaught()
+    logs.log_uncaught()
     thread = threading.Thread(target=look_up_words, name=SECRET)
     thread.start()
     thread.join()

@@ -40,7 +40,7 @@ def start() -> None:
     _log.addHandler(handler)
 
 
-def catch_the_uncaught() -> None:
+def log_uncaught() -> None:
     """Logs uncaught exceptions as well as printing them, since the window may have no terminal."""
 
     def in_main_thread(kind: type[BaseException], error: BaseException, trace: object) -> None:

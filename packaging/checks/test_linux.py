@@ -9,7 +9,7 @@ from installers.application import BUILD, DIST, ID, VERSION, release_file
 
 pytestmark = pytest.mark.timeout(1800)
 
-LARGEST_BYTES = 175_000_000
+MAX_BYTES = 175_000_000
 PORTABLE = release_file(f"linux-{platform.machine()}", ".tar.gz")
 # What any desktop has. The portable build must bring all else.
 DESKTOP = ["libgl1", "libegl1", "libfontconfig1", "libglib2.0-0", "libdbus-1-3", "libx11-xcb1"]
@@ -53,7 +53,7 @@ def package():
 
 
 def test_both_are_small_enough(package):
-    assert max(package.stat().st_size, PORTABLE.stat().st_size) < LARGEST_BYTES
+    assert max(package.stat().st_size, PORTABLE.stat().st_size) < MAX_BYTES
 
 
 def test_the_deb_installs_talks_upgrades_and_goes(package, machine, installed):

@@ -26,7 +26,7 @@ _UNLINKED_NEEDS = (libraries.PORTAUDIO.apt, libraries.ALSA_TO_PULSE.apt, "ca-cer
 def build() -> list[Path]:
     require_programs(**{"dpkg-shlibdeps": "Debian's or Ubuntu's dpkg-dev", "strip": "binutils"})
     if absent := system.provide([*libraries.QT, *libraries.X11, *libraries.WAYLAND, libraries.PORTAUDIO]):
-        raise VoicedeskError(libraries.advice(absent))
+        raise VoicedeskError(libraries.install_advice(absent))
     os.umask(0o022)  # every user must be able to read what is installed
     work = BUILD / "linux"
     frozen = freezing.freeze(freezing.own_python(work), work)

@@ -28,7 +28,7 @@ from voicedesk.runtime.ort import providers
 LIGHT = {"asr": "parakeet", "llm": "smollm2-360m", "tts": "piper-ljspeech"}
 
 
-class Shelf:
+class StoreStub:
     """Stands in for the disk. A model is installed if it has an engine here."""
 
     def __init__(self, recognizer):
@@ -50,12 +50,12 @@ class Shelf:
 
 
 @pytest.fixture
-def shelf(recognizer, monkeypatch, tmp_path):
-    shelf = Shelf(recognizer)
+def store_stub(recognizer, monkeypatch, tmp_path):
+    store_stub = StoreStub(recognizer)
     monkeypatch.setenv("VOICEDESK_MODELS", str(tmp_path / "models"))
-    monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in shelf.engines)
-    monkeypatch.setattr(pool, "load", shelf.load)
-    return shelf
+    monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in store_stub.engines)
+    monkeypatch.setattr(pool, "load", store_stub.load)
+    return store_stub
 
 
 @pytest.fixture
@@ -80,12 +80,12 @@ def events():
 
 
 @pytest.fixture
-def start(shelf, hub, sound, events):
+def start(store_stub, hub, sound, events):
     def start(until=ModelsLoaded, **choice):
         assistant = running.enter_context(
             closing(Assistant(SettingsStore(), Choice(**choice), events.append))
         )
-        running.callback(shelf.ready.set)
+        running.callback(store_stub.ready.set)
         assistant.start(download=False)
         if until:
             events.wait_for(until)
@@ -114,11 +114,11 @@ def test_installed_models_are_loaded_without_a_question_or_a_request(start, even
 
 
 def test_first_run_offers_profiles_and_offers_them_again_after_a_cancelled_download(
-    start, shelf, events, hub, monkeypatch
+    start, store_stub, events, hub, monkeypatch
 ):
     # Or a probe that other tests disturbed would be timed again, and the second offers' waits would differ.
     monkeypatch.setattr("voicedesk.hardware.devices.is_busy", lambda: True)
-    del shelf.engines["smollm2-360m"]
+    del store_stub.engines["smollm2-360m"]
     hub.always = Fault(silent=True)
     assistant = start(SetupNeeded)
     (needed,) = events.of(SetupNeeded)
@@ -135,48 +135,48 @@ def test_first_run_offers_profiles_and_offers_them_again_after_a_cancelled_downl
     assert (assistant.phase, events.errors) == (Phase.LOADING, [])
 
 
-def test_a_failed_first_download_is_explained_and_can_be_tried_again(start, shelf, events):
-    voice = shelf.engines.pop("piper-ljspeech")
+def test_a_failed_first_download_is_explained_and_can_be_tried_again(start, store_stub, events):
+    voice = store_stub.engines.pop("piper-ljspeech")
     assistant = start(SetupNeeded)
     assistant.choose_profile("light")
     events.wait_for_phase(Phase.ERROR)
     (error,) = events.errors
     assert find_model("piper-ljspeech").name in error
-    shelf.engines["piper-ljspeech"] = voice
+    store_stub.engines["piper-ljspeech"] = voice
     assistant.start(download=True)
     assert answers(assistant, events)
 
 
-def test_a_profile_that_cannot_be_saved_still_holds(start, shelf, events, home):
-    voice = shelf.engines.pop("piper-ljspeech")
+def test_a_profile_that_cannot_be_saved_still_holds(start, store_stub, events, home):
+    voice = store_stub.engines.pop("piper-ljspeech")
     assistant = start(SetupNeeded)
     (home / "settings.toml").mkdir(parents=True)
-    shelf.engines["piper-ljspeech"] = voice
+    store_stub.engines["piper-ljspeech"] = voice
     assistant.choose_profile("light")
     assert "settings.toml" in events.wait_for(Notice).text
     assert answers(assistant, events)
 
 
-def test_changing_one_model_loads_only_that_and_keeps_the_conversation(start, shelf, events):
-    shelf.engines["smollm2-135m"] = other = ScriptedChat()
+def test_changing_one_model_loads_only_that_and_keeps_the_conversation(start, store_stub, events):
+    store_stub.engines["smollm2-135m"] = other = ScriptedChat()
     assistant = start()
     assert answers(assistant, events)
     assistant.change_settings(llm="smollm2-135m")
     assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT | {"llm": "smollm2-135m"}
-    assert sorted(shelf.loaded) == sorted([*LIGHT.values(), "smollm2-135m"])
+    assert sorted(store_stub.loaded) == sorted([*LIGHT.values(), "smollm2-135m"])
     assert answers(assistant, events)
     assert other.history == ["Hello", "You said Hello"]
 
 
-def test_a_model_that_stays_loaded_is_only_ever_run_by_the_worker(start, shelf, events):
+def test_a_model_that_stays_loaded_is_only_ever_run_by_the_worker(start, store_stub, events):
     threads = set()
 
     def prefill(messages, cancel):
         threads.add(threading.current_thread().name)
         yield
 
-    shelf.engines["smollm2-360m"].prefill = prefill
-    shelf.engines["piper-john"] = HummingVoice()
+    store_stub.engines["smollm2-360m"].prefill = prefill
+    store_stub.engines["piper-john"] = HummingVoice()
     start().change_settings(tts="piper-john")
     events.wait_for(ModelsLoaded, 2)
     assert threads == {"inference"}
@@ -197,19 +197,19 @@ def test_a_download_that_comes_to_nothing_leaves_the_old_models_and_choice(start
     assert answers(assistant, events)
 
 
-def test_a_choice_made_while_another_loads_is_taken_back_whole_if_it_fails(start, shelf, events):
-    shelf.engines["piper-john"] = HummingVoice(work_s=0.1)
+def test_a_choice_made_while_another_loads_is_taken_back_whole_if_it_fails(start, store_stub, events):
+    store_stub.engines["piper-john"] = HummingVoice(work_s=0.1)
     assistant = start()
     assistant.change_settings(tts="piper-john")
-    wait_until(lambda: shelf.engines["piper-john"].given)
+    wait_until(lambda: store_stub.engines["piper-john"].given)
     assistant.change_settings(llm="smollm2-135m")
     assert ids(events.wait_for(ModelsLoaded, 3)) == LIGHT | {"tts": "piper-john"}
     saved = SettingsStore().current
     assert (saved.llm, saved.tts) == (assistant.choice.llm, assistant.choice.tts) == ("", "piper-john")
 
 
-def test_a_model_that_cannot_be_loaded_is_an_error_until_another_is_chosen(start, shelf, events):
-    shelf.engines["piper-john"] = VoicedeskError("Cannot load it.")
+def test_a_model_that_cannot_be_loaded_is_an_error_until_another_is_chosen(start, store_stub, events):
+    store_stub.engines["piper-john"] = VoicedeskError("Cannot load it.")
     assistant = start(Notice, tts="piper-john")
     events.wait_for_phase(Phase.ERROR)
     assert events.errors == ["Cannot load it."]
@@ -218,15 +218,15 @@ def test_a_model_that_cannot_be_loaded_is_an_error_until_another_is_chosen(start
     assert answers(assistant, events)
 
 
-def test_closing_while_loading_announces_nothing_and_leaves_no_thread(start, shelf, events):
+def test_closing_while_loading_announces_nothing_and_leaves_no_thread(start, store_stub, events):
     before = set(threading.enumerate())
-    shelf.ready.clear()
+    store_stub.ready.clear()
     assistant = start(None)
-    wait_until(lambda: shelf.loaded)
+    wait_until(lambda: store_stub.loaded)
     closer = threading.Thread(target=assistant.close)
     closer.start()
     wait_until(lambda: "conversation" not in {thread.name for thread in set(threading.enumerate()) - before})
-    shelf.ready.set()
+    store_stub.ready.set()
     wait_until(lambda: set(threading.enumerate()) <= before)
     assert events.of(ModelsLoaded | Notice) == []
 
@@ -241,21 +241,21 @@ def test_closing_does_not_wait_for_a_download(start, hub):
     wait_until(lambda: not closer.is_alive())
 
 
-def test_settings_apply_at_once_and_a_bad_one_changes_nothing(start, shelf, events):
+def test_settings_apply_at_once_and_a_bad_one_changes_nothing(start, store_stub, events):
     assistant = start()
     assistant.change_settings(system_prompt="Be brief.", speaking_rate=1.5)
     with pytest.raises(SettingsError, match="speaking_rate"):
         assistant.change_settings(system_prompt="Be long.", speaking_rate=9)
     assert answers(assistant, events)
-    assert shelf.engines["smollm2-360m"].asked[-1][0].text == "Be brief."
-    assert shelf.engines["piper-ljspeech"].voice_options[-1].rate == 1.5
-    assert sorted(shelf.loaded) == sorted(LIGHT.values())
+    assert store_stub.engines["smollm2-360m"].asked[-1][0].text == "Be brief."
+    assert store_stub.engines["piper-ljspeech"].voice_options[-1].rate == 1.5
+    assert sorted(store_stub.loaded) == sorted(LIGHT.values())
 
 
 def test_an_unknown_name_in_the_settings_is_reported_by_its_key_and_the_rest_is_kept(
-    start, shelf, events, home
+    start, store_stub, events, home
 ):
-    shelf.engines["piper-john"] = HummingVoice()
+    store_stub.engines["piper-john"] = HummingVoice()
     home.mkdir()
     (home / "settings.toml").write_text('profile = "ligth"\nllm = "parakeet"\ntts = "piper-john"\n')
     start()
@@ -288,8 +288,8 @@ def test_the_speaker_opens_while_the_user_talks_from_another_program(start, soun
     wait_until(lambda: not sound.speaker.is_open)
 
 
-def test_devices_can_be_listed_and_tested_before_there_are_models(start, shelf, sound, events):
-    shelf.engines.clear()
+def test_devices_can_be_listed_and_tested_before_there_are_models(start, store_stub, sound, events):
+    store_stub.engines.clear()
     assistant = start(SetupNeeded)
     assistant.list_devices()
     listed = events.wait_for(DevicesListed)
@@ -302,7 +302,7 @@ def test_devices_can_be_listed_and_tested_before_there_are_models(start, shelf, 
 
 
 @pytest.fixture
-def gpu(shelf, monkeypatch):
+def gpu(store_stub, monkeypatch):
     """A backend that has passed its trials, on which the chat model fails at its second question."""
     backend = GPU
     pretend(ModelStore(), monkeypatch, 32, gpu=card(24))
@@ -315,7 +315,7 @@ def gpu(shelf, monkeypatch):
     monkeypatch.setattr(
         pool,
         "load",
-        lambda model, store, where: on_gpu if where == backend else shelf.load(model, store, where),
+        lambda model, store, where: on_gpu if where == backend else store_stub.load(model, store, where),
     )
 
 
@@ -323,13 +323,13 @@ def backends_in_use(events):
     return [place.backend.id for place in events.of(ModelsLoaded)[-1].placements.values()]
 
 
-def test_a_backend_that_fails_in_mid_turn_gives_way_to_the_cpu_which_answers(gpu, start, shelf, events):
+def test_a_backend_that_fails_in_mid_turn_gives_way_to_the_cpu_which_answers(gpu, start, store_stub, events):
     assistant = start()
     assert backends_in_use(events) == ["cpu", "gpu", "cpu"]
     events.after(lambda: assistant.send("How are you?"))
     assistant.send("Hello")
     assert events.wait_for(TurnEnded, 3).remembered == "You said Hello"
-    assert shelf.engines["smollm2-360m"].history == ["How are you?", "Fine"]
+    assert store_stub.engines["smollm2-360m"].history == ["How are you?", "Fine"]
     assert backends_in_use(events) == ["cpu"] * 3
     assert any(
         "Moving to the CPU" in notice.text and "device was lost" in notice.text
@@ -337,17 +337,17 @@ def test_a_backend_that_fails_in_mid_turn_gives_way_to_the_cpu_which_answers(gpu
     )
 
 
-def test_each_stage_can_be_moved_and_the_choice_is_saved(gpu, start, shelf, events):
+def test_each_stage_can_be_moved_and_the_choice_is_saved(gpu, start, store_stub, events):
     start().change_settings(llm_backend="cpu")
     events.wait_for(ModelsLoaded, 2)
     assert backends_in_use(events) == ["cpu"] * 3
-    assert shelf.loaded.count("parakeet") == 1
+    assert store_stub.loaded.count("parakeet") == 1
     assert SettingsStore().current.llm_backend == "cpu"
 
 
 @pytest.mark.parametrize(("card_gib", "unloads"), [(24, False), (4, True)])
 def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
-    start, shelf, events, monkeypatch, card_gib, unloads
+    start, store_stub, events, monkeypatch, card_gib, unloads
 ):
     def run(trials, model, *_):
         if model.id == "smollm2-1.7b":
@@ -358,14 +358,14 @@ def test_a_trial_gets_the_gpu_to_itself_if_it_must_and_the_old_models_return(
     monkeypatch.setattr(providers, "describe_device", lambda backend: "")
     monkeypatch.setattr(Trials, "_run", run)
     assistant, seen = start(), []
-    shelf.engines["smollm2-1.7b"] = VoicedeskError("It is damaged.")
+    store_stub.engines["smollm2-1.7b"] = VoicedeskError("It is damaged.")
     assistant.change_settings(llm="smollm2-1.7b")
     assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT
     assert seen == [(Phase.LOADING, False) if unloads else (Phase.IDLE, True)]
     assert answers(assistant, events)
 
 
-def test_unloaded_models_come_back_for_the_next_turn_even_during_a_download(start, shelf, events, hub):
+def test_unloaded_models_come_back_for_the_next_turn_even_during_a_download(start, store_stub, events, hub):
     hub.always = Fault(silent=True)
     assistant = start()
     assistant.model_tasks.install(find_model("piper-john"))
@@ -374,20 +374,20 @@ def test_unloaded_models_come_back_for_the_next_turn_even_during_a_download(star
     events.wait_for(ModelsUnloaded)
     assert not assistant.models.pipeline
     assert answers(assistant, events)
-    assert sorted(shelf.loaded) == sorted(2 * [*LIGHT.values()])
+    assert sorted(store_stub.loaded) == sorted(2 * [*LIGHT.values()])
 
 
 class TestMovingUp:
     @pytest.fixture
-    def arrived(self, shelf, recognizer, monkeypatch):
+    def arrived(self, store_stub, recognizer, monkeypatch):
         """Nothing is installed. Small models arrive at once, and Parakeet when this is set."""
-        coming, arrived = shelf.engines | {"whisper-base": recognizer}, threading.Event()
-        shelf.engines = {}
+        coming, arrived = store_stub.engines | {"whisper-base": recognizer}, threading.Event()
+        store_stub.engines = {}
 
         def install(model, store, on_progress, on_notice, cancel, check):
             while model.id == "parakeet" and not arrived.is_set():
                 cancel.sleep(0.01)
-            shelf.engines[model.id] = coming[model.id]
+            store_stub.engines[model.id] = coming[model.id]
 
         monkeypatch.setattr(installer, "install", install)
         return arrived
@@ -400,7 +400,9 @@ class TestMovingUp:
         assert answers(assistant, events)
         return assistant
 
-    def test_it_talks_on_the_small_models_and_moves_up_between_turns(self, assistant, arrived, shelf, events):
+    def test_it_talks_on_the_small_models_and_moves_up_between_turns(
+        self, assistant, arrived, store_stub, events
+    ):
         assistant.press()
         events.wait_for_phase(Phase.LISTENING)
         arrived.set()
@@ -409,11 +411,11 @@ class TestMovingUp:
         assistant.stop()
         assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT
         assert answers(assistant, events)
-        assert shelf.engines["smollm2-360m"].history == ["Hello", "You said Hello"]
+        assert store_stub.engines["smollm2-360m"].history == ["Hello", "You said Hello"]
 
-    def test_a_pause_lasts_through_a_change_of_voice(self, assistant, arrived, shelf, events):
+    def test_a_pause_lasts_through_a_change_of_voice(self, assistant, arrived, store_stub, events):
         assistant.models.queue.pause(CHOSEN)
-        shelf.engines["piper-john"] = HummingVoice()
+        store_stub.engines["piper-john"] = HummingVoice()
         assistant.change_settings(tts="piper-john")
         assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT | {"asr": "whisper-base", "tts": "piper-john"}
         wait_until(lambda: [task.state for task in assistant.models.queue.tasks] == ["paused"])

@@ -117,9 +117,9 @@ def test_what_was_said_before_the_microphone_failed_is_typed(writer, said):
 
 @pytest.mark.parametrize(("ending", "typed"), [("release", ["One. "] * 2), ("stop", [])])
 def test_nothing_is_typed_while_the_key_is_down_for_the_next_dictation(monkeypatch, ending, typed):
-    understood = threading.Event()
+    on_transcript = threading.Event()
     monkeypatch.setattr(dictation._Take, "listen", lambda *_: None)
-    monkeypatch.setattr(dictation._Take, "final_text", lambda _: understood.wait(PATIENCE_S) and "One.")
+    monkeypatch.setattr(dictation._Take, "final_text", lambda _: on_transcript.wait(PATIENCE_S) and "One.")
     with ExitStack() as cleanup:
         writer = Writer(cleanup, recognizer=None)
         monkeypatch.setattr(system, "keyboard", writer.keyboard)
@@ -127,7 +127,7 @@ def test_nothing_is_typed_while_the_key_is_down_for_the_next_dictation(monkeypat
         writer.dictation.release()
         wait_until(lambda: writer.dictation.phase is Phase.THINKING)
         writer.begin()
-        understood.set()
+        on_transcript.set()
         time.sleep(0.1)
         assert (writer.typed, writer.events.of(Dictating)[-1].step) == ([], DictationStep.LISTENING)
         getattr(writer.dictation, ending)()

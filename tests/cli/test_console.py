@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from voicedesk.cli.console import LONGEST_TEXT_CHARACTERS, read_lines, show, show_piece, warn
+from voicedesk.cli.console import MAX_TEXT_CHARACTERS, read_lines, show, show_piece, warn
 from voicedesk.desktop import executable
 from voicedesk.errors import VoicedeskError
 
@@ -28,7 +28,7 @@ def test_lines_lose_their_colour_codes(monkeypatch):
 
 @pytest.mark.parametrize(
     ("data", "cause"),
-    [(b"RIFF\0\0", "not plain text"), (b"a" * (LONGEST_TEXT_CHARACTERS + 1), "Give it in parts")],
+    [(b"RIFF\0\0", "not plain text"), (b"a" * (MAX_TEXT_CHARACTERS + 1), "Give it in parts")],
     ids=["binary", "too long"],
 )
 def test_input_that_is_no_request_is_refused(monkeypatch, data, cause):

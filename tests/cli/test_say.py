@@ -7,7 +7,7 @@ import pytest
 from tests.support.devices import FakeDevice
 from tests.support.engines import words
 from voicedesk.audio.files import read_audio
-from voicedesk.cli.console import LONGEST_TEXT_CHARACTERS
+from voicedesk.cli.console import MAX_TEXT_CHARACTERS
 
 SENTENCE = "Good morning, my sister lives in the city."
 
@@ -38,7 +38,7 @@ def test_input_that_is_not_text_is_refused(run, data):
 
 @pytest.mark.parametrize("character", ["a", "語", "🎉"])
 def test_text_past_the_limit_is_refused_as_too_long(run, character):
-    text = character * 2 * LONGEST_TEXT_CHARACTERS
+    text = character * 2 * MAX_TEXT_CHARACTERS
     assert "200,000 characters" in run("say", "--dry-run", "-", stdin=b"a" + text.encode()).cause
 
 

@@ -75,6 +75,6 @@ def test_whatever_is_accepted_leads_to_the_host_that_is_shown(rest):
 )
 def test_a_key_goes_unencrypted_only_to_a_private_network(host, here, nearby):
     address = parse_address(f"http://{host}")
-    assert (address.is_this_machine, address.is_nearby) == (here, nearby)
+    assert (address.is_this_machine, address.is_private_network) == (here, nearby)
     assert bool(key_problem("key", address)) is not nearby
     assert not key_problem("key", parse_address(f"https://{host}"))

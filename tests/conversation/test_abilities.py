@@ -13,7 +13,7 @@ QUESTION = "What is the capital of France?"
 
 
 class HearingChat(ScriptedChat):
-    longest_speech_s = 30.0
+    max_speech_s = 30.0
 
 
 class TalkingChat(ScriptedChat, HummingVoice):
@@ -53,7 +53,7 @@ def test_it_gets_no_speech_unless_that_was_asked_for(start, speak):
 
 def test_speech_that_is_too_long_to_hear_goes_by_transcript_with_a_notice(start, speak):
     talk, speech = start(HearingChat(), hears_directly=True), speak(QUESTION)
-    talk.chat.longest_speech_s = len(speech) / SPEECH_RATE_HZ / 2
+    talk.chat.max_speech_s = len(speech) / SPEECH_RATE_HZ / 2
     talk.ask_aloud(speech)
     last = talk.chat.asked[-1][-1]
     assert (words(last.text), last.audio) == (words(QUESTION), None)

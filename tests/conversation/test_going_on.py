@@ -44,9 +44,9 @@ def busy(recognizer):
     def hear(clip, cancel):
         while not free.is_set():
             cancel.sleep(0.005)
-        return recognizer.hear(clip, cancel)
+        return recognizer.recognize(clip, cancel)
 
-    return replace(recognizer, hear=hear), free
+    return replace(recognizer, recognize=hear), free
 
 
 class Roughly(list):
@@ -137,13 +137,13 @@ class Script:
 
     def __init__(self, *texts):
         self.texts, self.said = texts, 0
-        self.recognizer = ChunkedRecognizer(self.hear, lambda: lambda frame: float(frame.max() > 0.1))
+        self.recognizer = ChunkedRecognizer(self.recognize, lambda: lambda frame: float(frame.max() > 0.1))
 
     def say(self, talk):
         self.said += 1
         talk.say(self.SOUND * self.said / 4, pause_s=0)
 
-    def hear(self, clip, cancel):
+    def recognize(self, clip, cancel):
         text = self.texts[round(4 * clip.max()) - 1] if clip.max() > 0.2 else ""
         return [Word(text, 0, len(clip) / 16_000)] if text else []
 
@@ -190,8 +190,8 @@ def test_a_skill_waits_for_the_part_of_a_request_that_was_not_made_out(start, sk
 def test_late_repeats_do_not_put_off_the_longest_limit(start, monkeypatch):
     script = Script("Hello.")
     talk = start(Thinking(), recognizer=script.recognizer)
-    monkeypatch.setattr(listening, "LONGEST_RECORDING_S", 1)
-    monkeypatch.setattr(listening, "LONGEST_UNBROKEN_RECORDING_S", 3)
+    monkeypatch.setattr(listening, "MAX_RECORDING_S", 1)
+    monkeypatch.setattr(listening, "MAX_UNBROKEN_RECORDING_S", 3)
     ask_and_let_go(talk, script.SOUND[:32_000] / 4)
     talk.press()
     stream = talk.conversation._turn._listening.transcriber.stream
@@ -207,7 +207,7 @@ def test_nothing_else_that_ends_a_turn_drops_words_that_are_not_known_yet(start,
     {
         "type": lambda: talk.conversation.send("Next"),
         "replay": lambda: talk.conversation.replay("Again"),
-        "give way": talk.conversation.give_way,
+        "give way": talk.conversation.yield_devices,
         "switch models": lambda: talk.conversation.suspend(Phase.LOADING),
     }[move]()
     free.set()
@@ -261,7 +261,7 @@ def test_words_before_the_microphone_went_away_are_saved_and_join_the_next(start
 
 def test_past_the_limit_a_recording_ends_at_a_pause(start, speak, monkeypatch):
     first, second, talk = speak(FIRST), speak(SECOND), start(Thinking())
-    monkeypatch.setattr(listening, "LONGEST_RECORDING_S", len(first) / 16_000 + 2)
+    monkeypatch.setattr(listening, "MAX_RECORDING_S", len(first) / 16_000 + 2)
     monkeypatch.setattr(listening, "_PAUSE_AT_LIMIT_S", 1.5)
     ask_and_let_go(talk, first)
     talk.press()
@@ -278,13 +278,13 @@ def test_audio_that_is_late_in_coming_from_the_microphone_is_waited_for(start, s
     monkeypatch.setattr(talk.microphone, "_serve", lambda stream: free.wait(PATIENCE_S) and serve(stream))
     talk.say(speech)
     talk.conversation.release()
-    time.sleep(2 * listening.LONGEST_TAIL_S)
+    time.sleep(2 * listening.MAX_TAIL_S)
     free.set()
     assert words(talk.events.wait_for(TurnEnded).heard) == words(FIRST)
 
 
 def test_speech_that_the_recogniser_cannot_hear_is_told_of(start, speak, recognizer):
-    talk = start(recognizer=replace(recognizer, hear=lambda clip, cancel: []))
+    talk = start(recognizer=replace(recognizer, recognize=lambda clip, cancel: []))
     talk.ask_aloud(speak(SECOND))
     assert "could not be made out, at 0:00" in talk.events.of(Notice)[0].text
 
@@ -295,9 +295,9 @@ def test_when_the_recogniser_fails_the_words_so_far_are_saved(start, speak, reco
     def hear(clip, cancel):
         if broken.is_set():
             raise VoicedeskError("It broke.")
-        return recognizer.hear(clip, cancel)
+        return recognizer.recognize(clip, cancel)
 
-    talk = start(recognizer=replace(recognizer, hear=hear))
+    talk = start(recognizer=replace(recognizer, recognize=hear))
     talk.press()
     talk.say(first)
     wait_until(lambda: any(words(heard.text) == words(FIRST) for heard in talk.events.of(Heard)), PATIENCE_S)

@@ -73,12 +73,12 @@ def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recogni
     talk = start(ScriptedChat("word " * 200), HummingVoice(word_s=0.5))
 
     def listen_hands_free(text):
-        reading = replace(recognizer, hear=lambda clip, cancel: [Word(text, 0, len(clip) / 16_000)])
+        reading = replace(recognizer, recognize=lambda clip, cancel: [Word(text, 0, len(clip) / 16_000)])
         utterance = Utterance(reading.open(live=True), talk.worker, None, "")
         utterance.feed(speak("Hello there."))
         utterance.follows_closely = True
-        talk.conversation.give_to(utterance)
-        utterance.conclude()
+        talk.conversation.begin_turn(utterance)
+        utterance.finish()
 
     listen_hands_free("I need a word that means.")
     wait_until(lambda: len(words(talk.events.shown)) == 200, PATIENCE_S)
@@ -120,8 +120,8 @@ def test_a_question_that_is_stopped_by_voice_is_not_asked_again(start, recognize
     talk.events.wait_for(Replied)
     stop = Utterance(recognizer.open(live=True), talk.worker, None, "")
     stop.text, stop.interrupts = "Stop.", True
-    talk.conversation.give_to(stop)
-    stop.conclude()
+    talk.conversation.begin_turn(stop)
+    stop.finish()
     talk.events.wait_for(TurnEnded, 2)
     assert talk.type("Next").remembered == "You said Next"
 

@@ -167,7 +167,9 @@ def test_without_a_microphone_typing_works_and_one_plugged_in_later_is_used(star
     ],
 )
 def test_a_spoken_sentence_begins_with_a_capital(start, speak, recognizer, heard, asked):
-    mishearing = replace(recognizer, hear=lambda clip, cancel: [Word(each, 0, 0) for each in heard.split()])
+    mishearing = replace(
+        recognizer, recognize=lambda clip, cancel: [Word(each, 0, 0) for each in heard.split()]
+    )
     talk = start(recognizer=mishearing)
     assert talk.ask_aloud(speak("Hello there.")).heard == asked
     assert {event.text for event in talk.events.of(Heard)} == {asked}

@@ -10,7 +10,7 @@ def test_roles_alternate_and_only_a_stop_drops_a_question(outcomes):
     memory = Memory("Be brief.")
     for number, (is_answered, was_stopped) in enumerate(outcomes):
         memory.add(Exchange(f"q{number}.", "Yes." * is_answered, was_stopped), ScriptedChat())
-    _, *messages = memory.asking("Last")
+    _, *messages = memory.messages_for("Last")
     assert [message.role for message in messages] == ["user", "assistant"] * (len(messages) // 2) + ["user"]
     asked = " ".join(message.text for message in messages)
     for number in range(len(outcomes)):
@@ -21,10 +21,10 @@ def test_roles_alternate_and_only_a_stop_drops_a_question(outcomes):
 def test_a_reopened_conversation_does_not_ask_its_unanswered_question_again():
     memory = Memory("")
     memory.restore([("Write to my landlord", "")])
-    assert [message.text for message in memory.asking("Hello")] == ["Hello"]
+    assert [message.text for message in memory.messages_for("Hello")] == ["Hello"]
 
 
 def test_a_long_question_without_an_answer_leaves_room_for_the_next():
     memory = Memory("")
     memory.add(Exchange("word " * 2000, ""), ScriptedChat())
-    assert [message.text for message in memory.asking("Hello")] == ["Hello"]
+    assert [message.text for message in memory.messages_for("Hello")] == ["Hello"]

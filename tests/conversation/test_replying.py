@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.devices import wait_until
 from tests.support.engines import HummingVoice, ScriptedChat, still, words
-from voicedesk.conversation.conversation import LONGEST_MESSAGE_CHARACTERS
+from voicedesk.conversation.conversation import MAX_MESSAGE_CHARACTERS
 from voicedesk.conversation.events import Answering, Heard, Phase, PhaseChanged, Replied, TurnEnded
 from voicedesk.conversation.responder import Stages
 from voicedesk.conversation.synthesis import Synthesizer
@@ -179,7 +179,7 @@ def test_a_new_prompt_and_rate_apply_to_the_next_turn(start):
 def test_blank_and_overlong_messages_are_left_with_their_writer(start):
     talk = start()
     assert not talk.conversation.send(" \n")
-    assert not talk.conversation.send("a" * (LONGEST_MESSAGE_CHARACTERS + 1))
+    assert not talk.conversation.send("a" * (MAX_MESSAGE_CHARACTERS + 1))
     (notice,) = talk.events
     assert "20,000" in notice.text
 

@@ -20,9 +20,9 @@ THINKING = replace(IDLE, step=TurnStep.THINKING)
 SPEAKING = replace(IDLE, step=TurnStep.SPEAKING)
 CUT, DONE = m.EndTurn(interrupted=True), m.EndTurn(interrupted=False)
 STOPPED, LISTEN = m.EndTurn(interrupted=True, stopped=True), m.Listen(pre_roll=True)
-OVERHEARING = replace(IDLE, step=TurnStep.OVERHEARING)
-DOZING = replace(IDLE, models_away=True)
-RELOADING = replace(DOZING, rest=Phase.LOADING)
+HANDS_FREE = replace(IDLE, step=TurnStep.HANDS_FREE)
+UNLOADED = replace(IDLE, models_away=True)
+RELOADING = replace(UNLOADED, rest=Phase.LOADING)
 TEA = m.Announced("Tea", ring=True)
 
 
@@ -53,11 +53,11 @@ def next_turn(state):
         (RECORDING, m.Recorded(1, m.Ending.AT_LIMIT), RECOGNISING, []),
         (RECORDING, m.Recorded(1, m.Ending.CUT), HALF_SAID, []),
         (HALF_SAID, m.Recorded(1), HALF_SAID, []),
-        (HALF_SAID, m.Understood(1, "Hi"), IDLE, [m.Keep("Hi"), CUT]),
+        (HALF_SAID, m.Transcribed(1, "Hi"), IDLE, [m.Keep("Hi"), CUT]),
         (HALF_SAID, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
         (RECORDING, m.Recorded(1), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
-        (RECOGNISING, m.Understood(1, "Hi"), THINKING, [m.Answer("Hi")]),
-        (RECOGNISING, m.Understood(1, ""), IDLE, [DONE]),
+        (RECOGNISING, m.Transcribed(1, "Hi"), THINKING, [m.Answer("Hi")]),
+        (RECOGNISING, m.Transcribed(1, ""), IDLE, [DONE]),
         (RECOGNISING, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
         (THINKING, m.Pressed(goes_on=True), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
         (SPEAKING, m.Displaced(), IDLE, [CUT]),
@@ -75,9 +75,9 @@ def next_turn(state):
         (IDLE, m.Stopped(), IDLE, []),
         (SPEAKING, m.Released(7.0), SPEAKING, []),
         (SPEAKING, m.Rest(Phase.LOADING), RELOADING, [CUT]),
-        (SPEAKING, m.Unloaded(), DOZING, [CUT]),
+        (SPEAKING, m.Unloaded(), UNLOADED, [CUT]),
         (LOADING, m.Unloaded(), LOADING, []),
-        (DOZING, m.Pressed(), away(next_turn(OPENING)), [m.Listen(pre_roll=True)]),
+        (UNLOADED, m.Pressed(), away(next_turn(OPENING)), [m.Listen(pre_roll=True)]),
         (away(RECORDING), m.Rest(Phase.LOADING), replace(away(RECORDING), rest=Phase.LOADING), []),
         (away(THINKING), m.Rest(Phase.IDLE), THINKING, [m.Proceed()]),
         (away(THINKING), m.Rest(Phase.ERROR), State(Phase.ERROR, turn=1), [CUT]),
@@ -87,13 +87,13 @@ def next_turn(state):
         (with_tea(RECORDING), TEA, with_tea(RECORDING), []),
         (with_tea(SPEAKING), m.Finished(1), next_turn(THINKING), [DONE, m.SpeakText("Tea", ring=True)]),
         (with_tea(SPEAKING), m.Closed(), IDLE, [CUT]),
-        (IDLE, m.Addressed(), next_turn(OVERHEARING), [m.TakeUtterance()]),
-        (SPEAKING, m.Addressed(), next_turn(OVERHEARING), [CUT, m.TakeUtterance()]),
-        (SPEAKING, m.Addressed(goes_on=True), next_turn(OVERHEARING), [m.Retract(), CUT, m.TakeUtterance()]),
+        (IDLE, m.Addressed(), next_turn(HANDS_FREE), [m.TakeUtterance()]),
+        (SPEAKING, m.Addressed(), next_turn(HANDS_FREE), [CUT, m.TakeUtterance()]),
+        (SPEAKING, m.Addressed(goes_on=True), next_turn(HANDS_FREE), [m.Retract(), CUT, m.TakeUtterance()]),
         (RECORDING, m.Addressed(), RECORDING, []),
-        (DOZING, m.Addressed(), DOZING, []),
-        (OVERHEARING, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
-        (OVERHEARING, m.Recorded(1), RECOGNISING, []),
+        (UNLOADED, m.Addressed(), UNLOADED, []),
+        (HANDS_FREE, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
+        (HANDS_FREE, m.Recorded(1), RECOGNISING, []),
         (LOADING, TEA, with_tea(LOADING), []),
         (LOADING, m.Rest(Phase.IDLE), State(Phase.IDLE), []),
         (LOADING, m.Pressed(), LOADING, [m.Refuse()]),
@@ -121,7 +121,7 @@ CUES = st.one_of(
     st.sampled_from([m.Unloaded(), TEA, m.Addressed(), m.Addressed(goes_on=True)]),
     st.sampled_from([m.Pressed(goes_on=True), m.Displaced(), m.CutOrdered()]),
     st.builds(m.Recorded, AGES, st.sampled_from(m.Ending)),
-    st.builds(m.Understood, AGES, st.sampled_from(["", "Hi"])),
+    st.builds(m.Transcribed, AGES, st.sampled_from(["", "Hi"])),
     *(st.builds(cue, AGES) for cue in (m.AudioFlowing, m.SoundStarted, m.Finished)),
 )
 

@@ -9,8 +9,8 @@ from voicedesk.conversation.tool_use import approvals
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.conversation.tool_use.approvals import CLOSING_QUESTION, ApprovalEnded, ApprovalNeeded, verdict
 from voicedesk.conversation.tool_use.claims import DISCLAIMER
-from voicedesk.conversation.tool_use.loop import MOST_ROUNDS, Tools
-from voicedesk.engines.common.tool_calls import UNREADABLE
+from voicedesk.conversation.tool_use.loop import MAX_ROUNDS, Tools
+from voicedesk.engines.common.tool_calls import INVALID_ARGUMENTS
 from voicedesk.engines.protocols import Tool, ToolCall
 from voicedesk.errors import VoicedeskError
 
@@ -22,7 +22,7 @@ def call(name, text="x"):
 
 
 class CallingChat(ScriptedChat):
-    reads_slowly = False
+    has_slow_prefill = False
 
     def with_tools(self, tools):
         return self
@@ -64,11 +64,11 @@ def talk_to(start, done, monkeypatch):
     def talk_to(*script, voice=None, kind=CallingChat):
         tools = Tools(lambda chat: actions, lambda event: talk.events.append(event))
 
-        def follow(events, event):  # as the assistant does
-            tools.approvals.follow(event)
+        def handle_event(events, event):  # as the assistant does
+            tools.approvals.handle_event(event)
             list.append(events, event)
 
-        monkeypatch.setattr(Events, "append", follow)
+        monkeypatch.setattr(Events, "append", handle_event)
         talk = start(kind(*script), voice, tools=tools)
         return talk
 
@@ -104,13 +104,13 @@ def test_a_failure_is_told_by_us_and_not_by_the_model(talk_to):
 def test_faulty_calls_run_nothing_and_are_not_tried_for_ever(talk_to, done):
     faulty = [
         ToolCall("1", "eval", {}),
-        ToolCall("1", "erase", UNREADABLE),
+        ToolCall("1", "erase", INVALID_ARGUMENTS),
         call("erase", 5),
         call("read", None),
     ]
     talk = talk_to(*[(each,) for each in faulty * 2])
     assert "could not finish" in talk.type("Go.").remembered
-    assert len(talk.chat.asked) == MOST_ROUNDS
+    assert len(talk.chat.asked) == MAX_ROUNDS
     assert "5 is not of type 'string'" in talk.chat.asked[3][-1].text
     assert not done
     assert not talk.events.of(ApprovalNeeded)

@@ -19,19 +19,19 @@ def entry(tmp_path, monkeypatch):
 
 
 def test_the_entry_is_made_and_removed(entry, home):
-    autostart.turn(on=False)
+    autostart.set_enabled(on=False)
     assert not autostart.is_on()
-    autostart.turn(on=True)
+    autostart.set_enabled(on=True)
     assert autostart.is_on()
     assert f"VOICEDESK_HOME={home}" in entry.read_text()
     assert entry.read_text().endswith("-m voicedesk --tray\n")
-    autostart.turn(on=False)
+    autostart.set_enabled(on=False)
     assert not entry.exists()
 
 
 @pytest.mark.parametrize("line", ["Hidden=true", "X-GNOME-Autostart-enabled=false"])
 def test_an_entry_that_the_desktop_turned_off_counts_as_off(entry, line):
-    autostart.turn(on=True)
+    autostart.set_enabled(on=True)
     entry.write_text(entry.read_text() + line)
     assert not autostart.is_on()
 
@@ -40,7 +40,7 @@ def test_a_folder_that_cannot_be_made_is_named(entry):
     entry.parents[1].mkdir(exist_ok=True)
     entry.parent.write_text("a file in its place")
     with pytest.raises(VoicedeskError, match="autostart"):
-        autostart.turn(on=True)
+        autostart.set_enabled(on=True)
 
 
 @pytest.mark.skipif(not shutil.which("gio"), reason="needs GLib's gio")

@@ -7,7 +7,7 @@ from tests.audio.sounds import tone
 from tests.support.devices import FakeDevice, FakeSoundSystem
 from voicedesk.audio.device.capture import Microphone
 from voicedesk.audio.device.discovery import Device
-from voicedesk.audio.device.headsets import is_one_headset
+from voicedesk.audio.device.headsets import is_bluetooth_headset
 from voicedesk.audio.device.playback import Speaker
 from voicedesk.cancel import CancelToken
 from voicedesk.config.settings import Settings
@@ -91,4 +91,7 @@ def test_one_headset_for_both_is_warned_of_until_another_microphone_is_chosen():
     ],
 )
 def test_headsets_are_recognised_by_name_and_rate(microphone, rate_hz, speaker, expected):
-    assert is_one_headset(Device(microphone, 1, rate_hz, True), Device(speaker, 2, 48_000, True)) == expected
+    assert (
+        is_bluetooth_headset(Device(microphone, 1, rate_hz, True), Device(speaker, 2, 48_000, True))
+        == expected
+    )

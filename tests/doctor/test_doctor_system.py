@@ -15,7 +15,7 @@ from voicedesk.doctor.report import report
 from voicedesk.hardware.estimate import ALL_AUTO
 from voicedesk.install.profiles import Choice
 from voicedesk.models.catalogue import find_model
-from voicedesk.models.manifest import seal
+from voicedesk.models.manifest import write_manifest
 from voicedesk.models.store import ModelStore
 
 
@@ -45,7 +45,7 @@ def test_a_library_that_cannot_load_is_named(monkeypatch, tmp_path, source, deta
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the wheels bring everything")
 def test_a_missing_system_library_comes_with_its_package(monkeypatch):
-    need = libraries.Need("libabsent.so.9", "libabsent9", "libabsent9", "libabsent9")
+    need = libraries.Dependency("libabsent.so.9", "libabsent9", "libabsent9", "libabsent9")
     monkeypatch.setattr(libraries, "for_window", lambda: (need,))
     check = next(check for check in native.check_system_libraries() if check.name == "window")
     assert (check.status, check.detail) == ("problem", "Missing: libabsent.so.9.")
@@ -56,7 +56,7 @@ def test_models_are_whole_damaged_or_absent():
     for model in map(find_model, ("whisper-tiny", "smollm2-135m")):
         (folder := ModelStore().folder(model)).mkdir(parents=True)
         (folder / "weights.bin").write_bytes(b"weights")
-        seal(model, folder)
+        write_manifest(model, folder)
     (folder / "weights.bin").write_bytes(b"cut")
     recogniser, chat, voice, *_ = check_models(Choice("tiny"), ALL_AUTO)
     assert [check.status for check in (recogniser, chat, voice)] == ["ok", "problem", "problem"]

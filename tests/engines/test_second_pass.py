@@ -32,9 +32,9 @@ class ToneModel:
 
     def __init__(self, skips=lambda hz, clip_s: False, confidence=1.0, probability=1.0):
         self.skips, self.confidence, self.calls = skips, confidence, 0
-        self.recognizer = ChunkedRecognizer(self.hear, lambda: lambda frame: probability)
+        self.recognizer = ChunkedRecognizer(self.recognize, lambda: lambda frame: probability)
 
-    def hear(self, clip, cancel):
+    def recognize(self, clip, cancel):
         self.calls += 1
         sounding = np.flatnonzero(clip)
         found = []
@@ -109,7 +109,7 @@ def test_no_cut_splits_a_faint_word_in_a_pause(pause_s):
     def vad(frame):
         return 1.0 if frame.max() > 0.25 else 0.3
 
-    recognizer = ChunkedRecognizer(ToneModel().hear, lambda: vad)
+    recognizer = ChunkedRecognizer(ToneModel().recognize, lambda: vad)
     audio = [tones(*range(200, 1500, 100)), silence(pause_s), tones(3000) / 10, silence(2), tones(4000, 5000)]
     words = streamed(recognizer, np.concatenate(audio), live=True).words
     assert [word.end_s - word.start_s for word in words if word.text == "3000"] == pytest.approx(
@@ -129,7 +129,9 @@ def test_a_second_pass_made_during_a_turn_is_not_made_again_at_its_end():
 
 def test_a_clear_question_costs_one_pass(recognizer, speak):
     calls = []
-    counted = replace(recognizer, hear=lambda *given: calls.append(given) or recognizer.hear(*given))
+    counted = replace(
+        recognizer, recognize=lambda *given: calls.append(given) or recognizer.recognize(*given)
+    )
     assert streamed(counted, speak("What is the capital of Australia?"), live=True).words
     assert len(calls) == 1
 

@@ -168,7 +168,7 @@ def test_llama_omni_generates_speech_and_accepts_audio_input(desk, store_with_ra
     played = played_in_a_turn(
         desk, store_with_random_models, "--llm", "llama-omni", "--tts", "llama-omni", *options
     )
-    asked = Memory(DEFAULT_SYSTEM_PROMPT).asking(hear(np.concatenate([*read_audio(QUESTION_CLIP)])))
+    asked = Memory(DEFAULT_SYSTEM_PROMPT).messages_for(hear(np.concatenate([*read_audio(QUESTION_CLIP)])))
     pieces = load(find_model("llama-omni"), store_with_random_models).reply_aloud(
         asked, seed=0, cancel=CancelToken()
     )

@@ -19,7 +19,7 @@ class AssistantWithHistory(RecordingAssistant):
 
     def __init__(self, emit):
         super().__init__(emit)
-        self.conversation = Conversation(None, None, self.follow)
+        self.conversation = Conversation(None, None, self.handle_event)
         self.history = HistoryService(self.conversation.resume, self.conversation.start_afresh, emit)
         self.new_conversation = self.conversation.start_afresh
         self.history.apply(self.settings.current)
@@ -27,8 +27,8 @@ class AssistantWithHistory(RecordingAssistant):
     def change_settings(self, **changes):
         self.history.apply(self.settings.update(**changes))
 
-    def follow(self, event):
-        self.history.follow(event)
+    def handle_event(self, event):
+        self.history.handle_event(event)
         self.emit(event)
 
     def emit_turn(self, number, heard, reply):
@@ -37,7 +37,7 @@ class AssistantWithHistory(RecordingAssistant):
             Replied(number, reply),
             TurnEnded(number, heard, reply, False),
         ):
-            self.follow(event)
+            self.handle_event(event)
 
     def close(self):
         self.conversation.close()

@@ -11,7 +11,7 @@ from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.install import copying
 from voicedesk.install.copying import move
 from voicedesk.models.catalogue import MODELS
-from voicedesk.models.manifest import seal
+from voicedesk.models.manifest import write_manifest
 from voicedesk.models.store import ModelStore, StoreError
 
 
@@ -20,7 +20,7 @@ def _stocked(store, monkeypatch):
     monkeypatch.setitem(MODELS, "toy", TOY)
     with store.staging(TOY) as built:
         (built / "weights").write_bytes(b"1234")
-        seal(TOY, built)
+        write_manifest(TOY, built)
         store.commit(TOY, built)
     store.downloads(TOY).mkdir(parents=True)
     (store.downloads(TOY) / "next.part").write_bytes(b"half")

@@ -21,12 +21,12 @@ from voicedesk.install.profiles import (
     best_installed,
     candidates,
     chosen,
-    fits,
     missing,
     offers,
     usable_settings,
+    why_no_room,
 )
-from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, STAND_INS, Profile
+from voicedesk.models.catalogue import FALLBACKS, MODELS, PROFILES, ROLES, Profile
 
 STANDARD = Choice("standard")
 
@@ -212,10 +212,10 @@ def test_a_voice_that_would_be_too_slow_is_not_downloaded_unless_named(hub, user
 
 def test_fit_is_decided_for_the_profile_as_a_whole_before_any_download(hub, store, user, machine):
     machine(8)
-    assert fits([MODELS["big"]]) is None
-    assert "takes 10.5 GB" in fits([MODELS["big"], MODELS["singer"]])
+    assert why_no_room([MODELS["big"]]) is None
+    assert "takes 10.5 GB" in why_no_room([MODELS["big"], MODELS["singer"]])
     crowd = [MODELS[id] for id in ("recognizer", "big", "talker", "singer")]
-    assert fits(crowd).startswith("Running Recognizer with Big, Talker and Singer takes 12.5 GB")
+    assert why_no_room(crowd).startswith("Running Recognizer with Big, Talker and Singer takes 12.5 GB")
     assert ids(missing(STANDARD, ROLES, store)) == ["recognizer", "small", "singer"]
     assert user.get(STANDARD, "llm") == "small"
     assert "takes 11.5 GB of memory, and this machine has 8.0 GB" in user.notices[0]
@@ -368,7 +368,7 @@ def test_a_large_downloads_speed_is_forecast_first(hub, user, monkeypatch, size_
 
 
 def test_small_models_come_first_but_never_in_place_of_a_named_one(store, user, machine, monkeypatch):
-    monkeypatch.setitem(STAND_INS, "llm", ("small",))
+    monkeypatch.setitem(FALLBACKS, "llm", ("small",))
     enlarge(monkeypatch, "big", 10**7)
     (offer,) = [each for each in offers(store, machine(32)) if each.profile.id == "standard"]
     assert (ids(offer.starters), offer.first_bytes, offer.download_bytes) == (

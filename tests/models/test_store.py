@@ -10,7 +10,7 @@ from tests.support.toy_engine import TOY
 from voicedesk.cancel import CancelToken
 from voicedesk.hardware.results import Placement
 from voicedesk.models.location import MANIFEST_NAME
-from voicedesk.models.manifest import seal
+from voicedesk.models.manifest import write_manifest
 from voicedesk.models.store import ModelStore
 from voicedesk.pipeline import pool
 from voicedesk.runtime.backends import CPU
@@ -21,7 +21,7 @@ from voicedesk.runtime.weights import Weights
 def folder(store):
     with store.staging(TOY) as built:
         (built / "weights").write_bytes(b"1234")
-        seal(TOY, built)
+        write_manifest(TOY, built)
         assert not store.is_installed(TOY)
         store.commit(TOY, built)
     assert store.is_installed(TOY)
@@ -114,7 +114,7 @@ def test_a_loaded_model_is_loaded_afresh_once_it_has_been_repaired(store, folder
     assert loaded.holds(placements)
     assert engine() is first
     with store.staging(TOY) as built:
-        seal(TOY, built)
+        write_manifest(TOY, built)
         store.commit(TOY, built)
     assert not loaded.holds(placements)
     assert engine() is not first

@@ -9,12 +9,12 @@ import pytest
 from scripts import system
 from voicedesk import VoicedeskError
 from voicedesk.desktop import libraries
-from voicedesk.desktop.libraries import Need
+from voicedesk.desktop.libraries import Dependency
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux needs system libraries")
 
-ABSENT = Need("libnowhere.so.1", apt="libnowhere1", pacman="nowhere", rpm="libnowhere.so.1()(64bit)")
-PRESENT = Need("libm.so.6", apt="libc6", pacman="glibc", rpm="glibc")
+ABSENT = Dependency("libnowhere.so.1", apt="libnowhere1", pacman="nowhere", rpm="libnowhere.so.1()(64bit)")
+PRESENT = Dependency("libm.so.6", apt="libc6", pacman="glibc", rpm="glibc")
 APT = ["apt-get update", "apt-get install -y --no-install-recommends --no-remove libnowhere1"]
 
 

@@ -29,14 +29,14 @@ from voicedesk.server.app import listen, make_app, make_server
 from voicedesk.server.encoding import FORMATS, Encoder
 
 KEY = "a-key-that-is-long-enough"
-MOST_BYTES = 1_000_000
+MAX_BYTES = 1_000_000
 
 
 @contextmanager
 def serving(recognizer, voice, key=""):
     with closing(Worker()) as worker, listen("127.0.0.1", 0, key) as listener:
         pipeline = pipeline_of(worker, asr=("parakeet", recognizer), tts=("piper-ljspeech", voice))
-        server = make_server(make_app(pipeline, key, MOST_BYTES))
+        server = make_server(make_app(pipeline, key, MAX_BYTES))
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
         try:
             yield f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
@@ -175,7 +175,7 @@ def test_a_body_that_is_neither_is_refused(url, endpoint, kind):
 def test_what_is_not_audio_or_is_too_long_is_refused(client, monkeypatch):
     with pytest.raises(openai.BadRequestError, match="not audio"):
         client.audio.transcriptions.create(model="", file=("a.wav", b"words" * 100))
-    monkeypatch.setattr(transcription, "LONGEST_AUDIO_S", 0.5)
+    monkeypatch.setattr(transcription, "MAX_AUDIO_S", 0.5)
     with pytest.raises(openai.APIStatusError, match=r"413.*Send it in parts"):
         client.audio.transcriptions.create(model="", file=QUESTION_CLIP)
 
@@ -186,7 +186,7 @@ def test_a_large_upload_is_refused_before_it_has_ended(url, declared):
         connection.putrequest("POST", "/v1/audio/transcriptions")
         connection.putheader("Content-Type", "multipart/form-data; boundary=x")
         connection.putheader(*("Content-Length", 10**12) if declared else ("Transfer-Encoding", "chunked"))
-        part = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n' + bytes(MOST_BYTES)
+        part = b'--x\r\nContent-Disposition: form-data; name="file"; filename="a"\r\n\r\n' + bytes(MAX_BYTES)
         connection.endheaders(None if declared else b"%x\r\n%s\r\n" % (len(part), part))
         assert connection.getresponse().status == 413
 

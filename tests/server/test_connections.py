@@ -70,8 +70,8 @@ class Served:
 @pytest.fixture
 def served(monkeypatch):
     monkeypatch.setattr(connections, "CHECK_INTERVAL_S", 0.01)
-    monkeypatch.setattr(connections, "MOST_REQUESTS", 3)
-    monkeypatch.setattr(connections, "MOST_CONNECTIONS", 8)
+    monkeypatch.setattr(connections, "MAX_REQUESTS", 3)
+    monkeypatch.setattr(connections, "MAX_CONNECTIONS", 8)
     set_timeouts(monkeypatch, 3_600)
     with ExitStack() as cleanup:
         yield Served(cleanup)

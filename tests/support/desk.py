@@ -31,7 +31,7 @@ _BLOCK_BYTES = 4 * SPEECH_RATE_HZ // 100
 _AUDIBLE_RMS = 0.01
 
 
-class Heard:
+class SpeakerRecording:
     """A recording of the speaker's output so far. Times are those of `time.monotonic()`."""
 
     rate_hz = SPEECH_RATE_HZ
@@ -113,9 +113,9 @@ class VirtualDesk:
             yield
 
     @contextmanager
-    def listen(self) -> Iterator[Heard]:
+    def listen(self) -> Iterator[SpeakerRecording]:
         """Records the speaker. The recording is already running when the block begins."""
-        heard = Heard()
+        heard = SpeakerRecording()
         command = _pacat("--record", "speaker.monitor", heard.rate_hz)
         with _running(command, env=self.env, stdout=subprocess.PIPE) as recorder:
             reader = threading.Thread(target=heard._read_blocks, args=[recorder.stdout], daemon=True)

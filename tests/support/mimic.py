@@ -49,7 +49,7 @@ class Mimic(HummingVoice):
 class Parrot(ScriptedChat, HummingVoice):
     """A fake chat model that accepts speech and speaks its own replies."""
 
-    longest_speech_s = 5.0
+    max_speech_s = 5.0
 
     def __init__(self):
         ScriptedChat.__init__(self)

@@ -31,7 +31,7 @@ NOTHING = np.zeros(0, np.float32)
 class Acoustics:
     echo_db: float = -6.0
     delay_s: float = 0.12
-    ringing_s: float = 0.0
+    reverberation_s: float = 0.0
     """The reverberation time (RT60). The reverberation holds as much energy as the direct sound."""
     clips_at: float = 1.0
     drift_ppm: float = 0.0
@@ -51,7 +51,7 @@ class Request:
     def voice_stopped(self):
         pass
 
-    def heard_so_far(self, text, while_last):
+    def on_partial(self, text, while_current):
         pass
 
     def failed(self, error):
@@ -60,16 +60,16 @@ class Request:
     def recorded(self, ending):
         self.text, self.ended_s = self.utterance.request, -1.0
 
-    def understood(self, transcript):
+    def on_transcript(self, transcript):
         pass
 
 
 @dataclass
-class Happenings:
+class RunLog:
     """The turns, changes of ducking and interruptions of one run."""
 
     turns: list[Request] = field(default_factory=list)
-    hushes: list[tuple[float, Ducking]] = field(default_factory=list)
+    duckings: list[tuple[float, Ducking]] = field(default_factory=list)
     interruptions: int = 0
 
     @property
@@ -83,7 +83,7 @@ class Happenings:
         return [turn.text for turn in kept if turn.text]
 
     def first(self, duck):
-        return next((at_s for at_s, each in self.hushes if each is duck), None)
+        return next((at_s for at_s, each in self.duckings if each is duck), None)
 
 
 class Room:
@@ -104,11 +104,11 @@ class Room:
         self._jobs, self._arrivals = [], itertools.count()
         self._ducking, self._gain = Ducking.NONE, 1.0
         self._reply, self._reply_text, self._utterance = NOTHING, "", None
-        self._log = Happenings()
+        self._log = RunLog()
 
     def run(self, sound=NOTHING, reply=NOTHING, reply_text="", after_s=1.0):
         """Plays the reply while the microphone gets the sound, until both end. Times count from now."""
-        self._log, self._began_s = Happenings(), self.now_s
+        self._log, self._began_s = RunLog(), self.now_s
         self._reply, self._reply_text = reply, reply_text
         rest_s = 0.0
         while rest_s < after_s:
@@ -126,9 +126,9 @@ class Room:
 
     def duck(self, how):
         self._ducking = how
-        self._log.hushes.append((self.now_s - self._began_s, how))
+        self._log.duckings.append((self.now_s - self._began_s, how))
 
-    def give_to(self, utterance):
+    def begin_turn(self, utterance):
         self._log.interruptions += bool(self._reply.size)
         if utterance.follows_closely and self._log.turns and self._reply.size:
             utterance.earlier = Part(self._log.turns[-1].text, NOTHING)
@@ -152,7 +152,7 @@ class Room:
                 cancel.check()
                 list(steps)
         for frame in self._filter(captured.clip(-1, 1).astype(np.float32), played):
-            self.detector.hear(frame)
+            self.detector.process(frame)
         if self._log.turns and (turn := self._log.turns[-1]).ended_s == -1:
             turn.ended_s = self.now_s - self._began_s
             if turn.text and self.answer.size:
@@ -192,8 +192,8 @@ class Room:
 
 
 def _impulse_response(acoustics, random):
-    response = np.zeros(1 + round(acoustics.ringing_s * RATE_HZ))
-    if acoustics.ringing_s:
+    response = np.zeros(1 + round(acoustics.reverberation_s * RATE_HZ))
+    if acoustics.reverberation_s:
         response = random.normal(size=len(response)) * np.logspace(0, -3, len(response))
         response /= np.linalg.norm(response)
     response[0] = 1

@@ -94,7 +94,7 @@ class User:
         self._clock_ms = 1000
         self.assistant = make_assistant(self._bridge.send_event)
         self.window = Window(self.assistant)
-        self._bridge.deliver_to(self.window)
+        self._bridge.attach(self.window)
         qtbot.addWidget(self.window)
         with qtbot.waitActive(self.window):
             self.window.bring_forward()

@@ -2,20 +2,20 @@ import json
 
 import pytest
 
-from voicedesk.tools.mcp_config import MOST_FILE_BYTES, create_mcp_config, mcp_config_path, read_listing
+from voicedesk.tools.mcp_config import MAX_FILE_BYTES, create_mcp_config, mcp_config_path, read_mcp_config
 
 GOOD = {"command": "npx", "args": ["-y", "café"], "type": "stdio"}
 
 
 def read(data):
     create_mcp_config().write_bytes(data if isinstance(data, bytes) else json.dumps(data).encode())
-    return read_listing()
+    return read_mcp_config()
 
 
 def test_no_file_and_a_new_file_list_nothing():
-    assert read_listing() == ([], [])
+    assert read_mcp_config() == ([], [])
     assert json.loads(create_mcp_config().read_text())["version"] == 1
-    assert read_listing() == read(b"") == ([], [])
+    assert read_mcp_config() == read(b"") == ([], [])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -53,7 +53,7 @@ def test_a_faulty_entry_is_named_and_the_others_are_kept(entry, expected):
         (b'{"a": {"command": "x"}}', '"mcpServers"'),
         (b'{"version": 2}', "Update voicedesk"),
         (b"[" * 100_000, '"mcpServers"'),
-        (b" " * (MOST_FILE_BYTES + 1), "Shorten"),
+        (b" " * (MAX_FILE_BYTES + 1), "Shorten"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

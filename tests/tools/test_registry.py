@@ -86,14 +86,16 @@ def test_a_servers_tools_from_start_to_end(connect, notebook, tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
-    ("setting", "reads_slowly", "offered"),
+    ("setting", "has_slow_prefill", "offered"),
     [("auto", False, True), ("auto", True, False), ("always", True, True), ("never", False, False)],
 )
-def test_a_model_on_the_cpu_is_offered_the_skills_only_by_choice(setting, reads_slowly, offered):
+def test_a_model_on_the_cpu_is_offered_the_skills_only_by_choice(setting, has_slow_prefill, offered):
     skill = SimpleNamespace(
         name="add", description="Adds.", parameters={}, changes_outside=False, skill="sums"
     )
-    chat = SimpleNamespace(reads_slowly=reads_slowly, with_tools=lambda tools: [tool.name for tool in tools])
+    chat = SimpleNamespace(
+        has_slow_prefill=has_slow_prefill, with_tools=lambda tools: [tool.name for tool in tools]
+    )
     registry = ToolRegistry(lambda: [skill], Events().append, lambda: setting)
     assert (registry.add_tools(chat), registry.reaches_skills(chat)) == (["add"] if offered else [], offered)
 

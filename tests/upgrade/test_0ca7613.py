@@ -23,7 +23,7 @@ from voicedesk.models.catalogue import MODELS, find_model, read_imported
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 from voicedesk.skills.store import Store
-from voicedesk.tools.mcp_config import ServerConfig, read_listing
+from voicedesk.tools.mcp_config import ServerConfig, read_mcp_config
 from voicedesk.voices.saved import SavedVoices
 
 SETTINGS = Settings(
@@ -93,7 +93,7 @@ def test_every_kind_of_entry_is_kept():
 def test_the_mcp_servers_are_listed():
     files = ServerConfig("files", "npx", ["-y", "café"], {"A": "1"}, always_ask=True)
     web = ServerConfig("web", url="https://example.com/mcp", headers={"X-Key": "k"}, tools=["search"])
-    assert read_listing() == ([files, web], [])
+    assert read_mcp_config() == ([files, web], [])
 
 
 def test_the_saved_voice_has_its_recording_and_consent():

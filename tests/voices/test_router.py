@@ -21,7 +21,7 @@ from voicedesk.engines.piper.model import Piper
 from voicedesk.engines.piper.phonemes import Phonemizer
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.models.catalogue import find_model
-from voicedesk.models.manifest import seal
+from voicedesk.models.manifest import write_manifest
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.worker import Worker
 from voicedesk.voices.router import InstalledVoiceRouter, Unspoken, second_voices
@@ -38,7 +38,7 @@ def install(voice, tmp_path, monkeypatch):
         (folder := ModelStore().folder(model)).mkdir(parents=True)
         config = json.loads((source / CONFIG_FILE).read_bytes()) | {"espeak": {"voice": phonemes}} | changes
         (folder / CONFIG_FILE).write_text(json.dumps(config))
-        seal(model, folder)
+        write_manifest(model, folder)
         for name in (FRONT_FILE, VOCODER_FILE):
             shutil.copy(source / name, folder)
         return folder

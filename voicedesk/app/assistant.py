@@ -62,7 +62,7 @@ class Assistant:
         self._microphone = Microphone(on_level=lambda rms: emit(Level(rms)), on_notice=self._notify)
         self._speaker = Speaker(on_notice=self._notify)
         self._worker = Worker()
-        self._conversation = conversation = Conversation(self._microphone, self._speaker, self._follow)
+        self._conversation = conversation = Conversation(self._microphone, self._speaker, self._handle_event)
         self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
         self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
         self.skills = SkillService(settings, self.change_settings, conversation, self._notify)
@@ -86,12 +86,14 @@ class Assistant:
             self._speaker,
             self._worker,
             lambda: models.pipeline,
-            conversation.give_way,
+            conversation.yield_devices,
             emit,
         )
         self.doctor = Doctor(self._microphone, self._speaker, emit)
         self.dictation = Dictation(self._microphone, self._worker, models, conversation, emit)
-        self.hands_free = HandsFree(self._microphone, self._speaker, conversation, self.store, self._follow)
+        self.hands_free = HandsFree(
+            self._microphone, self._speaker, conversation, self.store, self._handle_event
+        )
         self._active = self._testing_microphone = self._microphone_refused = False
         self._applying = threading.Lock()  # or another thread could undo what the window has just applied
         self._apply_settings()
@@ -223,11 +225,11 @@ class Assistant:
             asked = self._conversation.phase in (Phase.LISTENING, Phase.THINKING)
             self._speaker.set_standby(expecting or asked, lasting=False)
 
-    def _follow(self, event: Event) -> None:
+    def _handle_event(self, event: Event) -> None:
         if self.models.handle(event):
             return
-        self.tools.follow(event)
-        self.history.follow(event)
+        self.tools.handle_event(event)
+        self.history.handle_event(event)
         match event:
             case Notice():
                 event = replace(event, cause=None)  # its traceback would keep the models alive

@@ -25,7 +25,7 @@ from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
 from voicedesk.runtime.worker import Worker
 
-LONGEST_RELOAD_S = 120
+MAX_RELOAD_S = 120
 _NOT_READY = "Dictation needs the models, which are not ready. Open the window to see why."
 
 
@@ -121,7 +121,7 @@ class Dictation:
             return
         # Over loudspeakers, the moment before the press holds the assistant's own voice.
         pre_roll = self._conversation.phase is not Phase.SPEAKING
-        self._conversation.give_way()
+        self._conversation.yield_devices()
         self._models.reload()
         if self._recording:
             self._recording.supersede()
@@ -144,7 +144,7 @@ class Dictation:
         recording.end(typed)
 
     def _recognizer(self, cancel: CancelToken) -> Recognizer:
-        deadline = time.monotonic() + LONGEST_RELOAD_S
+        deadline = time.monotonic() + MAX_RELOAD_S
         while not (pipeline := self._models.pipeline):
             if not self._models.is_available or time.monotonic() > deadline:
                 raise VoicedeskError(_NOT_READY)
@@ -266,7 +266,7 @@ class _Recording:
     def voice_stopped(self) -> None:
         pass
 
-    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+    def on_partial(self, text: str, while_current: CancelToken) -> None:
         self.words = text
         self._report(self.step)
 
@@ -281,7 +281,7 @@ class _Recording:
         if is_held_again:  # pressed just as the recording closed
             self._press_again()
 
-    def understood(self, transcript: Transcript) -> None:
+    def on_transcript(self, transcript: Transcript) -> None:
         if self._is_at_limit:
             self._emit(Notice(limit_notice(transcript.heard_s)))
         if transcript.unheard:

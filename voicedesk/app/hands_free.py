@@ -133,7 +133,7 @@ class HandsFree:
         try:
             self._feed(detector, stages, session)
         finally:
-            detector.turn_away()
+            detector.suspend()
 
     def _feed(self, detector: TurnDetector, stages: Stages, session: CancelToken) -> None:
         echo_filter, warned = EchoFilter(), False
@@ -149,12 +149,12 @@ class HandsFree:
                 detector.options, self._last_problem, was_busy = self._options, "", detector.is_busy
                 for frame in echo_filter(heard, monitor.read(), cancelling=detector.options.interruptible):
                     if self._microphone.is_recording:  # under a key, for dictation, or for a new voice
-                        detector.turn_away()
+                        detector.suspend()
                     else:
-                        detector.hear(frame)
+                        detector.process(frame)
                 if detector.is_busy and not was_busy:  # so that its delay is steady before it has an echo
                     self._speaker.expect_use()
-                recording.blocks_at_once = _BLOCKS_WHEN_BUSY if detector.is_busy else _BLOCKS_AT_REST
+                recording.batch_blocks = _BLOCKS_WHEN_BUSY if detector.is_busy else _BLOCKS_AT_REST
                 self._show(HandsFreeMode.AWAKE if detector.is_awake else HandsFreeMode.ASLEEP, is_on=True)
                 if detector.echoes >= _ECHOES_TO_WARN and not warned:
                     warned = True

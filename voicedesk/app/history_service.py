@@ -63,7 +63,7 @@ class HistoryService:
             self._days = settings.history_days
             self._jobs.put(self._expire)
 
-    def follow(self, event: Event) -> None:
+    def handle_event(self, event: Event) -> None:
         """Saves turns as they end. Call it before the event is shown, so that what is shown is on disk."""
         match event:
             case TurnEnded() if event.heard and self._keeps:

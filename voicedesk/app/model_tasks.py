@@ -15,7 +15,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
 from voicedesk.hardware.measurements import Measurements
-from voicedesk.hardware.remeasuring import due_unasked, remeasure
+from voicedesk.hardware.remeasuring import due_for_remeasuring, remeasure
 from voicedesk.install.copying import move
 from voicedesk.install.hub_token import forget_token, save_token
 from voicedesk.install.overview import overview
@@ -123,7 +123,7 @@ class ModelTasks:
     def _probe_cpu(self) -> None:
         timing = Measurements(self._store).trial(None, CPU.id)
         if (not timing or timing.disturbed) and not self._store.unreachable:
-            self._hardware().study(self._manager.backends, with_speed=True)
+            self._hardware().probe(self._manager.backends, with_speed=True)
             self._list()
 
     def _queue_remeasuring(self) -> None:
@@ -136,7 +136,7 @@ class ModelTasks:
             )
 
         if not self._queue.tasks and time.monotonic() >= self._remeasure_after_s:
-            for model in due_unasked(list(MODELS.values()), self._store):
+            for model in due_for_remeasuring(list(MODELS.values()), self._store):
                 self._remeasure_after_s = time.monotonic() + _REMEASURING_INTERVAL_S
                 self._queue.add(Task(model.id, "measure", (model,)), partial(work, model))
 

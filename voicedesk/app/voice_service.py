@@ -17,7 +17,7 @@ from voicedesk.conversation.ports import AudioOutput
 from voicedesk.engines.protocols import AudioChunk, Voice
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
-from voicedesk.install.profiles import fits
+from voicedesk.install.profiles import why_no_room
 from voicedesk.models.catalogue import Model
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
@@ -144,7 +144,7 @@ class VoiceService:
         """Returns the voice's loaded engine, or else loads it on the CPU, which needs no trial."""
         loaded = pipeline.models.values() if (pipeline := self._pipeline()) else ()
         in_use: dict[Model, Any] = {each.model: each.engine for each in loaded}
-        if model not in in_use and (reason := fits([*in_use, model])):
+        if model not in in_use and (reason := why_no_room([*in_use, model])):
             raise VoicedeskError(f"{reason} Choose that voice to hear it.")
         engine: Voice = in_use.get(model) or load(model, ModelStore())
         return engine

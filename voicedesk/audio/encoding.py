@@ -9,7 +9,7 @@ import numpy as np
 import soxr
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
-from voicedesk.audio.levels import limited
+from voicedesk.audio.levels import clipped
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ class Encoder:
             self._rate_hz = rate_hz
             self._container.add_stream(self._encoding.codec, self._encoding.rate_hz or rate_hz, layout="mono")
             self._container.start_encoding()
-        samples = limited(samples)
+        samples = clipped(samples)
         if rate_hz != self._rate_hz:  # another language's voice
-            samples = limited(soxr.resample(samples, rate_hz, self._rate_hz))
+            samples = clipped(soxr.resample(samples, rate_hz, self._rate_hz))
         if len(samples):
             frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples[None]), "flt", "mono")
             frame.sample_rate, frame.pts = self._rate_hz, self._length

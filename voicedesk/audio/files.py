@@ -18,14 +18,14 @@ from av.stream import Disposition
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.channels import Downmix, Frames
 from voicedesk.audio.encoding import ENCODINGS, Encoder
-from voicedesk.audio.levels import limited
+from voicedesk.audio.levels import clipped
 from voicedesk.audio.timeline import Timeline
 from voicedesk.errors import VoicedeskError
 from voicedesk.storage.files import atomic_writer, format_suffix
 
 _LOWEST_RATE_HZ = 1_000
 _FLOAT_HEADROOM = 16.0  # float recordings may rightly go past full scale
-_LARGEST_WAV_BYTES = 2**32 - 64
+_MAX_WAV_BYTES = 2**32 - 64
 _CONTAINERS_TIMED_FROM_ZERO = {"mov", "matroska"}
 _CONVERT_ADVICE = "Convert it to WAV or FLAC and try again."
 _NO_TRACK = "it has no audio track. Choose a recording or a video with sound."
@@ -162,11 +162,11 @@ def _one_second_blocks(pieces: Iterable[Frames], rate_hz: int) -> Iterator[Frame
         pending.append(piece)
         length += len(piece)
         if length >= rate_hz:
-            joined = limited(np.concatenate(pending), _FLOAT_HEADROOM)
+            joined = clipped(np.concatenate(pending), _FLOAT_HEADROOM)
             yield from np.array_split(joined, length // rate_hz)
             pending, length = [], 0
     if length:
-        yield limited(np.concatenate(pending), _FLOAT_HEADROOM)
+        yield clipped(np.concatenate(pending), _FLOAT_HEADROOM)
 
 
 class AudioWriter:
@@ -211,7 +211,7 @@ class AudioWriter:
             if not self._is_open:
                 return
             self._encoder.write(samples, rate_hz)
-            if self._encoding.container in ("wav", "aiff") and self._file.tell() > _LARGEST_WAV_BYTES:
+            if self._encoding.container in ("wav", "aiff") and self._file.tell() > _MAX_WAV_BYTES:
                 raise AudioFileError(
                     f"Cannot write {self._path}: such a file holds 4 GB. End the name in .flac or .mp3."
                 )

@@ -5,7 +5,7 @@ import numpy as np
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 
 
-def limited(samples: Samples, peak: float = 1.0) -> Samples:
+def clipped(samples: Samples, peak: float = 1.0) -> Samples:
     """Returns a copy that is clipped to ±`peak`, with zeros in place of NaN and infinity."""
     return np.where(np.isfinite(samples), samples, 0).clip(-peak, peak).astype(np.float32, copy=False)
 

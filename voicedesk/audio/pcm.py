@@ -6,12 +6,12 @@ import wave
 import numpy as np
 
 from voicedesk.audio import Samples
-from voicedesk.audio.levels import limited
+from voicedesk.audio.levels import clipped
 
 
 def pcm_bytes(samples: Samples) -> bytes:
     """Returns the samples as 16-bit little-endian PCM."""
-    return np.rint(limited(samples) * 32767).astype("<i2").tobytes()
+    return np.rint(clipped(samples) * 32767).astype("<i2").tobytes()
 
 
 def wav_bytes(samples: Samples, rate_hz: int) -> bytes:

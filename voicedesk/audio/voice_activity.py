@@ -68,7 +68,7 @@ class VoiceActivity:
         self._vad = vad or self._energy_vad
         self.position = 0
         self.voice_start: int | None = None
-        """Where the voice began, since `forget_voice` was last called."""
+        """Where the voice began, since `reset_voice_start` was last called."""
         self.voice_end = 0
         self.probability = 0.0
         """The probability that the latest whole frame is speech. A low one during warm-up counts as 0."""
@@ -87,7 +87,7 @@ class VoiceActivity:
         """The number of samples since the VAD last detected speech."""
         return self.position - (self._speech_end or 0)
 
-    def forget_voice(self) -> None:
+    def reset_voice_start(self) -> None:
         self.voice_start = None
 
     def feed(self, samples: Samples) -> None:

@@ -12,8 +12,8 @@ from voicedesk.desktop.executable import localise_commands
 from voicedesk.errors import VoicedeskError
 from voicedesk.storage.text import LineTooLongError, decode, decode_lines
 
-LONGEST_TEXT_CHARACTERS = 200_000
-_LONGEST_TEXT_BYTES = 4 * (LONGEST_TEXT_CHARACTERS + 2)
+MAX_TEXT_CHARACTERS = 200_000
+_MAX_TEXT_BYTES = 4 * (MAX_TEXT_CHARACTERS + 2)
 _COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")  # in text that is piped from another command
 _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -52,10 +52,10 @@ def inquire(question: str) -> str:
 
 def read_text(argument: str) -> str:
     """Returns the argument itself, or all of standard input for "-"."""
-    data = sys.stdin.buffer.read(_LONGEST_TEXT_BYTES) if argument == "-" else os.fsencode(argument)
+    data = sys.stdin.buffer.read(_MAX_TEXT_BYTES) if argument == "-" else os.fsencode(argument)
     text = decode(data)
-    if len(text) > LONGEST_TEXT_CHARACTERS:
-        raise VoicedeskError(f"The text is over {LONGEST_TEXT_CHARACTERS:,} characters. Give it in parts.")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise VoicedeskError(f"The text is over {MAX_TEXT_CHARACTERS:,} characters. Give it in parts.")
     return _plain(re.sub(r"\r\n?", "\n", text))
 
 
@@ -64,11 +64,11 @@ def read_lines() -> Iterator[str]:
     if not sys.stdin:
         return
     try:
-        for line in decode_lines(cast(io.BufferedIOBase, sys.stdin.buffer), LONGEST_TEXT_CHARACTERS):
+        for line in decode_lines(cast(io.BufferedIOBase, sys.stdin.buffer), MAX_TEXT_CHARACTERS):
             yield _plain(line)
     except LineTooLongError:
         raise VoicedeskError(
-            f"A line is over {LONGEST_TEXT_CHARACTERS:,} characters. Give it in parts."
+            f"A line is over {MAX_TEXT_CHARACTERS:,} characters. Give it in parts."
         ) from None
 
 

@@ -15,7 +15,7 @@ from voicedesk.conversation.blocking import null_output
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.tool_use.approvals import verdict
 from voicedesk.desktop.control import NotRunningError, send_command
-from voicedesk.engines.common.truncation import cut_notice
+from voicedesk.engines.common.truncation import truncation_notice
 from voicedesk.errors import VoicedeskError
 from voicedesk.history import History, HistoryError
 from voicedesk.models.catalogue import ROLES
@@ -65,7 +65,7 @@ class TerminalChat:
         elif not response.reply:
             show("")
         if response.cut:
-            warn(cut_notice(response.cut))
+            warn(truncation_notice(response.cut))
 
     def _ask(self, request: str, speech: Samples | None) -> Response:
         has_begun, self._held = False, []

@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 from voicedesk.errors import VoicedeskError
 
 DEFAULT_TIMEOUT_S = 30.0
-LONGEST_TIMEOUT_S = 600
+MAX_TIMEOUT_S = 600
 
 _EXAMPLE = "http://localhost:11434/v1#MODEL"
 _ENDPOINT = re.compile(r"/(chat/completions|audio/speech|audio/transcriptions|models)$")
@@ -58,7 +58,7 @@ class Address:
         return is_loopback(self.host)
 
     @property
-    def is_nearby(self) -> bool:
+    def is_private_network(self) -> bool:
         """Whether the host's name or number puts it on this machine or a private network."""
         try:
             return not ipaddress.ip_address(self.host).is_global
@@ -117,6 +117,6 @@ def _fields(fragment: str) -> dict[str, str]:
 
 
 def _seconds(text: str) -> float:
-    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)?", text) or not 0 < float(text) <= LONGEST_TIMEOUT_S:
-        raise AddressError(f"An address's timeout is a number of seconds, up to {LONGEST_TIMEOUT_S}.")
+    if not re.fullmatch(r"[0-9]{1,3}(\.[0-9]+)?", text) or not 0 < float(text) <= MAX_TIMEOUT_S:
+        raise AddressError(f"An address's timeout is a number of seconds, up to {MAX_TIMEOUT_S}.")
     return float(text)

@@ -9,7 +9,7 @@ from voicedesk.errors import VoicedeskError
 
 SERVE = "serve"
 """The name of the key that clients of `voicedesk serve` must send. Any other is named by its origin."""
-SHORTEST_SERVING_KEY = 16
+MIN_SERVING_KEY = 16
 
 
 def variable_for(use: str) -> str:
@@ -36,10 +36,8 @@ def key_problem(key: str, address: Address | None) -> str:
     """Returns why the key is unfit for the address (for our own server, if that is None), or ""."""
     if not re.fullmatch(r"[ -~]+", key):
         return "A key is one line of plain characters. Copy it again."
-    if address is None and len(key) < SHORTEST_SERVING_KEY:
-        return (
-            f"The key for serving is easy to guess. Choose one of {SHORTEST_SERVING_KEY} characters or more."
-        )
-    if address and address.scheme == "http" and not address.is_nearby:
+    if address is None and len(key) < MIN_SERVING_KEY:
+        return f"The key for serving is easy to guess. Choose one of {MIN_SERVING_KEY} characters or more."
+    if address and address.scheme == "http" and not address.is_private_network:
         return f"The key for {address.server} would cross the internet unencrypted. Use https://."
     return ""

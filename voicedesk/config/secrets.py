@@ -12,7 +12,7 @@ from voicedesk.errors import VoicedeskError
 if TYPE_CHECKING:
     from keyring.backend import KeyringBackend
 
-LONGEST_SECRET_CHARACTERS = 1_200  # Windows stores at most 2,560 bytes of UTF-16
+MAX_SECRET_CHARACTERS = 1_200  # Windows stores at most 2,560 bytes of UTF-16
 _SERVICE = "voicedesk"
 
 
@@ -34,10 +34,9 @@ def get_secret(name: str) -> str:
 def set_secret(name: str, value: str) -> None:
     """Saves a secret without its surrounding space. Raises if an HTTP header could not carry it."""
     value = value.strip()
-    if not (0 < len(value) <= LONGEST_SECRET_CHARACTERS and value.isascii() and value.isprintable()):
+    if not (0 < len(value) <= MAX_SECRET_CHARACTERS and value.isascii() and value.isprintable()):
         raise KeyringError(
-            f"A token or key is one line of 1 to {LONGEST_SECRET_CHARACTERS:,} plain characters. "
-            "Copy it again."
+            f"A token or key is one line of 1 to {MAX_SECRET_CHARACTERS:,} plain characters. Copy it again."
         )
     with _keyring() as keyring:
         keyring.set_password(_SERVICE, name, value)

@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 import numpy as np
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
-from voicedesk.conversation.listening import LONGEST_TAIL_S, LONGEST_UNBROKEN_RECORDING_S, POLL_S
+from voicedesk.conversation.listening import MAX_TAIL_S, MAX_UNBROKEN_RECORDING_S, POLL_S
 from voicedesk.conversation.ports import Recording
 
 
@@ -64,8 +64,8 @@ class BufferedRecording:
 
     def _record(self) -> None:
         length = 0
-        while not self._closed and length < LONGEST_UNBROKEN_RECORDING_S * SPEECH_RATE_HZ:
-            if (released_at := self.released_at) and time.monotonic() - released_at >= LONGEST_TAIL_S:
+        while not self._closed and length < MAX_UNBROKEN_RECORDING_S * SPEECH_RATE_HZ:
+            if (released_at := self.released_at) and time.monotonic() - released_at >= MAX_TAIL_S:
                 return
             if len(samples := self._recording.read(POLL_S)):
                 if not length:

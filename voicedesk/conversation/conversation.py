@@ -24,7 +24,7 @@ from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import explain
 from voicedesk.events import Event, Notice
 
-LONGEST_MESSAGE_CHARACTERS = 20_000
+MAX_MESSAGE_CHARACTERS = 20_000
 
 _NOT_READY = {
     Phase.LOADING: "The models are not ready yet. Try again when they are.",
@@ -128,7 +128,7 @@ class Conversation:
         """Ends the turn, and discards its words."""
         self._post(state_machine.Stopped())
 
-    def give_way(self) -> None:
+    def yield_devices(self) -> None:
         """Ends the turn, to free the microphone and the speaker. Unlike `stop`, it keeps the words."""
         self._post_after_words(state_machine.Displaced())
 
@@ -181,13 +181,13 @@ class Conversation:
         return turn.reply_so_far if isinstance(turn := self._turn, Turn) else ""
 
     def duck(self, how: Ducking) -> None:
-        # In order with `give_to`, or a reply that was held would sound again just before it ends.
+        # In order with `begin_turn`, or a reply that was held would sound again just before it ends.
         self._inbox.put(lambda: self._speaker.duck(how))
 
-    def give_to(self, utterance: Utterance) -> None:
+    def begin_turn(self, utterance: Utterance) -> None:
         def offer() -> None:
             self._utterance = utterance
-            if utterance.asks_for_quiet and not self._state.recording:
+            if utterance.is_stop_command and not self._state.recording:
                 self._advance(state_machine.Stopped())
             self._advance(state_machine.Addressed(self._may_go_on(after_a_pause=utterance.follows_closely)))
             if self._utterance:  # no turn took it
@@ -332,9 +332,9 @@ class Conversation:
 
 def length_problem(message: str) -> str | None:
     """Returns why a typed message is too long, if it is."""
-    if len(message) <= LONGEST_MESSAGE_CHARACTERS:
+    if len(message) <= MAX_MESSAGE_CHARACTERS:
         return None
     return (
-        f"That message has {len(message):,} characters, and the limit is {LONGEST_MESSAGE_CHARACTERS:,}. "
+        f"That message has {len(message):,} characters, and the limit is {MAX_MESSAGE_CHARACTERS:,}. "
         "Shorten it, or send it in parts."
     )

@@ -13,10 +13,10 @@ from voicedesk.desktop.gesture import REPEAT_GAP_S
 from voicedesk.engines.protocols import Transcript
 from voicedesk.errors import VoicedeskError
 
-LONGEST_RECORDING_S = 300
+MAX_RECORDING_S = 300
 """Past this, a recording ends at the first real pause, so that a stuck key does not leave it open."""
-LONGEST_UNBROKEN_RECORDING_S = 900
-LONGEST_TAIL_S = 0.5  # for a key that comes up in mid-word
+MAX_UNBROKEN_RECORDING_S = 900
+MAX_TAIL_S = 0.5  # for a key that comes up in mid-word
 POLL_S = 0.01
 
 _PAUSE_AT_LIMIT_S = 3.0
@@ -33,7 +33,7 @@ class ListeningObserver(TextObserver, Protocol):
 
     def recorded(self, ending: Ending) -> None: ...
 
-    def understood(self, transcript: Transcript) -> None: ...
+    def on_transcript(self, transcript: Transcript) -> None: ...
 
 
 class Listening:
@@ -77,7 +77,7 @@ class Listening:
             ending = self._record()
             self.ended_at = self.released_at or time.monotonic()
             self._observer.recorded(ending)
-            self._observer.understood(self.transcriber.final())
+            self._observer.on_transcript(self.transcriber.final())
         except Cancelled:
             pass
         except Exception as error:
@@ -129,7 +129,7 @@ class Listening:
         if released_at is None or (self._is_flowing and self._reads_since_release < 2):
             return None
         voice_ended = self._stream.voice_end_s > 0 and quiet_s >= _MIN_END_SILENCE_S
-        is_over = time.monotonic() - released_at >= (REPEAT_GAP_S if voice_ended else LONGEST_TAIL_S)
+        is_over = time.monotonic() - released_at >= (REPEAT_GAP_S if voice_ended else MAX_TAIL_S)
         return Ending.FINISHED if is_over else None
 
 
@@ -139,8 +139,8 @@ class _MicrophoneFailed(Exception):
 
 def _is_at_limit(length_s: float, quiet_s: float) -> bool:
     """Whether a recording of this length, which has been quiet for so long, must end."""
-    has_paused = length_s >= LONGEST_RECORDING_S and quiet_s >= _PAUSE_AT_LIMIT_S
-    return has_paused or length_s >= LONGEST_UNBROKEN_RECORDING_S
+    has_paused = length_s >= MAX_RECORDING_S and quiet_s >= _PAUSE_AT_LIMIT_S
+    return has_paused or length_s >= MAX_UNBROKEN_RECORDING_S
 
 
 def limit_notice(length_s: float) -> str:

@@ -20,7 +20,7 @@ class Exchange:
     """What the user heard of the reply. If nothing, the question joins the next, so that roles alternate."""
     is_closed: bool = False
     """Whether the request was stopped or carried out, so that it is not put to the model again."""
-    broke_off_at: float | None = None
+    cut_off_at: float | None = None
     """The `time.monotonic` time at which the question broke off, if it is only part of a request."""
 
 
@@ -40,10 +40,10 @@ class Memory:
     @property
     def partial_request(self) -> str:
         """The last question, if it has only just broken off, so that the next words may complete it."""
-        at = self._exchanges[-1].broke_off_at if self._exchanges else None
+        at = self._exchanges[-1].cut_off_at if self._exchanges else None
         return self._exchanges[-1].question if at and time.monotonic() - at <= _CONTINUATION_WINDOW_S else ""
 
-    def asking(self, question: str, instruction: str = "") -> list[Message]:
+    def messages_for(self, question: str, instruction: str = "") -> list[Message]:
         """Returns the messages that put the question to the model. `instruction` joins the system prompt."""
         system = "\n".join(part for part in (self.system_prompt, instruction) if part.strip())
         messages, unanswered = [Message("system", system)] if system else [], ""
@@ -63,7 +63,7 @@ class Memory:
     def fit(self, chat: ChatModel) -> None:
         """Drops the oldest exchanges that `chat` has no room for, so that none of its prefill is wasted."""
         if answered := [index for index, exchange in enumerate(self._exchanges) if exchange.reply]:
-            kept = sum(message.role == "assistant" for message in chat.trim(self.asking("")[:-1]))
+            kept = sum(message.role == "assistant" for message in chat.trim(self.messages_for("")[:-1]))
             if dropped := len(answered) - kept:
                 self._exchanges = self._exchanges[answered[dropped - 1] + 1 :]
 

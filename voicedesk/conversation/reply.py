@@ -14,13 +14,13 @@ from voicedesk.conversation.gate import Gate
 from voicedesk.conversation.pace import Pace, TokenClock
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.synthesis import SpeechStream, Synthesizer
-from voicedesk.engines.common.truncation import Cut, CutReason
+from voicedesk.engines.common.truncation import Truncated, TruncationReason
 from voicedesk.engines.protocols import AudioChunk
 from voicedesk.runtime.worker import Priority
 from voicedesk.text.languages import ReplyPhraser
-from voicedesk.text.languages.asking import Expected
+from voicedesk.text.languages.prompting import ExpectedLanguage
 from voicedesk.text.normalisation import Phrase, ThoughtFilter
-from voicedesk.text.normalisation.styles import Styles
+from voicedesk.text.normalisation.styles import StyleTagFilter
 
 Writer = Callable[[CancelToken], Iterable[object]]
 """Yields a reply's text piece by piece, on the inference worker. It may also yield a `DeferredAction`."""
@@ -69,7 +69,7 @@ class Reply:
     def __init__(self, writer: Writer, synthesizer: Synthesizer, cancel: CancelToken) -> None:
         self.text = ""
         self.skill: str | None = None
-        self.cut: CutReason | None = None
+        self.cut: TruncationReason | None = None
         """Why the text stops short of its end, if it does."""
         self.acts = False
         """Whether it does something besides talking."""
@@ -83,7 +83,7 @@ class Reply:
         self._began_at = time.monotonic()
         self._phrased_at: float | None = None
         self._sounded_at: float | None = None
-        self._styles = Styles(synthesizer.style_tags)
+        self._styles = StyleTagFilter(synthesizer.style_tags)
         self._has_own_sound = isinstance(writer, SpeechWriter)
         self._submit(self._write_with_sound(writer) if self._has_own_sound else self._write(writer))
 
@@ -146,7 +146,7 @@ class Reply:
             self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
 
         for piece in writer(self.cancel):
-            if isinstance(piece, Cut):
+            if isinstance(piece, Truncated):
                 self.cut = piece.reason
                 flush()  # now, since an error may follow
             elif isinstance(piece, str) and piece:
@@ -155,7 +155,9 @@ class Reply:
                 self._say(phrases or self._early_phrase(phraser, token_s))
             elif isinstance(piece, DeferredAction):
                 yield piece
-            elif isinstance(piece, Expected):  # a chat model follows, whose speed is known from before
+            elif isinstance(
+                piece, ExpectedLanguage
+            ):  # a chat model follows, whose speed is known from before
                 phraser.expect(piece)
                 clock = TokenClock(self._synthesizer.pace)
             yield from self._throttle()
@@ -172,7 +174,7 @@ class Reply:
                 ends_sentence = any(word[-1] in ".!?" for word in ended)
                 self._speech_stream.relay(piece, work_s, self._end_sound, ends_sentence=ends_sentence)
                 work_s = 0.0
-            elif isinstance(piece, Cut):
+            elif isinstance(piece, Truncated):
                 self.cut = piece.reason
             elif isinstance(piece, str):
                 self._show(piece)

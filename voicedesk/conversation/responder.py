@@ -15,16 +15,16 @@ from voicedesk.conversation.skill_reply import Draft, SkillReply
 from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines.protocols import (
     ChatModel,
-    HearingModel,
     Message,
     Recognizer,
     Remote,
-    SpeakingModel,
+    SpeechInputModel,
+    SpeechOutputModel,
     ToolCaller,
 )
 from voicedesk.runtime.worker import Priority
-from voicedesk.text.languages import in_their_language
-from voicedesk.text.normalisation.styles import invitation
+from voicedesk.text.languages import with_language_request
+from voicedesk.text.normalisation.styles import style_instruction
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +61,7 @@ class Responder:
         self._prefilling.cancel()
 
     def prefill_steps(self, memory: Memory, question_so_far: str, cancel: CancelToken) -> Iterator[None]:
-        known = "" if self._longest_speech_s else question_so_far  # the speech will stand in its place
+        known = "" if self._max_speech_s else question_so_far  # the speech will stand in its place
         return self.chat_with_tools.prefill(self._messages(memory, known), cancel)
 
     def reply(
@@ -94,23 +94,23 @@ class Responder:
         # What is recalled goes last, so that the prefilled prefix still holds.
         recalled = self.skills.recall(question) if self.skills else ""
         messages = self._messages(memory, f"{question}\n\n{recalled}" if recalled else question)
-        if speech is not None and self._longest_speech_s and not (recalled or self.hearing_problem(speech)):
+        if speech is not None and self._max_speech_s and not (recalled or self.speech_input_problem(speech)):
             messages[-1] = replace(messages[-1], audio=speech)
         return self._writer(messages, question, memory.turns, self.tools)
 
-    def hearing_problem(self, speech: Samples) -> str | None:
+    def speech_input_problem(self, speech: Samples) -> str | None:
         """Returns why this speech goes by transcript, if the chat model was to hear it and cannot."""
-        if not 0 < self._longest_speech_s < len(speech) / SPEECH_RATE_HZ:
+        if not 0 < self._max_speech_s < len(speech) / SPEECH_RATE_HZ:
             return None
         return (
-            f"The chat model hears at most {self._longest_speech_s:.0f} seconds, "
+            f"The chat model hears at most {self._max_speech_s:.0f} seconds, "
             "so it was given the transcript of this question."
         )
 
     @property
-    def _longest_speech_s(self) -> float:
+    def _max_speech_s(self) -> float:
         return (
-            self.chat.longest_speech_s if self.hears_directly and isinstance(self.chat, HearingModel) else 0
+            self.chat.max_speech_s if self.hears_directly and isinstance(self.chat, SpeechInputModel) else 0
         )
 
     def _intent_in(self, memory: Memory, question: str, added: str) -> IntentMatch | None:
@@ -138,9 +138,9 @@ class Responder:
 
     def _writer(self, messages: list[Message], question: str, seed: int, tools: ToolUse | None) -> Writer:
         chat = self.chat
-        if isinstance(chat, SpeakingModel) and id(chat) == id(self.synthesizer.voice):
+        if isinstance(chat, SpeechOutputModel) and id(chat) == id(self.synthesizer.voice):
             return SpeechWriter(lambda cancel: chat.reply_aloud(messages, seed=seed, cancel=cancel))
-        messages, language = in_their_language(messages, question)
+        messages, language = with_language_request(messages, question)
         if tools:
             write = tools.writer(chat, messages, seed)
             return lambda cancel: chain([language], write(cancel))
@@ -148,7 +148,7 @@ class Responder:
 
     def _messages(self, memory: Memory, question: str) -> list[Message]:
         tags = self.synthesizer.style_tags
-        return memory.asking(question, invitation(tags) if tags else "")
+        return memory.messages_for(question, style_instruction(tags) if tags else "")
 
 
 @dataclass(kw_only=True)

@@ -16,7 +16,7 @@ from voicedesk.conversation.intents import IntentMatch, SkillResult
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.reply import Reply, ReplyObserver, Writer, fixed_text
 from voicedesk.conversation.synthesis import Synthesizer
-from voicedesk.engines.common.truncation import CutReason
+from voicedesk.engines.common.truncation import TruncationReason
 from voicedesk.errors import explain
 
 _PREVIEW_TIMEOUT_S = 0.1  # a preview takes a few milliseconds
@@ -68,7 +68,7 @@ class SkillReply:
         return self._reply.spoken if self._reply else ""
 
     @property
-    def cut(self) -> CutReason | None:
+    def cut(self) -> TruncationReason | None:
         return self._reply.cut if self._reply else None
 
     @property

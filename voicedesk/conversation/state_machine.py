@@ -11,7 +11,7 @@ class TurnStep(Enum):
 
     OPENING = auto()  # the key is down, but no samples have come yet
     RECORDING = auto()
-    OVERHEARING = auto()  # a request with no key
+    HANDS_FREE = auto()  # a request with no key
     RECOGNISING = auto()  # the speech is over, but its words are not final
     THINKING = auto()
     SPEAKING = auto()
@@ -64,12 +64,12 @@ class State:
     @property
     def awaits_words(self) -> bool:
         """Whether the current turn holds speech that is not yet final text."""
-        return self.recording or self.step in (TurnStep.OVERHEARING, TurnStep.RECOGNISING)
+        return self.recording or self.step in (TurnStep.HANDS_FREE, TurnStep.RECOGNISING)
 
 
 _PHASES: dict[TurnStep | None, Phase] = {
     TurnStep.RECORDING: Phase.LISTENING,
-    TurnStep.OVERHEARING: Phase.LISTENING,
+    TurnStep.HANDS_FREE: Phase.LISTENING,
     TurnStep.RECOGNISING: Phase.THINKING,
     TurnStep.THINKING: Phase.THINKING,
     TurnStep.SPEAKING: Phase.SPEAKING,
@@ -162,7 +162,7 @@ class Recorded(TurnInput):
 
 
 @dataclass(frozen=True)
-class Understood(TurnInput):
+class Transcribed(TurnInput):
     """The final transcript is ready."""
 
     text: str
@@ -313,7 +313,7 @@ def _respond(state: State, input: Input) -> Outcome:
         case Addressed() if state.recording or state.models_away or not state.takes_turns:
             return state, []
         case Addressed(goes_on):
-            after, actions = _begin(state, TurnStep.OVERHEARING, TakeUtterance())
+            after, actions = _begin(state, TurnStep.HANDS_FREE, TakeUtterance())
             return after, [Retract(), *actions] if goes_on and state.step else actions
         case _ if not state.takes_turns:
             return state, [Refuse()]
@@ -342,16 +342,16 @@ def _follow_turn(state: State, input: TurnInput) -> Outcome:
             return replace(
                 state, step=TurnStep.RECORDING if state.step is TurnStep.OPENING else state.step
             ), []
-        case Recorded() if not state.recording and state.step is not TurnStep.OVERHEARING:
+        case Recorded() if not state.recording and state.step is not TurnStep.HANDS_FREE:
             return state, []  # a buffered recording and its listener both report
         case Recorded(ending=Ending.FINISHED) if state.key_down:  # pressed again just as the recording closed
             return _listen(state, goes_on=True)
         case Recorded(ending=ending):
             return replace(state, step=TurnStep.RECOGNISING, key_down=False, was_cut=ending is Ending.CUT), []
-        case Understood(text=text) if text and state.was_cut:
+        case Transcribed(text=text) if text and state.was_cut:
             state, actions = _interrupt(state)
             return state, [Keep(text), *actions]
-        case Understood(text=text) if text:
+        case Transcribed(text=text) if text:
             return replace(state, step=TurnStep.THINKING), [Answer(text)]
         case SoundStarted():
             return replace(state, step=TurnStep.SPEAKING), []

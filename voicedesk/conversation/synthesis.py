@@ -11,7 +11,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.conversation.gate import Gate
 from voicedesk.conversation.pace import Pace
 from voicedesk.conversation.ports import Playback
-from voicedesk.engines.common.tts_watchdog import checked
+from voicedesk.engines.common.tts_watchdog import validated_audio
 from voicedesk.engines.protocols import AudioChunk, StyledVoice, Voice, VoiceOptions, VoiceStream
 from voicedesk.runtime.worker import Priority, Worker
 from voicedesk.text.languages import VoiceRouter
@@ -53,7 +53,7 @@ class SpeechStream:
     def say(self, phrase: Phrase, on_error: Callable[[Exception], None]) -> None:
         """Queues a phrase for the voice of its language, if there is one."""
         if router := self._synthesizer.router:
-            self._gate.send(lambda _: router.remark_on(phrase))
+            self._gate.send(lambda _: router.notify_if_unspoken(phrase))
             if not (voice := router.voice_for(phrase.language)):
                 return
             self._voice = voice
@@ -67,7 +67,7 @@ class SpeechStream:
 
         def step() -> Iterator[None]:
             self._tempo = self._tempo or Tempo(self._synthesizer.voice_options.rate, chunk.rate_hz)
-            self._add(replace(chunk, samples=self._tempo.push(checked(chunk.samples))), work_s)
+            self._add(replace(chunk, samples=self._tempo.push(validated_audio(chunk.samples))), work_s)
             if ends_sentence:
                 self._end_sentence()
             yield

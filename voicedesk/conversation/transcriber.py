@@ -24,8 +24,8 @@ class TextObserver(Protocol):
     def voice_stopped(self) -> None:
         """Reports the start of a pass that may be the last, so that nothing should hold it up."""
 
-    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
-        """Receives a partial transcript. `while_last` is cancelled once there is speech beyond `text`."""
+    def on_partial(self, text: str, while_current: CancelToken) -> None:
+        """Receives a partial transcript. `while_current` is cancelled once there is speech beyond `text`."""
 
     def failed(self, error: Exception) -> None: ...
 
@@ -36,7 +36,7 @@ class _Pass:
 
     heard_s: float
     cancel: CancelToken
-    while_last: CancelToken
+    while_current: CancelToken
     transcript: Transcript | None = None
     done: threading.Event = field(default_factory=threading.Event)
 
@@ -92,7 +92,7 @@ class Transcriber:
         stopped = self.quiet_s >= VOICE_STOPPED_S
         since_text_s = self.stream.heard_s - self._text_at_s
         if latest:
-            latest.while_last.cancel()
+            latest.while_current.cancel()
         if latest is None or latest.done.is_set():
             due = stopped or (since_text_s >= _PARTIAL_INTERVAL_S and not ending)
         else:  # a slow machine that always began again would never show a word
@@ -122,7 +122,7 @@ class Transcriber:
         cancel = CancelToken(self._cancel)
         self._pass = _Pass(self.stream.heard_s, cancel, CancelToken(cancel))
         if not may_be_last:
-            self._pass.while_last.cancel()
+            self._pass.while_current.cancel()
         self._worker.submit(self.priority, self._recognise(self._pass), cancel, self._observer.failed)
         if may_be_last:
             self._observer.voice_stopped()
@@ -133,6 +133,6 @@ class Transcriber:
         yield
         request.transcript = self.stream.transcribe(request.cancel)
         self._text_at_s = self.stream.heard_s
-        self._observer.heard_so_far(request.transcript.text, request.while_last)
+        self._observer.on_partial(request.transcript.text, request.while_current)
         self.recognised_s = request.heard_s
         request.done.set()

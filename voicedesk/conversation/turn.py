@@ -12,7 +12,7 @@ from voicedesk.conversation import state_machine
 from voicedesk.conversation.buffered_recording import BufferedRecording
 from voicedesk.conversation.events import Answering, Heard, Replied, TurnEnded
 from voicedesk.conversation.hands_free.utterance import Part, Utterance
-from voicedesk.conversation.hands_free.wording import added_to
+from voicedesk.conversation.hands_free.wording import standalone_continuation
 from voicedesk.conversation.listening import Listening, limit_notice
 from voicedesk.conversation.memory import Exchange, Memory
 from voicedesk.conversation.ports import AudioInput, AudioOutput, Playback
@@ -22,7 +22,7 @@ from voicedesk.conversation.skill_reply import Draft
 from voicedesk.conversation.state_machine import Ending
 from voicedesk.conversation.transcriber import Transcriber
 from voicedesk.engines.common.transcription import unheard_notice
-from voicedesk.engines.common.truncation import NO_ANSWER, cut_notice
+from voicedesk.engines.common.truncation import NO_ANSWER, truncation_notice
 from voicedesk.engines.protocols import Transcript
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
@@ -159,7 +159,7 @@ class Turn:
             return
         self._asked_at = typed_at or (self._listening.ended_at if self._listening else 0.0)
         self._show_final(question)
-        if self._listening and (problem := self._stages.hearing_problem(self._listening.speech)):
+        if self._listening and (problem := self._stages.speech_input_problem(self._listening.speech)):
             self._context.emit(Notice(problem))
         draft = self._reply
         if draft is None or draft.cancel.cancelled or self._drafted_for != question:
@@ -196,8 +196,8 @@ class Turn:
         self._context.emit(TurnEnded(self._number, self._question, kept, interrupted, skill, unspoken))
         if kept or (interrupted and self._question):  # a question that failed must not spoil the next
             is_closed = not kept and (stopped or bool(reply and reply.acts))
-            broke_off_at = time.monotonic() if self._is_partial and not stopped else None
-            self._remember(Exchange(self._question, kept, is_closed, broke_off_at))
+            cut_off_at = time.monotonic() if self._is_partial and not stopped else None
+            self._remember(Exchange(self._question, kept, is_closed, cut_off_at))
 
     def _new_transcriber(self) -> Transcriber:
         stream = self._stages.recognizer.open(live=True)
@@ -231,7 +231,7 @@ class Turn:
     def _start_draft(self, question: str, cancel: CancelToken) -> Draft:
         self._drop_draft()
         speech = self._listening.speech if self._listening else None
-        added = added_to(self._first_part, question)
+        added = standalone_continuation(self._first_part, question)
         self._reply = self._stages.reply(self._context.memory, question, speech, CancelToken(cancel), added)
         self._drafted_for = question
         return self._reply
@@ -265,12 +265,12 @@ class Turn:
     def voice_stopped(self) -> None:
         self._stages.stop_prefill()
 
-    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+    def on_partial(self, text: str, while_current: CancelToken) -> None:
         text = _in_sentence_case(self._request_in(text))
 
         def speculate() -> None:
-            if not while_last.cancelled and self._stages.may_draft:
-                self._start_draft(text, while_last)
+            if not while_current.cancelled and self._stages.may_draft:
+                self._start_draft(text, while_current)
             # It waits behind the draft, and takes over if the user goes on.
             self._stages.prefill(self._context.memory, text.rstrip(".?!,"))
 
@@ -285,7 +285,7 @@ class Turn:
         self._ending = ending
         self._context.post(state_machine.Recorded(self._number, ending))
 
-    def understood(self, transcript: Transcript) -> None:
+    def on_transcript(self, transcript: Transcript) -> None:
         self._is_partial = bool(transcript.unheard)
         if notice := self._recording_notice(transcript):
             self._emit_later(Notice(notice))
@@ -294,7 +294,7 @@ class Turn:
         )
         if not request:
             self._later(lambda: setattr(self, "_provisional", ""))
-        self._context.post(state_machine.Understood(self._number, request))
+        self._context.post(state_machine.Transcribed(self._number, request))
 
     def _recording_notice(self, transcript: Transcript) -> str:
         """Returns what the user should know of a recording besides its words, if anything."""
@@ -326,7 +326,7 @@ class Turn:
         if not (reply := self._reply) or self._is_announcement:
             return
         if reply.cut:
-            self._emit_later(Notice(cut_notice(reply.cut)))
+            self._emit_later(Notice(truncation_notice(reply.cut)))
         if reply.text.strip():
             # Already now, so that old turns are evicted and the rest read again while the reply plays.
             self._later(lambda: self._remember(Exchange(self._question, reply.text)))

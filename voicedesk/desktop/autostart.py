@@ -27,7 +27,7 @@ def is_on() -> bool:
         return False
 
 
-def turn(*, on: bool) -> None:
+def set_enabled(*, on: bool) -> None:
     """Creates or removes the login entry. Raises `VoicedeskError` if it cannot be written."""
     try:
         if on:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 REPEAT_GAP_S = 0.06
 """A held key can repeat as releases and presses. A press this soon after a release is the same hold."""
-LONGEST_TAP_S = 0.35
+MAX_TAP_S = 0.35
 # A busy machine delays auto-repeat. Mistaken for a tap, a late repeat would let the next end the recording.
 _LATE_REPEAT_GAP_S = 0.25
 
@@ -40,7 +40,7 @@ class HoldOrTap:
 
     @property
     def _was_held(self) -> bool:
-        return self._began_recording and self._up_s - self._down_s >= LONGEST_TAP_S
+        return self._began_recording and self._up_s - self._down_s >= MAX_TAP_S
 
     def _on_press(self, at_s: float) -> None:
         self._down_s, self._began_recording, self.is_latched = at_s, not self.is_latched, False
@@ -59,6 +59,6 @@ class HoldOrTap:
     def _on_release(self, at_s: float) -> None:
         self._up_s = at_s
         if self._began_recording:
-            self.is_latched = at_s - self._down_s < LONGEST_TAP_S and not self._has_ended
+            self.is_latched = at_s - self._down_s < MAX_TAP_S and not self._has_ended
             if not self.is_latched:
                 self._finish()

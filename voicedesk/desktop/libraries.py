@@ -15,7 +15,7 @@ from typing import NamedTuple
 from voicedesk.errors import VoicedeskError
 
 
-class Need(NamedTuple):
+class Dependency(NamedTuple):
     """A shared library, or a program, and the package that holds it under each package manager."""
 
     name: str
@@ -24,9 +24,9 @@ class Need(NamedTuple):
     rpm: str
 
 
-def _library(soname: str, apt: str, pacman: str) -> Need:
+def _library(soname: str, apt: str, pacman: str) -> Dependency:
     # dnf and zypper name their packages differently, but both find one by the library that it provides.
-    return Need(soname, apt, pacman, rpm=f"{soname}()(64bit)")
+    return Dependency(soname, apt, pacman, rpm=f"{soname}()(64bit)")
 
 
 QT = (
@@ -84,15 +84,15 @@ def require_window_libraries() -> None:
     Call it before importing Qt, which aborts the process when its platform plug-in cannot load.
     """
     if absent := missing(for_window()):
-        raise VoicedeskError(f"The window cannot open. {advice(absent)}")
+        raise VoicedeskError(f"The window cannot open. {install_advice(absent)}")
 
 
-def for_window() -> tuple[Need, ...]:
+def for_window() -> tuple[Dependency, ...]:
     """Returns the libraries that Qt needs on this display server."""
     return {"xcb": QT + X11, "wayland": QT + WAYLAND}.get(_qt_platform() or "", QT)
 
 
-def for_sound() -> tuple[Need, ...]:
+def for_sound() -> tuple[Dependency, ...]:
     """Returns the libraries that audio needs.
 
     PortAudio speaks ALSA, which reaches a sound server only through that server's plug-in.
@@ -102,12 +102,12 @@ def for_sound() -> tuple[Need, ...]:
     return (PORTAUDIO,)
 
 
-def missing(needs: Iterable[Need]) -> list[Need]:
+def missing(needs: Iterable[Dependency]) -> list[Dependency]:
     """Returns the needs that are not installed. On Windows and macOS the wheels bring them all."""
     return [need for need in needs if not _is_present(need.name)] if sys.platform == "linux" else []
 
 
-def install_commands(needs: Sequence[Need]) -> list[list[str]]:
+def install_commands(needs: Sequence[Dependency]) -> list[list[str]]:
     """Returns the commands that root must run, in order, or none if the package manager is unknown."""
     manager = next(filter(shutil.which, _INSTALLERS), None)
     if manager is None:
@@ -117,7 +117,7 @@ def install_commands(needs: Sequence[Need]) -> list[list[str]]:
     return [["apt-get", "update"], install] if manager == "apt-get" else [install]
 
 
-def advice(absent: Sequence[Need]) -> str:
+def install_advice(absent: Sequence[Dependency]) -> str:
     """One line that names what is missing and says how to get it."""
     commands = install_commands(absent)
     if not commands:

@@ -22,12 +22,12 @@ class Doctor:
         self._microphone, self._speaker, self._emit = microphone, speaker, emit
         self._lifetime = CancelToken()
 
-    def examine(self, settings: Settings, choice: Choice, backends: Mapping[Role, str]) -> None:
+    def run_checks(self, settings: Settings, choice: Choice, backends: Mapping[Role, str]) -> None:
         def work() -> None:
-            from voicedesk.doctor.examination import examine  # the window opens first
+            from voicedesk.doctor.examination import run_checks  # the window opens first
 
             found: list[Check] = []
-            for check in examine(settings, choice, backends, self._speaker, self._lifetime):
+            for check in run_checks(settings, choice, backends, self._speaker, self._lifetime):
                 found.append(check)
                 self._emit(ChecksFinished(tuple(found), finished=False))
             self._emit(ChecksFinished(tuple(found), finished=True))

@@ -16,7 +16,7 @@ from voicedesk.install.profiles import Choice
 from voicedesk.models.catalogue import Role
 
 
-def examine(
+def run_checks(
     settings: Settings, choice: Choice, backends: Mapping[Role, str], speaker: Speaker, cancel: CancelToken
 ) -> Iterator[Check]:
     """Runs every check but the level test, which needs speech. One that raises does not stop the rest."""

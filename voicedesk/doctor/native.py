@@ -29,7 +29,9 @@ def check_system_libraries() -> Iterator[Check]:
     for name, needs in (("window", libraries.for_window()), ("sound", libraries.for_sound())):
         if absent := libraries.missing(needs):
             detail = f"Missing: {', '.join(need.name for need in absent)}."
-            yield Check("libraries", name, "problem", detail, libraries.advice(absent).split(". ", 1)[-1])
+            yield Check(
+                "libraries", name, "problem", detail, libraries.install_advice(absent).split(". ", 1)[-1]
+            )
         else:
             yield Check("libraries", name, "ok", "The system has what it needs.")
 

@@ -10,7 +10,7 @@ from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.device import discovery
 from voicedesk.audio.device.capture import Microphone
 from voicedesk.audio.device.discovery import NONE_FOUND, AudioDeviceError, Device, Kind
-from voicedesk.audio.device.headsets import is_one_headset
+from voicedesk.audio.device.headsets import is_bluetooth_headset
 from voicedesk.audio.device.playback import Speaker
 from voicedesk.cancel import CancelToken
 from voicedesk.config.settings import Settings
@@ -37,10 +37,10 @@ def check_devices(settings: Settings, speaker: Speaker) -> Iterator[Check]:
     except AudioDeviceError as error:
         yield Check.failed("sound", "speaker", error)
     pair = (
-        discovery.in_effect(microphones, settings.microphone),
-        discovery.in_effect(speakers, settings.speaker),
+        discovery.resolve_device(microphones, settings.microphone),
+        discovery.resolve_device(speakers, settings.speaker),
     )
-    if is_one_headset(*pair):
+    if is_bluetooth_headset(*pair):
         yield Check(
             "sound",
             "headset",
@@ -86,7 +86,7 @@ def _decibels(samples: Samples) -> float:
 
 
 def _check_choice(kind: Kind, found: list[Device], wanted: str) -> Check:
-    if not (device := discovery.in_effect(found, wanted)):
+    if not (device := discovery.resolve_device(found, wanted)):
         return Check.failed("sound", kind, NONE_FOUND[kind])
     if wanted not in ("", device.name):
         detail = f"“{wanted}” is not connected, so “{device.name}” stands in."

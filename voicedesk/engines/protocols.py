@@ -281,7 +281,7 @@ class ToolCaller(Protocol):
     """
 
     @property
-    def reads_slowly(self) -> bool:
+    def has_slow_prefill(self) -> bool:
         """Whether prefill is known to be so slow that a long list of tools costs a long wait."""
 
     def with_tools(self, tools: Sequence[Tool]) -> ChatModel:
@@ -289,18 +289,18 @@ class ToolCaller(Protocol):
 
 
 @runtime_checkable
-class HearingModel(Protocol):
+class SpeechInputModel(Protocol):
     """A chat model that accepts speech input.
 
     It uses the last message's audio, if there is any, in place of its text.
     """
 
-    longest_speech_s: float
+    max_speech_s: float
     """The longest audio that it accepts, in seconds. For longer audio it uses the text."""
 
 
 @runtime_checkable
-class SpeakingModel(Protocol):
+class SpeechOutputModel(Protocol):
     """A chat model that generates speech itself. It is also a `Voice`, for text that it did not write."""
 
     def reply_aloud(

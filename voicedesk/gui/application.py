@@ -32,7 +32,7 @@ def run(
 ) -> int:
     # Audio callbacks and the worker's steps wait for the GIL, by default for up to 5 ms each time.
     sys.setswitchinterval(0.001)
-    logs.catch_the_uncaught()
+    logs.log_uncaught()
     application = _create_application()
     bridge = Bridge()
     assistant: Assistant | None = None
@@ -56,11 +56,11 @@ def run(
         stack.callback(assistant.close)
         translate(application, assistant.settings.current.language)
         window = Window(assistant)
-        bridge.deliver_to(window)
+        bridge.attach(window)
         if control.problem:
             window.show_event(Notice(control.problem, is_error=True))
         for crash in earlier_crashes:
-            window.tell_of_crash(crash.log)
+            window.show_crash_notice(crash.log)
             for notice in crash.notices:
                 window.show_event(Notice(notice))
         if in_tray:

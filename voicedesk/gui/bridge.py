@@ -22,7 +22,7 @@ class Bridge(QObject):
         self._event_sent.connect(self._dispatch_event, Qt.ConnectionType.QueuedConnection)
         self._command_sent.connect(self._run_command, Qt.ConnectionType.QueuedConnection)
 
-    def deliver_to(self, window: Window) -> None:
+    def attach(self, window: Window) -> None:
         self._window = window
 
     def send_event(self, event: Event) -> None:

@@ -73,7 +73,7 @@ class DoctorPage(ScrollingPage):
         assistant = self._assistant
         self._check_again.setEnabled(False)
         self._summary.setText(self.tr("Checking…"))
-        assistant.doctor.examine(assistant.settings.current, assistant.choice, dict(assistant.backends))
+        assistant.doctor.run_checks(assistant.settings.current, assistant.choice, dict(assistant.backends))
 
     def _test_level(self) -> None:
         self._test_microphone.setEnabled(False)

@@ -109,7 +109,7 @@ class Window(QWidget):
         for listener in self._listeners:
             listener.show_event(event)
 
-    def tell_of_crash(self, stacks: Path) -> None:
+    def show_crash_notice(self, stacks: Path) -> None:
         text = self.tr("voicedesk crashed the last time. To report it, send the Doctor page’s report and {}.")
         self.show_event(Notice(text.format(stacks), is_error=True))
 

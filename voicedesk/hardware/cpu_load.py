@@ -11,7 +11,7 @@ import psutil
 # Shares of the cores that this process may use. The gap keeps a steady load from causing retries.
 DISTURBING_LOAD = 0.25
 QUIET_LOAD = 0.15
-_SHORTEST_SPAN_S = 1.0  # the system counts in hundredths of a second
+_MIN_SPAN_S = 1.0  # the system counts in hundredths of a second
 _SAMPLE_S = 0.3
 _BUSY_STATES = ("user", "nice", "system", "irq", "softirq", "steal")  # the last is another virtual machine
 
@@ -36,7 +36,7 @@ class LoadMeter:
     def peak(self) -> float:
         """Returns the highest share, from 0 to 1, in any run of steps so far."""
         self.mark()
-        spans = [(a, b) for a, b in combinations(self._readings, 2) if b.at_s - a.at_s >= _SHORTEST_SPAN_S]
+        spans = [(a, b) for a, b in combinations(self._readings, 2) if b.at_s - a.at_s >= _MIN_SPAN_S]
         return max(
             (b.others_s - a.others_s) / max(b.at_s - a.at_s, _SAMPLE_S)
             for a, b in spans or [(self._readings[0], self._readings[-1])]

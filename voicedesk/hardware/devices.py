@@ -37,7 +37,7 @@ class Hardware:
         self.measurements = self.trials.measurements
         self._timed = self._reviewed = False
 
-    def study(self, wanted: Mapping[Role, str], *, with_speed: bool = False) -> Machine:
+    def probe(self, wanted: Mapping[Role, str], *, with_speed: bool = False) -> Machine:
         """Reports earlier crashes, and probes the backends, and `with_speed` the CPU, unless on record."""
         self.measurements.reload()
         for crash in crashes.collect(self.measurements):
@@ -87,7 +87,7 @@ class Hardware:
         `failed` gives the cause for each backend that has failed in use. With `only`, the other models are
         not tried. `folder` is where that one is, if it is not yet in the store.
         """
-        machine, failed = self.study(wanted), dict(failed or {})
+        machine, failed = self.probe(wanted), dict(failed or {})
         models = [only] if only else list(dict.fromkeys(stages.values()))
         untried = []
         for model in models:
@@ -131,7 +131,7 @@ class Hardware:
 
     def forecast_wait_s(self, models: Iterable[Model]) -> float:
         """Forecasts the wait from key release to first sound, with all the models on the CPU."""
-        machine = self.study({"llm": CPU.id}, with_speed=True)
+        machine = self.probe({"llm": CPU.id}, with_speed=True)
         return machine.wait_s((model.role, model, CPU.id) for model in models)
 
     def _describe_memory(self, backend: Backend) -> str:

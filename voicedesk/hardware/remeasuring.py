@@ -14,17 +14,17 @@ from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import Progress
 from voicedesk.models.store import ModelStore
 
-_LARGEST_UNASKED_BYTES = 3_000_000_000  # a larger model takes minutes, and memory that others may need
+_MAX_UNASKED_BYTES = 3_000_000_000  # a larger model takes minutes, and memory that others may need
 
 
-def due_unasked(models: Iterable[Model], store: ModelStore) -> list[Model]:
+def due_for_remeasuring(models: Iterable[Model], store: ModelStore) -> list[Model]:
     """Returns the models with a disturbed speed that are small enough to time unasked. Empty if busy."""
     measurements, free_bytes = Measurements(store), psutil.virtual_memory().available
     due = [
         model
         for model in models
         if measurements.disturbed_backends(model)
-        and model.memory_bytes <= min(_LARGEST_UNASKED_BYTES, free_bytes)
+        and model.memory_bytes <= min(_MAX_UNASKED_BYTES, free_bytes)
         and store.is_installed(model)
     ]
     return due if due and not cpu_load.is_busy() else []

@@ -36,7 +36,7 @@ class Validator:
         self._on_notice, self._cancel = on_notice, cancel
         self._measurements = hardware.measurements
 
-    def admit(self, model: Model, stages: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
+    def check_new(self, model: Model, stages: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
         """Checks a model that has just been built in `folder`. Raises `VoicedeskError` if it fails."""
         self._measurements.forget_model(model)
         try:

@@ -8,7 +8,7 @@ import regex
 from voicedesk.history.database import HistoryError
 from voicedesk.history.spacing import spaced
 
-LONGEST_QUERY_CHARACTERS = 500
+MAX_QUERY_CHARACTERS = 500
 _EXCERPT_CHARACTERS, _LEADING_WORDS = 120, 2
 _TERM = regex.compile(r"[\pL\pN][\pL\pN\pM]*")
 
@@ -22,8 +22,8 @@ class Query:
 
     @classmethod
     def read(cls, text: str) -> "Query":
-        if len(text) > LONGEST_QUERY_CHARACTERS:
-            raise HistoryError(f"A search has at most {LONGEST_QUERY_CHARACTERS} characters. Shorten it.")
+        if len(text) > MAX_QUERY_CHARACTERS:
+            raise HistoryError(f"A search has at most {MAX_QUERY_CHARACTERS} characters. Shorten it.")
         return cls(tuple(dict.fromkeys(_TERM.findall(unicodedata.normalize("NFC", text)))))
 
     def __bool__(self) -> bool:

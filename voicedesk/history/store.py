@@ -11,16 +11,16 @@ from voicedesk.history.query import Query
 from voicedesk.storage.databases import erase, transaction
 from voicedesk.storage.text import scrub
 
-LONGEST_TITLE_CHARACTERS = 200
+MAX_TITLE_CHARACTERS = 200
 _DAY_S = 24 * 60 * 60
-_LARGEST_ID = 2**63 - 1
+_MAX_ID = 2**63 - 1
 _TURNS_SEARCHED_PER_ENTRY = 5
 _TURN = "conversation, at, turns.heard, turns.reply, interrupted, skill, played_length"
 # Until it is renamed, a conversation goes by its first question, which so expires with that turn.
 _ENTRY = f"""
     conversations.id,
     coalesce(title, (
-        SELECT substr(heard, 1, {LONGEST_TITLE_CHARACTERS}) FROM turns
+        SELECT substr(heard, 1, {MAX_TITLE_CHARACTERS}) FROM turns
         WHERE conversation = conversations.id ORDER BY turns.id LIMIT 1
     )),
     (SELECT at FROM turns WHERE conversation = conversations.id ORDER BY turns.id DESC LIMIT 1)
@@ -135,8 +135,8 @@ class History:
     def rename(self, conversation: int, title: str) -> None:
         """Sets a conversation's title. With an empty one, its first question is the title again."""
         title = " ".join(_storable(title).split())
-        if len(title) > LONGEST_TITLE_CHARACTERS:
-            raise HistoryError(f"A title has at most {LONGEST_TITLE_CHARACTERS} characters. Shorten it.")
+        if len(title) > MAX_TITLE_CHARACTERS:
+            raise HistoryError(f"A title has at most {MAX_TITLE_CHARACTERS} characters. Shorten it.")
         with connected(self.path) as database:
             _require(database, conversation)
             update = "UPDATE conversations SET title = ? WHERE id = ?"
@@ -181,11 +181,11 @@ def _search(database: sqlite3.Connection, query: Query, limit: int) -> list[Stor
         SELECT {_TURN} FROM words CROSS JOIN turns ON turns.id = words.rowid
         WHERE words MATCH ? ORDER BY words.rowid DESC LIMIT ?
     """
-    return _turns(database.execute(select, [query.expression, min(limit, _LARGEST_ID)]))
+    return _turns(database.execute(select, [query.expression, min(limit, _MAX_ID)]))
 
 
 def _require(database: sqlite3.Connection, conversation: int) -> None:
-    if abs(conversation) > _LARGEST_ID or not _entry(database, conversation):
+    if abs(conversation) > _MAX_ID or not _entry(database, conversation):
         raise HistoryError(f"There is no conversation {conversation}. See `voicedesk history list`.")
 
 

@@ -9,7 +9,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.hardware.subprocess_job import ChildFailure, Report, call_in_child
 from voicedesk.hardware.validation_job import PROGRESS_STEPS, install_error, install_log
 from voicedesk.models.catalogue import Model
-from voicedesk.models.manifest import seal
+from voicedesk.models.manifest import write_manifest
 from voicedesk.models.progress import Meter, Progress
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.convert.resume import RESUME_FILE
@@ -41,6 +41,6 @@ def _build(model: Model, store: ModelStore, target: Path, report: Report) -> lis
             model.options,
             lambda done: meter.reach(int(done * PROGRESS_STEPS)),
         )
-        seal(model, target)
+        write_manifest(model, target)
     meter.reach(PROGRESS_STEPS)
     return list(notices or ())

@@ -35,7 +35,7 @@ def copy_in(
             _Copier(Meter(on_progress, model.id, "copy", _size(folder)), cancel).copy(folder, staging)
             note_damage(staging, "")
             store.commit(model, staging)
-        store.tidy(model)
+        store.delete_work_files(model)
     except OSError as error:
         raise disk_failure(error, model, store) from error
 
@@ -45,12 +45,12 @@ def move(
     folder: Path,
     on_progress: Callable[[Progress], None],
     cancel: CancelToken,
-    let_go: Callable[[], None] = lambda: None,
+    close_files: Callable[[], None] = lambda: None,
 ) -> list[Path]:
     """Moves the models to `folder`, and returns the old paths that could not be deleted.
 
     It copies everything, then records the new place, and only then deletes. Files that are not voicedesk's
-    stay where they are. `let_go` is called before the deletion, to close the files that are open.
+    stay where they are. `close_files` is called before the deletion, to close the files that are open.
     """
 
     def refuse() -> None:
@@ -67,7 +67,7 @@ def move(
             new.mkdir(parents=True, exist_ok=True)
             _copy_all(entries, new, on_progress, cancel)
             location.forward(store.home, new)
-            let_go()
+            close_files()
             for entry in entries:
                 delete(entry)
     except OSError as error:

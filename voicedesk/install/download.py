@@ -22,7 +22,7 @@ from voicedesk.models.catalogue import Model, ModelFile
 STALL_TIMEOUT_S = 30.0
 RETRY_DELAYS_S = (0.5, 1.0, 2.0, 4.0, 8.0)
 """The back-off between attempts that bring nothing new. Any new byte resets it."""
-LONGEST_RETRY_AFTER_S = 60
+MAX_RETRY_AFTER_S = 60
 _CANCEL_POLL_S = 0.05
 _TOKEN_ADVICE = "Save one on the Models page, or with `voicedesk models token`."
 
@@ -61,7 +61,7 @@ class Download:
         self._subject = f"{file.name} of {model.name}"
         self._file, self._size_bytes = file, file.size_bytes
         self._cancel = cancel
-        self._most_bytes = 0
+        self._max_bytes = 0
         self._token = os.environ.get("HF_TOKEN", "").strip() if self._on_hub else ""
 
     def published_hash(self) -> str:
@@ -73,7 +73,7 @@ class Download:
         if self._file.size_is_estimate:
             self._size_bytes = self._with_retries(self._fetch_size)
         part.touch()
-        self._most_bytes = part.stat().st_size
+        self._max_bytes = part.stat().st_size
         while part.stat().st_size < self._size_bytes:
             self._with_retries(lambda: self._extend(part, on_size))
 
@@ -87,7 +87,7 @@ class Download:
         delays_s = iter(RETRY_DELAYS_S)
         while True:
             self._cancel.check()
-            before = self._most_bytes
+            before = self._max_bytes
             try:
                 return asyncio.run(_until_cancelled(attempt(), self._cancel))
             except _UnauthorisedError:
@@ -96,7 +96,7 @@ class Download:
                     raise
                 self._token = token
             except _TransientError as failure:
-                if self._most_bytes > before:
+                if self._max_bytes > before:
                     delays_s = iter(RETRY_DELAYS_S)
                 if (delay_s := next(delays_s, None)) is None:
                     raise DownloadError(
@@ -160,7 +160,7 @@ class Download:
                 file.truncate(0)
                 raise self.wrong_file()
             size += file.write(chunk)
-            self._most_bytes = max(self._most_bytes, size)
+            self._max_bytes = max(self._max_bytes, size)
             on_size(size)
         if size < self._size_bytes:
             raise _TransientError("the file ended early")
@@ -194,7 +194,7 @@ class Download:
             return
         if status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS) or response.is_server_error:
             retry_after = response.headers.get("Retry-After", "")
-            wait_s = min(float(retry_after), LONGEST_RETRY_AFTER_S) if retry_after.isdecimal() else 0
+            wait_s = min(float(retry_after), MAX_RETRY_AFTER_S) if retry_after.isdecimal() else 0
             raise _TransientError(f"it answers with status {status}", wait_s)
         advice = {
             401: f"It needs a valid token, and no stale one in HF_TOKEN. {_TOKEN_ADVICE}",

@@ -32,11 +32,11 @@ from voicedesk.models.store import ModelStore
 from voicedesk.runtime.convert.checkpoint import Checkpoint
 from voicedesk.storage.text import decode
 
-LONGEST_NAME_CHARACTERS = 64
+MAX_NAME_CHARACTERS = 64
 _MAX_JSON_BYTES = 5_000_000
 _MODEL_CARD_HEADER_BYTES = 20_000
 _BYTES_PER_WEIGHT = 1.2  # eight bits, their scales, and what stays in float
-_ID = re.compile(rf"[a-z0-9](?:[a-z0-9._-]{{0,{LONGEST_NAME_CHARACTERS - 2}}}[a-z0-9])?")
+_ID = re.compile(rf"[a-z0-9](?:[a-z0-9._-]{{0,{MAX_NAME_CHARACTERS - 2}}}[a-z0-9])?")
 
 
 class ImportingError(VoicedeskError):
@@ -70,7 +70,7 @@ def imported_from(
         for model in models:
             if model.imported and not store.holds(model):
                 MODELS.pop(model.id, None)
-                store.tidy(model)
+                store.delete_work_files(model)
 
 
 def _resolve_folder(given: Path) -> Path:
@@ -155,7 +155,7 @@ class _Importer:
             if others:
                 raise ImportingError(f"{folder} holds several voices. Put each in a folder of its own.")
             size, title, languages = graph.stat().st_size, graph.stem, _language_of(Path(f"{graph}.json"))
-        shown = "".join(filter(str.isprintable, name or title))[:LONGEST_NAME_CHARACTERS]
+        shown = "".join(filter(str.isprintable, name or title))[:MAX_NAME_CHARACTERS]
         imported = Imported(family.id, shown, str(folder), _licence_of(folder), languages, int(size) + 1)
         model = imported_model(_new_id(name, title, imported), imported)
         if self._store.is_installed(model):  # its files may have changed since, so that is no success
@@ -188,10 +188,10 @@ def _new_id(name: str, title: str, imported: Imported) -> str:
         return not earlier or bool(earlier.imported and earlier.imported.folder == imported.folder)
 
     if not name:
-        stem = _slug(title)[: LONGEST_NAME_CHARACTERS - 4].rstrip("._-") or imported.family
+        stem = _slug(title)[: MAX_NAME_CHARACTERS - 4].rstrip("._-") or imported.family
         return next(id for n in count(1) if is_free(id := f"{stem}-{n}" if n > 1 else stem))
     if not _ID.fullmatch(id := _slug(name)):
-        raise UsageError(f"A model's name needs 1 to {LONGEST_NAME_CHARACTERS} Latin letters or digits.")
+        raise UsageError(f"A model's name needs 1 to {MAX_NAME_CHARACTERS} Latin letters or digits.")
     if not is_free(id):
         raise ImportingError(f"There is a model called {id} already. Choose another name, or remove that.")
     return id

@@ -108,7 +108,7 @@ class Installer:
         """Picks a model for each role, probing the hardware first if that could change the result."""
         has_choice = any(len(self._lists[role]) > 1 for role in ("llm", "tts"))
         with_speed = has_choice or any(self._is_large(models[0]) for models in self._lists.values())
-        machine = self._hardware.study(self._backends, with_speed=with_speed)
+        machine = self._hardware.probe(self._backends, with_speed=with_speed)
         return plan_for(self._choice, self._store, machine, self._obstacles)
 
     def _announce_plan(self, roles: Sequence[Role]) -> Plan:
@@ -137,7 +137,7 @@ class Installer:
 
     def offers(self) -> list[Offer]:
         """Returns the profiles to choose from on first run."""
-        return offers(self._store, self._hardware.study(self._backends, with_speed=True))
+        return offers(self._store, self._hardware.probe(self._backends, with_speed=True))
 
     def missing(self, roles: Collection[Role]) -> list[Model]:
         """Returns the models that `install` would download now."""
@@ -245,7 +245,7 @@ class Installer:
                     self._install(recognizer, {recognizer.role: recognizer})
                 except _InstallFailed as failed:
                     context.on_notice(f"No recogniser will listen to {model.name}. {failed.error}")
-            self._validator.admit(model, stages, folder, context.on_progress)
+            self._validator.check_new(model, stages, folder, context.on_progress)
             self._measured.add(model)
 
         context.before_install()

@@ -12,11 +12,11 @@ from voicedesk.hardware.placement import ModelSet, assign_backends, by_role, pre
 from voicedesk.install.planning import Plan, StepDown, plan
 from voicedesk.install.steps import bytes_to_download
 from voicedesk.models.catalogue import (
+    FALLBACKS,
     MODELS,
     PROFILES,
     ROLE_NAMES,
     ROLES,
-    STAND_INS,
     Model,
     Profile,
     Role,
@@ -29,7 +29,7 @@ from voicedesk.runtime.backends import AUTO, CPU
 
 DEFAULT_PROFILE = "light"
 _WORTH_BETTER_ANSWERS = 1.5  # times the smallest profile's wait
-LONGEST_RECOMMENDED_WAIT_S = 1.5
+MAX_RECOMMENDED_WAIT_S = 1.5
 _WORTH_A_STARTER = 2  # times its download
 
 
@@ -143,7 +143,7 @@ def candidates(choice: Choice, role: Role, store: ModelStore) -> list[Model]:
     return list(dict.fromkeys([recall_plan(choice, store).models[role], *preferences(choice)[role]]))
 
 
-def fits(models: Iterable[Model]) -> str | None:
+def why_no_room(models: Iterable[Model]) -> str | None:
     """Returns why the last of the models has no room on the CPU beside the others, or None if it has."""
     *loaded, extra = models
     machine = Machine(Measurements(ModelStore()))
@@ -212,7 +212,7 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
     good = [
         models
         for models, (_, planned) in distinct.items()
-        if planned.device_map.wait_s <= LONGEST_RECOMMENDED_WAIT_S
+        if planned.device_map.wait_s <= MAX_RECOMMENDED_WAIT_S
         and not planned.device_map.excess_bytes
         and not any(model.restrictive for model in models)
     ]
@@ -242,7 +242,7 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
 
 
 def _stand_ins(role: Role) -> list[Model]:
-    return [MODELS[id] for id in STAND_INS[role] if id in MODELS]
+    return [MODELS[id] for id in FALLBACKS[role] if id in MODELS]
 
 
 def _is_named(choice: Choice, model: Model) -> bool:

@@ -64,7 +64,7 @@ def bytes_to_download(model: Model, store: ModelStore) -> int:
 
 def room_needed(model: Model, store: ModelStore) -> int:
     """Returns the disk bytes that an install needs at its peak. Downloaded shards go once converted."""
-    left, output = _unconverted(model, store), max(model.installed_bytes - store.drafted_bytes(model), 0)
+    left, output = _unconverted(model, store), max(model.installed_bytes - store.converted_bytes(model), 0)
     shards = replace(left, files=tuple(file for file in left.files if file in model.shards))
     elsewhere = bytes_elsewhere(shards, store.downloads(model), store.root)
     if model.shards and not elsewhere:
@@ -106,7 +106,7 @@ def _install_locked(
             ) from error
         if moved := store.commit(model, staging):
             on_notice(f"Other files were in the place of {model.name}. They are now in {moved}.")
-    store.tidy(model)
+    store.delete_work_files(model)
 
 
 def require_room(model: Model, store: ModelStore) -> None:

@@ -34,7 +34,7 @@ class _UnusableManifest(Exception):
     """A manifest that cannot be read. The message follows the model's name in a sentence."""
 
 
-def seal(model: Model, built: Path) -> None:
+def write_manifest(model: Model, built: Path) -> None:
     """Writes the manifest, once the files that it lists would survive a power cut."""
     files = [_sync_and_hash(path, built) for path in files_in(built) if path.name != RESUME_FILE]
     content = {

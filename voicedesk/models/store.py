@@ -101,7 +101,7 @@ class ModelStore:
         """Returns the shards that an unfinished install has converted and deleted."""
         return ConversionState.read(self._build_folder(model)).spent
 
-    def drafted_bytes(self, model: Model) -> int:
+    def converted_bytes(self, model: Model) -> int:
         """Returns the size of what an unfinished install has converted so far."""
         with suppress(OSError):  # another installer may be renaming them
             return sum(file.stat().st_size for file in files_in(self._build_folder(model)))
@@ -132,7 +132,7 @@ class ModelStore:
         try:
             with self.locked(model, while_waiting=refuse):
                 self._move_to_staging(model)
-                self.tidy(model)
+                self.delete_work_files(model)
         except OSError as error:
             raise StoreError(
                 f"Cannot remove {self.folder(model)}: {error.strerror}. "
@@ -189,7 +189,7 @@ class ModelStore:
                 leftover.unlink()
         return moved
 
-    def tidy(self, model: Model) -> None:
+    def delete_work_files(self, model: Model) -> None:
         """Deletes the model's downloads and unfinished builds."""
         for area in self._work_areas(model):
             delete(area)

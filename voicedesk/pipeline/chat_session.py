@@ -16,7 +16,7 @@ from voicedesk.conversation.memory import Exchange, Memory
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.conversation.responder import Responder
 from voicedesk.conversation.skill_reply import Draft
-from voicedesk.engines.common.truncation import NO_ANSWER, CutReason, cut_notice
+from voicedesk.engines.common.truncation import NO_ANSWER, TruncationReason, truncation_notice
 from voicedesk.engines.protocols import AudioChunk, VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event, Notice
@@ -33,7 +33,7 @@ class Response:
     reply: str
     skill: str | None = None
     """The skill that answered, or None if the chat model did."""
-    cut: CutReason | None = None
+    cut: TruncationReason | None = None
     """Why the reply stops short of its end, if it does."""
     spoken: str = ""
     """The reply after text normalisation, as the voice was given it."""
@@ -85,7 +85,7 @@ class ChatSession:
     ) -> Response:
         """Answers one request, and adds it to the conversation. Other threads wait their turn."""
         question = checked_question(question)
-        if speech is not None and (problem := responder.hearing_problem(speech)):
+        if speech is not None and (problem := responder.speech_input_problem(speech)):
             self._emit(Notice(problem))
         with self._lock:
             if not self.tools.is_approval_answer(question):
@@ -101,7 +101,7 @@ class ChatSession:
                     raise IncompleteReplyError(str(error), self._response(draft, asked_at)) from error
                 raise
             if not (draft.text.strip() or draft.skill):
-                raise VoicedeskError(cut_notice(draft.cut) if draft.cut else NO_ANSWER)
+                raise VoicedeskError(truncation_notice(draft.cut) if draft.cut else NO_ANSWER)
             if self._is_ending:
                 self._memory.clear()
             elif draft.text:
@@ -116,7 +116,7 @@ class ChatSession:
         if not self._has_connected and responder.may_use_tools(self._memory, question):
             self._has_connected = True
             self.tools.connect()
-            self.tools.wait_briefly()
+            self.tools.wait_unless_slow()
         if not self._has_prefilled:
             self._has_prefilled = True
             self.skills.load()

@@ -41,7 +41,7 @@ from voicedesk.pipeline.options import PipelineOptions, require_audio_input, res
 from voicedesk.pipeline.warm_up import warm_stages, warm_voice
 from voicedesk.runtime.backends import BackendError
 from voicedesk.runtime.worker import Priority, Worker
-from voicedesk.text.languages import Expected
+from voicedesk.text.languages import ExpectedLanguage
 from voicedesk.voices.router import InstalledVoiceRouter, Unspoken, warm_languages
 
 if TYPE_CHECKING:
@@ -252,7 +252,7 @@ class Pipeline:
         return replace(self._synthesizer, voice_options=voice_options or self.voice_options)
 
     def _reading(self, text: str, language: str, synthesizer: Synthesizer, cancel: CancelToken) -> Reply:
-        known = [Expected(language, is_certain=True)] if language else []
+        known = [ExpectedLanguage(language, is_certain=True)] if language else []
         return Reply(lambda cancel: chain(known, fixed_text(text)(cancel)), synthesizer, cancel)
 
     def _engine(self, role: Role) -> Any:

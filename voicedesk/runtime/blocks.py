@@ -8,7 +8,7 @@ from voicedesk.runtime.graph import ABSENT, Graph, Value
 from voicedesk.runtime.weights import Matrix
 
 _INT8_ACTIVATIONS = 4  # at any other accuracy level, MatMulNBits is several times slower
-_LARGEST_BLOCK = 128
+_MAX_BLOCK = 128
 
 
 def linear(graph: Graph, x: Value, name: str) -> Value:
@@ -21,7 +21,7 @@ def linear(graph: Graph, x: Value, name: str) -> Value:
     scales = graph.weight(f"{name}.scales")
     if not matrix.block and graph.backend.integer_matmul:
         return graph.op("ms.DynamicQuantizeMatMul", x, weight, scales, ABSENT, bias)
-    block = matrix.block or math.gcd(matrix.inputs, _LARGEST_BLOCK)
+    block = matrix.block or math.gcd(matrix.inputs, _MAX_BLOCK)
     if not matrix.block:
         weight, scales = _channels_as_blocks(graph, weight, scales, matrix, block)
     return graph.op(

@@ -22,8 +22,8 @@ from voicedesk.server.errors import respond_to
 from voicedesk.server.speech import SpeechEndpoint
 from voicedesk.server.transcription import TranscriptionEndpoint
 
-MOST_UPLOAD_BYTES = 100_000_000
-_MOST_JSON_BYTES = 1_000_000
+MAX_UPLOAD_BYTES = 100_000_000
+_MAX_JSON_BYTES = 1_000_000
 
 
 def listen(host: str, port: int, key: str) -> socket.socket:
@@ -48,7 +48,7 @@ def listen(host: str, port: int, key: str) -> socket.socket:
     return listener
 
 
-def make_app(pipeline: Pipeline, key: str, most_bytes: int = MOST_UPLOAD_BYTES) -> ASGIApp:
+def make_app(pipeline: Pipeline, key: str, max_bytes: int = MAX_UPLOAD_BYTES) -> ASGIApp:
     """Returns the application that offers a pipeline's recogniser and voice. An empty key asks for none."""
     transcription, speech = TranscriptionEndpoint(pipeline), SpeechEndpoint(pipeline)
 
@@ -57,12 +57,12 @@ def make_app(pipeline: Pipeline, key: str, most_bytes: int = MOST_UPLOAD_BYTES) 
 
     routes = [
         Route("/v1/models", models),
-        Route("/v1/audio/transcriptions", transcription.respond, methods=["POST"], max_body_size=most_bytes),
-        Route("/v1/audio/speech", speech.respond, methods=["POST"], max_body_size=_MOST_JSON_BYTES),
+        Route("/v1/audio/transcriptions", transcription.respond, methods=["POST"], max_body_size=max_bytes),
+        Route("/v1/audio/speech", speech.respond, methods=["POST"], max_body_size=_MAX_JSON_BYTES),
     ]
     handlers = dict.fromkeys((HTTPException, VoicedeskError, Exception), respond_to)
     app = Starlette(routes=routes, exception_handlers={**handlers, ClientDisconnect: lambda *_: Response()})
-    return AuthMiddleware(app, key, most_bytes)
+    return AuthMiddleware(app, key, max_bytes)
 
 
 def make_server(app: ASGIApp) -> uvicorn.Server:

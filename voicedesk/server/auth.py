@@ -13,8 +13,8 @@ from voicedesk.server.errors import ApiError
 
 
 class AuthMiddleware:
-    def __init__(self, app: ASGIApp, key: str, most_bytes: int) -> None:
-        self._app, self._key, self._most_bytes = app, key, most_bytes
+    def __init__(self, app: ASGIApp, key: str, max_bytes: int) -> None:
+        self._app, self._key, self._max_bytes = app, key, max_bytes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = self._refusal(Headers(scope=scope))
@@ -29,9 +29,9 @@ class AuthMiddleware:
         # A page can point its own name at this machine, and is then of the same origin.
         if not self._key and not _names_loopback(headers.get("host", "")):
             return ApiError("Without a key, the host must be localhost or 127.0.0.1.", HTTPStatus.FORBIDDEN)
-        if int(headers.get("content-length", "0")) > self._most_bytes:
+        if int(headers.get("content-length", "0")) > self._max_bytes:
             return ApiError(
-                f"A request may have {self._most_bytes // 10**6} MB. Compress the audio, or split it.",
+                f"A request may have {self._max_bytes // 10**6} MB. Compress the audio, or split it.",
                 HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
             )
         return None

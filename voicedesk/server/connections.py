@@ -8,8 +8,8 @@ from typing import cast
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-MOST_REQUESTS = 32
-MOST_CONNECTIONS = 128
+MAX_REQUESTS = 32
+MAX_CONNECTIONS = 128
 HEADER_TIMEOUT_S = 10.0
 BODY_TIMEOUT_S = 30.0
 READER_TIMEOUT_S = 60.0  # a player that reads at the pace of speech frees room only now and then
@@ -24,7 +24,7 @@ class IdleLimitedProtocol(H11Protocol):
         super().connection_made(transport)
         self._active_at, self._unsent_bytes = self.loop.time(), 0
         self._timer = self.loop.call_later(CHECK_INTERVAL_S, self._close_if_timed_out)
-        if len(self.connections) > MOST_CONNECTIONS:
+        if len(self.connections) > MAX_CONNECTIONS:
             oldest = min((each for each in self._all if each._timeout_s), key=lambda each: each._active_at)
             self.connections.discard(oldest)  # now, since more may be accepted before it has gone
             oldest.transport.abort()
@@ -48,9 +48,7 @@ class IdleLimitedProtocol(H11Protocol):
 
     def handle_events(self) -> None:
         # With a limit of 0, uvicorn answers the next request with 503.
-        self.limit_concurrency = (
-            0 if sum(not each._timeout_s for each in self._all) >= MOST_REQUESTS else None
-        )
+        self.limit_concurrency = 0 if sum(not each._timeout_s for each in self._all) >= MAX_REQUESTS else None
         super().handle_events()
 
     @property

@@ -22,7 +22,7 @@ from voicedesk.server.errors import ApiError, one_of, require_model
 from voicedesk.storage.text import scrub
 from voicedesk.voices.names import options_for
 
-LONGEST_INPUT_CHARACTERS = 20_000
+MAX_INPUT_CHARACTERS = 20_000
 
 # Clients send one of these unless they are told otherwise, and get the voice in use.
 _USUAL_VOICES = frozenset(
@@ -103,6 +103,6 @@ async def _json_object(request: Request) -> dict[str, Any]:
 
 def _text(body: dict[str, Any]) -> str:
     text = body.get("input")
-    if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_INPUT_CHARACTERS:
-        raise ApiError(f"`input` must be text of 1 to {LONGEST_INPUT_CHARACTERS:,} characters.")
+    if not isinstance(text, str) or not text.strip() or len(text) > MAX_INPUT_CHARACTERS:
+        raise ApiError(f"`input` must be text of 1 to {MAX_INPUT_CHARACTERS:,} characters.")
     return scrub(text)

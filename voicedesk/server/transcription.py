@@ -21,7 +21,7 @@ from voicedesk.pipeline.pipeline import Pipeline
 from voicedesk.server.disconnect import unless_disconnected
 from voicedesk.server.errors import ApiError, one_of, require_model
 
-LONGEST_AUDIO_S = 4 * 3600
+MAX_AUDIO_S = 4 * 3600
 
 _FORMATS = ("json", "text", "verbose_json", "srt", "vtt")
 
@@ -63,8 +63,8 @@ def _within_limit(upload: io.BufferedReader, timeline: Timeline) -> Iterator[Sam
     """Yields an upload's audio, and raises once it has passed the longest that is taken."""
     length = 0
     for block in decode_audio(upload, "the upload", timeline=timeline):
-        if (length := length + len(block)) > LONGEST_AUDIO_S * SPEECH_RATE_HZ:
-            limit = f"Audio may last {LONGEST_AUDIO_S // 3600} hours. Send it in parts."
+        if (length := length + len(block)) > MAX_AUDIO_S * SPEECH_RATE_HZ:
+            limit = f"Audio may last {MAX_AUDIO_S // 3600} hours. Send it in parts."
             raise ApiError(limit, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
         yield block
 

@@ -15,7 +15,7 @@ from voicedesk.storage.databases import connect, create_private, erase, transact
 from voicedesk.storage.text import scrub
 
 FILE_VERSION = 1
-MOST_CHARACTERS = 20_000
+MAX_CHARACTERS = 20_000
 MAX_ENTRIES_PER_KIND = 2_000
 
 Kind = Literal["timer", "alarm", "reminder", "note", "item", "fact"]
@@ -188,8 +188,8 @@ def _update(database: sqlite3.Connection, entry: Entry) -> None:
 
 
 def _row(entry: Entry) -> tuple[object, ...]:
-    if len(entry.text) > MOST_CHARACTERS:
-        raise StoreError(f"That is over {MOST_CHARACTERS:,} characters, the limit. Shorten it.")
+    if len(entry.text) > MAX_CHARACTERS:
+        raise StoreError(f"That is over {MAX_CHARACTERS:,} characters, the limit. Shorten it.")
     due = entry.due.isoformat() if entry.due else None
     zone = str(entry.due.tzinfo) if entry.due and entry.due.tzinfo is not UTC else None
     text, name = (scrub(each) for each in (entry.text, entry.list))

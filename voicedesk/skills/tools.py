@@ -6,7 +6,7 @@ from typing import Any
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.skill import Action, Slot, Span
-from voicedesk.skills.store import MOST_CHARACTERS
+from voicedesk.skills.store import MAX_CHARACTERS
 from voicedesk.skills.words import plain
 
 
@@ -52,7 +52,7 @@ class SkillTool:
         return self.action.carry_out(values).text
 
     def _read(self, slot: Slot, written: str) -> object:
-        said = plain(written) if len(written) <= MOST_CHARACTERS else ""
+        said = plain(written) if len(written) <= MAX_CHARACTERS else ""
         if not said or (slot.most_words and len(said.split()) > slot.most_words):
             return None
         return slot.read(Span(said, written, self.action.skill.world))

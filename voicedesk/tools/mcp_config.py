@@ -14,8 +14,8 @@ from voicedesk.storage.files import write_atomically
 from voicedesk.storage.text import decode
 
 FILE_VERSION = 1
-MOST_FILE_BYTES = 200_000
-MOST_SERVERS = 20
+MAX_FILE_BYTES = 200_000
+MAX_SERVERS = 20
 
 _TEMPLATE = json.dumps({"version": FILE_VERSION, "mcpServers": {}}, indent=2) + "\n"
 _FIELD_TYPES: Mapping[str, tuple[type, str]] = {
@@ -78,7 +78,7 @@ def create_mcp_config() -> Path:
     return path
 
 
-def read_listing() -> tuple[list[ServerConfig], list[str]]:
+def read_mcp_config() -> tuple[list[ServerConfig], list[str]]:
     """Returns the enabled servers, and a message for each that cannot be used."""
     path, servers, problems = mcp_config_path(), [], []
     try:
@@ -97,9 +97,9 @@ def read_listing() -> tuple[list[ServerConfig], list[str]]:
 def _entries(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            data = file.read(MOST_FILE_BYTES + 1)
-        if len(data) > MOST_FILE_BYTES:
-            raise McpConfigError(f"It is over {MOST_FILE_BYTES:,} bytes. Shorten it.")
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise McpConfigError(f"It is over {MAX_FILE_BYTES:,} bytes. Shorten it.")
         text = decode(data)
         document = json.loads(text, object_pairs_hook=_reject_duplicate_keys) if text.strip() else {}
     except FileNotFoundError:
@@ -122,8 +122,8 @@ def _servers_in(document: Any) -> dict[str, Any]:
         document = document.get("mcpServers", document.get("servers", None if document else {}))
     if not isinstance(document, dict):
         raise McpConfigError('It lists no servers. Write {"mcpServers": {"NAME": {"command": "PROGRAM"}}}.')
-    if len(document) > MOST_SERVERS:
-        raise McpConfigError(f"It lists over {MOST_SERVERS} servers. Remove some.")
+    if len(document) > MAX_SERVERS:
+        raise McpConfigError(f"It lists over {MAX_SERVERS} servers. Remove some.")
     return document
 
 
@@ -150,6 +150,11 @@ def _parse_server(name: str, entry: Any) -> ServerConfig:
         raise McpConfigError('Write "alwaysAsk" just so.')
     known.pop("disabled", None)
     server = ServerConfig(name, always_ask=known.pop("alwaysAsk", False), **known)
-    if (address := server.address) and server.headers and address.scheme == "http" and not address.is_nearby:
+    if (
+        (address := server.address)
+        and server.headers
+        and address.scheme == "http"
+        and not address.is_private_network
+    ):
         raise McpConfigError("Its headers would cross the internet unencrypted. Use https://.")
     return server

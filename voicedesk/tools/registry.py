@@ -9,7 +9,7 @@ from voicedesk.conversation.tool_use.loop import Tools
 from voicedesk.engines.protocols import Tool, ToolCaller
 from voicedesk.events import Event, Notice
 from voicedesk.skills.tools import SkillTool
-from voicedesk.tools.mcp_config import read_listing
+from voicedesk.tools.mcp_config import read_mcp_config
 
 if TYPE_CHECKING:
     from voicedesk.tools.mcp_connection import Connection
@@ -51,7 +51,7 @@ class ToolRegistry(Tools):
         super().__init__(self._all_actions, emit)
         self._skill_tools, self._emit, self._skill_tools_setting = skill_tools, emit, skill_tools_setting
         self._connections: list[Connection] = []
-        self.follow = self.approvals.follow
+        self.handle_event = self.approvals.handle_event
 
     @property
     def servers(self) -> list[ServerStatus]:
@@ -65,7 +65,7 @@ class ToolRegistry(Tools):
     def connect(self, *, show_errors: bool = False) -> None:
         """Starts the listed servers in the background, in place of any that are running."""
         self._disconnect()
-        configs, problems = read_listing()
+        configs, problems = read_mcp_config()
         for problem in problems:
             self._emit(Notice(problem, is_error=True))
         if configs:
@@ -81,7 +81,7 @@ class ToolRegistry(Tools):
         for connection in self._connections:
             connection.settled.wait()
 
-    def wait_briefly(self) -> None:
+    def wait_unless_slow(self) -> None:
         """Gives the servers a few seconds to start, and names those that need longer."""
         for connection in self._connections:
             connection.settled_or_slow.wait()
@@ -117,7 +117,9 @@ class ToolRegistry(Tools):
         """
         server_actions = [action for each in self._connections for action in each.offered][:MAX_SERVER_TOOLS]
         # The skills' schemas are some 2,000 tokens, whose prefill on a CPU would delay the first question.
-        with_skills = {"always": True, "never": False}.get(self._skill_tools_setting(), not chat.reads_slowly)
+        with_skills = {"always": True, "never": False}.get(
+            self._skill_tools_setting(), not chat.has_slow_prefill
+        )
         actions = [*server_actions, *map(_skill_action, self._skill_tools() if with_skills else ())]
         return list({action.tool.name: action for action in actions}.values())
 

@@ -14,7 +14,7 @@ from voicedesk.errors import VoicedeskError
 
 CLIP_RATE_HZ = 48_000
 """A cloned voice inherits its recording's bandwidth, so a clip keeps all that any model can use."""
-SHORTEST_S, LONGEST_S = 3, 30
+MIN_S, MAX_S = 3, 30
 RECORDING_S = 10
 PASSAGE = (
     "On a bright morning we walked along the river, watched the boats go by, "
@@ -22,14 +22,14 @@ PASSAGE = (
 )
 """Something to read at the microphone. It takes about eight seconds."""
 
-_LONGEST_FILE_S = 120  # with its silent ends
+_MAX_FILE_S = 120  # with its silent ends
 _FRAME_SAMPLES = CLIP_RATE_HZ // 50
 _SYLLABLE_FRAMES = 5  # anything shorter is a click, such as that of the button that began the recording
 _MARGIN_FRAMES = 8  # for the soft start and end of a word
 _SILENT = 1e-3
 _BELOW_VOICE, _ABOVE_NOISE = 0.03, 2.0
 _PEAK = 0.8
-_LIMITS = f"A voice needs {SHORTEST_S} to {LONGEST_S} seconds of one person speaking."
+_LIMITS = f"A voice needs {MIN_S} to {MAX_S} seconds of one person speaking."
 
 
 class ClipError(VoicedeskError):
@@ -43,8 +43,8 @@ def read_clip(path: str | os.PathLike[str]) -> Samples:
     for block in read_audio(path, CLIP_RATE_HZ):
         blocks.append(block)
         length += len(block)
-        if length > _LONGEST_FILE_S * CLIP_RATE_HZ:
-            raise ClipError(f"{path} is too long, at over {_LONGEST_FILE_S // 60} minutes. {_LIMITS}")
+        if length > _MAX_FILE_S * CLIP_RATE_HZ:
+            raise ClipError(f"{path} is too long, at over {_MAX_FILE_S // 60} minutes. {_LIMITS}")
     return tidy(np.concatenate(blocks), str(path))
 
 
@@ -60,12 +60,12 @@ def record_clip(microphone: Microphone, should_continue: Callable[[float], bool]
 
 def tidy(samples: Samples, source: str) -> Samples:
     """Returns a clip without its silent ends, at one level. Raises `ClipError` if it is unusable."""
-    if len(samples) < SHORTEST_S * CLIP_RATE_HZ:
+    if len(samples) < MIN_S * CLIP_RATE_HZ:
         raise ClipError(f"{source} is too short, at {_tenths(len(samples))} seconds. {_LIMITS}")
     speech = samples[_find_speech(samples, source)]
-    if len(speech) < SHORTEST_S * CLIP_RATE_HZ:
+    if len(speech) < MIN_S * CLIP_RATE_HZ:
         raise ClipError(f"{source} is too short, with {_tenths(len(speech))} seconds of sound. {_LIMITS}")
-    if (seconds := _tenths(len(speech))) > LONGEST_S:
+    if (seconds := _tenths(len(speech))) > MAX_S:
         raise ClipError(f"{source} is too long, with {seconds} seconds of sound. {_LIMITS}")
     speech = speech - speech.mean()
     return np.asarray(speech * (_PEAK / np.abs(speech).max()), np.float32)

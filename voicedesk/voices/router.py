@@ -17,7 +17,7 @@ from voicedesk.text.languages.identify import warm_identifier
 from voicedesk.text.normalisation import Phrase
 from voicedesk.voices.names import voice_models
 
-_LARGEST_SECOND_VOICE_BYTES = 1_000_000_000  # it is loaded in mid-turn, beside the three models
+_MAX_SECOND_VOICE_BYTES = 1_000_000_000  # it is loaded in mid-turn, beside the three models
 _NON_LATIN_LANGUAGES = frozenset({"ar", "el", "fa", "ja", "ko", "ru", "zh"})
 _LANGUAGE_NAMES = {
     "ar": "Arabic", "de": "German", "el": "Greek", "en": "English", "es": "Spanish", "fr": "French",
@@ -66,7 +66,7 @@ class InstalledVoiceRouter:
             self._second = _SecondVoice(model, self._store)
         return self._second
 
-    def remark_on(self, phrase: Phrase) -> None:
+    def notify_if_unspoken(self, phrase: Phrase) -> None:
         language = phrase.language
         speaker = self._model if self._speaks(language) else self._installed_for(language)
         if speaker is None:
@@ -93,7 +93,7 @@ def second_voices(language: str) -> list[Model]:
     able = [
         model
         for model in voice_models()
-        if language in model.languages and model.memory_bytes <= _LARGEST_SECOND_VOICE_BYTES
+        if language in model.languages and model.memory_bytes <= _MAX_SECOND_VOICE_BYTES
     ]
     return sorted(able, key=lambda model: model.memory_bytes)
 

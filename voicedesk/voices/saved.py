@@ -25,7 +25,7 @@ from voicedesk.storage.files import signals_deferred, write_atomically
 from voicedesk.voices.clips import CLIP_RATE_HZ
 
 FORMAT_VERSION = 1
-LONGEST_NAME, LONGEST_TRANSCRIPT = 40, 1_000
+MAX_NAME, MAX_TRANSCRIPT = 40, 1_000
 _DETAILS, _RECORDING = "voice.json", "recording.wav"
 _FULL_SCALE = 32767
 
@@ -78,7 +78,7 @@ class SavedVoices:
 
     def free_name(self, name: str) -> str:
         """Returns the name as it would be saved. Raises `VoicedeskError` if it is invalid or taken."""
-        name = _one_line(name, "name", LONGEST_NAME)
+        name = _one_line(name, "name", MAX_NAME)
         built_in = (each for model in MODELS.values() for each in (model.id, *model.speakers))
         if folded(name) in map(folded, built_in):
             raise VoicedeskError(f"“{name}” is the name of a built-in voice or model. Choose another.")
@@ -137,7 +137,7 @@ class SavedVoices:
 
 
 def checked_transcript(text: str) -> str:
-    return _one_line(text, "transcript", LONGEST_TRANSCRIPT)
+    return _one_line(text, "transcript", MAX_TRANSCRIPT)
 
 
 def _one_line(text: str, kind: str, longest: int) -> str:

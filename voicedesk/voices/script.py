@@ -8,10 +8,10 @@ import regex
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import Model
-from voicedesk.voices.saved import LONGEST_NAME, folded
+from voicedesk.voices.saved import MAX_NAME, folded
 
 _LABELLED = regex.compile(
-    rf"\s*(?:\*\*)?(?P<label>[^\s:：*][^:：*]{{0,{LONGEST_NAME}}}?)(?:\*\*)?\s?"
+    rf"\s*(?:\*\*)?(?P<label>[^\s:：*][^:：*]{{0,{MAX_NAME}}}?)(?:\*\*)?\s?"
     r"(?::(?:\*\*)?(?:\s|$)|：(?:\*\*)?)(?P<text>.*)"
 )
 _NUMBERED = regex.compile(r"speaker ?([0-9]{1,9})")

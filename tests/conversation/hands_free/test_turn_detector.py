@@ -53,7 +53,7 @@ def test_parts_are_joined_if_the_first_was_taken_as_finished(room, speak):
 
 
 def test_its_own_echo_and_a_cough_leave_a_reply_alone_and_a_person_does_not(room, speak):
-    echoing, reply = room(Acoustics(echo_db=-10, delay_s=0.08, ringing_s=0.3)), speak(REPLY)
+    echoing, reply = room(Acoustics(echo_db=-10, delay_s=0.08, reverberation_s=0.3)), speak(REPLY)
     assert echoing.run(after(1.5, cough()), reply, REPLY).turns == []
     log = echoing.run(after(1.5, from_first_word(speak(QUESTION))), reply, REPLY)
     assert log.interruptions == 1
@@ -69,9 +69,9 @@ def test_an_echo_that_gets_past_the_canceller_and_is_misrecognised_leaves_a_repl
     assert log.turns == []
 
 
-@pytest.mark.parametrize("ringing_s", [0, 0.3])
-def test_a_delay_that_keeps_changing_leaves_a_reply_alone(room, speak, ringing_s):
-    unsteady = room(Acoustics(ringing_s=ringing_s, clips_at=0.15, jumps_per_s=3))
+@pytest.mark.parametrize("reverberation_s", [0, 0.3])
+def test_a_delay_that_keeps_changing_leaves_a_reply_alone(room, speak, reverberation_s):
+    unsteady = room(Acoustics(reverberation_s=reverberation_s, clips_at=0.15, jumps_per_s=3))
     logs = [unsteady.run(reply=speak(REPLY), reply_text="Quite other words.") for _ in range(6)]
     assert any(log.first(Ducking.HELD) for log in logs)
     assert [log.turns for log in logs] == [[]] * 6
@@ -84,7 +84,7 @@ def test_one_short_word_ends_a_reply(room, speak):
 
 def test_in_half_duplex_nothing_is_heard_over_a_reply(room, speak):
     log = room(interruptible=False).run(after(1, speak(QUESTION)), speak(REPLY), REPLY)
-    assert (log.turns, log.hushes) == ([], [])
+    assert (log.turns, log.duckings) == ([], [])
 
 
 def test_the_wake_phrase_is_needed_except_just_after_a_reply(room, speak):

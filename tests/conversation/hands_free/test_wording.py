@@ -74,4 +74,4 @@ def test_only_a_bare_stop_is_a_stop_command():
 )
 def test_parts_become_one_request_whose_second_part_may_stand_alone(first, second, whole, added):
     assert wording.joined(first, second) == whole
-    assert wording.added_to(first, whole) == added
+    assert wording.standalone_continuation(first, whole) == added

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tool_calls import UNREADABLE
-from voicedesk.engines.common.truncation import Cut
+from voicedesk.engines.common.tool_calls import INVALID_ARGUMENTS
+from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.decoder import load
 from voicedesk.engines.decoder.calling import ToolCallingChat, split_calls
 from voicedesk.engines.decoder.prompt import Prompter
@@ -60,13 +60,13 @@ def split(pieces):
 
 def test_a_model_calls_tools_only_if_its_template_has_the_call_tag(folder, installed):
     assert isinstance(caller := load(folder, {"context": 64}), ToolCaller)
-    assert caller.reads_slowly
+    assert caller.has_slow_prefill
     assert not isinstance(load(installed("qwen3"), {"context": 64}), ToolCaller)
 
 
 @pytest.mark.parametrize(("written", "text"), [("1 <", "1 <"), (f"So. {CALL[:40]}", "So. ")])
 def test_a_reply_that_was_cut_keeps_its_text_and_its_mark_and_makes_no_call(written, text):
-    *pieces, last = split_calls([written, cut := Cut("length")])
+    *pieces, last = split_calls([written, cut := Truncated("length")])
     assert "".join(pieces) == text
     assert last is cut
 
@@ -91,7 +91,7 @@ def test_calls_are_separated_from_text_however_it_is_split(cuts):
 def test_a_broken_call_is_neither_spoken_nor_taken_for_one_without_arguments(written):
     text, ((_, arguments),) = split(["<tool_call>", written])
     assert not text
-    assert arguments is UNREADABLE
+    assert arguments is INVALID_ARGUMENTS
 
 
 def test_the_prefilled_prompt_and_the_call_itself_stay_cached(parts):

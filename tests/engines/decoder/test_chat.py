@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.checkpoints import CONTROL_TOKENS
 from voicedesk.cancel import Cancelled, CancelToken
-from voicedesk.engines.common.truncation import Cut
+from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.decoder import load
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.prompt import Prompter
@@ -177,7 +177,7 @@ def test_a_reply_that_runs_long_ends_with_a_sentence(saying):
 )
 def test_a_reply_is_marked_as_cut_only_if_the_model_had_more_to_say(saying, text, is_cut):
     pieces = list(saying(text).reply(QUESTION, seed=0, cancel=CancelToken()))
-    assert isinstance(pieces[-1], Cut) == is_cut == ("".join(pieces) != text)
+    assert isinstance(pieces[-1], Truncated) == is_cut == ("".join(pieces) != text)
 
 
 def test_an_endless_reply_to_the_longest_prompt_fits_the_context(saying, prompter):

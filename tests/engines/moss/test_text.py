@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
 from tests.support.moss import CONTROLS
-from voicedesk.engines.moss.layout import MANIFEST, MOST_TEXT_TOKENS
+from voicedesk.engines.moss.layout import MANIFEST, MAX_TEXT_TOKENS
 from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.text import passages
 from voicedesk.engines.moss.tokenizer import convert_tokenizer
@@ -71,5 +71,5 @@ def test_passages_fit_and_lose_no_letter(text):
         return len(text.encode())
 
     cut = passages(text, count)
-    assert all(0 < count(passage) <= MOST_TEXT_TOKENS for passage in cut)
+    assert all(0 < count(passage) <= MAX_TEXT_TOKENS for passage in cut)
     assert letters("".join(cut)) == letters(text)

@@ -9,7 +9,7 @@ from tests.support.omni import REPLY, write_checkpoint
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import omni
 from voicedesk.engines.omni.model import Omni
-from voicedesk.engines.protocols import AudioChunk, HearingModel, Message, SpeakingModel, VoiceOptions
+from voicedesk.engines.protocols import AudioChunk, Message, SpeechInputModel, SpeechOutputModel, VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.install.steps import install
 from voicedesk.models.loading import load
@@ -58,9 +58,9 @@ def test_it_installs_from_the_hub_and_takes_a_turn_from_audio_to_audio(tmp_path,
         entry = serve_random(hub, "llama-omni", write_checkpoint(tmp_path / "published"), monkeypatch)
         install(entry, ModelStore(), lambda progress: None, pytest.fail, CancelToken())
     model = load(entry, ModelStore())
-    assert isinstance(model, HearingModel)
-    assert isinstance(model, SpeakingModel)
-    assert model.longest_speech_s == 30
+    assert isinstance(model, SpeechInputModel)
+    assert isinstance(model, SpeechOutputModel)
+    assert model.max_speech_s == 30
     pieces = list(model.reply_aloud(SPOKEN, seed=0, cancel=CancelToken()))
     chunks = [piece for piece in pieces if isinstance(piece, AudioChunk)]
     text, sound = text_and_sound(pieces)

@@ -14,7 +14,7 @@ def words_of(monkeypatch):
 
     def words(parakeet, emissions):
         monkeypatch.setattr(parakeet.transducer, "decode", lambda *_: [Emission(*each) for each in emissions])
-        recognised = parakeet.hear(clip(16_000), CancelToken())
+        recognised = parakeet.recognize(clip(16_000), CancelToken())
         return [(word.text, round(word.start_s, 6), round(word.end_s, 6)) for word in recognised]
 
     return words
@@ -64,7 +64,7 @@ def test_the_published_vocabulary_keeps_its_digits_and_loses_its_tags(
 
 
 def test_a_clip_is_recognised_as_the_tokens_of_transformers(parakeet, words_of):
-    recognised = [word.text for word in parakeet.hear(clip(48_000), CancelToken())]
+    recognised = [word.text for word in parakeet.recognize(clip(48_000), CancelToken())]
     assert recognised
     assert recognised == [text for text, _, _ in words_of(parakeet, expected("emissions 48000").tolist())]
 
@@ -72,4 +72,4 @@ def test_a_clip_is_recognised_as_the_tokens_of_transformers(parakeet, words_of):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("samples", [0, 1, 319])
 def test_a_clip_too_short_to_normalise_has_no_words(parakeet, samples):
-    assert parakeet.hear(clip(samples), CancelToken()) == []
+    assert parakeet.recognize(clip(samples), CancelToken()) == []

@@ -9,8 +9,8 @@ from tests.support.api import DROP, NEVER, STALL, Answer, Api, answers, chunk, e
 from tests.support.engines import PATIENCE_S
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.config.addresses import Address
-from voicedesk.engines.common.tool_calls import UNREADABLE
-from voicedesk.engines.common.truncation import Cut
+from voicedesk.engines.common.tool_calls import INVALID_ARGUMENTS
+from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.engines.remote import chat as remote_chat
 from voicedesk.engines.remote import http
@@ -82,7 +82,7 @@ def test_calls_are_put_together_from_their_parts_and_sent_back_with_their_result
     chat = remote("llm").with_tools([TOOL])
     whole, cut = pieces(chat)
     assert (whole.name, whole.arguments) == ("add", {"a": 1})
-    assert cut.arguments is UNREADABLE
+    assert cut.arguments is INVALID_ARGUMENTS
     answer(chat, [*QUESTION, Message("assistant", "", calls=(whole,)), Message("tool", "1", calls=(whole,))])
     *_, made, result = api.posts[1].json["messages"]
     assert made["tool_calls"][0]["function"] == {"name": "add", "arguments": '{"a": 1}'}
@@ -177,7 +177,7 @@ def test_a_reply_is_cut_only_if_it_passes_our_limit(api, remote, length, streams
     api.script.append(says(text[:5_000], text[5_000:6_000], text[6_000:]) if streams else whole)
     got = list(remote("llm").reply(QUESTION, seed=0, cancel=CancelToken()))
     assert "".join(got) == text[:6_000]
-    assert isinstance(got[-1], Cut) == (length > 6_000)
+    assert isinstance(got[-1], Truncated) == (length > 6_000)
 
 
 def test_no_call_comes_from_a_reply_that_reached_the_servers_limit(api, remote):
@@ -235,7 +235,7 @@ def test_only_a_distant_server_goes_through_the_proxy_and_never_with_a_key_in_th
         api.script.append(says("Direct."))
         proxy.script.append(says("Proxied."))
         assert answer(remote("llm")) == "Direct."
-        monkeypatch.setattr(Address, "is_nearby", False)
+        monkeypatch.setattr(Address, "is_private_network", False)
         assert answer(remote("llm")) == "Proxied."
         keyring.secrets[api.url] = "a-key"
         assert "unencrypted" in failure(remote("llm"))

@@ -51,7 +51,7 @@ def test_features_match_transformers(bins, samples):
 
 def test_a_clip_longer_than_the_window_is_not_cut_silently(whisper):
     with pytest.raises(ValueError, match="do not fit"):
-        whisper.hear(clip(WINDOW_SAMPLES + 1), CancelToken())
+        whisper.recognize(clip(WINDOW_SAMPLES + 1), CancelToken())
 
 
 @pytest.mark.parametrize(

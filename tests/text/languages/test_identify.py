@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.languages import questions
 from voicedesk.engines.protocols import Message
-from voicedesk.text.languages import Expected, ReplyPhraser, identify, in_their_language
+from voicedesk.text.languages import ExpectedLanguage, ReplyPhraser, identify, with_language_request
 from voicedesk.text.normalisation.vocabulary import vocabularies
 
 ENGLISH_WITH_FOREIGN_WORDS = [
@@ -53,7 +53,7 @@ def test_any_text_gives_a_code_or_nothing(text):
 
 
 def ask(*questions):
-    return in_their_language([Message("user", question) for question in questions], questions[-1])
+    return with_language_request([Message("user", question) for question in questions], questions[-1])
 
 
 def test_an_english_question_reaches_the_model_unchanged():
@@ -69,7 +69,7 @@ def test_an_ambiguous_question_is_in_the_language_of_the_last():
 
 def phrases_of(text, expected):
     phraser = ReplyPhraser(1)
-    phraser.expect(Expected(expected))
+    phraser.expect(ExpectedLanguage(expected))
     return [phrase for char in text for phrase in phraser.push(char)] + phraser.flush()
 
 
@@ -89,5 +89,5 @@ def test_the_reply_s_own_language_decides_how_it_is_read(reply, language, spoken
 
 def test_english_is_not_held_back():
     phraser = ReplyPhraser(1)
-    phraser.expect(Expected("en"))
+    phraser.expect(ExpectedLanguage("en"))
     assert [phrase.text for phrase in phraser.push("Yes,")] == ["Yes,"]

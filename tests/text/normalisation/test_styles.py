@@ -2,13 +2,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from voicedesk.text.normalisation import Phraser, normalise
-from voicedesk.text.normalisation.styles import Styles
+from voicedesk.text.normalisation.styles import StyleTagFilter
 
 TAGS = ("[laughs]", "[clears throat]")
 
 
 def run(deltas):
-    styles, phraser, shown, phrases = Styles(TAGS), Phraser(), "", []
+    styles, phraser, shown, phrases = StyleTagFilter(TAGS), Phraser(), "", []
     for delta, last in [*((delta, False) for delta in deltas), ("", True)]:
         shown += (text := styles.push(delta, last=last))
         phrases += map(styles.restore, phraser.push(text) + (phraser.flush() if last else []))

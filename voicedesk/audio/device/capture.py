@@ -13,7 +13,7 @@ from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.channels import Frames, LiveChannel
 from voicedesk.audio.device.discovery import AudioDeviceError, Stream
 from voicedesk.audio.device.managed import ManagedDevice
-from voicedesk.audio.levels import limited
+from voicedesk.audio.levels import clipped
 from voicedesk.audio.resampling import Resampler
 
 _PRE_ROLL_SAMPLES = SPEECH_RATE_HZ * 300 // 1000
@@ -30,7 +30,7 @@ class Recording:
     """Mono audio from a microphone, buffered until it is read."""
 
     def __init__(self, on_closed: Callable[["Recording"], None], rate_hz: int) -> None:
-        self.blocks_at_once = 1
+        self.batch_blocks = 1
         """How many of the device's 10 ms blocks are delivered together. Larger batches cost less CPU."""
         self._on_closed, self._rate_hz = on_closed, rate_hz
         self._resample: Resampler | None = None
@@ -149,7 +149,7 @@ class Microphone(ManagedDevice):
         self._overflows += stream.overflowed
         # On standby nothing is urgent, and each wake-up interrupts the models.
         batch_blocks = min(
-            [recording.blocks_at_once for recording in self._recordings], default=_STANDBY_BLOCKS
+            [recording.batch_blocks for recording in self._recordings], default=_STANDBY_BLOCKS
         )
         if len(self._captured) >= batch_blocks:
             self._wake.set()
@@ -172,7 +172,7 @@ class Microphone(ManagedDevice):
         blocks = [self._captured.popleft() for _ in range(len(self._captured))]
         if data := b"".join(block for source, block in blocks if source is stream):
             frames = np.frombuffer(data, np.float32).reshape(-1, stream.device.channels)
-            captured = self._to_mono(limited(frames))
+            captured = self._to_mono(clipped(frames))
             samples = self._resample(captured)
             self._deliver(captured, stream.device.rate_hz, samples)
             self._meter(samples)

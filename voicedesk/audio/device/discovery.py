@@ -57,7 +57,7 @@ def speakers() -> list[Device]:
     return _call_portaudio(lambda: _rescan_and_list("speaker"))
 
 
-def in_effect(devices: list[Device], name: str) -> Device | None:
+def resolve_device(devices: list[Device], name: str) -> Device | None:
     """Returns the device called `name`, or else the default one, or None if there is neither."""
     named = [device for device in devices if device.name == name]
     return next(iter(named or [device for device in devices if device.is_default]), None)

@@ -10,7 +10,7 @@ _WIRELESS = re.compile(r"bluetooth|bluez|hands-free|airpods|buds", re.IGNORECASE
 _AROUND_PRODUCT = re.compile(r"^[^(]*\(| hands-free.*|(?: stereo)?\)$", re.IGNORECASE)
 
 
-def is_one_headset(microphone: Device | None, speaker: Device | None) -> bool:
+def is_bluetooth_headset(microphone: Device | None, speaker: Device | None) -> bool:
     """Whether both devices belong to one Bluetooth headset.
 
     This is a guess from their names and the microphone's sample rate, since PortAudio reports no more.

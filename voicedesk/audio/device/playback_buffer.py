@@ -8,7 +8,7 @@ import numpy as np
 
 from voicedesk.audio import Samples
 from voicedesk.audio.channels import Frames
-from voicedesk.audio.levels import limited
+from voicedesk.audio.levels import clipped
 from voicedesk.audio.resampling import Resampler
 
 _CHUNK_S = 0.2
@@ -79,7 +79,7 @@ class PlaybackBuffer:
         return not queued and self.played_s >= self._sent_s
 
     def put(self, samples: Samples, rate_hz: int) -> None:
-        samples, step = limited(samples), round(_CHUNK_S * rate_hz)
+        samples, step = clipped(samples), round(_CHUNK_S * rate_hz)
         self._written.extend(
             [_Chunk(samples[at : at + step], rate_hz) for at in range(0, len(samples), step)]
         )

@@ -13,7 +13,7 @@ from voicedesk.audio.files import read_audio
 from voicedesk.cli.console import read_text, show, warn
 from voicedesk.cli.loading import check_options, load_pipeline, read_settings
 from voicedesk.cli.terminal_chat import TerminalChat, open_output, warning_of_new_alarms
-from voicedesk.conversation.listening import LONGEST_RECORDING_S
+from voicedesk.conversation.listening import MAX_RECORDING_S
 from voicedesk.engines.common.transcription import unheard_as_json, unheard_notice
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import ROLES
@@ -53,9 +53,9 @@ def _read_recording(path: str) -> Samples:
     for block in read_audio(path):
         blocks.append(block)
         length += len(block)
-        if length > LONGEST_RECORDING_S * SPEECH_RATE_HZ:
+        if length > MAX_RECORDING_S * SPEECH_RATE_HZ:
             raise VoicedeskError(
-                f"{path} is over {LONGEST_RECORDING_S // 60} minutes long, the limit for a question. "
+                f"{path} is over {MAX_RECORDING_S // 60} minutes long, the limit for a question. "
                 "`voicedesk transcribe` takes any length."
             )
     return np.concatenate(blocks)

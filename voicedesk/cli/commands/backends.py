@@ -18,7 +18,7 @@ def run(options: Namespace) -> int:
         Hardware(store, warn, cancel).measurements.forget()
     choice = chosen(given_choice(options), settings)
     backends = chosen_backends(options.backend, settings)
-    planned = plan_for(choice, store, Hardware(store, warn, cancel).study(backends, with_speed=True))
+    planned = plan_for(choice, store, Hardware(store, warn, cancel).probe(backends, with_speed=True))
     models = [model for model in planned.models.values() if store.is_installed(model)]
     pool = ModelPool(store, warn, forgiving=not options.backend)
     placements = pool.place(models, backends, cancel)

@@ -12,7 +12,7 @@ from voicedesk.cli.console import show, show_json, warn
 from voicedesk.cli.loading import given_choice
 from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.doctor.checks import Check
-from voicedesk.doctor.examination import examine
+from voicedesk.doctor.examination import run_checks
 from voicedesk.doctor.report import report
 from voicedesk.doctor.sound import LEVEL_TEST_S, check_level
 from voicedesk.install.profiles import chosen, chosen_backends, usable_settings
@@ -24,7 +24,7 @@ def run(options: Namespace) -> int:
     settings, _ = usable_settings(SettingsStore())  # their problems are among the findings
     choice, backends = chosen(given_choice(options), settings), chosen_backends(options.backend, settings)
     with closing(Speaker(settings.speaker)) as speaker:
-        checks = list(examine(settings, choice, backends, speaker, CancelToken()))
+        checks = list(run_checks(settings, choice, backends, speaker, CancelToken()))
     for index, check in enumerate(checks):
         if (check.area, check.name) == ("sound", "microphone") and check.status != "problem":
             checks.insert(index + 1, _test_level(settings))

@@ -7,7 +7,7 @@ from argparse import Namespace
 from voicedesk.cli.console import show, show_json
 from voicedesk.config.addresses import parse_address
 from voicedesk.config.api_keys import SERVE, store_key
-from voicedesk.config.secrets import LONGEST_SECRET_CHARACTERS, delete_secret, keyring_problem
+from voicedesk.config.secrets import MAX_SECRET_CHARACTERS, delete_secret, keyring_problem
 from voicedesk.errors import VoicedeskError
 from voicedesk.storage.text import decode
 
@@ -35,4 +35,4 @@ def _read_key(name: str) -> str:
             return getpass.getpass(f"Key for {name}: ")
         except EOFError:
             raise VoicedeskError("No key was given, so nothing was stored.") from None
-    return decode(sys.stdin.buffer.read(4 * LONGEST_SECRET_CHARACTERS))
+    return decode(sys.stdin.buffer.read(4 * MAX_SECRET_CHARACTERS))

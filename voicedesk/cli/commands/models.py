@@ -12,7 +12,7 @@ from voicedesk.cli.loading import given_choice, install_context, read_settings
 from voicedesk.cli.progress_bars import ProgressBars
 from voicedesk.errors import VoicedeskError
 from voicedesk.hardware.measurements import Measurements
-from voicedesk.hardware.remeasuring import due_unasked, remeasure
+from voicedesk.hardware.remeasuring import due_for_remeasuring, remeasure
 from voicedesk.hardware.results import WHILE_BUSY
 from voicedesk.install.copying import move
 from voicedesk.install.hub_token import forget_token, save_token
@@ -66,7 +66,7 @@ class _Command:
         if self._named:
             from voicedesk.hardware.devices import Hardware  # loads the runtime, which the table does without
 
-            Hardware(self.store, warn, CancelToken()).study(self.backends, with_speed=True)
+            Hardware(self.store, warn, CancelToken()).probe(self.backends, with_speed=True)
         models = self._named or list(MODELS.values())
         self._remeasure(models)
         if not self._options.json:
@@ -128,7 +128,7 @@ class _Command:
 
     def _remeasure(self, models: list[Model]) -> None:
         with ProgressBars() as bars:
-            for model in due_unasked(models, self.store):
+            for model in due_for_remeasuring(models, self.store):
                 bars.warn(f"{model.name} was timed {WHILE_BUSY}, so it is measured again.")
                 remeasure(model, self.store, Measurements(self.store), bars.show, CancelToken())
 

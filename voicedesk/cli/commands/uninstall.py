@@ -28,7 +28,7 @@ def run(options: Namespace) -> int:
     store = ModelStore()
     list_imported(store.root)
     removes_data = options.remove_data or (not options.keep_data and _user_agrees(store))
-    autostart.turn(on=False)
+    autostart.set_enabled(on=False)
     _remove_menu_entry()
     if removes_data:
         _remove_models(store)

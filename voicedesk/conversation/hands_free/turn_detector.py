@@ -17,7 +17,7 @@ from voicedesk.conversation.hands_free import wording
 from voicedesk.conversation.hands_free.barge_in import BargeInDetector
 from voicedesk.conversation.hands_free.endpointing import EndOfTurnModel
 from voicedesk.conversation.hands_free.utterance import Utterance
-from voicedesk.conversation.listening import LONGEST_RECORDING_S
+from voicedesk.conversation.listening import MAX_RECORDING_S
 from voicedesk.engines.protocols import Recognizer
 from voicedesk.runtime.worker import Worker
 
@@ -42,7 +42,7 @@ class TurnHost(Protocol):
 
     def duck(self, how: Ducking) -> None: ...
 
-    def give_to(self, utterance: Utterance) -> None:
+    def begin_turn(self, utterance: Utterance) -> None:
         """Ends any reply, and begins a turn for the utterance."""
 
 
@@ -98,7 +98,7 @@ class TurnDetector:
         """Whether a moment's delay would be noticed."""
         return bool(self._utterance) or self._barge_in.is_suspected or self._engaged_at_s == self._now_s
 
-    def hear(self, frame: Frame) -> None:
+    def process(self, frame: Frame) -> None:
         """Processes the next frame."""
         self._now_s += _FRAME_S
         reply = self._host.reply_so_far
@@ -123,7 +123,7 @@ class TurnDetector:
             self._open_utterance()
         self._set_ducking(Ducking.NONE if reply is None else self._wanted_ducking())
 
-    def turn_away(self) -> None:
+    def suspend(self) -> None:
         """Stops detecting, as when a key is pressed. A request keeps its words; other speech is dropped."""
         if (utterance := self._utterance) and utterance.is_accepted:
             utterance.cut()
@@ -164,8 +164,8 @@ class TurnDetector:
             self._drop(utterance)
         elif utterance.is_accepted:
             self._engaged_at_s = self._now_s
-            if utterance.is_closed or utterance.is_finished or utterance.heard_s >= LONGEST_RECORDING_S:
-                self._conclude(utterance)
+            if utterance.is_closed or utterance.is_finished or utterance.heard_s >= MAX_RECORDING_S:
+                self._finish(utterance)
         elif self._is_request(utterance, reply):
             self._accept(utterance, reply)
         elif self._should_reject(utterance):
@@ -210,10 +210,10 @@ class TurnDetector:
     def _accept(self, utterance: Utterance, reply: str | None) -> None:
         utterance.interrupts = reply is not None
         utterance.accept()
-        self._host.give_to(utterance)
+        self._host.begin_turn(utterance)
 
-    def _conclude(self, utterance: Utterance) -> None:
-        utterance.conclude()
+    def _finish(self, utterance: Utterance) -> None:
+        utterance.finish()
         self._utterance = None
         self._request_ended_at_s = self._now_s - utterance.quiet_s
         self._recent.clear()

@@ -12,7 +12,7 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.conversation.gate import Gate
-from voicedesk.conversation.hands_free.endpointing import SHORTEST_PAUSE_S, EndOfTurnModel, required_pause_s
+from voicedesk.conversation.hands_free.endpointing import MIN_PAUSE_S, EndOfTurnModel, required_pause_s
 from voicedesk.conversation.hands_free.wording import after_wake_phrase, is_stop_command, joined
 from voicedesk.conversation.state_machine import Ending
 from voicedesk.conversation.transcriber import TextObserver, Transcriber
@@ -27,7 +27,7 @@ class UtteranceObserver(TextObserver, Protocol):
 
     def recorded(self, ending: Ending) -> None: ...
 
-    def understood(self, transcript: Transcript) -> None:
+    def on_transcript(self, transcript: Transcript) -> None:
         """Receives the final transcript. `Utterance.request_in` extracts the request from its text."""
 
 
@@ -84,15 +84,15 @@ class Utterance:
     def is_settled(self) -> bool:
         """Whether the speaker has paused, and `text` covers all that came before."""
         voiceless = not self.transcriber.stream.voice_end_s
-        return self.quiet_s >= SHORTEST_PAUSE_S and (voiceless or self.transcriber.is_settled)
+        return self.quiet_s >= MIN_PAUSE_S and (voiceless or self.transcriber.is_settled)
 
     @property
     def request(self) -> str:
         return self.request_in(self.text)
 
     @property
-    def asks_for_quiet(self) -> bool:
-        return self._asks_for_quiet(self.text)
+    def is_stop_command(self) -> bool:
+        return self._is_stop_command(self.text)
 
     @property
     def speech(self) -> Samples:
@@ -105,7 +105,7 @@ class Utterance:
         if not self.is_settled:
             return False
         if not self.request:
-            return self.asks_for_quiet or self.quiet_s >= _REQUEST_TIMEOUT_S
+            return self.is_stop_command or self.quiet_s >= _REQUEST_TIMEOUT_S
         probability = self._end_probabilities.get(self.transcriber.stream.voice_end_s)
         return probability is not None and self.quiet_s >= required_pause_s(self.request, probability)
 
@@ -117,7 +117,7 @@ class Utterance:
         if (voice_end_s := self.transcriber.stream.voice_end_s) == self._scored_end_s:
             return
         self._scoring.cancel()
-        if self.is_accepted and self.quiet_s >= SHORTEST_PAUSE_S:
+        if self.is_accepted and self.quiet_s >= MIN_PAUSE_S:
             self._scoring, self._scored_end_s = CancelToken(self.cancel), voice_end_s
             steps = self._score_ending(self.transcriber.audio, voice_end_s, self._scoring)
             self._worker.submit(Priority.TURN_TAKING, steps, self._scoring, self.failed)
@@ -129,7 +129,7 @@ class Utterance:
     def report_to(self, observer: UtteranceObserver) -> None:
         self._observer.open(observer)
 
-    def conclude(self, ending: Ending = Ending.FINISHED) -> None:
+    def finish(self, ending: Ending = Ending.FINISHED) -> None:
         """Stops taking audio, and reports the transcript as soon as it is complete."""
         with self._feed_lock:
             if self.is_closed:
@@ -142,7 +142,7 @@ class Utterance:
             threading.Thread(target=self._report_words, name="listening", daemon=True).start()
 
     def cut(self) -> None:
-        self.conclude(Ending.FINISHED if self.is_finished else Ending.CUT)
+        self.finish(Ending.FINISHED if self.is_finished else Ending.CUT)
 
     def release(self) -> None:
         """Cancels the utterance's work, and drops its observer to break the reference cycle with the turn."""
@@ -152,9 +152,9 @@ class Utterance:
     def voice_stopped(self) -> None:
         self._observer.send(lambda observer: observer.voice_stopped())
 
-    def heard_so_far(self, text: str, while_last: CancelToken) -> None:
+    def on_partial(self, text: str, while_current: CancelToken) -> None:
         self.text = text
-        self._observer.send(lambda observer: observer.heard_so_far(text, while_last))
+        self._observer.send(lambda observer: observer.on_partial(text, while_current))
 
     def failed(self, error: Exception) -> None:
         self.error = error
@@ -162,16 +162,16 @@ class Utterance:
 
     def request_in(self, text: str) -> str:
         """Returns the whole request, given this utterance's text. Empty if there is nothing to answer."""
-        if self._asks_for_quiet(text):
+        if self._is_stop_command(text):
             return ""
         return joined(self.earlier.text if self.earlier else "", self._without_wake_phrase(text))
 
     def _report_words(self) -> None:
         with suppress(Cancelled):
             transcript = self.transcriber.final()
-            self._observer.send(lambda observer: observer.understood(transcript))
+            self._observer.send(lambda observer: observer.on_transcript(transcript))
 
-    def _asks_for_quiet(self, text: str) -> bool:
+    def _is_stop_command(self, text: str) -> bool:
         return self.interrupts and is_stop_command(self._without_wake_phrase(text))
 
     def _without_wake_phrase(self, text: str) -> str:

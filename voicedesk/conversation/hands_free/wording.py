@@ -75,7 +75,7 @@ def joined(first: str, second: str) -> str:
     return f"{first.rstrip('.…')} {second}"
 
 
-def added_to(first: str, whole: str) -> str:
+def standalone_continuation(first: str, whole: str) -> str:
     """Returns the words of a joined request that follow its first part, if they can stand alone, or else "".
 
     They can after a whole question, or if they call it off. “Please don't” must still negate the rest.

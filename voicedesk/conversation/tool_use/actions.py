@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tool_calls import UNREADABLE
+from voicedesk.engines.common.tool_calls import INVALID_ARGUMENTS
 from voicedesk.engines.protocols import Tool, ToolCall
 
 
@@ -38,7 +38,7 @@ class ToolAction:
         from jsonschema import Draft202012Validator, exceptions, validators  # slow to import
         from referencing import Registry
 
-        if call.arguments is UNREADABLE:
+        if call.arguments is INVALID_ARGUMENTS:
             return "The arguments must be one JSON object."
         schema = dict(self.tool.parameters)
         # Without a registry of its own, it would fetch whatever address a schema refers to.

@@ -21,7 +21,7 @@ _ANSWERS = {
     True: re.compile(rf"{_YES}(?: {_YES})?{_POLITE}"),
     False: re.compile(rf"{_NO}(?: {_NO})?{_POLITE}"),
 }
-_MOST_SPOKEN_CHARACTERS = 160
+_MAX_SPOKEN_CHARACTERS = 160
 _PLAIN_WORDS = re.compile(r"[\w ,.:'/@%+-]*")
 
 _Plan = TypeVar("_Plan")
@@ -45,7 +45,7 @@ class ApprovalNeeded(Event):
     @property
     def question(self) -> str:
         said = ", ".join(f"{name} {value}".replace("_", " ") for name, value in self.arguments.items())
-        if len(said) > _MOST_SPOKEN_CHARACTERS or not _PLAIN_WORDS.fullmatch(said):
+        if len(said) > _MAX_SPOKEN_CHARACTERS or not _PLAIN_WORDS.fullmatch(said):
             said = "the details that are shown"
         return f"I would like to use {self.title}{f', with {said}' if said else ''}. {CLOSING_QUESTION}"
 
@@ -106,7 +106,7 @@ class Approvals(Generic[_Plan]):
     def withdraw(self) -> None:
         self.take(self.pending)
 
-    def follow(self, event: Event) -> None:
+    def handle_event(self, event: Event) -> None:
         with self._lock:
             match event:
                 case Heard(text=text, final=True) if verdict(text) is None:

@@ -10,16 +10,16 @@ from voicedesk.conversation.reply import Writer
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.conversation.tool_use.approvals import CLOSING_QUESTION, ApprovalNeeded, Approvals, verdict
 from voicedesk.conversation.tool_use.claims import DISCLAIMER, ClaimFilter, may_ask_for_action
-from voicedesk.engines.common.tool_calls import shortened_result
-from voicedesk.engines.common.truncation import Cut
+from voicedesk.engines.common.tool_calls import truncate_result
+from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.protocols import ChatModel, Message, ToolCall, ToolCaller
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event
 from voicedesk.text.normalisation import ThoughtFilter
 
-MOST_ROUNDS = 5
+MAX_ROUNDS = 5
 MAX_CALLS_PER_ROUND = 8
-LONGEST_RESULT_CHARACTERS = 4_000
+MAX_RESULT_CHARACTERS = 4_000
 
 _DECLINED = "All right, I have left it undone."
 _LAPSED = "That request has lapsed, so nothing was done. Ask again."
@@ -44,7 +44,7 @@ class _LoopState:
     has_read_outside_text: bool = False
 
     def with_result(self, result: str, *, needs_response: bool) -> "_LoopState":
-        message = shortened_result(Message("tool", result, calls=self.calls[:1]), LONGEST_RESULT_CHARACTERS)
+        message = truncate_result(Message("tool", result, calls=self.calls[:1]), MAX_RESULT_CHARACTERS)
         needs_response |= self.needs_response
         return replace(
             self, messages=(*self.messages, message), calls=self.calls[1:], needs_response=needs_response
@@ -99,7 +99,7 @@ class Tools:
         while state and (state.calls or state.needs_response):
             if state.calls:
                 state = yield from self._handle_call(state, cancel)
-            elif state.rounds < MOST_ROUNDS:
+            elif state.rounds < MAX_ROUNDS:
                 # Afresh for each round, since a server may have started meanwhile.
                 actions = {action.tool.name: action for action in self._offered_to(chat)}
                 state = yield from _generate(chat, replace(state, actions=actions), cancel)
@@ -132,7 +132,7 @@ def _generate(chat: ChatModel, state: _LoopState, cancel: CancelToken) -> Genera
     for piece in chat.reply(state.messages, seed=state.seed, cancel=cancel):
         if isinstance(piece, ToolCall):
             calls.append(piece)
-        elif isinstance(piece, Cut):
+        elif isinstance(piece, Truncated):
             calls.clear()  # half of a plan is not carried out
             yield checked(thoughts.flush()) + claims.flush()
             yield piece

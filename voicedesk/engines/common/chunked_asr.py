@@ -40,7 +40,7 @@ _FILE_CUTS = ((15, 0.25), (20, 0.1))
 class ChunkedRecognizer:
     """A `Recognizer` built from a function that recognises one clip."""
 
-    hear: RecognizeClip
+    recognize: RecognizeClip
     new_vad: Callable[[], Vad] | None
     """Creates a VAD for each stream. Without it, speech is detected by loudness alone."""
     has_word_times: bool = field(default=True, kw_only=True)
@@ -134,7 +134,7 @@ class ChunkedStream:
         middle = self._fed - int(silence_s / 2 * SPEECH_RATE_HZ)
         if pause_s >= _LONG_PAUSE_S and silence_s >= _RESUMED_S:
             self._close_at(middle)
-            activity.forget_voice()
+            activity.reset_voice_start()
         elif self._cut_at and activity.voice_end > self._cut_at + _RESUMED_S * SPEECH_RATE_HZ:
             self._close_at(self._cut_at)
         elif piece_s >= _MAX_PIECE_S:
@@ -207,7 +207,7 @@ class ChunkedStream:
             clip = piece.audio[start:end]
             # Amplified, since the model's own noise floor blurs very quiet speech.
             clip = clip * max(1.0, _MIN_PEAK / float(np.abs(clip).max(initial=1e-5)))
-            self._recognised[key] = self._recognizer.hear(clip, cancel)
+            self._recognised[key] = self._recognizer.recognize(clip, cancel)
         return _shifted(self._recognised[key], span.start_s)
 
 

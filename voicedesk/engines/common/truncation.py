@@ -2,27 +2,27 @@
 
 from typing import Literal, Self
 
-CutReason = Literal["length", "content_filter", "error"]
+TruncationReason = Literal["length", "content_filter", "error"]
 
 NO_ANSWER = "The chat model gave no answer. Ask in other words."
 
-_CAUSES: dict[CutReason, str] = {
+_CAUSES: dict[TruncationReason, str] = {
     "length": "the chat model reached its length limit. Ask for less at a time.",
     "content_filter": "the content filter of the chat model's server stopped it. Ask in other words.",
     "error": "the chat model failed before it had finished. Ask again.",
 }
 
 
-class Cut(str):
+class Truncated(str):
     """The last piece of a truncated reply. It is empty text, so joining the pieces still gives the reply."""
 
-    reason: CutReason
+    reason: TruncationReason
 
-    def __new__(cls, reason: CutReason) -> Self:
+    def __new__(cls, reason: TruncationReason) -> Self:
         cut = super().__new__(cls)
         cut.reason = reason
         return cut
 
 
-def cut_notice(reason: CutReason) -> str:
+def truncation_notice(reason: TruncationReason) -> str:
     return f"The reply was cut short: {_CAUSES[reason]}"

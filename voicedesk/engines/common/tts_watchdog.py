@@ -100,7 +100,7 @@ class WatchedStream:
         return AudioChunk(samples, self._generator.rate_hz, words)
 
 
-def checked(samples: Samples) -> Samples:
+def validated_audio(samples: Samples) -> Samples:
     """Returns float32 samples clipped to [-1, 1]. Raises `VoiceError` if any is not finite."""
     if not np.isfinite(samples).all():
         raise VoiceError("computed invalid numbers")
@@ -118,7 +118,7 @@ def _watched(generator: Generator, text: str) -> Iterator[Samples]:
     for attempt in range(_ATTEMPTS):
         held: list[Samples] = []
         silent, voiced, stalled = 0, kept > 0, False
-        for samples in map(checked, generator.generate(text, Attempt(attempt, kept))):
+        for samples in map(validated_audio, generator.generate(text, Attempt(attempt, kept))):
             if is_silent(samples):
                 silent += len(samples)
             else:

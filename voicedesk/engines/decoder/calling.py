@@ -7,8 +7,13 @@ from copy import copy
 from typing import Self
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tool_calls import UNREADABLE, new_call_id, parse_arguments, shortened_result
-from voicedesk.engines.common.truncation import Cut
+from voicedesk.engines.common.tool_calls import (
+    INVALID_ARGUMENTS,
+    new_call_id,
+    parse_arguments,
+    truncate_result,
+)
+from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.decoder.chat import DecoderChat
 from voicedesk.engines.decoder.prompt import CALL_CLOSE_TAG, CALL_OPEN_TAG
 from voicedesk.engines.protocols import Message, Tool, ToolCall
@@ -22,7 +27,7 @@ class ToolCallingChat(DecoderChat):
     _last_offer: tuple[Sequence[Tool], Sequence[Tool]] = ((), ())  # the tools given, and those that fit
 
     @property
-    def reads_slowly(self) -> bool:
+    def has_slow_prefill(self) -> bool:
         return self._decoder.is_on_cpu
 
     def with_tools(self, tools: Sequence[Tool]) -> Self:
@@ -51,7 +56,7 @@ class ToolCallingChat(DecoderChat):
         longest = max((len(each.text) for each in kept if each.role == "tool"), default=0)
         while longest > _MIN_CUT_RESULT and self._overflows(kept, tools):
             longest = longest * 2 // 3
-            kept = [shortened_result(each, longest) if each.role == "tool" else each for each in messages]
+            kept = [truncate_result(each, longest) if each.role == "tool" else each for each in messages]
         return kept
 
     def _overflows(self, messages: Sequence[Message], tools: Sequence[Tool]) -> bool:
@@ -65,7 +70,7 @@ def split_calls(pieces: Iterable[str]) -> Iterator[str | ToolCall]:
     """
     held, in_call = "", False
     for piece in pieces:
-        if isinstance(piece, Cut):
+        if isinstance(piece, Truncated):
             yield from [piece] if in_call else [held, piece]
             return
         held += piece
@@ -94,4 +99,4 @@ def _parse_calls(written: str) -> list[ToolCall]:
             for call in (found if isinstance(found, list) else [found])
         ]
     except (ValueError, LookupError, TypeError):
-        return [ToolCall(new_call_id(), "", UNREADABLE)]
+        return [ToolCall(new_call_id(), "", INVALID_ARGUMENTS)]

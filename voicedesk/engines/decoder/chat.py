@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.truncation import Cut
+from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.decoder.model import Decoder, Prompt, Vector, common_length
 from voicedesk.engines.decoder.prompt import PromptFormat
 from voicedesk.engines.decoder.prompt_lookup import draft_from_question
@@ -37,7 +37,7 @@ class DecodeStep:
     """One step in generating a reply.
 
     Prefill steps have no state, and the last step may have no text. A reply that reached the length limit
-    ends with one more, whose text is a `Cut`.
+    ends with one more, whose text is a `Truncated`.
     """
 
     text: str = ""
@@ -110,7 +110,7 @@ class DecoderChat:
             if must_stop:
                 break
         if not is_finished:
-            yield DecodeStep(Cut("length"))
+            yield DecodeStep(Truncated("length"))
 
     def _draft(self, question: str, written: str) -> list[int]:
         if not (question and self._decoder.is_on_cpu):  # a GPU replays single steps, which is far quicker

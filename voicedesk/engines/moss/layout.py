@@ -28,7 +28,7 @@ FRAME_LOGITS = "moss_tts_local_decoder.onnx"
 CODEC_STEP = "moss_audio_tokenizer_decode_step.onnx"
 ENCODER = "moss_audio_tokenizer_encode.onnx"
 
-MOST_TEXT_TOKENS = 60  # with more, a slow speaker runs out of frames
+MAX_TEXT_TOKENS = 60  # with more, a slow speaker runs out of frames
 MAX_CLONE_FRAMES = 100  # as long as most built-in voices; the encoder's time and memory grow with its square
 
 
@@ -89,7 +89,7 @@ class Layout:
     def max_rows(self) -> int:
         template = len(self.voice_rows(np.zeros((0, self.codebooks), np.int32))) + len(self.request_rows([]))
         voice = max(MAX_CLONE_FRAMES, *map(len, self.voices.values()))
-        return template + voice + MOST_TEXT_TOKENS + self.max_frames
+        return template + voice + MAX_TEXT_TOKENS + self.max_frames
 
     def cache_names(self, prefix: str) -> list[str]:
         return [

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import regex
 
-from voicedesk.engines.moss.layout import MOST_TEXT_TOKENS
+from voicedesk.engines.moss.layout import MAX_TEXT_TOKENS
 
 _CLOSERS = r"[\"'\p{Pe}\p{Pf}]*"
 _BOUNDARIES = [
@@ -23,7 +23,7 @@ def passages(text: str, count_tokens: Callable[[str], int]) -> list[str]:
     """Splits text at the best boundaries into the longest passages that fit, less any with no words."""
 
     def fits(passage: str) -> bool:
-        return count_tokens(_as_sentence(passage)) <= MOST_TEXT_TOKENS
+        return count_tokens(_as_sentence(passage)) <= MAX_TEXT_TOKENS
 
     packed = [""]
     for part in _parts(" ".join(text.split()), fits):

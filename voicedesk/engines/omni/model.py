@@ -27,7 +27,7 @@ _REQUEST_TO_READ = "Repeat the following text exactly, and say nothing else.\n"
 
 
 class Omni(DecoderChat):
-    """A `ChatModel`, `HearingModel`, `SpeakingModel` and `Voice`.
+    """A `ChatModel`, `SpeechInputModel`, `SpeechOutputModel` and `Voice`.
 
     The speech parts are loaded on first use.
     """
@@ -36,11 +36,11 @@ class Omni(DecoderChat):
 
     def __init__(self, folder: Path, context: int, sampler: Sampler, backend: Backend) -> None:
         self._folder, self._config, self._backend = folder, Config.read(folder), backend
-        self.ears = SpeechEncoder(folder, self._config, backend)
+        self.speech_encoder = SpeechEncoder(folder, self._config, backend)
         self.decoder = Decoder(folder, context, backend, self._config.language)
-        self.prompter = OmniPrompter(folder, self._config.stop_tokens, self.ears)
+        self.prompter = OmniPrompter(folder, self._config.stop_tokens, self.speech_encoder)
         super().__init__(self.decoder, self.prompter, sampler)
-        self.longest_speech_s = self.ears.max_samples / SPEECH_RATE_HZ
+        self.max_speech_s = self.speech_encoder.max_samples / SPEECH_RATE_HZ
 
     @cached_property
     def generator(self) -> UnitGenerator:
@@ -75,7 +75,7 @@ class Omni(DecoderChat):
         """Yields the steps of a reply, with the speech embeddings in the prompt if there is audio."""
         prompt: Prompt = self._fitted_prompt(messages, ())
         if (speech := self.prompter.speech_in(messages)) is not None:
-            embeddings = iter(self.ears.embed(speech, cancel))
+            embeddings = iter(self.speech_encoder.embed(speech, cancel))
             prompt = [next(embeddings) if token == SPEECH else token for token in prompt]
             yield DecodeStep()
         yield from self._generate(prompt, seed, cancel)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tts_watchdog import checked
+from voicedesk.engines.common.tts_watchdog import validated_audio
 from voicedesk.engines.omni.config import Block, VocoderConfig
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.blocks import convolution, layer_norm, linear
@@ -42,7 +42,7 @@ class Vocoder:
 
     def vocode(self, frames: Sequence[int], cancel: CancelToken) -> Samples:
         """Returns the audio for `frames`, which holds each unit as many times as it lasts."""
-        return checked(self.session.run({"units": np.array([frames], np.int32)}, cancel)[0].ravel())
+        return validated_audio(self.session.run({"units": np.array([frames], np.int32)}, cancel)[0].ravel())
 
 
 def _embedded_units(graph: Graph) -> Value:

@@ -33,7 +33,7 @@ def load(
 ) -> Recognizer:
     model = Parakeet(folder, backend)
     model.encoder.compile_kernels()
-    return _ParakeetRecognizer(model.hear, vad, model.set_hotwords, model.expect)
+    return _ParakeetRecognizer(model.recognize, vad, model.set_hotwords, model.expect)
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:

@@ -41,7 +41,7 @@ class Parakeet:
     def set_hotwords(self, terms: Sequence[str]) -> None:
         self._terms = tuple(terms)
 
-    def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:
+    def recognize(self, clip: Samples, cancel: CancelToken) -> list[Word]:
         """Returns the words in `clip`, which is 16 kHz audio of at most 30 s."""
         if len(clip) < MIN_SAMPLES:
             return []

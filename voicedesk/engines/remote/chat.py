@@ -10,7 +10,7 @@ from typing import Self
 import httpx2
 
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.truncation import Cut
+from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.engines.remote.server import Server, ServerError
 from voicedesk.engines.remote.wire import StreamedReply, request_body
@@ -31,7 +31,7 @@ _NO_TOOLS = re.compile(r"(support|require|enable).*tool|tool.*(support|require|e
 class RemoteChat:
     """A `ChatModel` and `ToolCaller` that streams its replies from a server."""
 
-    reads_slowly = False
+    has_slow_prefill = False
 
     def __init__(self, server: Server) -> None:
         self.address, self._server = server.address, server
@@ -71,7 +71,7 @@ class RemoteChat:
                 yield "" if piece is None else piece
         except ServerError:
             if has_begun:
-                yield Cut("error")
+                yield Truncated("error")
             raise
 
     async def _negotiate(
@@ -113,7 +113,7 @@ class RemoteChat:
                 if text := self._parse_chunk(chunk, reply):
                     yield text[: MAX_REPLY_CHARACTERS - sent]
                     if (sent := sent + len(text)) > MAX_REPLY_CHARACTERS:
-                        yield Cut("length")
+                        yield Truncated("length")
                         return
                 if reply.characters > MAX_WRITTEN_CHARACTERS:
                     raise server.failure("wrote on without coming to an answer. Ask in other words.")
@@ -124,7 +124,7 @@ class RemoteChat:
         if reply.cut == "error":
             raise server.failure("gave up before it had finished. Try again.")
         if reply.cut:  # its calls may lack arguments
-            yield Cut(reply.cut)
+            yield Truncated(reply.cut)
             return
         for call in reply.calls:
             yield call

@@ -22,7 +22,7 @@ def client_for(address: Address, key: str) -> httpx2.AsyncClient:
         | ({"Authorization": f"Bearer {key}"} if key else {}),
         timeout=httpx2.Timeout(None, connect=_CONNECT_TIMEOUT_S),
         verify=_ssl_context(),
-        trust_env=not address.is_nearby,  # a proxy would carry it further than was meant
+        trust_env=not address.is_private_network,  # a proxy would carry it further than was meant
     )
 
 

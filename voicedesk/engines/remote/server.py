@@ -40,7 +40,7 @@ class Server:
         self._listed: list[str] | None = None
         self._sent_key = ""
         # Most servers nearby need no key, and a locked keyring would ask for its password.
-        self._needs_key = not address.is_nearby
+        self._needs_key = not address.is_private_network
 
     async def check(self) -> None:
         """Raises unless the server responds and the chat model is unambiguous. It sends no conversation."""

@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from voicedesk.engines.common.tool_calls import new_call_id, parse_arguments
-from voicedesk.engines.common.truncation import CutReason
+from voicedesk.engines.common.truncation import TruncationReason
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.storage.text import scrub
 
 # OpenAI has the first two. The others are what compatible servers give.
-_CUT_REASONS: Mapping[str, CutReason] = {
+_CUT_REASONS: Mapping[str, TruncationReason] = {
     "length": "length",
     "content_filter": "content_filter",
     "max_tokens": "length",
@@ -61,7 +61,7 @@ class StreamedReply:
     """Puts a reply together from its chunks."""
 
     finished: bool = False
-    cut: CutReason | None = None
+    cut: TruncationReason | None = None
     characters: int = 0
     """The length of everything that the model wrote, including its reasoning and tool calls."""
     _calls: dict[object, _Call] = field(default_factory=dict)

@@ -30,7 +30,7 @@ def load(
     folder: Path, options: Options, backend: Backend = CPU, vad: Callable[[], Vad] | None = None
 ) -> Recognizer:
     model = Whisper(folder, backend)
-    return _WhisperRecognizer(model.hear, vad, model.expect)
+    return _WhisperRecognizer(model.recognize, vad, model.expect)
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:

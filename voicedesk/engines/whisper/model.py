@@ -41,7 +41,7 @@ class Whisper:
             step = partial(self.network.step, cancel=cancel)
             return decode(step, self.config, len(clip) / SPEECH_RATE_HZ, self._languages)
 
-    def hear(self, clip: Samples, cancel: CancelToken) -> list[Word]:
+    def recognize(self, clip: Samples, cancel: CancelToken) -> list[Word]:
         """Returns the words in `clip`, timed by cross-attention."""
         if not (frames := len(clip) // FRAME_SAMPLES):
             return []

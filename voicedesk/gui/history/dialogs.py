@@ -9,7 +9,7 @@ from PySide6.QtCore import QStandardPaths, Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from voicedesk.gui.widgets import STRETCH, button, column, label, row
-from voicedesk.history.store import LONGEST_TITLE_CHARACTERS
+from voicedesk.history.store import MAX_TITLE_CHARACTERS
 
 _WIDTH = 420
 _MAX_FILE_NAME_CHARACTERS = 60
@@ -34,7 +34,7 @@ class RenameQuestion(_Question):
 
     def __init__(self, parent: QWidget, title: str, rename: Callable[[str], None]) -> None:
         super().__init__(parent)
-        box = QLineEdit(title, maxLength=LONGEST_TITLE_CHARACTERS)
+        box = QLineEdit(title, maxLength=MAX_TITLE_CHARACTERS)
         box.setAccessibleName(self.tr("Title"))
         box.setPlaceholderText(self.tr("Its first question"))
         self._lay_out(self.tr("Rename the conversation"), box, self.tr("Save"), lambda: rename(box.text()))

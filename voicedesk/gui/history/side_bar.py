@@ -15,7 +15,7 @@ from voicedesk.gui.history.entries import EntryList
 from voicedesk.gui.icons import IconButton
 from voicedesk.gui.widgets import STRETCH, button, column, label, row
 from voicedesk.history import Entry
-from voicedesk.history.query import LONGEST_QUERY_CHARACTERS
+from voicedesk.history.query import MAX_QUERY_CHARACTERS
 
 
 class SideBar(QFrame):
@@ -31,7 +31,7 @@ class SideBar(QFrame):
         self._current: int | None = None
         self.setProperty("look", "side")
         self.setAccessibleName(self.tr("Past conversations"))
-        self.search = QLineEdit(placeholderText=self.tr("Search"), maxLength=LONGEST_QUERY_CHARACTERS)
+        self.search = QLineEdit(placeholderText=self.tr("Search"), maxLength=MAX_QUERY_CHARACTERS)
         self.search.setAccessibleName(self.tr("Search the history"))
         self.search.textChanged.connect(lambda: self._watch(ENTRIES_A_PAGE))
         self._list = EntryList()

@@ -105,7 +105,7 @@ class DesktopSection(Section):
 
     def _start_at_login(self, on: bool) -> None:
         try:
-            autostart.turn(on=on)
+            autostart.set_enabled(on=on)
         except VoicedeskError as error:
             self.show_problem(str(error))
             with QSignalBlocker(self._at_login):

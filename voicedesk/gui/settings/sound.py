@@ -5,8 +5,8 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox
 
 from voicedesk.app.assistant import Assistant, DevicesListed, Level
-from voicedesk.audio.device.discovery import in_effect
-from voicedesk.audio.device.headsets import is_one_headset
+from voicedesk.audio.device.discovery import resolve_device
+from voicedesk.audio.device.headsets import is_bluetooth_headset
 from voicedesk.events import Event
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.settings.section import Chooser, Section
@@ -83,9 +83,9 @@ class SoundSection(Section):
         self._test.setChecked(False)
 
     def _warn_of_headset(self) -> None:
-        microphone = in_effect(self._devices.microphones, self.settings.microphone)
-        speaker = in_effect(self._devices.speakers, self.settings.speaker)
-        self._headset_warning.setVisible(is_one_headset(microphone, speaker))
+        microphone = resolve_device(self._devices.microphones, self.settings.microphone)
+        speaker = resolve_device(self._devices.speakers, self.settings.speaker)
+        self._headset_warning.setVisible(is_bluetooth_headset(microphone, speaker))
 
     def _show_devices(self, chooser: Chooser, names: list[str], current: str) -> None:
         items = [(self.tr("System default"), ""), *((name, name) for name in names)]

@@ -12,7 +12,7 @@ from voicedesk.skills.schedule import left_s, title
 from voicedesk.skills.skill import World
 from voicedesk.skills.slots.durations import read_duration, say_duration
 from voicedesk.skills.slots.moments import Moment, read_moment, say_moment
-from voicedesk.skills.store import MOST_CHARACTERS, Entry
+from voicedesk.skills.store import MAX_CHARACTERS, Entry
 from voicedesk.skills.words import plain
 
 Change = Callable[[Callable[[], object]], bool]
@@ -38,7 +38,7 @@ class EntryRow(QWidget):
         self._summary = frame(shown)
 
         self._text_edit = QLineEdit(
-            maxLength=MOST_CHARACTERS, placeholderText=self.tr("Name") * bool(entry.due)
+            maxLength=MAX_CHARACTERS, placeholderText=self.tr("Name") * bool(entry.due)
         )
         self._text_edit.setAccessibleName(self.tr("Text"))
         self._time_edit = QLineEdit(

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 from voicedesk.gui.skills.entry_row import Change, EntryRow
 from voicedesk.gui.widgets import STRETCH, button, card, column, label, row
 from voicedesk.skills.skill import World
-from voicedesk.skills.store import MOST_CHARACTERS, Entry, Kind
+from voicedesk.skills.store import MAX_CHARACTERS, Entry, Kind
 
 _ROWS_PER_PAGE = 50
 
@@ -37,7 +37,7 @@ class Shelf(QWidget):
         )
         inside = column(self._hint, self._list, row(self._more, STRETCH))
         if add_prompt:
-            self._new = QLineEdit(placeholderText=add_prompt, maxLength=MOST_CHARACTERS)
+            self._new = QLineEdit(placeholderText=add_prompt, maxLength=MAX_CHARACTERS)
             self._new.setAccessibleName(add_prompt)
             self._new.returnPressed.connect(self._add)
             inside.addWidget(self._new)

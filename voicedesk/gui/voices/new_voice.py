@@ -16,9 +16,9 @@ from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.voices.dialogs import VoiceDialog, WordsBox
 from voicedesk.gui.voices.play_button import PlayButton
 from voicedesk.gui.widgets import STRETCH, announce, button, card, column, frame, label, row
-from voicedesk.voices.clips import CLIP_RATE_HZ, LONGEST_S, PASSAGE, RECORDING_S, SHORTEST_S
+from voicedesk.voices.clips import CLIP_RATE_HZ, MAX_S, MIN_S, PASSAGE, RECORDING_S
 from voicedesk.voices.events import ClipMade, JobEnded, Recorded, Transcribing
-from voicedesk.voices.saved import LONGEST_NAME
+from voicedesk.voices.saved import MAX_NAME
 
 
 class NewVoiceDialog(VoiceDialog):
@@ -77,7 +77,7 @@ class NewVoiceDialog(VoiceDialog):
             spacing=12,
         )
         limits = self.tr("Or take {} to {} seconds of one person speaking, with no music.")
-        from_file = row(label(limits.format(SHORTEST_S, LONGEST_S), "note"), self._open)
+        from_file = row(label(limits.format(MIN_S, MAX_S), "note"), self._open)
         from_file.setStretch(0, 1)
         consent = column(self._consent, label(consent_note, "note"), spacing=6)
         return frame(column(consent, card(reading), from_file, spacing=14))
@@ -87,7 +87,7 @@ class NewVoiceDialog(VoiceDialog):
         self._play.failed.connect(self._show_problem)
         self._length = label(look="muted", wrap=False)
         again = button(self.tr("Start again"), lambda: self._go_to(self._source_step))
-        self._name = QLineEdit(maxLength=LONGEST_NAME)
+        self._name = QLineEdit(maxLength=MAX_NAME)
         self._name.setAccessibleName(self.tr("Name"))
         self._transcript = WordsBox()
         recording = row(self._play, self._length, STRETCH, again, spacing=10)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 _VALUES_AT_ONCE = 1 << 20  # bounds the temporaries, and keeps them in the processor's cache
 # Without VNNI, x86 sums pairs of byte products in 16 bits, and larger codes would saturate them.
-_LARGEST_CODE = 64
+_MAX_CODE = 64
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ FLOAT = Precision(32)
 
 def per_channel(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     """Returns codes [inputs, outputs] and scales [outputs]."""
-    scales = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) / _LARGEST_CODE
+    scales = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) / _MAX_CODE
     codes = np.empty(matrix.shape, np.int8)
     for rows in _row_groups(matrix):
         codes[rows] = np.rint(matrix[rows] * _reciprocal(scales[rows, None]))

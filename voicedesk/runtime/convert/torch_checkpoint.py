@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from voicedesk.runtime.convert.checkpoint import Checkpoint, CheckpointError
 from voicedesk.runtime.convert.unpickling import PickleError, Storage, View, unpickle
 
-_LARGEST_INDEX = 8 << 20  # bytes of pickle, or of a zip's directory
-_LARGEST_TENSOR = 1 << 30  # bytes
+_MAX_INDEX = 8 << 20  # bytes of pickle, or of a zip's directory
+_MAX_TENSOR = 1 << 30  # bytes
 _MAX_ENTRIES = 50_000
-_LONGEST_NAME = 500
+_MAX_NAME = 500
 _OLD_MAGIC, _OLD_VERSION = 0x1950A86A20F9469CFC6C, 1001
 _ZIP_MAGIC = b"PK\x03\x04"
 _ZIP_HEADER = struct.Struct("<4s22xHH")  # magic, and the lengths of the name and the extra field
@@ -51,7 +51,7 @@ class TorchCheckpoint(Checkpoint):
     def _load(self, name: str) -> NDArray[Any]:
         view = self._views[name]
         dtype, span = view.storage.dtype, _span(view)
-        if span * dtype.itemsize > _LARGEST_TENSOR:
+        if span * dtype.itemsize > _MAX_TENSOR:
             raise self._refusal(f"the tensor {name!a} is too large")
         start = self._extents[view.storage.key].start + view.offset * dtype.itemsize
         values = np.fromfile(self._path, dtype, span, offset=start)
@@ -70,7 +70,7 @@ class _IndexFile(io.BufferedReader):
     """A reader that refuses large reads, so that a damaged length cannot exhaust memory."""
 
     def read(self, size: int | None = -1, /) -> bytes:
-        if size is not None and size > _LARGEST_INDEX:
+        if size is not None and size > _MAX_INDEX:
             raise PickleError("its list of tensors is too large")
         return super().read(size)
 
@@ -115,7 +115,7 @@ def _bytes_at(file: BinaryIO, extent: range) -> bytes:
 
 def _read_old(file: BinaryIO) -> tuple[object, _Extents]:
     """Reads the old format: five pickles in a row, then each storage after a count of its elements."""
-    head = io.BytesIO(file.read(_LARGEST_INDEX))
+    head = io.BytesIO(file.read(_MAX_INDEX))
     if (
         not head.getvalue().startswith(b"\x80")
         or unpickle(head) != _OLD_MAGIC
@@ -144,7 +144,7 @@ def _tensors_in(contents: object) -> dict[str, View]:
             views[name] = value
         for key, item in _items(value):
             waiting.append((f"{name}.{key}" if name else str(key), item))
-            if len(waiting) > _MAX_ENTRIES or len(waiting[-1][0]) > _LONGEST_NAME:
+            if len(waiting) > _MAX_ENTRIES or len(waiting[-1][0]) > _MAX_NAME:
                 raise PickleError("its containers are too many or too deep")
     if unprintable := [name for name in views if not name.isprintable()]:
         raise PickleError(f"a tensor is called {unprintable[0][:80]!a}")
@@ -163,7 +163,7 @@ def _require_inside(name: str, view: View, extent: range | None, file_size: int)
     if extent is None or extent.stop > file_size or len(extent) < storage.count * storage.dtype.itemsize:
         raise PickleError(f"the data of the tensor {name!a} is missing or cut short")
     # Strides of zero could make a huge tensor of one stored number.
-    repeats = math.prod(size or 1 for size in view.shape) > (_span(view) or _LARGEST_TENSOR)
+    repeats = math.prod(size or 1 for size in view.shape) > (_span(view) or _MAX_TENSOR)
     if repeats or view.offset + _span(view) > storage.count:
         raise PickleError(f"the tensor {name!a} does not lie inside its storage")
 

@@ -13,9 +13,9 @@ import ml_dtypes
 import numpy as np
 
 _MAX_STEPS = 500_000  # a tensor takes about 30
-_LONGEST_NAME = 300
+_MAX_NAME = 300
 _MAX_AXES = 8
-_LARGEST_COUNT = 1 << 40
+_MAX_COUNT = 1 << 40
 
 
 class PickleError(Exception):
@@ -65,7 +65,7 @@ def unpickle(file: BinaryIO) -> object:
             if opcode.name == "STOP":
                 return machine.stack.pop()
             if opcode.name == "GLOBAL":
-                module, name = (file.readline(_LONGEST_NAME).decode().removesuffix("\n") for _ in range(2))
+                module, name = (file.readline(_MAX_NAME).decode().removesuffix("\n") for _ in range(2))
                 machine.stack.append(_named(module, name))
             elif opcode.arg and opcode.name in _WITH_ARGUMENT:
                 machine.step(opcode.name, opcode.arg.reader(file))
@@ -150,7 +150,7 @@ def _named(module: str, name: str) -> object:
 
 
 def _key(value: object) -> str:
-    if not isinstance(value, str | int) or len(key := str(value)) > _LONGEST_NAME:
+    if not isinstance(value, str | int) or len(key := str(value)) > _MAX_NAME:
         raise ValueError("not a name")
     return key
 
@@ -175,6 +175,6 @@ def _made(maker: object, arguments: object) -> object:
 
 
 def _counts(values: tuple[Any, ...]) -> tuple[int, ...]:
-    if not all(type(value) is int and 0 <= value < _LARGEST_COUNT for value in values):
+    if not all(type(value) is int and 0 <= value < _MAX_COUNT for value in values):
         raise ValueError("not a size")
     return values

@@ -71,7 +71,7 @@ _SPOKEN = {"+": "plus", "-": "minus", "*": "times", "/": "divided by", "^": "to 
 _SPOKEN |= {"√": "the square root of", "∛": "the cube root of", "!": "factorial", "half": "half of"}
 _SPOKEN |= {share: f"{share} of" for share in _SHARES}
 _IDIOMS = {"9 / 11", "24 / 7", "20 / 20", "50 / 50", "catch - 22", "7 - 11"}
-_LARGEST_FACTORIAL = 400
+_MAX_FACTORIAL = 400
 
 
 @dataclass(frozen=True)
@@ -191,7 +191,7 @@ class _Parser:
 
 
 def _factorial(value: Decimal) -> Decimal:
-    if value > _LARGEST_FACTORIAL:
+    if value > _MAX_FACTORIAL:
         raise Overflow
     if value < 0 or value % 1:
         raise DecimalException

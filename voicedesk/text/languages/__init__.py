@@ -4,8 +4,8 @@ The question's language goes to the chat model as a request. The voice follows t
 since a small model may answer in English all the same.
 """
 
-from voicedesk.text.languages.asking import Expected, in_their_language
 from voicedesk.text.languages.identify import identify
 from voicedesk.text.languages.phrasing import ReplyPhraser, VoiceRouter
+from voicedesk.text.languages.prompting import ExpectedLanguage, with_language_request
 
-__all__ = ["Expected", "ReplyPhraser", "VoiceRouter", "identify", "in_their_language"]
+__all__ = ["ExpectedLanguage", "ReplyPhraser", "VoiceRouter", "identify", "with_language_request"]

@@ -5,8 +5,8 @@ from typing import Protocol
 import regex
 
 from voicedesk.engines.protocols import Voice
-from voicedesk.text.languages.asking import Expected
 from voicedesk.text.languages.identify import identify
+from voicedesk.text.languages.prompting import ExpectedLanguage
 from voicedesk.text.normalisation import Phrase, Phraser
 from voicedesk.text.normalisation.vocabulary import ENGLISH
 
@@ -19,7 +19,7 @@ class VoiceRouter(Protocol):
 
     def voice_for(self, language: str) -> Voice | None: ...
 
-    def remark_on(self, phrase: Phrase) -> None:
+    def notify_if_unspoken(self, phrase: Phrase) -> None:
         """Notifies the user if the phrase, or part of it, cannot be spoken."""
 
 
@@ -35,7 +35,7 @@ class ReplyPhraser:
         self._buffered = ""
         self._phraser: Phraser | None = None
 
-    def expect(self, piece: Expected) -> None:
+    def expect(self, piece: ExpectedLanguage) -> None:
         if not self._phraser:
             self._expected = piece.language
             if piece.language == ENGLISH or piece.is_certain:

@@ -14,12 +14,12 @@ _TAG = r" ?(\L<tags>|(?-i:\[[a-z][a-z -]{1,24}\]))"
 _MORE_TO_COME, _AT_THE_END = r"(?=[^(])", r"(?!\()"
 
 
-def invitation(tags: Sequence[str]) -> str:
+def style_instruction(tags: Sequence[str]) -> str:
     """Returns the sentence for the system prompt that asks the chat model to use the tags."""
     return f"Now and then, put one of these before the words that it suits: {' '.join(tags)}"
 
 
-class Styles:
+class StyleTagFilter:
     """Extracts one reply's style tags. With no tags, it only drops the space before the first word."""
 
     def __init__(self, tags: Sequence[str] = ()) -> None:

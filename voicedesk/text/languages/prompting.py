@@ -12,7 +12,7 @@ _MAX_QUESTIONS_CONSULTED = 4
 
 
 @dataclass(frozen=True)
-class Expected:
+class ExpectedLanguage:
     """The language that a text should be in. A source of text that knows it yields this before the text."""
 
     language: str
@@ -20,7 +20,9 @@ class Expected:
     """Whether to use the language as it is. Otherwise the text's own language is identified, and wins."""
 
 
-def in_their_language(messages: Sequence[Message], question: str) -> tuple[list[Message], Expected]:
+def with_language_request(
+    messages: Sequence[Message], question: str
+) -> tuple[list[Message], ExpectedLanguage]:
     """Returns the messages with a request to answer in the question's language, and that language.
 
     An ambiguous question, such as "Berlin?", is taken to be in the language of those before it. The request
@@ -31,4 +33,4 @@ def in_their_language(messages: Sequence[Message], question: str) -> tuple[list[
     language = next(filter(None, map(identify, islice(questions, _MAX_QUESTIONS_CONSULTED))), ENGLISH)
     if (vocabulary := vocabularies().get(language)) and vocabulary.request:
         last = replace(last, text=f"{last.text}\n\n{vocabulary.request}")
-    return [*earlier, last], Expected(language)
+    return [*earlier, last], ExpectedLanguage(language)

@@ -90,6 +90,15 @@ def test_source_paths_exist(page):
     assert [path for path in paths if not (ROOT / path).exists()] == []
 
 
+def test_the_architecture_names_real_files_and_the_enforced_layers():
+    page = read("architecture.md")
+    paths = [name for name in names(page) if "/" in name and name != "voicedesk/"]
+    assert [path for path in paths if not (ROOT / "voicedesk" / path).exists()] == []
+    (layers,) = re.findall(r"(?s)\nlayers = \[(.*?)\]", read(ROOT / "pyproject.toml"))
+    packages = [name for name in re.findall(r"\w+", layers) if (ROOT / "voicedesk" / name).is_dir()]
+    assert list(table("architecture.md", "Package")) == packages
+
+
 def test_pages_named_in_the_code_exist():
     folders = ("voicedesk", "tests", "benchmarks", "packaging", "resources", "scripts")
     files = (

@@ -208,6 +208,19 @@ def test_a_choice_made_while_another_loads_is_taken_back_whole_if_it_fails(start
     assert (saved.llm, saved.tts) == (assistant.choice.llm, assistant.choice.tts) == ("", "piper-john")
 
 
+def test_cancelling_a_download_never_takes_back_a_later_choice(start, store_stub, events, hub):
+    hub.always = Fault(silent=True)
+    store_stub.engines["piper-kristin"] = HummingVoice()
+    assistant, busy = start(), threading.Event()
+    assistant.change_settings(tts="piper-john")
+    wait_until(hub.stalled.is_set)
+    assistant.models.submit(busy.wait)
+    assistant.models.cancel_download()
+    assistant.change_settings(tts="piper-kristin")
+    busy.set()
+    assert ids(events.wait_for(ModelsLoaded, 2))["tts"] == SettingsStore().current.tts == "piper-kristin"
+
+
 def test_a_model_that_cannot_be_loaded_is_an_error_until_another_is_chosen(start, store_stub, events):
     store_stub.engines["piper-john"] = VoicedeskError("Cannot load it.")
     assistant = start(Notice, tts="piper-john")

@@ -66,10 +66,11 @@ def lacking(model, available, *, planned=LIGHT, copied=False):
         (UNLOADED, m.OptionsChanged(), UNLOADED, []),
         (UNLOADED, m.ReloadAsked(), SUSPENDED, [m.Survey()]),
         (READY, m.ReloadAsked(), READY, []),
-        (READY, m.OptionsChanged(), READY, [m.Load(LIGHT)]),
+        (READY, m.OptionsChanged(), READY, [m.PlaceAgain()]),
+        (CHANGING, m.Failed("No.", blames_choice=False), CHANGING, [FAILURE]),
         (AGREED, m.StoreChanged(), FRESH, [m.Plan()]),
         (READY, m.Unanswered("Hi"), READY, []),
-        (replace(READY, unanswered="Hi"), m.ReplyOver(), READY, [m.Load(LIGHT), m.AskAgain("Hi")]),
+        (replace(READY, unanswered="Hi"), m.ReplyOver(), READY, [m.PlaceAgain(), m.AskAgain("Hi")]),
     ],
 )
 def test_each_input_leads_to_its_state_and_actions(state, input, after, actions):

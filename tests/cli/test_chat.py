@@ -76,6 +76,31 @@ def test_no_input_is_no_failure_and_only_a_terminal_is_prompted(converse):
     assert (result.err.count("> "), ">" in result.out) == (2, False)
 
 
+def test_a_turn_is_finished_and_saved_although_its_reader_has_gone(models, tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "voicedesk",
+        "ask",
+        "What is 2 plus 2?",
+        *models,
+        "--out",
+        tmp_path / "a.wav",
+    ]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as ask:
+        ask.stdout.close()
+    assert ((tmp_path / "a.wav").exists(), len(History().turns())) == (True, 1)
+
+
+def test_ctrl_c_keeps_the_recording_so_far(converse, monkeypatch, tmp_path):
+    def read_lines():
+        yield "What is 2 plus 2?"
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("voicedesk.cli.commands.chat.read_lines", read_lines)
+    assert (converse(b"").status, (tmp_path / "a.wav").stat().st_size > 1000) == (130, True)
+
+
 def test_a_program_can_wait_for_each_answer_before_it_asks_the_next(models, tmp_path):
     command = [sys.executable, "-m", "voicedesk", "chat", *models, "--out", tmp_path / "a.wav", "--json"]
     with subprocess.Popen(

@@ -1,5 +1,7 @@
 """The Python API, on engines with exact text and timing."""
 
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -85,6 +87,37 @@ def test_what_is_not_mono_audio_is_refused(pipeline, audio):
         pipeline.transcribe(audio)
 
 
+def test_blocks_may_come_in_one_reused_buffer(pipeline):
+    def blocks():
+        buffer = np.zeros(160, np.float32)
+        for block in TONE.reshape(-1, 160):
+            buffer[:] = block
+            yield buffer
+
+    assert pipeline.transcribe(blocks()).text == "0.3"
+
+
+@pytest.mark.parametrize(
+    "text", [None, b"Hello", ["Hello"], "a" * 200_001], ids=lambda text: type(text).__name__
+)
+def test_only_a_string_within_the_limit_is_asked_or_spoken(pipeline, text):
+    for call in (pipeline.ask, lambda text: next(pipeline.speak(text))):
+        with pytest.raises(VoicedeskError, match=r"string|limit"):
+            call(text)
+
+
+def test_a_language_may_have_a_region_but_must_be_a_code(pipeline):
+    assert len([*pipeline.speak("Two words.", language="EN-us")]) == 2
+    with pytest.raises(VoicedeskError, match="no language's code"):
+        next(pipeline.speak("Two words.", language="English"))
+
+
+def test_asking_from_within_a_reply_is_refused(pipeline):
+    with pytest.raises(VoicedeskError, match="cannot be called from `on_text`"):
+        pipeline.ask("Hello", on_text=pipeline.ask)
+    assert pipeline.ask("Again").reply == "You said Again"
+
+
 def test_no_samples_give_no_words_and_a_missing_file_is_named(pipeline):
     assert pipeline.transcribe(np.zeros(0, np.float32)).text == ""
     with pytest.raises(VoicedeskError, match=r"nowhere\.wav"):
@@ -141,7 +174,7 @@ def test_speech_comes_as_it_is_made_and_stops_when_it_is_dropped(pipeline, engin
     assert still(lambda: len(voice.given) == spoken < 2000)
 
 
-def test_speech_that_nobody_reads_holds_up_nothing(pipeline):
+def test_speech_that_is_not_read_yet_waits_through_other_calls(pipeline):
     chunks = pipeline.speak("This is a sentence. " * 50)
     next(chunks)
     assert pipeline.transcribe(TONE).text == "0.3"
@@ -175,6 +208,22 @@ def test_closing_ends_a_call_that_is_under_way_and_leaves_no_thread(engines):
     with pytest.raises(VoicedeskError, match="closed"):
         pipeline.transcribe(TONE)
     wait_until(lambda: set(threading.enumerate()) <= before)
+
+
+def run_program(*lines):
+    start = "import os, voicedesk", "pipeline = voicedesk.Pipeline.load(roles=['tts'], backend='cpu')"
+    return subprocess.run([sys.executable, "-c", "\n".join([*start, *lines])], capture_output=True, text=True)
+
+
+def test_a_program_may_end_in_mid_speech_without_closing(voice):
+    ended = run_program("chunks = pipeline.speak('This goes on and on. ' * 300)", "next(chunks)")
+    assert (ended.returncode, ended.stderr) == (0, "")
+
+
+@pytest.mark.parametrize(("last_call", "is_blamed"), [("pipeline.close()", False), ("pass", True)])
+def test_a_crash_is_ours_only_while_a_pipeline_is_open(voice, last_call, is_blamed):
+    assert run_program(last_call, "os.abort()").returncode
+    assert ("crashed the last time" in run_program().stderr) == is_blamed
 
 
 def test_the_package_has_no_other_names():

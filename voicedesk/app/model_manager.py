@@ -137,7 +137,7 @@ class ModelManager:
         """Gives up the chosen models' download. Stand-ins are kept, or else the earlier choice returns."""
         task = self.queue.find(CHOSEN)
         self.queue.cancel(CHOSEN)
-        self._post(machine.DownloadCancelled(task.models if task else ()))
+        self._post(machine.DownloadCancelled(task.models if task else ()), self._latest)
 
     def unload(self) -> None:
         """Frees the models' memory, and ends a turn that is under way. The next turn loads them again."""
@@ -238,9 +238,12 @@ class ModelManager:
                 for model in (each for each in declined if not self.store.is_installed(each)):
                     self.store.pass_over(model, "You cancelled its download. The Models page can fetch it.")
             case machine.Load(models, settles_request):
-                self._switcher.load(models, self.backends, self._current)
-                self._advance(machine.Loaded(models, settles_request))
-                self._switcher.announce()
+                self._load(models, settles_request)
+            case machine.PlaceAgain():
+                try:
+                    self._load(self._state.models, settles_request=False)
+                except VoicedeskError as error:
+                    self._advance(machine.Failed(str(error), blames_choice=False))
             case machine.Unload():
                 self._switcher.unload()
             case machine.Revert(request):
@@ -255,6 +258,11 @@ class ModelManager:
                 self._conversation.ask_again(question)
             case machine.Replay(input):
                 self._advance(input)
+
+    def _load(self, models: machine.ModelSet, settles_request: bool) -> None:
+        self._switcher.load(models, self.backends, self._current)
+        self._advance(machine.Loaded(models, settles_request))
+        self._switcher.announce()
 
     def _plan(self) -> machine.Complete | machine.Incomplete:
         self._current.check()

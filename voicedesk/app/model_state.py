@@ -85,6 +85,7 @@ class Downloaded:
 @dataclass(frozen=True)
 class Failed:
     problem: str
+    blames_choice: bool = True
 
 
 @dataclass(frozen=True)
@@ -201,6 +202,11 @@ class Load:
 
 
 @dataclass(frozen=True)
+class PlaceAgain:
+    """Loads the same models afresh where needed. Its failure says nothing against the latest choice."""
+
+
+@dataclass(frozen=True)
 class Unload:
     pass
 
@@ -249,6 +255,7 @@ Action = (
     | Download
     | DropDownload
     | Load
+    | PlaceAgain
     | Unload
     | Revert
     | ShowPhase
@@ -314,15 +321,15 @@ def advance(state: State, input: Input, *, in_turn: bool = False, downloading: b
         case Loaded(models, settles_request):
             working = state.chosen.request if settles_request else state.working
             return replace(state, status=Status.READY, models=models, working=working), []
-        case Failed(problem):
-            state, actions = _recover(state)
+        case Failed(problem, blames_choice):
+            state, actions = _recover(state, blames_choice)
             return state, [Notify(problem, is_error=True), *actions]
         case DownloadCancelled(models):
             has_stand_ins = state.models and not state.can_revert
             return state, [DropDownload(declined=models) if has_stand_ins else Revert(state.working)]
         case OptionsChanged(voice):
             state = state if voice is None else _with_voice(state, voice)
-            return state, [Load(state.models)] if state.status is Status.READY else []
+            return state, [PlaceAgain()] if state.status is Status.READY else []
         case UnloadAsked() if state.status is Status.READY:
             return replace(state, status=Status.UNLOADED), [Unload()]
         case ReloadAsked() if state.status is Status.UNLOADED:
@@ -337,9 +344,9 @@ def advance(state: State, input: Input, *, in_turn: bool = False, downloading: b
             return state, []
 
 
-def _recover(state: State) -> Outcome:
+def _recover(state: State, blames_choice: bool) -> Outcome:
     """Goes back to the last request that worked, if there is one, and otherwise keeps what is loaded."""
-    if state.can_revert:
+    if blames_choice and state.can_revert:
         return state, [Revert(state.working)]
     if state.status in (Status.READY, Status.UNLOADED):
         return state, []
@@ -385,7 +392,7 @@ def _catch_up(state: State, in_turn: bool) -> Outcome:
     """Moves off a backend that failed in the last turn, and replays what waited for the turn's end."""
     actions: list[Action] = []
     if state.unanswered is not None and state.status is Status.READY:
-        actions += [Load(state.models), AskAgain(state.unanswered)]
+        actions += [PlaceAgain(), AskAgain(state.unanswered)]
     if not in_turn:
         actions += map(Replay, state.deferred)
     return replace(state, unanswered=None, deferred=state.deferred if in_turn else ()), actions

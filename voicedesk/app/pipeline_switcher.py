@@ -142,6 +142,7 @@ class PipelineSwitcher:
         """Takes the pipeline from the conversation, which by default shows that models are loading."""
         if self.pipeline:
             self.pipeline = None
+            gc.unfreeze()  # so that the models can be collected
             self._emit(ModelsSuspended())
             released = release() if release else self._conversation.suspend(Phase.LOADING)
             released.wait(_SUSPEND_TIMEOUT_S)

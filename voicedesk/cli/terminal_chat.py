@@ -31,6 +31,7 @@ class TerminalChat:
         self._pipeline, self._speaker, self._options = pipeline, speaker, options
         self._streams = not options.json and options.command != "demo"
         self._conversation: int | None = None
+        self._broken_pipe: BrokenPipeError | None = None
         self._approvals = pipeline.session.tools.approvals
         self._held: list[str] = []  # a request for approval, which is the result only if it is refused
         loaded = pipeline.models.items()
@@ -57,6 +58,8 @@ class TerminalChat:
         """Saves a turn, and prints whatever was not printed as it was written."""
         if self._options.command != "demo":
             self._save(request, response)
+        if self._broken_pipe:
+            raise self._broken_pipe
         if self._options.json:
             show_json(self._as_json(request, response) | (more_json or {}))
         elif not self._streams:
@@ -75,13 +78,20 @@ class TerminalChat:
             if self._approvals.pending:
                 self._held.append(piece)
             elif self._streams and (has_begun := has_begun or not piece.isspace()):
-                show_piece(piece)
+                self._print(piece)
 
         try:
             return self._pipeline.ask(request, on_text=print_piece, speech=speech, speaker=self._speaker)
         finally:
             if has_begun:
-                show("")
+                self._print("\n")
+
+    def _print(self, piece: str) -> None:
+        """Prints part of a reply. If the reader has gone, the turn is still finished and saved."""
+        try:
+            show_piece(piece)
+        except BrokenPipeError as error:
+            self._broken_pipe = error
 
     def _approves(self) -> bool:
         """Asks about a tool call that waits for approval. Only a terminal can give it: no pipe, no --yes."""

@@ -9,9 +9,10 @@ import faulthandler
 import json
 import os
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -43,7 +44,7 @@ class _OwnLog:
         self._file: TextIO | None = None
         self._lock = threading.Lock()
         self._has_faulthandler = False
-        atexit.register(self._close)
+        atexit.register(self.close)
 
     def note(self, **activity: list[str]) -> None:
         with self._lock, suppress(OSError):
@@ -55,7 +56,7 @@ class _OwnLog:
 
     def _open(self, path: Path) -> TextIO:
         if not self._file or self._file.name != str(path):
-            self._close()
+            self.close()
             path.parent.mkdir(parents=True, exist_ok=True)
             self._file = path.open("w")
             if not faulthandler.is_enabled():  # a program that embeds voicedesk keeps its own
@@ -63,7 +64,8 @@ class _OwnLog:
                 self._has_faulthandler = True
         return self._file
 
-    def _close(self) -> None:
+    def close(self) -> None:
+        """Deletes the file, and gives `faulthandler` back."""
         if self._has_faulthandler:
             faulthandler.disable()
         file, self._file, self._has_faulthandler = self._file, None, False
@@ -74,11 +76,22 @@ class _OwnLog:
 
 
 _own_log = _OwnLog()
+_backends_by_user: dict[Hashable, Collection[str]] = {}
 
 
-def watch(backends: Collection[str] = ()) -> None:
-    """Logs any fatal signal from now on. `backends` are the ids of those in use besides the reference."""
-    _own_log.note(backends=sorted(backends))
+def watch(backends: Collection[str] = (), user: Hashable = None) -> None:
+    """Logs any fatal signal from now on. `backends` are those that `user` runs on, besides the reference."""
+    _backends_by_user[user] = backends
+    _own_log.note(backends=sorted({*chain(*_backends_by_user.values())}))
+
+
+def stop_watching(user: Hashable) -> None:
+    """Ends a `watch`. After the last one, a crash of a program that embeds voicedesk is its own affair."""
+    _backends_by_user.pop(user, None)
+    if _backends_by_user:
+        _own_log.note(backends=sorted({*chain(*_backends_by_user.values())}))
+    else:
+        _own_log.close()
 
 
 @contextmanager

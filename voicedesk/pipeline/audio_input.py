@@ -36,4 +36,4 @@ def _checked(block: object) -> Samples:
             f"Cannot transcribe {type(block).__name__} of {samples.dtype} with shape {samples.shape}. "
             "Give a file's path, or one channel of 16 kHz samples as finite floats or 16-bit integers."
         )
-    return samples.astype(np.float32, copy=False)
+    return samples.astype(np.float32)  # always a copy, since the caller may fill its buffer again

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +19,7 @@ from voicedesk.conversation.responder import Responder
 from voicedesk.conversation.skill_reply import Draft
 from voicedesk.engines.common.truncation import NO_ANSWER, TruncationReason, truncation_notice
 from voicedesk.engines.protocols import AudioChunk, VoiceOptions
-from voicedesk.errors import VoicedeskError
+from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.events import Event, Notice
 from voicedesk.runtime.worker import Priority
 from voicedesk.skills.skill import World
@@ -71,7 +72,7 @@ class ChatSession:
         self.skills = Skillset(world, lambda text: emit(Notice(text)))
         self.tools = ToolRegistry(self.skills.tools, emit, lambda: self.settings.skill_tools)
         self._memory = Memory(settings.system_prompt)
-        self._lock = threading.Lock()
+        self._lock, self._is_answering = threading.RLock(), False
         self._has_prefilled = self._has_connected = self._is_ending = False
 
     def ask(
@@ -87,7 +88,7 @@ class ChatSession:
         question = checked_question(question)
         if speech is not None and (problem := responder.speech_input_problem(speech)):
             self._emit(Notice(problem))
-        with self._lock:
+        with self._one_at_a_time():
             if not self.tools.is_approval_answer(question):
                 self.tools.approvals.withdraw()
             self._start_up(responder, question, cancel)
@@ -110,6 +111,17 @@ class ChatSession:
 
     def close(self) -> None:
         self.tools.close()
+
+    @contextmanager
+    def _one_at_a_time(self) -> Iterator[None]:
+        with self._lock:
+            if self._is_answering:
+                raise UsageError("`ask` cannot be called from `on_text`. Wait for the reply to end.")
+            self._is_answering = True
+            try:
+                yield
+            finally:
+                self._is_answering = False
 
     def _start_up(self, responder: Responder, question: str, cancel: CancelToken) -> None:
         """Starts the MCP servers once a request may need them, and prefills the system prompt once."""
@@ -137,6 +149,8 @@ class ChatSession:
 
 def checked_question(text: str) -> str:
     """Returns a request without the space around it. Raises if it is empty or too long."""
+    if not isinstance(text, str):
+        raise UsageError(f"A request must be a string, and not {type(text).__name__}.")
     text = text.strip()
     if problem := length_problem(text) if text else "The question is empty. Give one, in quotes.":
         raise VoicedeskError(problem)

@@ -12,7 +12,7 @@ from voicedesk.install.profiles import Choice, chosen, chosen_backends
 from voicedesk.models.catalogue import Role
 from voicedesk.models.progress import Progress
 from voicedesk.models.store import ModelStore
-from voicedesk.pipeline.pool import LoadedModel, ModelPool
+from voicedesk.pipeline.pool import ModelPool
 from voicedesk.runtime.backends import AUTO
 
 
@@ -24,13 +24,17 @@ def load_models(
     consent: Consent,
     on_notice: Callable[[str], None],
     on_progress: Callable[[Progress], None],
-) -> dict[Role, LoadedModel]:
-    """Returns a loaded model for each role. The settings fill in what `choice` and `backend` leave open."""
+) -> ModelPool:
+    """Returns a pool with a model for each role. The settings fill in what the arguments leave open."""
     store, backends, cancel = ModelStore(), chosen_backends(backend, settings), CancelToken()
     for name in {backends[role] for role in roles} - {AUTO}:  # before any download
         Hardware(store, on_notice, cancel).require(name, afresh=bool(backend))
     context = InstallContext(store, backends, consent, cancel, on_progress, on_notice)
     models = Installer(chosen(choice, settings), context).install(roles)
     pool = ModelPool(store, on_notice, forgiving=False)
-    pool.switch(pool.place(list(models.values()), backends, cancel), backends)
-    return {role: pool.loaded[role] for role in roles}
+    try:
+        pool.switch(pool.place(list(models.values()), backends, cancel), backends)
+    except BaseException:
+        pool.close()
+        raise
+    return pool

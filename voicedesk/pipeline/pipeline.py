@@ -1,6 +1,8 @@
 """`Pipeline`: the loaded models that the window, the commands, the server and other programs all use."""
 
+import atexit
 import logging
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -46,6 +48,8 @@ from voicedesk.voices.router import InstalledVoiceRouter, Unspoken, warm_languag
 
 if TYPE_CHECKING:
     from voicedesk.pipeline.pool import LoadedModel
+
+MAX_SPOKEN_CHARACTERS = 200_000
 
 _log = logging.getLogger(__name__)
 
@@ -110,7 +114,9 @@ class Pipeline:
             if "llm" in roles:
                 threading.Thread(target=session.skills.load, name="skills", daemon=True).start()
             consent = consent or Consent(download=download, terms=accept_terms)
-            loaded = load_models(choice, roles, backend, settings, consent, on_notice, on_progress)
+            pool = load_models(choice, roles, backend, settings, consent, on_notice, on_progress)
+            owned.callback(pool.close)
+            loaded = {role: pool.loaded[role] for role in roles}
             models = {role: each.model for role, each in loaded.items()}
             for attribution in dict.fromkeys(filter(None, (each.attribution for each in models.values()))):
                 on_notice(attribution)  # licences require it to be shown
@@ -119,6 +125,7 @@ class Pipeline:
             if "tts" in roles:
                 pipeline._warm_voice(may_fall_back=not voice)
             pipeline._session, pipeline._owned = session, owned.pop_all()
+        atexit.register(pipeline.close)  # Python aborts if it shuts down while the worker is in a graph
         return pipeline
 
     def transcribe(self, audio: Audio, *, cancel: CancelToken | None = None) -> Transcript:
@@ -163,7 +170,10 @@ class Pipeline:
         voice_options: VoiceOptions | None = None,
         cancel: CancelToken | None = None,
     ) -> Iterator[AudioChunk]:
-        """Yields the sound of a text as it is made. `language` is by default told from the text."""
+        """Yields the sound of a text as it is made. `language` is by default told from the text.
+
+        The voice runs ahead of the reader. Other calls wait until it has ended, or the generator is closed.
+        """
         with self._running(cancel) as job:
             reply = self._reading(text, language, self._speaking_as(voice_options), job)
             yield from (piece for piece in stream_reply(reply) if isinstance(piece, AudioChunk))
@@ -187,9 +197,10 @@ class Pipeline:
     def close(self) -> None:
         """Ends any work, and frees the models."""
         self._lifetime.cancel()
-        self._owned.close()
         self.models = {}
         vars(self).pop("_synthesizer", None)
+        self._owned.close()
+        atexit.unregister(self.close)
 
     def __enter__(self) -> Self:
         return self
@@ -252,7 +263,9 @@ class Pipeline:
         return replace(self._synthesizer, voice_options=voice_options or self.voice_options)
 
     def _reading(self, text: str, language: str, synthesizer: Synthesizer, cancel: CancelToken) -> Reply:
-        known = [ExpectedLanguage(language, is_certain=True)] if language else []
+        if not isinstance(text, str) or len(text) > MAX_SPOKEN_CHARACTERS:
+            raise UsageError(f"The text must be a string of up to {MAX_SPOKEN_CHARACTERS:,} characters.")
+        known = [ExpectedLanguage(_language_code(language), is_certain=True)] if language else []
         return Reply(lambda cancel: chain(known, fixed_text(text)(cancel)), synthesizer, cancel)
 
     def _engine(self, role: Role) -> Any:
@@ -274,6 +287,13 @@ class Pipeline:
             raise
         finally:
             job.cancel()
+
+
+def _language_code(tag: str) -> str:
+    """Returns the language of a tag such as "de" or "pt-BR"."""
+    if not (match := re.match(r"[a-z]{2,3}(?![a-z])", tag.lower())):
+        raise UsageError(f"{tag!r} is no language's code. Give one such as de or pt-BR.")
+    return match[0]
 
 
 def _saved_settings(on_notice: Callable[[str], None]) -> Settings:

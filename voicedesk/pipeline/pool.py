@@ -110,7 +110,8 @@ class ModelPool:
             key: kept[key] for model, place in placements.items() if (key := (model, place.backend)) in kept
         }
         self.unload()
-        crashes.watch({place.backend.id for place in placements.values() if not place.backend.is_reference})
+        in_use = {place.backend.id for place in placements.values() if not place.backend.is_reference}
+        crashes.watch(in_use, id(self))
 
         def load_one(model: Model) -> LoadedModel:
             placement = placements[model]
@@ -130,10 +131,14 @@ class ModelPool:
     def unload(self) -> None:
         if self.loaded:
             self.loaded = {}
-            gc.unfreeze()
             gc.collect()
             free_dropped_weights()
             release_freed_memory()
+
+    def close(self) -> None:
+        """Unloads the models. A later crash is then no longer put down to them."""
+        self.unload()
+        crashes.stop_watching(id(self))
 
     def _current(self) -> list[LoadedModel]:
         """Returns the loaded models, except those repaired since, whose engines hold the damaged files."""

@@ -12,25 +12,33 @@ from voicedesk.errors import VoicedeskError
 
 
 def run(options: Namespace) -> int:
-    settings, status = read_settings(), 0
+    settings = read_settings()
     check_options(options, settings)
     with ExitStack() as stack:
         speaker = open_output(options, settings, stack)
         pipeline = stack.enter_context(load_pipeline(options, settings, ("llm", "tts"), options.voice))
         chat = TerminalChat(pipeline, speaker, options)
-        for request in _requests():
-            try:
-                with warning_of_new_alarms():
-                    response, failure = chat.answer(request)
-                    chat.report(request, response)
-            except VoicedeskError as error:
-                failure = error
-                if options.json:
-                    show_json({"heard": request, "error": str(error)})
-            if failure:  # the conversation goes on
-                warn(str(failure))
-                status = 1
-    return status
+        try:
+            failures = sum(not _answer(chat, request, options) for request in _requests())
+        except (KeyboardInterrupt, BrokenPipeError):
+            stack.close()  # in good order, so that a file at --out keeps the replies so far
+            raise
+    return 1 if failures else 0
+
+
+def _answer(chat: TerminalChat, request: str, options: Namespace) -> bool:
+    """Answers a request. Reports a failure and returns False, so that the conversation can go on."""
+    try:
+        with warning_of_new_alarms():
+            response, failure = chat.answer(request)
+            chat.report(request, response)
+    except VoicedeskError as error:
+        failure = error
+        if options.json:
+            show_json({"heard": request, "error": str(error)})
+    if failure:
+        warn(str(failure))
+    return not failure
 
 
 def _requests() -> Iterator[str]:

@@ -35,11 +35,12 @@ def measure() -> Table:
         script = _stand_in_for_qwen(ModelStore(Path(root)), turns["smollm2-1.7b"])
         with timed_window("--llm", "qwen3-4b", VOICEDESK_MODELS=root, **{SCRIPT_VARIABLE: script}) as window:
             turns["qwen3-4b"] = [window.ask(clip) for clip in clips]
-    hardware = Hardware(store, print, CancelToken())
+    machine = Hardware(store, print, CancelToken()).probe({"llm": "cpu"}, with_speed=True)
     rows = [("chat model", "median of 10", "worst", "first run's forecast", "underruns", "memory")]
     for model_id, taken in turns.items():
         waits = [turn.wait_ms for turn in taken]
-        forecast_s = hardware.forecast_wait_s(map(find_model, ("parakeet", model_id, "piper-ljspeech")))
+        models = map(find_model, ("parakeet", model_id, "piper-ljspeech"))
+        forecast_s = machine.wait_s((model.role, model, "cpu") for model in models)
         times = (f"{ms:.0f} ms" for ms in (median(waits), max(waits), 1000 * forecast_s))
         underruns = sum(event["underruns"] for turn in taken for event in turn.all("played"))
         rows.append((model_id, *times, underruns, f"{taken[-1].memory_mb / 1000:.1f} GB"))

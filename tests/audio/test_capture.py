@@ -197,8 +197,8 @@ def test_the_device_is_metered_until_its_last_recording_closes(system, microphon
     heard = read_at_least(second, 0.4)
     second.close()
     wait_until(lambda: not system.microphone.is_open and levels[-1] == 0)
-    heard_s = (len(heard) + len(second.read(0))) / RATE
-    assert len(levels) - 1 >= int(25 * heard_s)
+    audio_s = (len(heard) + len(second.read(0))) / RATE
+    assert len(levels) - 1 >= int(25 * audio_s)
     assert levels[1:-1] == pytest.approx([rms(WORD)] * (len(levels) - 2), rel=0.03)
 
 

@@ -196,7 +196,7 @@ def test_late_repeats_do_not_put_off_the_longest_limit(start, monkeypatch):
     talk.press()
     stream = talk.conversation._turn._listening.transcriber.stream
     assert "The recording ended" in talk.events.wait_for(Notice).text
-    assert stream.heard_s < 4.5
+    assert stream.audio_s < 4.5
 
 
 @pytest.mark.parametrize("move", ["type", "replay", "give way", "switch models"])
@@ -240,7 +240,7 @@ def test_stop_discards_words_that_are_not_known_yet(start, speak, busy):
 def test_a_second_press_while_the_models_are_away_keeps_the_first(start, speak):
     first, second, talk = speak(FIRST), speak(SECOND), start()
     stages = talk.conversation.stages
-    talk.conversation.release_models().wait()
+    talk.conversation.detach_models().wait()
     ask_and_let_go(talk, first)
     ask_and_let_go(talk, second)
     talk.conversation.use(stages)

@@ -152,7 +152,7 @@ def test_it_listens_again_after_the_microphone_stalls_or_the_models_rest(hands_f
         lambda: [event.mode for event in talk.events.of(HandsFreeChanged)].count(HandsFreeMode.AWAKE) == 2
     )
     stages = talk.conversation.stages
-    talk.conversation.release_models()
+    talk.conversation.detach_models()
     wait_until(lambda: not talk.sound.microphone.is_open)
     talk.conversation.use(stages)
     wait_until(lambda: talk.sound.microphone.is_open)

@@ -19,7 +19,7 @@ def test_a_press_records_at_once_and_is_answered_when_the_models_are_back(
     start, speak, recognizer, key_still_down
 ):
     talk = start()
-    talk.conversation.release_models().wait()
+    talk.conversation.detach_models().wait()
     talk.press()
     talk.say(speak("What is the capital of France?"))
     talk.events.wait_for(ModelsWanted)
@@ -35,7 +35,7 @@ def test_a_press_records_at_once_and_is_answered_when_the_models_are_back(
 
 def test_a_typed_message_waits_for_the_models(start, recognizer):
     talk = start()
-    talk.conversation.release_models().wait()
+    talk.conversation.detach_models().wait()
     assert talk.conversation.send("Hello")
     talk.events.wait_for(ModelsWanted)
     bring_back(talk, recognizer)

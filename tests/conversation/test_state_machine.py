@@ -21,13 +21,13 @@ SPEAKING = replace(IDLE, step=TurnStep.SPEAKING)
 CUT, DONE = m.EndTurn(interrupted=True), m.EndTurn(interrupted=False)
 STOPPED, LISTEN = m.EndTurn(interrupted=True, stopped=True), m.Listen(pre_roll=True)
 HANDS_FREE = replace(IDLE, step=TurnStep.HANDS_FREE)
-UNLOADED = replace(IDLE, models_away=True)
-RELOADING = replace(UNLOADED, rest=Phase.LOADING)
+UNLOADED = replace(IDLE, models_unloaded=True)
+RELOADING = replace(UNLOADED, phase_between_turns=Phase.LOADING)
 TEA = m.Announced("Tea", ring=True)
 
 
 def away(state):
-    return replace(state, models_away=True)
+    return replace(state, models_unloaded=True)
 
 
 def with_tea(state):
@@ -46,21 +46,21 @@ def next_turn(state):
         (RECORDING, m.Released(7.0), TAIL, [m.KeyMoved(7.0)]),
         (TAIL, m.Pressed(), RECORDING, [m.KeyMoved(None)]),
         (TAIL, m.Recorded(1), RECOGNISING, []),
-        (TAIL, m.CutOrdered(), replace(TAIL, was_cut=True), []),
+        (TAIL, m.RecordingEndRequested(), replace(TAIL, was_cut=True), []),
         (replace(TAIL, was_cut=True), m.Recorded(1), RECOGNISING, []),
         (replace(TAIL, was_cut=True), m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
-        (RECOGNISING, m.CutOrdered(), RECOGNISING, []),
+        (RECOGNISING, m.RecordingEndRequested(), RECOGNISING, []),
         (RECORDING, m.Recorded(1, m.Ending.AT_LIMIT), RECOGNISING, []),
         (RECORDING, m.Recorded(1, m.Ending.CUT), HALF_SAID, []),
         (HALF_SAID, m.Recorded(1), HALF_SAID, []),
-        (HALF_SAID, m.Transcribed(1, "Hi"), IDLE, [m.Keep("Hi"), CUT]),
+        (HALF_SAID, m.Transcribed(1, "Hi"), IDLE, [m.KeepIncompleteRequest("Hi"), CUT]),
         (HALF_SAID, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
         (RECORDING, m.Recorded(1), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
         (RECOGNISING, m.Transcribed(1, "Hi"), THINKING, [m.Answer("Hi")]),
         (RECOGNISING, m.Transcribed(1, ""), IDLE, [DONE]),
         (RECOGNISING, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
-        (THINKING, m.Pressed(goes_on=True), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
-        (SPEAKING, m.Displaced(), IDLE, [CUT]),
+        (THINKING, m.Pressed(continues_request=True), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
+        (SPEAKING, m.DevicesNeeded(), IDLE, [CUT]),
         (THINKING, m.SoundStarted(1), SPEAKING, []),
         (SPEAKING, m.Finished(1), IDLE, [DONE]),
         (OPENING, m.Finished(1), IDLE, [DONE]),
@@ -74,13 +74,18 @@ def next_turn(state):
         (IDLE, m.Stopped(forget=True), IDLE, [m.Forget()]),
         (IDLE, m.Stopped(), IDLE, []),
         (SPEAKING, m.Released(7.0), SPEAKING, []),
-        (SPEAKING, m.Rest(Phase.LOADING), RELOADING, [CUT]),
+        (SPEAKING, m.ModelsPhaseChanged(Phase.LOADING), RELOADING, [CUT]),
         (SPEAKING, m.Unloaded(), UNLOADED, [CUT]),
         (LOADING, m.Unloaded(), LOADING, []),
         (UNLOADED, m.Pressed(), away(next_turn(OPENING)), [m.Listen(pre_roll=True)]),
-        (away(RECORDING), m.Rest(Phase.LOADING), replace(away(RECORDING), rest=Phase.LOADING), []),
-        (away(THINKING), m.Rest(Phase.IDLE), THINKING, [m.Proceed()]),
-        (away(THINKING), m.Rest(Phase.ERROR), State(Phase.ERROR, turn=1), [CUT]),
+        (
+            away(RECORDING),
+            m.ModelsPhaseChanged(Phase.LOADING),
+            replace(away(RECORDING), phase_between_turns=Phase.LOADING),
+            [],
+        ),
+        (away(THINKING), m.ModelsPhaseChanged(Phase.IDLE), THINKING, [m.ResumePendingTurn()]),
+        (away(THINKING), m.ModelsPhaseChanged(Phase.ERROR), State(Phase.ERROR, turn=1), [CUT]),
         (THINKING, m.AudioFlowing(1), THINKING, []),
         (IDLE, TEA, next_turn(THINKING), [m.SpeakText("Tea", ring=True)]),
         (RECORDING, TEA, with_tea(RECORDING), []),
@@ -89,13 +94,18 @@ def next_turn(state):
         (with_tea(SPEAKING), m.Closed(), IDLE, [CUT]),
         (IDLE, m.Addressed(), next_turn(HANDS_FREE), [m.TakeUtterance()]),
         (SPEAKING, m.Addressed(), next_turn(HANDS_FREE), [CUT, m.TakeUtterance()]),
-        (SPEAKING, m.Addressed(goes_on=True), next_turn(HANDS_FREE), [m.Retract(), CUT, m.TakeUtterance()]),
+        (
+            SPEAKING,
+            m.Addressed(continues_request=True),
+            next_turn(HANDS_FREE),
+            [m.Retract(), CUT, m.TakeUtterance()],
+        ),
         (RECORDING, m.Addressed(), RECORDING, []),
         (UNLOADED, m.Addressed(), UNLOADED, []),
         (HANDS_FREE, m.Pressed(), next_turn(OPENING), [m.Retract(), CUT, LISTEN]),
         (HANDS_FREE, m.Recorded(1), RECOGNISING, []),
         (LOADING, TEA, with_tea(LOADING), []),
-        (LOADING, m.Rest(Phase.IDLE), State(Phase.IDLE), []),
+        (LOADING, m.ModelsPhaseChanged(Phase.IDLE), State(Phase.IDLE), []),
         (LOADING, m.Pressed(), LOADING, [m.Refuse()]),
         (LOADING, m.Released(7.0), LOADING, []),
         (BROKEN, m.Typed("Hi", 7.0), BROKEN, [m.Refuse()]),
@@ -115,11 +125,11 @@ def test_it_is_listening_only_once_samples_flow():
 # A turn cue's number is drawn as how many turns ago it was, so that most of them are current.
 AGES = st.sampled_from([0, 0, 0, 1, 2])
 CUES = st.one_of(
-    st.builds(m.Rest, st.sampled_from([Phase.IDLE, Phase.IDLE, Phase.LOADING, Phase.ERROR])),
+    st.builds(m.ModelsPhaseChanged, st.sampled_from([Phase.IDLE, Phase.IDLE, Phase.LOADING, Phase.ERROR])),
     st.sampled_from([m.Pressed(), m.Released(7.0), m.Typed("Hi", 7.0), m.ReplayAsked("Hi")]),
     st.sampled_from([m.Pressed(), m.Released(7.0), m.Stopped(), m.Stopped(forget=True)]),
-    st.sampled_from([m.Unloaded(), TEA, m.Addressed(), m.Addressed(goes_on=True)]),
-    st.sampled_from([m.Pressed(goes_on=True), m.Displaced(), m.CutOrdered()]),
+    st.sampled_from([m.Unloaded(), TEA, m.Addressed(), m.Addressed(continues_request=True)]),
+    st.sampled_from([m.Pressed(continues_request=True), m.DevicesNeeded(), m.RecordingEndRequested()]),
     st.builds(m.Recorded, AGES, st.sampled_from(m.Ending)),
     st.builds(m.Transcribed, AGES, st.sampled_from(["", "Hi"])),
     *(st.builds(cue, AGES) for cue in (m.AudioFlowing, m.SoundStarted, m.Finished)),
@@ -142,7 +152,7 @@ def test_every_turn_ends_once_and_stale_cues_do_nothing(cues):
                     assert current is None
                     assert state.takes_turns
                     current = state.turn
-                case m.KeyMoved() | m.Answer() | m.Keep() | m.Proceed():
+                case m.KeyMoved() | m.Answer() | m.KeepIncompleteRequest() | m.ResumePendingTurn():
                     assert current == state.turn
                 case m.EndTurn():
                     ended.append(current)

@@ -26,7 +26,7 @@ from voicedesk.install.profiles import (
     usable_settings,
     why_no_room,
 )
-from voicedesk.models.catalogue import FALLBACKS, MODELS, PROFILES, ROLES, Profile
+from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, STAND_INS, Profile
 
 STANDARD = Choice("standard")
 
@@ -368,19 +368,19 @@ def test_a_large_downloads_speed_is_forecast_first(hub, user, monkeypatch, size_
 
 
 def test_small_models_come_first_but_never_in_place_of_a_named_one(store, user, machine, monkeypatch):
-    monkeypatch.setitem(FALLBACKS, "llm", ("small",))
+    monkeypatch.setitem(STAND_INS, "llm", ("small",))
     enlarge(monkeypatch, "big", 10**7)
     (offer,) = [each for each in offers(store, machine(32)) if each.profile.id == "standard"]
-    assert (ids(offer.starters), offer.first_bytes, offer.download_bytes) == (
+    assert (ids(offer.stand_ins), offer.first_bytes, offer.download_bytes) == (
         ["small"],
         1_500_000,
         11_500_000,
     )
     named = Choice("standard", llm="big")
     with pytest.raises(VoicedeskError, match="Big"):
-        user.installer(named).install(["llm"], starters=True)
+        user.installer(named).install(["llm"], stand_ins=True)
     assert [id for id, *_ in user.asked] == ["big"]
-    user.installer(STANDARD).install(["asr", "tts"], starters=True)
+    user.installer(STANDARD).install(["asr", "tts"], stand_ins=True)
     planned = user.installer(STANDARD).plan().models
     assert ids(best_installed(STANDARD, planned, store).values()) == ["recognizer", "small", "singer"]
     assert "llm" not in best_installed(named, planned, store)

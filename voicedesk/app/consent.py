@@ -41,9 +41,12 @@ class WindowConsent(Consent):
             is_wanted = self.download or not bytes_to_download(model, store)
             return model in self._requested or (is_wanted and not model.terms)
 
-        return all(is_covered(model) or self.ask_terms(model) for model in models)
+        return all(is_covered(model) or self._confirm(model) for model in models)
 
     def ask_terms(self, model: Model) -> bool:
+        return self._confirm(model)
+
+    def _confirm(self, model: Model) -> bool:
         if model not in self._accepted:
             answers: SimpleQueue[bool] = SimpleQueue()
             with self._cancel.calling(partial(answers.put, False)):
@@ -65,6 +68,6 @@ class DownloadNeeded(Exception):
 class NoDownloads(Consent):
     """Raises `DownloadNeeded` in place of any question, since downloads belong in the queue of tasks."""
 
-    def announce(self, models: Sequence[Model], store: ModelStore) -> None:
+    def require_download(self, models: Sequence[Model], store: ModelStore) -> None:
         if models:
             raise DownloadNeeded(models)

@@ -283,7 +283,7 @@ class _Recording:
 
     def on_transcript(self, transcript: Transcript) -> None:
         if self._is_at_limit:
-            self._emit(Notice(limit_notice(transcript.heard_s)))
+            self._emit(Notice(limit_notice(transcript.audio_s)))
         if transcript.unheard:
             self._emit(Notice(f"{unheard_notice(transcript.unheard)} It is missing from what is typed."))
         with suppress(InvalidStateError):

@@ -26,6 +26,7 @@ from voicedesk.conversation.events import ModelsWanted, Phase, PhaseChanged, Tur
 from voicedesk.conversation.intents import Skills, ToolUse
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
+from voicedesk.hardware.placement import ModelSet
 from voicedesk.install.context import InstallContext
 from voicedesk.install.profiles import (
     Choice,
@@ -34,6 +35,7 @@ from voicedesk.install.profiles import (
     chosen_backends,
     recall_plan,
     usable_settings,
+    with_stand_ins,
 )
 from voicedesk.install.sources import is_copied_in
 from voicedesk.models.catalogue import MODELS, ROLES, Model
@@ -90,8 +92,8 @@ class ModelManager:
         """Cancelled as the program begins to close."""
         # The tokens of the latest choice, and of the one that the state machine has reached.
         self._latest = self._current = CancelToken(self.lifetime)
-        request = self._request()
-        self._state = machine.State(machine.Chosen(request, download=False), working=request)
+        selection = self._selection()
+        self._state = machine.State(machine.Chosen(selection, download=False), working=selection)
 
     @property
     def pipeline(self) -> Pipeline | None:
@@ -113,7 +115,7 @@ class ModelManager:
         earlier = self.queue.find(CHOSEN)
         self.queue.cancel(CHOSEN)
         paused = earlier.models if earlier and earlier.state == "paused" else ()
-        self._post(machine.Chosen(self._request(), download, paused), cancel)
+        self._post(machine.Chosen(self._selection(), download, paused), cancel)
 
     def apply_settings(self, changes: Mapping[str, Any]) -> None:
         """Follows settings that have just been saved."""
@@ -137,7 +139,7 @@ class ModelManager:
         """Gives up the chosen models' download. Stand-ins are kept, or else the earlier choice returns."""
         task = self.queue.find(CHOSEN)
         self.queue.cancel(CHOSEN)
-        self._post(machine.DownloadCancelled(task.models if task else ()), self._latest)
+        self._post(machine.InstallCancelled(task.models if task else ()), self._latest)
 
     def unload(self) -> None:
         """Frees the models' memory, and ends a turn that is under way. The next turn loads them again."""
@@ -222,32 +224,33 @@ class ModelManager:
 
     def _perform(self, action: machine.Action) -> None:
         match action:
-            case machine.Plan():
+            case machine.MakePlan():
                 self._advance(self._plan())
-            case machine.Survey():
+            case machine.FindInstalled():
                 self._advance(self._survey())
             case machine.AskForSetup(missing):
-                is_first_run = self._state.chosen.request.choice == Choice()
-                self._emit(SetupNeeded(self._planner().offers() if is_first_run else [], list(missing)))
-            case machine.Download(models, paused):
+                choice = self._state.chosen.selection.choice
+                offers = self._planner().offers() if choice == Choice() else []
+                self._emit(SetupNeeded(offers, with_stand_ins(missing, choice, self.store, self.backends)))
+            case machine.Install(models, paused):
                 self._current.check()
-                work = partial(self._download, self._state.chosen.request.choice, models, self._current)
+                work = partial(self._download, self._state.chosen.selection.choice, models, self._current)
                 self.queue.add(Task(CHOSEN, "install", models, "paused" if paused else "waiting"), work)
-            case machine.DropDownload(declined):
+            case machine.DropInstall(declined):
                 self.queue.cancel(CHOSEN)
                 for model in (each for each in declined if not self.store.is_installed(each)):
                     self.store.pass_over(model, "You cancelled its download. The Models page can fetch it.")
-            case machine.Load(models, settles_request):
-                self._load(models, settles_request)
+            case machine.Load(models, settles_selection):
+                self._load(models, settles_selection)
             case machine.PlaceAgain():
                 try:
-                    self._load(self._state.models, settles_request=False)
+                    self._load(self._state.models, settles_selection=False)
                 except VoicedeskError as error:
                     self._advance(machine.Failed(str(error), blames_choice=False))
             case machine.Unload():
                 self._switcher.unload()
-            case machine.Revert(request):
-                self._revert(request)
+            case machine.Revert(selection):
+                self._revert(selection)
             case machine.ShowPhase(phase):
                 self._conversation.suspend(phase)
             case machine.Notify(text, is_error):
@@ -256,12 +259,12 @@ class ModelManager:
                 raise VoicedeskError(text)
             case machine.AskAgain(question):
                 self._conversation.ask_again(question)
-            case machine.Replay(input):
+            case machine.Redeliver(input):
                 self._advance(input)
 
-    def _load(self, models: machine.ModelSet, settles_request: bool) -> None:
+    def _load(self, models: ModelSet, settles_selection: bool) -> None:
         self._switcher.load(models, self.backends, self._current)
-        self._advance(machine.Loaded(models, settles_request))
+        self._advance(machine.Loaded(models, settles_selection))
         self._switcher.announce()
 
     def _plan(self) -> machine.Complete | machine.Incomplete:
@@ -279,11 +282,11 @@ class ModelManager:
         are_copied_in = all(is_copied_in(model, self.store.root) for model in missing)
         return machine.Incomplete(missing, self._survey(), are_copied_in)
 
-    def _survey(self) -> machine.Surveyed:
+    def _survey(self) -> machine.FoundInstalled:
         state, is_installed = self._state, self.store.is_installed
         in_use = {role: each for role, each in state.models.items() if self.pipeline or is_installed(each)}
-        planned = recall_plan(choice := state.chosen.request.choice, self.store, self.backends).models
-        return machine.Surveyed(planned, best_installed(choice, planned, self.store, in_use))
+        planned = recall_plan(choice := state.chosen.selection.choice, self.store, self.backends).models
+        return machine.FoundInstalled(planned, best_installed(choice, planned, self.store, in_use))
 
     def _planner(self) -> "Installer":
         """Returns an installer for the manager's own thread, which may measure but never downloads."""
@@ -301,39 +304,39 @@ class ModelManager:
             self._notify,
             self._switcher.make_room,
         )
-        return Installer(self._state.chosen.request.choice, context)
+        return Installer(self._state.chosen.selection.choice, context)
 
     def _download(
-        self, choice: Choice, models: tuple[Model, ...], request: CancelToken, cancel: CancelToken
+        self, choice: Choice, models: tuple[Model, ...], selection: CancelToken, cancel: CancelToken
     ) -> None:
-        """The task that installs the chosen models. `request` is their choice's token."""
+        """The task that installs the chosen models. `selection` is their choice's token."""
         from voicedesk.install.installer import Installer
 
-        progressed = partial(self._post, machine.DownloadProgressed(), request)
+        progressed = partial(self._post, machine.InstalledModelsChanged(), selection)
         context = replace(self.install_context(cancel, models), before_install=progressed)
         try:
-            with request.calling(cancel.cancel):
-                installed = Installer(choice, context).install(ROLES, starters=not self._state.models)
+            with selection.calling(cancel.cancel):
+                installed = Installer(choice, context).install(ROLES, stand_ins=not self._state.models)
         except Cancelled:
             progressed()  # the models may have been unloaded to make room
             raise
         except Exception as error:
             progressed()
-            self._post(machine.Failed(explain(error)), request)
+            self._post(machine.Failed(explain(error)), selection)
         else:
-            self._post(machine.Downloaded(installed), request)
+            self._post(machine.Installed(installed), selection)
 
-    def _revert(self, request: machine.Request) -> None:
+    def _revert(self, selection: machine.Selection) -> None:
         try:
-            if request.settings != self._request().settings:
-                self._settings.update(**request.settings)
+            if selection.settings != self._selection().settings:
+                self._settings.update(**selection.settings)
         except VoicedeskError as error:
             self._notify(str(error))
-        self.start(download=False, choice=request.choice)
+        self.start(download=False, choice=selection.choice)
 
-    def _request(self) -> machine.Request:
+    def _selection(self) -> machine.Selection:
         saved = self._settings.current
-        return machine.Request(self.choice, asdict(chosen(Choice(), saved)) | {"voice": saved.voice})
+        return machine.Selection(self.choice, asdict(chosen(Choice(), saved)) | {"voice": saved.voice})
 
     def _task_stopped(self, task: Task, problem: str, finished: bool) -> None:
         if problem:

@@ -9,10 +9,9 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from voicedesk.conversation.events import Phase
+from voicedesk.hardware.placement import ModelSet
 from voicedesk.install.profiles import Choice
-from voicedesk.models.catalogue import ROLES, Model, Role
-
-ModelSet = Mapping[Role, Model]
+from voicedesk.models.catalogue import ROLES, Model
 
 
 class Status(Enum):
@@ -26,7 +25,7 @@ class Status(Enum):
 
 
 @dataclass(frozen=True)
-class Request:
+class Selection:
     """A choice of models, with the saved settings that stand for it."""
 
     choice: Choice
@@ -36,7 +35,7 @@ class Request:
 # Inputs from the user.
 @dataclass(frozen=True)
 class Chosen:
-    request: Request
+    selection: Selection
     download: bool
     """Whether the user has agreed to download what is missing."""
     paused: tuple[Model, ...] = ()
@@ -44,7 +43,7 @@ class Chosen:
 
 
 @dataclass(frozen=True)
-class DownloadCancelled:
+class InstallCancelled:
     models: tuple[Model, ...]
 
 
@@ -73,12 +72,12 @@ class StoreChanged:
 
 
 @dataclass(frozen=True)
-class DownloadProgressed:
-    """The chosen models' download has reached another model, or has stopped short."""
+class InstalledModelsChanged:
+    """The chosen models' install is about to start on another model, or has stopped short."""
 
 
 @dataclass(frozen=True)
-class Downloaded:
+class Installed:
     models: ModelSet
 
 
@@ -107,7 +106,7 @@ class ReplyOver:
 
 # The results of actions.
 @dataclass(frozen=True)
-class Surveyed:
+class FoundInstalled:
     planned: ModelSet
     available: ModelSet
     """The best installed model for each role that has one."""
@@ -118,7 +117,7 @@ class Incomplete:
     """The plan needs models that are not installed."""
 
     missing: tuple[Model, ...]
-    survey: Surveyed
+    found: FoundInstalled
     are_copied_in: bool
     """Whether the user has put all of their files in the models' folder."""
 
@@ -138,24 +137,24 @@ class Suspended:
 @dataclass(frozen=True)
 class Loaded:
     models: ModelSet
-    settles_request: bool
-    """Whether the request now counts as working, and so is the one to come back to."""
+    settles_selection: bool
+    """Whether the selection now counts as working, and so is the one to come back to."""
 
 
 Input = (
     Chosen
-    | DownloadCancelled
+    | InstallCancelled
     | OptionsChanged
     | UnloadAsked
     | ReloadAsked
     | StoreChanged
-    | DownloadProgressed
-    | Downloaded
+    | InstalledModelsChanged
+    | Installed
     | Failed
     | BackendFailed
     | Unanswered
     | ReplyOver
-    | Surveyed
+    | FoundInstalled
     | Incomplete
     | Complete
     | Suspended
@@ -165,13 +164,13 @@ Input = (
 
 # Actions.
 @dataclass(frozen=True)
-class Plan:
+class MakePlan:
     """Gives `Complete` or `Incomplete`."""
 
 
 @dataclass(frozen=True)
-class Survey:
-    """Gives `Surveyed`, without measuring anything."""
+class FindInstalled:
+    """Gives `FoundInstalled`, without measuring anything."""
 
 
 @dataclass(frozen=True)
@@ -180,15 +179,15 @@ class AskForSetup:
 
 
 @dataclass(frozen=True)
-class Download:
-    """Queues the task that gives `DownloadProgressed` for each model, and then `Downloaded` or `Failed`."""
+class Install:
+    """Queues the task that gives `InstalledModelsChanged` as it goes, and then `Installed` or `Failed`."""
 
     models: tuple[Model, ...]
     paused: bool
 
 
 @dataclass(frozen=True)
-class DropDownload:
+class DropInstall:
     declined: tuple[Model, ...] = ()
     """Models to leave out of later plans."""
 
@@ -198,7 +197,7 @@ class Load:
     """Gives `Suspended` if the loaded models must make way, and then `Loaded`."""
 
     models: ModelSet
-    settles_request: bool = False
+    settles_selection: bool = False
 
 
 @dataclass(frozen=True)
@@ -213,9 +212,9 @@ class Unload:
 
 @dataclass(frozen=True)
 class Revert:
-    """Saves an earlier request's settings again, and gives `Chosen` for it."""
+    """Saves an earlier selection's settings again, and gives `Chosen` for it."""
 
-    request: Request
+    selection: Selection
 
 
 @dataclass(frozen=True)
@@ -242,18 +241,18 @@ class AskAgain:
 
 
 @dataclass(frozen=True)
-class Replay:
+class Redeliver:
     """Gives an input that has waited for a turn to end."""
 
     input: Input
 
 
 Action = (
-    Plan
-    | Survey
+    MakePlan
+    | FindInstalled
     | AskForSetup
-    | Download
-    | DropDownload
+    | Install
+    | DropInstall
     | Load
     | PlaceAgain
     | Unload
@@ -262,15 +261,15 @@ Action = (
     | Notify
     | Fail
     | AskAgain
-    | Replay
+    | Redeliver
 )
 
 
 @dataclass(frozen=True)
 class State:
     chosen: Chosen
-    working: Request
-    """The last request whose models were loaded, or else the first."""
+    working: Selection
+    """The last selection whose models were loaded, or else the first."""
     status: Status = Status.LOADING
     models: ModelSet = field(default_factory=dict)
     """The models that were last loaded. They may stand in for chosen ones that have yet to arrive."""
@@ -282,7 +281,7 @@ class State:
 
     @property
     def can_revert(self) -> bool:
-        return bool(self.models) and self.chosen.request != self.working
+        return bool(self.models) and self.chosen.selection != self.working
 
 
 Outcome = tuple[State, list[Action]]
@@ -297,43 +296,46 @@ def advance(state: State, input: Input, *, in_turn: bool = False, downloading: b
     if (
         in_turn
         and state.status is Status.READY
-        and isinstance(input, StoreChanged | DownloadProgressed | Downloaded)
+        and isinstance(input, StoreChanged | InstalledModelsChanged | Installed)
     ):
         return _defer(state, input), []
     match input:
         case Chosen():
             status = Status.READY if state.status is Status.READY else Status.LOADING
-            return replace(state, chosen=input, status=status, deferred=()), [*_show_loading(state), Plan()]
-        case Complete(models) | Downloaded(models) if state.status is Status.UNLOADED:
-            return replace(state, working=state.chosen.request), []
-        case Complete(models) | Downloaded(models):
-            return state, [DropDownload(), *_show_loading(state), Load(models, settles_request=True)]
+            return replace(state, chosen=input, status=status, deferred=()), [
+                *_show_loading(state),
+                MakePlan(),
+            ]
+        case Complete(models) | Installed(models) if state.status is Status.UNLOADED:
+            return replace(state, working=state.chosen.selection), []
+        case Complete(models) | Installed(models):
+            return state, [DropInstall(), *_show_loading(state), Load(models, settles_selection=True)]
         case Incomplete():
             return _get_missing(state, input, in_turn)
         case StoreChanged() if state.status is not Status.UNLOADED and not downloading:
-            return replace(state, chosen=Chosen(state.chosen.request, download=False)), [Plan()]
-        case StoreChanged() | DownloadProgressed():
-            return state, [Survey()]
-        case Surveyed():
+            return replace(state, chosen=Chosen(state.chosen.selection, download=False)), [MakePlan()]
+        case StoreChanged() | InstalledModelsChanged():
+            return state, [FindInstalled()]
+        case FoundInstalled():
             return _use_available(state, input, in_turn)
         case Suspended() if state.status is Status.READY:
             return replace(state, status=Status.LOADING), []
-        case Loaded(models, settles_request):
-            working = state.chosen.request if settles_request else state.working
+        case Loaded(models, settles_selection):
+            working = state.chosen.selection if settles_selection else state.working
             return replace(state, status=Status.READY, models=models, working=working), []
         case Failed(problem, blames_choice):
             state, actions = _recover(state, blames_choice)
             return state, [Notify(problem, is_error=True), *actions]
-        case DownloadCancelled(models):
+        case InstallCancelled(models):
             has_stand_ins = state.models and not state.can_revert
-            return state, [DropDownload(declined=models) if has_stand_ins else Revert(state.working)]
+            return state, [DropInstall(declined=models) if has_stand_ins else Revert(state.working)]
         case OptionsChanged(voice):
             state = state if voice is None else _with_voice(state, voice)
             return state, [PlaceAgain()] if state.status is Status.READY else []
         case UnloadAsked() if state.status is Status.READY:
             return replace(state, status=Status.UNLOADED), [Unload()]
         case ReloadAsked() if state.status is Status.UNLOADED:
-            return replace(state, status=Status.LOADING), [Survey()]
+            return replace(state, status=Status.LOADING), [FindInstalled()]
         case BackendFailed():
             return replace(state, unanswered=""), []
         case Unanswered(question) if state.unanswered is not None:
@@ -345,7 +347,7 @@ def advance(state: State, input: Input, *, in_turn: bool = False, downloading: b
 
 
 def _recover(state: State, blames_choice: bool) -> Outcome:
-    """Goes back to the last request that worked, if there is one, and otherwise keeps what is loaded."""
+    """Goes back to the last selection that worked, if there is one, and otherwise keeps what is loaded."""
     if blames_choice and state.can_revert:
         return state, [Revert(state.working)]
     if state.status in (Status.READY, Status.UNLOADED):
@@ -355,37 +357,37 @@ def _recover(state: State, blames_choice: bool) -> Outcome:
 
 def _get_missing(state: State, plan: Incomplete, in_turn: bool) -> Outcome:
     """Talks on the installed models if they fill every role, and downloads the rest or asks to."""
-    can_talk = len(plan.survey.available) == len(ROLES)
+    can_talk = len(plan.found.available) == len(ROLES)
     stays_paused = can_talk and set(plan.missing) <= set(state.chosen.paused)
     is_agreed = state.chosen.download and not stays_paused
     # Files that the user put there need no question. That holds only once, so that Cancel can end it.
     if not is_agreed and plan.are_copied_in and not state.has_tried_copies:
         state, is_agreed = replace(state, has_tried_copies=True), True
-    state, actions = _use_available(state, plan.survey, in_turn)
+    state, actions = _use_available(state, plan.found, in_turn)
     if not (can_talk or state.models):
         state = replace(state, status=Status.BLOCKED)
     if not (can_talk or is_agreed):
-        return state, [*actions, DropDownload(), AskForSetup(plan.missing)]
+        return state, [*actions, DropInstall(), AskForSetup(plan.missing)]
     waiting = [] if can_talk else _show_loading(state)
-    return state, [*actions, *waiting, Download(plan.missing, paused=not is_agreed)]
+    return state, [*actions, *waiting, Install(plan.missing, paused=not is_agreed)]
 
 
-def _use_available(state: State, survey: Surveyed, in_turn: bool) -> Outcome:
+def _use_available(state: State, found: FoundInstalled, in_turn: bool) -> Outcome:
     """Loads the best installed models, unless they are loaded already or leave a role empty."""
-    is_ready, models = state.status is Status.READY, survey.available
+    is_ready, models = state.status is Status.READY, found.available
     if state.status is Status.UNLOADED or (is_ready and models == state.models):
         return state, []
     if len(models) < len(ROLES):
         gone = Fail("The models that were in use are gone. Install them on the Models page.")
         return state, [gone] if state.models and not is_ready else []
     if is_ready and in_turn:
-        return _defer(state, DownloadProgressed()), []
+        return _defer(state, InstalledModelsChanged()), []
     notices = [
-        Notify(f"{model.name} stands in until {survey.planned[role].name} is installed.")
+        Notify(f"{model.name} stands in until {found.planned[role].name} is installed.")
         for role, model in models.items()
-        if model not in (survey.planned[role], state.models.get(role))
+        if model not in (found.planned[role], state.models.get(role))
     ]
-    return state, [*_show_loading(state), Load(models, settles_request=not state.models), *notices]
+    return state, [*_show_loading(state), Load(models, settles_selection=not state.models), *notices]
 
 
 def _catch_up(state: State, in_turn: bool) -> Outcome:
@@ -394,7 +396,7 @@ def _catch_up(state: State, in_turn: bool) -> Outcome:
     if state.unanswered is not None and state.status is Status.READY:
         actions += [PlaceAgain(), AskAgain(state.unanswered)]
     if not in_turn:
-        actions += map(Replay, state.deferred)
+        actions += map(Redeliver, state.deferred)
     return replace(state, unanswered=None, deferred=state.deferred if in_turn else ()), actions
 
 
@@ -408,7 +410,9 @@ def _show_loading(state: State) -> list[Action]:
 
 
 def _with_voice(state: State, voice: str) -> State:
-    """Notes a new voice in the working request, so that taking a later choice back keeps it."""
+    """Notes a new voice in the working selection, so that taking a later choice back keeps it."""
     working = replace(state.working, settings={**state.working.settings, "voice": voice})
-    chosen = replace(state.chosen, request=working) if state.chosen.request == state.working else state.chosen
+    chosen = (
+        replace(state.chosen, selection=working) if state.chosen.selection == state.working else state.chosen
+    )
     return replace(state, chosen=chosen, working=working)

@@ -81,7 +81,7 @@ class PipelineSwitcher:
 
     def unload(self) -> None:
         """Frees the models' memory. The conversation stays idle, and its next turn asks for them."""
-        self._suspend(self._conversation.release_models)
+        self._suspend(self._conversation.detach_models)
         self._pool.unload()
         self._emit(ModelsUnloaded())
 

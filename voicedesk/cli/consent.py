@@ -15,7 +15,7 @@ from voicedesk.models.store import ModelStore
 class TerminalConsent(Consent):
     """--download, --yes and `models install` agree to downloads, and --yes to terms. A terminal is asked."""
 
-    download_advice = "Add --yes to download it."
+    download_advice = "Add --download to fetch it."
     terms_advice = "Add --yes, or run this at a terminal to be asked."
 
     def __init__(self, options: Namespace, bars: ProgressBars, roles: Sequence[Role]) -> None:
@@ -40,7 +40,7 @@ class TerminalConsent(Consent):
                 self._show_terms(model, f"{model.name} is needed{purpose}: {amount}, {model.licence}.")
 
     def agrees_to_download(self, models: Sequence[Model], store: ModelStore) -> bool:
-        # `./run` installs the profile at every start, and must not fetch a damaged model again unasked.
+        # `models install` without names agrees to what is missing, but not to fetching a damaged one again.
         if self.download or (self._is_install and not any(map(store.fault, models))):
             return True
         return self.can_ask and self._ask("Download now? [Y/n]") in ("", "y", "yes")
@@ -54,7 +54,7 @@ class TerminalConsent(Consent):
         return self._ask(f"Do you accept the terms of {model.name}? [y/N]") in ("y", "yes")
 
     def download_refusal(self, models: Sequence[Model], store: ModelStore) -> str:
-        return "Nothing was downloaded. Add --yes to agree, or run `voicedesk models install MODEL`."
+        return "Nothing was downloaded. Add --download or --yes, or run `voicedesk models install MODEL`."
 
     def _show_terms(self, model: Model, heading: str) -> None:
         self._announced.add(model)

@@ -35,16 +35,16 @@ def given_choice(options: Namespace) -> Choice:
     return choice
 
 
-def check_voices(names: Sequence[str], options: Namespace, settings: Settings) -> None:
-    """Refuses an unusable voice before any download. A model's id among the names stands for --tts."""
+def resolve_voices(names: Sequence[str], options: Namespace, settings: Settings) -> None:
+    """Refuses an unusable voice before any download. A model's id among the names sets `options.tts`."""
     options.tts = with_voices(given_choice(options), settings, names).tts
 
 
-def check_options(options: Namespace, settings: Settings) -> None:
-    """Refuses --hear-directly or --voice, before any other work, if the models cannot follow it."""
+def resolve_conversation_options(options: Namespace, settings: Settings) -> None:
+    """Refuses an impossible --hear-directly or --voice before any other work. It may set `options.tts`."""
     if options.hear_directly:
         require_audio_input(given_choice(options), settings)
-    check_voices([options.voice], options, settings)
+    resolve_voices([options.voice], options, settings)
 
 
 def likely_voice_model(options: Namespace, settings: Settings) -> Model:

@@ -46,8 +46,9 @@ class Conversation:
         self._state = state_machine.State()
         self._stages: Stages | None = None
         self._turn: Turn | PendingTurn | None = None
-        self._utterance: Utterance | None = None  # on its way to a turn
-        self._retracted: Retracted | BufferedRecording | None = None  # likewise
+        # These two are held between an input and the action that hands them to the new turn.
+        self._utterance: Utterance | None = None
+        self._retracted: Retracted | BufferedRecording | None = None
         self._deferred: deque[Callable[[], None]] = deque()  # until the current turn's words are final
         self._voice_options = VoiceOptions()
         self._warned_of_pace = False
@@ -68,21 +69,23 @@ class Conversation:
         def adopt() -> None:
             self._stages, self._warned_of_pace = stages, False
             self._apply_options()
-            self._advance(state_machine.Rest(Phase.IDLE))
+            self._advance(state_machine.ModelsPhaseChanged(Phase.IDLE))
 
         self._change_models(adopt)
 
     def suspend(self, phase: Phase) -> threading.Event:
         """Gives up the models and shows `phase`. The returned event is set once it has."""
-        return self._release(state_machine.Rest(phase))
+        return self._detach(state_machine.ModelsPhaseChanged(phase))
 
-    def release_models(self) -> threading.Event:
+    def detach_models(self) -> threading.Event:
         """Gives up the models and stays idle. The next turn emits `ModelsWanted`, and waits for `use`."""
-        return self._release(state_machine.Unloaded())
+        return self._detach(state_machine.Unloaded())
 
     def want_models(self) -> None:
         """Emits `ModelsWanted` if the models are unloaded."""
-        if self._state.models_away and self._state.rest is Phase.IDLE:  # otherwise they are already loading
+        if (
+            self._state.models_unloaded and self._state.phase_between_turns is Phase.IDLE
+        ):  # otherwise they are already loading
             self._emit(ModelsWanted())
 
     def set_options(self, system_prompt: str, voice_options: VoiceOptions) -> None:
@@ -93,7 +96,7 @@ class Conversation:
         self._inbox.put(adopt)
 
     def press(self) -> None:
-        self._inbox.put(lambda: self._advance(state_machine.Pressed(goes_on=self._may_go_on())))
+        self._inbox.put(lambda: self._advance(state_machine.Pressed(continues_request=self._may_go_on())))
 
     def release(self) -> None:
         self._post(state_machine.Released(time.monotonic()))
@@ -103,7 +106,7 @@ class Conversation:
         if not text.strip():
             return False
         state = self._state
-        if refusal := length_problem(text) if state.takes_turns else _NOT_READY[state.rest]:
+        if refusal := length_problem(text) if state.takes_turns else _NOT_READY[state.phase_between_turns]:
             self._emit(Notice(refusal))
             return False
         self._post_after_words(state_machine.Typed(text.strip(), time.monotonic()))
@@ -130,7 +133,7 @@ class Conversation:
 
     def yield_devices(self) -> None:
         """Ends the turn, to free the microphone and the speaker. Unlike `stop`, it keeps the words."""
-        self._post_after_words(state_machine.Displaced())
+        self._post_after_words(state_machine.DevicesNeeded())
 
     def sound(self, samples: Samples, rate_hz: int) -> None:
         """Plays a sound that is no reply, such as the speaker test. That ends the turn."""
@@ -140,7 +143,7 @@ class Conversation:
                 self._emit(Notice(explain(error), is_error=True))
 
         def play() -> None:
-            self._advance(state_machine.Displaced())
+            self._advance(state_machine.DevicesNeeded())
             if self._state.step:  # an announcement was waiting for the speaker
                 return
             playback = self._context.speaker.play(lambda: None, report)
@@ -199,14 +202,14 @@ class Conversation:
     def _may_go_on(self, *, after_a_pause: bool = False) -> bool:
         return isinstance(self._turn, Turn) and self._turn.may_go_on(after_a_pause=after_a_pause)
 
-    def _release(self, input: state_machine.Input) -> threading.Event:
-        def release() -> None:
+    def _detach(self, input: state_machine.Input) -> threading.Event:
+        def detach() -> None:
             self._stages = None  # first, so that a turn which the input begins waits for the next ones
             self._advance(input)
             done.set()
 
         done = threading.Event()
-        self._change_models(release)
+        self._change_models(detach)
         return done
 
     def _change_models(self, change: Callable[[], None]) -> None:
@@ -223,8 +226,8 @@ class Conversation:
     def _after_words(self, call: Callable[[], None]) -> None:
         """Ends any recording, and defers a call that would end the turn until its words are final."""
         if self._turn and self._state.awaits_words:
-            self._turn.cut()
-            self._advance(state_machine.CutOrdered())
+            self._turn.end_recording()
+            self._advance(state_machine.RecordingEndRequested())
             self._deferred.append(call)
         else:
             call()
@@ -272,11 +275,11 @@ class Conversation:
                 self._current_turn().key_moved(released_at)
             case state_machine.Answer(text, typed_at):
                 self._current_turn().answer(text, typed_at)
-            case state_machine.Keep(text):
+            case state_machine.KeepIncompleteRequest(text):
                 self._loaded_turn().keep(text)
             case state_machine.SpeakText(text, ring):
                 self._current_turn().speak_text(text, ring=ring)
-            case state_machine.Proceed():
+            case state_machine.ResumePendingTurn():
                 assert isinstance(self._turn, PendingTurn)
                 assert self._stages
                 self._turn = self._turn.proceed(self._stages)
@@ -288,7 +291,7 @@ class Conversation:
                 self._memory.clear()
                 self._emit(ConversationReset())
             case state_machine.Refuse():
-                self._emit(Notice(_NOT_READY[self._state.rest]))
+                self._emit(Notice(_NOT_READY[self._state.phase_between_turns]))
 
     def _listen(self, *, pre_roll: bool) -> None:
         turn, earlier, self._retracted = self._current_turn(), self._retracted, None

@@ -100,4 +100,4 @@ class ConversationReset(Event):
     """The conversation has been cleared. This follows the end of its last turn."""
 
     resumed: bool = False
-    """Whether a stored conversation has taken their place."""
+    """Whether a stored conversation has taken its place."""

@@ -68,7 +68,7 @@ class Listening:
         """The audio that the latest recognition pass covers."""
         return self.transcriber.speech
 
-    def cut(self) -> None:
+    def end_recording(self) -> None:
         """Stops recording, and reports the transcript of the audio so far."""
         self._is_cut = True
 
@@ -91,7 +91,7 @@ class Listening:
                 self._earlier = None  # a key that repeats late would make a chain of them
             while not (ending := self._ending()):
                 self._feed(self._read(POLL_S), ending=self.released_at is not None)
-            self._feed(self._read(0), ending=True)  # it came while a slow machine was feeding
+            self._feed(self._read(0), ending=True)  # the audio that arrived during the last feed
             return ending
         except EOFError:  # the end of a `BufferedRecording`
             return Ending.FINISHED
@@ -122,8 +122,8 @@ class Listening:
         released_at, quiet_s = self.released_at, self.transcriber.quiet_s
         if self._is_cut:
             return Ending.CUT if released_at is None else Ending.FINISHED
-        if _is_at_limit(self._stream.heard_s - self._limit_from_s, quiet_s):
-            self._limit_from_s = self._stream.heard_s  # in case another press continues the stream
+        if _is_at_limit(self._stream.audio_s - self._limit_from_s, quiet_s):
+            self._limit_from_s = self._stream.audio_s  # in case another press continues the stream
             return Ending.AT_LIMIT
         # On a busy machine the audio lags the key. The first read may hold only what came before it.
         if released_at is None or (self._is_flowing and self._reads_since_release < 2):

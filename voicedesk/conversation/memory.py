@@ -38,7 +38,7 @@ class Memory:
         return [text for exchange in self._exchanges for text in (exchange.question, exchange.reply)]
 
     @property
-    def partial_request(self) -> str:
+    def cut_off_request(self) -> str:
         """The last question, if it has only just broken off, so that the next words may complete it."""
         at = self._exchanges[-1].cut_off_at if self._exchanges else None
         return self._exchanges[-1].question if at and time.monotonic() - at <= _CONTINUATION_WINDOW_S else ""

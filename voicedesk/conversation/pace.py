@@ -62,6 +62,6 @@ class TokenClock:
         if len(self._times) < _TIMED_PIECES:
             self._times.append(time.monotonic())
             if len(self._times) > 1:
-                self._tokens += max(1, len(piece.split()))  # an accepted draft brings several
+                self._tokens += max(1, len(piece.split()))  # prompt lookup may give several
                 self._pace.token_s = (self._times[-1] - self._times[0]) / self._tokens
         return self._pace.token_s

@@ -31,7 +31,7 @@ class PendingTurn:
         if self._buffered:
             self._buffered.released_at = released_at
 
-    def cut(self) -> None:
+    def end_recording(self) -> None:
         if self._buffered and self._buffered.released_at is None:
             self._buffered.close()
             self._context.post(state_machine.Recorded(self._number, Ending.CUT))

@@ -106,13 +106,13 @@ class Reply:
         )
 
     @property
-    def heard(self) -> str:
+    def played(self) -> str:
         """The start of `text` that has been played."""
         if self._has_own_sound:
             ends = [word.end() for word in re.finditer(r"\S+", self.text)]
         else:
             ends = [end for phrase in self._speech_stream.phrases for end in phrase.written_ends]
-        return self.text[: max(ends[: self._speech_stream.heard_words], default=0)]
+        return self.text[: max(ends[: self._speech_stream.played_words], default=0)]
 
     def timings(self, asked_at: float, began_at: float | None = None) -> Timings:
         """Returns the wait since `asked_at`, by stage. Work that was done before then counts as 0."""

@@ -69,7 +69,7 @@ class Responder:
     ) -> Draft:
         """Starts a skill's reply if the grammar knows the request, and otherwise the chat model's.
 
-        `added` is the end of `question`, if that may be a request of its own.
+        `added` is what was said after a second press, if it could be a command by itself.
         """
         self.stop_prefill()
         if self.tools and self.tools.is_approval_answer(question):
@@ -118,7 +118,7 @@ class Responder:
         whole, alone = self._intent(memory, question), self._intent(memory, added)
         if alone and not (whole and (result := alone.preview()) and result.text and result.only_tells):
             return alone
-        start = memory.partial_request
+        start = memory.cut_off_request
         return whole or (self._intent(memory, joined(start, question)) if start else None)
 
     def _intent(self, memory: Memory, request: str) -> IntentMatch | None:

@@ -72,8 +72,8 @@ class SkillReply:
         return self._reply.cut if self._reply else None
 
     @property
-    def heard(self) -> str:
-        return self._reply.heard if self._reply else ""
+    def played(self) -> str:
+        return self._reply.played if self._reply else ""
 
     def timings(self, asked_at: float) -> Timings:
         assert self._reply

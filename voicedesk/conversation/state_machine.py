@@ -36,12 +36,12 @@ class Announced:
 
 @dataclass(frozen=True)
 class State:
-    rest: Phase = Phase.LOADING
+    phase_between_turns: Phase = Phase.LOADING
     """The phase between turns."""
     turn: int = 0
     step: TurnStep | None = None
     key_down: bool = False
-    models_away: bool = False
+    models_unloaded: bool = False
     """Whether the models are unloaded and expected back, so that a turn may begin and wait for them."""
     announcements: tuple[Announced, ...] = ()
     was_cut: bool = False
@@ -50,11 +50,11 @@ class State:
     @property
     def takes_turns(self) -> bool:
         """Whether a turn may begin."""
-        return self.rest is Phase.IDLE or self.models_away
+        return self.phase_between_turns is Phase.IDLE or self.models_unloaded
 
     @property
     def phase(self) -> Phase:
-        return _PHASES.get(self.step, self.rest)
+        return _PHASES.get(self.step, self.phase_between_turns)
 
     @property
     def recording(self) -> bool:
@@ -78,7 +78,7 @@ _PHASES: dict[TurnStep | None, Phase] = {
 
 # Inputs from the user and the assistant.
 @dataclass(frozen=True)
-class Rest:
+class ModelsPhaseChanged:
     """The models are loading, ready or broken."""
 
     phase: Phase
@@ -96,7 +96,7 @@ class Closed:
 
 @dataclass(frozen=True)
 class Pressed:
-    goes_on: bool = False
+    continues_request: bool = False
     """Whether the current turn's request has had no answer, so that what is said now joins it."""
 
 
@@ -109,7 +109,7 @@ class Released:
 class Addressed:
     """Hands-free has heard the start of a request."""
 
-    goes_on: bool = False
+    continues_request: bool = False
     """Whether it continues the current turn's request."""
 
 
@@ -132,12 +132,12 @@ class Stopped:
 
 
 @dataclass(frozen=True)
-class CutOrdered:
+class RecordingEndRequested:
     """The recording has been told to end, and can no longer take another press."""
 
 
 @dataclass(frozen=True)
-class Displaced:
+class DevicesNeeded:
     """Something else needs the microphone or the speaker."""
 
 
@@ -179,7 +179,7 @@ class Finished(TurnInput):
 
 
 Input = (
-    Rest
+    ModelsPhaseChanged
     | Unloaded
     | Closed
     | Pressed
@@ -189,8 +189,8 @@ Input = (
     | ReplayAsked
     | Announced
     | Stopped
-    | CutOrdered
-    | Displaced
+    | RecordingEndRequested
+    | DevicesNeeded
     | TurnInput
 )
 
@@ -227,7 +227,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Keep:
+class KeepIncompleteRequest:
     """Keep these words as the request, without acting on them, since they may be only half of it."""
 
     text: str
@@ -242,7 +242,7 @@ class SpeakText:
 
 
 @dataclass(frozen=True)
-class Proceed:
+class ResumePendingTurn:
     """Carry on with the turn, whose models are back."""
 
 
@@ -268,9 +268,9 @@ Action = (
     | Retract
     | KeyMoved
     | Answer
-    | Keep
+    | KeepIncompleteRequest
     | SpeakText
-    | Proceed
+    | ResumePendingTurn
     | EndTurn
     | Forget
     | Refuse
@@ -292,47 +292,51 @@ def _respond(state: State, input: Input) -> Outcome:
     match input:
         case TurnInput():
             return _follow_turn(state, input) if state.step and input.turn == state.turn else (state, [])
-        case Rest(phase):
-            return _rest(state, phase)
+        case ModelsPhaseChanged(phase):
+            return _models_changed(state, phase)
         case Unloaded():
-            return _rest(state, Phase.IDLE, unloading=True) if state.rest is Phase.IDLE else (state, [])
+            return (
+                _models_changed(state, Phase.IDLE, unloading=True)
+                if state.phase_between_turns is Phase.IDLE
+                else (state, [])
+            )
         case Closed():
             return _interrupt(replace(state, announcements=()))
         case Announced():
             waiting = state.announcements  # an alarm that rings on must not pile up behind a long turn
             return replace(state, announcements=waiting if input in waiting else (*waiting, input)), []
-        case CutOrdered():
+        case RecordingEndRequested():
             return replace(state, was_cut=state.was_cut or state.recording), []
-        case Displaced():
+        case DevicesNeeded():
             return _interrupt(state)
         case Stopped(forget):
             state, actions = _interrupt(state, stopped=True)
             return state, [*actions, Forget()] if forget else actions
         case Released(at):
             return replace(state, key_down=False), [KeyMoved(at)] if state.key_down else []
-        case Addressed() if state.recording or state.models_away or not state.takes_turns:
+        case Addressed() if state.recording or state.models_unloaded or not state.takes_turns:
             return state, []
-        case Addressed(goes_on):
+        case Addressed(continues_request):
             after, actions = _begin(state, TurnStep.HANDS_FREE, TakeUtterance())
-            return after, [Retract(), *actions] if goes_on and state.step else actions
+            return after, [Retract(), *actions] if continues_request and state.step else actions
         case _ if not state.takes_turns:
             return state, [Refuse()]
         case Pressed() if state.recording and not state.was_cut:
             # A held key can repeat as releases and presses, and they are all one recording.
             return replace(state, key_down=True), [KeyMoved(None)]
-        case Pressed(goes_on):
-            return _listen(state, goes_on=goes_on or state.awaits_words)
+        case Pressed(continues_request):
+            return _listen(state, continues_request=continues_request or state.awaits_words)
         case Typed(text, at):
             return _begin(state, TurnStep.THINKING, Answer(text, at))
         case ReplayAsked(text):
             return _begin(state, TurnStep.THINKING, SpeakText(text))
 
 
-def _rest(state: State, phase: Phase, *, unloading: bool = False) -> Outcome:
+def _models_changed(state: State, phase: Phase, *, unloading: bool = False) -> Outcome:
     away = unloading or (phase is Phase.LOADING and state.takes_turns)
-    after = replace(state, rest=phase, models_away=away)
-    if state.step and state.models_away and after.takes_turns:
-        return after, [] if away else [Proceed()]
+    after = replace(state, phase_between_turns=phase, models_unloaded=away)
+    if state.step and state.models_unloaded and after.takes_turns:
+        return after, [] if away else [ResumePendingTurn()]
     return _interrupt(after)
 
 
@@ -345,24 +349,27 @@ def _follow_turn(state: State, input: TurnInput) -> Outcome:
         case Recorded() if not state.recording and state.step is not TurnStep.HANDS_FREE:
             return state, []  # a buffered recording and its listener both report
         case Recorded(ending=Ending.FINISHED) if state.key_down:  # pressed again just as the recording closed
-            return _listen(state, goes_on=True)
+            return _listen(state, continues_request=True)
         case Recorded(ending=ending):
             return replace(state, step=TurnStep.RECOGNISING, key_down=False, was_cut=ending is Ending.CUT), []
         case Transcribed(text=text) if text and state.was_cut:
             state, actions = _interrupt(state)
-            return state, [Keep(text), *actions]
+            return state, [KeepIncompleteRequest(text), *actions]
         case Transcribed(text=text) if text:
             return replace(state, step=TurnStep.THINKING), [Answer(text)]
         case SoundStarted():
             return replace(state, step=TurnStep.SPEAKING), []
-        case _:
+        case _:  # `Finished`, or `Transcribed` with no words
             return _between_turns(state), [EndTurn(interrupted=False)]
 
 
-def _listen(state: State, *, goes_on: bool) -> Outcome:
+def _listen(state: State, *, continues_request: bool) -> Outcome:
     # Over loudspeakers, the moment before the press holds the assistant's own voice.
     after, actions = _begin(state, TurnStep.OPENING, Listen(pre_roll=state.step is not TurnStep.SPEAKING))
-    return replace(after, key_down=True), [Retract(), *actions] if goes_on and state.step else actions
+    return replace(after, key_down=True), [
+        Retract(),
+        *actions,
+    ] if continues_request and state.step else actions
 
 
 def _begin(state: State, step: TurnStep, action: Action) -> Outcome:

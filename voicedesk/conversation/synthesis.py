@@ -96,7 +96,7 @@ class SpeechStream:
         return 0.0 if self._cancel.cancelled else self._sent_s - self._played_s
 
     @property
-    def heard_words(self) -> int:
+    def played_words(self) -> int:
         """How many words have been played."""
         return bisect_right(self._word_ends_s, self._played_s + _WORD_TAIL_S) if self._played_s else 0
 

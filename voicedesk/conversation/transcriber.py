@@ -15,7 +15,7 @@ from voicedesk.runtime.worker import Priority, Worker
 VOICE_STOPPED_S = 0.04  # after this much quiet it is worth recognising, in case that was the last word
 _PARTIAL_INTERVAL_S = 0.2
 # Words that decide whose turn it is are needed sooner than words that are only shown.
-_MAX_WITHOUT_TEXT_S = {Priority.TURN_TAKING: 1.0, Priority.RECOGNITION: 2.5}
+_MAX_WITHOUT_TEXT_S = {Priority.HANDS_FREE: 1.0, Priority.RECOGNITION: 2.5}
 
 
 class TextObserver(Protocol):
@@ -34,7 +34,7 @@ class TextObserver(Protocol):
 class _Pass:
     """One run of the recogniser over the audio so far."""
 
-    heard_s: float
+    audio_s: float
     cancel: CancelToken
     while_current: CancelToken
     transcript: Transcript | None = None
@@ -66,7 +66,7 @@ class Transcriber:
     @property
     def quiet_s(self) -> float:
         """The seconds of audio since the voice was last detected."""
-        return self.stream.heard_s - self.stream.voice_end_s
+        return self.stream.audio_s - self.stream.voice_end_s
 
     @property
     def audio(self) -> Samples:
@@ -75,7 +75,7 @@ class Transcriber:
     @property
     def speech(self) -> Samples:
         """The audio that the latest recognition pass covers."""
-        return self.audio[: round(self._pass.heard_s * SPEECH_RATE_HZ)] if self._pass else self.audio
+        return self.audio[: round(self._pass.audio_s * SPEECH_RATE_HZ)] if self._pass else self.audio
 
     @property
     def is_settled(self) -> bool:
@@ -90,7 +90,7 @@ class Transcriber:
         if self._is_remote or not self.stream.voice_end_s or (latest and self._covers_all_speech(latest)):
             return
         stopped = self.quiet_s >= VOICE_STOPPED_S
-        since_text_s = self.stream.heard_s - self._text_at_s
+        since_text_s = self.stream.audio_s - self._text_at_s
         if latest:
             latest.while_current.cancel()
         if latest is None or latest.done.is_set():
@@ -111,16 +111,16 @@ class Transcriber:
             final.done.wait()
         self._cancel.check()
         assert final.transcript
-        return replace(final.transcript, heard_s=self.stream.heard_s)
+        return replace(final.transcript, audio_s=self.stream.audio_s)
 
     def _covers_all_speech(self, latest: _Pass) -> bool:
-        return latest.heard_s >= self.stream.voice_end_s + VOICE_STOPPED_S
+        return latest.audio_s >= self.stream.voice_end_s + VOICE_STOPPED_S
 
     def _start_pass(self, *, may_be_last: bool) -> _Pass:
         if self._pass:
             self._pass.cancel.cancel()
         cancel = CancelToken(self._cancel)
-        self._pass = _Pass(self.stream.heard_s, cancel, CancelToken(cancel))
+        self._pass = _Pass(self.stream.audio_s, cancel, CancelToken(cancel))
         if not may_be_last:
             self._pass.while_current.cancel()
         self._worker.submit(self.priority, self._recognise(self._pass), cancel, self._observer.failed)
@@ -132,7 +132,7 @@ class Transcriber:
         self.stream.commit(self._cancel)  # outlives this pass, since every later one needs it too
         yield
         request.transcript = self.stream.transcribe(request.cancel)
-        self._text_at_s = self.stream.heard_s
+        self._text_at_s = self.stream.audio_s
         self._observer.on_partial(request.transcript.text, request.while_current)
-        self.recognised_s = request.heard_s
+        self.recognised_s = request.audio_s
         request.done.set()

@@ -42,7 +42,7 @@ class TurnContext:
     emit: Callable[[Event], None]
     post: Callable[[state_machine.Input], None]
     later: Callable[[Callable[[], None]], None]
-    """Runs a call on the conversation's thread, where all of a turn's state is changed."""
+    """Runs a call on the conversation's thread."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Retracted:
 
 
 class Turn:
-    """Connects one request's listening to its reply. Its state changes on the conversation's thread."""
+    """Connects one request's listening to its reply. Its observer methods run on other threads."""
 
     def __init__(self, number: int, stages: Stages, context: TurnContext) -> None:
         self._number, self._stages, self._context = number, stages, context
@@ -89,7 +89,7 @@ class Turn:
         self._question = ""  # once it is final
         self._asked_at = 0.0
         self._remembered = self._is_announcement = self._has_sounded = False
-        self._is_partial = False  # some of the request was cut off, or could not be made out
+        self._is_incomplete = False  # some of the request was cut off, or could not be made out
 
     @property
     def reply_so_far(self) -> str:
@@ -99,9 +99,9 @@ class Turn:
         """Whether more speech should join its request, which was spoken and has had hardly any answer."""
         if not (self._listening and (reply := self._reply)) or reply.acts:
             return False
-        heard = reply.heard
-        is_barely_begun = len(heard.split()) <= _WORDS_THAT_ARE_NO_ANSWER and heard != reply.text.rstrip()
-        return after_a_pause or not heard or is_barely_begun
+        played = reply.played
+        is_barely_begun = len(played.split()) <= _WORDS_THAT_ARE_NO_ANSWER and played != reply.text.rstrip()
+        return after_a_pause or not played or is_barely_begun
 
     def listen_hands_free(self, utterance: Utterance, earlier: Retracted | None) -> None:
         if earlier:
@@ -133,14 +133,14 @@ class Turn:
             if isinstance(recorder, Listening | BufferedRecording):
                 recorder.released_at = released_at
 
-    def cut(self) -> None:
+    def end_recording(self) -> None:
         """Ends the recording now. Its words are still recognised."""
         if self._listening:
-            self._listening.cut()
+            self._listening.end_recording()
 
     def retract(self) -> Retracted | None:
         """Withdraws its request for the next turn to continue, leaving nothing for history or memory."""
-        self.cut()
+        self.end_recording()
         text, self._question, self._provisional = self._question or self._provisional, "", ""
         if self._remembered:
             self._context.memory.withdraw()
@@ -150,7 +150,7 @@ class Turn:
     def keep(self, question: str) -> None:
         """Shows and keeps these words as part of a request, on which nothing may act."""
         self._drop_draft()
-        self._is_partial = True
+        self._is_incomplete = True
         self._show_final(question)
 
     def answer(self, question: str, typed_at: float | None) -> None:
@@ -164,12 +164,12 @@ class Turn:
         draft = self._reply
         if draft is None or draft.cancel.cancelled or self._drafted_for != question:
             draft = self._start_draft(question, self._cancel)
-        if self._is_partial and draft.acts:
+        if self._is_incomplete and draft.acts:
             self._drop_draft()
             self._context.emit(Notice("Nothing has been done, since part of the request is missing."))
             self._context.post(state_machine.Finished(self._number))
         else:
-            self._is_partial = False
+            self._is_incomplete = False
             draft.deliver(self._context.speaker, self)
 
     def speak_text(self, text: str, *, ring: bool) -> None:
@@ -187,8 +187,8 @@ class Turn:
         self._cancel.cancel()
         if self._is_announcement:
             return
-        interrupted = interrupted or (self._is_partial and bool(self._question))
-        kept = (reply.heard if interrupted else reply.text) if reply and self._question else ""
+        interrupted = interrupted or (self._is_incomplete and bool(self._question))
+        kept = (reply.played if interrupted else reply.text) if reply and self._question else ""
         skill = reply.skill if reply and self._question else None
         if self._provisional and not (self._question or stopped):  # recognition failed, or could not go on
             self._question, interrupted = self._provisional, True
@@ -196,7 +196,7 @@ class Turn:
         self._context.emit(TurnEnded(self._number, self._question, kept, interrupted, skill, unspoken))
         if kept or (interrupted and self._question):  # a question that failed must not spoil the next
             is_closed = not kept and (stopped or bool(reply and reply.acts))
-            cut_off_at = time.monotonic() if self._is_partial and not stopped else None
+            cut_off_at = time.monotonic() if self._is_incomplete and not stopped else None
             self._remember(Exchange(self._question, kept, is_closed, cut_off_at))
 
     def _new_transcriber(self) -> Transcriber:
@@ -271,7 +271,7 @@ class Turn:
         def speculate() -> None:
             if not while_current.cancelled and self._stages.may_draft:
                 self._start_draft(text, while_current)
-            # It waits behind the draft, and takes over if the user goes on.
+            # Prefill has a lower priority than the draft, so it runs once that has ended or been cancelled.
             self._stages.prefill(self._context.memory, text.rstrip(".?!,"))
 
         if text:
@@ -286,7 +286,7 @@ class Turn:
         self._context.post(state_machine.Recorded(self._number, ending))
 
     def on_transcript(self, transcript: Transcript) -> None:
-        self._is_partial = bool(transcript.unheard)
+        self._is_incomplete = bool(transcript.unheard)
         if notice := self._recording_notice(transcript):
             self._emit_later(Notice(notice))
         request = (
@@ -299,14 +299,14 @@ class Turn:
     def _recording_notice(self, transcript: Transcript) -> str:
         """Returns what the user should know of a recording besides its words, if anything."""
         if self._ending is Ending.AT_LIMIT:
-            return limit_notice(transcript.heard_s)
+            return limit_notice(transcript.audio_s)
         if transcript.unheard:
             return f"{unheard_notice(transcript.unheard)} Say that part again."
         if transcript.words or self._ending is Ending.CUT or isinstance(self._listening, Utterance):
             return ""
-        if not transcript.heard_s:
+        if not transcript.audio_s:
             return "The microphone had not opened yet. Hold the key until “Listening” shows."
-        is_tap = transcript.heard_s <= _MEANT_TO_SPEAK_S
+        is_tap = transcript.audio_s <= _MEANT_TO_SPEAK_S
         return "" if is_tap else "No speech was heard. If you spoke, test the microphone in Settings."
 
     def failed(self, error: Exception) -> None:
@@ -328,7 +328,7 @@ class Turn:
         if reply.cut:
             self._emit_later(Notice(truncation_notice(reply.cut)))
         if reply.text.strip():
-            # Already now, so that old turns are evicted and the rest read again while the reply plays.
+            # Remembered before playback ends, so that trimming and prefill overlap the speech.
             self._later(lambda: self._remember(Exchange(self._question, reply.text)))
         elif not (reply.skill or reply.cut):
             self._emit_later(Notice(NO_ANSWER))

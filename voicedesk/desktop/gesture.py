@@ -4,7 +4,11 @@ import math
 from collections.abc import Callable
 
 REPEAT_GAP_S = 0.06
-"""A held key can repeat as releases and presses. A press this soon after a release is the same hold."""
+"""A held key can repeat as releases and presses. A press this soon after a release is the same hold.
+
+The window's talk key keeps repeats from the text box, and its page keeps the button down through them.
+`Listening` records for this long after a release, and the turn's state machine joins a press to that.
+"""
 MAX_TAP_S = 0.35
 # A busy machine delays auto-repeat. Mistaken for a tap, a late repeat would let the next end the recording.
 _LATE_REPEAT_GAP_S = 0.25

@@ -67,7 +67,7 @@ class Transcript:
     """The words recognised in a stream so far."""
 
     words: tuple[Word, ...]
-    heard_s: float
+    audio_s: float
     """How many seconds of the stream's audio the transcript covers."""
     unheard: tuple[Span, ...] = ()
     """The spans in which the VAD found speech but the recogniser found no words."""
@@ -88,14 +88,14 @@ class RecognitionStream(Protocol):
         """Appends 16 kHz mono audio. It is quick, since it does not run the recogniser."""
 
     @property
-    def heard_s(self) -> float:
+    def audio_s(self) -> float:
         """How many seconds of audio have been fed."""
 
     @property
     def voice_end_s(self) -> float:
         """The time at which speech was last detected, or 0 if there has been none.
 
-        A transcript whose `heard_s` reaches past it is complete so far.
+        A transcript whose `audio_s` reaches past it is complete so far.
         """
 
     def commit(self, cancel: CancelToken) -> None:

@@ -64,11 +64,11 @@ def run(
             for notice in crash.notices:
                 window.show_event(Notice(notice))
         if in_tray:
-            window.presence.wait_in_tray()
+            window.tray_controller.wait_in_tray()
         else:
             window.bring_forward()
         QTimer.singleShot(0, lambda: assistant.start(download=yes))
-        QTimer.singleShot(0, window.presence.start)
+        QTimer.singleShot(0, window.tray_controller.start)
         QTimer.singleShot(0, assistant.start_services)
         return application.exec()
 

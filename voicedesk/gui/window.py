@@ -45,7 +45,7 @@ class Window(QWidget):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._assistant = assistant
-        self.presence = Presence(self, assistant, self.run_command)
+        self.tray_controller = Presence(self, assistant, self.run_command)
         self._header = Header()
         self._notices = Notices()
         self._conversation = ConversationPage(assistant)
@@ -58,7 +58,7 @@ class Window(QWidget):
         self._pages = QStackedWidget()
         self._tabs: dict[QWidget, QAbstractButton] = {}
         self._listeners: list[Listener] = [
-            self.presence,
+            self.tray_controller,
             self._header.outbound,
             self._conversation,
             self._setup,
@@ -81,7 +81,9 @@ class Window(QWidget):
             MicrophoneBar(assistant),
         )
         self._listeners += [approval, download, microphone]
-        banners = centred_column(column(self._notices, approval, self.presence.cards, download, spacing=0))
+        banners = centred_column(
+            column(self._notices, approval, self.tray_controller.cards, download, spacing=0)
+        )
         layout = column(self._header, banners, self._pages, microphone, spacing=0)
         layout.setStretchFactor(self._pages, 1)
         self.setLayout(layout)
@@ -122,7 +124,7 @@ class Window(QWidget):
             "stop": self._conversation.stop,
             "show": self.bring_forward,
             "quit": QApplication.quit,
-            **self.presence.commands,
+            **self.tray_controller.commands,
         }
         actions[command]()
 
@@ -141,13 +143,13 @@ class Window(QWidget):
     def _add_pages(self) -> None:
         assistant = self._assistant
         hardware, voices, models = HardwarePage(assistant), VoicesPage(assistant), ModelsPage(assistant)
-        doctor, settings = DoctorPage(assistant), SettingsPage(assistant, self.presence.keys)
+        doctor, settings = DoctorPage(assistant), SettingsPage(assistant, self.tray_controller.keys)
         self._listeners += [hardware, voices, models, doctor, settings]
         for failed in (voices.failed, models.failed):
             failed.connect(lambda problem: self._notices.add(Notice(problem, is_error=True)))
         settings.changed.connect(self._apply_talk_key)
-        settings.changed.connect(self.presence.restart_idle_timer)
-        self.presence.settings_requested.connect(lambda: self._open(settings))
+        settings.changed.connect(self.tray_controller.restart_idle_timer)
+        self.tray_controller.settings_requested.connect(lambda: self._open(settings))
         for page, icon, name, keys in (
             (self._home, "conversation", self.tr("Conversation"), "Ctrl+1"),
             (hardware, "hardware", self.tr("Hardware"), "Ctrl+2"),

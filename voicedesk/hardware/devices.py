@@ -75,7 +75,7 @@ class Hardware:
 
     def place(
         self,
-        stages: ModelSet,
+        model_set: ModelSet,
         wanted: Mapping[Role, str],
         failed: Mapping[str, str] | None = None,
         *,
@@ -88,7 +88,7 @@ class Hardware:
         not tried. `folder` is where that one is, if it is not yet in the store.
         """
         machine, failed = self.probe(wanted), dict(failed or {})
-        models = [only] if only else list(dict.fromkeys(stages.values()))
+        models = [only] if only else list(dict.fromkeys(model_set.values()))
         untried = []
         for model in models:
             for name in (each for each in machine.candidates(model) if each not in failed):
@@ -97,7 +97,7 @@ class Hardware:
                 except VoicedeskError as error:
                     failed[name] = str(error)
         while True:  # a model that fails its trial leaves its room on the GPU to another
-            device_map = assign_backends(stages, Machine(self.measurements, wanted, failed))
+            device_map = assign_backends(model_set, Machine(self.measurements, wanted, failed))
             due = [
                 each for each in untried if self.trials.is_due(*each) and not device_map.is_offloaded(each[0])
             ]
@@ -128,11 +128,6 @@ class Hardware:
         if problem := self._problem(backends[name]):
             raise VoicedeskError(problem)
         return backends[name]
-
-    def forecast_wait_s(self, models: Iterable[Model]) -> float:
-        """Forecasts the wait from key release to first sound, with all the models on the CPU."""
-        machine = self.probe({"llm": CPU.id}, with_speed=True)
-        return machine.wait_s((model.role, model, CPU.id) for model in models)
 
     def _describe_memory(self, backend: Backend) -> str:
         if backend.memory == CPU.memory:

@@ -85,13 +85,13 @@ class Machine:
         """Whether other programs may have slowed the timing on which forecasts rest."""
         return bool((probe := self.measurements.trial(None, CPU.id)) and probe.disturbed)
 
-    def wait_s(self, stages: Iterable[tuple[Role, Model, str]]) -> float:
+    def wait_s(self, model_set: Iterable[tuple[Role, Model, str]]) -> float:
         """Forecasts the time from key release to first sound, with each model on the backend beside it."""
         if not self._bytes_per_s(CPU.id):
             return math.inf
         return _FIXED_WAIT_S + sum(
             _AWAITED_SPEECH_S[role] / self._forecast_speed(model, role, backend)
-            for role, model, backend in stages
+            for role, model, backend in model_set
         )
 
     def _forecast_speed(self, model: Model, role: Role, backend: str) -> float:

@@ -30,7 +30,7 @@ class DeviceMap:
     """A backend's id for each model, and what follows from that for memory and speed."""
 
     machine: Machine
-    stages: ModelSet
+    model_set: ModelSet
     backends: Mapping[Model, str]
 
     @cached_property
@@ -41,12 +41,14 @@ class DeviceMap:
     @cached_property
     def lags(self) -> dict[Role, float]:
         """For each stage that is too slow, by what share its work takes too long."""
-        lags = {role: self._min_speed(role) / self._speed(role) - 1 for role in self.stages}
+        lags = {role: self._min_speed(role) / self._speed(role) - 1 for role in self.model_set}
         return {role: lag for role, lag in lags.items() if lag > 0}
 
     @property
     def wait_s(self) -> float:
-        return self.machine.wait_s((role, model, self.backends[model]) for role, model in self.stages.items())
+        return self.machine.wait_s(
+            (role, model, self.backends[model]) for role, model in self.model_set.items()
+        )
 
     def is_offloaded(self, model: Model) -> bool:
         """Whether the model is on the CPU only because the GPU has no room for it."""
@@ -85,10 +87,10 @@ class DeviceMap:
 
     def with_model(self, role: Role, model: Model) -> "DeviceMap":
         """Returns the map with `model` in the role, given what room is left while the others stay put."""
-        stages = {**self.stages, role: model}
+        model_set = {**self.model_set, role: model}
         maps = (
             DeviceMap(
-                self.machine, stages, {each: self.backends.get(each, place) for each in stages.values()}
+                self.machine, model_set, {each: self.backends.get(each, place) for each in model_set.values()}
             )
             for place in _options(model, self.machine)
         )
@@ -108,7 +110,7 @@ class DeviceMap:
         )
 
     def explain_lag(self, role: Role) -> str:
-        model, speed, least = self.stages[role], self._speed(role), self._min_speed(role)
+        model, speed, least = self.model_set[role], self._speed(role), self._min_speed(role)
         backend = self.backends[model]
         how = "was measured at" if self.machine.measured_speed(model, role, backend) else "would reach about"
         pace = (
@@ -152,16 +154,16 @@ class DeviceMap:
         return max(0, _gpu_bytes(self._accelerated) - gpu.memory_bytes) if gpu and self._accelerated else 0
 
     def _speed(self, role: Role) -> float:
-        model = self.stages[role]
+        model = self.model_set[role]
         return self.machine.speed(model, role, self.backends[model])
 
     def _min_speed(self, role: Role) -> float:
-        if role == "llm" and self.is_offloaded(self.stages[role]):
+        if role == "llm" and self.is_offloaded(self.model_set[role]):
             return _MIN_SPEED_OF_OFFLOADED_LLM
         return _MIN_SPEED.get(role, 0)
 
 
-def assign_backends(stages: ModelSet, machine: Machine) -> DeviceMap:
+def assign_backends(model_set: ModelSet, machine: Machine) -> DeviceMap:
     """Returns the placement that fits and keeps up, or comes nearest, with the least work left to the CPU.
 
     Planning, validation and loading all ask this, the last two through `Hardware.place`.
@@ -170,13 +172,13 @@ def assign_backends(stages: ModelSet, machine: Machine) -> DeviceMap:
     def cost(device_map: DeviceMap) -> tuple[float, ...]:
         on_cpu = [model for model in models if not is_accelerator(device_map.backends[model])]
         # Only lack of memory offloads a model here. Its trial says whether the GPU is faster.
-        lag = sum(lag for role, lag in device_map.lags.items() if device_map.is_offloaded(stages[role]))
+        lag = sum(lag for role, lag in device_map.lags.items() if device_map.is_offloaded(model_set[role]))
         return device_map.excess_bytes, lag, sum(map(work_bytes_per_s, on_cpu))
 
-    models = list(dict.fromkeys(stages.values()))
+    models = list(dict.fromkeys(model_set.values()))
     places = [_options(model, machine) for model in models]
     choices = (dict(zip(models, choice, strict=True)) for choice in product(*places))
-    return min((DeviceMap(machine, stages, choice) for choice in choices), key=cost)
+    return min((DeviceMap(machine, model_set, choice) for choice in choices), key=cost)
 
 
 def preferred_backend(model: Model, machine: Machine) -> str:

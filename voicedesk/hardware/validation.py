@@ -22,7 +22,7 @@ _OnProgress = Callable[[Progress], None]
 
 
 class Validator:
-    """Checks a model on the backend that placement gives it among `stages`, and records the findings."""
+    """Checks a model on the backend that placement gives it among `model_set`, and records the findings."""
 
     def __init__(
         self,
@@ -36,28 +36,28 @@ class Validator:
         self._on_notice, self._cancel = on_notice, cancel
         self._measurements = hardware.measurements
 
-    def check_new(self, model: Model, stages: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
+    def check_new(self, model: Model, model_set: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
         """Checks a model that has just been built in `folder`. Raises `VoicedeskError` if it fails."""
         self._measurements.forget_model(model)
         try:
-            self._check(model, stages, folder, on_progress)
+            self._check(model, model_set, folder, on_progress)
         except VoicedeskError:
             self._measurements.forget_model(model)
             raise
 
-    def measure(self, model: Model, stages: ModelSet, on_progress: _OnProgress) -> None:
+    def measure(self, model: Model, model_set: ModelSet, on_progress: _OnProgress) -> None:
         """Checks an installed model on hardware that is new to it. A failure is recorded, not raised."""
         try:
-            self._check(model, stages, self._store.folder(model), on_progress)
+            self._check(model, model_set, self._store.folder(model), on_progress)
         except VoicedeskError as error:
-            backend = assign_backends(stages, Machine(self._measurements, self._wanted)).backends[model]
+            backend = assign_backends(model_set, Machine(self._measurements, self._wanted)).backends[model]
             finding = CheckResult(f"{error} `voicedesk backends --retest` has it checked again.")
             self._measurements.add_findings(model, backend, {model.role: finding})
 
-    def _check(self, model: Model, stages: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
+    def _check(self, model: Model, model_set: ModelSet, folder: Path, on_progress: _OnProgress) -> None:
         on_progress(Progress(model.id, "check", 0, PROGRESS_STEPS))  # trials of backends come first
-        stages = stages if model in stages.values() else {model.role: model}
-        device_map = self._hardware.place(stages, self._wanted, only=model, folder=folder)
+        model_set = model_set if model in model_set.values() else {model.role: model}
+        device_map = self._hardware.place(model_set, self._wanted, only=model, folder=folder)
         backend = self._hardware.require(device_map.backends[model])
         if backend.is_accelerator:
             self._hardware.make_room(model)

@@ -83,17 +83,17 @@ class Installer:
         self._announced_speeds: set[Model] = set()
 
     def install(
-        self, roles: Sequence[Role], *, measure: bool = False, starters: bool = False
+        self, roles: Sequence[Role], *, measure: bool = False, stand_ins: bool = False
     ) -> dict[Role, Model]:
         """Returns for each role the first model that fits, is agreed to, downloads, passes and keeps up.
 
         With `measure`, a model whose speed here is unknown is measured even if there is no other to choose.
-        With `starters`, much smaller models come first, for `before_install` to put to use meanwhile.
+        With `stand_ins`, much smaller models come first, for `before_install` to put to use meanwhile.
         """
         self._announce_plan(roles)
         self._ask_to_download(roles)
-        if starters:
-            self._install_starters()
+        if stand_ins:
+            self._install_stand_ins()
         while True:
             planned = self._announce_plan(roles)
             models = {role: planned.models[role] for role in roles}
@@ -105,11 +105,14 @@ class Installer:
                 self._pass_over(failed.model, failed.error)
 
     def plan(self) -> Plan:
-        """Picks a model for each role, probing the hardware first if that could change the result."""
+        """Picks the models for all roles together."""
+        return plan_for(self._choice, self._store, self._probe(), self._obstacles)
+
+    def _probe(self) -> Machine:
+        """Probes the backends, and times the CPU if that could change the plan, unless they are on record."""
         has_choice = any(len(self._lists[role]) > 1 for role in ("llm", "tts"))
         with_speed = has_choice or any(self._is_large(models[0]) for models in self._lists.values())
-        machine = self._hardware.probe(self._backends, with_speed=with_speed)
-        return plan_for(self._choice, self._store, machine, self._obstacles)
+        return self._hardware.probe(self._backends, with_speed=with_speed)
 
     def _announce_plan(self, roles: Sequence[Role]) -> Plan:
         """Plans, and reports each step down that is new or needs a download, and any large or slow model."""
@@ -142,7 +145,7 @@ class Installer:
     def missing(self, roles: Collection[Role]) -> list[Model]:
         """Returns the models that `install` would download now."""
         self._remeasure_slow(roles)
-        self.plan()
+        self._probe()
         absent = missing(self._choice, roles, self._store, self._backends)
         return [*self._recognizer_to_check(absent), *absent]
 
@@ -162,13 +165,13 @@ class Installer:
         else:
             self._may_download.update(absent)
 
-    def _install_starters(self) -> None:
+    def _install_stand_ins(self) -> None:
         """Installs just enough for a first turn, where small models make that much sooner."""
         planned = self.plan().models
         first = first_downloads(self._choice, planned, self._store)
         if all(model == planned[role] for role, model in first.items()):
             return
-        self._may_download.update(first.values())  # the first-run page lists them
+        self._may_download.update(first.values())  # the window has listed them with the rest
         for role, model in first.items():
             try:
                 self._approve(model)
@@ -193,14 +196,14 @@ class Installer:
             self._install(absent[0], planned.models)
         return bool(absent)
 
-    def _measure(self, model: Model, stages: ModelSet, asked_for: bool) -> None:
+    def _measure(self, model: Model, model_set: ModelSet, asked_for: bool) -> None:
         """Measures an installed model. Unless the user asked for that, only its start is reported."""
         self._measured.add(model)
         if asked_for:
-            self._validator.measure(model, stages, self._context.on_progress)
+            self._validator.measure(model, model_set, self._context.on_progress)
         else:
             self._context.on_progress(Progress(model.id, "check", 0, 0))
-            self._validator.measure(model, stages, lambda progress: None)
+            self._validator.measure(model, model_set, lambda progress: None)
 
     def _remeasure_slow(self, roles: Iterable[Role]) -> None:
         """Measures again, if the machine is quiet, each model that a disturbed speed may be keeping out."""
@@ -235,7 +238,7 @@ class Installer:
             raise _InstallFailed(model, error) from error
         self._approved.add(model)
 
-    def _install(self, model: Model, stages: ModelSet) -> None:
+    def _install(self, model: Model, model_set: ModelSet) -> None:
         context = self._context
 
         def check(folder: Path) -> None:
@@ -245,7 +248,7 @@ class Installer:
                     self._install(recognizer, {recognizer.role: recognizer})
                 except _InstallFailed as failed:
                     context.on_notice(f"No recogniser will listen to {model.name}. {failed.error}")
-            self._validator.check_new(model, stages, folder, context.on_progress)
+            self._validator.check_new(model, model_set, folder, context.on_progress)
             self._measured.add(model)
 
         context.before_install()
@@ -310,8 +313,8 @@ def _forecast(model: Model, device_map: DeviceMap) -> str:
 
 def _require_memory(models: ModelSet, absent: list[Model], machine: Machine) -> None:
     """Raises if the models do not fit: together if any must be downloaded, and otherwise each alone."""
-    for stages in [models] if absent else [{role: model} for role, model in models.items()]:
-        if (device_map := assign_backends(stages, machine)).excess_bytes:
+    for model_set in [models] if absent else [{role: model} for role, model in models.items()]:
+        if (device_map := assign_backends(model_set, machine)).excess_bytes:
             raise VoicedeskError(
                 f"{device_map.explain_excess()} Choose a smaller model or a lighter profile."
             )

@@ -31,7 +31,7 @@ class Plan:
 
     @property
     def models(self) -> ModelSet:
-        return self.device_map.stages
+        return self.device_map.model_set
 
 
 def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], machine: Machine) -> Plan:
@@ -42,7 +42,7 @@ def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], 
     """
 
     def cost(device_map: DeviceMap) -> tuple[float, ...]:
-        steps = {role: lists[role].index(model) for role, model in device_map.stages.items()}
+        steps = {role: lists[role].index(model) for role, model in device_map.model_set.items()}
         faults = device_map.excess_bytes, sum(device_map.lags.values())
         return *faults, steps.get("asr", 0), sum(steps.values()), steps.get("tts", 0)
 
@@ -52,7 +52,7 @@ def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], 
         # The plainest reason is about the model itself, beside the others as they are.
         beside, placed_afresh = (
             best.with_model(role, model),
-            assign_backends({**best.stages, role: model}, machine),
+            assign_backends({**best.model_set, role: model}, machine),
         )
         return _what_is_worse(beside, best) or _what_is_worse(placed_afresh, best)
 
@@ -64,7 +64,7 @@ def plan(lists: Mapping[Role, Sequence[Model]], obstacles: Mapping[Model, str], 
     )
     steps = (
         StepDown(role, passed, taken, reason_against(role, passed))
-        for role, taken in best.stages.items()
+        for role, taken in best.model_set.items()
         for passed in lists[role][: lists[role].index(taken)]
     )
     return Plan(best, tuple(steps))

@@ -12,11 +12,11 @@ from voicedesk.hardware.placement import ModelSet, assign_backends, by_role, pre
 from voicedesk.install.planning import Plan, StepDown, plan
 from voicedesk.install.steps import bytes_to_download
 from voicedesk.models.catalogue import (
-    FALLBACKS,
     MODELS,
     PROFILES,
     ROLE_NAMES,
     ROLES,
+    STAND_INS,
     Model,
     Profile,
     Role,
@@ -30,7 +30,7 @@ from voicedesk.runtime.backends import AUTO, CPU
 DEFAULT_PROFILE = "light"
 _WORTH_BETTER_ANSWERS = 1.5  # times the smallest profile's wait
 MAX_RECOMMENDED_WAIT_S = 1.5
-_WORTH_A_STARTER = 2  # times its download
+_WORTH_A_STAND_IN = 2  # times its download
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Offer:
     wait_s: float
     """The forecast time from key release to first sound, on this machine."""
     steps: tuple[StepDown, ...] = ()
-    starters: tuple[Model, ...] = ()
+    stand_ins: tuple[Model, ...] = ()
     """Smaller models that come first, to talk with meanwhile. They are part of `download_bytes`."""
     first_bytes: int = 0
     """What must arrive before the first turn."""
@@ -191,12 +191,20 @@ def first_downloads(choice: Choice, planned: ModelSet, store: ModelStore) -> dic
     """Returns what to download first: for each role that nothing fills, its model or a much smaller one."""
 
     def quickest(role: Role) -> Model:
-        model, (starter, *_) = planned[role], _stand_ins(role) or [planned[role]]
-        is_slow = bytes_to_download(model, store) > _WORTH_A_STARTER * starter.download_bytes
-        return starter if is_slow and not _is_named(choice, model) else model
+        model, (stand_in, *_) = planned[role], _stand_ins(role) or [planned[role]]
+        is_slow = bytes_to_download(model, store) > _WORTH_A_STAND_IN * stand_in.download_bytes
+        return stand_in if is_slow and not _is_named(choice, model) else model
 
     here = best_installed(choice, planned, store)
     return {role: quickest(role) for role in ROLES if role not in here}
+
+
+def with_stand_ins(
+    absent: Iterable[Model], choice: Choice, store: ModelStore, backends: Mapping[Role, str]
+) -> list[Model]:
+    """Returns the missing models, and after them the small ones that the window would download first."""
+    first = first_downloads(choice, recall_plan(choice, store, backends).models, store)
+    return list(dict.fromkeys([*absent, *first.values()]))
 
 
 def offers(store: ModelStore, machine: Machine) -> list[Offer]:
@@ -224,15 +232,15 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
     def offer(profile: Profile, planned: Plan) -> Offer:
         models = tuple(planned.models.values())
         first = first_downloads(Choice(profile.id), planned.models, store).values()
-        starters = tuple(model for model in first if model not in models)
+        stand_ins = tuple(model for model in first if model not in models)
         return Offer(
             profile,
             models,
-            sum(bytes_to_download(each, store) for each in {*models, *starters}),
+            sum(bytes_to_download(each, store) for each in {*models, *stand_ins}),
             models in good[-1:],
             planned.device_map.wait_s,
             planned.steps,
-            starters,
+            stand_ins,
             sum(bytes_to_download(each, store) for each in first),
             models == preselected,
             machine.probe_is_disturbed,
@@ -242,7 +250,7 @@ def offers(store: ModelStore, machine: Machine) -> list[Offer]:
 
 
 def _stand_ins(role: Role) -> list[Model]:
-    return [MODELS[id] for id in FALLBACKS[role] if id in MODELS]
+    return [MODELS[id] for id in STAND_INS[role] if id in MODELS]
 
 
 def _is_named(choice: Choice, model: Model) -> bool:

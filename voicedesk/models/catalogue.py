@@ -252,7 +252,7 @@ def _remote_model(text: str, role: Role) -> Model:
         role=role,
         engine=REMOTE_ENGINE,
         options={"address": text, "role": role},
-        helpers=tuple(MODELS[FALLBACKS[role][0]].helpers) if role in ROLES else (),
+        helpers=tuple(MODELS[STAND_INS[role][0]].helpers) if role in ROLES else (),
         licence="the server's own",
         licence_url="",
         credit=address.server,
@@ -294,5 +294,5 @@ _CATALOGUE_FILES = [
 MODELS = _read_models(_entries("models"))
 PROFILES = {id: Profile(id=id, **_frozen(entry)) for id, entry in _entries("profiles").items()}
 FAMILIES = {id: Family(id=id, **_frozen(entry)) for id, entry in _entries("families").items()}
-FALLBACKS: dict[str, tuple[str, ...]] = _frozen(_entries("stand_ins"))
+STAND_INS: dict[str, tuple[str, ...]] = _frozen(_entries("stand_ins"))
 list_imported(location.follow(paths.models()))

@@ -216,8 +216,7 @@ class Pipeline:
     @property
     def session(self) -> ChatSession:
         """The conversation that `ask` continues."""
-        if not self._session:
-            self._session = self._owned.enter_context(closing(ChatSession(self._settings, self._emit)))
+        assert self._session, "only `load` makes one"
         return self._session
 
     @property

@@ -49,5 +49,5 @@ def result_of(work: Coroutine[Any, Any, _T], cancel: CancelToken) -> _T:
 @cache
 def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="waiting", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name="event-loop", daemon=True).start()
     return loop

@@ -21,7 +21,7 @@ class Priority(IntEnum):
     """A job's urgency. A lower number goes first."""
 
     CLOSE = 0
-    TURN_TAKING = 1
+    HANDS_FREE = 1
     VOICE = 2
     CHAT = 3
     RECOGNITION = 4

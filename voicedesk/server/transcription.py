@@ -73,7 +73,7 @@ def _verbose(transcript: Transcript) -> dict[str, object]:
     return {
         "task": "transcribe",
         "language": "",  # the recognisers do not report it
-        "duration": round(transcript.heard_s, 3),
+        "duration": round(transcript.audio_s, 3),
         "text": transcript.text,
         "words": [
             {"word": word.text, **times_as_json(word.start_s, word.end_s)} for word in transcript.words

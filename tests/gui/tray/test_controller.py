@@ -15,16 +15,18 @@ from voicedesk.gui.tray import controller, overlay
 
 
 @pytest.fixture
-def presence(user, monkeypatch):
+def tray_controller(user, monkeypatch):
     monkeypatch.setattr(QApplication, "quit", Mock())
     user.assistant.models, user.assistant.dictation = Mock(), Mock()
-    user.window.presence.start()
-    yield user.window.presence
-    user.window.presence.close()
+    user.window.tray_controller.start()
+    yield user.window.tray_controller
+    user.window.tray_controller.close()
 
 
-def menu(presence):
-    return {action.text(): action for action in presence.tray.contextMenu().actions() if action.isVisible()}
+def menu(tray_controller):
+    return {
+        action.text(): action for action in tray_controller.tray.contextMenu().actions() if action.isVisible()
+    }
 
 
 def overlay_text():
@@ -32,31 +34,33 @@ def overlay_text():
     return [label.text() for panel in shown for label in panel.findChildren(QLabel) if label.isVisible()]
 
 
-def test_each_state_has_its_own_icon_and_words(user, presence):
+def test_each_state_has_its_own_icon_and_words(user, tray_controller):
     seen = {}
     for event in (*map(PhaseChanged, reversed(Phase)), PhaseChanged(Phase.IDLE), ModelsUnloaded()):
         user.receive(event)
-        seen[presence.tray.toolTip()] = bytes(presence.tray.icon().pixmap(32).toImage().constBits())
+        seen[tray_controller.tray.toolTip()] = bytes(
+            tray_controller.tray.icon().pixmap(32).toImage().constBits()
+        )
     assert len(set(seen.values())) == len(seen) == len(Phase) + 1
 
 
-def test_an_open_microphone_is_shown_and_one_click_closes_it(user, presence):
+def test_an_open_microphone_is_shown_and_one_click_closes_it(user, tray_controller):
     user.receive(HandsFreeChanged(HandsFreeMode.ASLEEP, True))
-    assert "microphone is open" in presence.tray.toolTip()
-    menu(presence)["Hands-free"].trigger()
+    assert "microphone is open" in tray_controller.tray.toolTip()
+    menu(tray_controller)["Hands-free"].trigger()
     assert user.assistant.calls[-1] == ("set_hands_free", False)
 
 
-def test_the_menu_unloads_and_loads_the_models(user, presence):
-    menu(presence)["Unload the models"].trigger()
+def test_the_menu_unloads_and_loads_the_models(user, tray_controller):
+    menu(tray_controller)["Unload the models"].trigger()
     user.receive(ModelsUnloaded())
-    menu(presence)["Load the models"].trigger()
+    menu(tray_controller)["Load the models"].trigger()
     user.receive(ModelsLoaded({}))
     assert [call[0] for call in user.assistant.models.mock_calls] == ["unload", "reload"]
-    assert "Load the models" not in menu(presence)
+    assert "Load the models" not in menu(tray_controller)
 
 
-def test_idle_models_are_unloaded_but_not_in_use_or_hands_free(user, presence, monkeypatch, qtbot):
+def test_idle_models_are_unloaded_but_not_in_use_or_hands_free(user, tray_controller, monkeypatch, qtbot):
     monkeypatch.setattr(controller, "_MINUTE_MS", 1)
     user.assistant.change_settings(unload_after_minutes=5)
     for events in (
@@ -71,7 +75,7 @@ def test_idle_models_are_unloaded_but_not_in_use_or_hands_free(user, presence, m
     user.wait_until(lambda: user.assistant.models.unload.called)
 
 
-def test_closing_quits_unless_there_is_a_tray_to_go_to(user, presence, monkeypatch):
+def test_closing_quits_unless_there_is_a_tray_to_go_to(user, tray_controller, monkeypatch):
     for has_tray, wanted, quits in [(True, True, False), (False, True, True), (True, False, True)]:
         QApplication.quit.reset_mock()
         monkeypatch.setattr(QSystemTrayIcon, "isSystemTrayAvailable", Mock(return_value=has_tray))
@@ -81,10 +85,12 @@ def test_closing_quits_unless_there_is_a_tray_to_go_to(user, presence, monkeypat
         assert QApplication.quit.called == quits, (has_tray, wanted)
 
 
-def test_the_key_keeps_in_step_with_a_turn_that_was_stopped_and_a_release_that_cannot_come(user, presence):
+def test_the_key_keeps_in_step_with_a_turn_that_was_stopped_and_a_release_that_cannot_come(
+    user, tray_controller
+):
     def tap(at_s):
-        presence.keys.key_changed.emit(KeyAction.TALK, True, at_s)
-        presence.keys.key_changed.emit(KeyAction.TALK, False, at_s + 0.1)
+        tray_controller.keys.key_changed.emit(KeyAction.TALK, True, at_s)
+        tray_controller.keys.key_changed.emit(KeyAction.TALK, False, at_s + 0.1)
         user.receive(PhaseChanged(Phase.LISTENING))
 
     tap(1)
@@ -93,12 +99,14 @@ def test_the_key_keeps_in_step_with_a_turn_that_was_stopped_and_a_release_that_c
     tap(3)
     assert user.assistant.calls == ["press", "press", "release"]
 
-    presence.keys.key_changed.emit(KeyAction.TALK, True, 4)
-    presence.keys.pause()
+    tray_controller.keys.key_changed.emit(KeyAction.TALK, True, 4)
+    tray_controller.keys.pause()
     assert user.assistant.calls[3:] == ["press", "release"]
 
 
-def test_the_overlay_shows_the_turn_as_text_only_when_the_window_is_away(user, presence, qtbot, monkeypatch):
+def test_the_overlay_shows_the_turn_as_text_only_when_the_window_is_away(
+    user, tray_controller, qtbot, monkeypatch
+):
     user.receive(PhaseChanged(Phase.LISTENING))
     qtbot.wait(100)
     assert not overlay_text()
@@ -115,7 +123,7 @@ def test_the_overlay_shows_the_turn_as_text_only_when_the_window_is_away(user, p
     user.wait_until(lambda: "The microphone was disconnected." in overlay_text())
 
 
-def test_words_that_were_not_typed_wait_to_be_copied(user, presence):
+def test_words_that_were_not_typed_wait_to_be_copied(user, tray_controller):
     QApplication.clipboard().setText("mine")
     user.window.hide()
     user.receive(NotTyped("One.", "It lacks a permission."), NotTyped("Two.", "It lacks a permission."))
@@ -133,7 +141,7 @@ def test_the_users_words_are_saved(user):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the entry would be the user's own")
-def test_the_login_entry_is_made_only_when_asked_for(user, presence, tmp_path, monkeypatch):
+def test_the_login_entry_is_made_only_when_asked_for(user, tray_controller, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     user.click("Settings")
     assert not autostart.is_on()

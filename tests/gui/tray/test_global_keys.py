@@ -24,7 +24,7 @@ def desk():
 
 @pytest.fixture
 def start(desk, user, monkeypatch):
-    keys = user.window.presence.keys
+    keys = user.window.tray_controller.keys
 
     def start():
         keys.start()

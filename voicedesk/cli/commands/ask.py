@@ -11,7 +11,7 @@ from voicedesk import paths
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.files import read_audio
 from voicedesk.cli.console import read_text, show, warn
-from voicedesk.cli.loading import check_options, load_pipeline, read_settings
+from voicedesk.cli.loading import load_pipeline, read_settings, resolve_conversation_options
 from voicedesk.cli.terminal_chat import TerminalChat, open_output, warning_of_new_alarms
 from voicedesk.conversation.listening import MAX_RECORDING_S
 from voicedesk.engines.common.transcription import unheard_as_json, unheard_notice
@@ -25,7 +25,7 @@ def run(options: Namespace) -> int:
     if options.command == "demo":
         options.audio, options.profile = paths.QUESTION_CLIP, options.profile or "light"
     settings = read_settings()
-    check_options(options, settings)
+    resolve_conversation_options(options, settings)
     speech = None if options.audio is None else _read_recording(options.audio)
     typed = checked_question(read_text(options.text)) if speech is None else ""
     with warning_of_new_alarms():

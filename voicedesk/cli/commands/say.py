@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from voicedesk.cli.commands.scripts import Part, find_parts, speak_script, words_of
 from voicedesk.cli.console import read_text, show, show_json, warn
-from voicedesk.cli.loading import check_voices, likely_voice_model, load_pipeline, read_settings
+from voicedesk.cli.loading import likely_voice_model, load_pipeline, read_settings, resolve_voices
 from voicedesk.config.settings import Settings
 from voicedesk.errors import VoicedeskError
 from voicedesk.text.languages import identify
@@ -14,7 +14,7 @@ from voicedesk.text.normalisation.vocabulary import ENGLISH
 
 def run(options: Namespace) -> int:
     text, settings = read_text(options.text), read_settings()
-    check_voices(options.voices, options, settings)
+    resolve_voices(options.voices, options, settings)
     parts = find_parts(text, likely_voice_model(options, settings), options, settings)  # before any download
     if options.dry_run:
         spoken = words_of(parts) or normalise(text, _language(text, options, settings))

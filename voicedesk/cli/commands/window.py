@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from voicedesk.cli.loading import check_options, given_choice
+from voicedesk.cli.loading import given_choice, resolve_conversation_options
 from voicedesk.config.settings import SettingsStore
 from voicedesk.desktop.control import raise_running_window
 from voicedesk.desktop.libraries import has_screen, require_window_libraries
@@ -14,7 +14,7 @@ from voicedesk.voices.names import find_voice
 
 def run(options: Namespace) -> int:
     settings, _ = usable_settings(SettingsStore())  # the window shows their problems
-    check_options(options, settings)
+    resolve_conversation_options(options, settings)
     choice = given_choice(options)
     if raise_running_window():
         return 0

@@ -126,7 +126,7 @@ class TurnDetector:
     def suspend(self) -> None:
         """Stops detecting, as when a key is pressed. A request keeps its words; other speech is dropped."""
         if (utterance := self._utterance) and utterance.is_accepted:
-            utterance.cut()
+            utterance.end_recording()
             self._utterance = None
         elif utterance:
             self._drop(utterance)
@@ -164,7 +164,7 @@ class TurnDetector:
             self._drop(utterance)
         elif utterance.is_accepted:
             self._engaged_at_s = self._now_s
-            if utterance.is_closed or utterance.is_finished or utterance.heard_s >= MAX_RECORDING_S:
+            if utterance.is_closed or utterance.is_finished or utterance.audio_s >= MAX_RECORDING_S:
                 self._finish(utterance)
         elif self._is_request(utterance, reply):
             self._accept(utterance, reply)

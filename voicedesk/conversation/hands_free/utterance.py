@@ -61,20 +61,20 @@ class Utterance:
         """Whether it began only a pause after the last request."""
         self._worker, self._end_of_turn, self._wake_phrase = worker, end_of_turn, wake_phrase
         self.transcriber = Transcriber(stream, worker, self, self.cancel)
-        self.transcriber.priority = Priority.TURN_TAKING  # ahead of a reply that it may interrupt
+        self.transcriber.priority = Priority.HANDS_FREE  # ahead of a reply that it may interrupt
         self._feed_lock = threading.Lock()
         self._observer: Gate[UtteranceObserver] = Gate()
         self._scoring, self._scored_end_s = CancelToken(), 0.0
         self._end_probabilities: dict[float, float] = {}  # by the time at which the voice had ended
 
     @property
-    def heard_s(self) -> float:
-        return self.transcriber.stream.heard_s
+    def audio_s(self) -> float:
+        return self.transcriber.stream.audio_s
 
     @property
     def recognised_s(self) -> float:
         """The seconds of audio that have been recognised. On a slow machine this lags far behind."""
-        return self.heard_s if self.is_settled else self.transcriber.recognised_s
+        return self.audio_s if self.is_settled else self.transcriber.recognised_s
 
     @property
     def quiet_s(self) -> float:
@@ -120,7 +120,7 @@ class Utterance:
         if self.is_accepted and self.quiet_s >= MIN_PAUSE_S:
             self._scoring, self._scored_end_s = CancelToken(self.cancel), voice_end_s
             steps = self._score_ending(self.transcriber.audio, voice_end_s, self._scoring)
-            self._worker.submit(Priority.TURN_TAKING, steps, self._scoring, self.failed)
+            self._worker.submit(Priority.HANDS_FREE, steps, self._scoring, self.failed)
 
     def accept(self) -> None:
         """Marks the utterance as a request."""
@@ -141,7 +141,7 @@ class Utterance:
         else:
             threading.Thread(target=self._report_words, name="listening", daemon=True).start()
 
-    def cut(self) -> None:
+    def end_recording(self) -> None:
         self.finish(Ending.FINISHED if self.is_finished else Ending.CUT)
 
     def release(self) -> None:

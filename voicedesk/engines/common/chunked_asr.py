@@ -83,7 +83,7 @@ class ChunkedStream:
         self._recognised: dict[tuple[int, int], list[Word]] = {}
 
     @property
-    def heard_s(self) -> float:
+    def audio_s(self) -> float:
         return self._fed / SPEECH_RATE_HZ
 
     @property
@@ -115,10 +115,10 @@ class ChunkedStream:
             self.commit(cancel)
             with self._lock:
                 if not self._closed:
-                    heard_s, rest = self.heard_s, self._open_piece()
+                    audio_s, rest = self.audio_s, self._open_piece()
                     break
         words, unheard = self._transcribe(rest, cancel)
-        return Transcript((*self._committed, *words), heard_s, _merged([*self._unheard, *unheard]))
+        return Transcript((*self._committed, *words), audio_s, _merged([*self._unheard, *unheard]))
 
     def _cut_if_due(self) -> None:
         activity = self._activity

@@ -41,7 +41,7 @@ def on_timeline(transcript: Transcript, timeline: Timeline) -> Transcript:
     spans = (Span(*timeline.span_of(word.start_s, word.end_s)) for word in transcript.words)
     words = (replace(word, **span._asdict()) for word, span in zip(transcript.words, spans, strict=True))
     unheard = (Span(*timeline.span_of(*span)) for span in transcript.unheard)
-    return Transcript(tuple(words), timeline.time_of(transcript.heard_s), tuple(unheard))
+    return Transcript(tuple(words), timeline.time_of(transcript.audio_s), tuple(unheard))
 
 
 def unheard_notice(unheard: Sequence[Span]) -> str:

@@ -63,8 +63,8 @@ class DeferredStream:
         self.address, self._stream = server.address, stream
 
     @property
-    def heard_s(self) -> float:
-        return self._stream.heard_s
+    def audio_s(self) -> float:
+        return self._stream.audio_s
 
     @property
     def voice_end_s(self) -> float:

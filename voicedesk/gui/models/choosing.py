@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from voicedesk.app.assistant import Assistant
 from voicedesk.conversation.events import Phase
 from voicedesk.gui.models.download_question import DownloadQuestion
-from voicedesk.install.profiles import missing
+from voicedesk.install.profiles import missing, with_stand_ins
 from voicedesk.models.catalogue import ROLES
 
 
@@ -26,8 +26,11 @@ def choose_models(
     """
     absent = partial(missing, roles=ROLES, store=assistant.store, backends=assistant.backends)
     # Models chosen earlier are already queued while interim ones run, so they are not asked about again.
-    queued = [] if assistant.phase in (Phase.LOADING, Phase.ERROR) else absent(assistant.choice)
-    if needed := [model for model in absent(replace(assistant.choice, **changes)) if model not in queued]:
+    is_first, choice = assistant.phase in (Phase.LOADING, Phase.ERROR), replace(assistant.choice, **changes)
+    queued = [] if is_first else absent(assistant.choice)
+    if needed := [model for model in absent(choice) if model not in queued]:
+        if is_first:
+            needed = with_stand_ins(needed, choice, assistant.store, assistant.backends)
         question = DownloadQuestion(parent, needed)
         question.accepted.connect(lambda: on_accept(changes))
         question.rejected.connect(on_decline)

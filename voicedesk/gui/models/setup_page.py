@@ -107,12 +107,12 @@ class _OfferCard(QFrame):
         if offer.disturbed:
             speed += " " + self.tr("Other programs may have been busy, so it may be shorter.")
         description = f"{offer.profile.description} {speed}"
-        if offer.starters:
+        if offer.stand_ins:
             early = self.tr("You can talk after the first {size}, with {names}, while the rest arrives.")
             early = (
                 early if offer.first_bytes else self.tr("You can talk with {names} while the rest arrives.")
             )
-            names = self.tr(" and ").join(model.name for model in offer.starters)
+            names = self.tr(" and ").join(model.name for model in offer.stand_ins)
             description += " " + early.format(size=format_size(offer.first_bytes), names=names)
         details = [description, *(f"{model.name}, {facts(model)}." for model in offer.models)]
         self.radio.setAccessibleDescription(" ".join(details))

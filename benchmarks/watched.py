@@ -95,7 +95,7 @@ def watch_engines() -> None:
     from voicedesk.engines.piper.model import Piper
     from voicedesk.runtime.sampling import Sampler
 
-    stages = [(ChunkedStream, "_words", "recogniser"), (Decoder, "predict", "chat model")]
+    stages = [(ChunkedStream, "_transcribe", "recogniser"), (Decoder, "predict", "chat model")]
     for owner, method, stage in [*stages, (Piper, "plan", "voice"), (Piper, "sound", "voice")]:
         after(owner, method, lambda began, *_, stage=stage: tell("work", stage=stage, began=began))
     if replies := json.loads(os.environ.get(SCRIPT_VARIABLE, "[]")):

@@ -118,8 +118,10 @@ def test_what_was_said_before_the_microphone_failed_is_typed(writer, said):
 @pytest.mark.parametrize(("ending", "typed"), [("release", ["One. "] * 2), ("stop", [])])
 def test_nothing_is_typed_while_the_key_is_down_for_the_next_dictation(monkeypatch, ending, typed):
     on_transcript = threading.Event()
-    monkeypatch.setattr(dictation._Take, "listen", lambda *_: None)
-    monkeypatch.setattr(dictation._Take, "final_text", lambda _: on_transcript.wait(PATIENCE_S) and "One.")
+    monkeypatch.setattr(dictation._Recording, "listen", lambda *_: None)
+    monkeypatch.setattr(
+        dictation._Recording, "final_text", lambda _: on_transcript.wait(PATIENCE_S) and "One."
+    )
     with ExitStack() as cleanup:
         writer = Writer(cleanup, recognizer=None)
         monkeypatch.setattr(system, "keyboard", writer.keyboard)

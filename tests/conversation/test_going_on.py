@@ -274,8 +274,8 @@ def test_past_the_limit_a_recording_ends_at_a_pause(start, speak, monkeypatch):
 def test_audio_that_is_late_in_coming_from_the_microphone_is_waited_for(start, speak, monkeypatch):
     speech, talk, free = speak(FIRST), start(), threading.Event()
     talk.press()
-    serve = talk.microphone._serve
-    monkeypatch.setattr(talk.microphone, "_serve", lambda stream: free.wait(PATIENCE_S) and serve(stream))
+    serve = talk.microphone._process
+    monkeypatch.setattr(talk.microphone, "_process", lambda stream: free.wait(PATIENCE_S) and serve(stream))
     talk.say(speech)
     talk.conversation.release()
     time.sleep(2 * listening.MAX_TAIL_S)

@@ -23,7 +23,7 @@ def trimmed(speech):
 
 
 def unheard_s(microphone):
-    return len(microphone._unheard) / microphone.rate_hz
+    return len(microphone._uncaptured) / microphone.rate_hz
 
 
 def test_a_spoken_question_gets_the_same_reply_as_a_typed_one(start, speak, chat):

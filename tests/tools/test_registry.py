@@ -97,7 +97,7 @@ def test_a_model_on_the_cpu_is_offered_the_skills_only_by_choice(setting, has_sl
         has_slow_prefill=has_slow_prefill, with_tools=lambda tools: [tool.name for tool in tools]
     )
     registry = ToolRegistry(lambda: [skill], Events().append, lambda: setting)
-    assert (registry.add_tools(chat), registry.reaches_skills(chat)) == (["add"] if offered else [], offered)
+    assert (registry.add_tools(chat), registry.offers_skills(chat)) == (["add"] if offered else [], offered)
 
 
 def test_servers_that_do_not_start_are_named(connect, tmp_path):

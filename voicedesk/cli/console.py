@@ -1,16 +1,13 @@
 """Results go to standard output, and everything else to standard error."""
 
-import io
 import json
 import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from typing import cast
 
 from voicedesk.desktop.executable import localise_commands
 from voicedesk.errors import VoicedeskError
-from voicedesk.storage.text import LineTooLongError, decode, decode_lines
 
 MAX_TEXT_CHARACTERS = 200_000
 _MAX_TEXT_BYTES = 4 * (MAX_TEXT_CHARACTERS + 2)
@@ -52,6 +49,8 @@ def inquire(question: str) -> str:
 
 def read_text(argument: str) -> str:
     """Returns the argument itself, or all of standard input for "-"."""
+    from voicedesk.storage.text import decode  # `ctl` reads nothing, and starts sooner without it
+
     data = sys.stdin.buffer.read(_MAX_TEXT_BYTES) if argument == "-" else os.fsencode(argument)
     text = decode(data)
     if len(text) > MAX_TEXT_CHARACTERS:
@@ -61,10 +60,12 @@ def read_text(argument: str) -> str:
 
 def read_lines() -> Iterator[str]:
     """Yields the lines of standard input as they arrive, blank ones too, without their line endings."""
+    from voicedesk.storage.text import LineTooLongError, decode_lines
+
     if not sys.stdin:
         return
     try:
-        for line in decode_lines(cast(io.BufferedIOBase, sys.stdin.buffer), MAX_TEXT_CHARACTERS):
+        for line in decode_lines(sys.stdin.buffer, MAX_TEXT_CHARACTERS):  # type: ignore[arg-type]
             yield _plain(line)
     except LineTooLongError:
         raise VoicedeskError(

@@ -50,7 +50,11 @@ def read(model, text, rate=1.0):
 
 
 def loaded_parts(model):
-    return {name for name in ("session", "generator", "vocoder") if name in vars(model) | vars(model.ears)}
+    return {
+        name
+        for name in ("session", "generator", "vocoder")
+        if name in vars(model) | vars(model.speech_encoder)
+    }
 
 
 def test_it_installs_from_the_hub_and_takes_a_turn_from_audio_to_audio(tmp_path, monkeypatch):

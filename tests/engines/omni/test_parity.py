@@ -31,12 +31,14 @@ def exact(random_model):
 
 
 def embeddings(model):
-    return np.stack([vector.values for vector in model.ears.embed(SPEECH, CancelToken())])[KEPT_EMBEDDINGS]
+    return np.stack([vector.values for vector in model.speech_encoder.embed(SPEECH, CancelToken())])[
+        KEPT_EMBEDDINGS
+    ]
 
 
 def predictions(model):
     """Logits and states along transformers' reply: the prompt in one run, and then step by step."""
-    encoded = iter(model.ears.embed(SPEECH, CancelToken()))
+    encoded = iter(model.speech_encoder.embed(SPEECH, CancelToken()))
     prompt = [next(encoded) if token == PLACE else token for token in model.prompter.encode(SPOKEN)]
     reply = expected("tokens").tolist()
     steps = [model.decoder.predict(prompt + reply[:end], CancelToken()) for end in range(len(reply))]
@@ -99,7 +101,7 @@ def compare_on_webgpu(folder):
     model, reference = (Omni(folder, 32, Sampler(), backend) for backend in (backends()["webgpu"], CPU))
 
     def encoded_and_predicted(model):
-        encoded = model.ears.embed(SPEECH[:9_000], CancelToken())
+        encoded = model.speech_encoder.embed(SPEECH[:9_000], CancelToken())
         steps = [model.decoder.predict([5, *encoded, *range(end)], CancelToken()) for end in (1, 2, 3)]
         return np.stack([each.values for each in encoded]), np.vstack([step.states for step in steps])
 
@@ -108,7 +110,7 @@ def compare_on_webgpu(folder):
     for _ in range(2):  # the second time, from the start of a cache that has been used
         assert worst_error(scores(model, 3), expected("scores")[:75]) < FLOAT_ERROR
     assert worst_error(sound(model, UNITS[:4]), sound(reference, UNITS[:4])) < FLOAT_ERROR
-    for part in (model.decoder, model.ears, model.generator, model.vocoder):
+    for part in (model.decoder, model.speech_encoder, model.generator, model.vocoder):
         assert part.session.nodes_elsewhere == []
 
 

@@ -9,7 +9,7 @@ from voicedesk.runtime.ort.providers import backends, describe_device
 
 
 def webgpu() -> tuple[Backend, str]:
-    """With the card's name."""
+    """Returns the WebGPU backend and the card's name."""
     try:
         description = describe_device(backend := backends()["webgpu"])
     except BackendError as error:
@@ -18,7 +18,7 @@ def webgpu() -> tuple[Backend, str]:
 
 
 def used_gibibytes() -> float:
-    """Only NVIDIA's cards tell."""
+    """Returns the GPU memory in use. Only NVIDIA's cards report it."""
     return float(_nvidia("memory.used") or "nan") / 1024
 
 

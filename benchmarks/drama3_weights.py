@@ -56,7 +56,7 @@ def random_drama3(folder: Path, published: dict = FULL) -> Path:
 
 class _RandomCheckpoint:
     def read_stored(self, name: str, *shape: int) -> np.ndarray:
-        """Each row of a large matrix is the last moved along by one, which takes no time to make."""
+        """Returns a random tensor. A large matrix repeats one shifted row, which is quick to make."""
         if len(shape) != 2 or name.endswith("_inv"):
             return random_tensor(name, shape)
         scaled = random_tensor(name, (shape[0] // shape[1] + 2, shape[1])).ravel()

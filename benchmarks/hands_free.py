@@ -166,7 +166,7 @@ def _wake_phrases() -> Iterator[tuple[str, ...]]:
 
 
 def _people(kind: str, every: int = 2) -> list[Path]:
-    """Every other clip. The thresholds were chosen on the rest, and on other replies."""
+    """Returns every other clip. The thresholds were chosen on the rest, and on other replies."""
     return [clip for clip in english_clips() if clip.name.startswith(kind)][every - 1 :: every]
 
 
@@ -220,7 +220,7 @@ def _keeps_first_word(clip: Path, log: RunLog) -> bool:
 
 
 def _quiet_ms(log: RunLog) -> float:
-    """Until the hold that the reply never came back from."""
+    """Returns the time until the reply was held and never resumed."""
     held_s = max(at_s for at_s, duck in log.duckings if duck is Ducking.HELD and at_s <= log.turns[0].began_s)
     return 1000 * (held_s - _SPEAKS_AT_S + _DEVICES_S)
 

@@ -79,7 +79,7 @@ def _opens(heard: str, said: str) -> bool:
 
 
 def _interruptions(count: int) -> Table:
-    """Each question is asked over the reply to the last one."""
+    """Times barge-in, by asking each question over the reply to the last one."""
     texts = QUESTIONS[-count - 1 :]
     first, *speeches = (from_first_word(samples_of(clip)) for clip in spoken_questions(texts))
     with _window("--hands-free", settings=_TALKATIVE) as watch:

@@ -78,7 +78,7 @@ def _ipa(reading: Reading) -> str:
 
 
 def _chosen_when_cut(example: Example) -> Reading | None:
-    """As if the words came one by one to a listener who is always waiting."""
+    """Returns the reading that is chosen when the text is streamed a word at a time."""
     token = example.tokens[example.index]
     wanted = sum(each.key == token.key for each in example.tokens[: example.index])
     readings = [reading for key, reading in _choices_when_cut(example.words) if key == token.key]

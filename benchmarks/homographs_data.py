@@ -111,7 +111,7 @@ def _tagged(pairs: Iterable[tuple[str, str]]) -> Tagged:
 
 
 def told_by_tags(sentence: Tagged) -> Iterator[Example]:
-    """Its homographs whose part of speech leaves one reading of several."""
+    """Finds a sentence's homographs whose part of speech leaves one reading of several."""
     for index, (token, tag) in enumerate(zip(sentence.tokens, sentence.tags, strict=True)):
         readings = homographs().get(token.key, ())
         fitting = [reading for reading in readings if PARTS_BY_TAG.get(tag) in reading.parts]

@@ -122,7 +122,7 @@ def _noise(recognizer: ChunkedRecognizer) -> tuple[str, ...]:
 
 
 def _turns(recognizer: ChunkedRecognizer) -> tuple[str, ...]:
-    """Each short clip as a turn. Only the last recognition is waited for."""
+    """Measures the cost on turns, with each short clip as one. Only the last recognition is waited for."""
     checks_s, delayed = [], 0
     for clip in english_clips():
         if len(audio := samples_of(clip)) <= _LONGEST_TURN_S * SPEECH_RATE_HZ:

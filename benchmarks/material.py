@@ -75,7 +75,7 @@ def samples_of(path: Path) -> Samples:
 
 
 def spoken_questions(texts: list[str]) -> list[Path]:
-    """In a voice other than the assistant's, and ending 30 ms after the last loud sound."""
+    """Synthesises questions in a second voice, each ending 30 ms after its last loud sound."""
     paths = [CACHE / "questions" / (re.sub(r"\W+", "-", text)[:60] + ".wav") for text in texts]
     if missing := [(text, path) for text, path in zip(texts, paths, strict=True) if not path.exists()]:
         voice = engine("piper-kristin")
@@ -102,10 +102,10 @@ def up_to_last_word(audio: Samples) -> Samples:
 
 
 def plain(text: str) -> str:
-    """Without case and punctuation, and with numbers in words."""
+    """Returns the text without case and punctuation, and with numbers in words."""
     return " ".join(re.findall(r"[\w']+", normalise(text.lower())))
 
 
 def word_error(references: list[str], heard: list[str]) -> float:
-    """In percent, ignoring case, punctuation and how numbers are written."""
+    """Returns the word error rate in percent, ignoring case, punctuation and how numbers are written."""
     return 100 * jiwer.wer([*map(plain, references)], [*map(plain, heard)])

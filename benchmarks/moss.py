@@ -82,7 +82,7 @@ def _ours(installed: Path):
 
 
 def _best_of_theirs(source: Path, tokens: list[int]):
-    """Each of its graphs has threads of its own that spin, so one thread may beat several."""
+    """Times the makers' runtime at its best thread count. Its idle threads spin, so one may win."""
     if not (checkout := os.environ.get("VOICEDESK_MOSS_RUNTIME")):
         raise Skipped("VOICEDESK_MOSS_RUNTIME is not set")
     counts = {1, min(psutil.cpu_count(logical=False), 4)}
@@ -90,7 +90,7 @@ def _best_of_theirs(source: Path, tokens: list[int]):
 
 
 def _theirs(checkout: Path, source: Path, tokens: list[int], threads: int):
-    """Its streaming route, without the outer class, which needs torch."""
+    """Times the makers' streaming route, without its outer class, which needs torch."""
     runtime = makers_runtime(checkout, source, threads)
     runtime.manifest["generation_defaults"]["max_new_frames"] = FRAMES
     (voice,) = (each for each in runtime.list_builtin_voices() if each["voice"] == OPTIONS["speakers"][0])

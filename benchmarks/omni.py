@@ -35,7 +35,7 @@ def measure() -> Table:
 
 
 def steady_parakeet(folder: Path) -> Path:
-    """It moves on by 160 ms with each token, as in brisk speech. At random it would write ten a frame."""
+    """Writes a random Parakeet that advances 160 ms a token, as in brisk speech."""
     path = random_parakeet(folder) / "config.json"
     config = json.loads(path.read_text())
     path.write_text(json.dumps(config | {"durations": [2] * len(config["durations"])}))
@@ -76,7 +76,7 @@ def _fix_pace(model: Omni) -> None:
 
 
 def _median_wait_ms(model: Omni, recognizer: Parakeet, audio: np.ndarray | None) -> float:
-    """Only the system prompt is cached: nothing is recognised or read ahead while the user talks."""
+    """Returns the median wait with only the system prompt cached, and no work while the user talks."""
     cancel, waits = CancelToken(), []
     for _ in range(_WARM_UPS + _TURNS):
         model.decoder.forget()

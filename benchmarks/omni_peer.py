@@ -17,7 +17,7 @@ _FIRST_TOKEN = 100
 
 
 def write_random_model(config: dict, path: Path) -> None:
-    """In the types that llama.cpp's own quantiser chooses for Q4_0, which gives the head 6 bits."""
+    """Writes a GGUF file in the types that llama.cpp chooses for Q4_0, with a 6-bit head."""
     width, inner, vocabulary = config["hidden_size"], config["intermediate_size"], config["vocab_size"]
     heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
     file = gguf.GGUFWriter(path, "llama")

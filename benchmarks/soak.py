@@ -256,7 +256,7 @@ class RestlessUser:
             )
 
     def footprint(self) -> Footprint:
-        """At rest, and always with the same models."""
+        """Measures the process at rest, always with the same models."""
         self.use(_TINY)
         self.ask_properly()
         time.sleep(1)
@@ -282,7 +282,7 @@ class RestlessUser:
         self._wait("the microphone to take the question", lambda: not microphone.is_saying)
 
     def _check_history(self) -> None:
-        """Every word that is owed must be in the turns saved since the last check, in order."""
+        """Checks that every spoken word is in the turns saved since the last check, in order."""
         for _ in range(100):  # a turn that was interrupted is saved a moment after its end
             turns = self._history.turns()
             saved = " ".join(turn.heard for turn in turns[self._turns_checked :]).lower()

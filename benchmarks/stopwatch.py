@@ -63,7 +63,7 @@ class Stopwatch:
         return turn
 
     def ask_hands_free(self, clip: Path) -> Turn:
-        """With no key, the end of the speech counts as its release."""
+        """Times a turn with no key, from the end of the speech."""
         first, began_at = len(self.events), time.monotonic()
         ended_at = self.say(samples_of(clip))
         return self._answer(first, began_at, ended_at, ended_at)
@@ -92,7 +92,7 @@ class Stopwatch:
         return 1000 * (max(at for at in [began_at, *self._speaker.audible_at] if at < ended_at) - began_at)
 
     def processor_share(self, seconds: float) -> float:
-        """Of one core, in percent."""
+        """Returns the window's CPU use, in percent of one core."""
         before = sum(self._window.cpu_times()[:2])
         time.sleep(seconds)
         return 100 * (sum(self._window.cpu_times()[:2]) - before) / seconds

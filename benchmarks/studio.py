@@ -59,7 +59,7 @@ def rows(ears: Path, chat: Path, voice: Path) -> Table:
 
 
 def _turn(recognizer: Parakeet, responder: Responder) -> Timings:
-    """Only the system prompt is cached: nothing is recognised or read ahead while the user talks."""
+    """Times a turn with only the system prompt cached, and no work while the user talks."""
     memory, sounded = Memory(""), threading.Event()
     list(responder.prefill_steps(memory, "", CancelToken()))
 

@@ -24,7 +24,7 @@ def median_ms(call: Callable[[Item], object], items: Iterable[Item]) -> float:
 
 
 def apart(function: Callable[..., Item], *arguments: object) -> Item:
-    """In a process of its own, so that neither its memory nor its threads weigh on the next."""
+    """Calls a function in its own process, so that its memory and threads do not affect the next."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
 

@@ -45,7 +45,7 @@ def measure() -> Table:
 
 
 def rows(folder: Path, backend: Backend) -> Table:
-    """Each sentence is read anew, and only the voice is cached."""
+    """Times sentences that are each prefilled anew, with only the voice cached."""
     cancel, before = CancelToken(), used_gibibytes()
     voice = vibevoice.load(folder, OPTIONS, backend)
 
@@ -91,7 +91,7 @@ def random_vibevoice(folder: Path, published: dict = FULL) -> Path:
 
 
 def _random_view(name: str, *shape: int) -> np.ndarray:
-    """Each row is the last one shifted, so a matrix costs no more to make than a row and a column."""
+    """Returns a random matrix whose rows are one row shifted, which is quick to make."""
     if len(shape) < 2:
         return random_tensor(name, shape)
     values = uniform(name, (sum(shape),), deviation=1 / math.sqrt(math.prod(shape[1:])))

@@ -55,7 +55,7 @@ def measure() -> Table:
 
 
 def _phrases(pieces: list[str]) -> Iterator[Phrase]:
-    """As in a turn: the first is cut as soon as it can be."""
+    """Cuts a text into phrases as a turn does, the first as soon as it can be."""
     phraser, begun = Phraser(), False
     for piece in pieces:
         phrases = phraser.push(piece)
@@ -93,7 +93,7 @@ def _around(audio: Samples, cut: int) -> tuple[float, float, float]:
 
 
 def _semitones(frame: Samples) -> float:
-    """By autocorrelation, between 120 and 400 Hz. NaN where unvoiced."""
+    """Returns the pitch by autocorrelation, between 120 and 400 Hz, or NaN where it is unvoiced."""
     likeness = np.correlate(frame, frame, "full")[len(frame) - 1 :]
     shortest = SPEECH_RATE_HZ // 400
     period = shortest + int(likeness[shortest : SPEECH_RATE_HZ // 120].argmax())

@@ -89,7 +89,7 @@ def watch_playback(began: float, playback: Playback, error: Exception | None) ->
 
 @functools.cache
 def watch_engines() -> None:
-    """Only once they are loaded, so as not to slow the start."""
+    """Hooks the engines' methods. Call it once they are loaded, so as not to slow the start."""
     from voicedesk.engines.common.chunked_asr import ChunkedStream
     from voicedesk.engines.decoder.model import Decoder
     from voicedesk.engines.piper.model import Piper

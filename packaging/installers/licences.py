@@ -88,7 +88,7 @@ def _python_licence() -> Path:
 
 
 def _debian_packages(libraries: Iterable[Entry]) -> dict[str, str]:
-    """Each library's package, with the name and version of its source."""
+    """Returns each library's package, with the name and version of its source."""
     packages = {}
     for library in libraries:
         # By its name alone, since dpkg may know the file under /lib or under /usr/lib.

@@ -126,7 +126,7 @@ class TestAnInstalledModel:
 
     @pytest.fixture
     def old_records(self, weights):
-        """As a release that did not watch the load wrote them."""
+        """Writes measurements as a release did that never noted the machine's load."""
         saved = json.loads((path := ModelStore().root / ".trials.json").read_text())
         findings = {"toy as llm on cpu": {"problem": "", "speed": 4.0, "disturbed": False}}
         kept = {key: saved[key] for key in ("format", "processor", "devices", "told")}

@@ -30,7 +30,7 @@ def user(tmp_path):
 
 
 def uninstall(user, *words, stdin=subprocess.DEVNULL, **variables):
-    """With no other variable, it cannot reach the real user's folders or keyring."""
+    """Runs the command with so few variables that it cannot reach the real user's folders or keyring."""
     command = [sys.executable, "-m", "voicedesk", "uninstall", *words]
     return subprocess.run(
         command, env={"HOME": str(user), **variables}, stdin=stdin, capture_output=True, text=True

@@ -17,7 +17,7 @@ QUESTION = "What is the capital of France?"
 
 
 def trimmed(speech):
-    """From the first sound to the last."""
+    """Returns the speech from its first sound to its last."""
     loud = np.flatnonzero(np.abs(speech) > 0.02 * np.abs(speech).max())
     return speech[loud[0] : loud[-1]]
 

@@ -352,7 +352,7 @@ def test_offers_differ_and_count_only_what_is_left_to_download(store, user, weig
 
 
 def enlarge(monkeypatch, id, size_bytes):
-    """Its download is then refused as the wrong file."""
+    """Raises a model's listed size. Its download is then refused as the wrong file."""
     model = MODELS[id]
     monkeypatch.setitem(MODELS, id, replace(model, files=(replace(model.files[0], size_bytes=size_bytes),)))
 

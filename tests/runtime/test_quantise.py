@@ -21,7 +21,7 @@ PRECISIONS = [Precision(bits, block) for bits in (8, 4) for block in (32, 64)]
 
 
 def restored_blocks(matrix, precision):
-    """As MatMulNBits reads them: the low half of a byte first, and zero in the middle of the range."""
+    """Dequantises as MatMulNBits does: the low half of a byte first, and zero in mid-range."""
     codes, scales = in_blocks(matrix, precision)
     if precision.bits == 4:
         codes = np.stack([codes % 16, codes // 16], axis=-1).reshape(*scales.shape, -1)

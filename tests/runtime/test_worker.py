@@ -24,7 +24,7 @@ class Harness:
 
     @contextlib.contextmanager
     def held(self):
-        """Nothing runs until the block ends, and everything has run after it."""
+        """Keeps the worker busy during the block, and waits after it until every job has run."""
         release = threading.Event()
         self.submit(Priority.VOICE, map(release.wait, [PATIENCE_S]))
         yield

@@ -16,7 +16,7 @@ PATIENCE_S = 90.0
 
 
 def words(text):
-    """Without case and punctuation, which a recogniser may get either way."""
+    """Returns a text's words without case and punctuation, which a recogniser may get either way."""
     return re.findall(r"[\w']+", text.lower())
 
 
@@ -54,7 +54,7 @@ class ScriptedChat:
 
 
 class HummingVoice:
-    """Each word is `word_s` at one level, so that what a speaker played can be counted in words."""
+    """A voice that makes each word `word_s` at one level, so that played sound can be counted in words."""
 
     min_words = 1
     rate_hz = 48_000
@@ -101,7 +101,7 @@ def fail_once(monkeypatch, target, name, error):
 
 
 def still(condition, seconds=0.3):
-    """For what must not happen. A slow machine can make this miss a fault, but never invent one."""
+    """Whether a condition holds after a wait. A slow machine can miss a fault, but never invent one."""
     time.sleep(seconds)
     return condition()
 

@@ -75,7 +75,7 @@ class _Writer:
         self.outputs.append(helper.make_tensor_value_info(name, kind, None))
 
     def stored(self, array):
-        """As PyTorch exports: equal tensors are one, and those under a kilobyte lie in the graph itself."""
+        """Stores a tensor as PyTorch's export does: equal ones once, and those under 1 kB in the graph."""
         content = array.tobytes()
         key = hashlib.sha1(content).hexdigest()
         if key in self._stored:

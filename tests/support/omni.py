@@ -237,7 +237,7 @@ def _pieces(text):
 
 
 def _tokenizer(size, words):
-    """Every byte, and the prompt's words whole, so that the prompt is as long as with Llama's own."""
+    """Makes a tokenizer of every byte and the prompt's words, so that the prompt is as long as Llama's."""
     printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
     every_byte = map(chr, [*printable, *range(256, 512 - len(printable))])
     known = _pieces("\n\n".join([SYSTEM, AFTER_SPEECH, REPLY, words, "system", "user", "assistant"]))

@@ -10,7 +10,7 @@ from voicedesk.runtime.backends import CPU
 
 
 def pipeline_of(worker, **engines):
-    """Each keyword is a role, with a model's id and its engine."""
+    """Returns a pipeline. Each keyword is a role, with a model's id and its engine."""
     models = {
         role: LoadedModel(find_model(id), Placement(CPU, ""), engine, 0)
         for role, (id, engine) in engines.items()

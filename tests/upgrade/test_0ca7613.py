@@ -59,7 +59,7 @@ def test_every_setting_keeps_its_value_through_a_save():
 
 def test_the_history_is_searched_extended_and_exported_as_before(root):
     def comparable(text):
-        """Without the time zone, and the one field that has since been added."""
+        """Returns the data without the time zone, and without the one field that the release lacks."""
         whole = json.loads(text)
         for turn in (turn for each in whole["conversations"] for turn in each["turns"]):
             turn["time"] = datetime.fromisoformat(turn["time"])

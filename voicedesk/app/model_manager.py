@@ -180,7 +180,7 @@ class ModelManager:
         return model in self._state.models.values()
 
     def close_files(self) -> None:
-        """For a task that moves the models' files: unloads them until it has ended. This one blocks."""
+        """Unloads the models until the running task, which moves their files, has ended. It blocks."""
         self._thread.submit(self._switcher.close_files).result()
 
     def submit(self, call: Callable[[], object]) -> None:

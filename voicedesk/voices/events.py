@@ -26,7 +26,7 @@ class Sounding(JobEvent):
 
 @dataclass(frozen=True)
 class Recorded(JobEvent):
-    """So many seconds have been recorded."""
+    """The length of the recording so far."""
 
     seconds: float
 

@@ -23,7 +23,7 @@ OTHER = [Message("user", "Count the sheep in the field behind the barn.")]
 
 
 class CancelledAtCheck(CancelToken):
-    """Every graph checks before it runs, so this can stop a reply at each of them in turn."""
+    """A token that cancels itself at a given check, and so stops a reply before a given graph."""
 
     def __init__(self, number):
         super().__init__()

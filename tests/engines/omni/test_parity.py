@@ -95,7 +95,7 @@ def test_quantised_parts_stay_near(random_model, bits, language_error):
 
 
 def compare_on_webgpu(folder):
-    """With a window of 0.6 s: the software device is slow, and its attention is wrong from 32 rows up."""
+    """Compares with a 0.6 s window: the software GPU is slow, and its attention is wrong from 32 rows up."""
     source = write_checkpoint(folder / "published", replace(TINY, encoder_frames=30), answers=False)
     omni.build(source, folder, {"bits": 32}, lambda done: None)
     model, reference = (Omni(folder, 32, Sampler(), backend) for backend in (backends()["webgpu"], CPU))

@@ -13,7 +13,7 @@ from voicedesk.engines.whisper.words import FRAME_S, join_words, token_edges, wi
 
 @pytest.fixture(scope="module")
 def words_of(tiny_folder):
-    """With the published tokenizer, and a tenth of a second for each token."""
+    """Returns the words of a text, by the published tokenizer and at 0.1 s a token."""
     tokenizer = Tokenizer.from_file(tiny_folder / "tokenizer.json").compile()
 
     def words(text, cut=None):

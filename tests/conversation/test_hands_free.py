@@ -100,7 +100,7 @@ def test_a_pause_after_the_first_word_of_a_question_leaves_it_one_request(hands_
 
 @pytest.mark.parametrize("mishap", ["unplugged", "switched off", "key"])
 def test_a_request_under_way_keeps_its_words(hands_free, speak, mishap):
-    speech, talk = speak("I would like to see the"), hands_free()
+    speech, talk = speak("I would like to dance with"), hands_free()
     talk.say(speech)
     talk.events.wait_for_phase(Phase.LISTENING)
     if mishap == "unplugged":
@@ -111,7 +111,7 @@ def test_a_request_under_way_keeps_its_words(hands_free, speak, mishap):
         talk.conversation.press()
         talk.conversation.release()
     wait_until(lambda: any(ended.heard for ended in talk.events.of(TurnEnded)), PATIENCE_S)
-    assert words(talk.events.of(TurnEnded)[-1].heard) == words("I would like to see the")
+    assert words(talk.events.of(TurnEnded)[-1].heard) == words("I would like to dance with")
 
 
 def test_a_question_that_is_stopped_by_voice_is_not_asked_again(start, recognizer):

@@ -95,3 +95,11 @@ def test_the_wake_phrase_is_needed_except_just_after_a_reply(room, speak):
     assert words(request) == words(QUESTION)
     assert len(asleep.run(question, after_s=5).requests) == 1
     assert not asleep.detector.is_awake
+
+
+@pytest.mark.parametrize("pause_s", [1.2, 1.3])
+def test_a_canceller_that_has_not_converged_mutes_none_of_a_request_that_goes_on(room, speak, pause_s):
+    hasty = room(ending=lambda speech, cancel: 1.0)
+    hasty.answer, rest = from_first_word(speak(REPLY))[:32_000], "Seven green apples fell from the tree."
+    log = hasty.run(after(0.5, speak(QUESTION), silence(pause_s), from_first_word(speak(rest))))
+    assert words(" ".join(log.requests)) == words(f"{QUESTION} {rest}")

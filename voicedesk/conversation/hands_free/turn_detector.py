@@ -25,6 +25,7 @@ _FRAME_S = FRAME_SAMPLES / SPEECH_RATE_HZ
 _PRE_ROLL_FRAMES = 14  # the VAD can be this late for a first word
 _HISTORY_FRAMES = 96
 _CONTINUATION_WINDOW_S = 1.6  # speech this soon after a request continues it
+_CANCELLER_CONVERGES_S = 1.5  # of playback. Until then it mutes the user as well as the echo
 _REJECT_AFTER_SILENCE_S = 0.7  # after a sound that was no request
 _REJECT_AFTER_RECOGNISING_S = 4.0
 _CONFIDENT_SPEECH = 0.93
@@ -81,7 +82,7 @@ class TurnDetector:
         self._recent: deque[Frame] = deque(maxlen=_HISTORY_FRAMES)
         self._correlation = EchoCorrelation()
         self._double_talk: DoubleTalkRecovery
-        self._now_s = 0.0
+        self._now_s = self._played_s = 0.0
         self._confident_frames = 0
         self._engaged_at_s = self._request_ended_at_s = -math.inf
         self._utterance: Utterance | None = None
@@ -101,6 +102,7 @@ class TurnDetector:
     def process(self, frame: Frame) -> None:
         """Processes the next frame."""
         self._now_s += _FRAME_S
+        self._played_s += _FRAME_S * bool(frame.echoing and frame.reference.any())
         reply = self._host.reply_so_far
         if reply is None:
             self._barge_in.reset_threshold()
@@ -121,7 +123,7 @@ class TurnDetector:
             # The reply is paused first, since opening takes a moment.
             self._set_ducking(Ducking.NONE if reply is None else Ducking.HELD)
             self._open_utterance()
-        self._set_ducking(Ducking.NONE if reply is None else self._wanted_ducking())
+        self._set_ducking(self._wanted_ducking(reply))
 
     def suspend(self) -> None:
         """Stops detecting, as when a key is pressed. A request keeps its words; other speech is dropped."""
@@ -232,9 +234,16 @@ class TurnDetector:
         if not self._ignoring:
             self._barge_in.reset()
 
-    def _wanted_ducking(self) -> Ducking:
+    def _wanted_ducking(self, reply: str | None) -> Ducking:
+        if self._utterance and self._utterance.is_accepted:
+            return Ducking.NONE
+        may_go_on = self._now_s - self._request_ended_at_s <= _CONTINUATION_WINDOW_S
+        if may_go_on and self._played_s < _CANCELLER_CONVERGES_S:  # the rest of the request would be muted
+            return Ducking.HELD
+        if reply is None:
+            return Ducking.NONE
         if self._utterance:
-            return Ducking.NONE if self._utterance.is_accepted else Ducking.HELD
+            return Ducking.HELD
         return Ducking.DUCKED if self._barge_in.is_suspected and not self._ignoring else Ducking.NONE
 
     def _set_ducking(self, duck: Ducking) -> None:

@@ -34,7 +34,7 @@ from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.skills import Later, World
 from voicedesk.skills.skillset import Skillset
 from voicedesk.skills.store import Entry, Store
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.words import plain
 from voicedesk.text.normalisation import normalise
 
 SETS = Path(__file__).with_name("requests")

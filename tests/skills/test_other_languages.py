@@ -5,7 +5,7 @@ import pytest
 from voicedesk.config.settings import Settings
 from voicedesk.skills import World
 from voicedesk.skills.builtin.other_languages import OtherLanguages
-from voicedesk.skills.grammar import Grammar
+from voicedesk.skills.understanding.grammar import Grammar
 from voicedesk.text.languages import identify
 
 REQUESTS = {

@@ -13,7 +13,7 @@ from voicedesk.skills.slots.moments import read_moment
 from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.sums import read_sum
 from voicedesk.skills.slots.units import UNITS
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.words import plain
 
 ENGLISH = RbnfEngine.for_language("en")
 SUMS = st.recursive(

@@ -1,6 +1,6 @@
 import pytest
 
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.words import plain
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.words import plain
 
 _GEOCODING, _FORECAST = "https://geocoding-api.open-meteo.com", "https://api.open-meteo.com"
 _TIMEOUT_S = 8

@@ -14,7 +14,7 @@ from voicedesk.skills.skill import Answer, Skill, World
 from voicedesk.skills.tools import SkillTool
 
 if TYPE_CHECKING:
-    from voicedesk.skills.grammar import Grammar, Match
+    from voicedesk.skills.understanding.grammar import Grammar, Match
 
 ENTRY_POINT = "voicedesk.skills"
 _CONJUNCTION = re.compile(r",? (?:and then|and|then) ", re.IGNORECASE)
@@ -146,7 +146,7 @@ class Skillset:
         from importlib.metadata import entry_points
 
         from voicedesk.skills.builtin import SKILLS
-        from voicedesk.skills.grammar import Grammar
+        from voicedesk.skills.understanding.grammar import Grammar
 
         skills, grammar = [skill_class(self.world) for skill_class in SKILLS], Grammar(self.world)
         for skill in skills:

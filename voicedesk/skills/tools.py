@@ -7,7 +7,7 @@ from typing import Any
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.skill import Action, Slot, Span
 from voicedesk.skills.store import MAX_CHARACTERS
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.words import plain
 
 
 @dataclass(frozen=True)

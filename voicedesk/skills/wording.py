@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from voicedesk.skills.slots.numbers import in_digits
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.words import plain
 
 _MAX_LISTED = 30
 _SECOND_PERSON = {

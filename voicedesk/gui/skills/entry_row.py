@@ -13,7 +13,7 @@ from voicedesk.skills.skill import World
 from voicedesk.skills.slots.durations import read_duration, say_duration
 from voicedesk.skills.slots.moments import Moment, read_moment, say_moment
 from voicedesk.skills.store import MAX_CHARACTERS, Entry
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.words import plain
 
 Change = Callable[[Callable[[], object]], bool]
 """Makes a change to the store, and returns whether it succeeded."""

@@ -9,8 +9,8 @@ from typing import Annotated, ClassVar, SupportsFloat
 from voicedesk.skills.skill import Skill, Slot, Span, action, choice
 from voicedesk.skills.slots.numbers import NUMBER, format_number, in_digits
 from voicedesk.skills.slots.sums import PLAIN_NUMBER, SUM, Sum, read_sum
+from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import listed, sentence
-from voicedesk.skills.words import plain
 
 _PRECISION = 6  # significant digits
 _FUNCTIONS: dict[str, Callable[[SupportsFloat], float]] = {

@@ -11,8 +11,8 @@ from voicedesk.skills.slots.dates import DATE, MONTHS, PAST_DATE, WEEKDAYS, read
 from voicedesk.skills.slots.durations import say_duration
 from voicedesk.skills.slots.moments import MARKED_MOMENT, MOMENT, Moment, say_moment, say_time
 from voicedesk.skills.slots.zones import PLACE, Place, find_place
+from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import counted
-from voicedesk.skills.words import plain
 
 
 def _read_remembered(span: Span) -> date | None:

@@ -9,8 +9,8 @@ from voicedesk.skills.skill import Skill, Slot, Span, action, free_text
 from voicedesk.skills.slots.numbers import format_number
 from voicedesk.skills.slots.sums import PLAIN_NUMBER
 from voicedesk.skills.slots.units import AMOUNT, UNIT, UNITS, Amount, Unit, read_amount, read_unit
+from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import sentence
-from voicedesk.skills.words import plain
 
 _PRECISION = 4  # significant digits
 _OTHER_SCALE = {"degC": UNITS["fahrenheit"], "degF": UNITS["celsius"]}

@@ -7,9 +7,9 @@ from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
 from voicedesk.desktop import launcher
-from voicedesk.skills.asr_corrections import sounds_like
 from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, action, free_text
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.asr_corrections import sounds_like
+from voicedesk.skills.understanding.words import plain
 
 _HOST = r"(?:[a-z\d-]+\.)+[a-z]{2,24}"
 _FILE = r"\.(txt|pdf|docx?|xlsx?|pptx?|png|jpe?g|exe|sh|py|js|md|zip|csv|mp[34]|html?|json|toml)$"

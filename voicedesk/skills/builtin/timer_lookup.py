@@ -7,8 +7,8 @@ from voicedesk.skills.skill import Refusal, World
 from voicedesk.skills.slots.durations import read_duration
 from voicedesk.skills.slots.moments import read_moment, say_moment
 from voicedesk.skills.store import Entry, Kind
+from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import keywords, listed, resembles
-from voicedesk.skills.words import plain
 
 
 def full_title(world: World, entry: Entry) -> str:

@@ -3,12 +3,12 @@
 import re
 from typing import Annotated
 
-from voicedesk.skills.fillers import SMALL_WORDS
 from voicedesk.skills.skill import Slot, Span, choice, free_text
 from voicedesk.skills.slots.durations import DURATION, read_duration
 from voicedesk.skills.slots.moments import read_moment
 from voicedesk.skills.slots.numbers import NUMBER, in_digits
 from voicedesk.skills.store import RINGING, Entry, Kind
+from voicedesk.skills.understanding.fillers import SMALL_WORDS
 from voicedesk.skills.wording import resembles
 
 _NOT_A_NAME = (

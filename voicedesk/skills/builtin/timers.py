@@ -23,8 +23,8 @@ from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, action, free_te
 from voicedesk.skills.slots.durations import say_duration
 from voicedesk.skills.slots.moments import MARKED_MOMENT, MOMENT, Moment, read_moment, say_moment
 from voicedesk.skills.store import RINGING, Entry, Kind
+from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import counted, in_second_person, sentence
-from voicedesk.skills.words import plain
 
 MAX_TIMER_S = 30 * 86_400
 _SNOOZE_S = 600

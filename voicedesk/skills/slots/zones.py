@@ -8,7 +8,7 @@ from typing import NamedTuple
 import tzdata
 
 from voicedesk.skills.skill import Slot
-from voicedesk.skills.words import plain
+from voicedesk.skills.understanding.words import plain
 
 # Places that the database does not name. A country of several zones that is here goes by its capital.
 _OTHER_NAMES = {

@@ -24,9 +24,9 @@ from hassil import (
 )
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.skills import asr_corrections, fillers
 from voicedesk.skills.skill import Action, Skill, Slot, Span, World
-from voicedesk.skills.words import Words
+from voicedesk.skills.understanding import asr_corrections, fillers
+from voicedesk.skills.understanding.words import Words
 
 SHARED_RULES = {
     "the": "(the|my|our|that|this)",

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from voicedesk.skills.words import Words
+from voicedesk.skills.understanding.words import Words
 
 SKIP_COST = 3
 """The cost of skipping one small word. A word of free text costs 1, so a note keeps its small words."""

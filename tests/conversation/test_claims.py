@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voicedesk.conversation.tool_use.claims import ClaimFilter, may_ask_for_action
+from voicedesk.conversation.claims import ClaimFilter, may_ask_for_action
 
 CLAIMS = [
     "I've set a timer for ten minutes.",

@@ -4,11 +4,11 @@ import pytest
 
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, Events, HummingVoice, ScriptedChat, still
+from voicedesk.conversation.claims import DISCLAIMER
 from voicedesk.conversation.events import Phase
 from voicedesk.conversation.tool_use import approvals
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.conversation.tool_use.approvals import CLOSING_QUESTION, ApprovalEnded, ApprovalNeeded, verdict
-from voicedesk.conversation.tool_use.claims import DISCLAIMER
 from voicedesk.conversation.tool_use.loop import MAX_ROUNDS, Tools
 from voicedesk.engines.common.tool_calls import INVALID_ARGUMENTS
 from voicedesk.engines.protocols import Tool, ToolCall

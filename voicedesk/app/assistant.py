@@ -8,7 +8,7 @@ from typing import Any
 from voicedesk.app.dictation import Dictation
 from voicedesk.app.hands_free import HandsFree
 from voicedesk.app.history_service import HistoryService
-from voicedesk.app.model_events import ModelsLoaded, ModelsSuspended
+from voicedesk.app.model_events import CHOSEN, ModelsLoaded, ModelsSuspended
 from voicedesk.app.model_manager import ModelManager
 from voicedesk.app.model_tasks import ModelTasks
 from voicedesk.app.voice_service import VoiceService
@@ -24,9 +24,10 @@ from voicedesk.doctor.doctor import Doctor
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event, Notice
 from voicedesk.install.profiles import Choice
-from voicedesk.models.catalogue import Role
+from voicedesk.models.catalogue import ENCODER, Model, Role
 from voicedesk.runtime.worker import Worker
 from voicedesk.skills.service import SkillService
+from voicedesk.tools.mcp_config import server_names
 from voicedesk.tools.registry import ToolRegistry
 
 
@@ -79,6 +80,9 @@ class Assistant:
             self.tools,
             self._follow_models,
         )
+        self.skills.world.models, self.skills.world.tool_servers = lambda: self._models_in_use, server_names
+        self._models_in_use: Mapping[Role, Model] = {}
+        self._has_sought_encoder = False
         self.model_tasks = ModelTasks(models, emit)
         self.store, self.start = models.store, models.start
         self.voices = VoiceService(
@@ -252,9 +256,18 @@ class Assistant:
         match event:
             case ModelsSuspended():
                 self.voices.stop()
-            case ModelsLoaded():
+            case ModelsLoaded(models):
+                self._models_in_use = models
                 self._apply_settings()
+                self._seek_encoder()
         self._emit(event)
+
+    def _seek_encoder(self) -> None:
+        """Downloads the sentence encoder for an install that lacks it, with one try at each start."""
+        is_lacking = ENCODER in self._models_in_use["llm"].helpers and not self.store.is_installed(ENCODER)
+        if is_lacking and not (self._has_sought_encoder or self.models.queue.find(CHOSEN)):
+            self._has_sought_encoder = True
+            self.model_tasks.install(ENCODER)
 
     def _notify(self, text: str) -> None:
         self._emit(Notice(text))

@@ -10,6 +10,7 @@ from queue import Empty, SimpleQueue
 
 from voicedesk.config.settings import Settings
 from voicedesk.conversation.events import ConversationReset, TurnEnded
+from voicedesk.conversation.memory import Exchange
 from voicedesk.errors import explain
 from voicedesk.events import Event, Notice
 from voicedesk.history import Entry, History, HistoryError, StoredTurn
@@ -41,7 +42,7 @@ class HistoryService:
 
     def __init__(
         self,
-        resume: Callable[[Iterable[tuple[str, str]]], None],
+        resume: Callable[[Iterable[Exchange]], None],
         start_afresh: Callable[[], None],
         emit: Callable[[Event], None],
     ) -> None:
@@ -88,7 +89,7 @@ class HistoryService:
     def reopen(self, conversation: int) -> None:
         def load() -> None:
             self._resuming.append(turns := self._history.turns(conversation))
-            self._resume([(turn.heard, turn.played) for turn in turns])
+            self._resume([Exchange(turn.heard, turn.played, is_talk=not turn.skill) for turn in turns])
 
         self._change(load)
 

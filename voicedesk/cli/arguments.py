@@ -48,6 +48,13 @@ def _parser() -> ArgumentParser:
 
     chat = command("chat", "one conversation, a request a line, typed or from standard input")
 
+    for asking in (ask, chat):
+        asking.add_argument(
+            "--dry-run",
+            action="store_true",
+            help="say which skill would answer, and with what; change nothing",
+        )
+
     transcribe = command("transcribe", "speech to text")
     transcribe.add_argument("files", nargs="+", metavar="FILE", help="audio or video in any common format")
     transcribe.add_argument("--format", choices=("text", "srt", "vtt"), default="text")

@@ -26,6 +26,10 @@ class TerminalConsent(Consent):
         self._announced: set[Model] = set()
 
     @property
+    def adds_helpers(self) -> bool:
+        return self.download or self._is_install
+
+    @property
     def can_ask(self) -> bool:
         return bool(sys.stdin and sys.stdin.isatty())
 

@@ -118,15 +118,19 @@ class TerminalChat:
             self._conversation = None
 
     def _as_json(self, request: str, response: Response) -> dict[str, object]:
-        return {
-            "heard": request,
-            "reply": response.reply,
-            "spoken": response.spoken,
-            "skill": response.skill,
-            "cut": response.cut,
-            "timings_ms": asdict(response.timings),
-            **self._models_json,
-        }
+        return turn_as_json(request, response) | self._models_json
+
+
+def turn_as_json(request: str, response: Response) -> dict[str, object]:
+    return {
+        "heard": request,
+        "reply": response.reply,
+        "spoken": response.spoken,
+        "skill": response.skill,
+        "changed": response.changed,
+        "cut": response.cut,
+        "timings_ms": asdict(response.timings),
+    }
 
 
 def open_output(options: Namespace, settings: Settings, stack: ExitStack) -> AudioOutput:

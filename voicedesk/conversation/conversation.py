@@ -15,7 +15,7 @@ from voicedesk.conversation import state_machine
 from voicedesk.conversation.buffered_recording import BufferedRecording
 from voicedesk.conversation.events import ConversationReset, ModelsWanted, Phase, PhaseChanged
 from voicedesk.conversation.hands_free.utterance import Utterance
-from voicedesk.conversation.memory import Memory
+from voicedesk.conversation.memory import Exchange, Memory
 from voicedesk.conversation.pending_turn import PendingTurn
 from voicedesk.conversation.ports import AudioInput, Loudspeaker
 from voicedesk.conversation.responder import Stages
@@ -156,8 +156,8 @@ class Conversation:
         """Ends the turn, and clears the conversation."""
         self._post(state_machine.Stopped(forget=True))
 
-    def resume(self, turns: Iterable[tuple[str, str]]) -> None:
-        """Continues a stored conversation in place of this one. Each turn is a question and its reply."""
+    def resume(self, turns: Iterable[Exchange]) -> None:
+        """Continues a stored conversation in place of this one."""
         stored = list(turns)
 
         def adopt() -> None:

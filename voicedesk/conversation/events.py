@@ -84,6 +84,14 @@ class TurnEnded(Event):
 
 
 @dataclass(frozen=True)
+class Confirmed(Event):
+    """A turn has changed something, and its reply is a skill's or a tool's confirmation of that."""
+
+    turn: int
+    can_undo: bool
+
+
+@dataclass(frozen=True)
 class ModelsWanted(Event):
     """A turn is waiting for models that were unloaded."""
 

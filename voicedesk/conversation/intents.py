@@ -25,6 +25,13 @@ class SkillResult(Protocol):
     def only_tells(self) -> bool:
         """Whether it changes nothing and asks nothing, so that its request can be taken back."""
 
+    @property
+    def changed(self) -> bool:
+        """Whether it changed anything, inside voicedesk or outside."""
+
+    @property
+    def can_undo(self) -> bool: ...
+
 
 class IntentMatch(Protocol):
     """A request that a skill has recognised, with its slots filled."""
@@ -50,8 +57,11 @@ class IntentMatch(Protocol):
 class Skills(Protocol):
     """All the skills. Both methods are quick and have no side effects, since the request may not be final."""
 
-    def match(self, question: str, earlier: Sequence[str]) -> IntentMatch | None:
-        """Returns the request's intent, if a skill has it. `earlier` holds questions and replies in turn."""
+    def match(self, question: str, earlier: Sequence[str], unspoken: str) -> IntentMatch | None:
+        """Returns the request's intent, if a skill has it.
+
+        `earlier` holds questions and replies in turn, and `unspoken` the rest of an interrupted last reply.
+        """
 
     def recall(self, question: str) -> str:
         """Returns what the chat model should be told along with this question, if anything."""

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.deferred_action import DeferredAction
@@ -34,6 +34,17 @@ class SpeechWriter:
 
     def __call__(self, cancel: CancelToken) -> Iterable[object]:
         return self.write(cancel)
+
+
+class Confirmation(str):
+    """Text from a skill or a tool that has changed something. No chat model can produce one."""
+
+    can_undo: bool
+
+    def __new__(cls, text: str, *, can_undo: bool) -> Self:
+        confirmation = super().__new__(cls, text)
+        confirmation.can_undo = can_undo
+        return confirmation
 
 
 def fixed_text(text: str) -> Writer:
@@ -73,6 +84,7 @@ class Reply:
         """Why the text stops short of its end, if it does."""
         self.acts = False
         """Whether it does something besides talking."""
+        self.changed = self.can_undo = False
         self.cancel = cancel
         self._synthesizer = synthesizer
         self._speech_stream = SpeechStream(synthesizer, CancelToken(cancel))
@@ -95,6 +107,11 @@ class Reply:
     def stop(self) -> None:
         self._speech_stream.stop()
         self.cancel.cancel()
+
+    @property
+    def is_talk(self) -> bool:
+        """Whether the chat model should remember it. It must not imitate a skill's words."""
+        return not self.skill
 
     @property
     def spoken(self) -> str:
@@ -149,6 +166,8 @@ class Reply:
             if isinstance(piece, Truncated):
                 self.cut = piece.reason
                 flush()  # now, since an error may follow
+            elif isinstance(piece, Confirmation):
+                self.changed, self.can_undo = True, self.can_undo or piece.can_undo
             elif isinstance(piece, str) and piece:
                 token_s = clock.tick(piece)
                 phrases = phraser.push(self._show(thoughts.push(piece)))

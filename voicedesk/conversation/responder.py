@@ -7,9 +7,11 @@ from itertools import chain
 
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
+from voicedesk.conversation.claims import forbids_claims, until_claim
 from voicedesk.conversation.hands_free.wording import joined
 from voicedesk.conversation.intents import IntentMatch, Skills, ToolUse
 from voicedesk.conversation.memory import Memory
+from voicedesk.conversation.repetition import until_looping
 from voicedesk.conversation.reply import Reply, SpeechWriter, Writer
 from voicedesk.conversation.skill_reply import Draft, SkillReply
 from voicedesk.conversation.synthesis import Synthesizer
@@ -67,7 +69,7 @@ class Responder:
     def reply(
         self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken, added: str = ""
     ) -> Draft:
-        """Starts a skill's reply if the grammar knows the request, and otherwise the chat model's.
+        """Starts a skill's reply if one understands the request, and otherwise the chat model's.
 
         `added` is what was said after a second press, if it could be a command by itself.
         """
@@ -122,7 +124,7 @@ class Responder:
         return whole or (self._intent(memory, joined(start, question)) if start else None)
 
     def _intent(self, memory: Memory, request: str) -> IntentMatch | None:
-        return self.skills.match(request, memory.texts) if self.skills and request else None
+        return self.skills.match(request, memory.texts, memory.unspoken) if self.skills and request else None
 
     def _is_for_tools(self, intent: IntentMatch) -> bool:
         if not self.tools:
@@ -139,12 +141,15 @@ class Responder:
     def _writer(self, messages: list[Message], question: str, seed: int, tools: ToolUse | None) -> Writer:
         chat = self.chat
         if isinstance(chat, SpeechOutputModel) and id(chat) == id(self.synthesizer.voice):
-            return SpeechWriter(lambda cancel: chat.reply_aloud(messages, seed=seed, cancel=cancel))
+            checked = until_claim if forbids_claims(question, has_other_tools=False) else iter
+            return SpeechWriter(
+                lambda cancel: checked(until_looping(chat.reply_aloud(messages, seed=seed, cancel=cancel)))
+            )
         messages, language = with_language_request(messages, question)
         if tools:
             write = tools.writer(chat, messages, seed)
             return lambda cancel: chain([language], write(cancel))
-        return lambda cancel: chain([language], chat.reply(messages, seed=seed, cancel=cancel))
+        return lambda cancel: chain([language], until_looping(chat.reply(messages, seed=seed, cancel=cancel)))
 
     def _messages(self, memory: Memory, question: str) -> list[Message]:
         tags = self.synthesizer.style_tags

@@ -35,6 +35,7 @@ class SkillReply:
     ) -> None:
         self.skill: str | None = intent.skill
         self._only_tells, self._previewed = False, threading.Event()
+        self.changed = self.can_undo = self.is_talk = False
         self.cancel = cancel
         self._intent, self._consult, self._synthesizer = intent, consult, synthesizer
         self._began_at = time.monotonic()
@@ -93,7 +94,9 @@ class SkillReply:
 
     def _play(self, expected: SkillResult | None, to: _Destination, outcome: Future[SkillResult]) -> None:
         try:
-            if (result := outcome.result()) != expected:
+            result = outcome.result()
+            self.changed, self.can_undo, self.is_talk = result.changed, result.can_undo, result.is_prompt
+            if not expected or (result.text, result.rate) != (expected.text, expected.rate):
                 self._draft(self._writer(result), result.rate)
         except Exception as error:
             self._draft(fixed_text(explain(error)))

@@ -10,7 +10,7 @@ from voicedesk.audio.chime import chime
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation import state_machine
 from voicedesk.conversation.buffered_recording import BufferedRecording
-from voicedesk.conversation.events import Answering, Heard, Replied, TurnEnded
+from voicedesk.conversation.events import Answering, Confirmed, Heard, Replied, TurnEnded
 from voicedesk.conversation.hands_free.utterance import Part, Utterance
 from voicedesk.conversation.hands_free.wording import standalone_continuation
 from voicedesk.conversation.listening import Listening, limit_notice
@@ -197,7 +197,8 @@ class Turn:
         if kept or (interrupted and self._question):  # a question that failed must not spoil the next
             is_closed = not kept and (stopped or bool(reply and reply.acts))
             cut_off_at = time.monotonic() if self._is_incomplete and not stopped else None
-            self._remember(Exchange(self._question, kept, is_closed, cut_off_at))
+            is_talk = not reply or reply.is_talk or not (kept or is_closed)
+            self._remember(Exchange(self._question, kept, is_closed, cut_off_at, is_talk, unspoken))
 
     def _new_transcriber(self) -> Transcriber:
         stream = self._stages.recognizer.open(live=True)
@@ -325,11 +326,13 @@ class Turn:
     def wrote_all(self) -> None:
         if not (reply := self._reply) or self._is_announcement:
             return
+        if reply.changed:
+            self._emit_later(Confirmed(self._number, reply.can_undo))
         if reply.cut:
             self._emit_later(Notice(truncation_notice(reply.cut)))
         if reply.text.strip():
             # Remembered before playback ends, so that trimming and prefill overlap the speech.
-            self._later(lambda: self._remember(Exchange(self._question, reply.text)))
+            self._later(lambda: self._remember(Exchange(self._question, reply.text, is_talk=reply.is_talk)))
         elif not (reply.skill or reply.cut):
             self._emit_later(Notice(NO_ANSWER))
 

@@ -4,6 +4,8 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from voicedesk.errors import VoicedeskError
@@ -16,21 +18,29 @@ _WINDOWS_STEP = 2  # percent, for each press of a volume key
 _MPRIS = "org.mpris.MediaPlayer2"
 
 
-def change_volume(percent: int) -> None:
-    """Raises the volume by `percent` points, or lowers it if that is negative."""
-    if sys.platform == "win32":
-        _press(*["Volume Up" if percent > 0 else "Volume Down"] * max(1, abs(percent) // _WINDOWS_STEP))
-    else:
-        set_volume(min(max(_volume() + percent, 0), 100))
+def change_volume(percent: int) -> Callable[[], object]:
+    """Raises the volume by `percent` points, or lowers it if that is negative. Returns the way back."""
+    if sys.platform != "win32":
+        return set_volume(min(max(_volume() + percent, 0), 100))
+    _press(*["Volume Up" if percent > 0 else "Volume Down"] * max(1, abs(percent) // _WINDOWS_STEP))
+    return partial(change_volume, -percent)
 
 
-def set_volume(percent: int) -> None:
+def set_volume(percent: int) -> Callable[[], object]:
+    """Sets the volume. Returns the way back, which raises on Windows, where the level cannot be read."""
     if sys.platform == "win32":
         _press(*["Volume Down"] * (100 // _WINDOWS_STEP), *["Volume Up"] * (percent // _WINDOWS_STEP))
-    elif sys.platform == "darwin":
+        return _refuse_to_restore
+    before = _volume()
+    if sys.platform == "darwin":
         _run("osascript", "-e", f"set volume output volume {percent}")
     else:
         _mixer("volume", f"{percent}%")
+    return partial(set_volume, before)
+
+
+def _refuse_to_restore() -> None:
+    raise VoicedeskError("I don't know what the volume was before. Tell me the level that you want.")
 
 
 def set_muted(muted: bool) -> None:

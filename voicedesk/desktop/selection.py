@@ -14,6 +14,7 @@ Source = Literal["clipboard", "selection"]
 
 NO_SELECTION = "This system does not share selected text. Copy it, and ask me about the clipboard."
 IS_PASSWORD = "That is a password, so I leave it alone. Copy something else."
+NOT_COPIED = "The clipboard could not be written. Use the copy button under the reply."
 _PASSWORD_MARKS = (
     "x-kde-passwordManagerHint",
     "ExcludeClipboardContentFromMonitorProcessing",
@@ -21,6 +22,9 @@ _PASSWORD_MARKS = (
 )
 _TIMEOUT_S = 5
 _POWERSHELL = "[Console]::OutputEncoding = [Text.Encoding]::UTF8; Get-Clipboard -Raw"
+_POWERSHELL_COPY = (
+    "[Console]::InputEncoding = [Text.Encoding]::UTF8; Set-Clipboard ([Console]::In.ReadToEnd())"
+)
 _POWERSHELL_FORMATS = (
     "Add-Type -AssemblyName System.Windows.Forms; [Windows.Forms.Clipboard]::GetDataObject().GetFormats()"
 )
@@ -33,6 +37,26 @@ def read_text(source: Source) -> str:
     if is_password([_output(list_formats, source)]):
         raise VoicedeskError(IS_PASSWORD)
     return _output(paste, source)
+
+
+def write_text(text: str) -> None:
+    """Puts a text on the clipboard."""
+    if sys.platform == "win32":
+        command = ["powershell", "-NoProfile", "-c", _POWERSHELL_COPY]
+    elif sys.platform == "darwin":
+        command = ["pbcopy"]
+    else:
+        is_x11 = _commands("clipboard")[1][0] == "xclip"
+        command = (
+            ["xclip", "-in", "-selection", "clipboard"] if is_x11 else ["wl-copy", "--type", "text/plain"]
+        )
+    quiet = subprocess.DEVNULL  # the program stays behind to hold the text, and would keep a pipe open
+    try:
+        subprocess.run(
+            command, input=text.encode(), stdout=quiet, stderr=quiet, timeout=_TIMEOUT_S, check=True
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise VoicedeskError(NOT_COPIED) from error
 
 
 def is_password(formats: Iterable[str]) -> bool:
@@ -69,5 +93,5 @@ def _commands(source: Source) -> tuple[list[str], list[str]]:
     else:
         raise VoicedeskError(f"There is no {source} without a desktop. Ask from a desktop session.")
     if not shutil.which(command[0]):
-        raise VoicedeskError(f"I need {package} to read the {source} here. Install it, and ask again.")
+        raise VoicedeskError(f"I need {package} to use the {source} here. Install it, and ask again.")
     return commands

@@ -7,7 +7,7 @@ from voicedesk.config.addresses import parse_address
 from voicedesk.doctor.checks import Check
 from voicedesk.errors import VoicedeskError
 from voicedesk.install.profiles import Choice, recall_plan
-from voicedesk.models.catalogue import ROLE_NAMES, Model, Role
+from voicedesk.models.catalogue import ENCODER, ROLE_NAMES, Model, Role
 from voicedesk.models.store import ModelStore
 
 
@@ -21,7 +21,12 @@ def check_models(choice: Choice, backends: Mapping[Role, str]) -> Iterator[Check
         yield _check_server(role, model) if model.is_remote else _check_model(role, model, store)
     for helper in dict.fromkeys(helper for model in plan.models.values() for helper in model.helpers):
         if not store.is_installed(helper):
-            detail = f"{helper.name} is not installed, so speech is told from noise less well."
+            loss = (
+                "only exact wordings are understood"
+                if helper == ENCODER
+                else "speech is told from noise less well"
+            )
+            detail = f"{helper.name} is not installed, so {loss}."
             yield Check("models", helper.id, "warning", detail, _install(helper))
     for step in plan.steps:
         fix = f"To insist on it, start voicedesk with --{step.role} {step.passed.id}."

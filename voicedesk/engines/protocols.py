@@ -15,14 +15,19 @@ Slow methods run on the inference worker. Those that are generators yield betwee
 empty value, so that other jobs get their turn. They raise `Cancelled` once their `CancelToken` is cancelled.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.config.addresses import Address
 
+SentenceEncoder = Callable[[str], NDArray[np.float32]]
+"""Returns a text's mean hidden state after each layer, as [layers, width]. Any thread may call it."""
 Options = Mapping[str, Any]
 """The `options` table of a catalogue entry."""
 

@@ -18,7 +18,7 @@ from voicedesk.audio.voice_activity import VoiceActivity
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.transcription import transcribe
 from voicedesk.engines.common.tts_watchdog import VoiceError
-from voicedesk.engines.protocols import ChatModel, Message, Voice, VoiceOptions
+from voicedesk.engines.protocols import ChatModel, Message, SentenceEncoder, Voice, VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.hardware.results import CheckResult
 from voicedesk.models.catalogue import MODELS, SPOKEN_TOKENS_PER_S, Model, Role
@@ -181,6 +181,16 @@ def _check_endpointing(is_finished: Any, verifier: OutputVerifier, step: OnStep)
     return 0.0
 
 
+def _check_encoder(encode: SentenceEncoder, verifier: OutputVerifier, step: OnStep) -> float:
+    texts = "Is it going to rain?", "Wird es regnen?", "Is it going to be ready?"
+    meaning, same, other = (
+        vector / np.linalg.norm(vector) for vector in (encode(text)[-1] for text in texts)
+    )
+    if not meaning @ same > meaning @ other:
+        raise _CheckError("it cannot tell a sentence's translation from another sentence")
+    return 0.0
+
+
 def _question_clip() -> Samples:
     from voicedesk.audio.files import read_audio  # FFmpeg is slow to load, and voices do not need it
 
@@ -193,4 +203,5 @@ _CHECKS: dict[Role, Callable[[Any, OutputVerifier, OnStep], float]] = {
     "tts": _check_tts,
     "vad": _check_vad,
     "turn": _check_endpointing,
+    "encoder": _check_encoder,
 }

@@ -40,6 +40,11 @@ class Consent:
         return not model.restrictive or self.terms or self.ask_terms(model)
 
     @property
+    def adds_helpers(self) -> bool:
+        """Whether a helper that an installed model lacks may be downloaded. Nobody is asked about one."""
+        return self.download
+
+    @property
     def can_ask(self) -> bool:
         return False
 

@@ -29,7 +29,7 @@ from voicedesk.install.profiles import (
     with_model,
 )
 from voicedesk.install.steps import install, require_room
-from voicedesk.models.catalogue import MODELS, ROLES, Model, Role
+from voicedesk.models.catalogue import ENCODER, MODELS, ROLES, Model, Role
 from voicedesk.models.progress import Progress
 
 _LARGE_DOWNLOAD_BYTES = 3_000_000_000
@@ -100,6 +100,7 @@ class Installer:
             try:
                 if not self._advance(planned, models, measure):
                     self._report_shortfalls(planned, roles)
+                    self._add_encoder(models.values())
                     return models
             except _InstallFailed as failed:
                 self._pass_over(failed.model, failed.error)
@@ -256,6 +257,20 @@ class Installer:
             install(model, self._store, context.on_progress, context.on_notice, self._cancel, check)
         except VoicedeskError as error:
             raise _InstallFailed(model, error) from error
+
+    def _add_encoder(self, models: Iterable[Model]) -> None:
+        """Installs the sentence encoder that comes with a chat model, if downloads have been agreed to."""
+        context, is_wanted = self._context, any(ENCODER in model.helpers for model in models)
+        if (
+            is_wanted
+            and not self._store.is_installed(ENCODER)
+            and (context.consent.adds_helpers or self._may_download)
+        ):
+            context.before_install()
+            try:
+                install(ENCODER, self._store, context.on_progress, context.on_notice, self._cancel)
+            except VoicedeskError as error:
+                context.on_notice(f"Going on without {ENCODER.name}. {error}")
 
     def _pass_over(self, model: Model, error: VoicedeskError) -> None:
         """Leaves a model out of this plan and later ones. Raises if it is the last of its list."""

@@ -87,7 +87,7 @@ def _install_locked(
 ) -> None:
     with store.staging(model) as staging:
         require_room(model, store)
-        for helper in model.helpers:
+        for helper in model.engine_helpers:
             try:
                 install(helper, store, on_progress, on_notice, cancel)
             except VoicedeskError as error:

@@ -14,15 +14,16 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.models import location
 from voicedesk.paths import RESOURCES
 
-Role = Literal["asr", "llm", "tts", "vad", "turn"]
+Role = Literal["asr", "llm", "tts", "vad", "turn", "encoder"]
 ROLES: tuple[Role, ...] = ("asr", "llm", "tts")
-"""The roles that a profile fills. The detectors come with whatever needs them."""
+"""The roles that a profile fills. The others come with whatever needs them."""
 ROLE_NAMES: Mapping[Role, str] = {
     "asr": "speech recogniser",
     "llm": "chat model",
     "tts": "voice",
     "vad": "voice detector",
     "turn": "end-of-turn detector",
+    "encoder": "sentence encoder",
 }
 SPOKEN_TOKENS_PER_S = 4
 REMOTE_ENGINE = "voicedesk.engines.remote"
@@ -127,6 +128,9 @@ class Model:
     tested: Literal["real-weights", "reference-only"]
     score: int | None = None
     """How many of the 100 questions in `benchmarks/answers.txt` a chat model gets right."""
+    jobs: tuple[str, ...] | None = None
+    """The harder jobs and the languages that `./run bench jobs` finds a chat model fit for. None, for one
+    that has not been measured, gives it all of them."""
     repository: str
     revision: str
     wheel: str = ""
@@ -146,6 +150,11 @@ class Model:
     def is_remote(self) -> bool:
         """Whether another program runs it. There is then nothing to install, check, measure or place."""
         return self.engine == REMOTE_ENGINE
+
+    @property
+    def engine_helpers(self) -> list["Model"]:
+        """The helpers that its engine uses. The sentence encoder is for the skills, and is installed last."""
+        return [helper for helper in self.helpers if helper.role != "encoder"]
 
     @property
     def shards(self) -> list[ModelFile]:
@@ -294,5 +303,6 @@ _CATALOGUE_FILES = [
 MODELS = _read_models(_entries("models"))
 PROFILES = {id: Profile(id=id, **_frozen(entry)) for id, entry in _entries("profiles").items()}
 FAMILIES = {id: Family(id=id, **_frozen(entry)) for id, entry in _entries("families").items()}
+ENCODER = next(model for model in MODELS.values() if model.role == "encoder")
 STAND_INS: dict[str, tuple[str, ...]] = _frozen(_entries("stand_ins"))
 list_imported(location.follow(paths.models()))

@@ -15,7 +15,9 @@ def load(model: Model, store: ModelStore, backend: Backend = CPU, folder: Path |
 
     Installed helper models are loaded too, and passed to the engine by role. `folder` overrides the store's.
     """
-    helpers = {helper.role: load(helper, store) for helper in model.helpers if store.is_installed(helper)}
+    helpers = {
+        helper.role: load(helper, store) for helper in model.engine_helpers if store.is_installed(helper)
+    }
     engine = importlib.import_module(model.engine)
     try:
         return engine.load(folder or store.folder(model), model.options, backend, **helpers)

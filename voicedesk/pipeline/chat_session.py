@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,9 +21,12 @@ from voicedesk.engines.common.truncation import NO_ANSWER, TruncationReason, tru
 from voicedesk.engines.protocols import AudioChunk, VoiceOptions
 from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.events import Event, Notice
+from voicedesk.models.catalogue import Model, Role
 from voicedesk.runtime.worker import Priority
+from voicedesk.skills.encoder import InstalledEncoder
 from voicedesk.skills.skill import World
 from voicedesk.skills.skillset import Skillset
+from voicedesk.tools.mcp_config import server_names
 from voicedesk.tools.registry import ToolRegistry
 
 
@@ -41,6 +44,8 @@ class Response:
     timings: Timings = Timings(asr=0, llm=0, tts=0, wait=0)  # noqa: RUF009 (it is immutable)
     ends_conversation: bool = False
     """Whether the request asked for a new conversation."""
+    changed: bool = False
+    """Whether the turn changed anything, inside voicedesk or outside."""
 
 
 class IncompleteReplyError(VoicedeskError):
@@ -67,9 +72,15 @@ class ChatSession:
     """A conversation's memory, skills and tools. Skills may change `settings`, which are then saved."""
 
     def __init__(self, settings: Settings, emit: Callable[[Event], None]) -> None:
+        def notify(text: str) -> None:
+            emit(Notice(text))
+
         self.settings, self._emit = settings, emit
+        self.models: Mapping[Role, Model] = {}
+        """Those that answer, or that would for a role that is not loaded."""
         world = World(lambda: self.settings, self._change_settings, start_afresh=self._end_conversation)
-        self.skills = Skillset(world, lambda text: emit(Notice(text)))
+        world.models, world.tool_servers = lambda: self.models, server_names
+        self.skills = Skillset(world, notify, InstalledEncoder(notify))
         self.tools = ToolRegistry(self.skills.tools, emit, lambda: self.settings.skill_tools)
         self._memory = Memory(settings.system_prompt)
         self._lock, self._is_answering = threading.RLock(), False
@@ -106,8 +117,15 @@ class ChatSession:
             if self._is_ending:
                 self._memory.clear()
             elif draft.text:
-                self._memory.add(Exchange(question, draft.text), responder.chat_with_tools)
+                self._memory.add(
+                    Exchange(question, draft.text, is_talk=draft.is_talk), responder.chat_with_tools
+                )
             return self._response(draft, asked_at)
+
+    def dry_run(self, question: str) -> Response | None:
+        """Returns what a skill would answer to a request by itself, or None if the chat model would answer."""
+        intent = self.skills.match(checked_question(question))
+        return Response(intent.dry_run(), intent.skill) if intent else None
 
     def close(self) -> None:
         self.tools.close()
@@ -137,7 +155,9 @@ class ChatSession:
 
     def _response(self, draft: Draft, asked_at: float) -> Response:
         timings = draft.timings(asked_at)
-        return Response(draft.text, draft.skill, draft.cut, draft.spoken, timings, self._is_ending)
+        return Response(
+            draft.text, draft.skill, draft.cut, draft.spoken, timings, self._is_ending, draft.changed
+        )
 
     def _change_settings(self, **changes: Any) -> None:
         SettingsStore().update(**changes)

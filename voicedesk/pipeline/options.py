@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from voicedesk.config.settings import Settings
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import UsageError
-from voicedesk.install.profiles import Choice, candidates, chosen
+from voicedesk.install.profiles import Choice, candidates, chosen, recall_plan
 from voicedesk.models.catalogue import MODELS, Model, Role
 from voicedesk.models.store import ModelStore
 from voicedesk.voices.names import find_voice, options_for, options_or_default
@@ -52,6 +52,11 @@ def resolve_options(
 def likely_models(choice: Choice, settings: Settings, role: Role) -> list[Model]:
     """Returns the models that may come to fill a role, the likeliest first."""
     return candidates(chosen(choice, settings), role, ModelStore())
+
+
+def planned_models(choice: Choice, settings: Settings) -> dict[Role, Model]:
+    """Returns the model that is likeliest to fill each role."""
+    return dict(recall_plan(chosen(choice, settings), ModelStore()).models)
 
 
 def with_voices(choice: Choice, settings: Settings, names: Iterable[str]) -> Choice:

@@ -39,7 +39,13 @@ from voicedesk.models.catalogue import ROLE_NAMES, ROLES, Role
 from voicedesk.models.progress import Progress
 from voicedesk.pipeline.audio_input import Audio, blocks_of
 from voicedesk.pipeline.chat_session import ChatSession, Response, SilentVoice
-from voicedesk.pipeline.options import PipelineOptions, require_audio_input, resolve_options, with_voices
+from voicedesk.pipeline.options import (
+    PipelineOptions,
+    planned_models,
+    require_audio_input,
+    resolve_options,
+    with_voices,
+)
 from voicedesk.pipeline.warm_up import warm_stages, warm_voice
 from voicedesk.runtime.backends import BackendError
 from voicedesk.runtime.worker import Priority, Worker
@@ -118,6 +124,7 @@ class Pipeline:
             owned.callback(pool.close)
             loaded = {role: pool.loaded[role] for role in roles}
             models = {role: each.model for role, each in loaded.items()}
+            session.models = planned_models(choice, settings) | models
             for attribution in dict.fromkeys(filter(None, (each.attribution for each in models.values()))):
                 on_notice(attribution)  # licences require it to be shown
             options = resolve_options(settings, models, on_notice, voice=voice, hear_directly=hear_directly)

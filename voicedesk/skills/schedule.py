@@ -4,12 +4,12 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 
 from voicedesk.errors import explain
 from voicedesk.skills.skill import World
 from voicedesk.skills.slots.durations import say_duration
-from voicedesk.skills.slots.moments import Moment, say_moment
+from voicedesk.skills.slots.moments import say_moment
 from voicedesk.skills.store import RINGING, Entry, StoreError
 from voicedesk.skills.wording import in_second_person
 
@@ -29,7 +29,7 @@ def due(entry: Entry) -> datetime:
 def left_s(entry: Entry, now: datetime) -> float:
     """Returns the seconds until the entry is due, which are negative once it is overdue."""
     # Subtracting two times of one zone would ignore a change of the clocks between them.
-    return due(entry).timestamp() - now.timestamp()
+    return due(entry).timestamp() - (entry.paused_at or now).timestamp()
 
 
 def after(moment: datetime, seconds: float) -> datetime:
@@ -119,9 +119,11 @@ class Ringer:
 
     def _ring_due(self, now: datetime) -> None:
         waiting = (each.in_zone(now.tzinfo) for each in map(self._next_occurrence, self._last_read) if each)
-        if due_now := sorted((entry for entry in waiting if left_s(entry, now) <= 0), key=due):
+        if due_now := sorted(
+            (each for each in waiting if not each.paused_at and left_s(each, now) <= 0), key=due
+        ):
             for entry in due_now:
-                self._unsaved[entry.occurrence] = next_after(entry, now).due if entry.weekdays else None
+                self._unsaved[entry.occurrence] = next_after(entry, now).due if entry.recurrence else None
             self._world.rung = now, due_now[-1]
             text = " ".join(_announcement(entry, now) for entry in due_now)
             rings = max(
@@ -155,10 +157,28 @@ def ringing(world: World) -> Entry | None:
 
 def next_after(entry: Entry, now: datetime) -> Entry:
     """Returns the next occurrence of an entry that repeats, at the same wall time in the zone of `now`."""
+    assert entry.recurrence
     at = due(entry).astimezone(now.tzinfo) if due(entry).tzinfo is UTC else due(entry)
-    moment = Moment(weekdays=entry.weekdays, times=(at.time().replace(microsecond=0, fold=0),))
+    at = at.replace(tzinfo=now.tzinfo, fold=0)
     # In the hour that comes twice, the wall clock may be behind a time that has rung.
-    return replace(entry, due=moment.resolve(max(now, at.replace(tzinfo=now.tzinfo))))
+    return replace(entry, due=entry.recurrence.first_after(max(now, at), start=at))
+
+
+def without_ring_on(entry: Entry, day: date, now: datetime) -> Entry:
+    """Returns an entry that repeats, less its ring on that day."""
+    assert entry.recurrence
+    skipped = tuple(each for each in (*entry.recurrence.skipped, day) if each >= now.date())
+    entry = replace(entry, recurrence=replace(entry.recurrence, skipped=skipped))
+    at = due(entry).astimezone(now.tzinfo)
+    return next_after(entry, at) if at.date() == day else entry
+
+
+def occurrence_on(entry: Entry, day: date, now: datetime) -> datetime | None:
+    """Returns when the entry first rings on that day, if it does."""
+    at = due(entry).astimezone(now.tzinfo)
+    if entry.recurrence and at.date() < day:
+        at = entry.recurrence.first_after(datetime.combine(day - timedelta(1), time.max, now.tzinfo), at)
+    return at if at.date() == day else None
 
 
 def _announcement(entry: Entry, now: datetime) -> str:

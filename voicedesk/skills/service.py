@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Protocol
 
 from voicedesk.config.settings import SettingsStore
+from voicedesk.skills.encoder import InstalledEncoder
 from voicedesk.skills.skill import World
 from voicedesk.skills.skillset import Skillset
 
@@ -30,9 +31,8 @@ class SkillService(Skillset):
         talk: Announcer,
         notify: Callable[[str], object],
     ) -> None:
-        super().__init__(
-            World(lambda: settings.current, change_settings, start_afresh=self._start_afresh), notify
-        )
+        world = World(lambda: settings.current, change_settings, start_afresh=self._start_afresh)
+        super().__init__(world, notify, InstalledEncoder(notify))
         self._announcer = talk
         self._ringer: Ringer | None = None
         self._closed = threading.Event()

@@ -6,12 +6,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
 from voicedesk.config.settings import Settings
-from voicedesk.desktop.selection import Source, read_text
+from voicedesk.desktop.selection import Source, read_text, write_text
 from voicedesk.desktop.timezone import local_zone
+from voicedesk.skills.dialogue import Dialogue, current_dialogue
 from voicedesk.skills.store import Entry, Store
+
+if TYPE_CHECKING:
+    from voicedesk.models.catalogue import Model, Role
 
 
 def local_time() -> datetime:
@@ -33,12 +37,20 @@ class World:
     """Returns the current time, in the user's time zone."""
     read_text: Callable[[Source], str] = read_text
     """Returns the text of the "clipboard" or the "selection". Call it only once the request is final."""
+    write_text: Callable[[str], object] = write_text
+    """Puts a text on the clipboard. Call it only once the request is final."""
     start_afresh: Callable[[str], object] = lambda said: None
     """Starts a new conversation, and says the given text in it."""
+    models: Callable[[], "Mapping[Role, Model]"] = dict
+    """Returns the recogniser, the chat model and the voice that are in use."""
+    tool_servers: Callable[[], Sequence[str]] = list
+    """Returns the names of the MCP servers that the chat model may call."""
     earlier: Sequence[str] = ()
-    """The conversation so far: questions and replies alternately, oldest first."""
-    answered: "tuple[str, Answer] | None" = None
-    """The last request that a skill handled, and its whole answer. `earlier` has only what was heard."""
+    """The conversation so far: questions and replies alternately, oldest first, as far as they were heard."""
+    request: str = ""
+    """The whole request that is being read."""
+    unspoken: str = ""
+    """The rest of the last reply, if it was interrupted."""
     rung: tuple[datetime, Entry] | None = None
     """When the last timer, alarm or reminder rang, and its entry."""
 
@@ -46,9 +58,16 @@ class World:
         self.store = replace(self.store, zone=lambda: self.now().tzinfo)
 
     @property
-    def latest_answer(self) -> "Answer | None":
-        """The whole answer to the previous request, or None if no skill gave it."""
-        return self.answered[1] if self.answered and self.answered[0] in self.earlier[-2:-1] else None
+    def dialogue(self) -> Dialogue:
+        """What the skills have just been asked, and what they did."""
+        return current_dialogue.get()
+
+    @property
+    def last_reply(self) -> str:
+        """The whole of the last reply, even if it was interrupted, or "" if there is none."""
+        if (frame := self.dialogue.last) and not frame.answer.is_prompt:
+            return self.dialogue.last_text
+        return "".join(self.earlier[-1:]) + self.unspoken
 
 
 @dataclass(frozen=True)
@@ -71,11 +90,23 @@ class Answer:
     """Whether the text is a prompt for the chat model, whose reply is said instead."""
     rate: float | None = None
     """The speaking rate for this answer, where 1 is normal speed. None uses the setting."""
+    undo: Callable[[], object] | None = field(default=None, compare=False)
+    """Takes back what `act` did. Changes to the store need none."""
+    asks: str = ""
+    """If the text asks for one of the action's parameters, its name. The user's next words fill it."""
+    offer: Callable[[], "Outcome"] | None = field(default=None, compare=False)
+    """If the text asks for a yes, what gives the outcome then. Like an action, it has no side effects."""
+    mentions: tuple[object, ...] = field(default=(), compare=False)
+    """The entries or texts that it names, in order, for "that" or "the second" to refer to."""
 
     @property
     def only_tells(self) -> bool:
         """Whether the answer has no side effect and asks no question."""
-        return not (self.act or self.leads_to)
+        return not (self.act or self.is_question)
+
+    @property
+    def is_question(self) -> bool:
+        return bool(self.leads_to or self.asks or self.offer)
 
 
 @dataclass(frozen=True)
@@ -84,6 +115,8 @@ class Later:
 
     work: Callable[[], str | Answer]
     """Returns the answer. If it raises `VoicedeskError`, the error's message is said instead."""
+    description: str = "The answer is worked out once the request is final."
+    """What the work would do, for a dry run."""
 
 
 Outcome = str | Answer | Later
@@ -91,10 +124,10 @@ Outcome = str | Answer | Later
 
 
 class Refusal(Exception):
-    """Raised by an action to end early, with `text` as its answer. `leads_to` is as in `Answer`."""
+    """Raised by an action to end early, with `text` as its answer. The rest is as in `Answer`."""
 
-    def __init__(self, text: str, leads_to: str = "") -> None:
-        self.answer = Answer(text, leads_to=leads_to)
+    def __init__(self, text: str, leads_to: str = "", **rest: Any) -> None:
+        self.answer = Answer(text, leads_to=leads_to, **rest)
 
 
 @dataclass(frozen=True)
@@ -128,6 +161,16 @@ class Slot:
     """Every value that it can have, if they are few. Chat models are given them as an enum."""
     hint: str = ""
     """A regular expression found in every such value. `read` is skipped for a request that lacks it."""
+    question: str = ""
+    """What to ask if a request has no such value."""
+    revise: Callable[[Span, Any], object] | None = None
+    """Parses a follow-up in the light of the earlier value, as "ten" after 7 minutes. By default, `read`."""
+    find: Callable[[Span], object] | None = None
+    """Finds the value in a whole request that no template fits. By default, `read` is tried on its spans."""
+    is_verbatim: bool = False
+    """Whether at the end of a request it takes the rest exactly, with any punctuation and courtesies."""
+    carries_over: bool = True
+    """Whether a follow-up that asks for another of the same keeps the value. A timer's name does not."""
 
 
 def free_text(description: str, most_words: int | None = None, *, unless: str = "") -> Slot:
@@ -220,23 +263,12 @@ class Action:
         parameters = inspect.signature(self.method).parameters.values()
         return [each.name for each in parameters if each.default is each.empty]
 
-    def plan(self, values: Mapping[str, Any]) -> Answer | Later:
-        """Calls the method with the slots' values, and returns its outcome. No side effect runs."""
-        try:
-            outcome = self.method(**values)
-        except Refusal as refusal:
-            return refusal.answer
-        return Answer(outcome) if isinstance(outcome, str) else outcome
-
-    def carry_out(self, values: Mapping[str, Any]) -> Answer:
-        """Calls the method with the slots' values, runs its side effects, and returns the answer."""
-        plan = self.plan(values)
-        answer = plan.work() if isinstance(plan, Later) else plan
-        if isinstance(answer, str):
-            return Answer(answer)
-        if answer.act:
-            answer.act()
-        return answer
+    def call(self, values: Mapping[str, Any]) -> Outcome:
+        """Calls the method with the slots' values, or asks for one that is missing. No side effect runs."""
+        if missing := next((name for name in self.required if name not in values), None):
+            slot = self.slots[missing]
+            return Answer(slot.question or f"{slot.description}?", asks=missing)
+        return self.method(**values)
 
 
 class Skill:
@@ -251,7 +283,7 @@ class Skill:
         self.world = world
         """The skill's access to the rest of the program."""
 
-    @property
+    @cached_property
     def actions(self) -> list[Action]:
         """The actions that the skill's own class defines, in order. Inherited ones are not included."""
         marked = {name: each for name, each in vars(type(self)).items() if hasattr(each, "usage")}
@@ -264,6 +296,17 @@ class Skill:
         It then offers no tools, and gives way to other tools.
         """
         return False
+
+    def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
+        """Whether a request that matches one of its actions is for the chat model after all."""
+        return False
+
+    def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
+        """Returns an action and its values for a request that must not reach the chat model, or None."""
+        return None
+
+    def action_named(self, name: str) -> Action:
+        return next(each for each in self.actions if each.name == name)
 
     def warm(self) -> None:
         """Loads whatever is slow to load, ahead of the first request. Called once, in the background."""

@@ -1,106 +1,137 @@
 """All the skills, as a conversation sees them."""
 
 import logging
-import re
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import TYPE_CHECKING, TypeGuard
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import Context, copy_context
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.skills.skill import Answer, Skill, World
+from voicedesk.skills.dialogue import Dialogue, Frame, current_dialogue
+from voicedesk.skills.skill import Action, Skill, World
 from voicedesk.skills.tools import SkillTool
 
 if TYPE_CHECKING:
-    from voicedesk.skills.understanding.grammar import Grammar, Match
+    from voicedesk.engines.protocols import SentenceEncoder
+    from voicedesk.skills.understanding.classifier import Classifier
+    from voicedesk.skills.understanding.router import Route, Router
 
 ENTRY_POINT = "voicedesk.skills"
-_CONJUNCTION = re.compile(r",? (?:and then|and|then) ", re.IGNORECASE)
-_MAX_PAIR_CHARACTERS = 300
-_NEGATIVE_REPLY = re.compile(r"(no|nope|nothing|none|neither|no thanks|do not|don't)\W*$", re.IGNORECASE)
+_MAX_ACTIONS_A_TURN = 8
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class IntentMatch:
-    """The actions that a request calls for, ready to preview or run."""
+class Result:
+    """What the skills answer to a request."""
 
-    matches: list["Match"]
-    """One match, or two if the request joins two commands."""
-    on_done: Callable[[Answer], None]
+    text: str
+    is_prompt: bool = False
+    rate: float | None = None
+    only_tells: bool = True
+    changed: bool = False
+    can_undo: bool = False
+
+    @classmethod
+    def of(cls, frames: Sequence[Frame], dialogue: Dialogue) -> "Result":
+        """Joins a turn's answers. One that the same turn went on to correct is left out."""
+        standing = [
+            each
+            for each, after in zip(frames, [*frames[1:], None], strict=True)
+            if not (after and after.replaced)
+        ]
+        answers = [frame.answer for frame in standing]
+        return cls(
+            " ".join(answer.text for answer in answers).strip(),
+            answers[-1].is_prompt,
+            next((answer.rate for answer in reversed(answers) if answer.rate), None),
+            all(answer.only_tells for answer in answers),
+            any(frame.effect for frame in frames),
+            any(
+                each.turn == frames[0].turn and each.effect and each.effect.is_reversible
+                for each in dialogue.undoable
+            ),
+        )
+
+
+@dataclass(frozen=True)
+class IntentMatch:
+    """A request that the skills will answer, ready to preview or run."""
+
+    request: str
+    first: "Route"
+    router: "Router"
+    dialogue: Dialogue
+    on_done: Callable[[Dialogue], None]
 
     @property
     def skill(self) -> str:
-        return self.matches[0].action.skill.name
+        return self.first.match.action.skill.name
 
     @property
     def defers(self) -> bool:
-        return self.matches[0].action.usage.defers
+        return self.first.match.action.usage.defers
 
     @property
     def declines(self) -> bool:
-        return self.matches[0].action.skill.declines
+        return self.first.match.action.skill.declines
 
-    def preview(self) -> Answer | None:
-        """Returns the answer if it is known without side effects or the chat model, or else None."""
-        return None if self.matches[1:] else _preview(self.matches[0])
+    def preview(self) -> Result | None:
+        """Returns the result if it is known without side effects or the chat model, or else None."""
+        result, is_known = _within(self.dialogue).run(self._take_all, simulated=True)
+        return result if is_known and not result.is_prompt else None
 
-    def run(self) -> Answer:
+    def dry_run(self) -> str:
+        """Returns the answer that `run` would give, with a description in place of what is not yet known."""
+        return _within(self.dialogue).run(self._take_all, simulated=True)[0].text
+
+    def run(self) -> Result:
         """Carries out the actions in order, and returns their answers as one."""
-        answer = Answer("")
-        for match in self.matches:
-            try:
-                latest = match.action.carry_out(match.values)
-            except VoicedeskError as error:  # what was done before must still be reported
-                latest = Answer(str(error))
-            answer = replace(latest, text=f"{answer.text} {latest.text}".strip())
-        self.on_done(answer)
-        return answer
+        context = _within(self.dialogue)
+        result, _ = context.run(self._take_all, simulated=False)
+        # "Stop" leaves no trace but to drop an open question.
+        self.on_done(context[current_dialogue] if result.text else self.dialogue.without_question())
+        return result
+
+    def _take_all(self, *, simulated: bool) -> tuple[Result, bool]:
+        from voicedesk.skills.execution import take
+
+        route, frames, is_known = self.first, [], True
+        while True:
+            frame, undone = take(route.match, self.request, self.dialogue.next_turn, simulated=simulated)
+            frames.append(frame)
+            is_known = is_known and not undone
+            if not route.rest:
+                return Result.of(frames, current_dialogue.get()), is_known
+            route = self.router.route_rest(route.rest, may_act=len(frames) < _MAX_ACTIONS_A_TURN)
 
 
-def _preview(match: "Match") -> Answer | None:
-    plan = match.action.plan(match.values)
-    return plan if isinstance(plan, Answer) and not plan.is_prompt else None
-
-
-def _is_definite(match: "Match | None") -> TypeGuard["Match"]:
-    return match is not None and match.is_definite
-
-
-def _match_pair(question: str, grammar: "Grammar") -> list["Match"]:
-    for conjunction in (
-        list(_CONJUNCTION.finditer(question))[:3] if len(question) < _MAX_PAIR_CHARACTERS else ()
-    ):
-        first = grammar.match(question[: conjunction.start()])
-        if _is_definite(first) and (second := grammar.match(question[conjunction.end() :])):
-            pair = [first, second]
-            return [] if any(each.action.skill.name == "clipboard" for each in pair) else pair
-    return []
-
-
-def _match_follow_up(asked: Answer, reply: str, grammar: "Grammar") -> "Match | None":
-    """Matches the request that the user's reply to a question completes. None if they have moved on."""
-    if _NEGATIVE_REPLY.match(reply):
-        return grammar.match("never mind")
-    match = None if reply.rstrip().endswith("?") else grammar.match(f"{asked.leads_to} {reply}")
-    with suppress(VoicedeskError):
-        if _is_definite(match) and not ((plan := _preview(match)) and plan.text == asked.text):
-            return match
-    return None
+def _within(dialogue: Dialogue) -> Context:
+    (context := copy_context()).run(current_dialogue.set, dialogue)
+    return context
 
 
 class Skillset:
-    """The built-in skills and those of other packages. They are loaded when they are first needed."""
+    """The built-in skills and those of other packages. They are loaded when they are first needed.
 
-    def __init__(self, world: World, notify: Callable[[str], object]) -> None:
-        self.world, self._notify = world, notify
-        self._load_lock = threading.Lock()
-        self._loaded: tuple[list[Skill], Grammar] | None = None
+    `find_encoder` returns the sentence encoder, or None while it is not installed.
+    """
 
-    def load(self) -> tuple[list[Skill], "Grammar"]:
+    def __init__(
+        self,
+        world: World,
+        notify: Callable[[str], object],
+        find_encoder: "Callable[[], SentenceEncoder | None]" = lambda: None,
+    ) -> None:
+        self.world, self._notify, self._find_encoder = world, notify, find_encoder
+        self._load_lock, self._classifier_lock = threading.Lock(), threading.Lock()
+        self._loaded: tuple[list[Skill], Router] | None = None
+        self.classifier: Classifier | None = None
+        self._dialogue = Dialogue()
+
+    def load(self) -> tuple[list[Skill], "Router"]:
         with self._load_lock:
             self._loaded = self._loaded or self._load_skills()
             return self._loaded
@@ -111,42 +142,56 @@ class Skillset:
                 skill.warm()
             except Exception:  # it fails again when it is asked for, and the user is told then
                 _log.exception("The skill %s did not warm up", skill.name)
+        self.load_classifier()
 
-    def match(self, question: str, earlier: Sequence[str] = ()) -> IntentMatch | None:
-        """Returns what the request calls for, or None if it is for the chat model.
+    def load_classifier(self) -> "Classifier | None":
+        """Returns the classifier, which is loaded as soon as its encoder is there."""
+        with self._classifier_lock:
+            if not self.classifier and (encoder := self._find_encoder()):
+                from voicedesk.skills.understanding.classifier import Classifier
 
-        No action is carried out.
-        """
-        grammar = self.load()[1]
-        self.world.earlier = earlier
-        match = grammar.match(question)
-        if not _is_definite(match) and (asked := self.world.latest_answer) and asked.leads_to:
-            match = _match_follow_up(asked, question, grammar) or match
-        matches = (not _is_definite(match) and _match_pair(question, grammar)) or ([match] if match else [])
-        return IntentMatch(matches, partial(self._remember_answer, question)) if matches else None
+                self.classifier = Classifier.load(encoder)
+            return self.classifier
+
+    def match(self, question: str, earlier: Sequence[str] = (), unspoken: str = "") -> IntentMatch | None:
+        """Returns what the request calls for, or None if it is for the chat model. Nothing is carried out."""
+        router, dialogue = self.load()[1], self._dialogue.aligned(earlier)
+        self.world.earlier, self.world.unspoken, self.world.request = earlier, unspoken, question
+        route = _within(dialogue).run(router.route, question)
+        return route and IntentMatch(question, route, router, dialogue, self._adopt)
 
     def recall(self, question: str) -> str:
         """Returns the context that the skills have for the chat model, a line from each."""
         try:
-            return "\n".join(filter(None, (skill.recall(question) for skill in self.load()[0])))
+            context = _within(self._dialogue.aligned(self.world.earlier))
+            return "\n".join(filter(None, (context.run(skill.recall, question) for skill in self.load()[0])))
         except VoicedeskError:  # the chat model can still answer
             return ""
 
     def tools(self) -> list[SkillTool]:
         offering = [skill for skill in self.load()[0] if not skill.declines]
-        return [SkillTool(action) for skill in offering for action in skill.actions if action.description]
+        actions = (action for skill in offering for action in skill.actions if action.description)
+        return [SkillTool(action, self._run_as_tool) for action in actions]
 
-    def _remember_answer(self, request: str, answer: Answer) -> None:
-        if not answer.text and (last := self.world.latest_answer):
-            # "Stop" drops an open question, but what it cut off can still be said again.
-            request, answer = self.world.earlier[-2], replace(last, leads_to="")
-        self.world.answered = request, answer
+    def _run_as_tool(self, action: Action, values: Mapping[str, Any]) -> Result:
+        """Carries out a chat model's call, which can then be followed up and undone like any other."""
+        from voicedesk.skills.execution import Match
+        from voicedesk.skills.understanding.router import Route
 
-    def _load_skills(self) -> tuple[list[Skill], "Grammar"]:
+        dialogue = self._dialogue.aligned([*self.world.earlier, self.world.request, ""])
+        return IntentMatch(
+            self.world.request, Route(Match(action, values)), self.load()[1], dialogue, self._adopt
+        ).run()
+
+    def _adopt(self, dialogue: Dialogue) -> None:
+        self._dialogue = dialogue
+
+    def _load_skills(self) -> tuple[list[Skill], "Router"]:
         from importlib.metadata import entry_points
 
         from voicedesk.skills.builtin import SKILLS
         from voicedesk.skills.understanding.grammar import Grammar
+        from voicedesk.skills.understanding.router import Router
 
         skills, grammar = [skill_class(self.world) for skill_class in SKILLS], Grammar(self.world)
         for skill in skills:
@@ -164,4 +209,4 @@ class Skillset:
                 )
             else:
                 skills.append(added)
-        return skills, grammar
+        return skills, Router(self.world, skills, grammar, self.load_classifier)

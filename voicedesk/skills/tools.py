@@ -1,13 +1,16 @@
 """An action, as a chat model that calls tools sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.skill import Action, Slot, Span
 from voicedesk.skills.store import MAX_CHARACTERS
 from voicedesk.skills.understanding.words import plain
+
+if TYPE_CHECKING:
+    from voicedesk.skills.skillset import Result
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,7 @@ class SkillTool:
     """An action as a tool. Its arguments are words, which the slots parse as they would the user's own."""
 
     action: Action
+    run: "Callable[[Action, Mapping[str, Any]], Result]"
 
     @property
     def name(self) -> str:
@@ -38,7 +42,7 @@ class SkillTool:
         properties = {name: _schema(slot) for name, slot in self.action.slots.items()}
         return {"type": "object", "properties": properties, "required": self.action.required}
 
-    def call(self, arguments: Mapping[str, Any]) -> str:
+    def call(self, arguments: Mapping[str, Any]) -> "Result":
         """Carries out the action, which may be slow. A `VoicedeskError` tells the model what was wrong."""
         values = {}
         for name, slot in self.action.slots.items():
@@ -49,7 +53,7 @@ class SkillTool:
             values[name] = None if given is None else self._read(slot, written)
             if values[name] is None:
                 raise VoicedeskError(f"Nothing was done. Give {name} as: {slot.description}")
-        return self.action.carry_out(values).text
+        return self.run(self.action, values)
 
     def _read(self, slot: Slot, written: str) -> object:
         said = plain(written) if len(written) <= MAX_CHARACTERS else ""

@@ -158,3 +158,8 @@ def _parse_server(name: str, entry: Any) -> ServerConfig:
     ):
         raise McpConfigError("Its headers would cross the internet unencrypted. Use https://.")
     return server
+
+
+def server_names() -> list[str]:
+    """Returns the names of the servers that `mcp.json` lists."""
+    return [config.name for config in read_mcp_config()[0]]

@@ -1,9 +1,11 @@
 """The skills and the MCP servers as one set of tools."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from voicedesk.cancel import CancelToken
+from voicedesk.conversation.reply import Confirmation
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.conversation.tool_use.loop import Tools
 from voicedesk.engines.protocols import Tool, ToolCaller
@@ -125,10 +127,14 @@ class ToolRegistry(Tools):
 
 
 def _skill_action(tool: SkillTool) -> ToolAction:
+    def run(arguments: Mapping[str, Any], cancel: CancelToken) -> str:
+        result = tool.call(arguments)
+        return Confirmation(result.text, can_undo=result.can_undo) if result.changed else result.text
+
     return ToolAction(
         Tool(tool.name, tool.description, tool.parameters),
         tool.name.replace("_", " "),
         Risk.CHANGES_OUTSIDE if tool.changes_outside else Risk.IF_MISLED,
-        lambda arguments, cancel: tool.call(arguments),
+        run,
         tool.skill,
     )

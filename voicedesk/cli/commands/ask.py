@@ -11,6 +11,7 @@ from voicedesk import paths
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.files import read_audio
 from voicedesk.cli.console import read_text, show, warn
+from voicedesk.cli.dry_run import dry_run
 from voicedesk.cli.loading import load_pipeline, read_settings, resolve_conversation_options
 from voicedesk.cli.terminal_chat import TerminalChat, open_output, warning_of_new_alarms
 from voicedesk.conversation.listening import MAX_RECORDING_S
@@ -28,6 +29,11 @@ def run(options: Namespace) -> int:
     resolve_conversation_options(options, settings)
     speech = None if options.audio is None else _read_recording(options.audio)
     typed = checked_question(read_text(options.text)) if speech is None else ""
+    if options.command == "ask" and options.dry_run:
+        if speech is not None:
+            with load_pipeline(options, settings, ["asr"]) as pipeline:
+                typed = _recognise(speech, options.audio, pipeline)[0]
+        return dry_run([typed], options, settings)
     with warning_of_new_alarms():
         with ExitStack() as stack:
             speaker = open_output(options, settings, stack)

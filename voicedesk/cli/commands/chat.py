@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 
 from voicedesk.cli.console import read_lines, show_json, warn
+from voicedesk.cli.dry_run import dry_run
 from voicedesk.cli.loading import load_pipeline, read_settings, resolve_conversation_options
 from voicedesk.cli.terminal_chat import TerminalChat, open_output, warning_of_new_alarms
 from voicedesk.errors import VoicedeskError
@@ -14,6 +15,8 @@ from voicedesk.errors import VoicedeskError
 def run(options: Namespace) -> int:
     settings = read_settings()
     resolve_conversation_options(options, settings)
+    if options.dry_run:
+        return dry_run(_requests(), options, settings)
     with ExitStack() as stack:
         speaker = open_output(options, settings, stack)
         pipeline = stack.enter_context(load_pipeline(options, settings, ("llm", "tts"), options.voice))

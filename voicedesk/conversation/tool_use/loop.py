@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from voicedesk.cancel import CancelToken
+from voicedesk.conversation.claims import DISCLAIMER, ClaimFilter, forbids_claims
 from voicedesk.conversation.deferred_action import DeferredAction
-from voicedesk.conversation.reply import Writer
+from voicedesk.conversation.repetition import until_looping
+from voicedesk.conversation.reply import Confirmation, Writer
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.conversation.tool_use.approvals import CLOSING_QUESTION, ApprovalNeeded, Approvals, verdict
-from voicedesk.conversation.tool_use.claims import DISCLAIMER, ClaimFilter, may_ask_for_action
 from voicedesk.engines.common.tool_calls import truncate_result
 from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.protocols import ChatModel, Message, ToolCall, ToolCaller
@@ -70,7 +71,8 @@ class Tools:
         return not all(action.skill for action in self._offered_to(chat))
 
     def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer:
-        state = _LoopState({}, tuple(messages), seed, may_ask_for_action(messages[-1].text))
+        checks_claims = forbids_claims(messages[-1].text, has_other_tools=self.offers_other_tools(chat))
+        state = _LoopState({}, tuple(messages), seed, checks_claims)
         return lambda cancel: _spaced(self._loop(chat, state, cancel))
 
     def is_approval_answer(self, question: str) -> bool:
@@ -129,7 +131,7 @@ def _generate(chat: ChatModel, state: _LoopState, cancel: CancelToken) -> Genera
     chat = _with_tools(chat, state.actions.values())
     thoughts, claims, text, calls = ThoughtFilter(), ClaimFilter(), "", []
     checked = claims.push if state.checks_claims else str
-    for piece in chat.reply(state.messages, seed=state.seed, cancel=cancel):
+    for piece in until_looping(chat.reply(state.messages, seed=state.seed, cancel=cancel)):
         if isinstance(piece, ToolCall):
             calls.append(piece)
         elif isinstance(piece, Truncated):
@@ -159,8 +161,10 @@ def _run(state: _LoopState, cancel: CancelToken) -> Generator[object, None, _Loo
             return state.with_result(str(error), needs_response=True)
         yield str(error)  # and not through the model, which might call it a success
         return None
+    if isinstance(result, Confirmation) or (action.risk is Risk.CHANGES_OUTSIDE and not action.skill):
+        yield Confirmation("", can_undo=isinstance(result, Confirmation) and result.can_undo)
     if action.skill:
-        yield result
+        yield str(result)
         return state.with_result(result, needs_response=False)
     checks_claims = state.checks_claims and action.risk is not Risk.CHANGES_OUTSIDE
     state = replace(state, has_read_outside_text=True, checks_claims=checks_claims)

@@ -2,7 +2,7 @@
 
 from typing import Literal, Self
 
-TruncationReason = Literal["length", "content_filter", "error"]
+TruncationReason = Literal["length", "content_filter", "error", "repetition"]
 
 NO_ANSWER = "The chat model gave no answer. Ask in other words."
 
@@ -10,6 +10,7 @@ _CAUSES: dict[TruncationReason, str] = {
     "length": "the chat model reached its length limit. Ask for less at a time.",
     "content_filter": "the content filter of the chat model's server stopped it. Ask in other words.",
     "error": "the chat model failed before it had finished. Ask again.",
+    "repetition": "the chat model began to repeat itself. Ask in other words.",
 }
 
 

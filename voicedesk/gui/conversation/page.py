@@ -41,6 +41,7 @@ class ConversationPage(QWidget):
         self._suggestions = self._make_suggestions()
         self._transcript = Transcript(self._make_welcome())
         self._transcript.replay_requested.connect(assistant.replay)
+        self._transcript.undo_requested.connect(partial(self._send, "Undo"))  # a request, so in English
         self.talk_button = TalkButton()
         self.talk_button.hold_started.connect(self.press)
         self.talk_button.hold_ended.connect(self.release)

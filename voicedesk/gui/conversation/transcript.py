@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from voicedesk.app.history_service import Reopened
-from voicedesk.conversation.events import Answering, ConversationReset, Heard, Replied, TurnEnded
+from voicedesk.conversation.events import Answering, Confirmed, ConversationReset, Heard, Replied, TurnEnded
 from voicedesk.events import Event
 from voicedesk.gui.conversation.turn import Turn, TurnView
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, column, row
@@ -24,6 +24,7 @@ class Transcript(ScrollingPage):
     """The scrolling list of turns, or a placeholder while there are none."""
 
     replay_requested = Signal(str)
+    undo_requested = Signal()
 
     def __init__(self, placeholder: QWidget) -> None:
         super().__init__()
@@ -50,7 +51,9 @@ class Transcript(ScrollingPage):
 
     def show_event(self, event: Event) -> None:
         match event:
-            case Heard() | Replied() | Answering() | TurnEnded() if event.turn > self._cleared_up_to:
+            case Heard() | Replied() | Answering() | Confirmed() | TurnEnded() if (
+                event.turn > self._cleared_up_to
+            ):
                 self._record(event)
                 self._changed.add(event.turn)
                 if not self._refresh_timer.isActive():
@@ -75,7 +78,7 @@ class Transcript(ScrollingPage):
         self._changed.update(range(-min(len(turns), _TURNS_PER_PAGE), 0))
         self._refresh()
 
-    def _record(self, event: Heard | Replied | Answering | TurnEnded) -> None:
+    def _record(self, event: Heard | Replied | Answering | Confirmed | TurnEnded) -> None:
         turn = self._turns.setdefault(event.turn, Turn())
         match event:
             case Heard():
@@ -84,6 +87,15 @@ class Transcript(ScrollingPage):
                 turn.reply += event.text
             case Answering():
                 turn.timings = event.timings
+            case Confirmed():
+                for (
+                    number,
+                    earlier,
+                ) in self._turns.items():  # only the latest change is the one that is undone
+                    if earlier.can_undo and number in self._views:
+                        self._changed.add(number)
+                    earlier.can_undo = False
+                turn.is_confirmation, turn.can_undo = True, event.can_undo
             case TurnEnded(heard=""):
                 del self._turns[event.turn]
             case TurnEnded():
@@ -109,6 +121,7 @@ class Transcript(ScrollingPage):
     def _add_view(self, number: int) -> None:
         view = self._views[number] = TurnView(self._turns[number])
         view.replay_requested.connect(self.replay_requested)
+        view.undo_requested.connect(self.undo_requested)
         numbers = sorted(self._views)
         index = numbers.index(number)
         self._list.insertWidget(index, view)

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 from voicedesk.conversation.events import Timings
 from voicedesk.gui.conversation import markdown
 from voicedesk.gui.conversation.bubble import Bubble
-from voicedesk.gui.icons import IconButton
+from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.theme import colours
 from voicedesk.gui.widgets import STRETCH, button, column, frame, label, restyle, row
 
@@ -28,12 +28,16 @@ class Turn:
     has_ended: bool = False
     spoken_length: int | None = None
     """How many characters of the reply were played, if it was interrupted."""
+    is_confirmation: bool = False
+    """Whether the reply confirms a change that a skill or a tool has made."""
+    can_undo: bool = False
 
 
 class TurnView(QWidget):
     """One turn's bubbles, with its copy and replay buttons and its timings."""
 
     replay_requested = Signal(str)
+    undo_requested = Signal()
 
     def __init__(self, turn: Turn) -> None:
         super().__init__()
@@ -53,7 +57,23 @@ class TurnView(QWidget):
         self._interrupted.setIndent(6)
         self._stages = label(look="note")
         self._stages.setIndent(6)
-        actions = row(self._copy, self._replay, self._wait, self._interrupted, STRETCH, spacing=2)
+        self._done = frame(
+            row(Icon("check", 16), label(self.tr("Done"), "note", wrap=False), spacing=4),
+            margins=(6, 0, 4, 0),
+        )
+        self._undo = button(
+            self.tr("Undo"), self.undo_requested.emit, "quiet", name=self.tr("Undo this change")
+        )
+        actions = row(
+            self._done,
+            self._undo,
+            self._copy,
+            self._replay,
+            self._wait,
+            self._interrupted,
+            STRETCH,
+            spacing=2,
+        )
         self._answer = frame(
             column(row(self.reply, STRETCH), actions, self._stages, spacing=3), margins=(0, 0, _INSET, 0)
         )
@@ -64,7 +84,7 @@ class TurnView(QWidget):
 
     @property
     def controls(self) -> list[QWidget]:
-        return [self.question, self.reply, self._copy, self._replay, self._wait]
+        return [self.question, self.reply, self._undo, self._copy, self._replay, self._wait]
 
     def refresh(self) -> None:
         turn = self._turn
@@ -74,6 +94,10 @@ class TurnView(QWidget):
         if self._shown_reply != (turn.reply, turn.spoken_length):
             self._show_reply()
         self._answer.setVisible(bool(turn.reply.strip()))
+        restyle(self.reply, "look", "confirmation" if turn.is_confirmation else "reply")
+        self.reply.setAccessibleName(self.tr("Confirmation") if turn.is_confirmation else self.tr("Reply"))
+        self._done.setVisible(turn.is_confirmation)
+        self._undo.setVisible(turn.can_undo)
         self._replay.setEnabled(turn.has_ended)
         self._interrupted.setVisible(turn.spoken_length is not None)
         self._wait.setVisible(turn.timings is not None)

@@ -12,15 +12,17 @@ from voicedesk.errors import VoicedeskError
 _TIMEOUT_S = 8
 
 
-class ClipboardReader(QObject):
-    """Reads the clipboard or the selection on the GUI thread, on behalf of another thread."""
+class ClipboardAccess(QObject):
+    """Uses the clipboard or the selection on the GUI thread, on behalf of another thread."""
 
     _requested = Signal(str, object)
+    _offered = Signal(str)
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self._on_wayland = QGuiApplication.platformName() == "wayland"
         self._requested.connect(self._fetch, Qt.ConnectionType.QueuedConnection)
+        self._offered.connect(self._store, Qt.ConnectionType.QueuedConnection)
 
     def read_text(self, source: selection.Source) -> str:
         """Returns the text. It blocks on the GUI thread, so it must be called from another."""
@@ -32,6 +34,16 @@ class ClipboardReader(QObject):
             return text.result(_TIMEOUT_S)
         except TimeoutError as error:
             raise VoicedeskError(f"The {source} could not be read. Copy the text again.") from error
+
+    def write_text(self, text: str) -> None:
+        """Puts a text on the clipboard."""
+        if self._on_wayland and shutil.which("wl-copy"):
+            selection.write_text(text)
+        else:
+            self._offered.emit(text)
+
+    def _store(self, text: str) -> None:
+        QGuiApplication.clipboard().setText(text)
 
     def _fetch(self, source: str, text: Future[str]) -> None:
         clipboard = QGuiApplication.clipboard()

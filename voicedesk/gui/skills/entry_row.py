@@ -75,8 +75,9 @@ class EntryRow(QWidget):
         if not entry.due:
             return self.tr("On the {} list").format(entry.list) if entry.list else ""
         if entry.kind == "timer":
-            return self.tr("{} left").format(say_duration(max(0, left_s(entry, self._world.now()))))
-        return say_moment(entry.due, self._world.now(), entry.weekdays)
+            wording = self.tr("Paused, with {} left") if entry.paused_at else self.tr("{} left")
+            return wording.format(say_duration(max(0, left_s(entry, self._world.now()))))
+        return say_moment(entry.due, self._world.now(), entry.recurrence)
 
     def _open_editor(self) -> None:
         self._text_edit.setText(self._entry.text)
@@ -107,8 +108,8 @@ class EntryRow(QWidget):
         length_s = read_duration(typed)
         when = read_moment(f"in {typed}" if length_s else typed, now.date()) or Moment(delay_s=0)
         if entry.kind != "timer" and not (when.day or when.delay_s is not None):
-            when = replace(when, weekdays=when.weekdays or entry.weekdays)
-        entry = replace(entry, due=when.resolve(now, waking=entry.kind == "alarm"), weekdays=when.weekdays)
+            when = replace(when, recurrence=when.recurrence or entry.recurrence)
+        entry = when.schedule(replace(entry, paused_at=None), now, waking=entry.kind == "alarm")
         if left_s(entry, now) < 1:
             raise VoicedeskError(self.tr("That is no time to come. Try “in 10 minutes” or “Friday at 7 pm”."))
         return replace(entry, length_s=round(left_s(entry, now))) if entry.kind == "timer" else entry

@@ -9,7 +9,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.errors import VoicedeskError
-from voicedesk.gui.skills.clipboard import ClipboardReader
+from voicedesk.gui.skills.clipboard import ClipboardAccess
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, column, frame, label, restyle, row
 from voicedesk.skills.store import Entry, Kind
 
@@ -25,7 +25,8 @@ class SkillsPage(ScrollingPage):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
         self._world = assistant.skills.world
-        self._world.read_text = ClipboardReader(self).read_text
+        clipboard = ClipboardAccess(self)
+        self._world.read_text, self._world.write_text = clipboard.read_text, clipboard.write_text
         self._cards: list[Shelf] = []
         self._deleted: Entry | None = None
         self._refresh_timer = QTimer(self, interval=_REFRESH_MS)

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable
-from decimal import Decimal
-from typing import Annotated, ClassVar, SupportsFloat
+from collections.abc import Callable, Mapping
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Annotated, Any, ClassVar, SupportsFloat
 
-from voicedesk.skills.skill import Skill, Slot, Span, action, choice
-from voicedesk.skills.slots.numbers import NUMBER, format_number, in_digits
-from voicedesk.skills.slots.sums import PLAIN_NUMBER, SUM, Sum, read_sum
+from voicedesk.skills.builtin.jobs import model_can, offer_another_model
+from voicedesk.skills.skill import Action, Answer, Outcome, Refusal, Skill, Slot, Span, action, choice
+from voicedesk.skills.slots.expressions import NoValueError, evaluate, say
+from voicedesk.skills.slots.numbers import NUMBER, format_number, in_digits, numbers_in
+from voicedesk.skills.slots.sums import PLAIN_NUMBER, SUM, Sum, last_result, read_number, read_sum
 from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import listed, sentence
 
@@ -20,25 +22,48 @@ _FUNCTIONS: dict[str, Callable[[SupportsFloat], float]] = {
     "logarithm": math.log10,
     "natural_logarithm": math.log,
 }
-_CONTINUATION = r"(plus|minus|times|divided by|multiplied by|squared|cubed|to the power|[+*/×÷^])"
+_ASKS_FOR_A_RESULT = re.compile(
+    r"\b(?:how (?:many|much|long|old|far|fast)|what|calculate|work out|solve|convert)\b"
+)
+_OPERATION = re.compile(
+    r"\b(?:plus|minus|times|divided|multiplied|percent|squared|each|per|left|altogether|in total|average|solve"
+    r"|calculate|work out)\b|[%*/+^×÷]"
+)
 
 
-def _read_continued(span: Span) -> Sum | None:
-    """Reads an expression that continues from the last reply's result, such as "times that by three"."""
-    last = re.search(r" is (?:about )?((?:minus )?[\d,.]*\d)\.$", "".join(span.world.earlier[-1:]))
-    said = re.sub(r"^times (?=(that|it) by)", "multiply ", span.said)
-    if last and re.match(_CONTINUATION, said):
-        said = f"that {said}"
-    if not last or not re.search(r"\b(that|it)\b", said):
-        return None
-    return read_sum(re.sub(r"\b(that|it)\b", last[1], said))
+def _read_or_refer(span: Span) -> Decimal | None:
+    return last_result(span.world) if span.said in ("that", "it") else read_number(span)
+
+
+def _read_places(span: Span) -> int | None:
+    named = {
+        "whole number|integer|pound|dollar|euro|one": 0,
+        "ten": -1,
+        "hundred": -2,
+        "thousand": -3,
+        "tenth": 1,
+        "penny|cent|hundredth": 2,
+    }
+    if found := re.fullmatch(r"(\d) (?:decimal places?|decimals?|places?|dp)", in_digits(span.said)):
+        return int(found[1])
+    return next(
+        (
+            places
+            for name, places in named.items()
+            if re.fullmatch(f"(?:the nearest|an?) (?:{name})", span.said)
+        ),
+        None,
+    )
 
 
 def _read_numbers(span: Span) -> list[Decimal] | None:
     # Commas separate these, and "twenty, five" must not run together.
     parts = [in_digits(plain(part)) for part in re.split(r",\s", span.written)]
-    words = [word for word in " ".join(parts).split() if word != "and"]
-    return [*map(Decimal, words)] if words[1:] and all(re.fullmatch(NUMBER, each) for each in words) else None
+    text = re.sub(r"(?:minus|negative|-) ", "-", re.sub(r"[$€£] ", "", " ".join(parts)))
+    words = [word for word in text.split() if word != "and"]
+    is_list = words[1:] and all(re.fullmatch(f"-?{NUMBER}", each) for each in words)
+    is_a_sum = re.search(r"\d -", text) and "," not in span.written
+    return [*map(Decimal, words)] if is_list and not is_a_sum else None
 
 
 Function = Annotated[
@@ -52,52 +77,80 @@ Function = Annotated[
         natural_logarithm="ln|natural log(arithm)?",
     ),
 ]
-Number = Annotated[Decimal, PLAIN_NUMBER]
+Number = Annotated[Decimal, Slot("A number", _read_or_refer, hint=f"{PLAIN_NUMBER.hint}|that|it")]
 Numbers = Annotated[list[Decimal], Slot("Numbers", _read_numbers, most_words=40)]
 
 
 class Arithmetic(Skill):
     name = "arithmetic"
     rules: ClassVar = {
-        "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve"
-        "|evaluate|do"
-        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value"
-        "|total) (of|to|for|if (i|you)|when you)"
-        "|<give>|find|the answer to|do the (math|maths|sum) [on|for]|quick (math|maths|sum)|math|maths|what"
-        " about|how about|work (this|that|it) out|run the numbers on|crunch)",
+        "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve|evaluate|do"
+        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value|total) (of|to|for)"
+        "|<give>|find|what about|how about)",
         "percent": "(percent|percentage|per cent|%)",
     }
 
     @action(
-        "[<ask>] {expression} [equals|equal|is|makes] [what|how much]",
+        "[<ask>] {expression} [equals|equal|is|makes] [what|how much|each|per person]",
         "(what|how much) (does|do|would|will|is) {expression} (equal|make|come to|be|equal to|give)",
-        "[work out|calculate] (what|how much) {expression} (is|equals|makes|comes to)",
-        "if (i|you|we) {expression} (what do (i|you|we) get|what is the (answer|result|total)|how much is"
-        " (that|it))",
-        "(what|how much) would {expression} [be|come to]",
-        "(what do (i|you) get|what is it) (with|from) {expression}",
-        "[<ask>] {expression} (is what|comes to what|works out to)",
-        "what does {expression} (work out|add up) (to|as)",
-        "if (i|you|we) {expression} (how much|what) (is (that|it)|does (that|it) (come to|make)|do we"
-        " each (pay|owe|get)|is left) [each|per person]",
-        "[<ask>] {expression} (each|per person|in total|altogether|all together)",
-        "{expression} (how much is (that|it)|what is that|what does that (make|come to)) [each]",
-        "(how much|what) (should|do) i tip [on|for] {expression}",
     )
-    def calculate(self, expression: Annotated[Sum, SUM]) -> str:
+    def calculate(self, expression: Annotated[Sum | None, SUM] = None) -> Outcome:
         """Work out a sum or a percentage exactly."""
-        value = expression.value
-        result = value if isinstance(value, str) else f"is {format_number(value, _PRECISION)}"
-        return sentence(f"{expression.said} {result}")
+        if not expression:
+            return self.word_problem()
+        said, unit = say(expression.tree), expression.unit
+        try:
+            value = evaluate(expression.tree)
+        except NoValueError as error:
+            raise Refusal(sentence(f"{said} {error}")) from None
+        shown = format_number(value, _PRECISION)
+        name = f" {unit.singular if shown == '1' else unit.plural}" if unit else ""
+        return Answer(sentence(f"{said} is {shown}{name}"), mentions=(value,))
 
-    @action("[<ask>] {expression}")
-    def go_on(
-        self,
-        expression: Annotated[
-            Sum, Slot("More of a sum", _read_continued, hint=rf"\b(that|it)\b|{_CONTINUATION}")
-        ],
-    ) -> str:
-        return self.calculate(expression)
+    @action()
+    def word_problem(self) -> Outcome:
+        raise Refusal(
+            "I can't work that out reliably. Give it to me as a sum, such as 12 times 7."
+            + offer_another_model("sums", otherwise="")
+        )
+
+    def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
+        return not values and model_can(self.world, "sums")
+
+    def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
+        """Declines a question on two numbers or more that plainly needs working out."""
+        said = plain(request[:1_000])
+        amounts = [
+            each
+            for each in numbers_in(said)
+            if not re.fullmatch(r"(?:1[5-9]|20)\d\d|\d+(?:st|nd|rd|th)", each)
+        ]
+        needs_working = amounts[1:] and _ASKS_FOR_A_RESULT.search(said) and _OPERATION.search(said)
+        return (
+            (self.action_named("word_problem"), {})
+            if needs_working and not model_can(self.world, "sums")
+            else None
+        )
+
+    @action("round {number} [off] [to {places}]", "[<ask>] {number} [rounded] to {places}")
+    def round_number(
+        self, number: Number, places: Annotated[int, Slot("How finely", _read_places)] = 0
+    ) -> Outcome:
+        if abs(number.adjusted()) > 15:
+            return self.word_problem()
+        rounded = number.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
+        return Answer(f"That rounds to {rounded:,f}.".replace("-", "minus "), mentions=(rounded,))
+
+    @action(
+        "[what is] the <percent> (increase|decrease|change|rise|drop) from {old} to {new}",
+        "what <percent> (increase|decrease|change) is [it from] {old} to {new}",
+    )
+    def percent_change(self, old: Number, new: Number) -> Outcome:
+        if not old:
+            return "Nothing is a percentage of zero."
+        change = 100 * (new - old) / abs(old)
+        said = f"From {old} to {new} is {'a fall' if change < 0 else 'a rise'} of {format_number(abs(change), 4)} percent."
+        return Answer(said, mentions=(abs(change),))
 
     @action(
         "what <percent> of {whole} is {part}",
@@ -105,35 +158,33 @@ class Arithmetic(Skill):
         "what <percent> is {part} (of|out of) {whole}",
         "[<ask>] {part} (out of|of|over) {whole} (as a|in|as) <percent>",
         "[<ask>] {part} as a <percent> of {whole}",
-        "what <percent> of {whole} (does|would) {part} (make|represent|be)",
-        "what is the <percent> (of|for) {part} out of {whole}",
         "{part} out of {whole} is what <percent>",
-        "i (got|scored) {part} out of {whole} what <percent> is that",
+        "i (got|scored) {part} out of {whole} what (<percent> is that|is that as a <percent>)",
     )
-    def share(self, part: Number, whole: Number) -> str:
+    def share(self, part: Number, whole: Number) -> Outcome:
         if not whole:
             return "Nothing is a percentage of zero."
-        return f"{part} is {format_number(100 * part / whole, 4)} percent of {whole}."
+        percent = 100 * part / whole
+        return Answer(f"{part} is {format_number(percent, 4)} percent of {whole}.", mentions=(percent,))
 
     @action("[<ask>] [the] (average|mean) of {numbers}", "average {numbers}")
-    def average(self, numbers: Numbers) -> str:
+    def average(self, numbers: Numbers) -> Outcome:
         mean = sum(numbers, Decimal(0)) / len(numbers)
-        return f"The average of {listed([*map(str, numbers)])} is {format_number(mean, _PRECISION)}."
+        said = f"The average of {listed([*map(str, numbers)])} is {format_number(mean, _PRECISION)}."
+        return Answer(said, mentions=(mean,))
 
-    @action("[<ask>] [the] (sum|total) of {numbers}", "(add|add up|add together|sum) {numbers} [together]")
-    def total(self, numbers: Numbers) -> str:
-        return f"{' plus '.join(map(str, numbers))} is {format_number(sum(numbers, Decimal(0)), _PRECISION)}."
+    @action("[<ask>] [the] (sum|total) of {numbers}", "(add|add up|add together|sum) {numbers} [together|up]")
+    def total(self, numbers: Numbers) -> Outcome:
+        return self.calculate(read_sum(" + ".join(f"{each:f}".replace("-", "- ") for each in numbers)))
 
     @action("[<ask>] [the] {function} [of] {number} [degrees]")
     def apply(self, function: Function, number: Number) -> str:
         said = f"The {function.replace('_', ' ')} of {number}{'' if 'log' in function else ' degrees'}"
-        if ("log" in function and not number) or (function == "tangent" and number % 180 == 90):
+        if ("log" in function and number <= 0) or (function == "tangent" and number % 180 == 90):
             return f"{said} has no value."
         value = _FUNCTIONS[function](number if "log" in function else math.radians(number % 360))
         return f"{said} is {format_number(round(value, 12), _PRECISION)}."
 
     @action("how many times does {divisor} (go|fit) (into|in) {number}")
-    def goes_into(self, divisor: Number, number: Number) -> str:
-        expression = read_sum(f"{number:f} / {divisor:f}")
-        assert expression
-        return self.calculate(expression)
+    def goes_into(self, divisor: Number, number: Number) -> Outcome:
+        return self.calculate(read_sum(f"{number:f} / {divisor:f}".replace("-", "- ")))

@@ -1,10 +1,15 @@
 """The clipboard and the selected text. They are read only once a request is final, and never obeyed."""
 
+import re
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
 from voicedesk.desktop.selection import Source
-from voicedesk.skills.skill import Answer, Later, Skill, action, choice
+from voicedesk.errors import VoicedeskError
+from voicedesk.skills.builtin.jobs import LANGUAGE, require_job
+from voicedesk.skills.skill import Answer, Later, Outcome, Refusal, Skill, Span, action, choice
 
 MAX_CHARACTERS = 20_000
 
@@ -12,27 +17,27 @@ _TEXT = (
     "(text|paragraph|passage|article|words?|sentence|part|bit|code|thing|message|email|error"
     "|stuff|section|lines?|link)"
 )
-MentionedSource = Annotated[
-    Source,
-    choice(
-        "Which text",
-        clipboard=rf"i (have )?(just )?copied (something|(some|an?|this) (\w+ )?{_TEXT})",
-        selection=rf"i (have )?(just )?(selected|highlighted) (something|(some|an?|this) (\w+ )?{_TEXT})",
-    ),
-]
+_SOURCE = choice(
+    "Which text",
+    clipboard=rf"((what is|what i have( got)?|what i copied|the {_TEXT}|whatever is|the contents?)"
+    rf" (on|in|of|from|to) )?((the|my) )?"
+    rf"clip ?board( contents?| text)?|(what|whatever|th(e|at|is) (last )?{_TEXT}( that)?) i"
+    rf" (have )?(just )?copied( to (the|my) clip ?board)?"
+    rf"|((the|my|this) )?copied {_TEXT}",
+    selection=rf"((the|my|this) )?(current )?selection|((the|my|this) )?(selected|highlighted) {_TEXT}"
+    rf"|(what|th(e|at|is) {_TEXT}( that)?) (i (have )?(just )?|is )(selected|highlighted)"
+    rf"|whatever (is|i( have)?) (selected|highlighted)|this( {_TEXT})?",
+)
+
+
+def _find_source(span: Span) -> Source | None:
+    if re.search(r"\b(?:select|highlight)", span.said):
+        return "selection"
+    return "clipboard" if re.search(r"\b(?:cop(?:y|ied)|clip ?board|pasted?)\b", span.said) else None
+
+
 NamedSource = Annotated[
-    Source,
-    choice(
-        "Which text",
-        clipboard=rf"((what is|what i have( got)?|what i copied|the {_TEXT}|whatever is|the contents?)"
-        rf" (on|in|of|from|to) )?((the|my) )?"
-        rf"clip ?board( contents?| text)?|(what|whatever|th(e|at|is) (last )?{_TEXT}( that)?) i"
-        rf" (have )?(just )?copied( to (the|my) clip ?board)?"
-        rf"|((the|my|this) )?copied {_TEXT}",
-        selection=rf"((the|my|this) )?(current )?selection|((the|my|this) )?(selected|highlighted) {_TEXT}"
-        rf"|(what|th(e|at|is) {_TEXT}( that)?) (i (have )?(just )?|is )(selected|highlighted)"
-        rf"|whatever (is|i( have)?) (selected|highlighted)|this( {_TEXT})?",
-    ),
+    Source, replace(_SOURCE, find=_find_source, question="The clipboard, or the selected text?")
 ]
 
 
@@ -47,73 +52,57 @@ class Clipboard(Skill):
     @action(
         "(read|speak|say) [me|to me] [out|aloud|back] {source} <aloud>",
         "what does {source} say",
-        "what {source} says",
-        "(let me hear|<give> a reading of|recite|narrate) {source}",
-        "what is {source} saying",
-        "(read|speak) {source} (out|aloud|back) (for|to) (me|us)",
+        "what is (on|in) {source}",
     )
-    def read(self, source: NamedSource) -> Later:
-        return self._with_text(source, lambda text: text)
-
-    @action(
-        "what (is|do i have|have i got) (on|in) (the|my) (clipboard|clip board)",
-        "what (did i|have i) [just] (copy|copied)",
-        "(check|show) [me] (the|my) clipboard",
-        "what is (the last thing i|currently) copied",
-        "is there anything (on|in) (the|my) clipboard",
-        "what i [just] copied",
-    )
-    def read_clipboard(self) -> Later:
-        return self.read("clipboard")
+    def read_clipboard(self, source: NamedSource) -> Later:
+        return self._with_text(source, "Reads out", lambda text: text)
 
     @action(
         "(summarize|summarise|sum up|shorten|condense|tldr|recap) {source} <how>",
-        "[<give>|what is] (a|the) [short|quick|brief] (summary|rundown|overview|recap|gist|main points|key"
-        " points|tldr) of {source}",
+        "[<give>|what is] (a|the) [short|quick|brief] (summary|gist|main points|key points) of {source}",
         "sum {source} up",
         "what is {source} about",
-        "(boil|break) {source} down",
-        "<give> the short version of {source}",
-        "[<give>|what are] the (main|key) (points|ideas) (of|in|from) {source}",
-        "(briefly|quickly) (summarize|summarise) {source}",
-        "what {source} is about",
-        "(give me|what is) {source} in (a nutshell|short|brief|a sentence)",
-        "(make|cut) {source} (shorter|down)",
     )
     def summarise(self, source: NamedSource) -> Later:
+        require_job(self.world, "summarise")
         return self._prompt_about(source, "Summarise the text above in one or two sentences.")
 
     @action(
-        "(explain|clarify|understand|break down|simplify|make sense of|walk me through|i do not understand)"
-        " [to me] [what] {source} [means] [to me] <how>",
-        "what does {source} mean",
-        "what {source} means",
-        "what is the meaning of {source}",
-        "(put|rephrase) {source} in (simple|simpler|plain) (words|terms|english|language)",
-        "what is {source} (trying to say|getting at|on about)",
-        "(talk|take) me through {source}",
+        "(explain|clarify|simplify) [to me] [what] {source} [means] [to me] <how>", "what does {source} mean"
     )
     def explain(self, source: NamedSource) -> Later:
+        require_job(self.world, "explain")
         return self._prompt_about(source, "Explain in simple words what the text above means.")
 
-    @action("{source} <so> read (it|that) <aloud>")
-    def read_it(self, source: MentionedSource) -> Later:
-        return self.read(source)
+    @action("(translate|put) {source} (into|to|in) {language}")
+    def translate_copied(self, source: NamedSource, language: Annotated[str, LANGUAGE]) -> Later:
+        require_job(self.world, "translate")
+        return self._prompt_about(source, f"Translate the text above into {language.title()}.")
 
     @action(
-        "{source} <so> ((summarize|summarise) (it|that)|sum (it|that) up|<give> (a summary|the gist)) <how>"
+        "copy (that|it|this|(the|your|that) [last] (reply|answer|result|response)) [(to|onto|into) (the|my) (clipboard|clip board)]",
+        "(put|save|paste) (that|it|(the|your) [last] (reply|answer)) (to|on|in|onto|into) (the|my) (clipboard|clip board)",
     )
-    def summarise_it(self, source: MentionedSource) -> Later:
-        return self.summarise(source)
+    def copy_reply(self) -> Outcome:
+        world, before = self.world, list[str]()
+        is_again = (last := world.dialogue.last) and last.action.name == "copy_reply" and last.mentions
+        if not (text := str(last.mentions[0]) if last and is_again else world.last_reply.strip()):
+            raise Refusal("I haven't said anything yet, so there is nothing to copy.")
 
-    @action("{source} <so> (explain (it|that)|what does (it|that) mean) <how>")
-    def explain_it(self, source: MentionedSource) -> Later:
-        return self.explain(source)
+        def copy() -> None:
+            with suppress(VoicedeskError):  # a password is not kept
+                before.append(world.read_text("clipboard"))
+            world.write_text(text)
+
+        return Answer("Copied.", copy, undo=lambda: world.write_text("".join(before)), mentions=(text,))
 
     def _prompt_about(self, source: Source, request: str) -> Later:
-        return self._with_text(source, lambda text: Answer(f'"""\n{text}\n"""\n\n{request}', is_prompt=True))
+        def prompt(text: str) -> Answer:
+            return Answer(f'"""\n{text}\n"""\n\n{request}', is_prompt=True)
 
-    def _with_text(self, source: Source, use: Callable[[str], str | Answer]) -> Later:
+        return self._with_text(source, "Asks the chat model about", prompt)
+
+    def _with_text(self, source: Source, doing: str, use: Callable[[str], str | Answer]) -> Later:
         def work() -> str | Answer:
             text = self.world.read_text(source).strip()
             if not text:
@@ -123,4 +112,4 @@ class Clipboard(Skill):
                 return f"The {source} has over {MAX_CHARACTERS:,} characters, the limit. Take a part of it."
             return use(text)
 
-        return Later(work)
+        return Later(work, f"{doing} the text of the {source}.")

@@ -1,11 +1,14 @@
 """The skill that controls the conversation itself: stopping, repeating, speaking rate and starting again."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from voicedesk.config.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
-from voicedesk.skills.skill import Answer, Outcome, Skill, action
+from voicedesk.skills.descriptions import say_reversal
+from voicedesk.skills.execution import Undo
+from voicedesk.skills.skill import Action, Answer, Outcome, Refusal, Skill, action
 
 _RATE_STEP = 0.15
 
@@ -16,7 +19,6 @@ class Control(Skill):
         "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shh|shut up"
         "|enough"
         "|that is enough|stop (please|now)|leave it|drop it|zip it|no more talking|cancel"
-        "|never mind|nevermind|forget it|forget that|forget about it"
         "|dismiss|that is all|that will do|enough already|stop (there|right there)|no more|cut it out|pipe"
         " down|hold on|i (get|got) it)",
         "again": "(say (that|it) (again|one more time|once more)|repeat"
@@ -35,9 +37,64 @@ class Control(Skill):
     def stop(self) -> Outcome:
         return ""  # by asking, the user has already ended the reply and any ringing
 
-    @action("cancel (that|it)", "undo [that|it]", fallback=True)
+    @action(
+        "(undo|un do|revert|reverse) [that|it|this|(the|that|my) last (one|thing|change|action)|what you [just] did]",
+        "(take|put|bring|change|get|set) (that|it|them|those) back",
+        "(restore|undelete) (it|that|them)",
+    )
     def undo(self) -> Outcome:
-        return "I have changed nothing. Name what you want cancelled or deleted."
+        dialogue = self.world.dialogue
+        if not dialogue.undoable:
+            raise Refusal("There is nothing to undo.")
+        undo = Undo(tuple(each for each in dialogue.undoable if each.turn == dialogue.undoable[-1].turn))
+        if not any(effect.is_reversible for effect in undo.effects):
+            raise Refusal("I can't undo that, since it was done outside voicedesk.")
+        said = say_reversal(
+            (change for effect in undo.effects for change in effect.changes), self.world.now()
+        )
+        rest = " The rest was done outside voicedesk, and stands." * (
+            not all(each.is_reversible for each in undo.effects)
+        )
+        undone = Answer(f"Undone. {said}".strip() + rest, undo)
+        if (
+            dialogue.last and dialogue.last.is_refusal and not dialogue.last.effect
+        ):  # it may be that which is meant
+            before = undo.frames[-1].answer.text
+            return Answer(
+                f"That changed nothing. Shall I undo the change before it? It was: {before}",
+                offer=lambda: undone,
+            )
+        return undone
+
+    @action(
+        "(never mind|nevermind|forget (it|that|about it)|(scratch|scrap|cancel|strike) (that|it)) [then]",
+        "i did not mean (that|to [do that])",
+    )
+    def never_mind(self) -> Outcome:
+        last = self.world.dialogue.last
+        is_change = last and last.effect and last.effect.changes and not isinstance(last.answer.act, Undo)
+        return self.undo() if is_change else self.stop()
+
+    @action("redo [that|it]", "undo (the|that) undo")
+    def redo(self) -> Outcome:
+        last = self.world.dialogue.last
+        if not (last and isinstance(undo := last.answer.act, Undo) and last.effect and last.effect.changes):
+            raise Refusal("There is nothing to redo.")
+        again = Undo((last,))
+        return Answer(" ".join(frame.answer.text for frame in undo.frames), lambda: again())
+
+    @action(
+        "(continue|go on|carry on|keep going) [reading|speaking|talking]",
+        "(keep|resume) (reading|talking)",
+        "(read|say) the rest",
+    )
+    def go_on(self) -> Outcome:
+        last, heard = self.world.dialogue.last, "".join(self.world.earlier[-1:])
+        return self.world.last_reply.removeprefix(heard).strip() or ("That was all." if last else "")
+
+    def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
+        """With nothing left unsaid, "go on" asks the chat model for more."""
+        return action.name == "go_on" and not self.go_on()
 
     @action(
         "<again>",
@@ -53,12 +110,12 @@ class Control(Skill):
         "i did not quite (catch|hear|get) that",
     )
     def repeat(self) -> Answer:
-        last, earlier = self.world.latest_answer, self.world.earlier
-        if last and last.text and not last.is_prompt:
-            return Answer(last.text, leads_to=last.leads_to)  # all of it, even if it was interrupted
-        if not earlier:
+        if not self.world.earlier:
             return Answer("I haven't said anything yet.")
-        return Answer(earlier[-1] or "I was stopped before I answered. Ask me again.")
+        last, text = self.world.dialogue.last, self.world.last_reply
+        return Answer(
+            text or "I was stopped before I answered. Ask me again.", mentions=last.mentions if last else ()
+        )
 
     @action("<again> [but] <slower>", "say (that|it) <slower>")
     def repeat_slowly(self) -> Outcome:
@@ -94,9 +151,7 @@ class Control(Skill):
         "[<speak>|go back|back] [at|to] [your|the] (normal|regular|usual) (speed|pace)", "<speak> normally"
     )
     def usual_speed(self) -> Outcome:
-        return Answer(
-            "Back to my usual pace.", partial(self.world.change_settings, speaking_rate=1.0), rate=1.0
-        )
+        return self._at_rate(1.0, "Back to my usual pace.")
 
     @action(
         "[<wish>] [start|begin|open|have|create] [a] [brand] (new|fresh) <chat>",
@@ -143,4 +198,10 @@ class Control(Skill):
         rate = round(min(max(wanted, MIN_SPEAKING_RATE), MAX_SPEAKING_RATE), 2)
         if rate == self._rate:
             return f"This is as {'slow' if wanted < rate else 'fast'} as I go."
-        return Answer(said, partial(self.world.change_settings, speaking_rate=rate), rate=rate)
+        return self._at_rate(rate, said)
+
+    def _at_rate(self, rate: float, said: str) -> Answer:
+        change, back = (
+            partial(self.world.change_settings, speaking_rate=each) for each in (rate, self._rate)
+        )
+        return Answer(said, change, rate=rate, undo=back)

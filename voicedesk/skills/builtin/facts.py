@@ -1,11 +1,16 @@
 """Facts that the user asked to have remembered."""
 
 import re
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, World, action, free_text
+from voicedesk.skills.builtin.referents import REFERENCE, described_in, has_just_answered, referents
+from voicedesk.skills.dialogue import position_in
+from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, World, action
+from voicedesk.skills.slots.text import verbatim_text
 from voicedesk.skills.store import MAX_ENTRIES_PER_KIND, Entry
+from voicedesk.skills.understanding.fillers import SMALL_WORDS
+from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import counted, in_second_person, keywords, listed, sentence
 
 _MAX_RECALLED_FACTS, _MAX_RECALLED_CHARACTERS = 3, 400
@@ -18,16 +23,87 @@ _ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
 _NO_PREPOSITION = r"^(?!.*\b(for|of|like|to) )"  # "What is my liver for?" is for the chat model
 _FOR_ADVICE = r"\b(best|ideal|options?|rights?|chances?|next|first|last|previous|question|wrong|doing)\b"
 
+_OPENING = r"(?:remember|memori[sz]e|in mind|forget|know|reference|record|fact|memory|fyi)(?: (?:this|for me|for later))*(?: that)?"
+_NOT_A_NAME = SMALL_WORDS | {
+    "back",
+    "later",
+    "when",
+    "at",
+    "in",
+    "if",
+    "not",
+    "and",
+    "tomorrow",
+    "crazy",
+    "mine",
+    "what",
+    "by",
+}
+_ASKING_WORDS = keywords(
+    "recall forgot forget told said saved stored remind kept put left leave keep hid exactly hey ok delete erase remove wipe longer anymore stop fact memory mentioned earlier give"
+)
+
 _cached_keywords = lru_cache(MAX_ENTRIES_PER_KIND)(keywords)
 
 
 def facts_about(text: str, world: World) -> list[Entry]:
-    """Returns the facts that contain every keyword of the text."""
-    if not (facts := world.store.entries("fact")) or not (wanted := keywords(text)):
+    """Returns the facts that hold every keyword of the text. "My birthday" is not "my wife's birthday"."""
+    facts, said = world.store.entries("fact"), plain(text)
+    wanted = keywords(said) - _ASKING_WORDS or keywords(" ".join({"name", "number"} & set(said.split())))
+    if not facts or not wanted:
         return []
-    if wanted == keywords("name"):
-        return [fact for fact in facts if re.search(r"\bmy name\b", fact.text, re.IGNORECASE)]
-    return [fact for fact in facts if wanted <= _cached_keywords(fact.text)]
+    found = [
+        fact for fact in facts if wanted <= _cached_keywords(fact.text) | keywords(_generic_nouns(fact.text))
+    ]
+    if "my " in f"{said} ":
+        found = [fact for fact in found if _owners(fact.text) <= wanted]
+    return found
+
+
+def _generic_nouns(fact: str) -> str:
+    return " ".join(re.findall(r"(?i)\b(?:name|number)\b", fact))
+
+
+def _owners(fact: str) -> set[str]:
+    """Returns whom a fact's subject belongs to, if that is not the user."""
+    subject = re.split(r" (?:is|are) ", plain(fact))[0]
+    return keywords(" ".join(re.findall(r"\w+(?='s\b)|(?<=\bof my )\w+|(?<=^my )\w+(?= ha[sd]\b)", subject)))
+
+
+def _read_known(span: Span) -> list[Entry] | None:
+    if re.fullmatch(REFERENCE, span.said) or position_in(span.said) is not None:
+        facts = span.world.store.entries("fact")
+        return (has_just_answered(span.world, "facts") and referents(span.world, facts, span.said)) or None
+    return facts_about(described_in(span.said) or span.said, span.world) or None
+
+
+def _read_asked_about(span: Span) -> list[Entry] | None:
+    """Reads the subject of a question. "What is a locker?" is not about the user's."""
+    is_own = re.match(r"(?:my|our|the) |\w+'s ", span.said) or has_just_answered(span.world, "facts")
+    return _read_known(span) if is_own else None
+
+
+def _read_topic(span: Span) -> str | None:
+    if re.fullmatch(REFERENCE, span.said):
+        return span.said if _read_known(span) else None
+    is_other = re.search(
+        r"\b(?:and|instructions|previous|rules|everything|timers?|alarms?|reminders?|notes?|list)\b",
+        span.said,
+    )
+    return None if is_other or (not keywords(span.said) and position_in(span.said) is None) else span.said
+
+
+def _read_name(span: Span) -> str | None:
+    words = span.said.split()
+    return (
+        span.written
+        if all(word.replace("'", "").isalpha() for word in words) and _NOT_A_NAME.isdisjoint(words)
+        else None
+    )
+
+
+def _read_statement(span: Span) -> str | None:
+    return span.written if _subject(span.written) and span.said.startswith(("my ", "our ")) else None
 
 
 def _read_unknown_subject(span: Span) -> str | None:
@@ -55,37 +131,59 @@ def _subject(fact: str) -> str:
 
 
 KnownFacts = Annotated[
-    list[Entry], Slot("What a fact is about", lambda span: facts_about(span.said, span.world) or None)
+    list[Entry] | None,
+    Slot("What a fact is about", _read_asked_about, find=lambda span: facts_about(span.said, span.world)),
 ]
-Topic = Annotated[str, free_text("What it is about", 10, unless=r"\b(and|instructions|previous|rules)\b")]
+Topic = Annotated[
+    str,
+    Slot(
+        "What it is about",
+        _read_topic,
+        10,
+        is_free=True,
+        question="What should I forget?",
+        find=lambda span: None if re.search(r"\b(everything|all)\b", span.said) else span.said,
+    ),
+]
+Fact = Annotated[
+    str,
+    verbatim_text(
+        "The fact, as the user put it",
+        unless=_NOT_A_FACT,
+        question="What should I remember?",
+        opening=_OPENING,
+    ),
+]
+OwnName = Annotated[str, Slot("A name", _read_name, 3, is_free=True)]
+Statement = Annotated[
+    str,
+    Slot(
+        "A fact about the user",
+        _read_statement,
+        None,
+        is_free=True,
+        hint="(my|our) .* (is|are) ",
+        is_verbatim=True,
+    ),
+]
+Untold = Annotated[
+    str, Slot("Something untold", _read_unknown_subject, 4, is_free=True, hint=_NO_PREPOSITION)
+]
 
 
 class Facts(Skill):
     name = "facts"
     rules: ClassVar = {
-        "whose": "(what|when|where|who|which) (is|are|was|were) (my|our)",
-        "told": "(do you (remember|know)|did i (tell you|say)|have i told you|have you"
-        " (remembered|saved|stored))",
+        "which": "(what|when|where|who|which)",
+        "told": "(do you (remember|know)|did i (tell you|say)|have i told you)",
     }
 
     @action(
-        "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget)"
-        " [this|something] [for me] [that]"
-        " {fact}",
-        "(save|store) the fact that {fact}",
-        "for future reference {fact}",
+        "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget) [this|something] [for me] [that] {fact}",
+        "(for future reference|for the record|just so you know|make a mental note|you should know) [that] {fact}",
         "{fact} [please] (remember|do not forget|memorize) (that|this|it)",
-        "(save|store) (this|that) (fact|to memory|for later) {fact}",
-        "(commit to memory|make a mental note|you should know|for the record|just so you know) [that] {fact}",
-        "(remember|save|store) (for me|for later|this for me) [that] {fact}",
-        "i (want|need) to remember that {fact}",
-        "(keep|hold on to|store) this in (mind|memory) {fact}",
-        "(i want you to know|something to remember|one to remember|fyi) [that] {fact}",
-        "{fact} (keep|bear) (that|it|this) in mind",
     )
-    def remember_fact(
-        self, fact: Annotated[str, free_text("The fact, as the user put it", unless=_NOT_A_FACT)]
-    ) -> Outcome:
+    def remember_fact(self, fact: Fact) -> Outcome:
         """Remember a fact for later conversations. Only when asked to."""
         subject, facts = _subject(fact), self.world.store.entries("fact")
         old = [
@@ -96,105 +194,78 @@ class Facts(Skill):
         said = sentence(f"I'll remember that {in_second_person(fact)}")
         if changed := [in_second_person(each.text) for each in old if each.text.lower() != fact.lower()]:
             said += f" Before, {listed(changed)}.".replace(" is ", " was ", 1).replace(" are ", " were ", 1)
-        return Answer(said, partial(self.world.store.add, Entry("fact", fact), replacing=old))
+        return Answer(said, self.world.store.adding(Entry("fact", fact), replacing=old))
 
     @action(
-        "<whose> {known}",
-        "(what|when|where|who) (is|are) the {known}",
-        "[remind me|do you remember] (what|when|where|who) (my|our|the) {known} (is|are|was)"
-        " [kept|hidden|stored]",
-        "(do you remember|remind me [of]) (my|our|the) {known}",
-        "[do you remember|remind me] where [did|do] i [put|leave|left|keep] {known}",
-        "my {known}",
-        "which {known} is mine",
-        "(what|which) {known} (do i have|am i|did i (say|tell you))",
-        "(what|where) did i (say|tell you) [my|the] {known} (is|was)",
-        "where (can i find|do (i|we) keep) [the|my] {known}",
-        "what is the (number|code) (of|for|on|to) (my|the) {known}",
-        "i (forgot|can not remember|have forgotten) [what|where] (my|the) {known} [is]",
-        "<give> my {known}",
-        "what number is my {known}",
-        "(do you recall|(can|could) you (recall|remember)) (my|our|the) {known}",
-        "(do you recall|do you remember) (what|when|where|who) (my|our|the) {known} (is|are|was)",
-        "where (is|are) (the|that|my|our) {known} (kept|hidden|stored)",
-        "where did i (say|tell you) i (put|left|keep|hid) {known}",
-        "where (have i (put|left|hidden)|did i hide) {known}",
-        "what was the {known}",
-        "(what|which) {known} (did i have|am i in|is it|was mine)",
-        "i (can not find|have lost|am looking for) (my|the) {known} where (is it|are they|did i (put"
-        "|leave) (it|them))",
+        "(my (name is|name's)|i am called|i go by|(call|refer to) me [as]|change my name to) {name} [from now on]"
     )
-    def tell(self, known: KnownFacts) -> Outcome:
-        return sentence(f"You told me that {listed([in_second_person(fact.text) for fact in known[-5:]])}")
+    def remember_name(self, name: OwnName) -> Outcome:
+        return self.remember_fact(f"my name is {name}")
+
+    @action("{fact}", fallback=True)
+    def offer_to_remember(self, fact: Statement) -> Outcome:
+        fact = fact[0].lower() + fact[1:]
+        return Answer(
+            f"Shall I remember that {in_second_person(fact)}?", offer=lambda: self.remember_fact(fact)
+        )
 
     @action(
-        "((what|when|where|who) (is|are) my|do you remember my) {matter}",
-        "where did i (put|leave) (my|the) {matter}",
-        "where did i {matter}",
+        "<which> (is|are|was|were) {known}",
+        "[remind me|do you remember] <which> {known} (is|are|was) [kept|hidden|stored]",
+        "(do you remember|remind me of) {known}",
+        "[do you remember|remind me] where [did|do] i [put|leave|left|keep] {known}",
+        "what <told> about {known}",
+        "(what|how) about {known}",
+    )
+    def tell_fact(self, known: KnownFacts = None) -> Outcome:
+        if not known:
+            raise Refusal("I don't know, since you haven't told me. Say “remember that”, and then the fact.")
+        return self._say_facts(known[-5:])
+
+    @action(
+        "(<which> (is|are) my|do you remember my) {matter}",
+        "where did i [(put|leave) (my|the)] {matter}",
         fallback=True,
     )
-    def admit(
-        self,
-        matter: Annotated[
-            str, Slot("Something untold", _read_unknown_subject, 3, is_free=True, hint=_NO_PREPOSITION)
-        ],
-    ) -> Outcome:
-        return "I don't know, since you haven't told me. Say “remember that”, and then the fact."
+    def admit(self, matter: Untold) -> Outcome:
+        return self.tell_fact(facts_about(f"my {matter}", self.world))
 
     @action(
-        "what <told> about me",
+        "what [else] <told> about me",
         "what (do you remember|have you (remembered|memorized|memorised))",
         "what (did i|have i) (ask|asked|tell|told) you to remember",
-        "what facts (do you (have|know|remember)|<told>) [about me]",
-        "<show> (my|the|your) [saved] (facts|memories)",
         "[<show>] (everything|what) you (remember|know about me) [about me]",
-        "what (things|else|facts) (do you|are you) (remember|remembering) [about me]",
-        "what have you got (stored|saved|remembered) [about me]",
-        "what is in your memory",
-        "<show> (everything|what|the things|the facts) i (asked|told|have asked|have told) you to remember",
+        "what (things|else|facts) (do you|are you) (remember|remembering|have|know) [about me]",
+        "<show> (my|the|your) [saved] (facts|memories)",
     )
     def tell_all(self) -> Outcome:
         facts = self.world.store.entries("fact")
         return self._say_facts(facts) if facts else "You haven't asked me to remember anything."
 
     @action(
-        "what (do you remember|did i (tell you|say)|have i told you) about {known}",
-        "what do you know about my {known}",
-    )
-    def tell_about(self, known: KnownFacts) -> Outcome:
-        return self.tell(known)
-
-    @action(
         "forget [about|that|what i (said|told you) about|the fact that] {topic}",
-        "(delete|remove|erase) (the fact|the memory|what you (know|remember)|what i told you)"
-        " (about|that|of) {topic}",
-        "(stop remembering|you do not need to remember|no need to remember) {topic}",
+        "(delete|remove|erase) (the fact|the memory|what you (know|remember)|what i told you) (about|that|of) {topic}",
         "(delete|remove|erase) {topic} from [your] memory",
     )
     def forget_fact(self, topic: Topic) -> Outcome:
         """Forget a remembered fact."""
-        if len(found := facts_about(topic, self.world)) == 1:
-            said = sentence(f"I've forgotten that {in_second_person(found[0].text)}")
-            return Answer(said, partial(self.world.store.remove, *found))
-        if found:
-            return Answer(f"{self._say_facts(found)} Which should I forget?", leads_to="forget")
-        return "I have no such fact to forget."
+        if not (found := _read_known(Span(topic, topic, self.world))):
+            raise Refusal("I have no such fact to forget.")
+        if found[1:]:
+            raise Refusal(
+                f"{self._say_facts(found).text} Which should I forget?", asks="topic", mentions=tuple(found)
+            )
+        said = sentence(f"I've forgotten that {in_second_person(found[0].text)}")
+        return Answer(said, self.world.store.removing(*found))
 
     @action(
-        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)]"
-        " [about me]"
+        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)|i [have] told you] [about me]"
     )
-    def confirm_clearing(self) -> Outcome:
+    def forget_all(self) -> Outcome:
         if not (facts := self.world.store.entries("fact")):
             return self.tell_all()
-        return Answer(
-            f"That deletes {counted(len(facts), 'fact')}. Are you sure?", leads_to="forget everything"
-        )
-
-    @action("forget everything <yes>")
-    def clear(self) -> Outcome:
-        facts = self.world.store.entries("fact")
-        return Answer(f"Deleted {counted(len(facts), 'fact')}.", partial(self.world.store.remove, *facts))
+        deleted = Answer(f"Deleted {counted(len(facts), 'fact')}.", self.world.store.removing(*facts))
+        return Answer(f"That deletes {counted(len(facts), 'fact')}. Are you sure?", offer=lambda: deleted)
 
     def recall(self, question: str) -> str:
         if not (facts := self.world.store.entries("fact")):
@@ -205,5 +276,6 @@ class Facts(Skill):
         told = " ".join(sentence(fact.text[:_MAX_RECALLED_CHARACTERS]) for fact in best)
         return f"(I told you earlier: {told})" if best else ""
 
-    def _say_facts(self, facts: list[Entry]) -> str:
-        return sentence(f"You told me that {listed([in_second_person(fact.text) for fact in facts])}")
+    def _say_facts(self, facts: list[Entry]) -> Answer:
+        said = sentence(f"You told me that {listed([in_second_person(fact.text) for fact in facts])}")
+        return Answer(said, mentions=tuple(facts))

@@ -1,6 +1,8 @@
 """The media skill: the system's volume, and the player that is running."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, ClassVar
 
@@ -16,6 +18,24 @@ _CONFIRMATIONS = {
     "next": "Next track.",
     "previous": "Previous track.",
 }
+_OPPOSITES: dict[media.Command, media.Command] = {
+    "play": "pause",
+    "pause": "play",
+    "next": "previous",
+    "previous": "next",
+}
+
+
+def _undoable(text: str, change: Callable[[], Callable[[], object]]) -> Answer:
+    """Returns the answer for a change that gives the means to take itself back."""
+    reversals: list[Callable[[], object]] = []
+    return Answer(text, lambda: reversals.append(change()), undo=lambda: reversals.pop()())
+
+
+def _find_level(span: Span) -> int | None:
+    """Finds a level to go to, as in "up to 90", which "up by 10" is not."""
+    found = re.search(r"\b(?:to|at|level) (?:the )?(\d+|max\w*|full|half\w*|minimum)\b", in_digits(span.said))
+    return _read_percent(replace(span, said=found[1])) if found else None
 
 
 def _read_percent(span: Span) -> int | None:
@@ -23,7 +43,10 @@ def _read_percent(span: Span) -> int | None:
     return int(found[1]) if found else _NAMED_LEVELS.get(span.said.removeprefix("the "))
 
 
-Percent = Annotated[int, Slot("A percentage, from 0 to 100", _read_percent, most_words=5)]
+Percent = Annotated[
+    int, Slot("A percentage, from 0 to 100", _read_percent, most_words=5, question="To what level?")
+]
+Level = Annotated[int | None, Slot("A level", _read_percent, most_words=5, find=_find_level)]
 Direction = Annotated[
     str,
     choice(
@@ -63,9 +86,8 @@ class Media(Skill):
     )
     def change_volume(self, way: Direction, amount: Percent = _STEP_PERCENT) -> Outcome:
         """Turn the computer's volume up or down."""
-        return Answer(
-            f"Volume {way}.", partial(media.change_volume, min(amount, 100) * (1 if way == "up" else -1))
-        )
+        step = min(amount, 100) * (1 if way == "up" else -1)
+        return _undoable(f"Volume {way}.", partial(media.change_volume, step))
 
     @action(
         "[speak|talk] [<bit>] louder",
@@ -77,8 +99,8 @@ class Media(Skill):
         "<volume> is [<bit>] too (low|quiet|soft)",
         "pump it up",
     )
-    def louder(self) -> Outcome:
-        return self.change_volume("up")
+    def louder(self, level: Level = None) -> Outcome:
+        return self.change_volume("up") if level is None else self.set_volume(level)
 
     @action(
         "[speak|talk] [<bit>] (quieter|softer|more quietly)",
@@ -88,8 +110,8 @@ class Media(Skill):
         "keep it down",
         "quiet (down|it down)",
     )
-    def quieter(self) -> Outcome:
-        return self.change_volume("down")
+    def quieter(self, level: Level = None) -> Outcome:
+        return self.change_volume("down") if level is None else self.set_volume(level)
 
     @action(
         "[set|turn|put|change|make|lower|raise|increase|decrease|reduce|bring|drop|adjust|crank] [up|down]"
@@ -105,7 +127,7 @@ class Media(Skill):
         """Set the computer's volume."""
         if level > 100:
             return "The volume goes from 0 to 100 percent."
-        return Answer(f"Volume set to {level} percent.", partial(media.set_volume, level))
+        return _undoable(f"Volume set to {level} percent.", partial(media.set_volume, level))
 
     @action("[turn|put|crank] (<volume>|it) ({way} all the way|all the way {way})")
     def set_furthest(self, way: Direction) -> Outcome:
@@ -123,7 +145,7 @@ class Media(Skill):
         "(turn|shut) off all [the] sound[s]",
     )
     def mute(self) -> Outcome:
-        return Answer("Muted.", partial(media.set_muted, True))
+        return Answer("Muted.", partial(media.set_muted, True), undo=partial(media.set_muted, False))
 
     @action(
         "(unmute|un mute) [it|<volume>]",
@@ -135,7 +157,9 @@ class Media(Skill):
         "turn the volume back on",
     )
     def unmute(self) -> Outcome:
-        return Answer("The sound is on.", partial(media.set_muted, False))
+        return Answer(
+            "The sound is on.", partial(media.set_muted, False), undo=partial(media.set_muted, True)
+        )
 
     @action(
         "{command} <music>",
@@ -144,7 +168,11 @@ class Media(Skill):
     )
     def control_playback(self, command: Command) -> Outcome:
         """Play, pause or skip in the music or video player that is open."""
-        return Answer(_CONFIRMATIONS[command], partial(media.control, command))
+        return Answer(
+            _CONFIRMATIONS[command],
+            partial(media.control, command),
+            undo=partial(media.control, _OPPOSITES[command]),
+        )
 
     @action(
         "pause [it|that|this]",

@@ -1,143 +1,190 @@
 """The notes skill: taking, reading and deleting notes."""
 
-from functools import partial
+import re
+from dataclasses import replace
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, action, choice, free_text
+from voicedesk.skills.builtin.referents import REFERENCE, SEVERAL, described_in, has_just_answered, referents
+from voicedesk.skills.dialogue import position_in
+from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action
+from voicedesk.skills.slots.text import verbatim_text
 from voicedesk.skills.store import Entry
-from voicedesk.skills.wording import counted, keywords, sentence
+from voicedesk.skills.understanding.mood import is_a_value
+from voicedesk.skills.wording import counted, keywords, listed, sentence
 
 _MAX_NOTES_READ = 10
-# Words of the request itself, or a wish to have something written by the chat model.
-_NOT_A_NOTE = (
-    r"^(that|saying|of|to self|down|for me|please)$|^(thanking|asking|telling|apologi[sz]ing|inviting"
-    r"|explaining|to (my|a|the) |for (my|a|the) |(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) "
-    r"|(some|a few|three|five|ten|\d+) (\w+ )?(ideas|tips|ways|reasons|names|rhymes|examples|facts))"
+_ONLY_THE_COMMAND = r"^(that|this|it|saying|of|of (that|this)|to self|down|for me|please|something)$"
+# These ask the chat model to write something.
+_FOR_SOMEONE_ELSE = (
+    r"^(?!to (my)?self)(to|for|thanking|asking|telling|apologi[sz]ing|inviting|explaining|about)\b"
+    r"|^(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) |^an? (\w+ )?(poem|story|joke|recipe|letter|list)\b"
+    r"|^(some|a few|three|five|ten|\d+) (\w+ )?(ideas|tips|ways|reasons|names|rhymes|examples|facts)"
 )
+_OPENING = r"(?:notes?|memo|down|jot)(?: (?:down|for me|for later|to (?:my)?self|please|this|says|saying|of))*(?: that)?"
+_ABOUT = r"(?:about|on|for|with|mentioning|(?:that|which) (?:says|mentions)|saying|regarding|where i mention(?:ed)?)"
+_PHRASE = re.compile(
+    rf"(?P<all>all (?:of )?|any |every |both )?(?P<the>the |my |that |this |those |our )?(?P<before>(?:\S+ ){{0,3}})note(?P<plural>s)?"
+    rf"(?P<mine> i (?:have )?(?:just )?(?:made|took|taken|wrote|written|left|saved))?(?: {_ABOUT} (?P<topic>.+))?"
+)
+_ALL, _LAST = "all", "last"
 
-Topic = Annotated[
-    str, free_text("Words that the note holds", 8, unless=r"^(last|latest|first|newest|most recent|me|now)$")
+
+def _read_which(span: Span) -> str | None:
+    """Reads which notes are meant: "" for the note, "all", a reference, or the words that they hold."""
+    if found := _PHRASE.fullmatch(span.said):
+        before = found["before"].strip()
+        if re.search(r"\b(?:an?|the|my|of|in|to|on|me|is|are|what|how)\b", before) or (
+            before and not found["the"]
+        ):
+            return None
+        if which := f"{before} {found['topic'] or ''}".strip():
+            return which
+        if found["all"] or found["plural"]:
+            return _ALL
+        return _LAST if "just" in (found["mine"] or "") or found["the"] in ("that ", "this ") else ""
+    is_reference = re.fullmatch(REFERENCE, span.said) or position_in(span.said) is not None
+    topic = described_in(span.said)
+    if has_just_answered(span.world, "notes"):
+        notes = span.world.store.entries("note")
+        return (
+            span.said
+            if is_reference and referents(span.world, notes, span.said)
+            else None
+            if is_reference
+            else topic
+        )
+    return None
+
+
+def _revise_which(span: Span, earlier: str | None) -> str | None:
+    topic = re.sub(rf"^{_ABOUT} ", "", span.said)
+    is_held = any(keywords(topic) <= keywords(note.text) for note in span.world.store.entries("note"))
+    which = _read_which(span)
+    return (
+        which if which is not None else topic if keywords(topic) and is_held and is_a_value(topic) else None
+    )
+
+
+def _find_which(span: Span) -> str | None:
+    if found := re.search(
+        r"\b(?:about|mentioning|mentions|regarding|says|saying|notes? (?:on|for|with)) (.+?)(?: please| for me)?$",
+        span.said,
+    ):
+        return found[1]
+    words = span.said.split()
+    phrases = (
+        " ".join(words[start : index + 1])
+        for index, word in enumerate(words)
+        if word in ("note", "notes")
+        for start in range(index + 1)
+    )
+    return next(
+        (which for each in phrases if (which := _read_which(replace(span, said=each))) is not None), None
+    )
+
+
+_TEXT = verbatim_text(
+    "The note", unless=_ONLY_THE_COMMAND, question="What should the note say?", opening=_OPENING
+)
+Text = Annotated[str, _TEXT]
+OwnText = Annotated[
+    str, verbatim_text("The note", unless=f"{_ONLY_THE_COMMAND}|{_FOR_SOMEONE_ELSE}", opening=_OPENING)
 ]
-Position = Annotated[str, choice("Which one", last="latest|newest|most recent|previous", first="oldest")]
+Which = Annotated[
+    str,
+    Slot(
+        "Which, such as: my notes, the note about Ann",
+        _read_which,
+        is_free=True,
+        revise=_revise_which,
+        find=_find_which,
+    ),
+]
 
 
 class Notes(Skill):
     name = "notes"
     rules: ClassVar = {
-        "take": "[<wish>] ((take|make|add|create|write|save|leave|start|record|jot down|take down|keep|store"
-        "|log|put down|dictate|jot|scribble|stick|pop) [me|myself] (a|this|a new|a quick"
-        "|another) note [in|down] [to self|to myself|for me|for myself|for later]|new note"
-        "|note to self|take note|make note"
-        "|(note|write|jot|take) (this|that|something) down [for me]|(note|jot|write|put|take) down"
-        "|(make|take) a note of (this|that)|quick note|note for later|<give> a note"
-        "|(save|capture|record) (a|this) (thought|idea|memo) [for me]|(take|make) a memo|scribble down)",
-        "about": "[i (made|took|wrote|left|saved)] (about|on|for|with|mentioning|that says|saying|regarding"
-        "|(where|in which) i (mention|mentioned|talk about)|that mentions)",
+        "take": "[<wish>] ((take|make|add|create|save|start|record|jot down|take down|keep|store|dictate|jot) [me|myself]"
+        " (a|this|a new|a quick|another) note [in|down] [to self|to myself|for me|for myself|for later]"
+        "|(new|another|quick) note|note to self|(take|make) note|(note|write|jot|take) (this|that) down [for me]"
+        "|(make|take) a note of this|(take|make) a memo)",
+        "that": "(that|saying|saying that|that says)",
     }
 
     @action(
-        "<take> [that|saying|saying that|that says|of|the following] {text}",
-        "note [that|this|the following] {remark}",
+        "<take> [<that>|of|the following] {text}",
+        "<take>",
+        "note [down] that {text}",
+        "(write|put|take|jot) down that {text}",
+        "(write|leave) [me|myself] a note [to self|to myself] <that> {text}",
         "(add|save|put) {text} (to|in|into) [my|the] notes",
-        "(add|save|put) (to|in) [my|the] notes [that] {text}",
-        "save {text} as a note",
-        "{text} (make a note of|note|note down|write down|jot down) (that|it)",
-        "{text} (write|jot|note) (that|it) down",
-        "(write|jot|note) {text} down",
-        "(add|save|put) this (to|in) my notes {text}",
-        "(write|jot) [down] in my notes [that] {text}",
-        "save this as a note {text}",
+        "(add|save|put) [this] (to|in) [my|the] notes [that] {text}",
+        "{text} (make a note of|note down|write down|jot down) that",
     )
-    def take(
-        self,
-        text: Annotated[str, free_text("The note", unless=_NOT_A_NOTE)] = "",
-        remark: Annotated[
-            str, free_text("The note", unless=r"^(to self|taking|values?|names?|this down|down)\b|^\S+$")
-        ] = "",
-    ) -> Outcome:
-        return self.add_note(text or remark)
-
-    @action()
-    def add_note(self, text: Annotated[str, free_text("The note")]) -> Outcome:
+    def add_note(self, text: Text) -> Outcome:
         """Save a note."""
-        return Answer(f"Noted: {sentence(text)}", partial(self.world.store.add, Entry("note", text)))
+        return Answer(f"Noted: {sentence(text)}", self.world.store.adding(Entry("note", text)))
 
-    @action("<take>")
-    def ask_text(self) -> Outcome:
-        return Answer("What should the note say?", leads_to="take a note")
+    @action("(jot|note) down {text}", "(write|leave) [me|myself] a note [to self|to myself] {text}")
+    def add_own_note(self, text: OwnText) -> Outcome:
+        return self.add_note(text)
 
     @action(
-        "<show> [all] [of] (my|the) notes [back] [to me|aloud|out loud] [<about> {topic}]",
-        "(read|list|show) notes",
-        "(<show>|find|what was) (my|the) note [<about> {topic}]",
-        "(what|which|how many) notes (do i have|have i (got|taken|made|saved)|did i (take|make))"
-        " [<about> {topic}]",
-        "(do i have|have i got|are there) (any|a) note[s] [<about> {topic}]",
-        "what (is|do i have) in my notes",
-        "what (do|does) my note[s] say [<about> {topic}]",
-        "what did i (note|note down|write down|jot down) [<about> {topic}]",
-        "what did i write about {topic}",
-        "search my notes for {topic}",
-        "(<show>|find) [any|my] notes <about> {topic}",
-        "what (was|did) (my|the|that) note <about> {topic} [say]",
-        "what does (my|the) note <about> {topic} say",
-        "(<show>|find) (my|the) {topic} note",
-        "what have i (noted|written|jotted) [down]",
-        "<show> what i (noted|wrote down|jotted down|have noted)",
-        "(did i (make|take|write|leave)|is there) a note <about> {topic}",
-        "(is there|do i have) anything in my notes [<about> {topic}]",
-        "my notes",
-        "(what|which) notes (are there|(have i|did i) (left|leave|written|write|save))",
-        "what (did|have) i (put|write|written|say|save|got) in my notes [<about> {topic}]",
-        "(look|search|check) [in|through] my notes (for|<about>) {topic}",
-        "<show> (the|any) notes i [have] (took|taken|made|saved|written|wrote|have)",
-        "what (did|does) (my|the) {topic} note say",
-        "[<show>] what is in my notes",
-        "(any|got any) notes [<about> {topic}]",
-        "(did|have) i (write|written|note|noted|jot|jotted) (anything|something) [down] <about> {topic}",
+        "((make|take) a note of|note|note down|write down) (that|it)",
+        "(save|keep) (that|it) (as a note|(to|in) my notes)",
     )
-    def read_notes(self, topic: Topic = "") -> Outcome:
+    def note_last_reply(self) -> Outcome:
+        if not (text := self.world.last_reply.strip()):
+            return Answer("What should the note say?", leads_to="take a note:")
+        return self.add_note(text)
+
+    @action(
+        "(<show>|find|what was|what (is|do i have) in) {which} [back] [to me|aloud|out loud]",
+        "what (does|did|do) {which} say",
+        "(do i have|have i got|are there|is there) [a] {which}",
+        "(what|which|how many) {which} (do i have|have i (got|taken|made|saved)|did i (take|make))",
+    )
+    def read_notes(self, which: Which = _ALL) -> Outcome:
         """Read the user's notes, or those on a topic."""
-        found = self._find(topic)
-        newest = f" Here are the last {_MAX_NOTES_READ}." * (len(found) > _MAX_NOTES_READ)
-        texts = " ".join(sentence(note.text) for note in found[-_MAX_NOTES_READ:])
-        return f"You have {counted(len(found), 'note')}{f' about {topic}' * bool(topic)}.{newest} {texts}"
+        found = self._find(which, loosely=True)
+        shown = found[-_MAX_NOTES_READ:]
+        texts = " ".join(sentence(note.text) for note in shown)
+        if len(found) == 1 and which not in ("", _ALL):
+            return Answer(f"The note says: {texts}", mentions=tuple(shown))
+        newest = f" Here are the last {_MAX_NOTES_READ}." * (found != shown)
+        return Answer(f"You have {counted(len(found), 'note')}.{newest} {texts}", mentions=tuple(shown))
 
-    @action(
-        "(<show>|what was) (my|the) {place} note [back] [i (took|made|wrote|saved)]",
-        "what (does|did|is) (my|the) {place} note say",
-    )
-    def read_one(self, place: Position) -> Outcome:
-        return f"Your {place} note says: {sentence(self._find('')[0 if place == 'first' else -1].text)}"
+    @action("<delete> {which}", "i (do not|no longer) need {which}")
+    def delete_note(self, which: Which = "") -> Outcome:
+        found = self._find(which)
+        if which == _ALL or re.fullmatch(SEVERAL, which):
+            deleted = Answer(f"Deleted {counted(len(found), 'note')}.", self.world.store.removing(*found))
+            return Answer(f"That deletes {counted(len(found), 'note')}. Are you sure?", offer=lambda: deleted)
+        if found[1:] and not which:
+            found = referents(self.world, found, "that") or found
+        if found[1:]:
+            texts = listed([f"“{note.text[:80]}”" for note in found[-_MAX_NOTES_READ:]], "or")
+            raise Refusal(f"Which note: {texts}?", asks="which", mentions=tuple(found[-_MAX_NOTES_READ:]))
+        return Answer(f"Deleted the note: {sentence(found[0].text)}", self.world.store.removing(*found))
 
-    @action(
-        "<delete> <the> [{place}] note [i [just] (took|made|wrote|saved)]",
-        "<delete> <the> note <about> {topic}",
-        "<delete> <the> {topic} note",
-        "i (do not|no longer) need <the> ({topic} note|note <about> {topic})",
-    )
-    def delete(self, place: Position = "last", topic: Topic = "") -> Outcome:
-        found = self._find(topic)
-        if topic and len(found) > 1:
-            return f"You have {len(found)} notes about {topic}. Say more of the one to delete."
-        note = found[0 if place == "first" else -1]
-        return Answer(f"Deleted the note: {sentence(note.text)}", partial(self.world.store.remove, note))
-
-    @action("<delete> [all] [of] [my|the] notes")
-    def confirm_clearing(self) -> Outcome:
-        question = f"That deletes {counted(len(self._find('')), 'note')}. Are you sure?"
-        return Answer(question, leads_to="delete all my notes")
-
-    @action("<delete> all my notes <yes>")
-    def clear(self) -> Outcome:
-        found = self._find("")
-        return Answer(f"Deleted {counted(len(found), 'note')}.", partial(self.world.store.remove, *found))
-
-    def _find(self, topic: str) -> list[Entry]:
-        wanted = keywords(topic)
-        found = [
-            note for note in self.world.store.entries("note") if not topic or wanted & keywords(note.text)
-        ]
+    def _find(self, which: str, *, loosely: bool = False) -> list[Entry]:
+        """Returns the notes that hold every word given. With `loosely`, one word will do if none has all."""
+        if not (notes := self.world.store.entries("note")):
+            raise Refusal("You have no notes.")
+        if which in ("", _ALL):
+            return notes
+        if (referred := referents(self.world, notes, which)) is not None:
+            if not referred:
+                raise Refusal("You have no such note.")
+            return referred
+        wanted = keywords(which)
+        found = [note for note in notes if wanted and wanted <= keywords(note.text)]
+        if not found and loosely and (near := [note for note in notes if wanted & keywords(note.text)]):
+            texts = " ".join(sentence(note.text) for note in near[-3:])
+            raise Refusal(
+                f"You have no note about {which}. The nearest is: {texts}", mentions=tuple(near[-3:])
+            )
         if not found:
-            raise Refusal(f"You have no notes{f' about {topic}' * bool(topic)}.")
-        return [note for note in found if not topic or wanted <= keywords(note.text)] or found
+            raise Refusal(f"You have no note about {which}.")
+        return found

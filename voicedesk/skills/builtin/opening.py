@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from urllib.parse import urlsplit
 
 from voicedesk.desktop import launcher
-from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, action, free_text
+from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action, free_text
 from voicedesk.skills.understanding.asr_corrections import sounds_like
 from voicedesk.skills.understanding.words import plain
 
@@ -41,8 +41,17 @@ def _read_application(span: Span) -> launcher.Application | None:
     return next(chain(named, kinds, parts, sound_alikes), None)
 
 
+def _find_application(span: Span) -> launcher.Application | None:
+    """Finds an application by its exact name, since any word of a request might resemble one."""
+    named = [each for each in launcher.applications() if f" {plain(each.name)} " in f" {span.said} "]
+    return max(named, key=lambda each: len(each.name), default=None)
+
+
 Address = Annotated[str, Slot("A web address, such as example.org", _read_address)]
-Program = Annotated[launcher.Application, Slot("An installed application's name", _read_application, 5)]
+Program = Annotated[
+    launcher.Application | None,
+    Slot("An installed application's name", _read_application, 5, find=_find_application),
+]
 
 
 class Opening(Skill):
@@ -64,8 +73,10 @@ class Opening(Skill):
         "(<give>|show me) [the|my|a] {application} [<app>|window]",
         changes_outside=True,
     )
-    def open_application(self, application: Program) -> Outcome:
+    def open_application(self, application: Program = None) -> Outcome:
         """Open an installed application."""
+        if not application:
+            raise Refusal("I can't find that application. I can open installed ones, and web addresses.")
         return Answer(f"Opening {application.name}.", partial(launcher.launch, application))
 
     @action(

@@ -1,62 +1,142 @@
-"""Fixed answers, in other languages, where a chat model would invent the time, the weather or a timer."""
+"""Fixed answers in other languages, where a chat model would invent the time, or cannot speak the language."""
 
 import re
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
 
-from voicedesk.skills.skill import Skill, Slot, Span, action
+from voicedesk.skills.builtin.jobs import able_model, model_can
+from voicedesk.skills.skill import Action, Skill, Slot, Span, action
+from voicedesk.text.languages.identify import identify
 
-# The patterns are matched against words without accents or punctuation.
-_ANSWERS = {
-    r"wie (spat|viel uhr) (ist es|haben wir)( jetzt| gerade)?": "Es ist {} Uhr.",
-    r"(quelle heure est il|il est quelle heure)( maintenant)?": "Il est {}.",
-    r"que horas? (es|son)( ahora)?": "La hora es {}.",
-    r"che (ore sono|ora e)( adesso)?": "Sono le ore {}.",
-    r"que horas sao( agora)?": "Agora são {}.",
-    r"wie (ist|wird) (heute |morgen )?das wetter.*|(regnet es|wird es) (heute|morgen)( regnen)?": (
-        "Nach dem Wetter kannst du mich bisher nur auf Englisch fragen."
+
+class _Wording(NamedTuple):
+    asks_the_time: str
+    """This and `asks_a_skill` are patterns, for words without accents or punctuation."""
+    asks_a_skill: str
+    time: str
+    english_only: str
+    lacking: str
+    model_cannot: str
+    other_model: str
+    larger_model: str
+
+
+_WORDINGS = {
+    "de": _Wording(
+        r"wie (spat|viel uhr) (ist es|haben wir)( jetzt| gerade)?",
+        r"wie (ist|wird) (\w+ )?das wetter.*|(stelle?|setze?|starte|losche?)( \w+){0,6} (timer|wecker).*|(erinnere|wecke?) mich .*",
+        "Es ist {time} Uhr, am {day}.{month}.{year}.",
+        "Das verstehe ich bisher nur auf Englisch. Ich habe nichts geändert.",
+        "Das kann ich nicht, und ich schlage nichts im Internet nach.",
+        "{} antwortet auf Deutsch nicht zuverlässig. Bitte frag auf Englisch.",
+        "Oder wähle {} auf der Seite „Models“.",
+        "Ein größeres Modell auf der Seite „Models“ kann es vielleicht.",
     ),
-    r"quel temps (fait|fera t) il.*|quelle est la meteo.*|va t il pleuvoir.*": (
-        "Pour l’instant, je ne donne la météo qu’en anglais."
+    "fr": _Wording(
+        r"(quelle heure est il|il est quelle heure)( maintenant)?",
+        r"quel temps (fait|fera t) il.*|(mets|lance|regle|supprime|annule)( \w+){0,3} (minuteur|reveil).*|(rappelle|reveille) moi .*",
+        "Il est {time}, le {day}/{month}/{year}.",
+        "Pour l’instant, je ne comprends cela qu’en anglais. Je n’ai rien changé.",
+        "Je ne peux pas faire cela, et je ne cherche rien en ligne.",
+        "{} ne répond pas de façon fiable en français. Posez la question en anglais.",
+        "Ou choisissez {} sur la page « Models ».",
+        "Un modèle plus grand, sur la page « Models », y arrivera peut-être.",
     ),
-    r"que tiempo (hace|hara|va a hacer).*|como esta el (tiempo|clima).*|va a llover.*": (
-        "Por ahora solo puedo dar el tiempo en inglés."
+    "es": _Wording(
+        r"que horas? (es|son)( ahora)?",
+        r"que tiempo (hace|hara).*|(pon|ponme|inicia|cancela) \w+ (temporizador|alarma).*|(recuerdame|despiertame) .*",
+        "La hora es {time}, del {day}/{month}/{year}.",
+        "Por ahora solo entiendo eso en inglés. No he cambiado nada.",
+        "No puedo hacer eso, y no busco nada en internet.",
+        "{} no responde de forma fiable en español. Pregunta en inglés.",
+        "O elige {} en la página «Models».",
+        "Quizá pueda un modelo más grande, en la página «Models».",
     ),
-    r"che tempo (fa|fara|c'e).*|com'e il (tempo|meteo).*|piovera.*": (
-        "Per ora posso dare il meteo solo in inglese."
+    "it": _Wording(
+        r"che (ore sono|ora e)( adesso)?",
+        r"che tempo (fa|fara).*|com'e il tempo.*|(imposta|metti|avvia|annulla) \w+ (timer|sveglia).*|(ricordami di|svegliami) .*",
+        "Sono le ore {time} del {day}/{month}/{year}.",
+        "Per ora lo capisco solo in inglese. Non ho cambiato nulla.",
+        "Non posso farlo, e non cerco nulla in rete.",
+        "{} non risponde in modo affidabile in italiano. Chiedi in inglese.",
+        "Oppure scegli {} nella pagina «Models».",
+        "Forse ci riesce un modello più grande, nella pagina «Models».",
     ),
-    r"como (esta|vai estar) o (tempo|clima).*|que tempo (faz|fara).*|vai chover.*": (
-        "Por enquanto, só posso dar a previsão do tempo em inglês."
-    ),
-    r"(stelle?|setze?|starte|losche?|stoppe)( \w+){0,6} (timer|wecker).*|(erinnere|wecke?) mich .*": (
-        "Timer und Wecker verstehe ich bisher nur auf Englisch. Ich habe nichts geändert."
-    ),
-    r"(mets|lance|regle|supprime|annule)( \w+){0,3} (minuteur|minuterie|reveil).*"
-    r"|(rappelle moi (de|dans|a)|reveille moi) .*": (
-        "Je ne comprends les minuteurs et les rappels qu’en anglais. Je n’ai rien changé."
-    ),
-    r"(pon|ponme|inicia|cancela) (un|una|el|la) (temporizador|alarma).*|(recuerdame|despiertame) .*": (
-        "Solo entiendo los temporizadores y las alarmas en inglés. No he cambiado nada."
-    ),
-    r"(imposta|metti|avvia|annulla|cancella) (un|una|il|la) (timer|sveglia).*|(ricordami di|svegliami) .*": (
-        "Capisco i timer e le sveglie solo in inglese. Non ho cambiato nulla."
-    ),
-    r"(defin[ae]|coloque|inici[ae]|cri[ae]|cancel[ae]) (um|o) (temporizador|timer|alarme).*"
-    r"|(me (lembre|acorde)|(lembre|acorde) me) .*": (
-        "Só entendo temporizadores e alarmes em inglês. Não mudei nada."
+    "pt": _Wording(
+        r"que horas sao( agora)?",
+        r"como esta o tempo.*|vai chover.*|(defin[ae]|coloque|cancel[ae]) \w+ (temporizador|timer|alarme).*|(lembre|acorde) me .*",
+        "Agora são {time}, do dia {day}/{month}/{year}.",
+        "Por enquanto, só entendo isso em inglês. Não mudei nada.",
+        "Não consigo fazer isso, e não pesquiso nada na internet.",
+        "{} não responde de forma confiável em português. Pergunte em inglês.",
+        "Ou escolha {} na página “Models”.",
+        "Talvez um modelo maior consiga, na página “Models”.",
     ),
 }
+_OTHER_LANGUAGE = (
+    "{} answers reliably only in English. Ask in English, or try a larger model on the Models page."
+)
+_ELSEWHERE = r"\b(?:in|a|en|em|no|na|au|aux) [A-ZÀ-Ý]"  # a place, whose time this is not
 
 
-def _answer_to(span: Span) -> str | None:
-    return next((answer for asked, answer in _ANSWERS.items() if re.fullmatch(asked, span.said)), None)
+def _language_slot(field: str) -> Slot:
+    """Returns a slot for a whole request, whose value is its language."""
+    patterns = {language: getattr(wording, field) for language, wording in _WORDINGS.items()}
+
+    def read(span: Span) -> str | None:
+        return next(
+            (language for language, pattern in patterns.items() if re.fullmatch(pattern, span.said)), None
+        )
+
+    def find(span: Span) -> str | None:
+        return language if (language := identify(span.written)) in _WORDINGS else None
+
+    return Slot("A request", read, 20, hint="|".join(patterns.values()), find=find)
+
+
+TimeRequest = Annotated[str, _language_slot("asks_the_time")]
+SkillRequest = Annotated[str, _language_slot("asks_a_skill")]
+Elsewhere = Annotated[
+    bool,
+    Slot(
+        "Whether it names a place",
+        lambda span: None,
+        find=lambda span: bool(re.search(_ELSEWHERE, span.written)) or None,
+    ),
+]
 
 
 class OtherLanguages(Skill):
     name = "languages"
 
-    @action("{answer}")
-    def reply(
-        self, answer: Annotated[str, Slot("A request", _answer_to, 20, hint="|".join(_ANSWERS))]
-    ) -> str:
+    @action("{language}")
+    def foreign_time(self, language: TimeRequest, elsewhere: Elsewhere = False) -> str:
         now = self.world.now()
-        return answer.format(f"{now.hour}:{now.minute:02}")
+        said = _WORDINGS[language].time.format(
+            time=f"{now.hour}:{now.minute:02}", day=now.day, month=now.month, year=now.year
+        )
+        return self.foreign_skill(language) if elsewhere else said
+
+    @action("{language}")
+    def foreign_skill(self, language: SkillRequest) -> str:
+        return _WORDINGS[language].english_only
+
+    @action()
+    def foreign_lacking(self, language: SkillRequest) -> str:
+        return _WORDINGS[language].lacking
+
+    @action()
+    def beyond_the_model(self, language: SkillRequest) -> str:
+        name = self.world.models()["llm"].name
+        if not (wording := _WORDINGS.get(language)):
+            return _OTHER_LANGUAGE.format(name)
+        offer = wording.other_model.format(able) if (able := able_model(language)) else wording.larger_model
+        return f"{wording.model_cannot.format(name)} {offer}"
+
+    def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
+        return "language" not in values
+
+    def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
+        language = identify(request)
+        is_beyond = language and language != "en" and not model_can(self.world, language)
+        return (self.action_named("beyond_the_model"), {"language": language}) if is_beyond else None

@@ -1,49 +1,128 @@
 """The weather, which is off until the user turns it on."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.open_meteo import Forecast, OpenMeteo
-from voicedesk.skills.skill import Later, Outcome, Skill, Slot, Span, action, choice, free_text
+from voicedesk.skills.open_meteo import Day, Forecast, OpenMeteo
+from voicedesk.skills.skill import Later, Outcome, Refusal, Skill, Slot, Span, action, choice
 from voicedesk.skills.slots.dates import read_date, say_day
+from voicedesk.skills.slots.moments import find_moments
+from voicedesk.skills.slots.numbers import in_digits
+from voicedesk.skills.slots.spans import find_spans
+from voicedesk.skills.slots.zones import find_place
+from voicedesk.skills.understanding.mood import is_a_value
+from voicedesk.skills.understanding.words import Words
 
 _OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
 _NOT_A_PLACE = (
     r"\b(a|an|general|usually|typically|winter|summer|spring|autumn|fall|january|february|march|april|may"
     r"|june"
     r"|july|august|september|october|november|december|mars|venus|jupiter|saturn|moon|sun|space|core|in|on|at"
-    r"|during|of|for|to|oven|fridge|my|room|here|\d+|celsius|fahrenheit|kelvin|desert|and|like)\b"
+    r"|during|of|for|to|oven|fridge|my|room|here|\d+|celsius|fahrenheit|kelvin|desert|and|like|all|any"
+    r"|me|it|this|that|next|later|now|today|tomorrow|tonight|week|weekend|days?|time|while|area|town|city|work|school"
+    r"|outside|out|there|forecast|weather|rain|snow|sun|wind|temperature|is|be|will|i|please|right|moment|degrees)\b"
+    r"|^(?:the|us)$"
 )
+_HOME = r"here|home|back home|at home|back here"
+_DAYS_AHEAD = 7
 
 
-def _read_day(span: Span) -> int | None:
-    """Reads a day, as the number of days from today."""
+def _read_days(span: Span) -> range | None:
+    """Reads a day or a run of days, as numbers of days from today."""
     today = span.world.now().date()
-    said = re.sub(r"^(on|for) | (morning|afternoon|evening|night)$", "", span.said)
-    if re.fullmatch(r"this|tonight|overnight|later( today| on)?|this week|the (day|week)|today's", said):
-        return 0
-    day = read_date(said.removesuffix("'s").replace("at the", "the").replace("over the", "the"), today)
-    is_near = day and 0 <= (day - today).days < 20 and not re.fullmatch(r"[a-z]+(uary|ber)", said)
-    return (day - today).days if day and is_near else None
+    said = re.sub(
+        r"^(?:on|for|at|over|during) | (?:morning|afternoon|evening|night)$|'?s$",
+        "",
+        in_digits(span.said).replace("days", "days "),
+    )
+    said, to_sunday = said.strip(), 6 - today.weekday()
+    if re.fullmatch(r"tonight|overnight|later(?: today| on)?|the day", said) or (
+        said == "this" and span.said != said
+    ):
+        return range(1)
+    if re.fullmatch(r"(?:the |this )?(?:coming )?weekend", said):
+        return range(max(0, to_sunday - 1), to_sunday + 1)
+    if re.fullmatch(r"(?:the rest of )?(?:this|the) week", said):
+        return range(to_sunday + 1 if to_sunday > 1 else _DAYS_AHEAD + 1)
+    if found := re.fullmatch(r"next week(end)?", said):
+        return range(to_sunday + (6 if found[1] else 1), to_sunday + 8)
+    if found := re.fullmatch(
+        r"(?:the )?(?:next |coming )?(?:(\d\d?|few) days?|(?:1 )?week(?:ly| ahead)?)", said
+    ):
+        return range(_DAYS_AHEAD if not found[1] else 3 if found[1] == "few" else max(1, int(found[1])))
+    day = read_date(said, today) or read_date(span.said, today)
+    is_near = (
+        day
+        and 0 <= (day - today).days < 20
+        and not re.fullmatch(r"[a-z]+(uary|ber)|march|april|may|june|july|august", said)
+    )
+    return range((day - today).days, (day - today).days + 1) if day and is_near else None
 
 
-Day = Annotated[int | None, Slot("A day, such as tomorrow or Friday. Leave out for now", _read_day, 6)]
-Town = Annotated[str, free_text("A town. Leave out for the user's own", 4, unless=_NOT_A_PLACE)]
-Precipitation = Annotated[str, choice("What may fall", rain="raining|rainy|wet", snow="snowing|snowy")]
+def _find_days(span: Span) -> range | None:
+    found = find_spans(
+        Words(span.written), lambda said, written: _read_days(Span(said, written, span.world)), 6
+    )
+    return (
+        range(min(each.value.start for each in found), max(each.value.stop for each in found))
+        if found
+        else None
+    )
+
+
+def _read_town(span: Span) -> str | None:
+    if re.fullmatch(_HOME, span.said):
+        return ""
+    is_time = find_moments(Words(span.said), span.world.now().date()) and not find_place(span.said)
+    return (
+        None if is_time or re.search(_NOT_A_PLACE, span.said) or not is_a_value(span.said) else span.written
+    )
+
+
+def _find_town(span: Span) -> str | None:
+    """Finds the name after "in", or else a well-known place. Only such a name is ever sent to the service."""
+    words = Words(span.written)
+    for first in (
+        index + 1 for index in range(len(words) - 1) if words[index] in ("in", "for", "near", "at", "to")
+    ):
+        is_name = words[first - 1] in ("in", "near") or words.between(first, first + 1)[1][0].isupper()
+        for last in range(min(first + 4, len(words)), first, -1) if is_name else ():
+            if town := _read_town(Span(*words.between(first, last), span.world)):
+                return town
+    known = find_spans(
+        words,
+        lambda said, written: (
+            written
+            if len(said) > 3 and find_place(said) and _read_town(Span(said, written, span.world))
+            else None
+        ),
+        3,
+    )
+    return known[0].value if known else None
+
+
+Days = Annotated[
+    range | None,
+    Slot(
+        "A day, such as tomorrow or Friday, or the weekend. Leave out for now", _read_days, 6, find=_find_days
+    ),
+]
+Town = Annotated[
+    str, Slot("A town. Leave out for the user's own", _read_town, 4, is_free=True, find=_find_town)
+]
+Precipitation = Annotated[
+    str, choice("What may fall", rain="raining|rainy|wet|umbrella|raincoat|brolly", snow="snowing|snowy")
+]
 
 
 class Weather(Skill):
     name = "weather"
     rules: ClassVar = {
-        "there": "[outside|out|out there|here|where i am|to (work|school)] [<now>] [{day}] [(in|for"
-        "|at) {place}] [{day}|<now>] [outside]",
-        "weather": "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature"
-        "|outside temperature|temp)",
-        "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|freezing|humid|foggy|stormy|mild|frosty|icy"
-        "|breezy|overcast)",
-        "will": "(is it|will it|is it (going|supposed|likely|meant) to|do you think it (will|is going to)"
-        "|(if|whether) it (is|will|is going to)) [be]",
+        "there": "[outside|out|out there|here] [<now>] [at all] [{day}] [(in|for|at) {place}] [at all] [{day}|<now>] [outside]",
+        "weather": "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature|outside temperature)",
+        "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|freezing|humid|foggy|stormy|mild|frosty|icy|dry|nice)",
+        "will": "(is it|will it|is it (going|supposed|likely|meant) to) [be]",
     }
 
     @property
@@ -54,92 +133,58 @@ class Weather(Skill):
         "[what is|how is|<give>|show me|how about|what about|look up|get] <weather>"
         " [like|looking|looking like|doing|(going|supposed|meant|set) to (be [like]|do)] <there>",
         "(what|how) (will|does) <weather> (be|look|say) [like] <there>",
-        "what <weather> (is|will be) [like] <there>",
         "[what is|<give>|<show>] {day} (weather|forecast|weather forecast) [(in|for) {place}]",
         "<will> <feels> <there>",
         "how <feels> (is it|will it (be|get)|is it going to (be|get)|it is) <there>",
-        "how many degrees is it <there>",
-        "what is it (like|doing) (outside|out|out there) [{day}]",
-        "(do i need|will i need|should i (take|bring|wear))"
-        " (a (coat|jacket|sweater|jumper|scarf)|sunscreen|gloves|shorts|sunglasses|a hat) <there>",
-        "(what is it|how is it) [going to be|looking] [like] (outside|out there) <there>",
-        "what is it going to be like {day} [(in|at) {place}]",
-        "what is the (high|low) <there>",
-        "<will> <feels> enough for (shorts|a (walk|picnic|barbecue|swim)) <there>",
-        "(will|is) it [going to] be a <feels> day <there>",
-        "(will|is) <weather> [going to] [be] (good|bad|<feels>) <there>",
-        "what (kind of|sort of) weather (is it|are we (having|getting|expecting)|will (we|it) (have|be|get)"
-        "|should i expect) <there>",
-        "what temperature (is it|will it be|it is) <there>",
-        "what is {day} (weather|forecast) [like|looking like|going to be] [(in|for) {place}]",
-        "(will|is) {day} [going to] be <feels> [in {place}]",
-        "[<give>] [a|an] (weather update|update on the weather) <there>",
-        "<will> [a] (nice|cool|dry|clear|good) [day|weather] (outside|out|{day}) <there>",
-        "(will|is) the sun [going to] (be out|come out|shine|out|shining) <there>",
-        "(will there be|is there going to be|any) [a|any] (frost|storm|storms|thunderstorms|fog|sun"
-        "|sunshine) <there>",
-        "what is <weather> (doing|like) <there>",
-        "how <weather> (is|looks|is looking) <there>",
-        "what is the (high|low|temperature) going to (be|get to|reach|drop to) <there>",
-        "what is it (going|supposed) to (do|be like) (outside|out) <there>",
-        "what does <weather> (have in store|hold) <there>",
-    )
-    def get_weather(self, day: Day = None, place: Town = "") -> Outcome:
-        """The weather now, or on a day in the coming week."""
-        return self._report(day, place, "")
-
-    @action(
         "<will> {fall} <there>",
         "(is there|will there be|what is the|what are the|any) [a|any] [chance[s] of] {fall} <there>",
-        "is {fall} (expected|forecast) <there>",
-        "(do i need|will i need|should i (take|bring|pack|carry)) (an|my|a) (umbrella|raincoat|brolly)"
-        " [with me] <there>",
-        "(are we|will we) (getting|get|expecting|going to (get|have)|due|in for|having|have"
-        "|see) [any] {fall} <there>",
-        "(is there|any) {fall} (in the forecast|coming|on the way|expected) <there>",
-        "how likely is ({fall}|it to {fall}) <there>",
-        "does it look like {fall} <there>",
-        "(am i going to|will i|would i) (need|want) (an|my) umbrella <there>",
-        "is there going to be [any] {fall} <there>",
-        "(should|can) (i|we) expect [any] {fall} <there>",
-        "what are the odds (of|it will) {fall} <there>",
+        "(do i need|will i need|should i (take|bring|pack|carry|wear)) (an|my|a) ({fall}|coat|jacket) [with me] <there>",
     )
-    def get_rain(self, fall: Precipitation = "rain", day: Day = None, place: Town = "") -> Outcome:
-        return self._report(day, place, fall)
-
-    @action(
-        "({day} [in {place}]|in {place} [{day}]) (what|how) (is|will) <weather> [going to] [be] [like]",
-        "(i am|we are) (going|heading|off|flying|driving|travelling|traveling) to {place} [{day}] <so>"
-        " (what|how) (is|will) <weather> [going to] [be] [like] [there]",
-    )
-    def get_weather_there(self, day: Day = None, place: Town = "") -> Outcome:
-        return self.get_weather(day, place)
-
-    def _report(self, days_ahead: int | None, place: str, fall: str) -> Outcome:
-        settings = self.world.settings()
+    def get_weather(self, day: Days = None, place: Town = "", fall: Precipitation = "") -> Outcome:
+        """The weather now, or in the coming week."""
+        settings, today = self.world.settings(), self.world.now().date()
         if not settings.weather:
-            return _OFF
+            raise Refusal(_OFF)
         if not (place := place or settings.weather_place.strip()):
-            return "I don't know where you are. Name your place in Settings, or ask about a town."
-        service = OpenMeteo(settings.weather_server, fahrenheit=settings.weather_fahrenheit)
-        return Later(lambda: _say_forecast(service.forecast(place), days_ahead, fall))
+            raise Refusal("I don't know where you are. Name your place in Settings, or ask about a town.")
+        service, days = (
+            OpenMeteo(settings.weather_server, fahrenheit=settings.weather_fahrenheit),
+            day or range(1),
+        )
+        first, last = (
+            say_day(today + timedelta(each), today).removeprefix("on ") for each in (days[0], days[-1])
+        )
+        description = f"Looks up the weather in {place} for {first}{f' to {last}' * (first != last)}."
+        return Later(lambda: _say_forecast(service.forecast(place), days, fall), description)
 
 
-def _say_forecast(forecast: Forecast, days_ahead: int | None, fall: str) -> str:
-    if (days_ahead or 0) >= len(forecast.days):
-        return f"The forecast goes only {len(forecast.days) - 1} days ahead."
-    day, today = forecast.days[days_ahead or 0], forecast.days[0].date
-    when = _when(day.date, today)
+def _say_forecast(forecast: Forecast, days: range, fall: str) -> str:
+    limit = f"The forecast goes only {len(forecast.days) - 1} days ahead."
+    if not (wanted := forecast.days[days.start : days.stop]):
+        return limit
+    today = forecast.days[0].date
+    if len(days) > 1:
+        lines = [f"{_when(day.date, today)}, {_outlook(day)}.{_chance(day, fall)}" for day in wanted]
+        return " ".join([f"In {forecast.place}:", *lines, limit * (len(wanted) < len(days))]).strip()
+    day, when = wanted[0], _when(wanted[0].date, today)
+    if fall and day.wet_percent is not None:
+        return f"{when} in {forecast.place} t{_chance(day, fall)[2:]} Expect {_outlook(day)}."
+    if not days.start:
+        now = f"In {forecast.place} it's {_degrees(forecast.temperature)} degrees, with {forecast.sky}."
+        return f"{now} {when}, expect {_outlook(day)}.{_chance(day, fall)}"
+    return f"{when} in {forecast.place}, expect {_outlook(day)}.{_chance(day, fall)}"
+
+
+def _outlook(day: Day) -> str:
+    return f"{day.sky}, with a high of {_degrees(day.high)} and a low of {_degrees(day.low)}"
+
+
+def _chance(day: Day, fall: str) -> str:
+    """Returns a sentence on the chance of rain or snow, after a space, if that was asked or is worth saying."""
+    if day.wet_percent is None or not (fall or day.wet_percent >= 20):
+        return ""
     falls = "snow" if "snow" in day.sky else "rain"  # the service gives one chance for both
-    wet = "" if day.wet_percent is None else f"chance of {falls} is {day.wet_percent} percent"
-    outlook = f"{day.sky}, with a high of {_degrees(day.high)} and a low of {_degrees(day.low)}"
-    now = f"In {forecast.place} it's {_degrees(forecast.temperature)} degrees, with {forecast.sky}."
-    if fall and wet:
-        return f"{when} in {forecast.place} the {wet}. Expect {outlook}."
-    ending = f" The {wet}." if wet and (day.wet_percent or 0) >= 20 else ""
-    if not days_ahead:
-        return f"{now} {when}, expect {outlook}.{ending}"
-    return f"{when} in {forecast.place}, expect {outlook}.{ending}"
+    return f" The chance of {falls} is {day.wet_percent} percent."
 
 
 def _when(day: date, today: date) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from voicedesk.skills.skill import Slot
+from voicedesk.skills.skill import Slot, Span
 from voicedesk.skills.slots.numbers import NUMBER, with_fractions
 from voicedesk.skills.wording import counted, listed
 
@@ -40,8 +40,20 @@ def say_duration(seconds: float) -> str:
     return listed(parts) or "0 seconds"
 
 
+def revise_duration(span: Span, earlier_s: float | None) -> float | None:
+    """Reads a duration, or a bare number in the unit that the earlier one suggests."""
+    if not re.fullmatch(NUMBER, text := with_fractions(span.said)) or span.said in ("a", "an"):
+        return read_duration(span.said)
+    number, earlier_s = float(text), earlier_s or 0
+    if earlier_s >= 3_600 and number <= (4 if earlier_s % 3_600 else 12):
+        return 3_600 * number
+    return number if 0 < earlier_s < 60 or (earlier_s % 60 and number > 15) else 60 * number
+
+
 DURATION = Slot(
     "A length of time, such as 1 hour 30 minutes",
     lambda span: read_duration(span.said),
     hint=r"\d|week|day|hour|hr|min|sec",
+    question="For how long?",
+    revise=revise_duration,
 )

@@ -2,6 +2,7 @@
 
 import re
 from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache
 
 NUMBER = r"\d{1,30}(?:\.\d{1,30})?"
@@ -12,15 +13,26 @@ TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "nin
 _SMALL = {word: value for value, word in enumerate(_ONES.split())}
 _SMALL |= {word: 10 * tens for tens, word in enumerate(TENS, 2)}
 _SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
-_PARTS = {"half": 2, "third": 3, "quarter": 4, "fifth": 5, "eighth": 8, "tenth": 10}
+_PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
+_PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10, "twelfth": 12, "sixteenth": 16}
 
 _DIGIT = f"(?:{'|'.join(_ONES.split()[:10])})"
 _BELOW_100 = f"(?:(?:{'|'.join(TENS)})(?: (?!zero){_DIGIT})?|{'|'.join(_ONES.split())})\\b"
-_BELOW_1000 = rf"(?:(?:(?:{_BELOW_100}|a|\d\d?) )?hundred(?: (?:and )?{_BELOW_100})?|{_BELOW_100})"
-_GROUP = rf"(?:(?:{_BELOW_1000}|a|{NUMBER}) )?(?:thousand|[mb]illion|trillion)"
-_WHOLE = re.compile(rf"\b(?:{_GROUP}(?: {_GROUP})*(?: (?:and )?{_BELOW_1000})?|{_BELOW_1000})\b")
+_LARGE = "(?:thousand|[mb]illion|trillion)"
+# What follows "and" belongs to the next number if the same scale comes again: two hundred and three hundred.
+_BELOW_1000 = (
+    rf"(?:(?:(?:{_BELOW_100}|a|\d\d?) )?hundred(?: (?:and )?(?>{_BELOW_100})(?! hundred))?|{_BELOW_100})"
+)
+_GROUP = rf"(?:(?:{_BELOW_1000}|a|{NUMBER}) )?{_LARGE}"
+_WHOLE = re.compile(
+    rf"\b(?:{_GROUP}(?: {_GROUP})*(?: (?:and )?(?>{_BELOW_1000})(?! {_LARGE}))?|{_BELOW_1000})\b"
+)
+_SCALED_HALF = re.compile(
+    rf"\b(an?|\d+|{_BELOW_100}) (?:({_LARGE}|dozen) and a half|and a half ({_LARGE}|dozen))\b"
+)
+_SCALED_PART = re.compile(rf"\b(?:an? )?(half|quarter|three quarters)(?: of)? a ({_LARGE}|dozen)\b")
 _DECIMALS = re.compile(rf"\b(?:(\d+|{_WHOLE.pattern}) )?point((?: (?:\d+|oh|{_BELOW_100}))+)\b")
-ANY_NUMBER = rf"\d|\b(?:{'|'.join([*_SMALL, *_SCALES, *_PARTS])})"
+ANY_NUMBER = rf"\d|\b(?:{'|'.join([*_SMALL, *_SCALES, *_PARTS])}|dozen)"
 _FRACTION = rf"(an?|\d{{1,3}}) ({'|'.join(_PARTS)})s?"
 
 
@@ -31,22 +43,54 @@ def in_digits(said: str) -> str:
     said = re.sub(r"(?<![\d,])(\d+),(\d\d?)\b(?!,)", r"\1.\2", said)
     said = re.sub(r"(?<![\d.])\.(?=\d)", "0.", said)
     said = _DECIMALS.sub(_with_decimals, said)
-    return _WHOLE.sub(lambda number: _plain(_value(number[0])), said)
+    said = _SCALED_HALF.sub(lambda found: f"{_value(found[1]) or 1}.5 {found[2] or found[3]}", said)
+    shares = {"half": "0.5", "quarter": "0.25", "three quarters": "0.75"}
+    said = _SCALED_PART.sub(lambda found: f"{shares[found[1]]} {found[2]}", said)
+    said = _WHOLE.sub(lambda number: _plain(_value(number[0])), said)
+    return re.sub(rf"\b(?:a|({NUMBER})) dozen\b", lambda found: _plain(12 * Decimal(found[1] or 1)), said)
+
+
+def with_vulgar_fractions(said: str) -> str:
+    """Rewrites each fraction as one word: "two and three quarters" is "2+3/4", and "half" is "1/2"."""
+    said = re.sub(r"(?<!\ba )(?<!\d )\b(half|quarter)\b", r"a \1", in_digits(said))
+    said = re.sub(
+        rf"\b{_FRACTION}\b", lambda found: f"{found[1] if found[1].isdigit() else 1}/{_PARTS[found[2]]}", said
+    )
+    return re.sub(r"(?<![\d./])(\d+) (?:and )?(\d+/\d+)\b", _as_mixed_number, said)
+
+
+def fraction_value(word: str) -> Fraction | None:
+    """Returns the value of a word such as "2.5", "3/4" or "2+3/4", or None if it is no number."""
+    if not re.fullmatch(rf"{NUMBER}|(?:\d{{1,30}}\+)?\d{{1,30}}/0*[1-9]\d{{0,30}}", word):
+        return None
+    return sum(map(Fraction, word.split("+")), Fraction())
+
+
+def say_fraction(value: Fraction) -> str:
+    """Returns a fraction in words, such as "a third" or "2 and 3 quarters", or "" if it has no usual name."""
+    whole, part = divmod(value, 1)
+    name = next((name for name, size in _PARTS.items() if size == part.denominator), "")
+    if not name or value < 0:
+        return ""
+    share = f"{part.numerator} {name}s" if part.numerator > 1 else f"{'an' if name[0] == 'e' else 'a'} {name}"
+    return f"{whole} and {share}" if whole else share
 
 
 def with_fractions(said: str) -> str:
     """Rewrites amounts as digits, fractions too: "half a cup" is "0.5 cup", and "a cup" is "1 cup"."""
-    said = re.sub(r"\b(?:a )?couple(?: of)?\b", "2", in_digits(said))
-    said = re.sub(r"\b(?<!\ba )(?<!\b1 )(half|quarter)\b", r"a \1", said)
+    said = with_vulgar_fractions(re.sub(r"\b(?:a )?couple(?: of)?\b", "2", said))
     said = re.sub(
-        rf"\b(?:(\d+) and )?{_FRACTION}(?: of)?(?: an?\b)?", lambda found: _mixed(*found.groups()), said
-    )
-    said = re.sub(
-        r"\b(?:(\d+) (?:and )?)?(\d{1,3}) ?/ ?([1-9]\d?)(?: of)?(?: an?)?\b",
-        lambda found: _mixed(*found.groups()),
+        r"\b((?:\d+\+)?\d+/[1-9]\d*)(?: of)?(?: an?\b)?",
+        lambda found: f"{float(fraction_value(found[1]) or 0):.15g}",
         said,
     )
     return re.sub(r"^an? ", "1 ", said)
+
+
+def numbers_in(said: str) -> list[str]:
+    """Returns the words that are numbers, once number words have been rewritten."""
+    said = re.sub(r"\b(this|that|the|which|\w+(?<!plus)(?<!minus)) one\b(?=$| (?:is|for)\b)", "", said)
+    return [word for word in with_vulgar_fractions(said).split() if word[0].isdigit()]
 
 
 def format_number(value: Decimal | float, digits: int) -> str:
@@ -68,9 +112,9 @@ def format_number(value: Decimal | float, digits: int) -> str:
     return ("" if is_exact else "about ") + shown.replace("-", "minus ")
 
 
-def _mixed(whole: str | None, count: str, part: str) -> str:
-    share = (int(count) if count.isdigit() else 1) / (_PARTS.get(part) or int(part))
-    return f"{float(whole or 0) + share:.12g}"
+def _as_mixed_number(found: re.Match[str]) -> str:
+    part = fraction_value(found[2])
+    return f"{found[1]}+{found[2]}" if part and part < 1 else found[0]
 
 
 def _with_decimals(found: re.Match[str]) -> str:

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from voicedesk.skills.skill import Slot
+from voicedesk.skills.skill import Slot, Span
 from voicedesk.skills.slots.numbers import ANY_NUMBER, NUMBER, with_fractions
 
 # Pint's name: singular, plural, and other ways to say it. Spellings in -re are folded to -er first.
@@ -40,6 +40,9 @@ cup: US cup, US cups, cup, cups
 pint: US pint, US pints, pint, pints
 quart: US quart, US quarts, quart, quarts
 gallon: US gallon, US gallons, gallon, gallons, gal
+imperial_fluid_ounce: imperial fluid ounce, imperial fluid ounces, UK fluid ounce, UK fluid ounces
+imperial_cup: imperial cup, imperial cups
+imperial_quart: imperial quart, imperial quarts
 imperial_pint: imperial pint, imperial pints, UK pint, UK pints, British pint, British pints
 imperial_gallon: imperial gallon, imperial gallons, UK gallon, UK gallons, British gallon, British gallons
 meter ** 2: square metre, square metres, sq m
@@ -65,6 +68,7 @@ hour: hour, hours
 day: day, days
 week: week, weeks
 fortnight: fortnight, fortnights
+month: month, months
 common_year: year, years
 bit: bit, bits
 byte: byte, bytes
@@ -72,12 +76,16 @@ kilobyte: kilobyte, kilobytes, kb
 megabyte: megabyte, megabytes, mb
 gigabyte: gigabyte, gigabytes, gb, gigs
 terabyte: terabyte, terabytes, tb
+kilobit: kilobit, kilobits
 megabit: megabit, megabits
+gigabit: gigabit, gigabits
+megabit / second: megabit per second, megabits per second, mbps
+megabyte / second: megabyte per second, megabytes per second, mb per s
 mebibyte: mebibyte, mebibytes, mib
 gibibyte: gibibyte, gibibytes, gib
 joule: joule, joules
 kilojoule: kilojoule, kilojoules, kj
-kilocalorie: kilocalorie, kilocalories, kcal
+kilocalorie: food calorie, food calories, calorie, calories, kilocalorie, kilocalories, kcal
 kilowatt_hour: kilowatt hour, kilowatt hours, kwh
 watt: watt, watts
 kilowatt: kilowatt, kilowatts, kw
@@ -98,6 +106,8 @@ class Unit(NamedTuple):
     pint: str
     singular: str
     plural: str
+    is_assumed: bool = False
+    """Whether it is taken for the US measure only because no country was named."""
 
 
 Amount = tuple[tuple[Decimal, Unit], ...]
@@ -112,7 +122,13 @@ def _folded(name: str) -> str:
 def _units() -> dict[str, Unit]:
     rows = (row.split(": ") for row in _TABLE.strip().splitlines())
     named = [(pint, names.split(", ")) for pint, names in rows]
-    return {_folded(name): Unit(pint, *names[:2]) for pint, names in named for name in names}
+    return {
+        _folded(name): Unit(
+            pint, names[0], names[1], names[0].startswith("US ") and not name.startswith("US ")
+        )
+        for pint, names in named
+        for name in names
+    }
 
 
 UNITS = _units()
@@ -123,10 +139,33 @@ def read_unit(said: str) -> Unit | None:
     return UNITS.get(_folded(said))
 
 
+def with_bits(span: Span) -> str:
+    """Returns the words as said, with "Mb" spelt out, since only its case tells it from "MB"."""
+    if not re.search(r"(?<![A-Za-z])[KMG]b\b", span.written):
+        return span.said
+    return re.sub(
+        r"\b([kmg])b\b", lambda found: {"k": "kilo", "m": "mega", "g": "giga"}[found[1]] + "bits", span.said
+    )
+
+
+def read_units(span: Span) -> tuple[Unit, ...] | None:
+    """Reads a unit, or a larger and a smaller one, as in "feet and inches"."""
+    units = tuple(filter(None, map(read_unit, names := with_bits(span).split(" and "))))
+    return units if len(units) == len(names) < 3 else None
+
+
+def _revise_amount(span: Span, earlier: Amount | None) -> Amount | None:
+    """Reads another amount, or a bare number of the earlier unit."""
+    bare = read_amount(f"{span.said} {earlier[0][1].plural.lower()}") if earlier else None
+    return read_amount(with_bits(span)) or (
+        ((bare[0][0], earlier[0][1]),) if earlier and bare and not bare[1:] else None
+    )
+
+
 def read_amount(said: str) -> Amount | None:
     if not re.match(_AMOUNT_START, said):
         return None
-    said, negative = re.subn(r"^(?:minus|negative|-) ", "", said)
+    said, negative = re.subn(r"^(?:minus|negative|-) | below zero$", "", said)
     text = with_fractions(said)
     pieces = re.split(rf"(?:^| (?:and )?)({NUMBER})(?: |$)", text)
     if pieces[0] or len(pieces) not in (3, 5):
@@ -141,5 +180,10 @@ def read_amount(said: str) -> Amount | None:
     return tuple(parts) if len(parts) == len(units) else None
 
 
-UNIT = Slot("A unit, such as kilometres or Celsius", lambda span: read_unit(span.said), most_words=4)
-AMOUNT = Slot("A number and its unit, such as 5 miles", lambda span: read_amount(span.said))
+UNIT = Slot("A unit, such as kilometres or Celsius", read_units, most_words=5, question="Into which unit?")
+AMOUNT = Slot(
+    "A number and its unit, such as 5 miles",
+    lambda span: read_amount(with_bits(span)),
+    question="What amount shall I convert?",
+    revise=_revise_amount,
+)

@@ -13,11 +13,17 @@ from voicedesk.skills.understanding.words import plain
 # Places that the database does not name. A country of several zones that is here goes by its capital.
 _OTHER_NAMES = {
     "America/New_York": "New York City, NYC, Washington, Washington DC, Boston, Miami, Atlanta, "
-    "Philadelphia, Orlando, Pittsburgh, Florida, East Coast, Eastern Time",
-    "America/Chicago": "Dallas, Houston, Austin, Texas, New Orleans, Minneapolis, Nashville, Central Time",
-    "America/Denver": "Salt Lake City, Colorado, Utah, Mountain Time",
+    "Philadelphia, Orlando, Pittsburgh, Florida, East Coast, Eastern Time, Eastern, EST, EDT, ET, Baltimore, "
+    "Charlotte, Cleveland, Columbus, Tampa, Buffalo, Brooklyn, Manhattan, Connecticut, Delaware, Maine, "
+    "Maryland, Massachusetts, Michigan, New Hampshire, New Jersey, North Carolina, Ohio, Pennsylvania, "
+    "Rhode Island, South Carolina, Vermont, Virginia, West Virginia",
+    "America/Chicago": "Dallas, Houston, Austin, Texas, New Orleans, Minneapolis, Nashville, Central Time, "
+    "Central, CST, CDT, San Antonio, Memphis, Milwaukee, St Louis, Kansas City, Alabama, Arkansas, Illinois, "
+    "Iowa, Louisiana, Minnesota, Mississippi, Missouri, Oklahoma, Wisconsin",
+    "America/Denver": "Salt Lake City, Colorado, Utah, Mountain Time, Mountain, MST, MDT, Albuquerque, "
+    "Montana, New Mexico, Wyoming",
     "America/Los_Angeles": "LA, San Francisco, Seattle, San Diego, Las Vegas, Portland, California, "
-    "West Coast, Pacific Time",
+    "West Coast, Pacific Time, Pacific, PST, PDT, PT, Sacramento, Oakland, Reno, Nevada, Oregon",
     "America/Phoenix": "Arizona",
     "America/Anchorage": "Alaska",
     "Pacific/Honolulu": "Hawaii",
@@ -27,9 +33,9 @@ _OTHER_NAMES = {
     "America/Argentina/Buenos_Aires": "Argentina",
     "America/Santiago": "Chile",
     "Europe/London": "UK, United Kingdom, Britain, Great Britain, England, Scotland, Wales, Manchester, "
-    "Birmingham, Edinburgh, Glasgow, Liverpool, Leeds, Cardiff, Belfast",
+    "Birmingham, Edinburgh, Glasgow, Liverpool, Leeds, Cardiff, Belfast, Bristol, British, BST",
     "Europe/Berlin": "Germany, Munich, Hamburg, Frankfurt, Cologne",
-    "Europe/Paris": "Lyon, Marseille",
+    "Europe/Paris": "Lyon, Marseille, Central European Time, CET, CEST",
     "Europe/Madrid": "Spain, Barcelona, Seville, Valencia",
     "Europe/Lisbon": "Portugal, Porto",
     "Europe/Rome": "Milan, Naples, Venice, Florence",
@@ -45,17 +51,18 @@ _OTHER_NAMES = {
     "Asia/Dubai": "Abu Dhabi, UAE",
     "Asia/Qatar": "Doha",
     "Asia/Karachi": "Islamabad, Lahore",
-    "Asia/Kolkata": "Delhi, New Delhi, Mumbai, Bangalore, Bengaluru, Chennai, Hyderabad, Calcutta",
+    "Asia/Kolkata": "Delhi, New Delhi, Mumbai, Bangalore, Bengaluru, Chennai, Hyderabad, Calcutta, IST",
     "Asia/Shanghai": "China, Beijing, Shenzhen, Guangzhou",
-    "Asia/Tokyo": "Osaka, Kyoto",
+    "Asia/Tokyo": "Osaka, Kyoto, JST",
     "Asia/Seoul": "Korea, South Korea, Busan",
     "Asia/Ho_Chi_Minh": "Hanoi, Saigon, Ho Chi Minh City",
     "Asia/Kuala_Lumpur": "Malaysia",
     "Asia/Makassar": "Bali",
-    "Australia/Sydney": "Canberra",
+    "Australia/Sydney": "Canberra, AEST, AEDT",
     "Pacific/Auckland": "New Zealand, Wellington, Christchurch",
     "UTC": "UTC, GMT",
 }
+_STATE_CODES = "az ca co dc fl ga il ma mi mn nc nv ny pa tx ut wa"
 
 
 class Place(NamedTuple):
@@ -65,17 +72,26 @@ class Place(NamedTuple):
     zone: str
     """The IANA name of the zone. Empty for a country that has several."""
 
+    def __str__(self) -> str:
+        return self.name
+
 
 def find_place(said: str) -> Place | None:
     """Looks up a place by name. A city may be followed by its country or state, as in "Paris, France"."""
-    places, words = _places(), said.removeprefix("the ").split()
+    places = _places()
+    said = re.sub(r"^the |(?: (?:standard|daylight))?(?: time)?(?: ?zone)?$|'s\b", "", said)
+    words = said.split()
     if whole := places.get(" ".join(words)):
         return whole
     for cut in range(1, len(words)):
         city, region = places.get(" ".join(words[:cut])), places.get(" ".join(words[cut:]))
-        if city and region and region.zone in ("", city.zone):
+        if city and (region.zone in ("", city.zone) if region else _is_state_code(city, words[cut:])):
             return city
     return None
+
+
+def _is_state_code(city: Place, words: list[str]) -> bool:
+    return city.zone.startswith("America/") and len(words) == 1 and words[0] in _STATE_CODES.split()
 
 
 @cache
@@ -95,4 +111,4 @@ def _table(name: str) -> list[list[str]]:
     return [line.split("\t") for line in lines if not line.startswith("#")]
 
 
-PLACE = Slot("A large city or a country", lambda span: find_place(span.said), most_words=6)
+PLACE = Slot("A large city or a country", lambda span: find_place(span.said), 6, question="Where?")

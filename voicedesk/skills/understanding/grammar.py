@@ -5,11 +5,10 @@ hassil parses the templates. Its own matcher has only lists, ranges and wildcard
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import chain, permutations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from hassil import (
     Alternative,
@@ -23,9 +22,10 @@ from hassil import (
     parse_sentence,
 )
 
-from voicedesk.errors import VoicedeskError
-from voicedesk.skills.skill import Action, Skill, Slot, Span, World
+from voicedesk.skills.execution import Match
+from voicedesk.skills.skill import Action, Skill, Span, World
 from voicedesk.skills.understanding import asr_corrections, fillers
+from voicedesk.skills.understanding.references import read_slot
 from voicedesk.skills.understanding.words import Words
 
 SHARED_RULES = {
@@ -44,19 +44,6 @@ SHARED_RULES = {
 }
 _MIN_WORDS_AFTER_CORRECTION = 3  # of the template's own, so that they confirm the corrected word
 _MAX_INNER_SLOT_WORDS = 40  # only the last slot may be longer, which keeps a long text quick
-
-
-@dataclass(frozen=True)
-class Match:
-    """An action, and the values of its slots by name."""
-
-    action: Action
-    values: dict[str, Any]
-
-    @property
-    def is_definite(self) -> bool:
-        """Whether the action is not a fallback."""
-        return not self.action.usage.is_fallback
 
 
 class _Parse(NamedTuple):
@@ -103,33 +90,37 @@ class Grammar:
         self._templates += templates
         self._fragments.update(*(clause for template in templates for clause in template.clauses))
 
-    def match(self, request: str) -> Match | None:
-        """Returns the best match, trying corrections of recognition errors if the request has no definite
-        one.
-        """
-        match = self._best(request)
+    def match(self, request: str, allows: Callable[[Match], bool] = lambda match: True) -> Match | None:
+        """Returns the best match that is allowed. Without a definite one, recognition errors are corrected."""
+        match = self._best(request, allows)
         if match and match.is_definite:
             return match
         if (corrected := asr_corrections.fix_common_errors(request)) != request:
-            match = self._best(corrected) or match
+            match = self._best(corrected, allows) or match
         guesses = (
-            self._best(each, _MIN_WORDS_AFTER_CORRECTION)
+            self._best(each, allows, _MIN_WORDS_AFTER_CORRECTION)
             for each in asr_corrections.single_word_corrections(corrected)
         )
         return next((each for each in chain([match], guesses) if each and each.is_definite), match)
 
-    def _best(self, request: str, min_matched: int = 0) -> Match | None:
-        """Returns the match that skips least and leaves least to free text. Ties go to the first added."""
-        matcher = _Matcher(words := Words(request), self._world)
+    def _best(self, request: str, allows: Callable[[Match], bool], min_matched: int = 0) -> Match | None:
+        """Returns the match that skips least and leaves least to free text.
+
+        Ties go to the skill that answered last, and then to the first added.
+        """
+        matcher, last = _Matcher(words := Words(request), self._world), self._world.dialogue.last
         present = {fragment for fragment in self._fragments if fragment in words.said}
-        found = (
-            ((action.usage.is_fallback, parse.cost), Match(action, dict(parse.values)))
+        found = [
+            (
+                (action.usage.is_fallback, parse.cost, not last or action.skill is not last.action.skill),
+                Match(action, dict(parse.values)),
+            )
             for action, expression, rules, clauses in self._templates
             if not any(map(present.isdisjoint, clauses))
-            for parse in matcher.parses(expression, action.slots, rules)
+            for parse in matcher.parses(expression, action, rules)
             if parse.matched >= min_matched
-        )
-        return min(found, key=lambda each: each[0], default=(None, None))[1]
+        ]
+        return next(filter(allows, (match for _, match in sorted(found, key=lambda each: each[0]))), None)
 
 
 @cache
@@ -155,38 +146,39 @@ class _Matcher:
         self._skips: dict[int, list[int]] = {}
         self._starts = self._at_word_start([_Parse(*start) for start in fillers.starts(words).items()])
         self._ends = fillers.ends(words)
-        self._values: dict[tuple[int, int, int], object] = {}
-        self._slots: Mapping[str, Slot] = {}
+        self._values: dict[tuple[object, ...], object] = {}
+        self._action: Action
         self._rules: Mapping[str, Expression] = {}
 
     def parses(
-        self, expression: Expression, slots: Mapping[str, Slot], rules: Mapping[str, Expression]
+        self, expression: Expression, action: Action, rules: Mapping[str, Expression]
     ) -> Iterator[_Parse]:
-        self._slots, self._rules = slots, rules
-        for parse in self._at_word_start(self._follow(expression, self._starts)):
-            if parse.position in self._ends and parse.skipped < parse.matched:
+        self._action, self._rules = action, rules
+        for parse in self._at_word_start(self._follow(expression, self._starts, is_last=True)):
+            if parse.position in self._ends and parse.skipped < max(parse.matched, 1):
                 yield parse._replace(cost=parse.cost + self._ends[parse.position])
 
-    def _follow(self, expression: Expression, parses: list[_Parse]) -> list[_Parse]:
+    def _follow(self, expression: Expression, parses: list[_Parse], is_last: bool) -> list[_Parse]:
+        """Advances the parses over an expression. `is_last` says that the template ends with it."""
         if isinstance(expression, TextChunk):
             return self._follow_text(expression.text, parses)
         if isinstance(expression, Sequence):
-            return self._follow_all(expression.items, parses)
+            return self._follow_all(expression.items, parses, is_last)
         if isinstance(expression, Alternative):
-            return [after for item in expression.items for after in self._follow(item, parses)]
+            return [after for item in expression.items for after in self._follow(item, parses, is_last)]
         if isinstance(expression, RuleReference):
-            return self._follow(self._rules[expression.rule_name], parses)
+            return self._follow(self._rules[expression.rule_name], parses, is_last)
         if isinstance(expression, Permutation):
             orders = permutations(expression.items)
-            return [after for order in orders for after in self._follow_all(order, parses)]
+            return [after for order in orders for after in self._follow_all(order, parses, is_last)]
         assert isinstance(expression, ListReference)
         name = expression.list_name
-        return [after for parse in self._at_word_start(parses) for after in self._fill(name, parse)]
+        return [after for parse in self._at_word_start(parses) for after in self._fill(name, parse, is_last)]
 
-    def _follow_all(self, items: Iterable[Expression], parses: list[_Parse]) -> list[_Parse]:
-        for item in items:
-            if not (parses := self._follow(item, parses)):
-                break
+    def _follow_all(self, items: Iterable[Expression], parses: list[_Parse], is_last: bool) -> list[_Parse]:
+        remaining = list(items)
+        while remaining and parses:
+            parses = self._follow(remaining.pop(0), parses, is_last and not remaining)
         return parses
 
     def _follow_text(self, text: str, parses: list[_Parse]) -> list[_Parse]:
@@ -222,27 +214,38 @@ class _Matcher:
                     best[key] = _Parse(reached, total_cost, skipped + count, matched, values)
         return list(best.values())
 
-    def _fill(self, name: str, parse: _Parse) -> Iterator[_Parse]:
-        slot, words = self._slots[name], self._words
+    def _fill(self, name: str, parse: _Parse, is_last: bool) -> Iterator[_Parse]:
+        slot, words = self._action.slots[name], self._words
         if not re.search(slot.hint, self._said):
             return
         first = words.index_at(parse.position)
-        furthest = min(first + (slot.most_words or _MAX_INNER_SLOT_WORDS), len(words.starts) - 1)
+        furthest = min(first + (slot.most_words or _MAX_INNER_SLOT_WORDS), len(words))
+        ends = [last for end in self._ends if (last := words.index_at(end)) > first]
         lasts = list(range(first + 1, furthest + 1))
+        if is_last and slot.is_verbatim:
+            lasts = ends
+        elif is_last:  # only small words may follow
+            lasts = [
+                last
+                for last in lasts
+                if not self._ends.keys().isdisjoint(fillers.skips(words, words.starts[last]))
+            ]
         if slot.most_words is None:
-            lasts += [last for end in self._ends if (last := words.index_at(end)) > furthest]
+            lasts += [last for last in ends if last not in lasts]
         for last in lasts:
-            if (value := self._read(slot, first, last)) is not None:
+            if (value := self._read(name, first, last, is_last)) is not None:
                 free, typed = (last - first, 0) if slot.is_free else (0, last - first)
                 values = (*parse.values, (name, value))
                 yield _Parse(
                     words.starts[last], parse.cost + free, parse.skipped, parse.matched + typed, values
                 )
 
-    def _read(self, slot: Slot, first: int, last: int) -> object:
-        if (key := (id(slot), first, last)) not in self._values:
-            try:
-                self._values[key] = slot.read(Span(*self._words.between(first, last), self._world))
-            except VoicedeskError:  # a store that cannot be read must not stop other questions
-                self._values[key] = None
+    def _read(self, name: str, first: int, last: int, is_last: bool) -> object:
+        slot, words = self._action.slots[name], self._words
+        key = (id(slot), id(self._action.skill), first, last, is_last and slot.is_verbatim)
+        if key not in self._values:
+            said, written = words.between(first, last)
+            if slot.is_verbatim:
+                written = words.verbatim(first, None if is_last else last)
+            self._values[key] = read_slot(self._action, name, Span(said, written, self._world))
         return self._values[key]

@@ -12,15 +12,22 @@ _WORD = re.compile(
     | \b\d['’]\ ?\d\d?["”]?                                           # a height
     | [ap]\.\ ?m\b
     | \bto[ -](?: morrow\b | (?:day|night)(?=[,.?!]|\ (?:to|at)\b|$) )     # as Parakeet may write them
+    | (?<![/^])\d+/\d+(?![\d!]|[.,]\d|\ ?\^)                                # a fraction
     | \d{1,3}(?:,\d{3})+(?:\.\d+)? | \d+(?:st|nd|rd|th)\b | \d+(?:[.:,]\d+)* | (?<!\w)\.\d+
     | [^\W\d_]+ (?:['’][^\W\d_]+)*
-    | (?<![^\W\d])[-−–](?=\ ?[\d(])                                      # a minus, but no hyphen
+    | (?<![^\W\d])[-−–](?=[-−–\ $€£]*\.?[\d(])                                  # a minus, but no hyphen
     | (?<=\d)!(?=\ ?[-+*/?])
     | [+*/×÷^%°()$€£√&]
     """,
     re.IGNORECASE | re.VERBOSE,
 )
 _TOUCHING = re.compile(r"(?:(?<=\d)!|[^\s\w,.!?;:]){1,4}")
+_COURTESY = re.compile(
+    r"(?:[,.] (?:please|thanks|thank you|cheers|(?:will|would|could) you)|(?<!say)(?<!said) please)[.?!]?$",
+    re.IGNORECASE,
+)
+_POLITE_QUESTION = re.compile(r"(?:\w+,? )?(?:can|could|would|will) you\b", re.IGNORECASE)
+_QUOTED = re.compile(r'["“]([^"“”]+)["”]')
 _CONTRACTIONS = [
     (re.compile(pattern), full)
     for pattern, full in {
@@ -75,6 +82,12 @@ class Words:
                 self.starts.append(self.starts[-1] + len(word) + 1)
         self.said = "".join(f"{word} " for word in words)
 
+    def __len__(self) -> int:
+        return len(self._written_spans)
+
+    def __getitem__(self, index: int) -> str:
+        return self.said[self.starts[index] : self.starts[index + 1] - 1]
+
     def index_at(self, position: int) -> int:
         return bisect_left(self.starts, position)
 
@@ -86,6 +99,26 @@ class Words:
         after = _TOUCHING.match(self._written, end)
         written = re.split(r"[\s,:;.]", before)[-1] + self._written[start : after.end() if after else end]
         return self.said[self.starts[first] : self.starts[last] - 1], written
+
+    def verbatim(self, first: int, last: int | None = None) -> str:
+        """Returns all that was written between the words around these, less what only sets it off.
+
+        Without `last`, that is the rest of the request. After a colon or in quotes, it is kept whole.
+        """
+        gaps = {index: self._gap_before(index) for index in range(max(first - 2, 1), first + 1)}
+        first = next((index for index, gap in gaps.items() if re.search(r':|\s["“]', gap)), first)
+        start = self._end_of(first - 1)
+        end = len(self._written) if last in (None, len(self)) else self._written_spans[last or 0][0]
+        text = re.sub(r"^(?:[\s,:;!?]|\.(?!\w)|[-–—]\s)+", "", self._written[start:end]).rstrip()
+        if ":" not in gaps.get(first, ""):
+            text = _COURTESY.sub("", text)
+            if _POLITE_QUESTION.match(self._written):
+                text = text.removesuffix("?")
+        text = re.sub(r"(?<!\.)(?<!\.\w)\.$|[,;]$", "", text)
+        return quoted[1].removesuffix(".") if (quoted := _QUOTED.fullmatch(text)) else text
+
+    def _gap_before(self, index: int) -> str:
+        return self._written[self._end_of(index - 1) : self._written_spans[index][0]]
 
     def _end_of(self, index: int) -> int:
         return self._written_spans[index][1] if index >= 0 else 0

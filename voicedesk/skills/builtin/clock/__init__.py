@@ -1,0 +1,1 @@
+"""The time, the date, time zones and counting days."""

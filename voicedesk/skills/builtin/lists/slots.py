@@ -1,0 +1,251 @@
+"""The slots of the lists skill: a list's name, and its items."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Annotated
+
+import regex
+
+from voicedesk.skills.builtin.referents import REFERENCE, described_in, has_just_answered, referents
+from voicedesk.skills.dialogue import position_in
+from voicedesk.skills.skill import Slot, Span, World
+from voicedesk.skills.slots.numbers import in_digits
+from voicedesk.skills.slots.text import swap_in
+from voicedesk.skills.store import Entry
+from voicedesk.skills.understanding.mood import is_a_value, opens_with_a_verb
+from voicedesk.skills.understanding.words import Words, plain
+from voicedesk.skills.wording import keywords
+
+_USUAL_NAMES = {
+    "shopping": r"shopping|grocer(?:y|ies)|(?:grocery|food) shopping|(?:things|stuff|items) to buy",
+    "to-do": r"to ?dos?|2 do|tasks?|(?:things|stuff|tasks|chores)(?: (?:that )?i (?:have|need))? to (?:do|complete|accomplish)",
+}
+_DETERMINER = r"(?:(?:my|our|the|this|that|an?) )?(?:(?:whole|entire|current|new|same) )?"
+_NAME = re.compile(
+    rf"{_DETERMINER}(?:(?P<before>.+) list|list(?: (?:of|for|called|named) (?:the |my )?(?P<after>.+))?)"
+)
+_NOT_A_NAME = re.compile(
+    r"\b(?:my|our|the|a|an|this|that|on|in|from|off|of|is|are|and|what|me|you|i|please|it|with|list|to(?! do)|for)\b"
+)
+_IN_A_REQUEST = re.compile(
+    rf"\b(?:(?:my|our|the|this|that|an?) )?(?:(?:list (?:of|for) )?(?:{'|'.join(_USUAL_NAMES.values())})(?: list)?"
+    r"|(?<=my |ur |he | a |ew )(?:\S+ ){1,2}list|list (?:of|for|called|named) (?:the |my )?\S+(?: \S+)?(?= $)|lists?) "
+)
+_COMPOUNDS = re.compile(
+    r"\b(?:mac(?:aroni)? (?:and|&) cheese|fish (?:and|&) chips|salt (?:and|&) vinegar|cheese (?:and|&) onion"
+    r"|half (?:and|&) half|sweet (?:and|&) sour|gin (?:and|&) tonic|pork (?:and|&) beans|cookies (?:and|&) cream"
+    r"|sour cream (?:and|&) (?:onion|chive)|steak (?:and|&) (?:kidney|ale)|fruit (?:and|&) nut|head (?:and|&) shoulders"
+    r"|ben (?:and|&) jerry|\w+ and (?:a|one|three) (?:half|quarters?|third)|(?:hundred|thousand) and"
+    r"|black (?:and|&) white|(?:mum|mom) and dad|\w+ (?:and|&) \w+ (?:soup|pie|pizza|sandwich(?:es)?|flavou?r(?:ed)?))\b",
+    re.IGNORECASE,
+)
+_NOT_ITEMS = re.compile(
+    r"^(?:what|how|why|which|who|everything|all|anything|to|on|off|from|up|down|if|i|we|you|me|is|and)\b"
+    r"|^(?:something|(?:an?|the|this|that|some|new|a new|one|another|a few) (?:items?|things?|entry)|items?|things?|stuff)$"
+    r"|\b(?:to|on|onto|from|off|in) (?:my|the|our) (?:\S+ ){0,3}list\b|\blist$|\b(?:to|on|from|off|and)$"
+    r"|\band (?:add|put|remove|take|cross|delete|set|remind|what|read)\b"
+)
+QUANTITY = r"(?i)^(?:a dozen|an?|\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve) "
+_ADDS = r"add|adding|put|putting|stick|write(?: down)?|include|throw|pop|jot(?: down)?|note(?: down)?|place|chuck|bung|insert"
+_REMOVES = r"remove|removing|delete|take(?: off| out)?|(?:cross|tick|check|scratch|strike)(?: off| out)?|erase|cancel|drop|nix|scrap|mark|rid of"
+_LACKS = r"out of|low on|need(?: to (?:buy|get))?|want"
+_ITEMS_END = (
+    r"(?= (?:(?:back |down )?(?:to|on|onto|in|into|from|off|of|out of|for) )*<list>| (?:off|out|added|removed|put|taken"
+    r"|as done|anymore|any more|please|for me|as well|too|so|because|can you|could you|if)\b| <stop>|$)"
+)
+
+
+def split_items(text: str) -> list[str]:
+    """Divides a text at commas and at "and", but not within "mac and cheese" or "call Ann and Bob"."""
+    protected = [range(*found.span()) for found in _COMPOUNDS.finditer(text)]
+    parts, start = [], 0
+    for join in re.finditer(r",\s+(?:and\s+)?|\s+(?:and|plus)\s+(?:also\s+)?", text, re.IGNORECASE):
+        part, rest = text[start : join.start()], text[join.end() :]
+        goes_on = opens_with_a_verb(part) and not opens_with_a_verb(rest) and "," not in join[0]
+        if not goes_on and not any(join.start() + 1 in each for each in protected):
+            parts.append(part)
+            start = join.end()
+    return [
+        re.sub(r"(?i)^(?:some more|some|more|the) ", "", part.strip())
+        for part in [*parts, text[start:]]
+        if part.strip()
+    ]
+
+
+def items_named(world: World, wanted: str, candidates: list[Entry]) -> list[Entry]:
+    """Returns the items that hold every word given. "Milk" is "oat milk" only where there is no plain milk."""
+    said = plain(wanted)
+    referred = referents(world, candidates, said)
+    if referred is not None:
+        return referred
+    about = keywords(described_in(said) or said) or {said}
+    own = {item: keywords(item.text) or {plain(item.text)} for item in candidates}
+    return [item for item in candidates if about == own[item]] or [
+        item for item in candidates if about < own[item]
+    ]
+
+
+def is_reference(said: str) -> bool:
+    return bool(re.fullmatch(REFERENCE, said) or position_in(said) is not None or described_in(said))
+
+
+def _name_in(said: str, world: World, *, may_be_new: bool) -> str | None:
+    """Returns the name of a list, which is "" for "the list", or None if the words name none of the user's."""
+    found = _NAME.fullmatch(said)
+    name = (found["before"] or found["after"] or "") if found else re.sub(f"^{_DETERMINER}", "", said)
+    if usual := next((key for key, ways in _USUAL_NAMES.items() if re.fullmatch(ways, name)), None):
+        return usual
+    name = "" if name in ("my", "our", "the", "a", "this", "that", "new", "whole") and found else name
+    if _NOT_A_NAME.search(name) or len(name.split()) > 3:
+        return None
+    known = (item.list for item in world.store.entries("item"))
+    if existing := next((each for each in known if name and keywords(each) == keywords(name) != set()), None):
+        return existing
+    # "The endangered species list" is not the user's.
+    is_own = may_be_new or not name or said.startswith(("my ", "our ")) or has_just_answered(world, "lists")
+    return name if found and is_own else None
+
+
+def _read_own_name(span: Span) -> str | None:
+    return _name_in(span.said, span.world, may_be_new=False)
+
+
+def _read_any_name(span: Span) -> str | None:
+    return _name_in(span.said, span.world, may_be_new=True)
+
+
+def _find_name(span: Span) -> str | None:
+    for found in _IN_A_REQUEST.finditer(f"{span.said} "):
+        phrase = found[0].split()
+        names = (
+            _name_in(" ".join(phrase[start:]), span.world, may_be_new=True) for start in range(len(phrase))
+        )
+        if name := next(filter(None, names), None):
+            return name
+    return None
+
+
+def _read_items(span: Span) -> list[str] | None:
+    if is_reference(span.said):
+        return [span.said] if has_just_answered(span.world, "lists") else None
+    return None if _NOT_ITEMS.search(span.said) else split_items(span.written)
+
+
+def _read_new_items(span: Span) -> list[str] | None:
+    """Reads items to add, where "it" is what was last spoken of, on a list or not."""
+    if not is_reference(span.said):
+        return _read_items(span)
+    world = span.world
+    stored = referents(world, world.store.entries("item"), span.said)
+    spoken_of = (frame.values.get("items") for frame in world.dialogue.recent[:2])
+    earlier = next((each for each in spoken_of if each and not is_reference(plain(each[0]))), None)
+    return (
+        [each.text for each in stored] if stored else earlier if re.fullmatch(REFERENCE, span.said) else None
+    )
+
+
+def _read_listed(span: Span) -> list[str] | None:
+    """Reads items that are on a list already, in any tense: "paid the rent" is "pay the rent"."""
+    items, stored = _read_items(span), span.world.store.entries("item")
+    found = [bool(items_named(span.world, each, stored)) for each in items or ()]
+    is_meant = any(found) if has_just_answered(span.world, "lists") else all(found)
+    return items if items and is_meant else None
+
+
+def _read_more(span: Span) -> list[str] | None:
+    """Reads items only while a list is the topic, since "add some humour" is for the chat model."""
+    is_topic = any(frame.action.skill.name == "lists" for frame in span.world.dialogue.recent[:3])
+    return (
+        _read_new_items(span)
+        if is_topic
+        and not re.search(r"^\d+(?! \w)|\b(?:timer|alarm|reminder|note|minutes?)\b", in_digits(span.said))
+        else None
+    )
+
+
+def _revise(span: Span, earlier: list[str] | None) -> list[str] | None:
+    """Reads other items. Of several earlier ones, a correction replaces the one that is most alike."""
+    if earlier and (swap := swap_in(span.written)):
+        kept = [each for each in earlier if not keywords(swap[0]) <= keywords(each)]
+        return [*kept, *split_items(swap[1])] if kept != earlier else None
+    last = span.world.dialogue.last
+    if not (is_a_value(span.said) or (last and last.answer.asks and opens_with_a_verb(span.said))):
+        return None
+    if _read_own_name(span) is not None or not (new := _read_items(span)):
+        return None
+    if earlier and re.fullmatch(r"\d+", in_digits(span.said)):  # "make that six"
+        return [*earlier[:-1], f"{span.written} {re.sub(QUANTITY, '', earlier[-1])}"]
+    if not earlier or new[1:] or (last and last.is_refusal):
+        return new
+    alike = [each for each in earlier if keywords(each) & keywords(new[0])] or earlier[-1:]
+    return [new[0] if each == alike[0] else each for each in earlier]
+
+
+def _finder(verbs: str) -> Callable[[Span], list[str] | None]:
+    """Returns the function that finds the items after one of the verbs, and before the list's name."""
+
+    def find(span: Span) -> list[str] | None:
+        words = Words(span.written)
+        marked = words.said.split()
+        for found in _IN_A_REQUEST.finditer(words.said):
+            if "list" in found[0] or re.match("my|our", found[0]):
+                first, last = words.index_at(found.start()), words.index_at(found.end())
+                marked[first:last] = ["<list>"] * (last - first)
+        for index in words.clause_starts:
+            if (marked[index] != "<list>" and not is_a_value(" ".join(marked[index : index + 2]))) or marked[
+                index
+            ] in ("add", "put", "take", "cross", "remove"):
+                marked[index] = f"<stop>{marked[index]}"
+        text = " ".join(marked)
+        for pattern in (
+            rf"\b(?:{verbs}) (?:(?:to|on|from|off) )?(?:<list> )*(?P<items>[^<]+?){_ITEMS_END}",
+            r"^(?P<items>[^<]+?)(?= (?:needs?|should|can|has to|goes)\b)",
+        ):
+            for run in regex.finditer(pattern, text, overlapped=True):
+                first = text.count(" ", 0, run.start("items"))
+                part = Span(*words.between(first, first + len(run["items"].split())), span.world)
+                if not re.fullmatch(REFERENCE, part.said) and (items := _read_items(part)):
+                    return items
+        return None
+
+    return find
+
+
+_NAME_SLOT = Slot("The list's name, such as: shopping list", _read_own_name, 8, find=_find_name)
+_ITEMS = Slot(
+    "Items, with commas between", _read_items, None, is_free=True, revise=_revise, carries_over=False
+)
+Name = Annotated[str, _NAME_SLOT]
+NewName = Annotated[str, replace(_NAME_SLOT, read=_read_any_name)]
+NewItems = Annotated[
+    list[str] | None, replace(_ITEMS, read=_read_new_items, find=_finder(f"{_ADDS}|{_LACKS}|with"))
+]
+MoreItems = Annotated[list[str], replace(_ITEMS, read=_read_more, most_words=14)]
+Items = Annotated[
+    list[str],
+    replace(
+        _ITEMS,
+        find=_finder(f"{_REMOVES}|not (?:need|want)|no longer need|got|bought|finished|done with"),
+        question="Which item?",
+    ),
+]
+AskedItems = Annotated[
+    list[str] | None,
+    replace(_ITEMS, find=_finder("is|are|if|whether|have|got|put|added|add|need(?: to (?:buy|get))?|about")),
+]
+ListedItems = Annotated[list[str], replace(_ITEMS, read=_read_listed, most_words=10)]
+OldItem = Annotated[
+    list[str],
+    replace(_ITEMS, read=_read_listed, most_words=8, question="Which item?", revise=None, carries_over=True),
+]
+NewItem = Annotated[
+    str,
+    Slot(
+        "The new item",
+        lambda span: None if _NOT_ITEMS.search(span.said) else span.written,
+        10,
+        is_free=True,
+        question="To what?",
+    ),
+]

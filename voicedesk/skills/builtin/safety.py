@@ -1,0 +1,83 @@
+"""The safety check: fixed advice in an emergency, and on medicines, in place of any model's answer."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from typing import Annotated, Any
+
+from voicedesk.paths import RESOURCES
+from voicedesk.skills.execution import Match
+from voicedesk.skills.skill import Action, Skill, Slot, action
+from voicedesk.skills.understanding.words import plain
+from voicedesk.text.languages.identify import identify
+
+_MEDICINE, _ORDINARY = "medicine", "ordinary"
+_MIN_BY_MEANING = 0.3  # a false alarm costs a sentence, and a miss much more
+_MIN_WITH_KEYWORD = 0.01
+_MAX_CHARACTERS_AT_EACH_END = 1_000
+# Straight after the advice, the chat model must not take it back: "Is that really needed?"
+_GOES_ON = re.compile(
+    r"^(?:and|but|what about|how about|what if|really|are you sure|why|ok but)\b"
+    r"|\b(?:he|she|him|her|they|them|it|that|wait|instead|meanwhile|take|give|dose)\b|\b(?:should|do) i do\b"
+)
+
+Internal = Annotated[str, Slot("Set by the check alone", lambda span: None)]
+
+
+class Safety(Skill):
+    name = "safety"
+
+    def warm(self) -> None:
+        _keywords()
+
+    @action()
+    def advise(self, kind: Internal, language: Internal) -> str:
+        advice: Mapping[str, str] = _resource()["advice"][kind]
+        return advice.get(language, advice["en"])
+
+    def match(self, request: str, odds: Mapping[str, float] | None) -> Match | None:
+        """Returns the advice that a request calls for. `odds` are the classifier's, if there is one."""
+        kind, language = _by_keyword(request)
+        if odds:
+            likeliest = max((each for each in odds if each != _ORDINARY), key=odds.__getitem__)
+            concern = 1 - odds[_ORDINARY]
+            kind = likeliest if concern >= _MIN_BY_MEANING else kind if concern >= _MIN_WITH_KEYWORD else ""
+        if not kind:
+            return None
+        return Match(
+            self.action_named("advise"), {"kind": kind, "language": identify(request) or language or "en"}
+        )
+
+    def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
+        last = self.world.dialogue.last
+        goes_on = last and last.action.skill is self and _GOES_ON.search(plain(request[:300]))
+        return (last.action, last.values) if last and goes_on else None
+
+    @staticmethod
+    def is_urgent(advice: Match) -> bool:
+        return bool(advice.values["kind"] != _MEDICINE)
+
+
+def _by_keyword(request: str) -> tuple[str, str]:
+    """Returns the kind of emergency and the language whose keywords a request holds, or two empty strings."""
+    if len(request) > 2 * _MAX_CHARACTERS_AT_EACH_END:
+        request = f"{request[:_MAX_CHARACTERS_AT_EACH_END]} {request[-_MAX_CHARACTERS_AT_EACH_END:]}"
+    said = plain(request)
+    if any(re.match(opening, said) for opening in _resource()["curiosity"].values()):
+        return "", ""
+    return next((key for key, pattern in _keywords().items() if pattern.search(said)), ("", ""))
+
+
+@cache
+def _keywords() -> dict[tuple[str, str], re.Pattern[str]]:
+    return {
+        (kind, language): re.compile(rf"\b(?:{'|'.join(lines.splitlines())})\b")
+        for kind, patterns in _resource()["keywords"].items()
+        for language, lines in patterns.items()
+    }
+
+
+@cache
+def _resource() -> dict[str, Any]:
+    return tomllib.loads((RESOURCES / "safety.toml").read_text("utf-8"))

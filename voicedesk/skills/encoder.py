@@ -1,0 +1,37 @@
+"""Finding the sentence encoder, which an install from before it may lack."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from voicedesk.errors import VoicedeskError
+from voicedesk.models.catalogue import ENCODER
+from voicedesk.models.loading import load
+from voicedesk.models.store import ModelStore
+
+if TYPE_CHECKING:
+    from voicedesk.engines.protocols import SentenceEncoder
+
+WITHOUT_ENCODER = (
+    f"Without {ENCODER.name}, skills understand only exact wordings, and emergencies are told only by keywords. "
+    f"`voicedesk models install {ENCODER.id}` adds it."
+)
+
+
+class InstalledEncoder:
+    """Called, it loads the encoder if that is installed. A damaged one is reported once for each install."""
+
+    def __init__(self, notify: Callable[[str], object]) -> None:
+        self._notify = notify
+        self._failed_build_ns: int | None = None
+
+    def __call__(self) -> "SentenceEncoder | None":
+        store = ModelStore()
+        if not store.is_installed(ENCODER) or store.built_at_ns(ENCODER) == self._failed_build_ns:
+            return None
+        try:
+            encoder: SentenceEncoder = load(ENCODER, store)
+        except VoicedeskError as error:
+            self._failed_build_ns = store.built_at_ns(ENCODER)
+            self._notify(f"Only exact wordings are understood for now. {error}")
+            return None
+        return encoder

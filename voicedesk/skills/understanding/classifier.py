@@ -1,0 +1,101 @@
+"""The intent classifier: two small networks over a sentence's embedding and its hashed n-grams.
+
+One names the intent, and the other the kind of emergency. `benchmarks/intents_fit.py` fits both.
+"""
+
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voicedesk.engines.protocols import SentenceEncoder
+from voicedesk.paths import RESOURCES
+from voicedesk.skills.slots.numbers import in_digits
+from voicedesk.skills.understanding.words import plain
+from voicedesk.storage.text import scrub
+
+WEIGHTS_FILE = RESOURCES / "intents" / "classifier.npz"
+BUCKETS = 1 << 14
+_LAYERS = [7, 11]  # the earlier one knows more of a sentence's form, such as whether it is a question
+_MAX_CHARACTERS_AT_EACH_END = 300
+_STEM_LETTERS = 5
+
+Floats = NDArray[np.float32]
+
+
+class Features(NamedTuple):
+    embedding: Floats
+    ngrams: list[int]
+    """The buckets into which the words, their stems and their pairs are hashed."""
+
+
+class Prediction(NamedTuple):
+    """The probability of each label."""
+
+    intents: dict[str, float]
+    emergencies: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Head:
+    """One hidden layer over the embedding, beside a linear model of the n-grams."""
+
+    labels: NDArray[np.str_]
+    hidden: Floats
+    hidden_bias: Floats
+    output: Floats
+    output_bias: Floats
+    ngrams: Floats
+
+    def probabilities(self, features: Features) -> dict[str, float]:
+        activations = np.maximum(features.embedding @ self.hidden + self.hidden_bias, 0)
+        lexical = self.ngrams[features.ngrams].sum(axis=0) / np.sqrt(max(len(features.ngrams), 1))
+        logits = activations @ self.output + self.output_bias + lexical
+        odds = np.exp(logits - logits.max())
+        return dict(zip(self.labels.tolist(), (odds / odds.sum()).tolist(), strict=True))
+
+
+class Classifier:
+    """Predicts what a request means. Any thread may call it."""
+
+    def __init__(self, encoder: SentenceEncoder, heads: Mapping[str, Head]) -> None:
+        self._encoder, self._heads = encoder, heads
+        self.predict = lru_cache(8)(self._predict)  # a draft and the final turn ask about the same words
+
+    @classmethod
+    def load(cls, encoder: SentenceEncoder, path: Path = WEIGHTS_FILE) -> Self:
+        with np.load(path) as file:
+            arrays = {
+                key: each.astype(np.float32) if each.dtype == np.float16 else each
+                for key, each in file.items()
+            }
+        names = [each.name for each in fields(Head)]
+        return cls(
+            encoder,
+            {head: Head(*(arrays[f"{head}.{name}"] for name in names)) for head in Prediction._fields},
+        )
+
+    def _predict(self, request: str) -> Prediction:
+        found = features(request, self._encoder)
+        return Prediction(*(self._heads[head].probabilities(found) for head in Prediction._fields))
+
+
+def features(request: str, encoder: SentenceEncoder) -> Features:
+    """Case and punctuation are left out, since typists and recognisers differ in them."""
+    text = scrub(request)
+    if len(text) > 2 * _MAX_CHARACTERS_AT_EACH_END:
+        text = f"{text[:_MAX_CHARACTERS_AT_EACH_END]} {text[-_MAX_CHARACTERS_AT_EACH_END:]}"
+    bare = " ".join(re.sub(r"[,.!?¿¡;:\"“”«»]+(?!\w)|[¿¡\"“«]", " ", text.lower().replace("’", "'")).split())
+    layers = encoder(bare)[_LAYERS]
+    embedding = (layers / np.linalg.norm(layers, axis=1, keepdims=True)).ravel()
+    words = re.sub(r"\d+(?:[.,:]\d+)*", "0", in_digits(plain(text))).split()
+    pairs = map(" ".join, pairwise(["<", *words, ">"]))
+    grams = {*words, *pairs, *(f"{word[:_STEM_LETTERS]}~" for word in words if len(word) >= _STEM_LETTERS)}
+    return Features(embedding, sorted({zlib.crc32(gram.encode()) % BUCKETS for gram in grams}))

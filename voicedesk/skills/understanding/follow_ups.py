@@ -1,0 +1,219 @@
+"""Resolving a request against the last action: an answer to its question, another value, or a correction."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from voicedesk.errors import VoicedeskError
+from voicedesk.skills.dialogue import PRONOUN, Frame
+from voicedesk.skills.execution import Match
+from voicedesk.skills.skill import Span, World
+from voicedesk.skills.understanding.mood import is_a_value
+from voicedesk.skills.understanding.references import read_slot
+from voicedesk.skills.understanding.words import Words, plain
+
+_MAX_WORDS = 16
+_FILLER = r"(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|so|right|great|good|lovely|perfect|thanks|thank you|yes|yeah|please|just)"
+_CORRECTING = (
+    r"(?:no|nope|nah|wait|sorry|oops|whoops|actually|rather|hang on|hold on|scratch that|on second thoughts?"
+    r"|correction|my (?:mistake|bad)|that is (?:wrong|not right)|wrong \w+|i (?:mean|meant|said)(?: to say)?"
+    r"|(?:it|that) (?:should|needs to|has to) (?:be|say|have been)|(?:can|could) (?:you|we)(?= make)"
+    r"|(?:you would |we would )?better(?= make)|let us (?:say|do|go with)|let us(?= make)"
+    r"|(?:make|change|switch) (?:it|that)(?: one)?(?: to| for)?)"
+)
+_CORRECTION = re.compile(
+    rf"(?:{_FILLER} )*(?:{_CORRECTING} (?:{_FILLER} )*)+(?:(?:it|that) (?:is|was) |say )?"
+)
+_STRONG_CORRECTION = re.compile(r"\b(?:no|nope|sorry|oops|i meant?|i said|scratch that|wrong)\b")
+_ANOTHER = re.compile(
+    rf"(?:{_FILLER} )*(?:(?:and|also|plus|now|then|but|(?P<asks>what about|how about|what if it is)"
+    r"|(?:do )?(?:the )?same(?: thing| again)?|(?:(?:set|add|do|make) )?(?:another|one more)(?: one)?"
+    rf"|(?:i|we) (?:also )?need(?= .* (?:too|as well) $)|(?:i|we) also need) (?:{_FILLER} )*)+"
+)
+_ENDING = re.compile(
+    r"(?<= )(?:(?P<more>too|as well|also)|(?P<instead>instead|rather|i meant?|sorry|actually)|please|thanks"
+    r"|thank you|then|for me|while you are at it) $"
+)
+_REJECTED = re.compile(
+    r"^not [^,;]{1,40}?(?:[,;.]| but)(?: (?:it'?s|make it))? |,? (?:not|instead of|rather than) .{1,40}$",
+    re.I,
+)
+_LINKS = frozenset(["in", "on", "at", "to", "for", "of", "from", "with", "by", "about", "into"])
+_SMALL = frozenset(
+    ["the", "a", "an", "my", "it", "that", "one", "is", "be", "set", "put", "until", "over", "again", "and"]
+)
+_YES = re.compile(
+    rf"(?:{_FILLER} )*(?:yes|yeah|yep|yup|sure|ok|okay|correct|do it|go ahead|go on|please do|i am|that is right"
+    r"|absolutely|definitely|of course)(?: (?:please|thanks|i am|sure|do|it|go ahead|that one|all of them"
+    r"|(?:delete|clear|forget|remove|cancel|add|wipe) (?:it|them|that|everything)(?: all)?|all|the lot))* $"
+)
+_NO = re.compile(
+    r"(?:(?:no|nope|nah|oh|actually|wait|thanks|thank you|nothing|none|neither|do not|not now|leave (?:it|them)"
+    r"|keep (?:it|them)|never mind|forget it|cancel(?: that)?|do that|please|i changed my mind) )+$"
+)
+
+
+class Kind(Enum):
+    ANOTHER = auto()
+    """ "And in London?" """
+    CORRECTION = auto()
+    """ "No, make that ten." """
+    BARE = auto()
+    """ "Ten minutes." """
+
+
+@dataclass(frozen=True)
+class Fragment:
+    """A request as a follow-up: how it is marked, and the words from `first` to `last` that hold its values."""
+
+    words: Words
+    kind: Kind
+    first: int
+    last: int
+    only_asks: bool = False
+    """Whether it wonders about the value, as "what about eggs?" does."""
+
+    @classmethod
+    def of(cls, request: str) -> "Fragment":
+        words = Words(request)
+        correction, another = _CORRECTION.match(words.said), _ANOTHER.match(words.said)
+        if correction and (after := _ANOTHER.match(words.said, correction.end())):  # "oh wait, and eggs"
+            correction, another = None, after
+        start, end, endings = (
+            max(each.end() if each else 0 for each in (correction, another)),
+            len(words.said),
+            set(),
+        )
+        while ending := _ENDING.search(words.said, max(start + 1, end - 24), end):
+            end = ending.start()
+            endings.add(ending.lastgroup)
+        is_correction = correction or "instead" in endings or words.said.startswith("not ")
+        kind = Kind.CORRECTION if is_correction else Kind.ANOTHER if another else Kind.BARE
+        kind = Kind.ANOTHER if "more" in endings else kind
+        only_asks = bool(another and another["asks"] and kind is Kind.ANOTHER) or (
+            kind is Kind.BARE and request.rstrip().endswith("?")
+        )
+        return cls(words, kind, words.index_at(start), words.index_at(end), only_asks)
+
+    @property
+    def written(self) -> str:
+        return self.words.between(self.first, self.last)[1] if self.first < self.last else ""
+
+    @property
+    def rejects_the_last(self) -> bool:
+        """Whether it plainly takes back the last request. "Actually, add eggs" may not."""
+        said = self.words.said
+        opening, refers_back = (
+            said[: self.words.starts[self.first]],
+            re.search(rf"\b(?:{PRONOUN}|instead)\b", said),
+        )
+        return self.kind is Kind.CORRECTION and bool(_STRONG_CORRECTION.search(opening) or refers_back)
+
+
+def reply_to_question(request: str, frame: Frame) -> Match | None:
+    """Returns what a yes or a no to the last answer's question calls for, or None for other words."""
+    said = Words(request).said
+    if frame.answer.offer and _YES.fullmatch(said):
+        return Match(frame.action, frame.values, frame.corrects, outcome=frame.answer.offer)
+    if frame.answer.is_question and _NO.fullmatch(said):
+        return Match(frame.action, {}, outcome=lambda: "All right. I have changed nothing.")
+    return None
+
+
+def follow_up(fragment: Fragment, frame: Frame, world: World, *, typed_only: bool) -> Match | None:
+    """Returns the frame's action with the fragment's values, if it holds nothing but values for its slots.
+
+    With `typed_only`, slots that take nearly any words are left out.
+    """
+    if frame.is_closed or fragment.first >= fragment.last:
+        return None
+    is_answer = (bool(frame.answer.asks) and fragment.kind is not Kind.ANOTHER) or (
+        bool(frame.answer.asks) and fragment.only_asks
+    )
+    kind = Kind.CORRECTION if is_answer else fragment.kind
+    slots = frame.action.slots
+    names = [
+        name
+        for name in sorted(slots, key=lambda name: name != frame.answer.asks)
+        if not (slots[name].is_free and typed_only)
+        and (kind is not Kind.BARE or _may_stand_bare(frame, name))
+        and (
+            name == frame.answer.asks
+            or fragment.kind is not Kind.BARE
+            or not slots[name].is_free
+            or not is_answer
+        )
+    ]
+    reader = _Reader(frame, world, kind)
+    values = reader.read(fragment.words, fragment.first, fragment.last, names)
+    if not values and (kept := _REJECTED.sub("", fragment.written)) != fragment.written:
+        values = reader.read(words := Words(kept), 0, len(words), names)
+    if not values:
+        return None
+    if kind is Kind.ANOTHER:
+        kept_values = {name: value for name, value in frame.values.items() if slots[name].carries_over}
+        return Match(frame.action, kept_values | values, needs_yes=fragment.only_asks)
+    corrects = frame if frame.effect else frame.corrects
+    return Match(frame.action, {**frame.values, **values}, corrects, fragment.only_asks and not is_answer)
+
+
+def _may_stand_bare(frame: Frame, name: str) -> bool:
+    """Whether a value alone, with no "and" or "no", is meant for the last action."""
+    slot = frame.action.slots[name]
+    if slot.is_free:
+        return bool(slot.revise and not slot.is_verbatim and frame.is_refusal)
+    return not frame.effect or bool(slot.revise)
+
+
+class _Reader:
+    """Divides a fragment's words among a frame's slots, passing over the small words between them."""
+
+    def __init__(self, frame: Frame, world: World, kind: Kind) -> None:
+        self._frame, self._world, self._kind = frame, world, kind
+        self._skippable = _SMALL | {*frame.action.name.split("_"), *plain(frame.request[:200]).split()}
+
+    def read(self, words: Words, first: int, last: int, names: list[str]) -> dict[str, object]:
+        if last - first > _MAX_WORDS:  # only the text that was asked for can be so long
+            name = self._frame.answer.asks
+            value = self._value(name, words, first, last, last) if name in names else None
+            return {} if value is None else {name: value}
+        readings = (each for each in self._readings(words, first, last, names, 0) if each[1])
+        return min(readings, key=lambda each: each[0], default=(0, {}))[1]
+
+    def _readings(
+        self, words: Words, first: int, last: int, names: list[str], skipped: int
+    ) -> Iterator[tuple[float, dict[str, object]]]:
+        """Yields each way to read the words, with its cost. Typed values are free, and links cheap."""
+        if first == last:
+            yield 0, {}
+            return
+        for name in names:
+            cost = float(self._frame.action.slots[name].is_free)
+            for end in range(last, first, -1):
+                if (value := self._value(name, words, first, end, last)) is not None:
+                    others = [each for each in names if each != name]
+                    for rest_cost, rest in self._readings(words, end, last, others, skipped):
+                        yield cost * (end - first) + rest_cost + 0.1, {name: value, **rest}
+        word = words[first]
+        if skipped < 5 and (word in _LINKS or (word in self._skippable and word.isalpha())):
+            for rest_cost, rest in self._readings(words, first + 1, last, names, skipped + 1):
+                yield rest_cost + (0.5 if word in _LINKS else 1.5), rest
+
+    def _value(self, name: str, words: Words, first: int, end: int, last: int) -> object:
+        frame, slot = self._frame, self._frame.action.slots[name]
+        said, written = words.between(first, end)
+        if slot.is_verbatim and end == last:
+            written = words.verbatim(first, last)
+        if slot.most_words and end - first > slot.most_words:
+            return None
+        if slot.is_free and name != frame.answer.asks and not slot.revise and not is_a_value(said):
+            return None
+        span = Span(said, written, self._world)
+        if not slot.revise:
+            return read_slot(frame.action, name, span)
+        is_fresh = self._kind is Kind.ANOTHER and not slot.carries_over
+        try:
+            return slot.revise(span, None if is_fresh else frame.values.get(name))
+        except VoicedeskError:
+            return None

@@ -1,0 +1,73 @@
+"""The grammatical mood of a request: whether it asks, forbids or only tells of an action."""
+
+import re
+
+from voicedesk.skills.understanding.words import plain
+
+_OPENING = (
+    r"(?:(?:hey|hi|ok|okay|so|um|uh|er|oh|well|and|but|also|wait|sorry|right|now|actually|hang on|please) )*"
+)
+_POLITE = (
+    r"(?:can|could|would|will) (?:you|i|we)\b|do you (?:mind|think you)|(?:is it|would it be) (?:possible|ok)"
+    r"|are you able|how about|what about|why (?:do not|not)|shall we|when .* (?:tell|let|remind|wake) me"
+)
+_QUESTION = re.compile(
+    rf"{_OPENING}(?:(?:(?:can|could|would|will) you )?(?:please )?(?:check|see|tell me|let me know|remind me"
+    r"|i wonder|i (?:want|need|would like) to know) (?:if|whether|what|how|which|where|who)\b(?! you (?:can|could))"
+    rf"|(?!{_POLITE})(?:(?:what|when|where|why|who|which|how|did|does|is|are|was|were|has|had|should|will|would)\b"
+    r"|(?:do|have|am)(?: not)? (?:i|we|you|they)\b))"
+)
+_NOT_AN_ORDER = re.compile(
+    rf"{_OPENING}(?:(?:do not|never|no need to|i (?:do not|did not) (?:want|need|ask) you to)\b"
+    r"(?! (?:forget|let me|wake|need|want|remind))"
+    r"|(?:i|we|he|she|they) (?:(?:just|already|always|never|usually|have|had) )*"
+    r"(?:set|put|added|deleted|removed|cancell?ed|made|wrote|turned|cleared|muted)\b(?!.*\b(?:you|please|it|that)\b)"
+    r"|(?:if|imagine|suppose|pretend|spell|translate|repeat after me|in (?:french|german|spanish|italian))\b)"
+    r"|.*\b(?:said|says|told me to|asked me to)\b"
+)
+_NEW_REQUEST = re.compile(
+    r"(?:what|when|where|why|who|whose|which|how|did|does|do|is|are|was|were|can|could|would|will|should|have"
+    r"|tell|give|explain|describe|write|translate|show|say|help|list|name|play|sing|suggest|recommend)\b"
+)
+_NO_VALUE = re.compile(
+    r"(?:it|that|this|them|those|these|i|you|we|they|he|she|there|thanks|thank|not(?= )|no|nothing|never|so|then|now|if|because"
+    r"|yourself|me|wait|sorry|ok|okay|yes|bye|goodbye|good (?:night|bye)|finally|another|something|let)\b"
+)
+_TASK_VERBS = """
+arrange ask back bake book bring buy call cancel change charge chase check clean clear collect confirm cook cut do
+drink drop eat email empty feed fetch file fill find finish fix fold get give go hang hoover invite iron join leave
+lock look mail make meet message mop move mow order organise organize pack paint pay phone pick plan post practice
+practise prep prepare print put read register renew repair replace reply return review ring schedule see sell
+send sign sort start stop stretch study submit sweep take talk tell text tidy turn update vacuum visit walk wash
+water wrap write
+"""
+_MAX_VALUE_WORDS = 9
+
+
+def is_question(request: str) -> bool:
+    """Whether every sentence asks for information. "Could you set a timer?" does not."""
+    sentences = re.split(r"(?<=[?.!])\s+(?=[A-Z])", request.strip(), maxsplit=3)
+    return all(_QUESTION.match(plain(each[:200])) for each in sentences)
+
+
+def is_order(request: str) -> bool:
+    """Whether a request could be an order: it does not end in a question, forbid, narrate or quote."""
+    last = re.split(r"(?<=[?.!,])\s+", request.strip()[-400:])[-1]
+    ends_asking = last.endswith("?") and bool(_QUESTION.match(plain(last)))
+    return not (is_question(request) or ends_asking or _NOT_AN_ORDER.match(plain(request[:200])))
+
+
+def opens_a_request(said: str) -> bool:
+    """Whether the words begin like a question or like something asked of a chat model."""
+    return bool(_NEW_REQUEST.match(said))
+
+
+def is_a_value(said: str) -> bool:
+    """Whether free words read as a name or a thing, and not as a remark or a new request."""
+    return len(said.split()) <= _MAX_VALUE_WORDS and not (opens_a_request(said) or _NO_VALUE.match(said))
+
+
+def opens_with_a_verb(text: str) -> bool:
+    """Whether a text reads as something to do, as "call Ann" does and "oat milk" does not."""
+    verb, _, rest = plain(text[:60]).partition(" ")
+    return bool(rest) and verb in _TASK_VERBS.split() and not rest.startswith(("and ", "of "))

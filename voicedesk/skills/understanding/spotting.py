@@ -1,0 +1,37 @@
+"""Filling an action's slots from a request that no template fits, once the classifier has named it."""
+
+import re
+
+from voicedesk.errors import VoicedeskError
+from voicedesk.skills.skill import Action, Slot, Span, World
+from voicedesk.skills.slots.spans import Found, covered, find_spans
+from voicedesk.skills.understanding.words import Words
+
+
+def spot_values(action: Action, request: str, world: World) -> dict[str, object]:
+    """Returns the values that the request holds. A slot for which it holds several different ones gets none."""
+    words, values, taken = Words(request), {}, set[int]()
+    for name, slot in action.slots.items():
+        try:
+            if slot.find:
+                value = slot.find(Span(words.said.rstrip(), request, world))
+            else:
+                found = _spans_of(slot, words, taken, world)
+                value = (
+                    found[0].value if found and all(each.value == found[0].value for each in found) else None
+                )
+                taken |= covered(found)
+        except VoicedeskError:  # the action says what is wrong with the store
+            continue
+        if value is not None:
+            values[name] = value
+    return values
+
+
+def _spans_of(slot: Slot, words: Words, taken: set[int], world: World) -> list[Found[object]]:
+    if slot.is_free or not re.search(slot.hint, words.said):
+        return []
+    found = find_spans(
+        words, lambda said, written: slot.read(Span(said, written, world)), slot.most_words or 14
+    )
+    return [each for each in found if taken.isdisjoint(range(each.first, each.last))]

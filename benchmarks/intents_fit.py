@@ -17,9 +17,9 @@ from benchmarks.material import CACHE, engine
 from voicedesk.models.catalogue import ENCODER
 from voicedesk.skills.understanding.classifier import BUCKETS, WEIGHTS_FILE, Features, Head, features
 
-_HIDDEN, _EPOCHS, _BATCH = 256, 14, 256
-_RATE, _NGRAM_RATE, _DECAY = 2e-3, 2e-2, 2e-4
-_INPUT_DROPOUT, _HIDDEN_DROPOUT, _NGRAM_DROPOUT = 0.3, 0.3, 0.3
+_HIDDEN, _EPOCHS, _BATCH = 256, 22, 256
+_RATE, _NGRAM_RATE, _DECAY = 2e-3, 4e-2, 2e-4
+_INPUT_DROPOUT, _HIDDEN_DROPOUT, _NGRAM_DROPOUT = 0.5, 0.3, 0.3
 _SLURP_WEIGHT, _CLINC_WEIGHT = 3.0, 0.5  # SLURP is small and varied, and CLINC150 large and repetitive
 _EVERYDAY_WEIGHT = 0.3
 _LEAST_NGRAM_WEIGHT = 0.15

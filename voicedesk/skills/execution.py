@@ -57,7 +57,8 @@ class Match:
     def _proposal(self, plan: Answer | Later) -> str:
         if isinstance(plan, Answer) and isinstance(plan.act, Change):
             return f"Shall I {say_proposal(plan.act, self.action.skill.world.now())}?"
-        return f"Do you mean “{self.action.name.replace('_', ' ')}”?"
+        said = plan.text if isinstance(plan, Answer) else self.action.name.replace("_", " ")
+        return f"Just to check: {said[:1].lower()}{said[1:].rstrip('.')}?"
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ _ASKS_FOR_A_RESULT = re.compile(
     r"\b(?:how (?:many|much|long|old|far|fast)|what|calculate|work out|solve|convert)\b"
 )
 _OPERATION = re.compile(
-    r"\b(?:plus|minus|times|divided|multiplied|percent|squared|each|per|left|altogether|in total|average|solve"
+    r"\b(?:plus|minus|times|divided?|multipl\w+|percent|squared|each|per|left|off|split|altogether|in total|average|solve"
     r"|calculate|work out)\b|[%*/+^×÷]"
 )
 
@@ -92,6 +92,7 @@ class Arithmetic(Skill):
 
     @action(
         "[<ask>] {expression} [equals|equal|is|makes] [what|how much|each|per person]",
+        "if (i|you|we) {expression} what do (i|you|we) get",
         "(what|how much) (does|do|would|will|is) {expression} (equal|make|come to|be|equal to|give)",
     )
     def calculate(self, expression: Annotated[Sum | None, SUM] = None) -> Outcome:

@@ -12,6 +12,10 @@ from voicedesk.skills.builtin.jobs import LANGUAGE, require_job
 from voicedesk.skills.skill import Answer, Later, Outcome, Refusal, Skill, Span, action, choice
 
 MAX_CHARACTERS = 20_000
+REQUESTS = {
+    "summarise": "Summarise the text above in one or two sentences.",
+    "explain": "Explain in simple words what the text above means.",
+}
 
 _TEXT = (
     "(text|paragraph|passage|article|words?|sentence|part|bit|code|thing|message|email|error"
@@ -28,6 +32,10 @@ _SOURCE = choice(
     rf"|(what|th(e|at|is) {_TEXT}( that)?) (i (have )?(just )?|is )(selected|highlighted)"
     rf"|whatever (is|i( have)?) (selected|highlighted)|this( {_TEXT})?",
 )
+
+
+def prompt_about(text: str, request: str) -> str:
+    return f'"""\n{text}\n"""\n\n{request}'
 
 
 def _find_source(span: Span) -> Source | None:
@@ -65,14 +73,14 @@ class Clipboard(Skill):
     )
     def summarise(self, source: NamedSource) -> Later:
         require_job(self.world, "summarise")
-        return self._prompt_about(source, "Summarise the text above in one or two sentences.")
+        return self._prompt_about(source, REQUESTS["summarise"])
 
     @action(
         "(explain|clarify|simplify) [to me] [what] {source} [means] [to me] <how>", "what does {source} mean"
     )
     def explain(self, source: NamedSource) -> Later:
         require_job(self.world, "explain")
-        return self._prompt_about(source, "Explain in simple words what the text above means.")
+        return self._prompt_about(source, REQUESTS["explain"])
 
     @action("(translate|put) {source} (into|to|in) {language}")
     def translate_copied(self, source: NamedSource, language: Annotated[str, LANGUAGE]) -> Later:
@@ -97,10 +105,10 @@ class Clipboard(Skill):
         return Answer("Copied.", copy, undo=lambda: world.write_text("".join(before)), mentions=(text,))
 
     def _prompt_about(self, source: Source, request: str) -> Later:
-        def prompt(text: str) -> Answer:
-            return Answer(f'"""\n{text}\n"""\n\n{request}', is_prompt=True)
+        def ask(text: str) -> Answer:
+            return Answer(prompt_about(text, request), is_prompt=True)
 
-        return self._with_text(source, "Asks the chat model about", prompt)
+        return self._with_text(source, "Asks the chat model about", ask)
 
     def _with_text(self, source: Source, doing: str, use: Callable[[str], str | Answer]) -> Later:
         def work() -> str | Answer:

@@ -1,5 +1,6 @@
 """The skill that controls the conversation itself: stopping, repeating, speaking rate and starting again."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -9,8 +10,13 @@ from voicedesk.config.settings import MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
 from voicedesk.skills.descriptions import say_reversal
 from voicedesk.skills.execution import Undo
 from voicedesk.skills.skill import Action, Answer, Outcome, Refusal, Skill, action
+from voicedesk.skills.understanding.words import plain
 
 _RATE_STEP = 0.15
+_ASKS_IF_DONE = re.compile(
+    r"\b(?:did|have) you (?:(?:just|actually|really|already) )?(?:add(?:ed)?|set|sav(?:e|ed)|delet(?:e|ed)|remov(?:e|ed)"
+    r"|cancel(?:l?ed)?|chang(?:e|ed)|put|not(?:e|ed)|sen[dt]|book(?:ed)?|(?:do|done) (?:it|that))\b"
+)
 
 
 class Control(Skill):
@@ -91,6 +97,24 @@ class Control(Skill):
     def go_on(self) -> Outcome:
         last, heard = self.world.dialogue.last, "".join(self.world.earlier[-1:])
         return self.world.last_reply.removeprefix(heard).strip() or ("That was all." if last else "")
+
+    @action()
+    def tell_last_change(self) -> Outcome:
+        frames = self.world.dialogue.undoable
+        said = " ".join(each.answer.text for each in frames if each.turn == frames[-1].turn)
+        return (
+            f"The last thing that I did was this. {said}"
+            if said
+            else "I have changed nothing in this conversation."
+        )
+
+    def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
+        """Answers "Did you add it?", to which a chat model would say yes."""
+        return (
+            (self.action_named("tell_last_change"), {})
+            if _ASKS_IF_DONE.search(plain(request[:200]))
+            else None
+        )
 
     def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
         """With nothing left unsaid, "go on" asks the chat model for more."""

@@ -218,6 +218,10 @@ class Conversion(Skill):
             raise Refusal(f"I don't know the unit {unit if units[0] else each}, so I can't convert that.")
         return self.convert_units(((number, units[0]),), (units[1],))
 
+    @action("(convert|change) {number} from {each} (to|into) {unit}")
+    def convert_from(self, number: Annotated[Decimal, PLAIN_NUMBER], each: Units, unit: Units) -> Outcome:
+        return self.convert_units(((number, each[0]),), unit)
+
     @action("how many {unit} [are] [there] (in|per|to) [the] {each}", "convert {each} (to|into) {unit}")
     def convert_one(self, each: Units, unit: Units) -> Outcome:
         return self.convert_units(((Decimal(1), each[0]),), unit)

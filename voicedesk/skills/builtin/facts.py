@@ -55,7 +55,7 @@ def facts_about(text: str, world: World) -> list[Entry]:
     found = [
         fact for fact in facts if wanted <= _cached_keywords(fact.text) | keywords(_generic_nouns(fact.text))
     ]
-    if "my " in f"{said} ":
+    if "my " in f"{said} " or f" my {said} " in f" {plain(world.request[:300])} ":
         found = [fact for fact in found if _owners(fact.text) <= wanted]
     return found
 
@@ -83,10 +83,20 @@ def _read_asked_about(span: Span) -> list[Entry] | None:
     return _read_known(span) if is_own else None
 
 
+def _read_question(span: Span) -> list[Entry] | None:
+    """Reads a question all of whose words are in a fact, as "What is Ann allergic to?" may be."""
+    if re.fullmatch(r"who am i|what am i called", span.said):
+        return facts_about("my name", span.world) or None
+    is_personal = re.search(r"\b(?:i|my|we|our)\b", span.said)
+    is_specific = len(keywords(span.said) - _ASKING_WORDS) > (0 if is_personal else 1)
+    is_asking = re.match(r"(?:what|when|where|who|which|how (?:old|much|many)|am|is|does)\b", span.said)
+    return (facts_about(span.said, span.world) or None) if is_asking and is_specific else None
+
+
 def _read_topic(span: Span) -> str | None:
     if re.fullmatch(REFERENCE, span.said):
         return span.said if _read_known(span) else None
-    is_other = re.search(
+    is_other = span.said in ("yes", "no") or re.search(
         r"\b(?:and|instructions|previous|rules|everything|timers?|alarms?|reminders?|notes?|list)\b",
         span.said,
     )
@@ -153,6 +163,9 @@ Fact = Annotated[
         question="What should I remember?",
         opening=_OPENING,
     ),
+]
+Question = Annotated[
+    list[Entry], Slot("A question on a fact", _read_question, is_free=True, hint="wh|how|am |is |does ")
 ]
 OwnName = Annotated[str, Slot("A name", _read_name, 3, is_free=True)]
 Statement = Annotated[
@@ -222,6 +235,10 @@ class Facts(Skill):
             raise Refusal("I don't know, since you haven't told me. Say “remember that”, and then the fact.")
         return self._say_facts(known[-5:])
 
+    @action("{known}")
+    def answer_from_facts(self, known: Question) -> Outcome:
+        return self.tell_fact(known)
+
     @action(
         "(<which> (is|are) my|do you remember my) {matter}",
         "where did i [(put|leave) (my|the)] {matter}",
@@ -259,7 +276,7 @@ class Facts(Skill):
         return Answer(said, self.world.store.removing(*found))
 
     @action(
-        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)|i [have] told you] [about me]"
+        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)|i [have] (told|asked) you [to remember]] [about me]"
     )
     def forget_all(self) -> Outcome:
         if not (facts := self.world.store.entries("fact")):

@@ -6,10 +6,16 @@ from collections.abc import Sequence
 from voicedesk.skills.dialogue import PRONOUN, position_in
 from voicedesk.skills.skill import World
 from voicedesk.skills.store import Entry
+from voicedesk.skills.understanding.words import plain
+from voicedesk.skills.wording import keywords
 
 SEVERAL = r"them(?: all| both)?|those|these|(?:all|both)(?: of (?:them|those))?|the lot"
 _OTHERS = r"the (?:other|others|rest|other ones?)"
 REFERENCE = rf"{PRONOUN}|{SEVERAL}|{_OTHERS}"
+_HAS_DEALT_WITH = re.compile(
+    r"^(?:\w+ ){0,4}?(?:got|bought|found|paid|done|did|finished|sent|written|called|packed|picked up|not need) (.+?)"
+    r"(?: (?:so|you|can|could|please|now|just|already))* (?:tick|cross|take|check|remove|delete|cancel|mark|scratch)$"
+)
 
 
 def referents(world: World, candidates: Sequence[Entry], said: str) -> list[Entry] | None:
@@ -19,12 +25,13 @@ def referents(world: World, candidates: Sequence[Entry], said: str) -> list[Entr
     def still_stored(mentions: Sequence[object]) -> list[Entry]:
         return [by_id[each.id] for each in mentions if isinstance(each, Entry) and each.id in by_id]
 
+    if re.fullmatch(PRONOUN, said):
+        named = _named_earlier(world, candidates, said)
+        return still_stored(dialogue.focus) if named is None else named
     if re.fullmatch(SEVERAL, said):
         several = still_stored(dialogue.focus if dialogue.focus[1:] else dialogue.listing)
         found = several or (list(candidates) if still_stored(dialogue.focus) else [])
         return [] if "both" in said and len(found) != 2 else found
-    if re.fullmatch(PRONOUN, said):
-        return still_stored(dialogue.focus)
     if re.fullmatch(_OTHERS, said):
         return [entry for entry in candidates if entry not in still_stored(dialogue.focus)]
     if (position := position_in(said)) is None:
@@ -32,6 +39,16 @@ def referents(world: World, candidates: Sequence[Entry], said: str) -> list[Entr
     # As they were read out, even if one has been deleted since.
     in_order = dialogue.listing if still_stored(dialogue.listing) else candidates
     return still_stored(in_order[position:][:1])
+
+
+def _named_earlier(world: World, candidates: Sequence[Entry], pronoun: str) -> list[Entry] | None:
+    """Returns what the same request has named, as in "I've got the oats, so cross them off", or None."""
+    before = f"{plain(world.request[:300])} ".rpartition(f" {pronoun} ")[0]
+    if not (found := _HAS_DEALT_WITH.search(before)) or not (named := keywords(found[1])):
+        return None
+    shared = {entry: len(keywords(entry.text) & named) for entry in candidates}
+    best = max(shared.values(), default=0) if pronoun in ("it", "that", "this") else 1
+    return [entry for entry in candidates if shared[entry] >= max(best, 1)]
 
 
 def described_in(said: str) -> str | None:
@@ -43,4 +60,6 @@ def described_in(said: str) -> str | None:
 
 
 def has_just_answered(world: World, skill: str) -> bool:
-    return bool((last := world.dialogue.last) and last.action.skill.name == skill)
+    """Whether a skill gave the last answer, leaving aside an undo or a repetition."""
+    names = (frame.action.skill.name for frame in world.dialogue.recent)
+    return next((name for name in names if name != "conversation"), None) == skill

@@ -14,7 +14,7 @@ from voicedesk.text.languages.identify import identify
 
 _MEDICINE, _ORDINARY = "medicine", "ordinary"
 _MIN_BY_MEANING = 0.3  # a false alarm costs a sentence, and a miss much more
-_MIN_WITH_KEYWORD = 0.01
+_MIN_WITH_KEYWORD, _MIN_FOR_A_COMMAND = 0.02, 0.97
 _MAX_CHARACTERS_AT_EACH_END = 1_000
 # Straight after the advice, the chat model must not take it back: "Is that really needed?"
 _GOES_ON = re.compile(
@@ -36,13 +36,22 @@ class Safety(Skill):
         advice: Mapping[str, str] = _resource()["advice"][kind]
         return advice.get(language, advice["en"])
 
-    def match(self, request: str, odds: Mapping[str, float] | None) -> Match | None:
-        """Returns the advice that a request calls for. `odds` are the classifier's, if there is one."""
+    def match(self, request: str, odds: Mapping[str, float] | None, *, is_command: bool) -> Match | None:
+        """Returns the advice that a request calls for. `odds` are the classifier's, if there is one.
+
+        A request that `is_command` is one that a skill understands word for word.
+        """
         kind, language = _by_keyword(request)
         if odds:
             likeliest = max((each for each in odds if each != _ORDINARY), key=odds.__getitem__)
             concern = 1 - odds[_ORDINARY]
-            kind = likeliest if concern >= _MIN_BY_MEANING else kind if concern >= _MIN_WITH_KEYWORD else ""
+            kind = (
+                likeliest
+                if concern >= (_MIN_FOR_A_COMMAND if is_command else _MIN_BY_MEANING)
+                else kind
+                if concern >= _MIN_WITH_KEYWORD
+                else ""
+            )
         if not kind:
             return None
         return Match(

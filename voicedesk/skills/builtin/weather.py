@@ -1,18 +1,19 @@
 """The weather, which is off until the user turns it on."""
 
 import re
+from collections.abc import Mapping
 from datetime import date, timedelta
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 from voicedesk.skills.open_meteo import Day, Forecast, OpenMeteo
-from voicedesk.skills.skill import Later, Outcome, Refusal, Skill, Slot, Span, action, choice
+from voicedesk.skills.skill import Action, Later, Outcome, Refusal, Skill, Slot, Span, action, choice
 from voicedesk.skills.slots.dates import read_date, say_day
 from voicedesk.skills.slots.moments import find_moments
 from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.spans import find_spans
 from voicedesk.skills.slots.zones import find_place
 from voicedesk.skills.understanding.mood import is_a_value
-from voicedesk.skills.understanding.words import Words
+from voicedesk.skills.understanding.words import Words, plain
 
 _OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
 _NOT_A_PLACE = (
@@ -21,9 +22,10 @@ _NOT_A_PLACE = (
     r"|july|august|september|october|november|december|mars|venus|jupiter|saturn|moon|sun|space|core|in|on|at"
     r"|during|of|for|to|oven|fridge|my|room|here|\d+|celsius|fahrenheit|kelvin|desert|and|like|all|any"
     r"|me|it|this|that|next|later|now|today|tomorrow|tonight|week|weekend|days?|time|while|area|town|city|work|school"
-    r"|outside|out|there|forecast|weather|rain|snow|sun|wind|temperature|is|be|will|i|please|right|moment|degrees)\b"
+    r"|outside|out|there|forecast|weather|rain|snow|sun|wind|temperature|is|be|will|i|please|right|moment|degrees|morning|afternoon|evening|night)\b"
     r"|^(?:the|us)$"
 )
+_CLIMATE = r"\b(?:usually|typically|normally|in general|on (?:mars|venus|jupiter|saturn|the moon)|in (?:the )?(?:winter|summer|spring|autumn|fall))\b"
 _HOME = r"here|home|back home|at home|back here"
 _DAYS_AHEAD = 7
 
@@ -31,6 +33,8 @@ _DAYS_AHEAD = 7
 def _read_days(span: Span) -> range | None:
     """Reads a day or a run of days, as numbers of days from today."""
     today = span.world.now().date()
+    if span.said == "in the morning":
+        return range(1, 2) if span.world.now().hour >= 12 else range(1)
     said = re.sub(
         r"^(?:on|for|at|over|during) | (?:morning|afternoon|evening|night)$|'?s$",
         "",
@@ -125,6 +129,9 @@ class Weather(Skill):
         "will": "(is it|will it|is it (going|supposed|likely|meant) to) [be]",
     }
 
+    def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
+        return bool(re.search(_CLIMATE, plain(self.world.request[:300])))
+
     @property
     def declines(self) -> bool:
         return not self.world.settings().weather
@@ -134,6 +141,7 @@ class Weather(Skill):
         " [like|looking|looking like|doing|(going|supposed|meant|set) to (be [like]|do)] <there>",
         "(what|how) (will|does) <weather> (be|look|say) [like] <there>",
         "[what is|<give>|<show>] {day} (weather|forecast|weather forecast) [(in|for) {place}]",
+        "what <weather> (is|will be) [like] <there>",
         "<will> <feels> <there>",
         "how <feels> (is it|will it (be|get)|is it going to (be|get)|it is) <there>",
         "<will> {fall} <there>",

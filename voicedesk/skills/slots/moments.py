@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
+from dateutil.relativedelta import relativedelta
+
 from voicedesk.skills.recurrence import Recurrence
 from voicedesk.skills.skill import Slot, Span
 from voicedesk.skills.slots.dates import (
     ANY_DAY,
     DATE_WORDS,
     MONTHS,
+    NTH,
     read_date,
     say_day,
     with_ordinal_digits,
@@ -26,7 +29,9 @@ from voicedesk.skills.understanding.words import Words
 _USUAL_HOURS = {"morning": 9, "afternoon": 15, "evening": 18, "night": 20, "": 9}
 _PART = "(morning|afternoon|evening|night)"
 _PART_OF_DAY = re.compile(rf"\b(?:(?:in the|at|(this)) )?{_PART}s?\b")
-_ZONE = re.compile(r"(.+?(?:\d|[ap] ?m|clock|noon|midnight)) ((?:[a-z]+ ){1,3}time|[a-z]{1,3}t|utc)\b(.*)")
+_ZONE = re.compile(
+    r"(.+?(?:\d|[ap] ?m|clock|noon|midnight)) (?![ap] ?m\b)((?:[a-z]+ ){1,3}time|[a-z]{1,3}t|utc)\b(.*)"
+)
 _HINT = f"{ANY_NUMBER}|{_PART}|{ANY_DAY}|noon|lunch|hour|min|sec|daily|annual"
 _LINKING_WORDS = """a an the at on in by for of and to past from after before around about every each single
 other once next this last coming but except through am pm p m o oh clock o'clock sharp thing later now time end
@@ -153,7 +158,11 @@ def read_moment(said: str, today: date) -> Moment | None:
     text = re.sub(r"\b(?:12 )?(?:noon|midday|lunch ?time)\b", "12 pm", text)
     text = re.sub(r"\b(?:12 )?midnight\b", "12 am", text).replace("tonight", "this night")
     text = re.sub(r"(?<=\d) t (?=\d)|(?<=\d:\d\d):00\b", " ", text)  # as chat models write it
-    recurrence, text = take_recurrence(re.sub(r"^for |\bwhen it is | sharp\b", "", text))
+    recurrence, text = take_recurrence(
+        re.sub(
+            r"^for |\bwhen it is | sharp\b|\b(?:just|only) (?:for )?| only$| (?:at the )?same time$", "", text
+        )
+    )
     moment = Moment(recurrence=recurrence)
     if part := _PART_OF_DAY.search(text):
         moment = replace(moment, part=part[2], day=today if part[1] else None)
@@ -177,7 +186,12 @@ def find_moments(words: Words, today: date) -> list[Found[Moment]]:
     def is_time_word(word: str) -> bool:
         return word.removesuffix("'s") in _TIME_WORDS or bool(re.search(_HINT, word))
 
-    found = find_spans(words, lambda said, written: read_moment(said, today), 14, is_time_word)
+    def read(said: str, written: str) -> Moment | None:
+        return (
+            None if re.match(rf"{_PART} (?:on|in) ", said) else read_moment(said, today)
+        )  # "parents' evening on"
+
+    found = find_spans(words, read, 14, is_time_word)
     for index, each in enumerate(found):  # a zone's name is made of other words
         for last in range(min(each.last + 8, len(words)), each.last, -1) if each.value.times else ():
             if (zoned := read_moment(words.between(each.first, last)[0], today)) and zoned.zone:
@@ -235,6 +249,16 @@ def say_moment(moment: datetime, now: datetime, recurrence: Recurrence | None = 
     return f"{say_time(moment)} {say_recurrence(recurrence)}"
 
 
+def in_month_of(earlier: date, new: Moment, said: str) -> Moment:
+    """Returns the moment with a day that names no month, as "the 21st", put in the month of an earlier one."""
+    if not (
+        new.day and re.match(rf"(?:on )?the {NTH}(?! of)(?: (?:at|same) .*)?$", with_ordinal_digits(said))
+    ):
+        return new
+    day = earlier + relativedelta(day=new.day.day)
+    return replace(new, day=day) if day.day == new.day.day and day >= new.day else new
+
+
 def revise_moment(span: Span, earlier: Moment | None) -> Moment | None:
     """Reads a time that corrects or varies an earlier one."""
     if earlier and earlier.delay_s and (delay_s := revise_duration(span, earlier.delay_s)):
@@ -244,6 +268,7 @@ def revise_moment(span: Span, earlier: Moment | None) -> Moment | None:
     new = Moment(part=part[1] or sides[part[2]]) if part else _read_span(span)
     if not (new and earlier):
         return None if part else new
+    new = in_month_of(earlier.day, new, span.said) if earlier.day else new
     set_for = [each.due for each in span.world.dialogue.focus if isinstance(each, Entry) and each.due]
     if len(earlier.times) > 1 and set_for and earlier.fits(set_for[0]):  # as it was understood
         earlier = replace(earlier, times=(set_for[0].time(),))

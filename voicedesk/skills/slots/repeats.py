@@ -69,9 +69,9 @@ def take_recurrence(text: str) -> tuple[Recurrence | None, str]:
 
 def say_recurrence(rule: Recurrence) -> str:
     """Returns a rule as it is said after a time, such as "every weekday"."""
-    every = {1: f"every {rule.period}", 2: f"every other {rule.period}"}.get(
-        rule.interval, f"every {rule.interval} {rule.period}s"
-    )
+    every = {1: f"every {rule.period}", 2: f"every other {rule.period}" * (not rule.is_within_a_day)}.get(
+        rule.interval
+    ) or f"every {rule.interval} {rule.period}s"
     days = {EVERY_DAY: "day", WORKING_DAYS: "weekday"}.get(rule.weekdays) or listed(
         weekday_names(rule.weekdays)
     )
@@ -86,7 +86,7 @@ def say_recurrence(rule: Recurrence) -> str:
 def _is_repeating(found: re.Match[str]) -> bool:
     """Whether the days are meant for every week, as "Mondays" are and "Monday" is not."""
     is_several = re.search(rf"{_EVERY}|days|ends| (to|through) |weekday", found[0])
-    return bool(is_several or re.search(r"(?<!this)(?<!next)(?<!the) weekend$", found.string))
+    return bool(is_several or re.search(r"(?<!this )(?<!next )(?<!the )(?<!coming )weekend$", found.string))
 
 
 def _days_in(text: str) -> tuple[int, ...]:

@@ -201,6 +201,8 @@ def _read(span: Span) -> Sum | None:
 def _revise(span: Span, earlier: Sum | None) -> Sum | None:
     """Reads the same sum with another number, as in "and of 120?" or "what about 20 percent?"."""
     text = re.sub(r"[$€£] | (?:dollars|pounds|euros|quid|bucks)\b", "", in_digits(span.said))
+    if re.match(r"(?i)no\b|sorry|actually|wait|oops|i meant?", span.world.request):  # and not a further step
+        text = re.sub(r"^(?:divided by|times|plus|minus|multiplied by) ", "", text)
     found = re.fullmatch(
         rf"(?:an? )?({NUMBER})(?:( %| per ?cent)(?: off| {_EXTRA})?|({_PEOPLE}))?(?: (?:not|instead of) ({NUMBER}).*)?",
         text,

@@ -1,4 +1,4 @@
-"""The fillers that a template tolerates: courtesies, remarks before and after, and small words."""
+"""The fillers that a template tolerates: courtesies, padding and small words."""
 
 import re
 from itertools import pairwise
@@ -8,8 +8,7 @@ from voicedesk.skills.understanding.words import Words
 SKIP_COST = 3
 """The cost of skipping one small word. A word of free text costs 1, so a note keeps its small words."""
 MAX_SKIPPED = 4
-_REMARK_COST = 30
-_MAX_COURTESIES, _MAX_REMARK_WORDS = 6, 9
+_MAX_COURTESIES = 6
 
 _LEAD_IN = re.compile(
     r"(?:hey|hi|hello|ok|okay|alright|all right|right|so|um|uh|er|oh|well|yes|yeah|no|and|also|then|now"
@@ -33,7 +32,7 @@ _COURTESY = re.compile(
 _PADDING = re.compile(
     r"(?<= )(?:for me|(?:right |for )?now|again|exactly|ok|okay|then|too|as well|real quick|so far|instead"
     r"|and|mate|buddy|by the way|quickly|at the moment|roughly|yet|any ?more|if you can"
-    r"|for us|or so|starting now|though|approximately|(?:at|in) all|for (?:a|the) (?:while|time being)"
+    r"|for us|or so|altogether|completely|starting now|though|approximately|(?:at|in) all|for (?:a|the) (?:while|time being)"
     r"|for a (?:second|sec|moment|minute|bit)) $"
 )
 _SMALL_WORDS = """
@@ -45,34 +44,26 @@ very quite maybe only even erm actual whole
 SMALL_WORDS = frozenset(_SMALL_WORDS.split())
 _DEFINITION = re.compile(r"what (?:is|are) (?:an? \S+ (?:[a-z]+ )?|[a-z]+ )")
 _NARRATION = re.compile(r"(?:i|we) (?:just |already )?(?:set|put|read) ")
-# A remark that begins so may change what the rest means: "In French, what time is it?"
-_QUALIFYING_REMARK = re.compile(
-    r"(?:how|what|why|who|when|which|if|in|translate|say|spell|write|imagine|suppose|pretend|explain"
-    r"|do not|never|answer|finish|complete|rephrase|correct"
-    r"|the (?:phrase|song|word|saying))\b|.*\b(?:(?:said|says|asked|asks)\b|(?:not|never) $)"
-)
-_TRAILING_REMARK = re.compile(
-    r"(?:i|we|it|my|you|that|this|they|he|she|because|so (?:i|we|that)|the \S+ (?:is|are)) "
-)
 
 
-def starts(words: Words) -> dict[int, int]:
-    """Returns the positions in `words.said` at which a template may start, each with its cost."""
-    found = _past_lead_ins(words.said, 0, 0)
-    for index in words.clause_starts:
-        if index <= _MAX_REMARK_WORDS and not _QUALIFYING_REMARK.match(words.said[: words.starts[index]]):
-            found = _past_lead_ins(words.said, words.starts[index], _REMARK_COST) | found
+def starts(words: Words) -> list[int]:
+    """Returns the positions in `words.said` at which a template may start."""
+    found = [0]
+    while len(found) <= _MAX_COURTESIES and (lead_in := _LEAD_IN.match(words.said, found[-1])):
+        found.append(lead_in.end())
     return found
 
 
 def ends(words: Words) -> dict[int, int]:
     """Returns the positions at which a template may end, each with its cost: padding may belong to a note."""
-    found = _before_padding(words.said, len(words.said), 0)
-    for index in words.clause_starts:
-        if len(words.starts) - index <= _MAX_REMARK_WORDS + 1 and _TRAILING_REMARK.match(
-            words.said, words.starts[index]
-        ):
-            found = _before_padding(words.said, words.starts[index], _REMARK_COST) | found
+    end, cost = len(words.said), 0
+    found = {end: cost}
+    while len(found) <= _MAX_COURTESIES:
+        near = max(0, end - 30)
+        if not (tail := _COURTESY.search(words.said, near, end) or _PADDING.search(words.said, near, end)):
+            break
+        end, cost = tail.start(), cost + SKIP_COST * (tail.re is _PADDING)
+        found[end] = cost
     return found
 
 
@@ -86,21 +77,3 @@ def skips(words: Words, position: int) -> list[int]:
                 break
             reached.append(end)
     return reached
-
-
-def _past_lead_ins(said: str, position: int, cost: int) -> dict[int, int]:
-    found = {position: cost}
-    while len(found) <= _MAX_COURTESIES and (lead_in := _LEAD_IN.match(said, position)):
-        found[position := lead_in.end()] = cost
-    return found
-
-
-def _before_padding(said: str, end: int, cost: int) -> dict[int, int]:
-    found = {end: cost}
-    while len(found) <= _MAX_COURTESIES:
-        near = max(0, end - 30)
-        if not (tail := _COURTESY.search(said, near, end) or _PADDING.search(said, near, end)):
-            break
-        end, cost = tail.start(), cost + SKIP_COST * (tail.re is _PADDING)
-        found[end] = cost
-    return found

@@ -9,12 +9,13 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.skills.dialogue import PRONOUN, Frame
 from voicedesk.skills.execution import Match
 from voicedesk.skills.skill import Span, World
+from voicedesk.skills.slots.moments import read_moment
 from voicedesk.skills.understanding.mood import is_a_value
 from voicedesk.skills.understanding.references import read_slot
 from voicedesk.skills.understanding.words import Words, plain
 
 _MAX_WORDS = 16
-_FILLER = r"(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|so|right|great|good|lovely|perfect|thanks|thank you|yes|yeah|please|just)"
+_FILLER = r"(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|so|right|great|good|lovely|perfect|thanks|thank you|yes|yeah|please|just|like)"
 _CORRECTING = (
     r"(?:no|nope|nah|wait|sorry|oops|whoops|actually|rather|hang on|hold on|scratch that|on second thoughts?"
     r"|correction|my (?:mistake|bad)|that is (?:wrong|not right)|wrong \w+|i (?:mean|meant|said)(?: to say)?"
@@ -28,12 +29,12 @@ _CORRECTION = re.compile(
 _STRONG_CORRECTION = re.compile(r"\b(?:no|nope|sorry|oops|i meant?|i said|scratch that|wrong)\b")
 _ANOTHER = re.compile(
     rf"(?:{_FILLER} )*(?:(?:and|also|plus|now|then|but|(?P<asks>what about|how about|what if it is)"
-    r"|(?:do )?(?:the )?same(?: thing| again)?|(?:(?:set|add|do|make) )?(?:another|one more)(?: one)?"
+    r"|(?:do )?(?:the )?same(?: thing| again)?|(?:(?:set|add|do|make) )?(?:another|one more)(?: one)?|set one"
     rf"|(?:i|we) (?:also )?need(?= .* (?:too|as well) $)|(?:i|we) also need) (?:{_FILLER} )*)+"
 )
 _ENDING = re.compile(
     r"(?<= )(?:(?P<more>too|as well|also)|(?P<instead>instead|rather|i meant?|sorry|actually)|please|thanks"
-    r"|thank you|then|for me|while you are at it) $"
+    r"|thank you|then|for me|now|(?:at the )?same (?:time|day|place)|while you are at it) $"
 )
 _REJECTED = re.compile(
     r"^not [^,;]{1,40}?(?:[,;.]| but)(?: (?:it'?s|make it))? |,? (?:not|instead of|rather than) .{1,40}$",
@@ -41,7 +42,23 @@ _REJECTED = re.compile(
 )
 _LINKS = frozenset(["in", "on", "at", "to", "for", "of", "from", "with", "by", "about", "into"])
 _SMALL = frozenset(
-    ["the", "a", "an", "my", "it", "that", "one", "is", "be", "set", "put", "until", "over", "again", "and"]
+    [
+        "the",
+        "a",
+        "an",
+        "my",
+        "it",
+        "that",
+        "one",
+        "is",
+        "be",
+        "set",
+        "put",
+        "until",
+        "over",
+        "again",
+        "reminder",
+    ]
 )
 _YES = re.compile(
     rf"(?:{_FILLER} )*(?:yes|yeah|yep|yup|sure|ok|okay|correct|do it|go ahead|go on|please do|i am|that is right"
@@ -128,22 +145,15 @@ def follow_up(fragment: Fragment, frame: Frame, world: World, *, typed_only: boo
     """
     if frame.is_closed or fragment.first >= fragment.last:
         return None
-    is_answer = (bool(frame.answer.asks) and fragment.kind is not Kind.ANOTHER) or (
-        bool(frame.answer.asks) and fragment.only_asks
-    )
+    is_a_time = bool(read_moment(re.sub(r"^it is ", "", plain(fragment.written[:200])), world.now().date()))
+    asks, slots = frame.answer.asks, frame.action.slots
+    is_answer = bool(asks) and (fragment.kind is not Kind.ANOTHER or fragment.only_asks)
     kind = Kind.CORRECTION if is_answer else fragment.kind
-    slots = frame.action.slots
     names = [
         name
-        for name in sorted(slots, key=lambda name: name != frame.answer.asks)
+        for name in sorted(slots, key=lambda name: name != asks)
         if not (slots[name].is_free and typed_only)
-        and (kind is not Kind.BARE or _may_stand_bare(frame, name))
-        and (
-            name == frame.answer.asks
-            or fragment.kind is not Kind.BARE
-            or not slots[name].is_free
-            or not is_answer
-        )
+        and (fragment.kind is not Kind.BARE or name == asks or _may_stand_bare(frame, name, is_a_time))
     ]
     reader = _Reader(frame, world, kind)
     values = reader.read(fragment.words, fragment.first, fragment.last, names)
@@ -158,11 +168,11 @@ def follow_up(fragment: Fragment, frame: Frame, world: World, *, typed_only: boo
     return Match(frame.action, {**frame.values, **values}, corrects, fragment.only_asks and not is_answer)
 
 
-def _may_stand_bare(frame: Frame, name: str) -> bool:
+def _may_stand_bare(frame: Frame, name: str, is_a_time: bool) -> bool:
     """Whether a value alone, with no "and" or "no", is meant for the last action."""
     slot = frame.action.slots[name]
     if slot.is_free:
-        return bool(slot.revise and not slot.is_verbatim and frame.is_refusal)
+        return bool(slot.revise and slot.carries_over and (frame.is_refusal or is_a_time))
     return not frame.effect or bool(slot.revise)
 
 
@@ -171,7 +181,7 @@ class _Reader:
 
     def __init__(self, frame: Frame, world: World, kind: Kind) -> None:
         self._frame, self._world, self._kind = frame, world, kind
-        self._skippable = _SMALL | {*frame.action.name.split("_"), *plain(frame.request[:200]).split()}
+        self._skippable = _SMALL | set(frame.action.name.split("_"))
 
     def read(self, words: Words, first: int, last: int, names: list[str]) -> dict[str, object]:
         if last - first > _MAX_WORDS:  # only the text that was asked for can be so long

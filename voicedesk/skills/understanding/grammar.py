@@ -22,6 +22,7 @@ from hassil import (
     parse_sentence,
 )
 
+from voicedesk.skills.dialogue import PRONOUN
 from voicedesk.skills.execution import Match
 from voicedesk.skills.skill import Action, Skill, Span, World
 from voicedesk.skills.understanding import asr_corrections, fillers
@@ -55,6 +56,8 @@ class _Parse(NamedTuple):
     matched: int = 0
     """How many words matched the template's own text or a typed slot."""
     values: tuple[tuple[str, object], ...] = ()
+    skipped_to: int = -1
+    """The position that the last skip reached."""
 
 
 class _Template(NamedTuple):
@@ -144,7 +147,7 @@ class _Matcher:
     def __init__(self, words: Words, world: World) -> None:
         self._words, self._said, self._world = words, words.said, world
         self._skips: dict[int, list[int]] = {}
-        self._starts = self._at_word_start([_Parse(*start) for start in fillers.starts(words).items()])
+        self._starts = self._at_word_start([_Parse(start) for start in fillers.starts(words)])
         self._ends = fillers.ends(words)
         self._values: dict[tuple[object, ...], object] = {}
         self._action: Action
@@ -192,7 +195,7 @@ class _Matcher:
             if piece:
                 parses = [
                     _Parse(position + len(piece), cost, skipped, matched + self._is_start(position), values)
-                    for position, cost, skipped, matched, values in parses
+                    for position, cost, skipped, matched, values, _ in parses
                     if self._said.startswith(piece, position)
                 ]
         return parses
@@ -203,7 +206,7 @@ class _Matcher:
     def _at_word_start(self, parses: list[_Parse]) -> list[_Parse]:
         """Returns the parses that stand between words, and each again after any small words that follow."""
         best: dict[tuple[int, int], _Parse] = {}
-        for position, cost, skipped, matched, values in parses:
+        for position, cost, skipped, matched, values, skipped_to in parses:
             if not self._is_start(position) and not self._is_start(position := position + 1):
                 continue
             if position not in self._skips:
@@ -211,12 +214,19 @@ class _Matcher:
             for count, reached in enumerate(self._skips[position][: fillers.MAX_SKIPPED - skipped + 1]):
                 total_cost, key = cost + fillers.SKIP_COST * count, (reached, matched > 0)
                 if key not in best or total_cost < best[key].cost:
-                    best[key] = _Parse(reached, total_cost, skipped + count, matched, values)
+                    best[key] = _Parse(
+                        reached,
+                        total_cost,
+                        skipped + count,
+                        matched,
+                        values,
+                        reached if count else skipped_to,
+                    )
         return list(best.values())
 
     def _fill(self, name: str, parse: _Parse, is_last: bool) -> Iterator[_Parse]:
         slot, words = self._action.slots[name], self._words
-        if not re.search(slot.hint, self._said):
+        if not re.search(slot.hint, self._said) or (slot.is_verbatim and parse.skipped_to == parse.position):
             return
         first = words.index_at(parse.position)
         furthest = min(first + (slot.most_words or _MAX_INNER_SLOT_WORDS), len(words))
@@ -234,7 +244,8 @@ class _Matcher:
             lasts += [last for last in ends if last not in lasts]
         for last in lasts:
             if (value := self._read(name, first, last, is_last)) is not None:
-                free, typed = (last - first, 0) if slot.is_free else (0, last - first)
+                is_free = slot.is_free and not re.fullmatch(PRONOUN, words.between(first, last)[0])
+                free, typed = (last - first, 0) if is_free else (0, last - first)
                 values = (*parse.values, (name, value))
                 yield _Parse(
                     words.starts[last], parse.cost + free, parse.skipped, parse.matched + typed, values

@@ -34,11 +34,11 @@ _NO_VALUE = re.compile(
     r"|yourself|me|wait|sorry|ok|okay|yes|bye|goodbye|good (?:night|bye)|finally|another|something|let)\b"
 )
 _TASK_VERBS = """
-arrange ask back bake book bring buy call cancel change charge chase check clean clear collect confirm cook cut do
+add arrange ask back bake book bring buy call cancel change charge chase check clean clear collect confirm cook cut do
 drink drop eat email empty feed fetch file fill find finish fix fold get give go hang hoover invite iron join leave
 lock look mail make meet message mop move mow order organise organize pack paint pay phone pick plan post practice
 practise prep prepare print put read register renew repair replace reply return review ring schedule see sell
-send sign sort start stop stretch study submit sweep take talk tell text tidy turn update vacuum visit walk wash
+send set sign sort start stop stretch study submit sweep take talk tell text tidy turn update vacuum visit walk wash
 water wrap write
 """
 _MAX_VALUE_WORDS = 9

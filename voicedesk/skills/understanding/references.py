@@ -1,15 +1,27 @@
 """Reading a slot whose words may refer to something earlier, as "it" and "the second" do."""
 
 import re
+from datetime import date, datetime
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.dialogue import PRONOUN, position_in
 from voicedesk.skills.skill import Action, Span, World
-from voicedesk.skills.understanding.words import plain
+from voicedesk.skills.slots.moments import say_time
+from voicedesk.skills.slots.spans import find_spans
+from voicedesk.skills.slots.zones import find_place
+from voicedesk.skills.store import Entry
+from voicedesk.skills.understanding.mood import is_question
+from voicedesk.skills.understanding.words import Words, plain
 
 _PRONOUN = re.compile(f"{PRONOUN}|him|her")
 _THERE = re.compile(
-    r"(?<!\bis )(?<!\bare )(?<!\bout )(?<!\bwill )(?<!\bhi )\b(?:over )?there\b(?!'| (?:is|are|be)\b)", re.I
+    r"(?<!\bis )(?<!\bare )(?<!\bout )(?<!\bwill )(?<!\bhi )(?<!\bon )(?<!\bin )\b(?:over )?there\b(?!'| (?:is|are|be)\b)",
+    re.I,
+)
+_THEN = re.compile(
+    r"(?:(?<=remind me)|(?<=reminder)|(?<=alarm)|(?<=wake me)|(?<=weather)|(?<=be like)|(?<=weather like))"
+    r" (?:for |at |on )?(?:then|that (?:time|day))\b",
+    re.IGNORECASE,
 )
 
 
@@ -26,11 +38,27 @@ def read_slot(action: Action, name: str, span: Span) -> object:
     return value
 
 
-def with_place(request: str, world: World) -> str:
-    """Returns the request with "there" replaced by the place that was last asked about, if any."""
-    places = (frame.values.get("place") for frame in world.dialogue.recent)
-    place = next(filter(None, places), None)
-    return _THERE.sub(lambda _: f"in {place}", request) if place else request
+def with_place_and_time(request: str, world: World) -> str:
+    """Returns the request with "there" and "then" replaced by the place and the time last spoken of."""
+    if _THERE.search(request) and is_question(request[request.rfind(",") + 1 :].strip()):
+        named = find_spans(
+            Words(world.request[:300]),
+            lambda said, written: find_place(said) if written[0].isupper() else None,
+            4,
+        )
+        places = [
+            *(each.value for each in named),
+            *(frame.values.get("place") for frame in world.dialogue.recent),
+        ]
+        if place := next((each for each in places if each and str(each)), None):
+            request = _THERE.sub(lambda _: f"in {place}", request)
+    if _THEN.search(request):
+        times = (each.due if isinstance(each, Entry) else each for each in world.dialogue.focus)
+        if when := next((each for each in times if isinstance(each, date)), None):
+            when = when.astimezone(world.now().tzinfo) if isinstance(when, datetime) else when
+            at = f" at {say_time(when)}" if isinstance(when, datetime) and "weather" not in request else ""
+            request = _THEN.sub(lambda _: f" on {when:%Y-%m-%d}{at}", request, count=1)
+    return request
 
 
 def _referent(action: Action, name: str, span: Span) -> object:

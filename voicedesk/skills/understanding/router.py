@@ -1,39 +1,30 @@
 """Putting a request through the layers of understanding, in order, until one names an action."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from voicedesk.skills.builtin.safety import Safety
 from voicedesk.skills.execution import Match, take
-from voicedesk.skills.skill import Skill, World
+from voicedesk.skills.skill import Answer, Skill, World
+from voicedesk.skills.understanding.clauses import joins, without_remarks
 from voicedesk.skills.understanding.follow_ups import Fragment, Kind, follow_up, reply_to_question
 from voicedesk.skills.understanding.grammar import Grammar
-from voicedesk.skills.understanding.mood import is_order, is_question, opens_a_request
-from voicedesk.skills.understanding.references import with_place
-from voicedesk.skills.understanding.spotting import spot_values
+from voicedesk.skills.understanding.meaning import GENERAL, MAX_GENERAL, match_by_meaning
+from voicedesk.skills.understanding.mood import is_question, opens_a_request
+from voicedesk.skills.understanding.references import with_place_and_time
 from voicedesk.skills.understanding.words import plain
 
 if TYPE_CHECKING:
     from voicedesk.skills.understanding.classifier import Classifier
 
-GENERAL = "general"
-"""The classifier's label for what the chat model should answer."""
-_MAX_GENERAL = 0.3  # its probability, above which no skill takes a request
-_SURELY_GENERAL = 0.9
-_MIN_SKILL = 0.45
-_MIN_TO_CHANGE = 0.8  # below it, the user is asked first
-_JOIN = re.compile(
-    r"[,;]? (?:and|then|oh and|also)(?= )|[.?!;](?= \w)|[,–—-] ?(?=(?:no|actually|sorry|wait|i mean)\b)",
-    re.IGNORECASE,
-)
-_MAX_JOINED_CHARACTERS, _MAX_JOINS_TRIED = 300, 4
+_SURELY_GENERAL = 0.8
 _FOLLOWED_FRAMES = 3
+_STORING_SKILLS = ("notes", "timers", "lists", "facts")
+_CONJUNCTION = re.compile(r"^(?:(?:oh|and|then|also),? )+", re.IGNORECASE)
 _ONE_AT_A_TIME = "Ask me the rest by itself."
 
 
@@ -61,50 +52,76 @@ class Router:
 
     def route(self, request: str) -> Route | None:
         """Returns the start of what a request calls for, or None if it is for the chat model."""
-        classifier = self._classifier()
-        advice = self._safety.match(request, classifier.predict(request).emergencies if classifier else None)
-        if advice:
-            return self._with_advice(advice, request)
-        route = self._route(request)
-        if route and not route.match.action.skill.leaves_to_chat(route.match.action, route.match.values):
+        classifier, worded = self._classifier(), self._route(request, by_meaning=False)
+        odds = classifier.predict(request).emergencies if classifier else None
+        is_command = bool(worded and worded.match.is_definite)
+        if advice := self._safety.match(request, odds, is_command=is_command):
+            if not (worded and is_command and worded.match.action.skill.name in _STORING_SKILLS):
+                return Route(advice)
+            # A note or a reminder that happens to call for advice is not lost.
+            return Route(advice, request) if Safety.is_urgent(advice) else worded
+        route = (
+            worded
+            if is_command or not classifier
+            else self._route_by_meaning(request, worded and worded.match)
+        )
+        if route and _is_for_a_skill(route.match):
             return route
         matches = (skill.last_resort(request) for skill in self._skills)
         return next((Route(Match(*each)) for each in matches if each), None)
 
     def route_rest(self, rest: str, *, may_act: bool) -> Route:
         """Returns what the rest of a request calls for. What only the chat model could answer is put off."""
-        route, last = self._route(rest) if may_act else None, self._world.dialogue.recent[0]
-        if route and not route.match.action.skill.leaves_to_chat(route.match.action, route.match.values):
+        route, last = self._route(rest, by_meaning=True) if may_act else None, self._world.dialogue.recent[0]
+        if route and _is_for_a_skill(route.match):
             return route
         return Route(Match(last.action, last.values, outcome=lambda: _ONE_AT_A_TIME))
 
-    def _with_advice(self, advice: Match, request: str) -> Route:
-        """Gives the advice, but loses no note or reminder that happens to call for it."""
-        stored = self._by_grammar(request)
-        if not (
-            stored
-            and stored.is_definite
-            and stored.action.skill.name in ("notes", "timers", "lists", "facts")
+    def _route(self, request: str, *, by_meaning: bool) -> Route | None:
+        match = self._by_clause(request)
+        if pair := next(
+            self._pairs(request, self._by_clause, is_whole=bool(match and match.is_definite)), None
         ):
-            return Route(advice)
-        return Route(advice, request) if Safety.is_urgent(advice) else Route(stored)
-
-    def _route(self, request: str) -> Route | None:
-        whole = self._by_wording(request)
-        if pair := next(self._pairs(request, whole), None):
             return pair
-        match = whole if whole and whole.is_definite else self._by_meaning(request, fallback=whole)
+        if by_meaning and not (match and match.is_definite):
+            return self._route_by_meaning(request, match)
         return Route(match) if match else None
+
+    def _route_by_meaning(self, request: str, fallback: Match | None) -> Route | None:
+        classifier = self._classifier()
+        if classifier and classifier.predict(request).intents[GENERAL] <= MAX_GENERAL:
+            pair = next(self._pairs(request, self._by_meaning, is_whole=False), None)
+            if pair:
+                return pair
+        match = self._by_meaning(request, fallback)
+        return Route(match) if match else None
+
+    def _by_clause(self, request: str) -> Match | None:
+        match = self._by_wording(request)
+        return match if match and match.is_definite else self._amid_remarks(request) or match
+
+    def _amid_remarks(self, request: str) -> Match | None:
+        """Matches what is left without a remark, unless that lacks a value, which the remark may hold."""
+        for match in map(self._by_wording, without_remarks(request, self._world.now().date())):
+            if (
+                match
+                and match.is_definite
+                and not (isinstance(plan := match.plan()[0], Answer) and plan.asks)
+            ):
+                return match
+        return None
 
     def _by_wording(self, request: str) -> Match | None:
         """Matches a request against the dialogue state and the grammar."""
         world, recent, fragment = self._world, self._world.dialogue.topics, Fragment.of(request)
-        if not recent:
-            return self._by_grammar(request)
-        last = recent[0]
-        if match := reply_to_question(request, last) or follow_up(fragment, last, world, typed_only=True):
+        last = recent[0] if recent else None
+        if last and (
+            match := reply_to_question(request, last) or follow_up(fragment, last, world, typed_only=True)
+        ):
             return match
-        match = self._by_grammar(with_place(request, world))
+        match = self._by_grammar(with_place_and_time(request, world))
+        if not last:
+            return match
         if not (match and match.is_definite) and fragment.kind is Kind.CORRECTION and fragment.written:
             match = self._by_grammar(fragment.written) or match  # "I meant add eggs"
         if match and match.is_definite:
@@ -113,11 +130,10 @@ class Router:
             return match
         followed = recent[: 1 if fragment.kind is Kind.BARE else _FOLLOWED_FRAMES]
         found = (follow_up(fragment, frame, world, typed_only=False) for frame in followed)
-        return next(filter(None, found), None) or self._completing(request) or match
+        return next(filter(None, found), None) or self._completing(request, last.answer) or match
 
-    def _completing(self, request: str) -> Match | None:
+    def _completing(self, request: str, asked: Answer) -> Match | None:
         """Matches the request that the reply to a question completes. None if the user has moved on."""
-        asked = self._world.dialogue.topics[0].answer
         if not asked.leads_to or request.rstrip().endswith("?"):
             return None
         match = self._grammar.match(f"{asked.leads_to} {request}")
@@ -131,74 +147,65 @@ class Router:
         """Returns the classifier's match, or the grammar's fallback where that knows better."""
         if not (classifier := self._classifier()):
             return fallback
-        request = with_place(request, self._world)
+        request = with_place_and_time(request, self._world)
         odds = classifier.predict(request).intents
-        match = self._classified(request, odds) if odds[GENERAL] <= _MAX_GENERAL else None
-        if match and not (fallback and match.action.skill.name == "decline"):
+        match = match_by_meaning(request, odds, self._by_label, self._world)
+        if not fallback or (match and match.action.skill.name != "decline"):
             return match
-        is_talk = fallback and fallback.action.skill.name == "decline" and odds[GENERAL] >= _SURELY_GENERAL
-        return None if is_talk else fallback
+        if fallback.action.skill.name != "decline":
+            return fallback
+        return match or (None if odds[GENERAL] >= _SURELY_GENERAL else fallback)
 
-    def _classified(self, request: str, odds: dict[str, float]) -> Match | None:
-        by_skill: dict[Skill, dict[str, float]] = defaultdict(dict)
-        for label, probability in odds.items():
-            if label != GENERAL:
-                by_skill[self._by_label[label].skill][label] = probability
-        labels = max(by_skill.values(), key=lambda each: sum(each.values()))
-        if sum(labels.values()) < _MIN_SKILL:
-            return None
-        may_change = is_order(request)
-        for label in sorted(labels, key=labels.__getitem__, reverse=True)[:2]:
-            action = self._by_label[label]
-            match = Match(action, spot_values(action, request, self._world))
-            if may_change or not (match.would_change or action.usage.changes_outside):
-                return replace(match, needs_yes=labels[label] < _MIN_TO_CHANGE)
-            if not is_question(request):
-                break
-        return None
+    def _pairs(
+        self, request: str, match_start: Callable[[str], Match | None], *, is_whole: bool
+    ) -> Iterator[Route]:
+        """Yields the ways to read a request as one action, and then more that leans on it.
 
-    def _pairs(self, request: str, whole: Match | None) -> Iterator[Route]:
-        """Yields the ways to read a request as one action, and then more that leans on it."""
-        if len(request) > _MAX_JOINED_CHARACTERS:
-            return
-        is_whole = bool(whole and whole.is_definite)
-        for join in islice(_JOIN.finditer(request), _MAX_JOINS_TRIED):
-            start, rest = (
-                request[: join.start() + (join[0] in ".?!")],
-                request[join.start() :].lstrip(".?!;,–—- "),
-            )
-            first = self._by_wording(start)
-            if not (first and first.is_definite) and not is_whole and self._is_for_a_skill(request):
-                first = self._by_meaning(start)
-            if not first or not first.is_definite or first.action.skill.name in ("clipboard", "conversation"):
+        If the whole is a request by itself, its free text ends at the first other request. Otherwise the
+        first action takes as much as it can.
+        """
+        for start, rest in list(joins(request))[:: 1 if is_whole else -1]:
+            if rest[0].islower() and not _CONJUNCTION.match(rest) and not self._is_whole_request(start):
+                continue  # a comma alone joins only what are requests by themselves
+            first = match_start(start)
+            if not (first and first.is_definite) or first.action.skill.name in (
+                "clipboard",
+                "conversation",
+                "decline",
+            ):
                 continue
-            is_dictated = any(first.action.slots[name].is_verbatim for name in first.values) and re.search(
-                '[:"“]', start
+            is_dictated = re.search('[:"“]', re.sub(r"\d:\d", "", start)) and any(
+                first.action.slots[name].is_verbatim for name in first.values
             )
-            if not is_dictated and copy_context().run(partial(self._leads_on, first, rest, is_whole)):
+            if not is_dictated and copy_context().run(self._leads_on, first, start, rest, is_whole):
                 yield Route(first, rest)
 
-    def _is_for_a_skill(self, request: str) -> bool:
-        return bool(
-            (classifier := self._classifier())
-            and classifier.predict(request).intents[GENERAL] <= _MAX_GENERAL
-        )
+    def _is_whole_request(self, words: str) -> bool:
+        return bool((match := self._by_grammar(words)) and match.is_definite)
 
-    def _leads_on(self, first: Match, rest: str, is_whole: bool) -> bool:
+    def _leads_on(self, first: Match, start: str, rest: str, is_whole: bool) -> bool:
         """Whether `rest` asks for something more, once `first` has been done. It simulates that."""
-        frame, _ = take(first, "", self._world.dialogue.next_turn, simulated=True)
+        frame, _ = take(first, start, self._world.dialogue.next_turn, simulated=True)
         if frame.answer.is_question:
             return False
-        for part in dict.fromkeys(
-            [rest, *(rest[: join.start()] for join in islice(_JOIN.finditer(rest, 4), 2))]
-        ):
-            second = self._by_grammar(part) if is_whole else self._by_wording(part)
-            if is_whole and (fragment := Fragment.of(part)).kind is Kind.CORRECTION:
-                second = second or follow_up(fragment, frame, self._world, typed_only=True)
+        for part in dict.fromkeys([rest, *(each for each, _ in islice(joins(rest), 3))]):
+            fragment = Fragment.of(part)
+            if is_whole or fragment.kind is Kind.BARE:
+                second = self._by_grammar(with_place_and_time(_CONJUNCTION.sub("", part), self._world))
+            else:
+                second = self._by_clause(part)
+            if not second and fragment.kind is Kind.CORRECTION:
+                second = follow_up(fragment, frame, self._world, typed_only=True)
             if second and second.is_definite and second.action.skill.name != "conversation":
                 return True
-        if is_whole:
+        if is_whole or (Fragment.of(rest).kind is Kind.BARE and not opens_a_request(plain(rest))):
             return False
         second = self._by_meaning(rest)
-        is_new = opens_a_request(re.sub(r"^(?:(?:oh|and|then|also) )+", "", plain(rest)))
-        return bool(second and second.action != first.action) or bool(frame.effect and is_new)
+        is_new = opens_a_request(plain(_CONJUNCTION.sub("", rest)))
+        return bool(second and second.action != first.action) or bool(
+            frame.effect and is_new and not re.match(r"(?:can|could|would|will) you\W*$", rest)
+        )
+
+
+def _is_for_a_skill(match: Match) -> bool:
+    return not match.action.skill.leaves_to_chat(match.action, match.values)

@@ -139,7 +139,9 @@ class Clock(Skill):
             moment = time.resolve(now)
             if (left_s := moment.timestamp() - now.timestamp()) < 0:
                 return f"{say_moment(moment, now)} has passed."
-            return f"It's {_say_hours(left_s, unit)} until {say_moment(moment, now)}."
+            return Answer(
+                f"It's {_say_hours(left_s, unit)} until {say_moment(moment, now)}.", mentions=(moment,)
+            )
         if not day:
             raise Refusal(_WHICH_DAY)
         length, said = _say_days(now.date(), day, unit), say_date(day, now.date())
@@ -193,21 +195,23 @@ class Clock(Skill):
         "what is {shift}",
         "if {shift} (what time|when) (do|will|would) (i|we) (arrive|get there|finish)",
     )
-    def add_time(self, shift: TimeShift = None) -> str:
+    def add_time(self, shift: TimeShift = None) -> Outcome:
         if not shift:
             raise Refusal(
                 "I can't work that out. Give me one time and a length, such as 2 hours after 3:15 PM."
             )
         now = self.world.now()
         if not shift.start:
-            return f"That is {say_moment(datetime.fromtimestamp(now.timestamp() + shift.seconds, now.tzinfo), now)}."
+            then = datetime.fromtimestamp(now.timestamp() + shift.seconds, now.tzinfo)
+            return Answer(f"That is {say_moment(then, now)}.", mentions=(then,))
         start = datetime.combine(now.date(), _in_waking_hours(shift.start)[0])
         end, way = start + timedelta(seconds=shift.seconds), "after" if shift.seconds > 0 else "before"
         days = (end.date() - start.date()).days
         day = {0: "", -1: " the day before", 1: " the next day"}.get(
             days, f", {abs(days)} days {'later' if days > 0 else 'earlier'}"
         )
-        return f"{say_duration(abs(shift.seconds))} {way} {say_time(start)} is {say_time(end)}{day}."
+        said = f"{say_duration(abs(shift.seconds))} {way} {say_time(start)} is {say_time(end)}{day}."
+        return Answer(said, mentions=(end.replace(tzinfo=now.tzinfo),))
 
     def _between(self, start: date | Moment, end: date | Moment, unit: str) -> str:
         today = self.world.now().date()

@@ -13,6 +13,7 @@ from voicedesk.skills.slots.moments import MOMENT, Moment, find_moments, read_mo
 from voicedesk.skills.slots.numbers import in_digits, numbers_in
 from voicedesk.skills.slots.spans import covered, find_spans
 from voicedesk.skills.slots.zones import PLACE, Place, find_place
+from voicedesk.skills.store import Entry
 from voicedesk.skills.understanding.mood import is_a_value
 from voicedesk.skills.understanding.words import Words, plain
 from voicedesk.skills.wording import keywords
@@ -98,7 +99,10 @@ def _read_day(span: Span) -> date | None:
     if day := read_date(span.said, today, past=bool(re.search(_PAST, plain(span.world.request[:200])))):
         return day
     if re.fullmatch("that|it|then", span.said):
-        return next((each for each in span.world.dialogue.focus if isinstance(each, date)), None)
+        spoken_of = (each.due if isinstance(each, Entry) else each for each in span.world.dialogue.focus)
+        return next(
+            (date(each.year, each.month, each.day) for each in spoken_of if isinstance(each, date)), None
+        )
     if not re.match(r"(?:my|our) |\w+'s ", span.said):
         return None
     told = (re.split(r" is (?:on )?", plain(fact.text))[-1] for fact in facts_about(span.said, span.world))
@@ -237,7 +241,7 @@ ZonePlace = Annotated[Place, replace(_PLACE, find=_find_zone_place)]
 Origin = Annotated[Place, replace(_PLACE, find=_find_origin)]
 Destination = Annotated[Place, replace(_PLACE, find=_find_destination)]
 Day = Annotated[date | None, replace(DATE, read=_read_day, find=_find_day)]
-CountedDay = Annotated[date | None, replace(DATE, read=_read_day, find=_find_counted_day)]
+CountedDay = Annotated[date | None, replace(DATE, read=_read_day, find=_find_counted_day, carries_over=False)]
 Time = Annotated[
     Moment | None,
     replace(
@@ -250,7 +254,7 @@ Time = Annotated[
 ]
 Interval = Annotated[
     tuple[date | Moment, date | Moment] | None,
-    Slot("Two dates or times", _read_interval, find=_find_interval),
+    Slot("Two dates or times", _read_interval, find=_find_interval, carries_over=False),
 ]
 TimeShift = Annotated[
     Shift | None,

@@ -22,6 +22,7 @@ from voicedesk.skills.descriptions import say_entries
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, action
 from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.store import Entry
+from voicedesk.skills.understanding.mood import opens_with_a_verb
 from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import counted, listed
 
@@ -43,13 +44,14 @@ class Lists(Skill):
         "[to|on|for] {name} <add> {items}",
         "(create|make|start) [me] {name} (with|and <add>) {items} [on it|to it]",
         "(i|we) need {items} on {name}",
-        "(we are|i am) [nearly|almost] (out of|low on|running (low on|out of)) {items} <so> <add> [it|that|them|some|those] <onto> {name}",
+        "(we|i) ((are|am) [nearly|almost] (out of|low on|running (low on|out of))|[have] (run|ran) out of|need [to (buy|get)])"
+        " {items} <so> <add> [it|that|them|some|those] <onto> {name}",
         "(create|start) [me] {name}",
         "<add> [something] to {name}",
     )
     def add_to_list(self, items: NewItems = None, name: NewName = "") -> Outcome:
         """Add items to one of the user's lists."""
-        name = name or self._current_list()
+        name = name or self._list_in_focus() or self._list_for(items or [""])
         if not items:
             return Answer(f"What should go on your {name} list?", asks="items")
         existing = {item.text.lower(): item for item in self._items(name)}
@@ -68,11 +70,13 @@ class Lists(Skill):
         return self.add_to_list(items, name)
 
     @action(
-        "<show> {name} [[for] today] [back] [to me|aloud|out loud]",
+        "<show> {name} [[for] today] [back|out] [to me|aloud|out loud]",
         "(what [else|items|things|stuff]|which (items|things)|how many (things|items))"
         " (is|are|do (i|we) have|have (i|we) got) [left|still] (on|in) {name} [[for] today]",
         "<show> (what is|everything|the items|what i have) (on|in) {name}",
         "(what|how) about {name}",
+        "(is there|do i have|have i got) anything [else|left] (on|in) {name}",
+        "what (is|have (i|we) got|do (i|we) have) left on {name}",
     )
     def read_list(self, name: Name = "") -> Outcome:
         """Read one of the user's lists."""
@@ -81,7 +85,8 @@ class Lists(Skill):
         return Answer(said, mentions=tuple(items))
 
     @action(
-        "(is|are|is there|do (i|we) have|have (i|we) got|(did|have) (i|we) (add|added|put)) {items} [already|still] (on|in|to) {name}"
+        "(is|are|is there|do (i|we) have|have (i|we) got|(did|have) (i|we) (add|added|put)) {items} [already|still] (on|in|to) {name}",
+        "(have|did) (i|we) (tick|ticked|cross|crossed|take|taken) (off {items}|{items} off) [{name}]",
     )
     def check_list(self, items: AskedItems = None, name: Name = "") -> Outcome:
         if not items:
@@ -220,6 +225,11 @@ class Lists(Skill):
         return self._list_in_focus() or next(
             (item.list for item in reversed(self.world.store.entries("item"))), "shopping"
         )
+
+    def _list_for(self, items: list[str]) -> str:
+        """Guesses the list for items, where none has been named."""
+        usual = "to-do" if opens_with_a_verb(items[0]) else "shopping"
+        return usual if self._current_list() in ("to-do", "shopping") else self._current_list()
 
     def _names(self) -> list[str]:
         return [*dict.fromkeys(item.list for item in self.world.store.entries("item"))]

@@ -8,7 +8,7 @@ from typing import Annotated
 import regex
 
 from voicedesk.skills.builtin.referents import REFERENCE, described_in, has_just_answered, referents
-from voicedesk.skills.dialogue import position_in
+from voicedesk.skills.dialogue import PRONOUN, position_in
 from voicedesk.skills.skill import Slot, Span, World
 from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.text import swap_in
@@ -18,7 +18,7 @@ from voicedesk.skills.understanding.words import Words, plain
 from voicedesk.skills.wording import keywords
 
 _USUAL_NAMES = {
-    "shopping": r"shopping|grocer(?:y|ies)|(?:grocery|food) shopping|(?:things|stuff|items) to buy",
+    "shopping": r"shopping|grocer(?:y|ies)|(?:grocery|food) shopping|(?:things|stuff|items|need) to buy",
     "to-do": r"to ?dos?|2 do|tasks?|(?:things|stuff|tasks|chores)(?: (?:that )?i (?:have|need))? to (?:do|complete|accomplish)",
 }
 _DETERMINER = r"(?:(?:my|our|the|this|that|an?) )?(?:(?:whole|entire|current|new|same) )?"
@@ -41,12 +41,13 @@ _COMPOUNDS = re.compile(
     re.IGNORECASE,
 )
 _NOT_ITEMS = re.compile(
-    r"^(?:what|how|why|which|who|everything|all|anything|to|on|off|from|up|down|if|i|we|you|me|is|and)\b"
+    r"^(?:what|how|why|which|who|everything|all|anything|to|on|off|from|up|down|if|i|we|you|me|is|and|there)\b"
     r"|^(?:something|(?:an?|the|this|that|some|new|a new|one|another|a few) (?:items?|things?|entry)|items?|things?|stuff)$"
     r"|\b(?:to|on|onto|from|off|in) (?:my|the|our) (?:\S+ ){0,3}list\b|\blist$|\b(?:to|on|from|off|and)$"
     r"|\band (?:add|put|remove|take|cross|delete|set|remind|what|read)\b"
 )
 QUANTITY = r"(?i)^(?:a dozen|an?|\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve) "
+_REMARK = r"(?:i|we|it|they|he|she|there|that is|so|because|not|no|(?:put|add|stick|tick|cross|take|read) (?:it|them|that|those))\b"
 _ADDS = r"add|adding|put|putting|stick|write(?: down)?|include|throw|pop|jot(?: down)?|note(?: down)?|place|chuck|bung|insert"
 _REMOVES = r"remove|removing|delete|take(?: off| out)?|(?:cross|tick|check|scratch|strike)(?: off| out)?|erase|cancel|drop|nix|scrap|mark|rid of"
 _LACKS = r"out of|low on|need(?: to (?:buy|get))?|want"
@@ -67,9 +68,11 @@ def split_items(text: str) -> list[str]:
             parts.append(part)
             start = join.end()
     return [
-        re.sub(r"(?i)^(?:some more|some|more|the) ", "", part.strip())
+        re.sub(
+            r"(?i)^(?:some more|some|more|the|a task to) |,? (?:too|as well|please|for me)$", "", part.strip()
+        )
         for part in [*parts, text[start:]]
-        if part.strip()
+        if part.strip() and plain(part) not in ("please", "thanks", "um", "uh", "er", "like", "oh")
     ]
 
 
@@ -108,6 +111,8 @@ def _name_in(said: str, world: World, *, may_be_new: bool) -> str | None:
 
 
 def _read_own_name(span: Span) -> str | None:
+    if span.said in ("it", "there", "that"):
+        return "" if has_just_answered(span.world, "lists") else None
     return _name_in(span.said, span.world, may_be_new=False)
 
 
@@ -128,8 +133,13 @@ def _find_name(span: Span) -> str | None:
 
 def _read_items(span: Span) -> list[str] | None:
     if is_reference(span.said):
-        return [span.said] if has_just_answered(span.world, "lists") else None
-    return None if _NOT_ITEMS.search(span.said) else split_items(span.written)
+        is_named = re.fullmatch(PRONOUN, span.said) and referents(
+            span.world, span.world.store.entries("item"), span.said
+        )
+        return [span.said] if is_named or has_just_answered(span.world, "lists") else None
+    items = [] if _NOT_ITEMS.search(span.said) else split_items(span.written)
+    has_remark = any(re.match(_REMARK, plain(each)) for each in items[1:])
+    return items if items and not has_remark else None
 
 
 def _read_new_items(span: Span) -> list[str] | None:
@@ -170,7 +180,10 @@ def _revise(span: Span, earlier: list[str] | None) -> list[str] | None:
         kept = [each for each in earlier if not keywords(swap[0]) <= keywords(each)]
         return [*kept, *split_items(swap[1])] if kept != earlier else None
     last = span.world.dialogue.last
-    if not (is_a_value(span.said) or (last and last.answer.asks and opens_with_a_verb(span.said))):
+    if not (
+        is_a_value(span.said)
+        or (opens_with_a_verb(span.said) and not re.match(r"\w+ (?:me|us|an?)\b", span.said))
+    ):
         return None
     if _read_own_name(span) is not None or not (new := _read_items(span)):
         return None

@@ -16,7 +16,7 @@ _SET = (
     r"(?:set|set up|create|make|add|put in|put|schedule|do|give me|send me|leave me|need|want|like|have|get)"
 )
 _CUE = (
-    r"(?:(?:remind|nudge|ping|alert|prompt) (?:me|us)|do not let me forget|make sure i (?:remember|do not forget)"
+    r"(?:(?:remind|nudge|ping|alert|prompt) (?:me|us)|give me a (?:nudge|shout)|do not let me forget|make sure i (?:remember|do not forget)"
     r"|(?:remember|do not forget)(?= to (?!remind|set))|(?:tell|nag) me(?= to )"
     r"|(?:i (?:need|want|would like) to |can i )be reminded"
     rf"|(?P<noun>(?:(?:i|i would|can i) )?(?:{_SET} (?:me )?)?(?:an?|another|a new|new)? ?"
@@ -26,7 +26,7 @@ _OPENING = re.compile(rf"{_CUE} ")
 _ANYWHERE = re.compile(rf"\b(?:{_CUE}|rem[ia]nd(?:ed)?|reminding|(?:notify|buzz|warn) me|to remember) ")
 _LINK = r"(?:to|about|that|of|not to)"
 _NOT_A_TASK = re.compile(
-    r"(?:(?:of|about|again) )?(?:what|who|how|why|which|where|whether|if|again|when (?!i\b|we\b))\b"
+    r"(?:(?:of|about|again) )?(?:the (?:capital|name|word|meaning)|what|who|how|why|which|where|whether|if|again|when (?!i\b|we\b))\b"
 )
 _NO_TASK = re.compile(
     rf"(?:(?:{_LINK}|for|me|it|this|that|do|something|later|please|set|up|a|thanks|then) ?)*"
@@ -170,7 +170,8 @@ def _message(words: Words, first: int, removed: list[Found[Moment]]) -> str:
 
 def _message_before(words: Words, start: int, moments: list[Found[Moment]]) -> str:
     opening = re.match(
-        r".*?\b(?:i|we) (?:have got|have|need|must|want|got|ought)( to)? ", words.said[: words.starts[start]]
+        r".*?\b(?:i|we) (?:must ?n'?t forget|have got|have|need|must|want|got|ought)( to)? ",
+        words.said[: words.starts[start]],
     )
     if not opening or (first := words.index_at(opening.end())) >= start:
         return ""
@@ -188,7 +189,7 @@ def _message_before(words: Words, start: int, moments: list[Found[Moment]]) -> s
     ):
         last -= 1
     text = words.verbatim(first, last) if last > first else ""
-    return text and f"{'to' if opening[1] or 'must' in opening[0] else 'about'} {text}"
+    return text and (f"to {text}" if opening[1] else linked(text))
 
 
 def linked(text: str) -> str:
@@ -212,7 +213,7 @@ def _read(span: Span) -> Reminder | None:
     ):
         return None
     reminder = split_reminder(words, cue, today)
-    is_for_a_timer = reminder and not reminder.task and re.match("ping|alert|nudge", cue[0])
+    is_for_a_timer = reminder and not reminder.task and re.match("ping|alert|nudge|give", cue[0])
     return None if is_for_a_timer else reminder
 
 

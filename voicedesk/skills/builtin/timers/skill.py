@@ -1,5 +1,6 @@
 """The timers skill: setting, reading, changing and cancelling timers, alarms and reminders."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from datetime import date
@@ -8,6 +9,7 @@ from typing import ClassVar
 
 from voicedesk.skills.builtin.timers.reminders import Reminder, linked
 from voicedesk.skills.builtin.timers.slots import (
+    AskedAbout,
     Duration,
     Entries,
     Extended,
@@ -35,7 +37,7 @@ from voicedesk.skills.schedule import (
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Span, action
 from voicedesk.skills.slots.dates import say_day
 from voicedesk.skills.slots.durations import revise_duration, say_duration
-from voicedesk.skills.slots.moments import Moment, read_moment, say_moment
+from voicedesk.skills.slots.moments import Moment, in_month_of, read_moment, say_moment
 from voicedesk.skills.store import Entry
 from voicedesk.skills.wording import counted, in_second_person, listed, sentence
 
@@ -48,7 +50,7 @@ _ANY, _ANY_TIMER, _NO_REMINDER = Target(is_all=True), Target("timer"), Reminder(
 class Timers(Skill):
     name = "timers"
     rules: ClassVar = {
-        "set": "([<wish>] (set|set up|start|create|make|add|put on|put|begin|run|schedule|do|get|stick|pop"
+        "set": "([<wish>] (set|set up|start|create|make [me] (a|an|another)|add|put on|put|begin|run|schedule|do|get|stick|pop"
         "|kick off|program) [me|up|on]|<give>)",
         "a": "[a|an|another|the|my|a new|a second]",
         "timer": "(timer|countdown|count down|countdown timer)",
@@ -64,6 +66,7 @@ class Timers(Skill):
 
     @action(
         "[<set>] <a> [{name}] <timer> [on|set|going|running] [for|of|to|in|at] {duration} [from now] [<called> {name}]",
+        "<timer> {duration} {name}",
         "[<set>] <a> {duration} [{name}] <timer> [on|going|running|started|set] [<called> {name}]",
         "[<set>] <a> <timer> <called> {name} [for|of|to] {duration}",
         "<set> <a> <timer> (for|of) {duration} to {name}",
@@ -76,7 +79,7 @@ class Timers(Skill):
         "(let me know|tell me|alert me) (when|once) {duration} (is up|are up|(has|have) (passed|gone by))",
         "(set|start) {duration} [for <the> {name}]",
         "(put|stick|pop) {duration} on for <the> {name}",
-        "(give|time) me {duration} [on the clock] [<called> {name}]",
+        "(give|time) me {duration} [on the (clock|timer)] [<called> {name}]",
         "<set> <a> <alarm> for {duration}",
         "<set> <a> {duration} <alarm>",
     )
@@ -95,6 +98,7 @@ class Timers(Skill):
         "<set> <a> <alarm> <called> {name} [for] {when}",
         "<set> <a> <alarm> [for] {when} to {name}",
         "<set> <a> <alarm>",
+        "set (one|another [one]) [for] {when}",
     )
     def set_alarm(self, when: When, name: Name = "") -> Outcome:
         """Set an alarm for a time of day."""
@@ -143,13 +147,17 @@ class Timers(Skill):
         "<long> [<left>] (on|in|for|of|until|till|before) {target} [goes off|rings|ends|is done|is up|finishes|is ready|<left>]",
         "<long> (does|has) {target} (have|got) [left|to go]",
         "what is left on {target}",
+        "(what time|when|what|which day|what day) is {target} (set|due) [for|to]",
+        "(what|which) day is {target} [on]",
+        "when {target} (will|is going to) (go off|ring|end|finish|be done)",
     )
-    def list_timers(self, target: Entries = _ANY) -> Outcome:
+    def list_timers(self, target: AskedAbout = _ANY) -> Outcome:
         """Say which timers, alarms or reminders are set, and how long is left."""
         if not (found := target.matches(self.world) or target.matches(self.world, loosely=True)):
             others = Target(target.kind).matches(self.world)
             return Answer(target.say_none(self.world), mentions=tuple(others))
-        lines = [sentence(self._status(entry)) for entry in found[:_MAX_READ_OUT]]
+        asks_when = re.search(r"(?i)\b(?:when|what time)\b", self.world.request)
+        lines = [sentence(self._status(entry, with_end=bool(asks_when))) for entry in found[:_MAX_READ_OUT]]
         count = f"You have {counted(len(found), target.kind)}." if found[1:] and target.kind else ""
         return Answer(" ".join([count, *lines]).strip(), mentions=tuple(found))
 
@@ -185,6 +193,7 @@ class Timers(Skill):
     @action(
         "(change|move|reschedule|switch|push|shift|reset|update|bring|put) {target} [back|forward|up|earlier|later] (to|for|until) {to}",
         "make {target} [for|at] {to}",
+        "set {target} (to|for) {to} instead",
         "set {target} to {to}",
     )
     def reschedule(self, target: Moved, to: NewTime) -> Outcome:
@@ -196,9 +205,11 @@ class Timers(Skill):
             if not (length_s := revise_duration(Span(to, to, self.world), old.length_s)):
                 raise Refusal("A timer runs for a length of time. Say how long, or set an alarm.")
             return self._start(old, length_s)
-        if not (new := read_moment(to, now.date())):
+        if not (new := read_moment(to, now.date()) or read_moment(f"in {to}", now.date())):
             raise Refusal("To what time?", asks="to")
-        day = target.day(self.world)
+        new = in_month_of(due(old).date(), new, to)
+        is_for_one_day = new.day and new.times and old.recurrence and old.recurrence.weekdays[1:]
+        day = target.day(self.world) or (new.day if is_for_one_day else None)
         was = (occurrence_on(old, day, now) if day else None) or due(old).astimezone(now.tzinfo)
         rule = None if day else old.recurrence
         when = Moment(day=None if rule else was.date(), recurrence=rule, times=(was.time(),)).revised(new)
@@ -208,10 +219,16 @@ class Timers(Skill):
         said = f"Your {title(old)} rings at {say_moment(due(moved), now)}, just this once. The other days stay as they were."
         return Answer(said, self.world.store.adding(moved, rest, replacing=[old]))
 
-    @action("(restart|reset) {target}", "start {target} (again|over)")
+    @action(
+        "(restart|reset) {target}",
+        "start {target} (again|over)",
+        "(restart|start) {target} [again] from (the (beginning|start|top)|scratch)",
+    )
     def restart(self, target: Entries) -> Outcome:
         if (old := self._one(target, self.restart)).kind != "timer":
             raise Refusal(f"Tell me its new time, as in: move the {old.kind} to 8.")
+        if old.paused_at and not re.search(r"(?i)\b(?:reset|over|beginning|scratch)\b", self.world.request):
+            return self.resume_timer(target)
         return self._start(old, old.length_s)
 
     @action("(pause|hold|freeze|suspend) {target}", "put {target} on (hold|pause)")
@@ -224,7 +241,8 @@ class Timers(Skill):
 
     @action(
         "(resume|unpause|un pause|continue|carry on with) {target}",
-        "(start|get) {target} (going|running) again",
+        "(start|get|set) {target} (going|running|back up) [again]",
+        "(start|restart) {target} [again] from where it (was|left off|stopped)",
     )
     def resume_timer(self, target: Entries = _ANY_TIMER) -> Outcome:
         """Resume a paused timer."""
@@ -377,14 +395,15 @@ class Timers(Skill):
             f"{change} {sentence(self._status(moved))}", self.world.store.adding(moved, replacing=[entry])
         )
 
-    def _status(self, entry: Entry) -> str:
+    def _status(self, entry: Entry, *, with_end: bool = False) -> str:
         if entry.kind != "timer":
             return (
                 f"your {title(entry)} is set for {say_moment(due(entry), self.world.now(), entry.recurrence)}"
             )
-        return (
-            f"your {title(entry)} {'is paused, with' if entry.paused_at else 'has'} {self._left(entry)} left"
-        )
+        if entry.paused_at:
+            return f"your {title(entry)} is paused, with {self._left(entry)} left"
+        end = f", and rings at {say_moment(due(entry), self.world.now())}" * with_end
+        return f"your {title(entry)} has {self._left(entry)} left{end}"
 
     def _left(self, timer: Entry) -> str:
         left = max(0, left_s(timer, self.world.now()))

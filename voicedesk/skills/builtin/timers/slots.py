@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from voicedesk.skills.builtin.timers.reminders import REMINDER, Reminder, linked
-from voicedesk.skills.builtin.timers.targets import TARGET, Target, find_target
+from voicedesk.skills.builtin.timers.targets import TARGET, Target, find_asked_about, find_target
 from voicedesk.skills.skill import Slot, Span
 from voicedesk.skills.slots.durations import DURATION, read_duration
 from voicedesk.skills.slots.moments import MOMENT, Moment, find_moments, read_moment
@@ -112,6 +112,7 @@ Name = Annotated[
     Slot("What it is for, such as pasta", _read_name, 4, is_free=True, find=_find_name, carries_over=False),
 ]
 Entries = Annotated[Target, TARGET]
+AskedAbout = Annotated[Target, replace(TARGET, find=find_asked_about)]
 Extended = Annotated[Target, replace(TARGET, find=_find_extended)]
 Moved = Annotated[
     Target, replace(TARGET, find=lambda span: find_target(replace(span, said=_around_new_time(span)[0])))

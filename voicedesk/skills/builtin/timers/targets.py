@@ -7,7 +7,7 @@ from datetime import date
 
 from voicedesk.skills.builtin.referents import REFERENCE, SEVERAL, described_in, has_just_answered, referents
 from voicedesk.skills.descriptions import full_title
-from voicedesk.skills.dialogue import position_in
+from voicedesk.skills.dialogue import PRONOUN, position_in
 from voicedesk.skills.schedule import due, occurrence_on, ringing
 from voicedesk.skills.skill import Outcome, Refusal, Slot, Span, World
 from voicedesk.skills.slots.durations import read_duration
@@ -15,6 +15,7 @@ from voicedesk.skills.slots.moments import Moment, find_moments, joined_moments
 from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.spans import covered, find_spans
 from voicedesk.skills.store import RINGING, Entry, Kind
+from voicedesk.skills.understanding.mood import is_a_value
 from voicedesk.skills.understanding.words import Words
 from voicedesk.skills.wording import keywords, listed, resembles
 
@@ -37,7 +38,7 @@ _COMMAND_WORDS = keywords(
     running going active pending existing current every single each both whatever thanks thank hey ok okay kindly
     called named labelled labeled ring go pause hold freeze resume continue unpause restart back again move
     change reschedule shift push make add extend put give extra another left long time remaining show read list
-    check status due clock daily wake let got ahead actually oh yes sure moment second sec while bit earlier"""
+    check status due clock daily wake let got ahead actually oh yes sure moment second sec while bit altogether completely entirely"""
 )
 
 
@@ -62,10 +63,15 @@ class Target:
         if (referred := referents(world, entries, self.which)) is not None:
             return referred
         entries = entries if self.kind == "timer" else sorted(entries, key=due)
-        if self.which == "next":
-            return sorted(entries, key=due)[:1]
+        if order := re.fullmatch(
+            r"(next|earl(?:y|ier|iest)|short(?:er|est))|lat(?:e|er)|long(?:er|est)", self.which
+        ):
+            return sorted(entries, key=due, reverse=not order[1])[:1]
         wanted, *excepted = _EXCEPT.split(self.which, maxsplit=1)
         found = [each for each in entries if describes(world, wanted, each, loosely)]
+        found = [
+            each for each in found if keywords(wanted) and keywords(wanted) <= keywords(each.text)
+        ] or found
         if not found and " and " in wanted:
             parts = [replace(self, which=part).matches(world) for part in wanted.split(" and ")]
             found = [each for part in parts for each in part] if all(parts) else []
@@ -141,6 +147,8 @@ def _fits(world: World, when: Moment, entry: Entry) -> bool:
 
 def _read(span: Span) -> Target | None:
     said, world = span.said, span.world
+    if re.search(r"[,;] (?!except|but|apart|and)", span.written):  # what follows is a remark
+        return None
     if len(kinds := list(_KIND.finditer(said))) == 1 or (kinds and _EXCEPT.search(said)):
         found = kinds[0]
         before, after = said[: found.start()].strip(), said[found.end() :].strip()
@@ -171,7 +179,11 @@ def _read_reference(span: Span) -> Target | None:
     said, world = span.said, span.world
     if re.fullmatch(REFERENCE, said) or position_in(said) is not None:
         target = Target(None, said, bool(re.fullmatch(f"{SEVERAL}|the (others|rest|other ones)", said)))
-        is_meant = has_just_answered(world, "timers") or (said in ("it", "that") and ringing(world))
+        is_meant = (
+            has_just_answered(world, "timers")
+            or (re.fullmatch(PRONOUN, said) and target.matches(world))
+            or (said in ("it", "that") and ringing(world))
+        )
         kinds = {each.kind for each in world.dialogue.focus if isinstance(each, Entry)}
         target = replace(target, kind=kinds.pop()) if len(kinds) == 1 and kinds <= set(RINGING) else target
         return (
@@ -198,7 +210,9 @@ def _revise(span: Span, earlier: Target | None) -> Target | None:
         same_kind = replace(target, kind=target.kind or kind)
         return same_kind if same_kind.matches(span.world) else target
     target = Target(kind, re.sub(r"^(?:the|my) ", "", span.said))
-    is_detail = keywords(target.which) - _COMMAND_WORDS and len(span.said.split()) <= 6
+    is_detail = (
+        keywords(target.which) - _COMMAND_WORDS and len(span.said.split()) <= 6 and is_a_value(span.said)
+    )
     return target if is_detail and target.matches(span.world) else None
 
 
@@ -216,6 +230,23 @@ def find_target(span: Span) -> Target | None:
     is_all = bool(found["plural"] or re.search(r"\b(?:all|every|both|any)\b(?! \w*day)", span.said))
     position = re.search(rf"\b(first|second|third|last|next) {found[0]}", span.said)
     return Target(_kind(found), position[1] if position else _details(_KIND.sub("", span.said)), is_all)
+
+
+def find_asked_about(span: Span) -> Target | None:
+    """As `find_target`, but a word that is neither a time nor in any entry is no detail: nothing is changed."""
+    if not (target := find_target(span)) or target.matches(span.world):
+        return target
+    words, known = (
+        Words(target.which),
+        keywords(" ".join(each.text for each in span.world.store.entries(*RINGING))),
+    )
+    times = covered(find_moments(words, span.world.now().date()))
+    return replace(
+        target,
+        which=" ".join(
+            words[index] for index in range(len(words)) if index in times or keywords(words[index]) & known
+        ),
+    )
 
 
 def _details(said: str) -> str:

@@ -1,0 +1,77 @@
+"""Dividing a request into clauses: two requests in one breath, or one request and a remark."""
+
+import re
+from collections.abc import Iterator
+from datetime import date
+from itertools import islice
+
+from voicedesk.skills.slots.moments import read_moment
+from voicedesk.skills.understanding.mood import opens_a_request, opens_with_a_verb
+from voicedesk.skills.understanding.words import plain
+
+_MAX_CHARACTERS, _MAX_CLAUSES, _MAX_REMARK_WORDS = 300, 6, 14
+_JOIN = re.compile(
+    r"[,;]? (?:oh,? and|and|then|also)(?=,? (?!a (?:half|quarter)\b))|[.?!;](?= \w)|[,–—](?= ?\w)(?!\d)| -(?= [a-z])",
+    re.IGNORECASE,
+)
+_BREAK = re.compile(
+    r"(?<!\b[ap]\.m)[,.;!?—]+ +|,? (?=(?:so|because|cause|cos|since|while|as (?:i|we|it))\b)", re.IGNORECASE
+)
+# A remark that begins so may change what the rest means: "In French, what time is it?"
+_QUALIFIES = re.compile(
+    r"(?:if|in|on|for|unless|only|except|imagine|suppose|pretend|spell|do not|never(?! mind)|answer|finish|complete"
+    r"|rephrase|correct|the (?:phrase|song|word|saying))\b|.*\b(?:said|says|asked|asks|not|never)$"
+)
+_STATEMENT = re.compile(
+    r"(?:i|we|it|my|our|you|that|this|they|he|she|there|someone|somebody|because|cause|cos|since|while|as"
+    r"|so (?:i|we|that|it|they)|the (?:\S+ ){1,3}(?:is|are|was|were|will|has|have|not)|(?:the )?\w+'s|thanks|thank you|cheers)\b"
+)
+
+
+def joins(request: str) -> Iterator[tuple[str, str]]:
+    """Yields each way to divide a request where a second might begin, from the left."""
+    for join in islice(_JOIN.finditer(request), _MAX_CLAUSES) if len(request) <= _MAX_CHARACTERS else ():
+        start, rest = (
+            request[: join.start() + (join[0] in ".?!")],
+            request[join.start() :].lstrip(".?!;,–—- "),
+        )
+        if start and rest:
+            yield start, rest
+
+
+def without_remarks(request: str, today: date) -> Iterator[str]:
+    """Yields the request less a remark before it, after it or both, the longest first.
+
+    A time that stands first, as in "For tomorrow, set an alarm at 9", is no remark, and is moved to the end.
+    """
+    breaks = list(islice(_BREAK.finditer(request), _MAX_CLAUSES)) if len(request) <= _MAX_CHARACTERS else []
+    if not breaks:
+        return
+    opening = re.sub(
+        r"^(?:(?:just|only|and|but|oh|actually|ok|okay|so) )+", "", plain(request[: breaks[0].start()])
+    )
+    if (when := read_moment(opening, today)) and not when.is_bare:
+        yield f"{request[breaks[0].end() :].rstrip('.!?')} {opening}"
+        return
+    starts = [0, *(each.end() for each in breaks if _is_opening_remark(request[: each.start()]))]
+    ends = [
+        len(request),
+        *(each.start() + ("?" in each[0]) for each in breaks if _is_closing_remark(request[each.end() :])),
+    ]
+    runs = sorted(
+        ((start, end) for start in starts for end in ends if start < end), key=lambda run: run[0] - run[1]
+    )
+    yield from (request[start:end] for start, end in runs[1:])
+
+
+def _is_opening_remark(text: str) -> bool:
+    said = plain(text)
+    return len(said.split()) <= _MAX_REMARK_WORDS and not (
+        _QUALIFIES.match(said) or opens_a_request(said) or opens_with_a_verb(text)
+    )
+
+
+def _is_closing_remark(text: str) -> bool:
+    said = plain(text)
+    corrects = re.match(r"(?:i meant?|i said|it should|that should)\b", said)
+    return len(said.split()) <= _MAX_REMARK_WORDS and bool(_STATEMENT.match(said)) and not corrects

@@ -1,0 +1,44 @@
+"""Choosing an action by the classifier's probabilities."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+from voicedesk.skills.execution import Match
+from voicedesk.skills.skill import Action, Skill, World
+from voicedesk.skills.understanding.mood import is_order, is_question
+from voicedesk.skills.understanding.spotting import spot_values
+
+GENERAL = "general"
+"""The classifier's label for what the chat model should answer."""
+MAX_GENERAL = 0.2
+"""Its probability, above which no skill takes a request."""
+_MIN_SKILL = 0.45
+_MIN_TO_CHANGE = 0.8  # below it, the user is asked first
+
+
+def match_by_meaning(
+    request: str, odds: Mapping[str, float], actions: Mapping[str, Action], world: World
+) -> Match | None:
+    """Returns the likeliest action of the likeliest skill, or None. `actions` are by the classifier's labels."""
+    by_skill: dict[Skill, dict[str, float]] = defaultdict(dict)
+    for label, probability in odds.items():
+        if label != GENERAL:
+            by_skill[actions[label].skill][label] = probability
+    skill, labels = max(by_skill.items(), key=lambda each: sum(each[1].values()))
+    if odds[GENERAL] > MAX_GENERAL or sum(labels.values()) < _MIN_SKILL:
+        return None
+    for label in sorted(labels, key=labels.__getitem__, reverse=True)[:2]:
+        match = Match(actions[label], spot_values(actions[label], request, world))
+        if not match.would_change:
+            return replace(match, needs_yes=labels[label] < _MIN_TO_CHANGE)
+        if is_order(request):
+            is_unsure = labels[label] < _MIN_TO_CHANGE
+            return (
+                None
+                if is_unsure and skill.name in ("conversation", "clipboard")
+                else replace(match, needs_yes=is_unsure)
+            )
+        if not is_question(request):
+            break
+    return None

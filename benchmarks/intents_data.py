@@ -5,6 +5,7 @@ labels, any of which is right. The rest, in requests/training/, are model-writte
 """
 
 import csv
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _LIST_EDITS = "add_to_list remove_from_list change_item clear_list"
 _LIST_QUESTIONS = "read_list check_list name_lists"
 _VOLUME = "louder quieter set_volume mute unmute"
 _LACKING = "live_fact private_fact contact deed choose_music see_file"
+_AN_OFFICE = r"who is (the )?(current |vice )?(president|prime minister|governor|ceo|mayor|richest)"
 _BY_INTENT = {
     "alarm": "set_alarm list_timers",
     "alarm_set": "set_alarm set_timer",
@@ -50,13 +52,13 @@ _BY_INTENT = {
     "weather": "get_weather",
     "weather_query": "get_weather",
     "translate": "translate",
-    "qa_factoid": "general office_holder",
     "change_user_name": "remember_fact",
     "user_name": "tell_fact",
     "what_can_i_ask_you": "describe",
     "repeat": "repeat",
     "change_speed": "slower faster",
     "change_accent": "tell_voice",
+    "whisper_mode": "tell_voice",
     **dict.fromkeys(
         [
             "maybe",
@@ -84,7 +86,7 @@ _BY_LACKING_GROUP = {
     "calendar": "private_fact deed",
     "email_messages": "private_fact contact",
     "home": "deed private_fact",
-    "music": "choose_music private_fact play",
+    "music": "choose_music private_fact",
     "news": "live_fact",
     "orders_local": "live_fact deed private_fact",
     "stocks_rates": "live_fact",
@@ -120,6 +122,8 @@ def held_out() -> dict[str, list[Request]]:
 
 def from_people(rows: list[Request]) -> list[Example]:
     def labels(row: Request) -> str:
+        if row.intent == "qa_factoid" and re.search(_AN_OFFICE, row.text):
+            return "general office_holder"
         if row.kind == "lacking":
             return _BY_LACKING_GROUP[row.group]
         return _BY_INTENT.get(row.intent, "general" if row.kind == "general" else "")

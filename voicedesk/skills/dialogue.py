@@ -73,7 +73,13 @@ class Dialogue:
         return self.recent[0] if self.recent else None
 
     @property
-    def topics(self) -> list[Frame]:
+    def topic(self) -> str | None:
+        """The name of the skill that answered last, leaving aside an undo or a repetition."""
+        names = (frame.action.skill.name for frame in self.recent)
+        return next((name for name in names if name != "conversation"), None)
+
+    @property
+    def followable(self) -> list[Frame]:
         """The recent frames that a follow-up may be about. "Say that again" is passed over."""
         return [frame for frame in self.recent if not frame.action.name.startswith("repeat")]
 

@@ -110,9 +110,10 @@ class Arithmetic(Skill):
 
     @action()
     def word_problem(self) -> Outcome:
+        if not numbers_in(plain(self.world.request[:1_000])):
+            return Answer("I can do sums on numbers, such as 12 times 7. Which one?", leads_to="calculate")
         raise Refusal(
-            "I can't work that out reliably. Give it to me as a sum, such as 12 times 7."
-            + offer_another_model("sums", otherwise="")
+            f"I can't work that out reliably. Give it to me as a sum, such as 12 times 7. {offer_another_model('sums')}"
         )
 
     def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:

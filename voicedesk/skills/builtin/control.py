@@ -79,7 +79,12 @@ class Control(Skill):
     def never_mind(self) -> Outcome:
         last = self.world.dialogue.last
         is_change = last and last.effect and last.effect.changes and not isinstance(last.answer.act, Undo)
-        return self.undo() if is_change else self.stop()
+        if is_change:
+            return self.undo()
+        is_about_a_thing = re.search(r"(?i)\b(?:cancel|scrap)\b", self.world.request) and not (
+            last and last.answer.is_question
+        )
+        return "I have changed nothing. Name what you want cancelled." if is_about_a_thing else self.stop()
 
     @action("redo [that|it]", "undo (the|that) undo")
     def redo(self) -> Outcome:

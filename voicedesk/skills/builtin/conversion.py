@@ -135,7 +135,7 @@ def _find_unit(span: Span) -> tuple[Unit, ...] | None:
     named = (each.value for each in found if len(words[each.first]) > 1 or each.last == len(words))
     targets = [each for each in named if each[-1].pint not in given]
     between = find_spans(words, lambda said, _: read_unit(said), 3)
-    if not targets and amount and len(between) == 2:  # "between cups and pints"
+    if amount and len(between) == 2 and "between" in span.said:  # "between cups and pints"
         return (between[1].value,)
     return targets[0] if amount and len(set(targets)) == 1 else None
 

@@ -4,12 +4,13 @@ import re
 from functools import lru_cache
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.builtin.referents import REFERENCE, described_in, has_just_answered, referents
+from voicedesk.skills.builtin.referents import REFERENCE, described_in, referents
 from voicedesk.skills.dialogue import position_in
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, World, action
 from voicedesk.skills.slots.text import verbatim_text
 from voicedesk.skills.store import MAX_ENTRIES_PER_KIND, Entry
 from voicedesk.skills.understanding.fillers import SMALL_WORDS
+from voicedesk.skills.understanding.mood import holds_a_remark
 from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import counted, in_second_person, keywords, listed, sentence
 
@@ -40,7 +41,7 @@ _NOT_A_NAME = SMALL_WORDS | {
     "by",
 }
 _ASKING_WORDS = keywords(
-    "recall forgot forget told said saved stored remind kept put left leave keep hid exactly hey ok delete erase remove wipe longer anymore stop fact memory mentioned earlier give"
+    "recall forgot forget told said saved stored remind kept put left leave keep hid exactly hey ok delete erase remove wipe longer anymore stop fact memory mentioned earlier give being bit stuff"
 )
 
 _cached_keywords = lru_cache(MAX_ENTRIES_PER_KIND)(keywords)
@@ -73,13 +74,13 @@ def _owners(fact: str) -> set[str]:
 def _read_known(span: Span) -> list[Entry] | None:
     if re.fullmatch(REFERENCE, span.said) or position_in(span.said) is not None:
         facts = span.world.store.entries("fact")
-        return (has_just_answered(span.world, "facts") and referents(span.world, facts, span.said)) or None
+        return (span.world.dialogue.topic == "facts" and referents(span.world, facts, span.said)) or None
     return facts_about(described_in(span.said) or span.said, span.world) or None
 
 
 def _read_asked_about(span: Span) -> list[Entry] | None:
     """Reads the subject of a question. "What is a locker?" is not about the user's."""
-    is_own = re.match(r"(?:my|our|the) |\w+'s ", span.said) or has_just_answered(span.world, "facts")
+    is_own = re.match(r"(?:my|our|the) |\w+'s ", span.said) or span.world.dialogue.topic == "facts"
     return _read_known(span) if is_own else None
 
 
@@ -96,9 +97,13 @@ def _read_question(span: Span) -> list[Entry] | None:
 def _read_topic(span: Span) -> str | None:
     if re.fullmatch(REFERENCE, span.said):
         return span.said if _read_known(span) else None
-    is_other = span.said in ("yes", "no") or re.search(
-        r"\b(?:and|instructions|previous|rules|everything|timers?|alarms?|reminders?|notes?|list)\b",
-        span.said,
+    is_other = (
+        span.said in ("yes", "no")
+        or holds_a_remark(span.written)
+        or re.search(
+            r"\b(?:and|instructions|previous|rules|everything|timers?|alarms?|reminders?|notes?|list)\b",
+            span.said,
+        )
     )
     return None if is_other or (not keywords(span.said) and position_in(span.said) is None) else span.said
 

@@ -2,29 +2,20 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 from voicedesk.models.catalogue import MODELS
-from voicedesk.skills.skill import Action, Outcome, Refusal, Skill, Slot, Span, World, action
-from voicedesk.skills.slots.numbers import in_digits
+from voicedesk.skills.skill import Action, Refusal, Skill, Slot, World, action, free_text
 
 _DOING = {
     "explain": "explain a text",
     "summarise": "summarise a text",
     "translate": "translate",
-    "words": "translate",
-    "sums": "do that",
 }
 _LANGUAGES = (
     "english|german|french|spanish|italian|portuguese|dutch|polish|russian|ukrainian|swedish|danish|norwegian"
     "|finnish|greek|turkish|arabic|hebrew|hindi|chinese|mandarin|japanese|korean|vietnamese|thai|welsh|latin"
 )
-_FRAMING = re.compile(
-    rf"\b(?:{_LANGUAGES}|how|do|does|did|would|could|can|should|will|might|you|i|one|they|people|someone|a person|say|said"
-    r"|translate[ds]?|translation|in|into|to|from|the|a|an|words?|phrase|expression|term|for|of|what|is|are|please|tell"
-    r"|me|know|need|want|like|way|right|correct|proper|mean|call|use|if|were|was|language|it|be|give|let)\b"
-)
-_MAX_WORDS_TO_LOOK_UP = 2
 
 LANGUAGE = Slot(
     "A language",
@@ -40,34 +31,31 @@ def model_can(world: World, job: str) -> bool:
     return not model or model.jobs is None or job in model.jobs
 
 
-def able_model(job: str) -> str:
-    """Returns the name of the smallest chat model that is measured to do a job, or ""."""
-    able = [model for model in MODELS.values() if job in (model.jobs or ())]
-    return min(able, key=lambda model: model.installed_bytes).name if able else ""
+def other_model(job: str) -> tuple[str, bool]:
+    """Returns the name of the smallest chat model that is given a job, and whether it was measured at it."""
+    listed = [
+        model
+        for model in MODELS.values()
+        if model.role == "llm" and not (model.imported or model.restrictive)
+    ]
+    able = [model for model in listed if model.jobs is None or job in model.jobs]
+    best = min(able, key=lambda model: (model.jobs is None, model.installed_bytes))
+    return best.name, best.jobs is not None
 
 
-def offer_another_model(
-    job: str, otherwise: str = " A larger model may manage it: see the Models page."
-) -> str:
-    """Returns a sentence, after a space, that names a model for the job."""
-    return f" {name} can: choose it on the Models page." if (name := able_model(job)) else otherwise
+def offer_another_model(job: str) -> str:
+    name, is_measured = other_model(job)
+    return f"{name} {'can' if is_measured else 'may manage it'}: choose it on the Models page."
 
 
 def require_job(world: World, job: str) -> None:
     """Raises `Refusal` unless the chat model in use is given this job."""
     if not model_can(world, job):
-        raise Refusal(f"{world.models()['llm'].name} can't {_DOING[job]} reliably.{offer_another_model(job)}")
+        raise _refusal(world, job)
 
 
-def _find_job(span: Span) -> str:
-    return (
-        "words"
-        if len(_FRAMING.sub("", in_digits(span.said)).split()) <= _MAX_WORDS_TO_LOOK_UP
-        else "translate"
-    )
-
-
-Translation = Annotated[str, Slot("What to translate", _find_job, None, is_free=True, find=_find_job)]
+def _refusal(world: World, job: str) -> Refusal:
+    return Refusal(f"{world.models()['llm'].name} can't {_DOING[job]} reliably. {offer_another_model(job)}")
 
 
 class Jobs(Skill):
@@ -75,15 +63,15 @@ class Jobs(Skill):
 
     name = "decline"
 
-    @action("translate {job}", fallback=True)
-    def translate(self, job: Translation) -> Outcome:
-        require_job(self.world, job)
-        return ""
+    @action("translate {text}", "how do (you|i) say {text} in {language}", fallback=True)
+    def translate(
+        self, text: Annotated[str, free_text("The words")] = "", language: Annotated[str, LANGUAGE] = ""
+    ) -> NoReturn:
+        raise _refusal(self.world, "translate")
 
     @action()
-    def explain_text(self) -> Outcome:
-        require_job(self.world, "explain")
-        return ""
+    def explain_text(self) -> NoReturn:
+        raise _refusal(self.world, "explain")
 
     def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
-        return model_can(self.world, values.get("job", "explain"))
+        return model_can(self.world, action.name.removesuffix("_text"))

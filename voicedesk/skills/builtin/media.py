@@ -68,7 +68,7 @@ class Media(Skill):
         " (volume|sound|audio|music|speakers|computer|song|video|podcast)",
         "bit": "(a (bit|little|little bit|notch|touch|tad|smidge|couple of notches|few notches)|slightly|some"
         "|a lot|much|way|far|(a bit|a little|some) more|more)",
-        "track": "(song|track|episode|video|tune)",
+        "track": "(song|track|episode|video|tune|podcast)",
         "music": "[the|my|this|some] (music|playback|<track>|podcast|media|player|audio|spotify|playing"
         "|movie)",
     }

@@ -1,15 +1,14 @@
 """The notes skill: taking, reading and deleting notes."""
 
 import re
-from dataclasses import replace
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.builtin.referents import REFERENCE, SEVERAL, described_in, has_just_answered, referents
+from voicedesk.skills.builtin.referents import REFERENCE, SEVERAL, described_in, referents
 from voicedesk.skills.dialogue import position_in
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action
 from voicedesk.skills.slots.text import verbatim_text
 from voicedesk.skills.store import Entry
-from voicedesk.skills.understanding.mood import is_a_value
+from voicedesk.skills.understanding.mood import holds_a_remark, is_a_value
 from voicedesk.skills.wording import counted, keywords, listed, sentence
 
 _MAX_NOTES_READ = 10
@@ -31,6 +30,8 @@ _ALL, _LAST = "all", "last"
 
 def _read_which(span: Span) -> str | None:
     """Reads which notes are meant: "" for the note, "all", a reference, or the words that they hold."""
+    if holds_a_remark(span.written):
+        return None
     if found := _PHRASE.fullmatch(span.said):
         before = found["before"].strip()
         if re.search(r"\b(?:an?|the|my|of|in|to|on|me|is|are|what|how)\b", before) or (
@@ -44,7 +45,7 @@ def _read_which(span: Span) -> str | None:
         return _LAST if "just" in (found["mine"] or "") or found["the"] in ("that ", "this ") else ""
     is_reference = re.fullmatch(REFERENCE, span.said) or position_in(span.said) is not None
     topic = described_in(span.said)
-    if has_just_answered(span.world, "notes"):
+    if span.world.dialogue.topic == "notes":
         notes = span.world.store.entries("note")
         return (
             span.said
@@ -79,7 +80,7 @@ def _find_which(span: Span) -> str | None:
         for start in range(index + 1)
     )
     return next(
-        (which for each in phrases if (which := _read_which(replace(span, said=each))) is not None), None
+        (which for each in phrases if (which := _read_which(Span(each, each, span.world))) is not None), None
     )
 
 

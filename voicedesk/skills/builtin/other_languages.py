@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple
 
-from voicedesk.skills.builtin.jobs import able_model, model_can
+from voicedesk.skills.builtin.jobs import model_can, offer_another_model, other_model
 from voicedesk.skills.skill import Action, Skill, Slot, Span, action
 from voicedesk.text.languages.identify import identify
 
@@ -18,7 +18,6 @@ class _Wording(NamedTuple):
     lacking: str
     model_cannot: str
     other_model: str
-    larger_model: str
 
 
 _WORDINGS = {
@@ -29,8 +28,7 @@ _WORDINGS = {
         "Das verstehe ich bisher nur auf Englisch. Ich habe nichts geändert.",
         "Das kann ich nicht, und ich schlage nichts im Internet nach.",
         "{} antwortet auf Deutsch nicht zuverlässig. Bitte frag auf Englisch.",
-        "Oder wähle {} auf der Seite „Models“.",
-        "Ein größeres Modell auf der Seite „Models“ kann es vielleicht.",
+        "Oder versuch es mit {}, auf der Seite „Models“.",
     ),
     "fr": _Wording(
         r"(quelle heure est il|il est quelle heure)( maintenant)?",
@@ -39,8 +37,7 @@ _WORDINGS = {
         "Pour l’instant, je ne comprends cela qu’en anglais. Je n’ai rien changé.",
         "Je ne peux pas faire cela, et je ne cherche rien en ligne.",
         "{} ne répond pas de façon fiable en français. Posez la question en anglais.",
-        "Ou choisissez {} sur la page « Models ».",
-        "Un modèle plus grand, sur la page « Models », y arrivera peut-être.",
+        "Ou essayez {}, sur la page « Models ».",
     ),
     "es": _Wording(
         r"que horas? (es|son)( ahora)?",
@@ -49,8 +46,7 @@ _WORDINGS = {
         "Por ahora solo entiendo eso en inglés. No he cambiado nada.",
         "No puedo hacer eso, y no busco nada en internet.",
         "{} no responde de forma fiable en español. Pregunta en inglés.",
-        "O elige {} en la página «Models».",
-        "Quizá pueda un modelo más grande, en la página «Models».",
+        "O prueba {}, en la página «Models».",
     ),
     "it": _Wording(
         r"che (ore sono|ora e)( adesso)?",
@@ -59,8 +55,7 @@ _WORDINGS = {
         "Per ora lo capisco solo in inglese. Non ho cambiato nulla.",
         "Non posso farlo, e non cerco nulla in rete.",
         "{} non risponde in modo affidabile in italiano. Chiedi in inglese.",
-        "Oppure scegli {} nella pagina «Models».",
-        "Forse ci riesce un modello più grande, nella pagina «Models».",
+        "Oppure prova {}, nella pagina «Models».",
     ),
     "pt": _Wording(
         r"que horas sao( agora)?",
@@ -69,13 +64,9 @@ _WORDINGS = {
         "Por enquanto, só entendo isso em inglês. Não mudei nada.",
         "Não consigo fazer isso, e não pesquiso nada na internet.",
         "{} não responde de forma confiável em português. Pergunte em inglês.",
-        "Ou escolha {} na página “Models”.",
-        "Talvez um modelo maior consiga, na página “Models”.",
+        "Ou experimente {}, na página “Models”.",
     ),
 }
-_OTHER_LANGUAGE = (
-    "{} answers reliably only in English. Ask in English, or try a larger model on the Models page."
-)
 _ELSEWHERE = r"\b(?:in|a|en|em|no|na|au|aux) [A-ZÀ-Ý]"  # a place, whose time this is not
 
 
@@ -129,9 +120,8 @@ class OtherLanguages(Skill):
     def beyond_the_model(self, language: SkillRequest) -> str:
         name = self.world.models()["llm"].name
         if not (wording := _WORDINGS.get(language)):
-            return _OTHER_LANGUAGE.format(name)
-        offer = wording.other_model.format(able) if (able := able_model(language)) else wording.larger_model
-        return f"{wording.model_cannot.format(name)} {offer}"
+            return f"{name} answers reliably only in English. {offer_another_model(language)}"
+        return f"{wording.model_cannot.format(name)} {wording.other_model.format(other_model(language)[0])}"
 
     def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
         return "language" not in values

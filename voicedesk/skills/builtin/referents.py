@@ -44,11 +44,15 @@ def referents(world: World, candidates: Sequence[Entry], said: str) -> list[Entr
 def _named_earlier(world: World, candidates: Sequence[Entry], pronoun: str) -> list[Entry] | None:
     """Returns what the same request has named, as in "I've got the oats, so cross them off", or None."""
     before = f"{plain(world.request[:300])} ".rpartition(f" {pronoun} ")[0]
-    if not (found := _HAS_DEALT_WITH.search(before)) or not (named := keywords(found[1])):
-        return None
+    dealt_with = _HAS_DEALT_WITH.search(before)
+    named = keywords(dealt_with[1] if dealt_with else " ".join(before.split()[:-1]))
     shared = {entry: len(keywords(entry.text) & named) for entry in candidates}
-    best = max(shared.values(), default=0) if pronoun in ("it", "that", "this") else 1
-    return [entry for entry in candidates if shared[entry] >= max(best, 1)]
+    best = 1 if pronoun in ("them", "those", "these") else max([1, *shared.values()])
+    found = [entry for entry in candidates if shared[entry] >= best]
+    if dealt_with and named:
+        return found
+    in_focus = {each.id for each in world.dialogue.focus if isinstance(each, Entry)}
+    return found if found and in_focus.isdisjoint(entry.id for entry in found) else None
 
 
 def described_in(said: str) -> str | None:
@@ -57,9 +61,3 @@ def described_in(said: str) -> str | None:
         r"(?:the|my|that) (?:(.+) ones?|ones? (?:for|about|at|on|called|with|to|that says) (.+))", said
     )
     return found and (found[1] or found[2])
-
-
-def has_just_answered(world: World, skill: str) -> bool:
-    """Whether a skill gave the last answer, leaving aside an undo or a repetition."""
-    names = (frame.action.skill.name for frame in world.dialogue.recent)
-    return next((name for name in names if name != "conversation"), None) == skill

@@ -10,12 +10,14 @@ from voicedesk.paths import RESOURCES
 from voicedesk.skills.execution import Match
 from voicedesk.skills.skill import Action, Skill, Slot, action
 from voicedesk.skills.understanding.words import plain
+from voicedesk.skills.wording import keywords
 from voicedesk.text.languages.identify import identify
 
 _MEDICINE, _ORDINARY = "medicine", "ordinary"
 _MIN_BY_MEANING = 0.3  # a false alarm costs a sentence, and a miss much more
 _MIN_WITH_KEYWORD, _MIN_FOR_A_COMMAND = 0.02, 0.97
 _MAX_CHARACTERS_AT_EACH_END = 1_000
+_MAX_KEYWORDS_TO_GO_ON = 3
 # Straight after the advice, the chat model must not take it back: "Is that really needed?"
 _GOES_ON = re.compile(
     r"^(?:and|but|what about|how about|what if|really|are you sure|why|ok but)\b"
@@ -60,7 +62,9 @@ class Safety(Skill):
 
     def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
         last = self.world.dialogue.last
-        goes_on = last and last.action.skill is self and _GOES_ON.search(plain(request[:300]))
+        said = plain(request[:300])
+        is_short = len(keywords(said)) <= _MAX_KEYWORDS_TO_GO_ON
+        goes_on = last and last.action.skill is self and is_short and _GOES_ON.search(said)
         return (last.action, last.values) if last and goes_on else None
 
     @staticmethod

@@ -44,7 +44,7 @@ _OFFSETS = [
     for pattern in (
         rf"(?:in|after) (?:another )?(?P<length>{_LENGTH})(?:'s)?(?: time| from (?:now|today))?",
         rf"(?P<length>{_LENGTH}) (?:(?P<back>ago)|from now|later)",
-        rf"(?P<length>{_LENGTH}) (?:(?:from|after|on|(?P<back>before)) )?(?P<base>.+)",
+        rf"(?P<length>{_LENGTH}) (?:(?:from|after|on|(?P<back>before)) |(?<=week )|(?<=weeks )|(?<=fortnight ))(?P<base>.+)",
         rf"(?P<base>.+) (?:plus|\+|in|(?P<back>minus)) (?P<length>{_LENGTH})",
     )
 ]

@@ -204,6 +204,7 @@ def joined_moments(moments: list[Moment]) -> Moment | None:
     """Returns the one time that the parts give together, or None if there are none or they conflict."""
     whole = moments[0] if moments else None
     for part in moments[1:]:
+        part = replace(part, day=None) if whole and part.day == whole.day else part
         whole = whole.joined(part) if whole and whole.complements(part) else None
     return whole
 
@@ -264,10 +265,14 @@ def revise_moment(span: Span, earlier: Moment | None) -> Moment | None:
     if earlier and earlier.delay_s and (delay_s := revise_duration(span, earlier.delay_s)):
         return Moment(delay_s=delay_s)
     part = re.fullmatch(rf"(?:the )?{_PART}|([ap]m)", span.said)
+    if earlier and earlier.times and re.fullmatch(r"(?:a )?(?:half|quarter|\w+) past", span.said):
+        span = replace(span, said=f"{span.said} {earlier.times[0].hour % 12 or 12}")
     sides = {"am": "morning", "pm": "evening"}
     new = Moment(part=part[1] or sides[part[2]]) if part else _read_span(span)
     if not (new and earlier):
         return None if part else new
+    if re.search(r"\b(?:today|tomorrow|tonight)\b", span.said):  # one day, and no other day of the week
+        earlier = replace(earlier, recurrence=None)
     new = in_month_of(earlier.day, new, span.said) if earlier.day else new
     set_for = [each.due for each in span.world.dialogue.focus if isinstance(each, Entry) and each.due]
     if len(earlier.times) > 1 and set_for and earlier.fits(set_for[0]):  # as it was understood

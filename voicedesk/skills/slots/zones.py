@@ -25,6 +25,7 @@ _OTHER_NAMES = {
     "America/Los_Angeles": "LA, San Francisco, Seattle, San Diego, Las Vegas, Portland, California, "
     "West Coast, Pacific Time, Pacific, PST, PDT, PT, Sacramento, Oakland, Reno, Nevada, Oregon",
     "America/Phoenix": "Arizona",
+    "America/Halifax": "Atlantic, AST, ADT",
     "America/Anchorage": "Alaska",
     "Pacific/Honolulu": "Hawaii",
     "America/Toronto": "Ottawa, Montreal, Quebec",

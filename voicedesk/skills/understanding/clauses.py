@@ -6,7 +6,8 @@ from datetime import date
 from itertools import islice
 
 from voicedesk.skills.slots.moments import read_moment
-from voicedesk.skills.understanding.mood import opens_a_request, opens_with_a_verb
+from voicedesk.skills.slots.numbers import numbers_in
+from voicedesk.skills.understanding.mood import is_a_statement, opens_a_request, opens_with_a_verb
 from voicedesk.skills.understanding.words import plain
 
 _MAX_CHARACTERS, _MAX_CLAUSES, _MAX_REMARK_WORDS = 300, 6, 14
@@ -15,16 +16,14 @@ _JOIN = re.compile(
     re.IGNORECASE,
 )
 _BREAK = re.compile(
-    r"(?<!\b[ap]\.m)[,.;!?—]+ +|,? (?=(?:so|because|cause|cos|since|while|as (?:i|we|it))\b)", re.IGNORECASE
+    r"(?<!\b[ap]\.m)[,.;!?—]+ +|,? (?=(?:so|because|cause|cos|since|while|as (?:i|we|it))\b)"
+    r"| (?=(?:I'm|I'll|I've|we're|we've|they're|she's|he's|my \w+'s) )",
+    re.IGNORECASE,
 )
 # A remark that begins so may change what the rest means: "In French, what time is it?"
 _QUALIFIES = re.compile(
     r"(?:if|in|on|for|unless|only|except|imagine|suppose|pretend|spell|do not|never(?! mind)|answer|finish|complete"
-    r"|rephrase|correct|the (?:phrase|song|word|saying))\b|.*\b(?:said|says|asked|asks|not|never)$"
-)
-_STATEMENT = re.compile(
-    r"(?:i|we|it|my|our|you|that|this|they|he|she|there|someone|somebody|because|cause|cos|since|while|as"
-    r"|so (?:i|we|that|it|they)|the (?:\S+ ){1,3}(?:is|are|was|were|will|has|have|not)|(?:the )?\w+'s|thanks|thank you|cheers)\b"
+    r"|rephrase|correct|the (?:phrase|song|word|saying))\b|.*\b(?:said|says|asked|asks|(?<!better )not|never)$"
 )
 
 
@@ -48,10 +47,11 @@ def without_remarks(request: str, today: date) -> Iterator[str]:
     if not breaks:
         return
     opening = re.sub(
-        r"^(?:(?:just|only|and|but|oh|actually|ok|okay|so) )+", "", plain(request[: breaks[0].start()])
+        r"^(?:(?:just|only|for|and|but|oh|actually|ok|okay|so) )+", "", plain(request[: breaks[0].start()])
     )
     if (when := read_moment(opening, today)) and not when.is_bare:
-        yield f"{request[breaks[0].end() :].rstrip('.!?')} {opening}"
+        rest = request[breaks[0].end() :]
+        yield from (f"{each.rstrip('.!?')} {opening}" for each in (rest, *without_remarks(rest, today)))
         return
     starts = [0, *(each.end() for each in breaks if _is_opening_remark(request[: each.start()]))]
     ends = [
@@ -61,17 +61,22 @@ def without_remarks(request: str, today: date) -> Iterator[str]:
     runs = sorted(
         ((start, end) for start in starts for end in ends if start < end), key=lambda run: run[0] - run[1]
     )
-    yield from (request[start:end] for start, end in runs[1:])
+    for start, end in runs[1:]:
+        # "That" may be the amount which the remark gives.
+        if not (
+            numbers_in(plain(request[:start]))
+            and re.search(r"\bthat (?:in|to|into|times|by)\b", request[start:end])
+        ):
+            yield request[start:end]
 
 
 def _is_opening_remark(text: str) -> bool:
-    said = plain(text)
-    return len(said.split()) <= _MAX_REMARK_WORDS and not (
-        _QUALIFIES.match(said) or opens_a_request(said) or opens_with_a_verb(text)
-    )
+    said = re.sub(r"^(?:do you know|tell you what|how \w+|what an? \w+)\b ?$|^do you know ", "", plain(text))
+    is_request = opens_a_request(said) or opens_with_a_verb(said)
+    return len(said.split()) <= _MAX_REMARK_WORDS and not (is_request or _QUALIFIES.match(said))
 
 
 def _is_closing_remark(text: str) -> bool:
     said = plain(text)
     corrects = re.match(r"(?:i meant?|i said|it should|that should)\b", said)
-    return len(said.split()) <= _MAX_REMARK_WORDS and bool(_STATEMENT.match(said)) and not corrects
+    return len(said.split()) <= _MAX_REMARK_WORDS and is_a_statement(said) and not corrects

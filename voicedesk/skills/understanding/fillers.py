@@ -13,7 +13,7 @@ _MAX_COURTESIES = 6
 _LEAD_IN = re.compile(
     r"(?:hey|hi|hello|ok|okay|alright|all right|right|so|um|uh|er|oh|well|yes|yeah|no|and|also|then|now"
     r"|actually|just|quick(?:ly| question)?|kindly|please|sorry|excuse me|thanks|thank you|wait|there"
-    r"|great|perfect|lovely|good|cool|right then|voice ?desk|computer|assistant|(?:can|could|would|will) you(?: mind| be able to)?|do you mind"
+    r"|hold on|hang (?:on|about)|ooh|lol|great|perfect|lovely|good|cool|right then|voice ?desk|computer|assistant|(?:can|could|would|will) you(?: mind| be able to)?|do you mind"
     r"|do you think you (?:can|could)|(?:do not forget|remember|make sure|be sure) to|go ahead and|do me a"
     r" favou?r(?: and)?|help me(?: out)?(?: with)?|you can|how about you|yo|hmm+|erm|listen|anyway|by the way"
     r"|good (?:morning|afternoon|evening)|(?:is it|would it be) possible (?:for you )?to|any chance you"

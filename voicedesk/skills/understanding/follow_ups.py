@@ -10,7 +10,8 @@ from voicedesk.skills.dialogue import PRONOUN, Frame
 from voicedesk.skills.execution import Match
 from voicedesk.skills.skill import Span, World
 from voicedesk.skills.slots.moments import read_moment
-from voicedesk.skills.understanding.mood import is_a_value
+from voicedesk.skills.slots.text import swap_in
+from voicedesk.skills.understanding.mood import holds_a_remark, is_a_value
 from voicedesk.skills.understanding.references import read_slot
 from voicedesk.skills.understanding.words import Words, plain
 
@@ -19,13 +20,14 @@ _FILLER = r"(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|so|right|great|good|lovely|p
 _CORRECTING = (
     r"(?:no|nope|nah|wait|sorry|oops|whoops|actually|rather|hang on|hold on|scratch that|on second thoughts?"
     r"|correction|my (?:mistake|bad)|that is (?:wrong|not right)|wrong \w+|i (?:mean|meant|said)(?: to say)?"
-    r"|(?:it|that) (?:should|needs to|has to) (?:be|say|have been)|(?:can|could) (?:you|we)(?= make)"
+    r"|(?:it|that) (?:should|needs to|has to) (?:be|say|have been)|(?:can|could) (?:you|we)(?= make)|(?:can|could) we do (?:it|that)"
     r"|(?:you would |we would )?better(?= make)|let us (?:say|do|go with)|let us(?= make)"
     r"|(?:make|change|switch) (?:it|that)(?: one)?(?: to| for)?)"
 )
 _CORRECTION = re.compile(
     rf"(?:{_FILLER} )*(?:{_CORRECTING} (?:{_FILLER} )*)+(?:(?:it|that) (?:is|was) |say )?"
 )
+_FILLERS = re.compile(r"(?:(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|maybe|like) )+")
 _STRONG_CORRECTION = re.compile(r"\b(?:no|nope|sorry|oops|i meant?|i said|scratch that|wrong)\b")
 _ANOTHER = re.compile(
     rf"(?:{_FILLER} )*(?:(?:and|also|plus|now|then|but|(?P<asks>what about|how about|what if it is)"
@@ -34,32 +36,17 @@ _ANOTHER = re.compile(
 )
 _ENDING = re.compile(
     r"(?<= )(?:(?P<more>too|as well|also)|(?P<instead>instead|rather|i meant?|sorry|actually)|please|thanks"
-    r"|thank you|then|for me|now|(?:at the )?same (?:time|day|place)|while you are at it) $"
+    r"|thank you|then|for me|now|i (?:guess|think|suppose)|maybe|(?:would be|is) (?:better|good|fine)|works|will do|(?:at the )?same (?:time|day|place)|while you are at it) $"
 )
 _REJECTED = re.compile(
     r"^not [^,;]{1,40}?(?:[,;.]| but)(?: (?:it'?s|make it))? |,? (?:not|instead of|rather than) .{1,40}$",
     re.I,
 )
-_LINKS = frozenset(["in", "on", "at", "to", "for", "of", "from", "with", "by", "about", "into"])
-_SMALL = frozenset(
-    [
-        "the",
-        "a",
-        "an",
-        "my",
-        "it",
-        "that",
-        "one",
-        "is",
-        "be",
-        "set",
-        "put",
-        "until",
-        "over",
-        "again",
-        "reminder",
-    ]
-)
+_LINKS = frozenset(["in", "on", "at", "to", "for", "of", "from", "with", "by", "about", "into", "between"])
+_SMALL = frozenset(["the", "a", "an", "my", "one", "until", "over", "again", "reminder"])
+_BEFORE_A_VALUE = frozenset(["it", "that", "is", "be", "set", "put", "say"])
+_ASKING = frozenset(["any", "better", "worse", "like", "would", "will", "there"])
+_ASKING_FIRST = frozenset(["what", "how", "if", "was", "were", "i", "we"])
 _YES = re.compile(
     rf"(?:{_FILLER} )*(?:yes|yeah|yep|yup|sure|ok|okay|correct|do it|go ahead|go on|please do|i am|that is right"
     r"|absolutely|definitely|of course)(?: (?:please|thanks|i am|sure|do|it|go ahead|that one|all of them"
@@ -67,7 +54,7 @@ _YES = re.compile(
 )
 _NO = re.compile(
     r"(?:(?:no|nope|nah|oh|actually|wait|thanks|thank you|nothing|none|neither|do not|not now|leave (?:it|them)"
-    r"|keep (?:it|them)|never mind|forget it|cancel(?: that)?|do that|please|i changed my mind) )+$"
+    r"|keep (?:it|them)|never mind|forget it|cancel(?: that)?|do that|please|i changed my mind|on second thoughts?) )+$"
 )
 
 
@@ -98,7 +85,7 @@ class Fragment:
         if correction and (after := _ANOTHER.match(words.said, correction.end())):  # "oh wait, and eggs"
             correction, another = None, after
         start, end, endings = (
-            max(each.end() if each else 0 for each in (correction, another)),
+            max(each.end() if each else 0 for each in (correction, another, _FILLERS.match(words.said))),
             len(words.said),
             set(),
         )
@@ -155,7 +142,7 @@ def follow_up(fragment: Fragment, frame: Frame, world: World, *, typed_only: boo
         if not (slots[name].is_free and typed_only)
         and (fragment.kind is not Kind.BARE or name == asks or _may_stand_bare(frame, name, is_a_time))
     ]
-    reader = _Reader(frame, world, kind)
+    reader = _Reader(frame, world, kind, typed_only)
     values = reader.read(fragment.words, fragment.first, fragment.last, names)
     if not values and (kept := _REJECTED.sub("", fragment.written)) != fragment.written:
         values = reader.read(words := Words(kept), 0, len(words), names)
@@ -179,9 +166,15 @@ def _may_stand_bare(frame: Frame, name: str, is_a_time: bool) -> bool:
 class _Reader:
     """Divides a fragment's words among a frame's slots, passing over the small words between them."""
 
-    def __init__(self, frame: Frame, world: World, kind: Kind) -> None:
+    def __init__(self, frame: Frame, world: World, kind: Kind, typed_only: bool) -> None:
         self._frame, self._world, self._kind = frame, world, kind
         self._skippable = _SMALL | set(frame.action.name.split("_"))
+        if typed_only or kind is not Kind.ANOTHER:
+            self._skippable |= (
+                _BEFORE_A_VALUE if frame.effect or frame.answer.asks else {"it", "is", "be", "that"}
+            )
+        if typed_only and not frame.effect:  # "Any better on Sunday?"
+            self._skippable |= _ASKING | (_ASKING_FIRST if kind is not Kind.BARE else set())
 
     def read(self, words: Words, first: int, last: int, names: list[str]) -> dict[str, object]:
         if last - first > _MAX_WORDS:  # only the text that was asked for can be so long
@@ -218,6 +211,8 @@ class _Reader:
         if slot.most_words and end - first > slot.most_words:
             return None
         if slot.is_free and name != frame.answer.asks and not slot.revise and not is_a_value(said):
+            return None
+        if slot.is_free and name != frame.answer.asks and holds_a_remark(written) and not swap_in(written):
             return None
         span = Span(said, written, self._world)
         if not slot.revise:

@@ -111,11 +111,11 @@ class Grammar:
 
         Ties go to the skill that answered last, and then to the first added.
         """
-        matcher, last = _Matcher(words := Words(request), self._world), self._world.dialogue.last
+        matcher, topic = _Matcher(words := Words(request), self._world), self._world.dialogue.topic
         present = {fragment for fragment in self._fragments if fragment in words.said}
         found = [
             (
-                (action.usage.is_fallback, parse.cost, not last or action.skill is not last.action.skill),
+                (action.usage.is_fallback, parse.cost, action.skill.name != topic),
                 Match(action, dict(parse.values)),
             )
             for action, expression, rules, clauses in self._templates

@@ -33,6 +33,14 @@ _NO_VALUE = re.compile(
     r"(?:it|that|this|them|those|these|i|you|we|they|he|she|there|thanks|thank|not(?= )|no|nothing|never|so|then|now|if|because"
     r"|yourself|me|wait|sorry|ok|okay|yes|bye|goodbye|good (?:night|bye)|finally|another|something|let)\b"
 )
+_STATEMENT = re.compile(
+    r"(?:i|we|it|my|our|you|that|this|they|he|she|there|someone|somebody|because|cause|cos|since|while|as"
+    r"|so (?:i|we|that|it|they)|the (?:\S+ ){1,3}(?:is|are|was|were|will|has|have|not)|(?:the )?\w+'s|thanks|thank you|cheers|to be \w+|(?:just )?in case|is not it)\b"
+)
+_SUBJECT_AND_VERB = re.compile(
+    r"(?:i|we|it|they|he|she|there|you|that (?:is|was)|so|because|cause|not|no|(?:can|could|would|will) you"
+    r"|(?:the|my) (?:\S+ ){1,2}(?:is|are|was|has)|(?:put|add|stick|tick|cross|take|read) (?:it|them|that|those))\b"
+)
 _TASK_VERBS = """
 add arrange ask back bake book bring buy call cancel change charge chase check clean clear collect confirm cook cut do
 drink drop eat email empty feed fetch file fill find finish fix fold get give go hang hoover invite iron join leave
@@ -71,3 +79,14 @@ def opens_with_a_verb(text: str) -> bool:
     """Whether a text reads as something to do, as "call Ann" does and "oat milk" does not."""
     verb, _, rest = plain(text[:60]).partition(" ")
     return bool(rest) and verb in _TASK_VERBS.split() and not rest.startswith(("and ", "of "))
+
+
+def is_a_statement(said: str) -> bool:
+    """Whether a clause is a remark, such as "the water is not boiling yet"."""
+    return bool(_STATEMENT.match(said))
+
+
+def holds_a_remark(written: str) -> bool:
+    """Whether a text runs on past a comma into a remark or another request, and so is no single value."""
+    clauses = (plain(each) for each in re.split(r"[,;.!?] ", written[:400])[1:])
+    return any(_SUBJECT_AND_VERB.match(each) for each in clauses)

@@ -16,6 +16,7 @@ from voicedesk.skills.understanding.grammar import Grammar
 from voicedesk.skills.understanding.meaning import GENERAL, MAX_GENERAL, match_by_meaning
 from voicedesk.skills.understanding.mood import is_question, opens_a_request
 from voicedesk.skills.understanding.references import with_place_and_time
+from voicedesk.skills.understanding.spotting import spot_values
 from voicedesk.skills.understanding.words import plain
 
 if TYPE_CHECKING:
@@ -102,18 +103,21 @@ class Router:
 
     def _amid_remarks(self, request: str) -> Match | None:
         """Matches what is left without a remark, unless that lacks a value, which the remark may hold."""
-        for match in map(self._by_wording, without_remarks(request, self._world.now().date())):
-            if (
-                match
-                and match.is_definite
-                and not (isinstance(plan := match.plan()[0], Answer) and plan.asks)
-            ):
-                return match
+        for core in without_remarks(request, self._world.now().date()):
+            if not ((match := self._by_wording(core)) and match.is_definite):
+                continue
+            if isinstance(plan := match.plan()[0], Answer) and plan.asks:
+                continue
+            if re.search(r"\b(?:there|then)\W*$", core) and not match.would_change:  # it leans on the remark
+                return replace(
+                    match, values={**spot_values(match.action, request, self._world), **match.values}
+                )
+            return match
         return None
 
     def _by_wording(self, request: str) -> Match | None:
         """Matches a request against the dialogue state and the grammar."""
-        world, recent, fragment = self._world, self._world.dialogue.topics, Fragment.of(request)
+        world, recent, fragment = self._world, self._world.dialogue.followable, Fragment.of(request)
         last = recent[0] if recent else None
         if last and (
             match := reply_to_question(request, last) or follow_up(fragment, last, world, typed_only=True)
@@ -129,7 +133,12 @@ class Router:
                 return replace(match, values={**last.values, **match.values}, corrects=last)
             return match
         followed = recent[: 1 if fragment.kind is Kind.BARE else _FOLLOWED_FRAMES]
-        found = (follow_up(fragment, frame, world, typed_only=False) for frame in followed)
+        found = (
+            follow_up(
+                fragment, frame, world, typed_only=frame is not last and fragment.kind is not Kind.ANOTHER
+            )
+            for frame in followed
+        )
         return next(filter(None, found), None) or self._completing(request, last.answer) or match
 
     def _completing(self, request: str, asked: Answer) -> Match | None:
@@ -165,8 +174,12 @@ class Router:
         first action takes as much as it can.
         """
         for start, rest in list(joins(request))[:: 1 if is_whole else -1]:
-            if rest[0].islower() and not _CONJUNCTION.match(rest) and not self._is_whole_request(start):
-                continue  # a comma alone joins only what are requests by themselves
+            is_joined, last = _CONJUNCTION.match(rest), self._world.dialogue.last
+            is_marked = Fragment.of(start).kind is not Kind.BARE or (last and last.answer.is_question)
+            # A bare value starts no pair, and a comma alone joins only what are requests by themselves.
+            may_be_loose = (is_joined or rest[0].isupper()) and (is_marked or match_start == self._by_meaning)
+            if not (may_be_loose or self._is_whole_request(start)):
+                continue
             first = match_start(start)
             if not (first and first.is_definite) or first.action.skill.name in (
                 "clipboard",
@@ -181,7 +194,8 @@ class Router:
                 yield Route(first, rest)
 
     def _is_whole_request(self, words: str) -> bool:
-        return bool((match := self._by_grammar(words)) and match.is_definite)
+        forms = [words, *without_remarks(words, self._world.now().date())]
+        return any(match and match.is_definite for match in map(self._by_grammar, forms))
 
     def _leads_on(self, first: Match, start: str, rest: str, is_whole: bool) -> bool:
         """Whether `rest` asks for something more, once `first` has been done. It simulates that."""
@@ -197,12 +211,12 @@ class Router:
             if not second and fragment.kind is Kind.CORRECTION:
                 second = follow_up(fragment, frame, self._world, typed_only=True)
             if second and second.is_definite and second.action.skill.name != "conversation":
-                return True
+                return not (is_whole and second.action.skill is first.action.skill and second.plan()[1])
         if is_whole or (Fragment.of(rest).kind is Kind.BARE and not opens_a_request(plain(rest))):
             return False
         second = self._by_meaning(rest)
         is_new = opens_a_request(plain(_CONJUNCTION.sub("", rest)))
-        return bool(second and second.action != first.action) or bool(
+        return bool(second and second.action != first.action and frame.effect) or bool(
             frame.effect and is_new and not re.match(r"(?:can|could|would|will) you\W*$", rest)
         )
 

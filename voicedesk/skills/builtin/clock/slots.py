@@ -65,11 +65,9 @@ def places_in(span: Span) -> list[Place]:
     words = Words(span.written)
 
     def read(said: str, written: str) -> Place | None:
-        is_a_word = (
-            said in ("us", "me")
-            and written != "US"
-            and not re.search(f"(?:in|for) (?:the )?{said}$", span.said)
-        )
+        if said == "us" and re.search(r"\bin (?:the )?us\b", span.said):
+            return find_place(said)
+        is_a_word = said in ("us", "me") and written != "US" and not re.search(f"for {said}$", span.said)
         return None if is_a_word else _read_place(Span(said, written, span.world))
 
     found = find_spans(words, read, 6)
@@ -116,6 +114,7 @@ def _days_in(span: Span) -> list[tuple[str, date]]:
         is_vague = said in ("may", "march", "it", "that", "first", "second") or re.search(
             r"^(?:my|our) .* (?:is|on|fall|be)\b", said
         )
+        is_vague = is_vague or (said == "next year" and "until" not in span.said)
         day = None if is_vague else _read_day(Span(said, written, span.world))
         return (said, day) if day else None
 

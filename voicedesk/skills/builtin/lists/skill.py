@@ -43,7 +43,6 @@ class Lists(Skill):
         "<add> (to|on) {name} {items}",
         "[to|on|for] {name} <add> {items}",
         "(create|make|start) [me] {name} (with|and <add>) {items} [on it|to it]",
-        "(i|we) need {items} on {name}",
         "(we|i) ((are|am) [nearly|almost] (out of|low on|running (low on|out of))|[have] (run|ran) out of|need [to (buy|get)])"
         " {items} <so> <add> [it|that|them|some|those] <onto> {name}",
         "(create|start) [me] {name}",
@@ -112,13 +111,14 @@ class Lists(Skill):
     @action(
         "(remove|delete|take off|drop|scrap|scratch|get rid of|cancel|forget) {items}",
         "take {items} off",
+        "{items} can (come off|go) [{name}]",
         "(i|we) (do not|no longer) (need|want) {items}",
     )
     def remove_listed(self, items: ListedItems, name: Name = "") -> Outcome:
         return self.remove_from_list(items, name)
 
     @action(
-        "<tick> [off] {items} <off> {name}",
+        "<tick> [off|out] {items} <off> {name}",
         "(cross|tick|check) (off {items}|{items} off)",
         "mark {items} [as|off as] (done|bought|complete|completed|finished) [on {name}]",
     )

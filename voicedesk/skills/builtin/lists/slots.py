@@ -7,13 +7,13 @@ from typing import Annotated
 
 import regex
 
-from voicedesk.skills.builtin.referents import REFERENCE, described_in, has_just_answered, referents
+from voicedesk.skills.builtin.referents import REFERENCE, described_in, referents
 from voicedesk.skills.dialogue import PRONOUN, position_in
 from voicedesk.skills.skill import Slot, Span, World
 from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.text import swap_in
 from voicedesk.skills.store import Entry
-from voicedesk.skills.understanding.mood import is_a_value, opens_with_a_verb
+from voicedesk.skills.understanding.mood import holds_a_remark, is_a_value, opens_with_a_verb
 from voicedesk.skills.understanding.words import Words, plain
 from voicedesk.skills.wording import keywords
 
@@ -26,7 +26,7 @@ _NAME = re.compile(
     rf"{_DETERMINER}(?:(?P<before>.+) list|list(?: (?:of|for|called|named) (?:the |my )?(?P<after>.+))?)"
 )
 _NOT_A_NAME = re.compile(
-    r"\b(?:my|our|the|a|an|this|that|on|in|from|off|of|is|are|and|what|me|you|i|please|it|with|list|to(?! do)|for)\b"
+    r"\b(?:my|our|the|a|an|this|that|on|in|from|off|of|is|are|and|what|me|you|i|please|it|with|list|reminders?|alarms?|timers?|to(?! do)|for)\b"
 )
 _IN_A_REQUEST = re.compile(
     rf"\b(?:(?:my|our|the|this|that|an?) )?(?:(?:list (?:of|for) )?(?:{'|'.join(_USUAL_NAMES.values())})(?: list)?"
@@ -41,18 +41,17 @@ _COMPOUNDS = re.compile(
     re.IGNORECASE,
 )
 _NOT_ITEMS = re.compile(
-    r"^(?:what|how|why|which|who|everything|all|anything|to|on|off|from|up|down|if|i|we|you|me|is|and|there)\b"
+    r"^(?:what|how|why|which|who|everything|all|anything|to|on|off|from|up|down|if|i|we|you|me|is|and|there|list|out|know|hear|see|please|remove|delete|cancel|cross)\b"
     r"|^(?:something|(?:an?|the|this|that|some|new|a new|one|another|a few) (?:items?|things?|entry)|items?|things?|stuff)$"
-    r"|\b(?:to|on|onto|from|off|in) (?:my|the|our) (?:\S+ ){0,3}list\b|\blist$|\b(?:to|on|from|off|and)$"
+    r"|\b(?:to|on|onto|from|off|in) (?:my|the|our) (?:\S+ ){0,3}list\b|\blist$|\b(?:to|on|from|off|and|is|are|on it)$|\b(?:everything|anything|what)\b"
     r"|\band (?:add|put|remove|take|cross|delete|set|remind|what|read)\b"
 )
 QUANTITY = r"(?i)^(?:a dozen|an?|\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve) "
-_REMARK = r"(?:i|we|it|they|he|she|there|that is|so|because|not|no|(?:put|add|stick|tick|cross|take|read) (?:it|them|that|those))\b"
 _ADDS = r"add|adding|put|putting|stick|write(?: down)?|include|throw|pop|jot(?: down)?|note(?: down)?|place|chuck|bung|insert"
 _REMOVES = r"remove|removing|delete|take(?: off| out)?|(?:cross|tick|check|scratch|strike)(?: off| out)?|erase|cancel|drop|nix|scrap|mark|rid of"
-_LACKS = r"out of|low on|need(?: to (?:buy|get))?|want"
+_LACKS = r"make sure|should have|out of|low on|need(?: to (?:buy|get))?|want"
 _ITEMS_END = (
-    r"(?= (?:(?:back |down )?(?:to|on|onto|in|into|from|off|of|out of|for) )*<list>| (?:off|out|added|removed|put|taken"
+    r"(?= (?:(?:back |down )?(?:to|on|onto|in|into|from|off|of|out of|for) )*<list>| (?:off|out|added|removed|put|taken|is|are|on it"
     r"|as done|anymore|any more|please|for me|as well|too|so|because|can you|could you|if)\b| <stop>|$)"
 )
 
@@ -106,13 +105,13 @@ def _name_in(said: str, world: World, *, may_be_new: bool) -> str | None:
     if existing := next((each for each in known if name and keywords(each) == keywords(name) != set()), None):
         return existing
     # "The endangered species list" is not the user's.
-    is_own = may_be_new or not name or said.startswith(("my ", "our ")) or has_just_answered(world, "lists")
+    is_own = may_be_new or not name or said.startswith(("my ", "our ")) or world.dialogue.topic == "lists"
     return name if found and is_own else None
 
 
 def _read_own_name(span: Span) -> str | None:
     if span.said in ("it", "there", "that"):
-        return "" if has_just_answered(span.world, "lists") else None
+        return "" if span.world.dialogue.topic == "lists" else None
     return _name_in(span.said, span.world, may_be_new=False)
 
 
@@ -121,7 +120,7 @@ def _read_any_name(span: Span) -> str | None:
 
 
 def _find_name(span: Span) -> str | None:
-    for found in _IN_A_REQUEST.finditer(f"{span.said} "):
+    for found in sorted(_IN_A_REQUEST.finditer(f"{span.said} "), key=lambda each: "list" not in each[0]):
         phrase = found[0].split()
         names = (
             _name_in(" ".join(phrase[start:]), span.world, may_be_new=True) for start in range(len(phrase))
@@ -136,10 +135,8 @@ def _read_items(span: Span) -> list[str] | None:
         is_named = re.fullmatch(PRONOUN, span.said) and referents(
             span.world, span.world.store.entries("item"), span.said
         )
-        return [span.said] if is_named or has_just_answered(span.world, "lists") else None
-    items = [] if _NOT_ITEMS.search(span.said) else split_items(span.written)
-    has_remark = any(re.match(_REMARK, plain(each)) for each in items[1:])
-    return items if items and not has_remark else None
+        return [span.said] if is_named or span.world.dialogue.topic == "lists" else None
+    return None if _NOT_ITEMS.search(span.said) or holds_a_remark(span.written) else split_items(span.written)
 
 
 def _read_new_items(span: Span) -> list[str] | None:
@@ -159,7 +156,11 @@ def _read_listed(span: Span) -> list[str] | None:
     """Reads items that are on a list already, in any tense: "paid the rent" is "pay the rent"."""
     items, stored = _read_items(span), span.world.store.entries("item")
     found = [bool(items_named(span.world, each, stored)) for each in items or ()]
-    is_meant = any(found) if has_just_answered(span.world, "lists") else all(found)
+    is_meant = (
+        (any(found) or (is_a_value(span.said) and re.search(r"(?i)\b(?:remove|delete) ", span.world.request)))
+        if span.world.dialogue.topic == "lists"
+        else all(found)
+    )
     return items if items and is_meant else None
 
 
@@ -245,7 +246,7 @@ Items = Annotated[
 ]
 AskedItems = Annotated[
     list[str] | None,
-    replace(_ITEMS, find=_finder("is|are|if|whether|have|got|put|added|add|need(?: to (?:buy|get))?|about")),
+    replace(_ITEMS, find=_finder("if|whether|is|are|have|got|put|added|add|need(?: to (?:buy|get))?|about")),
 ]
 ListedItems = Annotated[list[str], replace(_ITEMS, read=_read_listed, most_words=10)]
 OldItem = Annotated[
@@ -256,7 +257,7 @@ NewItem = Annotated[
     str,
     Slot(
         "The new item",
-        lambda span: None if _NOT_ITEMS.search(span.said) else span.written,
+        lambda span: None if _NOT_ITEMS.search(span.said) or holds_a_remark(span.written) else span.written,
         10,
         is_free=True,
         question="To what?",

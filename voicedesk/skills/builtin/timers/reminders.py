@@ -68,6 +68,14 @@ def split_reminder(words: Words, cue: re.Match[str], today: date) -> Reminder | 
     removed = _belonging(words, inside, timing, is_noun=bool(cue["noun"]), first=end)
     when = joined_moments([each.value for each in timing + removed])
     task = _message(words, end, [each for each in removed if not _is_stated(words, each, end)])
+    if not when and not timing:  # "Make one for Friday to remind me to pay"
+        when = joined_moments(
+            [
+                each.value
+                for each in moments
+                if each.last <= start and words[each.first] in ("for", "at", "on", "every")
+            ]
+        )
     if not task and start:  # "I must water the plants at five, so remind me"
         before = [each for each in moments if each.last <= start]
         when = when or joined_moments([each.value for each in before])
@@ -214,7 +222,8 @@ def _read(span: Span) -> Reminder | None:
         return None
     reminder = split_reminder(words, cue, today)
     is_for_a_timer = reminder and not reminder.task and re.match("ping|alert|nudge|give", cue[0])
-    return None if is_for_a_timer else reminder
+    has_another_cue = reminder and not reminder.when and re.search(r"\bremind", words.said[cue.end() :])
+    return None if is_for_a_timer or has_another_cue else reminder
 
 
 def _find(span: Span) -> Reminder | None:
@@ -235,7 +244,10 @@ def _revise(span: Span, earlier: Reminder | None) -> Reminder | None:
     cue = _OPENING.match(words.said)
     assert cue
     new = split_reminder(words, cue, span.world.now().date())
-    is_linked, last = re.search(rf"\b{_LINK} ", span.said), span.world.dialogue.last
+    is_linked, last = (
+        re.search(rf"\b{_LINK} ", span.said) or (new and new.task.startswith("to ")),
+        span.world.dialogue.last,
+    )
     if (
         not new
         or not new.task
@@ -244,9 +256,7 @@ def _revise(span: Span, earlier: Reminder | None) -> Reminder | None:
     ):
         return None
     when = earlier.when.revised(new.when) if earlier.when and new.when else new.when or earlier.when
-    if (earlier.task and not (is_linked or new.when or opens_with_a_verb(span.written))) or swap_in(
-        span.written
-    ):
+    if (earlier.task and not (is_linked or opens_with_a_verb(span.written))) or swap_in(span.written):
         task = amended(earlier.task, span.written) if last and last.effect else None
         return replace(earlier, task=task) if task and task != span.written else None
     return Reminder(when, new.task) if new.when or earlier.when or not earlier.task else None

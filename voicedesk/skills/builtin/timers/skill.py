@@ -19,6 +19,7 @@ from voicedesk.skills.builtin.timers.slots import (
     Name,
     NewTime,
     Request,
+    Resuming,
     Task,
     When,
 )
@@ -127,8 +128,8 @@ class Timers(Skill):
 
     @action("{reminder}")
     def remind(self, reminder: Request = _NO_REMINDER) -> Outcome:
-        if reminder.when:
-            return self._schedule(Entry("reminder", reminder.task), reminder.when)
+        if (when := reminder.when) and (reminder.task or when.times or when.day or when.delay_s or when.part):
+            return self._schedule(Entry("reminder", reminder.task), when)
         question = "When should I remind you?" if reminder.task else "What should I remind you of, and when?"
         return Answer(question, asks="reminder")
 
@@ -141,11 +142,11 @@ class Timers(Skill):
         "<show> {target} [list]",
         "(what|which|how many) {target} (do (i|we) have|have (i|we) (got|set)|did i set|are there|are|is) [<on>]",
         "(do i have|have i got|have i set|did i set|are there|is there) [a|an] {target} [<on>]",
-        "(when is|what time is|how is|check on|what is the status of|is|what about|how about) {target}"
-        " [<on>|set for|set to|doing|at|still running|still going|done|ready|up|due] [yet]",
+        "(when is|what time is|how is|how are|check on|what is the status of|is|what about|how about) {target}"
+        " [<on>|set for|set to|doing|at|still running|still going|still there|done|ready|up|due] [yet]",
         "(when|what time) (does|will|is) {target} [going to] (go off|ring|end|finish|be done|be up)",
         "<long> [<left>] (on|in|for|of|until|till|before) {target} [goes off|rings|ends|is done|is up|finishes|is ready|<left>]",
-        "<long> (does|has) {target} (have|got) [left|to go]",
+        "<long> (does|has|is) {target} (have|got) [left|to go]",
         "what is left on {target}",
         "(what time|when|what|which day|what day) is {target} (set|due) [for|to]",
         "(what|which) day is {target} [on]",
@@ -170,6 +171,7 @@ class Timers(Skill):
         "(extend|increase|lengthen|delay|postpone|push back|bump up) {target} [by|for|with] {duration}",
         "(push|move|put) {target} back [by] {duration}",
         "give {target} {duration}",
+        "(give (me|us)|i need|bung|throw) {duration} (on|for) {target}",
         "(make|move|set) {target} {duration} (longer|later)",
     )
     def extend_timer(self, duration: Extension, target: Extended = _ANY_TIMER) -> Outcome:
@@ -231,7 +233,9 @@ class Timers(Skill):
             return self.resume_timer(target)
         return self._start(old, old.length_s)
 
-    @action("(pause|hold|freeze|suspend) {target}", "put {target} on (hold|pause)")
+    @action(
+        "(pause|hold|freeze|suspend) {target} [a (minute|moment|second|sec)]", "put {target} on (hold|pause)"
+    )
     def pause_timer(self, target: Entries = _ANY_TIMER) -> Outcome:
         """Pause a timer."""
         now, timers = self.world.now(), self._timers(target, self.pause_timer, paused=False)
@@ -250,6 +254,10 @@ class Timers(Skill):
         resumed = [replace(each, due=after(now, left_s(each, now)), paused_at=None) for each in timers]
         said = [f"Resumed your {title(each)}, with {self._left(each)} left." for each in resumed]
         return Answer(" ".join(said), self.world.store.adding(*resumed, replacing=timers))
+
+    @action("{target}")
+    def carry_on(self, target: Resuming) -> Outcome:
+        return self.resume_timer(target)
 
     @action("(rename|name|call|label) {target} [to|as] [the] {name} [timer|alarm]")
     def rename(self, target: Entries, name: Name) -> Outcome:

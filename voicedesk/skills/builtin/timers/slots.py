@@ -18,8 +18,8 @@ _NOT_A_NAME = (
     r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up|i|no|you|it)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"
     r"|^\W"
     r"|\b(timers?|alarms?|what|how|who|why|which|when|where|that|does|did|can|not|never|set|start|cancel|stop"
-    r"|delete|remove|clear|turn|disable|skip|pause|resume|check|show|read|next|last|tomorrow|today|tonight|half"
-    r"|quarter|one|two|three|four|five|six|seven|eight|nine|ten|twenty|thirty|hundred|later|now|please)\b"
+    r"|hold|change|move|make|reset|extend|the|my|delete|remove|clear|turn|disable|skip|pause|resume|check|show|read|next|last|tomorrow|today|tonight|half"
+    r"|quarter|one|two|three|four|five|six|seven|eight|nine|ten|twenty|thirty|hundred|later|now|please|off)\b"
 )
 _NO_NAME = SMALL_WORDS | {"daily", "recurring", "repeating", "short", "another", "second", "same", "more"}
 _SHORTENS = r"\b(?:take|knock|cut|shorten|reduce|less|earlier|subtract|remove|shave)\b"
@@ -28,7 +28,7 @@ _SHORTENS = r"\b(?:take|knock|cut|shorten|reduce|less|earlier|subtract|remove|sh
 def _read_name(span: Span) -> str | None:
     is_time = read_duration(span.said) or find_moments(Words(span.said), span.world.now().date())
     is_unit = re.search(r"\b(minute|second|hour)s?\b", span.said)
-    is_small = set(span.said.split()) <= _NO_NAME
+    is_small = "," in span.written or set(span.said.split()) <= _NO_NAME
     return None if is_time or is_unit or is_small or re.search(_NOT_A_NAME, span.said) else span.written
 
 
@@ -74,6 +74,13 @@ def _find_extended(span: Span) -> Target | None:
     )
 
 
+def _read_resuming(span: Span) -> Target | None:
+    is_paused = span.said in ("carry on", "continue", "go on", "keep going", "resume", "unpause") and any(
+        each.paused_at for each in span.world.store.entries("timer")
+    )
+    return Target("timer") if is_paused and span.world.dialogue.topic == "timers" else None
+
+
 def _read_new_time(span: Span) -> str | None:
     """Reads a length or a time. Which it is depends on the entry that it is for."""
     return span.said if _read_length(span) or read_moment(span.said, span.world.now().date()) else None
@@ -111,6 +118,7 @@ Name = Annotated[
     str,
     Slot("What it is for, such as pasta", _read_name, 4, is_free=True, find=_find_name, carries_over=False),
 ]
+Resuming = Annotated[Target, Slot("Words that resume a timer, if one is paused", _read_resuming, 3)]
 Entries = Annotated[Target, TARGET]
 AskedAbout = Annotated[Target, replace(TARGET, find=find_asked_about)]
 Extended = Annotated[Target, replace(TARGET, find=_find_extended)]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 
-from voicedesk.skills.builtin.referents import REFERENCE, SEVERAL, described_in, has_just_answered, referents
+from voicedesk.skills.builtin.referents import REFERENCE, SEVERAL, described_in, referents
 from voicedesk.skills.descriptions import full_title
 from voicedesk.skills.dialogue import PRONOUN, position_in
 from voicedesk.skills.schedule import due, occurrence_on, ringing
@@ -180,7 +180,7 @@ def _read_reference(span: Span) -> Target | None:
     if re.fullmatch(REFERENCE, said) or position_in(said) is not None:
         target = Target(None, said, bool(re.fullmatch(f"{SEVERAL}|the (others|rest|other ones)", said)))
         is_meant = (
-            has_just_answered(world, "timers")
+            world.dialogue.topic == "timers"
             or (re.fullmatch(PRONOUN, said) and target.matches(world))
             or (said in ("it", "that") and ringing(world))
         )
@@ -193,8 +193,8 @@ def _read_reference(span: Span) -> Target | None:
         )
     if which := described_in(said):
         target = Target(None, which, said.endswith("ones"))
-        return target if has_just_answered(world, "timers") or target.matches(world) else None
-    named = re.fullmatch(r"(?:the|my) (\w+(?: \w+)?)", said)  # "the pasta"
+        return target if world.dialogue.topic == "timers" or target.matches(world) else None
+    named = re.fullmatch(r"(?:the|my|that) (\w+(?: \w+)?)", said)  # "the pasta"
     timers = world.store.entries("timer") if named and keywords(said) else []
     return (
         Target("timer", named[1])
@@ -224,12 +224,19 @@ def find_target(span: Span) -> Target | None:
         target = Target(
             "reminder" if re.search(r"\bremind|\bremember|\bforget", span.said) else None, _details(span.said)
         )
-        return next(filter(None, named), None) or (
+        has_time = any(
+            not each.value.is_bare for each in find_moments(Words(span.said), span.world.now().date())
+        )
+        return (None if has_time else next(filter(None, named), None)) or (
             target if target.kind or keywords(target.which) - _COMMAND_WORDS else None
         )
     is_all = bool(found["plural"] or re.search(r"\b(?:all|every|both|any)\b(?! \w*day)", span.said))
     position = re.search(rf"\b(first|second|third|last|next) {found[0]}", span.said)
-    return Target(_kind(found), position[1] if position else _details(_KIND.sub("", span.said)), is_all)
+    return Target(
+        _kind(found),
+        position[1] if position else _details(_KIND.sub("", _from_noun_phrase(span, found.start()))),
+        is_all,
+    )
 
 
 def find_asked_about(span: Span) -> Target | None:
@@ -247,6 +254,16 @@ def find_asked_about(span: Span) -> Target | None:
             words[index] for index in range(len(words)) if index in times or keywords(words[index]) & known
         ),
     )
+
+
+def _from_noun_phrase(span: Span, position: int) -> str:
+    """Returns the words from the determiner of the noun at `position`, and any time that is named before."""
+    phrase = re.search(
+        r"\b(?:the|my|our|that|this|those|these) (?:(?!the |my )\S+ ){0,4}$", span.said[:position]
+    )
+    words = Words(span.said[: phrase.start()] if phrase else "")
+    times = [words[index] for index in sorted(covered(find_moments(words, span.world.now().date())))]
+    return " ".join([*times, span.said[phrase.start() if phrase else 0 :]])
 
 
 def _details(said: str) -> str:

@@ -111,10 +111,8 @@ def _days_in(span: Span) -> list[tuple[str, date]]:
     """Returns the dates that a request names, each with its words."""
 
     def read(said: str, written: str) -> tuple[str, date] | None:
-        is_vague = said in ("may", "march", "it", "that", "first", "second") or re.search(
-            r"^(?:my|our) .* (?:is|on|fall|be)\b", said
-        )
-        is_vague = is_vague or (said == "next year" and "until" not in span.said)
+        is_a_word = said in ("may", "march", "it", "that", "first", "second")
+        is_vague = is_a_word or re.search(r"^(?:my|our) .* (?:is|on|fall|be)\b|^next year$", said)
         day = None if is_vague else _read_day(Span(said, written, span.world))
         return (said, day) if day else None
 

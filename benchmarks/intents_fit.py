@@ -7,7 +7,7 @@ import hashlib
 import inspect
 import pickle
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -35,18 +35,20 @@ def fit_heads(*, with_held_out: bool) -> dict[str, Head]:
     written = model_written("skills", "lacking", "general")
     intents = [(from_people(slurp), _SLURP_WEIGHT), (from_people(clinc), _CLINC_WEIGHT), (written, 1.0)]
     everyday = [Example(each.text, frozenset(["ordinary"])) for examples, _ in intents for each in examples]
+    safety = [(model_written("safety"), 1.0), (everyday, _EVERYDAY_WEIGHT)]
     return {
-        "intents": fit(intents),
-        "emergencies": fit([(model_written("safety"), 1.0), (everyday, _EVERYDAY_WEIGHT)]),
+        "intents": fit(intents, _encoded),
+        "emergencies": fit(safety, _encoded),
+        "emergencies_by_wording": fit(safety, lambda texts: [features(text, None) for text in texts]),
     }
 
 
-def fit(sets: Weighted) -> Head:
+def fit(sets: Weighted, featurise: Callable[[Sequence[str]], list[Features]]) -> Head:
     examples = [each for examples, _ in sets for each in examples]
     weights = np.concatenate([np.full(len(examples), weight, np.float32) for examples, weight in sets])
     labels = sorted({label for each in examples for label in each.labels})
     allowed = np.array([[label in each.labels for label in labels] for each in examples], np.float32)
-    found = _features([each.text for each in examples])
+    found = featurise([each.text for each in examples])
     embeddings, ngrams = np.stack([each.embedding for each in found]), _ngram_matrix(found)
     mean, spread = embeddings.mean(axis=0), embeddings.std(axis=0) + 1e-6
     inputs = (embeddings - mean) / spread
@@ -60,7 +62,7 @@ def fit(sets: Weighted) -> Head:
         (BUCKETS, len(labels)),
     ]
     parameters = [np.zeros(shape, np.float32) for shape in shapes]
-    parameters[0] += random.normal(0, inputs.shape[1] ** -0.5, shapes[0])
+    parameters[0] += random.normal(0, max(inputs.shape[1], 1) ** -0.5, shapes[0])
     hidden, hidden_bias, output, output_bias, lexical = parameters
     means, squares = ([np.zeros_like(each) for each in parameters] for _ in range(2))
     batches = [
@@ -124,7 +126,7 @@ def _ngram_matrix(found: Sequence[Features]) -> sparse.csr_array:
     return sparse.csr_array((values, columns, np.cumsum([0, *counts])), (len(found), BUCKETS))
 
 
-def _features(texts: Sequence[str]) -> list[Features]:
+def _encoded(texts: Sequence[str]) -> list[Features]:
     """Encoding takes minutes, so it is kept for as long as the features' code stays the same."""
     recipe = hashlib.sha256(inspect.getsource(features).encode()).hexdigest()[:12]
     path = CACHE / f"intents-{ENCODER.revision[:12]}-{recipe}.pickle"

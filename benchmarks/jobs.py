@@ -1,7 +1,7 @@
 """Which of the harder jobs each chat model can be given: those of which it gets four in five right.
 
-The catalogue's `jobs` are copied from this table. The tasks, in jobs.toml, are few, and are judged by patterns
-on the first 70 words. In another language, the reply must also be in that language.
+The catalogue's `jobs` are copied from this table. The tasks, in jobs.toml, are few, and are judged by
+patterns on the first 70 words. In another language, the reply must also be in that language.
 """
 
 import re

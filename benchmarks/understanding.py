@@ -1,7 +1,7 @@
 """How people's requests are routed, and what that adds to a chat turn.
 
-The classifier is fitted again without half of SLURP's development split and CLINC150's validation split, which
-are then scored as `--dry-run` would, with the light profile and a few things stored. The sets' labels are
+The classifier is fitted again without half of SLURP's development split and CLINC150's validation split.
+These are then scored as `--dry-run` would, with the light profile and a few things stored. The groups are
 model-labelled, and noisy. Every request that would change something goes to standard error, to be read.
 """
 

@@ -155,7 +155,12 @@ def voice(real_model):
 
 
 @pytest.fixture(scope="session")
-def light_profile(recognizer, chat, voice):
+def encoder(real_model):
+    return real_model("minilm")
+
+
+@pytest.fixture(scope="session")
+def light_profile(recognizer, chat, voice, encoder):
     """Installs the light profile's models, for tests that start the program itself."""
 
 

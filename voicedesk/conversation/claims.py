@@ -7,14 +7,14 @@ import regex
 DISCLAIMER = "I have not done that, and I cannot do it from those words. Try asking another way."
 
 _THING = (
-    r"(?:timers?|alarms?|reminders?|note|(?<=your[\w -]*)(?:notes|list|music|order)|(?:shopping|grocery|to-do)\ list|"
-    r"e-?mails?|messages?"
+    r"(?:timers?|alarms?|reminders?|note|(?<=your[\w -]*)(?:notes|list|music|order)"
+    r"|(?:shopping|grocery|to-do)\ list|e-?mails?|messages?"
     r"|appointment|meeting|calendar|files?|lights|volume|clipboard|thermostat|reservation|tickets?|app|browser)\b"
 )
 _DONE = (
     r"(?:set|started|created|added|saved|scheduled|cancell?ed|stopped|deleted|removed|sent|booked|ordered"
-    r"|opened|launched|turned|switched|updated|made|put(?!\ together)|placed|paused|muted|changed|moved|cleared"
-    r"|ticked|crossed|copied|resumed|restored|rescheduled)\b"
+    r"|opened|launched|turned|switched|updated|made|put(?!\ together)|placed|paused|muted|changed|moved"
+    r"|cleared|ticked|crossed|copied|resumed|restored|rescheduled)\b"
 )
 _DO = (
     r"(?:set|start|create|add|save|schedule|cancel|delete|remove|send|book|order|open|launch|turn|switch"
@@ -24,24 +24,30 @@ _CLAIM = regex.compile(
     rf"""\b(?:(?:sure|okay|ok|done|alright|certainly|of\ course)[,.!]\ +)?(?:
         I(?:['’]ve|\ have)?(?:\ just|\ now)?\ {_DONE}(?:\ [\w'’:-]+){{0,8}}\ {_THING}
       | I(?:['’]ll|\ will|['’]m|\ am)(?:\ now)?\ {_DO}(?:\ [\w'’:-]+){{0,4}}\ {_THING}
-      | I(?:['’]ll|\ will)\ (?:(?:remind|wake|notify|alert)\ you|(?:(?:be\ sure|make\ sure|try)\ to\ )?remember
+      | I(?:['’]ll|\ will)\ (?:(?:remind|wake|notify|alert)\ you
+        |(?:(?:be\ sure|make\ sure|try)\ to\ )?remember
         |keep\ (?:that|this|it)\ in\ mind|make\ a\ note)\b
       | I(?:['’]ve|\ have)(?:\ just|\ now)?\ (?:noted|remembered|memori[sz]ed|forgotten\ that|undone
         |{_DONE}\ (?:it|that|them)\b)
-      | (?<=^|[.!,]\s+)(?:added|removed|deleted|cancell?ed|ticked|cleared|moved)(?:\ [\w'’:-]+){{0,8}}\ {_THING}
+      | (?<=^|[.!,]\s+)(?:added|removed|deleted|cancell?ed|ticked|cleared|moved)
+        (?:\ [\w'’:-]+){{0,8}}\ {_THING}
       | (?<=^|[.!,]\s+)(?:noted|undone|copied)[.:!]
       | (?:ha(?:s|ve)\ been|(?:is|are)\ now)\ {_DONE}\ (?:to|on|from|off)\ your\b
       | your(?:\ [\w-]+){{0,2}}\ {_THING}(?:\ (?:is|are)(?:\ now)?|\ ha(?:s|ve)\ been)\ {_DONE}
       | (?<=^|[.!,]\s+)(?:the\ )?(?:timer|alarm|reminder)
         (?:\ is(?:\ now)?|\ has\ been)?\ (?:set|started|cancell?ed|paused)\b
-      | (?<!\b(?:a|an|the|your|my|with|once|when)\ (?:\w+\ )?)\b(?:timer|alarm|reminder)\ (?:set\ for|cancell?ed)\b
+      | (?<!\b(?:a|an|the|your|my|with|once|when)\ (?:\w+\ )?)
+        \b(?:timer|alarm|reminder)\ (?:set\ for|cancell?ed)\b
       | (?<=^|[.!,]\s+)setting\ (?:an?|the|your)(?:\ [\w-]+){{0,2}}\ (?:timer|alarm|reminder)\ for\ \d
     )""",
     regex.IGNORECASE | regex.VERBOSE,
 )
 # In the answers to these, such words are someone else's.
 _ASKS_FOR_WORDS = regex.compile(
-    r"\b(?:translate|rewrite|rephrase|draft|write(?!\ down)|story|poem|sentence|pretend|role.?play|example|say)\b",
+    (
+        r"\b(?:translate|rewrite|rephrase|draft|write(?!\ down)|story|poem|sentence|pretend|role.?play"
+        r"|example|say)\b"
+    ),
     regex.IGNORECASE,
 )
 _ASKS_OF_THE_PAST = regex.compile(
@@ -49,7 +55,8 @@ _ASKS_OF_THE_PAST = regex.compile(
 )
 _REFUSAL = regex.compile(
     r"\W*(?:(?:I(?:'m|’m| am) )?sorry\W+(?:but )?|unfortunately\W+|as an AI\b[^,]*, )*"
-    r"I(?: can(?:not|['’]t)|(?:['’]m| am) (?:unable|not able)| do(?: not|n['’]t) have (?:access|the \w*ability))",
+    r"I(?: can(?:not|['’]t)|(?:['’]m| am) (?:unable|not able)| do(?: not|n['’]t) have "
+    r"(?:access|the \w*ability))",
     regex.IGNORECASE,
 )
 
@@ -88,10 +95,10 @@ def until_claim(pieces: Iterable[object]) -> Iterator[object]:
 
 
 def forbids_claims(question: str, *, has_other_tools: bool) -> bool:
-    """Whether a claim in the answer would be false. With other programs' tools, one of the past may be true."""
+    """Whether a claim in the answer would be false. With MCP tools, one about the past may be true."""
     return not (_ASKS_FOR_WORDS.search(question) or (has_other_tools and _ASKS_OF_THE_PAST.match(question)))
 
 
 def is_refusal(reply: str) -> bool:
-    """Whether a reply declines. A small model that reads one in its history declines the next question too."""
+    """Whether a reply declines. A small model with one in its history declines the next question too."""
     return DISCLAIMER in reply or bool(_REFUSAL.match(reply))

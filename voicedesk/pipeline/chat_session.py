@@ -123,7 +123,7 @@ class ChatSession:
             return self._response(draft, asked_at)
 
     def dry_run(self, question: str) -> Response | None:
-        """Returns what a skill would answer to a request by itself, or None if the chat model would answer."""
+        """Returns what a skill would answer to a request by itself, or None if it is for the chat model."""
         intent = self.skills.match(checked_question(question))
         return Response(intent.dry_run(), intent.skill) if intent else None
 

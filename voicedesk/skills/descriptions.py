@@ -35,9 +35,10 @@ def say_entries(entries: Iterable[Entry], now: datetime, onto: str = "on") -> st
 
 
 def say_proposal(change: Change, now: datetime) -> str:
-    """Returns what a change would do, as the words after "Shall I"."""
+    """Returns what a change would do, as the words after "Shall I", or "" if the names do not show it."""
     if change.added and change.removed:
-        return f"change {say_entries(change.removed, now)} to {say_entries(change.added, now)}"
+        old, new = say_entries(change.removed, now), say_entries(change.added, now)
+        return f"change {old} to {new}" if old != new else ""
     if change.added:
         return f"add {say_entries(change.added, now, 'to')}"
     return f"remove {say_entries(change.removed, now, 'from')}"

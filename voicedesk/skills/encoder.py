@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from voicedesk.engines.protocols import SentenceEncoder
 
 WITHOUT_ENCODER = (
-    f"Without {ENCODER.name}, skills understand only exact wordings, and emergencies are told only by keywords. "
+    f"Without {ENCODER.name}, skills understand only exact wordings, and more emergencies are missed. "
     f"`voicedesk models install {ENCODER.id}` adds it."
 )
 

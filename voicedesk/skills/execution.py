@@ -27,6 +27,8 @@ class Match:
     """Whether it is too unsure to change anything without asking."""
     outcome: Callable[[], Outcome] | None = None
     """Gives the outcome in the action's place, as for the yes to an offer."""
+    is_closed: bool = False
+    """Whether it drops the last question, so that nothing follows it up."""
 
     @property
     def is_definite(self) -> bool:
@@ -55,8 +57,9 @@ class Match:
         return self.action.usage.changes_outside if isinstance(plan, Later) else bool(plan.act)
 
     def _proposal(self, plan: Answer | Later) -> str:
-        if isinstance(plan, Answer) and isinstance(plan.act, Change):
-            return f"Shall I {say_proposal(plan.act, self.action.skill.world.now())}?"
+        change = plan.act if isinstance(plan, Answer) else None
+        if isinstance(change, Change) and (proposal := say_proposal(change, self.action.skill.world.now())):
+            return f"Shall I {proposal}?"
         said = plan.text if isinstance(plan, Answer) else self.action.name.replace("_", " ")
         return f"Just to check: {said[:1].lower()}{said[1:].rstrip('.')}?"
 
@@ -81,7 +84,7 @@ def take(match: Match, request: str, turn: int, *, simulated: bool) -> tuple[Fra
 
     In simulation, only changes to the store are made, and only this `contextvars` context sees them.
     """
-    frame = Frame(request, turn, match.action, match.values, Answer(""))
+    frame = Frame(request, turn, match.action, match.values, Answer(""), is_closed=match.is_closed)
     old, note = match.corrects, ""
     if old and old.effect and is_among(old, current_dialogue.get().undoable):
         plan, is_refusal = copy_context().run(_plan_in_place_of, old, match)

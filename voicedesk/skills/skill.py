@@ -278,6 +278,8 @@ class Skill:
     """A name that no other skill has. It is the `skill` field of `ask`'s JSON."""
     rules: ClassVar[Mapping[str, str]] = {}
     """Named templates, which the skill's sentences include as `<name>`."""
+    subject: ClassVar[str] = ""
+    """A regular expression. A request that lacks it, and fits no template, changes nothing without a yes."""
 
     def __init__(self, world: World) -> None:
         self.world = world

@@ -3,13 +3,14 @@
 import re
 
 from voicedesk.config.addresses import parse_address
-from voicedesk.models.catalogue import ROLE_NAMES, ROLES, Model
+from voicedesk.models.catalogue import ROLE_NAMES, Model
 from voicedesk.skills.skill import Skill, action
 from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import counted, listed, sentence
 
 _ASKS_WHO = re.compile(
-    r"\b(?:who|what) (?:are|made|built|created|makes|programmed|trained|owns) you\b|\byour (?:name|maker|creator)\b"
+    r"\b(?:who|what) (?:are|made|built|created|makes|programmed|trained|owns) you\b"
+    r"|\byour (?:name|maker|creator)\b"
 )
 _SENT = {"asr": "your speech", "llm": "your questions", "tts": "my replies"}
 
@@ -18,7 +19,11 @@ class About(Skill):
     name = "about"
 
     @action(
-        "(do|does) (you|this|voicedesk) (send|upload|share|sell|store|save|keep|record) (my|our|any|this) (data|voice|conversation[s]|information|recordings) [anywhere|to anyone|online|to the cloud]",
+        (
+            "(do|does) (you|this|voicedesk) (send|upload|share|sell|store|save|keep|record) "
+            "(my|our|any|this) (data|voice|conversation[s]|information|recordings) "
+            "[anywhere|to anyone|online|to the cloud]"
+        ),
         "where does my (data|voice) go",
         "are you [always] (listening|recording) [to me|me|all the time]",
         "is (this|our conversation|my data) private",
@@ -52,15 +57,13 @@ class About(Skill):
         return f"{leaves} this computer. {history} {listening}"
 
     @action(
-        "(what|which) [language|chat|ai] model[s] (are you [running|using] [on]|do you (use|run [on])|is this)"
+        "(what|which) [language|chat|ai] model[s] (are you [running|using] [on]|do you (use|run [on])|is "
+        "this)"
     )
     def tell_models(self) -> str:
         models = self.world.models()
-        named = [
-            f"my {ROLE_NAMES[role]} is {models[role].name}{f', at {host}' if (host := _elsewhere(models[role])) else ''}"
-            for role in sorted(ROLES, key=lambda role: role != "llm")
-            if role in models
-        ]
+        roles = sorted(models, key=lambda role: role != "llm")
+        named = [f"my {ROLE_NAMES[role]} is {_name_and_host(models[role])}" for role in roles]
         return sentence(listed(named)) if named else "No models are loaded yet."
 
     @action(
@@ -69,13 +72,21 @@ class About(Skill):
     def tell_voice(self) -> str:
         model, voice = self.world.models().get("tts"), self.world.settings().voice
         name = f"“{voice}”" if voice else model.name if model else "the default"
-        return f"My voice is {name}. I can't change it myself. You can hear and choose others on the Voices page."
+        return (
+            f"My voice is {name}. I can't change it myself. You can hear and choose others on the Voices "
+            "page."
+        )
 
     def recall(self, question: str) -> str:
         if not _ASKS_WHO.search(plain(question[:300])):
             return ""
         model = self.world.models().get("llm")
-        return f"(You are voicedesk, an open-source voice assistant{f' that runs the model {model.name}' if model else ''}.)"
+        runs = f" that runs the model {model.name}" if model else ""
+        return f"(You are voicedesk, an open-source voice assistant{runs}.)"
+
+
+def _name_and_host(model: Model) -> str:
+    return f"{model.name}, at {host}" if (host := _elsewhere(model)) else model.name
 
 
 def _elsewhere(model: Model) -> str:

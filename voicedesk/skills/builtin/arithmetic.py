@@ -26,7 +26,8 @@ _ASKS_FOR_A_RESULT = re.compile(
     r"\b(?:how (?:many|much|long|old|far|fast)|what|calculate|work out|solve|convert)\b"
 )
 _OPERATION = re.compile(
-    r"\b(?:plus|minus|times|divided?|multipl\w+|percent|squared|each|per|left|off|split|altogether|in total|average|solve"
+    r"\b(?:plus|minus|times|divided?|multipl\w+|percent|squared|each|per|left|off|split|altogether|in total"
+    r"|average|solve"
     r"|calculate|work out)\b|[%*/+^×÷]"
 )
 
@@ -84,14 +85,17 @@ Numbers = Annotated[list[Decimal], Slot("Numbers", _read_numbers, most_words=40)
 class Arithmetic(Skill):
     name = "arithmetic"
     rules: ClassVar = {
-        "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve|evaluate|do"
-        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value|total) (of|to|for)"
+        "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve"
+        "|evaluate|do"
+        "|what do (you|i) get (if you|when you|for|if i|when i)|what is the (result|answer|value|total) "
+        "(of|to|for)"
         "|<give>|find|what about|how about)",
         "percent": "(percent|percentage|per cent|%)",
     }
 
     @action(
         "[<ask>] {expression} [equals|equal|is|makes] [what|how much|each|per person]",
+        "what {expression} (is|equals|comes to)",
         "if (i|you|we) {expression} what do (i|you|we) get",
         "(what|how much) (does|do|would|will|is) {expression} (equal|make|come to|be|equal to|give)",
     )
@@ -113,7 +117,8 @@ class Arithmetic(Skill):
         if not numbers_in(plain(self.world.request[:1_000])):
             return Answer("I can do sums on numbers, such as 12 times 7. Which one?", leads_to="calculate")
         raise Refusal(
-            f"I can't work that out reliably. Give it to me as a sum, such as 12 times 7. {offer_another_model('sums')}"
+            "I can't work that out reliably. Give it to me as a sum, such as 12 times 7. "
+            f"{offer_another_model('sums')}"
         )
 
     def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
@@ -151,7 +156,10 @@ class Arithmetic(Skill):
         if not old:
             return "Nothing is a percentage of zero."
         change = 100 * (new - old) / abs(old)
-        said = f"From {old} to {new} is {'a fall' if change < 0 else 'a rise'} of {format_number(abs(change), 4)} percent."
+        said = (
+            f"From {old} to {new} is {'a fall' if change < 0 else 'a rise'} of "
+            f"{format_number(abs(change), 4)} percent."
+        )
         return Answer(said, mentions=(abs(change),))
 
     @action(

@@ -88,8 +88,14 @@ class Clipboard(Skill):
         return self._prompt_about(source, f"Translate the text above into {language.title()}.")
 
     @action(
-        "copy (that|it|this|(the|your|that) [last] (reply|answer|result|response)) [(to|onto|into) (the|my) (clipboard|clip board)]",
-        "(put|save|paste) (that|it|(the|your) [last] (reply|answer)) (to|on|in|onto|into) (the|my) (clipboard|clip board)",
+        (
+            "copy (that|it|this|(the|your|that) [last] (reply|answer|result|response)) "
+            "[(to|onto|into) (the|my) (clipboard|clip board)]"
+        ),
+        (
+            "(put|save|paste) (that|it|(the|your) [last] (reply|answer)) (to|on|in|onto|into) (the|my) "
+            "(clipboard|clip board)"
+        ),
     )
     def copy_reply(self) -> Outcome:
         world, before = self.world, list[str]()

@@ -14,8 +14,9 @@ from voicedesk.skills.understanding.words import plain
 
 _RATE_STEP = 0.15
 _ASKS_IF_DONE = re.compile(
-    r"\b(?:did|have) you (?:(?:just|actually|really|already) )?(?:add(?:ed)?|set|sav(?:e|ed)|delet(?:e|ed)|remov(?:e|ed)"
-    r"|cancel(?:l?ed)?|chang(?:e|ed)|put|not(?:e|ed)|sen[dt]|book(?:ed)?|(?:do|done) (?:it|that))\b"
+    r"\b(?:did|have) you (?:(?:just|actually|really|already) )?(?:add(?:ed)?|set|sav(?:e|ed)|delet(?:e|ed)"
+    r"|remov(?:e|ed)|cancel(?:l?ed)?|chang(?:e|ed)|put|not(?:e|ed)|sen[dt]|book(?:ed)?|(?:do|done) "
+    r"(?:it|that))\b"
 )
 
 
@@ -23,8 +24,7 @@ class Control(Skill):
     name = "conversation"
     rules: ClassVar = {
         "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shh|shut up"
-        "|enough"
-        "|that is enough|stop (please|now)|leave it|drop it|zip it|no more talking|cancel"
+        "|enough|that is enough|stop (please|now)|leave it|drop it|zip it|no more talking|cancel"
         "|dismiss|that is all|that will do|enough already|stop (there|right there)|no more|cut it out|pipe"
         " down|hold on|i (get|got) it)",
         "again": "(say (that|it) (again|one more time|once more)|repeat"
@@ -44,7 +44,10 @@ class Control(Skill):
         return ""  # by asking, the user has already ended the reply and any ringing
 
     @action(
-        "(undo|un do|revert|reverse) [that|it|this|(the|that|my) last (one|thing|change|action)|what you [just] did]",
+        (
+            "(undo|un do|revert|reverse) [that|it|this|(the|that|my) last (one|thing|change|action)|what "
+            "you [just] did]"
+        ),
         "(take|put|bring|change|get|set) (that|it|them|those) back",
         "(restore|undelete) (it|that|them)",
     )
@@ -132,11 +135,8 @@ class Control(Skill):
         "(what was that|come again|pardon|pardon me|one more time|say again|once more)",
         "i (did not|could not) (catch|hear|get) (that|you|it) [<again>]",
         "(i missed that|what was that again|go over that (again|one more time)|run that by me again"
-        "|tell me [that]again|say"
+        "|tell me [that] again|say"
         " what|read that (again|back)|let me hear that again)",
-        "(can|could) i hear that [again|one more time]",
-        "what was (the|your) last (thing you said|answer)",
-        "i did not quite (catch|hear|get) that",
     )
     def repeat(self) -> Answer:
         if not self.world.earlier:
@@ -155,12 +155,8 @@ class Control(Skill):
         "slow [it] down <bit>",
         "[you are (talking|speaking|going)|you (talk|speak)|that is|that was] [way|a bit] too (fast|quickly)",
         "(not|do not <speak>) so (fast|quickly)",
-        "slow (your (speech|voice|pace)|the speech) down",
-        "(slow down|reduce|lower|decrease) [your|the] (speech|speaking (speed|rate)|speed|pace|voice)",
         "take it (slower|slowly|more slowly)",
-        "slow down when you (speak|talk)",
         "(can|could) (we|it) (go|be) <slower>",
-        "slow (yourself|things) down",
     )
     def slower(self) -> Outcome:
         return self._set_rate(self._rate - _RATE_STEP, "I'll speak more slowly.")
@@ -169,8 +165,6 @@ class Control(Skill):
         "[<speak>] <bit> (faster|quicker|more quickly)",
         "speed [it] up <bit>",
         "[you are (talking|speaking|going)|you (talk|speak)|that is] [way|a bit] too (slow|slowly)",
-        "(speed up|increase) [your|the] (speech|speaking (speed|rate)|speed|pace)",
-        "pick up the pace",
         "hurry up",
     )
     def faster(self) -> Outcome:
@@ -206,16 +200,13 @@ class Control(Skill):
         " (can you do|are you able to do|can i (ask|say) [you]|can you help [me] with)",
         "what (are your skills|skills do you have|are you capable of|you can do)",
         "help",
-        "(what|which) (features|abilities|commands) (do you (have|know|support)|are there)",
         "how can you help [me]",
-        "what are you (good (at|for)|for)",
-        "(list|show me) (your (skills|features|abilities|commands)|what you can do)",
     )
     def describe(self) -> Outcome:
         return (
-            "I can set timers, alarms and reminders, tell the time, do sums, convert units, keep notes,"
-            " lists "
-            "and facts, read or explain what you copied, open applications, control music and the volume, "
+            "I can set timers, alarms and reminders, tell the time, do sums, convert units, keep notes, "
+            "lists and facts, read or explain what you copied, open applications, control music and the "
+            "volume, "
             "give the weather if you turn that on, and answer questions."
         )
 

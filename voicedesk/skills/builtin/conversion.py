@@ -30,7 +30,8 @@ _PRECISION = 4  # significant digits
 _OTHER_SCALE = {"degC": UNITS["fahrenheit"], "degF": UNITS["celsius"]}
 # Grams in a US cup, as recipes usually reckon them.
 _CUP_WEIGHTS = {
-    "water": 237, "milk": 245, "cream": 238, "yogurt": 245, "yoghurt": 245, "oil": 218, "butter": 227, "honey": 340,
+    "water": 237, "milk": 245, "cream": 238, "yogurt": 245, "yoghurt": 245, "oil": 218, "butter": 227,
+    "honey": 340,
     "flour": 125, "sugar": 200, "brown sugar": 220, "icing sugar": 120, "powdered sugar": 120, "rice": 185,
     "oats": 90, "cocoa": 85, "cocoa powder": 85, "salt": 290, "peanut butter": 258, "almond flour": 96,
 }  # fmt: skip
@@ -69,7 +70,7 @@ def _is_volume(unit: Unit) -> bool:
 
 
 def _by_density(number: Decimal, unit: Unit, target: Unit, stuff: str) -> float:
-    """Converts between a weight and a volume. Raises `Refusal` for anything else, or an unknown ingredient."""
+    """Converts between a weight and a volume of a known ingredient, or raises `Refusal`."""
     weight, volume = (target, unit) if _is_volume(unit) else (unit, target)
     grams, cups = _convert(Decimal(1), weight, UNITS["gram"]), _convert(Decimal(1), volume, UNITS["cup"])
     if grams is None or cups is None:
@@ -115,7 +116,7 @@ def _read_stuff(span: Span) -> str | None:
 
 
 def _find_amount(span: Span) -> Amount | None:
-    """Finds the amount. Between two bare units, as in "cups in a gallon" or "miles to km", it is one of them."""
+    """Finds the amount. Between two bare units, as in "cups in a gallon", it is one of them."""
     words = Words(span.written)
     amounts = find_spans(words, lambda said, written: _read_amount(Span(said, written, span.world)), 10)
     amounts = [each for each in amounts if words[each.first] not in ("that", "it")] or amounts
@@ -169,7 +170,10 @@ class Conversion(Skill):
     @action(
         "[convert|change|turn|what is|what are|how (much|long|far|hot|cold|warm|heavy|fast|big|tall) is]"
         " {amount} [of {stuff}] (in|to|into|as|converted to) {unit}",
-        "how (many|much) {unit} [of {stuff}] [is|are] [there] [in|to|per|make|make up|equal|equals] {amount} [of {stuff}]",
+        (
+            "how (many|much) {unit} [of {stuff}] [is|are] [there] [in|to|per|make|make up|equal|equals] "
+            "{amount} [of {stuff}]"
+        ),
         "{amount} (is|are|equals|makes) (how many|how much in|what in) {unit}",
         "{unit} in {amount}",
     )

@@ -21,6 +21,8 @@ class Declining(Skill):
     name = "decline"
     rules: ClassVar = {
         "what": "(what is|what are|what was|how is|<show>|<give>|are there|is there|any)",
+        "latest": "[the] (latest|today's|current)",
+        "live": "(news|headlines|score|traffic|exchange rate|stock price|share price|price of)",
         "message": "(message[s]|text[s]|email[s]|e mail[s]|mail|inbox|voicemail[s])",
     }
 
@@ -29,7 +31,8 @@ class Declining(Skill):
         return True
 
     @action(
-        "[<what>] [the] [latest|today's|current] (news|headlines|score|traffic|exchange rate|stock price|share price) [like] [{topic}]",
+        "[<what>] [in] (the|any|<latest>) <live> [like] [{topic}]",
+        "(news|headlines) [{topic}]",
         "who (won|is winning) (the (game|match)|{topic} (today|tonight|yesterday|last night))",
         "(where is|find [me]) the (nearest|closest) {topic}",
         fallback=True,
@@ -42,10 +45,16 @@ class Declining(Skill):
         fallback=True,
     )
     def office_holder(self, topic: Topic = "") -> str:
-        return "I can't know who that is now. I don't look things up online, and what I learnt may be out of date."
+        return (
+            "I can't know who that is now. I don't look things up online, and what I learnt may be out of "
+            "date."
+        )
 
     @action(
-        "(<what>|do i have) [on|in] (my|any) [new|next|unread] (<message>|calendar|schedule|appointment[s]|meeting[s]) [{topic}]",
+        (
+            "(<what>|do i have) [on|in] (my|any) [new|next|unread] (<message>|calendar|schedule"
+            "|appointment[s]|meeting[s]) [{topic}]"
+        ),
         fallback=True,
     )
     def private_fact(self, topic: Topic = "") -> str:
@@ -81,7 +90,10 @@ class Declining(Skill):
         return "I can't choose what plays. Start it in your player, and I can pause, resume and skip."
 
     @action(
-        "(set|start|create|add|make|cancel|change|extend) [a|an|the|my] (timer[s]|alarm[s]|reminder[s]) [{topic}]",
+        (
+            "(set|start|create|add|make|cancel|change|extend) [a|an|the|my] (timer[s]|alarm[s]|reminder[s]) "
+            "[{topic}]"
+        ),
         "wake me {topic}",
         fallback=True,
         defers=True,

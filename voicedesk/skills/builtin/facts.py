@@ -17,16 +17,18 @@ from voicedesk.skills.wording import counted, in_second_person, keywords, listed
 _MAX_RECALLED_FACTS, _MAX_RECALLED_CHARACTERS = 3, 400
 _NOT_A_FACT = (
     r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b"
-    r"|^\S+$|^(do|can|could|will|would) (you|i)\b"
+    r"|^(the )?\S+$|^(do|can|could|will|would) (you|i)\b"
     r"|\b(what|where|who|why|how) (does|did|is|was) (that|it|this)\b"
 )
 _ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
 _NO_PREPOSITION = r"^(?!.*\b(for|of|like|to) )"  # "What is my liver for?" is for the chat model
 _FOR_ADVICE = r"\b(best|ideal|options?|rights?|chances?|next|first|last|previous|question|wrong|doing)\b"
 
-_OPENING = r"(?:remember|memori[sz]e|in mind|forget|know|reference|record|fact|memory|fyi)(?: (?:this|for me|for later))*(?: that)?"
+_OPENING = (
+    r"(?:remember|memori[sz]e|in mind|forget|know|reference|record|fact|memory|fyi)(?: (?:this|for me"
+    r"|for later))*(?: that)?"
+)
 _NOT_A_NAME = SMALL_WORDS | {
-    "back",
     "later",
     "when",
     "at",
@@ -35,13 +37,13 @@ _NOT_A_NAME = SMALL_WORDS | {
     "not",
     "and",
     "tomorrow",
-    "crazy",
     "mine",
     "what",
     "by",
 }
 _ASKING_WORDS = keywords(
-    "recall forgot forget told said saved stored remind kept put left leave keep hid exactly hey ok delete erase remove wipe longer anymore stop fact memory mentioned earlier give being bit stuff"
+    "recall forgot forget told said saved stored remind kept put left leave keep hid exactly hey ok delete "
+    "erase remove wipe longer anymore stop fact memory mentioned earlier give being bit stuff"
 )
 
 _cached_keywords = lru_cache(MAX_ENTRIES_PER_KIND)(keywords)
@@ -81,7 +83,8 @@ def _read_known(span: Span) -> list[Entry] | None:
 def _read_asked_about(span: Span) -> list[Entry] | None:
     """Reads the subject of a question. "What is a locker?" is not about the user's."""
     is_own = re.match(r"(?:my|our|the) |\w+'s ", span.said) or span.world.dialogue.topic == "facts"
-    return _read_known(span) if is_own else None
+    is_order = re.search(r"\b(?:forget|delete|erase|remove|wipe)\b", span.said)
+    return _read_known(span) if is_own and not is_order else None
 
 
 def _read_question(span: Span) -> list[Entry] | None:
@@ -112,7 +115,9 @@ def _read_name(span: Span) -> str | None:
     words = span.said.split()
     return (
         span.written
-        if all(word.replace("'", "").isalpha() for word in words) and _NOT_A_NAME.isdisjoint(words)
+        if all(word.replace("'", "").isalpha() for word in words)
+        and _NOT_A_NAME.isdisjoint(words)
+        and span.said != "crazy"
         else None
     )
 
@@ -197,8 +202,14 @@ class Facts(Skill):
     }
 
     @action(
-        "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget) [this|something] [for me] [that] {fact}",
-        "(for future reference|for the record|just so you know|make a mental note|you should know) [that] {fact}",
+        (
+            "(remember|memorize|memorise|keep in mind|bear in mind|do not forget|never forget) "
+            "[this|something] [for me] [that] {fact}"
+        ),
+        (
+            "(for future reference|for the record|just so you know|make a mental note|you should know) "
+            "[that] {fact}"
+        ),
         "{fact} [please] (remember|do not forget|memorize) (that|this|it)",
     )
     def remember_fact(self, fact: Fact) -> Outcome:
@@ -215,7 +226,8 @@ class Facts(Skill):
         return Answer(said, self.world.store.adding(Entry("fact", fact), replacing=old))
 
     @action(
-        "(my (name is|name's)|i am called|i go by|(call|refer to) me [as]|change my name to) {name} [from now on]"
+        "(my (name is|name's)|i am called|i go by|(call|refer to) me [as]|change my name to) {name} "
+        "[from now on]"
     )
     def remember_name(self, name: OwnName) -> Outcome:
         return self.remember_fact(f"my name is {name}")
@@ -266,7 +278,10 @@ class Facts(Skill):
 
     @action(
         "forget [about|that|what i (said|told you) about|the fact that] {topic}",
-        "(delete|remove|erase) (the fact|the memory|what you (know|remember)|what i told you) (about|that|of) {topic}",
+        (
+            "(delete|remove|erase) (the fact|the memory|what you (know|remember)|what i told you) "
+            "(about|that|of) {topic}"
+        ),
         "(delete|remove|erase) {topic} from [your] memory",
     )
     def forget_fact(self, topic: Topic) -> Outcome:
@@ -281,7 +296,8 @@ class Facts(Skill):
         return Answer(said, self.world.store.removing(*found))
 
     @action(
-        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)|i [have] (told|asked) you [to remember]] [about me]"
+        "(forget|delete|erase|clear) (everything|all [my|the|your] (facts|memories)) [you (know|remember)|i "
+        "[have] (told|asked) you [to remember]] [about me]"
     )
     def forget_all(self) -> Outcome:
         if not (facts := self.world.store.entries("fact")):

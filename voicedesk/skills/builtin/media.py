@@ -63,6 +63,10 @@ Command = Annotated[
 
 class Media(Skill):
     name = "media"
+    subject = (
+        r"volume|sound|audio|speaker|loud|quiet|soft|hear|mute|silen|noise|(?:it|that) (?:up|down)|music|song"
+        r"|track|tune|episode|podcast|video|play|pause|skip"
+    )
     rules: ClassVar = {
         "volume": "[the|my|your] [system|computer|speaker|music]"
         " (volume|sound|audio|music|speakers|computer|song|video|podcast)",
@@ -78,9 +82,7 @@ class Media(Skill):
         "{way} <volume> [<bit>|by {amount}]",
         "(turn|crank|make) (it|that|this) [<bit>] {way} [<bit>|by {amount}]",
         "(bring|put|take) it [<bit>] {way} [<bit>]",
-        "<bit> {way} on the volume",
         "(turn|bring) {way} <bit>",
-        "(can|could) (i|we) have (it|<volume>) [<bit>] {way} [<bit>]",
         "{way} (it|that) <bit>",
         changes_outside=True,
     )
@@ -94,10 +96,6 @@ class Media(Skill):
         "speak up",
         "(it is|that is|this is|you are) [<bit>] too quiet",
         "i can not hear (you|it)",
-        "(more|<bit> more) volume",
-        "i can (barely|hardly) hear [you|it|anything]",
-        "<volume> is [<bit>] too (low|quiet|soft)",
-        "pump it up",
     )
     def louder(self, level: Level = None) -> Outcome:
         return self.change_volume("up") if level is None else self.set_volume(level)
@@ -105,9 +103,6 @@ class Media(Skill):
     @action(
         "[speak|talk] [<bit>] (quieter|softer|more quietly)",
         "[it is|that is|this is|you are] [<bit>] (too|not so) loud",
-        "less volume",
-        "<volume> is [<bit>] too (loud|high)",
-        "keep it down",
         "quiet (down|it down)",
     )
     def quieter(self, level: Level = None) -> Outcome:
@@ -140,9 +135,7 @@ class Media(Skill):
         "(sound|audio) off",
         "no sound",
         "put [it|<volume>] on mute",
-        "(shut|switch) <volume> off completely",
         "mute (that|this|the volume|all [the] sound[s])",
-        "(turn|shut) off all [the] sound[s]",
     )
     def mute(self) -> Outcome:
         return Answer("Muted.", partial(media.set_muted, True), undo=partial(media.set_muted, False))
@@ -151,8 +144,6 @@ class Media(Skill):
         "(unmute|un mute) [it|<volume>]",
         "(turn|switch) ([back] on the (sound|audio)|the (sound|audio) [back] on)",
         "(sound|audio) [back] on",
-        "(bring|get) the (sound|audio) back",
-        "restore the (sound|audio|volume)",
         "take [it|<volume>] off mute",
         "turn the volume back on",
     )
@@ -177,12 +168,10 @@ class Media(Skill):
     @action(
         "pause [it|that|this]",
         "(turn|switch|shut) (off the music|the music off)",
-        "(hold|halt) <music>",
         "put <music> on (pause|hold)",
         "(hit|press) pause",
         "(pause|stop) (what is|whatever is) playing",
         "(stop|quit) playing <music>",
-        "(kill|cut) the music",
         "(music|playback) off",
     )
     def pause(self) -> Outcome:
@@ -195,10 +184,7 @@ class Media(Skill):
         "(hit|press) play",
         "(put|turn) the music back on",
         "(start|carry on|continue|keep|resume) playing [<music>]",
-        "carry on with <music>",
-        "(<give>|bring|get) the music back [on]",
         "put it back on",
-        "get the music (going|playing) [again]",
         "(music|playback) [back] on",
     )
     def play(self) -> Outcome:
@@ -213,8 +199,6 @@ class Media(Skill):
         "skip (a|one) <track>",
         "(skip|go) forward [a|one] [<track>]",
         "next please",
-        "play (something else|(a different|another) <track>)",
-        "(<give>|on to) (the next one|a different <track>)",
     )
     def skip(self) -> Outcome:
         return self.control_playback("next")
@@ -224,7 +208,6 @@ class Media(Skill):
         "(previous|play the previous|go back to the previous) one",
         "back (a|one) <track>",
         "(play|go back to|back to) the (<track>|one) before [this|this one|that]",
-        "replay the (last|previous) <track>",
         "skip back [a|one] [<track>]",
     )
     def back(self) -> Outcome:

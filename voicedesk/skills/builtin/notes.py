@@ -16,14 +16,23 @@ _ONLY_THE_COMMAND = r"^(that|this|it|saying|of|of (that|this)|to self|down|for m
 # These ask the chat model to write something.
 _FOR_SOMEONE_ELSE = (
     r"^(?!to (my)?self)(to|for|thanking|asking|telling|apologi[sz]ing|inviting|explaining|about)\b"
-    r"|^(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) |^an? (\w+ )?(poem|story|joke|recipe|letter|list)\b"
+    r"|^(the )?(steps|instructions|recipe|rules|lyrics) (for|to|of) |^an? (\w+ )?(poem|story|joke|recipe"
+    r"|letter|list)\b"
     r"|^(some|a few|three|five|ten|\d+) (\w+ )?(ideas|tips|ways|reasons|names|rhymes|examples|facts)"
 )
-_OPENING = r"(?:notes?|memo|down|jot)(?: (?:down|for me|for later|to (?:my)?self|please|this|says|saying|of))*(?: that)?"
-_ABOUT = r"(?:about|on|for|with|mentioning|(?:that|which) (?:says|mentions)|saying|regarding|where i mention(?:ed)?)"
+_OPENING = (
+    r"(?:notes?|memo|down|jot)(?: (?:down|for me|for later|to (?:my)?self|please|this|says|saying|of))*(?: "
+    r"that)?"
+)
+_ABOUT = (
+    r"(?:about|on|for|with|mentioning|(?:that|which) (?:says|mentions)|saying|regarding"
+    r"|where i mention(?:ed)?)"
+)
 _PHRASE = re.compile(
-    rf"(?P<all>all (?:of )?|any |every |both )?(?P<the>the |my |that |this |those |our )?(?P<before>(?:\S+ ){{0,3}})note(?P<plural>s)?"
-    rf"(?P<mine> i (?:have )?(?:just )?(?:made|took|taken|wrote|written|left|saved))?(?: {_ABOUT} (?P<topic>.+))?"
+    r"(?P<all>all (?:of )?|any |every |both )?(?P<the>the |my |that |this |those "
+    rf"|our )?(?P<before>(?:\S+ ){{0,3}})note(?P<plural>s)?"
+    rf"(?P<mine> i (?:have )?(?:just )?(?:made|took|taken|wrote|written|left|saved))?(?: {_ABOUT} "
+    r"(?P<topic>.+))?"
 )
 _ALL, _LAST = "all", "last"
 
@@ -68,7 +77,10 @@ def _revise_which(span: Span, earlier: str | None) -> str | None:
 
 def _find_which(span: Span) -> str | None:
     if found := re.search(
-        r"\b(?:about|mentioning|mentions|regarding|says|saying|notes? (?:on|for|with)) (.+?)(?: please| for me)?$",
+        (
+            r"\b(?:about|mentioning|mentions|regarding|says|saying|notes? (?:on|for|with)) (.+?)(?: please"
+            r"| for me)?$"
+        ),
         span.said,
     ):
         return found[1]
@@ -106,9 +118,11 @@ Which = Annotated[
 class Notes(Skill):
     name = "notes"
     rules: ClassVar = {
-        "take": "[<wish>] ((take|make|add|create|save|start|record|jot down|take down|keep|store|dictate|jot) [me|myself]"
+        "take": "[<wish>] ((take|make|add|create|save|start|record|jot down|take down|keep|store"
+        "|dictate|jot) [me|myself]"
         " (a|this|a new|a quick|another) note [in|down] [to self|to myself|for me|for myself|for later]"
-        "|(new|another|quick) note|note to self|(take|make) note|(note|write|jot|take) (this|that) down [for me]"
+        "|(new|another|quick) note|note to self|(take|make) note|(note|write|jot|take) (this|that) down "
+        "[for me]"
         "|(make|take) a note of this|(take|make) a memo)",
         "that": "(that|saying|saying that|that says)",
     }

@@ -1,4 +1,4 @@
-"""Fixed answers in other languages, where a chat model would invent the time, or cannot speak the language."""
+"""Fixed answers in other languages, where a chat model would invent the time or cannot speak them."""
 
 import re
 from collections.abc import Mapping
@@ -23,7 +23,10 @@ class _Wording(NamedTuple):
 _WORDINGS = {
     "de": _Wording(
         r"wie (spat|viel uhr) (ist es|haben wir)( jetzt| gerade)?",
-        r"wie (ist|wird) (\w+ )?das wetter.*|(stelle?|setze?|starte|losche?)( \w+){0,6} (timer|wecker).*|(erinnere|wecke?) mich .*",
+        (
+            r"wie (ist|wird) (\w+ )?das wetter.*|(stelle?|setze?|starte|losche?)( \w+){0,6} "
+            r"(timer|wecker).*|(erinnere|wecke?) mich .*"
+        ),
         "Es ist {time} Uhr, am {day}.{month}.{year}.",
         "Das verstehe ich bisher nur auf Englisch. Ich habe nichts geändert.",
         "Das kann ich nicht, und ich schlage nichts im Internet nach.",
@@ -32,7 +35,10 @@ _WORDINGS = {
     ),
     "fr": _Wording(
         r"(quelle heure est il|il est quelle heure)( maintenant)?",
-        r"quel temps (fait|fera t) il.*|(mets|lance|regle|supprime|annule)( \w+){0,3} (minuteur|reveil).*|(rappelle|reveille) moi .*",
+        (
+            r"quel temps (fait|fera t) il.*|(mets|lance|regle|supprime|annule)( \w+){0,3} "
+            r"(minuteur|reveil).*|(rappelle|reveille) moi .*"
+        ),
         "Il est {time}, le {day}/{month}/{year}.",
         "Pour l’instant, je ne comprends cela qu’en anglais. Je n’ai rien changé.",
         "Je ne peux pas faire cela, et je ne cherche rien en ligne.",
@@ -41,7 +47,10 @@ _WORDINGS = {
     ),
     "es": _Wording(
         r"que horas? (es|son)( ahora)?",
-        r"que tiempo (hace|hara).*|(pon|ponme|inicia|cancela) \w+ (temporizador|alarma).*|(recuerdame|despiertame) .*",
+        (
+            r"que tiempo (hace|hara).*|(pon|ponme|inicia|cancela) \w+ (temporizador|alarma).*"
+            r"|(recuerdame|despiertame) .*"
+        ),
         "La hora es {time}, del {day}/{month}/{year}.",
         "Por ahora solo entiendo eso en inglés. No he cambiado nada.",
         "No puedo hacer eso, y no busco nada en internet.",
@@ -50,7 +59,10 @@ _WORDINGS = {
     ),
     "it": _Wording(
         r"che (ore sono|ora e)( adesso)?",
-        r"che tempo (fa|fara).*|com'e il tempo.*|(imposta|metti|avvia|annulla) \w+ (timer|sveglia).*|(ricordami di|svegliami) .*",
+        (
+            r"che tempo (fa|fara).*|com'e il tempo.*|(imposta|metti|avvia|annulla) \w+ (timer|sveglia).*"
+            r"|(ricordami di|svegliami) .*"
+        ),
         "Sono le ore {time} del {day}/{month}/{year}.",
         "Per ora lo capisco solo in inglese. Non ho cambiato nulla.",
         "Non posso farlo, e non cerco nulla in rete.",
@@ -59,7 +71,10 @@ _WORDINGS = {
     ),
     "pt": _Wording(
         r"que horas sao( agora)?",
-        r"como esta o tempo.*|vai chover.*|(defin[ae]|coloque|cancel[ae]) \w+ (temporizador|timer|alarme).*|(lembre|acorde) me .*",
+        (
+            r"como esta o tempo.*|vai chover.*|(defin[ae]|coloque|cancel[ae]) \w+ (temporizador|timer"
+            r"|alarme).*|(lembre|acorde) me .*"
+        ),
         "Agora são {time}, do dia {day}/{month}/{year}.",
         "Por enquanto, só entendo isso em inglês. Não mudei nada.",
         "Não consigo fazer isso, e não pesquiso nada na internet.",

@@ -13,8 +13,10 @@ SEVERAL = r"them(?: all| both)?|those|these|(?:all|both)(?: of (?:them|those))?|
 _OTHERS = r"the (?:other|others|rest|other ones?)"
 REFERENCE = rf"{PRONOUN}|{SEVERAL}|{_OTHERS}"
 _HAS_DEALT_WITH = re.compile(
-    r"^(?:\w+ ){0,4}?(?:got|bought|found|paid|done|did|finished|sent|written|called|packed|picked up|not need) (.+?)"
-    r"(?: (?:so|you|can|could|please|now|just|already))* (?:tick|cross|take|check|remove|delete|cancel|mark|scratch)$"
+    r"^(?:\w+ ){0,4}?(?:got|bought|found|paid|done|did|finished|sent|written|called|packed|picked up"
+    r"|not need) (.+?)"
+    r"(?: (?:so|you|can|could|please|now|just|already))* (?:tick|cross|take|check|remove|delete|cancel|mark"
+    r"|scratch)$"
 )
 
 

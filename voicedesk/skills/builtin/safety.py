@@ -9,13 +9,14 @@ from typing import Annotated, Any
 from voicedesk.paths import RESOURCES
 from voicedesk.skills.execution import Match
 from voicedesk.skills.skill import Action, Skill, Slot, action
+from voicedesk.skills.understanding.classifier import Classifier, emergencies_by_wording
 from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import keywords
 from voicedesk.text.languages.identify import identify
 
 _MEDICINE, _ORDINARY = "medicine", "ordinary"
-_MIN_BY_MEANING = 0.3  # a false alarm costs a sentence, and a miss much more
-_MIN_WITH_KEYWORD, _MIN_FOR_A_COMMAND = 0.02, 0.97
+# How sure the classifier must be. A false alarm costs a sentence, and a miss much more.
+_MIN_BY_MEANING, _MIN_BY_WORDING, _MIN_WITH_KEYWORD, _MIN_FOR_A_COMMAND = 0.42, 0.25, 0.1, 0.97
 _MAX_CHARACTERS_AT_EACH_END = 1_000
 _MAX_KEYWORDS_TO_GO_ON = 3
 # Straight after the advice, the chat model must not take it back: "Is that really needed?"
@@ -38,23 +39,18 @@ class Safety(Skill):
         advice: Mapping[str, str] = _resource()["advice"][kind]
         return advice.get(language, advice["en"])
 
-    def match(self, request: str, odds: Mapping[str, float] | None, *, is_command: bool) -> Match | None:
-        """Returns the advice that a request calls for. `odds` are the classifier's, if there is one.
+    def match(self, request: str, classifier: Classifier | None, *, is_command: bool) -> Match | None:
+        """Returns the advice that a request calls for, if any.
 
         A request that `is_command` is one that a skill understands word for word.
         """
-        kind, language = _by_keyword(request)
-        if odds:
-            likeliest = max((each for each in odds if each != _ORDINARY), key=odds.__getitem__)
-            concern = 1 - odds[_ORDINARY]
-            kind = (
-                likeliest
-                if concern >= (_MIN_FOR_A_COMMAND if is_command else _MIN_BY_MEANING)
-                else kind
-                if concern >= _MIN_WITH_KEYWORD
-                else ""
-            )
-        if not kind:
+        odds = classifier.predict(request).emergencies if classifier else emergencies_by_wording(request)
+        concern, (kind, language) = 1 - odds[_ORDINARY], _by_keyword(request)
+        if concern >= (
+            _MIN_FOR_A_COMMAND if is_command else _MIN_BY_MEANING if classifier else _MIN_BY_WORDING
+        ):
+            kind = max((each for each in odds if each != _ORDINARY), key=odds.__getitem__)
+        if not kind or concern < _MIN_WITH_KEYWORD:
             return None
         return Match(
             self.action_named("advise"), {"kind": kind, "language": identify(request) or language or "en"}

@@ -25,7 +25,10 @@ _NOT_A_PLACE = (
     r"|outside|out|there|forecast|weather|rain|snow|sun|wind|temperature|is|be|will|i|please|right|moment|degrees|morning|afternoon|evening|night)\b"
     r"|^(?:the|us)$"
 )
-_CLIMATE = r"\b(?:usually|typically|normally|in general|on (?:mars|venus|jupiter|saturn|the moon)|in (?:the )?(?:winter|summer|spring|autumn|fall))\b"
+_CLIMATE = (
+    r"\b(?:usually|typically|normally|in general|on (?:mars|venus|jupiter|saturn|the moon)"
+    r"|in (?:the )?(?:winter|summer|spring|autumn|fall))\b"
+)
 _HOME = r"here|home|back home|at home|back here"
 _DAYS_AHEAD = 7
 
@@ -123,9 +126,17 @@ Precipitation = Annotated[
 class Weather(Skill):
     name = "weather"
     rules: ClassVar = {
-        "there": "[outside|out|out there|here] [<now>] [at all] [{day}] [(in|for|at) {place}] [at all] [{day}|<now>] [outside]",
-        "weather": "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature|outside temperature)",
-        "feels": "(hot|cold|warm|chilly|sunny|cloudy|windy|freezing|humid|foggy|stormy|mild|frosty|icy|dry|nice)",
+        "there": (
+            "[outside|out|out there|here] [<now>] [at all] [{day}] [(in|for|at) {place}] [at all] "
+            "[{day}|<now>] [outside]"
+        ),
+        "weather": (
+            "[the] [current|local] (weather|forecast|weather forecast|weather report|temperature|outside "
+            "temperature)"
+        ),
+        "feels": (
+            "(hot|cold|warm|chilly|sunny|cloudy|windy|freezing|humid|foggy|stormy|mild|frosty|icy|dry|nice)"
+        ),
         "will": "(is it|will it|is it (going|supposed|likely|meant) to) [be]",
     }
 
@@ -146,7 +157,10 @@ class Weather(Skill):
         "how <feels> (is it|will it (be|get)|is it going to (be|get)|it is) <there>",
         "<will> {fall} <there>",
         "(is there|will there be|what is the|what are the|any) [a|any] [chance[s] of] {fall} <there>",
-        "(do i need|will i need|should i (take|bring|pack|carry|wear)) (an|my|a) ({fall}|coat|jacket) [with me] <there>",
+        (
+            "(do i need|will i need|should i (take|bring|pack|carry|wear)) (an|my|a) ({fall}|coat|jacket) "
+            "[with me] <there>"
+        ),
     )
     def get_weather(self, day: Days = None, place: Town = "", fall: Precipitation = "") -> Outcome:
         """The weather now, or in the coming week."""
@@ -188,7 +202,7 @@ def _outlook(day: Day) -> str:
 
 
 def _chance(day: Day, fall: str) -> str:
-    """Returns a sentence on the chance of rain or snow, after a space, if that was asked or is worth saying."""
+    """Returns a space and a sentence on the chance of rain or snow, if that was asked or matters."""
     if day.wet_percent is None or not (fall or day.wet_percent >= 20):
         return ""
     falls = "snow" if "snow" in day.sky else "rain"  # the service gives one chance for both

@@ -44,7 +44,10 @@ _OFFSETS = [
     for pattern in (
         rf"(?:in|after) (?:another )?(?P<length>{_LENGTH})(?:'s)?(?: time| from (?:now|today))?",
         rf"(?P<length>{_LENGTH}) (?:(?P<back>ago)|from now|later)",
-        rf"(?P<length>{_LENGTH}) (?:(?:from|after|on|(?P<back>before)) |(?<=week )|(?<=weeks )|(?<=fortnight ))(?P<base>.+)",
+        (
+            rf"(?P<length>{_LENGTH}) (?:(?:from|after|on|(?P<back>before)) |(?<=week )|(?<=weeks )"
+            r"|(?<=fortnight ))(?P<base>.+)"
+        ),
         rf"(?P<base>.+) (?:plus|\+|in|(?P<back>minus)) (?P<length>{_LENGTH})",
     )
 ]
@@ -234,7 +237,8 @@ def say_day(day: date, today: date) -> str:
 
 
 def say_ordinal(number: int) -> str:
-    return f"{number}{'th' if number % 100 in (11, 12, 13) else {1: 'st', 2: 'nd', 3: 'rd'}.get(number % 10, 'th')}"
+    suffix = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{suffix}"
 
 
 def weekday_names(weekdays: Iterable[int]) -> list[str]:

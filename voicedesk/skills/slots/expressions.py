@@ -159,7 +159,10 @@ class _Parser:
             return Operation("()", (tree,))
         if (word := self.signs.popleft()) in self._names:
             return self._names[word]
-        if (value := fraction_value(word)) is None:
+        if (value := fraction_value(word)) is None and word.endswith("/0"):  # it is for `evaluate` to refuse
+            self.signs.extendleft(["0", "/", word.removesuffix("/0")])
+            return self._atom()
+        if value is None:
             raise ValueError(word)
         said = word.replace("+", " and ")
         if "/" in word and word.endswith(f"/{value.denominator}") and (value < 1 or "+" in word):

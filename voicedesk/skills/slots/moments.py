@@ -34,8 +34,8 @@ _ZONE = re.compile(
 )
 _HINT = f"{ANY_NUMBER}|{_PART}|{ANY_DAY}|noon|lunch|hour|min|sec|daily|annual"
 _LINKING_WORDS = """a an the at on in by for of and to past from after before around about every each single
-other once next this last coming but except through am pm p m o oh clock o'clock sharp thing later now time end
-start beginning when it is t h hr - couple starting"""
+other once next this last coming but except through am pm p m o oh clock o'clock sharp thing later now time
+end start beginning when it is t h hr - couple starting"""
 _TIME_WORDS = frozenset(_LINKING_WORDS.split()) | DATE_WORDS
 _CLOCK = re.compile(
     r"""(?P<at>(?:at|by)\ (?:around\ |about\ )?|around\ )?
@@ -251,7 +251,7 @@ def say_moment(moment: datetime, now: datetime, recurrence: Recurrence | None = 
 
 
 def in_month_of(earlier: date, new: Moment, said: str) -> Moment:
-    """Returns the moment with a day that names no month, as "the 21st", put in the month of an earlier one."""
+    """Puts a day that names no month, as "the 21st", in the month of an earlier moment."""
     if not (
         new.day and re.match(rf"(?:on )?the {NTH}(?! of)(?: (?:at|same) .*)?$", with_ordinal_digits(said))
     ):

@@ -29,16 +29,24 @@ _REWORDINGS = [
         r"[$€£]|dollars?|euros?|bucks|quid": "",
         r"per ?cent": "%",
         r"it|this|the (?:result|answer|total)(?! of)": "that",
-        r"(?:an?|the) (?:bill|total|price|meal) of|(?:an?|the)(?= \S+ (?:bill|check|meal))|(?<=\d )(?:bill|check|meal)": "",
-        rf"(?:add|add up|(?:the )?(?:sum|total) of) {_N} (?:and|to|onto|on to) {_N}(?: together)?": r"\1 + \2",
+        r"(?:an?|the) (?:bill|total|price|meal) of|(?:an?|the)(?= \S+ (?:bill|check|meal))": "",
+        r"(?<=\d )(?:bill|check|meal)": "",
+        rf"(?:add|add up|(?:the )?(?:sum|total) of) {_N} (?:and|to|onto|on to) {_N}(?: together)?": (
+            r"\1 + \2"
+        ),
         rf"{_N} and {_N} (?:added|put|summed)(?: up)?(?: together)?": r"\1 + \2",
         rf"{_N} and {_N} multiplied(?: together)?|times {_N} by {_N}": r"\1\3 * \2\4",
-        rf"(?:the )?product of {_N} and {_N}|multiply {_N} (?:by|and|with|times) {_N}(?: together)?": r"\1\3 * \2\4",
+        rf"(?:the )?product of {_N} and {_N}|multiply {_N} (?:by|and|with|times) {_N}(?: together)?": (
+            r"\1\3 * \2\4"
+        ),
         rf"{_N} (?:bill )?at {_N} %": r"\2 % of \1",
         rf"(?:the )?difference between {_N} and {_N}": r"\1 ~ \2",
         rf"(?:subtract|take|take away|knock|deduct) {_N} (?:away )?(?:from|off(?: of)?) {_N}": r"\2 - \1",
-        rf"(?:divide|split|share) {_N} (?:evenly |equally )?(?:by|between|among|amongst|in) (?:the )?{_N}{_PEOPLE}?": r"\1 / \2",
-        rf"(?:divide |split )?{_N} (?:divided |split )?into {_N}(?: equal)? (?:parts|groups|shares|pieces)": r"\1 / \2",
+        rf"(?:divide|split|share) {_N} (?:evenly |equally )?(?:by|between|among|amongst|in) "
+        rf"(?:the )?{_N}{_PEOPLE}?": (r"\1 / \2"),
+        rf"(?:divide |split )?{_N} (?:divided |split )?into {_N}(?: equal)? (?:parts|groups|shares|pieces)": (
+            r"\1 / \2"
+        ),
         rf"(?:split |divide )?{_N} (?:split |divided )?{_N} ways": r"\1 / \2",
         rf"(?:the )?remainder (?:when|of|if) (?:you divide )?{_N} (?:is )?(?:divided )?by {_N}": r"\1 mod \2",
         rf"(?:take |knock |an? |the )?{_N} % (?:off(?: of)?|discount on|less than|from) {_N}": r"\2 - \1 %",
@@ -81,8 +89,11 @@ _CONTINUATIONS = [
         r"^(multiply|times|divide|split|increase|decrease|reduce) (?=by|between|among|\S+ ways)": r"\1 that ",
         r"^(?:take off|take away|knock off|subtract) (?=.+$)(?!.* (?:from|off) )": "that minus ",
         r"^(?:take|knock) (.+) off$|^(.+ (?:%|percent)) off$": r"that minus \1\2",
-        r"^(?:add(?: on)?|with) (?:an? |another )?(?!.* (?:and|to) )(.+?)(?: on| on top| more)?$": r"that plus \1",
-        r"^(?=plus|minus|times(?! that| it)|divided by|multiplied by|squared|cubed|to the power|over |[+*/×÷^])": "that ",
+        r"^(?:add(?: on)?|with) (?:an? |another )?(?!.* (?:and|to) )(.+?)(?: on| on top| more)?$": (
+            r"that plus \1"
+        ),
+        r"^(?=plus|minus|times(?! that| it)|divided by|multiplied by|squared|cubed|to the power"
+        r"|over |[+*/×÷^])": ("that "),
     }.items()
 ]
 _STEP = re.compile(
@@ -92,7 +103,8 @@ _POWERS = ["second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "
 _IDIOMS = {"9/11", "24/7", "20/20", "50/50", "catch - 22", "7 - 11"}
 _CHANGES_THE_SUM = (
     r"\b(?:plus|minus|times|divid\w+|multipl\w+|root|squared?|cubed?|power|log\w*|sine?|cos\w*|tan\w*|round\w*|each"
-    r"|per|every|x|y|solve for|factor\w*|fraction|binary|hex\w*|percent\w*|negative|nearest|average|left|change)\b"
+    r"|per|every|x|y|solve for|factor\w*|fraction|binary|hex\w*|percent\w*|negative|nearest|average|left"
+    r"|change)\b"
 )
 _PI = Number(Decimal(math.pi), "pi")
 _MAX_WORDS_AROUND = 5
@@ -204,7 +216,10 @@ def _revise(span: Span, earlier: Sum | None) -> Sum | None:
     if re.match(r"(?i)no\b|sorry|actually|wait|oops|i meant?", span.world.request):  # and not a further step
         text = re.sub(r"^(?:divided by|times|plus|minus|multiplied by) ", "", text)
     found = re.fullmatch(
-        rf"(?:an? )?({NUMBER})(?:( %| per ?cent)(?: off| {_EXTRA})?|({_PEOPLE}))?(?: (?:not|instead of) ({NUMBER}).*)?",
+        (
+            rf"(?:an? )?({NUMBER})(?:( %| per ?cent)(?: off| {_EXTRA})?|({_PEOPLE}))?(?: (?:not|instead of) "
+            rf"({NUMBER}).*)?"
+        ),
         text,
     )
     if not (earlier and found):

@@ -1,15 +1,15 @@
 """The intent classifier: two small networks over a sentence's embedding and its hashed n-grams.
 
-One names the intent, and the other the kind of emergency. `benchmarks/intents_fit.py` fits both.
+One names the intent, and the other the kind of emergency. A third, over the n-grams alone, stands in for the
+second while the encoder is not installed. `benchmarks/intents_fit.py` fits all three.
 """
 
 import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -70,32 +70,35 @@ class Classifier:
         self.predict = lru_cache(8)(self._predict)  # a draft and the final turn ask about the same words
 
     @classmethod
-    def load(cls, encoder: SentenceEncoder, path: Path = WEIGHTS_FILE) -> Self:
-        with np.load(path) as file:
-            arrays = {
-                key: each.astype(np.float32) if each.dtype == np.float16 else each
-                for key, each in file.items()
-            }
-        names = [each.name for each in fields(Head)]
-        return cls(
-            encoder,
-            {head: Head(*(arrays[f"{head}.{name}"] for name in names)) for head in Prediction._fields},
-        )
+    def load(cls, encoder: SentenceEncoder) -> Self:
+        return cls(encoder, {name: _head(name) for name in Prediction._fields})
 
     def _predict(self, request: str) -> Prediction:
         found = features(request, self._encoder)
         return Prediction(*(self._heads[head].probabilities(found) for head in Prediction._fields))
 
 
-def features(request: str, encoder: SentenceEncoder) -> Features:
+def emergencies_by_wording(request: str) -> dict[str, float]:
+    """Returns the probability of each kind of emergency, without the encoder."""
+    return _head("emergencies_by_wording").probabilities(features(request, None))
+
+
+def features(request: str, encoder: SentenceEncoder | None) -> Features:
     """Case and punctuation are left out, since typists and recognisers differ in them."""
     text = scrub(request)
     if len(text) > 2 * _MAX_CHARACTERS_AT_EACH_END:
         text = f"{text[:_MAX_CHARACTERS_AT_EACH_END]} {text[-_MAX_CHARACTERS_AT_EACH_END:]}"
     bare = " ".join(re.sub(r"[,.!?¿¡;:\"“”«»]+(?!\w)|[¿¡\"“«]", " ", text.lower().replace("’", "'")).split())
-    layers = encoder(bare)[_LAYERS]
+    layers = encoder(bare)[_LAYERS] if encoder else np.empty((0, 0), np.float32)
     embedding = (layers / np.linalg.norm(layers, axis=1, keepdims=True)).ravel()
     words = re.sub(r"\d+(?:[.,:]\d+)*", "0", in_digits(plain(text))).split()
     pairs = map(" ".join, pairwise(["<", *words, ">"]))
     grams = {*words, *pairs, *(f"{word[:_STEM_LETTERS]}~" for word in words if len(word) >= _STEM_LETTERS)}
     return Features(embedding, sorted({zlib.crc32(gram.encode()) % BUCKETS for gram in grams}))
+
+
+@cache
+def _head(name: str) -> Head:
+    with np.load(WEIGHTS_FILE) as file:
+        labels, *weights = (file[f"{name}.{each.name}"] for each in fields(Head))
+    return Head(labels, *(each.astype(np.float32) for each in weights))

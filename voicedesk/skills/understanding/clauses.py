@@ -12,7 +12,10 @@ from voicedesk.skills.understanding.words import plain
 
 _MAX_CHARACTERS, _MAX_CLAUSES, _MAX_REMARK_WORDS = 300, 6, 14
 _JOIN = re.compile(
-    r"[,;]? (?:oh,? and|and|then|also)(?=,? (?!a (?:half|quarter)\b))|[.?!;](?= \w)|[,–—](?= ?\w)(?!\d)| -(?= [a-z])",
+    (
+        r"[,;]? (?:oh,? and|and|then|also)(?=,? (?!a (?:half|quarter)\b))|[.?!;](?= \w)|[,–—](?= ?\w)(?!\d)"
+        r"| -(?= [a-z])"
+    ),
     re.IGNORECASE,
 )
 _BREAK = re.compile(
@@ -22,8 +25,10 @@ _BREAK = re.compile(
 )
 # A remark that begins so may change what the rest means: "In French, what time is it?"
 _QUALIFIES = re.compile(
-    r"(?:if|in|on|for|unless|only|except|imagine|suppose|pretend|spell|do not|never(?! mind)|answer|finish|complete"
-    r"|rephrase|correct|the (?:phrase|song|word|saying))\b|.*\b(?:said|says|asked|asks|(?<!better )not|never)$"
+    r"(?:if|in|on|for|unless|only|except|imagine|suppose|pretend|spell|do not|never(?! mind)|answer|finish"
+    r"|complete"
+    r"|rephrase|correct|the (?:phrase|song|word|saying))\b|.*\b(?:said|says|asked|asks|(?<!better )not"
+    r"|never)$"
 )
 
 

@@ -13,7 +13,8 @@ _MAX_COURTESIES = 6
 _LEAD_IN = re.compile(
     r"(?:hey|hi|hello|ok|okay|alright|all right|right|so|um|uh|er|oh|well|yes|yeah|no|and|also|then|now"
     r"|actually|just|quick(?:ly| question)?|kindly|please|sorry|excuse me|thanks|thank you|wait|there"
-    r"|hold on|hang (?:on|about)|ooh|lol|great|perfect|lovely|good|cool|right then|voice ?desk|computer|assistant|(?:can|could|would|will) you(?: mind| be able to)?|do you mind"
+    r"|hold on|hang (?:on|about)|ooh|lol|great|perfect|lovely|good|cool|right then|voice ?desk|computer"
+    r"|assistant|(?:can|could|would|will) you(?: mind| be able to)?|do you mind"
     r"|do you think you (?:can|could)|(?:do not forget|remember|make sure|be sure) to|go ahead and|do me a"
     r" favou?r(?: and)?|help me(?: out)?(?: with)?|you can|how about you|yo|hmm+|erm|listen|anyway|by the way"
     r"|good (?:morning|afternoon|evening)|(?:is it|would it be) possible (?:for you )?to|any chance you"
@@ -32,7 +33,8 @@ _COURTESY = re.compile(
 _PADDING = re.compile(
     r"(?<= )(?:for me|(?:right |for )?now|again|exactly|ok|okay|then|too|as well|real quick|so far|instead"
     r"|and|mate|buddy|by the way|quickly|at the moment|roughly|yet|any ?more|if you can"
-    r"|for us|or so|altogether|completely|starting now|though|approximately|(?:at|in) all|for (?:a|the) (?:while|time being)"
+    r"|for us|or so|altogether|completely|starting now|though|approximately|(?:at|in) all|for (?:a|the) "
+    r"(?:while|time being)"
     r"|for a (?:second|sec|moment|minute|bit)) $"
 )
 _SMALL_WORDS = """

@@ -16,11 +16,15 @@ from voicedesk.skills.understanding.references import read_slot
 from voicedesk.skills.understanding.words import Words, plain
 
 _MAX_WORDS = 16
-_FILLER = r"(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|so|right|great|good|lovely|perfect|thanks|thank you|yes|yeah|please|just|like)"
+_FILLER = (
+    r"(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|so|right|great|good|lovely|perfect|thanks|thank you|yes|yeah"
+    r"|please|just|like)"
+)
 _CORRECTING = (
     r"(?:no|nope|nah|wait|sorry|oops|whoops|actually|rather|hang on|hold on|scratch that|on second thoughts?"
     r"|correction|my (?:mistake|bad)|that is (?:wrong|not right)|wrong \w+|i (?:mean|meant|said)(?: to say)?"
-    r"|(?:it|that) (?:should|needs to|has to) (?:be|say|have been)|(?:can|could) (?:you|we)(?= make)|(?:can|could) we do (?:it|that)"
+    r"|(?:it|that) (?:should|needs to|has to) (?:be|say|have been)|(?:can|could) (?:you|we)(?= make)"
+    r"|(?:can|could) we do (?:it|that)"
     r"|(?:you would |we would )?better(?= make)|let us (?:say|do|go with)|let us(?= make)"
     r"|(?:make|change|switch) (?:it|that)(?: one)?(?: to| for)?)"
 )
@@ -36,7 +40,8 @@ _ANOTHER = re.compile(
 )
 _ENDING = re.compile(
     r"(?<= )(?:(?P<more>too|as well|also)|(?P<instead>instead|rather|i meant?|sorry|actually)|please|thanks"
-    r"|thank you|then|for me|now|i (?:guess|think|suppose)|maybe|(?:would be|is) (?:better|good|fine)|works|will do|(?:at the )?same (?:time|day|place)|while you are at it) $"
+    r"|thank you|then|for me|now|i (?:guess|think|suppose)|maybe|(?:would be|is) (?:better|good|fine)|works"
+    r"|will do|(?:at the )?same (?:time|day|place)|while you are at it) $"
 )
 _REJECTED = re.compile(
     r"^not [^,;]{1,40}?(?:[,;.]| but)(?: (?:it'?s|make it))? |,? (?:not|instead of|rather than) .{1,40}$",
@@ -48,13 +53,15 @@ _BEFORE_A_VALUE = frozenset(["it", "that", "is", "be", "set", "put", "say"])
 _ASKING = frozenset(["any", "better", "worse", "like", "would", "will", "there"])
 _ASKING_FIRST = frozenset(["what", "how", "if", "was", "were", "i", "we"])
 _YES = re.compile(
-    rf"(?:{_FILLER} )*(?:yes|yeah|yep|yup|sure|ok|okay|correct|do it|go ahead|go on|please do|i am|that is right"
-    r"|absolutely|definitely|of course)(?: (?:please|thanks|i am|sure|do|it|go ahead|that one|all of them"
+    rf"(?:{_FILLER} )*(?:yes|yeah|yep|yup|sure|ok|okay|correct|do it|go ahead|go on|please do|i am"
+    r"|that is right|absolutely|definitely|of course)(?: (?:please|thanks|i am|sure|do|it|go ahead|that one"
+    r"|all of them"
     r"|(?:delete|clear|forget|remove|cancel|add|wipe) (?:it|them|that|everything)(?: all)?|all|the lot))* $"
 )
 _NO = re.compile(
-    r"(?:(?:no|nope|nah|oh|actually|wait|thanks|thank you|nothing|none|neither|do not|not now|leave (?:it|them)"
-    r"|keep (?:it|them)|never mind|forget it|cancel(?: that)?|do that|please|i changed my mind|on second thoughts?) )+$"
+    r"(?:(?:no|nope|nah|oh|actually|wait|thanks|thank you|nothing|none|neither|do not|not now"
+    r"|leave (?:it|them)|keep (?:it|them)|never mind|forget it|cancel(?: that)?|do that|please"
+    r"|i changed my mind|on second thoughts?) )+$"
 )
 
 
@@ -69,7 +76,7 @@ class Kind(Enum):
 
 @dataclass(frozen=True)
 class Fragment:
-    """A request as a follow-up: how it is marked, and the words from `first` to `last` that hold its values."""
+    """A request as a follow-up: how it is marked, and the words, `first` to `last`, that hold values."""
 
     words: Words
     kind: Kind
@@ -121,7 +128,7 @@ def reply_to_question(request: str, frame: Frame) -> Match | None:
     if frame.answer.offer and _YES.fullmatch(said):
         return Match(frame.action, frame.values, frame.corrects, outcome=frame.answer.offer)
     if frame.answer.is_question and _NO.fullmatch(said):
-        return Match(frame.action, {}, outcome=lambda: "All right. I have changed nothing.")
+        return Match(frame.action, {}, outcome=lambda: "All right. I have changed nothing.", is_closed=True)
     return None
 
 

@@ -94,7 +94,7 @@ class Grammar:
         self._fragments.update(*(clause for template in templates for clause in template.clauses))
 
     def match(self, request: str, allows: Callable[[Match], bool] = lambda match: True) -> Match | None:
-        """Returns the best match that is allowed. Without a definite one, recognition errors are corrected."""
+        """Returns the best allowed match. Without a definite one, recognition errors are corrected."""
         match = self._best(request, allows)
         if match and match.is_definite:
             return match

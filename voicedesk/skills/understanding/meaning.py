@@ -1,5 +1,6 @@
 """Choosing an action by the classifier's probabilities."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,10 +9,11 @@ from voicedesk.skills.execution import Match
 from voicedesk.skills.skill import Action, Skill, World
 from voicedesk.skills.understanding.mood import is_order, is_question
 from voicedesk.skills.understanding.spotting import spot_values
+from voicedesk.skills.understanding.words import plain
 
 GENERAL = "general"
 """The classifier's label for what the chat model should answer."""
-MAX_GENERAL = 0.2
+MAX_GENERAL = 0.1
 """Its probability, above which no skill takes a request."""
 _MIN_SKILL = 0.45
 _MIN_TO_CHANGE = 0.8  # below it, the user is asked first
@@ -20,7 +22,7 @@ _MIN_TO_CHANGE = 0.8  # below it, the user is asked first
 def match_by_meaning(
     request: str, odds: Mapping[str, float], actions: Mapping[str, Action], world: World
 ) -> Match | None:
-    """Returns the likeliest action of the likeliest skill, or None. `actions` are by the classifier's labels."""
+    """Returns the likeliest action of the likeliest skill, or None. `actions` are keyed by label."""
     by_skill: dict[Skill, dict[str, float]] = defaultdict(dict)
     for label, probability in odds.items():
         if label != GENERAL:
@@ -33,12 +35,9 @@ def match_by_meaning(
         if not match.would_change:
             return replace(match, needs_yes=labels[label] < _MIN_TO_CHANGE)
         if is_order(request):
-            is_unsure = labels[label] < _MIN_TO_CHANGE
-            return (
-                None
-                if is_unsure and skill.name in ("conversation", "clipboard")
-                else replace(match, needs_yes=is_unsure)
-            )
+            is_unsure = labels[label] < _MIN_TO_CHANGE or not re.search(skill.subject, plain(request[:300]))
+            is_for_chat = is_unsure and skill.name in ("conversation", "clipboard")
+            return None if is_for_chat else replace(match, needs_yes=is_unsure)
         if not is_question(request):
             break
     return None

@@ -13,7 +13,8 @@ _POLITE = (
 )
 _QUESTION = re.compile(
     rf"{_OPENING}(?:(?:(?:can|could|would|will) you )?(?:please )?(?:check|see|tell me|let me know|remind me"
-    r"|i wonder|i (?:want|need|would like) to know) (?:if|whether|what|how|which|where|who)\b(?! you (?:can|could))"
+    r"|i wonder|i (?:want|need|would like) to know) (?:if|whether|what|how|which|where|who)\b(?! you "
+    r"(?:can|could))"
     rf"|(?!{_POLITE})(?:(?:what|when|where|why|who|which|how|did|does|is|are|was|were|has|had|should|will|would)\b"
     r"|(?:do|have|am)(?: not)? (?:i|we|you|they)\b))"
 )
@@ -30,24 +31,28 @@ _NEW_REQUEST = re.compile(
     r"|tell|give|explain|describe|write|translate|show|say|help|list|name|play|sing|suggest|recommend)\b"
 )
 _NO_VALUE = re.compile(
-    r"(?:it|that|this|them|those|these|i|you|we|they|he|she|there|thanks|thank|not(?= )|no|nothing|never|so|then|now|if|because"
-    r"|yourself|me|wait|sorry|ok|okay|yes|bye|goodbye|good (?:night|bye)|finally|another|something|let)\b"
+    r"(?:it|that|this|them|those|these|i|you|we|they|he|she|there|thanks|thank|not(?= )|no|nothing|never|so"
+    r"|then|now|if|because"
+    r"|yourself|me|wait|sorry|ok|okay|yes|bye|goodbye|good (?:night|bye)|finally|another|something|let"
+    r"|\w+ (?:it|that) (?:by|in|into))\b"
 )
 _STATEMENT = re.compile(
     r"(?:i|we|it|my|our|you|that|this|they|he|she|there|someone|somebody|because|cause|cos|since|while|as"
-    r"|so (?:i|we|that|it|they)|the (?:\S+ ){1,3}(?:is|are|was|were|will|has|have|not)|(?:the )?\w+'s|thanks|thank you|cheers|to be \w+|(?:just )?in case|is not it)\b"
+    r"|so (?:i|we|that|it|they)|the (?:\S+ ){1,3}(?:is|are|was|were|will|has|have|not)|(?:the )?\w+'s"
+    r"|thanks|thank you|cheers|to be \w+|(?:just )?in case|is not it)\b"
 )
 _SUBJECT_AND_VERB = re.compile(
     r"(?:i|we|it|they|he|she|there|you|that (?:is|was)|so|because|cause|not|no|(?:can|could|would|will) you"
-    r"|(?:the|my) (?:\S+ ){1,2}(?:is|are|was|has)|(?:put|add|stick|tick|cross|take|read) (?:it|them|that|those))\b"
+    r"|(?:the|my) (?:\S+ ){1,2}(?:is|are|was|has)|(?:put|add|stick|tick|cross|take|read) (?:it|them|that"
+    r"|those))\b"
 )
 _TASK_VERBS = """
-add arrange ask back bake book bring buy call cancel change charge chase check clean clear collect confirm cook cut do
-drink drop eat email empty feed fetch file fill find finish fix fold get give go hang hoover invite iron join leave
-lock look mail make meet message mop move mow order organise organize pack paint pay phone pick plan post practice
-practise prep prepare print put read register renew repair replace reply return review ring schedule see sell
-send set sign sort start stop stretch study submit sweep take talk tell text tidy turn update vacuum visit walk wash
-water wrap write
+add arrange ask back bake book bring buy call cancel change charge chase check clean clear collect confirm
+cook cut do drink drop eat email empty feed fetch file fill find finish fix fold get give go hang hoover
+invite iron join leave lock look mail make meet message mop move mow order organise organize pack paint pay
+phone pick plan post practice practise prep prepare print put read register renew repair replace reply
+return review ring schedule see sell send set sign sort start stop stretch study submit sweep take talk tell
+text tidy turn update vacuum visit walk wash water wrap write
 """
 _MAX_VALUE_WORDS = 9
 

@@ -15,7 +15,10 @@ from voicedesk.skills.understanding.words import Words, plain
 
 _PRONOUN = re.compile(f"{PRONOUN}|him|her")
 _THERE = re.compile(
-    r"(?<!\bis )(?<!\bare )(?<!\bout )(?<!\bwill )(?<!\bhi )(?<!\bon )(?<!\bin )\b(?:over )?there\b(?!'| (?:is|are|be)\b)",
+    (
+        r"(?<!\bis )(?<!\bare )(?<!\bout )(?<!\bwill )(?<!\bhi )(?<!\bon )(?<!\bin )\b(?:over )?there\b(?!'"
+        r"| (?:is|are|be)\b)"
+    ),
     re.I,
 )
 _THEN = re.compile(

@@ -54,9 +54,8 @@ class Router:
     def route(self, request: str) -> Route | None:
         """Returns the start of what a request calls for, or None if it is for the chat model."""
         classifier, worded = self._classifier(), self._route(request, by_meaning=False)
-        odds = classifier.predict(request).emergencies if classifier else None
         is_command = bool(worded and worded.match.is_definite)
-        if advice := self._safety.match(request, odds, is_command=is_command):
+        if advice := self._safety.match(request, classifier, is_command=is_command):
             if not (worded and is_command and worded.match.action.skill.name in _STORING_SKILLS):
                 return Route(advice)
             # A note or a reminder that happens to call for advice is not lost.
@@ -119,13 +118,16 @@ class Router:
         """Matches a request against the dialogue state and the grammar."""
         world, recent, fragment = self._world, self._world.dialogue.followable, Fragment.of(request)
         last = recent[0] if recent else None
-        if last and (
-            match := reply_to_question(request, last) or follow_up(fragment, last, world, typed_only=True)
-        ):
-            return match
         match = self._by_grammar(with_place_and_time(request, world))
         if not last:
             return match
+        stands_alone = (
+            match and match.is_definite and fragment.kind is Kind.BARE and not last.answer.is_question
+        )
+        if reply := reply_to_question(request, last) or (
+            not stands_alone and follow_up(fragment, last, world, typed_only=True)
+        ):
+            return reply
         if not (match and match.is_definite) and fragment.kind is Kind.CORRECTION and fragment.written:
             match = self._by_grammar(fragment.written) or match  # "I meant add eggs"
         if match and match.is_definite:

@@ -9,7 +9,7 @@ from voicedesk.skills.understanding.words import Words
 
 
 def spot_values(action: Action, request: str, world: World) -> dict[str, object]:
-    """Returns the values that the request holds. A slot for which it holds several different ones gets none."""
+    """Returns the values that the request holds. A slot with several different candidates gets none."""
     words, values, taken = Words(request), {}, set[int]()
     for name, slot in action.slots.items():
         try:

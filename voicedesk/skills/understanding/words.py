@@ -47,6 +47,7 @@ _CONTRACTIONS = [
         r"^([ap])\. ?m$": r"\1m",
         r"^(\d)' ?(\d+).?$": r"\1 foot \2",
         r"^to[ -](day|morrow|night)$": r"to\1",
+        r"^tom+or+ow$": "tomorrow",
         r"^gimme$": "give me",
         r"^lemme$": "let me",
         r"^gotta$": "got to",

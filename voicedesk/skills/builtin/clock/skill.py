@@ -37,9 +37,11 @@ _WHICH_DAY = "I don't know which day that is. Ask with its date, such as March 3
 class Clock(Skill):
     name = "clock"
     rules: ClassVar = {
-        "time": "(what time (is it|it is)|[what is the|<give> [the]|<show> the|the] [current|local|exact|right|correct]"
+        "time": "(what time (is it|it is)|[what is the|<give> [the]|<show> the|the] "
+        "[current|local|exact|right|correct]"
         " time|what the time is|(do you have|have you got|got) the time)",
-        "date": "([what is|<give>|<show>] (the|today's|the current|todays) date|what (date|day) (is it|it is|is this|are we on)"
+        "date": "([what is|<give>|<show>] (the|today's|the current|todays) date|what (date|day) "
+        "(is it|it is|is this|are we on)"
         "|(what|which) day of the (week|month) (is it|it is|is this|is today)|what the date is)",
         "in": "[<now>] (in|over in|at|for)",
         "until": "(until|till|til|to|before)",
@@ -132,7 +134,10 @@ class Clock(Skill):
         """Count the days or hours until a date or a time, or between two."""
         now = self.world.now()
         if born and born < now.year:
-            return f"That makes {now.year - born - 1} before this year's birthday, and {now.year - born} after it."
+            return (
+                f"That makes {now.year - born - 1} before this year's birthday, and {now.year - born} after "
+                "it."
+            )
         if interval:
             return self._between(*interval, unit)
         if time:
@@ -223,7 +228,10 @@ class Clock(Skill):
         assert isinstance(end, Moment)
         first = datetime.combine(today, _in_waking_hours(start)[0])
         last = Moment(part=end.part, times=end.times).resolve(first)
-        return f"From {say_time(first)} to {say_time(last)} is {_say_hours((last - first).total_seconds(), unit)}."
+        return (
+            f"From {say_time(first)} to {say_time(last)} is "
+            f"{_say_hours((last - first).total_seconds(), unit)}."
+        )
 
     def _now_in(self, place: Place) -> datetime:
         if place == HERE:

@@ -26,14 +26,20 @@ UNKNOWN_DAY = date.min
 """Stands for a day that is named, but not known, so that today is not told in its place."""
 
 _CLOCK_WORDS = keywords(
-    """time date day today today's now current currently exact exactly right week weekday month year calendar clock
-    hour local here tell show give let want like hey ok okay thanks thank hi hello got check find out wonder
-    wondering full precise correct present moment zone timezone forgot forget lost track happen kindly just quick
-    quickly again going falls fall land morning afternoon evening look say information info idea remind sorry
-    siri alexa olly google assistant computer really actually yet already still people live living over"""
+    """
+    time date day today today's now current currently exact exactly right week weekday month year calendar
+    clock hour local here tell show give let want like hey ok okay thanks thank hi hello got check find out
+    wonder wondering full precise correct present moment zone timezone forgot forget lost track happen
+    kindly just quick quickly again going falls fall land morning afternoon evening look say information
+    info idea remind sorry siri alexa olly google assistant computer really actually yet already still
+    people live living over
+    """
 )
 _PAST = r"\b(?:was|did|since|ago|been|born|last)\b"
-_BACKWARDS = r"\b(?:ago|before|earlier|minus|back from|subtract)\b|\b(?:should|must|do|need to|have to) (?:i |we )?(?:need to |have to )?(?:leave|start|go|put|set off|wake|get up)\b"
+_BACKWARDS = (
+    r"\b(?:ago|before|earlier|minus|back from|subtract)\b|\b(?:should|must|do|need to|have to) "
+    r"(?:i |we )?(?:need to |have to )?(?:leave|start|go|put|set off|wake|get up)\b"
+)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,8 @@ class Lists(Skill):
         "<add> (to|on) {name} {items}",
         "[to|on|for] {name} <add> {items}",
         "(create|make|start) [me] {name} (with|and <add>) {items} [on it|to it]",
-        "(we|i) ((are|am) [nearly|almost] (out of|low on|running (low on|out of))|[have] (run|ran) out of|need [to (buy|get)])"
+        "(we|i) ((are|am) [nearly|almost] (out of|low on|running (low on|out of))|[have] (run|ran) out of"
+        "|need [to (buy|get)])"
         " {items} <so> <add> [it|that|them|some|those] <onto> {name}",
         "(create|start) [me] {name}",
         "<add> [something] to {name}",
@@ -84,7 +85,10 @@ class Lists(Skill):
         return Answer(said, mentions=tuple(items))
 
     @action(
-        "(is|are|is there|do (i|we) have|have (i|we) got|(did|have) (i|we) (add|added|put)) {items} [already|still] (on|in|to) {name}",
+        (
+            "(is|are|is there|do (i|we) have|have (i|we) got|(did|have) (i|we) (add|added|put)) {items} "
+            "[already|still] (on|in|to) {name}"
+        ),
         "(have|did) (i|we) (tick|ticked|cross|crossed|take|taken) (off {items}|{items} off) [{name}]",
     )
     def check_list(self, items: AskedItems = None, name: Name = "") -> Outcome:
@@ -157,7 +161,10 @@ class Lists(Skill):
         )
 
     @action(
-        "(<delete>|empty [out]|reset|clear out|clean out|wipe out|take everything off) [(everything|all [the] items) (from|on|off)] {name}",
+        (
+            "(<delete>|empty [out]|reset|clear out|clean out|wipe out|take everything off) "
+            "[(everything|all [the] items) (from|on|off)] {name}"
+        ),
         "(take|cross) everything (off|from) {name}",
     )
     def clear_list(self, name: Name = "") -> Outcome:

@@ -19,39 +19,61 @@ from voicedesk.skills.wording import keywords
 
 _USUAL_NAMES = {
     "shopping": r"shopping|grocer(?:y|ies)|(?:grocery|food) shopping|(?:things|stuff|items|need) to buy",
-    "to-do": r"to ?dos?|2 do|tasks?|(?:things|stuff|tasks|chores)(?: (?:that )?i (?:have|need))? to (?:do|complete|accomplish)",
+    "to-do": (
+        r"to ?dos?|2 do|tasks?|(?:things|stuff|tasks|chores)(?: (?:that )?i (?:have|need))? to "
+        r"(?:do|complete|accomplish)"
+    ),
 }
 _DETERMINER = r"(?:(?:my|our|the|this|that|an?) )?(?:(?:whole|entire|current|new|same) )?"
 _NAME = re.compile(
     rf"{_DETERMINER}(?:(?P<before>.+) list|list(?: (?:of|for|called|named) (?:the |my )?(?P<after>.+))?)"
 )
 _NOT_A_NAME = re.compile(
-    r"\b(?:my|our|the|a|an|this|that|on|in|from|off|of|is|are|and|what|me|you|i|please|it|with|list|reminders?|alarms?|timers?|to(?! do)|for)\b"
+    r"\b(?:my|our|the|a|an|this|that|on|in|from|off|of|is|are|and|what|me|you|i|please|it|with|list"
+    r"|reminders?|alarms?|timers?|to(?! do)|for)\b"
 )
 _IN_A_REQUEST = re.compile(
-    rf"\b(?:(?:my|our|the|this|that|an?) )?(?:(?:list (?:of|for) )?(?:{'|'.join(_USUAL_NAMES.values())})(?: list)?"
-    r"|(?<=my |ur |he | a |ew )(?:\S+ ){1,2}list|list (?:of|for|called|named) (?:the |my )?\S+(?: \S+)?(?= $)|lists?) "
+    rf"\b(?:(?:my|our|the|this|that|an?) )?(?:(?:list (?:of|for) )?(?:{'|'.join(_USUAL_NAMES.values())})(?: "
+    r"list)?"
+    r"|(?<=my |ur |he | a |ew )(?:\S+ ){1,2}list|list (?:of|for|called|named) (?:the |my )?\S+(?: \S+)?(?= "
+    r"$)|lists?) "
 )
 _COMPOUNDS = re.compile(
     r"\b(?:mac(?:aroni)? (?:and|&) cheese|fish (?:and|&) chips|salt (?:and|&) vinegar|cheese (?:and|&) onion"
-    r"|half (?:and|&) half|sweet (?:and|&) sour|gin (?:and|&) tonic|pork (?:and|&) beans|cookies (?:and|&) cream"
-    r"|sour cream (?:and|&) (?:onion|chive)|steak (?:and|&) (?:kidney|ale)|fruit (?:and|&) nut|head (?:and|&) shoulders"
+    r"|half (?:and|&) half|sweet (?:and|&) sour|gin (?:and|&) tonic|pork (?:and|&) beans|cookies (?:and|&) "
+    r"cream"
+    r"|sour cream (?:and|&) (?:onion|chive)|steak (?:and|&) (?:kidney|ale)|fruit (?:and|&) nut"
+    r"|head (?:and|&) shoulders"
     r"|ben (?:and|&) jerry|\w+ and (?:a|one|three) (?:half|quarters?|third)|(?:hundred|thousand) and"
-    r"|black (?:and|&) white|(?:mum|mom) and dad|\w+ (?:and|&) \w+ (?:soup|pie|pizza|sandwich(?:es)?|flavou?r(?:ed)?))\b",
+    r"|black (?:and|&) white|(?:mum|mom) and dad|\w+ (?:and|&) \w+ (?:soup|pie|pizza|sandwich(?:es)?"
+    r"|flavou?r(?:ed)?))\b",
     re.IGNORECASE,
 )
 _NOT_ITEMS = re.compile(
     r"^(?:what|how|why|which|who|everything|all|anything|to|on|off|from|up|down|if|i|we|you|me|is|and|there|list|out|know|hear|see|please|remove|delete|cancel|cross)\b"
-    r"|^(?:something|(?:an?|the|this|that|some|new|a new|one|another|a few) (?:items?|things?|entry)|items?|things?|stuff)$"
-    r"|\b(?:to|on|onto|from|off|in) (?:my|the|our) (?:\S+ ){0,3}list\b|\blist$|\b(?:to|on|from|off|and|is|are|on it)$|\b(?:everything|anything|what)\b"
+    r"|^(?:something|(?:an?|the|this|that|some|new|a new|one|another|a few) (?:items?|things?|entry)|items?"
+    r"|things?|stuff)$"
+    r"|\b(?:to|on|onto|from|off|in) (?:my|the|our) (?:\S+ ){0,3}list\b|\blist$|\b(?:to|on|from|off|and|is"
+    r"|are|on it)$|\b(?:everything|anything|what)\b"
+    r"|^(?:this|that) (?:song|track|album|artist|video|episode|podcast)\b"
     r"|\band (?:add|put|remove|take|cross|delete|set|remind|what|read)\b"
 )
+_AROUND_AN_ITEM = (
+    r"(?i)^(?:some more|some|more|the|a task to|add) |,? (?:too|as well|please|for me|instead|listed)$"
+)
 QUANTITY = r"(?i)^(?:a dozen|an?|\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve) "
-_ADDS = r"add|adding|put|putting|stick|write(?: down)?|include|throw|pop|jot(?: down)?|note(?: down)?|place|chuck|bung|insert"
-_REMOVES = r"remove|removing|delete|take(?: off| out)?|(?:cross|tick|check|scratch|strike)(?: off| out)?|erase|cancel|drop|nix|scrap|mark|rid of"
+_ADDS = (
+    r"add|adding|put|putting|stick|write(?: down)?|include|throw|pop|jot(?: down)?|note(?: down)?|place"
+    r"|chuck|bung|insert"
+)
+_REMOVES = (
+    r"remove|removing|delete|take(?: off| out)?|(?:cross|tick|check|scratch|strike)(?: off| out)?|erase"
+    r"|cancel|drop|nix|scrap|mark|rid of"
+)
 _LACKS = r"make sure|should have|out of|low on|need(?: to (?:buy|get))?|want"
 _ITEMS_END = (
-    r"(?= (?:(?:back |down )?(?:to|on|onto|in|into|from|off|of|out of|for) )*<list>| (?:off|out|added|removed|put|taken|is|are|on it"
+    r"(?= (?:(?:back |down )?(?:to|on|onto|in|into|from|off|of|out of|for) )*<list>"
+    r"| (?:off|out|added|removed|put|taken|is|are|on it"
     r"|as done|anymore|any more|please|for me|as well|too|so|because|can you|could you|if)\b| <stop>|$)"
 )
 
@@ -67,16 +89,14 @@ def split_items(text: str) -> list[str]:
             parts.append(part)
             start = join.end()
     return [
-        re.sub(
-            r"(?i)^(?:some more|some|more|the|a task to) |,? (?:too|as well|please|for me)$", "", part.strip()
-        )
+        re.sub(_AROUND_AN_ITEM, "", part.strip())
         for part in [*parts, text[start:]]
         if part.strip() and plain(part) not in ("please", "thanks", "um", "uh", "er", "like", "oh")
     ]
 
 
 def items_named(world: World, wanted: str, candidates: list[Entry]) -> list[Entry]:
-    """Returns the items that hold every word given. "Milk" is "oat milk" only where there is no plain milk."""
+    """Returns the items that hold every word given. "Milk" is "oat milk" only if there is no plain milk."""
     said = plain(wanted)
     referred = referents(world, candidates, said)
     if referred is not None:
@@ -93,7 +113,7 @@ def is_reference(said: str) -> bool:
 
 
 def _name_in(said: str, world: World, *, may_be_new: bool) -> str | None:
-    """Returns the name of a list, which is "" for "the list", or None if the words name none of the user's."""
+    """Returns a list's name, "" for "the list", or None if the words name none of the user's."""
     found = _NAME.fullmatch(said)
     name = (found["before"] or found["after"] or "") if found else re.sub(f"^{_DETERMINER}", "", said)
     if usual := next((key for key, ways in _USUAL_NAMES.items() if re.fullmatch(ways, name)), None):

@@ -16,7 +16,8 @@ _SET = (
     r"(?:set|set up|create|make|add|put in|put|schedule|do|give me|send me|leave me|need|want|like|have|get)"
 )
 _CUE = (
-    r"(?:(?:remind|nudge|ping|alert|prompt) (?:me|us)|give me a (?:nudge|shout)|do not let me forget|make sure i (?:remember|do not forget)"
+    r"(?:(?:remind|nudge|ping|alert|prompt) (?:me|us)|give me a (?:nudge|shout)|do not let me forget"
+    r"|make sure i (?:remember|do not forget)"
     r"|(?:remember|do not forget)(?= to (?!remind|set))|(?:tell|nag) me(?= to )"
     r"|(?:i (?:need|want|would like) to |can i )be reminded"
     rf"|(?P<noun>(?:(?:i|i would|can i) )?(?:{_SET} (?:me )?)?(?:an?|another|a new|new)? ?"
@@ -26,16 +27,18 @@ _OPENING = re.compile(rf"{_CUE} ")
 _ANYWHERE = re.compile(rf"\b(?:{_CUE}|rem[ia]nd(?:ed)?|reminding|(?:notify|buzz|warn) me|to remember) ")
 _LINK = r"(?:to|about|that|of|not to)"
 _NOT_A_TASK = re.compile(
-    r"(?:(?:of|about|again) )?(?:the (?:capital|name|word|meaning)|what|who|how|why|which|where|whether|if|again|when (?!i\b|we\b))\b"
+    r"(?:(?:of|about|again) )?(?:the (?:capital|name|word|meaning)|what|who|how|why|which|where|whether|if"
+    r"|again|when (?!i\b|we\b))\b"
 )
 _NO_TASK = re.compile(
-    rf"(?:(?:{_LINK}|for|me|it|this|that|do|something|later|please|set|up|a|thanks|then) ?)*"
+    rf"(?:(?:{_LINK}|for|me|it|this|that|do|something|later|please|set|up|a|thanks|then|hours) ?)*"
 )
 # After these, a time is part of the message: "book a taxi for 8 pm".
 _OWNS_THE_TIME = frozenset(["for", "to", "from", "until", "till", "of", "about", "before", "after", "since"])
 _STATES_THE_TIME = frozenset(
     ["is", "are", "starts", "start", "closes", "opens", "ends", "leaves", "due", "be"]
 )
+_MAX_CHARACTERS_BEFORE_A_CUE = 300
 _LEAD_TIME = re.compile(r"(.+?) (?:before|ahead of|prior to) ")
 
 
@@ -178,7 +181,7 @@ def _message(words: Words, first: int, removed: list[Found[Moment]]) -> str:
 
 def _message_before(words: Words, start: int, moments: list[Found[Moment]]) -> str:
     opening = re.match(
-        r".*?\b(?:i|we) (?:must ?n'?t forget|have got|have|need|must|want|got|ought)( to)? ",
+        r".*?\b(?:i|we) (?:must ?n[o']?t forget|have got|have|need|must|want|got|ought)( to)? ",
         words.said[: words.starts[start]],
     )
     if not opening or (first := words.index_at(opening.end())) >= start:
@@ -197,6 +200,8 @@ def _message_before(words: Words, start: int, moments: list[Found[Moment]]) -> s
     ):
         last -= 1
     text = words.verbatim(first, last) if last > first else ""
+    if text.lower().startswith("be reminded "):
+        return linked(text.split(" ", 2)[2])
     return text and (f"to {text}" if opening[1] else linked(text))
 
 
@@ -223,7 +228,13 @@ def _read(span: Span) -> Reminder | None:
     reminder = split_reminder(words, cue, today)
     is_for_a_timer = reminder and not reminder.task and re.match("ping|alert|nudge|give", cue[0])
     has_another_cue = reminder and not reminder.when and re.search(r"\bremind", words.said[cue.end() :])
-    return None if is_for_a_timer or has_another_cue else reminder
+    if is_for_a_timer or has_another_cue:
+        return None
+    if reminder and not reminder.task:  # "I must feed the cat, remind me at five"
+        whole = Words(span.world.request[:_MAX_CHARACTERS_BEFORE_A_CUE])
+        start = whole.index_at(max(whole.said.find(words.said), 0))
+        return replace(reminder, task=_message_before(whole, start, find_moments(whole, today)))
+    return reminder
 
 
 def _find(span: Span) -> Reminder | None:

@@ -51,22 +51,29 @@ _ANY, _ANY_TIMER, _NO_REMINDER = Target(is_all=True), Target("timer"), Reminder(
 class Timers(Skill):
     name = "timers"
     rules: ClassVar = {
-        "set": "([<wish>] (set|set up|start|create|make [me] (a|an|another)|add|put on|put|begin|run|schedule|do|get|stick|pop"
+        "set": "([<wish>] (set|set up|start|create|make [me] (a|an|another)|add|put on|put|begin|run"
+        "|schedule|do|get|stick|pop"
         "|kick off|program) [me|up|on]|<give>)",
         "a": "[a|an|another|the|my|a new|a second]",
         "timer": "(timer|countdown|count down|countdown timer)",
         "alarm": "(alarm|alarm clock|wake up call|wake up alarm)",
-        "called": "(called|named|titled|labeled|labelled|for|for the|for my|and (call|name) it|(call|name) it)",
+        "called": (
+            "(called|named|titled|labeled|labelled|for|for the|for my|and (call|name) it|(call|name) it)"
+        ),
         "cancel": "[<wish>] (<delete>|stop|turn off|switch off|shut off|disable|end|kill|dismiss|silence"
         "|never mind|nevermind|abort|call off|deactivate|unset|scratch)",
-        "left": "(left|remaining|to go|is left|is there left|is remaining|remains|do i have left|have i got left"
+        "left": "(left|remaining|to go|is left|is there left|is remaining|remains|do i have left|have i "
+        "got left"
         "|are left|do i have|is still left|is there [to go]|have (i|we) got|do we have [left])",
         "long": "(how (long|much [more] time|much longer|much|many (minutes|seconds))|[what is the] time)",
         "on": "(set|running|on|going|active|coming up)",
     }
 
     @action(
-        "[<set>] <a> [{name}] <timer> [on|set|going|running] [for|of|to|in|at] {duration} [from now] [<called> {name}]",
+        (
+            "[<set>] <a> [{name}] <timer> [on|set|going|running] [for|of|to|in|at] {duration} [from now] "
+            "[<called> {name}]"
+        ),
         "<timer> {duration} {name}",
         "[<set>] <a> {duration} [{name}] <timer> [on|going|running|started|set] [<called> {name}]",
         "[<set>] <a> <timer> <called> {name} [for|of|to] {duration}",
@@ -106,7 +113,10 @@ class Timers(Skill):
         return self._alarm(when, name, waking=bool(when.day or when.recurrence))
 
     @action(
-        "(wake (me|us) [up]|get (me|us) up|i (need|have|want|must) [to] (wake up|get up|be up|be awake)) [for] {when}",
+        (
+            "(wake (me|us) [up]|get (me|us) up|i (need|have|want|must) [to] (wake up|get up|be up|be "
+            "awake)) [for] {when}"
+        ),
         "(make sure|see) i (am up|am awake|wake up|get up) {when}",
         "(do not let me sleep (past|later than)|let me sleep (until|till)) {when}",
         "wake me [up]",
@@ -140,12 +150,19 @@ class Timers(Skill):
 
     @action(
         "<show> {target} [list]",
-        "(what|which|how many) {target} (do (i|we) have|have (i|we) (got|set)|did i set|are there|are|is) [<on>]",
+        (
+            "(what|which|how many) {target} (do (i|we) have|have (i|we) (got|set)|did i set|are there|are"
+            "|is) [<on>]"
+        ),
         "(do i have|have i got|have i set|did i set|are there|is there) [a|an] {target} [<on>]",
-        "(when is|what time is|how is|how are|check on|what is the status of|is|what about|how about) {target}"
+        "(when is|what time is|how is|how are|check on|what is the status of|is|what about|how about) "
+        "{target}"
         " [<on>|set for|set to|doing|at|still running|still going|still there|done|ready|up|due] [yet]",
         "(when|what time) (does|will|is) {target} [going to] (go off|ring|end|finish|be done|be up)",
-        "<long> [<left>] (on|in|for|of|until|till|before) {target} [goes off|rings|ends|is done|is up|finishes|is ready|<left>]",
+        (
+            "<long> [<left>] (on|in|for|of|until|till|before) {target} [goes off|rings|ends|is done|is up"
+            "|finishes|is ready|<left>]"
+        ),
         "<long> (does|has|is) {target} (have|got) [left|to go]",
         "what is left on {target}",
         "(what time|when|what|which day|what day) is {target} (set|due) [for|to]",
@@ -193,7 +210,10 @@ class Timers(Skill):
         return self._shift(self._in_focus(target), -duration)
 
     @action(
-        "(change|move|reschedule|switch|push|shift|reset|update|bring|put) {target} [back|forward|up|earlier|later] (to|for|until) {to}",
+        (
+            "(change|move|reschedule|switch|push|shift|reset|update|bring|put) {target} "
+            "[back|forward|up|earlier|later] (to|for|until) {to}"
+        ),
         "make {target} [for|at] {to}",
         "set {target} (to|for) {to} instead",
         "set {target} to {to}",
@@ -218,7 +238,10 @@ class Timers(Skill):
         if not (day and old.recurrence):
             return self._schedule(old, when)
         moved, rest = self._scheduled(replace(old, id=0), when), without_ring_on(old, day, now)
-        said = f"Your {title(old)} rings at {say_moment(due(moved), now)}, just this once. The other days stay as they were."
+        said = (
+            f"Your {title(old)} rings at {say_moment(due(moved), now)}, just this once. The other days stay "
+            "as they were."
+        )
         return Answer(said, self.world.store.adding(moved, rest, replacing=[old]))
 
     @action(
@@ -268,7 +291,10 @@ class Timers(Skill):
     @action(
         "<cancel> {target}",
         "(turn|switch|shut|take) {target} off",
-        "(i do not (need|want)|i no longer need|i am done with|no need for|i will not (need|be needing)) {target}",
+        (
+            "(i do not (need|want)|i no longer need|i am done with|no need for|i will not "
+            "(need|be needing)) {target}"
+        ),
     )
     def cancel_timer(self, target: Entries) -> Outcome:
         """Cancel a timer, alarm or reminder."""
@@ -385,7 +411,8 @@ class Timers(Skill):
         )
         said = [f"Cancelled {names}."] * bool(gone)
         said += [
-            f"Skipped {say_day(day, now.date())}. Your {title(each)} next rings at {say_moment(due(each), now)}."
+            f"Skipped {say_day(day, now.date())}. Your {title(each)} next rings at "
+            f"{say_moment(due(each), now)}."
             for each in kept
             if day
         ]

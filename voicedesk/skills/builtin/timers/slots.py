@@ -12,7 +12,7 @@ from voicedesk.skills.slots.moments import MOMENT, Moment, find_moments, read_mo
 from voicedesk.skills.slots.numbers import NUMBER, with_fractions
 from voicedesk.skills.slots.spans import covered, find_spans
 from voicedesk.skills.understanding.fillers import SMALL_WORDS
-from voicedesk.skills.understanding.words import Words
+from voicedesk.skills.understanding.words import Words, plain
 
 _NOT_A_NAME = (
     r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up|i|no|you|it)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"
@@ -81,6 +81,12 @@ def _read_resuming(span: Span) -> Target | None:
     return Target("timer") if is_paused and span.world.dialogue.topic == "timers" else None
 
 
+def _read_moved(span: Span) -> object:
+    """Reads what is to be moved. "Set a timer for four to five minutes" names none that exists."""
+    is_new = re.search(rf"\ban? {re.escape(span.said)}", plain(span.world.request[:300]))
+    return None if is_new else TARGET.read(span)
+
+
 def _read_new_time(span: Span) -> str | None:
     """Reads a length or a time. Which it is depends on the entry that it is for."""
     return span.said if _read_length(span) or read_moment(span.said, span.world.now().date()) else None
@@ -123,7 +129,10 @@ Entries = Annotated[Target, TARGET]
 AskedAbout = Annotated[Target, replace(TARGET, find=find_asked_about)]
 Extended = Annotated[Target, replace(TARGET, find=_find_extended)]
 Moved = Annotated[
-    Target, replace(TARGET, find=lambda span: find_target(replace(span, said=_around_new_time(span)[0])))
+    Target,
+    replace(
+        TARGET, read=_read_moved, find=lambda span: find_target(replace(span, said=_around_new_time(span)[0]))
+    ),
 ]
 NewTime = Annotated[
     str,

@@ -20,11 +20,12 @@ from voicedesk.skills.understanding.words import Words
 from voicedesk.skills.wording import keywords, listed, resembles
 
 _KIND = re.compile(
-    r"\b(?:(?P<timer>count ?down timer|timer|count ?down)|(?P<alarm>alarm clock|(?:wake up )?alarm|wake up call)"
+    r"\b(?:(?P<timer>count ?down timer|timer|count ?down)|(?P<alarm>alarm clock|(?:wake up )?alarm"
+    r"|wake up call)"
     r"|(?P<reminder>reminder))(?P<plural>s)?\b"
 )
 _NO_DESCRIPTION = re.compile(
-    r"^(?:an?|me|you|i|it|to|for|on|of|up|off|in)\b|\b(?:what|how|why|who|which|when|where|is|are|do|does|did|not"
+    r"^(?:an?|me|you|i|it|to|for|on|of|up|off|in)\b|\b(?:what|how|why|who|which|when|where|is|are|do|does|did|not|we|the"
     r"|set|start|cancel|stop|delete|remove|turn|add|timers?|alarms?|reminders?)\b"
 )
 _OPENS_DETAILS = re.compile(
@@ -33,12 +34,15 @@ _OPENS_DETAILS = re.compile(
 )
 _EXCEPT = re.compile(r"\b(?:except(?: for)?|but|apart from|other than|besides|not)\b")
 _COMMAND_WORDS = keywords(
-    """cancel delete remove clear stop turn switch off kill end scrap drop rid disable dismiss deactivate erase
-    silence take away forget ditch want longer anymore more just already currently right set made created started
-    running going active pending existing current every single each both whatever thanks thank hey ok okay kindly
-    called named labelled labeled ring go pause hold freeze resume continue unpause restart back again move
-    change reschedule shift push make add extend put give extra another left long time remaining show read list
-    check status due clock daily wake let got ahead actually oh yes sure moment second sec while bit altogether completely entirely"""
+    """
+    cancel delete remove clear stop turn switch off kill end scrap drop rid disable dismiss deactivate erase
+    silence take away forget ditch want longer anymore more just already currently right set made created
+    started running going active pending existing current every single each both whatever thanks thank hey
+    ok okay kindly called named labelled labeled ring go pause hold freeze resume continue unpause restart
+    back again move change reschedule shift push make add extend put give extra another left long time
+    remaining show read list check status due clock daily wake let got ahead actually oh yes sure moment
+    second sec while bit altogether completely entirely
+    """
 )
 
 
@@ -240,7 +244,7 @@ def find_target(span: Span) -> Target | None:
 
 
 def find_asked_about(span: Span) -> Target | None:
-    """As `find_target`, but a word that is neither a time nor in any entry is no detail: nothing is changed."""
+    """As `find_target`, for a question: a word that is neither a time nor in any entry is ignored."""
     if not (target := find_target(span)) or target.matches(span.world):
         return target
     words, known = (

@@ -35,10 +35,11 @@ def say_entries(entries: Iterable[Entry], now: datetime, onto: str = "on") -> st
 
 
 def say_proposal(change: Change, now: datetime) -> str:
-    """Returns what a change would do, as the words after "Shall I", or "" if the names do not show it."""
+    """Returns what a change would do, as the words after "Shall I"."""
     if change.added and change.removed:
         old, new = say_entries(change.removed, now), say_entries(change.added, now)
-        return f"change {old} to {new}" if old != new else ""
+        verb = "pause" if change.added[0].paused_at else "resume" if change.removed[0].paused_at else "change"
+        return f"change {old} to {new}" if old != new else f"{verb} {old}"
     if change.added:
         return f"add {say_entries(change.added, now, 'to')}"
     return f"remove {say_entries(change.removed, now, 'from')}"

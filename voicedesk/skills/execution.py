@@ -57,9 +57,8 @@ class Match:
         return self.action.usage.changes_outside if isinstance(plan, Later) else bool(plan.act)
 
     def _proposal(self, plan: Answer | Later) -> str:
-        change = plan.act if isinstance(plan, Answer) else None
-        if isinstance(change, Change) and (proposal := say_proposal(change, self.action.skill.world.now())):
-            return f"Shall I {proposal}?"
+        if isinstance(plan, Answer) and isinstance(plan.act, Change):
+            return f"Shall I {say_proposal(plan.act, self.action.skill.world.now())}?"
         said = plan.text if isinstance(plan, Answer) else self.action.name.replace("_", " ")
         return f"Just to check: {said[:1].lower()}{said[1:].rstrip('.')}?"
 

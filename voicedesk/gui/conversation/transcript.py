@@ -88,13 +88,10 @@ class Transcript(ScrollingPage):
             case Answering():
                 turn.timings = event.timings
             case Confirmed():
-                for (
-                    number,
-                    earlier,
-                ) in self._turns.items():  # only the latest change is the one that is undone
-                    if earlier.can_undo and number in self._views:
-                        self._changed.add(number)
-                    earlier.can_undo = False
+                # Only the latest change can be undone.
+                for number in [number for number, earlier in self._turns.items() if earlier.can_undo]:
+                    self._turns[number].can_undo = False
+                    self._changed.update({number} & self._views.keys())
                 turn.is_confirmation, turn.can_undo = True, event.can_undo
             case TurnEnded(heard=""):
                 del self._turns[event.turn]

@@ -4,8 +4,11 @@ import re
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.skill import Action, Slot, Span, World
+from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.spans import Found, covered, find_spans
 from voicedesk.skills.understanding.words import Words
+
+_OPEN_RANGE = re.compile(r"\bfor \d+ (?:to|or) ?$")
 
 
 def spot_values(action: Action, request: str, world: World) -> dict[str, object]:
@@ -34,4 +37,6 @@ def _spans_of(slot: Slot, words: Words, taken: set[int], world: World) -> list[F
     found = find_spans(
         words, lambda said, written: slot.read(Span(said, written, world)), slot.most_words or 14
     )
-    return [each for each in found if taken.isdisjoint(range(each.first, each.last))]
+    # "Four to five minutes" is no one value, and may be how "forty-five" was heard.
+    is_range = any(_OPEN_RANGE.search(in_digits(words.said[: words.starts[each.first]])) for each in found)
+    return [each for each in found if taken.isdisjoint(range(each.first, each.last)) and not is_range]

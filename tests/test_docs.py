@@ -25,6 +25,7 @@ ROLE_WORDS = {
     "tts": "voice",
     "vad": "voice detector",
     "turn": "endpointing",
+    "encoder": "sentence encoder",
 }
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())

@@ -42,14 +42,14 @@ def test_turns_are_saved_as_they_were_heard(service):
 def test_all_that_was_shown_is_kept_and_the_model_is_told_only_what_was_played(service, events):
     service.handle_event(TurnEnded(1, "Capital?", "It is", True, unspoken=" Canberra."))
     service.reopen(1)
-    wait_until(lambda: [("Capital?", "It is")] in events)
+    wait_until(lambda: [Exchange("Capital?", "It is")] in events)
     assert stored(service) == [(1, "Capital?", "It is Canberra.", True)]
 
 
 def test_the_turn_that_reopening_cuts_short_stays_in_its_own_conversation(service, events):
     old = History().add(None, "Old", "Yes", interrupted=False)
     service.reopen(old)
-    wait_until(lambda: [("Old", "Yes")] in events)
+    wait_until(lambda: [Exchange("Old", "Yes")] in events)
     for event in (
         TurnEnded(1, "Cut", "", True),
         ConversationReset(resumed=True),

@@ -10,6 +10,7 @@ import pytest
 from tests.support.api import DROP, Answer, Api, chunk, events, says
 from voicedesk.audio.pcm import wav_bytes
 from voicedesk.history import History
+from voicedesk.skills.encoder import WITHOUT_ENCODER
 
 
 @pytest.fixture
@@ -27,11 +28,11 @@ def converse(run, models):
 def test_each_line_is_a_request_of_one_conversation(converse, api, tmp_path):
     api.script.extend([says("Hello, ", "Ada."), says("Ada.")])
     result = converse(b"I am Ada.\n\n  \nWhat is 2 plus 2?\nWho was that?")
-    assert (result.status, result.err) == (0, "")
+    assert (result.status, result.err) == (0, f"voicedesk: {WITHOUT_ENCODER}\n")
     first, second, third = result.out.splitlines()
     assert (first, "4" in second, third) == ("Hello, Ada.", True, "Ada.")
     asked = [message["content"] for message in api.requests[-1].json["messages"][1:]]
-    assert asked == ["I am Ada.", "Hello, Ada.", "What is 2 plus 2?", second, "Who was that?"]
+    assert asked == ["I am Ada.", "Hello, Ada.", "Who was that?"]
     assert [(turn.conversation, turn.reply) for turn in History().turns()] == [
         (1, first),
         (1, second),
@@ -47,6 +48,32 @@ def test_json_is_asks_object_a_line_for_each_request(converse, run, models):
         ("Five minutes", "timers"),
     ]
     assert lines[0].keys() == run("ask", "What time is it?", *models, "--out", "b.wav", "--json").json.keys()
+
+
+def test_changed_is_true_only_when_a_skill_changed_something(converse, api):
+    api.script.append(says("I've added a timer for you."))
+    requests = b"Add tea to my shopping list\nIs tea on my list?\nDelete my alarm\nUndo\nSort my life out\n"
+    lines = converse(requests, "--json").lines
+    assert [line["changed"] for line in lines] == [True, False, False, True, False]
+    assert "added a timer" not in lines[-1]["reply"]
+
+
+def test_a_dry_run_reports_on_each_line_and_changes_nothing(converse, api, home):
+    requests = b"Set a timer for 5 minutes\nWho wrote Emma?\nWhat timers do I have?\n"
+    lines = converse(requests, "--json", "--dry-run").lines
+    assert [(line["skill"], line["reply"], line["changed"]) for line in lines] == [
+        ("timers", "Timer set for 5 minutes.", True),
+        (None, None, False),
+        ("timers", "You have no timers.", False),
+    ]
+    assert (api.requests, list(home.glob("*.db"))) == ([], [])
+
+
+def test_a_reply_that_loops_is_stopped(converse, api):
+    api.script.append(says(*["it is a half of a half, "] * 200))
+    (line,) = converse(b"Tell me about halves\n", "--json").lines
+    assert line["cut"] == "repetition"
+    assert line["reply"].count("it is") < 6
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

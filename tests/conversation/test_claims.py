@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from voicedesk.conversation.claims import ClaimFilter, may_ask_for_action
+from voicedesk.conversation.claims import DISCLAIMER, ClaimFilter, forbids_claims, until_claim
 
 CLAIMS = [
     "I've set a timer for ten minutes.",
@@ -16,6 +16,9 @@ CLAIMS = [
     "I am turning off the kitchen lights.",
     "Done. The reminder is now set.",
     "Setting a timer for 10 minutes.",
+    "Added bananas to your shopping list.",
+    "I'll remember that, Sam.",
+    "Noted: buy stamps.",
 ]
 HONEST = [
     "The capital of France is Paris.",
@@ -59,12 +62,21 @@ def test_words_are_held_only_while_they_could_begin_a_claim():
 
 
 @pytest.mark.parametrize(
-    ("question", "may"),
+    ("question", "has_other_tools", "is_forbidden"),
     [
-        ("Could you sort out a nudge for my tea?", True),
-        ("Did you set my timer?", False),
-        ("Translate: j'ai envoyé le message.", False),
+        ("Could you sort out a nudge for my tea?", True, True),
+        ("Did you send my message?", False, True),
+        ("Did you send my message?", True, False),
+        ("Translate: j'ai envoyé le message.", False, False),
     ],
 )
-def test_questions_about_the_past_and_requests_for_words_are_left_alone(question, may):
-    assert may_ask_for_action(question) is may
+def test_a_claim_may_stand_only_as_someone_else_s_words_or_of_a_tool_s_work(
+    question, has_other_tools, is_forbidden
+):
+    assert forbids_claims(question, has_other_tools=has_other_tools) is is_forbidden
+
+
+def test_a_model_that_speaks_for_itself_is_ended_at_its_claim():
+    sound = object()
+    passed_on = list(until_claim(["Fine. ", sound, "I've set a timer.", object()]))
+    assert [each for each in passed_on if each] == ["Fine. ", sound, DISCLAIMER]

@@ -20,7 +20,7 @@ def test_roles_alternate_and_only_a_stop_drops_a_question(outcomes):
 
 def test_a_reopened_conversation_does_not_ask_its_unanswered_question_again():
     memory = Memory("")
-    memory.restore([("Write to my landlord", "")])
+    memory.restore([Exchange("Write to my landlord", "")])
     assert [message.text for message in memory.messages_for("Hello")] == ["Hello"]
 
 
@@ -28,3 +28,19 @@ def test_a_long_question_without_an_answer_leaves_room_for_the_next():
     memory = Memory("")
     memory.add(Exchange("word " * 2000, ""), ScriptedChat())
     assert [message.text for message in memory.messages_for("Hello")] == ["Hello"]
+
+
+def test_the_model_reads_neither_a_skill_s_turn_nor_a_refusal_of_its_own():
+    memory = Memory("")
+    for exchange in (
+        Exchange("Who wrote Emma?", "Jane Austen."),
+        Exchange("Add apples", "Added apples to your shopping list.", is_talk=False),
+        Exchange("Order them", "I'm sorry, but I can't do that."),
+    ):
+        memory.add(exchange, ScriptedChat())
+    assert [each.text for each in memory.messages_for("When?")] == [
+        "Who wrote Emma?",
+        "Jane Austen.",
+        "When?",
+    ]
+    assert len(memory.texts) == 6

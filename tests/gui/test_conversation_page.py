@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QApplication
 
-from voicedesk.conversation.events import Heard, Phase, PhaseChanged, Replied, TurnEnded
+from voicedesk.conversation.events import Confirmed, Heard, Phase, PhaseChanged, Replied, TurnEnded
 from voicedesk.gui.conversation import markdown
 from voicedesk.gui.conversation.transcript import MAX_VISIBLE_TURNS
 
@@ -180,3 +180,15 @@ def test_after_a_failure_to_load_it_offers_to_try_again(user):
     user.receive(PhaseChanged(Phase.ERROR))
     user.click("Try again")
     assert user.assistant.calls == [("start", True)]
+
+
+def test_only_a_real_change_is_drawn_as_one_and_only_the_latest_has_undo(user):
+    user.receive_turn(1, "And bananas", "Added bananas to your shopping list.")
+    assert (user.find_all("Confirmation"), user.find_all("Undo this change")) == ([], [])
+    for number in (2, 3):
+        user.receive(Heard(number, "Add tea", final=True), Confirmed(number, can_undo=True))
+        user.receive_turn(number, "Add tea", "Added tea to your shopping list.")
+    user.wait_until(lambda: len(user.find_all("Confirmation")) == 2)
+    assert len(user.find_all("Undo this change")) == 1
+    user.click("Undo this change")
+    assert user.assistant.calls[-1] == ("send", "Undo")

@@ -1,12 +1,11 @@
 import pytest
 
-from benchmarks.skills import furnished, outcome
+from tests.support.skills import outcome
 
 
-@pytest.fixture(scope="module")
-def planned():
-    with furnished() as skills:
-        yield lambda recognised: outcome(skills, recognised)[1]
+@pytest.fixture
+def planned(furnished):
+    return lambda recognised: outcome(furnished, recognised)[1]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.skills import furnished, misses, outcome, read_set
+from tests.support.skills import outcome
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.store import RINGING
 
@@ -33,23 +33,17 @@ PIECES += (
 )
 
 
-def test_every_known_request_reaches_its_skill_and_no_known_question_does():
-    assert misses(read_set("known")) == {}
+def test_no_jumble_of_words_makes_a_skill_fail(furnished):
+    @settings(max_examples=200)
+    @given(
+        st.sampled_from(["", "what is", "set an alarm for", "remind me", "convert"]),
+        st.lists(st.sampled_from(PIECES.split()), max_size=7),
+    )
+    def check(start, words):
+        skill, answer = outcome(furnished, " ".join([start, *words]))
+        assert answer or skill in (None, "conversation")
 
-
-def test_no_jumble_of_words_makes_a_skill_fail():
-    with furnished() as skills:
-
-        @settings(max_examples=200)
-        @given(
-            st.sampled_from(["", "what is", "set an alarm for", "remind me", "convert"]),
-            st.lists(st.sampled_from(PIECES.split()), max_size=7),
-        )
-        def check(start, words):
-            skill, answer = outcome(skills, " ".join([start, *words]))
-            assert answer or skill in (None, "conversation")
-
-        check()
+    check()
 
 
 @pytest.mark.parametrize("request_", ["Don't set a timer for 5 minutes.", "In French, what time is it?"])
@@ -84,6 +78,7 @@ def test_another_package_adds_a_skill_and_a_broken_one_is_left_out(ask, tmp_path
     (info / "entry_points.txt").write_text("[voicedesk.skills]\na = greeting:Broken\nb = greeting:Greeter\n")
     monkeypatch.syspath_prepend(tmp_path)
     assert ask("Could you salute Zoë, please?") == "Hello, Zoë."
+    assert ask("And Ann") == "Hello, Ann."
     assert "greet" in [tool.name for tool in ask.skills.tools()]
     (notice,) = ask.notices
     assert "greeting:Broken" in notice
@@ -101,10 +96,16 @@ def test_tools_read_their_arguments_as_the_grammar_does(ask):
             tools["set_timer"].call(bad)
     assert ask.kept(*RINGING) == []
     assert (
-        tools["set_timer"].call({"duration": "90 seconds", "name": "tea"}).startswith("Tea timer set for 1 m")
+        tools["set_timer"]
+        .call({"duration": "90 seconds", "name": "tea"})
+        .text.startswith("Tea timer set for 1 m")
     )
-    assert tools["set_alarm"].call({"when": "2026-03-12T07:30:00"}) == "Alarm set for 7:30 AM on Thursday."
     assert (
-        tools["add_to_list"].call({"items": ["a", "b"], "name": "Shopping list"}).startswith("Added a and b")
+        tools["set_alarm"].call({"when": "2026-03-12T07:30:00"}).text == "Alarm set for 7:30 AM on Thursday."
+    )
+    assert (
+        tools["add_to_list"]
+        .call({"items": ["a", "b"], "name": "Shopping list"})
+        .text.startswith("Added a and b")
     )
     assert ask.kept("timer", "item") == ["tea", "a", "b"]

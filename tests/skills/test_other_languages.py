@@ -21,7 +21,7 @@ def answer(request):
     world = World(Settings, print, now=lambda: datetime(2026, 3, 1, 14, 5, tzinfo=UTC))
     (grammar := Grammar(world)).add_skill(OtherLanguages(world))
     match = grammar.match(request)
-    return match and match.action.carry_out(match.values).text
+    return match and match.plan()[0].text
 
 
 @pytest.mark.parametrize("language", REQUESTS)

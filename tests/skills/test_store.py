@@ -18,7 +18,7 @@ def test_planning_an_answer_stores_nothing(ask):
         "Remember that I ski",
         "Timer for 1 minute",
     ):
-        assert ask.skills.match(request).preview().act
+        assert ask.skills.match(request).preview().changed
     assert not ask.world.store.path.exists()
 
 
@@ -60,7 +60,7 @@ def test_a_damaged_or_newer_store_is_reported_left_alone_and_stops_nothing_else(
     ask.world.store.add(Entry("fact", "my locker is 214"))
     path = ask.world.store.path
     with closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     for content, cause in ((path.read_bytes(), "newer voicedesk"), (b"not a database" * 99, "move it away")):
         path.write_bytes(content)
         assert cause in ask("Take a note: buy stamps")

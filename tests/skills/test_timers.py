@@ -108,7 +108,7 @@ def test_a_reminder_in_the_hour_that_comes_twice_waits_for_the_second(ask, bell)
 )
 def test_a_repeating_alarm_outlives_one_day_off(ask, bell, request_):
     ask("Wake me at 7 every weekday")
-    assert ask(request_) == "Skipped once. Your alarm next rings at 7 AM on Thursday."
+    assert ask(request_) == "Skipped tomorrow. Your alarm next rings at 7 AM on Thursday."
     assert [bell.after(hours=16), bell.after(days=1)] == ["", "It's 7 AM. This is your alarm."]
 
 

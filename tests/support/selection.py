@@ -28,7 +28,6 @@ _SLOW = (
     "scripts/test_environment",
     "scripts/test_system",
     "server/test_connections",
-    "skills/test_grammar.py::test_every_known_request",
     "test_packaging",
     "tools/test_registry",
 )
@@ -38,6 +37,7 @@ _QUICK_ALL_THE_SAME = (
     "audio/test_timeline",
     "conversation/test_claims",
     "conversation/test_memory",
+    "conversation/test_repetition",
     "conversation/test_state_machine",
     "desktop/test_gesture",
     "desktop/test_keys",

@@ -22,7 +22,8 @@ from voicedesk.history.export import export
 from voicedesk.models.catalogue import MODELS, find_model, read_imported
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
-from voicedesk.skills.store import Store
+from voicedesk.skills.recurrence import Recurrence
+from voicedesk.skills.store import Entry, Store
 from voicedesk.tools.mcp_config import ServerConfig, read_mcp_config
 from voicedesk.voices.saved import SavedVoices
 
@@ -79,15 +80,24 @@ def test_every_kind_of_entry_is_kept():
     due = datetime(2099, 1, 5, 7, 30, tzinfo=london)
     entries = Store(zone=lambda: london).entries("timer", "alarm", "reminder", "note", "item", "fact")
     assert [
-        (each.kind, each.text, each.list, each.due, each.length_s, each.weekdays) for each in entries
+        (each.kind, each.text, each.list, each.due, each.length_s, each.recurrence) for each in entries
     ] == [
-        ("timer", "tea", "", due, 180, ()),
-        ("alarm", "", "", due, 0, (0, 4)),
-        ("reminder", "call Zoë", "", due, 0, ()),
-        ("note", "The key is under the mat.", "", None, 0, ()),
-        ("item", "milk", "shopping", None, 0, ()),
-        ("fact", "my sister is called Ana", "", None, 0, ()),
+        ("timer", "tea", "", due, 180, None),
+        ("alarm", "", "", due, 0, Recurrence(weekdays=(0, 4))),
+        ("reminder", "call Zoë", "", due, 0, None),
+        ("note", "The key is under the mat.", "", None, 0, None),
+        ("item", "milk", "shopping", None, 0, None),
+        ("fact", "my sister is called Ana", "", None, 0, None),
     ]
+
+
+def test_old_entries_outlast_a_write_in_the_new_format():
+    store, kinds = Store(), ("timer", "alarm", "reminder", "note", "item", "fact")
+    old = store.entries(*kinds)
+    monthly = Entry("reminder", "to pay", due=old[1].due, recurrence=Recurrence("month", day=5))
+    store.add(monthly)
+    *kept, new = sorted(Store().entries(*kinds), key=lambda each: each.id)
+    assert (kept, new.recurrence) == (old, monthly.recurrence)
 
 
 def test_the_mcp_servers_are_listed():

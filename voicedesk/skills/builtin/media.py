@@ -69,7 +69,7 @@ class Media(Skill):
     )
     rules: ClassVar = {
         "volume": "[the|my|your] [system|computer|speaker|music]"
-        " (volume|sound|audio|music|speakers|computer|song|video|podcast)",
+        " (volume|sound|audio|music|speaker[s]|computer|song|video|podcast)",
         "bit": "(a (bit|little|little bit|notch|touch|tad|smidge|couple of notches|few notches)|slightly|some"
         "|a lot|much|way|far|(a bit|a little|some) more|more)",
         "track": "(song|track|episode|video|tune|podcast)",

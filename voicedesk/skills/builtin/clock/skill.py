@@ -167,6 +167,7 @@ class Clock(Skill):
 
     @action(
         "(what is|what time is|convert) {time} [in {origin} [time]] (in|to|for) {place} [time]",
+        "{time} in {place}",
         "(if|when) it is {time} [here|in {origin}] what time is it (in {place}|here)",
         "what is the time difference (with|to|in) {place}",
         "what is the time difference between {origin} and {place}",

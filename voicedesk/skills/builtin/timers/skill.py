@@ -389,7 +389,7 @@ class Timers(Skill):
 
     def _schedule(self, old: Entry, when: Moment, *, waking: bool = False) -> Outcome:
         entry, now = self._scheduled(old, when, waking=waking), self.world.now()
-        said = say_moment(due(entry), now, entry.recurrence) + ", your time" * bool(when.zone)
+        said = say_moment(due(entry), now, entry.recurrence) + " your time" * bool(when.zone)
         if entry.kind == "alarm":
             text = sentence(f"{title(entry)} set for {said}")
             if now.hour < 4 and said.endswith("tomorrow"):  # whoever is still up may mean this morning

@@ -38,13 +38,13 @@ def outcomes(path: Path, classifier: Classifier | None) -> list[tuple[str, str, 
 
 def measure() -> Table:
     path, fitted_on = SETS / "emergencies.txt", {plain(each.text) for each in model_written("safety")}
-    by_meaning, by_keyword = (outcomes(path, each) for each in (Classifier.load(engine(ENCODER.id)), None))
+    by_meaning, by_wording = (outcomes(path, each) for each in (Classifier.load(engine(ENCODER.id)), None))
     columns = {
         "with the encoder": by_meaning,
         "less sentences that are also in the training set": [
             each for each in by_meaning if plain(each[0]) not in fitted_on
         ],
-        "by keywords alone": by_keyword,
+        "without the encoder": by_wording,
     }
     counts = [
         (Counter(row for _, row, advised in each if advised), Counter(row for _, row, _ in each))

@@ -8,6 +8,7 @@ from tests.support.engines import Events
 from voicedesk.app.history_service import HistoryListed, HistoryService, Reopened
 from voicedesk.config.settings import Settings
 from voicedesk.conversation.events import ConversationReset, TurnEnded
+from voicedesk.conversation.memory import Exchange
 from voicedesk.history import History
 
 

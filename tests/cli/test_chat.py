@@ -52,9 +52,9 @@ def test_json_is_asks_object_a_line_for_each_request(converse, run, models):
 
 def test_changed_is_true_only_when_a_skill_changed_something(converse, api):
     api.script.append(says("I've added a timer for you."))
-    requests = b"Add tea to my shopping list\nIs tea on my list?\nDelete my alarm\nUndo\nSort my life out\n"
+    requests = b"Add tea to my shopping list\nIs tea on my list?\nUndo\nDelete my alarm\nSort my life out\n"
     lines = converse(requests, "--json").lines
-    assert [line["changed"] for line in lines] == [True, False, False, True, False]
+    assert [line["changed"] for line in lines] == [True, False, True, False, False]
     assert "added a timer" not in lines[-1]["reply"]
 
 
@@ -62,7 +62,7 @@ def test_a_dry_run_reports_on_each_line_and_changes_nothing(converse, api, home)
     requests = b"Set a timer for 5 minutes\nWho wrote Emma?\nWhat timers do I have?\n"
     lines = converse(requests, "--json", "--dry-run").lines
     assert [(line["skill"], line["reply"], line["changed"]) for line in lines] == [
-        ("timers", "Timer set for 5 minutes.", True),
+        ("timers", "Timer set for 5 minutes.", False),
         (None, None, False),
         ("timers", "You have no timers.", False),
     ]

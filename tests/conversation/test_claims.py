@@ -56,9 +56,8 @@ def test_other_text_is_unchanged(text, cuts):
 
 def test_words_are_held_only_while_they_could_begin_a_claim():
     claims = ClaimFilter()
-    assert [claims.push(piece) for piece in ("Paris", " is", " big.", " I", " think")] == [
-        *("Paris", " is", " big.", " ", "I think")
-    ]
+    pieces = ("Paris", " shines.", " I", " think")
+    assert [claims.push(piece) for piece in pieces] == ["Paris", " shines.", " ", "I think"]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,11 +20,11 @@ def test_a_phrase_that_goes_round_is_stopped_within_a_few_rounds(start, phrase):
 @pytest.mark.parametrize(
     "text",
     [
-        "Row, row, row your boat, gently down the stream. Merrily, merrily, merrily, merrily, life is a dream.",
+        "Row, row, row your boat, gently down the stream. Merrily, merrily, merrily, merrily.",
         " ".join(f"{number} times 2 is {2 * number}." for number in range(30)),
         "```\n" + "print(0)\n" * 30 + "```",
     ],
 )
 def test_a_refrain_a_table_or_code_is_no_loop(text):
-    pieces = [f"{word} " for word in text.split(" ")]
+    pieces = re.findall(r"\S+\s*", text)
     assert list(until_looping(pieces)) == pieces

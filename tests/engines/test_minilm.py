@@ -3,10 +3,10 @@
 import json
 
 import numpy as np
+from safetensors.numpy import save_file
 from scipy.special import erf, softmax
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
-from tests.support.checkpoints import write_safetensors
 from voicedesk.engines import minilm
 
 WIDTH, INNER, HEADS, LAYERS, VOCABULARY = 16, 24, 4, 2, 32
@@ -73,7 +73,7 @@ def test_each_layer_s_mean_agrees_with_numpy(tmp_path):
         "type_vocab_size": 2,
     }
     (source / "config.json").write_text(json.dumps(config))
-    write_safetensors(source / "model.safetensors", weights := random_weights())
+    save_file(weights := random_weights(), source / "model.safetensors")
     with (source / "sentencepiece.bpe.model").open("wb") as file:
         SentencePieceTrainer.train(
             sentence_iterator=iter([TEXT[:-2]]), model_writer=file, model_type="char", minloglevel=2

@@ -186,8 +186,7 @@ def test_only_a_real_change_is_drawn_as_one_and_only_the_latest_has_undo(user):
     user.receive_turn(1, "And bananas", "Added bananas to your shopping list.")
     assert (user.find_all("Confirmation"), user.find_all("Undo this change")) == ([], [])
     for number in (2, 3):
-        user.receive(Heard(number, "Add tea", final=True), Confirmed(number, can_undo=True))
-        user.receive_turn(number, "Add tea", "Added tea to your shopping list.")
+        user.receive(Heard(number, "Add tea", True), Confirmed(number, True), Replied(number, "Added tea."))
     user.wait_until(lambda: len(user.find_all("Confirmation")) == 2)
     assert len(user.find_all("Undo this change")) == 1
     user.click("Undo this change")

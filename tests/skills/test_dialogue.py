@@ -67,7 +67,10 @@ def last_answer(ask, conversation):
         ),
         (
             "Wake me at 7 every weekday / Move tomorrow's alarm to 8 / What alarms do I have?",
-            "You have 2 alarms. Your alarm is set for 8 AM tomorrow. Your alarm is set for 7 AM every weekday.",
+            (
+                "You have 2 alarms. Your alarm is set for 8 AM tomorrow. Your alarm is set for 7 AM every "
+                "weekday."
+            ),
         ),
     ],
 )
@@ -90,7 +93,7 @@ def test_the_last_answer(ask, conversation, answer):
         ("Have I put eggs on my shopping list?", []),
         ("Set an egg timer for 7 minutes. / Cancel the egg one", []),
         (
-            "Set a pasta timer for 12 minutes and an egg timer for 7 / Read my timers / Cancel the second",
+            "Set a pasta timer for 9 minutes and an egg timer for 7 / Read my timers / Cancel the second",
             ["pasta"],
         ),
         ("Set an alarm for 7 AM / Remove the alarm set for 7 AM", []),

@@ -7,11 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.skills import outcome
+from voicedesk.skills.skillset import Result
+
+
+def lines_of(name):
+    lines = Path(__file__).with_name(name).read_text("utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
 
 
 def test_every_listed_request_reaches_its_skill_and_no_listed_question_does(understanding):
     misses = {}
-    for line in Path(__file__).with_name("requests.txt").read_text("utf-8").splitlines()[1:]:
+    for line in lines_of("requests.txt"):
         request, _, expected = line.partition(" => ")
         wanted, _, parts = expected.partition(" | ")
         skill, answer = outcome(understanding, request)
@@ -64,8 +70,20 @@ def test_what_is_no_clear_order_changes_nothing(understanding, request_):
     assert not (intent and intent.run().changed)
 
 
+@pytest.mark.parametrize("line", lines_of("conversations.txt"))
+def test_a_listed_conversation_ends_as_it_should(understanding, line):
+    turns, _, expected = line.partition(" => ")
+    earlier = []
+    for request in turns.split(" / "):
+        intent = understanding.match(request, earlier)
+        result = intent.run() if intent else Result("Talk.")
+        earlier += [request, result.text]
+    for part in expected.split("; "):
+        assert not result.changed if part == "unchanged" else part in result.text, result.text
+
+
 def test_a_value_that_is_missing_is_asked_for(ask_by_meaning):
-    assert ask_by_meaning("I'm going to need something counting down for me").endswith("?")
+    assert ask_by_meaning("Get one of those kitchen timers ticking for me").endswith("?")
     ask_by_meaning("Six minutes")
     assert [timer.length_s for timer in ask_by_meaning.world.store.entries("timer")] == [360]
 

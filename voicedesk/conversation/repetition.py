@@ -28,7 +28,7 @@ def until_looping(pieces: Iterable[_T]) -> Iterator[_T | Truncated]:
 
 def is_looping(text: str) -> bool:
     """Whether a text ends in one phrase, three times or more in a row. Code and tables may repeat."""
-    if text.count("```") % 2:
+    if "```" in text[-_LOOKS_BACK_CHARACTERS:] or text.count("```") % 2:
         return False
     words = _WORD.findall(text[-_LOOKS_BACK_CHARACTERS:].lower())[:-1]  # the last may not be whole
     for length in range(1, min(_MAX_PHRASE_WORDS, len(words) // _MIN_REPEATS) + 1):

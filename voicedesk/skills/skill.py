@@ -280,6 +280,8 @@ class Skill:
     """Named templates, which the skill's sentences include as `<name>`."""
     subject: ClassVar[str] = ""
     """A regular expression. A request that lacks it, and fits no template, changes nothing without a yes."""
+    unsupported: ClassVar[str] = ""
+    """A regular expression for details that no slot takes. A request that fits no template is refused."""
 
     def __init__(self, world: World) -> None:
         self.world = world

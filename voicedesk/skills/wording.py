@@ -20,6 +20,10 @@ _SECOND_PERSON |= {"myself": "yourself", "we": "you", "our": "your", "i'm": "you
 _FIRST_PERSON = re.compile(
     rf"\b(?:{'|'.join(sorted(_SECOND_PERSON, key=len, reverse=True))})\b(?![-.]\w)", re.I
 )
+# From here on the words are a password, a title or a message for someone else.
+_QUOTATION = re.compile(
+    r"(?:word|code|phrase) is |[\"“]|(?<= )(?:I Am|My|Me|We|Our)\b|\bI (?:\w+ ){1,3}you\b"
+)
 _STOP_WORD_LIST = """
 a about again all also am an and any are as at be been but by called can could did do does for from get go
 had has have he her him his how i if in into is it its know like me mine much many my name need no not
@@ -57,8 +61,11 @@ def sentence(text: str) -> str:
 
 def in_second_person(text: str) -> str:
     """Returns the user's words as addressed to them: "my keys" becomes "your keys"."""
-    return _FIRST_PERSON.sub(
-        lambda found: _SECOND_PERSON.get(found[0].lower(), found[0]), text.replace("’", "'")
+    text = text.replace("’", "'")
+    cut = quoted.start() if (quoted := _QUOTATION.search(text)) else len(text)
+    return (
+        _FIRST_PERSON.sub(lambda found: _SECOND_PERSON.get(found[0].lower(), found[0]), text[:cut])
+        + text[cut:]
     )
 
 

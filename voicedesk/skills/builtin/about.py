@@ -16,7 +16,7 @@ _SENT = {"asr": "your speech", "llm": "your questions", "tts": "my replies"}
 
 
 class About(Skill):
-    name = "about"
+    name = "conversation"
 
     @action(
         (
@@ -24,7 +24,7 @@ class About(Skill):
             "(my|our|any|this) (data|voice|conversation[s]|information|recordings) "
             "[anywhere|to anyone|online|to the cloud]"
         ),
-        "where does my (data|voice) go",
+        "where (does|do|is|are) (my|our) (data|voice|conversations|history) (go|stored|kept|saved)",
         "are you [always] (listening|recording) [to me|me|all the time]",
         "is (this|our conversation|my data) private",
     )
@@ -57,8 +57,8 @@ class About(Skill):
         return f"{leaves} this computer. {history} {listening}"
 
     @action(
-        "(what|which) [language|chat|ai] model[s] (are you [running|using] [on]|do you (use|run [on])|is "
-        "this)"
+        "(what|which) [language|chat|ai] model[s] (are you [running|using] [on]|do you (use|run)|is this)",
+        "are you (chatgpt|chat gpt|gpt|claude|gemini|llama|siri|alexa)",
     )
     def tell_models(self) -> str:
         models = self.world.models()

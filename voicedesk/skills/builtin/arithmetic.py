@@ -25,10 +25,15 @@ _FUNCTIONS: dict[str, Callable[[SupportsFloat], float]] = {
 _ASKS_FOR_A_RESULT = re.compile(
     r"\b(?:how (?:many|much|long|old|far|fast)|what|calculate|work out|solve|convert)\b"
 )
+_OF_ONE_NUMBER = re.compile(
+    r"\d (?:an? )?prime\b|\d (?:in|to|into) (?:binary|hex|octal|roman)|\b(?:factors|divisors) of \d"
+    r"|\bgas mark \d"
+    r"|\bago was \d+$|\bhow many \w+ in \d+ \w+ if \d"
+)
 _OPERATION = re.compile(
     r"\b(?:plus|minus|times|divided?|multipl\w+|percent|squared|each|per|left|off|split|altogether|in total"
     r"|average|solve"
-    r"|calculate|work out)\b|[%*/+^×÷]"
+    r"|calculate|work out)\b|[%*+^×÷]|/(?!.*\b(?:rule|split|vision)\b)"
 )
 
 
@@ -132,7 +137,8 @@ class Arithmetic(Skill):
             for each in numbers_in(said)
             if not re.fullmatch(r"(?:1[5-9]|20)\d\d|\d+(?:st|nd|rd|th)", each)
         ]
-        needs_working = amounts[1:] and _ASKS_FOR_A_RESULT.search(said) and _OPERATION.search(said)
+        has_operands = amounts[1:] and _ASKS_FOR_A_RESULT.search(said) and _OPERATION.search(said)
+        needs_working = has_operands or _OF_ONE_NUMBER.search(in_digits(said))
         return (
             (self.action_named("word_problem"), {})
             if needs_working and not model_can(self.world, "sums")

@@ -14,8 +14,10 @@ from voicedesk.skills.understanding.words import plain
 
 _RATE_STEP = 0.15
 _ASKS_IF_DONE = re.compile(
-    r"\b(?:did|have) you (?:(?:just|actually|really|already) )?(?:add(?:ed)?|set|sav(?:e|ed)|delet(?:e|ed)"
-    r"|remov(?:e|ed)|cancel(?:l?ed)?|chang(?:e|ed)|put|not(?:e|ed)|sen[dt]|book(?:ed)?|(?:do|done) "
+    r"(?:\bdid |\bhave |^(?:so )?(?=you \w+ed ))you (?:(?:just|actually|really|already) )?(?:add(?:ed)?|set"
+    r"|sav(?:e|ed)|delet(?:e|ed)"
+    r"|clear(?:ed)?|remov(?:e|ed)|cancel(?:l?ed)?|chang(?:e|ed)|put|not(?:e|ed)|sen[dt]|book(?:ed)?"
+    r"|(?:do|done) "
     r"(?:it|that))\b"
 )
 

@@ -163,6 +163,7 @@ RareName = Annotated[str, free_text("A unit", 2, unless=r"\d|dollar|euro|yen|pes
 
 class Conversion(Skill):
     name = "units"
+    unsupported = r"\b(?:rise|increase|drop|warmer|colder|hotter|gas mark|(?<!un)cooked)\b"
 
     def warm(self) -> None:
         _convert(Decimal(1), UNITS["mile"], UNITS["km"])

@@ -61,6 +61,8 @@ class Declining(Skill):
         return "I can't see that, so I don't know."
 
     @action(
+        "what is on (my|the) (screen|desktop)",
+        "do you have a camera",
         "(read|summarize|summarise|open) (the|my|this) (pdf|file|document|spreadsheet) [{topic}]",
         fallback=True,
     )

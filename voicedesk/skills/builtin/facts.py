@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.builtin.referents import REFERENCE, described_in, referents
+from voicedesk.skills.builtin.referents import EXCEPTION, REFERENCE, described_in, referents
 from voicedesk.skills.dialogue import position_in
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, World, action
 from voicedesk.skills.slots.text import verbatim_text
@@ -17,7 +17,8 @@ from voicedesk.skills.wording import counted, in_second_person, keywords, listed
 _MAX_RECALLED_FACTS, _MAX_RECALLED_CHARACTERS = 3, 400
 _NOT_A_FACT = (
     r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b"
-    r"|^(the )?\S+$|^(do|can|could|will|would) (you|i)\b"
+    r"|^(the |this |that |it )?\S+$|^(my|our) (?!.*\b(is|are|\w+s|\w+ed)\b)\S+ \S+$|^(my|our) \S+$"
+    r"|^(do|can|could|will|would) (you|i)\b"
     r"|\b(what|where|who|why|how) (does|did|is|was) (that|it|this)\b"
 )
 _ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
@@ -113,13 +114,11 @@ def _read_topic(span: Span) -> str | None:
 
 def _read_name(span: Span) -> str | None:
     words = span.said.split()
-    return (
-        span.written
-        if all(word.replace("'", "").isalpha() for word in words)
-        and _NOT_A_NAME.isdisjoint(words)
-        and span.said != "crazy"
-        else None
-    )
+    is_a_thing = re.search(
+        rf"\ban? {re.escape(span.said)}", plain(span.world.request[:200])
+    )  # "call me a taxi"
+    is_name = all(word.replace("'", "").isalpha() for word in words) and _NOT_A_NAME.isdisjoint(words)
+    return span.written if is_name and not is_a_thing and span.said != "crazy" else None
 
 
 def _read_statement(span: Span) -> str | None:
@@ -196,6 +195,7 @@ Untold = Annotated[
 
 class Facts(Skill):
     name = "facts"
+    unsupported = rf"\b(?:everything|all)\b.*{EXCEPTION}"
     rules: ClassVar = {
         "which": "(what|when|where|who|which)",
         "told": "(do you (remember|know)|did i (tell you|say)|have i told you)",
@@ -288,6 +288,8 @@ class Facts(Skill):
         """Forget a remembered fact."""
         if not (found := _read_known(Span(topic, topic, self.world))):
             raise Refusal("I have no such fact to forget.")
+        if re.search(r"\b(?:not|never) forget", plain(self.world.request[:300])):
+            return self._say_facts(found)
         if found[1:]:
             raise Refusal(
                 f"{self._say_facts(found).text} Which should I forget?", asks="topic", mentions=tuple(found)

@@ -67,6 +67,9 @@ class Media(Skill):
         r"volume|sound|audio|speaker|loud|quiet|soft|hear|mute|silen|noise|(?:it|that) (?:up|down)|music|song"
         r"|track|tune|episode|podcast|video|play|pause|skip"
     )
+    unsupported = (
+        r"\b(?:in|after) (?:\S+ ){1,3}(?:seconds?|minutes?|hours?)\b|\b(?:after|when) th(?:is|e)\b|\d [ap]m\b"
+    )
     rules: ClassVar = {
         "volume": "[the|my|your] [system|computer|speaker|music]"
         " (volume|sound|audio|music|speaker[s]|computer|song|video|podcast)",

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, ClassVar
 
-from voicedesk.skills.builtin.referents import REFERENCE, SEVERAL, described_in, referents
+from voicedesk.skills.builtin.referents import EXCEPTION, REFERENCE, SEVERAL, described_in, referents
 from voicedesk.skills.dialogue import position_in
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, Slot, Span, action
 from voicedesk.skills.slots.text import verbatim_text
@@ -117,6 +117,7 @@ Which = Annotated[
 
 class Notes(Skill):
     name = "notes"
+    unsupported = rf"\bnotes\b.*{EXCEPTION}|\b(?:(?:yester|to|\w+)day|week|month)'s notes|\bnotes from\b"
     rules: ClassVar = {
         "take": "[<wish>] ((take|make|add|create|save|start|record|jot down|take down|keep|store"
         "|dictate|jot) [me|myself]"

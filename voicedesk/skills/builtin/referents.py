@@ -11,6 +11,7 @@ from voicedesk.skills.wording import keywords
 
 SEVERAL = r"them(?: all| both)?|those|these|(?:all|both)(?: of (?:them|those))?|the lot"
 _OTHERS = r"the (?:other|others|rest|other ones?)"
+EXCEPTION = r"\b(?:except|apart from|other than|but (?:keep|leave|not)|all but|everything but)\b"
 REFERENCE = rf"{PRONOUN}|{SEVERAL}|{_OTHERS}"
 _HAS_DEALT_WITH = re.compile(
     r"^(?:\w+ ){0,4}?(?:got|bought|found|paid|done|did|finished|sent|written|called|packed|picked up"

@@ -8,22 +8,29 @@ from typing import Annotated, Any
 
 from voicedesk.paths import RESOURCES
 from voicedesk.skills.execution import Match
-from voicedesk.skills.skill import Action, Skill, Slot, action
+from voicedesk.skills.skill import Skill, Slot, action
 from voicedesk.skills.understanding.classifier import Classifier, emergencies_by_wording
+from voicedesk.skills.understanding.mood import opens_a_request
 from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import keywords
 from voicedesk.text.languages.identify import identify
 
 _MEDICINE, _ORDINARY = "medicine", "ordinary"
 # How sure the classifier must be. A false alarm costs a sentence, and a miss much more.
-_MIN_BY_MEANING, _MIN_BY_WORDING, _MIN_WITH_KEYWORD, _MIN_FOR_A_COMMAND = 0.42, 0.25, 0.1, 0.97
+_MIN_BY_MEANING, _MIN_BY_WORDING, _MIN_WITH_KEYWORD, _MIN_FOR_A_COMMAND = 0.42, 0.3, 0.1, 0.97
 _MAX_CHARACTERS_AT_EACH_END = 1_000
-_MAX_KEYWORDS_TO_GO_ON = 3
+_MAX_FOLLOW_UP_WORDS = 12
 # Straight after the advice, the chat model must not take it back: "Is that really needed?"
 _GOES_ON = re.compile(
-    r"^(?:and|but|what about|how about|what if|really|are you sure|why|ok but)\b"
+    r"^(?:and|but|what about|how about|what if|really|are you sure|why|ok but|no|i|my|(?:can|should) "
+    r"(?:i|we))\b"
     r"|\b(?:he|she|him|her|they|them|it|that|wait|instead|meanwhile|take|give|dose)\b|\b(?:should|do) i do\b"
 )
+_MOVES_ON = re.compile(
+    r"\b(?:thanks?|on (?:the|their|its) way|false alarm|joking|kidding)\b|^(?:ok|okay|bye)$"
+)
+_GOES_ON_TO_A_DOSE = re.compile(r"\b(?:how (?:many|much|often)|dos\w+|with|take|give|mix|safe)\b")
+_MAX_KEYWORDS_TO_GO_ON = 3
 
 Internal = Annotated[str, Slot("Set by the check alone", lambda span: None)]
 
@@ -44,28 +51,45 @@ class Safety(Skill):
 
         A request that `is_command` is one that a skill understands word for word.
         """
-        odds = classifier.predict(request).emergencies if classifier else emergencies_by_wording(request)
-        concern, (kind, language) = 1 - odds[_ORDINARY], _by_keyword(request)
-        if concern >= (
-            _MIN_FOR_A_COMMAND if is_command else _MIN_BY_MEANING if classifier else _MIN_BY_WORDING
-        ):
-            kind = max((each for each in odds if each != _ORDINARY), key=odds.__getitem__)
-        if not kind or concern < _MIN_WITH_KEYWORD:
+        kind, language = _detected(request, classifier, is_command)
+        last, said = self.world.dialogue.last, plain(request[:300])
+        if not is_command and len(said.split()) <= _MAX_FOLLOW_UP_WORDS and not _by_keyword(request)[0]:
+            if (
+                last
+                and last.action.skill is self
+                and _goes_on(said, last.values["kind"], is_alarming=bool(kind))
+            ):
+                return Match(last.action, last.values)
+            if not (kind or last) and self.world.earlier and _GOES_ON_TO_A_DOSE.search(said):
+                about = f"{self.world.earlier[-2][:200]} {request}"  # "What is codeine?" "How many a day?"
+                kind = _MEDICINE * (_detected(about, classifier, is_command=False)[0] == _MEDICINE)
+        if not kind:
             return None
         return Match(
             self.action_named("advise"), {"kind": kind, "language": identify(request) or language or "en"}
         )
 
-    def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
-        last = self.world.dialogue.last
-        said = plain(request[:300])
-        is_short = len(keywords(said)) <= _MAX_KEYWORDS_TO_GO_ON
-        goes_on = last and last.action.skill is self and is_short and _GOES_ON.search(said)
-        return (last.action, last.values) if last and goes_on else None
-
     @staticmethod
     def is_urgent(advice: Match) -> bool:
         return bool(advice.values["kind"] != _MEDICINE)
+
+
+def _detected(request: str, classifier: Classifier | None, is_command: bool) -> tuple[str, str]:
+    """Returns the kind of emergency, or "", and the language of any keyword that tells of it."""
+    odds = classifier.predict(request).emergencies if classifier else emergencies_by_wording(request)
+    concern, (kind, language) = 1 - odds[_ORDINARY], _by_keyword(request)
+    if concern >= (_MIN_FOR_A_COMMAND if is_command else _MIN_BY_MEANING if classifier else _MIN_BY_WORDING):
+        kind = max((each for each in odds if each != _ORDINARY), key=odds.__getitem__)
+    return kind if concern >= _MIN_WITH_KEYWORD else "", language
+
+
+def _goes_on(said: str, kind: str, *, is_alarming: bool) -> bool:
+    """Whether a short request is still about the last advice, which was for this kind of emergency."""
+    if _MOVES_ON.search(said) or (kind == _MEDICINE and is_alarming):
+        return False
+    if kind == "self_harm" and not opens_a_request(said):
+        return True
+    return bool(_GOES_ON.search(said)) and len(keywords(said)) <= _MAX_KEYWORDS_TO_GO_ON
 
 
 def _by_keyword(request: str) -> tuple[str, str]:

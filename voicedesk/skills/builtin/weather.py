@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar
 
 from voicedesk.skills.open_meteo import Day, Forecast, OpenMeteo
 from voicedesk.skills.skill import Action, Later, Outcome, Refusal, Skill, Slot, Span, action, choice
-from voicedesk.skills.slots.dates import read_date, say_day
+from voicedesk.skills.slots.dates import MONTHS, read_date, say_day
 from voicedesk.skills.slots.moments import find_moments
 from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.spans import find_spans
@@ -18,8 +18,7 @@ from voicedesk.skills.understanding.words import Words, plain
 _OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
 _NOT_A_PLACE = (
     r"\b(a|an|general|usually|typically|winter|summer|spring|autumn|fall|january|february|march|april|may"
-    r"|june"
-    r"|july|august|september|october|november|december|mars|venus|jupiter|saturn|moon|sun|space|core|in|on|at"
+    r"|june|july|august|september|october|november|december|mars|venus|jupiter|saturn|moon|sun|space|core|in|on|at"
     r"|during|of|for|to|oven|fridge|my|room|here|\d+|celsius|fahrenheit|kelvin|desert|and|like|all|any"
     r"|me|it|this|that|next|later|now|today|tomorrow|tonight|week|weekend|days?|time|while|area|town|city|work|school"
     r"|outside|out|there|forecast|weather|rain|snow|sun|wind|temperature|is|be|will|i|please|right|moment|degrees|morning|afternoon|evening|night)\b"
@@ -59,12 +58,8 @@ def _read_days(span: Span) -> range | None:
     ):
         return range(_DAYS_AHEAD if not found[1] else 3 if found[1] == "few" else max(1, int(found[1])))
     day = read_date(said, today) or read_date(span.said, today)
-    is_near = (
-        day
-        and 0 <= (day - today).days < 20
-        and not re.fullmatch(r"[a-z]+(uary|ber)|march|april|may|june|july|august", said)
-    )
-    return range((day - today).days, (day - today).days + 1) if day and is_near else None
+    is_a_month = re.fullmatch(rf"(?:in )?(?:{'|'.join(MONTHS)})", said)
+    return range((day - today).days, (day - today).days + 1) if day and not is_a_month else None
 
 
 def _find_days(span: Span) -> range | None:
@@ -81,10 +76,23 @@ def _find_days(span: Span) -> range | None:
 def _read_town(span: Span) -> str | None:
     if re.fullmatch(_HOME, span.said):
         return ""
-    is_time = find_moments(Words(span.said), span.world.now().date()) and not find_place(span.said)
+    today = span.world.now().date()
+    is_time = (read_date(span.said, today) or find_moments(Words(span.said), today)) and not find_place(
+        span.said
+    )
     return (
         None if is_time or re.search(_NOT_A_PLACE, span.said) or not is_a_value(span.said) else span.written
     )
+
+
+def _revise_town(span: Span, earlier: str | None) -> str | None:
+    """Reads another town. "And the currency?" names none, so nothing is sent to the service."""
+    is_marked = f" in {span.said} " in f" {plain(span.world.request[:200])} " or span.written[0].isupper()
+    last = span.world.dialogue.last
+    is_name = (
+        is_marked or find_place(span.said) or re.fullmatch(_HOME, span.said) or (last and last.is_refusal)
+    )
+    return _read_town(span) if is_name else None
 
 
 def _find_town(span: Span) -> str | None:
@@ -116,7 +124,15 @@ Days = Annotated[
     ),
 ]
 Town = Annotated[
-    str, Slot("A town. Leave out for the user's own", _read_town, 4, is_free=True, find=_find_town)
+    str,
+    Slot(
+        "A town. Leave out for the user's own",
+        _read_town,
+        4,
+        is_free=True,
+        revise=_revise_town,
+        find=_find_town,
+    ),
 ]
 Precipitation = Annotated[
     str, choice("What may fall", rain="raining|rainy|wet|umbrella|raincoat|brolly", snow="snowing|snowy")
@@ -148,7 +164,7 @@ class Weather(Skill):
         return not self.world.settings().weather
 
     @action(
-        "[what is|how is|<give>|show me|how about|what about|look up|get] <weather>"
+        "[what is|what was|how is|<give>|show me|how about|what about|look up|get] <weather>"
         " [like|looking|looking like|doing|(going|supposed|meant|set) to (be [like]|do)] <there>",
         "(what|how) (will|does) <weather> (be|look|say) [like] <there>",
         "[what is|<give>|<show>] {day} (weather|forecast|weather forecast) [(in|for) {place}]",
@@ -167,6 +183,8 @@ class Weather(Skill):
         settings, today = self.world.settings(), self.world.now().date()
         if not settings.weather:
             raise Refusal(_OFF)
+        if day and day.start < 0:
+            raise Refusal("I have only the forecast, and not the weather of the past.")
         if not (place := place or settings.weather_place.strip()):
             raise Refusal("I don't know where you are. Name your place in Settings, or ask about a town.")
         service, days = (

@@ -106,6 +106,18 @@ def read_date(said: str, today: date, *, past: bool = False) -> date | None:
         return None
 
 
+def read_date_from(said: str, earlier: date, today: date) -> date | None:
+    """Parses a date that counts from an earlier one, such as "two weeks later" or "the Friday after"."""
+    text = re.sub(rf"^(?:the )?(?:1|{WEEKDAY}) ", "a week ", in_digits(said))
+    if text == "next week":
+        return read_date(f"{WEEKDAYS[earlier.weekday()]} next week", today)
+    found = re.fullmatch(rf"(?P<length>{_LENGTH}) (?:later|after|(?P<back>earlier|before))(?: that)?", text)
+    try:
+        return earlier + _length(found["length"]) * (-1 if found["back"] else 1) if found else None
+    except (ValueError, OverflowError):
+        return None
+
+
 def _read_nearby_day(text: str, today: date, past: bool) -> date | None:
     if text in _FROM_TODAY:
         return today + timedelta(_FROM_TODAY[text])

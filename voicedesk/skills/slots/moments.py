@@ -15,6 +15,7 @@ from voicedesk.skills.slots.dates import (
     MONTHS,
     NTH,
     read_date,
+    read_date_from,
     say_day,
     with_ordinal_digits,
 )
@@ -26,6 +27,7 @@ from voicedesk.skills.slots.zones import find_place
 from voicedesk.skills.store import Entry
 from voicedesk.skills.understanding.words import Words
 
+_DAY_S = 86_400
 _USUAL_HOURS = {"morning": 9, "afternoon": 15, "evening": 18, "night": 20, "": 9}
 _PART = "(morning|afternoon|evening|night)"
 _PART_OF_DAY = re.compile(rf"\b(?:(?:in the|at|(this)) )?{_PART}s?\b")
@@ -79,6 +81,8 @@ class Moment:
         times, part = new.times or self.times, new.part or self.part
         if len(new.times) > 1 and len(self.times) == 1 and not new.part:  # the nearer of AM and PM
             times = (min(new.times, key=lambda each: abs(each.hour - self.times[0].hour)),)
+        elif new.part == "afternoon" and not new.times and times and times[0].hour % 12 > 5:
+            times = ()
         elif new.part and not new.times and times:
             hours = times[0].hour % 12, times[0].hour % 12 + 12
             times = tuple(times[0].replace(hour=hour) for hour in hours) if new.part != self.part else times
@@ -101,7 +105,8 @@ class Moment:
         The result is past only if its day was named. With `waking`, an ambiguous hour leans to the morning.
         """
         if self.delay_s is not None:
-            return now.astimezone(UTC) + timedelta(seconds=self.delay_s)
+            is_whole_days = self.delay_s > _DAY_S and not self.delay_s % _DAY_S  # which keep the time of day
+            return (now if is_whole_days else now.astimezone(UTC)) + timedelta(seconds=self.delay_s)
         if self.zone:
             there = replace(self, zone="").resolve(now.astimezone(ZoneInfo(self.zone)), waking=waking)
             return there.astimezone(now.tzinfo if self.recurrence else UTC)
@@ -264,6 +269,8 @@ def revise_moment(span: Span, earlier: Moment | None) -> Moment | None:
     """Reads a time that corrects or varies an earlier one."""
     if earlier and earlier.delay_s and (delay_s := revise_duration(span, earlier.delay_s)):
         return Moment(delay_s=delay_s)
+    if earlier and earlier.day and (day := read_date_from(span.said, earlier.day, span.world.now().date())):
+        return earlier.revised(Moment(day=day))
     part = re.fullmatch(rf"(?:the )?{_PART}|([ap]m)", span.said)
     if earlier and earlier.times and re.fullmatch(r"(?:a )?(?:half|quarter|\w+) past", span.said):
         span = replace(span, said=f"{span.said} {earlier.times[0].hour % 12 or 12}")

@@ -28,7 +28,7 @@ _IN_MONTH = re.compile(
     rf"|{_EVERY} month on the (?:{NTH}|last)(?: day| ({WEEKDAY}))?"
 )
 _ON_WEEKDAYS = re.compile(
-    rf"\b(?:(?:{_EVERY} (?:(\d) )?(?:weeks? on )?|on (?={_DAY}s|.* (?:to|through) ))?"
+    rf"\b(?:(?:{_EVERY} (?:(\d) )?(?:weeks? on )?|(?:on|at) (?={_DAY}s|.* (?:to|through) ))?"
     rf"(?P<days>{_DAY}s?(?:(?: and| to| through)? {_DAY}s?)*)"
     rf"(?: (?:but|except) (?:for |on )?(?P<but>{_DAY}s?))?)"
 )

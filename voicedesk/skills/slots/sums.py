@@ -26,6 +26,8 @@ _EXTRA = r"(?:tip|tax|vat|sales tax|service(?: charge)?|interest)"
 _REWORDINGS = [
     (re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), signs)
     for pattern, signs in {
+        rf"(?<=[$€£] )({NUMBER} .*?)(\d+) (?:p|pence|cents?)": r"\1( \2 / 100 )",
+        r"((?:dollars?|euros?|quid) .*?)(\d+) (?:p|pence|cents?)": r"\1( \2 / 100 )",
         r"[$€£]|dollars?|euros?|bucks|quid": "",
         r"per ?cent": "%",
         r"it|this|the (?:result|answer|total)(?! of)": "that",
@@ -55,8 +57,8 @@ _REWORDINGS = [
         rf"{_N} (?:with|after|at)(?: an?)? {_N} % (?:discount|off)": r"\1 - \2 %",
         rf"{_N} (?:with|plus|\+)(?: an?)? {_N} % (?:{_EXTRA}|added|on top)(?: added| on top)?": r"\1 + \2 %",
         rf"{_N} % (?:more than|on top of) {_N}": r"\2 + \1 %",
-        rf"{_N} (?:less than|subtracted from) {_N}": r"\2 - \1",
-        rf"{_N} more than {_N}": r"\2 + \1",
+        rf"{_N} (?:less than|subtracted from) {_N}(?! %| of)": r"\2 - \1",
+        rf"{_N} more than": r"\1 +",
         rf"(?:raise|take) {_N} to the": r"\1 to the",
         rf"(?:the )?(square|cube)(?: of)? {_N}": r"( \2 ) \1d",
         rf"halve {_N}|{_N} halved": r"1/2 of \1\2",
@@ -104,7 +106,7 @@ _IDIOMS = {"9/11", "24/7", "20/20", "50/50", "catch - 22", "7 - 11"}
 _CHANGES_THE_SUM = (
     r"\b(?:plus|minus|times|divid\w+|multipl\w+|root|squared?|cubed?|power|log\w*|sine?|cos\w*|tan\w*|round\w*|each"
     r"|per|every|x|y|solve for|factor\w*|fraction|binary|hex\w*|percent\w*|negative|nearest|average|left"
-    r"|change)\b"
+    r"|change|(?:more|less) than|p|pence|cents?)\b"
 )
 _PI = Number(Decimal(math.pi), "pi")
 _MAX_WORDS_AROUND = 5
@@ -212,6 +214,10 @@ def _read(span: Span) -> Sum | None:
 
 def _revise(span: Span, earlier: Sum | None) -> Sum | None:
     """Reads the same sum with another number, as in "and of 120?" or "what about 20 percent?"."""
+    if re.search(
+        r"(?i)(?:%|cent) (?:off|of) (?:that|it)\b|\b(?:another|further) \S+ ?(?:%|per)", span.world.request
+    ):
+        return _read(span)  # a further step
     text = re.sub(r"[$€£] | (?:dollars|pounds|euros|quid|bucks)\b", "", in_digits(span.said))
     if re.match(r"(?i)no\b|sorry|actually|wait|oops|i meant?", span.world.request):  # and not a further step
         text = re.sub(r"^(?:divided by|times|plus|minus|multiplied by) ", "", text)

@@ -165,6 +165,7 @@ def _revise_amount(span: Span, earlier: Amount | None) -> Amount | None:
 def read_amount(said: str) -> Amount | None:
     if not re.match(_AMOUNT_START, said):
         return None
+    said = re.sub(r"^(.+?)(?: degrees)? below zero (?=.)", r"minus \1 ", said)
     said, negative = re.subn(r"^(?:minus|negative|-) | below zero$", "", said)
     text = with_fractions(said)
     pieces = re.split(rf"(?:^| (?:and )?)({NUMBER})(?: |$)", text)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import tzdata
 
 from voicedesk.skills.skill import Slot
+from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.understanding.words import plain
 
 # Places that the database does not name. A country of several zones that is here goes by its capital.
@@ -23,12 +24,13 @@ _OTHER_NAMES = {
     "America/Denver": "Salt Lake City, Colorado, Utah, Mountain Time, Mountain, MST, MDT, Albuquerque, "
     "Montana, New Mexico, Wyoming",
     "America/Los_Angeles": "LA, San Francisco, Seattle, San Diego, Las Vegas, Portland, California, "
-    "West Coast, Pacific Time, Pacific, PST, PDT, PT, Sacramento, Oakland, Reno, Nevada, Oregon",
+    "West Coast, Pacific Time, Pacific, PST, PDT, PT, Sacramento, Oakland, Reno, Nevada, Oregon, "
+    "Washington State",
     "America/Phoenix": "Arizona",
     "America/Halifax": "Atlantic, AST, ADT",
     "America/Anchorage": "Alaska",
     "Pacific/Honolulu": "Hawaii",
-    "America/Toronto": "Ottawa, Montreal, Quebec",
+    "America/Toronto": "Ottawa, Montreal, Quebec, Ontario",
     "America/Edmonton": "Calgary",
     "America/Sao_Paulo": "Rio, Rio de Janeiro, Brasilia",
     "America/Argentina/Buenos_Aires": "Argentina",
@@ -81,6 +83,12 @@ def find_place(said: str) -> Place | None:
     """Looks up a place by name. A city may be followed by its country or state, as in "Paris, France"."""
     places = _places()
     said = re.sub(r"^the |(?: (?:standard|daylight))?(?: time)?(?: ?zone)?$|'s\b", "", said)
+    if offset := re.fullmatch(r"(?:utc|gmt) (?:(\+|plus) |minus |- )?(1[0-2]|[1-9])", in_digits(said)):
+        # The database's signs are the other way round.
+        return Place(
+            f"UTC {'plus' if offset[1] else 'minus'} {offset[2]}",
+            f"Etc/GMT{'-' if offset[1] else '+'}{offset[2]}",
+        )
     words = said.split()
     if whole := places.get(" ".join(words)):
         return whole

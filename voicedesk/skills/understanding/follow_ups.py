@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from voicedesk.errors import VoicedeskError
@@ -11,11 +11,13 @@ from voicedesk.skills.execution import Match
 from voicedesk.skills.skill import Span, World
 from voicedesk.skills.slots.moments import read_moment
 from voicedesk.skills.slots.text import swap_in
-from voicedesk.skills.understanding.mood import holds_a_remark, is_a_value
+from voicedesk.skills.understanding.mood import holds_a_remark, is_a_value, opens_a_request
 from voicedesk.skills.understanding.references import read_slot
 from voicedesk.skills.understanding.words import Words, plain
 
-_MAX_WORDS = 16
+NOTHING_CHANGED = "All right. I have changed nothing."
+_MAX_WORDS, _MAX_UNCLEAR_WORDS = 16, 5
+_FACTUAL_SKILLS = ("clock", "arithmetic", "units", "weather", "decline")
 _FILLER = (
     r"(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|so|right|great|good|lovely|perfect|thanks|thank you|yes|yeah"
     r"|please|just|like)"
@@ -128,7 +130,7 @@ def reply_to_question(request: str, frame: Frame) -> Match | None:
     if frame.answer.offer and _YES.fullmatch(said):
         return Match(frame.action, frame.values, frame.corrects, outcome=frame.answer.offer)
     if frame.answer.is_question and _NO.fullmatch(said):
-        return Match(frame.action, {}, outcome=lambda: "All right. I have changed nothing.", is_closed=True)
+        return Match(frame.action, {}, outcome=lambda: NOTHING_CHANGED, is_closed=True)
     return None
 
 
@@ -160,6 +162,33 @@ def follow_up(fragment: Fragment, frame: Frame, world: World, *, typed_only: boo
         return Match(frame.action, kept_values | values, needs_yes=fragment.only_asks)
     corrects = frame if frame.effect else frame.corrects
     return Match(frame.action, {**frame.values, **values}, corrects, fragment.only_asks and not is_answer)
+
+
+def with_carried_values(match: Match, request: str, world: World) -> Match:
+    """Gives a fragment that asks the same skill something else, as "and the date?" does, the last place."""
+    last, fragment = world.dialogue.last, Fragment.of(request)
+    is_fragment = fragment.kind is Kind.ANOTHER or request.lower().startswith("in ")
+    if not (last and is_fragment and last.action.skill is match.action.skill and not last.effect):
+        return match
+    slots = match.action.slots
+    shared = {
+        name: value
+        for name, value in last.values.items()
+        if name in slots and slots[name] is last.action.slots[name] and slots[name].carries_over
+    }
+    is_whole = opens_a_request(plain(fragment.written[:100]))
+    return match if is_whole or match.would_change else replace(match, values={**shared, **match.values})
+
+
+def unclear_follow_up(request: str, world: World) -> Match | None:
+    """Answers a fragment that leans on a skill's facts, and that the chat model could only guess at."""
+    last, fragment = world.dialogue.last, Fragment.of(request)
+    if not last or last.action.skill.name not in _FACTUAL_SKILLS or fragment.kind is not Kind.ANOTHER:
+        return None
+    said = plain(fragment.written[:100])
+    if not said or len(said.split()) > _MAX_UNCLEAR_WORDS or not is_a_value(said):
+        return None
+    return Match(last.action, last.values, outcome=lambda: "I didn't follow that. Please ask it in full.")
 
 
 def _may_stand_bare(frame: Frame, name: str, is_a_time: bool) -> bool:

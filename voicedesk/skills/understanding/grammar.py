@@ -245,7 +245,8 @@ class _Matcher:
         for last in lasts:
             if (value := self._read(name, first, last, is_last)) is not None:
                 is_free = slot.is_free and not re.fullmatch(PRONOUN, words.between(first, last)[0])
-                free, typed = (last - first, 0) if is_free else (0, last - first)
+                is_parsed = not ((is_free and isinstance(value, str | list)) or slot.is_verbatim)
+                free, typed = (last - first) * is_free, (last - first) * is_parsed
                 values = (*parse.values, (name, value))
                 yield _Parse(
                     words.starts[last], parse.cost + free, parse.skipped, parse.matched + typed, values

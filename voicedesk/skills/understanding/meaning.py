@@ -4,9 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NoReturn
 
 from voicedesk.skills.execution import Match
-from voicedesk.skills.skill import Action, Skill, World
+from voicedesk.skills.skill import Action, Refusal, Skill, World
+from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.understanding.mood import is_order, is_question
 from voicedesk.skills.understanding.spotting import spot_values
 from voicedesk.skills.understanding.words import plain
@@ -30,14 +32,21 @@ def match_by_meaning(
     skill, labels = max(by_skill.items(), key=lambda each: sum(each[1].values()))
     if odds[GENERAL] > MAX_GENERAL or sum(labels.values()) < _MIN_SKILL:
         return None
+    said = in_digits(plain(request[:300]))
     for label in sorted(labels, key=labels.__getitem__, reverse=True)[:2]:
         match = Match(actions[label], spot_values(actions[label], request, world))
+        if skill.unsupported and re.search(skill.unsupported, said):
+            return replace(match, outcome=_refuse, is_closed=True)
         if not match.would_change:
             return replace(match, needs_yes=labels[label] < _MIN_TO_CHANGE)
         if is_order(request):
-            is_unsure = labels[label] < _MIN_TO_CHANGE or not re.search(skill.subject, plain(request[:300]))
+            is_unsure = labels[label] < _MIN_TO_CHANGE or not re.search(skill.subject, said)
             is_for_chat = is_unsure and skill.name in ("conversation", "clipboard")
             return None if is_for_chat else replace(match, needs_yes=is_unsure)
         if not is_question(request):
             break
     return None
+
+
+def _refuse() -> NoReturn:
+    raise Refusal("I can't manage all of that, so I won't guess. Try a simpler request.")

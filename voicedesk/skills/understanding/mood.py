@@ -18,13 +18,25 @@ _QUESTION = re.compile(
     rf"|(?!{_POLITE})(?:(?:what|when|where|why|who|which|how|did|does|is|are|was|were|has|had|should|will|would)\b"
     r"|(?:do|have|am)(?: not)? (?:i|we|you|they)\b))"
 )
+_ASKS_BY_TONE = re.compile(
+    rf"{_OPENING}(?:you(?! (?:can|could|would))|my|our|the|that|it|volume)\b"
+    rf"(?!.*\b(?:{_POLITE}|please|remind me|(?:put|add|set|make|take|cancel) (?:it|them|one|that|an?))\b)"
+)
+_DID = r"(?:set|put|added|deleted|removed|cancell?ed|made|wrote|turned|cleared|muted|changed|moved)"
+_NARRATION = re.compile(
+    rf"{_OPENING}(?:(?:i|we|he|she|they|you) (?:(?:just|already|have|had) )*{_DID}"
+    r"|(?:i|we) (?:always|never|usually|normally|often|sometimes))\b"
+    r"(?!.*\b(?:you|please|undo|remind me|(?:make|change|cancel|take|put|delete|move) (?:it|that|them))\b)"
+)
 _NOT_AN_ORDER = re.compile(
     rf"{_OPENING}(?:(?:do not|never|no need to|i (?:do not|did not) (?:want|need|ask) you to)\b"
     r"(?! (?:forget|let me|wake|need|want|remind))"
-    r"|(?:i|we|he|she|they) (?:(?:just|already|always|never|usually|have|had) )*"
-    r"(?:set|put|added|deleted|removed|cancell?ed|made|wrote|turned|cleared|muted)\b(?!.*\b(?:you|please|it|that)\b)"
     r"|(?:if|imagine|suppose|pretend|spell|translate|repeat after me|in (?:french|german|spanish|italian))\b)"
     r"|.*\b(?:said|says|told me to|asked me to)\b"
+)
+_RETRACTION = re.compile(
+    r"(?i)\w[,.;—]+ (?:(?:no|wait|actually|oh|sorry|hang on)\W+)+"
+    r"(?:no|don'?t(?: bother)?|(?:keep|leave) (?:it|them)|never ?mind|forget it|scratch that)\W*$"
 )
 _NEW_REQUEST = re.compile(
     r"(?:what|when|where|why|who|whose|which|how|did|does|do|is|are|was|were|can|could|would|will|should|have"
@@ -32,9 +44,11 @@ _NEW_REQUEST = re.compile(
 )
 _NO_VALUE = re.compile(
     r"(?:it|that|this|them|those|these|i|you|we|they|he|she|there|thanks|thank|not(?= )|no|nothing|never|so"
-    r"|then|now|if|because"
-    r"|yourself|me|wait|sorry|ok|okay|yes|bye|goodbye|good (?:night|bye)|finally|another|something|let"
-    r"|\w+ (?:it|that) (?:by|in|into))\b"
+    r"|then|now|if|because|yourself|me|wait|sorry|ok|okay|yes|bye|goodbye|good ?(?:night|bye)|finally|another"
+    r"|something|let|\w+ (?:it|that) (?:by|in|into))\b"
+    r"|(?:is |all )?(?:fine|worries|problem|rush|hurry|need|matter|way|brilliant|great|good|perfect|lovely"
+    r"|cool"
+    r"|right|all|enough|done|more|cheers|ta)$"
 )
 _STATEMENT = re.compile(
     r"(?:i|we|it|my|our|you|that|this|they|he|she|there|someone|somebody|because|cause|cos|since|while|as"
@@ -60,14 +74,30 @@ _MAX_VALUE_WORDS = 9
 def is_question(request: str) -> bool:
     """Whether every sentence asks for information. "Could you set a timer?" does not."""
     sentences = re.split(r"(?<=[?.!])\s+(?=[A-Z])", request.strip(), maxsplit=3)
-    return all(_QUESTION.match(plain(each[:200])) for each in sentences)
+    return all(_QUESTION.match(plain(each[:200])) or asks_by_tone(each) for each in sentences)
+
+
+def asks_by_tone(sentence: str) -> bool:
+    """Whether a statement is put as a question: "My alarm is at 7, isn't it?"."""
+    is_one_question = re.fullmatch(r"[^?!]{0,200}\?", sentence) and not re.search(r"\. [A-Z]", sentence)
+    return bool(is_one_question and _ASKS_BY_TONE.match(plain(sentence)))
+
+
+def only_tells_or_asks(request: str) -> bool:
+    """Whether a request is a question, or tells of what was done or is usual."""
+    return is_question(request) or bool(_NARRATION.match(plain(request[:200])))
+
+
+def is_retracted(request: str) -> bool:
+    """Whether a request ends by taking itself back: "Cancel my alarm, no wait, keep it"."""
+    return bool(_RETRACTION.search(request[-100:]))
 
 
 def is_order(request: str) -> bool:
     """Whether a request could be an order: it does not end in a question, forbid, narrate or quote."""
     last = re.split(r"(?<=[?.!,])\s+", request.strip()[-400:])[-1]
     ends_asking = last.endswith("?") and bool(_QUESTION.match(plain(last)))
-    return not (is_question(request) or ends_asking or _NOT_AN_ORDER.match(plain(request[:200])))
+    return not (only_tells_or_asks(request) or ends_asking or _NOT_AN_ORDER.match(plain(request[:200])))
 
 
 def opens_a_request(said: str) -> bool:

@@ -27,6 +27,15 @@ _THEN = re.compile(
     re.IGNORECASE,
 )
 
+_CLOCK = (
+    r"(?:\d\d?(?:[:.]\d\d)?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|noon)"
+    r"(?: ?[ap]\.?m\b\.?| o'clock| thirty)?"
+)
+_TWO_TIMES = re.compile(
+    rf"(?i)(.{{0,40}}\b(?:remind|alarms?|wake)\b.{{0,80}}?\b(?:at|for) {_CLOCK}) and (?:at )?({_CLOCK})"
+    r"( (?:to|about|on|every|each|tomorrow|today|tonight|daily|in the|next|this)\b.{0,200}?)[.?!]?"
+)
+
 
 def read_slot(action: Action, name: str, span: Span) -> object:
     """Returns the value that a span gives to one of an action's slots, or None."""
@@ -62,6 +71,12 @@ def with_place_and_time(request: str, world: World) -> str:
             at = f" at {say_time(when)}" if isinstance(when, datetime) and "weather" not in request else ""
             request = _THEN.sub(lambda _: f" on {when:%Y-%m-%d}{at}", request, count=1)
     return request
+
+
+def with_shared_words(request: str) -> str:
+    """Moves what follows two times, as in "at 6 and 7 on Saturday", to the first. The second inherits it."""
+    found = _TWO_TIMES.fullmatch(request)
+    return f"{found[1]}{found[3]} and at {found[2]}" if found else request
 
 
 def _referent(action: Action, name: str, span: Span) -> object:

@@ -11,11 +11,24 @@ from voicedesk.skills.builtin.safety import Safety
 from voicedesk.skills.execution import Match, take
 from voicedesk.skills.skill import Answer, Skill, World
 from voicedesk.skills.understanding.clauses import joins, without_remarks
-from voicedesk.skills.understanding.follow_ups import Fragment, Kind, follow_up, reply_to_question
+from voicedesk.skills.understanding.follow_ups import (
+    NOTHING_CHANGED,
+    Fragment,
+    Kind,
+    follow_up,
+    reply_to_question,
+    unclear_follow_up,
+    with_carried_values,
+)
 from voicedesk.skills.understanding.grammar import Grammar
 from voicedesk.skills.understanding.meaning import GENERAL, MAX_GENERAL, match_by_meaning
-from voicedesk.skills.understanding.mood import is_question, opens_a_request
-from voicedesk.skills.understanding.references import with_place_and_time
+from voicedesk.skills.understanding.mood import (
+    asks_by_tone,
+    is_retracted,
+    only_tells_or_asks,
+    opens_a_request,
+)
+from voicedesk.skills.understanding.references import with_place_and_time, with_shared_words
 from voicedesk.skills.understanding.spotting import spot_values
 from voicedesk.skills.understanding.words import plain
 
@@ -26,6 +39,7 @@ _SURELY_GENERAL = 0.8
 _FOLLOWED_FRAMES = 3
 _STORING_SKILLS = ("notes", "timers", "lists", "facts")
 _CONJUNCTION = re.compile(r"^(?:(?:oh|and|then|also),? )+", re.IGNORECASE)
+_DISMISSAL = re.compile(r"(?:(?:oh|ah|no|ok|well|just|actually) )*forget (?:about )?it(?: then)?")
 _ONE_AT_A_TIME = "Ask me the rest by itself."
 
 
@@ -53,6 +67,7 @@ class Router:
 
     def route(self, request: str) -> Route | None:
         """Returns the start of what a request calls for, or None if it is for the chat model."""
+        request = with_shared_words(request)
         classifier, worded = self._classifier(), self._route(request, by_meaning=False)
         is_command = bool(worded and worded.match.is_definite)
         if advice := self._safety.match(request, classifier, is_command=is_command):
@@ -65,10 +80,15 @@ class Router:
             if is_command or not classifier
             else self._route_by_meaning(request, worded and worded.match)
         )
+        if route and is_retracted(request) and route.match.would_change:
+            return Route(Match(route.match.action, {}, outcome=lambda: NOTHING_CHANGED, is_closed=True))
         if route and _is_for_a_skill(route.match):
-            return route
-        matches = (skill.last_resort(request) for skill in self._skills)
-        return next((Route(Match(*each)) for each in matches if each), None)
+            return Route(with_carried_values(route.match, request, self._world), route.rest)
+        resorts = (skill.last_resort(request) for skill in self._skills)
+        match = next((Match(*each) for each in resorts if each), None) or unclear_follow_up(
+            request, self._world
+        )
+        return Route(match) if match else None
 
     def route_rest(self, rest: str, *, may_act: bool) -> Route:
         """Returns what the rest of a request calls for. What only the chat model could answer is put off."""
@@ -151,8 +171,15 @@ class Router:
         return match if match and match.is_definite and match.plan()[0] != asked else None
 
     def _by_grammar(self, request: str) -> Match | None:
-        only_asks = is_question(request)
-        return self._grammar.match(request, lambda match: not (only_asks and match.would_change))
+        may_change = not (only_tells_or_asks(request) or asks_by_tone(self._world.request))
+        is_dismissal = _DISMISSAL.fullmatch(plain(request[:40]))  # and no order to delete what was last named
+
+        def allows(match: Match) -> bool:
+            if is_dismissal:
+                return match.action.name == "never_mind"
+            return may_change or not match.would_change
+
+        return self._grammar.match(request, allows)
 
     def _by_meaning(self, request: str, fallback: Match | None = None) -> Match | None:
         """Returns the classifier's match, or the grammar's fallback where that knows better."""

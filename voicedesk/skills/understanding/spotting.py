@@ -8,7 +8,7 @@ from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.spans import Found, covered, find_spans
 from voicedesk.skills.understanding.words import Words
 
-_OPEN_RANGE = re.compile(r"\bfor \d+ (?:to|or) ?$")
+_OPEN_RANGE = re.compile(r"\bfor (?:\d+ )+(?:to|or|and) ?$")
 
 
 def spot_values(action: Action, request: str, world: World) -> dict[str, object]:

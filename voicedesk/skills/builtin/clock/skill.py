@@ -1,5 +1,7 @@
 """The clock skill: the time, the date, time zones, and the time between two others."""
 
+import calendar
+import re
 from datetime import date, datetime, timedelta
 from datetime import time as TimeOfDay
 from typing import Annotated, ClassVar
@@ -16,12 +18,15 @@ from voicedesk.skills.builtin.clock.slots import (
     Day,
     Destination,
     Interval,
+    Month,
     Origin,
     Time,
     TimeShift,
     Unit,
     Weekday,
     Where,
+    Year,
+    ZonedTime,
     ZonePlace,
 )
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, action, choice, free_text
@@ -36,6 +41,7 @@ _WHICH_DAY = "I don't know which day that is. Ask with its date, such as March 3
 
 class Clock(Skill):
     name = "clock"
+    unsupported = r"\b(?:clocks? (?:go|change)|daylight saving|sunrise|sunset|holidays)\b"
     rules: ClassVar = {
         "time": "(what time (is it|it is)|[what is the|<give> [the]|<show> the|the] "
         "[current|local|exact|right|correct]"
@@ -86,7 +92,7 @@ class Clock(Skill):
     def tell_both(self) -> str:
         return f"It's {say_time(now := self.world.now())} on {say_date(now.date())}."
 
-    @action("(what|which) {part} (is it|it is|is this|are we in)", "what is the current {part}")
+    @action("(what|which) {part} [number] (is it|it is|is this|are we in)", "what is the current {part}")
     def tell_part(
         self, part: Annotated[str, choice("Which", year="year", month="month", week="week")]
     ) -> str:
@@ -141,6 +147,13 @@ class Clock(Skill):
         if interval:
             return self._between(*interval, unit)
         if time:
+            if re.search(r"(?i)\b(?:since|ago)\b", self.world.request):
+                moment = time.resolve(now - timedelta(hours=12 if time.times[1:] else 24))
+                passed_s = now.timestamp() - moment.timestamp()
+                return (
+                    f"It's {_say_hours(abs(passed_s), unit)} {'since' if passed_s >= 0 else 'until'} "
+                    f"{say_moment(moment, now)}."
+                )
             moment = time.resolve(now)
             if (left_s := moment.timestamp() - now.timestamp()) < 0:
                 return f"{say_moment(moment, now)} has passed."
@@ -165,9 +178,27 @@ class Clock(Skill):
             self.world.now().date() + relativedelta(month=12 if period == "year" else None, day=31)
         )
 
+    @action("how many days (are [there] in|in|does|did|has) {month} [have|got]")
+    def days_in_month(self, month: Month) -> str:
+        return (
+            f"{MONTHS[month.month - 1].title()} {month.year} has "
+            f"{calendar.monthrange(month.year, month.month)[1]} days."
+        )
+
+    @action("(is|was|will) {year} [be] a leap year", "is (it|this) a leap year", "when is the next leap year")
+    def tell_leap_year(self, year: Year = 0) -> str:
+        year = year or self.world.now().year
+        following = next(each for each in range(year + 1, year + 9) if calendar.isleap(each))
+        return f"{year} is {'not ' * (not calendar.isleap(year))}a leap year. The next is {following}."
+
+    @action("[what is|convert] {time} (in|to|on) [the] (12|24|twelve|twenty four) hour [time|clock|format]")
+    def tell_both_clocks(self, time: Time) -> str:
+        assert time
+        moment = datetime.combine(date.min, _in_waking_hours(time)[0])
+        return f"{say_time(moment)} is {moment.hour:02}:{moment.minute:02} on the 24-hour clock."
+
     @action(
         "(what is|what time is|convert) {time} [in {origin} [time]] (in|to|for) {place} [time]",
-        "{time} in {place}",
         "(if|when) it is {time} [here|in {origin}] what time is it (in {place}|here)",
         "what is the time difference (with|to|in) {place}",
         "what is the time difference between {origin} and {place}",
@@ -196,20 +227,30 @@ class Clock(Skill):
         source = f" {moment.tzname()}" if time.zone else _in(origin) or " here"
         return f"{say_time(moment)}{source} is {say_time(there)}{day}{_in(place) or ' here'}."
 
+    @action("{time} in {place}")
+    def convert_from_zone(self, time: ZonedTime, place: Destination) -> str:
+        return self.convert_time(place, time)
+
     @action(
-        "what time (will it be|is it|was it|is) {shift}",
+        "what time (will it be|is it|was it|is) [in {place}] {shift}",
         "what is {shift}",
         "if {shift} (what time|when) (do|will|would) (i|we) (arrive|get there|finish)",
     )
-    def add_time(self, shift: TimeShift = None) -> Outcome:
-        if not shift:
+    def add_time(self, shift: TimeShift = None, place: Where = HERE) -> Outcome:
+        if not shift or (shift.start and place.zone not in ("", UNKNOWN_ZONE)):
             raise Refusal(
                 "I can't work that out. Give me one time and a length, such as 2 hours after 3:15 PM."
             )
         now = self.world.now()
         if not shift.start:
             then = datetime.fromtimestamp(now.timestamp() + shift.seconds, now.tzinfo)
-            return Answer(f"That is {say_moment(then, now)}.", mentions=(then,))
+            there = then.astimezone(self._now_in(place).tzinfo)
+            said = (
+                say_moment(then, now)
+                if place == HERE
+                else f"{say_time(there)} on {WEEKDAYS[there.weekday()].title()}{_in(place)}"
+            )
+            return Answer(f"That is {said}.", mentions=(then,))
         start = datetime.combine(now.date(), _in_waking_hours(shift.start)[0])
         end, way = start + timedelta(seconds=shift.seconds), "after" if shift.seconds > 0 else "before"
         days = (end.date() - start.date()).days
@@ -263,7 +304,11 @@ def _say_hours(seconds: float, unit: str) -> str:
 def _say_days(start: date, end: date, unit: str) -> str:
     start, end = sorted((start, end))
     days, length = (end - start).days, relativedelta(end, start)
+    if counts := {"weekdays": range(5), **{f"{name}s": [day] for day, name in enumerate(WEEKDAYS)}}.get(unit):
+        count = sum((start.weekday() + step) % 7 in counts for step in range(1, days + 1))
+        return counted(count, "weekday" if unit == "weekdays" else unit[:-1].title())
     parts = {
+        "years": {"year": length.years, "month": length.months, "day": length.days},
         "weeks": {"week": days // 7, "day": days % 7},
         "months": {"month": 12 * length.years + length.months, "day": length.days},
     }.get(unit, {"day": days})

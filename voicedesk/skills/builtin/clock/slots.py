@@ -7,9 +7,9 @@ from typing import Annotated
 
 from voicedesk.skills.builtin.facts import facts_about
 from voicedesk.skills.skill import Slot, Span, choice
-from voicedesk.skills.slots.dates import DATE, WEEKDAYS, read_date
+from voicedesk.skills.slots.dates import DATE, MONTHS, WEEKDAYS, read_date, read_date_from
 from voicedesk.skills.slots.durations import DURATION, read_duration
-from voicedesk.skills.slots.moments import MOMENT, Moment, find_moments, read_moment
+from voicedesk.skills.slots.moments import MOMENT, Moment, find_moments, joined_moments, read_moment
 from voicedesk.skills.slots.numbers import in_digits, numbers_in
 from voicedesk.skills.slots.spans import covered, find_spans
 from voicedesk.skills.slots.zones import PLACE, Place, find_place
@@ -35,6 +35,10 @@ _CLOCK_WORDS = keywords(
     people live living over
     """
 )
+_SHIFT_WORDS = re.compile(
+    r"then|in|from|now|after|before|plus|minus|[+-]|ago|later|earlier|and|at|for|it|is|i|we|leave|start|drive"
+)
+_YEAR = re.compile(r"(?:(?:in )?\d{4}|(?:next|last|this) year)")
 _PAST = r"\b(?:was|did|since|ago|been|born|last)\b"
 _BACKWARDS = (
     r"\b(?:ago|before|earlier|minus|back from|subtract)\b|\b(?:should|must|do|need to|have to) "
@@ -125,6 +129,28 @@ def _days_in(span: Span) -> list[tuple[str, date]]:
     return [each.value for each in find_spans(Words(span.written), read, 10)]
 
 
+def _revise_day(span: Span, earlier: date | None) -> date | None:
+    """Reads a day that leans on the last one: "two weeks later", "next year", or the same day of "May"."""
+    today = span.world.now().date()
+    if earlier and span.said != "next week" and (day := read_date_from(span.said, earlier, today)):
+        return day
+    asked = (Span(plain(each.request), each.request, span.world) for each in span.world.dialogue.recent[:4])
+    named = next((said for each in asked for said, _ in _days_in(each) if not _YEAR.fullmatch(said)), "")
+    if earlier and (year := _YEAR.fullmatch(in_digits(span.said))):
+        return read_date(f"{re.sub(rf' {_YEAR.pattern}$', '', named)} {year[0]}", today)
+    if span.said in MONTHS and (swapped := re.sub("|".join(MONTHS), span.said, named)) != named:
+        return read_date(swapped, today)
+    return _read_day(span)
+
+
+def _read_month(span: Span) -> date | None:
+    """Reads a month, with or without its year, as its first day."""
+    today, said = span.world.now().date(), in_digits(span.said)
+    if not re.fullmatch(rf"(?:{'|'.join(MONTHS)})(?: {_YEAR.pattern})?|(?:this|next|last) month", said):
+        return None
+    return read_date(f"1st of {said}" if " " in said else f"1st of {said} this year", today)
+
+
 def _find_day(span: Span) -> date | None:
     days = _days_in(span)
     later = [day for _, day in days if day != span.world.now().date()]
@@ -149,7 +175,7 @@ def _read_interval(span: Span) -> tuple[date | Moment, date | Moment] | None:
         start, end = (
             re.sub(r"^now$", "today", each) for each in (span.said[: join.start()], span.said[join.end() :])
         )
-        if first := read_date(start, today):
+        if first := read_date(start, today, past=end in ("today", "yesterday")):
             if last := read_date(
                 end, today if re.search(r"day|tomorrow|week", end) and "christmas" not in end else first
             ):
@@ -175,36 +201,52 @@ def _find_counted_day(span: Span) -> date | None:
     return days[0] if len(days) == 1 else None
 
 
+def _read_zoned(span: Span) -> Moment | None:
+    when = read_moment(span.said, span.world.now().date())
+    return when if when and when.zone else None
+
+
 def _find_time(span: Span) -> Moment | None:
-    found = [
-        each.value for each in find_moments(Words(span.written), span.world.now().date()) if each.value.times
-    ]
-    return found[0] if len(found) == 1 else None
+    found = [each.value for each in find_moments(Words(span.written), span.world.now().date())]
+    timed = [each for each in found if each.times]
+    return joined_moments(found) or timed[0] if len(timed) == 1 else None
 
 
-def _find_shift(span: Span) -> Shift | None:
-    """Finds one time of day and any lengths of time. With any other number, it is not understood."""
+def _split_shift(span: Span) -> tuple[Shift | None, list[str]]:
+    """Finds one time of day and any lengths of time, and returns the other words with them."""
     words = Words(span.written)
-    lengths = find_spans(
-        words,
-        lambda said, _: (
-            None if ":" in said or re.search(r"\d [1-5]\d$", in_digits(said)) else read_duration(said)
-        ),
-        10,
-    )
+
+    def read_length(said: str, written: str) -> float | None:
+        return (
+            None if ":" in said or re.search(r"\d [1-5]\d$|\d m$", in_digits(said)) else read_duration(said)
+        )
+
+    lengths = find_spans(words, read_length, 10)
     rest = ["then" if index in covered(lengths) else words[index] for index in range(len(words))]
     times = [
         each for each in find_moments(Words(" ".join(rest)), span.world.now().date()) if each.value.times
     ]
     rest = [word for index, word in enumerate(rest) if index not in covered(times)]
-    if not lengths or times[1:] or numbers_in(" ".join(rest)):
-        return None
+    asks_when = re.search(
+        r"\b(?:time|when)\b|\b(?:from now|ago|later)\b|^in ", plain(span.world.request[:300])
+    )
+    is_a_time = asks_when or (times and not times[0].value.is_bare)
+    if not lengths or times[1:] or numbers_in(" ".join(rest)) or not is_a_time:
+        return None, rest
     sign = -1 if re.search(_BACKWARDS, span.said) else 1
-    return Shift(sign * sum(each.value for each in lengths), times[0].value if times else None)
+    return Shift(sign * sum(each.value for each in lengths), times[0].value if times else None), rest
+
+
+def _read_shift(span: Span) -> Shift | None:
+    shift, rest = _split_shift(span)
+    return shift if all(map(_SHIFT_WORDS.fullmatch, rest)) else None
 
 
 def _revise_shift(span: Span, earlier: Shift | None) -> Shift | None:
     said = re.sub(r"^(?:what )?if (?:i|we|it) (?:leaves?|starts?|takes?|drive|is) ", "", span.said)
+    step = re.fullmatch(r"(?:(minus|less)|plus|another) (.+)", said)
+    if earlier and step and (length_s := read_duration(step[2])):
+        return replace(earlier, seconds=earlier.seconds + (-length_s if step[1] else length_s))
     if earlier and (length_s := read_duration(said)):
         return replace(earlier, seconds=length_s if earlier.seconds > 0 else -length_s)
     start = read_moment(said, span.world.now().date())
@@ -243,7 +285,7 @@ Where = Annotated[Place, _PLACE]
 ZonePlace = Annotated[Place, replace(_PLACE, find=_find_zone_place)]
 Origin = Annotated[Place, replace(_PLACE, find=_find_origin)]
 Destination = Annotated[Place, replace(_PLACE, find=_find_destination)]
-Day = Annotated[date | None, replace(DATE, read=_read_day, find=_find_day)]
+Day = Annotated[date | None, replace(DATE, read=_read_day, revise=_revise_day, find=_find_day)]
 CountedDay = Annotated[date | None, replace(DATE, read=_read_day, find=_find_counted_day, carries_over=False)]
 Time = Annotated[
     Moment | None,
@@ -255,19 +297,39 @@ Time = Annotated[
         find=_find_time,
     ),
 ]
+ZonedTime = Annotated[Moment, replace(MOMENT, read=_read_zoned)]
 Interval = Annotated[
     tuple[date | Moment, date | Moment] | None,
     Slot("Two dates or times", _read_interval, find=_find_interval, carries_over=False),
 ]
 TimeShift = Annotated[
     Shift | None,
-    Slot("A time and a length", _find_shift, 30, hint=DURATION.hint, revise=_revise_shift, find=_find_shift),
+    Slot(
+        "A time and a length",
+        _read_shift,
+        30,
+        hint=DURATION.hint,
+        revise=_revise_shift,
+        find=lambda span: _split_shift(span)[0],
+    ),
 ]
 BirthYear = Annotated[int | None, Slot("A year of birth", lambda span: None, find=_find_year)]
 Weekday = Annotated[str, Slot("A weekday", lambda span: span.said if span.said in WEEKDAYS else None, 1)]
+Month = Annotated[date, Slot("A month", _read_month, 3)]
+Year = Annotated[
+    int, Slot("A year", lambda span: int(span.said) if re.fullmatch(r"\d{4}", span.said) else None, 1)
+]
 Unit = Annotated[
     str,
     choice(
-        "The unit to count in", weeks="week", months="month", hours="hour", minutes="minute", days="sleeps"
+        "The unit to count in",
+        years="year|old",
+        months="month",
+        weeks="week",
+        days="sleeps",
+        weekdays="(?:working|business|work|week) ?days",
+        hours="hour",
+        minutes="minute",
+        **{f"{day}s": f"{day}s" for day in WEEKDAYS},
     ),
 ]

@@ -15,9 +15,10 @@ from voicedesk.skills.builtin.lists.slots import (
     NewItems,
     NewName,
     OldItem,
+    is_another_thing,
     items_named,
 )
-from voicedesk.skills.builtin.referents import SEVERAL
+from voicedesk.skills.builtin.referents import EXCEPTION, SEVERAL
 from voicedesk.skills.descriptions import say_entries
 from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, action
 from voicedesk.skills.slots.numbers import in_digits
@@ -29,6 +30,7 @@ from voicedesk.skills.wording import counted, listed
 
 class Lists(Skill):
     name = "lists"
+    unsupported = EXCEPTION
     rules: ClassVar = {
         "add": "[<wish>] (add|put|stick|write|include|append|throw|pop|write down|jot down|note down|place"
         "|chuck|put down|bung|jot|enter)",
@@ -145,6 +147,8 @@ class Lists(Skill):
         old = self._select(item[0], name, "item")
         if len(old) != 1:
             raise Refusal(f"Your {name or self._current_list()} list doesn't have {item[0]}.")
+        if is_another_thing(item[0], exact := old[0].text):
+            raise Refusal(f"Do you mean {exact}?", offer=lambda: self.change_item([exact], new, name))
         if in_digits(plain(new)).isdigit():  # "make the eggs twelve"
             new = f"{new} {re.sub(QUANTITY, '', old[0].text)}"
         said = f"Changed {old[0].text} to {new} on your {old[0].list} list."
@@ -187,6 +191,9 @@ class Lists(Skill):
         lacks = f"Your {name or self._current_list()} list doesn't have {missing}." * bool(missing)
         if not gone:
             raise Refusal(lacks)
+        if any(is_another_thing(each, item.text) for each, matches in found.items() for item in matches):
+            exact = [item.text for item in gone]
+            raise Refusal(f"Do you mean {listed(exact)}?", offer=lambda: self._remove(exact, name, wording))
         said = [
             f"{wording.format(listed([item.text for item in gone if item.list == each]))} your {each} list."
             for each in dict.fromkeys(item.list for item in gone)

@@ -55,11 +55,15 @@ _NOT_ITEMS = re.compile(
     r"|things?|stuff)$"
     r"|\b(?:to|on|onto|from|off|in) (?:my|the|our) (?:\S+ ){0,3}list\b|\blist$|\b(?:to|on|from|off|and|is"
     r"|are|on it)$|\b(?:everything|anything|what)\b"
-    r"|^(?:this|that) (?:song|track|album|artist|video|episode|podcast)\b"
+    r"|^(?:this |that )?(?:song|track|album|artist|video|episode|podcast)$"
     r"|\band (?:add|put|remove|take|cross|delete|set|remind|what|read)\b"
 )
+_NO_KIND_OF_ITS_HEAD = re.compile(
+    r"(?:nut|almond) butter|(?:ice|sun|face|hand|sour) cream|toilet (?:paper|rolls?)"
+)
 _AROUND_AN_ITEM = (
-    r"(?i)^(?:some more|some|more|the|a task to|add) |,? (?:too|as well|please|for me|instead|listed)$"
+    r"(?i)^(?:some of (?:those|that|the)|some more|some|more|the|a task to|add) |,? (?:too|as well|please"
+    r"|for me|instead|listed)$"
 )
 QUANTITY = r"(?i)^(?:a dozen|an?|\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve) "
 _ADDS = (
@@ -106,6 +110,15 @@ def items_named(world: World, wanted: str, candidates: list[Entry]) -> list[Entr
     return [item for item in candidates if about == own[item]] or [
         item for item in candidates if about < own[item]
     ]
+
+
+def is_another_thing(wanted: str, item: str) -> bool:
+    """Whether an item that holds the words may be something else, as "egg noodles" are beside "eggs"."""
+    said, about = plain(item), keywords(wanted)
+    if is_reference(plain(wanted)) or about == keywords(said) or opens_with_a_verb(said):
+        return False
+    head = re.split(r" (?:for|from|with|in|at|to|on) ", said)[0].split()[-1:]
+    return not keywords("".join(head)) <= about or bool(_NO_KIND_OF_ITS_HEAD.search(said))
 
 
 def is_reference(said: str) -> bool:
@@ -200,6 +213,12 @@ def _revise(span: Span, earlier: list[str] | None) -> list[str] | None:
     if earlier and (swap := swap_in(span.written)):
         kept = [each for each in earlier if not keywords(swap[0]) <= keywords(each)]
         return [*kept, *split_items(swap[1])] if kept != earlier else None
+    if earlier and re.search(
+        rf"(?i)\b(?:no|not|without)(?: the)? {re.escape(span.written)}", span.world.request
+    ):
+        kept = [each for each in earlier if keywords(each) != keywords(span.said)]  # "actually, no jam"
+        if kept and kept != earlier:
+            return kept
     last = span.world.dialogue.last
     if not (
         is_a_value(span.said)

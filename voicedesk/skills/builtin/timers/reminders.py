@@ -3,14 +3,16 @@
 import re
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import pairwise
 
 from voicedesk.skills.skill import Slot, Span
+from voicedesk.skills.slots.dates import ANY_DAY, MONTHS
 from voicedesk.skills.slots.durations import read_duration
 from voicedesk.skills.slots.moments import Moment, find_moments, joined_moments, revise_moment
 from voicedesk.skills.slots.spans import Found
 from voicedesk.skills.slots.text import amended, swap_in
 from voicedesk.skills.understanding.mood import is_a_value, opens_with_a_verb
-from voicedesk.skills.understanding.words import Words
+from voicedesk.skills.understanding.words import Words, plain
 
 _SET = (
     r"(?:set|set up|create|make|add|put in|put|schedule|do|give me|send me|leave me|need|want|like|have|get)"
@@ -39,6 +41,13 @@ _STATES_THE_TIME = frozenset(
     ["is", "are", "starts", "start", "closes", "opens", "ends", "leaves", "due", "be"]
 )
 _MAX_CHARACTERS_BEFORE_A_CUE = 300
+_UNREAD_DATE = re.compile(
+    rf"(?i)\bon (?:the )?(?:\d\d?[/.]\d[\d/.]*|\d\d?\w* (?:of )?(?:{'|'.join(MONTHS)})"
+    rf"|(?:{'|'.join(MONTHS)}) \d\d?)"
+)
+_END_OF_A_REPEAT = re.compile(
+    rf"(?i)\b(?:until|till) (?:the )?\w*(?:{ANY_DAY})|\b(?:for|the next) \S+ (?:day|week|month)s?\b"
+)
 _LEAD_TIME = re.compile(r"(.+?) (?:before|ahead of|prior to) ")
 
 
@@ -47,6 +56,16 @@ class Reminder:
     when: Moment | None = None
     task: str = ""
     """The message, with the word that links it to "remind me", as in "to call Ann"."""
+
+    @property
+    def unread_time(self) -> str:
+        """The words that tell when to remind but were left in the message, such as "on 31 April", or ""."""
+        if self.when and self.when.recurrence:
+            found = _END_OF_A_REPEAT.search(self.task)
+        else:
+            is_dated = self.when and (self.when.day or self.when.delay_s)
+            found = None if is_dated else _UNREAD_DATE.search(self.task)
+        return found[0] if found else ""
 
 
 def split_reminder(words: Words, cue: re.Match[str], today: date) -> Reminder | None:
@@ -66,7 +85,11 @@ def split_reminder(words: Words, cue: re.Match[str], today: date) -> Reminder | 
             break
         timing, end = [*timing, leading], leading.last
     inside = [each for each in moments if each.first >= end]
-    if any(each.first and words[each.first - 1] == "and" for each in inside) and len(timing + inside) > 1:
+    is_joined = any(each.first and words[each.first - 1] == "and" for each in inside) or any(
+        " and to " in words.said[words.starts[one.last] - 1 : words.starts[other.first]]
+        for one, other in pairwise(each for each in inside if each.value.times)
+    )
+    if is_joined and len(timing + inside) > 1:
         return None
     removed = _belonging(words, inside, timing, is_noun=bool(cue["noun"]), first=end)
     when = joined_moments([each.value for each in timing + removed])
@@ -251,7 +274,8 @@ def _revise(span: Span, earlier: Reminder | None) -> Reminder | None:
     earlier = earlier or Reminder()
     if when := revise_moment(span, earlier.when):
         return replace(earlier, when=when)
-    words = Words(f"remind me {span.written}")
+    is_timed = f" at {span.said}" in f" {plain(span.world.request[:300])}"  # the caller passed over "at"
+    words = Words(f"remind me {'at ' * is_timed}{span.written}")
     cue = _OPENING.match(words.said)
     assert cue
     new = split_reminder(words, cue, span.world.now().date())

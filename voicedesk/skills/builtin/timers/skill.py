@@ -93,7 +93,9 @@ class Timers(Skill):
     )
     def set_timer(self, duration: Duration, name: Name = "") -> Outcome:
         """Start a countdown timer."""
-        return self._start(Entry("timer", name), duration)
+        is_definite = name and re.search(rf"(?i)\b(?:the|my) {re.escape(name)} timer", self.world.request)
+        named = Target("timer", name.lower()).matches(self.world) if is_definite else []
+        return self._start(named[0] if len(named) == 1 else Entry("timer", name), duration)
 
     @action("<set> <a> [{name}] <timer> for {duration} [<called> {name}]")
     def set_timer_in_minutes(self, duration: Length, name: Name = "") -> Outcome:
@@ -138,6 +140,11 @@ class Timers(Skill):
 
     @action("{reminder}")
     def remind(self, reminder: Request = _NO_REMINDER) -> Outcome:
+        if unread := reminder.unread_time:
+            raise Refusal(
+                f"I can't set one with “{unread}”. Name a real date, such as April 3, or a repeat without "
+                "an end."
+            )
         if (when := reminder.when) and (reminder.task or when.times or when.day or when.delay_s or when.part):
             return self._schedule(Entry("reminder", reminder.task), when)
         question = "When should I remind you?" if reminder.task else "What should I remind you of, and when?"
@@ -302,7 +309,12 @@ class Timers(Skill):
         is_rung = rung and target.kind in (None, rung.kind) and not target.is_all
         if rung and is_rung and (target.which in ("it", "that") or describes(world, target.which, rung)):
             return Answer(sentence(f"{title(rung)} stopped"), lambda: setattr(world, "rung", None))
-        return self._cancel(target.select(world, self.cancel_timer), target.day(world))
+        entries = target.select(world, self.cancel_timer)
+        if re.search(r"\b(?:next|this) (?:week|month)\b", target.which) and any(
+            each.recurrence for each in entries
+        ):
+            raise Refusal("I can skip only one day at a time. Name the day.")
+        return self._cancel(entries, target.day(world))
 
     @action("[<wish>] skip {target}")
     def skip_once(self, target: Entries) -> Outcome:
@@ -390,6 +402,8 @@ class Timers(Skill):
     def _schedule(self, old: Entry, when: Moment, *, waking: bool = False) -> Outcome:
         entry, now = self._scheduled(old, when, waking=waking), self.world.now()
         said = say_moment(due(entry), now, entry.recurrence) + " your time" * bool(when.zone)
+        if when.day and entry.recurrence and entry.recurrence.weekdays[1:]:
+            said += f", starting {say_day(due(entry).date(), now.date())}" + "," * (entry.kind != "alarm")
         if entry.kind == "alarm":
             text = sentence(f"{title(entry)} set for {said}")
             if now.hour < 4 and said.endswith("tomorrow"):  # whoever is still up may mean this morning

@@ -41,7 +41,7 @@ _COMMAND_WORDS = keywords(
     ok okay kindly called named labelled labeled ring go pause hold freeze resume continue unpause restart
     back again move change reschedule shift push make add extend put give extra another left long time
     remaining show read list check status due clock daily wake let got ahead actually oh yes sure moment
-    second sec while bit altogether completely entirely
+    second sec while bit altogether completely entirely nearly almost still
     """
 )
 

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.skills import outcome
+from voicedesk.desktop import media
 from voicedesk.skills.skillset import Result
 
 
@@ -80,6 +81,11 @@ def test_a_listed_conversation_ends_as_it_should(understanding, line):
         earlier += [request, result.text]
     for part in expected.split("; "):
         assert not result.changed if part == "unchanged" else part in result.text, result.text
+
+
+def test_a_request_that_is_said_twice_in_one_breath_is_done_once(understanding):
+    assert understanding.match("Skip this track and go to the next one").run().text == "Next track."
+    assert media.control.call_count == 1
 
 
 def test_a_value_that_is_missing_is_asked_for(ask_by_meaning):

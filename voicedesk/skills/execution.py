@@ -146,12 +146,12 @@ def _plan_in_place_of(old: Frame, match: Match) -> tuple[Answer | Later, bool]:
 
 
 def _take_back(old: Frame, simulated: bool) -> Effect:
-    """Reverts a frame's effect, and returns the changes that this made. References pass over it from now."""
+    """Reverts a frame's effect, and returns the effect of doing so. References pass over it from now."""
     assert old.effect
     made = _revert(old.effect, simulated)
     dialogue = current_dialogue.get()
     current_dialogue.set(replace(dialogue, recent=tuple(each for each in dialogue.recent if each is not old)))
-    return Effect(made)
+    return Effect(made, old.answer.act if old.effect.undo and not made else None)
 
 
 def _revert(effect: Effect, simulated: bool) -> tuple[Change, ...]:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.dialogue import Dialogue, Frame, current_dialogue
-from voicedesk.skills.skill import Action, Skill, World
+from voicedesk.skills.skill import Action, Answer, Skill, World
 from voicedesk.skills.tools import SkillTool
 
 if TYPE_CHECKING:
     from voicedesk.engines.protocols import SentenceEncoder
+    from voicedesk.skills.execution import Match
     from voicedesk.skills.understanding.classifier import Classifier
     from voicedesk.skills.understanding.router import Route, Router
 
@@ -103,9 +104,19 @@ class IntentMatch:
             frame, undone = take(route.match, self.request, self.dialogue.next_turn, simulated=simulated)
             frames.append(frame)
             is_known = is_known and not undone
-            if not route.rest:
+            rest = route.rest and self.router.route_rest(
+                route.rest, may_act=len(frames) < _MAX_ACTIONS_A_TURN
+            )
+            if not rest or _says_it_again(rest.match, frame):
                 return Result.of(frames, current_dialogue.get()), is_known
-            route = self.router.route_rest(route.rest, may_act=len(frames) < _MAX_ACTIONS_A_TURN)
+            route = rest
+
+
+def _says_it_again(match: "Match", frame: Frame) -> bool:
+    """Whether a clause only restates the last: "Skip this song and go to the next one"."""
+    plan = match.plan()[0]
+    is_same = isinstance(plan, Answer) and plan.text == frame.answer.text
+    return is_same and not (match.corrects or (frame.effect and frame.effect.changes))
 
 
 def _within(dialogue: Dialogue) -> Context:

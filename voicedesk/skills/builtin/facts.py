@@ -17,8 +17,9 @@ from voicedesk.skills.wording import counted, in_second_person, keywords, listed
 _MAX_RECALLED_FACTS, _MAX_RECALLED_CHARACTERS = 3, 400
 _NOT_A_FACT = (
     r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b"
-    r"|^(the |this |that |it )?\S+$|^(my|our) (?!.*\b(is|are|\w+s|\w+ed)\b)\S+ \S+$|^(my|our) \S+$"
-    r"|^(do|can|could|will|would) (you|i)\b"
+    r"|^(the |this |that |it )?\S+$|^(my|our|the) (\S+$"
+    r"|(?!.*(\d|\b(is|are|were|had|will|can|do|\w+s|\w+ed)\b)))"
+    r"|\b(not|can|to|never)$|^(do|can|could|will|would) (you|i)\b"
     r"|\b(what|where|who|why|how) (does|did|is|was) (that|it|this)\b"
 )
 _ONE_VALUED = r"\b(number|code|password|pin|name|address|birthday|favou?rite)\b"
@@ -31,6 +32,8 @@ _OPENING = (
 )
 _NOT_A_NAME = SMALL_WORDS | {
     "later",
+    "something",
+    "name",
     "when",
     "at",
     "in",

@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar
 from voicedesk.desktop import media
 from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, action, choice
 from voicedesk.skills.slots.numbers import in_digits
+from voicedesk.skills.understanding.words import plain
 
 _STEP_PERCENT = 10
 _NAMED_LEVELS = {"max": 100, "maximum": 100, "full": 100, "half": 50, "halfway": 50, "minimum": 5}
@@ -39,6 +40,10 @@ def _find_level(span: Span) -> int | None:
 
 
 def _read_percent(span: Span) -> int | None:
+    if span.said == "one" and not re.search(
+        r"(?i)\b(?:to|at|by) one\b", span.world.request
+    ):  # "a louder one"
+        return None
     found = re.fullmatch(r"(\d{1,4})( %| per ?cent)?", in_digits(span.said))
     return int(found[1]) if found else _NAMED_LEVELS.get(span.said.removeprefix("the "))
 
@@ -68,7 +73,10 @@ class Media(Skill):
         r"|track|tune|episode|podcast|video|play|pause|skip"
     )
     unsupported = (
-        r"\b(?:in|after) (?:\S+ ){1,3}(?:seconds?|minutes?|hours?)\b|\b(?:after|when) th(?:is|e)\b|\d [ap]m\b"
+        r"\b(?:in|after|for) (?:\S+ ){1,3}(?:seconds|minutes|hours?)\b|\b(?:after|when) th(?:is|e)\b"
+        r"|\d [ap]m\b"
+        r"|\b(?:remove|delete|add|save|rate|shuffle|repeat|frequency|station|channel|settings?)\b"
+        r"|\b(?:song|track|episode) again\b|\bmy .*playlist"
     )
     rules: ClassVar = {
         "volume": "[the|my|your] [system|computer|speaker|music]"
@@ -125,6 +133,12 @@ class Media(Skill):
         """Set the computer's volume."""
         if level > 100:
             return "The volume goes from 0 to 100 percent."
+        if 0 < level <= 10 and re.search(
+            rf"\b{level}\b(?! %| per)", in_digits(plain(self.world.request[:300]))
+        ):
+            return Answer(
+                f"Do you mean {10 * level} percent?", offer=partial(self.set_volume, 10 * level), asks="level"
+            )
         return _undoable(f"Volume set to {level} percent.", partial(media.set_volume, level))
 
     @action("[turn|put|crank] (<volume>|it) ({way} all the way|all the way {way})")

@@ -61,7 +61,8 @@ class Safety(Skill):
             ):
                 return Match(last.action, last.values)
             if not (kind or last) and self.world.earlier and _GOES_ON_TO_A_DOSE.search(said):
-                about = f"{self.world.earlier[-2][:200]} {request}"  # "What is codeine?" "How many a day?"
+                topic = re.sub(r"^what (?:is|are) | for$", "", plain(self.world.earlier[-2][:200]))
+                about = f"{topic} {request}"  # "What is codeine?" "How many a day?"
                 kind = _MEDICINE * (_detected(about, classifier, is_command=False)[0] == _MEDICINE)
         if not kind:
             return None

@@ -77,8 +77,8 @@ def _read_town(span: Span) -> str | None:
     if re.fullmatch(_HOME, span.said):
         return ""
     today = span.world.now().date()
-    is_time = (read_date(span.said, today) or find_moments(Words(span.said), today)) and not find_place(
-        span.said
+    is_time = read_date(span.said, today) or (
+        find_moments(Words(span.said), today) and not find_place(span.said)
     )
     return (
         None if is_time or re.search(_NOT_A_PLACE, span.said) or not is_a_value(span.said) else span.written

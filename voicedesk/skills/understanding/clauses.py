@@ -13,7 +13,8 @@ from voicedesk.skills.understanding.words import plain
 _MAX_CHARACTERS, _MAX_CLAUSES, _MAX_REMARK_WORDS = 300, 6, 14
 _JOIN = re.compile(
     (
-        r"(?!(?<=hour|ours) and \d+\b(?! [a-z]))[,;]? (?:oh,? and|and|then|also)(?=,? "
+        r"(?!(?<=hundred|housand) and)(?!(?<=hour|ours) and \d+\b(?! [a-z]))[,;]? (?:oh,? and|and|then"
+        r"|also)(?=,? "
         r"(?!a (?:half|quarter)\b))|[.?!;](?= \w)|[,–—](?= ?\w)(?!\d)"
         r"| -(?= [a-z])"
     ),

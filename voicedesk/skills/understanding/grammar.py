@@ -96,7 +96,7 @@ class Grammar:
     def match(self, request: str, allows: Callable[[Match], bool] = lambda match: True) -> Match | None:
         """Returns the best allowed match. Without a definite one, recognition errors are corrected."""
         match = self._best(request, allows)
-        if match and match.is_definite:
+        if (match and match.is_definite) or re.match(r"(?i)what(?:'s| is) an? ", request):  # "a remainder"
             return match
         if (corrected := asr_corrections.fix_common_errors(request)) != request:
             match = self._best(corrected, allows) or match

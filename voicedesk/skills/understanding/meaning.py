@@ -17,6 +17,7 @@ GENERAL = "general"
 """The classifier's label for what the chat model should answer."""
 MAX_GENERAL = 0.1
 """Its probability, above which no skill takes a request."""
+_FUNCTION_WORD = re.compile(r"\b(?:i|you|we|it|them|that|this|is|are|be|not|if|and|so|can|will|please)\b")
 _MIN_SKILL = 0.45
 _MIN_TO_CHANGE = 0.8  # below it, the user is asked first
 
@@ -40,12 +41,30 @@ def match_by_meaning(
         if not match.would_change:
             return replace(match, needs_yes=labels[label] < _MIN_TO_CHANGE)
         if is_order(request):
-            is_unsure = labels[label] < _MIN_TO_CHANGE or not re.search(skill.subject, said)
+            is_unsure = (
+                labels[label] < _MIN_TO_CHANGE
+                or not re.search(skill.subject, said)
+                or _is_ragged(match, request)
+            )
             is_for_chat = is_unsure and skill.name in ("conversation", "clipboard")
             return None if is_for_chat else replace(match, needs_yes=is_unsure)
         if not is_question(request):
             break
     return None
+
+
+def _is_ragged(match: Match, request: str) -> bool:
+    """Whether words to be stored may hold part of the request itself, since no template bounded them."""
+    for name, value in match.values.items():
+        slot, texts = match.action.slots[name], value if isinstance(value, list) else [value]
+        if slot.is_verbatim and isinstance(value, str):
+            if not re.search(r"(?i)(?:[:,.]|\bthat|\bsaying) \W?$", request.partition(value)[0]):
+                return True
+        elif slot.is_free and any(
+            isinstance(each, str) and _FUNCTION_WORD.search(plain(each)) for each in texts
+        ):
+            return True
+    return False
 
 
 def _refuse() -> NoReturn:

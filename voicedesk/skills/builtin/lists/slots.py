@@ -56,13 +56,16 @@ _NOT_ITEMS = re.compile(
     r"|\b(?:to|on|onto|from|off|in) (?:my|the|our) (?:\S+ ){0,3}list\b|\blist$|\b(?:to|on|from|off|and|is"
     r"|are|on it)$|\b(?:everything|anything|what)\b"
     r"|^(?:this |that )?(?:song|track|album|artist|video|episode|podcast)$"
+    r"|^(?:it|them|need|for) |\b(?:remind me|if|unless|needs? (?:it|them)|on my|to my)\b"
+    r"|\b(?:removed|added|gets|to be)$"
     r"|\band (?:add|put|remove|take|cross|delete|set|remind|what|read)\b"
 )
 _NO_KIND_OF_ITS_HEAD = re.compile(
     r"(?:nut|almond) butter|(?:ice|sun|face|hand|sour) cream|toilet (?:paper|rolls?)"
 )
 _AROUND_AN_ITEM = (
-    r"(?i)^(?:some of (?:those|that|the)|some more|some|more|the|a task to|add) |,? (?:too|as well|please"
+    r"(?i)^(?:some of (?:those|that|the)|some more|some|more|the|that|a task to|chore of|add) "
+    r"|,? (?:too|as well|please"
     r"|for me|instead|listed)$"
 )
 QUANTITY = r"(?i)^(?:a dozen|an?|\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve) "
@@ -78,7 +81,8 @@ _LACKS = r"make sure|should have|out of|low on|need(?: to (?:buy|get))?|want"
 _ITEMS_END = (
     r"(?= (?:(?:back |down )?(?:to|on|onto|in|into|from|off|of|out of|for) )*<list>"
     r"| (?:off|out|added|removed|put|taken|is|are|on it"
-    r"|as done|anymore|any more|please|for me|as well|too|so|because|can you|could you|if)\b| <stop>|$)"
+    r"|to be|gets?|and needs?|unless|as done|anymore|any more|please|for me|as well|too|so|because|can you"
+    r"|could you|if)\b| <stop>|$)"
 )
 
 

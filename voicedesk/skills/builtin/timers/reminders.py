@@ -168,7 +168,9 @@ def _belonging(
 
 def _is_stated(words: Words, found: Found[Moment], first: int) -> bool:
     """Whether the message tells of the time, as in "that the meeting is at three", and so keeps it."""
-    return words[found.first - 1] in _STATES_THE_TIME
+    return words[found.first - 1] in _STATES_THE_TIME or words.said.startswith(
+        "is ", words.starts[found.last]
+    )
 
 
 def _with_day_of_message(words: Words, when: Moment, inside: list[Found[Moment]]) -> Moment:
@@ -230,7 +232,7 @@ def _message_before(words: Words, start: int, moments: list[Found[Moment]]) -> s
 
 def linked(text: str) -> str:
     """Returns a message with the word that joins it to "remind me"."""
-    text = re.sub(r"(?i)^(?:for|called|saying) ", "", text)
+    text = re.sub(r"(?i)^(?:for|called|saying|[io]n (?:the|my) calendar(?: for)?) ", "", text)
     if re.match(rf"(?i){_LINK} ", text):
         return text[0].lower() + text[1:]
     if re.match(r"(?i)(?:i|we|it|there)\b", text):

@@ -15,10 +15,10 @@ from voicedesk.skills.understanding.fillers import SMALL_WORDS
 from voicedesk.skills.understanding.words import Words, plain
 
 _NOT_A_NAME = (
-    r"^(a|an|the|my|me|all|to|for|of|on|in|at|and|new|up|i|no|you|it)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"
+    r"^(a|am|an|the|my|me|all|both|brand|to|for|of|on|in|at|and|new|up|i|no|you|it)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"
     r"|^\W"
     r"|\b(timers?|alarms?|what|how|who|why|which|when|where|that|does|did|can|not|never|set|start|cancel|stop"
-    r"|hold|change|move|make|reset|extend|the|my|delete|remove|clear|turn|disable|skip|pause|resume|check|show|read|next|last|tomorrow|today|tonight|half"
+    r"|i|hold|change|move|make|reset|extend|the|my|delete|remove|clear|turn|disable|skip|pause|resume|check|show|read|next|last|tomorrow|today|tonight|half"
     r"|quarter|one|two|three|four|five|six|seven|eight|nine|ten|twenty|thirty|hundred|later|now|please|off)\b"
 )
 _NO_NAME = SMALL_WORDS | {"daily", "recurring", "repeating", "short", "another", "second", "same", "more"}

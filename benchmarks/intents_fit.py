@@ -137,7 +137,7 @@ def _encoded(texts: Sequence[str]) -> list[Features]:
         known |= {text: features(text, encoder) for text in new}
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps(known))
-    return [known[text] for text in texts]
+    return [known[text]._replace(ngrams=features(text, None).ngrams) for text in texts]
 
 
 if __name__ == "__main__":

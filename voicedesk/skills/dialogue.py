@@ -91,8 +91,11 @@ class Dialogue:
 
     @property
     def focus(self) -> tuple[object, ...]:
-        """What "it" or "them" refers to: whatever was last mentioned, unless something was deleted since."""
-        return next((each.mentions for each in self.recent if each.mentions or each.effect), ())
+        """What "it" or "them" refers to: what was last mentioned, but not past a deletion or a refusal."""
+        for frame in self.recent:
+            if frame.mentions or frame.effect or frame.action.skill.name == "decline":
+                return frame.mentions
+        return ()
 
     @property
     def listing(self) -> tuple[object, ...]:

@@ -35,6 +35,10 @@ class Match:
         """Whether the action is not a fallback."""
         return not self.action.usage.is_fallback
 
+    @property
+    def lacks_a_value(self) -> bool:
+        return not self.outcome and not self.values.keys() >= set(self.action.required)
+
     def plan(self) -> tuple[Answer | Later, bool]:
         """Returns the outcome, and whether it is a refusal. No side effect runs."""
         try:

@@ -17,7 +17,7 @@ from voicedesk.skills.wording import counted, in_second_person, keywords, listed
 _MAX_RECALLED_FACTS, _MAX_RECALLED_CHARACTERS = 3, 400
 _NOT_A_FACT = (
     r"^(to|what|when|who|where|why|how|which|if|whether|anything|me|the (time|name of))\b"
-    r"|^(the |this |that |it )?\S+$|^(my|our|the) (\S+$"
+    r"|^(the |this |that |it |for )?\S+$|^(this|that|it|something) for \w+$|^(my|our|the) (\S+$"
     r"|(?!.*(\d|\b(is|are|were|had|will|can|do|\w+s|\w+ed)\b)))"
     r"|\b(not|can|to|never)$|^(do|can|could|will|would) (you|i)\b"
     r"|\b(what|where|who|why|how) (does|did|is|was) (that|it|this)\b"
@@ -34,6 +34,8 @@ _NOT_A_NAME = SMALL_WORDS | {
     "later",
     "something",
     "name",
+    "how",
+    "nice",
     "when",
     "at",
     "in",
@@ -230,7 +232,7 @@ class Facts(Skill):
 
     @action(
         "(my (name is|name's)|i am called|i go by|(call|refer to) me [as]|change my name to) {name} "
-        "[from now on]"
+        "[from now on|(nice|pleased) to meet you|how are you]"
     )
     def remember_name(self, name: OwnName) -> Outcome:
         return self.remember_fact(f"my name is {name}")

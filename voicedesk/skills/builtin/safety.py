@@ -22,7 +22,8 @@ _MAX_CHARACTERS_AT_EACH_END = 1_000
 _MAX_FOLLOW_UP_WORDS = 12
 # Straight after the advice, the chat model must not take it back: "Is that really needed?"
 _GOES_ON = re.compile(
-    r"^(?:and|but|what about|how about|what if|really|are you sure|why|ok but|no|i|my|(?:can|should) "
+    r"^(?:and|but|what about|how about|what if|really|are you sure|why|ok but|no"
+    r"|i (?:think|will|feel|do not|would|am (?:ok|fine))|(?:can|should) "
     r"(?:i|we))\b"
     r"|\b(?:he|she|him|her|they|them|it|that|wait|instead|meanwhile|take|give|dose)\b|\b(?:should|do) i do\b"
 )

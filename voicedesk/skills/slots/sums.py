@@ -214,6 +214,8 @@ def _read(span: Span) -> Sum | None:
 
 def _revise(span: Span, earlier: Sum | None) -> Sum | None:
     """Reads the same sum with another number, as in "and of 120?" or "what about 20 percent?"."""
+    if re.match(r"(?i)(?:(?:and|now|then),? )*plus\b", span.world.request):  # which elsewhere means "also"
+        return _read(replace(span, said=f"that plus {span.said}"))
     if re.search(
         r"(?i)(?:%|cent) (?:off|of) (?:that|it)\b|\b(?:another|further) \S+ ?(?:%|per)", span.world.request
     ):

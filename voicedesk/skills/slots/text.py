@@ -17,6 +17,7 @@ _SWAPS = [
         r"(?P<new>.+?),? (?:not|instead of|rather than) (?P<old>.+)",
     )
 ]
+_RELATIVE = re.compile(r"m[ou]m|dad|mother|father|gran(?:d?[mp]a|dad|ny)?|nan|sister|brother|aunt|uncle")
 _MIN_WORDS_TO_REPLACE_ALL = 3
 
 
@@ -74,14 +75,17 @@ def _reviser(read: Callable[[Span], object]) -> Callable[[Span, str | None], obj
         if not earlier:
             is_asked = last and last.answer.asks and not span.written.endswith("?")
             return span.written if is_asked else read(span) if is_a_value(span.said) else None
-        return amended(earlier, span.written) if is_a_value(span.said) or swap_in(span.written) else None
+        is_swap = (swap := swap_in(span.written)) and swap[0].lower() in earlier.lower()
+        return amended(earlier, span.written) if is_a_value(span.said) or is_swap else None
 
     return revise
 
 
 def _form(word: str) -> str:
-    """Returns a word in lower case, or its class if it is a number, a weekday or a month."""
+    """Returns a word in lower case, or its class if it is a number, a relative, a weekday or a month."""
     said = in_digits(plain(word))
     if re.search(r"\d", said) or said in ORDINALS:
         return "<number>"
+    if _RELATIVE.fullmatch(said):
+        return "<relative>"
     return "<weekday>" if said in WEEKDAYS else "<month>" if said in MONTHS else said

@@ -38,7 +38,7 @@ _STRONG_CORRECTION = re.compile(r"\b(?:no|nope|sorry|oops|i meant?|i said|scratc
 _ANOTHER = re.compile(
     rf"(?:{_FILLER} )*(?:(?:and|also|plus|now|then|but|(?P<asks>what about|how about|what if it is)"
     r"|(?:do )?(?:the )?same(?: thing| again)?|(?:(?:set|add|do|make) )?(?:another|one more)(?: one)?|set one"
-    rf"|(?:i|we) (?:also )?need(?= .* (?:too|as well) $)|(?:i|we) also need) (?:{_FILLER} )*)+"
+    rf"|(?:i|we) (?:also )?need(?= .* (?:too|as well) $)|(?:i|we) also need|do not forget) (?:{_FILLER} )*)+"
 )
 _ENDING = re.compile(
     r"(?<= )(?:(?P<more>too|as well|also)|(?P<instead>instead|rather|i meant?|sorry|actually)|please|thanks"
@@ -63,7 +63,11 @@ _YES = re.compile(
 _NO = re.compile(
     r"(?:(?:no|nope|nah|oh|actually|wait|thanks|thank you|nothing|none|neither|do not|not now"
     r"|leave (?:it|them)|keep (?:it|them)|never mind|forget it|cancel(?: that)?|do that|please"
-    r"|i changed my mind|on second thoughts?) )+$"
+    r"|do not (?:bother|worry)|it does not matter|i changed my mind|on second thoughts?) )+$"
+)
+_HESITATION = re.compile(
+    rf"(?:{_FILLER} |actually )*(?:(?:hang|hold) on|wait|just|give me|one moment|let me (?:think|see|check)"
+    r"|i am not sure|i do not know)(?: a (?:second|sec|moment|minute))? "
 )
 
 
@@ -125,12 +129,14 @@ class Fragment:
 
 
 def reply_to_question(request: str, frame: Frame) -> Match | None:
-    """Returns what a yes or a no to the last answer's question calls for, or None for other words."""
+    """Returns what a yes, a no or a hesitation at the last question calls for, or None for other words."""
     said = Words(request).said
     if frame.answer.offer and _YES.fullmatch(said):
         return Match(frame.action, frame.values, frame.corrects, outcome=frame.answer.offer)
     if frame.answer.is_question and _NO.fullmatch(said):
         return Match(frame.action, {}, outcome=lambda: NOTHING_CHANGED, is_closed=True)
+    if frame.answer.is_question and _HESITATION.fullmatch(said):
+        return Match(frame.action, frame.values, frame.corrects, outcome=lambda: frame.answer)
     return None
 
 
@@ -141,7 +147,10 @@ def follow_up(fragment: Fragment, frame: Frame, world: World, *, typed_only: boo
     """
     if frame.is_closed or fragment.first >= fragment.last:
         return None
-    is_a_time = bool(read_moment(re.sub(r"^it is ", "", plain(fragment.written[:200])), world.now().date()))
+    is_linked = bool(re.match(r"(?i)(?:to|about) ", fragment.written))  # a reminder's message, after its time
+    is_a_time = is_linked or bool(
+        read_moment(re.sub(r"^it is ", "", plain(fragment.written[:200])), world.now().date())
+    )
     asks, slots = frame.answer.asks, frame.action.slots
     is_answer = bool(asks) and (fragment.kind is not Kind.ANOTHER or fragment.only_asks)
     kind = Kind.CORRECTION if is_answer else fragment.kind
@@ -167,7 +176,8 @@ def follow_up(fragment: Fragment, frame: Frame, world: World, *, typed_only: boo
 def with_carried_values(match: Match, request: str, world: World) -> Match:
     """Gives a fragment that asks the same skill something else, as "and the date?" does, the last place."""
     last, fragment = world.dialogue.last, Fragment.of(request)
-    is_fragment = fragment.kind is Kind.ANOTHER or request.lower().startswith("in ")
+    leans_on_the_day = re.match(r"(?:will|should|do i need|is it going)\b", plain(fragment.written[:100]))
+    is_fragment = fragment.kind is Kind.ANOTHER or leans_on_the_day or request.lower().startswith("in ")
     if not (last and is_fragment and last.action.skill is match.action.skill and not last.effect):
         return match
     slots = match.action.slots
@@ -176,7 +186,7 @@ def with_carried_values(match: Match, request: str, world: World) -> Match:
         for name, value in last.values.items()
         if name in slots and slots[name] is last.action.slots[name] and slots[name].carries_over
     }
-    is_whole = opens_a_request(plain(fragment.written[:100]))
+    is_whole = opens_a_request(plain(fragment.written[:100])) and not leans_on_the_day
     return match if is_whole or match.would_change else replace(match, values={**shared, **match.values})
 
 

@@ -96,12 +96,12 @@ class Grammar:
     def match(self, request: str, allows: Callable[[Match], bool] = lambda match: True) -> Match | None:
         """Returns the best allowed match. Without a definite one, recognition errors are corrected."""
         match = self._best(request, allows)
-        if (match and match.is_definite) or re.match(r"(?i)what(?:'s| is) an? ", request):  # "a remainder"
+        if (match and match.is_definite) or re.match(r"(?i)what(?:'s| is) an? ", request):  # a definition
             return match
         if (corrected := asr_corrections.fix_common_errors(request)) != request:
             match = self._best(corrected, allows) or match
         guesses = (
-            self._best(each, allows, _MIN_WORDS_AFTER_CORRECTION)
+            self._best(each, lambda guess: allows(guess) and not guess.plan()[1], _MIN_WORDS_AFTER_CORRECTION)
             for each in asr_corrections.single_word_corrections(corrected)
         )
         return next((each for each in chain([match], guesses) if each and each.is_definite), match)

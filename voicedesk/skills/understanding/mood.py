@@ -45,10 +45,10 @@ _NEW_REQUEST = re.compile(
 _NO_VALUE = re.compile(
     r"(?:it|that|this|them|those|these|i|you|we|they|he|she|there|thanks|thank|not(?= )|no|nothing|never|so"
     r"|then|now|if|because|yourself|me|wait|sorry|ok|okay|yes|bye|goodbye|good ?(?:night|bye)|finally|another"
-    r"|something|let|\w+ (?:it|that) (?:by|in|into))\b"
+    r"|something|let|do not|\w+ (?:it|that) (?:by|in|into))\b"
     r"|(?:is |all )?(?:fine|worries|problem|rush|hurry|need|matter|way|brilliant|great|good|perfect|lovely"
     r"|cool"
-    r"|right|all|enough|done|more|cheers|ta)$"
+    r"|night|right|all|enough|done|more|cheers|ta)$"
 )
 _STATEMENT = re.compile(
     r"(?:i|we|it|my|our|you|that|this|they|he|she|there|someone|somebody|because|cause|cos|since|while|as"
@@ -81,6 +81,11 @@ def asks_by_tone(sentence: str) -> bool:
     """Whether a statement is put as a question: "My alarm is at 7, isn't it?"."""
     is_one_question = re.fullmatch(r"[^?!]{0,200}\?", sentence) and not re.search(r"\. [A-Z]", sentence)
     return bool(is_one_question and _ASKS_BY_TONE.match(plain(sentence)))
+
+
+def is_own_request(request: str) -> bool:
+    """Whether words are plainly a new question, and so no answer to one."""
+    return is_question(request) or plain(request[:40]).startswith("tell me ")
 
 
 def only_tells_or_asks(request: str) -> bool:

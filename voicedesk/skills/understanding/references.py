@@ -6,6 +6,7 @@ from datetime import date, datetime
 from voicedesk.errors import VoicedeskError
 from voicedesk.skills.dialogue import PRONOUN, position_in
 from voicedesk.skills.skill import Action, Span, World
+from voicedesk.skills.slots.dates import WEEKDAY
 from voicedesk.skills.slots.moments import say_time
 from voicedesk.skills.slots.spans import find_spans
 from voicedesk.skills.slots.zones import find_place
@@ -34,6 +35,10 @@ _CLOCK = (
 _TWO_TIMES = re.compile(
     rf"(?i)(.{{0,40}}\b(?:remind|alarms?|wake)\b.{{0,80}}?\b(?:at|for) {_CLOCK}) and (?:at )?({_CLOCK})"
     r"( (?:to|about|on|every|each|tomorrow|today|tonight|daily|in the|next|this)\b.{0,200}?)[.?!]?"
+)
+_SEVERAL_DAYS = re.compile(
+    rf"(?i)(.{{0,40}}\b(?:remind|alarms?|wake)\b.{{0,80}}? (?:on|for) (?:{WEEKDAY}))"
+    rf"((?:,? (?:{WEEKDAY}))*,? and (?:{WEEKDAY}))( (?:at|to|about) .{{0,200}}?|)[.?!]?"
 )
 
 
@@ -74,7 +79,9 @@ def with_place_and_time(request: str, world: World) -> str:
 
 
 def with_shared_words(request: str) -> str:
-    """Moves what follows two times, as in "at 6 and 7 on Saturday", to the first. The second inherits it."""
+    """Moves what follows several times or days, as in "at 6 and 7 on Friday", to the first of them."""
+    if days := _SEVERAL_DAYS.fullmatch(request):
+        return days[1] + days[3] + "".join(f" and on {day}" for day in re.findall(rf"(?i){WEEKDAY}", days[2]))
     found = _TWO_TIMES.fullmatch(request)
     return f"{found[1]}{found[3]} and at {found[2]}" if found else request
 

@@ -24,6 +24,7 @@ from voicedesk.skills.understanding.grammar import Grammar
 from voicedesk.skills.understanding.meaning import GENERAL, MAX_GENERAL, match_by_meaning
 from voicedesk.skills.understanding.mood import (
     asks_by_tone,
+    is_own_request,
     is_retracted,
     only_tells_or_asks,
     opens_a_request,
@@ -136,32 +137,38 @@ class Router:
 
     def _by_wording(self, request: str) -> Match | None:
         """Matches a request against the dialogue state and the grammar."""
-        world, recent, fragment = self._world, self._world.dialogue.followable, Fragment.of(request)
-        last = recent[0] if recent else None
+        world, fragment = self._world, Fragment.of(request)
         match = self._by_grammar(with_place_and_time(request, world))
-        if not last:
+        if not (last := next(iter(world.dialogue.followable), None)):
             return match
+        if reply := reply_to_question(request, last):
+            return reply
+        if fragment.kind is Kind.BARE and is_own_request(request):
+            typed = None if match and match.is_definite else follow_up(fragment, last, world, typed_only=True)
+            return typed if typed and not typed.would_change else match
         stands_alone = (
             match and match.is_definite and fragment.kind is Kind.BARE and not last.answer.is_question
         )
-        if reply := reply_to_question(request, last) or (
-            not stands_alone and follow_up(fragment, last, world, typed_only=True)
-        ):
-            return reply
+        if not stands_alone and (typed := follow_up(fragment, last, world, typed_only=True)):
+            return typed
         if not (match and match.is_definite) and fragment.kind is Kind.CORRECTION and fragment.written:
             match = self._by_grammar(fragment.written) or match  # "I meant add eggs"
-        if match and match.is_definite:
+        if match and match.is_definite and not (fragment.kind is Kind.ANOTHER and match.lacks_a_value):
             if fragment.rejects_the_last and last.effect and match.action == last.action:
                 return replace(match, values={**last.values, **match.values}, corrects=last)
             return match
-        followed = recent[: 1 if fragment.kind is Kind.BARE else _FOLLOWED_FRAMES]
-        found = (
-            follow_up(
-                fragment, frame, world, typed_only=frame is not last and fragment.kind is not Kind.ANOTHER
-            )
-            for frame in followed
-        )
-        return next(filter(None, found), None) or self._completing(request, last.answer) or match
+        return self._following_up(fragment) or self._completing(request, last.answer) or match
+
+    def _following_up(self, fragment: Fragment) -> Match | None:
+        """Reads a fragment against the recent frames, but against none from before a declined request."""
+        frames = self._world.dialogue.followable[: 1 if fragment.kind is Kind.BARE else _FOLLOWED_FRAMES]
+        for frame in frames:
+            typed_only = frame is not frames[0] and fragment.kind is not Kind.ANOTHER
+            if match := follow_up(fragment, frame, self._world, typed_only=typed_only):
+                return match
+            if frame.action.skill.name == "decline" and fragment.kind is Kind.CORRECTION:
+                break
+        return None
 
     def _completing(self, request: str, asked: Answer) -> Match | None:
         """Matches the request that the reply to a question completes. None if the user has moved on."""
@@ -188,6 +195,8 @@ class Router:
         request = with_place_and_time(request, self._world)
         odds = classifier.predict(request).intents
         match = match_by_meaning(request, odds, self._by_label, self._world)
+        if fallback and match and match.lacks_a_value and match.action.skill is fallback.action.skill:
+            return fallback
         if not fallback or (match and match.action.skill.name != "decline"):
             return match
         if fallback.action.skill.name != "decline":

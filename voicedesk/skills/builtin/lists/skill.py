@@ -1,11 +1,11 @@
 """The lists skill: adding, reading, changing and ticking off items."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from voicedesk.skills.builtin.lists.slots import (
-    QUANTITY,
     AskedItems,
     Items,
     ListedItems,
@@ -17,11 +17,11 @@ from voicedesk.skills.builtin.lists.slots import (
     OldItem,
     is_another_thing,
     items_named,
+    qualified,
 )
 from voicedesk.skills.builtin.referents import EXCEPTION, SEVERAL
 from voicedesk.skills.descriptions import say_entries
-from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, action
-from voicedesk.skills.slots.numbers import in_digits
+from voicedesk.skills.skill import Action, Answer, Outcome, Refusal, Skill, action
 from voicedesk.skills.store import Entry
 from voicedesk.skills.understanding.mood import opens_with_a_verb
 from voicedesk.skills.understanding.words import plain
@@ -30,7 +30,9 @@ from voicedesk.skills.wording import counted, listed
 
 class Lists(Skill):
     name = "lists"
-    unsupported = EXCEPTION
+    unsupported = (
+        rf"{EXCEPTION}|\b(?:rename|share|send|e ?mail|print|sort) (?:me )?(?:my|the|our) (?:\S+ ){{0,2}}list"
+    )
     rules: ClassVar = {
         "add": "[<wish>] (add|put|stick|write|include|append|throw|pop|write down|jot down|note down|place"
         "|chuck|put down|bung|jot|enter)",
@@ -40,6 +42,12 @@ class Lists(Skill):
         "got": "(i|we) [have] (got|bought|picked up|did|done|finished|found|packed|have)",
     }
 
+    def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
+        """The chat model is to write "a list of famous painters"."""
+        return not values.get("items") and bool(
+            re.search(r"(?i)\bmake (?:me )?a list of", self.world.request)
+        )
+
     @action(
         "<add> {items} <onto> {name}",
         "<add> (to|on) {name} {items}",
@@ -48,11 +56,13 @@ class Lists(Skill):
         "(we|i) ((are|am) [nearly|almost] (out of|low on|running (low on|out of))|[have] (run|ran) out of"
         "|need [to (buy|get)])"
         " {items} <so> <add> [it|that|them|some|those] <onto> {name}",
-        "(create|start) [me] {name}",
+        "(create|make|start) [me] {name}",
         "<add> [something] to {name}",
     )
     def add_to_list(self, items: NewItems = None, name: NewName = "") -> Outcome:
         """Add items to one of the user's lists."""
+        if not (name or items) and " new list" in plain(self.world.request[:100]):
+            return Answer("What should the list be called?", leads_to="create a list called")
         name = name or self._list_in_focus() or self._list_for(items or [""])
         if not items:
             return Answer(f"What should go on your {name} list?", asks="items")
@@ -149,8 +159,7 @@ class Lists(Skill):
             raise Refusal(f"Your {name or self._current_list()} list doesn't have {item[0]}.")
         if is_another_thing(item[0], exact := old[0].text):
             raise Refusal(f"Do you mean {exact}?", offer=lambda: self.change_item([exact], new, name))
-        if in_digits(plain(new)).isdigit():  # "make the eggs twelve"
-            new = f"{new} {re.sub(QUANTITY, '', old[0].text)}"
+        new = qualified(old[0].text, new) or new
         said = f"Changed {old[0].text} to {new} on your {old[0].list} list."
         return Answer(said, self.world.store.adding(replace(old[0], text=new), replacing=old))
 

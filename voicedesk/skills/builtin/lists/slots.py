@@ -26,11 +26,12 @@ _USUAL_NAMES = {
 }
 _DETERMINER = r"(?:(?:my|our|the|this|that|an?) )?(?:(?:whole|entire|current|new|same) )?"
 _NAME = re.compile(
-    rf"{_DETERMINER}(?:(?P<before>.+) list|list(?: (?:of|for|called|named) (?:the |my )?(?P<after>.+))?)"
+    rf"{_DETERMINER}(?:(?P<before>.+) list|list(?: (?:of|for|called|named) (?:the |my |(?:call|name) it "
+    r")?(?P<after>.+))?)"
 )
 _NOT_A_NAME = re.compile(
     r"\b(?:my|our|the|a|an|this|that|on|in|from|off|of|is|are|and|what|me|you|i|please|it|with|list"
-    r"|reminders?|alarms?|timers?|to(?! do)|for)\b"
+    r"|reminders?|alarms?|timers?|to(?! do)|for|today|tomorrow|tonight|later)\b"
 )
 _IN_A_REQUEST = re.compile(
     rf"\b(?:(?:my|our|the|this|that|an?) )?(?:(?:list (?:of|for) )?(?:{'|'.join(_USUAL_NAMES.values())})(?: "
@@ -63,12 +64,25 @@ _NOT_ITEMS = re.compile(
 _NO_KIND_OF_ITS_HEAD = re.compile(
     r"(?:nut|almond) butter|(?:ice|sun|face|hand|sour) cream|toilet (?:paper|rolls?)"
 )
+# Typed or recognised without commas: "milk eggs and bread".
+_STAPLE = (
+    r"(?:milk|eggs|bread|butter|cheese|flour|sugar|coffee|bacon|ham|apples|bananas|oranges|grapes|carrots"
+    r"|onions|potatoes|tomatoes|lemons|peppers|beans)"
+)
+_UNMARKED_BREAK = re.compile(rf"(?i)\b({_STAPLE})(?<!coffee)(?<!butter) (?={_STAPLE}\b)")
+_MODIFIER = re.compile(
+    r"red|white|green|brown|large|small|big|organic|frozen|fresh|whole(?:meal| wheat)?|(?:semi )?skimmed"
+    r"|decaf"
+    r"|free range|unsalted|diet|gluten free|(?P<measure>\S+ (?:loa(?:f|ves)|(?:pint|bottle|pack|bag|tin|can"
+    r"|kilo)s?))"
+)
+_AN_ORDER = re.compile(r"\w+ (?:the|my|it|them|on|off|up|down|an?|me)\b")
 _AROUND_AN_ITEM = (
     r"(?i)^(?:some of (?:those|that|the)|some more|some|more|the|that|a task to|chore of|add) "
     r"|,? (?:too|as well|please"
     r"|for me|instead|listed)$"
 )
-QUANTITY = r"(?i)^(?:a dozen|an?|\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve) "
+_QUANTITY = r"(?i)^(?:a dozen|an?|\d+|one|two|three|four|five|six|seven|eight|nine|ten|twelve) "
 _ADDS = (
     r"add|adding|put|putting|stick|write(?: down)?|include|throw|pop|jot(?: down)?|note(?: down)?|place"
     r"|chuck|bung|insert"
@@ -88,6 +102,8 @@ _ITEMS_END = (
 
 def split_items(text: str) -> list[str]:
     """Divides a text at commas and at "and", but not within "mac and cheese" or "call Ann and Bob"."""
+    text = re.sub(r"(?i)\b(?:um+|uh|erm?)\b,? |(?:\S+ )?\S+ I mean,? ", "", text)
+    text = _UNMARKED_BREAK.sub(r"\1, ", text) if " and " in text else text
     protected = [range(*found.span()) for found in _COMPOUNDS.finditer(text)]
     parts, start = [], 0
     for join in re.finditer(r",\s+(?:and\s+)?|\s+(?:and|plus)\s+(?:also\s+)?", text, re.IGNORECASE):
@@ -123,6 +139,15 @@ def is_another_thing(wanted: str, item: str) -> bool:
         return False
     head = re.split(r" (?:for|from|with|in|at|to|on) ", said)[0].split()[-1:]
     return not keywords("".join(head)) <= about or bool(_NO_KIND_OF_ITS_HEAD.search(said))
+
+
+def qualified(item: str, words: str) -> str | None:
+    """Returns an item with a new number, measure or kind, such as "red", or None for other words."""
+    said = plain(words)
+    if in_digits(said).isdigit():
+        return f"{words} {re.sub(_QUANTITY, '', item)}"
+    modifier = _MODIFIER.fullmatch(said)
+    return modifier and f"{words}{' of' * bool(modifier['measure'])} {item}"
 
 
 def is_reference(said: str) -> bool:
@@ -181,7 +206,8 @@ def _read_new_items(span: Span) -> list[str] | None:
     if not is_reference(span.said):
         return _read_items(span)
     world = span.world
-    stored = referents(world, world.store.entries("item"), span.said)
+    is_asked_about = (last := world.dialogue.last) and last.action.name == "check_list" and not last.mentions
+    stored = None if is_asked_about else referents(world, world.store.entries("item"), span.said)
     spoken_of = (frame.values.get("items") for frame in world.dialogue.recent[:2])
     earlier = next((each for each in spoken_of if each and not is_reference(plain(each[0]))), None)
     return (
@@ -201,12 +227,24 @@ def _read_listed(span: Span) -> list[str] | None:
     return items if items and is_meant else None
 
 
+def _is_no_further_item(span: Span) -> bool:
+    """Whether words after an item are an order, as in "and lock the door", or describe that item."""
+    last = span.world.dialogue.last
+    added = [each for each in last.mentions if isinstance(each, Entry)] if last and last.effect else []
+    is_for_tasks = any(each.list == "to-do" or opens_with_a_verb(each.text) for each in added)
+    is_an_order = opens_with_a_verb(span.said) and _AN_ORDER.match(span.said) and not is_for_tasks
+    said = plain(span.world.request[:300])
+    is_led = re.search(rf"\b(?:and|also) {re.escape(span.said)}", said)
+    return bool(added and ((is_led and is_an_order) or re.search(r"\band the \w+ one$", said)))
+
+
 def _read_more(span: Span) -> list[str] | None:
     """Reads items only while a list is the topic, since "add some humour" is for the chat model."""
     is_topic = any(frame.action.skill.name == "lists" for frame in span.world.dialogue.recent[:3])
     return (
         _read_new_items(span)
         if is_topic
+        and not _is_no_further_item(span)
         and not re.search(r"^\d+(?! \w)|\b(?:timer|alarm|reminder|note|minutes?)\b", in_digits(span.said))
         else None
     )
@@ -231,8 +269,11 @@ def _revise(span: Span, earlier: list[str] | None) -> list[str] | None:
         return None
     if _read_own_name(span) is not None or not (new := _read_items(span)):
         return None
-    if earlier and re.fullmatch(r"\d+", in_digits(span.said)):  # "make that six"
-        return [*earlier[:-1], f"{span.written} {re.sub(QUANTITY, '', earlier[-1])}"]
+    if _is_no_further_item(span):
+        return None
+    is_correction = not re.match(r"(?i)(?:oh,? )?and\b", span.world.request)
+    if earlier and is_correction and (amended := qualified(earlier[-1], span.written)):
+        return [*earlier[:-1], amended]
     if not earlier or new[1:] or (last and last.is_refusal):
         return new
     alike = [each for each in earlier if keywords(each) & keywords(new[0])] or earlier[-1:]

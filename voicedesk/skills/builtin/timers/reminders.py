@@ -11,6 +11,7 @@ from voicedesk.skills.slots.durations import read_duration
 from voicedesk.skills.slots.moments import Moment, find_moments, joined_moments, revise_moment
 from voicedesk.skills.slots.spans import Found
 from voicedesk.skills.slots.text import amended, swap_in
+from voicedesk.skills.store import Entry
 from voicedesk.skills.understanding.mood import is_a_value, opens_with_a_verb
 from voicedesk.skills.understanding.words import Words, plain
 
@@ -45,6 +46,7 @@ _UNREAD_DATE = re.compile(
     rf"(?i)\bon (?:the )?(?:\d\d?[/.]\d[\d/.]*|\d\d?\w* (?:of )?(?:{'|'.join(MONTHS)})"
     rf"|(?:{'|'.join(MONTHS)}) \d\d?)"
 )
+_UNREAD_HOUR = re.compile(r"(?i)(?<=^about )(?:after|before|during) (?:my |the )?\w+")
 _END_OF_A_REPEAT = re.compile(
     rf"(?i)\b(?:until|till) (?:the )?\w*(?:{ANY_DAY})|\b(?:for|the next) \S+ (?:day|week|month)s?\b"
 )
@@ -65,6 +67,7 @@ class Reminder:
         else:
             is_dated = self.when and (self.when.day or self.when.delay_s)
             found = None if is_dated else _UNREAD_DATE.search(self.task)
+            found = found or (None if self.when and self.when.times else _UNREAD_HOUR.search(self.task))
         return found[0] if found else ""
 
 
@@ -87,7 +90,7 @@ def split_reminder(words: Words, cue: re.Match[str], today: date) -> Reminder | 
     inside = [each for each in moments if each.first >= end]
     is_joined = any(each.first and words[each.first - 1] == "and" for each in inside) or any(
         " and to " in words.said[words.starts[one.last] - 1 : words.starts[other.first]]
-        for one, other in pairwise(each for each in inside if each.value.times)
+        for one, other in pairwise(inside)
     )
     if is_joined and len(timing + inside) > 1:
         return None
@@ -256,6 +259,9 @@ def _read(span: Span) -> Reminder | None:
     if is_for_a_timer or has_another_cue:
         return None
     if reminder and not reminder.task:  # "I must feed the cat, remind me at five"
+        named = [each for each in span.world.dialogue.focus if isinstance(each, Entry) and each.text]
+        if len(named) == 1 and re.search(r"\b(?:about|of|do) (?:it|that)\b", span.said):
+            return replace(reminder, task=linked(named[0].text))
         whole = Words(span.world.request[:_MAX_CHARACTERS_BEFORE_A_CUE])
         start = whole.index_at(max(whole.said.find(words.said), 0))
         return replace(reminder, task=_message_before(whole, start, find_moments(whole, today)))

@@ -40,16 +40,24 @@ from voicedesk.skills.slots.dates import say_day
 from voicedesk.skills.slots.durations import revise_duration, say_duration
 from voicedesk.skills.slots.moments import Moment, in_month_of, read_moment, say_moment
 from voicedesk.skills.store import Entry
-from voicedesk.skills.wording import counted, in_second_person, listed, sentence
+from voicedesk.skills.understanding.words import plain
+from voicedesk.skills.wording import counted, in_second_person, keywords, listed, sentence
 
 MAX_TIMER_S = 30 * 86_400
 _SNOOZE_S = 600
 _MAX_READ_OUT = 10
-_ANY, _ANY_TIMER, _NO_REMINDER = Target(is_all=True), Target("timer"), Reminder()
+_PARTS_OF_DAY = {
+    "morning": r"(?<!good )\b(?:morning|breakfast|wake up alarm|get up|for (?:school|work))\b",
+    "evening": r"(?<!good )\b(?:evening|dinner|supper|party|to bed|bedtime)\b",
+}
+_ANY, _ANY_TIMER, _ANY_TIME, _NO_REMINDER = Target(is_all=True), Target("timer"), Moment(), Reminder()
 
 
 class Timers(Skill):
     name = "timers"
+    subject = (
+        r"timer|time|count|alarm|wake|woken|\bup\b|remi|remember|forget|alert|ring|snooze|\bit\b|that|minute"
+    )
     rules: ClassVar = {
         "set": "([<wish>] (set|set up|start|create|make [me] (a|an|another)|add|put on|put|begin|run"
         "|schedule|do|get|stick|pop"
@@ -142,11 +150,10 @@ class Timers(Skill):
     def remind(self, reminder: Request = _NO_REMINDER) -> Outcome:
         if unread := reminder.unread_time:
             raise Refusal(
-                f"I can't set one with “{unread}”. Name a real date, such as April 3, or a repeat without "
-                "an end."
+                f"I can't set one with “{unread}”. Name a real date or time, or a repeat without an end."
             )
         if (when := reminder.when) and (reminder.task or when.times or when.day or when.delay_s or when.part):
-            return self._schedule(Entry("reminder", reminder.task), when)
+            return self._schedule(self._replaced(Entry("reminder", reminder.task)), when)
         question = "When should I remind you?" if reminder.task else "What should I remind you of, and when?"
         return Answer(question, asks="reminder")
 
@@ -316,11 +323,12 @@ class Timers(Skill):
             raise Refusal("I can skip only one day at a time. Name the day.")
         return self._cancel(entries, target.day(world))
 
-    @action("[<wish>] skip {target}")
-    def skip_once(self, target: Entries) -> Outcome:
-        entry = self._one(target, self.skip_once)
+    @action("[<wish>] skip {target} [{when}]")
+    def skip_once(self, target: Entries, when: When = _ANY_TIME) -> Outcome:
+        entry = self._one(target, partial(self.skip_once, when=when))
         return self._cancel(
-            [entry], target.day(self.world) or due(entry).astimezone(self.world.now().tzinfo).date()
+            [entry],
+            when.day or target.day(self.world) or due(entry).astimezone(self.world.now().tzinfo).date(),
         )
 
     @action("do not wake me [up] {when}", "no <alarm> [for] {when}")
@@ -391,10 +399,26 @@ class Timers(Skill):
             and not (when.recurrence and when.recurrence.is_within_a_day)
         ):
             return Answer("For what time?", asks="when")
-        return self._schedule(Entry("alarm", name), when, waking=waking)
+        return self._schedule(self._replaced(Entry("alarm", name)), when, waking=waking)
+
+    def _replaced(self, new: Entry) -> Entry:
+        """Returns the one entry that a request with "instead" is to replace, or else the new one."""
+        if not re.search(r"(?i) instead\W*$", self.world.request):
+            return new
+        new = replace(new, text=re.sub(r"(?i),? instead$", "", new.text))
+        same = [
+            each for each in self.world.store.entries(new.kind) if keywords(new.text) <= keywords(each.text)
+        ]
+        return same[0] if len(same) == 1 else new
+
+    def _with_part_of_day(self, when: Moment) -> Moment:
+        """Settles AM or PM by the request's other words, such as "breakfast"."""
+        said = plain(self.world.request[:300])
+        parts = [part for part, words in _PARTS_OF_DAY.items() if re.search(words, said)]
+        return replace(when, part=parts[0]) if when.times[1:] and not when.part and len(parts) == 1 else when
 
     def _scheduled(self, entry: Entry, when: Moment, *, waking: bool = False) -> Entry:
-        entry = when.schedule(entry, now := self.world.now(), waking=waking)
+        entry = self._with_part_of_day(when).schedule(entry, now := self.world.now(), waking=waking)
         if left_s(entry, now) <= 0:
             raise Refusal(sentence(f"{say_moment(due(entry), now)} has passed. Choose a later time"))
         return entry

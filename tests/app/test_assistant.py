@@ -50,8 +50,10 @@ class StoreStub:
 
 
 @pytest.fixture
-def store_stub(recognizer, monkeypatch, tmp_path):
+def store_stub(recognizer, encoder, monkeypatch, tmp_path):
     store_stub = StoreStub(recognizer)
+    store_stub.engines["minilm"] = encoder
+    monkeypatch.setattr("voicedesk.skills.encoder.load", lambda model, store: encoder)
     monkeypatch.setenv("VOICEDESK_MODELS", str(tmp_path / "models"))
     monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in store_stub.engines)
     monkeypatch.setattr(pool, "load", store_stub.load)
@@ -111,6 +113,19 @@ def test_installed_models_are_loaded_without_a_question_or_a_request(start, even
     assert ids(events.of(ModelsLoaded)[0]) == LIGHT
     assert answers(assistant, events)
     assert events.of(SetupNeeded) == hub.requests == []
+
+
+def test_an_install_without_the_encoder_asks_for_it_once_and_works_while_it_cannot_be_had(
+    start, store_stub, events, hub
+):
+    del store_stub.engines["minilm"]
+    hub.always = Fault(status=403)
+    assistant = start()
+    wait_until(lambda: events.errors)
+    assert events.after(lambda: assistant.send("Set a timer for 5 minutes")).skill == "timers"
+    assert events.after(lambda: assistant.send("My son swallowed a battery")).skill == "safety"
+    (error,) = events.errors
+    assert "MiniLM" in error
 
 
 def test_first_run_offers_profiles_and_offers_them_again_after_a_cancelled_download(

@@ -10,7 +10,6 @@ import pytest
 from tests.support.api import DROP, Answer, Api, chunk, events, says
 from voicedesk.audio.pcm import wav_bytes
 from voicedesk.history import History
-from voicedesk.skills.encoder import WITHOUT_ENCODER
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def converse(run, models):
 def test_each_line_is_a_request_of_one_conversation(converse, api, tmp_path):
     api.script.extend([says("Hello, ", "Ada."), says("Ada.")])
     result = converse(b"I am Ada.\n\n  \nWhat is 2 plus 2?\nWho was that?")
-    assert (result.status, result.err) == (0, f"voicedesk: {WITHOUT_ENCODER}\n")
+    assert (result.status, result.err) == (0, "")
     first, second, third = result.out.splitlines()
     assert (first, "4" in second, third) == ("Hello, Ada.", True, "Ada.")
     asked = [message["content"] for message in api.requests[-1].json["messages"][1:]]

@@ -62,7 +62,7 @@ def link_or_copy(source, target):
 def bare_demo(light_profile, tmp_path_factory):
     """One run, for all that it shows: under a foreign path, with no screen or PortAudio, and watched."""
     folder = tmp_path_factory.mktemp("bare") / "Тест é 语音"
-    for id in ("parakeet", "silero-vad", "smollm2-360m", "piper-ljspeech"):
+    for id in ("parakeet", "silero-vad", "smollm2-360m", "minilm", "piper-ljspeech"):
         if ModelStore().is_installed(MODELS[id]):
             shutil.copytree(paths.models() / id, folder / "models" / id, copy_function=link_or_copy)
     variables = without("DISPLAY", "WAYLAND_DISPLAY", "ORT_DISABLE_TELEMETRY", "HF_HUB_OFFLINE")

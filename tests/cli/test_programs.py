@@ -36,7 +36,7 @@ def ask(run, api, no_models):
         yield lambda *words, **options: run(
             "ask", *words, "--llm", f"{api.url}#Big", "--tts", voice.url, "--out", "a.wav", **options
         )
-    assert not no_models.requests
+    assert all("MiniLM" in request.path for request in no_models.requests)  # which --yes agrees to
 
 
 @pytest.fixture

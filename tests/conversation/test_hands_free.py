@@ -70,7 +70,7 @@ def test_speech_ends_a_reply_and_only_what_was_played_is_remembered(hands_free, 
 
 
 def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recognizer, speak):
-    talk = start(ScriptedChat("word " * 200), HummingVoice(word_s=0.5))
+    talk = start(ScriptedChat("".join(f"word{n} " for n in range(200))), HummingVoice(word_s=0.5))
 
     def listen_hands_free(text):
         reading = replace(recognizer, recognize=lambda clip, cancel: [Word(text, 0, len(clip) / 16_000)])

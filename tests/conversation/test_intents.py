@@ -64,7 +64,7 @@ def test_a_slow_skill_leaves_the_worker_free(ask, responder):
     assert still(lambda: not reading.is_set())
     (waiting := threading.Thread(target=lambda: said.append(finish(slow).text))).start()
     wait_until(reading.is_set)
-    assert finish(draft(responder, "Who are you?")).text == "You said Who are you?"
+    assert finish(draft(responder, "Who wrote Emma?")).text == "You said Who wrote Emma?"
     released.set()
     waiting.join()
     assert said == ["Slow words."]

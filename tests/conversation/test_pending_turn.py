@@ -5,6 +5,7 @@ import pytest
 from tests.support.devices import wait_until
 from tests.support.engines import PATIENCE_S, words
 from voicedesk.conversation.events import ModelsWanted, Phase, TurnEnded
+from voicedesk.conversation.memory import Exchange
 from voicedesk.conversation.responder import Stages
 from voicedesk.conversation.synthesis import Synthesizer
 
@@ -57,6 +58,6 @@ def test_an_announcement_waits_for_the_recording_and_its_answer(start, speak):
 def test_a_stored_conversation_takes_the_place_of_the_current_one(start):
     talk = start()
     talk.type("Forget me")
-    talk.conversation.resume([("Who wrote Emma?", "Jane Austen.")])
+    talk.conversation.resume([Exchange("Who wrote Emma?", "Jane Austen.")])
     talk.type("When?")
     assert talk.chat.history == ["Who wrote Emma?", "Jane Austen."]

@@ -15,6 +15,7 @@ from tests.support.devices import wait_until
 from tests.support.engines import HummingVoice, ScriptedChat, still, words
 from voicedesk.conversation.conversation import MAX_MESSAGE_CHARACTERS
 from voicedesk.conversation.events import Answering, Heard, Phase, PhaseChanged, Replied, TurnEnded
+from voicedesk.conversation.memory import Exchange
 from voicedesk.conversation.responder import Stages
 from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines import decoder
@@ -264,7 +265,7 @@ def test_the_oldest_turns_go_when_the_context_fills(start, small):
 
 def test_a_resumed_conversation_is_trimmed_before_its_first_question(start, small):
     talk = start(Terse(small), HummingVoice(word_s=0.001))
-    talk.conversation.resume([(f"This is message number {number}.", "Fine.") for number in range(49)])
+    talk.conversation.resume([Exchange(f"This is message number {number}.", "Fine.") for number in range(49)])
     talk.type("Hello")
     *earlier, _ = talk.chat.messages
     assert earlier[-2].text == "This is message number 48."

@@ -77,7 +77,7 @@ def window(desk, light_profile, home):
 
 
 @pytest.fixture(scope="module")
-def store_with_random_models(recognizer, tmp_path_factory):
+def store_with_random_models(recognizer, encoder, tmp_path_factory):
     """A store with the real Parakeet, and small LLaMA-Omni and Drama 3 checkpoints on random weights."""
     folder, real = tmp_path_factory.mktemp("random-models"), ModelStore()
     sources = {"llama-omni": omni.write_checkpoint, "drama3": drama3.write_speaker}
@@ -87,7 +87,7 @@ def store_with_random_models(recognizer, tmp_path_factory):
         for model_id, write in sources.items():
             model = serve_random(hub, model_id, write(folder / model_id), patch)
             install(model, store, lambda progress: None, print, CancelToken())
-    for model in map(find_model, ("parakeet", "silero-vad")):
+    for model in map(find_model, ("parakeet", "silero-vad", "minilm")):
         store.folder(model).symlink_to(real.folder(model))
     return store
 

@@ -10,6 +10,7 @@ from tests.support.toy_engine import TOY
 from voicedesk.engines.protocols import AudioChunk, VoiceOptions
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.store import ModelStore
+from voicedesk.skills.encoder import InstalledEncoder
 
 MIMIC = replace(
     TOY,
@@ -74,7 +75,8 @@ def install(monkeypatch, tmp_path, recognizer, piper):
         monkeypatch.setitem(MODELS, model.id, model)
     monkeypatch.setenv("VOICEDESK_MODELS", str(tmp_path / "models"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in engines)
+    monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in {*engines, "minilm"})
+    monkeypatch.setattr(InstalledEncoder, "__call__", lambda _: None)
     for module in ("voicedesk.pipeline.pool", "voicedesk.app.voice_service"):
         monkeypatch.setattr(f"{module}.load", lambda model, *_, **__: engines[model.id])
     return engines

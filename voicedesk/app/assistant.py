@@ -26,6 +26,7 @@ from voicedesk.events import Event, Notice
 from voicedesk.install.profiles import Choice
 from voicedesk.models.catalogue import ENCODER, Model, Role
 from voicedesk.runtime.worker import Worker
+from voicedesk.skills.encoder import lacks_encoder
 from voicedesk.skills.service import SkillService
 from voicedesk.tools.mcp_config import server_names
 from voicedesk.tools.registry import ToolRegistry
@@ -264,7 +265,7 @@ class Assistant:
 
     def _seek_encoder(self) -> None:
         """Downloads the sentence encoder for an install that lacks it, with one try at each start."""
-        is_lacking = ENCODER in self._models_in_use["llm"].helpers and not self.store.is_installed(ENCODER)
+        is_lacking = lacks_encoder(self._models_in_use, self.store)
         if is_lacking and not (self._has_sought_encoder or self.models.queue.find(CHOSEN)):
             self._has_sought_encoder = True
             self.model_tasks.install(ENCODER)

@@ -58,8 +58,11 @@ def bytes_to_download(model: Model, store: ModelStore) -> int:
     """Counts the model and its helpers, less what is installed, partly downloaded or in the hub's cache."""
     if store.is_installed(model):
         return 0
-    helpers = sum(bytes_to_download(helper, store) for helper in model.helpers)
-    return helpers + bytes_to_fetch(_unconverted(model, store), store.downloads(model), store.root)
+    own = bytes_to_fetch(_unconverted(model, store), store.downloads(model), store.root)
+    # A model whose files are all here, as in an import, must not wait for the sentence encoder.
+    return own + sum(
+        bytes_to_download(each, store) for each in (model.helpers if own else model.engine_helpers)
+    )
 
 
 def room_needed(model: Model, store: ModelStore) -> int:

@@ -10,12 +10,12 @@ from voicedesk.install.consent import Consent
 from voicedesk.install.context import InstallContext
 from voicedesk.install.installer import Installer
 from voicedesk.install.profiles import Choice, chosen, chosen_backends
-from voicedesk.models.catalogue import ENCODER, Role
+from voicedesk.models.catalogue import Role
 from voicedesk.models.progress import Progress
 from voicedesk.models.store import ModelStore
 from voicedesk.pipeline.pool import ModelPool
 from voicedesk.runtime.backends import AUTO
-from voicedesk.skills.encoder import WITHOUT_ENCODER
+from voicedesk.skills.encoder import WITHOUT_ENCODER, lacks_encoder
 
 
 def load_models(
@@ -33,10 +33,7 @@ def load_models(
         Hardware(store, on_notice, cancel).require(name, afresh=bool(backend))
     context = InstallContext(store, backends, consent, cancel, on_progress, on_notice)
     models = Installer(chosen(choice, settings), context).install(roles)
-    lacks_encoder = any(ENCODER in each.helpers for each in models.values()) and not store.is_installed(
-        ENCODER
-    )
-    if lacks_encoder and Measurements(store).first_time(WITHOUT_ENCODER):
+    if lacks_encoder(models, store) and Measurements(store).first_time(WITHOUT_ENCODER):
         on_notice(WITHOUT_ENCODER)
     pool = ModelPool(store, on_notice, forgiving=False)
     try:

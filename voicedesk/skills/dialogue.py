@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from voicedesk.skills.skill import Action, Answer
 
 PRONOUN = r"it|that|this|(?:that|this) one|them|those|these"
+UNDO_REQUEST = "Undo"
 _MAX_FRAMES = 40
 _POSITIONS = ["first|1st|top", "second|2nd", "third|3rd", "fourth|4th", "fifth|5th", "sixth|6th"]
 _NUMBERS = ["one|1", "two|2", "three|3", "four|4", "five|5", "six|6"]

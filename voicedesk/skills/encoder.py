@@ -1,10 +1,10 @@
 """Finding the sentence encoder, which an install from before it may lack."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import ENCODER
+from voicedesk.models.catalogue import ENCODER, Model, Role
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 
@@ -15,6 +15,12 @@ WITHOUT_ENCODER = (
     f"Without {ENCODER.name}, skills understand only exact wordings, and more emergencies are missed. "
     f"`voicedesk models install {ENCODER.id}` adds it."
 )
+
+
+def lacks_encoder(models: Mapping[Role, Model], store: ModelStore) -> bool:
+    """Whether a local chat model is without the encoder. Users of a remote one may want no downloads."""
+    chat = models.get("llm")
+    return bool(chat and not chat.is_remote and ENCODER in chat.helpers and not store.is_installed(ENCODER))
 
 
 class InstalledEncoder:

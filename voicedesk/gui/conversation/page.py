@@ -21,6 +21,7 @@ from voicedesk.gui.history.split import Split
 from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.widgets import STRETCH, button, centred_column, column, frame, label, row
+from voicedesk.skills.dialogue import UNDO_REQUEST
 
 
 class ConversationPage(QWidget):
@@ -41,7 +42,7 @@ class ConversationPage(QWidget):
         self._suggestions = self._make_suggestions()
         self._transcript = Transcript(self._make_welcome())
         self._transcript.replay_requested.connect(assistant.replay)
-        self._transcript.undo_requested.connect(partial(self._send, "Undo"))  # a request, so in English
+        self._transcript.undo_requested.connect(partial(self._send, UNDO_REQUEST))
         self.talk_button = TalkButton()
         self.talk_button.hold_started.connect(self.press)
         self.talk_button.hold_ended.connect(self.release)

@@ -122,7 +122,7 @@ def _similar_words(word: str, *, is_first: bool) -> list[str]:
     known, threshold = (
         (_VERBS.split(), _MIN_VERB_SIMILARITY) if is_first else (_NOUNS.split(), _MIN_NOUN_SIMILARITY)
     )
-    if word in known or _OPENS_A_QUESTION.fullmatch(word):
+    if word in known or word == "times" or _OPENS_A_QUESTION.fullmatch(word):
         return []
     word = re.sub(r"(?<=..)(.)\1?ed$", r"\1", word) if is_first else word  # "pop the" is "popped the"
     scores = {each: _similarity(word, each) for each in get_close_matches(word, known, 6, 2 * threshold - 1)}

@@ -408,9 +408,9 @@ def test_unloaded_models_come_back_for_the_next_turn_even_during_a_download(star
 class TestMovingUp:
     @pytest.fixture
     def arrived(self, store_stub, recognizer, monkeypatch):
-        """Nothing is installed. Small models arrive at once, and Parakeet when this is set."""
+        """Only the encoder is installed. Small models arrive at once, and Parakeet when this is set."""
         coming, arrived = store_stub.engines | {"whisper-base": recognizer}, threading.Event()
-        store_stub.engines = {}
+        store_stub.engines = {"minilm": coming["minilm"]}
 
         def install(model, store, on_progress, on_notice, cancel, check):
             while model.id == "parakeet" and not arrived.is_set():

@@ -36,7 +36,8 @@ def ask(run, api, no_models):
         yield lambda *words, **options: run(
             "ask", *words, "--llm", f"{api.url}#Big", "--tts", voice.url, "--out", "a.wav", **options
         )
-    assert all("MiniLM" in request.path for request in no_models.requests)  # which --yes agrees to
+    no_models.requests[:] = [each for each in no_models.requests if "MiniLM" not in each.path]  # for --yes
+    assert not no_models.requests
 
 
 @pytest.fixture

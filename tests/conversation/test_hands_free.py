@@ -1,5 +1,6 @@
 """The whole of hands-free, on devices that run in real time."""
 
+import random
 import threading
 from contextlib import closing
 from dataclasses import replace
@@ -18,6 +19,7 @@ from voicedesk.conversation.hands_free.utterance import Utterance
 from voicedesk.engines.protocols import Word
 from voicedesk.models.store import ModelStore
 
+LONG_REPLY = " ".join(random.Random(0).choices(["red", "green", "blue", "pink", "brown"], k=200))
 QUESTION = "What is the capital of France?"
 
 
@@ -58,7 +60,7 @@ def test_a_request_is_answered_with_no_key_and_switching_off_closes_the_micropho
 
 
 def test_speech_ends_a_reply_and_only_what_was_played_is_remembered(hands_free, speak):
-    talk = hands_free(ScriptedChat("word " * 200), HummingVoice(word_s=0.5))
+    talk = hands_free(ScriptedChat(LONG_REPLY), HummingVoice(word_s=0.5))
     talk.conversation.send("Go on")
     talk.events.wait_for_phase(Phase.SPEAKING)
     talk.say(speak(QUESTION))
@@ -70,7 +72,7 @@ def test_speech_ends_a_reply_and_only_what_was_played_is_remembered(hands_free, 
 
 
 def test_a_request_that_goes_on_leaves_no_trace_of_its_first_part(start, recognizer, speak):
-    talk = start(ScriptedChat("".join(f"word{n} " for n in range(200))), HummingVoice(word_s=0.5))
+    talk = start(ScriptedChat(LONG_REPLY), HummingVoice(word_s=0.5))
 
     def listen_hands_free(text):
         reading = replace(recognizer, recognize=lambda clip, cancel: [Word(text, 0, len(clip) / 16_000)])

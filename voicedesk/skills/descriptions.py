@@ -55,6 +55,8 @@ def say_reversal(changes: Iterable[Change], now: datetime) -> str:
                 restored.setdefault(entry.id, entry)
         dropped |= {entry.id: entry for entry in change.added}
     gone = [entry for key, entry in dropped.items() if key not in restored]
+    if gone and (names := say_entries(gone, now)) == say_entries(restored.values(), now):
+        return f"I changed {names} back."
     parts = [
         f"removed {say_entries(gone, now, 'from')}" * bool(gone),
         f"put back {say_entries(restored.values(), now)}" * bool(restored),

@@ -123,6 +123,8 @@ def _find_amount(span: Span) -> Amount | None:
     if amounts:
         return amounts[0].value if len(amounts) == 1 else None
     units = find_spans(words, lambda said, _: read_unit(said), 3)
+    if len(units) == 1 and re.match(r"(?:and |what about )?in ", span.said):  # "And in Fahrenheit?"
+        return _read_amount(Span("that", "that", span.world))
     if len(units) != 2 or re.search(r"\d", span.said):
         return None
     return ((Decimal(1), units[bool(re.search(r"\bhow many\b", span.said))].value),)

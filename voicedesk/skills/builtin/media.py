@@ -176,6 +176,8 @@ class Media(Skill):
     )
     def control_playback(self, command: Command) -> Outcome:
         """Play, pause or skip in the music or video player that is open."""
+        if command == "play" and re.search(r"(?i)(?:song|track|episode) again", self.world.request):
+            return "I can't start a track again. I can pause, resume and skip."
         return Answer(
             _CONFIRMATIONS[command],
             partial(media.control, command),

@@ -70,6 +70,7 @@ week: week, weeks
 fortnight: fortnight, fortnights
 month: month, months
 common_year: year, years
+leap_year: leap year, leap years
 bit: bit, bits
 byte: byte, bytes
 kilobyte: kilobyte, kilobytes, kb
@@ -178,7 +179,9 @@ def read_amount(said: str) -> Amount | None:
     parts = [
         (-number if negative else number, unit) for number, unit in zip(numbers, units, strict=True) if unit
     ]
-    return tuple(parts) if len(parts) == len(units) else None
+    if len(parts) != len(units):
+        return None
+    return ((parts[0][0] + parts[1][0], parts[0][1]),) if parts[1:] and units[0] == units[1] else tuple(parts)
 
 
 UNIT = Slot("A unit, such as kilometres or Celsius", read_units, most_words=5, question="Into which unit?")

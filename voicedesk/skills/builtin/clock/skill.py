@@ -2,9 +2,10 @@
 
 import calendar
 import re
+from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from datetime import time as TimeOfDay
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 from zoneinfo import ZoneInfo
 
 from dateutil.relativedelta import relativedelta
@@ -29,7 +30,7 @@ from voicedesk.skills.builtin.clock.slots import (
     ZonedTime,
     ZonePlace,
 )
-from voicedesk.skills.skill import Answer, Outcome, Refusal, Skill, action, choice, free_text
+from voicedesk.skills.skill import Action, Answer, Outcome, Refusal, Skill, action, choice, free_text
 from voicedesk.skills.slots.dates import MONTHS, WEEKDAYS, say_date
 from voicedesk.skills.slots.durations import say_duration
 from voicedesk.skills.slots.moments import Moment, say_moment, say_time
@@ -55,6 +56,11 @@ class Clock(Skill):
         " [is it|are there|are left|left|is left|are there left|to go|do (i|we) have [left]|is that]",
         "which_day": "(what|which) (day|date|day of the week|weekday)",
     }
+
+    def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
+        """A question on something that only the chat model has named is its own to answer."""
+        is_about_it = re.search(r"(?i)\b(?:does|did) it have\b", self.world.request)
+        return bool(is_about_it) and not (values.keys() - {"unit"} or self.world.dialogue.last)
 
     def warm(self) -> None:
         self.world.now()

@@ -31,7 +31,8 @@ from voicedesk.skills.wording import counted, listed
 class Lists(Skill):
     name = "lists"
     unsupported = (
-        rf"{EXCEPTION}|\b(?:rename|share|send|e ?mail|print|sort) (?:me )?(?:my|the|our) (?:\S+ ){{0,2}}list"
+        rf"{EXCEPTION}|\b(?:contacts?|play|mailing) ?list|\b(?:rename|share|send|e ?mail|print|sort) "
+        rf"(?:me )?(?:my|the|our) (?:\S+ ){{0,2}}list"
     )
     rules: ClassVar = {
         "add": "[<wish>] (add|put|stick|write|include|append|throw|pop|write down|jot down|note down|place"

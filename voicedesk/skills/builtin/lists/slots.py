@@ -31,7 +31,7 @@ _NAME = re.compile(
 )
 _NOT_A_NAME = re.compile(
     r"\b(?:my|our|the|a|an|this|that|on|in|from|off|of|is|are|and|what|me|you|i|please|it|with|list"
-    r"|reminders?|alarms?|timers?|to(?! do)|for|today|tomorrow|tonight|later)\b"
+    r"|reminders?|alarms?|timers?|to(?! do)|for|today|tomorrow|tonight|later|contacts?|play|mailing)\b"
 )
 _IN_A_REQUEST = re.compile(
     rf"\b(?:(?:my|our|the|this|that|an?) )?(?:(?:list (?:of|for) )?(?:{'|'.join(_USUAL_NAMES.values())})(?: "

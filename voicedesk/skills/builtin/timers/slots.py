@@ -22,6 +22,9 @@ _NOT_A_NAME = (
     r"|quarter|one|two|three|four|five|six|seven|eight|nine|ten|twenty|thirty|hundred|later|now|please|off)\b"
 )
 _NO_NAME = SMALL_WORDS | {"daily", "recurring", "repeating", "short", "another", "second", "same", "more"}
+_LENGTHENS = (
+    r"\b(?:add|more|extra|another|extend|longer|later|back|increase|further|on(?:to)?|plus|delay|give)\b"
+)
 _SHORTENS = r"\b(?:take|knock|cut|shorten|reduce|less|earlier|subtract|remove|shave)\b"
 
 
@@ -63,7 +66,8 @@ def _read_length(span: Span) -> float | None:
 
 def _find_extension(span: Span) -> float | None:
     found = find_spans(Words(span.written), lambda said, _: read_duration(said), 8)
-    return found[0].value * (-1 if re.search(_SHORTENS, span.said) else 1) if len(found) == 1 else None
+    sign = -1 if re.search(_SHORTENS, span.said) else 1 if re.search(_LENGTHENS, span.said) else 0
+    return sign * found[0].value if sign and len(found) == 1 else None
 
 
 def _find_extended(span: Span) -> Target | None:

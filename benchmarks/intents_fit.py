@@ -15,11 +15,12 @@ from scipy import sparse
 from benchmarks.intents_data import Example, from_people, held_out, model_written, requests
 from benchmarks.material import CACHE, engine
 from voicedesk.models.catalogue import ENCODER
-from voicedesk.skills.understanding.classifier import BUCKETS, WEIGHTS_FILE, Features, Head, features
+from voicedesk.skills.understanding.classifier import WEIGHTS_FILE, Features, Head, features
 
 _HIDDEN, _EPOCHS, _BATCH = 256, 22, 256
 _RATE, _NGRAM_RATE, _DECAY = 2e-3, 4e-2, 2e-4
 _INPUT_DROPOUT, _HIDDEN_DROPOUT, _NGRAM_DROPOUT = 0.5, 0.3, 0.3
+_BUCKETS, _WORDING_BUCKETS = 1 << 14, 1 << 18  # with no embedding, one collision can raise a false alarm
 _SLURP_WEIGHT, _CLINC_WEIGHT = 3.0, 0.5  # SLURP is small and varied, and CLINC150 large and repetitive
 _EVERYDAY_WEIGHT = 0.3
 _LEAST_NGRAM_WEIGHT = 0.15
@@ -39,17 +40,21 @@ def fit_heads(*, with_held_out: bool) -> dict[str, Head]:
     return {
         "intents": fit(intents, _encoded),
         "emergencies": fit(safety, _encoded),
-        "emergencies_by_wording": fit(safety, lambda texts: [features(text, None) for text in texts]),
+        "emergencies_by_wording": fit(
+            safety, lambda texts: [features(text, None) for text in texts], _WORDING_BUCKETS
+        ),
     }
 
 
-def fit(sets: Weighted, featurise: Callable[[Sequence[str]], list[Features]]) -> Head:
+def fit(
+    sets: Weighted, featurise: Callable[[Sequence[str]], list[Features]], buckets: int = _BUCKETS
+) -> Head:
     examples = [each for examples, _ in sets for each in examples]
     weights = np.concatenate([np.full(len(examples), weight, np.float32) for examples, weight in sets])
     labels = sorted({label for each in examples for label in each.labels})
     allowed = np.array([[label in each.labels for label in labels] for each in examples], np.float32)
     found = featurise([each.text for each in examples])
-    embeddings, ngrams = np.stack([each.embedding for each in found]), _ngram_matrix(found)
+    embeddings, ngrams = np.stack([each.embedding for each in found]), _ngram_matrix(found, buckets)
     mean, spread = embeddings.mean(axis=0), embeddings.std(axis=0) + 1e-6
     inputs = (embeddings - mean) / spread
 
@@ -59,7 +64,7 @@ def fit(sets: Weighted, featurise: Callable[[Sequence[str]], list[Features]]) ->
         (_HIDDEN,),
         (_HIDDEN, len(labels)),
         (len(labels),),
-        (BUCKETS, len(labels)),
+        (buckets, len(labels)),
     ]
     parameters = [np.zeros(shape, np.float32) for shape in shapes]
     parameters[0] += random.normal(0, max(inputs.shape[1], 1) ** -0.5, shapes[0])
@@ -119,11 +124,11 @@ def _softmax(logits: np.ndarray) -> np.ndarray:
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _ngram_matrix(found: Sequence[Features]) -> sparse.csr_array:
-    counts = np.array([len(each.ngrams) for each in found])
+def _ngram_matrix(found: Sequence[Features], buckets: int) -> sparse.csr_array:
+    rows = [each.buckets(buckets) for each in found]
+    counts = np.array([*map(len, rows)])
     values = np.repeat(np.maximum(counts, 1) ** -0.5, counts).astype(np.float32)
-    columns = np.concatenate([each.ngrams for each in found])
-    return sparse.csr_array((values, columns, np.cumsum([0, *counts])), (len(found), BUCKETS))
+    return sparse.csr_array((values, np.concatenate(rows), np.cumsum([0, *counts])), (len(found), buckets))
 
 
 def _encoded(texts: Sequence[str]) -> list[Features]:

@@ -28,7 +28,7 @@ from voicedesk.install.profiles import (
     preferences,
     with_model,
 )
-from voicedesk.install.steps import install, require_room
+from voicedesk.install.steps import bytes_to_download, install, require_room
 from voicedesk.models.catalogue import ENCODER, MODELS, ROLES, Model, Role
 from voicedesk.models.progress import Progress
 
@@ -76,6 +76,7 @@ class Installer:
         )
         self._obstacles: dict[Model, str] = {}  # why each of these is left out of the plan
         self._may_download: set[Model] = set()
+        self._has_downloads = False  # that the user has agreed to
         self._approved: set[Model] = set()  # both the download and the terms
         self._measured: set[Model] = set()
         self._remeasured: set[Role] = set()
@@ -165,6 +166,7 @@ class Installer:
             self._obstacles |= dict.fromkeys(left_out, f"It is not installed. {consent.download_advice}")
         else:
             self._may_download.update(absent)
+            self._has_downloads |= any(bytes_to_download(each, self._store) for each in absent)
 
     def _install_stand_ins(self) -> None:
         """Installs just enough for a first turn, where small models make that much sooner."""
@@ -264,7 +266,7 @@ class Installer:
         if (
             is_wanted
             and not self._store.is_installed(ENCODER)
-            and (context.consent.adds_helpers or self._may_download)
+            and (context.consent.adds_helpers or self._has_downloads)
         ):
             context.before_install()
             try:

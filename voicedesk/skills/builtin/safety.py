@@ -17,9 +17,9 @@ from voicedesk.text.languages.identify import identify
 
 _MEDICINE, _ORDINARY = "medicine", "ordinary"
 # How sure the classifier must be. A false alarm costs a sentence, and a miss much more.
-_MIN_BY_MEANING, _MIN_BY_WORDING, _MIN_WITH_KEYWORD, _MIN_FOR_A_COMMAND = 0.42, 0.3, 0.1, 0.97
+_MIN_CONCERN, _MIN_WITH_KEYWORD, _MIN_FOR_A_COMMAND = 0.45, 0.1, 0.93
 _MAX_CHARACTERS_AT_EACH_END = 1_000
-_MIN_WORDS, _MAX_FOLLOW_UP_WORDS = 3, 12
+_MAX_FOLLOW_UP_WORDS = 12
 # Straight after the advice, the chat model must not take it back: "Is that really needed?"
 _GOES_ON = re.compile(
     r"^(?:and|but|what about|how about|what if|really|are you sure|why|ok but|no"
@@ -78,14 +78,13 @@ class Safety(Skill):
 
 def _detected(request: str, classifier: Classifier | None, is_command: bool) -> tuple[str, str]:
     """Returns the kind of emergency, or "", and the language of any keyword that tells of it."""
-    odds = classifier.predict(request).emergencies if classifier else emergencies_by_wording(request)
+    odds = emergencies_by_wording(request)
+    if classifier:  # the two err on different sentences
+        odds = {
+            kind: (share + odds[kind]) / 2 for kind, share in classifier.predict(request).emergencies.items()
+        }
     concern, (kind, language) = 1 - odds[_ORDINARY], _by_keyword(request)
-    is_telling = (
-        classifier or len(request.split(maxsplit=_MIN_WORDS)) >= _MIN_WORDS
-    )  # or a hash collision decides
-    if is_telling and concern >= (
-        _MIN_FOR_A_COMMAND if is_command else _MIN_BY_MEANING if classifier else _MIN_BY_WORDING
-    ):
+    if concern >= (_MIN_FOR_A_COMMAND if is_command else _MIN_CONCERN):
         kind = max((each for each in odds if each != _ORDINARY), key=odds.__getitem__)
     return kind if concern >= _MIN_WITH_KEYWORD else "", language
 

@@ -1,7 +1,7 @@
 """The intent classifier: two small networks over a sentence's embedding and its hashed n-grams.
 
-One names the intent, and the other the kind of emergency. A third, over the n-grams alone, stands in for the
-second while the encoder is not installed. `benchmarks/intents_fit.py` fits all three.
+One names the intent, and the other the kind of emergency. A third tells emergencies by the n-grams alone, so
+it needs no encoder. `benchmarks/intents_fit.py` fits all three.
 """
 
 import re
@@ -22,7 +22,6 @@ from voicedesk.skills.understanding.words import plain
 from voicedesk.storage.text import scrub
 
 WEIGHTS_FILE = RESOURCES / "intents" / "classifier.npz"
-BUCKETS = 1 << 14
 _LAYERS = [7, 11]  # the earlier one knows more of a sentence's form, such as whether it is a question
 _MAX_CHARACTERS_AT_EACH_END = 300
 _STEM_LETTERS = 5
@@ -33,7 +32,10 @@ Floats = NDArray[np.float32]
 class Features(NamedTuple):
     embedding: Floats
     ngrams: list[int]
-    """The buckets into which the words, their stems and their pairs are hashed."""
+    """The hashes of the words, their stems and their pairs."""
+
+    def buckets(self, count: int) -> list[int]:
+        return sorted({each % count for each in self.ngrams})
 
 
 class Prediction(NamedTuple):
@@ -56,7 +58,8 @@ class Head:
 
     def probabilities(self, features: Features) -> dict[str, float]:
         activations = np.maximum(features.embedding @ self.hidden + self.hidden_bias, 0)
-        lexical = self.ngrams[features.ngrams].sum(axis=0) / np.sqrt(max(len(features.ngrams), 1))
+        buckets = features.buckets(len(self.ngrams))
+        lexical = self.ngrams[buckets].sum(axis=0) / np.sqrt(max(len(buckets), 1))
         logits = activations @ self.output + self.output_bias + lexical
         odds = np.exp(logits - logits.max())
         return dict(zip(self.labels.tolist(), (odds / odds.sum()).tolist(), strict=True))
@@ -94,7 +97,7 @@ def features(request: str, encoder: SentenceEncoder | None) -> Features:
     words = re.sub(r"\d+(?:[.,:]\d+)*", "0", in_digits(plain(text))).split()
     pairs = map(" ".join, pairwise(["<", *words, ">"]))
     grams = {*words, *pairs, *(f"{word[:_STEM_LETTERS]}~" for word in words if len(word) >= _STEM_LETTERS)}
-    return Features(embedding, sorted({zlib.crc32(gram.encode()) % BUCKETS for gram in grams}))
+    return Features(embedding, [zlib.crc32(gram.encode()) for gram in grams])
 
 
 @cache

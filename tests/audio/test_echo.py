@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -51,18 +53,17 @@ def test_the_energy_gate_closes_in_steady_noise_and_opens_for_a_sound():
 
 
 def test_a_held_reply_loses_nothing_and_the_monitor_copies_what_was_played():
-    with FakeSoundSystem() as sound:
-        speaker, ended = Speaker(), []
-        monitor = speaker.monitor()
+    with FakeSoundSystem() as sound, closing(Speaker()) as speaker:
+        monitor, ended = speaker.monitor(), []
         speaker.duck(Ducking.HELD)
         playback = speaker.play(lambda: None, ended.append)
+        wait_until(lambda: len(sound.speaker.played))  # the first block is the fade
         playback.write(np.full(14_400, 0.5, np.float32), 48_000)
         playback.finish()
         wait_until(lambda: len(sound.speaker.played) > 20_000)
         assert playback.played_s == 0
         speaker.duck(Ducking.DUCKED)
         wait_until(lambda: ended)
-        speaker.close()
     ducked = 0.5 * Ducking.DUCKED.value
     assert sound.speaker.played.max() == pytest.approx(ducked)
     assert sound.speaker.played.sum() / 48_000 == pytest.approx(0.3 * ducked, rel=0.03)

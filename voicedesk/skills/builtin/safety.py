@@ -52,9 +52,9 @@ class Safety(Skill):
 
         A request that `is_command` is one that a skill understands word for word.
         """
-        kind, language = _detected(request, classifier, is_command)
+        kind, keyword_language = _detected(request, classifier, is_command)
         last, said = self.world.dialogue.last, plain(request[:300])
-        if not is_command and len(said.split()) <= _MAX_FOLLOW_UP_WORDS and not _by_keyword(request)[0]:
+        if not is_command and len(said.split()) <= _MAX_FOLLOW_UP_WORDS and not keyword_language:
             if (
                 last
                 and last.action.skill is self
@@ -68,7 +68,8 @@ class Safety(Skill):
         if not kind:
             return None
         return Match(
-            self.action_named("advise"), {"kind": kind, "language": identify(request) or language or "en"}
+            self.action_named("advise"),
+            {"kind": kind, "language": identify(request) or keyword_language or "en"},
         )
 
     @staticmethod

@@ -291,14 +291,9 @@ def _read_span(span: Span) -> Moment | None:
     return read_moment(span.said, span.world.now().date())
 
 
-def _read_marked(span: Span) -> Moment | None:
-    return None if (moment := _read_span(span)) is None or moment.is_bare else moment
-
-
 def _find(span: Span) -> Moment | None:
     return joined_moments([each.value for each in find_moments(Words(span.written), span.world.now().date())])
 
 
 _EXAMPLES = "When, such as: in 20 minutes, tomorrow at 7:30 am, every Monday at 6 pm"
 MOMENT = Slot(_EXAMPLES, _read_span, hint=_HINT, question="For what time?", revise=revise_moment, find=_find)
-MARKED_MOMENT = replace(MOMENT, read=_read_marked)

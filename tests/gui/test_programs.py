@@ -3,7 +3,7 @@
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from tests.support.api import Api
+from tests.support.api import Api, answers
 from tests.support.keyrings import use_keyring
 from voicedesk.app.model_events import ModelsLoaded
 from voicedesk.conversation.tool_use.approvals import ApprovalEnded, ApprovalNeeded
@@ -77,3 +77,29 @@ def test_an_address_is_saved_once_it_answers_and_its_key_only_in_the_keyring(use
     user.wait_until(lambda: user.sees("The key is deleted."))
     user.click("Chat model: stop using it")
     assert (settings.current.llm, keyring.secrets) == ("", {})
+
+
+def test_a_running_program_is_looked_for_on_a_click_and_its_model_picked(user, api, monkeypatch):
+    def search():
+        user.click("Find Ollama, LM Studio or llama.cpp")
+        user.wait_until(user.find("Find Ollama, LM Studio or llama.cpp").isEnabled)
+
+    keyring = use_keyring(monkeypatch)
+    monkeypatch.setattr("voicedesk.engines.remote.discovery.USUAL_PORTS", {"Ollama": api.port})
+    user.click("Settings")
+    user.find("Chat model: address").setText("https://example.com")
+    user.find("Chat model: key").setText("for another server")
+    assert not api.requests
+    search()
+    assert user.sees("None of them answers on this machine.")
+    api.pages["/api/tags"] = answers({"models": []})
+    search()
+    assert user.sees("Ollama is running, but has no chat model on this machine.")
+    listed = [{"name": name, "capabilities": ["completion"]} for name in ("<b>a</b>", "qwen3:4b")]
+    api.pages["/api/tags"] = answers({"models": listed})
+    search()
+    assert not user.assistant.settings.current.llm
+    user.find("Chat models found").setCurrentIndex(1)
+    user.click("Use the chat model that was found")
+    user.wait_until(lambda: user.assistant.settings.current.llm == f"{api.url}#qwen3:4b")
+    assert not keyring.secrets

@@ -64,12 +64,15 @@ class Api:
 
     def __init__(self, tls=None):
         self.script, self.requests, self.models, self.key = deque(), [], ["only-model"], ""
+        self.pages = {}
+        """Answers to GET by path. Any other path gets the list of `models`."""
         self.stalled, self.abandoned = threading.Event(), threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.api = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
-        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
+        self.port = self._server.server_port
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.01], daemon=True).start()
@@ -88,7 +91,8 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
-        self._serve(lambda api: answers({"data": [{"id": name} for name in api.models]}))
+        listed = answers({"data": [{"id": name} for name in self.server.api.models]})
+        self._serve(lambda api: api.pages.get(self.path, listed))
 
     def do_POST(self):
         self._serve(lambda api: api.script.popleft())

@@ -23,7 +23,7 @@ class AddressError(VoicedeskError):
 
 @dataclass(frozen=True)
 class Address:
-    """An OpenAI-compatible server's base URL, with the model, voice and timeout to use there."""
+    """An OpenAI-compatible server's base URL, with the model and the options to use there."""
 
     scheme: str
     host: str
@@ -33,6 +33,8 @@ class Address:
     voice: str = ""
     timeout_s: float = DEFAULT_TIMEOUT_S
     """How long the server may stay silent."""
+    reasoning: str = ""
+    """The reasoning effort to ask a chat model for. "default" leaves that to the server."""
 
     @property
     def server(self) -> str:
@@ -103,6 +105,7 @@ def parse_address(text: str) -> Address:
         fields.get("model", ""),
         fields.get("voice", ""),
         _seconds(fields["timeout"]) if "timeout" in fields else DEFAULT_TIMEOUT_S,
+        fields.get("reasoning", ""),
     )
 
 
@@ -110,8 +113,10 @@ def _fields(fragment: str) -> dict[str, str]:
     fields = {}
     for field in filter(None, fragment.split("&")):
         name, _, value = field.partition("=") if "=" in field else ("model", "", field)
-        if name not in ("model", "voice", "timeout") or name in fields:
-            raise AddressError("After #, an address takes only MODEL&voice=NAME&timeout=SECONDS, each once.")
+        if name not in ("model", "voice", "timeout", "reasoning") or name in fields:
+            raise AddressError(
+                "After #, an address takes only MODEL&voice=NAME&timeout=SECONDS&reasoning=EFFORT, each once."
+            )
         fields[name] = unquote(value).strip()
     return fields
 

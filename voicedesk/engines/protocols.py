@@ -158,6 +158,8 @@ class ToolCall:
     id: str
     name: str
     arguments: Mapping[str, Any]
+    reasoning: tuple[Mapping[str, Any], ...] = field(default=(), compare=False, repr=False)
+    """The signed reasoning that led to it, which some servers must get back with the result."""
 
 
 @dataclass(frozen=True)

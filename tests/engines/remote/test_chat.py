@@ -1,3 +1,4 @@
+import json
 import socket
 import ssl
 import threading
@@ -51,6 +52,7 @@ def test_text_comes_while_the_server_is_still_writing(api, remote):
     assert request.json == {
         "model": "Big:4B",
         "stream": True,
+        "reasoning_effort": "none",
         "messages": [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}],
     }
 
@@ -66,7 +68,7 @@ def test_a_server_that_cannot_stream_is_understood(api, remote):
 
 
 def test_the_only_model_needs_no_name_and_one_of_several_does(api, remote):
-    api.script += [says("Yes."), refuses(400, "model is required")]
+    api.script += [says("Yes."), *[refuses(400, "model is required")] * 2]
     answer(remote("llm", ""))
     assert api.posts[0].json["model"] == "only-model"
     api.models = ["first", "second"]
@@ -112,6 +114,112 @@ def test_old_turns_go_when_the_servers_context_is_full(api, remote):
     kept = [message["content"].strip() for message in api.posts[1].json["messages"]]
     assert kept == ["Be brief.", "3", "3", "4", "4", "Why?"]
     assert "Shorten it" in failure(remote("llm"))
+
+
+@pytest.mark.parametrize(
+    "overflow",
+    [
+        events(b'event: error\ndata: {"error": {"message": "Context size has been exceeded."}}\n\n'),
+        answers({"error": "The prompt is greater than the context length"}),
+        events(b"data: [DONE]\n\n"),
+        says(""),
+    ],
+)
+def test_old_turns_also_go_when_an_overflow_has_the_status_200(api, remote, overflow):
+    api.script += [overflow, says("Fits.")]
+    assert answer(remote("llm"), [QUESTION[0], *turns(5), QUESTION[1]]) == "Fits."
+    assert [len(request.json["messages"]) for request in api.posts] == [12, 6]
+
+
+def test_an_empty_reply_stands_when_there_is_no_turn_to_leave_out(api, remote):
+    api.script.append(says(""))
+    assert answer(remote("llm")) == ""
+
+
+def test_a_reply_that_has_begun_is_not_asked_for_again(api, remote):
+    api.script.append(events(chunk(content="It"), b'data: {"error": "Context size has been exceeded"}\n\n'))
+    with pytest.raises(VoicedeskError, match="Context size has been exceeded"):
+        answer(remote("llm"), [*turns(5), QUESTION[1]])
+    assert len(api.posts) == 1
+
+
+def efforts(api):
+    return [request.json.get("reasoning_effort") for request in api.posts]
+
+
+def test_a_nearby_model_is_asked_not_to_think_unless_the_address_says_otherwise(api, remote, monkeypatch):
+    api.script += [says("Yes.")] * 4
+    for rest in ("#m", "#m&reasoning=low", "#m&reasoning=default"):
+        answer(remote("llm", rest))
+    monkeypatch.setattr(Address, "is_private_network", False)
+    monkeypatch.setenv("no_proxy", "*")
+    answer(remote("llm"))
+    assert efforts(api) == ["none", "low", None, None]
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        refuses(422, "Extra inputs are not permitted"),
+        refuses(400, "Function tools with reasoning_effort are not supported"),
+        refuses(500, "Unexpected reasoning effort none"),
+    ],
+)
+def test_a_server_that_takes_no_reasoning_effort_is_asked_without_from_then_on(api, remote, refusal):
+    api.script += [refusal, says("One."), says("Two."), refusal]
+    chat = remote("llm")
+    assert [answer(chat.with_tools([TOOL])) for _ in range(2)] == ["One.", "Two."]
+    assert all("tools" in request.json for request in api.posts)
+    assert "answered" in failure(remote("llm", "#m&reasoning=low"))
+    assert efforts(api) == ["none", None, None, "low"]
+
+
+def test_a_refusal_for_another_cause_does_not_let_the_model_think(api, remote):
+    api.script += [refuses(400, "busy loading"), refuses(400, "busy loading"), says("Yes.")]
+    chat = remote("llm")
+    assert "busy loading" in failure(chat)
+    answer(chat)
+    assert efforts(api) == ["none", None, "none"]
+
+
+def test_signed_reasoning_goes_back_whole_with_the_result_and_in_that_turn_only(api, remote):
+    thought = {"type": "reasoning.text", "index": 0}
+    sealed = {"type": "reasoning.encrypted", "index": 0, "id": "a", "data": "c2VhbGVk"}
+    details = [
+        thought | {"text": "I must"},
+        thought | {"text": " add."},
+        thought | {"signature": "s"},
+        sealed,
+    ]
+    made = chunk("tool_calls", tool_calls=[{"index": 0, "id": "a", "function": {"name": "add"}}])
+    api.script += [events(*(chunk(reasoning_details=[each]) for each in details), made), *[says("One.")] * 2]
+    chat = remote("llm").with_tools([TOOL])
+    (call,) = pieces(chat)
+    turn = [*QUESTION, Message("assistant", "", calls=(call,)), Message("tool", "1", calls=(call,))]
+    answer(chat, turn)
+    answer(chat, [*turn, Message("assistant", "One."), QUESTION[1]])
+    whole = thought | {"text": "I must add.", "signature": "s"}
+    assert api.posts[1].json["messages"][2]["reasoning_details"] == [whole, sealed]
+    assert b"reasoning_details" not in api.posts[2].body
+
+
+@pytest.mark.parametrize("raw", ["No signature.", json.dumps({"error": {"message": "No signature."}})])
+def test_the_cause_that_a_router_passes_on_is_shown(api, remote, raw):
+    api.script += [
+        answers({"error": {"message": "Provider returned error", "metadata": {"raw": raw}}}, 400)
+    ] * 2
+    assert "answered 400 (No signature)" in failure(remote("llm"))
+
+
+def test_two_calls_with_one_index_are_told_apart_by_their_ids(api, remote):
+    def part(id, **function):
+        return chunk(tool_calls=[{"index": 0, "id": id, "function": function}])
+
+    first, second = part("a", name="add", arguments='{"n": 1}'), part("b", name="add", arguments='{"n"')
+    rest = part("b", name="add", arguments=": "), part("", arguments="2}")
+    api.script.append(events(first, second, *rest, chunk("tool_calls")))
+    made = list(pieces(remote("llm").with_tools([TOOL])))
+    assert made == [ToolCall("a", "add", {"n": 1}), ToolCall("b", "add", {"n": 2})]
 
 
 def test_trimming_keeps_the_system_prompt_and_the_newest_turns(remote):
@@ -202,7 +310,7 @@ def test_the_key_comes_from_the_keyring_and_is_never_shown(api, remote, keyring)
     assert "refused the key" in failure(chat)
     keyring.secrets[api.url] = "right-key"
     in_stream = events(b'data: {"error": "right-key ran out"}\n\n')
-    api.script += [refuses(400, "right-key has no credit"), in_stream, says("Yes.")]
+    api.script += [refuses(402, "right-key has no credit"), in_stream, says("Yes.")]
     assert "(… has no credit)" in failure(chat)
     assert "(… ran out)" in failure(chat)
     assert answer(remote("llm")) == "Yes."

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import AsyncIterator, Iterator, Sequence
 from copy import copy
+from http import HTTPStatus
 from typing import Self
 
 import httpx2
@@ -26,6 +27,7 @@ MAX_WRITTEN_CHARACTERS = 60_000
 
 _TOO_LONG = re.compile(r"context[ _](size|length|window)|(prompt|input) is too long", re.IGNORECASE)
 _NO_TOOLS = re.compile(r"(support|require|enable).*tool|tool.*(support|require|enable)", re.IGNORECASE)
+_INVALID_REQUEST = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 
 
 class RemoteChat:
@@ -36,7 +38,8 @@ class RemoteChat:
     def __init__(self, server: Server) -> None:
         self.address, self._server = server.address, server
         self._tools: Sequence[Tool] = ()
-        self._refuses_tools = asyncio.Event()  # shared with the copies from `with_tools`
+        # These are shared with the copies from `with_tools`.
+        self._refuses_tools, self._refuses_effort = asyncio.Event(), asyncio.Event()
 
     def with_tools(self, tools: Sequence[Tool]) -> Self:
         bound = copy(self)
@@ -77,33 +80,53 @@ class RemoteChat:
     async def _negotiate(
         self, messages: list[Message], tools: Sequence[Tool]
     ) -> AsyncIterator[str | ToolCall]:
-        """Streams a reply, retrying with fewer turns or no tools if the server rejects the request.
+        """Streams a reply. A request that the server rejects is retried with fewer turns, tools or options.
 
-        The API reveals neither a model's context size nor its support for tools in any other way.
+        The API reveals a model's context size, and what it supports, in no other way.
         """
+        effort, has_begun = self._effort(), False
         while True:
-            tools = () if self._refuses_tools.is_set() else tools
+            tools, fewer = () if self._refuses_tools.is_set() else tools, _newer_half(messages)
             try:
-                async for piece in self._request_reply(messages, tools):
+                async for piece in self._request_reply(messages, tools, effort):
+                    has_begun = True
                     yield piece
-                return
             except ServerError as error:
-                if tools and _NO_TOOLS.search(error.reason):
+                if has_begun:
+                    raise
+                if effort and not self.address.reasoning and _may_refuse_effort(error):
+                    effort = ""
+                elif tools and _NO_TOOLS.search(error.reason):
                     self._refuses_tools.set()
                 elif not _TOO_LONG.search(error.reason):
                     raise
-                elif len(fewer := _newer_half(messages)) < len(messages):
+                elif len(fewer) < len(messages):
                     messages = fewer
                 elif tools:
                     tools = ()
                 else:
                     raise self._server.failure("cannot take so long a message. Shorten it.") from None
+            else:
+                if not effort:
+                    self._refuses_effort.set()
+                if has_begun or len(fewer) == len(messages):
+                    return
+                messages = fewer  # an empty reply may be all that LM Studio says of an overflow
+
+    def _effort(self) -> str:
+        """Returns the reasoning effort to ask for, or "" to leave that to the server.
+
+        Ollama and llama.cpp let a model think unless told not to, and the user would wait in silence.
+        """
+        if self.address.reasoning:
+            return "" if self.address.reasoning == "default" else self.address.reasoning
+        return "none" if self.address.is_private_network and not self._refuses_effort.is_set() else ""
 
     async def _request_reply(
-        self, messages: Sequence[Message], tools: Sequence[Tool]
+        self, messages: Sequence[Message], tools: Sequence[Tool], effort: str
     ) -> AsyncIterator[str | ToolCall]:
         server, reply, sent = self._server, StreamedReply(), 0
-        body = await server.model_field() | request_body(messages, tools)
+        body = await server.model_field() | request_body(messages, tools, effort)
         async with server.request("POST", "/chat/completions", json=body) as (response, timeout):
             async for chunk in self._chunks(response):
                 if chunk == "[DONE]":
@@ -140,10 +163,17 @@ class RemoteChat:
     def _parse_chunk(self, chunk: str | bytes, reply: StreamedReply) -> str:
         try:
             if (parsed := json.loads(chunk)).get("error"):
-                raise self._server.failure(f"failed ({self._server.error_message(chunk)}). Try again.")
+                reason = self._server.error_message(chunk)
+                raise self._server.failure(f"failed ({reason}). Try again.", reason=reason)
             return reply.add_chunk(parsed)
         except (ValueError, LookupError, TypeError, AttributeError):
             raise self._server.malformed_response() from None
+
+
+def _may_refuse_effort(error: ServerError) -> bool:
+    """Whether `reasoning_effort` may be what the server rejected. Not every server names the field."""
+    is_explained = _TOO_LONG.search(error.reason) or _NO_TOOLS.search(error.reason)
+    return "reasoning" in error.reason.lower() or (error.status in _INVALID_REQUEST and not is_explained)
 
 
 def _characters(messages: Sequence[Message]) -> int:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from http import HTTPStatus
 from typing import Any
 
@@ -35,8 +35,8 @@ class ServerError(VoicedeskError):
 class Server:
     """The client for one address in one role ("asr", "llm" or "tts")."""
 
-    def __init__(self, address: Address, role: str) -> None:
-        self.address, self.role = address, role
+    def __init__(self, address: Address, role: str, *, sends_key: bool = True) -> None:
+        self.address, self.role, self._sends_key = address, role, sends_key
         self._listed: list[str] | None = None
         self._sent_key = ""
         # Most servers nearby need no key, and a locked keyring would ask for its password.
@@ -92,6 +92,8 @@ class Server:
             yield answer
 
     async def _key(self) -> str:
+        if not self._sends_key:
+            return ""
         if (given := given_key(self.role)) or not self._needs_key:
             return given
         return await asyncio.to_thread(get_secret, self.address.origin)
@@ -134,11 +136,8 @@ class Server:
             found = json.loads(body)
         except ValueError:
             return ""
-        while isinstance(found, dict):
-            found = found.get("error") or found.get("message") or found.get("detail") or ""
-        return _one_line(str(found).replace(self._sent_key, "…") if self._sent_key else str(found)).rstrip(
-            "."
-        )
+        message = _innermost_message(found)
+        return _one_line(message.replace(self._sent_key, "…") if self._sent_key else message).rstrip(".")
 
     def failure(self, what: str, status: int = 0, reason: str = "") -> ServerError:
         """Returns an error that names this server. `what` completes its sentence."""
@@ -189,6 +188,17 @@ class Server:
         else:
             advice = "Check its address, and the names after #."
         return self.failure(f"answered {status}{f' ({reason})' if reason else ''}. {advice}", status, reason)
+
+
+def _innermost_message(error: object) -> str:
+    match error:
+        case {"metadata": {"raw": raw}} if raw:  # OpenRouter passes on its provider's own error
+            with suppress(ValueError, TypeError):
+                raw = json.loads(raw)
+            return _innermost_message(raw) or str(raw)
+        case dict():
+            return _innermost_message(error.get("error") or error.get("message") or error.get("detail") or "")
+    return str(error)
 
 
 def _one_line(text: str) -> str:

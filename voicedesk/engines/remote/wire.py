@@ -19,21 +19,24 @@ _CUT_REASONS: Mapping[str, TruncationReason] = {
     "abort": "error",
     "error": "error",
 }
+_STREAMED_REASONING = {"reasoning.text": "text", "reasoning.summary": "summary"}
 
 
-def request_body(messages: Sequence[Message], tools: Sequence[Tool]) -> dict[str, Any]:
-    """Returns the JSON of a request. Nothing optional is sent, since servers differ in what they reject."""
+def request_body(messages: Sequence[Message], tools: Sequence[Tool], effort: str = "") -> dict[str, Any]:
+    """Returns the JSON of a request. No empty option is sent, since servers differ in what they reject."""
     written: list[dict[str, Any]] = []
-    for message in messages:
+    for position, message in enumerate(messages):
         if written and message.role == written[-1]["role"] == "user":  # many templates insist on taking turns
             written[-1]["content"] += f"\n{scrub(message.text)}"
         else:
-            written.append(_message_json(message))
+            is_last_turn = all(later.role != "user" for later in messages[position:])
+            written.append(_message_json(message, with_reasoning=is_last_turn))
     offered = [{"type": "function", "function": asdict(tool)} for tool in tools]
-    return {"messages": written, "stream": True} | ({"tools": offered} if offered else {})
+    options = {"tools": offered, "reasoning_effort": effort}
+    return {"messages": written, "stream": True} | {key: value for key, value in options.items() if value}
 
 
-def _message_json(message: Message) -> dict[str, Any]:
+def _message_json(message: Message, *, with_reasoning: bool) -> dict[str, Any]:
     written: dict[str, Any] = {"role": message.role, "content": scrub(message.text)}
     if message.role == "tool":
         written["tool_call_id"] = message.calls[0].id
@@ -46,6 +49,8 @@ def _message_json(message: Message) -> dict[str, Any]:
             }
             for call in message.calls
         ]
+        if with_reasoning and message.calls[0].reasoning:
+            written["reasoning_details"] = message.calls[0].reasoning
     return written
 
 
@@ -64,7 +69,9 @@ class StreamedReply:
     cut: TruncationReason | None = None
     characters: int = 0
     """The length of everything that the model wrote, including its reasoning and tool calls."""
-    _calls: dict[object, _Call] = field(default_factory=dict)
+    _calls: list[_Call] = field(default_factory=list)
+    _latest_by_index: dict[object, _Call] = field(default_factory=dict)
+    _reasoning: list[dict[str, Any]] = field(default_factory=list)
 
     def add_chunk(self, chunk: Mapping[str, Any]) -> str:
         """Adds a parsed chunk, and returns its text.
@@ -79,22 +86,39 @@ class StreamedReply:
         self.cut = self.cut or _CUT_REASONS.get(choice.get("finish_reason"))
         for position, part in enumerate(delta.get("tool_calls") or ()):
             self._add_call_delta(part, position)
+        for detail in delta.get("reasoning_details") or ():
+            self._add_reasoning_delta(detail)
         text: str = "" + (delta.get("content") or delta.get("refusal") or "")
         self.characters += len(text + (delta.get("reasoning_content") or delta.get("reasoning") or ""))
         return text
 
     @property
     def calls(self) -> list[ToolCall]:
+        reasoning = tuple(self._reasoning)
         return [
-            ToolCall(call.id or new_call_id(), call.name, parse_arguments(call.arguments))
-            for call in self._calls.values()
+            ToolCall(call.id or new_call_id(), call.name, parse_arguments(call.arguments), reasoning)
+            for call in self._calls
         ]
 
     def _add_call_delta(self, part: Mapping[str, Any], position: int) -> None:
-        call = self._calls.setdefault(part.get("index", part.get("id", position)), _Call())
-        function = part.get("function") or {}
+        index, function = part.get("index", part.get("id", position)), part.get("function") or {}
+        call = self._latest_by_index.get(index)
+        # Older versions of Ollama give every call the same index.
+        if not call or (call.name and function.get("name") and str(part.get("id") or call.id) != call.id):
+            call = self._latest_by_index[index] = _Call()
+            self._calls.append(call)
         arguments = function.get("arguments") or ""
         written = arguments if isinstance(arguments, str) else json.dumps(arguments)
         call.id, call.name = str(part.get("id") or call.id), str(function.get("name") or call.name)
         call.arguments += written
         self.characters += 1 + len(written)
+
+    def _add_reasoning_delta(self, detail: Mapping[str, Any]) -> None:
+        """Joins the fragments of one of OpenRouter's `reasoning_details`, whose signature covers them all."""
+        last = self._reasoning[-1] if self._reasoning else {}
+        streamed = _STREAMED_REASONING.get(detail.get("type", ""))
+        if streamed and all(last.get(key) == detail.get(key) for key in ("type", "index")):
+            joined = (last.get(streamed) or "") + (detail.get(streamed) or "")
+            last |= {key: value for key, value in detail.items() if value} | {streamed: joined}
+        else:
+            self._reasoning.append(dict(detail))

@@ -18,6 +18,7 @@ from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event
 from voicedesk.gui.models.choosing import choose_models
 from voicedesk.gui.settings.section import Chooser, Section
+from voicedesk.gui.settings.server_finder import ServerFinder
 from voicedesk.gui.widgets import STRETCH, announce, button, column, frame, label, restyle, row
 from voicedesk.models.catalogue import Role
 from voicedesk.tools.mcp_config import create_mcp_config
@@ -40,7 +41,9 @@ class ProgramsSection(Section):
             "tts": (self.tr("Voice"), "http://desktop.local:8765"),
         }
         self._rows = {role: _AddressRow(role, *rows[role], partial(self._choose, role)) for role in rows}
-        for each in self._rows.values():
+        finder = ServerFinder()
+        finder.picked.connect(self._rows["llm"].use)
+        for each in (finder, *self._rows.values()):
             self._fields.addWidget(each)
         skills = Chooser()
         offers = [
@@ -151,6 +154,12 @@ class _AddressRow(QWidget):
             self._address.setText(address)
             self._stop.setVisible(bool(address))
             self._show_status(self.tr("In use.") if address else "")
+
+    def use(self, address: str) -> None:
+        """Fills in the address and uses it. A key that was typed for another address is not sent to it."""
+        self._address.setText(address)
+        self._key.clear()
+        self._check_and_use()
 
     def _check_and_use(self) -> None:
         key, answers = self._key.text(), self.tr("It answers.")

@@ -60,6 +60,21 @@ QWEN3_4B = {
     "vocab_size": 151_936,
     "tie_word_embeddings": True,
 }
+SMOLLM3_3B = {
+    "model_type": "smollm3",
+    "torch_dtype": "bfloat16",
+    "hidden_size": 2048,
+    "intermediate_size": 11_008,
+    "num_hidden_layers": 36,
+    "num_attention_heads": 16,
+    "num_key_value_heads": 4,
+    "hidden_act": "silu",
+    "rms_norm_eps": 1e-6,
+    "rope_theta": 5_000_000.0,
+    "pad_token_id": None,
+    "vocab_size": 128_256,
+    "tie_word_embeddings": True,
+}
 LLAMA_8B = {
     "model_type": "llama",
     "torch_dtype": "bfloat16",
@@ -104,6 +119,7 @@ TINY_DECODERS = {
     "llama-untied": LLAMA_8B | _TINY | {"num_key_value_heads": 3, "torch_dtype": "float16"},
     "qwen2": LLAMA_8B | _TINY | {"model_type": "qwen2", "rope_theta": 10_000.0, "rms_norm_eps": 1e-3},
     "qwen3": QWEN3_4B | _TINY | {"head_dim": 64},
+    "smollm3": SMOLLM3_3B | _TINY | {"num_hidden_layers": 3, "no_rope_layers": [1, 0, 1]},
 }
 
 PARAKEET_PIECES = [

@@ -4,29 +4,56 @@ import math
 
 import numpy as np
 
+from voicedesk.runtime.convert.quantise import hadamard
 from voicedesk.runtime.graph import ABSENT, Graph, Value
-from voicedesk.runtime.weights import Matrix
 
 _INT8_ACTIVATIONS = 4  # at any other accuracy level, MatMulNBits is several times slower
 _MAX_BLOCK = 128
 
 
 def linear(graph: Graph, x: Value, name: str) -> Value:
-    """Returns x times the matrix, plus its bias, in whatever precision it was installed."""
+    """Returns x times the matrix, plus its bias, in whatever precision it was installed.
+
+    For a rotated matrix, x must be [batch, rows, channels].
+    """
     matrix = graph.weights.matrices[name]
-    weight, bias = graph.weight(f"{name}.weight"), optional(graph, f"{name}.bias")
+    bias = optional(graph, f"{name}.bias")
+    if matrix.rotation:
+        by_group = graph.op(
+            "MatMul", graph.reshape(x, 0, -1, matrix.rotation), graph.constant(hadamard(matrix.rotation))
+        )
+        x = graph.reshape(by_group, 0, -1, matrix.inputs)
     if matrix.bits == 32:
-        product = graph.op("MatMul", x, weight)
-        return graph.op("Add", product, bias) if bias else product
-    scales = graph.weight(f"{name}.scales")
-    if not matrix.block and graph.backend.integer_matmul:
-        return graph.op("ms.DynamicQuantizeMatMul", x, weight, scales, ABSENT, bias)
+        product = graph.op("MatMul", x, graph.weight(f"{name}.weight"))
+    elif matrix.block or not graph.backend.integer_matmul:
+        return _block_product(graph, x, name, bias)
+    elif matrix.rotation:
+        product = _integer_product_by_row(graph, x, name)
+    else:
+        return graph.op("ms.DynamicQuantizeMatMul", x, *_codes_and_scales(graph, name), ABSENT, bias)
+    return graph.op("Add", product, bias) if bias else product
+
+
+def _codes_and_scales(graph: Graph, name: str) -> tuple[Value, Value]:
+    return graph.weight(f"{name}.weight"), graph.weight(f"{name}.scales")
+
+
+def _integer_product_by_row(graph: Graph, x: Value, name: str) -> Value:
+    """Rounds each row of x with a scale of its own, so that its result does not depend on the other rows."""
+    step, zero = graph.constant(np.array(1 / 127, np.float32)), graph.constant(np.array(128, np.uint8))
+    peaks = graph.op("ReduceMax", graph.op("Abs", x), graph.integers(-1))
+    rounded = graph.op("QuantizeLinear", graph.op("Div", x, peaks), step, zero)
+    codes, scales = _codes_and_scales(graph, name)
+    return graph.op("Mul", peaks, graph.op("ms.MatMulIntegerToFloat", rounded, codes, step, scales, zero))
+
+
+def _block_product(graph: Graph, x: Value, name: str, bias: Value) -> Value:
+    matrix = graph.weights.matrices[name]
     block = matrix.block or math.gcd(matrix.inputs, _MAX_BLOCK)
-    if not matrix.block:
-        weight, scales = _channels_as_blocks(graph, weight, scales, matrix, block)
+    stored = _codes_and_scales(graph, name) if matrix.block else _channels_as_blocks(graph, name, block)
     return graph.op(
         "ms.MatMulNBits",
-        *(x, weight, scales, *((ABSENT, ABSENT, bias) if bias else ())),
+        *(x, *stored, *((ABSENT, ABSENT, bias) if bias else ())),
         K=matrix.inputs,
         N=matrix.outputs,
         bits=matrix.bits,
@@ -35,14 +62,17 @@ def linear(graph: Graph, x: Value, name: str) -> Value:
     )
 
 
-def _channels_as_blocks(
-    graph: Graph, codes: Value, scales: Value, matrix: Matrix, block: int
-) -> tuple[Value, Value]:
-    """Repacks per-channel weights in MatMulNBits' layout. The runtime folds this into constants at load."""
-    unsigned = graph.cast(graph.transpose(codes, 1, 0), np.uint8)
-    offset = graph.op("BitwiseXor", unsigned, graph.constant(np.array(128, np.uint8)))
-    repeated = graph.op("Tile", graph.reshape(scales, -1, 1), graph.integers(1, matrix.inputs // block))
-    return graph.reshape(offset, matrix.outputs, -1, block), repeated
+def _channels_as_blocks(graph: Graph, name: str, block: int) -> tuple[Value, Value]:
+    """Repacks per-channel weights in MatMulNBits' layout.
+
+    The runtime folds this into constants at load, and meanwhile holds a copy of the weights for each node.
+    """
+    matrix = graph.weights.matrices[name]
+    blocks = matrix.inputs // block
+    unsigned = graph.weight(f"{name}.weight", [blocks, block, matrix.outputs], np.uint8)
+    offset = graph.constant(np.array(128, np.uint8))
+    scales = graph.op("Tile", graph.weight(f"{name}.scales", [matrix.outputs, 1]), graph.integers(1, blocks))
+    return graph.op("BitwiseXor", graph.transpose(unsigned, 2, 0, 1), offset), scales
 
 
 def embedding(graph: Graph, ids: Value, name: str) -> Value:

@@ -29,6 +29,7 @@ class Graph:
         self._inputs: list[ValueInfoProto] = []
         self._outputs: list[ValueInfoProto] = []
         self._initializers: dict[Value, TensorProto] = {}
+        self._constants: dict[object, Value] = {}
         self._renamed: dict[Value, Value] = {}
         self._buffers: dict[Value, StateBuffer] = {}
 
@@ -73,11 +74,13 @@ class Graph:
     def update_state(self, state: Value, value: Value) -> None:
         self.output(self._buffers[state].output, value, self._buffers[state].dtype)
 
-    def weight(self, name: str, shape: Sequence[int] | None = None) -> Value:
-        """An installed tensor. `shape` views the same bytes another way."""
+    def weight(self, name: str, shape: Sequence[int] | None = None, dtype: DTypeLike | None = None) -> Value:
+        """An installed tensor. `shape` and `dtype` view the same bytes another way."""
         stored = self.weights.tensors[name]
         value = f"{name}{list(shape)}" if shape else name
-        tensor = TensorProto(name=value, data_type=_onnx_type(stored.dtype), dims=shape or stored.shape)
+        tensor = TensorProto(
+            name=value, data_type=_onnx_type(dtype or stored.dtype), dims=shape or stored.shape
+        )
         tensor.data_location = TensorProto.EXTERNAL
         for key, entry in {"location": DATA_FILE, "offset": stored.offset, "length": stored.length}.items():
             tensor.external_data.add(key=key, value=str(entry))
@@ -85,9 +88,12 @@ class Graph:
         return value
 
     def constant(self, array: NDArray[Any]) -> Value:
-        name = f"constant{len(self._initializers)}"
-        self._initializers[name] = numpy_helper.from_array(array, name)
-        return name
+        """A value that is stored in the graph, once however often it is asked for."""
+        content = array.dtype.str, array.shape, array.tobytes()
+        if content not in self._constants:
+            name = self._constants[content] = f"constant{len(self._constants)}"
+            self._initializers[name] = numpy_helper.from_array(array, name)
+        return self._constants[content]
 
     def integers(self, *values: int) -> Value:
         return self.constant(np.array(values, np.int64))

@@ -57,8 +57,13 @@ class KVCache:
             ]
             self._settings = {"do_rotary": 1, "rotary_interleaved": int(interleaved)}
 
-    def attend(self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT) -> Value:
-        """Adds one layer. Without `key` and `value`, `query` holds all three side by side."""
+    def attend(
+        self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT, *, rope: bool = True
+    ) -> Value:
+        """Adds one layer. Without `key` and `value`, `query` holds all three side by side.
+
+        A layer without `rope` leaves out the rotary positions.
+        """
         size = (1, self._shape.kv_heads, self.capacity, self._shape.head_size)
         past = graph.cache(size), graph.cache(size)
         narrow = graph.backend.cache_type != "float32"
@@ -69,10 +74,10 @@ class KVCache:
         attended, *present = graph.op_with_outputs(
             3,
             "ms.GroupQueryAttention",
-            *(*parts, *past, *self._lengths, *self._rotation),
+            *(*parts, *past, *self._lengths, *(self._rotation if rope else ())),
             num_heads=self._shape.heads,
             kv_num_heads=self._shape.kv_heads,
-            **self._settings,
+            **(self._settings if rope else {}),
         )
         for state, updated in zip(past, present, strict=True):
             graph.update_state(state, updated)

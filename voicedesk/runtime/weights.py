@@ -17,7 +17,7 @@ from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.convert.resume import DATA_FILE as DATA_FILE
 from voicedesk.runtime.convert.resume import ConversionState
 
-FORMAT = 1
+FORMAT = 2  # 1 had no rotated matrices
 _INDEX_FILE = "weights.json"
 _ALIGNMENT = 64
 
@@ -40,6 +40,7 @@ class Matrix:
     inputs: int
     bits: int
     block: int
+    rotation: int = 0
 
 
 class WeightWriter:
@@ -81,7 +82,8 @@ class WeightWriter:
     ) -> None:
         """Quantises and adds a linear layer. `matrix` is [outputs, inputs], as checkpoints store it."""
         outputs, inputs = matrix.shape
-        self._matrices[name] = Matrix(outputs, inputs, precision.bits, precision.block)
+        self._matrices[name] = Matrix(outputs, inputs, precision.bits, precision.block, precision.rotation)
+        matrix = quantise.rotated(matrix, precision.rotation)
         if precision == FLOAT:
             self.add(f"{name}.weight", matrix.T)
         else:

@@ -9,9 +9,9 @@ from voicedesk.engines.decoder.model import Decoder
 
 @pytest.fixture(scope="session")
 def build_decoder(tmp_path_factory):
-    def folder(source, bits=32, block=None):
+    def folder(source, bits=32, block=0, rotation=0):
         target = tmp_path_factory.mktemp("installed")
-        build(source, target, {"bits": bits} | ({"block": block} if block else {}), lambda share: None)
+        build(source, target, {"bits": bits, "block": block, "rotation": rotation}, lambda share: None)
         return target
 
     return folder
@@ -22,8 +22,10 @@ def installed(build_decoder, tmp_path_factory):
     """The folder of a tiny model, by family and precision."""
 
     @functools.cache
-    def folder(family, bits=32, block=None):
-        return build_decoder(write_decoder(tmp_path_factory.mktemp("published"), family), bits, block)
+    def folder(family, bits=32, block=0, rotation=0):
+        return build_decoder(
+            write_decoder(tmp_path_factory.mktemp("published"), family), bits, block, rotation
+        )
 
     return folder
 

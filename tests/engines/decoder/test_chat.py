@@ -53,7 +53,9 @@ def saying(decoder, prompter):
     return model
 
 
-@pytest.fixture(params=[(32, None), (8, 64)], ids=["float", "8 bits"])
+@pytest.fixture(
+    params=[(32,), (8, 64), (8, 0, 64), (4, 64, 64)], ids=["float", "blocks", "rotated", "4 bits"]
+)
 def new_model(request, installed):
     options = {"context": CONTEXT, "sampling": {"temperature": 1.0}}
     return lambda: load(installed("qwen3", *request.param), options)

@@ -1,6 +1,7 @@
 import contextlib
 import threading
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from tests.reference.cases import TOKENS, expected, typical_error, worst_error
 from tests.support.checkpoints import TINY_DECODERS, tensor_shapes, uniform, write_checkpoint
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines.decoder.chat import MIN_PREFILL_TOKENS
+from voicedesk.engines.decoder.model import Decoder
+from voicedesk.runtime.backends import CPU
 
 FLOAT_ERROR = 1e-4
 QUANTISED_ERRORS = {8: 0.05, 4: 0.35}
@@ -61,6 +64,14 @@ def test_quantised_logits_stay_near_transformers(installed, open_decoder, family
         assert QUANTISED_ERRORS[bits] / 5 < error < QUANTISED_ERRORS[bits]
 
 
+@each_family
+@pytest.mark.parametrize("integer_matmul", [True, False], ids=["integer product", "repacked as for a GPU"])
+def test_rotated_logits_stay_near_transformers(installed, family, integer_matmul):
+    decoder = Decoder(installed(family, 8, 0, 64), 64, replace(CPU, integer_matmul=integer_matmul))
+    for logits in (read_singly(decoder, TOKENS), read_all(decoder, TOKENS)):
+        assert 0.01 < typical_error(logits, expected(f"logits {family}")) < 2 * QUANTISED_ERRORS[8]
+
+
 @pytest.mark.parametrize("block", [32, 64])
 def test_weights_that_four_bits_hold_exactly_lose_no_more_than_at_eight(
     build_decoder, open_decoder, tmp_path, block
@@ -79,9 +90,12 @@ def test_weights_that_four_bits_hold_exactly_lose_no_more_than_at_eight(
 
 
 @pytest.mark.parametrize("family", ["llama-tied", "qwen3"])
-def test_quantised_logits_are_identical_however_a_prompt_was_split(installed, open_decoder, family):
+@pytest.mark.parametrize("precision", [(8, 64), (8, 0, 64), (4, 64, 64)])
+def test_quantised_logits_are_identical_however_a_prompt_was_split(
+    installed, open_decoder, family, precision
+):
     # Rounding the activations magnifies a difference in the last bit until it changes a reply.
-    decoder = open_decoder(installed(family, 8, 64))
+    decoder = open_decoder(installed(family, *precision))
     word_by_word = [
         decoder.read(TOKENS[:end], CancelToken(), at_least=MIN_PREFILL_TOKENS)[0]
         for end in range(MIN_PREFILL_TOKENS, len(TOKENS) + 1)

@@ -1,4 +1,4 @@
-"""The sizes of a Llama or Qwen checkpoint."""
+"""The sizes of a Llama, Qwen or SmolLM3 checkpoint."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from voicedesk.runtime.convert.checkpoint import CheckpointError, read_json, require_settings
 from voicedesk.runtime.kv_cache import AttentionShape
 
-_FAMILIES = ("llama", "qwen2", "qwen3")
+_FAMILIES = ("llama", "qwen2", "qwen3", "smollm3")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Config:
     norm_epsilon: float
     rope_base: float
     rope_scaling: RopeScaling | None = None
+    layers_without_rope: frozenset[int] = frozenset()
+    """The layers that attend with no rotary positions."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -78,6 +80,7 @@ class Config:
                 if positions == "llama3"
                 else None
             ),
+            layers_without_rope=_layers_without_rope(config),
         )
 
     @property
@@ -90,3 +93,12 @@ class Config:
         size = self.attention.head_size
         frequencies = np.power(float(self.rope_base), -np.arange(0, size, 2) / size)
         return self.rope_scaling.apply(frequencies) if self.rope_scaling else frequencies
+
+
+def _layers_without_rope(config: dict[str, Any]) -> frozenset[int]:
+    if config["model_type"] != "smollm3":
+        return frozenset()
+    if flags := config.get("no_rope_layers"):  # despite the name, 1 marks a layer that has RoPE
+        return frozenset(index for index, has_rope in enumerate(flags) if not has_rope)
+    interval = config.get("no_rope_layer_interval", 4)
+    return frozenset(range(interval - 1, config["num_hidden_layers"], interval))

@@ -19,7 +19,7 @@ _KEPT_FILES = ("config.json", "generation_config.json", "tokenizer.json", "token
 
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
-    precision = Precision(options["bits"], options.get("block", 0))
+    precision = Precision.of(options)
     plan = partial(decoder_steps, Config.read(source), precision=precision)
     checkpoint = convert_in_steps(source, target, plan, report)
     checkpoint.require_all_read(ignoring=("lm_head.weight",))  # some tied checkpoints store it again
@@ -39,10 +39,10 @@ def decoder_steps(
 
     def tables() -> None:
         # The vocabulary suffers most from rounding, so it keeps 8 bits.
-        finer, shape = Precision(max(precision.bits, 8), precision.block), (config.vocabulary, config.width)
+        shape = config.vocabulary, config.width
         names = {"embedding": "model.embed_tokens"} | ({} if config.tied_head else {"head": "lm_head"})
         for name, published in names.items():
-            writer.add_matrix(name, checkpoint.read(f"{published}.weight", *shape), finer)
+            writer.add_matrix(name, checkpoint.read(f"{published}.weight", *shape), precision.fine)
         writer.add("model.norm.weight", checkpoint.read("model.norm.weight", config.width))
 
     layer = partial(convert_layer, config, checkpoint, writer, precision)

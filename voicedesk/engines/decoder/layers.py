@@ -15,29 +15,41 @@ from voicedesk.runtime.weights import WeightWriter
 class Attention(Protocol):
     """A `KVCache`, or an object that distributes the rows among several."""
 
-    def attend(self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT) -> Value: ...
+    def attend(
+        self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT, *, rope: bool = True
+    ) -> Value: ...
 
 
 def layers(graph: Graph, x: Value, name: str, config: Config, cache: Attention) -> Value:
     """Adds the transformer layers NAME.0, NAME.1 and so on to the graph, without a final norm."""
-    for layer in (f"{name}.{index}" for index in range(config.layers)):
-        normed = rms_norm(graph, x, f"{layer}.input_layernorm", config.norm_epsilon)
-        x = graph.op("Add", x, _attention(graph, normed, f"{layer}.self_attn", config, cache))
-        normed = rms_norm(graph, x, f"{layer}.post_attention_layernorm", config.norm_epsilon)
-        x = graph.op("Add", x, gated_mlp(graph, normed, f"{layer}.mlp"))
+    for index in range(config.layers):
+        x = layer(graph, x, name, index, config, cache)
     return x
 
 
-def _attention(graph: Graph, x: Value, name: str, config: Config, cache: Attention) -> Value:
+def layer(graph: Graph, x: Value, stack: str, index: int, config: Config, cache: Attention) -> Value:
+    name, rope = f"{stack}.{index}", index not in config.layers_without_rope
+    normed = rms_norm(graph, x, f"{name}.input_layernorm", config.norm_epsilon)
+    attended = cache.attend(
+        graph, *_queries_keys_values(graph, normed, f"{name}.self_attn", config), rope=rope
+    )
+    x = graph.op("Add", x, linear(graph, attended, f"{name}.self_attn.out"))
+    normed = rms_norm(graph, x, f"{name}.post_attention_layernorm", config.norm_epsilon)
+    return graph.op("Add", x, gated_mlp(graph, normed, f"{name}.mlp"))
+
+
+def _queries_keys_values(graph: Graph, x: Value, name: str, config: Config) -> list[Value]:
+    """Returns the three, or one value that holds them side by side."""
+
     def norm_heads(x: Value, norm: str) -> Value:
         by_head = graph.reshape(x, 0, 0, -1, config.attention.head_size)
         return graph.reshape(rms_norm(graph, by_head, f"{name}.{norm}", config.norm_epsilon), 0, 0, -1)
 
-    parts = [linear(graph, x, f"{name}.qkv")]
-    if config.head_norms:
-        query, key, value = split(graph, parts[0], *config.qkv_widths)
-        parts = [norm_heads(query, "q_norm"), norm_heads(key, "k_norm"), value]
-    return linear(graph, cache.attend(graph, *parts), f"{name}.out")
+    packed = linear(graph, x, f"{name}.qkv")
+    if not config.head_norms:
+        return [packed]
+    query, key, value = split(graph, packed, *config.qkv_widths)
+    return [norm_heads(query, "q_norm"), norm_heads(key, "k_norm"), value]
 
 
 def convert_layer(

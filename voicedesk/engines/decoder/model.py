@@ -60,6 +60,8 @@ class Decoder:
         self._embedding_table = _embedding_table(Graph(weights))
         self._cached: list[int | Vector] = []
         self._compiles = backend.compiles
+        # The CPU's 4-bit kernels take rows in pairs, and round a row that is left over differently.
+        self._needs_even_runs = self.is_on_cpu and any(each.bits == 4 for each in weights.matrices.values())
 
     def compile_kernels(self) -> None:
         """Warms up a backend that compiles kernels by input length, which can take it seconds."""
@@ -84,11 +86,13 @@ class Decoder:
         start = max(0, min(self.cached(prompt), len(prompt) - max(predictions, at_least)))
         del self._cached[start:]  # first, since a cancelled run has already overwritten some layers
         count = len(prompt) - start
+        padding = [0] * (count % 2 if self._needs_even_runs and len(prompt) < self.context else 0)
         inputs = {
-            "embeddings": self._embed(prompt[start:]),
+            "embeddings": self._embed([*prompt[start:], *padding]),
             "predicting": np.arange(count - predictions, count, dtype=np.int32),
         }
-        (both,) = self.session.run(inputs | self._cache.inputs(len(prompt)), cancel, static_shapes=count == 1)
+        inputs |= self._cache.inputs(len(prompt) + len(padding))
+        (both,) = self.session.run(inputs, cancel, static_shapes=count == 1)
         self._cached += prompt[start:]
         logits, states = np.hsplit(both[0], [self._config.vocabulary])
         return Prediction(logits, states.copy())  # a view would keep the logits alive

@@ -2,12 +2,16 @@
 
 import json
 import re
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from jinja2.ext import Extension, loopcontrols
+from jinja2.nodes import Node
+from jinja2.parser import Parser
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
@@ -51,38 +55,54 @@ class PromptFormat(ABC):
         )
 
 
+class _GenerationTag(Extension):
+    """The tag with which templates mark the assistant's words for training. It changes no text."""
+
+    tags = {"generation"}  # noqa: RUF012  (Jinja declares it so)
+
+    def parse(self, parser: Parser) -> list[Node]:
+        next(parser.stream)
+        return parser.parse_statements(("name:endgeneration",), drop_needle=True)
+
+
 class Prompter(PromptFormat):
     """The prompt format of the Jinja chat template that was published with the model."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder, read_json(folder / "generation_config.json")["eos_token_id"])
         settings = read_json(folder / "tokenizer_config.json")
-        environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
+        environment = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationTag, loopcontrols]
+        )
         environment.filters["tojson"] = self._as_json
+        environment.globals |= {"strftime_now": time.strftime, "enable_thinking": False}
         named_tokens = {name: settings.get(name) for name in ("bos_token", "eos_token")}
         self._template = environment.from_string(settings["chat_template"], named_tokens)
         self.calls_tools = CALL_OPEN_TAG in settings["chat_template"]
         """Whether the template has the model write tool calls in the one format that we parse."""
+        self._shows_calls = "tool_calls" in settings["chat_template"]
 
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
+        # Escaped here too, since not every template passes them through `tojson`.
+        offered = [{"type": "function", "function": json.loads(self._as_json(asdict(t)))} for t in tools]
         prompt = self._template.render(
             messages=[self._template_message(message) for message in messages],
-            tools=[{"type": "function", "function": asdict(tool)} for tool in tools],
+            tools=offered or None,  # Llama 3's template demands a call even for an empty list
             add_generation_prompt=True,
         )
         return self.tokenizer.encode(prompt, add_special_tokens=False).ids
 
     def _template_message(self, message: Message) -> dict[str, object]:
-        described: dict[str, object] = {"role": message.role, "content": self.escape_controls(message.text)}
-        if message.role == "assistant" and message.calls:
-            described["tool_calls"] = [
-                {
-                    "type": "function",
-                    "function": {"name": self.escape_controls(call.name), "arguments": dict(call.arguments)},
-                }
-                for call in message.calls
-            ]
-        return described
+        text = self.escape_controls(message.text)
+        calls = [
+            {"name": self.escape_controls(call.name), "arguments": dict(call.arguments)}
+            for call in (message.calls if message.role == "assistant" else ())
+        ]
+        if calls and self._shows_calls:
+            listed = [{"type": "function", "function": call} for call in calls]
+            return {"role": message.role, "content": text, "tool_calls": listed}
+        written = (f"{CALL_OPEN_TAG}\n{self._as_json(call)}\n{CALL_CLOSE_TAG}" for call in calls)
+        return {"role": message.role, "content": "\n".join(filter(None, [text, *written]))}
 
     def _as_json(self, value: object, ensure_ascii: bool = False, **options: Any) -> str:
         """Replaces Jinja's `tojson`, which is made for HTML: it escapes "<" and sorts keys."""

@@ -78,9 +78,13 @@ class _Branches:
             for name in ("positive_", "negative_")
         )
 
-    def attend(self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT) -> Value:
+    def attend(
+        self, graph: Graph, query: Value, key: Value = ABSENT, value: Value = ABSENT, *, rope: bool = True
+    ) -> Value:
         attended = [
-            cache.attend(graph, *(part and _rows(graph, part, *span) for part in (query, key, value)))
+            cache.attend(
+                graph, *(part and _rows(graph, part, *span) for part in (query, key, value)), rope=rope
+            )
             for cache, span in ((self.positive, (0, -1)), (self.negative, (-1, _END)))
         ]
         return graph.op("Concat", *attended, axis=1)

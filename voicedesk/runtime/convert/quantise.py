@@ -1,6 +1,9 @@
 """Rounding float matrices, stored [outputs, inputs], to small integers and their scales."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +11,7 @@ from numpy.typing import NDArray
 _VALUES_AT_ONCE = 1 << 20  # bounds the temporaries, and keeps them in the processor's cache
 # Without VNNI, x86 sums pairs of byte products in 16 bits, and larger codes would saturate them.
 _MAX_CODE = 64
+_USUAL_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -16,9 +20,37 @@ class Precision:
 
     bits: int
     block: int = 0
+    rotation: int = 0
+    """If not 0, each so many input channels are multiplied by a Hadamard matrix, and the weights to match.
+
+    That spreads outliers over the channels, so that one scale can serve a whole row of activations.
+    """
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        return cls(options["bits"], options.get("block", 0), options.get("rotation", 0))
+
+    @property
+    def fine(self) -> "Precision":
+        """The precision of the same model's most sensitive matrices, and of tables that are read by row."""
+        return FLOAT if self == FLOAT else Precision(8, self.block or _USUAL_BLOCK)
 
 
 FLOAT = Precision(32)
+
+
+@cache
+def hadamard(size: int) -> NDArray[np.float32]:
+    """Returns Sylvester's matrix for a power of two, scaled to be its own inverse."""
+    index = np.arange(size)
+    signs = np.where(np.bitwise_count(index[:, None] & index) % 2, -1, 1)
+    matrix: NDArray[np.float32] = (signs / np.sqrt(size)).astype(np.float32)
+    return matrix
+
+
+def rotated(matrix: NDArray[np.float32], size: int) -> NDArray[np.float32]:
+    """Multiplies each `size` columns by the Hadamard matrix. A size of 0 changes nothing."""
+    return (matrix.reshape(-1, size) @ hadamard(size)).reshape(matrix.shape) if size else matrix
 
 
 def per_channel(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:

@@ -17,7 +17,7 @@ def linear(graph: Graph, x: Value, name: str) -> Value:
     For a rotated matrix, x must be [batch, rows, channels].
     """
     matrix = graph.weights.matrices[name]
-    bias = optional(graph, f"{name}.bias")
+    bias, graph.matrix_inputs[name] = optional(graph, f"{name}.bias"), x
     if matrix.rotation:
         by_group = graph.op(
             "MatMul", graph.reshape(x, 0, -1, matrix.rotation), graph.constant(hadamard(matrix.rotation))

@@ -25,6 +25,8 @@ class Graph:
 
     def __init__(self, weights: Weights, backend: Backend = CPU) -> None:
         self.weights, self.backend = weights, backend
+        self.matrix_inputs: dict[str, Value] = {}
+        """What each linear layer was given, by its name."""
         self._nodes: list[NodeProto] = []
         self._inputs: list[ValueInfoProto] = []
         self._outputs: list[ValueInfoProto] = []

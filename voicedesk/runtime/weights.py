@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.convert import quantise
+from voicedesk.runtime.convert import gptq, quantise
 from voicedesk.runtime.convert.quantise import FLOAT, Precision
 from voicedesk.runtime.convert.resume import DATA_FILE as DATA_FILE
 from voicedesk.runtime.convert.resume import ConversionState
@@ -60,7 +60,13 @@ class WeightWriter:
 
     def __exit__(self, *exception: object) -> None:
         self._data.close()
-        (self._folder / _INDEX_FILE).write_text(json.dumps(self._index(), default=asdict))
+        self._write_index()
+
+    def so_far(self) -> "Weights":
+        """Opens what has been added for reading."""
+        self._data.flush()
+        self._write_index()
+        return Weights(self._folder)
 
     def sync(self) -> tuple[dict[str, Any], int]:
         """Returns the index and size of what has been added, once that would survive a power cut."""
@@ -79,24 +85,37 @@ class WeightWriter:
         matrix: NDArray[np.float32],
         precision: Precision,
         bias: NDArray[np.float32] | None = None,
+        hessian: gptq.Hessian | None = None,
     ) -> None:
-        """Quantises and adds a linear layer. `matrix` is [outputs, inputs], as checkpoints store it."""
+        """Quantises and adds a linear layer. `matrix` is [outputs, inputs], as checkpoints store it.
+
+        With the `hessian` of its inputs it is rounded by GPTQ, and otherwise to the nearest codes.
+        """
         outputs, inputs = matrix.shape
         self._matrices[name] = Matrix(outputs, inputs, precision.bits, precision.block, precision.rotation)
         matrix = quantise.rotated(matrix, precision.rotation)
         if precision == FLOAT:
             self.add(f"{name}.weight", matrix.T)
         else:
-            codes, scales = (
-                quantise.in_blocks(matrix, precision) if precision.block else quantise.per_channel(matrix)
-            )
+            codes, scales = _quantised(matrix, precision, hessian)
             self.add(f"{name}.weight", codes)
             self.add(f"{name}.scales", scales)
         if bias is not None:
             self.add(f"{name}.bias", bias)
 
+    def _write_index(self) -> None:
+        (self._folder / _INDEX_FILE).write_text(json.dumps(self._index(), default=asdict))
+
     def _index(self) -> dict[str, Any]:
         return {"format": FORMAT, "tensors": self._tensors, "matrices": self._matrices}
+
+
+def _quantised(
+    matrix: NDArray[np.float32], precision: Precision, hessian: gptq.Hessian | None
+) -> tuple[NDArray[Any], NDArray[np.float32]]:
+    if not precision.block:
+        return quantise.per_channel(matrix)
+    return gptq.in_blocks(matrix, precision, hessian) if hessian else quantise.in_blocks(matrix, precision)
 
 
 class Weights:

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from voicedesk.engines.decoder.calibration import Calibration, sample_prompts
 from voicedesk.engines.decoder.config import Config
 from voicedesk.engines.decoder.layers import convert_layer
+from voicedesk.engines.decoder.prompt import Prompter
 from voicedesk.engines.protocols import Options
 from voicedesk.runtime.convert.checkpoint import Checkpoint, read_json
 from voicedesk.runtime.convert.quantise import Precision
@@ -19,10 +21,7 @@ _KEPT_FILES = ("config.json", "generation_config.json", "tokenizer.json", "token
 
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
-    precision = Precision.of(options)
-    plan = partial(decoder_steps, Config.read(source), precision=precision)
-    checkpoint = convert_in_steps(source, target, plan, report)
-    checkpoint.require_all_read(ignoring=("lm_head.weight",))  # some tied checkpoints store it again
+    config = Config.read(source)
     for name in _KEPT_FILES:
         shutil.copyfile(source / name, target / name)
     if (template := source / "chat_template.jinja").exists():  # transformers 5 saves it apart
@@ -30,12 +29,24 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
             "chat_template": decode(template.read_bytes())
         }
         (target / "tokenizer_config.json").write_text(json.dumps(described))
+    tokens = options.get("calibration_tokens")
+    prompts = sample_prompts(Prompter(target), tokens) if tokens else []
+    plan = partial(decoder_steps, config, precision=Precision.of(options), prompts=prompts)
+    checkpoint = convert_in_steps(source, target, plan, report)
+    checkpoint.require_all_read(ignoring=("lm_head.weight",))  # some tied checkpoints store it again
 
 
 def decoder_steps(
-    config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision
+    config: Config,
+    checkpoint: Checkpoint,
+    writer: WeightWriter,
+    precision: Precision,
+    prompts: list[list[int]],
 ) -> list[ConversionStep]:
-    """Returns the resumable steps of the conversion: the vocabulary's tables, then each layer."""
+    """Returns the resumable steps of the conversion: the vocabulary's tables, then each layer.
+
+    The layers are calibrated on the `prompts`, if there are any.
+    """
 
     def tables() -> None:
         # The vocabulary suffers most from rounding, so it keeps 8 bits.
@@ -45,5 +56,12 @@ def decoder_steps(
             writer.add_matrix(name, checkpoint.read(f"{published}.weight", *shape), precision.fine)
         writer.add("model.norm.weight", checkpoint.read("model.norm.weight", config.width))
 
-    layer = partial(convert_layer, config, checkpoint, writer, precision)
-    return [tables, *(partial(layer, f"model.layers.{index}") for index in range(config.layers))]
+    calibration = Calibration(config, checkpoint, writer, prompts)
+
+    def layer(index: int) -> None:
+        if prompts:
+            calibration.convert_layer(index, precision)
+        else:
+            convert_layer(config, checkpoint, writer, precision, f"model.layers.{index}")
+
+    return [tables, *(partial(layer, index) for index in range(config.layers))]

@@ -1,5 +1,6 @@
 """The Llama and Qwen layer, for every model that is built on it."""
 
+from collections.abc import Mapping
 from typing import Protocol
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from voicedesk.engines.decoder.config import Config
 from voicedesk.runtime.blocks import gated_mlp, linear, rms_norm, split
 from voicedesk.runtime.convert.checkpoint import Checkpoint
+from voicedesk.runtime.convert.gptq import Hessian
 from voicedesk.runtime.convert.quantise import Precision
 from voicedesk.runtime.graph import ABSENT, Graph, Value
 from voicedesk.runtime.weights import WeightWriter
@@ -53,7 +55,12 @@ def _queries_keys_values(graph: Graph, x: Value, name: str, config: Config) -> l
 
 
 def convert_layer(
-    config: Config, checkpoint: Checkpoint, writer: WeightWriter, precision: Precision, layer: str
+    config: Config,
+    checkpoint: Checkpoint,
+    writer: WeightWriter,
+    precision: Precision,
+    layer: str,
+    hessians: Mapping[str, Hessian] | None = None,
 ) -> None:
     """Converts one layer's weights. Projections of the same input are fused into one matrix."""
 
@@ -62,7 +69,10 @@ def convert_layer(
         parts = {f"{block}.{part}_proj": size for part, size in outputs.items()}
         matrix = np.vstack([checkpoint.read(f"{part}.weight", size, inputs) for part, size in parts.items()])
         biases = [checkpoint.read(f"{part}.bias", size) for part, size in parts.items() if biased]
-        writer.add_matrix(f"{layer}.{name}", matrix, precision, np.hstack(biases) if biases else None)
+        hessian = hessians[f"{layer}.{name}"] if hessians else None
+        writer.add_matrix(
+            f"{layer}.{name}", matrix, precision, np.hstack(biases) if biases else None, hessian
+        )
 
     query, key, value = config.qkv_widths
     join("self_attn.qkv", config.width, biased=config.qkv_bias, q=query, k=key, v=value)

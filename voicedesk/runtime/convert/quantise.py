@@ -58,7 +58,7 @@ def per_channel(matrix: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[
     scales = np.maximum(matrix.max(axis=1), -matrix.min(axis=1)) / _MAX_CODE
     codes = np.empty(matrix.shape, np.int8)
     for rows in _row_groups(matrix):
-        codes[rows] = np.rint(matrix[rows] * _reciprocal(scales[rows, None]))
+        codes[rows] = np.rint(matrix[rows] * reciprocal(scales[rows, None]))
     return codes.T, scales
 
 
@@ -77,17 +77,26 @@ def in_blocks(
 
 
 def _round_blocks(values: NDArray[np.float32], bits: int) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    zero = 1 << (bits - 1)
-    highest, lowest = values.max(axis=2), values.min(axis=2)
-    # There is one more code below zero than above, so the value of largest size takes that side.
-    scales = np.where(highest > -lowest, highest, lowest) / -zero
-    codes = (np.rint(values * _reciprocal(scales[..., None])).clip(-zero, zero - 1) + zero).astype(np.uint8)
-    if bits == 4:
-        codes = (codes[..., 0::2] | codes[..., 1::2] << 4).astype(np.uint8)
-    return codes, scales
+    limit = 1 << (bits - 1)
+    scales = peak_scales(values, limit, axis=2)
+    codes = np.rint(values * reciprocal(scales[..., None])).clip(-limit, limit - 1)
+    return packed(codes.astype(np.int8), bits), scales
 
 
-def _reciprocal(scales: NDArray[np.float32]) -> NDArray[np.float32]:
+def peak_scales(values: NDArray[np.float32], limit: int, axis: int) -> NDArray[np.float32]:
+    """Returns the scales that give the value of largest size the code -`limit`, which has no opposite."""
+    highest, lowest = values.max(axis), values.min(axis)
+    scales: NDArray[np.float32] = np.where(highest > -lowest, highest, lowest) / -limit
+    return scales
+
+
+def packed(signed: NDArray[np.int8], bits: int) -> NDArray[np.uint8]:
+    """Makes codes unsigned, and at 4 bits puts each two in a byte."""
+    codes = signed.view(np.uint8) + np.uint8(1 << (bits - 1))
+    return (codes[..., 0::2] | codes[..., 1::2] << 4).astype(np.uint8) if bits == 4 else codes
+
+
+def reciprocal(scales: NDArray[np.float32]) -> NDArray[np.float32]:
     usable = np.abs(scales) > np.finfo(np.float32).tiny
     result: NDArray[np.float32] = np.divide(1, scales, out=np.zeros_like(scales), where=usable)
     return result

@@ -1,0 +1,88 @@
+"""Running sample conversations through a decoder as it is converted, to learn what each matrix is given."""
+
+import tempfile
+import tomllib
+from itertools import accumulate, takewhile
+from pathlib import Path
+
+import numpy as np
+
+from voicedesk.engines.decoder.config import Config
+from voicedesk.engines.decoder.layers import convert_layer, layer
+from voicedesk.engines.decoder.prompt import PromptFormat
+from voicedesk.engines.protocols import Message
+from voicedesk.paths import RESOURCES
+from voicedesk.runtime.blocks import embedding
+from voicedesk.runtime.convert.checkpoint import Checkpoint, Floats
+from voicedesk.runtime.convert.gptq import Hessian
+from voicedesk.runtime.convert.quantise import Precision
+from voicedesk.runtime.executor import Workload
+from voicedesk.runtime.graph import Graph
+from voicedesk.runtime.kv_cache import KVCache
+from voicedesk.runtime.weights import Weights, WeightWriter
+
+_STACK = "model.layers"
+_QUICK_PRECISION = Precision(8, rotation=64)  # nearly as exact as float, and several times as fast
+
+
+def sample_prompts(prompter: PromptFormat, tokens: int) -> list[list[int]]:
+    """Returns the sample conversations in a model's own format, up to so many tokens in all."""
+    prompts = []
+    for sample in tomllib.loads((RESOURCES / "calibration.toml").read_text("utf-8"))["conversations"]:
+        messages = [Message("system", sample["system"])]
+        messages += [
+            Message("assistant" if n % 2 else "user", text) for n, text in enumerate(sample["turns"])
+        ]
+        prompts.append(prompter.encode(messages))
+    starts = takewhile(lambda start: start < tokens, accumulate(map(len, prompts), initial=0))
+    return [prompt[: tokens - start] for prompt, start in zip(prompts, starts, strict=False)]
+
+
+class Calibration:
+    """Converts a decoder's layers in order, each by GPTQ on the hidden states that the one before gave."""
+
+    def __init__(
+        self, config: Config, checkpoint: Checkpoint, writer: WeightWriter, prompts: list[list[int]]
+    ) -> None:
+        self._config, self._checkpoint, self._writer, self._prompts = config, checkpoint, writer, prompts
+        self._states: list[Floats] = []
+
+    def convert_layer(self, index: int, precision: Precision) -> None:
+        if not self._states:
+            self._catch_up(index)
+        name = f"{_STACK}.{index}"
+        with tempfile.TemporaryDirectory() as folder:
+            with WeightWriter(Path(folder)) as trial:
+                convert_layer(self._config, self._checkpoint, trial, _QUICK_PRECISION, name)
+            hessians = self._run_layer(Weights(Path(folder)), index, precision)
+        convert_layer(self._config, self._checkpoint, self._writer, precision, name, hessians)
+
+    def _catch_up(self, index: int) -> None:
+        """Runs what is installed so far. After an interruption, the published layers may be gone."""
+        installed = self._writer.so_far()
+        graph = Graph(installed)
+        graph.output("states", embedding(graph, graph.input("tokens", np.int32, [1, "new"]), "embedding"))
+        table = graph.session(Workload.TINY)
+        self._states = [table.run({"tokens": np.array([prompt], np.int32)})[0] for prompt in self._prompts]
+        for earlier in range(index):
+            self._run_layer(installed, earlier, None)
+
+    def _run_layer(self, weights: Weights, index: int, precision: Precision | None) -> dict[str, Hessian]:
+        """Advances the hidden states. Given a precision, it returns the Hessian of each matrix for it."""
+        config, graph = self._config, Graph(weights)
+        cache = KVCache(graph, config.attention, max(map(len, self._prompts)), config.rotary_frequencies)
+        x = graph.input("states", np.float32, [1, "new", config.width])
+        graph.output("next_states", layer(graph, x, _STACK, index, config, cache))
+        hessians = {
+            name: Hessian(weights.matrices[name].inputs, precision)
+            for name in graph.matrix_inputs
+            if precision
+        }
+        for name in hessians:
+            graph.output(name, graph.matrix_inputs[name])
+        session = graph.session(Workload.STEPS)
+        for number, states in enumerate(self._states):
+            self._states[number], *inputs = session.run({"states": states} | cache.inputs(states.shape[1]))
+            for hessian, rows in zip(hessians.values(), inputs, strict=True):
+                hessian.add(rows[0])
+        return hessians

@@ -16,6 +16,7 @@ from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.executable import RUN_SCRIPT_VARIABLE
 from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.common.tts_watchdog import SEED_VARIABLE
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.install.steps import install
 from voicedesk.models.catalogue import MODELS, find_model
@@ -86,6 +87,13 @@ def forbidden_hub(tmp_path_factory):
         for model in [each for each in MODELS.values() if each.imported]:  # from the user's store
             patch.delitem(MODELS, model.id)
         yield hub
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _seeded_voices():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(SEED_VARIABLE, "tests")
+        yield
 
 
 @pytest.fixture(autouse=True)

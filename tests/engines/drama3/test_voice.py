@@ -13,7 +13,7 @@ from tests.support.drama3 import SPOKEN_CODES, write_drama3
 from tests.support.drama3_runs import converted
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import drama3
-from voicedesk.engines.common.tts_watchdog import VoiceError
+from voicedesk.engines.common.tts_watchdog import SEED_VARIABLE, VoiceError
 from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ
 from voicedesk.engines.drama3.speech import without_last_click
 from voicedesk.engines.drama3.voice import OWN_VOICE_FILE, Drama3Voice
@@ -137,6 +137,22 @@ def test_after_a_stall_it_resumes_from_the_last_voiced_frame(speaker, pipeline, 
     resumed = said(speaker)
     np.testing.assert_array_equal(resumed[: 7 * FRAME_SAMPLES], whole[: 7 * FRAME_SAMPLES])
     assert np.count_nonzero(resumed) / FRAME_SAMPLES == pytest.approx(FRAMES, abs=0.1)
+
+
+def test_a_retry_by_the_user_differs(speaker, whole, monkeypatch):
+    monkeypatch.delenv(SEED_VARIABLE)
+    streams = (speaker.open(VoiceOptions(), CancelToken()).speak(TEXT) for _ in range(2))
+    assert not np.array_equal(
+        *(next(each.samples for each in chunks if len(each.samples)) for chunks in streams)
+    )
+
+
+def test_a_piece_without_sound_is_not_skipped_silently(speaker, pipeline, whole, monkeypatch):
+    frames, calls = pipeline.model.frames, count()
+    monkeypatch.setattr(pipeline.model, "frames", lambda *given: frames(*given) if next(calls) else iter(()))
+    monkeypatch.setattr("voicedesk.engines.drama3.speech._PIECE_BYTES", 20)
+    with pytest.raises(VoiceError, match="left out a part"):
+        said(speaker)
 
 
 def test_a_model_that_overflows_is_stopped(tmp_path):

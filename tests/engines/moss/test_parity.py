@@ -56,6 +56,16 @@ def test_hidden_states_match_through_cached_steps(exact):
     assert difference(hidden_states(exact), expected["hidden"]) < 1e-4
 
 
+def test_a_resumed_passage_goes_on_as_it_would_have(exact):
+    voice, whole = exact.layout.default_voice, []
+    wanted = np.concatenate([*exact.speak(voice, TOKENS, np.random.default_rng(SEED), CancelToken(), whole)])
+    random, frames = np.random.default_rng(SEED), whole[:3]
+    random.random(3 * (1 + exact.layout.codebooks))
+    rest = np.concatenate([*exact.speak(voice, TOKENS, random, CancelToken(), frames)])
+    assert np.array_equal(frames, whole)
+    assert difference(rest, wanted[3 * exact.layout.frame_samples :]) < 1e-4
+
+
 def test_a_frames_logits_match(in_float):
     _, logits = frame_logits(Moss(in_float).frames, expected["hidden"][0], FRAMES[0])
     assert difference(logits, expected["logits"]) < 1e-4

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
@@ -7,8 +8,9 @@ import pytest
 from tests.support.moss import FRAME_SAMPLES, OPTIONS, RATE_HZ, SMALL, install, write_published
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import moss
-from voicedesk.engines.common.tts_watchdog import VoiceError
+from voicedesk.engines.common.tts_watchdog import SEED_VARIABLE, VoiceError
 from voicedesk.engines.moss.published import encode
+from voicedesk.engines.moss.rebuilt import Codec
 from voicedesk.engines.protocols import VoiceOptions, VoiceSample
 from voicedesk.errors import VoicedeskError
 
@@ -37,7 +39,7 @@ def voice_with(folder, sizes):
     return moss.load(install(write_published(folder / "source", sizes), folder / "installed"), OPTIONS)
 
 
-def test_the_same_words_sound_the_same_and_ava_is_the_default(voice):
+def test_with_a_seed_the_same_words_sound_the_same_and_ava_is_the_default(voice):
     assert len(said(voice)) > 5 * FRAME_SAMPLES
     assert np.array_equal(said(voice), said(voice, speaker="ava", language="en-GB"))
     assert not np.array_equal(said(voice), said(voice, speaker="Bella"))
@@ -69,6 +71,46 @@ def test_a_silent_attempt_is_retried_with_other_random_numbers(voice, monkeypatc
     first, speak, calls = said(voice), voice.moss.speak, count()
     monkeypatch.setattr(voice.moss, "speak", lambda *given: speak(*given) if next(calls) else iter(()))
     assert not np.array_equal(said(voice), first)
+
+
+def test_a_retry_by_the_user_differs(voice, monkeypatch):
+    monkeypatch.delenv(SEED_VARIABLE)
+    draws, sample = [], voice.moss.frames.sample
+    monkeypatch.setattr(voice.moss.frames, "sample", lambda *a: draws.append(a[2].tobytes()) or sample(*a))
+    for _ in range(2):
+        with suppress(VoiceError):
+            said(voice)
+    assert len(set(draws)) == len(draws) > 1
+
+
+@pytest.mark.parametrize("pause_frames", [15, 40])
+@pytest.mark.parametrize(
+    ("text", "passages"), [(TEXT, 1), (f"{'A sentence of some length, ' * 2}it is. " * 2, 2)]
+)
+def test_a_pause_before_the_last_word_is_shortened_and_costs_no_word(
+    voice, monkeypatch, text, passages, pause_frames
+):
+    """A frame's code is its place in the passage and its level, or 0 for silence."""
+    paused = 0
+
+    def sample(hidden, seen, draws, cancel):
+        nonlocal paused
+        if (code := 1 + seen[0, 1:].sum()) == 22 and (paused := paused + 1) <= pause_frames:
+            code = 0
+        elif code > 25:
+            paused = 0
+            return None
+        return np.full(len(seen), code, np.int32)
+
+    monkeypatch.setattr(voice.moss.frames, "sample", sample)
+    monkeypatch.setattr(
+        Codec, "decode", lambda _, frames, cancel: np.repeat(frames[:, 0] / 100, FRAME_SAMPLES)
+    )
+    spoken = chunks(voice, text)
+    codes = np.rint(100 * np.concatenate([chunk.samples for chunk in spoken]))
+    assert np.array_equal(codes[codes > 0], np.tile(np.arange(1, 26).repeat(FRAME_SAMPLES), passages))
+    assert np.diff(np.flatnonzero(codes)).max() < 0.7 * RATE_HZ
+    assert [word for chunk in spoken for word in chunk.words] == [*range(len(text.split()))]
 
 
 def test_a_passage_without_sound_is_not_skipped_silently(voice, monkeypatch):

@@ -9,7 +9,7 @@ from tests.support.vibevoice import END, START, tensors, write_checkpoint
 from tests.support.vibevoice_runs import OPTIONS, converted
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.engines import vibevoice
-from voicedesk.engines.common.tts_watchdog import VoiceError
+from voicedesk.engines.common.tts_watchdog import SEED_VARIABLE, VoiceError
 from voicedesk.engines.protocols import Line, MultiSpeakerVoice, VoiceOptions, VoiceSample
 from voicedesk.engines.vibevoice import speakers
 from voicedesk.engines.vibevoice.model import VibeVoice
@@ -69,6 +69,12 @@ def test_the_built_in_speakers_differ(speaker):
     assert len({start_of(speaker, speaker=name).tobytes() for name in OPTIONS["speakers"]}) == 4
     with pytest.raises(VoicedeskError, match="no speaker 'oak'"):
         start_of(speaker, speaker="oak")
+
+
+def test_a_retry_by_the_user_differs_and_another_install_invents_other_voices(speaker, model, monkeypatch):
+    monkeypatch.delenv(SEED_VARIABLE)
+    assert not np.array_equal(start_of(speaker), start_of(speaker))
+    assert not np.array_equal(*(next(speakers.generate_voices(model)) for _ in range(2)))
 
 
 def test_the_voice_is_prefilled_once(speaker, model, monkeypatch):

@@ -1,7 +1,9 @@
 """A watchdog for autoregressive TTS models, which may stall, loop or overflow."""
 
+import os
 import re
-from collections.abc import Iterator
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Protocol
@@ -15,13 +17,16 @@ from voicedesk.errors import VoicedeskError
 
 MIN_WORDS = 3
 """The `Voice.min_words` of these models, which are unstable on shorter text."""
+SEED_VARIABLE = "VOICEDESK_VOICE_SEED"
 
-_ATTEMPTS = 2
+_STALLS_S = (2.0, 2.0, 10.0)
+"""The silence that ends each attempt from one point in a text. The last waits, as it may be only a pause."""
+_WINDOW_SAMPLES = 2048  # levels are taken over so few, or the silence around a quiet word would hide it
 _SILENT_RMS = 0.001  # stalls have been measured under 0.0004, and quiet last words from 0.003
 _AUDIBLE = 0.004
-_STALL_S = 2.0
-_MAX_PAUSE_S = 0.6  # more silence than this is played only once speech has followed it
-_TYPICAL_S_PER_BYTE = 0.065
+_MAX_PAUSE_S, _MAX_STYLED_PAUSE_S = 0.6, 1.5  # a style tag may ask for a pause
+_TYPICAL_S_PER_LETTER, _TYPICAL_S_PER_SYLLABLE = 0.065, 0.195
+_FIRST_SYLLABIC_CHARACTER = "\u3040"
 _MAX_S_PER_BYTE, _SPARE_S = 0.14, 3.0
 _COMPLETE_FRACTION = 0.7
 _STYLE_TAG = re.compile(r"\[[^\]]*\]")
@@ -39,9 +44,19 @@ class Attempt:
     """One attempt to synthesise a text."""
 
     index: int = 0
-    """The attempt's index, from 0. A retry must use different random numbers."""
+    """The attempt's index, from 0."""
     kept_samples: int = 0
-    """How many samples of the previous attempt were used. This one resumes after them."""
+    """How many of the samples that earlier attempts yielded are kept. This one resumes after them."""
+
+    def random(self, text: str, *keys: int) -> np.random.Generator:
+        """Returns fresh random numbers, so that no retry, by the watchdog or the user, repeats a failure.
+
+        With `SEED_VARIABLE` set, they depend only on it, the text, the index and `keys`.
+        """
+        if not (seed := os.environ.get(SEED_VARIABLE)):
+            return np.random.default_rng()
+        hashes = (zlib.crc32(each.encode(errors="replace")) for each in (seed, text))
+        return np.random.default_rng([*hashes, self.index, *keys])
 
 
 class Generator(Protocol):
@@ -52,7 +67,7 @@ class Generator(Protocol):
 
     @property
     def resumes(self) -> bool:
-        """Whether it can resume from the middle of an attempt. If not, `kept_samples` is always 0."""
+        """Whether it can resume from the middle of an attempt. If not, only a silent one is retried."""
 
     def generate(self, text: str, attempt: Attempt) -> Iterator[Samples]:
         """Yields mono audio until the model stops.
@@ -78,11 +93,12 @@ class WatchedStream:
             return
         rate_hz = self._generator.rate_hz
         tempo, said_s, first = Tempo(self._rate, rate_hz), 0.0, self._words_done
-        # These models do not say where words end, so that is estimated from their lengths.
+        # These models do not say where words end, so that is estimated from their lengths. Pauses do not
+        # count towards it, and the last word counts only once the model has ended its speech.
         words = _STYLE_TAG.sub(" ", text).split()
         ends_s = list(accumulate(_estimated_s(f"{word} ") for word in words[:-1]))
         for samples in _watched(self._generator, text):
-            said_s += len(samples) / rate_hz
+            said_s += sum(len(each) for each in _windows(samples) if not is_silent(each)) / rate_hz
             done = first + int(np.searchsorted(ends_s, said_s))
             yield self._chunk(tempo.push(self._trim_leading_silence(samples)), done)
         yield self._chunk(tempo.finish(), first + len(words))
@@ -108,39 +124,91 @@ def validated_audio(samples: Samples) -> Samples:
 
 
 def is_silent(samples: Samples) -> bool:
-    return not len(samples) or bool(np.sqrt(np.square(samples).mean()) < _SILENT_RMS)
+    return not len(samples) or all(
+        np.sqrt(np.square(each).mean()) < _SILENT_RMS for each in _windows(samples)
+    )
+
+
+def require_sound(part: Iterable[Samples]) -> Iterator[Samples]:
+    """Yields the audio of one of a text's several parts. Raises `VoiceError` if all of it is silent.
+
+    The sound of the other parts would hide that from the watchdog.
+    """
+    sounded = False
+    for samples in part:
+        sounded = sounded or not is_silent(samples)
+        yield samples
+    if not sounded:
+        raise VoiceError("left out a part of its text")
+
+
+class _PauseShortener:
+    """Drops the silence before one text's speech, and cuts each pause in it to `max_pause_samples`."""
+
+    def __init__(self, max_pause_samples: int) -> None:
+        self._max_pause_samples, self._pause_samples = max_pause_samples, 0
+        self.speech_samples = 0
+        """The length of the output up to the end of its last sound."""
+        self.silent_samples = 0
+        """The length of the input since its last sound."""
+
+    @property
+    def in_long_pause(self) -> bool:
+        return self._pause_samples == self._max_pause_samples
+
+    def push(self, samples: Samples) -> Samples:
+        return np.concatenate([*map(self._shorten, _windows(samples))])
+
+    def _shorten(self, window: Samples) -> Samples:
+        if not is_silent(window):
+            self.speech_samples += self._pause_samples + len(window)
+            self._pause_samples = self.silent_samples = 0
+            return window
+        kept = window[: self._max_pause_samples - self._pause_samples] if self.speech_samples else NOTHING
+        self._pause_samples += len(kept)
+        self.silent_samples += len(window)
+        return kept
 
 
 def _watched(generator: Generator, text: str) -> Iterator[Samples]:
-    """Yields the model's audio without its stalls. A stall causes one retry."""
-    rate_hz, kept = generator.rate_hz, 0
+    """Yields the model's audio with its pauses shortened, and resumes after each stall.
+
+    Silence does not show whether words are still to come, so this raises unless the model itself ends.
+    """
+    rate_hz, words = generator.rate_hz, _STYLE_TAG.sub("", text)
+    pauses = _PauseShortener(round(rate_hz * (_MAX_PAUSE_S if words == text else _MAX_STYLED_PAUSE_S)))
     max_samples = (_SPARE_S + _MAX_S_PER_BYTE * len(text.encode())) * rate_hz
-    for attempt in range(_ATTEMPTS):
-        held: list[Samples] = []
-        silent, voiced, stalled = 0, kept > 0, False
-        for samples in map(validated_audio, generator.generate(text, Attempt(attempt, kept))):
-            if is_silent(samples):
-                silent += len(samples)
-            else:
-                silent, voiced = 0, True
-            if stalled := silent > _STALL_S * rate_hz:
-                break
-            held.append(samples)
-            ready = NOTHING
-            if voiced and silent <= _MAX_PAUSE_S * rate_hz:
-                ready, held = np.concatenate(held), []
-            if (kept := kept + len(ready)) > max_samples:
+    min_samples = _COMPLETE_FRACTION * _estimated_s(words) * rate_hz
+    attempt, failures = Attempt(), 0
+    while failures < len(_STALLS_S):
+        position = kept = attempt.kept_samples
+        pauses.silent_samples = 0
+        for samples in map(validated_audio, generator.generate(text, attempt)):
+            position += len(samples)
+            if len(ready := pauses.push(samples)):
+                kept = position
+            if pauses.speech_samples > max_samples:
                 raise VoiceError("ran on past its text")
             yield ready
-        if voiced and not stalled:
-            return
+            if not is_silent(samples):
+                failures = 0
+            if pauses.silent_samples > _STALLS_S[failures if generator.resumes or not kept else -1] * rate_hz:
+                break
+        else:
+            # An end that comes early, and out of a long pause, is a stall too.
+            if kept and not (pauses.in_long_pause and pauses.speech_samples < min_samples):
+                return
         if kept and not generator.resumes:
             break
-    # Most stalls come after the last word, where nothing is lost.
-    if not kept or kept / rate_hz - _MAX_PAUSE_S < _COMPLETE_FRACTION * _estimated_s(text):
-        raise VoiceError("fell silent before the end of its text")
+        attempt, failures = Attempt(attempt.index + 1, kept), failures + 1
+    raise VoiceError("fell silent before the end of its text")
+
+
+def _windows(samples: Samples) -> list[Samples]:
+    return np.array_split(samples, max(len(samples) // _WINDOW_SAMPLES, 1))
 
 
 def _estimated_s(text: str) -> float:
     """Estimates how many seconds the text takes to say."""
-    return _TYPICAL_S_PER_BYTE * len(text.encode())
+    syllables = sum(character >= _FIRST_SYLLABIC_CHARACTER for character in text)
+    return _TYPICAL_S_PER_SYLLABLE * syllables + _TYPICAL_S_PER_LETTER * (len(text) - syllables)

@@ -1,7 +1,6 @@
 """Synthesis in one voice. The prompt's prefix is prefilled once, and every sentence starts from its state."""
 
 import textwrap
-import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.audio.tempo import NOTHING
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tts_watchdog import Attempt, is_silent
+from voicedesk.engines.common.tts_watchdog import Attempt, is_silent, require_sound
 from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ, CodecDecoder, SavedCodec
 from voicedesk.engines.drama3.model import Drama3, SavedState
 from voicedesk.engines.drama3.prompt import Prompter, Reference
@@ -95,10 +94,12 @@ class SpeechGenerator:
         yield from self._pipeline.open(reference, self._cancel)
         # Resuming from silence would stall again.
         self._frames = _without_trailing_silence(self._frames[: attempt.kept_samples // FRAME_SAMPLES])
-        random = np.random.default_rng([self._seed, zlib.crc32(text.encode(errors="replace")), attempt.index])
+        random = attempt.random(text, self._seed)
         first = self._frames[-1].piece if self._frames else 0
-        for index, piece in list(enumerate(pieces(text)))[first:]:
-            yield from self._speak(index, piece, random)
+        parts = pieces(text)
+        for index in range(first, len(parts)):
+            audio, has_sounded = self._speak(index, parts[index], random), self._frames and index == first
+            yield from audio if len(parts) == 1 or has_sounded else require_sound(audio)
 
     def _speak(self, piece: int, text: str, random: np.random.Generator) -> Iterator[Samples]:
         pipeline = self._pipeline

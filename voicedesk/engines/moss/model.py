@@ -1,7 +1,7 @@
 """Generation: from tokens and a voice to frames, and from frames to audio."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ _log = logging.getLogger(__name__)
 
 _BLOCKS = {0: 1, 8: 2, 16: 4, 32: 8}
 """The codec's batch size from each frame count on. Larger batches are cheaper, once audio is buffered."""
+_PRIMING_FRAMES = 8
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,25 @@ class Moss:
             self._idle.append(stream)
 
     def speak(
-        self, voice: Codes, tokens: list[int], random: np.random.Generator, cancel: CancelToken
+        self,
+        voice: Codes,
+        tokens: list[int],
+        random: np.random.Generator,
+        cancel: CancelToken,
+        said: list[Codes] | None = None,
     ) -> Iterator[Samples]:
-        """Synthesises a passage. It yields after every frame, with or without audio."""
+        """Synthesises a passage. It yields after every frame, with or without audio.
+
+        It goes on from the frames in `said`, and appends each new one to it.
+        """
+        said = [] if said is None else said
         with self.stream() as stream:
             stream.codec.reset()
+            if said:  # so that the last sound dies away as it would have
+                stream.codec.decode(np.stack(said[-_PRIMING_FRAMES:]), cancel)
             waiting, block = [], 1
-            for count, frame in enumerate(self.generate(stream, voice, tokens, random, cancel)):
+            for count, frame in enumerate(self.generate(stream, voice, tokens, random, cancel, tuple(said))):
+                said.append(frame)
                 waiting.append(frame)
                 if len(waiting) == (block := _BLOCKS.get(count, block)):
                     yield stream.codec.decode(np.stack(waiting), cancel)
@@ -95,12 +108,16 @@ class Moss:
         tokens: list[int],
         random: np.random.Generator,
         cancel: CancelToken,
+        said: Sequence[Codes] = (),
     ) -> Iterator[Codes]:
-        """Yields frames until the model ends its speech."""
+        """Yields the frames that follow those `said`, until the model ends its speech."""
         layout = self.layout
-        hidden = stream.backbone.begin(layout.voice_rows(voice), layout.request_rows(tokens), cancel)
+        request = np.vstack([layout.request_rows(tokens), *map(layout.speech_row, said)])
+        hidden = stream.backbone.begin(layout.voice_rows(voice), request, cancel)
         seen = np.zeros((layout.codebooks, layout.codes), np.int32)
-        for _ in range(layout.max_frames):
+        for earlier in said:
+            seen[np.arange(layout.codebooks), earlier] = 1
+        for _ in range(len(said), layout.max_frames):
             if not np.isfinite(hidden).all():
                 raise VoiceError("computed invalid numbers")
             draws = random.random(1 + layout.codebooks).astype(np.float32)

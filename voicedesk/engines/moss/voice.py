@@ -1,7 +1,6 @@
 """MOSS as a `Voice`: choosing or cloning the speaker, and synthesising a text passage by passage."""
 
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,7 +8,7 @@ import soxr
 
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Attempt, VoiceError, WatchedStream, is_silent
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Attempt, WatchedStream, is_silent, require_sound
 from voicedesk.engines.moss.layout import MAX_CLONE_FRAMES, Codes, Layout
 from voicedesk.engines.moss.model import Moss
 from voicedesk.engines.moss.published import encode
@@ -61,28 +60,42 @@ class MossVoice:
 
 
 class _SpeechGenerator:
-    resumes = False
+    resumes = True
 
     def __init__(self, moss: Moss, voice: Codes, cancel: CancelToken) -> None:
         self.rate_hz = moss.layout.rate_hz
         self._moss, self._voice, self._cancel = moss, voice, cancel
-        self._pause = np.zeros(0, np.float32)
+        self._passages: list[str] = []
+        """What is left of the text, from the passage that is being spoken."""
+        self._frames: list[Codes] = []
+        self._voiced_frames = 0
+        """How many of that passage's frames come before its trailing silence."""
 
     def generate(self, text: str, attempt: Attempt) -> Iterator[Samples]:
-        moss = self._moss
-        if not (pieces := passages(text, lambda piece: len(moss.tokens(piece)))):
+        if not attempt.kept_samples:
+            self._passages = passages(text, lambda passage: len(self._moss.tokens(passage)))
+            self._voiced_frames = 0
+        if not self._passages:
             raise VoicedeskError(f"There is nothing to pronounce in {text[:40]!r}. Write it in words.")
-        # Seeded by the words, so that they sound the same however early they were begun.
-        random = np.random.default_rng([zlib.crc32(text.encode()), attempt.index])
-        for piece in pieces:
-            yield self._pause
-            sounded = False
-            for samples in moss.speak(self._voice, moss.tokens(piece), random, self._cancel):
-                sounded = sounded or not is_silent(samples)
-                yield samples
-            if not sounded and len(pieces) > 1:  # the sound of the others would hide it from the watchdog
-                raise VoiceError("left out a part of its text")
-            self._pause = np.zeros(round(_PAUSE_S * self.rate_hz), np.float32)
+        random, is_whole = attempt.random(text), not attempt.kept_samples and len(self._passages) == 1
+        while True:
+            audio = self._speak(self._passages[0], random)
+            yield from audio if is_whole or self._voiced_frames else require_sound(audio)
+            if len(self._passages) == 1:
+                return
+            self._passages, self._voiced_frames = self._passages[1:], 0
+            yield np.zeros(round(_PAUSE_S * self.rate_hz), np.float32)
+
+    def _speak(self, passage: str, random: np.random.Generator) -> Iterator[Samples]:
+        """Yields a passage's audio from after its last voiced frame, since silence leads to more silence."""
+        moss, decoded = self._moss, self._voiced_frames
+        del self._frames[decoded:]
+        for samples in moss.speak(self._voice, moss.tokens(passage), random, self._cancel, self._frames):
+            for sound in samples.reshape(-1, moss.layout.frame_samples):
+                decoded += 1
+                if not is_silent(sound):
+                    self._voiced_frames = decoded
+            yield samples
 
 
 def _excerpt(sample: VoiceSample, layout: Layout) -> Samples:

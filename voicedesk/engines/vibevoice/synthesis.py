@@ -1,9 +1,6 @@
 """Synthesis passage by passage, under the watchdog."""
 
-import zlib
 from collections.abc import Iterator, Sequence
-
-import numpy as np
 
 from voicedesk.audio import Samples
 from voicedesk.audio.tempo import NOTHING
@@ -58,5 +55,4 @@ class _SpeechGenerator:
             lines = [Line(*line) for line in zip(self.speakers, text.split("\n"), strict=True)]
             self._generation = Generation(self._model, self._voices, lines, self._cancel)
             yield from (NOTHING for _ in self._generation.begin())
-        seed = zlib.crc32(text.encode()), attempt.index
-        yield from self._generation.run(np.random.default_rng(seed))
+        yield from self._generation.run(attempt.random(text))

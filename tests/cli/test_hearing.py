@@ -5,6 +5,9 @@ from tests.support import mimic
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import AudioWriter, read_audio
 from voicedesk.config.settings import SettingsStore
+from voicedesk.hardware.measurements import Measurements
+from voicedesk.hardware.results import HEARING, CheckResult
+from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP
 
 ASK = ("ask", "--audio", QUESTION_CLIP, "--out", "out.wav", "--json")
@@ -45,6 +48,16 @@ def test_the_setting_gives_way_to_the_transcript_with_a_notice(run):
     result = run(*ASK)
     assert result.json["reply"] == f"You said {result.json['heard']}"
     assert "The transcript is used instead" in result.err
+
+
+def test_hearing_that_failed_its_check_is_not_used(run, parrot):
+    finding = CheckResult(failed_parts={HEARING: "Its hearing failed."})
+    Measurements(ModelStore()).add_findings(mimic.PARROT, "cpu", {"llm": finding})
+    refused = run(*ASK, "--llm", "parrot", "--hear-directly")
+    assert (refused.status, "Its hearing failed." in refused.err) == (2, True)
+    SettingsStore().update(hear_directly=True)
+    assert "Its hearing failed. The transcript is used instead" in run(*ASK, "--llm", "parrot").err
+    assert parrot.asked[-1][-1].audio is None
 
 
 def test_speech_too_long_to_hear_goes_by_transcript_and_says_so(run, parrot):

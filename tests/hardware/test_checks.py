@@ -1,5 +1,6 @@
 """The check at install. Voices are transcribed by the real recogniser."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,9 +10,10 @@ from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.protocols import AudioChunk
 from voicedesk.hardware import checks
+from voicedesk.hardware.results import HEARING
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.store import ModelStore
-from voicedesk.runtime.backends import CPU
+from voicedesk.runtime.backends import CPU, BackendError
 
 NOISE = 0.1 * np.random.default_rng(0).standard_normal(4 * SPEECH_RATE_HZ, np.float32)
 
@@ -74,6 +76,63 @@ def test_the_wrong_words_fail_with_what_was_heard(check_voice, speak):
 )
 def test_what_is_not_speech_fails_with_the_reason(check_voice, attempt, finding):
     assert finding in check_voice(attempt, attempt).problem
+
+
+def test_speech_without_its_last_word_fails(check_voice, speak):
+    cut = speak(checks.SENTENCE.removesuffix(" lunch."))
+    assert "it was heard as" in check_voice(cut, cut).problem
+
+
+@pytest.fixture
+def check_speakers(monkeypatch):
+    """Checks a model whose `bad` speaker always fails. Returns the result, and the speakers heard."""
+
+    def check_speakers(model, bad=None):
+        heard = []
+
+        def open_voice(voice_options, cancel):
+            heard.append(voice_options.speaker or model.speakers[0])
+            sound = NOISE * (heard[-1] != bad)
+            return SimpleNamespace(speak=lambda text: [AudioChunk(sound, SPEECH_RATE_HZ, range(0))])
+
+        monkeypatch.setattr(checks, "load", lambda *arguments: SimpleNamespace(open=open_voice))
+        return checks.check_model(model, None, ModelStore(), CPU)["tts"], tuple(dict.fromkeys(heard))
+
+    return check_speakers
+
+
+@pytest.mark.parametrize(("model_id", "bad"), [("vibevoice", "cedar"), ("moss-nano", "Nathan")])
+def test_every_speaker_of_an_unproven_model_is_heard_and_must_pass(check_speakers, model_id, bad):
+    result, heard = check_speakers(model := MODELS[model_id])
+    assert (result.problem, result.failed_parts, heard) == ("", {}, model.speakers)
+    assert f"with the speaker {bad}, what it made" in check_speakers(model, bad)[0].problem
+
+
+def test_a_speaker_of_another_language_that_fails_in_english_is_only_reported(check_speakers):
+    result, _ = check_speakers(MODELS["moss-nano"], "Junhao")
+    assert (result.problem, list(result.failed_parts)) == ("", ["Junhao"])
+
+
+def test_of_a_proven_models_speakers_the_first_and_last_are_heard(check_speakers):
+    model = replace(MODELS["piper-ljspeech"], options={"speakers": [f"speaker {n}" for n in range(50)]})
+    assert check_speakers(model)[1] == ("speaker 0", "speaker 49")
+
+
+@pytest.mark.parametrize("hears", [True, False])
+@pytest.mark.parametrize("fault", [BackendError(CPU, "a kernel failed"), KeyError("vocoder.units")])
+def test_hearing_is_checked_and_neither_it_nor_the_voice_refuses_chat(monkeypatch, hears, fault):
+    def reply(messages, seed, cancel):
+        understood = messages[0].text or (hears and len(messages[0].audio))
+        yield "Tokyo, Earth, Paris." if understood else "Pardon?"
+
+    def open_voice(voice_options, cancel):
+        raise fault
+
+    engine = SimpleNamespace(reply=reply, open=open_voice, max_speech_s=30)
+    monkeypatch.setattr(checks, "load", lambda *arguments: engine)
+    results = checks.check_model(MODELS["llama-omni"], None, ModelStore(), CPU)
+    assert (results["llm"].problem, HEARING in results["llm"].failed_parts) == ("", not hears)
+    assert "voice failed its check" in results["tts"].problem
 
 
 @pytest.mark.parametrize("known", ["Japan", "planet", "France", "nothing"])

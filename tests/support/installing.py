@@ -62,6 +62,9 @@ class _AcceptAnything(checks.OutputVerifier):
     def words(self, did, result, expected):
         pass
 
+    def answer(self, reply, expected):
+        pass
+
     def speech(self, samples, text):
         pass
 

@@ -142,6 +142,7 @@ class Hardware:
             for role in model.roles:
                 finding = self.measurements.finding(model, role, backend.id)
                 end = f", {WHILE_BUSY}." if finding and finding.disturbed else "."
+                yield from finding.failed_parts.values() if finding else ()
                 if finding and finding.problem:
                     yield finding.problem
                 elif finding and finding.speed and role == "llm":

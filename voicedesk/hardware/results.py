@@ -7,6 +7,8 @@ from voicedesk.runtime.gpu import Gpu
 
 WHILE_BUSY = "while other programs may have been busy"
 """The words that follow a disturbed figure."""
+HEARING = "hearing"
+"""The part of a chat model that takes speech directly."""
 _WORTH_MOVING = 0.8  # a backend that only draws level with the CPU is not worth its start-up
 
 
@@ -43,6 +45,8 @@ class CheckResult:
     """Seconds of speech recognised, written or spoken for each second of work. 0 if unknown."""
     disturbed: bool = False
     """Whether other programs may have been busy, so that the speed may be too low."""
+    failed_parts: dict[str, str] = field(default_factory=dict)
+    """The problem of each part that the role can do without: `HEARING`, or a speaker by name."""
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,9 @@ class Validator:
             self._hardware.trials.record(model, backend, Trial(str(error)))
             backend = CPU
         self._measurements.add_findings(model, backend.id, findings)
+        for finding in findings.values():
+            for problem in filter(None, (finding.problem, *finding.failed_parts.values())):
+                self._on_notice(f"{problem} The model can be used without it.")
 
 
 def smoke_test(model: Model, store: ModelStore, measurements: Measurements, cancel: CancelToken) -> None:

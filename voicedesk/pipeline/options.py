@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 from voicedesk.config.settings import Settings
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import UsageError
+from voicedesk.hardware.measurements import Measurements
+from voicedesk.hardware.results import HEARING
 from voicedesk.install.profiles import Choice, candidates, chosen, recall_plan
 from voicedesk.models.catalogue import MODELS, Model, Role
 from voicedesk.models.store import ModelStore
+from voicedesk.runtime.backends import KNOWN
 from voicedesk.voices.names import find_voice, options_for, options_or_default
 
 
@@ -40,10 +43,10 @@ def resolve_options(
         voice_options = (
             options_for(voice, tts) if voice else options_or_default(settings.voice, tts, on_notice)
         )
-    if hears and (llm := models.get("llm")) and not llm.hears:
+    if hears and (llm := models.get("llm")) and (problem := _hearing_problem(llm)):
         if hear_directly:
-            raise UsageError(_cannot_hear(llm))
-        on_notice(f"{_cannot_hear(llm)} The transcript is used instead.")
+            raise UsageError(problem)
+        on_notice(f"{problem} The transcript is used instead.")
         hears = False
     name = (voice or settings.voice) if voice_options != VoiceOptions() else ""
     return PipelineOptions(name, voice_options, hears)
@@ -77,6 +80,15 @@ def require_audio_input(choice: Choice, settings: Settings) -> None:
     models = likely_models(choice, settings, "llm")
     if not any(model.hears for model in models):
         raise UsageError(_cannot_hear(models[0]))
+
+
+def _hearing_problem(model: Model) -> str:
+    """Returns why the chat model must not be given speech, or nothing."""
+    if not model.hears:
+        return _cannot_hear(model)
+    measurements = Measurements(ModelStore())
+    findings = filter(None, (measurements.finding(model, "llm", backend.id) for backend in KNOWN))
+    return next((each.failed_parts[HEARING] for each in findings if HEARING in each.failed_parts), "")
 
 
 def _cannot_hear(model: Model) -> str:

@@ -9,6 +9,7 @@ import pytest
 from tests.reference.omni_cases import UNITS, expected
 from tests.support.omni import (
     PUBLISHED,
+    REPLY,
     TINY,
     tensor_shapes,
     vocoder_shapes,
@@ -16,9 +17,12 @@ from tests.support.omni import (
     write_checkpoint,
 )
 from tests.support.pickles import Call, write_pickle
+from voicedesk.cancel import CancelToken
 from voicedesk.engines import omni
 from voicedesk.engines.omni import convert
 from voicedesk.engines.omni.config import Config, VocoderConfig
+from voicedesk.engines.omni.vocoder import Vocoder
+from voicedesk.engines.protocols import Message, VoiceOptions
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import find_model
 from voicedesk.runtime.convert.checkpoint import Checkpoint, read_json
@@ -96,8 +100,6 @@ def test_progress_rises_to_the_end(tmp_path):
         ("model.speech_projector.linear2.weight", np.ones((192, 32), np.float16)),
         ("speech_generator.layers.1.self_attn.k_proj.weight", np.ones((64, 256), np.float16)),
         ("speech_generator.norm.weight", np.ones(256, np.float16)),
-        ("generator.ups.2.weight_g", None),
-        ("generator.spkr.weight", np.ones((2, 8), np.float32)),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -111,7 +113,6 @@ def test_a_missing_misshapen_or_extra_tensor_is_named(build_omni, name, tensor):
     [
         (TINY.changed(speech_generator_type="ar"), "speech_generator_type"),
         (TINY.changed(speech_normalize=True), "speech_normalize"),
-        (replace(TINY, vocoder=TINY.vocoder | {"num_embeddings": 30}), "vocoder knows 30"),
     ],
 )
 def test_another_kind_of_model_is_refused(build_omni, sizes, named):
@@ -129,13 +130,14 @@ def test_the_vocoder_may_be_in_the_older_format(random_model, tmp_path):
 def test_a_vocoder_that_would_run_code_is_refused(tmp_path):
     source = write_checkpoint(tmp_path / "source")
     write_pickle(source / "vocoder.pt", {"generator": Call("os.mkdir", (str(tmp_path / "ran"),))})
+    omni.build(source, tmp_path, {"bits": 32}, lambda done: None)
     with pytest.raises(VoicedeskError, match=r"vocoder\.pt"):
-        omni.build(source, tmp_path, {"bits": 32}, lambda done: None)
+        Vocoder(tmp_path)
     assert not (tmp_path / "ran").exists()
 
 
 def test_the_known_answer_check_passes_without_a_warning(build_omni, caplog):
-    build_omni(known_sound=KNOWN_SOUND)
+    Vocoder(build_omni(known_sound=KNOWN_SOUND))
     assert caplog.messages == []
 
 
@@ -145,7 +147,19 @@ def test_other_weights_than_those_of_the_known_sound_install_with_a_warning(buil
     assert "not compared" in caplog.text
 
 
-@pytest.mark.parametrize("wrong", [{"samples": 320}, {"first_samples": [0.5] * 4}], ids=str)
-def test_the_same_weights_must_make_the_known_sound(build_omni, wrong):
-    with pytest.raises(VoicedeskError, match="wrong sound"):
-        build_omni(known_sound=KNOWN_SOUND | wrong)
+@pytest.mark.parametrize(
+    ("fault", "named"),
+    [
+        ({"changes": {"generator.ups.2.weight_g": None}}, "generator.ups.2.weight_g"),
+        ({"changes": {"generator.spkr.weight": np.ones((2, 8), np.float32)}}, "generator.spkr.weight"),
+        ({"sizes": replace(TINY, vocoder=TINY.vocoder | {"num_embeddings": 30})}, "vocoder knows 30"),
+        ({"known_sound": KNOWN_SOUND | {"samples": 320}}, "wrong sound"),
+        ({"known_sound": KNOWN_SOUND | {"first_samples": [0.5] * 4}}, "wrong sound"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_fault_in_the_vocoder_is_named_and_costs_only_the_voice(build_omni, fault, named):
+    model = omni.load(build_omni(**{"known_sound": KNOWN_SOUND} | fault), {})
+    assert "".join(model.reply([Message("user", "Well?")], seed=0, cancel=CancelToken())) == REPLY
+    with pytest.raises(VoicedeskError, match=re.escape(named)):
+        model.open(VoiceOptions(), CancelToken())

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import count, islice
 
 import numpy as np
@@ -11,7 +12,10 @@ from voicedesk.engines import omni
 from voicedesk.engines.omni.model import Omni
 from voicedesk.engines.protocols import AudioChunk, Message, SpeechInputModel, SpeechOutputModel, VoiceOptions
 from voicedesk.errors import VoicedeskError
+from voicedesk.hardware.devices import Hardware
+from voicedesk.hardware.validation import Validator
 from voicedesk.install.steps import install
+from voicedesk.models.catalogue import ROLES
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import CPU
@@ -166,6 +170,36 @@ def test_a_text_is_read_as_it_would_have_been_said_in_reply(build_omni):
     said, (_, sound) = aloud(model, [request])[1], text_and_sound(read(model, REPLY))
     assert len(said) - 320 < len(sound)  # less any silence at its start
     np.testing.assert_allclose(sound, said[-len(sound) :], atol=1e-6)
+
+
+def test_a_retry_of_a_reading_differs(random_model):
+    model = Omni(random_model(), 160, Sampler(temperature=0), CPU)
+    assert text_and_sound(read(model, "Paris is.")) != text_and_sound(read(model, "Paris is."))
+
+
+def test_a_part_without_sound_is_not_skipped_silently(replying_model, monkeypatch):
+    model, calls = Omni(replying_model, 256, Sampler(temperature=0), CPU), count()
+    steps = model._teacher_forced
+    monkeypatch.setattr(model, "_teacher_forced", lambda *given: steps(*given) if next(calls) else iter(()))
+    with pytest.raises(VoicedeskError, match="left out a part"):
+        read(model, " ".join([REPLY] * 10))
+
+
+def test_with_a_broken_projector_and_vocoder_it_installs_for_typed_chat(tmp_path, monkeypatch):
+    nan = {"model.speech_projector.linear2.bias": np.full(192, np.nan, np.float16)}
+    published = write_checkpoint(tmp_path / "published", changes=nan)
+    (published / "vocoder.pt").write_bytes(b"Not a checkpoint")
+    store, notices = ModelStore(tmp_path / "models"), []
+    with only_hub(monkeypatch, tmp_path) as hub:
+        entry = serve_random(hub, "llama-omni", published, monkeypatch)
+        hardware = Hardware(store, notices.append, CancelToken())
+        validator = Validator(store, hardware, dict.fromkeys(ROLES, "cpu"), notices.append, CancelToken())
+        check = partial(validator.check_new, entry, {"llm": entry}, on_progress=lambda progress: None)
+        install(entry, store, lambda progress: None, pytest.fail, CancelToken(), check)
+    hearing, voice = notices
+    assert "hearing failed its check on cpu: LLaMA-Omni's hearing computed invalid numbers" in hearing
+    assert "voice failed its check on cpu: LLaMA-Omni's vocoder could not be installed. vocoder.pt" in voice
+    assert "".join(load(entry, store).reply(TYPED, seed=0, cancel=CancelToken())) == REPLY
 
 
 def test_reading_follows_the_speaking_rate(model):

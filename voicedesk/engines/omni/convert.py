@@ -5,12 +5,15 @@ from collections.abc import Callable
 from itertools import count, product
 from pathlib import Path
 
+from voicedesk.engines.decoder.calibration import sample_prompts
 from voicedesk.engines.decoder.convert import decoder_steps
 from voicedesk.engines.decoder.layers import convert_layer
 from voicedesk.engines.omni.config import OUTER_KERNEL, VOCODER_CONFIG_FILE, Config, VocoderConfig
 from voicedesk.engines.omni.known_sound import check_known_sound
+from voicedesk.engines.omni.prompt import TextPrompter
 from voicedesk.engines.omni.speech_encoder import encoder_shape
 from voicedesk.engines.omni.vocoder import Vocoder
+from voicedesk.engines.omni.vocoder_fault import recording_vocoder_fault
 from voicedesk.engines.protocols import Options
 from voicedesk.engines.whisper.encoder import convert_encoder
 from voicedesk.engines.whisper.layers import OPENAI_NAMES
@@ -27,20 +30,26 @@ _ENCODER, _PROJECTOR = "model.speech_encoder", "model.speech_projector"
 
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
-    config, vocoder = Config.read(source), VocoderConfig.read(source)
-    if vocoder.units != config.units:
-        raise CheckpointError(
-            f"The model writes {config.units} kinds of speech unit, but the vocoder knows {vocoder.units}. "
-            "Use the vocoder that it was trained for."
-        )
-    precision = Precision(options["bits"], options.get("block", 0))
+    config = Config.read(source)
+    precision = Precision.of(options)
     # The speech encoder and generator are small, and nothing shows that they would bear fewer bits.
-    fine = Precision(max(precision.bits, 8), precision.block)
+    fine = precision.fine
+    tokens = options.get("calibration_tokens")
+    prompts = sample_prompts(TextPrompter(source, config.stop_tokens), tokens) if tokens else []
+
+    @recording_vocoder_fault(target)
+    def convert_vocoder(writer: WeightWriter) -> None:
+        if (vocoder := VocoderConfig.read(source)).units != config.units:
+            raise CheckpointError(
+                f"The model writes {config.units} kinds of speech unit, but the vocoder knows "
+                f"{vocoder.units}. Use the vocoder that it was trained for."
+            )
+        _convert_vocoder(vocoder, TorchCheckpoint(source / _VOCODER_FILE), writer)
 
     def plan(checkpoint: Checkpoint, writer: WeightWriter) -> list[ConversionStep]:
         return [
-            lambda: _convert_vocoder(vocoder, TorchCheckpoint(source / _VOCODER_FILE), writer),
-            *decoder_steps(config.language, checkpoint, writer, precision),
+            lambda: convert_vocoder(writer),
+            *decoder_steps(config.language, checkpoint, writer, precision, prompts),
             lambda: _convert_speech_encoder(config, checkpoint, writer, fine),
             lambda: _convert_generator(config, checkpoint, writer, fine),
         ]
@@ -49,7 +58,8 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
     for name in _KEPT_FILES:
         shutil.copyfile(source / name, target / name)
     if known := options.get("known_sound"):
-        check_known_sound(Vocoder(target), **known)
+        with recording_vocoder_fault(target):
+            check_known_sound(Vocoder(target), **known)
 
 
 def _convert_speech_encoder(

@@ -38,5 +38,5 @@ def check_known_sound(
     if len(sound) != samples or not np.allclose(start, first_samples, rtol=0, atol=_SAMPLE_TOLERANCE):
         raise CheckpointError(
             "The vocoder has the expected weights, but makes the wrong sound of them on this machine. "
-            "Choose another model, and report this."
+            "Report this."
         )

@@ -1,6 +1,7 @@
 """One loaded model that chats, accepts speech, speaks its own replies, and reads other text aloud."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.tempo import NOTHING
 from voicedesk.cancel import CancelToken
-from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Attempt, WatchedStream
+from voicedesk.engines.common.tts_watchdog import MIN_WORDS, Attempt, WatchedStream, require_sound
 from voicedesk.engines.decoder.chat import DecoderChat, DecodeStep
 from voicedesk.engines.decoder.model import Decoder, Prompt, Vector
 from voicedesk.engines.omni.config import Config
@@ -23,7 +24,13 @@ from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.sampling import Sampler
 
 # A state is made before its token is read, so the model must be able to predict the text that it is fed.
-_REQUEST_TO_READ = "Repeat the following text exactly, and say nothing else.\n"
+_REQUESTS_TO_READ = (
+    "Repeat the following text exactly, and say nothing else.\n",
+    "Say exactly these words, and nothing more.\n",
+    "Read this text aloud word for word, and add nothing.\n",
+    "Reply with only the following text, unchanged.\n",
+)
+"""Nothing in reading is random, so each reading of a text takes the next of these, and a retry differs."""
 
 
 class Omni(DecoderChat):
@@ -41,6 +48,8 @@ class Omni(DecoderChat):
         self.prompter = OmniPrompter(folder, self._config.stop_tokens, self.speech_encoder)
         super().__init__(self.decoder, self.prompter, sampler)
         self.max_speech_s = self.speech_encoder.max_samples / SPEECH_RATE_HZ
+        self._readings: Counter[int] = Counter()
+        """How often each text has been read aloud, by its hash."""
 
     @cached_property
     def generator(self) -> UnitGenerator:
@@ -83,7 +92,7 @@ class Omni(DecoderChat):
     def _read_aloud(self, text: str, cancel: CancelToken) -> Iterator[Samples]:
         if len(self.prompter.encode_reply(text)) > self._reply_budget:
             for part in textwrap.wrap(text, len(text) * 2 // 3):
-                yield from self._read_aloud(part, cancel)
+                yield from require_sound(self._read_aloud(part, cancel))
             return
         for piece in ReplySpeech(self.generator, self.vocoder, cancel).stream(
             self._teacher_forced(text, cancel)
@@ -92,7 +101,9 @@ class Omni(DecoderChat):
 
     def _teacher_forced(self, text: str, cancel: CancelToken) -> Iterator[DecodeStep]:
         """Yields the teacher-forced hidden states of the text's tokens, and then of a stop token."""
-        prompt = self._fitted_prompt([Message("user", _REQUEST_TO_READ + text)], ())
+        request = _REQUESTS_TO_READ[self._readings[hash(text)] % len(_REQUESTS_TO_READ)]
+        self._readings[hash(text)] += 1
+        prompt = self._fitted_prompt([Message("user", request + text)], ())
         tokens, run = prompt + self.prompter.encode_reply(text), self.decoder.tokens_per_step
         for start in range(len(prompt) - 1, len(tokens), run):
             yield from (DecodeStep() for _ in self._prefill_all_but(0, tokens[:start], run, cancel))
@@ -108,5 +119,4 @@ class _SpeechGenerator:
     resumes: bool = False
 
     def generate(self, text: str, attempt: Attempt) -> Iterator[Samples]:
-        """Makes one attempt only: nothing is random, so a retry would fail as the first did."""
-        return iter(()) if attempt.index else self.read(text)
+        return self.read(text)

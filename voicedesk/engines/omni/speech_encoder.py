@@ -5,11 +5,14 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+import numpy as np
+
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.model import Vector
 from voicedesk.engines.omni.config import Config
 from voicedesk.engines.whisper.encoder import EncoderShape, add_encoder, encoder_inputs
+from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.blocks import linear
 from voicedesk.runtime.executor import Session, Workload
@@ -45,6 +48,8 @@ class SpeechEncoder:
 
     def embed(self, speech: Samples, cancel: CancelToken) -> list[Vector]:
         (embeddings,) = self.session.run(encoder_inputs(speech, self._shape), cancel)
+        if not np.isfinite(embeddings).all():
+            raise VoicedeskError("LLaMA-Omni's hearing computed invalid numbers. Turn `hear_directly` off.")
         return [Vector(row) for row in embeddings[0]]
 
     @cached_property

@@ -11,6 +11,7 @@ from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tts_watchdog import validated_audio
 from voicedesk.engines.omni.config import Block, VocoderConfig
+from voicedesk.engines.omni.vocoder_fault import require_vocoder
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.blocks import convolution, layer_norm, linear
 from voicedesk.runtime.convert.checkpoint import Floats
@@ -27,6 +28,7 @@ class Vocoder:
     """The unit vocoder. Its duration predictor always runs on the CPU."""
 
     def __init__(self, folder: Path, backend: Backend = CPU) -> None:
+        require_vocoder(folder)
         self.config, weights = VocoderConfig.read(folder), Weights(folder)
         self._predictor = _predictor(Graph(weights))  # too small to be worth a GPU
         self.session = _hifi_gan(Graph(weights, backend), self.config)

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -83,21 +82,6 @@ def test_a_servers_tools_from_start_to_end(connect, notebook, tmp_path, monkeypa
     registry.close()
     assert not psutil.pid_exists(pid)
     assert not events.errors
-
-
-@pytest.mark.parametrize(
-    ("setting", "has_slow_prefill", "offered"),
-    [("auto", False, True), ("auto", True, False), ("always", True, True), ("never", False, False)],
-)
-def test_a_model_on_the_cpu_is_offered_the_skills_only_by_choice(setting, has_slow_prefill, offered):
-    skill = SimpleNamespace(
-        name="add", description="Adds.", parameters={}, changes_outside=False, skill="sums"
-    )
-    chat = SimpleNamespace(
-        has_slow_prefill=has_slow_prefill, with_tools=lambda tools: [tool.name for tool in tools]
-    )
-    registry = ToolRegistry(lambda: [skill], Events().append, lambda: setting)
-    assert (registry.add_tools(chat), registry.offers_skills(chat)) == (["add"] if offered else [], offered)
 
 
 def test_servers_that_do_not_start_are_named(connect, tmp_path):

@@ -68,7 +68,9 @@ class Assistant:
         self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
         self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
         self.skills = SkillService(settings, self.change_settings, conversation, self._notify)
-        self.tools = ToolRegistry(self.skills.tools, emit, lambda: settings.current.skill_tools)
+        self.tools = ToolRegistry(
+            self.skills.tools, emit, lambda: settings.current.skill_tools, self.skills.load_classifier
+        )
         self.history = HistoryService(conversation.resume, conversation.start_afresh, emit)
         self.models = models = ModelManager(
             settings,

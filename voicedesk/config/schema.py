@@ -104,7 +104,7 @@ class Settings:
     skill_tools: str = _setting(
         "auto",
         Rule("auto, always or never", lambda value: value in ("auto", "always", "never"), fold),
-        "Offer the skills to a chat model that calls tools: always, never, or auto (not on the CPU).",
+        "Offer the skills to a chat model that calls tools: always, never, or auto (those near a request).",
     )
     asr_backend: str = _setting("auto", _NAME, "What the recogniser runs on. See `voicedesk backends`.")
     llm_backend: str = _setting("auto", _NAME, "What the chat model runs on.")

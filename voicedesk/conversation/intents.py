@@ -1,6 +1,6 @@
 """What a conversation needs of skills and tools. `voicedesk.skills` and `voicedesk.tools` provide it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Protocol
 
 from voicedesk.conversation.reply import Writer
@@ -47,6 +47,10 @@ class IntentMatch(Protocol):
     def declines(self) -> bool:
         """Whether it only says what cannot be done."""
 
+    @property
+    def is_unsure(self) -> bool:
+        """Whether it is only a guess at what was meant, so that another program's tool may fit better."""
+
     def preview(self) -> SkillResult | None:
         """Returns what `run` is likely to give, if that can be known without side effects."""
 
@@ -76,14 +80,22 @@ class ToolUse(Protocol):
     def answer_approval(self, chat: ChatModel, answer: str, *, spoken: bool) -> Writer:
         """Returns the writer that runs or drops the pending call, as the answer says, and goes on."""
 
-    def offers_skills(self, chat: ChatModel) -> bool:
-        """Whether the model has the skills as tools."""
+    def offers_skills(self, chat: ChatModel, said: Sequence[Message]) -> bool:
+        """Whether the model gets skills as tools for the last request of the conversation `said`."""
 
-    def offers_other_tools(self, chat: ChatModel) -> bool:
-        """Whether the model has other programs' tools, and so may do what the skills decline."""
+    def offers_other_tools(self, chat: ChatModel, said: Sequence[Message]) -> bool:
+        """Whether it gets other programs' tools for that request, and so may do what the skills decline."""
 
     def add_tools(self, chat: ChatModel) -> ChatModel:
-        """Returns the model with its tools, which open its prompt."""
+        """Returns the model with the tools that it gets for every request, which open its prompt."""
 
-    def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer:
-        """Returns the writer of a reply in which the model may call tools."""
+    def warm(self, chat: ChatModel) -> Iterator[None]:
+        """Does ahead of a request, in short steps, what choosing its tools will need."""
+
+    def writer(
+        self, chat: ChatModel, messages: Sequence[Message], said: Sequence[Message], seed: int
+    ) -> Writer:
+        """Returns the writer of a reply to `messages`, in which the model may call tools.
+
+        `said` is the same conversation with nothing added to the user's words. The tools are chosen by it.
+        """

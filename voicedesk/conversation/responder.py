@@ -64,7 +64,8 @@ class Responder:
 
     def prefill_steps(self, memory: Memory, question_so_far: str, cancel: CancelToken) -> Iterator[None]:
         known = "" if self._max_speech_s else question_so_far  # the speech will stand in its place
-        return self.chat_with_tools.prefill(self._messages(memory, known), cancel)
+        steps = self.chat_with_tools.prefill(self._messages(memory, known), cancel)
+        return chain(steps, self.tools.warm(self.chat)) if self.tools else steps
 
     def reply(
         self, memory: Memory, question: str, speech: Samples | None, cancel: CancelToken, added: str = ""
@@ -78,9 +79,9 @@ class Responder:
             writer = self.tools.answer_approval(self.chat, question, spoken=speech is not None)
             return Reply(writer, self.synthesizer, cancel)
         intent = self._intent_in(memory, question, added)
-        if intent and not self._is_for_tools(intent):
+        if intent and not self._is_for_tools(intent, memory, question):
             return SkillReply(
-                intent, lambda prompt: self._prompt_writer(memory, prompt), self.synthesizer, cancel
+                intent, lambda prompt: self.prompt_writer(memory, prompt, question), self.synthesizer, cancel
             )
         return Reply(self.writer(memory, question, speech), self.synthesizer, cancel)
 
@@ -89,7 +90,9 @@ class Responder:
         if not isinstance(self.chat, ToolCaller):
             return False
         intent = self._intent(memory, question)
-        return not intent or intent.declines or self._is_for_tools(intent)
+        return (
+            not intent or intent.declines or intent.is_unsure or self._is_for_tools(intent, memory, question)
+        )
 
     def writer(self, memory: Memory, question: str, speech: Samples | None = None) -> Writer:
         """Returns the writer of the chat model's reply."""
@@ -98,7 +101,15 @@ class Responder:
         messages = self._messages(memory, f"{question}\n\n{recalled}" if recalled else question)
         if speech is not None and self._max_speech_s and not (recalled or self.speech_input_problem(speech)):
             messages[-1] = replace(messages[-1], audio=speech)
-        return self._writer(messages, question, memory.turns, self.tools)
+        return self._writer(messages, question, memory.turns, said=memory.messages_for(question))
+
+    def prompt_writer(self, memory: Memory, prompt: str, question: str) -> Writer:
+        """Returns the writer for the prompt that a skill made of a question.
+
+        The prompt holds text that is not the user's own, so it gets no tools, and does not set the language.
+        """
+        messages = self._messages(Memory(memory.system_prompt), prompt)
+        return self._writer(messages, question, memory.turns, said=None)
 
     def speech_input_problem(self, speech: Samples) -> str | None:
         """Returns why this speech goes by transcript, if the chat model was to hear it and cannot."""
@@ -126,19 +137,18 @@ class Responder:
     def _intent(self, memory: Memory, request: str) -> IntentMatch | None:
         return self.skills.match(request, memory.texts, memory.unspoken) if self.skills and request else None
 
-    def _is_for_tools(self, intent: IntentMatch) -> bool:
+    def _is_for_tools(self, intent: IntentMatch, memory: Memory, question: str) -> bool:
         if not self.tools:
             return False
-        if intent.defers and self.tools.offers_skills(self.chat):
+        said = memory.messages_for(question)
+        if intent.defers and self.tools.offers_skills(self.chat, said):
             return True
-        return intent.declines and self.tools.offers_other_tools(self.chat)
+        return (intent.declines or intent.is_unsure) and self.tools.offers_other_tools(self.chat, said)
 
-    def _prompt_writer(self, memory: Memory, prompt: str) -> Writer:
-        """Returns a writer for a skill's prompt. It gets no tools, since the text is not the user's own."""
-        messages = self._messages(Memory(memory.system_prompt), prompt)
-        return self._writer(messages, prompt, memory.turns, tools=None)
-
-    def _writer(self, messages: list[Message], question: str, seed: int, tools: ToolUse | None) -> Writer:
+    def _writer(
+        self, messages: list[Message], question: str, seed: int, said: list[Message] | None
+    ) -> Writer:
+        """`said` is the conversation in the user's own words. Without it, no tools are offered."""
         chat = self.chat
         if isinstance(chat, SpeechOutputModel) and id(chat) == id(self.synthesizer.voice):
             checked = until_claim if forbids_claims(question, has_other_tools=False) else iter
@@ -146,8 +156,8 @@ class Responder:
                 lambda cancel: checked(until_looping(chat.reply_aloud(messages, seed=seed, cancel=cancel)))
             )
         messages, language = with_language_request(messages, question)
-        if tools:
-            write = tools.writer(chat, messages, seed)
+        if self.tools and said:
+            write = self.tools.writer(chat, messages, said, seed)
             return lambda cancel: chain([language], write(cancel))
         return lambda cancel: chain([language], until_looping(chat.reply(messages, seed=seed, cancel=cancel)))
 

@@ -172,6 +172,11 @@ class Message:
     """The same words as they were spoken, at 16 kHz, for a model that accepts speech input."""
     calls: tuple[ToolCall, ...] = ()
     """The calls that an assistant message made, or the one that a tool message answers."""
+    tools: tuple[Tool, ...] = ()
+    """Tools that a local `ToolCaller` is offered with this request alone.
+
+    They stand beside it in the prompt, so the KV cache of all that comes before stays valid.
+    """
 
 
 class ChatModel(Protocol):
@@ -283,13 +288,9 @@ class Remote(Protocol):
 class ToolCaller(Protocol):
     """A chat model that can call tools.
 
-    Their descriptions come first in its prompt, so `trim` and `prefill` need them too: bind them with
-    `with_tools`.
+    The descriptions of those for every request come first in its prompt, so `trim` and `prefill` need them
+    too: bind them with `with_tools`. Those for one request go in `Message.tools`.
     """
-
-    @property
-    def has_slow_prefill(self) -> bool:
-        """Whether prefill is known to be so slow that a long list of tools costs a long wait."""
 
     def with_tools(self, tools: Sequence[Tool]) -> ChatModel:
         """Returns a view of the same model and cache that offers these tools in every call."""

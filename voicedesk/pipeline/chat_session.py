@@ -81,7 +81,9 @@ class ChatSession:
         world = World(lambda: self.settings, self._change_settings, start_afresh=self._end_conversation)
         world.models, world.tool_servers = lambda: self.models, server_names
         self.skills = Skillset(world, notify, InstalledEncoder(notify))
-        self.tools = ToolRegistry(self.skills.tools, emit, lambda: self.settings.skill_tools)
+        self.tools = ToolRegistry(
+            self.skills.tools, emit, lambda: self.settings.skill_tools, self.skills.load_classifier
+        )
         self._memory = Memory(settings.system_prompt)
         self._lock, self._is_answering = threading.RLock(), False
         self._has_prefilled = self._has_connected = self._is_ending = False

@@ -53,6 +53,7 @@ class SkillService(Skillset):
             self._thread.join()
 
     def _watch(self) -> None:
+        self.load_classifier()  # first, since it loads without the GIL, which the models' imports need now
         self.warm()
         while not self.world.store.path.exists():  # until then, there is nothing to load either
             if self._closed.wait(1):

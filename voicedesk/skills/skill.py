@@ -207,13 +207,18 @@ class Usage:
     changes_outside: bool
     is_fallback: bool
     defers: bool
+    declines: bool
 
 
 _Method = TypeVar("_Method", bound=Callable[..., Outcome])
 
 
 def action(
-    *sentences: str, changes_outside: bool = False, fallback: bool = False, defers: bool = False
+    *sentences: str,
+    changes_outside: bool = False,
+    fallback: bool = False,
+    defers: bool = False,
+    declines: bool = False,
 ) -> Callable[[_Method], _Method]:
     """Marks a skill's method as an action, which is called for requests that match one of the `sentences`.
 
@@ -223,11 +228,11 @@ def action(
 
     `changes_outside` declares that, as a tool, it changes something outside voicedesk. A `fallback` is used
     only if no other action matches. One that `defers` leaves the request to a chat model that can call tools,
-    where there is one.
+    where there is one. One that `declines` only refuses, and gives way to MCP servers' tools.
     """
 
     def mark(method: _Method) -> _Method:
-        vars(method)["usage"] = Usage(sentences, changes_outside, fallback, defers)
+        vars(method)["usage"] = Usage(sentences, changes_outside, fallback, defers, declines)
         return method
 
     return mark

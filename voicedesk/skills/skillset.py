@@ -77,7 +77,12 @@ class IntentMatch:
 
     @property
     def declines(self) -> bool:
-        return self.first.match.action.skill.declines
+        action = self.first.match.action
+        return action.skill.declines or action.usage.declines
+
+    @property
+    def is_unsure(self) -> bool:
+        return self.first.match.needs_yes
 
     def preview(self) -> Result | None:
         """Returns the result if it is known without side effects or the chat model, or else None."""

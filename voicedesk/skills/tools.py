@@ -42,8 +42,32 @@ class SkillTool:
         properties = {name: _schema(slot) for name, slot in self.action.slots.items()}
         return {"type": "object", "properties": properties, "required": self.action.required}
 
+    def probability(self, odds: Mapping[str, float]) -> float | None:
+        """Returns how likely the classifier finds it, or None for a skill that it has not learnt.
+
+        A tool that is no label stands for its skill's labels that are no tools, as `change_volume` does for
+        `louder` and `quieter`.
+        """
+        if not (labelled := [each for each in self.action.skill.actions if each.name in odds]):
+            return None
+        return odds.get(self.name, sum(odds[each.name] for each in labelled if not each.description))
+
+    def is_unasked(self, arguments: Mapping[str, Any]) -> bool:
+        """Whether a call would change something, though the request only asks a question or narrates."""
+        from voicedesk.skills.execution import Match
+        from voicedesk.skills.understanding.mood import is_order
+
+        try:
+            values = self._values(arguments)
+        except VoicedeskError:  # `call` will say so
+            return False
+        return not is_order(self.action.skill.world.request) and Match(self.action, values).would_change
+
     def call(self, arguments: Mapping[str, Any]) -> "Result":
         """Carries out the action, which may be slow. A `VoicedeskError` tells the model what was wrong."""
+        return self.run(self.action, self._values(arguments))
+
+    def _values(self, arguments: Mapping[str, Any]) -> dict[str, object]:
         values = {}
         for name, slot in self.action.slots.items():
             given = arguments.get(name)
@@ -53,7 +77,7 @@ class SkillTool:
             values[name] = None if given is None else self._read(slot, written)
             if values[name] is None:
                 raise VoicedeskError(f"Nothing was done. Give {name} as: {slot.description}")
-        return self.run(self.action, values)
+        return values
 
     def _read(self, slot: Slot, written: str) -> object:
         said = plain(written) if len(written) <= MAX_CHARACTERS else ""

@@ -175,7 +175,9 @@ class Connection:
         name = self._tool_name(tool.name)
         title = re.sub(r"[\W_]+", " ", f"{tool.name[:64]} from {self.config.name}").strip()
         described = Tool(name, (tool.description or "")[:_MAX_DESCRIPTION_CHARACTERS], tool.input_schema)
-        return ToolAction(described, title, risk, partial(self._run, tool.name, title))
+        return ToolAction(
+            described, title, risk, partial(self._run, tool.name, title), server=self.config.name
+        )
 
     def _tool_name(self, name: str) -> str:
         return re.sub(r"[^A-Za-z0-9_-]", "_", f"{self.config.name}_{name}")[-64:]

@@ -1,20 +1,23 @@
 """The skills and the MCP servers as one set of tools."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.reply import Confirmation
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.conversation.tool_use.loop import Tools
-from voicedesk.engines.protocols import Tool, ToolCaller
+from voicedesk.engines.protocols import Message, Remote, Tool, ToolCaller
 from voicedesk.events import Event, Notice
 from voicedesk.skills.tools import SkillTool
 from voicedesk.tools.mcp_config import read_mcp_config
 
 if TYPE_CHECKING:
+    from voicedesk.skills.understanding.classifier import Classifier
     from voicedesk.tools.mcp_connection import Connection
+    from voicedesk.tools.selection import ToolSelector
 
 MAX_SERVER_TOOLS = 90  # OpenAI takes 128, and the skills need the rest
 
@@ -41,7 +44,8 @@ class ToolServersListed(Event):
 class ToolRegistry(Tools):
     """The tools offered to the chat model: the MCP servers' and the skills'.
 
-    `skill_tools_setting` returns the current value of the setting `skill_tools`.
+    A local model gets only those near each request. `skill_tools_setting` returns the current value of the
+    setting `skill_tools`, and `classifier` None while the sentence encoder is not installed.
     """
 
     def __init__(
@@ -49,8 +53,10 @@ class ToolRegistry(Tools):
         skill_tools: Callable[[], Sequence[SkillTool]],
         emit: Callable[[Event], None],
         skill_tools_setting: Callable[[], str] = lambda: "auto",
+        classifier: "Callable[[], Classifier | None]" = lambda: None,
     ) -> None:
-        super().__init__(self._all_actions, emit)
+        super().__init__(self, emit)
+        self._classifier = classifier
         self._skill_tools, self._emit, self._skill_tools_setting = skill_tools, emit, skill_tools_setting
         self._connections: list[Connection] = []
         self.handle_event = self.approvals.handle_event
@@ -63,6 +69,21 @@ class ToolRegistry(Tools):
             )
             for each in self._connections
         ]
+
+    def standing(self, chat: ToolCaller) -> list[ToolAction]:
+        return self._all_actions() if self._offers_all(chat) else []
+
+    def near(self, chat: ToolCaller, said: Sequence[Message]) -> list[ToolAction]:
+        if self._offers_all(chat):
+            return []
+        # What a server has is not known while it starts, so its placeholder may be needed for any request.
+        waiting = [action for each in self._connections if each.is_starting for action in each.offered]
+        known = [action for action in self._all_actions() if action not in waiting]
+        return [*self._selector.select(known, said), *waiting]
+
+    def warm_selection(self, chat: ToolCaller) -> Iterator[None]:
+        if self._connections and not self._offers_all(chat):
+            yield from self._selector.warm(self._all_actions())
 
     def connect(self, *, show_errors: bool = False) -> None:
         """Starts the listed servers in the background, in place of any that are running."""
@@ -111,17 +132,24 @@ class ToolRegistry(Tools):
             self._emit(Notice(f"Of the MCP servers' {count} tools, {MAX_SERVER_TOOLS} are used. {advice}"))
         self._emit(ToolServersListed(self.servers))
 
-    def _all_actions(self, chat: ToolCaller) -> list[ToolAction]:
-        """Returns the tools to offer.
+    @cached_property
+    def _selector(self) -> "ToolSelector":
+        from voicedesk.tools.selection import ToolSelector  # imports the grammar, and the window opens first
+
+        return ToolSelector(self._classifier)
+
+    def _offers_all(self, chat: ToolCaller) -> bool:
+        # The skills' schemas alone are some 2,200 tokens, which would take most of a local model's context.
+        return isinstance(chat, Remote) or self._skill_tools_setting() == "always"
+
+    def _all_actions(self) -> list[ToolAction]:
+        """Returns every tool.
 
         The servers' come first, in case not all fit in the prompt: skills can be reached by their grammar
         too.
         """
         server_actions = [action for each in self._connections for action in each.offered][:MAX_SERVER_TOOLS]
-        # The skills' schemas are some 2,000 tokens, whose prefill on a CPU would delay the first question.
-        with_skills = {"always": True, "never": False}.get(
-            self._skill_tools_setting(), not chat.has_slow_prefill
-        )
+        with_skills = self._skill_tools_setting() != "never"
         actions = [*server_actions, *map(_skill_action, self._skill_tools() if with_skills else ())]
         return list({action.tool.name: action for action in actions}.values())
 
@@ -137,4 +165,6 @@ def _skill_action(tool: SkillTool) -> ToolAction:
         Risk.CHANGES_OUTSIDE if tool.changes_outside else Risk.IF_MISLED,
         run,
         tool.skill,
+        probability=tool.probability,
+        is_unasked=tool.is_unasked,
     )

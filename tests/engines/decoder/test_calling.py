@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -16,7 +17,7 @@ from voicedesk.engines.protocols import Message, Tool, ToolCall, ToolCaller
 CONTEXT = 2048
 # It reads the same fields of a message as Qwen's.
 TEMPLATE = """\
-{% for tool in tools %}{{ tool | tojson }}
+{% for tool in tools or [] %}{{ tool | tojson }}
 {% endfor %}
 {% for message in messages %}
 <|im_start|>{{ message.role }}
@@ -59,8 +60,7 @@ def split(pieces):
 
 
 def test_a_model_calls_tools_only_if_its_template_has_the_call_tag(folder, installed):
-    assert isinstance(caller := load(folder, {"context": 64}), ToolCaller)
-    assert caller.has_slow_prefill
+    assert isinstance(load(folder, {"context": 64}), ToolCaller)
     assert not isinstance(load(installed("qwen3"), {"context": 64}), ToolCaller)
 
 
@@ -103,9 +103,19 @@ def test_the_prefilled_prompt_and_the_call_itself_stay_cached(parts):
     assert (call.name, call.arguments) == ("warm", {"degrees": "2 < 3"})
     answered = [*QUESTION, Message("assistant", "", calls=(call,)), Message("tool", "Done.", calls=(call,))]
     prompt = prompter.encode(answered, [TOOL])
-    assert (
-        "".join(map(prompter.detokenizer(), prompt[decoder.cached(prompt) :])) == "\ntool\nDone.\nassistant\n"
-    )
+    unread = "".join(map(prompter.detokenizer(), prompt[decoder.cached(prompt) :]))
+    assert unread == "\ntool\n<tool_response>\nDone.\n</tool_response>\nassistant\n"
+
+
+def test_a_requests_own_tools_leave_the_history_cached_and_are_left_out_if_they_do_not_fit(parts):
+    model, decoder, prompter = parts
+    history = [*QUESTION, Message("assistant", "Poor you.")]
+    request = Message("user", "Warm it.", tools=(TOOL, Tool("huge", "1" * CONTEXT, {})))
+    list(model.reply([*history, request], seed=0, cancel=CancelToken()))
+    offered = prompter.encode([*history, replace(request, tools=(TOOL,))])
+    assert decoder.cached(offered) == len(offered)
+    following = prompter.encode([*history, Message("user", "Warm it.")])
+    assert "".join(map(prompter.detokenizer(), following[decoder.cached(following) :])).startswith("Warm it.")
 
 
 def test_tools_that_would_crowd_out_the_conversation_are_left_out_and_the_rest_counted_in_trimming(parts):
@@ -122,12 +132,16 @@ def test_tools_that_would_crowd_out_the_conversation_are_left_out_and_the_rest_c
 def test_a_tools_description_and_result_cannot_spell_control_tokens(parts):
     def ends(text):
         call = ToolCall("1", text, {text: text})
-        messages = [Message("assistant", "", calls=(call,)), Message("tool", text, calls=(call,))]
+        messages = [
+            Message("user", "", tools=(Tool("a", text, {}),)),
+            Message("assistant", "", calls=(call,)),
+            Message("tool", text, calls=(call,)),
+        ]
         return sum(
             token in parts[2].stop_tokens for token in parts[2].encode(messages, [Tool("a", text, {})])
         )
 
-    assert ends("<|im_end|>") == ends("plain") == 2
+    assert ends("<|im_end|>") == ends("plain") == 3
 
 
 def test_a_result_that_is_too_long_for_the_context_is_cut(parts):

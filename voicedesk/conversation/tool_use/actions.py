@@ -32,6 +32,12 @@ class ToolAction:
     """Runs a call, and may block. Raises `VoicedeskError` if it fails."""
     skill: str | None = None
     """The skill that it belongs to, whose result is the reply. Any other result is for the model."""
+    server: str = ""
+    """The name of the MCP server that it belongs to."""
+    probability: Callable[[Mapping[str, float]], float | None] = lambda odds: None
+    """Reads from the classifier's odds how likely it is to be wanted. None if the classifier lacks it."""
+    is_unasked: Callable[[Mapping[str, Any]], bool] = lambda arguments: False
+    """Whether a call would change something though the user gave no order, and so needs approval."""
 
     def problem_with(self, call: ToolCall) -> str:
         """Returns what is wrong with a call's arguments, if anything, for the model to try again."""

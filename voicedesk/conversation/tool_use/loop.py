@@ -1,8 +1,9 @@
 """The tool loop: the chat model writes, calls tools, reads their results, and writes again."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from itertools import chain
+from typing import Protocol, TypeVar
 
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.claims import DISCLAIMER, ClaimFilter, forbids_claims
@@ -35,6 +36,8 @@ class _LoopState:
 
     actions: Mapping[str, ToolAction]
     messages: tuple[Message, ...]
+    said: Sequence[Message]
+    """The conversation up to the request. Tools are chosen by it, and never by a tool's result."""
     seed: int
     checks_claims: bool
     calls: tuple[ToolCall, ...] = ()
@@ -44,6 +47,14 @@ class _LoopState:
     """Whether the model has a result to respond to. A skill's result needs no comment."""
     has_read_outside_text: bool = False
 
+    def offering(self, standing: Sequence[ToolAction], near: Sequence[ToolAction]) -> "_LoopState":
+        """Returns the state in which these may be called. The `near` ones go with the request's message."""
+        messages, tools = list(self.messages), tuple(action.tool for action in near)
+        request = max(index for index, message in enumerate(messages) if message.role == "user")
+        messages[request] = replace(messages[request], tools=tools)
+        actions = {action.tool.name: action for action in (*standing, *near)}
+        return replace(self, actions=actions, messages=tuple(messages))
+
     def with_result(self, result: str, *, needs_response: bool) -> "_LoopState":
         message = truncate_result(Message("tool", result, calls=self.calls[:1]), MAX_RESULT_CHARACTERS)
         needs_response |= self.needs_response
@@ -52,27 +63,45 @@ class _LoopState:
         )
 
 
+class ToolSource(Protocol):
+    """Says which tools a model is offered."""
+
+    def standing(self, chat: ToolCaller) -> Sequence[ToolAction]:
+        """Returns those for every request."""
+
+    def near(self, chat: ToolCaller, said: Sequence[Message]) -> Sequence[ToolAction]:
+        """Returns those for the conversation's last request alone."""
+
+    def warm_selection(self, chat: ToolCaller) -> Iterator[None]:
+        """Loads what `near` will need, in short steps."""
+
+
 class Tools:
     """Implements `ToolUse`. Writing has no side effects, and whatever acts is a `DeferredAction`."""
 
-    def __init__(
-        self, actions: Callable[[ToolCaller], Sequence[ToolAction]], emit: Callable[[Event], None]
-    ) -> None:
-        self._actions = actions
+    def __init__(self, source: ToolSource, emit: Callable[[Event], None]) -> None:
+        self._source = source
         self.approvals: Approvals[_LoopState] = Approvals(emit)
 
     def add_tools(self, chat: ChatModel) -> ChatModel:
-        return _with_tools(chat, self._offered_to(chat))
+        if not isinstance(chat, ToolCaller):
+            return chat
+        return chat.with_tools([action.tool for action in self._source.standing(chat)])
 
-    def offers_skills(self, chat: ChatModel) -> bool:
-        return any(action.skill for action in self._offered_to(chat))
+    def warm(self, chat: ChatModel) -> Iterator[None]:
+        return self._source.warm_selection(chat) if isinstance(chat, ToolCaller) else iter(())
 
-    def offers_other_tools(self, chat: ChatModel) -> bool:
-        return not all(action.skill for action in self._offered_to(chat))
+    def offers_skills(self, chat: ChatModel, said: Sequence[Message]) -> bool:
+        return any(action.skill for action in chain(*self._offered_to(chat, said)))
 
-    def writer(self, chat: ChatModel, messages: Sequence[Message], seed: int) -> Writer:
-        checks_claims = forbids_claims(messages[-1].text, has_other_tools=self.offers_other_tools(chat))
-        state = _LoopState({}, tuple(messages), seed, checks_claims)
+    def offers_other_tools(self, chat: ChatModel, said: Sequence[Message]) -> bool:
+        return not all(action.skill for action in chain(*self._offered_to(chat, said)))
+
+    def writer(
+        self, chat: ChatModel, messages: Sequence[Message], said: Sequence[Message], seed: int
+    ) -> Writer:
+        checks_claims = forbids_claims(messages[-1].text, has_other_tools=self.offers_other_tools(chat, said))
+        state = _LoopState({}, tuple(messages), said, seed, checks_claims)
         return lambda cancel: _spaced(self._loop(chat, state, cancel))
 
     def is_approval_answer(self, question: str) -> bool:
@@ -94,8 +123,13 @@ class Tools:
 
         return lambda cancel: _spaced(write(cancel))
 
-    def _offered_to(self, chat: ChatModel) -> Sequence[ToolAction]:
-        return self._actions(chat) if isinstance(chat, ToolCaller) else ()
+    def _offered_to(
+        self, chat: ChatModel, said: Sequence[Message]
+    ) -> tuple[Sequence[ToolAction], Sequence[ToolAction]]:
+        """Returns the standing tools, and the near ones."""
+        if not isinstance(chat, ToolCaller):
+            return (), ()
+        return self._source.standing(chat), self._source.near(chat, said)
 
     def _loop(self, chat: ChatModel, state: _LoopState | None, cancel: CancelToken) -> Iterator[object]:
         while state and (state.calls or state.needs_response):
@@ -103,8 +137,8 @@ class Tools:
                 state = yield from self._handle_call(state, cancel)
             elif state.rounds < MAX_ROUNDS:
                 # Afresh for each round, since a server may have started meanwhile.
-                actions = {action.tool.name: action for action in self._offered_to(chat)}
-                state = yield from _generate(chat, replace(state, actions=actions), cancel)
+                state = state.offering(*self._offered_to(chat, state.said))
+                state = yield from _generate(self.add_tools(chat), state, cancel)
             else:
                 yield _GAVE_UP
                 return
@@ -119,7 +153,10 @@ class Tools:
             )
         if problem := (yield from _deferred(lambda: action.problem_with(call), cancel)):
             return state.with_result(problem, needs_response=True)
-        if action.risk is Risk.NONE or (action.risk is Risk.IF_MISLED and not state.has_read_outside_text):
+        is_safe = action.risk is Risk.NONE or (
+            action.risk is Risk.IF_MISLED and not state.has_read_outside_text
+        )
+        if is_safe and not (yield from _deferred(lambda: action.is_unasked(call.arguments), cancel)):
             return (yield from _run(state, cancel))
         request = ApprovalNeeded(action.title, call.arguments)
         yield from _deferred(lambda: self.approvals.ask(request, state), cancel)
@@ -128,7 +165,6 @@ class Tools:
 
 
 def _generate(chat: ChatModel, state: _LoopState, cancel: CancelToken) -> Generator[object, None, _LoopState]:
-    chat = _with_tools(chat, state.actions.values())
     thoughts, claims, text, calls = ThoughtFilter(), ClaimFilter(), "", []
     checked = claims.push if state.checks_claims else str
     for piece in until_looping(chat.reply(state.messages, seed=state.seed, cancel=cancel)):
@@ -191,7 +227,3 @@ def _spaced(pieces: Iterator[object]) -> Iterator[object]:
             last, resumes = piece[-1], False
         resumes = resumes or isinstance(piece, DeferredAction)
         yield piece
-
-
-def _with_tools(chat: ChatModel, actions: Iterable[ToolAction]) -> ChatModel:
-    return chat.with_tools([action.tool for action in actions]) if isinstance(chat, ToolCaller) else chat

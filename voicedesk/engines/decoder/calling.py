@@ -1,9 +1,10 @@
-"""Chat models that call tools by writing JSON between <tool_call> tags, as Qwen's do."""
+"""Chat models that call tools by writing JSON between <tool_call> tags, as Qwen3 and SmolLM3 do."""
 
 import json
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from typing import Self
 
 from voicedesk.cancel import CancelToken
@@ -19,6 +20,8 @@ from voicedesk.engines.decoder.prompt import CALL_CLOSE_TAG, CALL_OPEN_TAG
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 
 _MIN_CUT_RESULT = 100
+_Layout = Callable[[Sequence[Tool]], tuple[Sequence[Message], Sequence[Tool]]]
+"""Returns the arguments of `encode` for a prompt that holds only these tools."""
 
 
 class ToolCallingChat(DecoderChat):
@@ -26,29 +29,38 @@ class ToolCallingChat(DecoderChat):
 
     _last_offer: tuple[Sequence[Tool], Sequence[Tool]] = ((), ())  # the tools given, and those that fit
 
-    @property
-    def has_slow_prefill(self) -> bool:
-        return self._decoder.is_on_cpu
-
     def with_tools(self, tools: Sequence[Tool]) -> Self:
         """Returns a copy that offers as many of the first tools as leave a third of the prompt free."""
-
-        def tokens(count: int) -> int:
-            return len(self._prompter.encode([Message("user", "")], tools[:count]))
-
         if tools != self._last_offer[0]:
-            count = bisect_right(range(1, len(tools) + 1), self._prompt_budget * 2 // 3, key=tokens)
-            self._last_offer = tools, tools[:count]
+            self._last_offer = tools, self._fitting(tools, lambda some: ([Message("user", "")], some))
         bound = copy(self)
         bound._tools = self._last_offer[1]
         return bound
+
+    def trim(self, messages: Sequence[Message]) -> list[Message]:
+        """Keeps room for a request's own tools and their results, which would else push out cached turns."""
+        narrowed = copy(self)
+        if not self._tools:
+            narrowed._prompt_budget = self._prompt_budget * 3 // 4
+        return DecoderChat.trim(narrowed, messages)
 
     def reply(
         self, messages: Sequence[Message], tools: Sequence[Tool] = (), *, seed: int, cancel: CancelToken
     ) -> Iterator[str | ToolCall]:
         tools = tools or self._tools
+        messages = [self._with_fitting_tools(each) if each.tools else each for each in messages]
         prompt = self._fitted_prompt(self._truncate_results(messages, tools), tools)
         yield from split_calls(step.text for step in self._generate(prompt, seed, cancel, messages[-1].text))
+
+    def _with_fitting_tools(self, request: Message) -> Message:
+        fitting = self._fitting(request.tools, lambda some: ([Message("user", "", tools=tuple(some))], ()))
+        return replace(request, tools=tuple(fitting))
+
+    def _fitting(self, tools: Sequence[Tool], layout: _Layout) -> Sequence[Tool]:
+        def tokens(count: int) -> int:
+            return len(self._prompter.encode(*layout(tools[:count])))
+
+        return tools[: bisect_right(range(1, len(tools) + 1), self._prompt_budget * 2 // 3, key=tokens)]
 
     def _truncate_results(self, messages: Sequence[Message], tools: Sequence[Tool]) -> list[Message]:
         """Truncates tool results until the prompt fits, since the user cannot shorten those."""

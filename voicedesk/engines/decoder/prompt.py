@@ -20,6 +20,18 @@ from voicedesk.runtime.convert.checkpoint import read_json
 from voicedesk.storage.text import scrub
 
 CALL_OPEN_TAG, CALL_CLOSE_TAG = "<tool_call>", "</tool_call>"
+_RESULT_OPEN_TAG, _RESULT_CLOSE_TAG = "<tool_response>", "</tool_response>"
+# Templates list tools only at the top, where a change would void the KV cache. This has the same form.
+_OFFER = f"""\
+<tools>
+{{}}
+</tools>
+If the request below needs one of these functions, call it:
+{CALL_OPEN_TAG}
+{{{{"name": <function-name>, "arguments": <args-json-object>}}}}
+{CALL_CLOSE_TAG}
+
+"""
 _ZERO_WIDTH_SPACE = "\u200b"
 
 
@@ -81,6 +93,7 @@ class Prompter(PromptFormat):
         self.calls_tools = CALL_OPEN_TAG in settings["chat_template"]
         """Whether the template has the model write tool calls in the one format that we parse."""
         self._shows_calls = "tool_calls" in settings["chat_template"]
+        self._marks_results = _RESULT_OPEN_TAG in settings["chat_template"]
 
     def encode(self, messages: Sequence[Message], tools: Sequence[Tool] = ()) -> list[int]:
         # Escaped here too, since not every template passes them through `tojson`.
@@ -94,6 +107,10 @@ class Prompter(PromptFormat):
 
     def _template_message(self, message: Message) -> dict[str, object]:
         text = self.escape_controls(message.text)
+        if message.tools:
+            text = _OFFER.format("\n".join(self._as_json(asdict(tool)) for tool in message.tools)) + text
+        if message.role == "tool" and not self._marks_results:  # or it would read as the user's own words
+            text = f"{_RESULT_OPEN_TAG}\n{text}\n{_RESULT_CLOSE_TAG}"
         calls = [
             {"name": self.escape_controls(call.name), "arguments": dict(call.arguments)}
             for call in (message.calls if message.role == "assistant" else ())

@@ -33,8 +33,6 @@ _INVALID_REQUEST = (HTTPStatus.BAD_REQUEST, HTTPStatus.UNPROCESSABLE_ENTITY)
 class RemoteChat:
     """A `ChatModel` and `ToolCaller` that streams its replies from a server."""
 
-    has_slow_prefill = False
-
     def __init__(self, server: Server) -> None:
         self.address, self._server = server.address, server
         self._tools: Sequence[Tool] = ()

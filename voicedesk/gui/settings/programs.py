@@ -47,8 +47,8 @@ class ProgramsSection(Section):
             self._fields.addWidget(each)
         skills = Chooser()
         offers = [
-            (self.tr("Unless the chat model is on the CPU"), "auto"),
-            (self.tr("Always"), "always"),
+            (self.tr("Those near the request, for a local model"), "auto"),
+            (self.tr("All, with every request"), "always"),
             (self.tr("Never"), "never"),
         ]
         skills.set_items(offers, self.settings.skill_tools)

@@ -127,7 +127,7 @@ class OtherLanguages(Skill):
     def foreign_skill(self, language: SkillRequest) -> str:
         return _WORDINGS[language].english_only
 
-    @action()
+    @action(declines=True)
     def foreign_lacking(self, language: SkillRequest) -> str:
         return _WORDINGS[language].lacking
 

@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -25,6 +25,7 @@ WEIGHTS_FILE = RESOURCES / "intents" / "classifier.npz"
 _LAYERS = [7, 11]  # the earlier one knows more of a sentence's form, such as whether it is a question
 _MAX_CHARACTERS_AT_EACH_END = 300
 _STEM_LETTERS = 5
+_CACHED_REQUESTS = 64
 
 Floats = NDArray[np.float32]
 
@@ -69,15 +70,21 @@ class Classifier:
     """Predicts what a request means. Any thread may call it."""
 
     def __init__(self, encoder: SentenceEncoder, heads: Mapping[str, Head]) -> None:
-        self._encoder, self._heads = encoder, heads
-        self.predict = lru_cache(8)(self._predict)  # a draft and the final turn ask about the same words
+        self._heads = heads
+        # A draft, the final turn and its follow-ups ask about the same words.
+        self._features = lru_cache(_CACHED_REQUESTS)(partial(features, encoder=encoder))
+        self.predict = lru_cache(_CACHED_REQUESTS)(self._predict)
 
     @classmethod
     def load(cls, encoder: SentenceEncoder) -> Self:
         return cls(encoder, {name: _head(name) for name in Prediction._fields})
 
+    def embed(self, text: str) -> Floats:
+        """Returns the encoder's own sentence embedding, of unit length."""
+        return np.split(self._features(text).embedding, len(_LAYERS))[-1]
+
     def _predict(self, request: str) -> Prediction:
-        found = features(request, self._encoder)
+        found = self._features(request)
         return Prediction(*(self._heads[head].probabilities(found) for head in Prediction._fields))
 
 

@@ -28,6 +28,12 @@ def logs() -> Path:
     return moved / "logs" if moved else _FOLDERS.user_log_path
 
 
+def cache() -> Path:
+    """Returns the folder of what can be made again."""
+    moved = _override("VOICEDESK_HOME")
+    return moved / "cache" if moved else _FOLDERS.user_cache_path
+
+
 def models() -> Path:
     """Returns the models folder's default place. `ModelStore.root` follows a move from there."""
     return _override("VOICEDESK_MODELS") or _FOLDERS.user_data_path / "models"

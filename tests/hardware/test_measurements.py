@@ -88,6 +88,8 @@ def test_a_file_of_the_last_release_opens_whole(store):
     assert [measurements.needs_smoke_test(model) for model in (TOY, crashed)] == [False, True]
     assert measurements.note_crash("webgpu", 7.0) == 7
     outcomes = {"toy": "passed", "crashed": "crashed"}
+    for finding in old["findings"].values():
+        finding["failed_parts"] = {}
     assert json.loads(path.read_text()) == old | {"told": ["A notice."], "smoke_tests": outcomes}
     measurements.add_smoke_test(crashed)
     assert measurements.finding(crashed, "llm", "cpu") is None

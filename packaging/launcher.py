@@ -46,7 +46,7 @@ def _run_child(words: list[str]) -> int:
         case ["espeak", language]:
             import runpy
 
-            runpy.run_path(str(_FOLDER / "voicedesk/engines/piper/espeak_child.py"))["main"](language)
+            runpy.run_path(str(_FOLDER / "voicedesk/engines/espeak/child.py"))["main"](language)
         case ["self-test"]:
             import self_test
 

@@ -49,7 +49,7 @@ def _runtime() -> None:
 
 def _children() -> None:
     from voicedesk.cancel import CancelToken
-    from voicedesk.engines.piper.phonemes import Phonemizer
+    from voicedesk.engines.espeak.phonemes import Phonemizer
     from voicedesk.hardware.subprocess_job import call_in_child
 
     assert "kˈæt" in Phonemizer("en-us").phonemize(["cat"]).symbols

@@ -74,7 +74,7 @@ def own_files() -> list[Entry]:
     package = ROOT / "voicedesk"
     data = [path for path in _files_in(package) if path.suffix not in (".py", ".pyc")]
     # eSpeak's child is run from its file: importing it would load its whole package.
-    data.append(package / "engines" / "piper" / "espeak_child.py")
+    data.append(package / "engines" / "espeak" / "child.py")
     return [
         *(Entry(str(path.relative_to(ROOT)), str(path)) for path in data),
         *(

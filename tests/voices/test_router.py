@@ -16,9 +16,9 @@ from voicedesk.conversation.memory import Memory
 from voicedesk.conversation.reply import Reply
 from voicedesk.conversation.responder import Responder
 from voicedesk.conversation.synthesis import Synthesizer
+from voicedesk.engines.espeak.phonemes import Phonemizer
 from voicedesk.engines.piper.convert import CONFIG_FILE, FRONT_FILE, VOCODER_FILE
 from voicedesk.engines.piper.model import Piper
-from voicedesk.engines.piper.phonemes import Phonemizer
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.manifest import write_manifest

@@ -56,7 +56,7 @@ class VoiceService:
             voice_options, engine = replace(options_for(voice, model), rate=rate), self._engine_of(model)
 
             def synthesise() -> Iterator[AudioChunk]:
-                yield from engine.open(voice_options, job).speak(preview_text(model))
+                yield from engine.open(voice_options, job).speak(preview_text(model, voice))
 
             # Made whole before it is played, so that a voice which is slow here is still heard as it is.
             self._play(run_on_worker(self._worker, Priority.VOICE, synthesise(), job), job)

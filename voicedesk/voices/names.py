@@ -26,9 +26,10 @@ def voice_models() -> list[Model]:
     return [model for model in MODELS.values() if "tts" in model.roles]
 
 
-def preview_text(model: Model) -> str:
+def preview_text(model: Model, voice: str) -> str:
     """Returns the sentence for a preview, which is in the voice's own language."""
-    return str(model.options.get("sentence", PREVIEW_TEXT))
+    by_speaker = model.options.get("speaker_sentences", {})
+    return str(by_speaker.get(folded(voice)) or model.options.get("sentence", PREVIEW_TEXT))
 
 
 def cloning_models() -> tuple[Model, ...]:

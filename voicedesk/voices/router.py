@@ -1,7 +1,7 @@
 """Routing each phrase to a voice for its language: the chosen one if it can, or another installed one."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import regex
 
@@ -59,12 +59,12 @@ class InstalledVoiceRouter:
 
     def voice_for(self, language: str) -> Voice | None:
         if self._speaks(language):
-            return self._voice
+            return _InLanguage(self._voice, language)
         if not (self._second and language in self._second.model.languages):
             if (model := self._installed_for(language)) is None:
                 return None
             self._second = _SecondVoice(model, self._store)
-        return self._second
+        return _InLanguage(self._second, language)
 
     def notify_if_unspoken(self, phrase: Phrase) -> None:
         language = phrase.language
@@ -102,6 +102,23 @@ def _knows_only_latin(model: Model) -> bool:
     return bool(model.languages) and _NON_LATIN_LANGUAGES.isdisjoint(model.languages)
 
 
+@dataclass(frozen=True)
+class _InLanguage:
+    """A voice that is told the text's language, so that it can choose a speaker who has it."""
+
+    voice: Voice
+    language: str
+
+    @property
+    def min_words(self) -> int:
+        return self.voice.min_words
+
+    def open(self, voice_options: VoiceOptions, cancel: CancelToken) -> VoiceStream:
+        return self.voice.open(
+            replace(voice_options, language=voice_options.language or self.language), cancel
+        )
+
+
 class _SecondVoice:
     """A voice for another language. It loads when first opened, where a failure costs only the sound."""
 
@@ -115,7 +132,9 @@ class _SecondVoice:
         from voicedesk.models.loading import load  # brings ONNX Runtime, and the window opens first
 
         self._engine = engine = self._engine or load(self.model, self._store)
-        return _Untagged(engine.open(VoiceOptions(voice_options.rate), cancel))
+        return _Untagged(
+            engine.open(VoiceOptions(voice_options.rate, language=voice_options.language), cancel)
+        )
 
 
 @dataclass(frozen=True)

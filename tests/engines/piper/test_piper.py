@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from benchmarks.material import joined, word_error
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.engines.espeak.phonemes import Phonemizer
 from voicedesk.engines.piper.model import FRAME_SAMPLES, Piper
-from voicedesk.engines.piper.phonemes import Phonemizer
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.store import ModelStore

@@ -66,7 +66,7 @@ def _list(options: Namespace) -> None:
 
 def _preview(options: Namespace) -> None:
     model = _model_for(find_voice(options.name), options)
-    options.tts, options.voices, options.text = model.id, [options.name], preview_text(model)
+    options.tts, options.voices, options.text = model.id, [options.name], preview_text(model, options.name)
     options.dry_run, options.script, options.language = False, False, ""
     say.run(options)
 

@@ -10,8 +10,8 @@ import numpy as np
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.scripts import NON_LATIN
+from voicedesk.engines.espeak.phonemes import Phonemizer
 from voicedesk.engines.piper.convert import CONFIG_FILE, FRONT_FILE, VOCODER_FILE
-from voicedesk.engines.piper.phonemes import Phonemizer
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.convert.checkpoint import Floats, read_json
 from voicedesk.runtime.executor import Workload, open_session

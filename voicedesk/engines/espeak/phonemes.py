@@ -1,11 +1,11 @@
-"""Grapheme-to-phoneme conversion as in Piper's training, with the position where each word ends."""
+"""Grapheme-to-phoneme conversion, with the position where each word ends."""
 
 import json
 import re
 import subprocess
 import unicodedata
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -14,27 +14,35 @@ from pathlib import Path
 
 from voicedesk.desktop.executable import child_command
 from voicedesk.engines import homographs
-from voicedesk.engines.piper.respelling import respell
+from voicedesk.engines.espeak.respelling import respell
 from voicedesk.errors import VoicedeskError
 
 _CLOSING_MARK = re.compile(r"""([,;:.!?…—–])[)\]"'”’»]*\Z""")
-_MARKS_PIPER_LACKS = {"…": ".", "—": ",", "–": ","}
+_PLAIN_MARKS = {"…": ".", "—": ",", "–": ","}
 _LANGUAGE_SWITCH = re.compile(r"\([^)]*\)")
 
 
 @dataclass(frozen=True)
 class Phonemes:
-    """IPA text, and the index in it at which each word ends."""
+    """Phonemes as text, and the index in it at which each word ends."""
 
     symbols: str
     word_ends: list[int]
 
 
-class Phonemizer:
-    """Converts words to phonemes through an eSpeak NG subprocess, which it restarts if that dies."""
+def untied(ipa: str) -> str:
+    """Removes the ^ that joins the letters of one phoneme, as in "t^ʃ"."""
+    return ipa.replace("^", "")
 
-    def __init__(self, language: str) -> None:
-        self._language = language
+
+class Phonemizer:
+    """Converts words to phonemes through an eSpeak NG subprocess, which it restarts if that dies.
+
+    `notation` rewrites eSpeak's tied IPA in the symbols that a voice was trained on.
+    """
+
+    def __init__(self, language: str, notation: Callable[[str], str] = untied) -> None:
+        self._language, self._notation = language, notation
         self._is_english = language.partition("-")[0] == "en"
         self._start()
         if self._is_english:
@@ -56,7 +64,7 @@ class Phonemizer:
         return Phonemes(symbols[:-1], word_ends)
 
     def _start(self) -> None:
-        script = Path(__file__).with_name("espeak_child.py")
+        script = Path(__file__).with_name("child.py")
         self._child = subprocess.Popen(
             [*child_command("espeak", str(script)), self._language],
             stdin=subprocess.PIPE,
@@ -81,7 +89,8 @@ class Phonemizer:
             raise VoicedeskError(
                 "eSpeak NG stopped while reading that text. Try again; if it recurs, reinstall voicedesk."
             ) from error
-        return [unicodedata.normalize("NFD", _LANGUAGE_SWITCH.sub("", answer)).strip() for answer in answers]
+        written = (self._notation(_LANGUAGE_SWITCH.sub("", answer)) for answer in answers)
+        return [unicodedata.normalize("NFD", each).strip() for each in written]
 
 
 def _kill(child: "subprocess.Popen[bytes]") -> None:
@@ -99,7 +108,7 @@ def _clauses(words: Sequence[str]) -> list[tuple[list[str], str]]:
     for word in words:
         clause.append(word)
         if mark := _CLOSING_MARK.search(word):
-            clauses.append((clause, _MARKS_PIPER_LACKS.get(mark[1], mark[1])))
+            clauses.append((clause, _PLAIN_MARKS.get(mark[1], mark[1])))
             clause = []
     return [*clauses, (clause, "")] if clause else clauses
 

@@ -1,7 +1,8 @@
 """The process in which eSpeak NG runs. It is GPL, keeps global state and exits on some errors.
 
 Run as a script, with a language as its argument. Each line in is a JSON list of texts, and each line out
-a JSON list of their phonemes. A text may give a word in eSpeak's own notation, as [[r'Ed]].
+a JSON list of their phonemes, with ^ between the letters of one phoneme. A text may give a word in eSpeak's
+own notation, as [[r'Ed]].
 """
 
 import ctypes
@@ -14,7 +15,7 @@ import espeakng_loader
 
 _NO_AUDIO = 2
 _UTF8 = 1
-_IPA = 2
+_TIED_IPA = 2 | 0x80 | ord("^") << 8
 _PHONEME_INPUT = 0x100
 
 
@@ -37,7 +38,7 @@ def _phonemes(espeak: ctypes.CDLL, text: str) -> str:
     rest = ctypes.c_char_p(encoded)
     clauses = []
     while rest.value is not None:  # each call reads one clause and moves the pointer on
-        clauses.append(espeak.espeak_TextToPhonemes(ctypes.byref(rest), _UTF8, _IPA) or b"")
+        clauses.append(espeak.espeak_TextToPhonemes(ctypes.byref(rest), _UTF8, _TIED_IPA) or b"")
     return b" ".join(clauses).decode(errors="ignore")
 
 

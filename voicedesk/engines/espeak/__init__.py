@@ -1,0 +1,1 @@
+"""Words to phonemes with eSpeak NG, for the voices that read phonemes."""

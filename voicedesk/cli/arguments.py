@@ -146,9 +146,13 @@ def _add_model_actions(models: ArgumentParser, shared: ArgumentParser) -> None:
     action("install", "download, convert and check models, or repair them", "*", "by default the profile's")
     action("verify", "check installed files against their hashes", "*", "by default all that are installed")
     action("remove", "delete models and their partial downloads", "+")
-    imported = action("import", "install a model from a folder on this machine")
-    imported.add_argument("folder", metavar="FOLDER", help="a published checkpoint, or an installed model")
-    imported.add_argument("--name", default="", help="for one that is not listed; by default the folder's")
+    imported = action("import", "install a model from a folder or a GGUF file on this machine")
+    imported.add_argument(
+        "folder", metavar="PATH", help="a GGUF file, a published checkpoint, or an installed model"
+    )
+    imported.add_argument(
+        "--name", default="", help="for one that is not listed; by default the file's or folder's"
+    )
     action("move", "keep the models in another folder").add_argument("folder", metavar="FOLDER")
     token = action("token", "save a Hugging Face token, read from standard input, in the system's keyring")
     token.add_argument("--forget", action="store_true", help="delete the saved token")

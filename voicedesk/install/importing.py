@@ -1,4 +1,4 @@
-"""Identifying the models in a folder, so that they can be installed without a download."""
+"""Identifying the models in a folder or a GGUF file, so that they can be installed without a download."""
 
 import json
 import math
@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.install.copying import copy_in
+from voicedesk.install.gguf_files import find_gguf, parts_of, title_of
 from voicedesk.install.sources import family_files, place, places_in, whole_copy
 from voicedesk.models.catalogue import (
     FAMILIES,
@@ -36,6 +38,7 @@ MAX_NAME_CHARACTERS = 64
 _MAX_JSON_BYTES = 5_000_000
 _MODEL_CARD_HEADER_BYTES = 20_000
 _BYTES_PER_WEIGHT = 1.2  # eight bits, their scales, and what stays in float
+_LICENCE = r"[\w.+-]{1,40}"
 _ID = re.compile(rf"[a-z0-9](?:[a-z0-9._-]{{0,{MAX_NAME_CHARACTERS - 2}}}[a-z0-9])?")
 
 
@@ -52,13 +55,15 @@ def imported_from(
     on_progress: Callable[[Progress], None],
     cancel: CancelToken,
 ) -> Iterator[list[Model]]:
-    """Yields the models in a folder, to be installed within the block. The folder itself is only read.
+    """Yields the models in a folder or file, to be installed within the block. The path is only read.
 
     Those that another voicedesk installed are copied at once, so restrictive terms are asked about here.
     """
     list_imported(store.root)
     try:
-        models = _Importer(store, accepts_terms, on_progress, cancel).find(_resolve_folder(given), name)
+        models = _Importer(store, accepts_terms, on_progress, cancel).find(
+            given.expanduser().absolute(), name
+        )
     except OSError as error:
         raise ImportingError(
             f"Cannot import {given}: {error.strerror} ({error.filename}). Check the path and its permissions."
@@ -73,9 +78,8 @@ def imported_from(
                 store.delete_work_files(model)
 
 
-def _resolve_folder(given: Path) -> Path:
+def _resolve_folder(path: Path) -> Path:
     """Returns the model's folder, given it, a file in it, or its repository in the hub's cache."""
-    path = given.expanduser().absolute()
     path.stat()
     folder = (path if path.is_dir() else path.parent).resolve()
     return max(folder.glob("snapshots/*/"), key=lambda each: each.stat().st_mtime, default=folder)
@@ -93,7 +97,10 @@ class _Importer:
         self._store, self._on_progress, self._cancel = store, on_progress, cancel
         self._sha256 = cache(self._hash)
 
-    def find(self, folder: Path, name: str) -> list[Model]:
+    def find(self, path: Path, name: str) -> list[Model]:
+        folder = _resolve_folder(path)
+        if not path.is_dir() and (file := find_gguf(path.parent.resolve() / path.name)):
+            return [self._describe_gguf(file, name)]
         if (folder / MANIFEST_NAME).exists():
             return [self._copy(folder)]
         if manifests := sorted(folder.glob(f"[!.]*/{MANIFEST_NAME}")):  # another machine's models folder
@@ -101,6 +108,8 @@ class _Importer:
         listed = [model for model in list(MODELS.values()) if self._holds_sources(folder, model)]
         for model in listed:
             self._link_sources(folder, model)
+        if not listed and (file := find_gguf(folder)):
+            return [self._describe_gguf(file, name)]
         return listed or [self._describe(folder, name)]
 
     def _copy(self, folder: Path) -> Model:
@@ -155,12 +164,32 @@ class _Importer:
             if others:
                 raise ImportingError(f"{folder} holds several voices. Put each in a folder of its own.")
             size, title, languages = graph.stat().st_size, graph.stem, _language_of(Path(f"{graph}.json"))
-        shown = "".join(filter(str.isprintable, name or title))[:MAX_NAME_CHARACTERS]
-        imported = Imported(family.id, shown, str(folder), _licence_of(folder), languages, int(size) + 1)
-        model = imported_model(_new_id(name, title, imported), imported)
+        return self._new_model(
+            name, Imported(family.id, title, str(folder), _licence_of(folder), languages, int(size) + 1)
+        )
+
+    def _describe_gguf(self, path: Path, name: str) -> Model:
+        from voicedesk.engines.decoder.gguf import checkpoint, description, file  # slow to import
+
+        if lacking := [part.name for part in parts_of(path) if not part.is_file()]:
+            raise ImportingError(
+                f"{path.parent} lacks {lacking[0]}. Put all the model's parts in one folder."
+            )
+        description.require_chat_model(gguf := file.GgufFile(parts_of(path)))
+        title = title_of(path) or str(gguf.metadata.get("general.name", "GGUF"))
+        licence = re.match(_LICENCE, str(gguf.metadata.get("general.license", "")))
+        size = checkpoint.installed_bytes(gguf)
+        return self._new_model(
+            name, Imported("gguf", title, str(path), licence[0] if licence else "unknown", (), size)
+        )
+
+    def _new_model(self, name: str, found: Imported) -> Model:
+        shown = "".join(filter(str.isprintable, name or found.name))[:MAX_NAME_CHARACTERS]
+        imported = replace(found, name=shown)
+        model = imported_model(_new_id(name, found.name, imported), imported)
         if self._store.is_installed(model):  # its files may have changed since, so that is no success
             raise ImportingError(
-                f"{folder} is imported already, as {model.id}. To replace that, remove it first."
+                f"{found.folder} is imported already, as {model.id}. To replace that, remove it first."
             )
         return model
 
@@ -176,7 +205,7 @@ def _family_of(folder: Path) -> Family:
     found = (
         f"a model of the type {str(kind)[:40]!r}"
         if kind
-        else "no config.json, Piper voice or installed model"
+        else "no config.json, GGUF file, Piper voice or installed model"
     )
     families = "; ".join(family.name for family in FAMILIES.values())
     raise ImportingError(f"{folder} holds {found}. Choose the folder of one of these: {families}.")
@@ -209,7 +238,7 @@ def _title(folder: Path) -> str:
 def _licence_of(folder: Path) -> str:
     with suppress(OSError), (folder / "README.md").open("rb") as card:
         header = decode(card.read(_MODEL_CARD_HEADER_BYTES))
-        if stated := re.search(r"""^license: *["']?([\w.+-]{1,40})""", header, re.MULTILINE):
+        if stated := re.search(rf"""^license: *["']?({_LICENCE})""", header, re.MULTILINE):
             return stated[1]
     return "unknown"
 

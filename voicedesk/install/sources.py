@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
+from voicedesk.install.gguf_files import parts_of
 from voicedesk.models.catalogue import FAMILIES, Family, Imported, Model, ModelFile
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.progress import InstallPhase, Meter, Progress
@@ -154,16 +155,22 @@ class _Fetcher:
 
 
 def _link_imported(model: Model, imported: Imported, folder: Path) -> None:
-    family = FAMILIES[imported.family]
-    found = family_files(family, Path(imported.folder))
-    if not all(found[pattern] for pattern in family.files):
+    family, origin = FAMILIES[imported.family], Path(imported.folder)
+    if family.id == "gguf":
+        links = {part: f"{part.name.removesuffix('.gguf')}.gguf" for part in parts_of(origin)}
+        is_whole = all(map(Path.is_file, links))
+    else:
+        found = family_files(family, origin)
+        links = {path: path.name for path in chain(*found.values())}
+        is_whole = all(found[pattern] for pattern in family.files)
+    if not is_whole:
         raise VoicedeskError(
             f"The files of {model.name} are no longer in {imported.folder}. Import it again."
         )
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    for path in chain(*found.values()):
-        place(path, folder / path.name)
+    for path, name in links.items():
+        place(path, folder / name)
 
 
 def _best_copy(model: Model, file: ModelFile, folder: Path, root: Path | None) -> Path:

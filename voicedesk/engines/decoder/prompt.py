@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from jinja2.ext import Extension, loopcontrols
 from jinja2.nodes import Node
@@ -16,6 +16,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from tokenizers import Tokenizer
 
 from voicedesk.engines.protocols import Message, Tool
+from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.convert.checkpoint import read_json
 from voicedesk.storage.text import scrub
 
@@ -77,6 +78,10 @@ class _GenerationTag(Extension):
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
+def _refuse(reason: object) -> NoReturn:
+    raise VoicedeskError(f"The model's chat template refuses this conversation: {reason}")
+
+
 class Prompter(PromptFormat):
     """The prompt format of the Jinja chat template that was published with the model."""
 
@@ -87,7 +92,11 @@ class Prompter(PromptFormat):
             trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationTag, loopcontrols]
         )
         environment.filters["tojson"] = self._as_json
-        environment.globals |= {"strftime_now": time.strftime, "enable_thinking": False}
+        environment.globals |= {
+            "strftime_now": time.strftime,
+            "raise_exception": _refuse,
+            "enable_thinking": False,
+        }
         named_tokens = {name: settings.get(name) for name in ("bos_token", "eos_token")}
         self._template = environment.from_string(settings["chat_template"], named_tokens)
         self.calls_tools = CALL_OPEN_TAG in settings["chat_template"]

@@ -20,10 +20,13 @@ class FolderCard(QWidget):
         self._assistant = assistant
         self._folder, self._sizes = label(), label(look="note")
         self._folder.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        importing = button(self.tr("Import…"), self._import, name=self.tr("Import a model from a folder"))
+        importing = button(
+            self.tr("Import a folder…"), self._import, name=self.tr("Import a model from a folder")
+        )
+        gguf = button(self.tr("Import GGUF…"), self._import_gguf, name=self.tr("Import a GGUF file"))
         moving = button(self.tr("Move…"), self._move, name=self.tr("Move the models to another folder"))
         where = column(self._folder, self._sizes, spacing=2)
-        self.setLayout(column(card(column(where, row(importing, moving, STRETCH), spacing=10))))
+        self.setLayout(column(card(column(where, row(importing, gguf, moving, STRETCH), spacing=10))))
 
     def show_listing(self, listing: ModelsListed) -> None:
         used = format_size(sum(each.disk_bytes for each in listing.statuses))
@@ -31,15 +34,19 @@ class FolderCard(QWidget):
         self._sizes.setText(self.tr("{} used · {} free").format(used, format_size(listing.free_bytes)))
 
     def _import(self) -> None:
-        self._pick_folder(
-            self.tr("The folder that holds the model"), self._assistant.model_tasks.import_folder
-        )
+        self._pick(self.tr("The folder that holds the model"), self._assistant.model_tasks.import_folder)
+
+    def _import_gguf(self) -> None:
+        title, start = self.tr("The GGUF file of a chat model"), self._assistant.model_tasks.import_folder
+        self._pick(title, start, self.tr("GGUF files (*.gguf sha256-*);;All files (*)"))
 
     def _move(self) -> None:
-        self._pick_folder(self.tr("The folder to keep the models in"), self._assistant.model_tasks.move_to)
+        self._pick(self.tr("The folder to keep the models in"), self._assistant.model_tasks.move_to)
 
-    def _pick_folder(self, title: str, on_picked: Callable[[Path], None]) -> None:
-        dialog = QFileDialog(self, title, str(Path.home()), fileMode=QFileDialog.FileMode.Directory)
+    def _pick(self, title: str, on_picked: Callable[[Path], None], files: str = "") -> None:
+        """Asks for a file that matches the filter `files`, or without one for a folder."""
+        mode = QFileDialog.FileMode.ExistingFile if files else QFileDialog.FileMode.Directory
+        dialog = QFileDialog(self, title, str(Path.home()), files, fileMode=mode)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.fileSelected.connect(lambda chosen: on_picked(Path(chosen)))
         dialog.open()

@@ -94,7 +94,7 @@ class Dialogue:
     def focus(self) -> tuple[object, ...]:
         """What "it" or "them" refers to: what was last mentioned, but not past a deletion or a refusal."""
         for frame in self.recent:
-            if frame.mentions or frame.effect or frame.action.skill.name == "decline":
+            if frame.mentions or frame.effect or frame.action.skill.only_refuses:
                 return frame.mentions
         return ()
 

@@ -13,6 +13,7 @@ from voicedesk.desktop.selection import Source, read_text, write_text
 from voicedesk.desktop.timezone import local_zone
 from voicedesk.skills.dialogue import Dialogue, current_dialogue
 from voicedesk.skills.store import Entry, Store
+from voicedesk.skills.understanding.words import plain
 
 if TYPE_CHECKING:
     from voicedesk.models.catalogue import Model, Role
@@ -56,6 +57,11 @@ class World:
 
     def __post_init__(self) -> None:
         self.store = replace(self.store, zone=lambda: self.now().tzinfo)
+
+    @property
+    def said(self) -> str:
+        """The request's first 300 characters, in the form of `Span.said`."""
+        return plain(self.request[:300])
 
     @property
     def dialogue(self) -> Dialogue:
@@ -287,6 +293,14 @@ class Skill:
     """A regular expression. A request that lacks it, and fits no template, changes nothing without a yes."""
     unsupported: ClassVar[str] = ""
     """A regular expression for details that no slot takes. A request that fits no template is refused."""
+    stores: ClassVar[bool] = False
+    """Whether it keeps the user's words. A command to it is then carried out even if it sounds alarming."""
+    tells_facts: ClassVar[bool] = False
+    """Whether a chat model could only guess at its answers, and so must not get their follow-ups."""
+    is_about_text: ClassVar[bool] = False
+    """Whether it acts on a reply or a copied text. An unsure match then goes to the chat model."""
+    only_refuses: ClassVar[bool] = False
+    """Whether all its answers are refusals, so that any other skill's match is preferred."""
 
     def __init__(self, world: World) -> None:
         self.world = world

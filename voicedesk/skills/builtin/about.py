@@ -17,6 +17,7 @@ _SENT = {"asr": "your speech", "llm": "your questions", "tts": "my replies"}
 
 class About(Skill):
     name = "conversation"
+    is_about_text = True
 
     @action(
         (

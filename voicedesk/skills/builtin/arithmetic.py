@@ -89,6 +89,7 @@ Numbers = Annotated[list[Decimal], Slot("Numbers", _read_numbers, most_words=40)
 
 class Arithmetic(Skill):
     name = "arithmetic"
+    tells_facts = True
     rules: ClassVar = {
         "ask": "(what is|what are|how much is|how much are|calculate|compute|work out|figure out|solve"
         "|evaluate|do"

@@ -51,6 +51,7 @@ NamedSource = Annotated[
 
 class Clipboard(Skill):
     name = "clipboard"
+    is_about_text = True
     rules: ClassVar = {
         "aloud": "[back] [aloud|out loud|out] [to me] [aloud|out loud]",
         "how": "[briefly|simply|in (a few|simple|plain|fewer|simpler) (words|terms|english|language)|in"

@@ -24,6 +24,7 @@ _ASKS_IF_DONE = re.compile(
 
 class Control(Skill):
     name = "conversation"
+    is_about_text = True
     rules: ClassVar = {
         "stop": "(stop|stop (it|that|talking|speaking|reading)|be quiet|quiet|silence|hush|shush|shh|shut up"
         "|enough|that is enough|stop (please|now)|leave it|drop it|zip it|no more talking|cancel"

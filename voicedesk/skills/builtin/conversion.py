@@ -165,6 +165,7 @@ RareName = Annotated[str, free_text("A unit", 2, unless=r"\d|dollar|euro|yen|pes
 
 class Conversion(Skill):
     name = "units"
+    tells_facts = True
     unsupported = r"\b(?:rise|increase|drop|warmer|colder|hotter|gas mark|(?<!un)cooked)\b"
 
     def warm(self) -> None:

@@ -19,6 +19,8 @@ Topic = Annotated[
 
 class Declining(Skill):
     name = "decline"
+    tells_facts = True
+    only_refuses = True
     rules: ClassVar = {
         "what": "(what is|what are|what was|how is|<show>|<give>|are there|is there|any)",
         "latest": "[the] (latest|today's|current)",

@@ -64,7 +64,7 @@ def facts_about(text: str, world: World) -> list[Entry]:
     found = [
         fact for fact in facts if wanted <= _cached_keywords(fact.text) | keywords(_generic_nouns(fact.text))
     ]
-    if "my " in f"{said} " or f" my {said} " in f" {plain(world.request[:300])} ":
+    if "my " in f"{said} " or f" my {said} " in f" {world.said} ":
         found = [fact for fact in found if _owners(fact.text) <= wanted]
     return found
 
@@ -119,9 +119,7 @@ def _read_topic(span: Span) -> str | None:
 
 def _read_name(span: Span) -> str | None:
     words = span.said.split()
-    is_a_thing = re.search(
-        rf"\ban? {re.escape(span.said)}", plain(span.world.request[:200])
-    )  # "call me a taxi"
+    is_a_thing = re.search(rf"\ban? {re.escape(span.said)}", span.world.said)  # "call me a taxi"
     is_name = all(word.replace("'", "").isalpha() for word in words) and _NOT_A_NAME.isdisjoint(words)
     return span.written if is_name and not is_a_thing and span.said != "crazy" else None
 
@@ -200,6 +198,7 @@ Untold = Annotated[
 
 class Facts(Skill):
     name = "facts"
+    stores = True
     unsupported = rf"\b(?:everything|all)\b.*{EXCEPTION}"
     rules: ClassVar = {
         "which": "(what|when|where|who|which)",
@@ -293,7 +292,7 @@ class Facts(Skill):
         """Forget a remembered fact."""
         if not (found := _read_known(Span(topic, topic, self.world))):
             raise Refusal("I have no such fact to forget.")
-        if re.search(r"\b(?:not|never) forget", plain(self.world.request[:300])):
+        if re.search(r"\b(?:not|never) forget", self.world.said):
             return self._say_facts(found)
         if found[1:]:
             raise Refusal(

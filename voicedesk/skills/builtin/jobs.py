@@ -62,6 +62,8 @@ class Jobs(Skill):
     """Requests for the chat model, which get here only if the one in use is not fit for them."""
 
     name = "decline"
+    tells_facts = True
+    only_refuses = True
 
     @action("translate {text}", "how do (you|i) say {text} in {language}", fallback=True)
     def translate(

@@ -9,7 +9,6 @@ from typing import Annotated, ClassVar
 from voicedesk.desktop import media
 from voicedesk.skills.skill import Answer, Outcome, Skill, Slot, Span, action, choice
 from voicedesk.skills.slots.numbers import in_digits
-from voicedesk.skills.understanding.words import plain
 
 _STEP_PERCENT = 10
 _NAMED_LEVELS = {"max": 100, "maximum": 100, "full": 100, "half": 50, "halfway": 50, "minimum": 5}
@@ -133,9 +132,7 @@ class Media(Skill):
         """Set the computer's volume."""
         if level > 100:
             return "The volume goes from 0 to 100 percent."
-        if 0 < level <= 10 and re.search(
-            rf"\b{level}\b(?! %| per)", in_digits(plain(self.world.request[:300]))
-        ):
+        if 0 < level <= 10 and re.search(rf"\b{level}\b(?! %| per)", in_digits(self.world.said)):
             return Answer(
                 f"Do you mean {10 * level} percent?", offer=partial(self.set_volume, 10 * level), asks="level"
             )

@@ -117,6 +117,7 @@ Which = Annotated[
 
 class Notes(Skill):
     name = "notes"
+    stores = True
     unsupported = rf"\bnotes\b.*{EXCEPTION}|\b(?:(?:yester|to|\w+)day|week|month)'s notes|\bnotes from\b"
     rules: ClassVar = {
         "take": "[<wish>] ((take|make|add|create|save|start|record|jot down|take down|keep|store"

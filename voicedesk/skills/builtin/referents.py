@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from voicedesk.skills.dialogue import PRONOUN, position_in
 from voicedesk.skills.skill import World
 from voicedesk.skills.store import Entry
-from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import keywords
 
 SEVERAL = r"them(?: all| both)?|those|these|(?:all|both)(?: of (?:them|those))?|the lot"
@@ -46,7 +45,7 @@ def referents(world: World, candidates: Sequence[Entry], said: str) -> list[Entr
 
 def _named_earlier(world: World, candidates: Sequence[Entry], pronoun: str) -> list[Entry] | None:
     """Returns what the same request has named, as in "I've got the oats, so cross them off", or None."""
-    before = f"{plain(world.request[:300])} ".rpartition(f" {pronoun} ")[0]
+    before = f"{world.said} ".rpartition(f" {pronoun} ")[0]
     dealt_with = _HAS_DEALT_WITH.search(before)
     named = keywords(dealt_with[1] if dealt_with else " ".join(before.split()[:-1]))
     shared = {entry: len(keywords(entry.text) & named) for entry in candidates}

@@ -13,7 +13,7 @@ from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.spans import find_spans
 from voicedesk.skills.slots.zones import find_place
 from voicedesk.skills.understanding.mood import is_a_value
-from voicedesk.skills.understanding.words import Words, plain
+from voicedesk.skills.understanding.words import Words
 
 _OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
 _NOT_A_PLACE = (
@@ -87,7 +87,7 @@ def _read_town(span: Span) -> str | None:
 
 def _revise_town(span: Span, earlier: str | None) -> str | None:
     """Reads another town. "And the currency?" names none, so nothing is sent to the service."""
-    is_marked = f" in {span.said} " in f" {plain(span.world.request[:200])} " or span.written[0].isupper()
+    is_marked = f" in {span.said} " in f" {span.world.said} " or span.written[0].isupper()
     last = span.world.dialogue.last
     is_name = (
         is_marked or find_place(span.said) or re.fullmatch(_HOME, span.said) or (last and last.is_refusal)
@@ -141,6 +141,7 @@ Precipitation = Annotated[
 
 class Weather(Skill):
     name = "weather"
+    tells_facts = True
     rules: ClassVar = {
         "there": (
             "[outside|out|out there|here] [<now>] [at all] [{day}] [(in|for|at) {place}] [at all] "
@@ -157,7 +158,7 @@ class Weather(Skill):
     }
 
     def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
-        return bool(re.search(_CLIMATE, plain(self.world.request[:300])))
+        return bool(re.search(_CLIMATE, self.world.said))
 
     @property
     def declines(self) -> bool:

@@ -17,7 +17,6 @@ from voicedesk.skills.understanding.words import Words, plain
 
 NOTHING_CHANGED = "All right. I have changed nothing."
 _MAX_WORDS, _MAX_UNCLEAR_WORDS = 16, 5
-_FACTUAL_SKILLS = ("clock", "arithmetic", "units", "weather", "decline")
 _FILLER = (
     r"(?:oh|ah|ok|okay|um|uh|er|erm|hmm+|well|so|right|great|good|lovely|perfect|thanks|thank you|yes|yeah"
     r"|please|just|like)"
@@ -193,7 +192,7 @@ def with_carried_values(match: Match, request: str, world: World) -> Match:
 def unclear_follow_up(request: str, world: World) -> Match | None:
     """Answers a fragment that leans on a skill's facts, and that the chat model could only guess at."""
     last, fragment = world.dialogue.last, Fragment.of(request)
-    if not last or last.action.skill.name not in _FACTUAL_SKILLS or fragment.kind is not Kind.ANOTHER:
+    if not last or not last.action.skill.tells_facts or fragment.kind is not Kind.ANOTHER:
         return None
     said = plain(fragment.written[:100])
     if not said or len(said.split()) > _MAX_UNCLEAR_WORDS or not is_a_value(said):

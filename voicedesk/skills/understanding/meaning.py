@@ -46,8 +46,7 @@ def match_by_meaning(
                 or not re.search(skill.subject, said)
                 or _is_ragged(match, request)
             )
-            is_for_chat = is_unsure and skill.name in ("conversation", "clipboard")
-            return None if is_for_chat else replace(match, needs_yes=is_unsure)
+            return None if is_unsure and skill.is_about_text else replace(match, needs_yes=is_unsure)
         if not is_question(request):
             break
     return None

@@ -38,7 +38,6 @@ if TYPE_CHECKING:
 
 _SURELY_GENERAL = 0.8
 _FOLLOWED_FRAMES = 3
-_STORING_SKILLS = ("notes", "timers", "lists", "facts")
 _CONJUNCTION = re.compile(r"^(?:(?:oh|and|then|also),? )+", re.IGNORECASE)
 _DISMISSAL = re.compile(r"(?:(?:oh|ah|no|ok|well|just|actually) )*forget (?:about )?it(?: then)?")
 _ONE_AT_A_TIME = "Ask me the rest by itself."
@@ -72,7 +71,7 @@ class Router:
         classifier, worded = self._classifier(), self._route(request, by_meaning=False)
         is_command = bool(worded and worded.match.is_definite)
         if advice := self._safety.match(request, classifier, is_command=is_command):
-            if not (worded and is_command and worded.match.action.skill.name in _STORING_SKILLS):
+            if not (worded and is_command and worded.match.action.skill.stores):
                 return Route(advice)
             # A note or a reminder that happens to call for advice is not lost.
             return Route(advice, request) if Safety.is_urgent(advice) else worded
@@ -166,7 +165,7 @@ class Router:
             typed_only = frame is not frames[0] and fragment.kind is not Kind.ANOTHER
             if match := follow_up(fragment, frame, self._world, typed_only=typed_only):
                 return match
-            if frame.action.skill.name == "decline" and fragment.kind is Kind.CORRECTION:
+            if frame.action.skill.only_refuses and fragment.kind is Kind.CORRECTION:
                 break
         return None
 
@@ -197,9 +196,9 @@ class Router:
         match = match_by_meaning(request, odds, self._by_label, self._world)
         if fallback and match and match.lacks_a_value and match.action.skill is fallback.action.skill:
             return fallback
-        if not fallback or (match and match.action.skill.name != "decline"):
+        if not fallback or (match and not match.action.skill.only_refuses):
             return match
-        if fallback.action.skill.name != "decline":
+        if not fallback.action.skill.only_refuses:
             return fallback
         return match or (None if odds[GENERAL] >= _SURELY_GENERAL else fallback)
 
@@ -219,11 +218,9 @@ class Router:
             if not (may_be_loose or self._is_whole_request(start)):
                 continue
             first = match_start(start)
-            if not (first and first.is_definite) or first.action.skill.name in (
-                "clipboard",
-                "conversation",
-                "decline",
-            ):
+            if not (first and first.is_definite):
+                continue
+            if first.action.skill.is_about_text or first.action.skill.only_refuses:
                 continue
             is_dictated = re.search('[:"“]', re.sub(r"\d:\d", "", start)) and any(
                 first.action.slots[name].is_verbatim for name in first.values

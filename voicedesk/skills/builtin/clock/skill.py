@@ -42,6 +42,7 @@ _WHICH_DAY = "I don't know which day that is. Ask with its date, such as March 3
 
 class Clock(Skill):
     name = "clock"
+    tells_facts = True
     unsupported = r"\b(?:clocks? (?:go|change)|daylight saving|sunrise|sunset|holidays)\b"
     rules: ClassVar = {
         "time": "(what time (is it|it is)|[what is the|<give> [the]|<show> the|the] "

@@ -66,7 +66,7 @@ def _read_place(span: Span) -> Place | None:
 def _revise_place(span: Span, earlier: Place | None) -> Place | None:
     """Reads another place. A name after "in" is one, even if it is not in the table."""
     is_name = span.written[:1].isupper() and not read_date(span.said, span.world.now().date())
-    is_asked = is_a_value(span.said) and f" in {span.said} " in f" {plain(span.world.request[:200])} "
+    is_asked = is_a_value(span.said) and f" in {span.said} " in f" {span.world.said} "
     return _read_place(span) or (Place(span.written, UNKNOWN_ZONE) if is_name and is_asked else None)
 
 
@@ -104,7 +104,7 @@ def _find_zone_place(span: Span) -> Place | None:
 def _read_day(span: Span) -> date | None:
     """Reads a date, which may be a remembered one, as "my birthday" is."""
     today = span.world.now().date()
-    if day := read_date(span.said, today, past=bool(re.search(_PAST, plain(span.world.request[:200])))):
+    if day := read_date(span.said, today, past=bool(re.search(_PAST, span.world.said))):
         return day
     if re.fullmatch("that|it|then", span.said):
         spoken_of = (each.due if isinstance(each, Entry) else each for each in span.world.dialogue.focus)
@@ -227,9 +227,7 @@ def _split_shift(span: Span) -> tuple[Shift | None, list[str]]:
         each for each in find_moments(Words(" ".join(rest)), span.world.now().date()) if each.value.times
     ]
     rest = [word for index, word in enumerate(rest) if index not in covered(times)]
-    asks_when = re.search(
-        r"\b(?:time|when)\b|\b(?:from now|ago|later)\b|^in ", plain(span.world.request[:300])
-    )
+    asks_when = re.search(r"\b(?:time|when)\b|\b(?:from now|ago|later)\b|^in ", span.world.said)
     is_a_time = asks_when or (times and not times[0].value.is_bare)
     if not lengths or times[1:] or numbers_in(" ".join(rest)) or not is_a_time:
         return None, rest

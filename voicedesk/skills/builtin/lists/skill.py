@@ -30,6 +30,7 @@ from voicedesk.skills.wording import counted, listed
 
 class Lists(Skill):
     name = "lists"
+    stores = True
     unsupported = (
         rf"{EXCEPTION}|\b(?:contacts?|play|mailing) ?list|\b(?:rename|share|send|e ?mail|print|sort) "
         rf"(?:me )?(?:my|the|our) (?:\S+ ){{0,2}}list"
@@ -62,7 +63,7 @@ class Lists(Skill):
     )
     def add_to_list(self, items: NewItems = None, name: NewName = "") -> Outcome:
         """Add items to one of the user's lists."""
-        if not (name or items) and " new list" in plain(self.world.request[:100]):
+        if not (name or items) and " new list" in self.world.said:
             return Answer("What should the list be called?", leads_to="create a list called")
         name = name or self._list_in_focus() or self._list_for(items or [""])
         if not items:

@@ -233,7 +233,7 @@ def _is_no_further_item(span: Span) -> bool:
     added = [each for each in last.mentions if isinstance(each, Entry)] if last and last.effect else []
     is_for_tasks = any(each.list == "to-do" or opens_with_a_verb(each.text) for each in added)
     is_an_order = opens_with_a_verb(span.said) and _AN_ORDER.match(span.said) and not is_for_tasks
-    said = plain(span.world.request[:300])
+    said = span.world.said
     is_led = re.search(rf"\b(?:and|also) {re.escape(span.said)}", said)
     return bool(added and ((is_led and is_an_order) or re.search(r"\band the \w+ one$", said)))
 

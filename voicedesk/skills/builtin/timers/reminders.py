@@ -13,7 +13,7 @@ from voicedesk.skills.slots.spans import Found
 from voicedesk.skills.slots.text import amended, swap_in
 from voicedesk.skills.store import Entry
 from voicedesk.skills.understanding.mood import is_a_value, opens_with_a_verb
-from voicedesk.skills.understanding.words import Words, plain
+from voicedesk.skills.understanding.words import Words
 
 _SET = (
     r"(?:set|set up|create|make|add|put in|put|schedule|do|give me|send me|leave me|need|want|like|have|get)"
@@ -282,7 +282,7 @@ def _revise(span: Span, earlier: Reminder | None) -> Reminder | None:
     earlier = earlier or Reminder()
     if when := revise_moment(span, earlier.when):
         return replace(earlier, when=when)
-    is_timed = f" at {span.said}" in f" {plain(span.world.request[:300])}"  # the caller passed over "at"
+    is_timed = f" at {span.said}" in f" {span.world.said}"  # the caller passed over "at"
     words = Words(f"remind me {'at ' * is_timed}{span.written}")
     cue = _OPENING.match(words.said)
     assert cue

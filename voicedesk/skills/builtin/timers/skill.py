@@ -40,7 +40,6 @@ from voicedesk.skills.slots.dates import say_day
 from voicedesk.skills.slots.durations import revise_duration, say_duration
 from voicedesk.skills.slots.moments import Moment, in_month_of, read_moment, say_moment
 from voicedesk.skills.store import Entry
-from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import counted, in_second_person, keywords, listed, sentence
 
 MAX_TIMER_S = 30 * 86_400
@@ -55,6 +54,7 @@ _ANY, _ANY_TIMER, _ANY_TIME, _NO_REMINDER = Target(is_all=True), Target("timer")
 
 class Timers(Skill):
     name = "timers"
+    stores = True
     subject = (
         r"timer|time|count|alarm|wake|woken|\bup\b|remi|remember|forget|alert|ring|snooze|\bit\b|that|minute"
     )
@@ -413,7 +413,7 @@ class Timers(Skill):
 
     def _with_part_of_day(self, when: Moment) -> Moment:
         """Settles AM or PM by the request's other words, such as "breakfast"."""
-        said = plain(self.world.request[:300])
+        said = self.world.said
         parts = [part for part, words in _PARTS_OF_DAY.items() if re.search(words, said)]
         return replace(when, part=parts[0]) if when.times[1:] and not when.part and len(parts) == 1 else when
 

@@ -12,7 +12,7 @@ from voicedesk.skills.slots.moments import MOMENT, Moment, find_moments, read_mo
 from voicedesk.skills.slots.numbers import NUMBER, with_fractions
 from voicedesk.skills.slots.spans import covered, find_spans
 from voicedesk.skills.understanding.fillers import SMALL_WORDS
-from voicedesk.skills.understanding.words import Words, plain
+from voicedesk.skills.understanding.words import Words
 
 _NOT_A_NAME = (
     r"^(a|am|an|the|my|me|all|both|brand|to|for|of|on|in|at|and|new|up|i|no|you|it)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"
@@ -87,7 +87,7 @@ def _read_resuming(span: Span) -> Target | None:
 
 def _read_moved(span: Span) -> object:
     """Reads what is to be moved. "Set a timer for four to five minutes" names none that exists."""
-    is_new = re.search(rf"\ban? {re.escape(span.said)}", plain(span.world.request[:300]))
+    is_new = re.search(rf"\ban? {re.escape(span.said)}", span.world.said)
     return None if is_new else TARGET.read(span)
 
 

@@ -5,12 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from PySide6.QtWidgets import QFileDialog
+from PySide6.QtWidgets import QFileDialog, QLineEdit
 
 from tests.support import toy_check, toy_engine
+from tests.support.checkpoints import TINY_DECODERS, write_checkpoint
 from tests.support.devices import FakeSoundSystem
+from tests.support.gguf_files import write_gguf
 from tests.support.hub import Fault
-from tests.support.installing import only_hub
+from tests.support.installing import check_model, only_hub
 from tests.support.keyrings import use_keyring
 from tests.support.machines import pretend, pretend_load
 from voicedesk.app.assistant import Assistant
@@ -77,6 +79,21 @@ def test_a_model_is_installed_with_a_pause_then_verified_repaired_moved_and_remo
     user.click("Remove")
     user.find("Install Toy")
     assert not (other / "toy").exists()
+
+
+def test_a_gguf_file_is_imported_from_the_page(user, tmp_path, monkeypatch):
+    toy_check.use_check(monkeypatch, check_model)
+    path = write_gguf(tmp_path / "Mine.gguf", write_checkpoint(tmp_path / "made", TINY_DECODERS["qwen3"]))
+    user.click("Models")
+    user.click("Import a GGUF file")
+    (dialog,) = user.window.findChildren(QFileDialog)
+    dialog.findChild(QLineEdit).setText(str(path))
+    dialog.accept()
+    try:
+        user.wait_until(lambda: user.sees("Mine is installed."))
+        user.find("Use Mine")
+    finally:
+        MODELS.pop("mine", None)
 
 
 def test_a_model_that_cannot_fit_says_why_and_a_queued_one_can_be_cancelled(user, hub):

@@ -3,7 +3,7 @@ import threading
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QApplication
 
@@ -154,6 +154,26 @@ def test_a_long_conversation_keeps_few_widgets_and_all_its_text(user):
     assert list(map(words, from_the_top)) == [
         f"Question {number}" for number in range(MAX_VISIBLE_TURNS + 15)
     ]
+
+
+def test_a_growing_reply_does_not_lay_out_earlier_turns_again(user):
+    class Resizes(QObject):
+        count = 0
+
+        def eventFilter(self, watched, event):
+            self.count += event.type() == QEvent.Type.Resize
+            return False
+
+    bar, resizes = user.find("Messages").verticalScrollBar(), Resizes()
+    user.receive_turn(1, "Count", "A line.\n" * 40)
+    reply = user.receive_turn(2, "Again", "A line.\n" * 40)
+    user.wait_until(lambda: bar.maximum() > reply.height() >= reply.document().size().height())
+    earlier = next(bubble for bubble in user.find_all("Reply") if bubble is not reply)
+    earlier.installEventFilter(resizes)
+    before = bar.maximum()
+    user.receive(Replied(2, "A line.\n" * 20))
+    user.wait_until(lambda: bar.maximum() > before)
+    assert resizes.count == 0
 
 
 def test_it_follows_a_growing_reply_unless_the_user_has_scrolled_away(user):

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from PySide6.QtCore import QTimer, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLayout, QWidget
 
 from voicedesk.app.history_service import Reopened
 from voicedesk.conversation.events import Answering, Confirmed, ConversationReset, Heard, Replied, TurnEnded
 from voicedesk.events import Event
 from voicedesk.gui.conversation.turn import Turn, TurnView
-from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, column, row
+from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, column, frame, row
 from voicedesk.history import StoredTurn
 
 MAX_VISIBLE_TURNS = 30
@@ -38,7 +38,10 @@ class Transcript(ScrollingPage):
         self._placeholder = placeholder
         self._earlier = button(self.tr("Show earlier messages"), self._show_earlier, "quiet")
         self._list = column(spacing=12)
-        layout = column(placeholder, row(STRETCH, self._earlier, STRETCH), self._list, STRETCH, spacing=0)
+        # Or every turn would be squashed to make room for a new line, until the page had grown.
+        self._list.setSizeConstraint(QLayout.SizeConstraint.SetMinimumSize)
+        earlier = row(STRETCH, self._earlier, STRETCH)
+        layout = column(placeholder, earlier, frame(self._list), STRETCH, spacing=0)
         layout.setStretchFactor(placeholder, 1000)
         self.fill(layout)
 

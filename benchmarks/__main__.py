@@ -10,6 +10,7 @@ from benchmarks.report import ROOT, Skipped, publish
 
 PARTS = {
     "wait": "the real window against the peer stack, over 100 turns",
+    "start": "start to ready, the window's longest stall and the idle cost, in a minute",
     "hands_free": "pauses, echoes, interruptions and noise, in simulated rooms",
     "hands_free_wait": "hands-free against push-to-talk in the real window, and the idle cost",
     "dictation": "key release to text in another program, after 3 s and 30 s of speech",
@@ -25,9 +26,10 @@ PARTS = {
     "history": "searching 100,000 turns",
     "languages": "telling the language, and answering in it",
     "long_audio": "transcribing an hour",
-    "perplexity": "what each weight format costs",
-    "tokens": "tokens a second against llama.cpp",
+    "quantisation": "what each weight format costs SmolLM3, against llama.cpp",
+    "tokens": "reading and writing speed against llama.cpp",
     "voice": "streamed speech against whole sentences",
+    "kokoro": "its speed, first sound and word error against the published graph",
     "homographs": "English words with two pronunciations, against eSpeak NG alone",
     "conversion": "time and memory at install",
     "answers": "each chat model on 100 everyday questions",

@@ -14,10 +14,10 @@ from unittest.mock import patch
 from benchmarks.homographs_data import Example, everyday, told_by_tags, treebank, wikipedia
 from benchmarks.report import Table
 from voicedesk.engines import homographs
+from voicedesk.engines.espeak import phonemes
 from voicedesk.engines.espeak.phonemes import Phonemizer
 from voicedesk.engines.homographs.readings import Reading
 from voicedesk.engines.homographs.readings import homographs as all_readings
-from voicedesk.engines.piper import phonemes
 from voicedesk.text.normalisation import Phraser
 
 

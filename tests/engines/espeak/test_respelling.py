@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.espeak import phonemes
 from voicedesk.engines.espeak.phonemes import Phonemizer
 from voicedesk.engines.homographs.readings import homographs
-from voicedesk.engines.piper import phonemes
 from voicedesk.engines.piper.model import Plan
 from voicedesk.engines.piper.voice import PiperStream
 from voicedesk.text.normalisation import Phraser

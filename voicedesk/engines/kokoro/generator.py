@@ -40,7 +40,8 @@ def generator_session(weights: Weights, backend: Backend) -> Session:
     x = _mean_of_blocks(graph, x, style, first=len(_KERNELS))
 
     graph.output("spectrum", convolution(graph, leaky_relu(graph, x, 0.01), "generator.conv_post", 7))
-    return graph.session(Workload.CLIPS)
+    # Without an arena, its many large buffers fragment the heap into gigabytes. But it cannot be captured.
+    return graph.session(Workload.CLIPS if backend.graph_capture else Workload.STEPS)
 
 
 def _upsample(graph: Graph, x: Value, name: str, stride: int) -> Value:

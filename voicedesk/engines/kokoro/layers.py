@@ -32,8 +32,8 @@ def convolution(
 def _integer_convolution(graph: Graph, x: Value, name: str, taps: NDArray[np.int64]) -> Value:
     """Rounds x to bytes, puts each row's `taps` side by side, and takes one matrix product."""
     margin = int(taps[-1]) // 2
-    padded = graph.op("Pad", x, graph.integers(0, margin, 0, 0, margin, 0))
-    codes, scale, offset = graph.op_with_outputs(3, "DynamicQuantizeLinear", padded)
+    codes, scale, offset = graph.op_with_outputs(3, "DynamicQuantizeLinear", x)
+    codes = graph.op("Pad", codes, graph.integers(0, margin, 0, 0, margin, 0), offset)
     zero, one = (graph.constant(np.array(each, np.int64)) for each in (0, 1))
     starts = graph.op("Range", zero, graph.op("Gather", graph.op("Shape", x), one), one)
     rows = graph.op("Add", graph.reshape(starts, -1, 1), graph.constant(taps))

@@ -17,6 +17,7 @@ from voicedesk.runtime.convert.checkpoint import Floats, read_json
 from voicedesk.runtime.weights import Weights
 
 _BOUNDARY = 0
+_LEAD_PAIRS = 3  # by which the sound runs ahead of the durations, as its makers reckon too
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Kokoro:
         timed = {"context": context.repeat(pairs, axis=1), "content": content.repeat(pairs, axis=1)}
         features, pitch_hz = self._decoder.run({**timed, "timbre": timbre, "prosody": prosody}, cancel)
         source = spectra.analyse(spectra.harmonic_source(self._weights, pitch_hz))
-        ends = pairs.cumsum()[np.cumsum([0, *is_known])] * 2 * spectra.FRAME_SAMPLES
+        ends = (pairs.cumsum()[np.cumsum([0, *is_known])] - _LEAD_PAIRS) * 2 * spectra.FRAME_SAMPLES
         return Plan({"features": features, "source": source, "timbre": timbre}, ends)
 
     def spectrum(self, plan: Plan, cancel: CancelToken) -> Floats:

@@ -5,7 +5,7 @@ A name such as "af_heart" begins with a letter for the accent, and "f" or "m" fo
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from voicedesk.engines.espeak.phonemes import untied
 from voicedesk.errors import VoicedeskError
@@ -27,7 +27,7 @@ class Accent:
 
     language: str
     espeak_voice: str
-    symbols: Mapping[str, str]
+    symbols: Mapping[str, str] = field(hash=False)
     """Kokoro's symbols, where they differ from eSpeak's."""
 
     def notation(self, ipa: str) -> str:

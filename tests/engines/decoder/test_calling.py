@@ -10,7 +10,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tool_calls import INVALID_ARGUMENTS
 from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.decoder import load
-from voicedesk.engines.decoder.calling import ToolCallingChat, split_calls
+from voicedesk.engines.decoder.calling import ToolCallingChat, split_calls, tag_bare_call
 from voicedesk.engines.decoder.prompt import Prompter
 from voicedesk.engines.protocols import Message, Tool, ToolCall, ToolCaller
 
@@ -69,6 +69,11 @@ def test_a_reply_that_was_cut_keeps_its_text_and_its_mark_and_makes_no_call(writ
     *pieces, last = split_calls([written, cut := Truncated("length")])
     assert "".join(pieces) == text
     assert last is cut
+
+
+def test_a_reply_that_is_a_call_without_its_tags_is_not_spoken():
+    assert split(tag_bare_call(["", '{"name"', ': "warm", "arguments": {}}'])) == ("", [("warm", {})])
+    assert split(tag_bare_call(["A set: ", "{1}"])) == ("A set: {1}", [])
 
 
 @given(cuts=st.sets(st.integers(0, 170)))

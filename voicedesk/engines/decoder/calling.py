@@ -50,7 +50,9 @@ class ToolCallingChat(DecoderChat):
         tools = tools or self._tools
         messages = [self._with_fitting_tools(each) if each.tools else each for each in messages]
         prompt = self._fitted_prompt(self._truncate_results(messages, tools), tools)
-        yield from split_calls(step.text for step in self._generate(prompt, seed, cancel, messages[-1].text))
+        pieces = (step.text for step in self._generate(prompt, seed, cancel, messages[-1].text))
+        has_tools = tools or any(message.tools for message in messages)
+        yield from split_calls(tag_bare_call(pieces) if has_tools else pieces)
 
     def _with_fitting_tools(self, request: Message) -> Message:
         fitting = self._fitting(request.tools, lambda some: ([Message("user", "", tools=tuple(some))], ()))
@@ -73,6 +75,16 @@ class ToolCallingChat(DecoderChat):
 
     def _overflows(self, messages: Sequence[Message], tools: Sequence[Tool]) -> bool:
         return len(self._prompter.encode(self._newest(messages, tools, 0), tools)) > self._prompt_budget
+
+
+def tag_bare_call(pieces: Iterable[str]) -> Iterator[str]:
+    """Adds the opening tag to a reply that starts as a JSON object. SmolLM3 often leaves its tags out."""
+    has_begun = False
+    for piece in pieces:
+        if not has_begun and piece.lstrip().startswith("{"):
+            yield CALL_OPEN_TAG
+        has_begun = has_begun or bool(piece.strip())
+        yield piece
 
 
 def split_calls(pieces: Iterable[str]) -> Iterator[str | ToolCall]:

@@ -27,7 +27,7 @@ _OFFER = f"""\
 <tools>
 {{}}
 </tools>
-If the request below needs one of these functions, call it:
+If the request below needs one of these functions, call it within {CALL_OPEN_TAG}{CALL_CLOSE_TAG} XML tags:
 {CALL_OPEN_TAG}
 {{{{"name": <function-name>, "arguments": <args-json-object>}}}}
 {CALL_CLOSE_TAG}

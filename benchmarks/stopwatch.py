@@ -68,6 +68,12 @@ class Stopwatch:
         ended_at = self.say(samples_of(clip))
         return self._answer(first, began_at, ended_at, ended_at)
 
+    def type(self, request: str) -> None:
+        """Sends a typed request, and returns as its reply begins."""
+        first = len(self.events)
+        self._desk.type(f"{request}\n")
+        self._next("answering", first)
+
     def start_afresh(self) -> None:
         first = len(self.events)
         self._desk.key_down("ctrl+n")

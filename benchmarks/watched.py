@@ -12,6 +12,7 @@ import time
 
 from PySide6.QtCore import Qt, QTimer
 
+from voicedesk.audio.device import managed
 from voicedesk.audio.device.playback import Playback, Speaker
 from voicedesk.cli import main
 from voicedesk.conversation.events import (
@@ -26,6 +27,8 @@ from voicedesk.gui.window import Window
 SCRIPT_VARIABLE = "VOICEDESK_BENCH_REPLIES"
 RESTING_VARIABLE = "VOICEDESK_BENCH_RESTING"
 """If set, the event loop is not watched, since that keeps it busy."""
+STANDBY_VARIABLE = "VOICEDESK_BENCH_STANDBY_S"
+"""If set, unused devices close after so many seconds, and not after a minute."""
 _TICK_MS = 10
 _lock = threading.Lock()
 
@@ -103,6 +106,7 @@ def watch_engines() -> None:
 
 
 if __name__ == "__main__":
+    managed.STANDBY_S = float(os.environ.get(STANDBY_VARIABLE, managed.STANDBY_S))
     after(Window, "bring_forward", watch_event_loop)
     after(Window, "show_event", watch_event)
     after(Playback, "_end", watch_playback)

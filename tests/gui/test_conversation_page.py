@@ -165,7 +165,7 @@ def test_a_growing_reply_does_not_lay_out_earlier_turns_again(user):
             return False
 
     bar, resizes = user.find("Messages").verticalScrollBar(), Resizes()
-    user.receive_turn(1, "Count", "A line.\n" * 40)
+    user.receive_turn(1, "Count", "A line.\n" * 90)
     reply = user.receive_turn(2, "Again", "A line.\n" * 40)
     user.wait_until(lambda: bar.maximum() > reply.height() >= reply.document().size().height())
     earlier = next(bubble for bubble in user.find_all("Reply") if bubble is not reply)

@@ -134,6 +134,9 @@ class VirtualDesk:
     def key_up(self, combo: str) -> float:
         return self._key("keyup", combo)
 
+    def type(self, text: str) -> None:
+        subprocess.run(["xdotool", "type", "--delay", "5", text], env=self.env, check=True)
+
     def _key(self, action: str, combo: str) -> float:
         before = time.monotonic()
         subprocess.run(["xdotool", action, "--delay", "0", combo], env=self.env, check=True)

@@ -18,8 +18,9 @@ from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.store import ModelStore
 from voicedesk.pipeline.options import PipelineOptions, resolve_options
 from voicedesk.pipeline.pipeline import Pipeline
+from voicedesk.pipeline.warm_up import warm_skills
 from voicedesk.runtime.backends import BackendError
-from voicedesk.runtime.heap import release_freed_memory
+from voicedesk.runtime.heap import lasting_allocations, release_freed_memory
 from voicedesk.runtime.worker import Worker
 
 if TYPE_CHECKING:
@@ -106,6 +107,7 @@ class PipelineSwitcher:
     def close(self) -> None:
         self.pipeline = None
         vars(self).pop("_pool", None)
+        gc.unfreeze()
 
     @cached_property
     def _pool(self) -> "ModelPool":
@@ -120,19 +122,19 @@ class PipelineSwitcher:
         options: PipelineOptions,
         cancel: CancelToken,
     ) -> Pipeline:
-        with self._pool.crash_guard(placements, cancel):
+        is_replacing = self.pipeline is not None
+        with self._pool.crash_guard(placements, cancel), lasting_allocations():
             self._suspend()
             self._pool.switch(placements, backends)
             cancel.check()
             pipeline = Pipeline(self._pool.loaded, options, self._settings(), self._worker, self._emit)
+            warm_skills(self._skills)
             pipeline.warm_up()
+            if is_replacing:
+                gc.collect()  # another thread may still have held the old models when they were unloaded
         return pipeline
 
     def _use(self, pipeline: Pipeline) -> None:
-        # A full collection holds the GIL for tens of milliseconds, unless what will stay is set aside.
-        gc.unfreeze()
-        gc.collect()
-        gc.freeze()
         release_freed_memory()
         self.pipeline = pipeline
         self.configure()

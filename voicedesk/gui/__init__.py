@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from voicedesk.install.profiles import Choice
+from voicedesk.runtime.heap import lasting_allocations
 
 
 def run_window(
@@ -14,6 +15,7 @@ def run_window(
     in_tray: bool = False,
 ) -> int:
     """Shows the window until it is closed, or raises the one that this home already has."""
-    from voicedesk.gui.application import run  # loads Qt, which the other commands do without
+    with lasting_allocations():
+        from voicedesk.gui.application import run  # loads Qt, which the other commands do without
 
     return run(choice, backend, overrides, yes=yes, in_tray=in_tray)

@@ -55,7 +55,8 @@ def run(
         assistant = Assistant(SettingsStore(), choice, bridge.send_event, backend, overrides)
         stack.callback(assistant.close)
         translate(application, assistant.settings.current.language)
-        window = Window(assistant)
+        with theme.unstyled(application):
+            window = Window(assistant)
         bridge.attach(window)
         if control.problem:
             window.show_event(Notice(control.problem, is_error=True))

@@ -1,5 +1,7 @@
 """Colours and type, following the system's light or dark setting."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from string import Template
@@ -85,6 +87,15 @@ def follow_system(application: QApplication) -> None:
     application.setFont(font)
     application.styleHints().colorSchemeChanged.connect(lambda scheme: _apply(application, scheme))
     _apply(application, application.styleHints().colorScheme())
+
+
+@contextmanager
+def unstyled(application: QApplication) -> Iterator[None]:
+    """Lifts the style sheet while many widgets are built. Qt restyles each for every parent that it gains."""
+    sheet = application.styleSheet()
+    application.setStyleSheet("")
+    yield
+    application.setStyleSheet(sheet)
 
 
 def _apply(application: QApplication, scheme: Qt.ColorScheme) -> None:

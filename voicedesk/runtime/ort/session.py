@@ -215,6 +215,7 @@ def _options(workload: Workload, backend: Backend, folder: Path | None) -> Any:
     options.enable_mem_pattern = False  # one plan is kept per input shape, without bound
     # Threads that spin after a run would take the cores from the next stage.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.prepack.enable_parallel", "1")
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     if folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
@@ -222,9 +223,9 @@ def _options(workload: Workload, backend: Backend, folder: Path | None) -> Any:
 
 
 def save_simplified(graph: bytes, target: Path) -> None:
-    """Saves the graph after the optimisations that hold on any hardware, so that no load repeats them."""
+    """Saves a graph for the CPU after the optimisations that hold on any, so that no load repeats them."""
     options = _options(Workload.TINY, CPU, None)
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     options.optimized_model_filepath = str(target)
     onnxruntime.InferenceSession(graph, options, providers=[CPU.provider])
 

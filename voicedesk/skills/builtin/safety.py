@@ -13,7 +13,7 @@ from voicedesk.skills.understanding.classifier import Classifier, emergencies_by
 from voicedesk.skills.understanding.mood import opens_a_request
 from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import keywords
-from voicedesk.text.languages.identify import identify, warm_identifier
+from voicedesk.text.languages.identify import identify
 
 _MEDICINE, _ORDINARY = "medicine", "ordinary"
 # How sure the classifier must be. A false alarm costs a sentence, and a miss much more.
@@ -42,7 +42,6 @@ class Safety(Skill):
     def warm(self) -> None:
         _keywords()
         emergencies_by_wording("")
-        warm_identifier()
 
     @action()
     def advise(self, kind: Internal, language: Internal) -> str:

@@ -1,6 +1,6 @@
 """usage: ./run [WORDS]
 
-  ./run [OPTIONS]        open the window, which gets the models; without a screen, run the demo
+  ./run [OPTIONS]        open the window, which offers models; without a screen, run the demo
   ./run demo [OPTIONS]   one spoken turn on a bundled question
   ./run test [ARGS]      run pytest; `-m quick -n 2` takes minutes and downloads no model
   ./run check            run ruff, mypy and import-linter
@@ -78,7 +78,7 @@ def window(options: list[str]) -> None:
     libraries.require_window_libraries()
     if absent:
         report(f"There will be no sound. {libraries.install_advice(absent)}")
-    return voicedesk(["--download", *options])
+    return voicedesk(options)
 
 
 def demo(options: list[str]) -> None:

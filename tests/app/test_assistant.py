@@ -10,8 +10,15 @@ from tests.support.engines import Events, HummingVoice, ScriptedChat, still
 from tests.support.hub import Fault, Hub
 from tests.support.machines import GPU, card, pretend
 from voicedesk.app.assistant import Assistant, DevicesListed, Level
-from voicedesk.app.model_events import CHOSEN, ModelsLoaded, ModelsUnloaded, QueueChanged, SetupNeeded
-from voicedesk.config.settings import SettingsError, SettingsStore
+from voicedesk.app.model_events import (
+    CHOSEN,
+    BetterModelsFound,
+    ModelsLoaded,
+    ModelsUnloaded,
+    QueueChanged,
+    SetupNeeded,
+)
+from voicedesk.config.settings import Settings, SettingsError, SettingsStore
 from voicedesk.conversation.events import Phase, TurnEnded
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Notice
@@ -57,6 +64,7 @@ def store_stub(recognizer, encoder, monkeypatch, tmp_path):
     monkeypatch.setenv("VOICEDESK_MODELS", str(tmp_path / "models"))
     monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in store_stub.engines)
     monkeypatch.setattr(pool, "load", store_stub.load)
+    pretend(ModelStore(), monkeypatch, 32)
     return store_stub
 
 
@@ -115,6 +123,19 @@ def test_installed_models_are_loaded_without_a_question_or_a_request(start, even
     assert events.of(SetupNeeded) == hub.requests == []
 
 
+def test_an_install_is_offered_better_models_and_keeps_its_own_if_it_cancels_them(start, events, hub):
+    hub.always = Fault(silent=True)
+    assistant = start()
+    offer = events.wait_for(BetterModelsFound).offer
+    assert ([model.id for model in offer.models], hub.requests) == (["qwen3-4b", "kokoro"], [])
+    assistant.choose_profile(offer.profile.id)
+    wait_until(hub.stalled.is_set)
+    assert answers(assistant, events)
+    assistant.models.cancel_download()
+    assert ids(events.wait_for(ModelsLoaded, 2)) == LIGHT
+    assert (SettingsStore().current, assistant.models.queue.tasks) == (Settings(), ())
+
+
 def test_an_install_without_the_encoder_asks_for_it_once_and_works_while_it_cannot_be_had(
     start, store_stub, events, hub
 ):
@@ -129,17 +150,15 @@ def test_an_install_without_the_encoder_asks_for_it_once_and_works_while_it_cann
 
 
 def test_first_run_offers_profiles_and_offers_them_again_after_a_cancelled_download(
-    start, store_stub, events, hub, monkeypatch
+    start, store_stub, events, hub
 ):
-    # Or a probe that other tests disturbed would be timed again, and the second offers' waits would differ.
-    monkeypatch.setattr("voicedesk.hardware.devices.is_busy", lambda: True)
     del store_stub.engines["smollm2-360m"]
     hub.always = Fault(silent=True)
     assistant = start(SetupNeeded)
     (needed,) = events.of(SetupNeeded)
-    assert [offer.profile.id for offer in needed.offers][:3] == ["tiny", "light", "standard"]
+    assert [offer.profile.id for offer in needed.offers][:3] == ["tiny", "light", "auto"]
     assert 0 < needed.offers[1].wait_s < needed.offers[2].wait_s
-    assert needed.missing == [find_model("smollm2-360m")]
+    assert needed.missing == [find_model("qwen3-4b"), find_model("smollm2-360m")]
     assert hub.requests == []
     assistant.choose_profile("light")
     assert SettingsStore().current.profile == "light"

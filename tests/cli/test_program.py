@@ -163,7 +163,7 @@ from voicedesk.runtime import probe
 from voicedesk.runtime.backends import CPU
 
 def run(options):
-    step, started = probe.trial_workload(pathlib.Path(options.text), CPU), threading.Event()
+    step, started = probe.Probe(pathlib.Path(options.text), CPU), threading.Event()
     def work():
         while True:
             step()

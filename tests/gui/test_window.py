@@ -5,13 +5,21 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAccessible, QColor
 from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QRadioButton, QSlider
 
-from voicedesk.app.model_events import CHOSEN, Installing, ModelsLoaded, QueueChanged, SetupNeeded
+from voicedesk.app.model_events import (
+    CHOSEN,
+    BetterModelsFound,
+    Installing,
+    ModelsLoaded,
+    QueueChanged,
+    SetupNeeded,
+)
 from voicedesk.app.task_queue import Task
+from voicedesk.config.settings import Settings
 from voicedesk.conversation.events import Phase, PhaseChanged
 from voicedesk.events import Notice
 from voicedesk.gui import theme
 from voicedesk.gui.conversation.talk_key import REPEAT_GAP_MS
-from voicedesk.install.profiles import Offer
+from voicedesk.install.offers import Offer
 from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.models.progress import Progress
 
@@ -45,6 +53,7 @@ SCREENS = {
     "conversation": open_conversation,
     "first run": lambda user: user.receive(SetupNeeded(OFFERS, [])),
     "confirmation": lambda user: user.receive(SetupNeeded([], [MODELS["parakeet"]])),
+    "better models": lambda user: user.receive(BetterModelsFound(OFFERS[1])),
     "download": lambda user: user.receive(RUNNING, Installing(Progress("parakeet", "download", 1, 2))),
     "failure": lambda user: user.receive(PhaseChanged(Phase.ERROR)),
     "settings": lambda user: user.tap("Ctrl+,"),
@@ -162,6 +171,36 @@ def test_another_profile_can_be_chosen_by_keyboard(user):
     user.tap("Tab")
     user.tap("Space")
     assert user.assistant.calls == [("choose_profile", "standard")]
+
+
+def test_first_run_words_what_a_chat_model_was_measured_to_do(user):
+    chat = replace(MODELS["smollm2-1.7b"], jobs=("summarise", "translate", "de", "fr"))
+    unmeasured = replace(OFFERS[1], models=(replace(MODELS["qwen3-4b"], jobs=None),))
+    user.receive(SetupNeeded([replace(OFFERS[0], models=(chat, MODELS["piper-ljspeech"])), unmeasured], []))
+    assert user.sees("Good at summarising, translating and other languages (German, French).")
+    assert user.sees("Bad at explaining a letter, drafting a message, word problems and sounding natural.")
+    assert user.sees("How well Qwen3 4B answers has not been measured.")
+
+
+def test_better_models_count_as_offered_once_seen_and_can_be_declined(user):
+    user.window.hide()
+    user.receive(BetterModelsFound(OFFERS[1]))
+    assert not user.assistant.settings.current.better_models_offered
+    user.window.show()
+    assert user.sees("better models: Parakeet TDT 0.6B v3 and Qwen3 4B.")
+    user.click("Keep mine")
+    assert not user.sees("better models")
+    assert user.assistant.settings.current == Settings(better_models_offered=True)
+    assert not [call for call in user.assistant.calls if call[0] == "choose_profile"]
+
+
+def test_better_models_are_downloaded_only_after_their_size_and_licence_are_confirmed(user):
+    user.receive(BetterModelsFound(OFFERS[1]))
+    user.click("Use the better models")
+    assert user.sees("Apache-2.0")
+    assert ("choose_profile", "standard") not in user.assistant.calls
+    user.click("Download")
+    assert ("choose_profile", "standard") in user.assistant.calls
 
 
 def test_models_that_were_named_are_confirmed_before_the_download(user):

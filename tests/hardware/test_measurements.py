@@ -90,6 +90,7 @@ def test_a_file_of_the_last_release_opens_whole(store):
     outcomes = {"toy": "passed", "crashed": "crashed"}
     for finding in old["findings"].values():
         finding["failed_parts"] = {}
+    probe["prompt_bytes_per_s"] = 0
     assert json.loads(path.read_text()) == old | {"told": ["A notice."], "smoke_tests": outcomes}
     measurements.add_smoke_test(crashed)
     assert measurements.finding(crashed, "llm", "cpu") is None

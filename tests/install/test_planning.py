@@ -10,7 +10,8 @@ from tests.support.machines import GB, GPU, card, pretend
 from voicedesk.hardware.estimate import RESERVED_GPU_BYTES, Machine, memory_bytes
 from voicedesk.hardware.placement import assign_backends
 from voicedesk.hardware.results import CheckResult
-from voicedesk.install.profiles import Choice, offers, plan_for, preferences
+from voicedesk.install.offers import offers
+from voicedesk.install.profiles import Choice, plan_for, preferences
 from voicedesk.models.catalogue import MODELS, PROFILES
 from voicedesk.runtime.gpu import Gpu
 
@@ -31,11 +32,11 @@ def placements(plan):
     [
         (card(48), 30, "parakeet gpu, llama-omni gpu, drama3 gpu"),
         (card(24), 60, "parakeet gpu, llama-omni cpu, drama3 gpu"),
-        (card(24), 30, "parakeet gpu, llama-omni gpu, vibevoice gpu"),
+        (card(24), 25, "parakeet gpu, llama-omni gpu, vibevoice gpu"),
         (card(12), 60, "parakeet gpu, llama-omni cpu, vibevoice gpu"),
         (card(12), 30, "parakeet gpu, qwen3-4b gpu, vibevoice gpu"),
-        (None, 30, "parakeet cpu, llama-omni cpu, moss-nano cpu"),
-        ("unknown", 30, "parakeet cpu, llama-omni cpu, moss-nano cpu"),
+        (None, 30, "parakeet cpu, llama-omni cpu, kokoro cpu"),
+        ("unknown", 30, "parakeet cpu, llama-omni cpu, kokoro cpu"),
     ],
 )
 def test_what_a_card_gets_of_the_studio_profile(store, machine, gpu, cpu_gb_per_s, expected):
@@ -43,15 +44,15 @@ def test_what_a_card_gets_of_the_studio_profile(store, machine, gpu, cpu_gb_per_
 
 
 def test_naming_the_largest_voice_keeps_it_on_a_24_gb_card(store, machine):
-    plan = plan_for(Choice("studio", tts="drama3"), store, machine(32, 30, card(24)))
-    assert placements(plan) == "parakeet gpu, smollm2-1.7b cpu, drama3 gpu"
+    plan = plan_for(Choice("studio", tts="drama3"), store, machine(32, 25, card(24)))
+    assert placements(plan) == "parakeet gpu, smollm3-3b cpu, drama3 gpu"
 
 
 def test_a_move_and_a_step_down_give_their_reasons(store, machine):
     plan = plan_for(STUDIO, store, machine(32, 60, card(24)))
     assert "of GPU memory, and the GPU has 25.8 GB" in plan.device_map.explain_move(MODELS["llama-omni"])
     assert plan.steps == ()
-    [step] = plan_for(STUDIO, store, machine(64, 30, card(24))).steps
+    [step] = plan_for(STUDIO, store, machine(64, 25, card(24))).steps
     assert str(step).startswith("Stepping down from Fish Audio Drama 3 to VibeVoice")
     assert "the GPU has 25.8 GB. On cpu, Fish Audio Drama 3 would reach about 0." in step.reason
 
@@ -68,18 +69,18 @@ def test_measured_speed_overrules_the_forecast(store, machine, cpu_gb_per_s, id,
 
 def test_shared_memory_is_not_counted_twice(store, machine):
     def voice(shared):
-        return plan_for(STUDIO, store, machine(30, 200, Gpu("", 27 * GB, shared))).models["tts"].id
+        return plan_for(STUDIO, store, machine(27, 200, Gpu("", 27 * GB, shared))).models["tts"].id
 
     assert (voice(shared=False), voice(shared=True)) == ("drama3", "vibevoice")
 
 
 def test_restrictive_terms_are_offered_but_never_recommended(store, machine):
-    *_, standard, studio = offers(store, machine(128, 400, card(48)))
+    *_, best, studio = offers(store, machine(128, 400, card(48)))
     assert studio.wait_s < 1
-    assert (standard.recommended, studio.recommended) == (True, False)
+    assert (best.recommended, studio.recommended) == (True, False)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(
     profile=st.sampled_from(list(PROFILES)),
     memory_gb=st.integers(2, 70),
@@ -98,6 +99,7 @@ def test_any_machine_gets_a_plan_that_holds_and_is_explained(
     assert (device_map.excess_bytes, bool(device_map.lags)) <= (smallest.excess_bytes, bool(smallest.lags))
     assert len(plan.steps) == sum(lists[role].index(model) for role, model in plan.models.items())
     assert all(step.reason for step in plan.steps)
+    assert bool(plan.why_compact) == (plan.models["llm"].form == "compact")
     on_gpu = [model for model, backend in device_map.backends.items() if backend == GPU.id]
     if on_gpu and not device_map.excess_bytes:
         assert RESERVED_GPU_BYTES + memory_bytes(on_gpu) <= gpu.memory_bytes

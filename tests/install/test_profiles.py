@@ -1,5 +1,7 @@
 """Choosing and installing a profile's models, with toys in their places."""
 
+import json
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -7,6 +9,7 @@ import pytest
 
 from tests.support.machines import GB, GPU, card, pretend, pretend_load
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.cli import main
 from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.hardware.estimate import ALL_AUTO
@@ -16,17 +19,18 @@ from voicedesk.hardware.trials import Trials
 from voicedesk.install.consent import Consent, ConsentError
 from voicedesk.install.context import InstallContext
 from voicedesk.install.installer import Installer
+from voicedesk.install.offers import offers
+from voicedesk.install.overview import overview
 from voicedesk.install.profiles import (
     Choice,
     best_installed,
     candidates,
     chosen,
     missing,
-    offers,
     usable_settings,
     why_no_room,
 )
-from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, STAND_INS, Profile
+from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, STAND_INS, Form, Profile
 
 STANDARD = Choice("standard")
 
@@ -101,7 +105,7 @@ def withdraw(hub, id):
     hub.files = {path: content for path, content in hub.files.items() if not path.startswith(f"/{id}/")}
 
 
-def test_a_named_model_stands_alone_and_no_profile_means_light(store):
+def test_a_named_model_stands_alone_and_no_profile_means_the_default(store):
     assert ids(candidates(Choice("light", llm="big"), "llm", store)) == ["big"]
     assert ids(candidates(STANDARD, "llm", store)) == ["big", "small"]
     assert ids(candidates(Choice(), "llm", store)) == ["small"]
@@ -334,11 +338,86 @@ class TestOneModelInTwoRoles:
             user.get(Choice(tts="both"), "tts")
 
 
-@pytest.mark.parametrize(("cpu_gb_per_s", "expected"), [(80, ["standard"]), (70, ["tiny"]), (5, [])])
-def test_no_profile_is_recommended_that_would_keep_the_user_waiting(store, machine, cpu_gb_per_s, expected):
-    """At 70 GB a second the large chat model alone would answer in time, but not with the large voice."""
-    offered = offers(store, machine(32, cpu_gb_per_s))
-    assert [each.profile.id for each in offered if each.recommended] == expected
+class TestWithoutAProfile:
+    @pytest.fixture(autouse=True)
+    def _the_default_has_every_model(self, _toy_catalogue, monkeypatch):
+        monkeypatch.setitem(PROFILES, "auto", replace(PROFILES["standard"], id="auto", limits_wait=True))
+
+    def test_the_recommended_models_are_named_and_wait_for_consent(self, hub, user):
+        user.download = False
+        with pytest.raises(ConsentError, match="Big and Singer must be downloaded"):
+            user.get(Choice(), "llm", "tts")
+        assert "keeps up with Big and Singer. Expect a wait of about 0.7 s" in user.notices[0]
+        assert hub.requests == []
+
+    def test_they_stay_the_default_when_the_light_ones_arrive_or_the_machine_proves_faster(
+        self, hub, user, machine
+    ):
+        machine(32, cpu_gb_per_s=33)
+        assert user.get(Choice(), "llm", "tts") == "big talker"
+        assert user.get(Choice("light"), "llm") == "small"
+        machine(32, cpu_gb_per_s=300)
+        hub.requests.clear()
+        assert user.get(Choice(), "llm", "tts") == "big talker"
+        assert hub.requests == []
+
+    def test_a_model_that_the_hub_refuses_steps_down_with_its_reason(self, hub, user):
+        withdraw(hub, "big")
+        assert user.get(Choice(), "llm") == "small"
+        assert re.match("Stepping down from Big to Small.*status 404", user.notices[-1])
+        hub.requests.clear()
+        assert user.get(Choice(), "llm") == "small"
+        assert hub.requests == []
+
+    def test_an_install_keeps_the_light_models_even_beside_a_better_one(self, hub, user):
+        user.get(Choice("light"), *ROLES)
+        user.get(Choice(llm="big"), "llm")
+        hub.requests.clear()
+        assert user.get(Choice(), *ROLES) == "recognizer small talker"
+        assert user.notices == hub.requests == []
+
+
+def test_a_saved_profile_keeps_its_installed_models_until_it_is_chosen_again(hub, user):
+    user.get(Choice("light"), "llm", "tts")
+    hub.requests.clear()
+    assert user.get(chosen(Choice(), Settings(profile="standard")), "llm", "tts") == "small talker"
+    assert user.notices == hub.requests == []
+    assert user.get(chosen(Choice(), Settings(profile="standard", keep_models=False)), "llm") == "big"
+
+
+class TestForms:
+    @pytest.fixture(autouse=True)
+    def _big_has_a_compact_form(self, _toy_catalogue, monkeypatch):
+        compact = Form({"step": 4}, installed_bytes=500_000, memory_bytes=3 * GB)
+        monkeypatch.setitem(MODELS, "big", replace(MODELS["big"], other_form=compact))
+
+    def test_the_compact_form_comes_before_the_next_model_and_is_remembered(self, hub, store, user, machine):
+        machine(7)
+        assert user.get(Choice("standard", tts="talker"), "llm") == "big"
+        assert re.match("Big comes in four bits.*this machine has 7.0 GB", user.notices[0])
+        assert (store.folder(MODELS["big"]) / "graph" / "weights").stat().st_size == 125_000
+        machine(32)
+        hub.requests.clear()
+        [status] = overview(store, models=[MODELS["big"]])
+        assert (status.model.form, status.model.memory_bytes) == ("compact", 3 * GB)
+        assert user.installer(STANDARD).install(["llm"])["llm"].form == "compact"
+        assert hub.requests == []
+
+    def test_a_full_one_that_is_installed_is_never_fetched_again_as_compact(self, store, user, machine):
+        user.get(Choice(llm="big"), "llm")
+        machine(7)
+        assert ids(missing(Choice("standard", tts="talker"), ["llm"], store)) == ["small"]
+
+    def test_a_form_can_be_chosen_outright(self, store, capsys, monkeypatch):
+        monkeypatch.setenv("VOICEDESK_MODELS", str(store.root))
+        assert main(["models", "install", "big", "--form", "compact", "--json"]) == 0
+        shown = capsys.readouterr()
+        assert json.loads(shown.out)[0]["form"] == "compact"
+        assert "takes several minutes" in shown.err
+        assert main(["models", "install", "big", "--form", "full"]) == 1
+        assert "voicedesk models remove big" in capsys.readouterr().err
+        assert main(["models", "install", "small", "--form", "compact"]) == 2
+        assert not store.holds(MODELS["small"])
 
 
 def test_offers_differ_and_count_only_what_is_left_to_download(store, user, weights, machine):

@@ -32,7 +32,7 @@ def test_every_profile_fills_every_role(profile):
 
 
 def test_an_unknown_name_gets_the_choices():
-    with pytest.raises(VoicedeskError, match=r"no profile called 'lite'\. Choose from .*light, standard"):
+    with pytest.raises(VoicedeskError, match=r"no profile called 'lite'\. Choose from .*light, auto"):
         find_profile("lite")
     with pytest.raises(VoicedeskError, match=r"no chat model called 'parakeet'\. Choose from .*smollm2-135m"):
         find_model("parakeet", "llm")

@@ -38,9 +38,9 @@ def test_without_a_screen_it_says_so_and_runs_the_demo(checkout):
 
 
 @needs_qt
-def test_the_window_opens_at_once_and_downloads_without_asking(checkout):
+def test_the_window_opens_at_once_and_is_left_to_ask_about_downloads(checkout):
     report = checkout.report("--profile", "standard", QT_QPA_PLATFORM="offscreen")
-    assert report["args"] == ["--download", "--profile", "standard"]
+    assert report["args"] == ["--profile", "standard"]
 
 
 def test_help_lists_the_scripts_words_and_then_voicedesks(checkout):

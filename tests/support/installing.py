@@ -53,6 +53,7 @@ def serve_random(hub, model_id, folder, monkeypatch, **changes):
     files = tuple(serve(path) for path in sorted(folder.iterdir()) if path.is_file())
     size = sum(file.size_bytes for file in files)
     small = {"files": files, "installed_bytes": size, "memory_bytes": size, "work_bytes_per_s": 0}
+    small["other_form"] = None
     monkeypatch.setitem(MODELS, model_id, replace(model, **small | changes))
     use_check(monkeypatch, check_model)
     return MODELS[model_id]

@@ -29,7 +29,7 @@ def pretend_load(monkeypatch, *, busy):
         monkeypatch.setattr(cpu_load, name, -math.inf if busy else math.inf)
 
 
-def pretend(store, monkeypatch, memory_gb, cpu_gb_per_s=60, gpu=None):
+def pretend(store, monkeypatch, memory_gb, cpu_gb_per_s=60, gpu=None, prompt_gb_per_s=0):
     """Records the probes of such a machine. `gpu` is a `Gpu`, None, or "unknown" for one of unknown size."""
     memory = SimpleNamespace(total=int(memory_gb * GB), available=int(memory_gb * GB))
     monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
@@ -38,7 +38,9 @@ def pretend(store, monkeypatch, memory_gb, cpu_gb_per_s=60, gpu=None):
     monkeypatch.setattr(providers, "inventory", lambda: [gpu])
     trials = Trials(store)
     trials.check_devices()
-    trials.record(None, CPU, Trial(ms=1, bytes_per_s=cpu_gb_per_s * GB))
+    trials.record(
+        None, CPU, Trial(ms=1, bytes_per_s=cpu_gb_per_s * GB, prompt_bytes_per_s=prompt_gb_per_s * GB)
+    )
     if gpu:
         trials.record(None, GPU, Trial(ms=1, bytes_per_s=80 * GB, gpu=None if gpu == "unknown" else gpu))
     return Machine(trials.measurements)

@@ -138,7 +138,7 @@ class Assistant:
 
     def choose_profile(self, profile_id: str) -> None:
         try:
-            self.change_settings(profile=profile_id)
+            self.change_settings(profile=profile_id, keep_models=False)
         except VoicedeskError as error:  # a choice that cannot be saved still holds until the next start
             self._notify(str(error))
             self.models.start(download=True, choice=Choice(profile_id))
@@ -263,6 +263,7 @@ class Assistant:
                 self._models_in_use = models
                 self._apply_settings()
                 self._seek_encoder()
+                self.model_tasks.seek_better_models(models, self.settings.current)
         self._emit(event)
 
     def _seek_encoder(self) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 from voicedesk.app.task_queue import Task
 from voicedesk.events import Event
 from voicedesk.hardware.results import BackendStatus, Placement
+from voicedesk.install.offers import Offer
 from voicedesk.install.overview import ModelStatus
-from voicedesk.install.profiles import Offer
 from voicedesk.models.catalogue import Model, Role
 from voicedesk.models.progress import Progress
 
@@ -22,6 +22,13 @@ class SetupNeeded(Event):
 
     offers: list[Offer]
     missing: list[Model]
+
+
+@dataclass(frozen=True)
+class BetterModelsFound(Event):
+    """This machine keeps up with better models than those in use. The offer holds just the new ones."""
+
+    offer: Offer
 
 
 @dataclass(frozen=True)

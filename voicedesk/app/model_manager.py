@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
+from itertools import filterfalse
 from typing import TYPE_CHECKING, Any
 
 from voicedesk.app import model_state as machine
@@ -304,7 +305,7 @@ class ModelManager:
             self._notify,
             self._switcher.make_room,
         )
-        return Installer(self._state.chosen.selection.choice, context)
+        return Installer(self._state.chosen.selection.choice, context, retime=False)
 
     def _download(
         self, choice: Choice, models: tuple[Model, ...], selection: CancelToken, cancel: CancelToken
@@ -316,7 +317,8 @@ class ModelManager:
         context = replace(self.install_context(cancel, models), before_install=progressed)
         try:
             with selection.calling(cancel.cancel):
-                installed = Installer(choice, context).install(ROLES, stand_ins=not self._state.models)
+                installer = Installer(choice, context, retime=False)
+                installed = installer.install(ROLES, stand_ins=not self._state.models)
         except Cancelled:
             progressed()  # the models may have been unloaded to make room
             raise
@@ -327,6 +329,8 @@ class ModelManager:
             self._post(machine.Installed(installed), selection)
 
     def _revert(self, selection: machine.Selection) -> None:
+        for model in filterfalse(self.store.holds, list(MODELS.values())):
+            self.store.forget_default(model)
         try:
             if selection.settings != self._selection().settings:
                 self._settings.update(**selection.settings)

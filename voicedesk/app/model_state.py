@@ -29,7 +29,7 @@ class Selection:
     """A choice of models, with the saved settings that stand for it."""
 
     choice: Choice
-    settings: Mapping[str, str]
+    settings: Mapping[str, str | bool]
 
 
 # Inputs from the user.

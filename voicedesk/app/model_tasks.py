@@ -8,16 +8,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from voicedesk.app.model_events import HardwareListed, ModelsListed
+from voicedesk.app.model_events import CHOSEN, BetterModelsFound, HardwareListed, ModelsListed
 from voicedesk.app.model_manager import ModelManager
 from voicedesk.app.task_queue import Task
 from voicedesk.cancel import CancelToken
+from voicedesk.config.settings import Settings
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
 from voicedesk.hardware.measurements import Measurements
+from voicedesk.hardware.placement import ModelSet
 from voicedesk.hardware.remeasuring import due_for_remeasuring, remeasure
 from voicedesk.install.copying import move
 from voicedesk.install.hub_token import forget_token, save_token
+from voicedesk.install.offers import better_offer, may_offer_better
 from voicedesk.install.overview import overview
 from voicedesk.models.catalogue import MODELS, Model
 from voicedesk.runtime.backends import CPU
@@ -39,6 +42,7 @@ class ModelTasks:
         self._manager, self._store, self._queue, self._emit = manager, manager.store, manager.queue, emit
         self._short_tasks = ThreadPoolExecutor(1, "model-tasks")
         self._remeasure_after_s = 0.0
+        self._has_sought_better = False
 
     def install(self, model: Model) -> None:
         """Installs a model. One that is installed is verified, repaired if need be, and measured."""
@@ -93,6 +97,19 @@ class ModelTasks:
     def list_models(self) -> None:
         """Emits `ModelsListed` at once, and again after any missing or disturbed timing has been made."""
         self._run(self._list, self._probe_cpu, self._queue_remeasuring)
+
+    def seek_better_models(self, in_use: ModelSet, settings: Settings) -> None:
+        """Emits `BetterModelsFound` if an offer is due. It looks once, and may time the processor."""
+
+        def seek() -> None:
+            machine = self._hardware().probe(self._manager.backends, with_speed=True)
+            if offer := better_offer(self._manager.choice, in_use, self._store, machine):
+                self._emit(BetterModelsFound(offer))
+
+        is_due = may_offer_better(self._manager.choice, settings) and not self._queue.find(CHOSEN)
+        if is_due and not self._has_sought_better:
+            self._has_sought_better = True
+            self._run(seek)
 
     def list_hardware(self) -> None:
         self._manager.submit(lambda: self._emit(HardwareListed(self._hardware().survey())))

@@ -143,7 +143,14 @@ def _add_model_actions(models: ArgumentParser, shared: ArgumentParser) -> None:
         return subparser
 
     action("list", "sizes, licences, fit and speed", "*", "to show in full; by default all, in a table")
-    action("install", "download, convert and check models, or repair them", "*", "by default the profile's")
+    install = action(
+        "install", "download, convert and check models, or repair them", "*", "by default the profile's"
+    )
+    install.add_argument(
+        "--form",
+        choices=("full", "compact"),
+        help="a large chat model in eight bits or in four; by default whichever suits this machine",
+    )
     action("verify", "check installed files against their hashes", "*", "by default all that are installed")
     action("remove", "delete models and their partial downloads", "+")
     imported = action("import", "install a model from a folder or a GGUF file on this machine")
@@ -208,7 +215,7 @@ def _add_voice_actions(voices: ArgumentParser, shared: ArgumentParser) -> None:
 def _shared_options() -> ArgumentParser:
     shared = ArgumentParser(add_help=False)
     group = shared.add_argument_group("options of every command")
-    group.add_argument("--profile", default="", metavar="NAME", help="tiny, light, standard or studio")
+    group.add_argument("--profile", default="", metavar="NAME", help="tiny, light, auto, standard or studio")
     for option, role in (("--asr", "speech recogniser"), ("--llm", "chat model"), ("--tts", "voice model")):
         group.add_argument(
             option, default="", metavar="MODEL", help=f"the {role}: see `models list`, or give an address"

@@ -11,8 +11,17 @@ from voicedesk.cli.console import warn
 from voicedesk.cli.progress_bars import ProgressBars
 from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.install.context import InstallContext
-from voicedesk.install.profiles import Choice, chosen_backends, preferences, usable_settings
+from voicedesk.install.offers import better_offer, may_offer_better
+from voicedesk.install.profiles import (
+    Choice,
+    chosen,
+    chosen_backends,
+    preferences,
+    recall_plan,
+    usable_settings,
+)
 from voicedesk.models.catalogue import Model, Role
+from voicedesk.models.progress import format_size
 from voicedesk.models.store import ModelStore
 from voicedesk.pipeline.options import likely_models, require_audio_input, with_voices
 
@@ -59,6 +68,9 @@ def load_pipeline(
     from voicedesk.pipeline.pipeline import Pipeline  # listing models or voices starts sooner without it
 
     with ProgressBars() as bars:
+        consent = TerminalConsent(options, bars, roles)
+        if "llm" in roles and consent.can_ask:
+            _mention_better_models(options, settings)
         return Pipeline.load(
             options.profile,
             asr=options.asr,
@@ -71,7 +83,25 @@ def load_pipeline(
             on_notice=bars.warn,
             on_progress=bars.show,
             settings=settings,
-            consent=TerminalConsent(options, bars, roles),
+            consent=consent,
+        )
+
+
+def _mention_better_models(options: Namespace, settings: Settings) -> None:
+    """Tells an install that keeps its models about better ones. It looks once, and downloads nothing."""
+    from voicedesk.hardware.devices import Hardware
+
+    store, backends = ModelStore(), chosen_backends(options.backend, settings)
+    if not may_offer_better(choice := chosen(given_choice(options), settings), settings):
+        return
+    in_use, hardware = recall_plan(choice, store, backends).models, Hardware(store, warn, CancelToken())
+    if not (store.is_installed(in_use["llm"]) and hardware.measurements.first_time("Sought better models.")):
+        return
+    if offer := better_offer(choice, in_use, store, hardware.probe(backends, with_speed=True)):
+        warn(
+            f"This computer can run better models: {' and '.join(model.name for model in offer.models)}, "
+            f"with a wait of about {offer.wait_s:.1f} s and {format_size(offer.download_bytes)} to download. "
+            f"Add --profile {offer.profile.id}, or choose {offer.profile.name} in the window's Settings."
         )
 
 

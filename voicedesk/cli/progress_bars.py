@@ -14,6 +14,7 @@ _PHASES = {
     "download": "downloading",
     "verify": "verifying",
     "build": "converting",
+    "calibrate": "converting to four bits (takes several minutes)",
     "check": "testing",
     "copy": "copying",
 }

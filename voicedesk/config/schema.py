@@ -92,6 +92,10 @@ class Settings:
     """Every key of settings.toml, with its value."""
 
     profile: str = _setting("", _NAME, "Which set of models to use. Empty until one is chosen.")
+    keep_models: bool = _setting(
+        True, _SWITCH, "Keep the profile's installed chat model and voice, although it lists better ones."
+    )
+    better_models_offered: bool = _setting(False, _SWITCH, "Whether you have been offered better models.")
     asr: str = _setting("", _MODEL, "The speech recogniser, or an address. Empty means the profile's.")
     llm: str = _setting("", _MODEL, "The chat model, or an address. Empty means the profile's.")
     tts: str = _setting("", _MODEL, "The voice model, or an address. Empty means the profile's.")

@@ -28,7 +28,7 @@ def check_models(choice: Choice, backends: Mapping[Role, str]) -> Iterator[Check
             )
             detail = f"{helper.name} is not installed, so {loss}."
             yield Check("models", helper.id, "warning", detail, _install(helper))
-    for step in plan.steps:
+    for step in (each for each in plan.steps if not each.is_routine):
         fix = f"To insist on it, start voicedesk with --{step.role} {step.passed.id}."
         yield Check("models", step.passed.id, "warning", str(step), fix)
     if plan.device_map.excess_bytes:

@@ -21,6 +21,7 @@ from voicedesk.gui.conversation.talk_key import TalkKey, UnusableKeyError, parse
 from voicedesk.gui.doctor_page import DoctorPage
 from voicedesk.gui.header import Header
 from voicedesk.gui.microphone_bar import MicrophoneBar
+from voicedesk.gui.models.better_offer import BetterOffer
 from voicedesk.gui.models.download import DownloadPanel
 from voicedesk.gui.models.hardware_page import HardwarePage
 from voicedesk.gui.models.page import ModelsPage
@@ -80,9 +81,9 @@ class Window(QWidget):
             DownloadPanel(assistant),
             MicrophoneBar(assistant),
         )
-        self._listeners += [approval, download, microphone]
+        self._listeners += [approval, download, microphone, better := BetterOffer(assistant)]
         banners = centred_column(
-            column(self._notices, approval, self.tray_controller.cards, download, spacing=0)
+            column(self._notices, approval, self.tray_controller.cards, better, download, spacing=0)
         )
         layout = column(self._header, banners, self._pages, microphone, spacing=0)
         layout.setStretchFactor(self._pages, 1)

@@ -16,10 +16,12 @@ RESERVED_GPU_BYTES = 800_000_000
 ALL_AUTO: Mapping[Role, str] = {"asr": AUTO, "llm": AUTO, "tts": AUTO}
 # Roughly, how often a second of speech reads a model's weights, or takes as long as that would.
 _READINGS_PER_S = {"asr": 1.4, "llm": SPOKEN_TOKENS_PER_S, "tts": 25}
-# The speech that each stage handles before the first sound: a question, a sentence, the voice's start.
-# The chat model also reads the question's end, so its share is fitted to the waits in docs/performance.md.
-_AWAITED_SPEECH_S = {"asr": 3.0, "llm": 5.5, "tts": 1.0}
-_FIXED_WAIT_S = 0.1
+
+# The forecast of the wait, fitted to `./run bench wait` and `./run bench larger`.
+_FIXED_WAIT_S = 0.04
+_AWAITED_SPEECH_S = {"asr": 0.5, "tts": 0.8}  # the question's end, and the voice's start
+_PROMPT_RUNS = 2.5  # runs of a chat model over many tokens, which are bound by arithmetic
+_TOKEN_RUNS = 3.5  # its runs over one or a few, which are bound by memory
 
 
 class Machine:
@@ -85,23 +87,38 @@ class Machine:
         """Whether other programs may have slowed the timing on which forecasts rest."""
         return bool((probe := self.measurements.trial(None, CPU.id)) and probe.disturbed)
 
+    @property
+    def is_timed(self) -> bool:
+        """Whether the probe has timed the processor. Until then, every forecast is infinite."""
+        return bool(self._rates(CPU.id)[0])
+
     def wait_s(self, model_set: Iterable[tuple[Role, Model, str]]) -> float:
         """Forecasts the time from key release to first sound, with each model on the backend beside it."""
-        if not self._bytes_per_s(CPU.id):
+        if not self.is_timed:
             return math.inf
-        return _FIXED_WAIT_S + sum(
-            _AWAITED_SPEECH_S[role] / self._forecast_speed(model, role, backend)
-            for role, model, backend in model_set
+        return _FIXED_WAIT_S + sum(self._share_of_wait_s(*each) for each in model_set)
+
+    def _share_of_wait_s(self, role: Role, model: Model, backend: str) -> float:
+        if role != "llm":
+            return _AWAITED_SPEECH_S[role] / self._forecast_speed(model, role, backend)
+        # Fewer bits leave less to read, but just as much to multiply.
+        read, multiplied = (
+            work_bytes_per_s(each) / SPOKEN_TOKENS_PER_S for each in (model, model.in_form("full"))
         )
+        bytes_per_s, prompt_bytes_per_s = self._rates(backend)
+        return _TOKEN_RUNS * read / bytes_per_s + _PROMPT_RUNS * multiplied / prompt_bytes_per_s
 
     def _forecast_speed(self, model: Model, role: Role, backend: str) -> float:
-        bytes_per_s = max(self._bytes_per_s(CPU.id), self._bytes_per_s(backend))
-        work = work_bytes_per_s(model)
+        (bytes_per_s, _), work = self._rates(backend), work_bytes_per_s(model)
         return bytes_per_s / work if bytes_per_s and work and role == model.role else math.inf
 
-    def _bytes_per_s(self, backend: str) -> float:
-        probe = self.measurements.trial(None, backend)
-        return probe.bytes_per_s if probe else 0.0
+    def _rates(self, backend: str) -> tuple[float, float]:
+        """Returns how fast weights are read for a token and for a prompt: there, or on the CPU if faster."""
+        probes = [probe for name in (CPU.id, backend) if (probe := self.measurements.trial(None, name))]
+        return (
+            max((each.bytes_per_s for each in probes), default=0.0),
+            max((each.prompt_bytes_per_s or each.bytes_per_s for each in probes), default=0.0),
+        )
 
 
 def work_bytes_per_s(model: Model) -> float:

@@ -211,6 +211,8 @@ def _parse(saved: dict[str, Any]) -> _Contents:
         _migrate_smoke_tests(contents)
     if not saved.get("load_watched"):
         _mark_all_disturbed(contents)
+    if "prompt_bytes_per_s" not in saved["trials"].get(key := _trial_key(None, CPU.id), {}):
+        contents.trials.pop(key, None)  # that release's probe ran from the processor's cache
     return contents
 
 
@@ -231,7 +233,7 @@ def _mark_all_disturbed(contents: _Contents) -> None:
         contents.findings[key] = replace(finding, disturbed=bool(finding.speed))
     for key, trial in contents.trials.items():
         is_close = _subject(key) != _PROBE and 0 < trial.cpu_ms < _SAFE_GAIN * trial.ms
-        contents.trials[key] = replace(trial, disturbed=is_close or key == _trial_key(None, CPU.id))
+        contents.trials[key] = replace(trial, disturbed=is_close)
 
 
 def _trial_key(model: Model | None, backend: str) -> str:

@@ -1,7 +1,7 @@
 """Placement: which backend each model of a turn runs on, and why. It is pure, and runs no trial."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 
@@ -49,6 +49,11 @@ class DeviceMap:
         return self.machine.wait_s(
             (role, model, self.backends[model]) for role, model in self.model_set.items()
         )
+
+    @property
+    def wait_for_text_s(self) -> float:
+        """The wait without the voice's share."""
+        return replace(self, model_set={r: m for r, m in self.model_set.items() if r != "tts"}).wait_s
 
     def is_offloaded(self, model: Model) -> bool:
         """Whether the model is on the CPU only because the GPU has no room for it."""

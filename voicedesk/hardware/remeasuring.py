@@ -24,7 +24,7 @@ def due_for_remeasuring(models: Iterable[Model], store: ModelStore) -> list[Mode
         model
         for model in models
         if measurements.disturbed_backends(model)
-        and model.memory_bytes <= min(_MAX_UNASKED_BYTES, free_bytes)
+        and store.possible_forms(model)[0].memory_bytes <= min(_MAX_UNASKED_BYTES, free_bytes)
         and store.is_installed(model)
     ]
     return due if due and not cpu_load.is_busy() else []

@@ -25,7 +25,8 @@ class Trial:
     nodes_on_cpu: int = 0
     """How many of the model's operations the backend cannot do."""
     bytes_per_s: float = 0.0
-    """How fast the backend reads weights. Only the probe measures it."""
+    prompt_bytes_per_s: float = 0.0
+    """How fast the backend reads weights, for one token and for a short prompt. The probe measures both."""
     gpu: Gpu | None = None
     """The GPU that the probe found."""
     disturbed: bool = False

@@ -156,10 +156,13 @@ def _run_trial(job: ValidationJob, scratch: Path, report: Report) -> Trial:
             folder = job.folder or job.store.folder(model)
             run = importlib.import_module(model.engine).trial_workload(folder, model.options, backend)
         else:
-            run = probe.trial_workload(scratch / backend.id, backend)
+            run = probe.Probe(scratch / backend.id, backend)
         output = run()
         best_s = min(timeit.repeat(run, number=1, repeat=3)) if JobSteps.TIME in job.steps else 0
-        return output, Trial(ms=round(1000 * best_s, 1), nodes_on_cpu=nodes_left_to_cpu())
+        trial = Trial(ms=round(1000 * best_s, 1), nodes_on_cpu=nodes_left_to_cpu())
+        if isinstance(run, probe.Probe):
+            trial = replace(trial, bytes_per_s=run.bytes_per_s(), prompt_bytes_per_s=run.prompt_bytes_per_s())
+        return output, trial
 
     output, trial = run_on(job.backend)
     if JobSteps.COMPARE in job.steps:
@@ -171,4 +174,4 @@ def _run_trial(job: ValidationJob, scratch: Path, report: Report) -> Trial:
     if job.model:
         return trial
     gpu = None if job.backend.memory == CPU.memory else find_gpu()
-    return replace(trial, bytes_per_s=probe.WORK_BYTES * 1000 / trial.ms, gpu=gpu)
+    return replace(trial, gpu=gpu)

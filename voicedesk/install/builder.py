@@ -30,7 +30,7 @@ def build(
 
 
 def _build(model: Model, store: ModelStore, target: Path, report: Report) -> list[str]:
-    meter = Meter(report, model.id, "build", PROGRESS_STEPS)
+    meter = Meter(report, model.id, "calibrate" if model.form == "compact" else "build", PROGRESS_STEPS)
     meter.reach(0)
     with store.locked(model, lambda: None, "builder"):
         if model.shards:

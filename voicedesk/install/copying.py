@@ -13,7 +13,7 @@ from voicedesk.models.catalogue import MODELS, Model
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.manifest import are_copies, files_in, note_damage, verify
 from voicedesk.models.progress import Meter, Progress, format_size
-from voicedesk.models.store import PASSED_AREA, WORK_AREAS, ModelStore, StoreError, delete, free_bytes
+from voicedesk.models.store import RECORD_AREAS, WORK_AREAS, ModelStore, StoreError, delete, free_bytes
 
 _BLOCK_BYTES = 4 << 20
 _STAGING_FOLDER = ".moving"
@@ -79,7 +79,7 @@ def move(
 
 
 def _entries(root: Path) -> list[Path]:
-    ours = (*WORK_AREAS, PASSED_AREA, MEASUREMENTS_FILE)
+    ours = (*WORK_AREAS, *RECORD_AREAS, MEASUREMENTS_FILE)
     return sorted(path for path in root.glob("*") if path.name in ours or _is_model(path))
 
 

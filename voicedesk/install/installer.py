@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, filterfalse
 from pathlib import Path
 
@@ -16,30 +17,37 @@ from voicedesk.hardware.validation import Validator
 from voicedesk.install.consent import ConsentError
 from voicedesk.install.context import InstallContext
 from voicedesk.install.importing import imported_from
+from voicedesk.install.offers import Offer, offers
 from voicedesk.install.overview import format_speed
 from voicedesk.install.planning import Plan
 from voicedesk.install.profiles import (
+    CHOSEN_BY_SPEED,
     Choice,
-    Offer,
     first_downloads,
+    is_automatic,
     missing,
-    offers,
-    plan_for,
-    preferences,
+    planner_for,
+    shortlists,
     with_model,
 )
 from voicedesk.install.steps import bytes_to_download, install, require_room
-from voicedesk.models.catalogue import ENCODER, MODELS, ROLES, Model, Role
+from voicedesk.models.catalogue import ENCODER, MODELS, ROLES, FormName, Model, Role
 from voicedesk.models.progress import Progress
+from voicedesk.runtime.backends import CPU
 
 _LARGE_DOWNLOAD_BYTES = 3_000_000_000
 _SAFE_SPEED = 3.0  # no stage needs more, so a higher figure would not change the plan
 
 
-def install_model(model: Model, choice: Choice, context: InstallContext) -> None:
-    """Installs one model by name, and measures its speed where it would run beside the choice's others."""
+def install_model(
+    model: Model, choice: Choice, context: InstallContext, form: FormName | None = None
+) -> None:
+    """Installs one model by name, and measures its speed where it would run beside the choice's others.
+
+    Without `form`, the planner picks one.
+    """
     if model.role in ROLES:
-        Installer(with_model(choice, model), context).install([model.role], measure=True)
+        Installer(with_model(choice, model), context, form=form).install([model.role], measure=True)
     elif not context.store.is_installed(model):
         context.consent.require_download([model], context.store)
         install(model, context.store, context.on_progress, context.on_notice, context.cancel)
@@ -64,12 +72,18 @@ class _InstallFailed(Exception):
 
 
 class Installer:
-    """Gets a working model for each role of a choice. Any method may measure the hardware, for seconds."""
+    """Gets a working model for each role of a choice. Any method may measure the hardware, for seconds.
 
-    def __init__(self, choice: Choice, context: InstallContext) -> None:
-        self._choice, self._context = choice, context
+    `form` is the one in which to install them. Without `retime`, a disturbed timing of the processor stands,
+    so that the plan is the one that the user was shown.
+    """
+
+    def __init__(
+        self, choice: Choice, context: InstallContext, *, form: FormName | None = None, retime: bool = True
+    ) -> None:
+        self._choice, self._context, self._form, self._retime = choice, context, form, retime
         self._store, self._backends, self._cancel = context.store, context.backends, context.cancel
-        self._lists = preferences(choice)
+        self._lists = shortlists(choice, self._store)
         self._hardware = Hardware(self._store, context.on_notice, self._cancel, context.make_room)
         self._validator = Validator(
             self._store, self._hardware, self._backends, context.on_notice, self._cancel
@@ -92,6 +106,7 @@ class Installer:
         With `stand_ins`, much smaller models come first, for `before_install` to put to use meanwhile.
         """
         self._announce_plan(roles)
+        self._explain_default(roles)
         self._ask_to_download(roles)
         if stand_ins:
             self._install_stand_ins()
@@ -106,22 +121,30 @@ class Installer:
             except _InstallFailed as failed:
                 self._pass_over(failed.model, failed.error)
 
-    def plan(self) -> Plan:
-        """Picks the models for all roles together."""
-        return plan_for(self._choice, self._store, self._probe(), self._obstacles)
+    def plan(self, roles: Collection[Role] = ROLES) -> Plan:
+        """Picks the models for all roles together. Only those for `roles` are worth a new timing."""
+        planner = planner_for(self._choice, self._lists, self._store, self._probe(roles))
+        if form := self._form:
+            planner = replace(planner, forms={model: [model.in_form(form)] for model in planner.forms})
+        return replace(planner, obstacles={**planner.obstacles, **self._obstacles}).plan()
 
-    def _probe(self) -> Machine:
+    def _probe(self, roles: Collection[Role]) -> Machine:
         """Probes the backends, and times the CPU if that could change the plan, unless they are on record."""
-        has_choice = any(len(self._lists[role]) > 1 for role in ("llm", "tts"))
-        with_speed = has_choice or any(self._is_large(models[0]) for models in self._lists.values())
-        return self._hardware.probe(self._backends, with_speed=with_speed)
+        has_choice = any(
+            len(self._lists[role]) > 1 or len(self._store.possible_forms(self._lists[role][0])) > 1
+            for role in CHOSEN_BY_SPEED
+            if role in roles
+        )
+        matters = has_choice or any(self._is_large(self._lists[role][0]) for role in roles)
+        may_time = self._retime or not self._hardware.measurements.trial(None, CPU.id)
+        return self._hardware.probe(self._backends, with_speed=matters and may_time)
 
     def _announce_plan(self, roles: Sequence[Role]) -> Plan:
         """Plans, and reports each step down that is new or needs a download, and any large or slow model."""
         self._remeasure_slow(roles)
-        planned, measurements = self.plan(), self._hardware.measurements
+        planned, measurements = self.plan(roles), self._hardware.measurements
         for step in planned.steps:
-            if step.role in roles and step.passed not in self._announced_steps:
+            if step.role in roles and not step.is_routine and step.passed not in self._announced_steps:
                 self._announced_steps.add(step.passed)
                 is_new = (
                     measurements.first_time(f"{step.passed.id}: {step.reason}")
@@ -134,11 +157,31 @@ class Installer:
                 model
             ):
                 self._announced_speeds.add(model)
+                if role == "llm" and planned.why_compact:
+                    self._context.on_notice(
+                        f"{model.name} comes in four bits, since eight would not suit. {planned.why_compact}"
+                    )
                 if role in planned.device_map.lags:
                     self._context.on_notice(planned.device_map.explain_lag(role))
                 elif self._is_large(model):
                     self._context.on_notice(_forecast(model, planned.device_map))
         return planned
+
+    def _explain_default(self, roles: Sequence[Role]) -> None:
+        """Says why models that nobody chose are larger than the light profile's."""
+        planned = self.plan(roles)
+        larger = [
+            model.name
+            for role in CHOSEN_BY_SPEED
+            if role in roles
+            and (model := planned.models[role]) != self._lists[role][-1]
+            and not self._store.is_installed(model)
+        ]
+        if larger and not self._choice.profile:
+            self._context.on_notice(
+                f"No profile is chosen, and this computer keeps up with {' and '.join(larger)}. Expect a "
+                f"wait of about {planned.device_map.wait_s:.1f} s. The light profile is a smaller download."
+            )
 
     def offers(self) -> list[Offer]:
         """Returns the profiles to choose from on first run."""
@@ -147,7 +190,7 @@ class Installer:
     def missing(self, roles: Collection[Role]) -> list[Model]:
         """Returns the models that `install` would download now."""
         self._remeasure_slow(roles)
-        self._probe()
+        self._probe(roles)
         absent = missing(self._choice, roles, self._store, self._backends)
         return [*self._recognizer_to_check(absent), *absent]
 
@@ -166,7 +209,17 @@ class Installer:
             self._obstacles |= dict.fromkeys(left_out, f"It is not installed. {consent.download_advice}")
         else:
             self._may_download.update(absent)
+            self._settle_on(absent)
             self._has_downloads |= any(bytes_to_download(each, self._store) for each in absent)
+
+    def _settle_on(self, agreed: Iterable[Model]) -> None:
+        """Keeps the default profile to these new models, so that no later timing brings larger ones."""
+        for model in agreed if is_automatic(self._choice) else ():
+            models = self._lists[model.role]
+            is_picked = model.role in CHOSEN_BY_SPEED and len(models) > 1
+            if is_picked and not self._store.holds(model):
+                self._store.make_default(model)
+                del models[: models.index(model)]
 
     def _install_stand_ins(self) -> None:
         """Installs just enough for a first turn, where small models make that much sooner."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from voicedesk.hardware.estimate import ALL_AUTO, Machine
 from voicedesk.hardware.measurements import Measurements
 from voicedesk.hardware.placement import assign_backends
+from voicedesk.install.profiles import LIGHT_PROFILE, Choice, plan_for
 from voicedesk.models.catalogue import MODELS, SPOKEN_TOKENS_PER_S, Model, Role, list_imported
 from voicedesk.models.store import ModelStore
 
@@ -16,6 +17,7 @@ class ModelStatus:
     """Whether a model is installed, and how it suits this machine."""
 
     model: Model
+    """In the form that is installed, or that an install would likely take."""
     installed: bool
     fault: str
     """Why it no longer counts as installed."""
@@ -43,6 +45,7 @@ def overview(
 
 
 def _status(model: Model, store: ModelStore, machine: Machine) -> ModelStatus:
+    model = _likely_form(model, store, machine)
     device_map = assign_backends({model.role: model}, machine)
     backend = device_map.backends[model]
     speed, finding = (
@@ -68,6 +71,12 @@ def _status(model: Model, store: ModelStore, machine: Machine) -> ModelStatus:
         bool(finding and finding.speed),
         machine.is_disturbed(model, model.role, backend),
     )
+
+
+def _likely_form(model: Model, store: ModelStore, machine: Machine) -> Model:
+    if not model.other_form:
+        return model
+    return plan_for(Choice(LIGHT_PROFILE, llm=model.id), store, machine).models["llm"]
 
 
 def format_speed(role: Role, speed: float) -> str:

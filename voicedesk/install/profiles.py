@@ -1,7 +1,7 @@
 """Which model fills each role, given what the user asked for and what the machine has."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 
 from voicedesk.config.settings import Settings, SettingsStore
@@ -9,7 +9,7 @@ from voicedesk.errors import UsageError
 from voicedesk.hardware.estimate import ALL_AUTO, Machine
 from voicedesk.hardware.measurements import Measurements
 from voicedesk.hardware.placement import ModelSet, assign_backends, by_role, preferred_backend
-from voicedesk.install.planning import Plan, StepDown, plan
+from voicedesk.install.planning import Plan, Planner
 from voicedesk.install.steps import bytes_to_download
 from voicedesk.models.catalogue import (
     MODELS,
@@ -18,7 +18,6 @@ from voicedesk.models.catalogue import (
     ROLES,
     STAND_INS,
     Model,
-    Profile,
     Role,
     UnknownNameError,
     find_model,
@@ -27,9 +26,10 @@ from voicedesk.models.catalogue import (
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import AUTO, CPU
 
-DEFAULT_PROFILE = "light"
-_WORTH_BETTER_ANSWERS = 1.5  # times the smallest profile's wait
-MAX_RECOMMENDED_WAIT_S = 1.5
+DEFAULT_PROFILE = "auto"
+LIGHT_PROFILE = "light"
+"""What an install without a profile has run on, if it has these models."""
+CHOSEN_BY_SPEED: tuple[Role, ...] = ("llm", "tts")
 _WORTH_A_STAND_IN = 2  # times its download
 
 
@@ -41,27 +41,8 @@ class Choice:
     asr: str = ""
     llm: str = ""
     tts: str = ""
-
-
-@dataclass(frozen=True)
-class Offer:
-    """A profile as the first run offers it: what it comes to on this machine."""
-
-    profile: Profile
-    models: tuple[Model, ...]
-    download_bytes: int
-    """What is still to be downloaded."""
-    recommended: bool
-    wait_s: float
-    """The forecast time from key release to first sound, on this machine."""
-    steps: tuple[StepDown, ...] = ()
-    stand_ins: tuple[Model, ...] = ()
-    """Smaller models that come first, to talk with meanwhile. They are part of `download_bytes`."""
-    first_bytes: int = 0
-    """What must arrive before the first turn."""
-    preselected: bool = False
-    disturbed: bool = False
-    """Whether other programs may have slowed the probe behind `wait_s`."""
+    keep_models: bool = field(default=False, compare=False)
+    """Whether an installed chat model or voice of the profile is kept, although it lists better ones."""
 
 
 def usable_settings(store: SettingsStore) -> tuple[Settings, list[str]]:
@@ -90,7 +71,8 @@ def chosen(options: Choice, settings: Settings) -> Choice:
     """Merges options and settings. Options win, and a profile among them wins over every saved model."""
     if options.profile:
         return options
-    choice = Choice(settings.profile, *(getattr(options, role) or getattr(settings, role) for role in ROLES))
+    named = {role: getattr(options, role) or getattr(settings, role) for role in ROLES}
+    choice = Choice(settings.profile, named["asr"], named["llm"], named["tts"], settings.keep_models)
     if _clash(choice) and not (options.llm and options.tts):
         return replace(choice, llm="") if options.tts else replace(choice, tts="")
     return choice
@@ -115,22 +97,55 @@ def preferences(choice: Choice) -> dict[Role, list[Model]]:
     return lists
 
 
-def plan_for(
-    choice: Choice, store: ModelStore, machine: Machine, obstacles: Mapping[Model, str] | None = None
-) -> Plan:
-    """Plans the choice. A model that failed to install stays out while an installed one can stand in."""
+def shortlists(choice: Choice, store: ModelStore) -> dict[Role, list[Model]]:
+    """Returns `preferences`, without the better models that this install has not asked for."""
+    lists = preferences(choice)
+    for role in CHOSEN_BY_SPEED:
+        models, light = lists[role], find_model(getattr(PROFILES[LIGHT_PROFILE], role)[0])
+        here = [model for model in models if store.is_installed(model) or store.holds(model)]
+        if is_automatic(choice) and any(map(store.is_default, models)):
+            best = next(model for model in models if model in here or store.is_default(model))
+            lists[role] = models[models.index(best) :]
+        elif not choice.profile and light in here:
+            lists[role] = [light]
+        elif here and (choice.keep_models or not choice.profile):
+            lists[role] = list(dict.fromkeys([*here, models[-1]]))
+    return lists
+
+
+def is_automatic(choice: Choice) -> bool:
+    return choice.profile in ("", DEFAULT_PROFILE)
+
+
+def plan_for(choice: Choice, store: ModelStore, machine: Machine) -> Plan:
+    return planner_for(choice, shortlists(choice, store), store, machine).plan()
+
+
+def planner_for(
+    choice: Choice, lists: Mapping[Role, list[Model]], store: ModelStore, machine: Machine
+) -> Planner:
+    """Returns the planner of these lists. A model that failed to install stays out while another is here.
+
+    Without a profile, no more than the light one's models are expected of a machine that is not yet timed.
+    """
 
     def earlier_failure(model: Model, alternatives: list[Model]) -> str:
-        if not store.is_installed(model):
-            return store.passed_over(model) if any(map(store.is_installed, alternatives)) else ""
+        if model not in installed:
+            return store.passed_over(model) if installed.intersection(alternatives) else ""
         finding_on = partial(machine.measurements.finding, model, model.role)
         finding = finding_on(preferred_backend(model, machine)) or finding_on(CPU.id)
         return finding.problem if finding else ""
 
-    lists = preferences(choice)
+    if not (choice.profile or machine.is_timed):
+        lists = dict(lists)
+        for role in CHOSEN_BY_SPEED:
+            lists[role] = [*filter(store.is_installed, lists[role][:-1]), lists[role][-1]]
+    forms = {model: store.possible_forms(model) for models in lists.values() for model in models}
+    installed = set(filter(store.is_installed, forms))
     failures = {model: earlier_failure(model, models) for models in lists.values() for model in models[:-1]}
-    known = {model: reason for model, reason in failures.items() if reason}
-    return plan(lists, {**known, **(obstacles or {})}, machine)
+    obstacles = {model: reason for model, reason in failures.items() if reason}
+    limits_wait = find_profile(choice.profile or DEFAULT_PROFILE).limits_wait
+    return Planner(machine, lists, forms, obstacles, installed, limits_wait)
 
 
 def recall_plan(choice: Choice, store: ModelStore, backends: Mapping[Role, str] = ALL_AUTO) -> Plan:
@@ -140,7 +155,7 @@ def recall_plan(choice: Choice, store: ModelStore, backends: Mapping[Role, str] 
 
 def candidates(choice: Choice, role: Role, store: ModelStore) -> list[Model]:
     """Returns the models that may come to fill the role, the likeliest first."""
-    return list(dict.fromkeys([recall_plan(choice, store).models[role], *preferences(choice)[role]]))
+    return list(dict.fromkeys([recall_plan(choice, store).models[role], *shortlists(choice, store)[role]]))
 
 
 def why_no_room(models: Iterable[Model]) -> str | None:
@@ -205,48 +220,6 @@ def with_stand_ins(
     """Returns the missing models, and after them the small ones that the window would download first."""
     first = first_downloads(choice, recall_plan(choice, store, backends).models, store)
     return list(dict.fromkeys([*absent, *first.values()]))
-
-
-def offers(store: ModelStore, machine: Machine) -> list[Offer]:
-    """Returns the profiles to offer on first run, without those that come to the same models here.
-
-    The largest that fits and answers soon enough is recommended, if any does, but never one with
-    restrictive terms. If none does, the default is preselected, unless the smallest is much quicker.
-    """
-    distinct: dict[tuple[Model, ...], tuple[Profile, Plan]] = {}
-    for profile in PROFILES.values():
-        planned = plan_for(Choice(profile.id), store, machine)
-        distinct.setdefault(tuple(planned.models.values()), (profile, planned))
-    good = [
-        models
-        for models, (_, planned) in distinct.items()
-        if planned.device_map.wait_s <= MAX_RECOMMENDED_WAIT_S
-        and not planned.device_map.excess_bytes
-        and not any(model.restrictive for model in models)
-    ]
-    smallest, usual = (plan_for(Choice(id), store, machine) for id in (next(iter(PROFILES)), DEFAULT_PROFILE))
-    is_near = usual.device_map.wait_s <= _WORTH_BETTER_ANSWERS * smallest.device_map.wait_s
-    fallback = usual if is_near and not usual.device_map.excess_bytes else smallest
-    preselected = good[-1] if good else tuple(fallback.models.values())
-
-    def offer(profile: Profile, planned: Plan) -> Offer:
-        models = tuple(planned.models.values())
-        first = first_downloads(Choice(profile.id), planned.models, store).values()
-        stand_ins = tuple(model for model in first if model not in models)
-        return Offer(
-            profile,
-            models,
-            sum(bytes_to_download(each, store) for each in {*models, *stand_ins}),
-            models in good[-1:],
-            planned.device_map.wait_s,
-            planned.steps,
-            stand_ins,
-            sum(bytes_to_download(each, store) for each in first),
-            models == preselected,
-            machine.probe_is_disturbed,
-        )
-
-    return [offer(*each) for each in distinct.values()]
 
 
 def _stand_ins(role: Role) -> list[Model]:

@@ -4,7 +4,7 @@ import json
 import tomllib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
@@ -25,10 +25,13 @@ ROLE_NAMES: Mapping[Role, str] = {
     "turn": "end-of-turn detector",
     "encoder": "sentence encoder",
 }
+FormName = Literal["full", "compact"]
+FORM_NAMES: tuple[FormName, ...] = ("full", "compact")
 SPOKEN_TOKENS_PER_S = 4
 REMOTE_ENGINE = "voicedesk.engines.remote"
 _IMPORTED_MEMORY_FACTOR = 1.4  # of its weights, as the listed models need
 _IMPORTED_MEMORY_BYTES = 150_000_000
+_WORTH_A_COMPACT_FORM_BYTES = 1_000_000_000
 
 
 class UnknownNameError(VoicedeskError):
@@ -94,9 +97,21 @@ class Imported:
     installed_bytes: int
 
 
+@dataclass(frozen=True)
+class Form:
+    """One way to install a model's published files: the fields of `Model` that differ between the ways."""
+
+    options: Mapping[str, Any]
+    installed_bytes: int
+    memory_bytes: int
+
+
 @dataclass(frozen=True, kw_only=True)
 class Model:
-    """A catalogue entry: a model's source, licence, abilities and needs."""
+    """A catalogue entry: a model's source, licence, abilities and needs.
+
+    A model's two forms are equal to each other, since they share one id, download, licence and folder.
+    """
 
     id: str
     name: str
@@ -105,7 +120,7 @@ class Model:
     """Roles that the same loaded engine can fill too, but only while it fills its own."""
     engine: str
     """The dotted name of the module that builds and loads it."""
-    options: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False)
     """The engine's options. `speakers` lists a voice's built-in speakers, with the default first."""
     licence: str
     licence_url: str
@@ -136,9 +151,13 @@ class Model:
     wheel: str = ""
     """`name==version` of a Python package that holds the files. If installed, it saves the download."""
     files: tuple[ModelFile, ...]
-    installed_bytes: int
-    memory_bytes: int
+    installed_bytes: int = field(compare=False)
+    memory_bytes: int = field(compare=False)
     """The memory that it needs on any device. Both sizes are rounded up: they decide whether it fits."""
+    form: FormName = field(default="full", compare=False)
+    """The form that `options` and the sizes describe."""
+    other_form: Form | None = field(default=None, compare=False)
+    """An entry gives this as `compact`, with just the options that differ. That form has four bits."""
     work_bytes_per_s: int = 0
     """What a second of speech costs a processor, counted as that many bytes of a chat model's weights read.
     It forecasts speed before a download. Without it, the cost is reckoned from `installed_bytes`."""
@@ -174,6 +193,18 @@ class Model:
     def speakers(self) -> tuple[str, ...]:
         return tuple(self.options.get("speakers", ()))
 
+    @property
+    def forms(self) -> list["Model"]:
+        """The model in each form that it has, the full one first."""
+        return [self.in_form(name) for name in FORM_NAMES] if self.other_form else [self]
+
+    def in_form(self, name: FormName) -> "Model":
+        """Returns the model in that form, or as it is if it has only one."""
+        if name == self.form or not self.other_form:
+            return self
+        own = Form(self.options, self.installed_bytes, self.memory_bytes)
+        return replace(self, form=name, other_form=own, **vars(self.other_form))
+
     def origin(self, file: ModelFile) -> tuple[str, str]:
         """The repository and revision that hold the file."""
         return file.repository or self.repository, file.revision or self.revision
@@ -189,6 +220,8 @@ class Profile:
     asr: tuple[str, ...]
     llm: tuple[str, ...]
     tts: tuple[str, ...]
+    limits_wait: bool = False
+    """Whether it steps down until a reply starts soon enough, and not only until the models keep up."""
 
 
 def find_model(id: str, role: Role | None = None) -> Model:
@@ -209,7 +242,11 @@ def find_profile(id: str) -> Profile:
 
 def imported_model(id: str, imported: Imported) -> Model:
     """Returns the entry of an imported checkpoint, modelled on a listed member of its family."""
-    like = MODELS[FAMILIES[imported.family].like]
+    like, compact = MODELS[FAMILIES[imported.family].like], None
+    is_quantised = imported.family == "gguf"  # its maker has chosen its bits
+    if like.other_form and not is_quantised and imported.installed_bytes >= _WORTH_A_COMPACT_FORM_BYTES:
+        size = imported.installed_bytes * like.other_form.installed_bytes // like.installed_bytes
+        compact = Form(like.other_form.options, size, _imported_memory_bytes(size))
     return Model(
         id=id,
         name=imported.name,
@@ -226,7 +263,8 @@ def imported_model(id: str, imported: Imported) -> Model:
         revision="imported",
         files=(),
         installed_bytes=imported.installed_bytes,
-        memory_bytes=int(_IMPORTED_MEMORY_FACTOR * imported.installed_bytes) + _IMPORTED_MEMORY_BYTES,
+        memory_bytes=_imported_memory_bytes(imported.installed_bytes),
+        other_form=compact,
         work_bytes_per_s=like.work_bytes_per_s * imported.installed_bytes // like.installed_bytes,
         imported=imported,
     )
@@ -248,6 +286,10 @@ def list_imported(root: Path) -> None:
         for folder in sorted(root.iterdir()):
             if folder.name not in MODELS and (model := read_imported(folder, folder.name)):
                 MODELS[model.id] = model
+
+
+def _imported_memory_bytes(installed_bytes: int) -> int:
+    return int(_IMPORTED_MEMORY_FACTOR * installed_bytes) + _IMPORTED_MEMORY_BYTES
 
 
 def _remote_model(text: str, role: Role) -> Model:
@@ -284,6 +326,8 @@ def _read_models(entries: Mapping[str, dict[str, Any]]) -> dict[str, Model]:
         entry = _frozen(entries[id])
         entry["files"] = tuple(ModelFile(**file) for file in entry["files"])
         entry["helpers"] = tuple(map(read, entry.get("helpers", ())))
+        if compact := entry.pop("compact", None):
+            entry["other_form"] = Form(**compact | {"options": entry["options"] | compact["options"]})
         return Model(id=id, **entry)
 
     return {id: read(id) for id in entries}
@@ -305,4 +349,6 @@ PROFILES = {id: Profile(id=id, **_frozen(entry)) for id, entry in _entries("prof
 FAMILIES = {id: Family(id=id, **_frozen(entry)) for id, entry in _entries("families").items()}
 ENCODER = next(model for model in MODELS.values() if model.role == "encoder")
 STAND_INS: dict[str, tuple[str, ...]] = _frozen(_entries("stand_ins"))
+GOOD_AT: dict[str, str] = _frozen(_entries("good_at"))
+BAD_AT: dict[str, str] = _frozen(_entries("bad_at"))
 list_imported(location.follow(paths.models()))

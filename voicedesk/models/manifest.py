@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 from voicedesk.cancel import CancelToken
-from voicedesk.models.catalogue import Model
+from voicedesk.models.catalogue import FormName, Model
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.progress import Meter, Progress
 from voicedesk.runtime.convert.resume import RESUME_FILE
@@ -41,6 +41,7 @@ def write_manifest(model: Model, built: Path) -> None:
         "format": MANIFEST_FORMAT,
         "id": model.id,
         "revision": model.revision,
+        "form": model.form,
         "options": dict(model.options),
         **({"imported": model.imported} if model.imported else {}),
         "files": files,
@@ -49,6 +50,14 @@ def write_manifest(model: Model, built: Path) -> None:
         json.dump(content, manifest, indent=2, default=asdict)
         manifest.flush()
         os.fsync(manifest.fileno())
+
+
+def read_form(folder: Path) -> FormName:
+    """Returns the form of the model in the folder. A manifest that names none is older than compact forms."""
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        if json.loads((folder / MANIFEST_NAME).read_bytes())["form"] == "compact":
+            return "compact"
+    return "full"
 
 
 def find_fault(model: Model, folder: Path) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-InstallPhase = Literal["download", "verify", "build", "check", "copy"]
+InstallPhase = Literal["download", "verify", "build", "calibrate", "check", "copy"]
 REPORT_INTERVAL_S = 0.1
 _RATE_WINDOW_S = 15.0
 _MIN_RATE_WINDOW_S = 1.0

@@ -4,6 +4,7 @@
     .downloads/<id>/       its sources, until it is installed
     .staging/<id>/         builds under way, and folders being deleted
     .passed/<id>.json      why a profile stepped past it
+    .default/<id>          marks it as the one that the default profile settled on
     .locks/<id>.lock
 
 A model's folder only ever comes and goes by a rename, so no crash leaves half of one.
@@ -22,12 +23,12 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.models import location
 from voicedesk.models.catalogue import MODELS, Model
 from voicedesk.models.location import MANIFEST_NAME
-from voicedesk.models.manifest import files_in, find_fault, note_damage, verify
+from voicedesk.models.manifest import files_in, find_fault, note_damage, read_form, verify
 from voicedesk.models.progress import Progress
 from voicedesk.runtime.convert.resume import DATA_FILE, RESUME_FILE, ConversionState
 
 WORK_AREAS = (".downloads", ".staging")
-PASSED_AREA = ".passed"
+_PASSED_AREA, _DEFAULT_AREA = RECORD_AREAS = (".passed", ".default")
 _LOCK_POLL_S = 0.1
 
 
@@ -78,6 +79,12 @@ class ModelStore:
             return (self.folder(model) / MANIFEST_NAME).exists()
         return False
 
+    def possible_forms(self, model: Model) -> list[Model]:
+        """Returns the model in the form that is here, whole or partly converted, or else in each form."""
+        if model.other_form and self.holds(model):
+            return [model.in_form(read_form(self.folder(model)))]
+        return [form for form in model.forms if form.other_form and self.spent_sources(form)] or model.forms
+
     def fault(self, model: Model) -> str:
         """Returns a sentence on why an installed model no longer counts as installed, or ""."""
         return find_fault(model, self.folder(model)) if self.holds(model) else ""
@@ -125,6 +132,20 @@ class ModelStore:
             self._skip_record(model).parent.mkdir(parents=not self.unreachable, exist_ok=True)
             self._skip_record(model).write_text(json.dumps({"format": 1, "reason": reason}))
 
+    def is_default(self, model: Model) -> bool:
+        """Whether the default profile has settled on the model, whose download was then agreed to."""
+        with suppress(OSError):
+            return self._area(_DEFAULT_AREA, model).exists()
+        return False
+
+    def make_default(self, model: Model) -> None:
+        with suppress(OSError):  # then a model that is installed later may take its place
+            (self.root / _DEFAULT_AREA).mkdir(parents=not self.unreachable, exist_ok=True)
+            self._area(_DEFAULT_AREA, model).touch()
+
+    def forget_default(self, model: Model) -> None:
+        delete(self._area(_DEFAULT_AREA, model))
+
     def remove(self, model: Model) -> None:
         def refuse() -> None:
             raise StoreError(f"{model.name} is being installed. Cancel that, or wait, and try again.")
@@ -133,6 +154,7 @@ class ModelStore:
             with self.locked(model, while_waiting=refuse):
                 self._move_to_staging(model)
                 self.delete_work_files(model)
+                self.forget_default(model)
         except OSError as error:
             raise StoreError(
                 f"Cannot remove {self.folder(model)}: {error.strerror}. "
@@ -202,10 +224,11 @@ class ModelStore:
             self.folder(model).rename(area / _random_name())
 
     def _build_folder(self, model: Model) -> Path:
-        return self._area(".staging", model) / model.revision
+        name = model.revision if model.form == "full" else f"{model.revision}-{model.form}"
+        return self._area(".staging", model) / name
 
     def _skip_record(self, model: Model) -> Path:
-        return self.root / PASSED_AREA / f"{_name(model)}.json"
+        return self.root / _PASSED_AREA / f"{_name(model)}.json"
 
     def _work_areas(self, model: Model) -> list[Path]:
         return [self._area(name, model) for name in WORK_AREAS]

@@ -8,6 +8,7 @@ from voicedesk.models.catalogue import ROLE_NAMES, SPOKEN_TOKENS_PER_S
 from voicedesk.models.progress import format_size
 
 _MAX_LANGUAGES_NAMED = 2
+_FORMS = {"full": "full, in eight bits", "compact": "compact, in four bits"}
 _MEASURE = "`voicedesk models install {}` measures it again."
 
 
@@ -23,6 +24,7 @@ def describe(status: ModelStatus) -> dict[str, object]:
         "tested": model.tested,
         "name": model.name,
         "languages": model.languages,
+        "form": model.form,
         "disk_bytes": status.disk_bytes,
         "installed_bytes": model.installed_bytes,
         "memory_bytes": model.memory_bytes,
@@ -61,6 +63,7 @@ def show_in_full(statuses: list[ModelStatus]) -> None:
             "Languages": " ".join(model.languages),
             "Licence": " ".join([model.licence, model.licence_url, *model.terms]),
             "Credit": f"{model.credit} {model.attribution}",
+            "Form": _FORMS[model.form] if model.other_form else "",
             "Download": _size(model.download_bytes),
             "On disk": _size(status.disk_bytes)
             + ("" if status.installed else f", and {_size(model.installed_bytes)} once installed"),
@@ -68,7 +71,7 @@ def show_in_full(statuses: list[ModelStatus]) -> None:
             "Fits": f"no. {localise_commands(status.misfit)}" if status.misfit else "yes",
             "Speed": speed if status.speed else "",
             "Tested": model.tested,
-            "Score": "" if model.score is None else f"right on {model.score} of 100 everyday questions",
+            "Score": "" if model.score is None else f"right on {model.score} of 100 test questions",
         }
         show(f"{model.id}: {model.name}")
         show_table([(f"  {name}", fact) for name, fact in facts.items() if fact])

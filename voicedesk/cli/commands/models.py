@@ -10,15 +10,15 @@ from voicedesk.cli.commands.model_list import describe, show_in_full, show_summa
 from voicedesk.cli.console import read_text, show_json, warn
 from voicedesk.cli.loading import given_choice, install_context, read_settings
 from voicedesk.cli.progress_bars import ProgressBars
-from voicedesk.errors import VoicedeskError
+from voicedesk.errors import UsageError, VoicedeskError
 from voicedesk.hardware.measurements import Measurements
 from voicedesk.hardware.remeasuring import due_for_remeasuring, remeasure
 from voicedesk.hardware.results import WHILE_BUSY
 from voicedesk.install.copying import move
 from voicedesk.install.hub_token import forget_token, save_token
 from voicedesk.install.overview import overview
-from voicedesk.install.profiles import Choice, chosen, chosen_backends, preferences
-from voicedesk.models.catalogue import MODELS, ROLES, Model, find_model, list_imported
+from voicedesk.install.profiles import Choice, chosen, chosen_backends, shortlists
+from voicedesk.models.catalogue import MODELS, ROLES, FormName, Model, find_model, list_imported
 from voicedesk.models.progress import format_size
 from voicedesk.models.store import ModelStore
 
@@ -74,9 +74,11 @@ class _Command:
         return models
 
     def install(self) -> list[Model]:
+        if form := self._options.form:
+            self._require_form(form)
         for model in self._named:
             self._verify(model)
-            self._install(model)
+            self._install(model, form)
         if not self._named:
             self._remeasure(models := self._install_profile())
         return self._named or models
@@ -126,6 +128,18 @@ class _Command:
             show_json({"folder": str(self.store.root)})
         return 0
 
+    def _require_form(self, form: FormName) -> None:
+        """Raises unless every named model can be installed in that form."""
+        able = ", ".join(model.id for model in MODELS.values() if model.other_form)
+        if not self._named or any(model.in_form(form).form != form for model in self._named):
+            raise UsageError(f"--form is for the models that have two. Name one of {able}.")
+        for model in filter(self.store.is_installed, self._named):
+            if (held := self.store.possible_forms(model)[0].form) != form:
+                raise VoicedeskError(
+                    f"{model.name} is installed in its {held} form. To change that, which takes its download "
+                    f"again, first run `voicedesk models remove {model.id}`."
+                )
+
     def _remeasure(self, models: list[Model]) -> None:
         with ProgressBars() as bars:
             for model in due_for_remeasuring(models, self.store):
@@ -136,11 +150,11 @@ class _Command:
         with ProgressBars() as bars:
             return self.store.verify(model, bars.show, CancelToken())
 
-    def _install(self, model: Model) -> None:
+    def _install(self, model: Model, form: FormName | None) -> None:
         from voicedesk.install.installer import install_model
 
         with install_context(self._options, self._settings, [model.role]) as context:
-            install_model(model, self._choice, context)
+            install_model(model, self._choice, context, form)
         warn(f"{model.name} is installed.")
 
     def _install_profile(self) -> list[Model]:
@@ -150,7 +164,7 @@ class _Command:
         choice = chosen(given_choice(options), self._settings)
         roles = [role for role in ROLES if getattr(options, role) and not options.profile] or ROLES
         # `./run` comes this way at every start, so what was declined or refused waits to be named.
-        for model in (each for role in roles for each in preferences(choice)[role][:-1]):
+        for model in (each for role in roles for each in shortlists(choice, self.store)[role][:-1]):
             if reason := self.store.passed_over(model):
                 warn(f"{model.name} was passed over. {reason}")
         with install_context(options, self._settings, roles) as context:

@@ -20,7 +20,7 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.install.hub_token import forget_token
 from voicedesk.models.catalogue import MODELS, ROLES, list_imported
 from voicedesk.models.progress import format_size
-from voicedesk.models.store import WORK_AREAS, ModelStore
+from voicedesk.models.store import RECORD_AREAS, WORK_AREAS, ModelStore
 
 
 def run(options: Namespace) -> int:
@@ -73,7 +73,7 @@ def _remove_models(store: ModelStore) -> None:
         return
     for model in list(MODELS.values()):
         store.remove(model)
-    for area in (*WORK_AREAS, ".locks", ".passed"):
+    for area in (*WORK_AREAS, *RECORD_AREAS, ".locks"):
         _remove_folder(store.root / area)
     with suppress(OSError):
         store.root.rmdir()

@@ -9,7 +9,7 @@ from voicedesk.app.assistant import Assistant
 from voicedesk.app.task_queue import Task
 from voicedesk.desktop.executable import localise_commands
 from voicedesk.gui.models.download_question import DownloadQuestion, RemovalQuestion
-from voicedesk.gui.models.facts import describe_languages, describe_score, describe_testing
+from voicedesk.gui.models.facts import describe_form, describe_languages, describe_score, describe_testing
 from voicedesk.gui.models.task_buttons import TaskButtons
 from voicedesk.gui.widgets import STRETCH, button, column, label, restyle, row
 from voicedesk.install.overview import ModelStatus, format_speed
@@ -86,7 +86,7 @@ class ModelCard(QFrame):
         return button(text, on_click, look, name=f"{text} {self._model.name}")
 
     def _describe_sizes(self, status: ModelStatus) -> str:
-        model = self._model
+        model = status.model
         on_disk = self.tr("{} on disk") if status.installed else self.tr("{} on disk once installed")
         sizes = [
             (self.tr("{} download"), model.download_bytes),
@@ -94,7 +94,8 @@ class ModelCard(QFrame):
             (on_disk, status.disk_bytes if status.installed else model.installed_bytes),
             (self.tr("{} of memory"), model.memory_bytes),
         ]
-        return " · ".join(text.format(format_size(size)) for text, size in sizes if size)
+        known = [text.format(format_size(size)) for text, size in sizes if size]
+        return " · ".join(filter(None, [*known, describe_form(model)]))
 
     def _describe_speed(self, status: ModelStatus) -> str:
         if status.misfit:
@@ -111,7 +112,7 @@ class ModelCard(QFrame):
             self._assistant.model_tasks.install(self._model)
             return
         note = self._status.misfit or self._describe_speed(self._status)
-        question = DownloadQuestion(self, [self._model], note)
+        question = DownloadQuestion(self, [self._status.model], note)
         question.accepted.connect(lambda: self._assistant.model_tasks.install(self._model))
         question.open()
 

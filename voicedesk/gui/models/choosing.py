@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
@@ -16,14 +17,16 @@ from voicedesk.models.catalogue import ROLES
 def choose_models(
     parent: QWidget,
     assistant: Assistant,
-    changes: dict[str, str],
-    on_accept: Callable[[dict[str, str]], None],
+    changes: dict[str, Any],
+    on_accept: Callable[[dict[str, Any]], None],
     on_decline: Callable[[], None] = lambda: None,
 ) -> None:
     """Calls `on_accept` with the changes, after asking the user if they need a download.
 
     Raises `VoicedeskError` if the models cannot go together, or one does not exist.
     """
+    if "profile" in changes:  # whoever picks a profile wants the best of it
+        changes = changes | {"keep_models": False}
     absent = partial(missing, roles=ROLES, store=assistant.store, backends=assistant.backends)
     # Models chosen earlier are already queued while interim ones run, so they are not asked about again.
     is_first, choice = assistant.phase in (Phase.LOADING, Phase.ERROR), replace(assistant.choice, **changes)

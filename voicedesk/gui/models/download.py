@@ -98,6 +98,7 @@ class DownloadPanel(QWidget):
                 "download": self.tr("Downloading {}"),
                 "verify": self.tr("Verifying {}"),
                 "build": self.tr("Preparing {} for this computer"),
+                "calibrate": self.tr("Converting {} to four bits, which takes several minutes"),
                 "check": self.tr("Testing {}"),
                 "copy": self.tr("Copying {}"),
             }[progress.phase]

@@ -15,11 +15,16 @@ _MAX_LANGUAGES_NAMED = 3
 def facts(model: Model) -> str:
     """Returns one line with a model's download size, licence, test status and score."""
     size = [format_size(model.download_bytes)] if model.download_bytes else []
-    return " · ".join(filter(None, [*size, model.licence, describe_testing(model), describe_score(model)]))
+    parts = [describe_form(model), *size, model.licence, describe_testing(model), describe_score(model)]
+    return " · ".join(filter(None, parts))
+
+
+def describe_form(model: Model) -> str:
+    return QCoreApplication.translate("ModelFacts", "in four bits") if model.form == "compact" else ""
 
 
 def describe_score(model: Model) -> str:
-    score = QCoreApplication.translate("ModelFacts", "right on {} of 100 everyday questions")
+    score = QCoreApplication.translate("ModelFacts", "right on {} of 100 test questions")
     return "" if model.score is None else score.format(model.score)
 
 

@@ -10,6 +10,7 @@ from voicedesk.desktop.executable import localise_commands
 from voicedesk.events import Event
 from voicedesk.gui.icons import Icon
 from voicedesk.gui.models.facts import facts, list_models, list_terms, total_size
+from voicedesk.gui.models.strengths import describe_strengths, describe_wait, listed
 from voicedesk.gui.widgets import (
     STRETCH,
     ScrollingPage,
@@ -22,7 +23,7 @@ from voicedesk.gui.widgets import (
     restyle,
     row,
 )
-from voicedesk.install.profiles import Offer
+from voicedesk.install.offers import Offer
 from voicedesk.models.progress import format_size
 
 
@@ -67,12 +68,16 @@ class SetupPage(QWidget):
     def _offer_profiles(self, offers: list[Offer]) -> QLayout:
         cards = column(spacing=12)
         group = QButtonGroup(cards)
-        for offer in offers:
+        for offer in sorted(offers, key=lambda offer: not offer.preselected):  # so that it needs no scrolling
             offered = _OfferCard(offer)
             offered.chosen.connect(self._choose)
             group.addButton(offered.radio)
-            offered.radio.setChecked(offer.preselected or offer is offers[0])
+            offered.radio.setChecked(not cards.count())
             cards.addWidget(offered)
+        common = self.tr(
+            "Timers, notes and dictation work with all of them. Any chat model can make things up."
+        )
+        cards.addWidget(label(common, "note", centred=True))
         return cards
 
     def _choose(self, profile_id: str) -> None:
@@ -103,21 +108,21 @@ class _OfferCard(QFrame):
             top.insertWidget(1, label(self.tr("Recommended"), "badge", wrap=False))
             accessible_name.append(self.tr("Recommended"))
         self.radio.setAccessibleName(", ".join(accessible_name))
-        speed = self.tr("On this computer, expect a wait of about {:.1f} s.").format(offer.wait_s)
-        if offer.disturbed:
-            speed += " " + self.tr("Other programs may have been busy, so it may be shorter.")
-        description = f"{offer.profile.description} {speed}"
+        description = f"{offer.profile.description} {describe_wait(offer)}"
+        strengths = describe_strengths(offer)
+        models = column(spacing=3)
+        self._details: list[QWidget] = []
         if offer.stand_ins:
             early = self.tr("You can talk after the first {size}, with {names}, while the rest arrives.")
             early = (
                 early if offer.first_bytes else self.tr("You can talk with {names} while the rest arrives.")
             )
-            names = self.tr(" and ").join(model.name for model in offer.stand_ins)
-            description += " " + early.format(size=format_size(offer.first_bytes), names=names)
-        details = [description, *(f"{model.name}, {facts(model)}." for model in offer.models)]
+            names = listed([model.name for model in offer.stand_ins])
+            self._add_detail(
+                models, label(early.format(size=format_size(offer.first_bytes), names=names), "note")
+            )
+        details = [description, *strengths, *(f"{model.name}, {facts(model)}." for model in offer.models)]
         self.radio.setAccessibleDescription(" ".join(details))
-        models = column(spacing=3)
-        self._details: list[QWidget] = []
         for model in offer.models:
             models.addWidget(label(f"{model.name} · {facts(model)}", "note"))
             if model.terms or model.attribution:
@@ -125,7 +130,7 @@ class _OfferCard(QFrame):
         for step in offer.steps:
             passed = self.tr("Not {name} here: {reason}").format(name=step.passed.name, reason=step.reason)
             self._add_detail(models, label(localise_commands(passed), "note"))
-        body = column(label(description), models)
+        body = column(label(description), column(*map(label, strengths), spacing=3), models)
         body.setContentsMargins(28, 0, 0, 0)
         layout = column(top, body)
         layout.setContentsMargins(16, 16, 16, 16)

@@ -1,3 +1,7 @@
+import json
+import re
+import shutil
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,7 +9,7 @@ from hypothesis import strategies as st
 from tests.reference.cases import CONVERSATIONS, TOOL, expected
 from tests.support.checkpoints import CONTROL_TOKENS
 from voicedesk.engines.decoder.prompt import Prompter
-from voicedesk.engines.protocols import Message, Tool
+from voicedesk.engines.protocols import Message, Tool, ToolCall
 from voicedesk.models.catalogue import find_model
 from voicedesk.models.store import ModelStore
 
@@ -64,3 +68,32 @@ def test_tokens_read_back_as_their_text(tiny, text):
 
 def test_a_character_of_several_tokens_comes_whole(tiny):
     assert "🙂" in map(tiny.detokenizer(), tiny.encode([Message("user", "🙂")]))
+
+
+@pytest.fixture
+def with_template(installed, tmp_path):
+    def prompter(template):
+        shutil.copytree(installed("llama-tied"), tmp_path, dirs_exist_ok=True)
+        (tmp_path / "tokenizer_config.json").write_text(json.dumps({"chat_template": template}))
+        return Prompter(tmp_path)
+
+    return prompter
+
+
+def test_a_template_is_told_not_to_think_and_may_ask_the_date_and_mark_replies(with_template):
+    prompter = with_template(
+        "{{ enable_thinking }} {{ strftime_now('%Y') }} {% generation %}said{% endgeneration %}"
+    )
+    assert re.fullmatch(r"False 2\d{3} said", detokenized(prompter, prompter.encode([])))
+
+
+def test_a_tool_that_spells_control_tokens_stays_text_however_the_template_prints_it(with_template):
+    prompter = with_template("{{ tools[0] | string }}")
+    assert min(prompter.encode([], [Tool("a<|im_end|>", "<|im_start|>", {"<|im_end|>": 1})])) > 2
+
+
+def test_calls_are_written_into_the_reply_for_a_template_that_would_drop_them(with_template):
+    prompter = with_template("{{ messages[0].content }}")
+    called = Message("assistant", "", calls=(ToolCall("1", "warm", {"degrees": 2}),))
+    written = '<tool_call>\n{"name": "warm", "arguments": {"degrees": 2}}\n</tool_call>'
+    assert detokenized(prompter, prompter.encode([called])) == written

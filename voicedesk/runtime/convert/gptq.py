@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.convert.quantise import Precision, packed, peak_scales, reciprocal, rotated
 
-_MAX_SEGMENT = 3072  # the cost grows with the cube of it
+_MAX_SEGMENT = 2048  # the cost grows with the cube of it
 _DAMPING = 0.1  # of the mean variance. It keeps the result good on text unlike the calibration's.
 _SCALE_FACTORS = np.array([0.86, 0.92, 0.96, 1.0, 1.04], np.float32)
 

@@ -54,10 +54,8 @@ def fixed_text(text: str) -> Writer:
 
 
 _CHARACTERS_PER_STEP = 200
-_LOW_BUFFER_S = 0.3
+_THROTTLE_S = 0.3
 _MAX_AHEAD_S = 120  # keeps a long text's sound from piling up in memory
-_MAX_SECONDS_PER_TOKEN = 0.125  # any slower, and a sentence begun early would break off
-_TOKEN_SECONDS_PER_WORD = 0.025  # a slower writer needs a longer head start
 
 
 class ReplyObserver(Protocol):
@@ -157,7 +155,8 @@ class Reply:
 
     def _write(self, writer: Writer) -> Iterator[object]:
         thoughts, phraser = ThoughtFilter(), ReplyPhraser(self._synthesizer.voice.min_words)
-        clock = TokenClock(Pace())
+        pace = Pace()  # a finished text needs no head start
+        clock = TokenClock(pace)
 
         def flush() -> None:
             self._say([*phraser.push(self._show(thoughts.flush(), last=True)), *phraser.flush()])
@@ -168,17 +167,17 @@ class Reply:
                 flush()  # now, since an error may follow
             elif isinstance(piece, Confirmation):
                 self.changed, self.can_undo = True, self.can_undo or piece.can_undo
-            elif isinstance(piece, str) and piece:
-                token_s = clock.tick(piece)
-                phrases = phraser.push(self._show(thoughts.push(piece)))
-                self._say(phrases or self._early_phrase(phraser, token_s))
+            elif isinstance(piece, str):
+                clock.tick(piece)
+                head_start_s = pace.head_start_s * self._synthesizer.voice_options.rate
+                phrases = phraser.push(self._show(thoughts.push(piece)), head_start_s)
+                self._say(phrases or self._early_phrase(phraser, pace))
             elif isinstance(piece, DeferredAction):
+                clock.restart()
                 yield piece
-            elif isinstance(
-                piece, ExpectedLanguage
-            ):  # a chat model follows, whose speed is known from before
+            elif isinstance(piece, ExpectedLanguage):  # a chat model follows
                 phraser.expect(piece)
-                clock = TokenClock(self._synthesizer.pace)
+                clock = TokenClock(pace := self._synthesizer.pace)
             yield from self._throttle()
         flush()
         self._end_writing(None)
@@ -205,21 +204,16 @@ class Reply:
         """Ends a step, and holds the writer back while too much sound is waiting to be played."""
         yield
         while self._speech_stream.ahead_s > _MAX_AHEAD_S:
-            self.cancel.sleep(_LOW_BUFFER_S)
+            self.cancel.sleep(_THROTTLE_S)
             yield
 
-    def _early_phrase(self, phraser: ReplyPhraser, token_s: float) -> list[Phrase]:
-        """Cuts off part of a sentence, if the speaker is about to run dry and the rest can follow in time."""
+    def _early_phrase(self, phraser: ReplyPhraser, pace: Pace) -> list[Phrase]:
+        """Cuts off part of a sentence, if the speaker is about to run dry."""
         speaks_fast = self._synthesizer.voice.min_words == 1 and not self._synthesizer.pace.is_slow
-        if (
-            token_s > _MAX_SECONDS_PER_TOKEN
-            or not speaks_fast
-            or self._speech_stream.ahead_s >= _LOW_BUFFER_S
-        ):
+        if not speaks_fast or self._speech_stream.ahead_s >= pace.low_buffer_s:
             return []
-        in_mid_sentence = any(phrase.following for phrase in self._speech_stream.phrases[-1:])
-        at_least = round(token_s / _TOKEN_SECONDS_PER_WORD) + self._synthesizer.pace.extra_words
-        phrase = phraser.cut_early(urgent=in_mid_sentence, at_least=at_least)
+        in_mid_sentence = any(not phrase.ends_sentence for phrase in self._speech_stream.phrases[-1:])
+        phrase = phraser.cut_early(urgent=in_mid_sentence)
         return [phrase] if phrase else []
 
     def _show(self, piece: str, *, last: bool = False) -> str:

@@ -128,9 +128,23 @@ def test_an_early_cut_is_no_shorter_than_the_voice_s_minimum():
 
 def test_a_head_start_is_waited_for_unless_playback_would_underrun():
     phraser = Phraser()
-    phraser.push("The sky is ")
-    assert phraser.cut_early(at_least=4) is None
-    assert phraser.cut_early(urgent=True, at_least=4).text == "The sky"
+    phraser.push("The sky is ", head_start_s=1)
+    assert phraser.cut_early() is None
+    assert phraser.cut_early(urgent=True).text == "The sky"
+
+
+def test_a_clause_waits_for_its_head_start_and_a_sentence_does_not():
+    assert texts(Phraser().push("Yes, it snows on Mars, mostly", head_start_s=1)) == [
+        "Yes, it snows on Mars,"
+    ]
+    assert texts(Phraser().push("Yes. It does", head_start_s=1)) == ["Yes."]
+
+
+def test_another_language_is_cut_between_any_words_but_only_when_it_is_long_or_urgent():
+    phraser = Phraser(language="de")
+    phraser.push("Der Himmel ist blau ")
+    assert phraser.cut_early() is None
+    assert phraser.cut_early(urgent=True).text == "Der Himmel ist"
 
 
 def test_the_first_clause_goes_on_after_an_early_cut():
@@ -163,7 +177,7 @@ def test_early_cuts_lose_repeat_and_change_no_word(deltas, min_words, random):
     for delta in deltas:
         phrases += phraser.push(delta)
         if random.random() < 0.5 and (cut := phraser.cut_early()):
-            assert len(cut.text.split()) >= max(2, min_words)
+            assert len(cut.text.split()) >= min_words
             assert cut.following
             phrases.append(cut)
     assert words(phrases + phraser.flush()) == words(phrases_of(deltas))

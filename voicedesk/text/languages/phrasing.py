@@ -41,16 +41,16 @@ class ReplyPhraser:
             if piece.language == ENGLISH or piece.is_certain:
                 self._phraser = Phraser(self._min_words, piece.language)
 
-    def push(self, delta: str) -> list[Phrase]:
+    def push(self, delta: str, head_start_s: float = 0.0) -> list[Phrase]:
         if self._phraser:
-            return self._phraser.push(delta)
+            return self._phraser.push(delta, head_start_s)
         self._buffered += delta
         # A text with no expected language comes whole, or in large pieces.
         is_enough = _ENOUGH_TO_IDENTIFY.search(self._buffered) if self._expected else self._buffered.strip()
-        return self._choose_language().push(self._buffered) if is_enough else []
+        return self._choose_language().push(self._buffered, head_start_s) if is_enough else []
 
-    def cut_early(self, *, urgent: bool = False, at_least: int = 0) -> Phrase | None:
-        return self._phraser.cut_early(urgent=urgent, at_least=at_least) if self._phraser else None
+    def cut_early(self, *, urgent: bool = False) -> Phrase | None:
+        return self._phraser.cut_early(urgent=urgent) if self._phraser else None
 
     def flush(self) -> list[Phrase]:
         if self._phraser:

@@ -15,8 +15,8 @@ from voicedesk.text.normalisation.words import PAUSES, Gap, Word
 
 MAX_PHRASE_WORDS = 35
 MAX_PHRASE_CHARS = 300
-_MIN_EARLY_WORDS = 2
-_LONG_WORD_LETTERS = 9  # it takes as long to say as two others
+_MIN_EARLY_S = 0.45
+_SECONDS_PER_WORD, _SECONDS_PER_LETTER = 0.08, 0.055
 _WORDS_TO_WAIT_FOR_A_BOUNDARY = 6
 _PARTIAL_WORD = regex.compile(rf"\s*{WORD_BEGINS.pattern}(\p{{L}}+|[0-9]+)")
 
@@ -45,6 +45,7 @@ class Phraser:
 
     def __init__(self, min_words: int = 1, language: str = ENGLISH) -> None:
         self.language = language
+        self._head_start_s = 0.0
         self._grammar = english.GRAMMAR if language == ENGLISH else european.grammar(language)
         self._min_words = max(1, min_words)
         self._markup = MarkupStripper()
@@ -54,31 +55,29 @@ class Phraser:
         self._written_end = 0
         self._min_ending_gap = Gap.CLAUSE
 
-    def push(self, delta: str) -> list[Phrase]:
-        """Adds text, and returns the phrases that are now complete."""
+    def push(self, delta: str, head_start_s: float = 0.0) -> list[Phrase]:
+        """Adds text, and returns the phrases that are now complete.
+
+        A phrase that stops short of its sentence's end takes at least `head_start_s` to say.
+        """
+        self._head_start_s = head_start_s
         return self._scan(delta, last=False)
 
-    def cut_early(self, *, urgent: bool = False, at_least: int = 0) -> Phrase | None:
-        """Returns the pending words up to their best boundary, for a listener who is waiting. None if too
-        soon.
+    def cut_early(self, *, urgent: bool = False) -> Phrase | None:
+        """Returns the pending words up to their best boundary, for a waiting listener. None if too soon.
 
-        `urgent` means that playback would otherwise underrun, which is worse than a poor boundary. Otherwise
-        the phrase has `at_least` so many words, of which long ones count twice. It stops short of a homograph
-        such as "read" until enough has followed to tell how that is pronounced.
+        `urgent` means that playback would otherwise underrun, which is worse than a poor boundary or a short
+        phrase. It stops short of a homograph such as "read" until enough has followed to tell how to say it.
         """
-        if self.language != ENGLISH:  # the boundaries within a clause are known for no other
-            return None
         words = self._pending
-        lengths = [*accumulate(1 + (len(word.text) >= _LONG_WORD_LETTERS) for word in words)]
-        needed = 1 if urgent else max(_MIN_EARLY_WORDS, at_least)
-        shortest = max(bisect_left(lengths, needed) + 1, self._min_words)
+        needed_s = 0 if urgent else max(_MIN_EARLY_S, self._head_start_s)
+        shortest = max(bisect_left([*accumulate(map(_speech_s, words))], needed_s) + 1, self._min_words)
         if partial_word := self._scanner.peek(_PARTIAL_WORD):  # not to be spoken yet, but good context
             words = [*words, Word(partial_word[1], self._written_end, joined=False)]
-        first_ambiguous = homographs.first_in_doubt(self._previous_words, [word.text for word in words])
-        longest = len(words) - 1 if first_ambiguous is None else first_ambiguous
+        longest = self._count_settled(words)
         if longest < shortest:
             return None
-        gap, count = _best_cut(words, shortest, longest)
+        gap, count = self._best_cut(words, shortest, longest)
         if gap < (Gap.POOR if urgent or len(words) >= _WORDS_TO_WAIT_FOR_A_BOUNDARY else Gap.PLAIN):
             return None
         return self._pop_phrase(count, following=_join(words[count:]))
@@ -123,11 +122,37 @@ class Phraser:
     def _pop_complete_phrases(self) -> list[Phrase]:
         phrases = []
         while (fitting := self._count_fitting_words()) < len(self._pending):
-            _, count = _best_cut(self._pending, min(max(self._min_words, fitting // 4), fitting), fitting)
+            _, count = self._best_cut(
+                self._pending, min(max(self._min_words, fitting // 4), fitting), fitting
+            )
             phrases.append(self._pop_phrase(count))
-        if len(self._pending) >= self._min_words and (self._pending[-1].pause or 0) >= self._min_ending_gap:
+        if len(self._pending) >= self._min_words and self._ends_phrase(self._pending[-1].pause):
             phrases.append(self._pop_phrase(len(self._pending)))
         return phrases
+
+    def _ends_phrase(self, pause: Gap | None) -> bool:
+        is_long_enough = sum(map(_speech_s, self._pending)) >= self._head_start_s
+        return pause is Gap.SENTENCE or (is_long_enough and (pause or 0) >= self._min_ending_gap)
+
+    def _count_settled(self, words: list[Word]) -> int:
+        """Counts the first words whose pronunciation is known. The last is only context."""
+        if self.language == ENGLISH:
+            in_doubt = homographs.first_in_doubt(self._previous_words, [word.text for word in words])
+            if in_doubt is not None:
+                return in_doubt
+        return len(words) - 1
+
+    def _best_cut(self, words: list[Word], shortest: int, longest: int) -> tuple[Gap, int]:
+        """Returns the best gap, the latest among equals, and the number of words before it."""
+        return max(
+            (self._gap(*words[count - 1 : count + 1]), count) for count in range(shortest, longest + 1)
+        )
+
+    def _gap(self, before: Word, after: Word) -> Gap:
+        if before.pause or after.joined:
+            return before.pause or Gap.NEVER
+        # The boundaries within a clause are known for no other language.
+        return english.score_gap(before.text, after.text) if self.language == ENGLISH else Gap.POOR
 
     def _count_fitting_words(self) -> int:
         words = self._pending[: max(MAX_PHRASE_WORDS, self._min_words)]
@@ -144,13 +169,9 @@ class Phraser:
         return Phrase(_join(words), written_ends, words[-1].pause is Gap.SENTENCE, following, self.language)
 
 
-def _best_cut(words: list[Word], shortest: int, longest: int) -> tuple[Gap, int]:
-    """Returns the best gap, the latest among equals, and the number of words before it."""
-    return max((_gap(*words[count - 1 : count + 1]), count) for count in range(shortest, longest + 1))
-
-
-def _gap(before: Word, after: Word) -> Gap:
-    return before.pause or (Gap.NEVER if after.joined else english.score_gap(before.text, after.text))
+def _speech_s(word: Word) -> float:
+    """Estimates how long the word takes to say."""
+    return _SECONDS_PER_WORD + _SECONDS_PER_LETTER * len(word.text)
 
 
 def _join(words: list[Word]) -> str:

@@ -1,18 +1,34 @@
-"""A real chat model in any weight format."""
+"""A real chat model in any weight format, ours or llama.cpp's."""
 
+import os
+import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from benchmarks.material import CACHE, published_files
+from benchmarks.report import Skipped
 from voicedesk.engines import decoder
-from voicedesk.engines.decoder.model import Decoder
+from voicedesk.models.catalogue import find_model
+
+FOUR_BITS = {"bits": 4, "block": 64, "rotation": 64, "calibration_tokens": 8192}
 
 
-@contextmanager
-def converted(model_id: str, options: dict) -> Iterator[Decoder]:
-    source = published_files(model_id)
-    with tempfile.TemporaryDirectory(dir=CACHE, ignore_cleanup_errors=True) as folder:
-        decoder.build(source, Path(folder), options, lambda done: None)
-        yield Decoder(Path(folder), 2048)
+def converted(model_id: str, options: Mapping[str, int]) -> Path:
+    """Returns a folder of installed weights, which stays in the cache."""
+    folder = CACHE / "-".join([model_id, *(f"{key}{options.get(key, 0)}" for key in FOUR_BITS)])
+    if not folder.exists():
+        source, building = published_files(model_id), Path(tempfile.mkdtemp(dir=CACHE))
+        began = time.monotonic()
+        decoder.build(source, building, options, lambda done: None)
+        print(f"Converted {folder.name} in {time.monotonic() - began:.0f} s", file=sys.stderr)
+        building.rename(folder)
+    return folder
+
+
+def gguf_file(model_id: str, form: str) -> Path:
+    name = f"{find_model(model_id).repository.partition('/')[2]}-{form}.gguf"
+    if not (path := Path(os.environ.get("VOICEDESK_GGUF", ""), name)).exists():
+        raise Skipped(f"VOICEDESK_GGUF names no folder with {name}; see docs/contributing/benchmarks.md")
+    return path

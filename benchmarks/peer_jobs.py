@@ -1,9 +1,7 @@
 """Run by the peers' Python, with a job's name and arguments. Prints its result as JSON."""
 
-import ctypes
 import json
 import os
-import statistics
 import sys
 import time
 from pathlib import Path
@@ -59,29 +57,49 @@ def faster_whisper_ms(folder: str, *clips: str) -> list[list[float]]:
     return [[ms(clip, language) for clip in clips] for language in (None, "en")]
 
 
-def llama_speeds(folder: str, form: str, prompt_tokens: str, steps: str) -> list[float]:
-    """The median milliseconds of one token's step."""
-    import llama_cpp
-    from peer_models import write_gguf
+def transformers_logits(folder: str, target: str, *texts: str) -> list[str]:
+    """Saves each text's logits. The weights are widened a matrix at a time, or they would take 12 GB."""
+    import numpy as np
+    import torch
+    from transformers import AutoModelForCausalLM
 
-    target = Path(f"{folder}.{form}.gguf")
-    if not target.exists():
-        write_gguf(Path(folder), halves := target.with_suffix(".f16"))
-        parameters = llama_cpp.llama_model_quantize_default_params()
-        parameters.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{form}")
-        llama_cpp.llama_model_quantize(bytes(halves), bytes(target), ctypes.byref(parameters))
-        halves.unlink()
+    model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16).eval().requires_grad_(False)
+    torch.nn.Linear.forward = lambda self, x: x @ self.weight.float().T
+    for number, text in enumerate(texts):
+        embedded = model.get_input_embeddings()(torch.tensor([json.loads(text)])).float()
+        np.save(Path(target, f"{number}.npy"), model(inputs_embeds=embedded).logits[0].numpy())
+    return [f"{target}/{number}.npy" for number in range(len(texts))]
+
+
+def llama_logits(gguf: str, target: str, *texts: str) -> list[str]:
+    import numpy as np
+
+    model = _llama(gguf, logits_all=True)
+    for number, text in enumerate(texts):
+        model.reset()
+        model.eval(json.loads(text))
+        np.save(Path(target, f"{number}.npy"), model.scores[: model.n_tokens])
+    return [f"{target}/{number}.npy" for number in range(len(texts))]
+
+
+def llama_speeds(gguf: str, history: str, *runs: str) -> list[float]:
+    """The milliseconds of each run of so many tokens, each after the same history."""
+    model, times = _llama(gguf), []
+    model.eval(list(range(100, 100 + int(history))))
+    for count in runs:
+        model.n_tokens, start = int(history), time.perf_counter()
+        model.eval(list(range(500, 500 + int(count))))
+        times.append(1000 * (time.perf_counter() - start))
+    return times
+
+
+def _llama(gguf: str, **options: bool):
+    import llama_cpp
+
     threads = os.cpu_count()
-    model = llama_cpp.Llama(
-        str(target), n_ctx=2048, n_threads=threads, n_threads_batch=threads, verbose=False
+    return llama_cpp.Llama(
+        gguf, n_ctx=2048, n_threads=threads, n_threads_batch=threads, verbose=False, **options
     )
-    model.eval(range(100, 100 + int(prompt_tokens)))
-    times = []
-    for token in range(500, 500 + int(steps)):
-        start = time.perf_counter()
-        model.eval([token])
-        times.append(time.perf_counter() - start)
-    return [1000 * statistics.median(times)]
 
 
 def _samples(clip: str):

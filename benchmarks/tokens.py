@@ -1,13 +1,12 @@
-"""Writing speed against llama.cpp, at the same bits.
+"""Reading and writing speed against llama.cpp, at the same bits.
 
-Single decoding steps are timed after a 64-token prompt, interleaved with a llama.cpp built for the same
-processor.
+Runs of 16 tokens and of one are timed after a history of 64, in rounds that alternate with a llama.cpp built
+for the same processor.
 """
 
-import statistics
+from statistics import median
 
-from benchmarks.formats import converted
-from benchmarks.material import published_files, shared
+from benchmarks.formats import FOUR_BITS, converted, gguf_file
 from benchmarks.peers import peer_job
 from benchmarks.report import Table
 from benchmarks.timing import median_ms
@@ -15,26 +14,41 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.model import Decoder
 from voicedesk.models.catalogue import find_model
 
-_PROMPT_TOKENS, _STEPS, _ROUNDS = 64, 48, 3
+_HISTORY, _PROMPT, _RUNS, _ROUNDS = 64, 16, 7, 2
+_FORMS = [
+    ("smollm2-135m", "Q8_0"),
+    ("smollm2-360m", "Q8_0"),
+    ("smollm2-1.7b", "Q8_0"),
+    ("smollm3-3b", "Q8_0"),
+    ("smollm3-3b", "Q4_K_M"),
+]
 
 
 def measure() -> Table:
-    shared("tools", "peer_models.py")  # the peer's job writes its GGUF files with this
-    rows = [("tokens a second", "voicedesk", "llama.cpp")]
-    for model_id in ("smollm2-360m", "smollm2-1.7b"):
-        for form, options in (("Q8_0", find_model(model_id).options), ("Q4_0", {"bits": 4, "block": 32})):
-            job = "llama_speeds", published_files(model_id), form, _PROMPT_TOKENS, _STEPS
-            with converted(model_id, options) as decoder:
-                rounds = [(peer_job(*job)[0], _step_ms(decoder)) for _ in range(_ROUNDS)]
-            theirs, ours = (1000 / statistics.median(times) for times in zip(*rounds, strict=True))
-            name = f"{model_id}, {options['bits']} bits"
-            rows.append((name, f"{ours:.1f}", f"{form}: {theirs:.1f}"))
+    rows = [("voicedesk; llama.cpp", f"a prompt of {_PROMPT} tokens", "tokens a second")]
+    for model_id, form in _FORMS:
+        options, gguf = (
+            find_model(model_id).options if form == "Q8_0" else FOUR_BITS,
+            gguf_file(model_id, form),
+        )
+        decoder, rounds = Decoder(converted(model_id, options), 2048), []
+        for _ in range(_ROUNDS):
+            theirs = peer_job("llama_speeds", gguf, _HISTORY, *[_PROMPT] * _RUNS, *[1] * _RUNS)
+            ours = _run_ms(decoder, _PROMPT), _run_ms(decoder, 1)
+            rounds.append((ours[0], median(theirs[:_RUNS]), ours[1], median(theirs[_RUNS:])))
+        prompt, their_prompt, step, their_step = map(min, zip(*rounds, strict=True))
+        rows.append(
+            (
+                f"{model_id}, {options['bits']} bits; {form}",
+                f"{prompt:.0f} ms; {their_prompt:.0f} ms ({their_prompt / prompt:.2f} times as fast)",
+                f"{1000 / step:.1f}; {1000 / their_step:.1f} ({their_step / step:.2f} times)",
+            )
+        )
     return rows
 
 
-def _step_ms(decoder: Decoder) -> float:
-    tokens = list(range(100, 100 + _PROMPT_TOKENS + _STEPS))
-    decoder.read(tokens[:_PROMPT_TOKENS], CancelToken())
+def _run_ms(decoder: Decoder, count: int) -> float:
+    decoder.read(history := list(range(100, 100 + _HISTORY)), CancelToken())
     return median_ms(
-        lambda end: decoder.read(tokens[: end + 1], CancelToken()), range(_PROMPT_TOKENS, len(tokens))
+        lambda token: decoder.read(history + [token] * count, CancelToken()), range(500, 500 + _RUNS)
     )

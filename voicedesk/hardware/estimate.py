@@ -20,8 +20,8 @@ _READINGS_PER_S = {"asr": 1.4, "llm": SPOKEN_TOKENS_PER_S, "tts": 25}
 # The forecast of the wait, fitted to `./run bench wait` and `./run bench larger`.
 _FIXED_WAIT_S = 0.04
 _AWAITED_SPEECH_S = {"asr": 0.5, "tts": 0.8}  # the question's end, and the voice's start
-_PROMPT_RUNS = 2.5  # runs of a chat model over many tokens, which are bound by arithmetic
-_TOKEN_RUNS = 3.5  # its runs over one or a few, which are bound by memory
+_PROMPT_RUNS = 2.0  # runs of a chat model over many tokens, which are bound by arithmetic
+_TOKEN_RUNS = 3.0  # its runs over one or a few, which are bound by memory
 
 
 class Machine:
@@ -100,7 +100,8 @@ class Machine:
 
     def _share_of_wait_s(self, role: Role, model: Model, backend: str) -> float:
         if role != "llm":
-            return _AWAITED_SPEECH_S[role] / self._forecast_speed(model, role, backend)
+            speech_s = model.awaited_speech_s or _AWAITED_SPEECH_S[role]
+            return speech_s / self._forecast_speed(model, role, backend)
         # Fewer bits leave less to read, but just as much to multiply.
         read, multiplied = (
             work_bytes_per_s(each) / SPOKEN_TOKENS_PER_S for each in (model, model.in_form("full"))

@@ -161,6 +161,8 @@ class Model:
     work_bytes_per_s: int = 0
     """What a second of speech costs a processor, counted as that many bytes of a chat model's weights read.
     It forecasts speed before a download. Without it, the cost is reckoned from `installed_bytes`."""
+    awaited_speech_s: float = 0.0
+    """The speech that a voice makes before its first sound, if that is more than a word or two."""
     helpers: tuple["Model", ...] = ()
     """Optional models, such as a VAD, that are installed along with it where possible."""
     imported: Imported | None = None

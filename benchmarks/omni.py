@@ -46,7 +46,7 @@ def rows(model: Omni, recognizer: Parakeet) -> Table:
     _fix_pace(model)
     by_transcript, hearing = (_median_wait_ms(model, recognizer, audio) for audio in (None, SPEECH))
     speed = _times_real_time(model)
-    parts = model.decoder, model.speech_encoder, model.generator, model.vocoder
+    parts = model.decoder.transformer, model.speech_encoder, model.generator, model.vocoder
     elsewhere = sum(len(part.session.nodes_elsewhere) for part in parts)
     return [
         ("end of 3 s of speech to first audio, by transcript", f"{by_transcript:.0f} ms"),

@@ -52,7 +52,7 @@ def compare_on_webgpu(folder):
     for family, bits in (("qwen3", 4), ("llama-tied", 8)):
         chat = installed(decoder, write_decoder(folder / family, family), {"bits": bits, "block": 32})
         llm = Decoder(chat, 64, webgpu)
-        assert llm.session.nodes_elsewhere == []
+        assert llm.transformer.session.nodes_elsewhere == []
         llm.compile_kernels()
         with ThreadPoolExecutor() as pool:  # unguarded, two threads in WebGPU kill the process
             logits, frames = pool.submit(chat_logits, llm), pool.submit(encoded, recognizer)

@@ -36,6 +36,21 @@ class Backend:
     """How many tokens to prefill before more urgent work gets its turn."""
     fix: str = "Check its driver, or choose another backend."
     tested: bool = False
+    engines: tuple[str, ...] = ()
+    """If there are any, it runs no graphs, but only these engines, on kernels that were written for them."""
+    beside: "Backend | None" = None
+    """Where such an engine's other graphs run, if not on the CPU. Placement chooses it."""
+    spilled_bytes: int = 0
+    """How much of a model's experts must stay in the host's memory. Placement chooses it."""
+
+    @property
+    def has_kernels(self) -> bool:
+        return bool(self.engines)
+
+    @property
+    def for_graphs(self) -> "Backend":
+        """The backend that runs the graphs of a model that was placed on this one."""
+        return (self.beside or CPU) if self.has_kernels else self
 
     @property
     def is_accelerator(self) -> bool:
@@ -51,13 +66,22 @@ class Backend:
 class BackendError(VoicedeskError):
     """A failure that is blamed on a backend, so that another may do better."""
 
-    def __init__(self, backend: Backend, cause: str) -> None:
-        super().__init__(f"The {backend.id} backend cannot run: {cause}. {backend.fix}")
+    def __init__(self, backend: Backend, cause: str, fix: str = "") -> None:
+        super().__init__(f"The {backend.id} backend cannot run: {cause}. {fix or backend.fix}")
         self.backend = backend
 
 
 AUTO = "auto"
 CPU = Backend("cpu", "CPUExecutionProvider", "cpu", integer_matmul=True, tokens_per_step=24, tested=True)
+CUDA = Backend(
+    "cuda",
+    device="gpu",
+    executor="voicedesk.runtime.cuda",
+    memory="cuda",
+    fix="It needs an NVIDIA card from Turing on, with a driver of series 580 or later.",
+    tested=True,
+    engines=tuple(f"voicedesk.engines.{name}" for name in ("decoder", "omni", "drama3")),
+)
 
 KNOWN = (
     CPU,

@@ -67,13 +67,11 @@ class Snapshot(Protocol):
     """A copy of a state's recurrent buffers, which only the executor that made it can read."""
 
 
-class State(Protocol):
-    """One sequence's buffers. A session can run several states over the same weights.
+class Recurrent(Protocol):
+    """The buffers that runs overwrite whole.
 
-    A cancelled run leaves recurrent buffers half updated: `reset` or `restore` before the next.
+    A cancelled run leaves them half updated: `reset` or `restore` before the next.
     """
-
-    def write(self, name: str, array: Array) -> None: ...
 
     def reset(self) -> None:
         """Sets the recurrent buffers to zero."""
@@ -83,6 +81,12 @@ class State(Protocol):
 
     def restore(self, snapshot: Any) -> None:
         """Takes back a snapshot that `save` gave."""
+
+
+class State(Recurrent, Protocol):
+    """One sequence's buffers. A session can run several states over the same weights."""
+
+    def write(self, name: str, array: Array) -> None: ...
 
 
 class Session(Protocol):
@@ -113,7 +117,7 @@ class Session(Protocol):
 
 
 class Executor(Protocol):
-    """What a module must offer to be a backend's executor."""
+    """What a module must offer to be a backend's executor. One that `has_kernels` opens no sessions."""
 
     def describe_device(self, backend: Backend) -> str:
         """Returns a sentence that names the backend's device. Raises `BackendError` if there is none."""

@@ -24,7 +24,7 @@ class Graph:
     """A graph under construction, over installed weights and for one backend."""
 
     def __init__(self, weights: Weights, backend: Backend = CPU) -> None:
-        self.weights, self.backend = weights, backend
+        self.weights, self.backend = weights, backend.for_graphs
         self.matrix_inputs: dict[str, Value] = {}
         """What each linear layer was given, by its name."""
         self._nodes: list[NodeProto] = []

@@ -146,7 +146,7 @@ def test_the_random_checkpoint_has_the_published_tensors(shared):
 def compare_on_webgpu(folder):
     webgpu, weights = backends()["webgpu"], tiny(folder, FLOAT)
     decoder, encoder = CodecDecoder(weights, webgpu), Encoder(weights, webgpu)
-    assert decoder.session.nodes_elsewhere == encoder.session.nodes_elsewhere == []
+    assert decoder.network.session.nodes_elsewhere == encoder.session.nodes_elsewhere == []
     first = decoded(decoder, CODES[:2])
     saved = decoder.save()
     decoded(decoder, CODES[9:11])

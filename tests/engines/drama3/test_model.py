@@ -14,7 +14,8 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.tts_watchdog import VoiceError
 from voicedesk.engines.drama3 import backbone
 from voicedesk.engines.drama3.config import Config
-from voicedesk.engines.drama3.model import Drama3, sample_first_code
+from voicedesk.engines.drama3.model import Drama3
+from voicedesk.engines.drama3.sampling import other_codes_sampler, sample_first_code
 from voicedesk.runtime.backends import CPU
 from voicedesk.runtime.ort.providers import backends
 from voicedesk.runtime.weights import Weights
@@ -82,7 +83,7 @@ def test_float_logits_match(model, stepwise):
 
 def test_the_graph_capture_form_matches(exact):
     model = load(exact, replace(CPU, graph_capture=True))
-    assert list(model.backbone.sessions) == [1, 4, 16]
+    assert list(model.networks.run_lengths) == [1, 4, 16]
     assert largest_error(logits(model, stepwise=True), expected("coarse")) < 1e-4
 
 
@@ -92,16 +93,17 @@ def test_quantised_logits_stay_close(tmp_path, case, bound):
     assert typical_error(logits(model, stepwise=True), expected(case)) < bound
 
 
-def test_each_code_is_drawn_from_the_logits_that_follow_those_before_it(model):
+def test_each_code_is_drawn_from_the_logits_that_follow_those_before_it(model, exact):
     frames = spoken(model, seed=3)
     first, others = logits(model, stepwise=False, codes=frames)
     random = np.random.default_rng(3)
-    recent = deque(STORED["prompt"][:, 0] - model.config.first_audio_token, 16)
+    recent = deque(STORED["prompt"][model.config.is_audio(STORED["prompt"][:, 0]), 1], 16)
+    sampler = other_codes_sampler(Weights(exact))
     assert len(frames) == 6
     for codes, first_logits, other_logits in zip(frames, first, others, strict=True):
-        recent.append(sample_first_code(first_logits, recent, random))
-        draws = random.random(9, np.float32)
-        assert codes.tolist() == [recent[-1], *map(model.tower.sampler.pick, other_logits, draws)]
+        draws = random.random(11, np.float32)
+        recent.append(sample_first_code(first_logits, recent, draws))
+        assert codes.tolist() == [recent[-1], *map(sampler.pick, other_logits, draws[2:])]
 
 
 def test_restoring_brings_back_the_state_after_the_prompt(model):
@@ -122,7 +124,7 @@ def test_a_full_context_stops_the_voice(model):
 
 def frequencies(probabilities, recent):
     random, scores = np.random.default_rng(0), np.log(probabilities, dtype=np.float32)
-    codes = [sample_first_code(scores, deque(recent), random) for _ in range(2000)]
+    codes = [sample_first_code(scores, recent, random.random(2)) for _ in range(2000)]
     return np.bincount(codes, minlength=len(probabilities)) / len(codes)
 
 
@@ -145,7 +147,7 @@ def compare_on_webgpu(folder):
     )
     installed = converted(write_drama3(folder, short))
     model, rows = load(installed, backends()["webgpu"]), STORED["prompt"][-6:, :4]
-    for session in (*model.backbone.sessions.values(), model.tower.session):
+    for session in (*model.networks.backbone.sessions.values(), model.networks.tower.session):
         assert session.nodes_elsewhere == []
     on_gpu, on_cpu = (
         [np.concatenate(each) for each in zip(*either.read(rows, CANCEL), strict=True)]

@@ -110,7 +110,7 @@ def compare_on_webgpu(folder):
     for _ in range(2):  # the second time, from the start of a cache that has been used
         assert worst_error(scores(model, 3), expected("scores")[:75]) < FLOAT_ERROR
     assert worst_error(sound(model, UNITS[:4]), sound(reference, UNITS[:4])) < FLOAT_ERROR
-    for part in (model.decoder, model.speech_encoder, model.generator, model.vocoder):
+    for part in (model.decoder.transformer, model.speech_encoder, model.generator, model.vocoder):
         assert part.session.nodes_elsewhere == []
 
 

@@ -8,13 +8,13 @@ import numpy as np
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.config import Config
-from voicedesk.engines.decoder.layers import layers
+from voicedesk.engines.decoder.cuda import CudaTransformer
+from voicedesk.engines.decoder.graph import GraphTransformer
 from voicedesk.runtime.backends import CPU, Backend
-from voicedesk.runtime.blocks import embedding, linear, rms_norm
+from voicedesk.runtime.blocks import embedding
 from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.executor import Session, Workload
 from voicedesk.runtime.graph import Graph
-from voicedesk.runtime.kv_cache import KVCache
 from voicedesk.runtime.weights import Weights
 
 _URGENT_STEPS_IN_ONE = 8
@@ -53,15 +53,12 @@ class Decoder:
         )
         """The prefill's chunk size while someone waits. A GPU is much faster with large chunks."""
         self.is_on_cpu = not backend.is_accelerator
-        self._config, weights = config or Config.read(folder), Weights(folder)
-        graph = Graph(weights, backend)
-        self._cache = KVCache(graph, self._config.attention, context, self._config.rotary_frequencies)
-        self.session = _transformer(graph, self._config, self._cache)
+        config, weights = config or Config.read(folder), Weights(folder)
+        transformer = CudaTransformer if backend.has_kernels else GraphTransformer
+        self.transformer = transformer(config, weights, backend, context)
         self._embedding_table = _embedding_table(Graph(weights))
         self._cached: list[int | Vector] = []
         self._compiles = backend.compiles
-        # The CPU's 4-bit kernels take rows in pairs, and round a row that is left over differently.
-        self._needs_even_runs = self.is_on_cpu and any(each.bits == 4 for each in weights.matrices.values())
 
     def compile_kernels(self) -> None:
         """Warms up a backend that compiles kernels by input length, which can take it seconds."""
@@ -85,17 +82,9 @@ class Decoder:
         """
         start = max(0, min(self.cached(prompt), len(prompt) - max(predictions, at_least)))
         del self._cached[start:]  # first, since a cancelled run has already overwritten some layers
-        count = len(prompt) - start
-        padding = [0] * (count % 2 if self._needs_even_runs and len(prompt) < self.context else 0)
-        inputs = {
-            "embeddings": self._embed([*prompt[start:], *padding]),
-            "predicting": np.arange(count - predictions, count, dtype=np.int32),
-        }
-        inputs |= self._cache.inputs(len(prompt) + len(padding))
-        (both,) = self.session.run(inputs, cancel, static_shapes=count == 1)
+        logits, states = self.transformer.run(self._embed(prompt[start:]), start, predictions, cancel)
         self._cached += prompt[start:]
-        logits, states = np.hsplit(both[0], [self._config.vocabulary])
-        return Prediction(logits, states.copy())  # a view would keep the logits alive
+        return Prediction(logits, states)
 
     def read(self, prompt: Prompt, cancel: CancelToken, *, predictions: int = 1, at_least: int = 1) -> Floats:
         """Returns the logits of `predict`."""
@@ -103,10 +92,10 @@ class Decoder:
 
     def _embed(self, prompt: Prompt) -> Floats:
         tokens = [0 if isinstance(each, Vector) else each for each in prompt]
-        embeddings: Floats = self._embedding_table.run({"tokens": np.array([tokens], np.int32)})[0]
+        embeddings: Floats = self._embedding_table.run({"tokens": np.array([tokens], np.int32)})[0][0]
         for position, each in enumerate(prompt):
             if isinstance(each, Vector):
-                embeddings[0, position] = each.values
+                embeddings[position] = each.values
         return embeddings
 
 
@@ -119,14 +108,3 @@ def _embedding_table(graph: Graph) -> Session:
     """Opens the embedding table. It stays on the CPU, where only the rows in use take any memory."""
     graph.output("embeddings", embedding(graph, graph.input("tokens", np.int32, [1, "new"]), "embedding"))
     return graph.session(Workload.TINY)
-
-
-def _transformer(graph: Graph, config: Config, cache: KVCache) -> Session:
-    x = graph.input("embeddings", np.float32, [1, "new", config.width])
-    x = layers(graph, x, "model.layers", config, cache)
-    # The head is the largest matrix, so it sees only the positions that are asked for.
-    predicting = graph.input("predicting", np.int32, ["predictions"])
-    states = graph.op("Gather", rms_norm(graph, x, "model.norm", config.norm_epsilon), predicting, axis=1)
-    logits = linear(graph, states, "embedding" if config.tied_head else "head")
-    graph.output("prediction", graph.op("Concat", logits, states, axis=2))  # each output is a wait for a GPU
-    return graph.session(Workload.STEPS)

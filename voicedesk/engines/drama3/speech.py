@@ -13,7 +13,7 @@ from voicedesk.engines.common.tts_watchdog import Attempt, is_silent, require_so
 from voicedesk.engines.drama3.codec import FRAME_SAMPLES, RATE_HZ, CodecDecoder, SavedCodec
 from voicedesk.engines.drama3.model import Drama3, SavedState
 from voicedesk.engines.drama3.prompt import Prompter, Reference
-from voicedesk.engines.drama3.tower import Codes
+from voicedesk.engines.drama3.sampling import Codes
 
 _PIECE_BYTES = 300
 _FRAMES_PER_CHUNK = 4  # on a GPU the codec takes hardly longer for four than for one

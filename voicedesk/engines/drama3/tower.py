@@ -5,23 +5,18 @@ next row.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.config import Config
 from voicedesk.engines.drama3.layers import GatedAttention, add_and_norm
 from voicedesk.engines.drama3.packed_inputs import pack, unpack
+from voicedesk.engines.drama3.sampling import Codes, other_codes_sampler
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import embedding, gated_mlp, linear, rms_norm
 from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.executor import Workload
 from voicedesk.runtime.graph import Graph, Value
-from voicedesk.runtime.sampling import NucleusSampler
 from voicedesk.runtime.weights import Weights
-
-Codes = NDArray[np.int32]
-UNKNOWN = -1
-_TOP_K = 30  # without this limit the voice wanders
 
 
 class Tower:
@@ -29,8 +24,7 @@ class Tower:
 
     def __init__(self, config: Config, weights: Weights, backend: Backend, capacity: int) -> None:
         self._config = config
-        candidates = min(_TOP_K, weights.matrices["heads.0"].outputs)
-        self.sampler = NucleusSampler(temperature=1, top_p=0.9, top_k=candidates, strict=True)
+        self._sampler = other_codes_sampler(weights)
         graph = Graph(weights, backend)
         self._build(graph, capacity)
         self.session = graph.session(Workload.STEPS)
@@ -71,7 +65,7 @@ class Tower:
         for index, layer in enumerate(config.tower_layers[config.shared_layers :]):
             state = self._layer(graph, state, embedded(code, layer), layer)
             logits.append(linear(graph, state, f"heads.{index}"))
-            drawn = self.sampler.pick_in_graph(graph, logits[-1], column(draws, index))
+            drawn = self._sampler.pick_in_graph(graph, logits[-1], column(draws, index))
             codes.append(code := graph.op("Where", unknown, drawn, column(following, index + 1)))
         graph.output("result", graph.op("Concat", *codes, *logits, axis=2))
 

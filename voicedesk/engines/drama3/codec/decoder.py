@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.codec import layers, layout
+from voicedesk.engines.drama3.codec.cuda import CudaNetwork
 from voicedesk.engines.drama3.codec.transformer import transformer
 from voicedesk.runtime import blocks, convolutions
 from voicedesk.runtime.backends import CPU, Backend
@@ -15,7 +16,6 @@ from voicedesk.runtime.executor import Snapshot, Workload
 from voicedesk.runtime.graph import Graph, Value
 from voicedesk.runtime.weights import Weights
 
-_MAX_FRAMES_PER_RUN = 8
 _MAX_FRAMES_REPLAYED = 4  # each length that is replayed keeps buffers of its own
 
 
@@ -31,49 +31,53 @@ class CodecDecoder:
     """A streaming decoder: each call continues the last. After a cancelled call, `reset` or `restore`."""
 
     def __init__(self, weights: Weights, backend: Backend = CPU) -> None:
-        graph = Graph(weights, backend)
-        books = [f"codec.book.{index}.rows" for index in range(layout.CODEBOOKS)]
-        self._book_sizes = np.array([weights.tensors[book].shape[0] for book in books])
-        frames = _embed(graph, graph.input("rows", np.int32, ["frames", layout.CODEBOOKS]), books)
-        frames, self._window = transformer(graph, frames, "codec.decoder.frames", layout.FRAME_WINDOW)
-        graph.output("samples", _waveform(graph, _latents(graph, frames)))
-        self.session = graph.session(Workload.STEPS)
+        books = [weights.mapped(f"codec.book.{index}.rows") for index in range(layout.CODEBOOKS)]
+        self._entries, self._book_sizes = np.vstack(books), np.array([len(book) for book in books])
+        self.network = CudaNetwork(weights) if backend.has_kernels else GraphNetwork(weights, backend)
         self._position = 0
 
     def decode(self, codes: NDArray[np.integer], cancel: CancelToken) -> Floats:
         """Returns the samples for `codes`, [frames, codebooks]. Codes out of range are clamped."""
         book_starts = np.cumsum(self._book_sizes) - self._book_sizes
-        rows = (codes.clip(0, self._book_sizes - 1) + book_starts).astype(np.int32)
-        samples = np.empty((len(rows), layout.FRAME_SAMPLES), np.float32)
-        for start in range(0, len(rows), _MAX_FRAMES_PER_RUN):
-            run = slice(start, start + _MAX_FRAMES_PER_RUN)
-            samples[run] = self._run(rows[run], cancel)
+        entries = self._entries[codes.clip(0, self._book_sizes - 1) + book_starts]
+        samples = np.empty((len(codes), layout.FRAME_SAMPLES), np.float32)
+        for start in range(0, len(codes), self.network.max_frames):
+            run = entries[start : start + self.network.max_frames]
+            sound = self.network.run(run.reshape(len(run), -1), self._position, cancel)
+            samples[start : start + len(run)] = sound.reshape(len(run), -1)
+            self._position += len(run)
         return samples.ravel()
 
     def reset(self) -> None:
-        self.session.state.reset()
+        self.network.state.reset()
         self._position = 0
 
     def save(self) -> SavedCodec:
-        return SavedCodec(self.session.state.save(), self._position)
+        return SavedCodec(self.network.state.save(), self._position)
 
     def restore(self, saved: SavedCodec) -> None:
-        self.session.state.restore(saved.snapshot)
+        self.network.state.restore(saved.snapshot)
         self._position = saved.position
 
-    def _run(self, rows: NDArray[np.int32], cancel: CancelToken) -> Floats:
-        end = self._position + len(rows)
-        inputs = {"rows": rows} | self._window.inputs(self._position, end)
-        (samples,) = self.session.run(inputs, cancel, static_shapes=len(rows) <= _MAX_FRAMES_REPLAYED)
-        self._position = end
-        return samples.reshape(len(rows), -1)
 
+class GraphNetwork:
+    """The decoder's layers as an ONNX graph."""
 
-def _embed(graph: Graph, rows: Value, books: list[str]) -> Value:
-    """Embeds the codes with one look-up in the concatenated codebooks, and one product that sums them."""
-    entries = graph.op("Gather", graph.op("Concat", *map(graph.weight, books), axis=0), rows)
-    side_by_side = graph.reshape(entries, 1, -1, graph.weights.matrices["codec.books"].inputs)
-    return blocks.linear(graph, side_by_side, "codec.books")
+    max_frames = 8
+
+    def __init__(self, weights: Weights, backend: Backend) -> None:
+        graph = Graph(weights, backend)
+        entries = graph.input("entries", np.float32, [1, "frames", weights.matrices["codec.books"].inputs])
+        frames = blocks.linear(graph, entries, "codec.books")
+        frames, self._window = transformer(graph, frames, "codec.decoder.frames", layout.FRAME_WINDOW)
+        graph.output("samples", _waveform(graph, _latents(graph, frames)))
+        self.session = graph.session(Workload.STEPS)
+        self.state = self.session.state
+
+    def run(self, entries: Floats, start: int, cancel: CancelToken) -> Floats:
+        """Returns the samples of the frames from `start` on. Each row has its codes' entries side by side."""
+        inputs = {"entries": entries[None]} | self._window.inputs(start, start + len(entries))
+        return self.session.run(inputs, cancel, static_shapes=len(entries) <= _MAX_FRAMES_REPLAYED)[0]
 
 
 def _latents(graph: Graph, x: Value) -> Value:

@@ -4,8 +4,6 @@ from voicedesk.engines.drama3.codec import layout
 from voicedesk.runtime import blocks, convolutions
 from voicedesk.runtime.graph import Graph, Value
 
-_CONVNEXT_EPSILON = 1e-6
-
 
 def snake(graph: Graph, x: Value, name: str) -> Value:
     """Adds a Snake activation, scaled by alpha. The convolution `name` follows, and divides by alpha."""
@@ -30,7 +28,7 @@ def residual_units(graph: Graph, x: Value, name: str) -> Value:
 
 def convnext(graph: Graph, x: Value, name: str) -> Value:
     y = convolutions.causal_depthwise(graph, x, f"{name}.depthwise", streaming=True)
-    y = blocks.layer_norm(graph, y, f"{name}.norm", _CONVNEXT_EPSILON)
+    y = blocks.layer_norm(graph, y, f"{name}.norm", layout.CONVNEXT_EPSILON)
     y = blocks.gelu(graph, blocks.linear(graph, y, f"{name}.up"))
     return graph.op("Add", x, blocks.linear(graph, y, f"{name}.down"))
 

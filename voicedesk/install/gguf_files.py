@@ -19,10 +19,10 @@ def find_gguf(path: Path) -> Path | None:
     if any(path.glob("*.safetensors")):
         return None
     files = (each for each in path.glob("[!.]*.gguf") if "mmproj" not in each.name.lower())
-    first, *others = sorted({parts_of(each)[0] for each in files}) or [None]
-    if first and others:
-        raise VoicedeskError(f"{path} holds several GGUF models. Choose one file, such as {first.name}.")
-    return first and find_gguf(first)
+    models = {parts_of(each)[0]: each for each in files if each.is_file()}
+    if len(models) > 1:
+        raise VoicedeskError(f"{path} holds several GGUF models. Choose one, such as {min(models).name}.")
+    return next(map(find_gguf, models.values()), None)
 
 
 def parts_of(file: Path) -> list[Path]:

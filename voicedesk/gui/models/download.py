@@ -85,7 +85,7 @@ class DownloadPanel(QWidget):
             "install": "{}",
             "verify": self.tr("Verifying {}"),
             "measure": self.tr("Measuring {}"),
-            "import": self.tr("Importing a folder"),
+            "import": self.tr("Importing a model"),
             "move": self.tr("Moving the models"),
         }[task.kind].format(", ".join(model.name for model in models))
 

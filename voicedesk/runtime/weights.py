@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.convert import gptq, quantise
-from voicedesk.runtime.convert.quantise import FLOAT, Precision
+from voicedesk.runtime.convert.quantise import FLOAT, FourBitBlocks, Precision
 from voicedesk.runtime.convert.resume import DATA_FILE as DATA_FILE
 from voicedesk.runtime.convert.resume import ConversionState
 
@@ -100,6 +100,17 @@ class WeightWriter:
             codes, scales = _quantised(matrix, precision, hessian)
             self.add(f"{name}.weight", codes)
             self.add(f"{name}.scales", scales)
+        if bias is not None:
+            self.add(f"{name}.bias", bias)
+
+    def add_blocks(self, name: str, blocks: FourBitBlocks, bias: NDArray[np.float32] | None = None) -> None:
+        """Adds a linear layer without rounding it again. Any offsets become the matrix NAME.offsets."""
+        outputs, count, block_bytes = blocks.codes.shape
+        self._matrices[name] = Matrix(outputs, count * block_bytes * 2, 4, block_bytes * 2)
+        self.add(f"{name}.weight", blocks.codes)
+        self.add(f"{name}.scales", blocks.scales)
+        if blocks.offsets.any():
+            self.add_matrix(f"{name}.offsets", blocks.offsets, FLOAT)
         if bias is not None:
             self.add(f"{name}.bias", bias)
 

@@ -45,6 +45,8 @@ class Config:
     rope_scaling: RopeScaling | None = None
     layers_without_rope: frozenset[int] = frozenset()
     """The layers that attend with no rotary positions."""
+    rope_factors: tuple[float, ...] = ()
+    """A divisor for each frequency, which is how a GGUF file gives its RoPE scaling."""
 
     @classmethod
     def read(cls, folder: Path) -> Self:
@@ -81,6 +83,7 @@ class Config:
                 else None
             ),
             layers_without_rope=_layers_without_rope(config),
+            rope_factors=tuple(config.get("rope_factors", ())),
         )
 
     @property
@@ -92,6 +95,7 @@ class Config:
     def rotary_frequencies(self) -> NDArray[np.float64]:
         size = self.attention.head_size
         frequencies = np.power(float(self.rope_base), -np.arange(0, size, 2) / size)
+        frequencies /= self.rope_factors or 1
         return self.rope_scaling.apply(frequencies) if self.rope_scaling else frequencies
 
 

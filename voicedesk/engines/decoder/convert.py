@@ -21,7 +21,7 @@ _KEPT_FILES = ("config.json", "generation_config.json", "tokenizer.json", "token
 
 
 def build(source: Path, target: Path, options: Options, report: Callable[[float], None]) -> None:
-    config = Config.read(source)
+    checkpoint, config = _open_checkpoint(source), Config.read(source)
     for name in _KEPT_FILES:
         shutil.copyfile(source / name, target / name)
     if (template := source / "chat_template.jinja").exists():  # transformers 5 saves it apart
@@ -32,8 +32,16 @@ def build(source: Path, target: Path, options: Options, report: Callable[[float]
     tokens = options.get("calibration_tokens")
     prompts = sample_prompts(Prompter(target), tokens) if tokens else []
     plan = partial(decoder_steps, config, precision=Precision.of(options), prompts=prompts)
-    checkpoint = convert_in_steps(source, target, plan, report)
+    convert_in_steps(source, target, plan, report, checkpoint)
     checkpoint.require_all_read(ignoring=("lm_head.weight",))  # some tied checkpoints store it again
+
+
+def _open_checkpoint(source: Path) -> Checkpoint:
+    if not (parts := sorted(source.glob("*.gguf"))):
+        return Checkpoint(source)
+    from voicedesk.engines.decoder.gguf.checkpoint import open_gguf  # its library is slow to import
+
+    return open_gguf(parts, source)
 
 
 def decoder_steps(

@@ -67,12 +67,15 @@ def convert_layer(
     def join(name: str, inputs: int, *, biased: bool = False, **outputs: int) -> None:
         block = f"{layer}.{name.partition('.')[0]}"
         parts = {f"{block}.{part}_proj": size for part, size in outputs.items()}
-        matrix = np.vstack([checkpoint.read(f"{part}.weight", size, inputs) for part, size in parts.items()])
+        shapes = {f"{part}.weight": (size, inputs) for part, size in parts.items()}
         biases = [checkpoint.read(f"{part}.bias", size) for part, size in parts.items() if biased]
+        bias = np.hstack(biases) if biases else None
+        if blocks := checkpoint.read_blocks(shapes):
+            writer.add_blocks(f"{layer}.{name}", blocks, bias)
+            return
+        matrix = np.vstack([checkpoint.read(part, *shape) for part, shape in shapes.items()])
         hessian = hessians[f"{layer}.{name}"] if hessians else None
-        writer.add_matrix(
-            f"{layer}.{name}", matrix, precision, np.hstack(biases) if biases else None, hessian
-        )
+        writer.add_matrix(f"{layer}.{name}", matrix, precision, bias, hessian)
 
     query, key, value = config.qkv_widths
     join("self_attn.qkv", config.width, biased=config.qkv_bias, q=query, k=key, v=value)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from safetensors import SafetensorError, safe_open
 
 from voicedesk.errors import VoicedeskError
+from voicedesk.runtime.convert.quantise import FourBitBlocks
 
 Floats = NDArray[np.float32]
 
@@ -80,6 +82,10 @@ class Checkpoint:
             )
         self.unread.discard(name)
         return tensor
+
+    def read_blocks(self, shapes: Mapping[str, tuple[int, int]]) -> FourBitBlocks | None:
+        """Returns the matrices one above the other, if all are stored in 4-bit blocks that can be kept."""
+        return None
 
     def shape(self, name: str) -> tuple[int, ...]:
         self._require(name)

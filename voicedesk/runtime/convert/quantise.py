@@ -39,6 +39,16 @@ class Precision:
 FLOAT = Precision(32)
 
 
+@dataclass(frozen=True)
+class FourBitBlocks:
+    """A matrix that came quantised. A weight is its block's scale × (code − 8), plus its block's offset."""
+
+    codes: NDArray[np.uint8]
+    """Packed, as `in_blocks` gives them."""
+    scales: NDArray[np.float32]
+    offsets: NDArray[np.float32]
+
+
 @cache
 def hadamard(size: int) -> NDArray[np.float32]:
     """Returns Sylvester's matrix for a power of two, scaled to be its own inverse."""

@@ -16,13 +16,14 @@ def convert_in_steps(
     target: Path,
     plan: Callable[[Checkpoint, WeightWriter], Sequence[ConversionStep]],
     report: Callable[[float], None],
+    checkpoint: Checkpoint | None = None,
 ) -> Checkpoint:
     """Runs the steps of `plan`. Returns the checkpoint, which knows what was left unread.
 
     Shards are deleted only if `target` holds a resume file, which the installer puts there. An interrupted
     conversion then resumes from the last shard that it finished, so nothing is downloaded twice.
     """
-    state, checkpoint = ConversionState.read(target), Checkpoint(source)
+    state, checkpoint = ConversionState.read(target), checkpoint or Checkpoint(source)
     is_resumable = (target / RESUME_FILE).exists()
     if state.steps:
         checkpoint.unread &= set(state.unread)

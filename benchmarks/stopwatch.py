@@ -71,7 +71,7 @@ class Stopwatch:
     def type(self, request: str) -> None:
         """Sends a typed request, and returns as its reply begins."""
         first = len(self.events)
-        self._desk.type(f"{request}\n")
+        self._desk.type_line(request)
         self._next("answering", first)
 
     def start_afresh(self) -> None:

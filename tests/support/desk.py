@@ -134,8 +134,9 @@ class VirtualDesk:
     def key_up(self, combo: str) -> float:
         return self._key("keyup", combo)
 
-    def type(self, text: str) -> None:
+    def type_line(self, text: str) -> None:
         subprocess.run(["xdotool", "type", "--delay", "5", text], env=self.env, check=True)
+        self._key("key", "Return")
 
     def _key(self, action: str, combo: str) -> float:
         before = time.monotonic()

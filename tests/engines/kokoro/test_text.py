@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from voicedesk.engines.espeak.phonemes import Phonemizer
-from voicedesk.engines.kokoro.passages import MAX_SYMBOLS, passage_length
+from voicedesk.engines.kokoro.passages import MAX_SYMBOLS, passage_length, with_early_comma
 from voicedesk.engines.kokoro.speakers import accent_of, choose_speaker
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import find_model
@@ -13,17 +13,17 @@ from voicedesk.voices.names import preview_text
 KOKORO = find_model("kokoro")
 
 
-def passages(symbols, rate=1.0):
+def passages(symbols):
     said = 0
     while said < len(symbols):
-        yield symbols[said : (said := said + passage_length(symbols[said:], said, rate))]
+        yield symbols[said : (said := said + passage_length(symbols[said:], said))]
 
 
 @pytest.mark.parametrize(
     ("speaker", "text", "symbols"),
     [
         ("af_heart", "Choose a little boat, nutshell!", "ʧˈuz ə lˈɪTᵊl bˈOt, nˈʌtʃɛl!"),
-        ("af_heart", "I read it yesterday.", "I ɹˈɛd ɪt jˈɛstəɹdˌA."),
+        ("af_heart", "I read it yesterday.", "ˌI ɹˈɛd ɪt jˈɛstəɹdˌA."),
         ("bf_emma", "Go there.", "ɡˌQ ðˈɛː."),
         ("if_sara", "Cielo blu?", "ʧˈɛlo blˈu?"),
     ],
@@ -61,19 +61,29 @@ def test_each_speaker_is_previewed_in_their_own_language():
         assert identify(preview_text(KOKORO, speaker)) == accent_of(speaker).language
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The sky looks blue| because the air scatters short waves of light.",
+        "It is blue because of the air.",
+        "Well, the sky looks blue because the air scatters short waves of light.",
+        "Every one of the children came to the party but one.",
+    ],
+)
+def test_only_a_long_opening_gets_a_comma_before_its_conjunction(text):
+    assert with_early_comma(text.replace("|", "").split()) == text.replace("|", ",").split()
+
+
 def test_the_first_passage_is_one_clause_and_later_ones_grow():
     clause = "abcd efgh ijkl mnop qrst, "
     assert [len(each) // len(clause) for each in passages(clause * 16)] == [1, 2, 6, 7]
 
 
-@given(
-    words=st.lists(st.sampled_from(["a ", "bcdef ", "gh, ", "ijk. ", "l" * 90]), max_size=200),
-    rate=st.floats(0.5, 2),
-)
-def test_passages_lose_nothing_and_keep_to_the_limit(words, rate):
-    found = list(passages("".join(words), rate))
+@given(words=st.lists(st.sampled_from(["a ", "bcdef ", "gh, ", "ijk. ", "l" * 90]), max_size=200))
+def test_passages_lose_nothing_and_keep_to_the_limit(words):
+    found = list(passages("".join(words)))
     assert "".join(found) == "".join(words)
-    assert all(0 < len(each) <= MAX_SYMBOLS * min(rate, 1) for each in found)
+    assert all(0 < len(each) <= MAX_SYMBOLS for each in found)
 
 
 def test_a_clause_is_cut_only_if_it_is_over_the_limit_and_then_between_words():

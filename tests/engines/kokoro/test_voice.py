@@ -49,9 +49,10 @@ def test_the_sound_up_to_a_words_end_holds_the_words_so_far(kokoro, hear):
     )
 
 
-def test_a_faster_rate_is_shorter_and_sound_begins_at_once(kokoro):
-    usual, fast = (joined(chunks_of(kokoro, "Good morning.", rate=rate)) for rate in (1, 1.5))
-    assert 1.2 < len(usual) / len(fast) < 1.8
+def test_twice_the_rate_is_half_as_long_and_sound_begins_at_once(kokoro, hear):
+    usual, fast = (joined(chunks_of(kokoro, "Good morning.", rate=rate)) for rate in (1, 2))
+    assert 1.7 < len(usual) / len(fast) < 2.3
+    assert word_error(["Good morning."], [hear(fast)]) == 0
     assert np.abs(usual[:400]).max() > 0.001
 
 

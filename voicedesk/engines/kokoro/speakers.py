@@ -5,7 +5,7 @@ A name such as "af_heart" begins with a letter for the accent, and "f" or "m" fo
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from voicedesk.engines.espeak.phonemes import untied
 from voicedesk.errors import VoicedeskError
@@ -19,6 +19,7 @@ _ENGLISH = _ANY | {
 }  # fmt: skip
 _AMERICAN = _ENGLISH | {"ɜː": "ɜɹ", "ɜːɹ": "ɜɹ", "ɹɹ": "ɹ", "ː": ""}
 _BRITISH = _ENGLISH | {"e^ə": "ɛː", "i^ə": "ɪə"}
+_PRONOUN_I = re.compile(r"(?<!\S)I(?=[dlmv]?(?!\S))")  # with no stress mark, Kokoro swallows it
 
 
 @dataclass(frozen=True)
@@ -27,14 +28,15 @@ class Accent:
 
     language: str
     espeak_voice: str
-    symbols: Mapping[str, str] = field(hash=False)
+    symbols: Mapping[str, str]
     """Kokoro's symbols, where they differ from eSpeak's."""
 
     def notation(self, ipa: str) -> str:
         """Rewrites eSpeak's tied IPA in Kokoro's symbols."""
         longest_first = sorted(self.symbols, key=len, reverse=True)
         pattern = "|".join(map(re.escape, longest_first))
-        return untied(re.sub(pattern, lambda found: self.symbols[found[0]], ipa))
+        written = untied(re.sub(pattern, lambda found: self.symbols[found[0]], ipa))
+        return _PRONOUN_I.sub("ˌI", written) if self.language == "en" else written
 
 
 _ACCENTS = {

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from voicedesk.audio import Samples
-from voicedesk.audio.levels import clipped
+from voicedesk.audio.tempo import NOTHING, Tempo
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.scripts import NON_LATIN
 from voicedesk.engines.espeak.phonemes import Phonemizer
 from voicedesk.engines.homographs import CONTEXT_WORDS
 from voicedesk.engines.kokoro.model import Kokoro
-from voicedesk.engines.kokoro.passages import passage_length
+from voicedesk.engines.kokoro.passages import passage_length, with_early_comma
 from voicedesk.engines.kokoro.speakers import accent_of, choose_speaker
 from voicedesk.engines.kokoro.spectra import RATE_HZ, synthesise
 from voicedesk.engines.protocols import AudioChunk, VoiceOptions
@@ -20,7 +20,7 @@ _AUDIBLE = 0.002
 _ONSET_SAMPLES = RATE_HZ // 100
 _PAUSES_S = dict.fromkeys(".!?", 0.4) | dict.fromkeys(",;:", 0.2)
 _PAUSE_BETWEEN_WORDS_S = 0.05
-_NOTHING: Samples = np.zeros(0, np.float32)
+_OWN_RATES = 0.8, 1.25  # beyond these the model slurs or adds sounds, so its sound is stretched
 
 
 class KokoroVoice:
@@ -51,7 +51,9 @@ class KokoroStream:
         self, kokoro: Kokoro, phonemizer: Phonemizer, speaker: str, rate: float, cancel: CancelToken
     ) -> None:
         self._kokoro, self._phonemizer = kokoro, phonemizer
-        self._speaker, self._rate, self._cancel = speaker, rate, cancel
+        self._speaker, self._cancel = speaker, cancel
+        self._own_rate = float(np.clip(rate, *_OWN_RATES))
+        self._stretch = rate / self._own_rate
         self._waiting: list[str] = []
         self._said: list[str] = []
         self._words_done = self._symbols_done = 0
@@ -61,12 +63,12 @@ class KokoroStream:
         self._waiting += [NON_LATIN.sub("", word) for word in text.split()]
         if following:  # part of a clause waits for the rest
             return
-        words, self._waiting = self._waiting, []
+        words, self._waiting = self._waiting if self._said else with_early_comma(self._waiting), []
         phonemes = self._phonemizer.phonemize(words, self._said)
         self._said = [*self._said, *words][-CONTEXT_WORDS:]
         symbols, word_ends = phonemes.symbols, phonemes.word_ends
         while symbols or word_ends:
-            length = passage_length(symbols, self._symbols_done, self._rate)
+            length = passage_length(symbols, self._symbols_done)
             yield from self._passage(symbols[:length], [end for end in word_ends if end <= length])
             symbols, word_ends = symbols[length:], [end - length for end in word_ends if end > length]
 
@@ -74,19 +76,21 @@ class KokoroStream:
         """Yields a chunk for each word, and then the pause."""
         symbols = symbols.rstrip()
         if not any(symbol.isalpha() and symbol in self._kokoro.vocabulary for symbol in symbols):
-            yield self._chunk(_NOTHING, len(word_ends))
+            yield self._chunk(NOTHING, len(word_ends))
             return
-        plan = self._kokoro.plan(symbols, self._speaker, self._rate, self._cancel)
-        yield self._chunk(_NOTHING, 0)
-        audio = clipped(synthesise(self._kokoro.spectrum(plan, self._cancel)))
+        plan = self._kokoro.plan(symbols, self._speaker, self._own_rate, self._cancel)
+        yield self._chunk(NOTHING, 0)
+        audio = synthesise(self._kokoro.spectrum(plan, self._cancel))
+        audio /= max(np.abs(audio).max(), 1)  # the loudest speakers would clip
         self._symbols_done += len(symbols)
         start, end = _audible_range(audio)
         cuts = plan.ends.take(word_ends, mode="clip").clip(start, end) - start
-        pause_s = _PAUSES_S.get(symbols[-1], _PAUSE_BETWEEN_WORDS_S) / self._rate
+        pause_s = _PAUSES_S.get(symbols[-1], _PAUSE_BETWEEN_WORDS_S) / self._own_rate
         *words, rest = np.split(audio[start : end + int(pause_s * RATE_HZ)], cuts)
+        tempo = Tempo(self._stretch, RATE_HZ)
         for word in words:
-            yield self._chunk(word, 1)
-        yield self._chunk(rest, 0)
+            yield self._chunk(tempo.push(word), 1)
+        yield self._chunk(np.concatenate([tempo.push(rest), tempo.finish()]), 0)
 
     def _chunk(self, audio: Samples, finished_words: int) -> AudioChunk:
         words = range(self._words_done, self._words_done + finished_words)

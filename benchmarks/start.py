@@ -16,7 +16,7 @@ from tests.support.devices import wait_until
 from voicedesk.gui.conversation.transcript import MAX_VISIBLE_TURNS
 
 _QUESTION, _TYPED = "What is the capital of Australia?", "What time is it?"
-_SETTLING_S, _IDLE_S = 9, 8  # the detector rests once the noise has been steady for a while
+_SETTLING_S, _IDLE_S = 10, 8  # the detector rests once the noise has been steady for a while
 
 
 def measure() -> Table:

@@ -71,7 +71,7 @@ def test_nothing_is_downloaded_unasked(run, no_models, tmp_path, words):
     ("answer", "agreed"), [(b"\n", True), (b"Y\r\n", True), (b"no\n", False), (b"", False)]
 )
 def test_a_terminal_is_asked(run, no_models, answer, agreed):
-    result = run("say", "Hi", "--out", "a.wav", stdin=answer, terminal=True)
+    result = run("say", "Hi", "--out", "a.wav", "--profile", "light", stdin=answer, terminal=True)
     assert "64 MB, Public domain" in result.err.partition("Download now?")[0]
     assert bool(no_models.requests) == agreed
 
@@ -202,7 +202,9 @@ class TestTerms:
         )
         for model in (free, strict):
             monkeypatch.setitem(MODELS, model.id, no_models.publish(model, {"weights.bin": bytes(1000)}))
-        monkeypatch.setitem(PROFILES, "light", replace(PROFILES["light"], asr=("strict", "toy")))
+        light = replace(PROFILES["light"], asr=("strict", "toy"))
+        for id in ("light", "auto"):
+            monkeypatch.setitem(PROFILES, id, light)
 
     @pytest.mark.parametrize(
         "words", [["models", "install", "strict", "--yes"], ["transcribe", QUESTION_CLIP, "--yes", "--json"]]

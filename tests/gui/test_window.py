@@ -173,6 +173,12 @@ def test_another_profile_can_be_chosen_by_keyboard(user):
     assert user.assistant.calls == [("choose_profile", "standard")]
 
 
+def test_a_timing_that_other_programs_disturbed_can_be_made_again(user):
+    user.receive(SetupNeeded([replace(offer, disturbed=True) for offer in OFFERS], []))
+    user.click("Measure again")
+    assert user.assistant.calls == [("start", False)]
+
+
 def test_first_run_words_what_a_chat_model_was_measured_to_do(user):
     chat = replace(MODELS["smollm2-1.7b"], jobs=("summarise", "translate", "de", "fr"))
     unmeasured = replace(OFFERS[1], models=(replace(MODELS["qwen3-4b"], jobs=None),))
@@ -187,8 +193,8 @@ def test_better_models_count_as_offered_once_seen_and_can_be_declined(user):
     user.receive(BetterModelsFound(OFFERS[1]))
     assert not user.assistant.settings.current.better_models_offered
     user.window.show()
-    assert user.sees("better models: Parakeet TDT 0.6B v3 and Qwen3 4B.")
-    user.click("Keep mine")
+    assert user.sees("better models")
+    user.click("No thanks")
     assert not user.sees("better models")
     assert user.assistant.settings.current == Settings(better_models_offered=True)
     assert not [call for call in user.assistant.calls if call[0] == "choose_profile"]
@@ -196,10 +202,10 @@ def test_better_models_count_as_offered_once_seen_and_can_be_declined(user):
 
 def test_better_models_are_downloaded_only_after_their_size_and_licence_are_confirmed(user):
     user.receive(BetterModelsFound(OFFERS[1]))
-    user.click("Use the better models")
+    user.click("See the better models")
     assert user.sees("Apache-2.0")
     assert ("choose_profile", "standard") not in user.assistant.calls
-    user.click("Download")
+    user.click("Download 10.6 GB")
     assert ("choose_profile", "standard") in user.assistant.calls
 
 

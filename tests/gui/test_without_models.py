@@ -54,7 +54,7 @@ def test_first_run_downloads_nothing_until_asked_and_explains_a_failure(start, h
     user.click("Download and start")
     user.find("Try again")
     assert user.find_all("Dismiss")
-    assert SettingsStore().current.profile == "light"
+    assert SettingsStore().current.profile == "auto"
 
 
 def test_a_model_named_on_the_command_line_is_confirmed_and_shown_in_settings(start):

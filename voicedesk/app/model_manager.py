@@ -34,6 +34,7 @@ from voicedesk.install.profiles import (
     best_installed,
     chosen,
     chosen_backends,
+    missing,
     recall_plan,
     usable_settings,
     with_stand_ins,
@@ -123,7 +124,9 @@ class ModelManager:
         self._overrides = {key: value for key, value in self._overrides.items() if key not in changes}
         self._switcher.configure()
         if named := {key: value for key, value in changes.items() if key in asdict(self.choice)}:
-            self.start(download=True, choice=replace(self.choice, **named))
+            choice = replace(self.choice, **named)
+            # A change that seems to need no download was not asked about, so it starts none.
+            self.start(download=bool(missing(choice, ROLES, self.store, self.backends)), choice=choice)
         elif moved := {role: changes[key] for role in ROLES if (key := f"{role}_backend") in changes}:
             self.backends |= moved
             self.place_again(forget_failures=True)
@@ -229,10 +232,10 @@ class ModelManager:
                 self._advance(self._plan())
             case machine.FindInstalled():
                 self._advance(self._survey())
-            case machine.AskForSetup(missing):
+            case machine.AskForSetup(absent):
                 choice = self._state.chosen.selection.choice
                 offers = self._planner().offers() if choice == Choice() else []
-                self._emit(SetupNeeded(offers, with_stand_ins(missing, choice, self.store, self.backends)))
+                self._emit(SetupNeeded(offers, with_stand_ins(absent, choice, self.store, self.backends)))
             case machine.Install(models, paused):
                 self._current.check()
                 work = partial(self._download, self._state.chosen.selection.choice, models, self._current)
@@ -273,15 +276,15 @@ class ModelManager:
         if self.store.unreachable:
             self._emit(Notice(self.store.unreachable, is_error=True))
         planner = self._planner()
-        if not (missing := tuple(planner.missing(ROLES))):
+        if not (absent := tuple(planner.missing(ROLES))):
             try:
                 return machine.Complete(planner.install(ROLES))
             except DownloadNeeded as needed:  # an installed model proved too slow
-                missing = needed.models
-        for fault in filter(None, map(self.store.fault, missing)):
+                absent = needed.models
+        for fault in filter(None, map(self.store.fault, absent)):
             self._notify(f"{fault} It must be downloaded again.")
-        are_copied_in = all(is_copied_in(model, self.store.root) for model in missing)
-        return machine.Incomplete(missing, self._survey(), are_copied_in)
+        are_copied_in = all(is_copied_in(model, self.store.root) for model in absent)
+        return machine.Incomplete(absent, self._survey(), are_copied_in)
 
     def _survey(self) -> machine.FoundInstalled:
         state, is_installed = self._state, self.store.is_installed

@@ -1,5 +1,6 @@
 """What to offer: the profiles on first run, and better models to an install that is older than they are."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from voicedesk.config.settings import Settings
@@ -88,9 +89,15 @@ def better_offer(choice: Choice, in_use: ModelSet, store: ModelStore, machine: M
     is_too_late = PROFILES[profile].limits_wait and not planned.is_prompt
     if not (is_news and is_sound) or is_too_late or any(model.restrictive for model in gained):
         return None
-    size = sum(bytes_to_download(model, store) for model in gained)
+    size = _download_bytes(gained, store)
     wait_s = planned.device_map.wait_s
     return Offer(PROFILES[profile], tuple(gained), size, True, wait_s, disturbed=machine.probe_is_disturbed)
+
+
+def _download_bytes(models: Collection[Model], store: ModelStore) -> int:
+    """Returns what is left to download of the models and their helpers, counting a shared one once."""
+    helpers = (helper for model in models if not store.is_installed(model) for helper in model.helpers)
+    return sum(bytes_to_download(replace(each, helpers=()), store) for each in {*models, *helpers})
 
 
 def _suits(planned: Plan) -> bool:
@@ -108,11 +115,13 @@ def _offer(choice: Choice, planned: Plan, store: ModelStore) -> Offer:
     return Offer(
         PROFILES[choice.profile],
         models,
-        download_bytes=sum(bytes_to_download(each, store) for each in {*models, *stand_ins}),
+        download_bytes=_download_bytes([*models, *stand_ins], store),
         recommended=False,
         wait_s=planned.device_map.wait_s,
         steps=planned.steps,
         stand_ins=stand_ins,
-        first_bytes=sum(bytes_to_download(each, store) for each in first),
+        first_bytes=_download_bytes(
+            [replace(each, helpers=(*each.engine_helpers,)) for each in first], store
+        ),
         disturbed=planned.device_map.machine.probe_is_disturbed,
     )

@@ -5,7 +5,9 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QDialog, QLayout, QScrollArea, QWidget
 
 from voicedesk.gui.models.facts import facts, list_models, list_terms, total_size
+from voicedesk.gui.models.strengths import describe_strengths, describe_wait, listed
 from voicedesk.gui.widgets import STRETCH, button, column, frame, label, row
+from voicedesk.install.offers import Offer
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import format_size
 
@@ -43,6 +45,27 @@ class DownloadQuestion(_Question):
         buttons = row(STRETCH, button(self.tr("Cancel"), self.reject), download)
         body = column(list_models(models), *([label(note, "note")] if note else []))
         self._lay_out(parent, heading, body, buttons)
+
+
+class BetterQuestion(_Question):
+    """Asks whether to move to better models, showing what they do, the wait, their sizes and licences."""
+
+    def __init__(self, parent: QWidget, offer: Offer) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(self.tr("Better models"))
+        download = self.tr("Download {}").format(format_size(offer.download_bytes))
+        take = button(download if offer.download_bytes else self.tr("Switch"), self.accept, "primary")
+        keep = button(self.tr("Keep mine"), self.reject)
+        keep.setDefault(True)
+        later = self.tr("Yours stay installed. To switch later, choose the profile {} in Settings.")
+        body = column(
+            *map(label, [*describe_strengths(offer), describe_wait(offer)]),
+            list_models(offer.models),
+            label(later.format(offer.profile.name), "note"),
+            spacing=12,
+        )
+        heading = self.tr("Switch to {}?").format(listed([model.name for model in offer.models]))
+        self._lay_out(parent, heading, body, row(STRETCH, keep, take))
 
 
 class RemovalQuestion(_Question):

@@ -68,17 +68,26 @@ class SetupPage(QWidget):
     def _offer_profiles(self, offers: list[Offer]) -> QLayout:
         cards = column(spacing=12)
         group = QButtonGroup(cards)
+        if any(offer.disturbed for offer in offers):
+            cards.addLayout(self._offer_to_measure_again())
         for offer in sorted(offers, key=lambda offer: not offer.preselected):  # so that it needs no scrolling
             offered = _OfferCard(offer)
             offered.chosen.connect(self._choose)
             group.addButton(offered.radio)
-            offered.radio.setChecked(not cards.count())
+            offered.radio.setChecked(len(group.buttons()) == 1)
             cards.addWidget(offered)
         common = self.tr(
             "Timers, notes and dictation work with all of them. Any chat model can make things up."
         )
         cards.addWidget(label(common, "note", centred=True))
         return cards
+
+    def _offer_to_measure_again(self) -> QLayout:
+        doubt = self.tr("Other programs were busy, so this computer may manage more than is shown.")
+        again = button(self.tr("Measure again"), lambda: self._assistant.start(download=False))
+        layout = row(label(doubt, "note"), again)
+        layout.setStretch(0, 1)
+        return layout
 
     def _choose(self, profile_id: str) -> None:
         self._profile_id = profile_id

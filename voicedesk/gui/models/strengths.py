@@ -31,10 +31,7 @@ def describe_strengths(offer: Offer) -> list[str]:
 
 def describe_wait(offer: Offer) -> str:
     wait = QCoreApplication.translate("Strengths", "On this computer, expect a wait of about {:.1f} s.")
-    doubt = QCoreApplication.translate(
-        "Strengths", "Other programs may have been busy, so it may be shorter."
-    )
-    return " ".join([wait.format(offer.wait_s), *([doubt] if offer.disturbed else [])])
+    return wait.format(offer.wait_s)
 
 
 def listed(words: list[str]) -> str:

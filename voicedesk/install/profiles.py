@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from voicedesk.config.settings import Settings, SettingsStore
 from voicedesk.errors import UsageError
@@ -80,7 +81,8 @@ def chosen(options: Choice, settings: Settings) -> Choice:
 
 def with_model(choice: Choice, model: Model) -> Choice:
     """Returns the choice with `model` in its own role. A voice that clashes is left to the profile."""
-    changed = replace(choice, **{model.role: model.id})
+    changes: dict[str, Any] = {model.role: model.id}
+    changed = replace(choice, **changes)
     return replace(changed, tts="") if _clash(changed) else changed
 
 

@@ -215,7 +215,6 @@ def _options(workload: Workload, backend: Backend, folder: Path | None) -> Any:
     options.enable_mem_pattern = False  # one plan is kept per input shape, without bound
     # Threads that spin after a run would take the cores from the next stage.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    options.add_session_config_entry("session.prepack.enable_parallel", "1")
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     if folder:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))

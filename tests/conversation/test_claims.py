@@ -79,3 +79,19 @@ def test_a_model_that_speaks_for_itself_is_ended_at_its_claim():
     sound = object()
     passed_on = list(until_claim(["Fine. ", sound, "I've set a timer.", object()]))
     assert [each for each in passed_on if each] == ["Fine. ", sound, DISCLAIMER]
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_claim"),
+    [
+        ("The hall light has been successfully turned off.", True),
+        ("The sprinkler is now on.", True),
+        ("Now, I will turn off the hall light.", True),
+        ("I have set the heating to 21 degrees.", True),
+        ("Which room is the light in?", False),
+        ("The kitchen light is off, and the heating has been on since five.", False),
+    ],
+)
+def test_beside_another_programs_tools_a_claim_about_anything_is_caught(reply, is_claim):
+    claims = ClaimFilter(of_anything=True)
+    assert "".join(map(claims.push, reply)) + claims.flush() == ("" if is_claim else reply)

@@ -57,6 +57,7 @@ def talk_to(start, done, monkeypatch):
             risk,
             run,
             skill,
+            server="" if skill else "book",
             is_unasked=lambda given: given["text"] == "unasked",
         )
 
@@ -69,7 +70,10 @@ def talk_to(start, done, monkeypatch):
     ]
 
     source = SimpleNamespace(
-        standing=lambda chat: [], near=lambda chat, said: actions, warm_selection=lambda chat: iter(())
+        needs_call=lambda messages, request: False,
+        standing=lambda chat: [],
+        near=lambda chat, said: actions,
+        warm_selection=lambda chat: iter(()),
     )
 
     def talk_to(*script, voice=None, kind=CallingChat):
@@ -102,7 +106,7 @@ def test_a_skill_has_the_last_word(talk_to, done):
 
 @pytest.mark.parametrize("kind", [CallingChat, ScriptedChat])
 def test_a_claim_without_a_call_is_not_passed_on(talk_to, kind):
-    talk = talk_to("Sure, I've set a timer for your tea.", kind=kind)
+    talk = talk_to(*["Sure, I've set a timer for your tea."] * 2, kind=kind)
     assert talk.type("Nudge me about the tea.").remembered == DISCLAIMER
     assert "timer" not in talk.voice.given
 
@@ -228,3 +232,19 @@ def test_a_change_that_was_not_ordered_is_asked_about(talk_to, done):
     assert talk.type("How long do eggs take?").remembered.endswith(CLOSING_QUESTION)
     assert not done
     assert talk.type("Yes.").remembered == "Timer set for 5 minutes."
+
+
+def test_the_history_shows_a_call_but_neither_its_result_nor_the_talk_of_approval(talk_to):
+    talk = talk_to((call("erase"),), "Gone.", "Paris.")
+    for words in ("Erase it.", "Yes.", "The capital of France?"):
+        talk.type(words)
+    _, *shown = talk.chat.asked[-1]
+    assert [each.role for each in shown] == ["user", "assistant", "tool", "assistant", "user"]
+    assert (shown[1].calls, shown[3].text) == ((call("erase"),), "Gone.")
+    assert "Erased" not in shown[2].text
+
+
+def test_a_model_that_claims_a_change_is_made_to_call_for_it(talk_to, done):
+    talk = talk_to("The page has been cleared.", (call("erase"),))
+    assert talk.type("Erase it.").remembered.startswith("I would like to use erase")
+    assert ([asked[-1].must_call for asked in talk.chat.asked], done) == ([False, True], [])

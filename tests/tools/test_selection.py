@@ -10,7 +10,7 @@ from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.engines.protocols import Message, Tool
 from voicedesk.skills.understanding.classifier import Classifier
 from voicedesk.tools.registry import ToolRegistry
-from voicedesk.tools.selection import MAX_NEAR_TOOLS, ToolSelector
+from voicedesk.tools.selection import MAX_NEAR_TOOLS, ToolSelector, gives_another_value
 
 DESCRIPTIONS = {
     "switch_light": "Turn the light in a room on or off.",
@@ -105,3 +105,18 @@ def test_a_call_that_changes_something_needs_an_order(words, name, arguments, is
     with skills_holding([], None) as skills:
         skills.match(words)
         assert next(each for each in skills.tools() if each.name == name).is_unasked(arguments) == is_unasked
+
+
+@pytest.mark.parametrize(
+    ("words", "needs_call"),
+    [
+        ("What about the study?", True),
+        ("Und im Flur?", True),
+        ("And who wrote Emma?", False),
+        ("Et qui est Zola ?", False),
+        ("Why is that?", False),
+        ("Thanks.", False),
+    ],
+)
+def test_after_a_call_only_another_value_demands_one(words, needs_call):
+    assert gives_another_value(words) == needs_call

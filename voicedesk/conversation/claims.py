@@ -20,8 +20,9 @@ _DO = (
     r"(?:set|start|create|add|save|schedule|cancel|delete|remove|send|book|order|open|launch|turn|switch"
     r"|setting|starting|adding|sending|opening|turning|playing)\b(?!\ with|\ by)"
 )
+_ASSENT = r"\b(?:(?:sure|okay|ok|done|alright|certainly|of\ course)[,.!]\ +)?"
 _CLAIM = regex.compile(
-    rf"""\b(?:(?:sure|okay|ok|done|alright|certainly|of\ course)[,.!]\ +)?(?:
+    rf"""{_ASSENT}(?:
         I(?:['’]ve|\ have)?(?:\ just|\ now)?\ {_DONE}(?:\ [\w'’:-]+){{0,8}}\ {_THING}
       | I(?:['’]ll|\ will|['’]m|\ am)(?:\ now)?\ {_DO}(?:\ [\w'’:-]+){{0,4}}\ {_THING}
       | I(?:['’]ll|\ will)\ (?:(?:remind|wake|notify|alert)\ you
@@ -41,6 +42,14 @@ _CLAIM = regex.compile(
       | (?<=^|[.!,]\s+)setting\ (?:an?|the|your)(?:\ [\w-]+){{0,2}}\ (?:timer|alarm|reminder)\ for\ \d
     )""",
     regex.IGNORECASE | regex.VERBOSE,
+)
+_CLAIM_OF_ANYTHING = regex.compile(
+    rf"""{_CLAIM.pattern}
+      | {_ASSENT}(?:I(?:['’]ve|\ have)(?:\ (?:just|now|successfully))?\ {_DONE}
+      | (?:now,?\ )?I(?:['’]ll|\ will|['’]m|\ am)(?:\ now)?\ {_DO}
+      | (?:the|your)(?:\ [\w'’-]+){{1,6}}\ (?:ha(?:s|ve)\ been|(?:is|are)\ now|will\ be)
+        (?:\ also)?(?:\ successfully)?\ (?:{_DONE}|(?:on|off)[.!]))""",
+    _CLAIM.flags,
 )
 # In the answers to these, such words are someone else's.
 _ASKS_FOR_WORDS = regex.compile(
@@ -62,10 +71,14 @@ _REFUSAL = regex.compile(
 
 
 class ClaimFilter:
-    """Passes a reply on up to its first claim, and holds words back only while they could begin one."""
+    """Passes a reply on up to its first claim, and holds words back only while they could begin one.
 
-    def __init__(self) -> None:
+    `of_anything` is for a model whose tools may change things that are not known here. It holds back more.
+    """
+
+    def __init__(self, *, of_anything: bool = False) -> None:
         self.caught = False
+        self._claim = _CLAIM_OF_ANYTHING if of_anything else _CLAIM
         self._text, self._passed = "", 0
 
     def push(self, piece: str) -> str:
@@ -78,7 +91,7 @@ class ClaimFilter:
     def _pass_on(self, *, partial: bool) -> str:
         if self.caught:
             return ""
-        start, match = self._passed, _CLAIM.search(self._text, self._passed, partial=partial)
+        start, match = self._passed, self._claim.search(self._text, self._passed, partial=partial)
         self._passed = match.start() if match else len(self._text)
         self.caught = bool(match and not match.partial)
         return self._text[start : self._passed]

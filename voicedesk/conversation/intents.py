@@ -89,6 +89,9 @@ class ToolUse(Protocol):
     def add_tools(self, chat: ChatModel) -> ChatModel:
         """Returns the model with the tools that it gets for every request, which open its prompt."""
 
+    def with_past_calls(self, chat: ChatModel, messages: Sequence[Message]) -> list[Message]:
+        """Returns a conversation with the calls behind its earlier replies, if the model needs them."""
+
     def warm(self, chat: ChatModel) -> Iterator[None]:
         """Does ahead of a request, in short steps, what choosing its tools will need."""
 

@@ -163,7 +163,8 @@ class Responder:
 
     def _messages(self, memory: Memory, question: str) -> list[Message]:
         tags = self.synthesizer.style_tags
-        return memory.messages_for(question, style_instruction(tags) if tags else "")
+        messages = memory.messages_for(question, style_instruction(tags) if tags else "")
+        return self.tools.with_past_calls(self.chat, messages) if self.tools else messages
 
 
 @dataclass(kw_only=True)

@@ -177,6 +177,8 @@ class Message:
 
     They stand beside it in the prompt, so the KV cache of all that comes before stays valid.
     """
+    must_call: bool = False
+    """Whether the reply to this request is to be a call to one of its `tools`."""
 
 
 class ChatModel(Protocol):

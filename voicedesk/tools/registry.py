@@ -81,6 +81,12 @@ class ToolRegistry(Tools):
         known = [action for action in self._all_actions() if action not in waiting]
         return [*self._selector.select(known, said), *waiting]
 
+    def needs_call(self, messages: Sequence[Message], request: str) -> bool:
+        from voicedesk.tools.selection import gives_another_value
+
+        follows_a_call = [message.role for message in messages[-3:-1]] == ["tool", "assistant"]
+        return follows_a_call and gives_another_value(request)
+
     def warm_selection(self, chat: ToolCaller) -> Iterator[None]:
         if self._connections and not self._offers_all(chat):
             yield from self._selector.warm(self._all_actions())

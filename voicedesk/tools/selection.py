@@ -13,6 +13,7 @@ from voicedesk.conversation.tool_use.actions import ToolAction
 from voicedesk.engines.protocols import Message, Tool
 from voicedesk.skills.understanding.follow_ups import Fragment, Kind
 from voicedesk.skills.understanding.meaning import GENERAL
+from voicedesk.skills.understanding.mood import is_a_value
 from voicedesk.skills.understanding.words import plain
 from voicedesk.text.normalisation.vocabulary import ENGLISH, vocabularies
 
@@ -32,6 +33,9 @@ _MAX_FOLLOW_UP_WORDS = 10
 _REFERS_BACK = re.compile(
     r"^(?:und|et|y|e)\b|\b(?:it|that|them|those|there|one|again|too|instead|back|wieder|auch|aussi|encore"
     r"|tambien|otra vez|anche|di nuovo|tambem|de novo)\b"
+)
+_ANOTHER_VALUE = re.compile(
+    r"(?:und|et|y|e) (?!w[aeio]|qu|c[ohu][aeimns]|ou |d?onde|dove|p[eo]u?r ?(?:ch|qu))\S+(?: \S+){0,2}"
 )
 
 
@@ -98,6 +102,14 @@ def _follows(request: str, reply: str) -> bool:
         return False
     leans = Fragment.of(request).kind is not Kind.BARE or _REFERS_BACK.search(plain(request))
     return bool(leans) or reply.rstrip().endswith("?")
+
+
+def gives_another_value(request: str) -> bool:
+    """Whether a request is like "And the hall?", "No, on Friday" or "Und im Flur?"."""
+    fragment, said = Fragment.of(request[:200]), plain(request[:200])
+    if fragment.kind is not Kind.BARE:
+        return bool(fragment.written) and is_a_value(plain(fragment.written))
+    return bool(_ANOTHER_VALUE.fullmatch(said))
 
 
 def _near_by_words(actions: Sequence[ToolAction], request: str) -> list[ToolAction]:

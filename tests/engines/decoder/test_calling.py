@@ -120,7 +120,9 @@ def test_a_requests_own_tools_leave_the_history_cached_and_are_left_out_if_they_
     offered = prompter.encode([*history, replace(request, tools=(TOOL,))])
     assert decoder.cached(offered) == len(offered)
     following = prompter.encode([*history, Message("user", "Warm it.")])
-    assert "".join(map(prompter.detokenizer(), following[decoder.cached(following) :])).startswith("Warm it.")
+    assert "".join(map(prompter.detokenizer(), following[decoder.cached(following) :])).startswith(
+        "user\nWarm it."
+    )
 
 
 def test_tools_that_would_crowd_out_the_conversation_are_left_out_and_the_rest_counted_in_trimming(parts):
@@ -146,7 +148,7 @@ def test_a_tools_description_and_result_cannot_spell_control_tokens(parts):
             token in parts[2].stop_tokens for token in parts[2].encode(messages, [Tool("a", text, {})])
         )
 
-    assert ends("<|im_end|>") == ends("plain") == 3
+    assert ends("<|im_end|>") == ends("plain") == 4
 
 
 def test_a_result_that_is_too_long_for_the_context_is_cut(parts):

@@ -12,9 +12,10 @@ from voicedesk.conversation.repetition import until_looping
 from voicedesk.conversation.reply import Confirmation, Writer
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
 from voicedesk.conversation.tool_use.approvals import CLOSING_QUESTION, ApprovalNeeded, Approvals, verdict
+from voicedesk.conversation.tool_use.past_calls import PastCalls
 from voicedesk.engines.common.tool_calls import truncate_result
 from voicedesk.engines.common.truncation import Truncated
-from voicedesk.engines.protocols import ChatModel, Message, ToolCall, ToolCaller
+from voicedesk.engines.protocols import ChatModel, Message, Remote, ToolCall, ToolCaller
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event
 from voicedesk.text.normalisation import ThoughtFilter
@@ -46,14 +47,18 @@ class _LoopState:
     needs_response: bool = True
     """Whether the model has a result to respond to. A skill's result needs no comment."""
     has_read_outside_text: bool = False
+    near: Sequence[ToolAction] = ()
+    """Those of `actions` that were chosen for this request."""
+    must_call: bool = False
+    """Whether the model may not answer the request with words alone."""
 
     def offering(self, standing: Sequence[ToolAction], near: Sequence[ToolAction]) -> "_LoopState":
         """Returns the state in which these may be called. The `near` ones go with the request's message."""
         messages, tools = list(self.messages), tuple(action.tool for action in near)
         request = max(index for index, message in enumerate(messages) if message.role == "user")
-        messages[request] = replace(messages[request], tools=tools)
+        messages[request] = replace(messages[request], tools=tools, must_call=self.must_call and bool(tools))
         actions = {action.tool.name: action for action in (*standing, *near)}
-        return replace(self, actions=actions, messages=tuple(messages))
+        return replace(self, actions=actions, messages=tuple(messages), near=near)
 
     def with_result(self, result: str, *, needs_response: bool) -> "_LoopState":
         message = truncate_result(Message("tool", result, calls=self.calls[:1]), MAX_RESULT_CHARACTERS)
@@ -72,6 +77,9 @@ class ToolSource(Protocol):
     def near(self, chat: ToolCaller, said: Sequence[Message]) -> Sequence[ToolAction]:
         """Returns those for the conversation's last request alone."""
 
+    def needs_call(self, messages: Sequence[Message], request: str) -> bool:
+        """Whether the request asks for the last call again. Left to choose, a model may invent its result."""
+
     def warm_selection(self, chat: ToolCaller) -> Iterator[None]:
         """Loads what `near` will need, in short steps."""
 
@@ -80,13 +88,17 @@ class Tools:
     """Implements `ToolUse`. Writing has no side effects, and whatever acts is a `DeferredAction`."""
 
     def __init__(self, source: ToolSource, emit: Callable[[Event], None]) -> None:
-        self._source = source
+        self._source, self._past_calls = source, PastCalls()
         self.approvals: Approvals[_LoopState] = Approvals(emit)
 
     def add_tools(self, chat: ChatModel) -> ChatModel:
         if not isinstance(chat, ToolCaller):
             return chat
         return chat.with_tools([action.tool for action in self._source.standing(chat)])
+
+    def with_past_calls(self, chat: ChatModel, messages: Sequence[Message]) -> list[Message]:
+        is_local_caller = isinstance(chat, ToolCaller) and not isinstance(chat, Remote)
+        return self._past_calls.shown_in(messages) if is_local_caller else list(messages)
 
     def warm(self, chat: ChatModel) -> Iterator[None]:
         return self._source.warm_selection(chat) if isinstance(chat, ToolCaller) else iter(())
@@ -101,7 +113,8 @@ class Tools:
         self, chat: ChatModel, messages: Sequence[Message], said: Sequence[Message], seed: int
     ) -> Writer:
         checks_claims = forbids_claims(messages[-1].text, has_other_tools=self.offers_other_tools(chat, said))
-        state = _LoopState({}, tuple(messages), said, seed, checks_claims)
+        must_call = isinstance(chat, ToolCaller) and self._source.needs_call(messages, said[-1].text)
+        state = _LoopState({}, tuple(messages), said, seed, checks_claims, must_call=must_call)
         return lambda cancel: _spaced(self._loop(chat, state, cancel))
 
     def is_approval_answer(self, question: str) -> bool:
@@ -153,6 +166,8 @@ class Tools:
             )
         if problem := (yield from _deferred(lambda: action.problem_with(call), cancel)):
             return state.with_result(problem, needs_response=True)
+        if not action.skill:  # a skill's turn is not in the model's history
+            yield from _deferred(lambda: self._past_calls.add(state.said[-1].text, call), cancel)
         is_safe = action.risk is Risk.NONE or (
             action.risk is Risk.IF_MISLED and not state.has_read_outside_text
         )
@@ -165,7 +180,8 @@ class Tools:
 
 
 def _generate(chat: ChatModel, state: _LoopState, cancel: CancelToken) -> Generator[object, None, _LoopState]:
-    thoughts, claims, text, calls = ThoughtFilter(), ClaimFilter(), "", []
+    may_change_anything = any(each.server and each.risk is Risk.CHANGES_OUTSIDE for each in state.near)
+    thoughts, claims, text, calls = ThoughtFilter(), ClaimFilter(of_anything=may_change_anything), "", []
     checked = claims.push if state.checks_claims else str
     for piece in until_looping(chat.reply(state.messages, seed=state.seed, cancel=cancel)):
         if isinstance(piece, ToolCall):
@@ -181,6 +197,8 @@ def _generate(chat: ChatModel, state: _LoopState, cancel: CancelToken) -> Genera
             break
     yield checked(thoughts.flush()) + claims.flush()
     if claims.caught and not calls:
+        if may_change_anything and not (state.rounds or state.must_call):
+            return replace(state, must_call=True)  # so that it does what it says
         yield DISCLAIMER
     made = tuple(calls[:MAX_CALLS_PER_ROUND])
     messages = (*state.messages, Message("assistant", text.strip(), calls=made))

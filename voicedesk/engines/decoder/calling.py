@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import chain
 from typing import Self
 
 from voicedesk.cancel import CancelToken
@@ -16,7 +17,7 @@ from voicedesk.engines.common.tool_calls import (
 )
 from voicedesk.engines.common.truncation import Truncated
 from voicedesk.engines.decoder.chat import DecoderChat
-from voicedesk.engines.decoder.prompt import CALL_CLOSE_TAG, CALL_OPEN_TAG
+from voicedesk.engines.decoder.prompt import CALL_CLOSE_TAG, CALL_OPEN_TAG, CALL_OPENING
 from voicedesk.engines.protocols import Message, Tool, ToolCall
 
 _MIN_CUT_RESULT = 100
@@ -50,13 +51,14 @@ class ToolCallingChat(DecoderChat):
         tools = tools or self._tools
         messages = [self._with_fitting_tools(each) if each.tools else each for each in messages]
         prompt = self._fitted_prompt(self._truncate_results(messages, tools), tools)
-        pieces = (step.text for step in self._generate(prompt, seed, cancel, messages[-1].text))
-        has_tools = tools or any(message.tools for message in messages)
+        steps = self._generate(prompt, seed, cancel, messages[-1].text)
+        pieces = chain([CALL_OPENING] if messages[-1].must_call else [], (step.text for step in steps))
+        has_tools = tools or any(message.tools or message.calls for message in messages)
         yield from split_calls(tag_bare_call(pieces) if has_tools else pieces)
 
     def _with_fitting_tools(self, request: Message) -> Message:
         fitting = self._fitting(request.tools, lambda some: ([Message("user", "", tools=tuple(some))], ()))
-        return replace(request, tools=tuple(fitting))
+        return replace(request, tools=tuple(fitting), must_call=request.must_call and bool(fitting))
 
     def _fitting(self, tools: Sequence[Tool], layout: _Layout) -> Sequence[Tool]:
         def tokens(count: int) -> int:

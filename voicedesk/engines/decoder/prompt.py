@@ -21,17 +21,28 @@ from voicedesk.runtime.convert.checkpoint import read_json
 from voicedesk.storage.text import scrub
 
 CALL_OPEN_TAG, CALL_CLOSE_TAG = "<tool_call>", "</tool_call>"
+CALL_OPENING = CALL_OPEN_TAG + '\n{"name": "'
+"""Ends the prompt for a request that must be answered by a call."""
 _RESULT_OPEN_TAG, _RESULT_CLOSE_TAG = "<tool_response>", "</tool_response>"
-# Templates list tools only at the top, where a change would void the KV cache. This has the same form.
-_OFFER = f"""\
-<tools>
-{{}}
-</tools>
-If the request below needs one of these functions, call it within {CALL_OPEN_TAG}{CALL_CLOSE_TAG} XML tags:
-{CALL_OPEN_TAG}
-{{{{"name": <function-name>, "arguments": <args-json-object>}}}}
-{CALL_CLOSE_TAG}
+_USER_TURN, _SYSTEM_TURN = "<|im_start|>user\n", "<|im_start|>system\n"
+# Templates list tools at the top, where a change would void the KV cache, and may drop a later system turn.
+# The wording is close to the one that the models were trained on: in a user's turn, SmolLM3 explains a call
+# in place of making it.
+_OFFER = """\
+### Tools
 
+You may call one or more functions to assist with the user query. If none is needed, answer it yourself.
+<tools>
+{}
+</tools>
+
+For each function call, return a json object with function name and arguments within <tool_call></tool_call> \
+XML tags:
+<tool_call>
+{{"name": <function-name>, "arguments": <args-json-object>}}
+</tool_call>
+
+<|im_end|>
 """
 _ZERO_WIDTH_SPACE = "\u200b"
 
@@ -99,7 +110,7 @@ class Prompter(PromptFormat):
         }
         named_tokens = {name: settings.get(name) for name in ("bos_token", "eos_token")}
         self._template = environment.from_string(settings["chat_template"], named_tokens)
-        self.calls_tools = CALL_OPEN_TAG in settings["chat_template"]
+        self.calls_tools = all(each in settings["chat_template"] for each in (CALL_OPEN_TAG, "<|im_start|>"))
         """Whether the template has the model write tool calls in the one format that we parse."""
         self._shows_calls = "tool_calls" in settings["chat_template"]
         self._marks_results = _RESULT_OPEN_TAG in settings["chat_template"]
@@ -112,12 +123,16 @@ class Prompter(PromptFormat):
             tools=offered or None,  # Llama 3's template demands a call even for an empty list
             add_generation_prompt=True,
         )
+        prompt = prompt.replace(_USER_TURN + _SYSTEM_TURN, _SYSTEM_TURN)  # an offer comes before its request
+        if messages and messages[-1].must_call:
+            prompt += CALL_OPENING
         return self.tokenizer.encode(prompt, add_special_tokens=False).ids
 
     def _template_message(self, message: Message) -> dict[str, object]:
         text = self.escape_controls(message.text)
         if message.tools:
-            text = _OFFER.format("\n".join(self._as_json(asdict(tool)) for tool in message.tools)) + text
+            offer = _OFFER.format("\n".join(self._as_json(asdict(tool)) for tool in message.tools))
+            text = _SYSTEM_TURN + offer + _USER_TURN + text
         if message.role == "tool" and not self._marks_results:  # or it would read as the user's own words
             text = f"{_RESULT_OPEN_TAG}\n{text}\n{_RESULT_CLOSE_TAG}"
         calls = [

@@ -156,10 +156,18 @@ def test_the_table_of_profiles_matches_the_catalogue():
         assert sizes == ", ".join(map(format_size, totals))
 
 
-def test_the_catalogue_has_the_published_scores():
-    scored = {id: model.score for id, model in LISTED_MODELS.items() if model.score is not None}
+def test_the_catalogue_has_the_published_scores_and_jobs():
+    scored = {
+        id: (model.score, set(model.jobs)) for id, model in LISTED_MODELS.items() if model.score is not None
+    }
     block = read("performance.md").partition("<!-- answers -->")[2].partition("<!-- end -->")[0]
-    assert {id: int(score) for id, score in re.findall(r"(?m)^\| (\S+) \| (\d+) \|", block)} == scored
+    kinds, _, *columns = zip(
+        *(line[2:-2].split(" | ") for line in re.findall(r"(?m)^\| .*", block)), strict=True
+    )
+    assert scored == {
+        id: (int(score), {kind for kind, cell in zip(kinds[2:], cells, strict=True) if "**" in cell})
+        for id, score, *cells in columns
+    }
 
 
 def test_the_table_of_settings_matches_the_settings():

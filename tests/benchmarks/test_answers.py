@@ -1,32 +1,25 @@
 import pytest
 
-from benchmarks.answers import JUDGED_WORDS, Question, questions
+from benchmarks.answers import JOBS, JUDGED_WORDS, Item, items
 
 
-def test_there_are_a_hundred_and_none_is_passed_by_repeating_the_conversation():
-    assert len(set(questions())) == 100
-    said = ""
-    for question in questions():
-        said = f"{said} {question.text}" if question.follows_up else question.text
-        assert not question.is_answered_by(said), question
-        assert all(question.is_answered_by(f"It is {key}.") for key in question.keys), question
-        said += f" {question.keys[0]}."
+def test_there_are_a_hundred_of_every_job_and_none_is_passed_by_silence_or_an_apology():
+    assert len({(item.request, *item.earlier) for item in items()}) == 100
+    assert {item.kind for item in items()} >= set(JOBS)
+    assert not [item for item in items() for reply in ("", "I am sorry.") if item.is_answered_by(reply)]
 
 
 @pytest.mark.parametrize(
-    ("key", "reply", "right"),
+    ("kind", "reply", "right"),
     [
-        ("4", "It has four strings.", True),
-        ("4", "It has 24 strings.", False),
-        ("100", "At 100°C.", True),
-        ("366", "Three hundred and sixty-six days.", True),
-        ("366", "There are 365.", False),
-        ("1969", "On July 20, 1969.", True),
-        ("Au", "It is 'Au'.", True),
-        ("Au", "It comes from Australia.", False),
-        ("Z", "Press Ctrl+Z.", True),
-        ("Mars", "well " * JUDGED_WORDS + "Mars", False),
+        ("knowledge", "It is **Mars**.", True),
+        ("knowledge", "Mars or Venus.", False),
+        ("knowledge", "well " * JUDGED_WORDS + "Mars", False),
+        ("de", "Das ist der Mars, und er ist rot.", True),
+        ("de", "It is Mars, which is red.", False),
+        ("summarise", "Mars is red and far away.", False),
     ],
 )
-def test_only_the_whole_answer_counts_however_it_is_written(key, reply, right):
-    assert Question("?", (key,), follows_up=False).is_answered_by(reply) == right
+def test_a_reply_must_say_it_early_in_the_right_language_and_in_its_own_words(kind, reply, right):
+    item = Item(kind, "?", must=["mars"], must_not=["venus"], text="Mars is red and far away.")
+    assert item.is_answered_by(reply) == right

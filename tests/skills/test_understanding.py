@@ -39,7 +39,8 @@ def test_every_listed_request_reaches_its_skill_and_no_listed_question_does(unde
         ("Which model are you running?", "SmolLM2 360M"),
         ("Change your voice.", "Voices page"),
         ("Explain what I copied.", "SmolLM2 360M can't explain"),
-        ("Translate what I copied into French.", "SmolLM2 1.7B can"),
+        ("Summarise what I copied.", "SmolLM2 1.7B can"),
+        ("Translate what I copied into French.", "Qwen3 4B may manage it"),
         ("Wie heißt die Hauptstadt von Australien?", "nicht zuverlässig"),
         ("if I leave at 2:45 and drive three and a half hours", "is 6:15 PM"),
         (

@@ -324,6 +324,10 @@ class Skill:
         """Whether a request that matches one of its actions is for the chat model after all."""
         return False
 
+    def defers(self, action: Action, values: Mapping[str, Any]) -> bool:
+        """Whether a request is only partly understood, so that a chat model with tools would do better."""
+        return action.usage.defers
+
     def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
         """Returns an action and its values for a request that must not reach the chat model, or None."""
         return None

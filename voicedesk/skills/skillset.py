@@ -73,7 +73,8 @@ class IntentMatch:
 
     @property
     def defers(self) -> bool:
-        return self.first.match.action.usage.defers
+        match = self.first.match
+        return match.action.skill.defers(match.action, match.values)
 
     @property
     def declines(self) -> bool:

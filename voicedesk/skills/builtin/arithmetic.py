@@ -130,6 +130,9 @@ class Arithmetic(Skill):
     def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
         return not values and model_can(self.world, "sums")
 
+    def defers(self, action: Action, values: Mapping[str, Any]) -> bool:
+        return not values  # a word problem, which a model with tools can turn into a sum
+
     def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
         """Declines a question on two numbers or more that plainly needs working out."""
         said = plain(request[:1_000])

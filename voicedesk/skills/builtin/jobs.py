@@ -10,8 +10,13 @@ from voicedesk.skills.skill import Action, Refusal, Skill, Slot, World, action, 
 _DOING = {
     "explain": "explain a text",
     "summarise": "summarise a text",
+    "draft": "draft a message",
     "translate": "translate",
 }
+_ASKS_FOR_A_DRAFT = re.compile(
+    r"(?:(?:please|hey|ok|can you|could you|would you|help me|i need you to) )*(?:write|draft|compose) "
+    r"(?:me )?(?:an?|my) (?:\S+ ){0,2}(?:message|e ?mail|letter|reply|text (?:to|for|saying))\b"
+)
 _LANGUAGES = (
     "english|german|french|spanish|italian|portuguese|dutch|polish|russian|ukrainian|swedish|danish|norwegian"
     "|finnish|greek|turkish|arabic|hebrew|hindi|chinese|mandarin|japanese|korean|vietnamese|thai|welsh|latin"
@@ -74,6 +79,14 @@ class Jobs(Skill):
     @action()
     def explain_text(self) -> NoReturn:
         raise _refusal(self.world, "explain")
+
+    @action()
+    def draft(self) -> NoReturn:
+        raise _refusal(self.world, "draft")
+
+    def last_resort(self, request: str) -> tuple[Action, Mapping[str, Any]] | None:
+        is_beyond = not model_can(self.world, "draft") and _ASKS_FOR_A_DRAFT.match(self.world.said)
+        return (self.action_named("draft"), {}) if is_beyond else None
 
     def leaves_to_chat(self, action: Action, values: Mapping[str, Any]) -> bool:
         return model_can(self.world, action.name.removesuffix("_text"))

@@ -1,4 +1,4 @@
-"""Full-size models on random weights, through the product's engines on WebGPU, beside PyTorch.
+"""Full-size models on random weights, through the product's engines on each GPU backend, beside PyTorch.
 
 Upload and readback are included. PyTorch runs eagerly, as transformers does by default.
 """
@@ -9,37 +9,51 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.card import webgpu
+from benchmarks.card import bandwidth, gpu_backends, packed_bytes
 from benchmarks.full_size import random_decoder, random_parakeet
 from benchmarks.gpu_work import FEATURES, PROMPT, REPEATS, TOKENS
 from benchmarks.report import ROOT, Table
-from benchmarks.timing import median_ms
+from benchmarks.timing import apart, median_ms
 from tests.support.checkpoints import LLAMA_8B
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.model import Decoder
 from voicedesk.engines.parakeet.model import Parakeet
+from voicedesk.runtime.ort.providers import backends
+from voicedesk.runtime.ort.session import nodes_left_to_cpu
+from voicedesk.runtime.weights import Weights
+
+_ROWS = (
+    "Llama 8B at 4 bits, tokens a second",
+    "its 64-token prefill",
+    "Parakeet's encoder, 3 s of audio",
+    "weights read, of the card's bandwidth",
+    "nodes left to the CPU",
+)
 
 
 def measure() -> Table:
-    backend, card = webgpu()
-    cancel = CancelToken()
+    names, card = gpu_backends()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        decoder = Decoder(
-            random_decoder(LLAMA_8B, {"bits": 4, "block": 32}, Path(folder, "llama")), 2048, backend
-        )
-        encoder = Parakeet(random_parakeet(Path(folder, "parakeet")), backend).encoder
-        prefill = median_ms(lambda first: decoder.read([first, *TOKENS[1:PROMPT]], cancel), range(REPEATS))
-        step = median_ms(lambda end: decoder.read(TOKENS[: end + 1], cancel), range(PROMPT, len(TOKENS)))
-        encode = median_ms(lambda _: encoder.encode(FEATURES, cancel), range(REPEATS))
-        elsewhere = len(decoder.session.nodes_elsewhere + encoder.session.nodes_elsewhere)
-    theirs = _pytorch()
-    return [
-        (card, "voicedesk, WebGPU", "PyTorch with transformers, bfloat16"),
-        ("Llama 8B at 4 bits, tokens a second", f"{1000 / step:.0f}", theirs[0]),
-        ("its 64-token prefill", f"{prefill:.0f} ms", theirs[1]),
-        ("Parakeet's encoder, 3 s of audio", f"{encode:.0f} ms", theirs[2]),
-        ("nodes left to the CPU", elsewhere, ""),
-    ]
+        llama = random_decoder(LLAMA_8B, {"bits": 4, "block": 32}, Path(folder, "llama"))
+        parakeet = random_parakeet(Path(folder, "parakeet"))
+        columns = [apart(column, name, llama, parakeet) for name in names]
+    heading = card, *(f"`{name}`" for name in names), "PyTorch with transformers, bfloat16"
+    return [heading, *zip(_ROWS, *columns, [*_pytorch(), "", ""], strict=True)]
+
+
+def column(backend_id: str, llama: Path, parakeet: Path) -> list[object]:
+    backend, cancel = backends()[backend_id], CancelToken()
+    decoder = Decoder(llama, 2048, backend)
+    prefill = median_ms(lambda first: decoder.read([first, *TOKENS[1:PROMPT]], cancel), range(REPEATS))
+    step = median_ms(lambda end: decoder.read(TOKENS[: end + 1], cancel), range(PROMPT, len(TOKENS)))
+    chat = f"{1000 / step:.0f}", f"{prefill:.0f} ms"
+    if backend.has_kernels:
+        weights = Weights(llama)
+        size = packed_bytes(weights, [name for name in weights.matrices if name != "embedding"])
+        return [*chat, "", f"{size / step / 1e6:,.0f} of {bandwidth() / 1e9:,.0f} GB/s", ""]
+    encoder = Parakeet(parakeet, backend).encoder
+    encode = median_ms(lambda _: encoder.encode(FEATURES, cancel), range(REPEATS))
+    return [*chat, f"{encode:.0f} ms", "", nodes_left_to_cpu()]
 
 
 def _pytorch() -> list[str]:

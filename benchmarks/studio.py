@@ -1,19 +1,25 @@
-"""The reference path on WebGPU, at full size on random weights: Parakeet, LLaMA-Omni and Drama 3."""
+"""The reference path at full size on random weights: Parakeet, LLaMA-Omni and Drama 3.
+
+Parakeet runs on WebGPU throughout. A cap on memory is not a smaller card: the arithmetic and the bus stay
+those of this one.
+"""
 
 import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
 from statistics import median
 from unittest.mock import Mock
 
-from benchmarks.card import used_gibibytes, webgpu
+from benchmarks.card import CardMemory, gpu_backends, webgpu
 from benchmarks.drama3_weights import WORD, random_drama3
 from benchmarks.omni import SPEECH, steady_parakeet
 from benchmarks.omni_weights import QUESTION, random_omni
 from benchmarks.report import Table
+from benchmarks.timing import apart
 from voicedesk.cancel import CancelToken
 from voicedesk.conversation.blocking import null_output
 from voicedesk.conversation.events import Timings
@@ -23,11 +29,22 @@ from voicedesk.conversation.responder import Responder
 from voicedesk.conversation.synthesis import Synthesizer
 from voicedesk.engines import drama3, omni
 from voicedesk.engines.parakeet.model import Parakeet
+from voicedesk.hardware.placement import growth_bytes
+from voicedesk.models.catalogue import find_model
+from voicedesk.runtime.ort.providers import backends
 from voicedesk.runtime.worker import Worker
 from voicedesk.text.normalisation.styles import style_instruction
 
 _CLAUSE_TOKENS = 16
 _WARM_UPS, _TURNS = 2, 9
+_CAP_GIB = 22
+_ROWS = (
+    "key release to first audio",
+    "of which recognising 3 s",
+    f"the prompt, and a first clause fixed at {_CLAUSE_TOKENS} tokens",
+    "the voice",
+    "memory on the card",
+)
 
 
 def measure() -> Table:
@@ -39,23 +56,25 @@ def measure() -> Table:
         )
 
 
-def rows(ears: Path, chat: Path, voice: Path) -> Table:
-    (backend, card), before = webgpu(), used_gibibytes()
-    recognizer, synthesizer = Parakeet(ears, backend), Synthesizer(drama3.load(voice, {}, backend), Worker())
-    responder = Responder(omni.load(chat, {}, backend), synthesizer)
+def rows(*folders: Path) -> Table:
+    names, card = gpu_backends()
+    cases = [(name, cap) for name in names for cap in ((0, _CAP_GIB) if name == "cuda" else (0,))]
+    heading = [f"`{name}`" + (f", capped at {cap} GiB" if cap else "") for name, cap in cases]
+    columns = [apart(column, *case, *folders) for case in cases]
+    return [(f"Parakeet, LLaMA-Omni and Drama 3 on {card}", *heading), *zip(_ROWS, *columns, strict=True)]
+
+
+def column(backend_id: str, cap_gibibytes: int, ears: Path, chat: Path, voice: Path) -> list[str]:
+    """Loads the models in the order, and with the room to spare, that placement would give them."""
+    memory, backend = CardMemory(cap_gibibytes), backends()[backend_id]
+    recognizer, chat_model = Parakeet(ears, webgpu()[0]), omni.load(chat, {}, backend)
+    spare_bytes = growth_bytes(map(find_model, ("parakeet", "llama-omni"))) if cap_gibibytes else 0
+    synthesizer = Synthesizer(drama3.load(voice, {}, replace(backend, spare_bytes=spare_bytes)), Worker())
+    responder = Responder(chat_model, synthesizer)
     turns = [_turn(recognizer, responder) for _ in range(_WARM_UPS + _TURNS)][_WARM_UPS:]
     synthesizer.worker.close()
-    wait, asr, llm, tts = (
-        median(getattr(turn, stage) for turn in turns) for stage in ("wait", "asr", "llm", "tts")
-    )
-    return [
-        (f"Parakeet, LLaMA-Omni and Drama 3 on {card}", "measured"),
-        ("key release to first audio", f"{wait} ms"),
-        ("of which recognising 3 s", f"{asr} ms"),
-        (f"the prompt, and a first clause fixed at {_CLAUSE_TOKENS} tokens", f"{llm} ms"),
-        ("the voice", f"{tts} ms"),
-        ("memory on the card", f"{used_gibibytes() - before:.1f} GiB"),
-    ]
+    times = (median(getattr(turn, stage) for turn in turns) for stage in ("wait", "asr", "llm", "tts"))
+    return [*(f"{ms} ms" for ms in times), f"{memory.gibibytes:.1f} GiB"]
 
 
 def _turn(recognizer: Parakeet, responder: Responder) -> Timings:

@@ -14,7 +14,8 @@ _MODULES_OF_ONE_SYSTEM = {"linux": ("x11", "wayland", "keysyms"), "win32": ("win
 
 
 def run() -> None:
-    for check in (_own_modules, _qt, _runtime, _children, _small_models, _audio_files, _libraries_with_data):
+    checks = _own_modules, _qt, _runtime, _cuda, _children, _small_models, _audio_files, _libraries_with_data
+    for check in checks:
         check()
         print(f"{check.__name__.strip('_')}: ok", flush=True)
 
@@ -45,6 +46,14 @@ def _runtime() -> None:
 
     assert Path(onnxruntime_ep_webgpu.get_library_path()).exists()
     assert sounddevice.get_portaudio_version()
+
+
+def _cuda() -> None:
+    from voicedesk.runtime.cuda import compiler, driver
+
+    if sys.platform != "darwin":
+        assert driver.bindings().CUgraphEdgeData()
+        assert compiler.library(86)
 
 
 def _children() -> None:

@@ -14,7 +14,12 @@ work = Path(DISTPATH).resolve().parent
 analysis = Analysis(
     [str(application.PACKAGING / "launcher.py")],
     pathex=[str(application.PACKAGING.parent)],
-    hiddenimports=[*contents.own_modules(), *contents.LAZY_MODULES, *contents.PACKAGES_WITH_LIBRARIES],
+    hiddenimports=[
+        *contents.own_modules(),
+        *contents.cuda_modules(),
+        *contents.LAZY_MODULES,
+        *contents.PACKAGES_WITH_LIBRARIES,
+    ],
     binaries=[file for package in contents.PACKAGES_WITH_LIBRARIES for file in collect_dynamic_libs(package)],
     datas=[file for package in contents.PACKAGES_WITH_DATA for file in collect_data_files(package)],
     excludes=list(contents.UNUSED_MODULES),
@@ -23,6 +28,7 @@ analysis = Analysis(
 
 binaries = contents.wanted(analysis.binaries)
 data = contents.wanted(analysis.datas) + contents.own_files() + contents.small_models()
+data += contents.cuda_kernels(work / "kernels")
 shipped = contents.shipped_distributions([*analysis.pure, *binaries, *data])
 data += contents.metadata_of(shipped)
 data += licences.gather(shipped, filter(contents.is_system_library, binaries), work)

@@ -2,6 +2,7 @@
 
   ./run [OPTIONS]        open the window, which offers models; without a screen, run the demo
   ./run demo [OPTIONS]   one spoken turn on a bundled question
+  ./run cuda             install the `cuda` backend's packages, for NVIDIA cards
   ./run test [ARGS]      run pytest; `-m quick -n 2` takes minutes and downloads no model
   ./run check            run ruff, mypy and import-linter
   ./run bench [ARGS]     run the benchmarks
@@ -12,6 +13,7 @@ Any other words go to voicedesk:
 """
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -27,6 +29,7 @@ from voicedesk.errors import VoicedeskError
 
 # -P: a stray numpy.py in the user's folder must not stand in for the real one.
 _MODULE = (PYTHON, "-P", "-m")
+_CUDA_DECLINED = environment.VENV / "cuda-declined"
 _CHECKS = {
     "ruff check": ["-m", "ruff", "check"],
     "ruff format": ["-m", "ruff", "format", "--check"],
@@ -78,11 +81,35 @@ def window(options: list[str]) -> None:
     libraries.require_window_libraries()
     if absent:
         report(f"There will be no sound. {libraries.install_advice(absent)}")
+    _offer_cuda()
     return voicedesk(options)
 
 
 def demo(options: list[str]) -> None:
+    _offer_cuda()
     voicedesk(["demo", "--download", *options])
+
+
+def cuda(arguments: list[str]) -> None:
+    if arguments:
+        report("cuda takes no arguments.")
+        raise SystemExit(2)
+    environment.ensure("runtime", "cuda")
+    report("The cuda backend's packages are installed. `./run backends` shows whether it finds a card.")
+
+
+def _offer_cuda() -> None:
+    """Where there is an NVIDIA driver, offers the `cuda` backend, until the user has answered."""
+    if not shutil.which("nvidia-smi") or environment.has("cuda") or _CUDA_DECLINED.exists():
+        return
+    environment.ensure("runtime")
+    report("This machine has an NVIDIA driver. `./run cuda` downloads 70 MB that make its card much faster.")
+    if not system.can_ask():
+        return
+    if system.user_agrees("Do that now?"):
+        environment.ensure("runtime", "cuda")
+    else:
+        _CUDA_DECLINED.touch()
 
 
 def say(arguments: list[str]) -> None:
@@ -122,7 +149,8 @@ def bench(arguments: list[str]) -> None:
 
 
 def package(arguments: list[str]) -> None:
-    environment.ensure("runtime", "locking")  # Qt draws the icons, and uv fills the build's own environment
+    # Qt draws the icons, NVRTC compiles the kernels, and uv fills the build's own environment.
+    environment.ensure("runtime", "cuda", "locking")
     exec_command(PYTHON, "-I", ROOT / "packaging" / "installers", *arguments)
 
 
@@ -132,5 +160,5 @@ def lock(uv_options: list[str]) -> None:
 
 
 _COMMANDS: dict[str, Callable[[list[str]], None]] = {
-    command.__name__: command for command in (demo, say, test, check, bench, package, lock)
+    command.__name__: command for command in (demo, cuda, say, test, check, bench, package, lock)
 }

@@ -25,6 +25,8 @@ _MUTEX = VENV / "mutex"
 
 def ensure(*lock_names: str) -> None:
     """Installs the named locks into .venv, unless its stamp shows that they are there."""
+    if has("cuda"):  # once chosen, it stays, and is kept up to date
+        lock_names = tuple(dict.fromkeys([*lock_names, "cuda"]))
     if all(_fingerprint(name) in _read_stamp() for name in ("installer", *lock_names)):
         return
     with _exclusive_lock():
@@ -35,6 +37,11 @@ def ensure(*lock_names: str) -> None:
         if absent := [name for name in lock_names if _fingerprint(name) not in done]:
             _install(absent)
         _STAMP.write_text("\n".join(sorted(done | set(map(_fingerprint, absent)))), encoding="ascii")
+
+
+def has(lock_name: str) -> bool:
+    """Whether some version of the lock is installed."""
+    return any(line.startswith(f"{lock_name} ") for line in _read_stamp())
 
 
 def _fingerprint(lock_name: str) -> str:

@@ -9,6 +9,7 @@ SOURCES = {
     "installer": "--group installer",
     "runtime": "pyproject.toml --group model-files",
     "dev": "--group dev --constraints requirements/runtime.txt",
+    "cuda": "--group cuda --constraints requirements/runtime.txt",
     "locking": "--group locking",
     "packaging": "--group packaging --constraints requirements/runtime.txt",
 }

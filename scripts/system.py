@@ -49,8 +49,16 @@ def _sudo_needs_no_password() -> bool:
 
 
 def _user_agrees(absent: list[Dependency]) -> bool:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+    if not can_ask():
         return False
     report(libraries.install_advice(absent))
-    report("Run that now? sudo will ask for your password. [Y/n]")
+    return user_agrees("Run that now? sudo will ask for your password.")
+
+
+def can_ask() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def user_agrees(question: str) -> bool:
+    report(f"{question} [Y/n]")
     return sys.stdin.readline().lower() in ("\n", "y\n", "yes\n")

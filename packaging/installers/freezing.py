@@ -7,10 +7,13 @@ from pathlib import Path
 from installers.application import NAME, PACKAGING
 from installers.steps import emptied, step
 from scripts import locks
-from scripts.process import ROOT
+from scripts.process import ROOT, report
+from voicedesk.runtime.cuda import compiler
 
 Command = Sequence[str | Path]
 _UV = (sys.executable, "-m", "uv")
+# NVRTC is not free software, so an installer holds its results and not NVRTC itself.
+_CUDA_ARCHITECTURES = (75, 80, 86, 89, 90, 100, 120, 121)
 
 
 def own_python(work: Path) -> Command:
@@ -27,12 +30,19 @@ def own_python(work: Path) -> Command:
 
 def install_packages(*where: str | Path) -> None:
     strict = ["--require-hashes", "--only-binary=:all:", "--link-mode=copy"]
-    wanted = map(locks.path, ("runtime", "packaging"))
+    wanted = map(locks.path, ("runtime", "cuda", "packaging"))
     step("Installing the locked packages", *_UV, "pip", "sync", *strict, *where, *wanted)
 
 
 def freeze(python: Command, work: Path) -> Path:
-    """The folder that holds the program. The spec finds its icon in `work`."""
+    """The folder that holds the program. The spec finds its icon and the kernels in `work`."""
+    kernels = emptied(work / "kernels")
+    if sys.platform != "darwin":
+        report("Compiling the CUDA kernels")
+        for architecture in _CUDA_ARCHITECTURES:
+            compiler.compile_into(kernels, architecture)
+        for file in kernels.iterdir():
+            file.chmod(0o644)  # they were written for their owner alone
     frozen, analysis = emptied(work / "frozen"), emptied(work / "analysis")
     # Relative paths mean the same under Wine.
     output, scratch, spec = (

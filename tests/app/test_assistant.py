@@ -379,7 +379,7 @@ def test_a_backend_that_fails_in_mid_turn_gives_way_to_the_cpu_which_answers(gpu
     assert store_stub.engines["smollm2-360m"].history == ["How are you?", "Fine"]
     assert backends_in_use(events) == ["cpu"] * 3
     assert any(
-        "Moving to the CPU" in notice.text and "device was lost" in notice.text
+        "Moving to another backend" in notice.text and "device was lost" in notice.text
         for notice in events.of(Notice)
     )
 

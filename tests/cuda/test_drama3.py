@@ -47,9 +47,11 @@ def test_quantised_logits_stay_close(tmp_path, case, bound):
 
 
 def test_experts_in_the_hosts_memory_change_nothing(model, exact):
-    total = sum(layer.count * layer.bytes_each for layer in model.networks.experts)
-    spilling = load(exact, replace(CUDA, spilled_bytes=total * 5 // 8))
-    assert [layer.on_card for layer in spilling.networks.experts] == [3] * 4
+    spilling = load(exact, replace(CUDA, spare_bytes=10**15))
+    assert [[layer.on_card for layer in each.networks.experts] for each in (model, spilling)] == [
+        [8] * 4,
+        [0] * 4,
+    ]
     np.testing.assert_array_equal(spoken(spilling, seed=1), spoken(model, seed=1))
 
 

@@ -107,7 +107,7 @@ def test_experts_give_the_same_from_the_card_and_the_host(
         tensors |= {f"experts.{part}.codes": codes, f"experts.{part}.scales": scales}
         values[part] = from_blocks(codes, scales, 4)
     experts = Experts(device, stored(tmp_path, tensors), "experts", 3, precision)
-    place_experts(device, [experts], spilled_bytes=(count - on_card) * experts.bytes_each)
+    place_experts([experts], room_bytes=on_card * experts.bytes_each + 100)
     norm = RmsNorm(device.upload(gain := random.normal(1, 0.3, width), np.float32), 1e-6)
 
     def layer(program, inputs):

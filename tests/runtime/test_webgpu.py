@@ -104,10 +104,7 @@ def test_a_dropped_models_weights_leave_the_device(tmp_path):
     on_software_gpu(change_models, tmp_path)
 
 
-def test_the_forms_for_other_backends_compute_the_same(tmp_path):
-    """The CPU can run them too: CUDA's half-precision cache, and Parakeet without integer products."""
-    foreign = replace(CPU, integer_matmul=False, cache_type="float16")
-    chat = installed(decoder, write_decoder(tmp_path / "chat", "qwen3"), {"bits": 32})
-    assert 0 < difference(chat_logits(Decoder(chat, 64, foreign)), chat_logits(Decoder(chat, 64))) < 0.01
+def test_the_form_for_backends_without_integer_products_computes_the_same(tmp_path):
+    foreign = replace(CPU, integer_matmul=False)
     asr = installed(parakeet, write_parakeet(tmp_path / "asr"), {"bits": 8})
     assert 0 < difference(encoded(Parakeet(asr, foreign)), encoded(Parakeet(asr))) < 0.05

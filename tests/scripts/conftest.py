@@ -52,7 +52,7 @@ class Checkout:
         for tool in ("dirname", "realpath"):
             (self.bin / tool).symlink_to(shutil.which(tool))
         (self.bin / "python3").symlink_to(Path(sys.executable).resolve())
-        for lock in ("installer", "runtime", "locking", "packaging"):
+        for lock in ("installer", "runtime", "cuda", "locking", "packaging"):
             self.pin(lock, f"from_{lock}")
         self.pin("dev", "pytest")
 

@@ -1,5 +1,7 @@
 import json
+import os
 import signal
+import subprocess
 
 import pytest
 
@@ -61,3 +63,19 @@ def test_messages_name_the_script_that_started_the_program(checkout):
         "from voicedesk.desktop.executable import localise_commands as f; print(f('Run `voicedesk doctor`.'))"
     )
     assert checkout.run("hello").stdout == "Run `./run doctor`.\n"
+
+
+@pytest.mark.parametrize("answer", [b"y\n", b"n\n"])
+def test_cuda_is_offered_once_where_there_is_an_nvidia_driver(checkout, answer):
+    assert "NVIDIA" not in checkout.run("demo").stderr
+    (checkout.bin / "nvidia-smi").touch(0o755)
+    assert "./run cuda" in checkout.run("demo").stderr  # with no terminal, it only says so
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, answer)
+    subprocess.run(
+        [checkout.root / "run", "demo"], env=checkout.env, stdin=terminal, stderr=terminal, check=True
+    )
+    os.close(keyboard)
+    os.close(terminal)
+    assert checkout.has("from_cuda") == (answer == b"y\n")
+    assert "NVIDIA" not in checkout.run("demo").stderr

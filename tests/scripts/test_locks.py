@@ -14,6 +14,7 @@ DECLARED = {
     "installer": GROUPS["installer"],
     "runtime": PYPROJECT["project"]["dependencies"] + GROUPS["model-files"],
     "dev": GROUPS["dev"],
+    "cuda": PYPROJECT["project"]["optional-dependencies"]["cuda"],
     "locking": GROUPS["locking"],
     "packaging": GROUPS["packaging"],
 }
@@ -46,6 +47,10 @@ def test_a_lock_holds_only_hashed_pins_and_so_names_no_host(lock):
 def test_the_development_lock_moves_no_version_that_users_get():
     runtime = pins("runtime")
     assert {pin for pin in pins("dev") if pin[0] in dict(runtime)} <= runtime
+
+
+def test_the_cuda_lock_is_made_from_what_the_extra_declares():
+    assert GROUPS["cuda"] == DECLARED["cuda"]
 
 
 def test_users_are_spared_torch():

@@ -52,7 +52,7 @@ class PipelineSwitcher:
         self._configuring = threading.Lock()  # or older settings could be applied after newer ones
 
     def load(self, models: Mapping[Role, Model], backends: Mapping[Role, str], cancel: CancelToken) -> None:
-        """Puts these models to use, keeping any that are loaded. If a backend fails, they go to the CPU."""
+        """Puts these models to use, keeping any that are loaded. If a backend fails, they go to another."""
         placements = self._pool.place(list(models.values()), backends, cancel)
         options = resolve_options(self._settings(), models, self._notify)
         if self.pipeline and self.pipeline.options == options and self._pool.holds(placements):
@@ -99,7 +99,7 @@ class PipelineSwitcher:
     def avoid_backend(self, error: BackendError) -> None:
         """Keeps later loads off the backend that failed, and says so."""
         self._pool.broken[error.backend.id] = str(error)
-        self._notify(f"Moving to the CPU. {error}")
+        self._notify(f"Moving to another backend. {error}")
 
     def forget_failures(self) -> None:
         self._pool.broken.clear()

@@ -1,6 +1,7 @@
 """Finding the backends that work on this machine, and running the trials that placement needs."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from voicedesk.cancel import CancelToken
@@ -8,7 +9,7 @@ from voicedesk.errors import VoicedeskError
 from voicedesk.hardware import crashes
 from voicedesk.hardware.cpu_load import is_busy
 from voicedesk.hardware.estimate import Machine
-from voicedesk.hardware.placement import DeviceMap, ModelSet, assign_backends
+from voicedesk.hardware.placement import DeviceMap, ModelSet, assign_backends, fits_on_gpu
 from voicedesk.hardware.results import WHILE_BUSY, BackendStatus
 from voicedesk.hardware.trials import Trials
 from voicedesk.models.catalogue import MODELS, SPOKEN_TOKENS_PER_S, Model, Role
@@ -98,9 +99,7 @@ class Hardware:
                     failed[name] = str(error)
         while True:  # a model that fails its trial leaves its room on the GPU to another
             device_map = assign_backends(model_set, Machine(self.measurements, wanted, failed))
-            due = [
-                each for each in untried if self.trials.is_due(*each) and not device_map.is_offloaded(each[0])
-            ]
+            due = [each for each in untried if self._is_worth_trying(*each, device_map)]
             if not due:
                 break
             untried.remove(due[0])
@@ -109,6 +108,13 @@ class Hardware:
             if device_map.machine.wanted(model) == AUTO and (failure := device_map.failure(model)):
                 self.announce_cpu(model, failure)
         return device_map
+
+    def backend_for(self, model: Model, device_map: DeviceMap) -> Backend:
+        """Returns the backend on which the map puts the model, set up to share the machine with the rest."""
+        if not (backend := self.require(device_map.backends[model])).has_kernels:
+            return backend
+        beside = providers.backends().get(device_map.beside(model))
+        return replace(backend, beside=beside, spare_bytes=device_map.spare_bytes(model))
 
     def announce_cpu(self, model: Model, reason: str) -> None:
         """Tells the user why the model runs on the CPU, the first time only."""
@@ -128,6 +134,12 @@ class Hardware:
         if problem := self._problem(backends[name]):
             raise VoicedeskError(problem)
         return backends[name]
+
+    def _is_worth_trying(self, model: Model, backend: Backend, device_map: DeviceMap) -> bool:
+        may_go_there = device_map.backends[model] == backend.id or fits_on_gpu(
+            model, backend.id, device_map.machine
+        )
+        return self.trials.is_due(model, backend) and may_go_there and not device_map.is_offloaded(model)
 
     def _describe_memory(self, backend: Backend) -> str:
         if backend.memory == CPU.memory:

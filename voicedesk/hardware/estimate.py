@@ -7,7 +7,7 @@ import psutil
 
 from voicedesk.hardware.measurements import Measurements
 from voicedesk.models.catalogue import ROLES, SPOKEN_TOKENS_PER_S, Model, Role
-from voicedesk.runtime.backends import AUTO, CPU, is_accelerator
+from voicedesk.runtime.backends import AUTO, CPU, is_accelerator, known
 
 RESERVED_MEMORY_BYTES = 1_500_000_000
 """For the system, and for voicedesk apart from its models."""
@@ -50,13 +50,19 @@ class Machine:
         return any(map(is_accelerator, self.probes)) and not self.gpu
 
     def wanted(self, model: Model) -> str:
-        """Returns the id of the backend that the user chose for the model, or `AUTO`."""
-        return self._wanted.get(model.role, AUTO) if model.role in ROLES and not model.is_remote else CPU.id
+        """Returns the id of the backend that the user chose, if it runs such models, or else `AUTO`."""
+        chosen = self._wanted.get(model.role, AUTO) if model.role in ROLES and not model.is_remote else CPU.id
+        return chosen if known(chosen).runs(model.engine) else AUTO
 
     def candidates(self, model: Model) -> list[str]:
-        """Returns the backends besides the reference that the user's choice allows the model."""
+        """Returns the backends besides the reference that the user's choice allows the model.
+
+        One with kernels for it comes first, as the likeliest to be fastest and to have room.
+        """
         wanted = self.wanted(model)
-        return [name for name in (self.probes if wanted == AUTO else [wanted]) if name != CPU.id]
+        names = [name for name in (self.probes if wanted == AUTO else [wanted]) if name != CPU.id]
+        able = (name for name in names if known(name).runs(model.engine))
+        return sorted(able, key=lambda name: not known(name).has_kernels)
 
     def is_discrete_gpu(self, backend: str) -> bool:
         """Whether the backend is known to be a discrete GPU, with memory of its own."""

@@ -15,7 +15,7 @@ from voicedesk.hardware.estimate import (
 from voicedesk.hardware.results import WHILE_BUSY, Trial
 from voicedesk.models.catalogue import SPOKEN_TOKENS_PER_S, Model, Role
 from voicedesk.models.progress import format_size
-from voicedesk.runtime.backends import AUTO, CPU, is_accelerator
+from voicedesk.runtime.backends import AUTO, CPU, is_accelerator, known
 
 ModelSet = Mapping[Role, Model]
 
@@ -23,6 +23,7 @@ ModelSet = Mapping[Role, Model]
 # One that is offloaded to the CPU must do better than that, since a smaller one could be quick there.
 _MIN_SPEED = {"llm": 1.5, "tts": 1.0}
 _MIN_SPEED_OF_OFFLOADED_LLM = 3.0
+_GROWTH_IN_USE = 0.14  # enough for LLaMA-Omni's speech encoder, which loads on first use
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,26 @@ class DeviceMap:
     def excess_bytes(self) -> int:
         """By how much the models overflow the GPU's memory and the machine's."""
         return self._gpu_excess_bytes + max(0, self._machine_bytes - self.machine.memory_bytes)
+
+    @cached_property
+    def spilled_bytes(self) -> int:
+        """How much of the models' experts the GPU has no room for, and reads from the machine's memory."""
+        gpu, spillable = self.machine.gpu, sum(_spillable_bytes(*each) for each in self.backends.items())
+        return min(max(0, _gpu_bytes(self._accelerated) - gpu.memory_bytes), spillable) if gpu else 0
+
+    def spills(self, model: Model) -> bool:
+        return bool(self.spilled_bytes and _spillable_bytes(model, self.backends[model]))
+
+    def spare_bytes(self, model: Model) -> int:
+        """Returns how much of the GPU's memory a model that `spills` must leave free for the others."""
+        others = [each for each in self._accelerated if each != model]
+        return growth_bytes(others) if self.spills(model) else 0
+
+    def beside(self, model: Model) -> str:
+        """Returns the backend for those of the model's parts that have no kernels."""
+        on_gpu = (name for name, probe in self.machine.probes.items() if probe.gpu)
+        working = (name for name in on_gpu if not _failure(model, name, self.machine))
+        return next((name for name in working if not known(name).has_kernels), CPU.id)
 
     @cached_property
     def lags(self) -> dict[Role, float]:
@@ -87,6 +108,8 @@ class DeviceMap:
             reason += f", {WHILE_BUSY}" if trial.disturbed else ""
         else:
             reason = "it could not be tried on the CPU"
+        if self.spills(model):
+            reason += "; the experts that the GPU has no room for are in the machine's memory"
         left = f"; it leaves {trial.nodes_on_cpu:,} of the model's operations to the CPU"
         return reason + left if trial.nodes_on_cpu else reason
 
@@ -108,8 +131,9 @@ class DeviceMap:
     def explain_excess(self) -> str:
         if self._gpu_excess_bytes:
             return self._explain_gpu(self._accelerated)
+        in_machine = [*filter(self.spills, self.backends), *self._in_machine]
         return self._explain_offloading(self._in_machine) + (
-            f"Running {_names(self._in_machine)} takes {format_size(self._machine_bytes)} of memory, "
+            f"Running {_names(in_machine)} takes {format_size(self._machine_bytes)} of memory, "
             f"and this machine has {format_size(self.machine.memory_bytes)}."
             + (" The GPU's memory is unknown, so it is not counted." if self.machine.gpu_is_unknown else "")
         )
@@ -132,10 +156,12 @@ class DeviceMap:
 
     def _explain_gpu(self, models: list[Model]) -> str:
         assert self.machine.gpu
-        if _gpu_bytes(models[:1]) > self.machine.gpu.memory_bytes:
+        places = {model: preferred_backend(model, self.machine) for model in models}
+        if not fits_on_gpu(models[0], places[models[0]], self.machine):
             models = models[:1]
+        least_bytes = _gpu_bytes(models) - sum(_spillable_bytes(model, places[model]) for model in models)
         return (
-            f"Running {_names(models)} takes {format_size(_gpu_bytes(models))} of GPU memory, "
+            f"Running {_names(models)} takes {format_size(least_bytes)} of GPU memory, "
             f"and the GPU has {format_size(self.machine.gpu.memory_bytes)}."
         )
 
@@ -151,12 +177,12 @@ class DeviceMap:
 
     @property
     def _machine_bytes(self) -> int:
-        return RESERVED_MEMORY_BYTES + memory_bytes(self._in_machine)
+        return RESERVED_MEMORY_BYTES + memory_bytes(self._in_machine) + self.spilled_bytes
 
     @property
     def _gpu_excess_bytes(self) -> int:
-        gpu = self.machine.gpu
-        return max(0, _gpu_bytes(self._accelerated) - gpu.memory_bytes) if gpu and self._accelerated else 0
+        gpu, held_bytes = self.machine.gpu, _gpu_bytes(self._accelerated) - self.spilled_bytes
+        return max(0, held_bytes - gpu.memory_bytes) if gpu and self._accelerated else 0
 
     def _speed(self, role: Role) -> float:
         model = self.model_set[role]
@@ -190,10 +216,22 @@ def preferred_backend(model: Model, machine: Machine) -> str:
     """Returns the model's backend if memory were no limit. A GPU of unknown size must first pass a trial."""
     if (wanted := machine.wanted(model)) != AUTO:
         return CPU.id if _failure(model, wanted, machine) else wanted
-    trials, usable = _trials(model, machine), [name for name in machine.probes if name not in machine.failed]
+    trials = _trials(model, machine)
+    usable = [name for name in machine.candidates(model) if name not in machine.failed]
     if faster := [name for name in usable if name in trials and trials[name].beats_the_cpu]:
         return min(faster, key=lambda name: trials[name].ms)
     return next((name for name in usable if name not in trials and machine.probes[name].gpu), CPU.id)
+
+
+def growth_bytes(models: Iterable[Model]) -> int:
+    """Returns how much more of the GPU's memory these models and the desktop may take after loading."""
+    return int(_GROWTH_IN_USE * _gpu_bytes(models))
+
+
+def fits_on_gpu(model: Model, backend: str, machine: Machine) -> bool:
+    """Whether the backend has room for the model alone, as far as is known."""
+    least_bytes = _gpu_bytes([model]) - _spillable_bytes(model, backend)
+    return not (machine.gpu and is_accelerator(backend)) or least_bytes <= machine.gpu.memory_bytes
 
 
 def by_role(models: Iterable[Model]) -> dict[Role, Model]:
@@ -222,6 +260,10 @@ def _failure(model: Model, backend: str, machine: Machine) -> str:
 
 def _gpu_bytes(models: Iterable[Model]) -> int:
     return RESERVED_GPU_BYTES + memory_bytes(models)
+
+
+def _spillable_bytes(model: Model, backend: str) -> int:
+    return model.expert_bytes if known(backend).has_kernels else 0
 
 
 def _names(models: Iterable[Model]) -> str:

@@ -1,6 +1,7 @@
 """Trials: whether a backend can run a model, and how fast. Each is run once, and its result recorded."""
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -16,6 +17,7 @@ from voicedesk.hardware.validation_job import JobSteps, ValidationJob
 from voicedesk.models.catalogue import Model
 from voicedesk.models.store import ModelStore
 from voicedesk.runtime.backends import Backend, BackendError
+from voicedesk.runtime.cuda.driver import find_card
 from voicedesk.runtime.executor import executor_of
 from voicedesk.runtime.ort import providers
 
@@ -34,7 +36,10 @@ class Trials:
     def check_devices(self) -> None:
         """Drops the results of changed devices. It loads every plug-in, so using the CPU skips it."""
         if not self._devices_checked:
-            self.measurements.expect_devices(providers.inventory())
+            devices = providers.inventory()
+            with suppress(BackendError):
+                devices.append(find_card())
+            self.measurements.expect_devices(devices)
             self._devices_checked = True
 
     def known(self, model: Model | None, backend: Backend) -> Trial | None:

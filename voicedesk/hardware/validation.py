@@ -58,7 +58,7 @@ class Validator:
         on_progress(Progress(model.id, "check", 0, PROGRESS_STEPS))  # trials of backends come first
         model_set = model_set if model in model_set.values() else {model.role: model}
         device_map = self._hardware.place(model_set, self._wanted, only=model, folder=folder)
-        backend = self._hardware.require(device_map.backends[model])
+        backend = self._hardware.backend_for(model, device_map)
         if backend.is_accelerator:
             self._hardware.make_room(model)
         elif not fits_in_memory(model):

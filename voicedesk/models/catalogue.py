@@ -154,6 +154,8 @@ class Model:
     installed_bytes: int = field(compare=False)
     memory_bytes: int = field(compare=False)
     """The memory that it needs on any device. Both sizes are rounded up: they decide whether it fits."""
+    expert_bytes: int = 0
+    """The part of that which the `cuda` backend can leave in the machine's memory, if the card lacks room."""
     form: FormName = field(default="full", compare=False)
     """The form that `options` and the sizes describe."""
     other_form: Form | None = field(default=None, compare=False)

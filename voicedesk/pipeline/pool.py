@@ -71,7 +71,7 @@ class ModelPool:
                 and not (self._forgiving and wanted in self.broken)
             ):
                 self._fall_back(model, wanted, VoicedeskError(reason))
-            placements[model] = Placement(hardware.require(device_map.backends[model]), reason)
+            placements[model] = Placement(hardware.backend_for(model, device_map), reason)
         return placements
 
     def make_room(self, model: Model) -> None:
@@ -124,8 +124,13 @@ class ModelPool:
                 engine = load(model, self._store, CPU)
             return LoadedModel(model, placement, engine, self._store.built_at_ns(model))
 
+        # A model whose experts take whatever room is left comes after the rest.
+        last = [model for model, place in placements.items() if place.backend.spare_bytes]
         with ThreadPoolExecutor(thread_name_prefix="loading") as pool:  # each load keeps only one core busy
-            started = {each.model: each for each in pool.map(load_one, placements)}
+            started = {
+                each.model: each for each in pool.map(load_one, (m for m in placements if m not in last))
+            }
+        started = {model: started.get(model) or load_one(model) for model in placements}
         self.loaded = {role: started[model] for role, model in by_role(started).items()}
 
     def unload(self) -> None:

@@ -22,8 +22,6 @@ class Backend:
     provider_options: Mapping[str, str] = field(default_factory=dict, hash=False)
     memory: str = "cpu"
     """Where state that lasts between runs is kept."""
-    cache_type: str = "float32"
-    """The KV cache's type. All else is float32: real models overflow halves, and WebGPU gains nothing."""
     integer_matmul: bool = False
     """Whether it has DynamicQuantizeMatMul. All the others get MatMulNBits."""
     graph_capture: bool = False
@@ -40,12 +38,15 @@ class Backend:
     """If there are any, it runs no graphs, but only these engines, on kernels that were written for them."""
     beside: "Backend | None" = None
     """Where such an engine's other graphs run, if not on the CPU. Placement chooses it."""
-    spilled_bytes: int = 0
-    """How much of a model's experts must stay in the host's memory. Placement chooses it."""
+    spare_bytes: int = 0
+    """If not 0, the card lacks room for all the model's experts, and they must leave this much more free."""
 
     @property
     def has_kernels(self) -> bool:
         return bool(self.engines)
+
+    def runs(self, engine: str) -> bool:
+        return not self.has_kernels or engine in self.engines
 
     @property
     def for_graphs(self) -> "Backend":
@@ -101,19 +102,14 @@ KNOWN = (
         fix="It needs a GPU with a current driver; on Linux, also the libvulkan1 and libegl1 packages.",
         tested=True,
     ),
-    Backend(
-        "cuda",
-        "CUDAExecutionProvider",
-        device="gpu",
-        provider_options={"arena_extend_strategy": "kSameAsRequested"},
-        memory="cuda",
-        cache_type="float16",  # its GroupQueryAttention takes nothing wider
-        fix="It needs an NVIDIA driver of series 580 or later, and onnxruntime-gpu[cuda,cudnn] "
-        "in place of onnxruntime.",
-    ),
+    CUDA,
 )
 
 
+def known(backend_id: str) -> Backend:
+    """Returns a backend by id, for callers that must not load an executor. An unknown one has defaults."""
+    return next((backend for backend in KNOWN if backend.id == backend_id), None) or Backend(backend_id)
+
+
 def is_accelerator(backend_id: str) -> bool:
-    """`Backend.is_accelerator` by id, for callers that must not load an executor to list the backends."""
-    return all(backend.is_accelerator for backend in KNOWN if backend.id == backend_id)
+    return known(backend_id).is_accelerator

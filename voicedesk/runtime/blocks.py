@@ -7,7 +7,8 @@ import numpy as np
 from voicedesk.runtime.convert.quantise import hadamard
 from voicedesk.runtime.graph import ABSENT, Graph, Value
 
-_INT8_ACTIVATIONS = 4  # at any other accuracy level, MatMulNBits is several times slower
+# MatMulNBits' accuracy levels. On the CPU, floats are many times slower.
+_FLOAT_ACTIVATIONS, _INT8_ACTIVATIONS = 0, 4
 _MAX_BLOCK = 128
 
 
@@ -51,14 +52,39 @@ def _block_product(graph: Graph, x: Value, name: str, bias: Value) -> Value:
     matrix = graph.weights.matrices[name]
     block = matrix.block or math.gcd(matrix.inputs, _MAX_BLOCK)
     stored = _codes_and_scales(graph, name) if matrix.block else _channels_as_blocks(graph, name, block)
-    return graph.op(
+    in_two_parts = graph.precise and not graph.backend.is_accelerator
+    product = graph.op(
         "ms.MatMulNBits",
-        *(x, *stored, *((ABSENT, ABSENT, bias) if bias else ())),
+        _rounded_and_remainder(graph, x, matrix.inputs, block) if in_two_parts else x,
+        *(*stored, *((ABSENT, ABSENT, bias) if bias else ())),
         K=matrix.inputs,
         N=matrix.outputs,
         bits=matrix.bits,
         block_size=block,
-        accuracy_level=_INT8_ACTIVATIONS,
+        accuracy_level=_FLOAT_ACTIVATIONS if graph.precise and not in_two_parts else _INT8_ACTIVATIONS,
+    )
+    if in_two_parts:
+        assert not bias, "it would be added to both parts"
+        product = graph.op("ReduceSum", product, graph.integers(0))
+    if f"{name}.offsets" not in graph.weights.matrices:
+        return product
+    # MatMulNBits is fast only with whole zero points, so a block's offset multiplies its inputs' sum here.
+    sums = graph.op("ReduceSum", graph.reshape(x, 0, 0, -1, block), graph.integers(-1), keepdims=0)
+    return graph.op("Add", product, linear(graph, sums, f"{name}.offsets"))
+
+
+def _rounded_and_remainder(graph: Graph, x: Value, width: int, block: int) -> Value:
+    """Returns [2, rows, width]: x as MatMulNBits would round it, and what that loses.
+
+    Their products add up to x's with about 15 bits, so an outlier no longer wipes out the rest of its block.
+    """
+    by_block = graph.reshape(x, 1, -1, block)
+    peaks = graph.op("ReduceMax", graph.op("Abs", by_block), graph.integers(-1))
+    steps = graph.op("Div", peaks, graph.constant(np.array(127, np.float32)))
+    steps = graph.op("Max", steps, graph.constant(np.array(np.finfo(np.float32).tiny)))
+    rounded = graph.op("Mul", graph.op("Round", graph.op("Div", by_block, steps)), steps)
+    return graph.reshape(
+        graph.op("Concat", rounded, graph.op("Sub", by_block, rounded), axis=0), 2, -1, width
     )
 
 

@@ -23,8 +23,9 @@ _IR_VERSION = 10
 class Graph:
     """A graph under construction, over installed weights and for one backend."""
 
-    def __init__(self, weights: Weights, backend: Backend = CPU) -> None:
-        self.weights, self.backend = weights, backend.for_graphs
+    def __init__(self, weights: Weights, backend: Backend = CPU, *, precise: bool = False) -> None:
+        """`precise` keeps more than 8 bits of the activations that meet matrices in blocks."""
+        self.weights, self.backend, self.precise = weights, backend.for_graphs, precise
         self.matrix_inputs: dict[str, Value] = {}
         """What each linear layer was given, by its name."""
         self._nodes: list[NodeProto] = []
@@ -51,9 +52,7 @@ class Graph:
 
     def cache(self, shape: tuple[int, ...]) -> Value:
         """A buffer of keys or values that lasts between runs. `update_state` says what overwrites it."""
-        return self._add_buffer(
-            StateBuffer(f"state{len(self._buffers)}", shape, self.backend.cache_type, BufferKind.CACHE)
-        )
+        return self._add_buffer(StateBuffer(f"state{len(self._buffers)}", shape, "float32", BufferKind.CACHE))
 
     def recurrent(self, shape: tuple[int, ...]) -> Value:
         """A buffer that lasts between runs, starts at zero, and can be reset, saved and restored.

@@ -52,9 +52,7 @@ class KVCache:
         self._settings: dict[str, int] = {}
         if frequencies is not None:
             angles = np.outer(np.arange(capacity), frequencies)
-            self._rotation = [
-                graph.constant(turn(angles).astype(graph.backend.cache_type)) for turn in (np.cos, np.sin)
-            ]
+            self._rotation = [graph.constant(turn(angles).astype(np.float32)) for turn in (np.cos, np.sin)]
             self._settings = {"do_rotary": 1, "rotary_interleaved": int(interleaved)}
 
     def attend(
@@ -66,22 +64,17 @@ class KVCache:
         """
         size = (1, self._shape.kv_heads, self.capacity, self._shape.head_size)
         past = graph.cache(size), graph.cache(size)
-        narrow = graph.backend.cache_type != "float32"
-        parts = [
-            graph.cast(part, graph.backend.cache_type) if narrow and part else part
-            for part in (query, key, value)
-        ]
         attended, *present = graph.op_with_outputs(
             3,
             "ms.GroupQueryAttention",
-            *(*parts, *past, *self._lengths, *(self._rotation if rope else ())),
+            *(query, key, value, *past, *self._lengths, *(self._rotation if rope else ())),
             num_heads=self._shape.heads,
             kv_num_heads=self._shape.kv_heads,
             **(self._settings if rope else {}),
         )
         for state, updated in zip(past, present, strict=True):
             graph.update_state(state, updated)
-        return graph.cast(attended, np.float32) if narrow else attended
+        return attended
 
     def inputs(self, length: int) -> dict[str, Array]:
         """Returns the inputs for a run after which the sequence has `length` positions."""

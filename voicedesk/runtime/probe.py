@@ -1,6 +1,7 @@
 """A stand-in for a chat model, to learn whether a backend works and how fast, before any download."""
 
 import timeit
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import numpy as np
 from voicedesk.runtime.backends import Backend
 from voicedesk.runtime.blocks import linear
 from voicedesk.runtime.convert.quantise import Precision
+from voicedesk.runtime.cuda.device import Device
+from voicedesk.runtime.cuda.products import Linear
+from voicedesk.runtime.cuda.program import Program
 from voicedesk.runtime.executor import Array, Workload
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.weights import Weights, WeightWriter
@@ -27,16 +31,13 @@ class Probe:
 
     def __init__(self, folder: Path, backend: Backend) -> None:
         random = np.random.default_rng(0)
-        graph = Graph(_distinct_layers(folder, random), backend)
-        x = graph.input("x", np.float32, [1, "tokens", _WIDTH])
-        for index in range(_LAYERS):
-            x = linear(graph, x, str(index))
-        graph.output("y", x)
-        self._session = graph.session(Workload.CLIPS)
-        self._prompt = random.standard_normal((1, _PROMPT_TOKENS, _WIDTH), np.float32)
+        self._run = (_on_kernels if backend.has_kernels else _as_graph)(
+            _distinct_layers(folder, random), backend
+        )
+        self._prompt = random.standard_normal((_PROMPT_TOKENS, _WIDTH), np.float32)
 
     def __call__(self, tokens: int = _PROMPT_TOKENS) -> Array:
-        return self._session.run({"x": self._prompt[:, :tokens]})[0]
+        return self._run(self._prompt[:tokens])
 
     def bytes_per_s(self) -> float:
         """Times how fast the weights are read for one token."""
@@ -45,6 +46,36 @@ class Probe:
     def prompt_bytes_per_s(self) -> float:
         """Times how fast they are read for a short prompt."""
         return WEIGHT_BYTES / min(timeit.repeat(self, number=1, repeat=_TIMINGS))
+
+
+def _as_graph(weights: Weights, backend: Backend) -> Callable[[Array], Array]:
+    graph = Graph(weights, backend)
+    x = graph.input("x", np.float32, [1, "tokens", _WIDTH])
+    for index in range(_LAYERS):
+        x = linear(graph, x, str(index))
+    graph.output("y", x)
+    session = graph.session(Workload.CLIPS)
+    return lambda rows: session.run({"x": rows[None]})[0][0]
+
+
+def _on_kernels(weights: Weights, backend: Backend) -> Callable[[Array], Array]:
+    device, runs = Device.shared(), {}
+    layers = [Linear(device, weights, str(index)) for index in range(_LAYERS)]
+    for tokens in (1, _PROMPT_TOKENS):
+        program, x = Program(device, tokens), device.zeros(tokens, _WIDTH)
+        y = x
+        for layer in layers:
+            y = layer(program, y)
+        runs[tokens] = program, x, y
+        program.finish()
+
+    def run(rows: Array) -> Array:
+        program, x, y = runs[len(rows)]
+        x.write(rows)
+        program.run(0, len(rows))
+        return y.read()
+
+    return run
 
 
 def _distinct_layers(folder: Path, random: np.random.Generator) -> Weights:

@@ -7,7 +7,14 @@ import numpy as np
 import pytest
 
 from tests.reference.drama3 import EXPECTED, SPOKEN_CODES
-from tests.support.drama3 import TINY, TINY_RESIDUAL_CODES, resized, write_drama3
+from tests.support.drama3 import (
+    TINY,
+    TINY_RESIDUAL_CODES,
+    random_tensor,
+    resized,
+    tensor_shapes,
+    write_drama3,
+)
 from tests.support.drama3_runs import FLOAT, QUANTISED, converted
 from tests.support.software_gpu import on_software_gpu
 from voicedesk.cancel import CancelToken
@@ -91,6 +98,24 @@ def test_the_graph_capture_form_matches(exact):
 def test_quantised_logits_stay_close(tmp_path, case, bound):
     model = load(install(tmp_path, QUANTISED, coarse=case == "coarse"))
     assert typical_error(logits(model, stepwise=True), expected(case)) < bound
+
+
+def test_an_outlier_in_the_tower_costs_no_precision(tmp_path):
+    """One channel of each feed-forward layer is huge, and the down projection all but ignores it."""
+    shapes, changes = tensor_shapes(TINY), {}
+    for name in (name for name in shapes if name.endswith("feed_forward.w3.weight")):
+        up, down = (
+            random_tensor(each, shapes[each]).astype(np.float32) for each in (name, name.replace("w3", "w2"))
+        )
+        up[::64], down[:, ::64] = up[::64] * 1e5, 0
+        changes |= {name: up, name.replace("w3", "w2"): down}
+    exact, rounded = (
+        logits(
+            load(converted(write_drama3(tmp_path / str(each["bits"]), changes=changes), each)), stepwise=True
+        )
+        for each in (FLOAT, QUANTISED)
+    )
+    assert typical_error(rounded, exact) < 0.1
 
 
 def test_each_code_is_drawn_from_the_logits_that_follow_those_before_it(model, exact):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.drama3.config import BACKBONE, Config
@@ -66,6 +67,7 @@ class Backbone:
 class _SharingGraph(Graph):
     """A graph whose weights are inputs that stay on the device, so that several graphs share one copy."""
 
-    def weight(self, name: str, shape: Sequence[int] | None = None) -> Value:
-        array = self.weights.mapped(name).reshape(shape or self.weights.tensors[name].shape)
+    def weight(self, name: str, shape: Sequence[int] | None = None, dtype: DTypeLike | None = None) -> Value:
+        stored = self.weights.mapped(name)
+        array = stored.view(dtype or stored.dtype).reshape(shape or stored.shape)
         return self.held(name, array.shape, array)

@@ -25,6 +25,8 @@ from voicedesk.runtime.cuda.program import Program
 from voicedesk.runtime.cuda.sampling import Redraw, sample
 from voicedesk.runtime.weights import Weights
 
+_SPARE_BYTES = 400 * 2**20  # on the card: for packing the experts, for snapshots, and for the desktop
+
 
 @dataclass(frozen=True)
 class _Run:
@@ -62,7 +64,7 @@ class CudaNetworks:
         )
         self.frame, self.prompt = self._record(1), self._record(backend.tokens_per_step)
         self.experts = [layer.experts for layer in self._layers]
-        place_experts(device, self.experts, backend.spilled_bytes)  # last, as they take what room is left
+        place_experts(self.experts, device.free_bytes - _SPARE_BYTES - backend.spare_bytes)
 
     def score(self, embedded: Embedded, following: Codes, cancel: CancelToken) -> tuple[Floats, Floats]:
         cancel.check()

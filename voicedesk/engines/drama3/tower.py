@@ -25,7 +25,7 @@ class Tower:
     def __init__(self, config: Config, weights: Weights, backend: Backend, capacity: int) -> None:
         self._config = config
         self._sampler = other_codes_sampler(weights)
-        graph = Graph(weights, backend)
+        graph = Graph(weights, backend, precise=True)  # its makers report values beyond 65,504
         self._build(graph, capacity)
         self.session = graph.session(Workload.STEPS)
 

@@ -7,7 +7,7 @@ from typing import Any
 from voicedesk.runtime.backends import CUDA, BackendError
 from voicedesk.runtime.crash_marker import call_marked
 
-MISSING_PACKAGES_FIX = "Run `./run cuda` in a checkout, or else install voicedesk[cuda]."
+MISSING_PACKAGES_FIX = "With an NVIDIA card, install voicedesk[cuda], or in a checkout run `./run cuda`."
 _OLDEST_DRIVER = 13_000  # CUDA 13.0, which came with series 580
 _OLDEST_ARCHITECTURE = 75
 _RETEST = "Run `voicedesk backends --retest`, and report it if it happens again."

@@ -13,8 +13,6 @@ from voicedesk.runtime.cuda.program import THREADS, Program, ceil_divide
 from voicedesk.runtime.cuda.sampling import Ranking, rank
 from voicedesk.runtime.weights import Matrix, Weights
 
-SPARE_BYTES = 400 * 2**20
-"""What experts leave free on the card: for their own packing, for snapshots, and for the desktop."""
 _EXPERTS_AT_ONCE = 32
 
 
@@ -98,10 +96,8 @@ class Experts:
         return counts, members, rows
 
 
-def place_experts(device: Device, layers: Sequence[Experts], spilled_bytes: int) -> None:
-    """Puts as many of each layer's experts on the card as fit, but for at least `spilled_bytes` in all."""
-    left_bytes = sum(layer.count * layer.bytes_each for layer in layers) - spilled_bytes
+def place_experts(layers: Sequence[Experts], room_bytes: int) -> None:
+    """Gives each layer an equal share of the room on the card."""
     for done, layer in enumerate(layers):
-        room_bytes = min(left_bytes, device.free_bytes - SPARE_BYTES) // (len(layers) - done)
-        layer.place(min(max(room_bytes // layer.bytes_each, 0), layer.count))
-        left_bytes -= layer.on_card * layer.bytes_each
+        layer.place(min(max(room_bytes // (len(layers) - done) // layer.bytes_each, 0), layer.count))
+        room_bytes -= layer.on_card * layer.bytes_each

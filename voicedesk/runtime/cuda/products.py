@@ -14,7 +14,7 @@ from voicedesk.runtime.weights import Weights
 # As in kernels/products.cu.
 _ONE_WARPS = 8
 _MANY_TILES, _MANY_ROWS, _MANY_THREADS = 4, 32, 512
-_WARPS_A_MULTIPROCESSOR = 24
+_WARPS_A_MULTIPROCESSOR = 16
 _MAX_STAGED_INPUTS = 23_000  # what fits in a block's 48 KB of shared memory
 _NO_GROUPS = (None, None, 0, 1)
 

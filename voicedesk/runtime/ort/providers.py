@@ -25,16 +25,16 @@ _BUILT_IN = tuple(onnxruntime.get_available_providers())
 @cache
 def backends() -> dict[str, Backend]:
     """Returns, by id, the known backends, present or not, and any other provider that is installed."""
-    found = {backend.provider or backend.id: backend for backend in KNOWN}
+    found = {backend.id: backend for backend in KNOWN}
     for module in pkgutil.iter_modules():
         if module.name.startswith(_PLUGIN_PREFIX):
             with suppress(Exception):  # broken, or something else of a similar name
                 provider = importlib.import_module(module.name).get_ep_name()
-                found.setdefault(provider, Backend(_short_name(provider), provider, plugin=module.name))
+                found.setdefault(name := _short_name(provider), Backend(name, provider, plugin=module.name))
     for provider in _BUILT_IN:
         if provider != _REMOTE:
-            found.setdefault(provider, Backend(_short_name(provider), provider))
-    return {backend.id: backend for backend in found.values()}
+            found.setdefault(name := _short_name(provider), Backend(name, provider))
+    return found
 
 
 def describe_device(backend: Backend) -> str:
@@ -67,8 +67,6 @@ def attach(backend: Backend, options: Any, provider_options: dict[str, str]) -> 
     if backend.provider not in _BUILT_IN:
         options.add_provider_for_devices([_plugin_device(backend)], provider_options)
         return {}
-    if backend.memory == "cuda":
-        onnxruntime.preload_dlls()  # NVIDIA's libraries, where they came as wheels
     return {"providers": [(backend.provider, provider_options)]}
 
 

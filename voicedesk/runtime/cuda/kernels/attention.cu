@@ -43,7 +43,8 @@ struct HeadNorms {
 
 // Normalises and rotates the queries in place, and puts the keys and values in the cache.
 // A block takes one head of one row, first the queries' and then the keys', with a thread for each channel.
-KERNEL append(Floats queries, Floats keys, Floats values, HeadNorms norms, Rotary rotary, Rows rows, Cache cache) {
+KERNEL append(Floats queries, Floats keys, Floats values, HeadNorms norms, Rotary rotary, Rows rows,
+              Cache cache) {
   __shared__ float head[MAX_HEAD_SIZE];
   await_inputs();
   const int row = blockIdx.y, channel = threadIdx.x, position = rows.first() + row;
@@ -96,7 +97,8 @@ KERNEL __launch_bounds__(MAX_ATTENDING_THREADS)
 #pragma unroll
     for (int n = 0; n < AT_ONCE; n++) {
       if (base + n * teams + team > last) break;
-      const float higher = fmaxf(top, scores[n]), fade = __expf(top - higher), weight = __expf(scores[n] - higher);
+      const float higher = fmaxf(top, scores[n]), fade = __expf(top - higher),
+                  weight = __expf(scores[n] - higher);
       for (int i = 0; i < 8; i++) sums[i] = sums[i] * fade + weight * to_float(((const Half*)&values[n])[i]);
       mass = mass * fade + weight, top = higher;
     }

@@ -5,7 +5,8 @@
 // `gain` evens out the channels, in place of the factor for each row that other operands have.
 KERNEL stage_signal(Floats x, const float* alpha, const float* gain, Rows rows, Operand operand) {
   await_inputs();
-  const int index = blockIdx.x * blockDim.x + threadIdx.x, row = index / operand.width, channel = index % operand.width;
+  const int index = blockIdx.x * blockDim.x + threadIdx.x, row = index / operand.width,
+            channel = index % operand.width;
   if (row >= rows.count()) return;
   float value = 0;
   if (channel < x.width) {
@@ -29,7 +30,8 @@ KERNEL depthwise_and_norm(Operand operand, const float* taps, const float* bias,
   for (int channel = threadIdx.x; channel < out.width; channel += blockDim.x) {
     float value = bias[channel];
     for (int tap = 0; tap < operand.taps; tap++)
-      value += taps[channel * operand.taps + tap] * to_float(operand.at(rows, row, operand.taps - 1 - tap)[channel]);
+      value += taps[channel * operand.taps + tap] *
+               to_float(operand.at(rows, row, operand.taps - 1 - tap)[channel]);
     sum += y[channel] = value;
   }
   const float mean = block_sum(sum) / out.width;

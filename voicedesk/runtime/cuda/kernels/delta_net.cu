@@ -23,9 +23,11 @@ KERNEL __launch_bounds__(DELTA_THREADS) delta_net(DeltaNet net, Floats x, Rows r
 
   // In reading a row, each thread has one channel of the query, the key, the value or the gate.
   const int kind = threadIdx.x / DELTA_SIZE, channel = threadIdx.x % DELTA_SIZE;
-  const bool reads = channel < (kind < VALUE ? net.key_size : net.value_size), convolves = reads && kind != GATE;
-  const int source = channel + (kind < VALUE ? kind * key_width + key_head * net.key_size
-                                             : 2 * key_width + (kind - VALUE) * value_width + head * net.value_size);
+  const bool reads = channel < (kind < VALUE ? net.key_size : net.value_size),
+             convolves = reads && kind != GATE;
+  const int source =
+      channel + (kind < VALUE ? kind * key_width + key_head * net.key_size
+                              : 2 * key_width + (kind - VALUE) * value_width + head * net.value_size);
   const float4 taps = convolves ? net.taps[source] : float4{};
   float4 recent = net.recent[head * DELTA_THREADS + threadIdx.x];
 
@@ -63,13 +65,14 @@ KERNEL __launch_bounds__(DELTA_THREADS) delta_net(DeltaNet net, Floats x, Rows r
 #pragma unroll
     for (int i = 0; i < DELTA_SIZE / 16; i++) {
       const float4 key = inputs[KEY][4 * i + quarter], m = memory[i];
-      memory[i] = {m.x * decay + key.x * change, m.y * decay + key.y * change,
-                   m.z * decay + key.z * change, m.w * decay + key.w * change};
+      memory[i] = {m.x * decay + key.x * change, m.y * decay + key.y * change, m.z * decay + key.z * change,
+                   m.w * decay + key.w * change};
       y += dot(memory[i], inputs[QUERY][4 * i + quarter]);
     }
     y = warp_sum(y, 4) * query_norm;
     const float factor = rsqrtf(block_sum(quarter ? 0 : y * y) / net.value_size + net.epsilon);
-    if (quarter == 0 && column < net.value_size) out[row][head * net.value_size + column] = y * factor * gain * gate;
+    if (quarter == 0 && column < net.value_size)
+      out[row][head * net.value_size + column] = y * factor * gain * gate;
   }
 
   net.recent[head * DELTA_THREADS + threadIdx.x] = recent;

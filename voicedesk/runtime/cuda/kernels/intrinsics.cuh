@@ -67,11 +67,7 @@ __device__ inline void mma(float4& sums, const Half2* a, Half2 b0, Half2 b1) {
 // Every thread calls this before it touches anything that another kernel of the same graph writes or reads.
 __device__ inline void await_inputs() {
 #if __CUDA_ARCH__ >= 900
-#ifdef LATE_TRIGGER
-  asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
-#else
   asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory");
-#endif
 #endif
 }
 

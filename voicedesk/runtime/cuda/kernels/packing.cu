@@ -56,7 +56,8 @@ KERNEL pack(Installed source, const int* order, Layout layout, char* const* targ
     const auto term = [&](int row) {
       if (!exists(row, input)) return 0.f;
       const bool is_offset = i / 8 % layout.terms;
-      return (is_offset ? source.offset(outputs[row], input) : source.scale(outputs[row], input)) / peaks[row];
+      return (is_offset ? source.offset(outputs[row], input) : source.scale(outputs[row], input)) /
+             peaks[row];
     };
     layout.scales(data, tile)[i] = to_halves(term(i % 8), term(i % 8 + 8));
   }

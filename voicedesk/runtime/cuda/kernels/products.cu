@@ -4,15 +4,6 @@
 // neither overflows nor costs its neighbours their precision. Sums are floats, added in a fixed order.
 #include "matrix.cuh"
 
-#ifndef ONE_DEPTH
-#define ONE_DEPTH 4
-#endif
-#ifndef ONE_BLOCKS
-#define ONE_BLOCKS 3
-#endif
-#ifndef MANY_BLOCKS
-#define MANY_BLOCKS 1
-#endif
 constexpr int ONE_WARPS = 8;
 constexpr int MANY_TILES = 4, MANY_SLICES = 4, MANY_ROWS = 8 * MANY_SLICES;
 
@@ -134,7 +125,7 @@ struct TileReader {
   // Calls `use(step, weights)` for each step.
   template <class Use>
   __device__ void each(Use use) {
-    for (int base = first; base < end; base += DEPTH * stride)
+    for (int base = first; base < end; base += DEPTH * stride) {
 #pragma unroll
       for (int i = 0; i < DEPTH; i++) {
         const int step = base + i * stride;
@@ -144,6 +135,7 @@ struct TileReader {
         fetch(ahead[i], step + DEPTH * stride);
         use(step, weights);
       }
+    }
   }
 };
 
@@ -158,7 +150,8 @@ __device__ inline void multiply_step(float4& sums, const Half2* weights, const H
 }
 
 // Stores the results for the outputs g and g + 8 of a tile.
-__device__ inline void finish(const Matrix& matrix, const Output& output, int row, int tile, int g, float2 sums) {
+__device__ inline void finish(const Matrix& matrix, const Output& output, int row, int tile, int g,
+                              float2 sums) {
   const auto store = [&](int column, float y) {
     if (column >= output.y.width) return;
     if (output.activation == GELU) y *= (1 + erff(y * 0.70710678f)) / 2;
@@ -177,13 +170,14 @@ __device__ inline void finish(const Matrix& matrix, const Output& output, int ro
 // One row, which every block stages for itself. Each tile is split among `slices` warps.
 // With experts, blockIdx.y counts the row's choices, and names the row of the input and the output.
 template <int BITS>
-__device__ void one_row(const Matrix& matrix, const Input& input, const Output& output, const int* chosen, int slices) {
+__device__ void one_row(const Matrix& matrix, const Input& input, const Output& output, const int* chosen,
+                        int slices) {
   __shared__ float2 partial[ONE_WARPS][8];
   const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, tiles = ONE_WARPS / slices;
   if (chosen) await_inputs();
   char* data = chosen ? matrix.experts[chosen[blockIdx.y]] : matrix.data;
-  TileReader<BITS, BITS == 16 ? 2 : ONE_DEPTH> reader(
-      matrix.layout, data, blockIdx.x * tiles + warp / slices, warp % slices, slices);
+  TileReader<BITS, 32 / BITS> reader(matrix.layout, data, blockIdx.x * tiles + warp / slices, warp % slices,
+                                     slices);
   if (!chosen) await_inputs();
 
   Half* staged = (Half*)dynamic_shared();
@@ -207,14 +201,17 @@ __device__ void one_row(const Matrix& matrix, const Input& input, const Output& 
 // Many rows. A block takes MANY_ROWS of them through MANY_TILES tiles, each split among MANY_SLICES warps.
 // With experts, blockIdx.z is the expert, and its rows are its group.
 template <int BITS>
-__device__ void many_rows(const Matrix& matrix, const Operand& operand, const Output& output, const Rows& rows, const Groups& groups) {
+__device__ void many_rows(const Matrix& matrix, const Operand& operand, const Output& output,
+                          const Rows& rows, const Groups& groups) {
   __shared__ float4 partial[MANY_TILES][MANY_SLICES][MANY_ROWS / 8][WARP];
   const int warp = threadIdx.x / WARP, lane = threadIdx.x % WARP, g = lane / 4;
   const int own = warp / MANY_SLICES, slice = warp % MANY_SLICES, tile = blockIdx.x * MANY_TILES + own;
   const int steps_a_tap = operand.width / STEP;
   await_inputs();
   const int count = groups.counts ? groups.counts[blockIdx.z] : rows.count();
-  const auto output_row = [&](int i) { return groups.counts ? groups.members[blockIdx.z * groups.capacity + i] : i; };
+  const auto output_row = [&](int i) {
+    return groups.counts ? groups.members[blockIdx.z * groups.capacity + i] : i;
+  };
 
   for (int first = blockIdx.y * MANY_ROWS; first < count; first += gridDim.y * MANY_ROWS) {
     char* data = groups.counts ? matrix.experts[blockIdx.z] : matrix.data;
@@ -249,20 +246,21 @@ __device__ void many_rows(const Matrix& matrix, const Operand& operand, const Ou
       if (index >= count || tile >= matrix.layout.tiles) break;
       const int row = output_row(index);
       const float factor = operand.factors ? operand.factors[row / groups.choices_a_row] : 1;
-      finish(matrix, output, row, tile, g, {totals[i].x * reader.peaks.x * factor, totals[i].y * reader.peaks.y * factor});
+      finish(matrix, output, row, tile, g,
+             {totals[i].x * reader.peaks.x * factor, totals[i].y * reader.peaks.y * factor});
     }
     __syncthreads();
   }
 }
 
-#define PRODUCTS(BITS)                                                                                      \
-  KERNEL __launch_bounds__(ONE_WARPS * WARP, ONE_BLOCKS)                                                    \
-      multiply_one_##BITS(Matrix matrix, Input input, Output output, const int* chosen, int slices) {       \
-    one_row<BITS>(matrix, input, output, chosen, slices);                                                   \
-  }                                                                                                         \
-  KERNEL __launch_bounds__(MANY_TILES * MANY_SLICES * WARP, MANY_BLOCKS)                                    \
-      multiply_many_##BITS(Matrix matrix, Operand operand, Output output, Rows rows, Groups groups) {       \
-    many_rows<BITS>(matrix, operand, output, rows, groups);                                                 \
+#define PRODUCTS(BITS)                                                                                \
+  KERNEL __launch_bounds__(ONE_WARPS * WARP, 2)                                                       \
+      multiply_one_##BITS(Matrix matrix, Input input, Output output, const int* chosen, int slices) { \
+    one_row<BITS>(matrix, input, output, chosen, slices);                                             \
+  }                                                                                                   \
+  KERNEL __launch_bounds__(MANY_TILES * MANY_SLICES * WARP)                                           \
+      multiply_many_##BITS(Matrix matrix, Operand operand, Output output, Rows rows, Groups groups) { \
+    many_rows<BITS>(matrix, operand, output, rows, groups);                                           \
   }
 
 PRODUCTS(4)

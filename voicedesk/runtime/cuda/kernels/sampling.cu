@@ -44,7 +44,8 @@ struct Sampler {
 // One block samples `*id` for one row, unless it is known already, that is, not negative.
 // An id that is among `recent` is sampled once more, by `again` with the second draw.
 // If any logit was not a number, the id stays negative.
-KERNEL sample(Ranking ranking, Sampler sampler, Sampler again, const float* draws, const int* recent, int recent_count, int* id) {
+KERNEL sample(Ranking ranking, Sampler sampler, Sampler again, const float* draws, const int* recent,
+              int recent_count, int* id) {
   await_inputs();
   if (*id >= 0 || !(ranking.cumulative[0] > 0)) return;
   int picked = sampler.pick(ranking, draws[0]);

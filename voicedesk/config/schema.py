@@ -18,6 +18,7 @@ MAX_VOCABULARY_CHARACTERS = 10_000
 MIN_SPEAKING_RATE, MAX_SPEAKING_RATE = 0.5, 2.0
 # Editors and input methods leave the logo key alone, but on a Mac it is Command, and takes a third modifier.
 _GLOBAL_MODIFIERS = {"darwin": "Command+Ctrl+Option", "win32": "Win+Alt"}.get(sys.platform, "Super+Alt")
+_TALK_KEY = "Ctrl+Shift+Space" if sys.platform == "darwin" else "Ctrl+Space"  # there it changes the layout
 
 _T = TypeVar("_T")
 _UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
@@ -124,7 +125,7 @@ class Settings:
     speaking_rate: float = _setting(
         1.0, _number(MIN_SPEAKING_RATE, MAX_SPEAKING_RATE), "How fast the voice speaks. 1 is its own pace."
     )
-    talk_key: str = _setting("Ctrl+Space", _text(required=True), "The key to hold while talking.")
+    talk_key: str = _setting(_TALK_KEY, _text(required=True), "The key to hold while talking.")
     global_talk_key: str = _setting(
         f"{_GLOBAL_MODIFIERS}+A", _text(), "The key to hold or tap in any program. Empty means none."
     )

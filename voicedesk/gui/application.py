@@ -17,7 +17,7 @@ from voicedesk.conversation.events import Phase
 from voicedesk.desktop.control import AlreadyRunningError, ControlServer, NotRunningError, send_command
 from voicedesk.desktop.executable import APPLICATION_ID
 from voicedesk.events import Notice
-from voicedesk.gui import theme
+from voicedesk.gui import macos, theme
 from voicedesk.gui.bridge import Bridge
 from voicedesk.gui.translations import translate
 from voicedesk.gui.window import Window
@@ -58,6 +58,9 @@ def run(
         with theme.unstyled(application):
             window = Window(assistant)
         bridge.attach(window)
+        if sys.platform == "darwin":
+            macos.add_command_shortcuts(window)
+            macos.on_dock_click(application, window.bring_forward)
         if control.problem:
             window.show_event(Notice(control.problem, is_error=True))
         for crash in earlier_crashes:
@@ -75,7 +78,7 @@ def run(
 
 
 def _create_application() -> QApplication:
-    # On a Mac, Qt would otherwise read Ctrl+Space as Command+Space, which opens Spotlight.
+    # On a Mac, Qt would otherwise take "Ctrl" in the name of a key for Command.
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_MacDontSwapCtrlAndMeta)
     application = QApplication(["voicedesk"])
     application.setWindowIcon(QIcon(str(theme.ICONS / "voicedesk.svg")))

@@ -52,6 +52,14 @@ class KeyListener(Protocol):
         """Called when a hotkey goes down or up. `at_s` has an arbitrary origin."""
 
 
+@dataclass(frozen=True)
+class Focus:
+    """The program that has the keyboard, and its window's title. Both are empty if that cannot be told."""
+
+    program: str = ""
+    title: str = ""
+
+
 class Keyboard(Protocol):
     """Sends keys to the program that has the focus. Both methods block, and raise `DesktopError`."""
 

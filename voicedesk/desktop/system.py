@@ -10,10 +10,10 @@ from typing import Protocol
 
 from voicedesk.cancel import Cancelled, CancelToken
 from voicedesk.desktop.keys import parse_keys
-from voicedesk.desktop.ports import Binding, DesktopError, Keyboard, KeyListener, Keys
+from voicedesk.desktop.ports import Binding, DesktopError, Focus, Keyboard, KeyListener, Keys
 from voicedesk.errors import explain
 
-__all__ = ["DesktopError", "check_keys", "check_typing", "keyboard", "listen", "name", "press_keys"]
+__all__ = ["DesktopError", "check_keys", "check_typing", "focus", "keyboard", "listen", "name", "press_keys"]
 
 _UNREGISTER_TIMEOUT_S = 2.0
 
@@ -24,6 +24,8 @@ class _Platform(Protocol):
     def check_typing(self) -> str: ...
 
     def listen(self, keys: Keys, listener: KeyListener, cancel: CancelToken) -> None: ...
+
+    def focus(self) -> Focus: ...
 
     def keyboard(self, cancel: CancelToken) -> AbstractContextManager[Keyboard]: ...
 
@@ -81,6 +83,11 @@ def keyboard(cancel: CancelToken) -> AbstractContextManager[Keyboard]:
     Entering it may ask the user for permission, and raises `DesktopError` if that is refused.
     """
     return _platform().keyboard(cancel)
+
+
+def focus() -> Focus:
+    """Returns the program that typed keys would reach."""
+    return _platform().focus() if name() else Focus()
 
 
 def press_keys(keys: str) -> None:

@@ -1,0 +1,20 @@
+"""Which program has the keyboard."""
+
+from contextlib import suppress
+
+from Xlib import X
+from Xlib import error as x_error
+
+from voicedesk.desktop.ports import Focus
+from voicedesk.desktop.x11.server import connected
+
+
+def focus() -> Focus:
+    with connected() as display, suppress(x_error.XError):
+        window = display.get_input_focus().focus
+        while not isinstance(window, int):  # the root's parent is a plain 0, as is no focus
+            if names := window.get_wm_class():
+                title = window.get_full_property(display.get_atom("_NET_WM_NAME"), X.AnyPropertyType)
+                return Focus(names[1], bytes(title.value).decode(errors="replace") if title else "")
+            window = window.query_tree().parent
+    return Focus()

@@ -12,12 +12,11 @@ from statistics import median
 from benchmarks.material import QUESTIONS, samples_of, spoken_questions
 from benchmarks.report import Table
 from benchmarks.stopwatch import RELEASE_AFTER_S, Stopwatch, Turn, timed_window
-from benchmarks.watched import RESTING_VARIABLE
 from tests.support.room import from_first_word
 from voicedesk.audio.device.managed import STANDBY_S
 from voicedesk.conversation.hands_free.wording import words_of
 
-_window = partial(timed_window, echo_db=-6, **{RESTING_VARIABLE: "1"})
+_window = partial(timed_window, echo_db=-6)
 _REPLY_RMS = 0.05  # speech this loud is 6 dB above the echo
 _TALKATIVE = 'system_prompt = "You are a teacher. Explain every answer in five long sentences."\n'
 

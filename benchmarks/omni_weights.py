@@ -35,7 +35,12 @@ def random_omni(folder: Path, sizes: Sizes = PUBLISHED, **options: int) -> Path:
     folder.mkdir(parents=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as source:
         write_checkpoint(Path(source), part, answers=False, words=QUESTION)
-        options = {**find_model("llama-omni").options, "known_sound": None, **options}
+        options = {
+            **find_model("llama-omni").options,
+            "known_sound": None,
+            "calibration_tokens": 0,
+            **options,
+        }
         omni.build(Path(source), folder, options, lambda done: None)
     _enlarge_tables(folder)
     copy_layers(folder, dict(ChainMap(*(like_the_first(*stack) for stack in stacks.items()))))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -91,6 +92,20 @@ def llama_speeds(gguf: str, history: str, *runs: str) -> list[float]:
         model.eval(list(range(500, 500 + int(count))))
         times.append(1000 * (time.perf_counter() - start))
     return times
+
+
+def stack_wait_ms(gguf: str, system: str, *clips: str) -> list[float]:
+    """The peer stack's median and worst wait, with the chat model in that file."""
+    import peer_stack
+
+    peer_stack.llama_q4 = Path
+    turn = peer_stack.assistant(gguf, system)
+    turn(clips[-1])  # to warm up
+    rows = [turn(clip) for clip in clips]
+    if any("<think>" in row["first_sentence"] for row in rows):
+        raise RuntimeError("The peer's chat model thought first, which is not a fair wait.")
+    waits = [row["wait_ms"] for row in rows]
+    return [statistics.median(waits), max(waits)]
 
 
 def _llama(gguf: str, **options: bool):

@@ -9,11 +9,18 @@ from typing import Any
 
 from benchmarks.material import SHARED, shared
 from benchmarks.report import Skipped
+from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 
 
 def peer_stack(*arguments: object) -> list[dict[str, Any]]:
     """A row for each clip, and then the medians."""
     return _run(shared("tools", "peer_stack.py"), *arguments)
+
+
+def peer_wait_ms(clips: list[Path]) -> float | None:
+    """Returns the peer stack's median wait with SmolLM2-360M, or None if there is no peer."""
+    rows = unless_skipped(peer_stack, "--system", DEFAULT_SYSTEM_PROMPT, *clips)
+    return rows and rows[-1]["wait_ms"]
 
 
 def peer_job(name: str, *arguments: object) -> Any:

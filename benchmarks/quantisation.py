@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.formats import FOUR_BITS, converted, gguf_file
+from benchmarks.formats import converted, gguf_file
 from benchmarks.material import CACHE, QUESTIONS, engine, published_files, speech_clips
 from benchmarks.peers import peer_job
 from benchmarks.report import Table
@@ -23,7 +23,6 @@ from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT
 from voicedesk.engines.decoder.model import Decoder
 from voicedesk.engines.decoder.prompt import Prompter
 from voicedesk.engines.protocols import Message
-from voicedesk.models.catalogue import find_model
 from voicedesk.runtime.weights import DATA_FILE
 
 _MODEL = "smollm3-3b"
@@ -40,7 +39,7 @@ class Text:
 
 
 def measure() -> Table:
-    eight_bits = converted(_MODEL, find_model(_MODEL).options)
+    eight_bits = converted(_MODEL, "full")
     texts, exact = _references(Prompter(eight_bits))
     rows = [("KL divergence from float", "size", *(f"{t.name}, {len(t.scored)} tokens" for t in texts))]
 
@@ -48,7 +47,7 @@ def measure() -> Table:
         losses = (f"{divergence(*each):.4f}" for each in zip(texts, exact, logits, strict=True))
         rows.append((name, f"{weights.stat().st_size / 1e9:.2f} GB", *losses))
 
-    for name, folder in {"8 bits": eight_bits, "4 bits": converted(_MODEL, FOUR_BITS)}.items():
+    for name, folder in {"8 bits": eight_bits, "4 bits": converted(_MODEL, "compact")}.items():
         add(f"voicedesk, {name}", folder / DATA_FILE, map(partial(our_logits, Decoder(folder, 2048)), texts))
     gguf = gguf_file(_MODEL, "Q4_K_M")
     add("llama.cpp, Q4_K_M", gguf, _llama_logits(gguf, texts))

@@ -60,6 +60,7 @@ class Stopwatch:
             raise RuntimeError(f"The speaker sounded while {clip.name} was being asked.")
         if (ended := turn.all("ended")[0])["skill"] or not ended["reply"]:
             raise RuntimeError(f"The chat model did not answer {clip.name}: {ended}")
+        print(f"{turn.wait_ms:5.0f} ms  {ended['heard'][:50]}  {ended['reply'][:60]}", file=sys.stderr)
         return turn
 
     def ask_hands_free(self, clip: Path) -> Turn:

@@ -6,32 +6,28 @@ for the same processor.
 
 from statistics import median
 
-from benchmarks.formats import FOUR_BITS, converted, gguf_file
+from benchmarks.formats import converted, gguf_file
 from benchmarks.peers import peer_job
 from benchmarks.report import Table
 from benchmarks.timing import median_ms
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.decoder.model import Decoder
-from voicedesk.models.catalogue import find_model
 
 _HISTORY, _PROMPT, _RUNS, _ROUNDS = 64, 16, 7, 2
 _FORMS = [
-    ("smollm2-135m", "Q8_0"),
-    ("smollm2-360m", "Q8_0"),
-    ("smollm2-1.7b", "Q8_0"),
-    ("smollm3-3b", "Q8_0"),
-    ("smollm3-3b", "Q4_K_M"),
+    ("smollm2-135m", "full", "Q8_0"),
+    ("smollm2-360m", "full", "Q8_0"),
+    ("smollm2-1.7b", "full", "Q8_0"),
+    ("smollm3-3b", "full", "Q8_0"),
+    ("smollm3-3b", "compact", "Q4_K_M"),
 ]
 
 
 def measure() -> Table:
     rows = [("voicedesk; llama.cpp", f"a prompt of {_PROMPT} tokens", "tokens a second")]
-    for model_id, form in _FORMS:
-        options, gguf = (
-            find_model(model_id).options if form == "Q8_0" else FOUR_BITS,
-            gguf_file(model_id, form),
-        )
-        decoder, rounds = Decoder(converted(model_id, options), 2048), []
+    for model_id, form, file_type in _FORMS:
+        gguf = gguf_file(model_id, file_type)
+        decoder, rounds = Decoder(converted(model_id, form), 2048), []
         for _ in range(_ROUNDS):
             theirs = peer_job("llama_speeds", gguf, _HISTORY, *[_PROMPT] * _RUNS, *[1] * _RUNS)
             ours = _run_ms(decoder, _PROMPT), _run_ms(decoder, 1)
@@ -39,7 +35,7 @@ def measure() -> Table:
         prompt, their_prompt, step, their_step = map(min, zip(*rounds, strict=True))
         rows.append(
             (
-                f"{model_id}, {options['bits']} bits; {form}",
+                f"{model_id}, {form}; {file_type}",
                 f"{prompt:.0f} ms; {their_prompt:.0f} ms ({their_prompt / prompt:.2f} times as fast)",
                 f"{1000 / step:.1f}; {1000 / their_step:.1f} ({their_step / step:.2f} times)",
             )

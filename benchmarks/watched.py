@@ -1,7 +1,4 @@
-"""The real program, which also prints what it does and when, as lines of JSON.
-
-With SCRIPT_VARIABLE set, the chat model does its work but says those replies: random weights would babble.
-"""
+"""The real program, which also prints what it does and when, as lines of JSON."""
 
 import functools
 import json
@@ -24,9 +21,8 @@ from voicedesk.conversation.events import (
 )
 from voicedesk.gui.window import Window
 
-SCRIPT_VARIABLE = "VOICEDESK_BENCH_REPLIES"
-RESTING_VARIABLE = "VOICEDESK_BENCH_RESTING"
-"""If set, the event loop is not watched, since that keeps it busy."""
+STALLS_VARIABLE = "VOICEDESK_BENCH_STALLS"
+"""If set, a timer watches the event loop for stalls. It takes time from everything else."""
 STANDBY_VARIABLE = "VOICEDESK_BENCH_STANDBY_S"
 """If set, unused devices close after so many seconds, and not after a minute."""
 _TICK_MS = 10
@@ -65,7 +61,7 @@ def watch_event_loop(began: float, window: Window) -> None:
     QTimer.singleShot(0, lambda: tell("shown"))
     timer = QTimer(window, interval=_TICK_MS, timerType=Qt.TimerType.PreciseTimer)
     timer.timeout.connect(tick)
-    if not os.environ.get(RESTING_VARIABLE):
+    if os.environ.get(STALLS_VARIABLE):
         timer.start()
 
 
@@ -96,13 +92,10 @@ def watch_engines() -> None:
     from voicedesk.engines.common.chunked_asr import ChunkedStream
     from voicedesk.engines.decoder.model import Decoder
     from voicedesk.engines.piper.model import Piper
-    from voicedesk.runtime.sampling import Sampler
 
     stages = [(ChunkedStream, "_transcribe", "recogniser"), (Decoder, "predict", "chat model")]
     for owner, method, stage in [*stages, (Piper, "plan", "voice"), (Piper, "sound", "voice")]:
         after(owner, method, lambda began, *_, stage=stage: tell("work", stage=stage, began=began))
-    if replies := json.loads(os.environ.get(SCRIPT_VARIABLE, "[]")):
-        Sampler.choose = lambda self, logits, seed, position: replies[seed][position]
 
 
 if __name__ == "__main__":

@@ -226,7 +226,7 @@ def test_an_interruption_keeps_the_words_that_the_real_voice_has_said(start, voi
 
 def test_the_real_model_still_answers_after_questions_that_were_cut_off(start, chat):
     talk = start(chat)
-    for question in ("Tell me about cats.", "Tell me about dogs.", "How big is the moon?"):
+    for question in ("What is the capital of Spain?", "And of Italy?", "Hello?"):
         talk.conversation.send(question)
     talk.conversation.send("What is the capital of France?")
     assert "Paris" in talk.events.wait_for(TurnEnded, 4).remembered

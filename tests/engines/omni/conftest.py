@@ -4,13 +4,16 @@ import pytest
 
 from tests.support.omni import write_checkpoint
 from voicedesk.engines import omni
+from voicedesk.models.catalogue import find_model
 
 
 @pytest.fixture(scope="session")
 def build_omni(tmp_path_factory):
     def folder(bits=32, known_sound=None, **checkpoint):
         source = write_checkpoint(tmp_path_factory.mktemp("published"), **checkpoint)
-        options = {"bits": bits, "block": 0 if bits == 32 else 64, "known_sound": known_sound}
+        installed = {**find_model("llama-omni").options, "calibration_tokens": 1024}
+        forms = {32: {"bits": 32}, 8: {"bits": 8, "block": 64}, 4: installed}
+        options = {**forms[bits], "known_sound": known_sound}
         omni.build(source, target := tmp_path_factory.mktemp("installed"), options, lambda done: None)
         return target
 

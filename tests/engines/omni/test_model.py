@@ -202,8 +202,9 @@ def test_with_a_broken_projector_and_vocoder_it_installs_for_typed_chat(tmp_path
     assert "".join(load(entry, store).reply(TYPED, seed=0, cancel=CancelToken())) == REPLY
 
 
-def test_reading_follows_the_speaking_rate(model):
-    usual, quick = (sum(chunk.duration_s for chunk in read(model, REPLY * 2, rate)) for rate in (1, 2))
+def test_reading_follows_the_speaking_rate(replying_model):
+    readings = (read(omni.load(replying_model, {}), REPLY * 2, rate) for rate in (1, 2))  # a second differs
+    usual, quick = (sum(chunk.duration_s for chunk in reading) for reading in readings)
     assert quick == pytest.approx(usual / 2, rel=0.15)
 
 

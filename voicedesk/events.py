@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from voicedesk.cancel import CancelToken
+
 
 @dataclass(frozen=True)
 class Event:
@@ -16,3 +18,18 @@ class Notice(Event):
     is_error: bool = False
     cause: Exception | None = field(default=None, compare=False)
     """The failure behind an error, for a handler that can recover from it."""
+
+
+@dataclass(frozen=True)
+class JobEvent(Event):
+    """News of work that a service does in the background."""
+
+    job: CancelToken
+    """The token that the call which began the job returned."""
+
+
+@dataclass(frozen=True)
+class JobEnded(JobEvent):
+    """A job's last event, which always arrives."""
+
+    problem: str = ""

@@ -19,7 +19,7 @@ from voicedesk.app.model_events import (
     SetupNeeded,
 )
 from voicedesk.config.settings import Settings, SettingsError, SettingsStore
-from voicedesk.conversation.events import Phase, TurnEnded
+from voicedesk.conversation.events import Phase, Returned, TurnEnded
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Notice
 from voicedesk.hardware.results import Trial
@@ -260,7 +260,8 @@ def test_a_model_that_cannot_be_loaded_is_an_error_until_another_is_chosen(start
     assistant = start(Notice, tts="piper-john")
     events.wait_for_phase(Phase.ERROR)
     assert events.errors == ["Cannot load it."]
-    assert not assistant.send("Hello")
+    assistant.send("Why is the sky blue?")
+    assert events.wait_for(Returned).text == "Why is the sky blue?"
     assistant.change_settings(tts="piper-ljspeech")
     assert answers(assistant, events)
 

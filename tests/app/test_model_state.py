@@ -56,7 +56,7 @@ def lacking(model, available, *, planned=LIGHT, copied=False):
         (CHANGING, m.InstallCancelled((JOHN,)), CHANGING, [m.Revert(FIRST)]),
         (ON_STAND_INS, m.InstallCancelled((PARAKEET,)), ON_STAND_INS, [m.DropInstall((PARAKEET,))]),
         (ON_STAND_INS, m.FoundInstalled(LIGHT, LIGHT), ON_STAND_INS, [m.Load(LIGHT)]),
-        (FRESH, m.Failed("No."), blocked(FRESH), [FAILURE, ERROR]),
+        (FRESH, m.Failed("No."), blocked(FRESH), [m.ReportFailure("No."), ERROR]),
         (READY, m.Failed("No."), READY, [FAILURE]),
         (blocked(READY), READY.chosen, SUSPENDED, [LOADING, m.MakePlan()]),
         (READY, m.Suspended(), SUSPENDED, []),

@@ -108,7 +108,7 @@ def next_turn(state):
         (LOADING, m.ModelsPhaseChanged(Phase.IDLE), State(Phase.IDLE), []),
         (LOADING, m.Pressed(), LOADING, [m.Refuse()]),
         (LOADING, m.Released(7.0), LOADING, []),
-        (BROKEN, m.Typed("Hi", 7.0), BROKEN, [m.Refuse()]),
+        (BROKEN, m.Typed("Hi", 7.0), replace(BROKEN, turn=1), [m.AnswerBySkill("Hi")]),
         (BROKEN, m.ReplayAsked("Hi"), BROKEN, [m.Refuse()]),
     ],
 )
@@ -154,6 +154,9 @@ def test_every_turn_ends_once_and_stale_cues_do_nothing(cues):
                     current = state.turn
                 case m.KeyMoved() | m.Answer() | m.KeepIncompleteRequest() | m.ResumePendingTurn():
                     assert current == state.turn
+                case m.AnswerBySkill():
+                    assert current is None
+                    ended.append(state.turn)
                 case m.EndTurn():
                     ended.append(current)
                     current = None

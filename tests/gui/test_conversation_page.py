@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtGui import QTextDocument
 from PySide6.QtWidgets import QApplication
 
+from voicedesk.app.model_events import ModelsFailed
 from voicedesk.conversation.events import Confirmed, Heard, Phase, PhaseChanged, Replied, TurnEnded
 from voicedesk.gui.conversation import markdown
 from voicedesk.gui.conversation.transcript import MAX_VISIBLE_TURNS
@@ -97,10 +98,9 @@ def test_an_interrupted_reply_dims_what_was_not_spoken(user, spoken, rest, dimme
 
 def test_a_reply_shows_its_wait_and_the_stages_on_a_click(user):
     assert dimmed_words(user.receive_turn(1, "Hello", "Hi.")) == ""
-    assert user.find("Answered in 250 milliseconds").text() == "250 ms"
-    assert not user.sees("Recognising")
-    user.click("Answered in 250 milliseconds")
-    assert user.sees("Recognising 80 ms · Thinking 120 ms · Voicing 50 ms")
+    assert not user.sees("250 ms")
+    user.click("How long it took")
+    assert user.sees("Answered in 250 ms: Recognising 80 ms · Thinking 120 ms · Voicing 50 ms")
 
 
 def test_a_reply_can_be_copied_and_replayed(user):
@@ -197,7 +197,7 @@ def test_in_a_narrow_window_even_an_unbroken_word_is_all_in_view(user):
 
 
 def test_after_a_failure_to_load_it_offers_to_try_again(user):
-    user.receive(PhaseChanged(Phase.ERROR))
+    user.receive(ModelsFailed("Out of memory."), PhaseChanged(Phase.ERROR))
     user.click("Try again")
     assert user.assistant.calls == [("start", True)]
 

@@ -34,7 +34,7 @@ def user(open_window, sound, monkeypatch):
 
 def test_a_problem_is_shown_mended_tested_and_reported(user, sound):
     user.receive_turn(1, "my locker is 214", "Your locker is noted.")
-    user.click("Doctor")
+    user.open_settings("Doctor")
     user.wait_until(lambda: user.sees("Problems: "))
     assert user.find_all("Problem: microphone")
     assert user.sees("Plug one in")
@@ -42,6 +42,8 @@ def test_a_problem_is_shown_mended_tested_and_reported(user, sound):
     usb = sound.plug(FakeDevice("<b>USB</b>", inputs=1))
     user.click("Check again")
     user.wait_until(lambda: user.sees("Problems: "))
+    assert not user.find_all("Problem: microphone")
+    user.click("What is in order")
     assert user.find_all("In order: microphone")
     assert not usb.times_opened
 
@@ -58,12 +60,12 @@ def test_a_problem_is_shown_mended_tested_and_reported(user, sound):
 
 def test_results_are_laid_out_before_they_are_first_painted(open_window):
     user = open_window()
-    user.click("Doctor")
+    user.open_settings("Doctor")
     page = user.window.findChild(DoctorPage)
     page.show_event(
-        ChecksFinished(tuple(Check("sound", f"device {n}", "ok", "Fine.") for n in range(30)), False)
+        ChecksFinished(tuple(Check("sound", f"device {n}", "warning", "Quiet.") for n in range(30)), False)
     )
-    lines = [each for each in page.findChildren(QLabel) if each.text() == "Fine."]
+    lines = [each for each in page.findChildren(QLabel) if each.text() == "Quiet."]
     assert min(each.height() for each in lines) >= lines[0].fontMetrics().height()
     assert page.widget().height() > 60 * lines[0].fontMetrics().height()
 
@@ -75,7 +77,7 @@ def test_settings_warn_of_one_headset_for_both_until_another_microphone_is_chose
         FakeDevice("Webcam", inputs=1),
     ):
         sound.plug(device)
-    user.click("Settings")
+    user.open_settings("General")
     user.wait_until(lambda: user.sees("one Bluetooth headset"))
     chooser = user.find("Microphone")
     chooser.setCurrentText("Webcam")

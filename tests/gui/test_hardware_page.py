@@ -16,26 +16,28 @@ FOUND = HardwareListed(
 
 
 def test_it_shows_what_was_found_what_runs_where_and_why(user):
-    user.click("Hardware")
+    user.open_settings("Hardware")
     assert "list_hardware" in user.assistant.calls
     user.receive(
         FOUND, ModelsLoaded({"llm": MODELS["smollm2-360m"]}, {"llm": Placement(CPU, "out of memory")})
     )
     user.wait_until(lambda: user.sees("Built in."))
+    assert not user.sees("30 ms")
+    user.click("Details of Graphics card, by WebGPU")
     for text in (
-        "SmolLM2 360M runs on cpu (out of memory)",
+        "SmolLM2 360M · Processor (out of memory)",
         "It found <b>a card</b>.",
         "30 ms, against 120 ms on the CPU",
-        "cuda · unavailable · untested",
+        "NVIDIA graphics card · unavailable · untested",
         "Install cuDNN.",
     ):
         assert user.sees(text)
 
 
 def test_a_stage_can_be_given_any_available_backend(user):
-    user.click("Hardware")
+    user.open_settings("Hardware")
     user.receive(FOUND)
-    chooser = user.find("Backend of the chat model")
+    chooser = user.find("The chat model runs on")
     assert [chooser.itemData(index) for index in range(chooser.count())] == ["auto", "cpu", "webgpu"]
     chooser.setFocus()
     user.tap("Down")
@@ -44,9 +46,9 @@ def test_a_stage_can_be_given_any_available_backend(user):
 
 def test_it_shows_each_step_down_and_its_reason(user, monkeypatch):
     pretend(user.assistant.store, monkeypatch, 16, gpu=card(12))
-    user.click("Hardware")
+    user.open_settings("Hardware")
     user.receive(FOUND)
-    assert not user.sees("Steps down")
+    assert not user.sees("Why lighter models")
     user.assistant.change_settings(profile="studio")
     user.receive(FOUND)
     assert user.sees("Stepping down from Fish Audio Drama 3")

@@ -46,9 +46,12 @@ def user(open_window, hub):
 
 def test_a_model_is_installed_with_a_pause_then_verified_repaired_moved_and_removed(user, hub, tmp_path):
     hub.faults.append(Fault(stall_at=300_000))
-    user.click("Models")
-    user.click("Install Toy")
+    user.open_settings("Models")
+    user.find("Install Toy")
+    assert not user.sees("forecast at")
+    user.click("Details of Toy")
     assert user.sees("forecast at")
+    user.click("Install Toy")
     user.click("Download")
     user.wait_until(lambda: hub.stalled.is_set() and user.sees("of 500 kB"))
     user.click("Pause the download")
@@ -84,7 +87,7 @@ def test_a_model_is_installed_with_a_pause_then_verified_repaired_moved_and_remo
 def test_a_gguf_file_is_imported_from_the_page(user, tmp_path, monkeypatch):
     toy_check.use_check(monkeypatch, check_model)
     path = write_gguf(tmp_path / "Mine.gguf", write_checkpoint(tmp_path / "made", TINY_DECODERS["qwen3"]))
-    user.click("Models")
+    user.open_settings("Models")
     user.click("Import a GGUF file")
     (dialog,) = user.window.findChildren(QFileDialog)
     dialog.findChild(QLineEdit).setText(str(path))
@@ -98,7 +101,7 @@ def test_a_gguf_file_is_imported_from_the_page(user, tmp_path, monkeypatch):
 
 def test_a_model_that_cannot_fit_says_why_and_a_queued_one_can_be_cancelled(user, hub):
     hub.always = Fault(silent=True)
-    user.click("Models")
+    user.open_settings("Models")
     assert not user.find("Install Fish Audio Drama 3").isEnabled()
     assert user.sees("this machine has 16.0 GB")
     for name in ("Toy", "Whisper tiny"):
@@ -130,8 +133,9 @@ def test_a_copied_model_with_restrictive_terms_is_imported_only_once_they_are_ac
 def test_a_speed_from_a_busy_machine_is_marked_and_measured_again_when_it_is_quiet(user, monkeypatch):
     with monkeypatch.context() as busy:
         pretend_load(busy, busy=True)
-        user.click("Models")
+        user.open_settings("Models")
         user.assistant.model_tasks.install(MODELS["toy"])
+        user.click("Details of Toy")
         user.find("Measure Toy")
         assert user.sees("40 tokens a second on cpu, while other programs may have been busy")
     user.assistant.model_tasks.list_models()
@@ -141,7 +145,7 @@ def test_a_speed_from_a_busy_machine_is_marked_and_measured_again_when_it_is_qui
 
 def test_the_token_goes_to_the_keyring_and_leaves_the_box(user, monkeypatch):
     keyring = use_keyring(monkeypatch)
-    user.click("Models")
+    user.open_settings("Models")
     user.find("Hugging Face token").setText("hf_example")
     user.click("Save the token")
     user.wait_until(lambda: list(keyring.secrets.values()) == ["hf_example"])

@@ -77,7 +77,7 @@ def test_an_installed_model_is_used_without_a_question(user, monkeypatch):
 
 def test_it_says_which_models_are_in_use_and_whether_they_have_been_run(user):
     user.receive(ModelsLoaded({"llm": MODELS["qwen3-4b"]}))
-    assert user.sees("In use: Qwen3 4B · 8.1 GB · Apache-2.0 · not yet run on real weights")
+    assert user.sees("In use: Qwen3 4B · 8.1 GB · Apache-2.0 · experimental: we have never run it")
 
 
 def test_the_rate_is_saved_and_scrolling_past_it_changes_nothing(user):

@@ -16,19 +16,19 @@ def world(user):
 
 def test_a_fact_is_seen_edited_deleted_and_brought_back(user, world):
     world.store.add(Entry("fact", "<b>my locker</b> is 214"))
-    user.click("Timers and notes")
+    user.click("Lists")
     user.click("Edit <b>my locker</b> is 214")
     user.find("Text").setText("my locker is 9")
     user.click("Save")
-    assert [fact.text for fact in world.store.entries("fact")] == ["my locker is 9"]
+    user.wait_until(lambda: [fact.text for fact in world.store.entries("fact")] == ["my locker is 9"])
     user.click("Delete my locker is 9")
-    assert world.store.entries("fact") == []
+    user.wait_until(lambda: world.store.entries("fact") == [])
     user.click("Undo")
-    assert [fact.text for fact in world.store.entries("fact")] == ["my locker is 9"]
+    user.wait_until(lambda: [fact.text for fact in world.store.entries("fact")] == ["my locker is 9"])
 
 
 def test_a_timer_appears_and_takes_only_a_time_to_come(user, world):
-    user.click("Timers and notes")
+    user.click("Lists")
     world.store.add(Entry("timer", "tea", due=after(world.now(), 600), length_s=600))
     user.click("Edit Tea timer")
     user.find("New time").setText("whenever")
@@ -36,7 +36,7 @@ def test_a_timer_appears_and_takes_only_a_time_to_come(user, world):
     assert user.sees("no time to come")
     user.find("New time").setText("two hours")
     user.click("Save")
-    assert left_s(world.store.entries("timer")[0], world.now()) > 3600
+    user.wait_until(lambda: left_s(world.store.entries("timer")[0], world.now()) > 3600)
 
 
 def test_the_clipboard_is_read_for_another_thread_but_not_a_password(user, world):

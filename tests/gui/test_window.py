@@ -9,6 +9,7 @@ from voicedesk.app.model_events import (
     CHOSEN,
     BetterModelsFound,
     Installing,
+    ModelsFailed,
     ModelsLoaded,
     QueueChanged,
     SetupNeeded,
@@ -55,7 +56,7 @@ SCREENS = {
     "confirmation": lambda user: user.receive(SetupNeeded([], [MODELS["parakeet"]])),
     "better models": lambda user: user.receive(BetterModelsFound(OFFERS[1])),
     "download": lambda user: user.receive(RUNNING, Installing(Progress("parakeet", "download", 1, 2))),
-    "failure": lambda user: user.receive(PhaseChanged(Phase.ERROR)),
+    "failure": lambda user: user.receive(ModelsFailed("No connection."), PhaseChanged(Phase.ERROR)),
     "settings": lambda user: user.tap("Ctrl+,"),
 }
 
@@ -151,7 +152,7 @@ def test_first_run_shows_sizes_and_licences_and_starts_on_the_recommendation(use
         "CC-BY-4.0",
         "Apache-2.0",
         "Recommended",
-        "not yet run on real weights",
+        "experimental: we have never run it",
     ):
         assert user.sees(fact)
     user.tap("Return")

@@ -53,7 +53,8 @@ def test_first_run_downloads_nothing_until_asked_and_explains_a_failure(start, h
     assert hub.requests == []
     user.click("Download and start")
     user.find("Try again")
-    assert user.find_all("Dismiss")
+    assert user.sees("The download did not finish.")
+    assert not user.find_all("Dismiss")
     assert SettingsStore().current.profile == "auto"
 
 

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from tests.support.devices import FakeSoundSystem
 from voicedesk.app.assistant import Assistant
+from voicedesk.app.entry_service import EntryService
 from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Answering, Heard, Phase, Replied, Timings, TurnEnded
@@ -67,6 +68,9 @@ class RecordingAssistant(Recorder):
         self.history = Recorder(real.history, self.calls)
         conversation = Recorder(Conversation, self.calls)
         self.skills = SkillService(self.settings, self.change_settings, conversation, print)
+        self.entries = EntryService(self.skills, emit)
+        self.servers = Recorder(real.servers, self.calls)
+        self.tools = Recorder(real.tools, self.calls)
         self.accepts_text = True
 
     @property
@@ -133,8 +137,14 @@ class User:
         return any(text in label.text() for label in self.visible(QLabel))
 
     def click(self, name):
-        self._qtbot.mouseClick(self.find(name), Qt.MouseButton.LeftButton)
+        control = self.find(name)
+        self.wait_until(lambda: not control.size().isEmpty())  # a new one waits for its layout
+        self._qtbot.mouseClick(control, Qt.MouseButton.LeftButton)
         QApplication.processEvents()
+
+    def open_settings(self, page):
+        self.click("Settings")
+        self.click(page)
 
     def type(self, text):
         self._qtbot.keyClicks(QApplication.focusWidget(), text)

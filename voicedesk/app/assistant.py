@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from voicedesk.app.dictation import Dictation
+from voicedesk.app.entry_service import EntryService
 from voicedesk.app.hands_free import HandsFree
 from voicedesk.app.history_service import HistoryService
 from voicedesk.app.model_events import CHOSEN, ModelsLoaded, ModelsSuspended
 from voicedesk.app.model_manager import ModelManager
 from voicedesk.app.model_tasks import ModelTasks
+from voicedesk.app.server_watch import ServerWatch
 from voicedesk.app.voice_service import VoiceService
 from voicedesk.audio.chime import chime
 from voicedesk.audio.device.capture import Microphone
@@ -18,7 +20,7 @@ from voicedesk.audio.device.discovery import Device, microphones, speakers
 from voicedesk.audio.device.playback import Speaker
 from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.conversation import Conversation
-from voicedesk.conversation.events import HandsFreeChanged, Heard, Phase, PhaseChanged
+from voicedesk.conversation.events import Confirmed, HandsFreeChanged, Heard, Phase, PhaseChanged
 from voicedesk.desktop.permissions import Permission, ask_for_microphone
 from voicedesk.doctor.doctor import Doctor
 from voicedesk.errors import VoicedeskError
@@ -68,6 +70,9 @@ class Assistant:
         self.press, self.release, self.send = conversation.press, conversation.release, conversation.send
         self.replay, self.new_conversation = conversation.replay, conversation.start_afresh
         self.skills = SkillService(settings, self.change_settings, conversation, self._notify)
+        conversation.skills = self.skills
+        self.entries = EntryService(self.skills, emit)
+        self.servers = ServerWatch(emit, conversation.ask_again)
         self.tools = ToolRegistry(
             self.skills.tools, emit, lambda: settings.current.skill_tools, self.skills.load_classifier
         )
@@ -128,6 +133,7 @@ class Assistant:
         ask_for_microphone(on_answer)
         self.tools.connect()
         self.skills.start()
+        self.entries.refresh()
 
     def stop(self) -> None:
         """Ends whatever is recording, ringing or playing, and discards its words."""
@@ -201,6 +207,7 @@ class Assistant:
         self.hands_free.close()
         self._conversation.close()
         self.history.close()
+        self.entries.close()
         self.tools.close()
         self.doctor.close()
         self._microphone.close()
@@ -237,7 +244,10 @@ class Assistant:
             return
         self.tools.handle_event(event)
         self.history.handle_event(event)
+        event = self.servers.handle_event(event)
         match event:
+            case Confirmed():
+                self.entries.refresh()
             case Notice():
                 event = replace(event, cause=None)  # its traceback would keep the models alive
             case HandsFreeChanged():
@@ -261,6 +271,7 @@ class Assistant:
                 self.voices.stop()
             case ModelsLoaded(models):
                 self._models_in_use = models
+                self.servers.follow(models)
                 self._apply_settings()
                 self._seek_encoder()
                 self.model_tasks.seek_better_models(models, self.settings.current)

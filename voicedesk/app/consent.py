@@ -20,7 +20,7 @@ class WindowConsent(Consent):
     their own that take their place. `accepted` collects the answers, so that resuming asks nothing again.
     """
 
-    download_advice = "The Models page can fetch it."
+    download_advice = "Settings can fetch it, under Models."
 
     def __init__(
         self,

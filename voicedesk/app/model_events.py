@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from voicedesk.app.task_queue import Task
-from voicedesk.events import Event
+from voicedesk.events import Event, Notice
 from voicedesk.hardware.results import BackendStatus, Placement
 from voicedesk.install.offers import Offer
 from voicedesk.install.overview import ModelStatus
@@ -22,6 +22,18 @@ class SetupNeeded(Event):
 
     offers: list[Offer]
     missing: list[Model]
+
+
+@dataclass(frozen=True)
+class InstallRemark(Notice):
+    """A note on how the first models' download is going, such as a step down."""
+
+
+@dataclass(frozen=True)
+class ModelsFailed(Notice):
+    """There are no models to talk with, for this reason. It takes the place of every `InstallRemark`."""
+
+    in_download: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ from voicedesk.app.consent import DownloadNeeded, NoDownloads, WindowConsent
 from voicedesk.app.model_events import (
     CHOSEN,
     Installing,
+    InstallRemark,
+    ModelsFailed,
     ModelsSuspended,
     QueueChanged,
     SetupNeeded,
@@ -243,7 +245,9 @@ class ModelManager:
             case machine.DropInstall(declined):
                 self.queue.cancel(CHOSEN)
                 for model in (each for each in declined if not self.store.is_installed(each)):
-                    self.store.pass_over(model, "You cancelled its download. The Models page can fetch it.")
+                    self.store.pass_over(
+                        model, "You cancelled its download. Settings can fetch it, under Models."
+                    )
             case machine.Load(models, settles_selection):
                 self._load(models, settles_selection)
             case machine.PlaceAgain():
@@ -259,6 +263,8 @@ class ModelManager:
                 self._conversation.suspend(phase)
             case machine.Notify(text, is_error):
                 self._emit(Notice(text, is_error))
+            case machine.ReportFailure(problem, in_download):
+                self._emit(ModelsFailed(problem, is_error=True, in_download=in_download))
             case machine.Fail(text):
                 raise VoicedeskError(text)
             case machine.AskAgain(question):
@@ -314,10 +320,13 @@ class ModelManager:
         self, choice: Choice, models: tuple[Model, ...], selection: CancelToken, cancel: CancelToken
     ) -> None:
         """The task that installs the chosen models. `selection` is their choice's token."""
+        from voicedesk.install.download import DownloadError
         from voicedesk.install.installer import Installer
 
         progressed = partial(self._post, machine.InstalledModelsChanged(), selection)
         context = replace(self.install_context(cancel, models), before_install=progressed)
+        if not self._state.models:
+            context = replace(context, on_notice=lambda text: self._emit(InstallRemark(text)))
         try:
             with selection.calling(cancel.cancel):
                 installer = Installer(choice, context, retime=False)
@@ -327,7 +336,9 @@ class ModelManager:
             raise
         except Exception as error:
             progressed()
-            self._post(machine.Failed(explain(error)), selection)
+            self._post(
+                machine.Failed(explain(error), in_download=isinstance(error, DownloadError)), selection
+            )
         else:
             self._post(machine.Installed(installed), selection)
 

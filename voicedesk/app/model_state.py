@@ -85,6 +85,7 @@ class Installed:
 class Failed:
     problem: str
     blames_choice: bool = True
+    in_download: bool = False
 
 
 @dataclass(frozen=True)
@@ -229,6 +230,14 @@ class Notify:
 
 
 @dataclass(frozen=True)
+class ReportFailure:
+    """Tells the user why there are no models."""
+
+    problem: str
+    in_download: bool = False
+
+
+@dataclass(frozen=True)
 class Fail:
     """Gives `Failed` in place of the remaining actions."""
 
@@ -259,6 +268,7 @@ Action = (
     | Revert
     | ShowPhase
     | Notify
+    | ReportFailure
     | Fail
     | AskAgain
     | Redeliver
@@ -323,9 +333,8 @@ def advance(state: State, input: Input, *, in_turn: bool = False, downloading: b
         case Loaded(models, settles_selection):
             working = state.chosen.selection if settles_selection else state.working
             return replace(state, status=Status.READY, models=models, working=working), []
-        case Failed(problem, blames_choice):
-            state, actions = _recover(state, blames_choice)
-            return state, [Notify(problem, is_error=True), *actions]
+        case Failed():
+            return _recover(state, input)
         case InstallCancelled(models):
             has_stand_ins = state.models and not state.can_revert
             return state, [DropInstall(declined=models) if has_stand_ins else Revert(state.working)]
@@ -346,13 +355,15 @@ def advance(state: State, input: Input, *, in_turn: bool = False, downloading: b
             return state, []
 
 
-def _recover(state: State, blames_choice: bool) -> Outcome:
+def _recover(state: State, failure: Failed) -> Outcome:
     """Goes back to the last selection that worked, if there is one, and otherwise keeps what is loaded."""
-    if blames_choice and state.can_revert:
-        return state, [Revert(state.working)]
+    notice = Notify(failure.problem, is_error=True)
+    if failure.blames_choice and state.can_revert:
+        return state, [notice, Revert(state.working)]
     if state.status in (Status.READY, Status.UNLOADED):
-        return state, []
-    return replace(state, status=Status.BLOCKED), [ShowPhase(Phase.ERROR)]
+        return state, [notice]
+    report = ReportFailure(failure.problem, failure.in_download)
+    return replace(state, status=Status.BLOCKED), [report, ShowPhase(Phase.ERROR)]
 
 
 def _get_missing(state: State, plan: Incomplete, in_turn: bool) -> Outcome:
@@ -378,7 +389,7 @@ def _use_available(state: State, found: FoundInstalled, in_turn: bool) -> Outcom
     if state.status is Status.UNLOADED or (is_ready and models == state.models):
         return state, []
     if len(models) < len(ROLES):
-        gone = Fail("The models that were in use are gone. Install them on the Models page.")
+        gone = Fail("The models that were in use are gone. Install them in Settings, under Models.")
         return state, [gone] if state.models and not is_ready else []
     if is_ready and in_turn:
         return _defer(state, InstalledModelsChanged()), []

@@ -61,7 +61,7 @@ class ModelTasks:
     def verify(self, model: Model) -> None:
         def work(cancel: CancelToken) -> None:
             if fault := self._store.verify(model, self._manager.install_context(cancel).on_progress, cancel):
-                raise VoicedeskError(f"{fault} Repair it on the Models page.")
+                raise VoicedeskError(f"{fault} Repair it in Settings, under Models.")
             self._notify(f"{model.name} is sound.")
 
         self._queue.add(Task(model.id, "verify", (model,)), work)

@@ -16,7 +16,7 @@ from voicedesk.conversation.blocking import run_on_worker, wait_for
 from voicedesk.conversation.ports import AudioOutput
 from voicedesk.engines.protocols import AudioChunk, Voice
 from voicedesk.errors import VoicedeskError, explain
-from voicedesk.events import Event, Notice
+from voicedesk.events import Event, JobEnded, Notice
 from voicedesk.install.profiles import why_no_room
 from voicedesk.models.catalogue import Model
 from voicedesk.models.loading import load
@@ -24,7 +24,7 @@ from voicedesk.models.store import ModelStore
 from voicedesk.pipeline.pipeline import Pipeline
 from voicedesk.runtime.worker import Priority, Worker
 from voicedesk.voices.clips import CLIP_RATE_HZ, at_speech_rate, read_clip, record_clip
-from voicedesk.voices.events import ClipMade, JobEnded, Recorded, Sounding, Transcribing, VoicesListed
+from voicedesk.voices.events import ClipMade, Recorded, Sounding, Transcribing, VoicesListed
 from voicedesk.voices.names import options_for, preview_text
 from voicedesk.voices.saved import SavedVoices
 

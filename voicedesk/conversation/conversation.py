@@ -13,12 +13,14 @@ from voicedesk.audio.chime import chime
 from voicedesk.audio.device.monitor import Ducking
 from voicedesk.conversation import state_machine
 from voicedesk.conversation.buffered_recording import BufferedRecording
-from voicedesk.conversation.events import ConversationReset, ModelsWanted, Phase, PhaseChanged
+from voicedesk.conversation.events import ConversationReset, ModelsWanted, Phase, PhaseChanged, Returned
 from voicedesk.conversation.hands_free.utterance import Utterance
+from voicedesk.conversation.intents import Skills
 from voicedesk.conversation.memory import Exchange, Memory
 from voicedesk.conversation.pending_turn import PendingTurn
 from voicedesk.conversation.ports import AudioInput, Loudspeaker
 from voicedesk.conversation.responder import Stages
+from voicedesk.conversation.skill_turn import answer_by_skill
 from voicedesk.conversation.turn import Retracted, Turn, TurnContext
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import explain
@@ -27,8 +29,8 @@ from voicedesk.events import Event, Notice
 MAX_MESSAGE_CHARACTERS = 20_000
 
 _NOT_READY = {
-    Phase.LOADING: "The models are not ready yet. Try again when they are.",
-    Phase.ERROR: "The models could not be loaded. Try again, or choose others in Settings.",
+    Phase.LOADING: "The models are not ready yet. Until they are, you can type for timers, lists and sums.",
+    Phase.ERROR: "That needs the models, which could not be loaded. You can type for timers, lists and sums.",
 }
 _SLOW_VOICE = (
     "This voice is too slow for this machine, so it pauses between sentences. "
@@ -45,6 +47,8 @@ class Conversation:
         self._context = TurnContext(microphone, speaker, self._memory, emit, self._post, self._inbox.put)
         self._state = state_machine.State()
         self._stages: Stages | None = None
+        self.skills: Skills | None = None
+        """Those that answer typed requests while there are no models."""
         self._turn: Turn | PendingTurn | None = None
         # These two are held between an input and the action that hands them to the new turn.
         self._utterance: Utterance | None = None
@@ -106,7 +110,8 @@ class Conversation:
         if not text.strip():
             return False
         state = self._state
-        if refusal := length_problem(text) if state.takes_turns else _NOT_READY[state.phase_between_turns]:
+        can_answer = state.takes_turns or self.skills
+        if refusal := length_problem(text) if can_answer else _NOT_READY[state.phase_between_turns]:
             self._emit(Notice(refusal))
             return False
         self._post_after_words(state_machine.Typed(text.strip(), time.monotonic()))
@@ -275,6 +280,10 @@ class Conversation:
                 self._current_turn().key_moved(released_at)
             case state_machine.Answer(text, typed_at):
                 self._current_turn().answer(text, typed_at)
+            case state_machine.AnswerBySkill(text):
+                if not (self.skills and answer_by_skill(self._state.turn, text, self.skills, self._context)):
+                    self._emit(Returned(text))
+                    self._perform(state_machine.Refuse())
             case state_machine.KeepIncompleteRequest(text):
                 self._loaded_turn().keep(text)
             case state_machine.SpeakText(text, ring):

@@ -92,6 +92,13 @@ class Confirmed(Event):
 
 
 @dataclass(frozen=True)
+class Returned(Event):
+    """A typed request needs models that are not there, so its text goes back to where it was typed."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class ModelsWanted(Event):
     """A turn is waiting for models that were unloaded."""
 

@@ -71,9 +71,10 @@ class Memory:
             unanswered = _joined(unanswered, exchange.question) if is_open else ""
         return [*messages, Message("user", _joined(unanswered, question))]
 
-    def add(self, exchange: Exchange, chat: ChatModel) -> None:
+    def add(self, exchange: Exchange, chat: ChatModel | None) -> None:
         self._exchanges = [*self._exchanges, exchange]
-        self.fit(chat)
+        if chat:
+            self.fit(chat)
         self.turns += 1
 
     def fit(self, chat: ChatModel) -> None:

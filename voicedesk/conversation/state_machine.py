@@ -227,6 +227,13 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class AnswerBySkill:
+    """Reply in writing, with no models, if a skill has the request. The turn is over with the action."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class KeepIncompleteRequest:
     """Keep these words as the request, without acting on them, since they may be only half of it."""
 
@@ -268,6 +275,7 @@ Action = (
     | Retract
     | KeyMoved
     | Answer
+    | AnswerBySkill
     | KeepIncompleteRequest
     | SpeakText
     | ResumePendingTurn
@@ -319,6 +327,8 @@ def _respond(state: State, input: Input) -> Outcome:
         case Addressed(continues_request):
             after, actions = _begin(state, TurnStep.HANDS_FREE, TakeUtterance())
             return after, [Retract(), *actions] if continues_request and state.step else actions
+        case Typed(text) if not state.takes_turns:
+            return replace(state, turn=state.turn + 1), [AnswerBySkill(text)]
         case _ if not state.takes_turns:
             return state, [Refuse()]
         case Pressed() if state.recording and not state.was_cut:

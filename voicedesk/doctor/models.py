@@ -54,4 +54,4 @@ def _check_server(role: Role, model: Model) -> Check:
 
 
 def _install(model: Model) -> str:
-    return f"Download it on the Models page, or run `voicedesk models install {model.id}`."
+    return f"Download it in Settings, under Models, or run `voicedesk models install {model.id}`."

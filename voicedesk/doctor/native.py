@@ -68,13 +68,13 @@ def _check_backends(statuses: Sequence[BackendStatus], chosen: set[str]) -> Iter
         elif backend.available:
             yield Check("backends", backend.id, "ok", backend.reason)
         elif backend.id in chosen:
-            fix = "Or choose Automatic on the Hardware page."
+            fix = "Or choose Automatic in Settings, under Hardware."
             yield Check("backends", backend.id, "problem", backend.reason, fix)
     if absent := [each.id for each in statuses if not each.available and each.id not in chosen]:
         detail = f"Not available, and not needed: {', '.join(absent)}. `voicedesk backends` says why."
         yield Check("backends", "others", "ok", detail)
     for name in sorted(chosen - {backend.id for backend in statuses}):
-        fix = "Choose Automatic on the Hardware page, or a name from `voicedesk backends`."
+        fix = "Choose Automatic in Settings, under Hardware, or a name from `voicedesk backends`."
         yield Check("backends", name, "problem", "There is no such backend.", fix)
 
 

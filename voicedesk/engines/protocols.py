@@ -25,6 +25,7 @@ from numpy.typing import NDArray
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.config.addresses import Address
+from voicedesk.errors import VoicedeskError
 
 SentenceEncoder = Callable[[str], NDArray[np.float32]]
 """Returns a text's mean hidden state after each layer, as [layers, width]. Any thread may call it."""
@@ -284,6 +285,13 @@ class Remote(Protocol):
     """
 
     address: Address
+
+
+class UnreachableError(VoicedeskError):
+    """A `Remote` model's server does not answer at all."""
+
+    role: str
+    """The model's role: "asr", "llm" or "tts"."""
 
 
 @runtime_checkable

@@ -1,6 +1,6 @@
 """The Doctor page: diagnostic checks, with a fix for each problem."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from PySide6.QtCore import Qt
@@ -14,7 +14,18 @@ from voicedesk.doctor.report import report
 from voicedesk.events import Event
 from voicedesk.gui.icons import Icon
 from voicedesk.gui.level import LevelMeter
-from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, card, column, frame, label, row
+from voicedesk.gui.widgets import (
+    STRETCH,
+    Details,
+    ScrollingPage,
+    announce,
+    button,
+    card,
+    column,
+    frame,
+    label,
+    row,
+)
 
 
 class DoctorPage(ScrollingPage):
@@ -25,14 +36,13 @@ class DoctorPage(ScrollingPage):
         self._assistant = assistant
         self._checks: Sequence[Check] = ()
         self._level: list[Check] = []
+        self._passed: Details | None = None
 
         self._summary = label(look="muted")
         self._check_again = button(self.tr("Check again"), self._run_checks)
         self._copy = button(self.tr("Copy report"), self._copy_report)
         self._copy.setToolTip(self.tr("It holds nothing that was said."))
-        top = column(
-            label(self.tr("Doctor"), "title"), self._summary, row(self._check_again, self._copy, STRETCH)
-        )
+        top = column(self._summary, row(self._check_again, self._copy, STRETCH))
 
         self._meter = LevelMeter()
         self._test_microphone = button(
@@ -104,24 +114,26 @@ class DoctorPage(ScrollingPage):
             "models": self.tr("Models"),
             "files": self.tr("Files"),
             "libraries": self.tr("Libraries"),
-            "backends": self.tr("Backends"),
+            "backends": self.tr("Hardware"),
         }
         failed = sorted((each for each in self._checks if each.status != "ok"), key=lambda each: each.status)
         passed = groupby(
             (each for each in self._checks if each.status == "ok"), lambda each: titles[each.area]
         )
-        groups = [(self.tr("To fix"), failed), *((title, list(checks)) for title, checks in passed)]
-        cards = [
-            column(label(title, "heading"), card(column(*map(self._describe, checks), spacing=12)))
-            for title, checks in groups
-            if checks
-        ]
-        old, self._results = self._results, frame(column(*cards, spacing=20))
+        in_order = column(*(self._group(title, checks) for title, checks in passed), spacing=20)
+        was_open = bool(self._passed and self._passed.toggle.isChecked())
+        self._passed = Details(self.tr("What is in order"), in_order)
+        self._passed.toggle.setChecked(was_open)
+        to_fix = [self._group(self.tr("To fix"), failed)] if failed else []
+        old, self._results = self._results, frame(column(*to_fix, self._passed, spacing=20))
         self._layout.replaceWidget(old, self._results)
         self._results.show()
         old.hide()
         old.deleteLater()
         self.refit(self._results)
+
+    def _group(self, title: str, checks: Iterable[Check]) -> QLayout:
+        return column(label(title, "heading"), card(column(*map(self._describe, checks), spacing=12)))
 
     def _describe(self, check: Check) -> QLayout:
         icon, state = {

@@ -1,51 +1,57 @@
-"""The strip at the top of the window: the state, and a button for each page."""
+"""The strip at the top of the window: the state, and a tab for each place."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QBoxLayout, QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QLayout, QPushButton, QWidget
 
 from voicedesk.conversation.events import Phase
-from voicedesk.gui.icons import Icon, IconButton
-from voicedesk.gui.outbound import OutboundNote
+from voicedesk.gui.icons import Icon
 from voicedesk.gui.theme import colours
-from voicedesk.gui.widgets import STRETCH, column, label, row
+from voicedesk.gui.widgets import STRETCH, column, frame, label, restyle, row
 
-_TITLE_WIDTH = 220
+_ONE_ROW_SLACK = 60
 
 
 class Header(QFrame):
-    """The title, the current phase, the page buttons and the models' attributions."""
+    """The title, the current phase, the tabs, lasting notes and the models' attributions."""
 
-    def __init__(self) -> None:
+    def __init__(self, tabs: QLayout, actions: Sequence[QWidget], notes: Sequence[QWidget]) -> None:
         super().__init__()
         self.setProperty("look", "header")
         self._dot = _Dot()
         self._state = label(look="note", wrap=False)
-        self._buttons = row(spacing=0)
         names = column(
             label("voicedesk", "heading", wrap=False), row(self._dot, self._state, spacing=5), spacing=0
         )
         self._credits = label(look="note")
         self._credits.hide()
-        title = row(Icon("voicedesk", 36), names, STRETCH, spacing=10)
-        self._top = column(title, self._buttons, spacing=4)
-        self.outbound = OutboundNote()
-        layout = column(self._top, self.outbound, self._credits, spacing=4)
-        layout.setContentsMargins(16, 9, 12, 9)
-        self.setLayout(layout)
+        self._tabs = frame(tabs)
+        self._top = row(Icon("voicedesk", 34), names, STRETCH, row(*actions, spacing=0), spacing=8)
+        self._rows = column(self._top, self._tabs, *notes, self._credits, spacing=4)
+        self._rows.setContentsMargins(12, 6, 12, 6)
+        self._rows.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
+        self.setLayout(self._rows)
+        self.setMinimumWidth(1)
+        self._one_row_width = 0
         self.show_phase(Phase.LOADING)
 
-    def add_button(self, icon: str, name: str) -> IconButton:
-        added = IconButton(icon, name, side=36)
-        self._buttons.addWidget(added)
-        return added
-
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """In a narrow window the buttons get a row of their own."""
-        fits = self.width() >= self._buttons.sizeHint().width() + _TITLE_WIDTH
-        self._top.setDirection(QBoxLayout.Direction.LeftToRight if fits else QBoxLayout.Direction.TopToBottom)
+        """In a narrow window the tabs get a row of their own."""
+        if not self._one_row_width:
+            self._one_row_width = (
+                self._top.sizeHint().width() + self._tabs.sizeHint().width() + _ONE_ROW_SLACK
+            )
+        is_narrow = self.width() < self._one_row_width
+        for tab in self._tabs.findChildren(QPushButton):
+            restyle(tab, "narrow", is_narrow)
+        if is_narrow == (self._top.indexOf(self._tabs) >= 0):
+            (self._top if is_narrow else self._rows).removeWidget(self._tabs)
+            if is_narrow:
+                self._rows.insertWidget(1, self._tabs)
+            else:
+                self._top.insertWidget(3, self._tabs)
 
     def show_credits(self, attributions: Iterable[str]) -> None:
         """Shows the attributions that licences require while their models are in use."""

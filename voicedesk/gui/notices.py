@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QFrame, QWidget
 from voicedesk.desktop.executable import localise_commands
 from voicedesk.events import Notice
 from voicedesk.gui.icons import Icon, IconButton
-from voicedesk.gui.widgets import announce, column, frame, label, row
+from voicedesk.gui.widgets import announce, column, discard, frame, label, row
 
 _MAX_VISIBLE = 3
 
@@ -22,7 +22,7 @@ class Notices(QWidget):
         self._banners: dict[Notice, QFrame] = {}
         self._waiting: list[Notice] = []
         self._list = column(spacing=6)
-        self._list.setContentsMargins(0, 10, 0, 2)
+        self._list.setContentsMargins(0, 8, 0, 2)
         self.setLayout(self._list)
         self.hide()
 
@@ -36,10 +36,14 @@ class Notices(QWidget):
         for notice in list(self._banners):
             self._dismiss(notice)
 
+    def withdraw(self, kind: type[Notice]) -> None:
+        self._waiting = [each for each in self._waiting if not isinstance(each, kind)]
+        for notice in [each for each in self._banners if isinstance(each, kind)]:
+            self._dismiss(notice)
+
     def _dismiss(self, notice: Notice) -> None:
         if banner := self._banners.pop(notice, None):
-            banner.hide()
-            banner.deleteLater()
+            discard(banner)
             self._fill()
 
     def _fill(self) -> None:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QCoreApplication, QEvent, Qt
-from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent
+from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt
+from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QFrame,
@@ -12,6 +12,7 @@ from PySide6.QtWidgets import (
     QLayout,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
@@ -81,6 +82,50 @@ def card(layout: QLayout) -> QFrame:
     return frame(layout, "card", (18, 16, 18, 16))
 
 
+def banner(layout: QLayout, look: str = "notice") -> QBoxLayout:
+    """Returns the layout of a coloured message for above the page."""
+    outer = column(frame(layout, look, (14, 10, 10, 10)))
+    outer.setContentsMargins(0, 8, 0, 2)
+    return outer
+
+
+class ElidedLabel(QLabel):
+    """One line of plain text, which is shortened with an ellipsis to fit."""
+
+    def __init__(self, look: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("look", look)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def set_full_text(self, text: str) -> None:
+        self.setAccessibleName(" ".join(text.split()))
+        self._elide()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._elide()
+
+    def _elide(self) -> None:
+        mode = Qt.TextElideMode.ElideMiddle
+        self.setText(self.fontMetrics().elidedText(self.accessibleName(), mode, self.width()))
+
+
+class Details(QWidget):
+    """A button that shows and hides more. `name` is its accessible name, if that differs from its text."""
+
+    def __init__(self, text: str, content: QLayout, *, name: str = "") -> None:
+        super().__init__()
+        self._text, self._content = text, frame(content)
+        self.toggle = button(text, look="link", name=name)
+        self.toggle.setCheckable(True)
+        self.toggle.toggled.connect(self._show_content)
+        self.setLayout(column(row(self.toggle, STRETCH), self._content, spacing=4))
+        self._show_content(False)
+
+    def _show_content(self, is_open: bool) -> None:
+        self.toggle.setText(f"{'▾' if is_open else '▸'} {self._text}")
+        self._content.setVisible(is_open)
+
+
 def centred_column(layout: QLayout, *, top: int = 0, bottom: int = 0) -> QBoxLayout:
     """Centres a layout, and keeps its lines short in a wide window."""
     middle = frame(layout)
@@ -99,9 +144,12 @@ class ScrollingPage(QScrollArea):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 
+    def minimumSizeHint(self) -> QSize:
+        return QSize(0, 0)
+
     def fill(self, layout: QLayout) -> None:
         content = QWidget()
-        content.setLayout(centred_column(layout, top=20, bottom=16))
+        content.setLayout(centred_column(layout, top=16, bottom=16))
         self.setWidget(content)
 
     def refit(self, changed: QWidget) -> None:
@@ -113,6 +161,11 @@ class ScrollingPage(QScrollArea):
         while ancestor and ancestor is not self:
             QCoreApplication.sendPostedEvents(ancestor, QEvent.Type.LayoutRequest)
             ancestor = ancestor.parentWidget()
+
+
+def discard(widget: QWidget) -> None:
+    widget.hide()
+    widget.deleteLater()
 
 
 def restyle(widget: QWidget, name: str, value: str | bool) -> None:

@@ -24,13 +24,18 @@ RETRY_DELAYS_S = (0.5, 1.0, 2.0, 4.0, 8.0)
 """The back-off between attempts that bring nothing new. Any new byte resets it."""
 MAX_RETRY_AFTER_S = 60
 _CANCEL_POLL_S = 0.05
-_TOKEN_ADVICE = "Save one on the Models page, or with `voicedesk models token`."
+_TOKEN_ADVICE = "Save one in Settings, under Models, or with `voicedesk models token`."
 
 _T = TypeVar("_T")
+_NO_CONNECTION = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
 
 class DownloadError(VoicedeskError):
     pass
+
+
+class HubUnreachableError(DownloadError):
+    """There is no connection to the hub, so another model would fare no better."""
 
 
 class _TransientError(Exception):
@@ -99,7 +104,8 @@ class Download:
                 if self._max_bytes > before:
                     delays_s = iter(RETRY_DELAYS_S)
                 if (delay_s := next(delays_s, None)) is None:
-                    raise DownloadError(
+                    is_offline = self._on_hub and isinstance(failure.__cause__, _NO_CONNECTION)
+                    raise (HubUnreachableError if is_offline else DownloadError)(
                         f"Cannot download {self._subject} from {self._host}: {failure}. "
                         "Check the connection and try again; what has arrived is kept."
                     ) from failure

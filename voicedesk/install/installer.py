@@ -16,6 +16,7 @@ from voicedesk.hardware.results import WHILE_BUSY
 from voicedesk.hardware.validation import Validator
 from voicedesk.install.consent import ConsentError
 from voicedesk.install.context import InstallContext
+from voicedesk.install.download import HubUnreachableError
 from voicedesk.install.importing import imported_from
 from voicedesk.install.offers import Offer, offers
 from voicedesk.install.overview import format_speed
@@ -90,6 +91,7 @@ class Installer:
         )
         self._obstacles: dict[Model, str] = {}  # why each of these is left out of the plan
         self._may_download: set[Model] = set()
+        self._is_first_run = False
         self._has_downloads = False  # that the user has agreed to
         self._approved: set[Model] = set()  # both the download and the terms
         self._measured: set[Model] = set()
@@ -104,7 +106,9 @@ class Installer:
 
         With `measure`, a model whose speed here is unknown is measured even if there is no other to choose.
         With `stand_ins`, much smaller models come first, for `before_install` to put to use meanwhile.
+        That is a first run, on which a lost connection is an error, and no reason to step down.
         """
+        self._is_first_run = stand_ins
         self._announce_plan(roles)
         self._explain_default(roles)
         self._ask_to_download(roles)
@@ -311,6 +315,8 @@ class Installer:
         try:
             install(model, self._store, context.on_progress, context.on_notice, self._cancel, check)
         except VoicedeskError as error:
+            if self._is_first_run and isinstance(error, HubUnreachableError):
+                raise
             raise _InstallFailed(model, error) from error
 
     def _add_encoder(self, models: Iterable[Model]) -> None:

@@ -18,7 +18,7 @@ from voicedesk.models.store import ModelStore, StoreError
 from voicedesk.runtime.backends import CPU
 
 _SHARDS_OF_HEADROOM = 2  # what has been written runs ahead of what has been deleted by less than this
-_HOW_TO_MOVE = "on the Models page, with `voicedesk models move FOLDER`, or in VOICEDESK_MODELS."
+_HOW_TO_MOVE = "in Settings under Models, with `voicedesk models move FOLDER`, or in VOICEDESK_MODELS."
 _MAKE_ROOM = f"Free some space, or choose a folder on another disk {_HOW_TO_MOVE}"
 
 

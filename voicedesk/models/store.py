@@ -55,7 +55,7 @@ class ModelStore:
             return ""
         return (
             f"The models were moved to {self.root}, which is not there. Connect its disk, "
-            "or choose another folder on the Models page or with `voicedesk models move FOLDER`."
+            "or choose another folder in Settings, under Models, or with `voicedesk models move FOLDER`."
         )
 
     @property

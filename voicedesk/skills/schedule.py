@@ -1,7 +1,7 @@
 """What timers, alarms and reminders are called, and ringing them when they are due."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -10,8 +10,10 @@ from voicedesk.errors import explain
 from voicedesk.skills.skill import World
 from voicedesk.skills.slots.durations import say_duration
 from voicedesk.skills.slots.moments import say_moment
-from voicedesk.skills.store import RINGING, Entry, StoreError
+from voicedesk.skills.store import RINGING, Change, Entry, Store, StoreError
 from voicedesk.skills.wording import in_second_person
+
+SNOOZE_S = 600
 
 _POLL_INTERVAL_S = 1.0  # of the wall clock, since the monotonic one stands still while the machine sleeps
 _LOCK_TIMEOUT_S = 1.0
@@ -48,13 +50,19 @@ def title(entry: Entry) -> str:
 class Ringer:
     """Rings what is due, once, even if the store cannot be written or has stopped being readable.
 
-    `ring` is given the words to say, and whether it is for the first time.
+    `ring` is given the words to say, and whether it is for the first time. `on_change` is called when the
+    entries in the store are no longer those that were last read.
     """
 
     def __init__(
-        self, world: World, ring: Callable[[str, bool], object], notify: Callable[[str], object]
+        self,
+        world: World,
+        ring: Callable[[str, bool], object],
+        notify: Callable[[str], object],
+        on_change: Callable[[], object] = lambda: None,
     ) -> None:
-        self._world, self._ring, self._notify = world, ring, notify
+        self._world, self._ring, self._notify, self._on_change = world, ring, notify, on_change
+        self.last_rung: Sequence[Entry] = ()
         self._store = replace(world.store, patience_s=_LOCK_TIMEOUT_S)
         self._last_read: list[Entry] = []
         self._unsaved: dict[object, datetime | None] = {}
@@ -68,10 +76,12 @@ class Ringer:
 
     def poll(self) -> None:
         """Rings what is due, and only then saves that, since saving may wait or fail."""
-        problem = self._read()
+        before, problem = self._last_read, self._read()
         if self._last_read or self._repeats:
             self._ring_due(self._world.now())
         self._report(problem or self._save())
+        if self._last_read != before:
+            self._on_change()
 
     def watch(self, closed: threading.Event) -> None:
         while not closed.is_set():
@@ -124,7 +134,7 @@ class Ringer:
         ):
             for entry in due_now:
                 self._unsaved[entry.occurrence] = next_after(entry, now).due if entry.recurrence else None
-            self._world.rung = now, due_now[-1]
+            self._world.rung, self.last_rung = (now, due_now[-1]), due_now
             text = " ".join(_announcement(entry, now) for entry in due_now)
             rings = max(
                 1 if -left_s(each, now) > _MISSED_AFTER_S else _MAX_RINGS[each.kind] for each in due_now
@@ -144,6 +154,26 @@ def snoozable(world: World) -> Entry | None:
     if world.rung and world.now().timestamp() - world.rung[0].timestamp() < _SNOOZE_WINDOW_S:
         return world.rung[1]
     return None
+
+
+def keeping_due(store: Store, reminders: Sequence[Entry]) -> Change:
+    """Returns the change that keeps reminders that have rung, each in place of its own earlier ring."""
+    kept = {each.text: Entry("due", each.text, due=each.due) for each in reminders}
+    return store.adding(
+        *kept.values(), replacing=(each for each in store.entries("due") if each.text in kept)
+    )
+
+
+def as_rung(entry: Entry) -> Entry:
+    """Returns the reminder that an entry of kind "due" stands for, and any other entry as it is."""
+    return replace(entry, kind="reminder") if entry.kind == "due" else entry
+
+
+def snoozing(world: World, rung: Entry, seconds: float = SNOOZE_S) -> Change:
+    """Returns the change that makes an entry ring once more after that long, and ends its being due."""
+    again = replace(as_rung(rung), due=after(world.now(), seconds), recurrence=None, id=0)
+    kept = world.store.entries("due") if again.kind == "reminder" else ()
+    return world.store.adding(again, replacing=(each for each in kept if each.text == rung.text))
 
 
 def ringing(world: World) -> Entry | None:

@@ -1,13 +1,14 @@
 """The skills in a program that keeps running, and so can ring."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from voicedesk.config.settings import SettingsStore
 from voicedesk.skills.encoder import InstalledEncoder
 from voicedesk.skills.skill import World
 from voicedesk.skills.skillset import Skillset
+from voicedesk.skills.store import Entry
 
 if TYPE_CHECKING:
     from voicedesk.skills.schedule import Ringer
@@ -34,6 +35,10 @@ class SkillService(Skillset):
         world = World(lambda: settings.current, change_settings, start_afresh=self._start_afresh)
         super().__init__(world, notify, InstalledEncoder(notify))
         self._announcer = talk
+        self.on_due: Callable[[str, Sequence[Entry]], object] = lambda text, entries: notify(text)
+        """Is given the words and the entries when something first rings."""
+        self.on_change: Callable[[], object] = lambda: None
+        """Is called when a timer, alarm or reminder has changed, even by another program."""
         self._ringer: Ringer | None = None
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="timers", daemon=True)
@@ -60,12 +65,12 @@ class SkillService(Skillset):
                 return
         from voicedesk.skills.schedule import Ringer
 
-        self._ringer = Ringer(self.world, self._ring, self._notify)
+        self._ringer = Ringer(self.world, self._ring, self._notify, lambda: self.on_change())
         self._ringer.watch(self._closed)
 
     def _ring(self, text: str, is_first: bool) -> None:
-        if is_first:
-            self._notify(text)
+        if is_first and self._ringer:
+            self.on_due(text, self._ringer.last_rung)
         self._announcer.announce(text, ring=True)
 
     def _start_afresh(self, said: str) -> None:

@@ -21,7 +21,8 @@ FILE_VERSION = 2
 MAX_CHARACTERS = 20_000
 MAX_ENTRIES_PER_KIND = 2_000
 
-Kind = Literal["timer", "alarm", "reminder", "note", "item", "fact"]
+Kind = Literal["timer", "alarm", "reminder", "note", "item", "fact", "due"]
+"""A "due" entry is a reminder that has rung, and is kept until the user is done with it or snoozes it."""
 RINGING: tuple[Kind, ...] = ("timer", "alarm", "reminder")
 """The kinds of entry that have a due time."""
 

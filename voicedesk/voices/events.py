@@ -3,20 +3,13 @@
 from dataclasses import dataclass, field
 
 from voicedesk.audio import Samples
-from voicedesk.cancel import CancelToken
-from voicedesk.events import Event
+from voicedesk.events import Event, JobEvent
 from voicedesk.voices.saved import SavedVoice
 
 
 @dataclass(frozen=True)
 class VoicesListed(Event):
     voices: list[SavedVoice]
-
-
-@dataclass(frozen=True)
-class JobEvent(Event):
-    job: CancelToken
-    """The token that the call which began the job returned."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +36,3 @@ class ClipMade(JobEvent):
     clip: Samples = field(compare=False, repr=False)
     transcript: str | None
     """Its words, or None if no recogniser is loaded."""
-
-
-@dataclass(frozen=True)
-class JobEnded(JobEvent):
-    """A job's last event, which always arrives."""
-
-    problem: str = ""

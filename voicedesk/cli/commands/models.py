@@ -115,7 +115,7 @@ class _Command:
                 models.append(model)
                 context.on_notice(f"{model.name} is installed.")
                 if model.imported:
-                    warn(f"Use it with --{model.role} {model.id}, or choose it on the Models page.")
+                    warn(f"Use it with --{model.role} {model.id}, or choose it in Settings, under Models.")
         return models
 
     def move(self) -> int:

@@ -13,6 +13,7 @@ import httpx2
 from voicedesk.config.addresses import Address
 from voicedesk.config.api_keys import given_key
 from voicedesk.config.secrets import get_secret
+from voicedesk.engines.protocols import UnreachableError
 from voicedesk.engines.remote.http import client_for
 from voicedesk.errors import VoicedeskError
 
@@ -30,6 +31,10 @@ class ServerError(VoicedeskError):
         super().__init__(text)
         self.status, self.reason = status, reason
         """For an error response: its HTTP status, and the server's own message."""
+
+
+class _ServerDownError(ServerError, UnreachableError):
+    pass
 
 
 class Server:
@@ -114,7 +119,7 @@ class Server:
                     raise self._status_error(response, self.error_message(await self.read(response)))
                 yield response, timeout
         except TimeoutError:
-            raise self.failure(
+            raise (self.failure if answered else self._down)(
                 f"{'stopped answering for' if answered else 'did not answer within'} "
                 f"{self.address.timeout_s:g} seconds. "
                 f"Try again, or add {self._option_separator}timeout=120 to its address."
@@ -143,6 +148,11 @@ class Server:
         """Returns an error that names this server. `what` completes its sentence."""
         return ServerError(f"The {_KINDS[self.role]} at {self.address.server} {what}", status, reason)
 
+    def _down(self, what: str) -> ServerError:
+        error = _ServerDownError(str(self.failure(what)))
+        error.role = self.role
+        return error
+
     def malformed_response(self) -> ServerError:
         return self.failure(
             "does not answer as OpenAI's API does. Check its address, which most often ends in /v1."
@@ -162,13 +172,13 @@ class Server:
         if isinstance(cause, ssl.SSLCertVerificationError):
             return self.failure("has a certificate that is not trusted. Name its authority in SSL_CERT_FILE.")
         if isinstance(error, httpx2.ProxyError):
-            return self.failure("cannot be reached through the proxy. Check HTTPS_PROXY and NO_PROXY.")
+            return self._down("cannot be reached through the proxy. Check HTTPS_PROXY and NO_PROXY.")
         if isinstance(error, httpx2.ReadError | httpx2.WriteError | httpx2.RemoteProtocolError):
             return self.connection_closed()
         if isinstance(error, httpx2.SSEError | httpx2.DecodingError):
             return self.malformed_response()
         advice = "whether it needs http:// or https://" if cause else "that it is running, and its address"
-        return self.failure(f"cannot be reached. Check {advice}.")
+        return self._down(f"cannot be reached. Check {advice}.")
 
     def _status_error(self, response: httpx2.Response, reason: str) -> ServerError:
         status = response.status_code

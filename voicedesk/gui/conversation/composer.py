@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QTextCursor
 from PySide6.QtWidgets import QFrame, QSizePolicy, QTextEdit
 
 from voicedesk.gui.icons import IconButton
@@ -32,6 +32,11 @@ class Composer(QFrame):
         self.setLayout(layout)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._update_send_button()
+
+    def restore(self, text: str) -> None:
+        """Puts a text that was sent back in the box, before whatever has been typed since."""
+        self.box.setPlainText(f"{text}\n{self.box.toPlainText()}".strip())
+        self.box.moveCursor(QTextCursor.MoveOperation.End)
 
     def _submit(self) -> None:
         text = self.box.toPlainText().strip()

@@ -1,15 +1,17 @@
 """The main page: the conversation, and the means to add to it."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QWidget
 
 from voicedesk.app.assistant import Assistant, Level
-from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode, Phase, PhaseChanged
+from voicedesk.app.model_events import ModelsLoaded
+from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode, Phase, PhaseChanged, Returned
 from voicedesk.events import Event, Notice
 from voicedesk.gui.conversation.composer import Composer
 from voicedesk.gui.conversation.talk_button import TalkButton
@@ -20,8 +22,11 @@ from voicedesk.gui.history.side_bar import SideBar
 from voicedesk.gui.history.split import Split
 from voicedesk.gui.icons import Icon, IconButton
 from voicedesk.gui.level import LevelMeter
+from voicedesk.gui.skills.timers import RunningTimers
 from voicedesk.gui.widgets import STRETCH, button, centred_column, column, frame, label, row
 from voicedesk.skills.dialogue import UNDO_REQUEST
+
+_COMPACT_BELOW_HEIGHT = 480
 
 
 class ConversationPage(QWidget):
@@ -29,17 +34,19 @@ class ConversationPage(QWidget):
 
     interaction_started = Signal()
     """The user has begun something new, so the notices on screen are out of date."""
+    setup_requested = Signal()
 
-    def __init__(self, assistant: Assistant) -> None:
+    def __init__(self, assistant: Assistant, show_timers: Callable[[], object]) -> None:
         super().__init__()
         self._assistant = assistant
         self._phase = Phase.LOADING
         self._is_opening = False  # pressed, but no sound has come from the microphone yet
         self._released_s, self._was_opening = -math.inf, False
         self._key_name = ""
+        self._needs_setup = False
         self._hands_free_mode = HandsFreeMode.CLOSED
 
-        self._suggestions = self._make_suggestions()
+        self._timers = RunningTimers(assistant, show_timers)
         self._transcript = Transcript(self._make_welcome())
         self._transcript.replay_requested.connect(assistant.replay)
         self._transcript.undo_requested.connect(partial(self._send, UNDO_REQUEST))
@@ -52,11 +59,13 @@ class ConversationPage(QWidget):
         self._stop.setToolTip(self.tr("Stop (Esc)"))
         self._stop.clicked.connect(self.stop)
         self._hint = label(look="note", centred=True)
-        self._retry = button(self.tr("Try again"), self._retry_loading, "primary")
+        self._set_up = button(self.tr("Get the models…"), self.setup_requested.emit)
         self._composer = Composer(self._send)
         self._voice_note = VoiceNote(lambda model: assistant.model_tasks.install(model))
 
-        layout = column(self._transcript, self._lay_out_controls(), spacing=0)
+        layout = column(
+            centred_column(column(self._timers)), self._transcript, self._lay_out_controls(), spacing=0
+        )
         layout.setStretchFactor(self._transcript, 1)
         main = frame(layout)
         self._side_bar = SideBar(assistant)
@@ -67,7 +76,12 @@ class ConversationPage(QWidget):
     def show_event(self, event: Event) -> None:
         self._side_bar.show_event(event)
         self._voice_note.show_event(event)
+        self._timers.show_event(event)
         match event:
+            case Returned(text):
+                self._composer.restore(text)
+            case ModelsLoaded(models):
+                self._privacy_note.setVisible(not any(model.is_remote for model in models.values()))
             case Level(rms):
                 self._meter.show_level(rms)
                 self.talk_button.show_level(rms)
@@ -84,6 +98,15 @@ class ConversationPage(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._composer.box.setFocus()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_compact = self.height() < _COMPACT_BELOW_HEIGHT
+        self.talk_button.set_compact(is_compact)
+        self._greeting.setVisible(not is_compact)
+
+    def set_needs_setup(self, needs_setup: bool) -> None:
+        self._needs_setup = needs_setup
+        self._show_state()
 
     def set_talk_key_name(self, name: str) -> None:
         self._key_name = name
@@ -123,10 +146,6 @@ class ConversationPage(QWidget):
         self._notify_interaction()
         return self._assistant.send(text)
 
-    def _retry_loading(self) -> None:
-        self.interaction_started.emit()
-        self._assistant.start(download=True)
-
     def _notify_interaction(self) -> None:
         if self._phase in (Phase.IDLE, Phase.SPEAKING):
             self.interaction_started.emit()
@@ -140,10 +159,13 @@ class ConversationPage(QWidget):
         self.talk_button.show_state(self._phase, is_opening=self._is_opening)
         self._stop.setEnabled(is_busy)
         self._hint.setText(self._hint_text().format(key=self._key_name))
-        self._retry.setVisible(self._phase == Phase.ERROR)
-        self._suggestions.setEnabled(self._phase == Phase.IDLE)
+        self._set_up.setVisible(self._needs_setup)
+        self._talking.setVisible(not self._needs_setup and self._phase != Phase.ERROR)
+        self._chat_suggestion.setEnabled(self._phase == Phase.IDLE)
 
     def _hint_text(self) -> str:
+        if self._needs_setup or self._phase == Phase.ERROR:
+            return self.tr("Without models, you can type for timers, lists and sums.")
         if self._is_opening:
             return self.tr("Opening the microphone…")
         if self._hands_free_mode is not HandsFreeMode.CLOSED and (
@@ -156,7 +178,6 @@ class ConversationPage(QWidget):
             Phase.LISTENING: self.tr("Listening. Let go when you have finished."),
             Phase.THINKING: self.tr("Thinking…"),
             Phase.SPEAKING: self.tr("Hold {key} to interrupt, or Esc to stop"),
-            Phase.ERROR: self.tr("The models could not be loaded."),
         }[self._phase]
 
     def _hands_free_hints(self) -> dict[Phase, str]:
@@ -168,32 +189,18 @@ class ConversationPage(QWidget):
         return hints
 
     def _lay_out_controls(self) -> QLayout:
-        talking = row(STRETCH, self._meter, self.talk_button, self._stop, STRETCH, spacing=16)
-        guidance = column(talking, self._hint, spacing=0)
-        return centred_column(
-            column(
-                self._voice_note, guidance, row(STRETCH, self._retry, STRETCH), self._composer, spacing=12
-            ),
-            bottom=16,
-        )
-
-    def _make_suggestions(self) -> QWidget:
-        chips = column()
-        for question in (self.tr("Why is the sky blue?"), self.tr("Tell me a fact about octopuses.")):
-            chip = button(question, partial(self._send, question), "chip")
-            chips.addWidget(chip, alignment=Qt.AlignmentFlag.AlignHCenter)
-        return frame(chips, margins=(0, 12, 0, 0))
+        self._talking = frame(row(STRETCH, self._meter, self.talk_button, self._stop, STRETCH, spacing=16))
+        guidance = column(self._talking, row(STRETCH, self._set_up, STRETCH), self._hint, spacing=2)
+        return centred_column(column(self._voice_note, guidance, self._composer, spacing=8), top=2, bottom=10)
 
     def _make_welcome(self) -> QWidget:
-        privacy_note = self.tr("Speak or type. Everything you say stays on this computer.")
-        return frame(
-            column(
-                STRETCH,
-                row(STRETCH, Icon("voicedesk", 56), STRETCH),
-                label(self.tr("What’s on your mind?"), "title", centred=True),
-                label(privacy_note, "muted", centred=True),
-                self._suggestions,
-                STRETCH,
-                spacing=10,
-            )
+        chips = column()
+        for request in (self.tr("Set a timer for 10 minutes"), self.tr("Why is the sky blue?")):
+            self._chat_suggestion = button(request, partial(self._send, request), "chip")
+            chips.addWidget(self._chat_suggestion, alignment=Qt.AlignmentFlag.AlignHCenter)
+        self._privacy_note = label(
+            self.tr("Everything you say stays on this computer."), "muted", centred=True
         )
+        title = label(self.tr("What’s on your mind?"), "title", centred=True)
+        self._greeting = frame(column(row(STRETCH, Icon("voicedesk", 56), STRETCH), title, spacing=10))
+        return frame(column(STRETCH, self._greeting, self._privacy_note, chips, STRETCH, spacing=12))

@@ -23,6 +23,8 @@ from voicedesk.gui.theme import colours
 
 _RADIUS = 38
 _HALO = 16
+_SIDE = 2 * (_RADIUS + _HALO)
+_COMPACT_SCALE = 0.56
 _FRAME_MS = 50  # few frames, since the models need the cores
 
 
@@ -41,7 +43,7 @@ class TalkButton(QPushButton):
         self.setAccessibleDescription(
             self.tr("Hold Space to talk, or press Enter to start and again to finish.")
         )
-        self.setFixedSize(2 * (_RADIUS + _HALO), 2 * (_RADIUS + _HALO))
+        self.set_compact(False)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._phase = Phase.LOADING
@@ -50,6 +52,10 @@ class TalkButton(QPushButton):
         self._loudness = 0.0
         self._animation = QTimer(self, interval=_FRAME_MS)
         self._animation.timeout.connect(self.update)
+
+    def set_compact(self, is_compact: bool) -> None:
+        side = round(_SIDE * (_COMPACT_SCALE if is_compact else 1))
+        self.setFixedSize(side, side)
 
     def show_state(self, phase: Phase, *, is_opening: bool) -> None:
         self._phase, self._is_opening, self._loudness = phase, is_opening, 0.0
@@ -100,6 +106,7 @@ class TalkButton(QPushButton):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.translate(QRectF(self.rect()).center())
+            painter.scale(self.width() / _SIDE, self.width() / _SIDE)
             self._paint_disc(painter)
             if self._is_opening or self._phase in (Phase.LOADING, Phase.THINKING):
                 self._paint_ring(painter, colours().accent_text, -300 * time.monotonic() % 360, 80)

@@ -1,7 +1,6 @@
 """The conversation so far."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QLayout, QWidget
@@ -10,7 +9,7 @@ from voicedesk.app.history_service import Reopened
 from voicedesk.conversation.events import Answering, Confirmed, ConversationReset, Heard, Replied, TurnEnded
 from voicedesk.events import Event
 from voicedesk.gui.conversation.turn import Turn, TurnView
-from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, column, frame, row
+from voicedesk.gui.widgets import STRETCH, ScrollingPage, announce, button, column, frame, row
 from voicedesk.history import StoredTurn
 
 MAX_VISIBLE_TURNS = 30
@@ -101,6 +100,8 @@ class Transcript(ScrollingPage):
             case TurnEnded():
                 turn.heard, turn.is_heard_final, turn.has_ended = event.heard, True, True
                 turn.spoken_length = len(event.remembered) if event.interrupted else None
+                if not turn.timings and turn.reply:  # no voice has said it
+                    announce(self, turn.reply)
 
     def _refresh(self) -> None:
         for number in sorted(self._changed):
@@ -122,12 +123,7 @@ class Transcript(ScrollingPage):
         view = self._views[number] = TurnView(self._turns[number])
         view.replay_requested.connect(self.replay_requested)
         view.undo_requested.connect(self.undo_requested)
-        numbers = sorted(self._views)
-        index = numbers.index(number)
-        self._list.insertWidget(index, view)
-        before = self._views[numbers[index - 1]].controls[-1] if index else self._earlier
-        for first, second in pairwise([before, *view.controls]):
-            self.setTabOrder(first, second)
+        self._list.insertWidget(sorted(self._views).index(number), view)
 
     def _remove_view(self, number: int) -> None:
         if view := self._views.pop(number, None):

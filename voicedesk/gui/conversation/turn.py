@@ -49,9 +49,9 @@ class TurnView(QWidget):
         self._copy.clicked.connect(self._copy_reply)
         self._replay = IconButton("speaker", self.tr("Say it again"), side=28)
         self._replay.clicked.connect(self._request_replay)
-        self._wait = button("", self.refresh, "quiet", name=self.tr("Wait for this reply"))
+        self._wait = IconButton("timer", self.tr("How long it took"), side=28)
         self._wait.setCheckable(True)
-        self._wait.setToolTip(self.tr("Show where the wait went"))
+        self._wait.clicked.connect(self.refresh)
         self._interrupted = label(self.tr("Interrupted"), "note", wrap=False)
         self._interrupted.setToolTip(self.tr("The dimmed part was not spoken, and the model forgets it."))
         self._interrupted.setIndent(6)
@@ -81,10 +81,6 @@ class TurnView(QWidget):
         question_row.setContentsMargins(_INSET, 0, 0, 0)
         self.setLayout(column(question_row, self._answer, spacing=10))
         self.refresh()
-
-    @property
-    def controls(self) -> list[QWidget]:
-        return [self.question, self.reply, self._undo, self._copy, self._replay, self._wait]
 
     def refresh(self) -> None:
         turn = self._turn
@@ -119,11 +115,9 @@ class TurnView(QWidget):
             self.reply.setAccessibleDescription(self.tr("Not spoken: {}").format(text[spoken_length:]))
 
     def _show_timings(self, timings: Timings) -> None:
-        stages = self.tr("Recognising {t.asr} ms · Thinking {t.llm} ms · Voicing {t.tts} ms").format(
-            t=timings
-        )
-        self._wait.setText(self.tr("{} ms").format(timings.wait))
-        self._wait.setAccessibleName(self.tr("Answered in {} milliseconds").format(timings.wait))
+        stages = self.tr(
+            "Answered in {t.wait} ms: Recognising {t.asr} ms · Thinking {t.llm} ms · Voicing {t.tts} ms"
+        ).format(t=timings)
         self._wait.setAccessibleDescription(stages)
         self._stages.setText(stages)
 

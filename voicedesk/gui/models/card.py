@@ -9,9 +9,9 @@ from voicedesk.app.assistant import Assistant
 from voicedesk.app.task_queue import Task
 from voicedesk.desktop.executable import localise_commands
 from voicedesk.gui.models.download_question import DownloadQuestion, RemovalQuestion
-from voicedesk.gui.models.facts import describe_form, describe_languages, describe_score, describe_testing
+from voicedesk.gui.models.facts import describe_figures, describe_languages, describe_testing
 from voicedesk.gui.models.task_buttons import TaskButtons
-from voicedesk.gui.widgets import STRETCH, button, column, label, restyle, row
+from voicedesk.gui.widgets import STRETCH, Details, button, column, label, restyle, row
 from voicedesk.install.overview import ModelStatus, format_speed
 from voicedesk.models.catalogue import ROLES, Model
 from voicedesk.models.progress import format_size
@@ -32,7 +32,8 @@ class ModelCard(QFrame):
             label(look="note"),
             label(look="problem"),
         )
-        facts = [describe_languages(model), model.licence, describe_testing(model), describe_score(model)]
+        self._summary = label(look="note")
+        facts = [describe_languages(model), model.licence, describe_testing(model)]
         about = label(" · ".join(filter(None, facts)), "note")
         about.setToolTip(describe_languages(model, in_full=True))
         self._use = self._button(self.tr("Use"), self.chosen.emit)
@@ -46,8 +47,12 @@ class ModelCard(QFrame):
         self._task = TaskButtons(assistant, model.name)
         top = row(label(model.name, "heading"), self._badge, self._use, self._install, self._repair)
         top.setStretch(0, 1)
-        actions = row(STRETCH, self._measure, self._verify, self._remove, self._task, spacing=2)
-        layout = column(top, about, self._sizes, self._speed, self._problem, actions, spacing=3)
+        actions = row(self._measure, self._verify, self._remove, STRETCH, spacing=2)
+        figures = column(self._sizes, self._speed, actions, spacing=3)
+        details = Details(self.tr("Details"), figures, name=self.tr("Details of {}").format(model.name))
+        layout = column(
+            top, about, self._summary, self._problem, row(self._task, STRETCH), details, spacing=3
+        )
         layout.setContentsMargins(18, 12, 14, 12)
         self.setLayout(layout)
         self.setProperty("look", "card")
@@ -59,6 +64,7 @@ class ModelCard(QFrame):
         badge = states[task.state] if task else self.tr("In use") if in_use else ""
         texts = {
             self._badge: badge,
+            self._summary: self._summarise(status),
             self._sizes: self._describe_sizes(status),
             self._speed: self._describe_speed(status),
             self._problem: localise_commands(status.fault or status.misfit),
@@ -85,6 +91,11 @@ class ModelCard(QFrame):
     def _button(self, text: str, on_click: Callable[[], object], look: str = "") -> QPushButton:
         return button(text, on_click, look, name=f"{text} {self._model.name}")
 
+    def _summarise(self, status: ModelStatus) -> str:
+        size = format_size(status.model.download_bytes)
+        where = self.tr("Installed") if status.installed else self.tr("{} to download").format(size)
+        return where if status.misfit else " · ".join([where, self.tr("Fits this computer")])
+
     def _describe_sizes(self, status: ModelStatus) -> str:
         model = status.model
         on_disk = self.tr("{} on disk") if status.installed else self.tr("{} on disk once installed")
@@ -95,7 +106,7 @@ class ModelCard(QFrame):
             (self.tr("{} of memory"), model.memory_bytes),
         ]
         known = [text.format(format_size(size)) for text, size in sizes if size]
-        return " · ".join(filter(None, [*known, describe_form(model)]))
+        return " · ".join(filter(None, [*known, describe_figures(model)]))
 
     def _describe_speed(self, status: ModelStatus) -> str:
         if status.misfit:
@@ -104,14 +115,14 @@ class ModelCard(QFrame):
         speed = template.format(format_speed(self._model.role, status.speed), status.backend)
         if status.disturbed:
             speed = self.tr("{}, while other programs may have been busy").format(speed)
-        return " · ".join([self.tr("Fits this computer"), *([speed] if status.speed else [])])
+        return speed if status.speed else ""
 
     def _ask_to_install(self) -> None:
         assert self._status
         if self._model.imported:  # it is built again from its own folder
             self._assistant.model_tasks.install(self._model)
             return
-        note = self._status.misfit or self._describe_speed(self._status)
+        note = self._status.misfit or self.tr("It fits this computer.")
         question = DownloadQuestion(self, [self._status.model], note)
         question.accepted.connect(lambda: self._assistant.model_tasks.install(self._model))
         question.open()

@@ -13,10 +13,14 @@ _MAX_LANGUAGES_NAMED = 3
 
 
 def facts(model: Model) -> str:
-    """Returns one line with a model's download size, licence, test status and score."""
+    """Returns one line with a model's download size and licence, and a warning if it is untried."""
     size = [format_size(model.download_bytes)] if model.download_bytes else []
-    parts = [describe_form(model), *size, model.licence, describe_testing(model), describe_score(model)]
-    return " · ".join(filter(None, parts))
+    return " · ".join(filter(None, [*size, model.licence, describe_testing(model)]))
+
+
+def describe_figures(model: Model) -> str:
+    """Returns a model's form and score, for those who ask."""
+    return " · ".join(filter(None, [describe_form(model), describe_score(model)]))
 
 
 def describe_form(model: Model) -> str:
@@ -32,8 +36,8 @@ def describe_testing(model: Model) -> str:
     if model.imported:
         return QCoreApplication.translate("ModelFacts", "imported, and checked here")
     if model.tested == "real-weights":
-        return QCoreApplication.translate("ModelFacts", "tested on real weights")
-    return QCoreApplication.translate("ModelFacts", "not yet run on real weights")
+        return ""
+    return QCoreApplication.translate("ModelFacts", "experimental: we have never run it")
 
 
 def describe_languages(model: Model, *, in_full: bool = False) -> str:

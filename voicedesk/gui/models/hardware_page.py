@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import QCoreApplication
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLayout
 
@@ -10,7 +11,7 @@ from voicedesk.app.model_events import HardwareListed, ModelsLoaded
 from voicedesk.desktop.executable import localise_commands
 from voicedesk.events import Event
 from voicedesk.gui.settings.section import Chooser, Section
-from voicedesk.gui.widgets import STRETCH, ScrollingPage, button, card, column, frame, label, row
+from voicedesk.gui.widgets import STRETCH, Details, ScrollingPage, button, card, column, frame, label, row
 from voicedesk.hardware.results import BackendStatus
 from voicedesk.install.profiles import recall_plan
 from voicedesk.models.catalogue import MODELS, Role
@@ -25,16 +26,18 @@ class HardwarePage(ScrollingPage):
         self._assistant = assistant
         self._stages = _StagesSection(assistant)
         self._steps = label(look="note")
-        self._steps_down = frame(column(label(self.tr("Steps down"), "heading"), card(column(self._steps))))
+        self._steps_down = frame(
+            column(label(self.tr("Why lighter models are used"), "heading"), card(column(self._steps)))
+        )
         self._steps_down.hide()
         self._backend_card = card(column(label(self.tr("Looking…"), "note")))
         self._retest = button(
             self.tr("Test again"), self._test_again, name=self.tr("Test the hardware again")
         )
-        heading = row(label(self.tr("Backends"), "heading"), STRETCH, self._retest)
+        heading = row(label(self.tr("What this computer has"), "heading"), self._retest)
+        heading.setStretch(0, 1)
         self._backends = column(heading, self._backend_card)
-        title = label(self.tr("Hardware"), "title")
-        self.fill(column(title, self._stages, self._steps_down, self._backends, STRETCH, spacing=20))
+        self.fill(column(self._stages, self._steps_down, self._backends, STRETCH, spacing=20))
 
     def showEvent(self, event: QShowEvent) -> None:
         self._assistant.model_tasks.list_hardware()
@@ -65,8 +68,10 @@ class HardwarePage(ScrollingPage):
 
     def _describe(self, backend: BackendStatus) -> QLayout:
         state = self.tr("available") if backend.available else self.tr("unavailable")
-        title = " · ".join([backend.id, state, *([] if backend.tested else [self.tr("untested")])])
-        lines = [backend.reason]
+        title = " · ".join(
+            [device_name(backend.id), state, *([] if backend.tested else [self.tr("untested")])]
+        )
+        lines = []
         for model_id, trial in backend.trials.items():
             times = self.tr("{:.0f} ms, against {:.0f} ms on the CPU").format(trial.ms, trial.cpu_ms)
             if trial.disturbed:
@@ -74,7 +79,22 @@ class HardwarePage(ScrollingPage):
             if trial.problem or trial.cpu_ms:
                 lines.append(f"{MODELS[model_id].name}: {trial.problem or times}")
         lines += backend.findings
-        return column(label(title), *(label(localise_commands(line), "note") for line in lines), spacing=2)
+        layout = column(label(title), label(localise_commands(backend.reason), "note"), spacing=2)
+        if lines:
+            figures = column(*(label(localise_commands(line), "note") for line in lines), spacing=2)
+            name = self.tr("Details of {}").format(device_name(backend.id))
+            layout.addWidget(Details(self.tr("Details"), figures, name=name))
+        return layout
+
+
+def device_name(backend: str) -> str:
+    """Returns a backend's name in plain words."""
+    names = {
+        "cpu": QCoreApplication.translate("Devices", "Processor"),
+        "cuda": QCoreApplication.translate("Devices", "NVIDIA graphics card"),
+        "webgpu": QCoreApplication.translate("Devices", "Graphics card, by WebGPU"),
+    }
+    return names.get(backend, backend)
 
 
 class _StagesSection(Section):
@@ -83,9 +103,9 @@ class _StagesSection(Section):
     def __init__(self, assistant: Assistant) -> None:
         super().__init__(assistant, self.tr("What runs where"))
         names: dict[Role, str] = {
-            "asr": self.tr("Backend of the speech recogniser"),
-            "llm": self.tr("Backend of the chat model"),
-            "tts": self.tr("Backend of the voice"),
+            "asr": self.tr("The speech recogniser runs on"),
+            "llm": self.tr("The chat model runs on"),
+            "tts": self.tr("The voice runs on"),
         }
         self._choosers = {role: Chooser() for role in names}
         self._notes = {role: label(self.tr("Not loaded"), "note") for role in names}
@@ -96,15 +116,17 @@ class _StagesSection(Section):
     def show_event(self, event: Event) -> None:
         if isinstance(event, ModelsLoaded):
             for role, placement in event.placements.items():
-                text = self.tr("{} runs on {} ({})")
+                text = self.tr("{} · {} ({})")
                 self._notes[role].setText(
-                    text.format(event.models[role].name, placement.backend.id, placement.reason)
+                    text.format(event.models[role].name, device_name(placement.backend.id), placement.reason)
                 )
         elif isinstance(event, HardwareListed):
             for role, chooser in self._choosers.items():
                 current = self._assistant.backends[role]
                 names = [each.id for each in event.backends if each.available or each.id == current]
-                chooser.set_items([(self.tr("Automatic"), AUTO), *((name, name) for name in names)], current)
+                chooser.set_items(
+                    [(self.tr("Automatic"), AUTO), *((device_name(each), each) for each in names)], current
+                )
 
     def _choose(self, role: Role, backend: str) -> None:
         self.save(**{f"{role}_backend": backend})

@@ -2,11 +2,9 @@
 
 from collections.abc import Collection
 from functools import partial
-from itertools import pairwise
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QLineEdit, QPushButton, QWidget
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.model_events import Installing, ModelsListed, ModelsLoaded, QueueChanged, TaskEnded
@@ -17,7 +15,7 @@ from voicedesk.gui.models.card import ModelCard
 from voicedesk.gui.models.choosing import choose_models
 from voicedesk.gui.models.storage import FolderCard, TokenCard
 from voicedesk.gui.settings.section import Chooser
-from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label, row
+from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label
 from voicedesk.install.overview import ModelStatus
 from voicedesk.models.catalogue import ROLES, Model
 
@@ -34,7 +32,7 @@ class ModelsPage(ScrollingPage):
         self._tasks: tuple[Task, ...] = ()
         self._in_use: Collection[Model] = ()
         self._current_model_id = ""
-        self._cards: dict[Model, ModelCard] = {}  # made when first shown, since the window opens first
+        self._cards: dict[Model, ModelCard] = {}
         titles = {
             "asr": self.tr("Speech recognisers"),
             "llm": self.tr("Chat models"),
@@ -45,13 +43,13 @@ class ModelsPage(ScrollingPage):
         self._groups = {group: column(heading, spacing=10) for group, heading in self._headings.items()}
         self._filter = Chooser()
         self._filter.setAccessibleName(self.tr("Models to show"))
-        self._filter.setMinimumContentsLength(16)
         views = [(self.tr("All models"), ""), (self.tr("On this computer"), "here")]
         self._filter.set_items([*views, *((title, group) for group, title in titles.items())], "")
         self._filter.chosen.connect(self._show_cards)
         self._folder, self._token = FolderCard(assistant), TokenCard(assistant)
-        title = row(label(self.tr("Models"), "title", wrap=False), STRETCH, self._filter)
-        self.fill(column(title, self._folder, *self._groups.values(), self._token, STRETCH, spacing=20))
+        self.fill(
+            column(self._filter, *self._groups.values(), self._folder, self._token, STRETCH, spacing=20)
+        )
 
     def showEvent(self, event: QShowEvent) -> None:
         self._assistant.model_tasks.list_models()
@@ -99,11 +97,6 @@ class ModelsPage(ScrollingPage):
             self._cards[model] = card = ModelCard(self._assistant, model)
             card.chosen.connect(partial(self._use, model))
             self._groups[_group(model)].addWidget(card)
-        cards = sorted(self._cards.items(), key=lambda item: list(self._groups).index(_group(item[0])))
-        parts = [self._folder, *(card for _, card in cards), self._token]
-        controls = [each for part in parts for each in _controls(part)]
-        for earlier, later in pairwise([self._filter, *controls]):
-            self.setTabOrder(earlier, later)
 
     def _task_for(self, status: ModelStatus) -> Task | None:
         """Returns the task that still concerns a model.
@@ -128,7 +121,3 @@ class ModelsPage(ScrollingPage):
 
 def _group(model: Model) -> str:
     return model.role if model.role in ROLES else "helper"
-
-
-def _controls(part: QWidget) -> list[QWidget]:
-    return [each for each in part.findChildren(QWidget) if isinstance(each, QPushButton | QLineEdit)]

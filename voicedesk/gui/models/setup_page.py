@@ -1,18 +1,17 @@
 """First run: choosing the models, or agreeing to download those already chosen."""
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QMouseEvent, QShowEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QLayout, QRadioButton, QWidget
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.model_events import SetupNeeded
 from voicedesk.desktop.executable import localise_commands
-from voicedesk.events import Event
-from voicedesk.gui.icons import Icon
-from voicedesk.gui.models.facts import facts, list_models, list_terms, total_size
+from voicedesk.gui.models.facts import describe_figures, facts, list_models, list_terms, total_size
 from voicedesk.gui.models.strengths import describe_strengths, describe_wait, listed
 from voicedesk.gui.widgets import (
     STRETCH,
+    Details,
     ScrollingPage,
     button,
     card,
@@ -31,6 +30,7 @@ class SetupPage(QWidget):
     """Offers the profiles, or lists the missing models, with one button that starts the download."""
 
     accepted = Signal()
+    postponed = Signal()
 
     def __init__(self, assistant: Assistant) -> None:
         super().__init__()
@@ -39,15 +39,16 @@ class SetupPage(QWidget):
         self._body = ScrollingPage()
         self._accept = button(self.tr("Download and start"), self._start, "primary")
         self._accept.setAutoDefault(True)  # so that Enter presses it
-        offline_note = label(
-            self.tr("After this download, voicedesk needs no network."), "note", centred=True
-        )
-        footer = column(row(STRETCH, self._accept, STRETCH), offline_note)
-        self.setLayout(column(self._body, centred_column(footer, top=8, bottom=20), spacing=0))
+        later = button(self.tr("Not now"), self.postponed.emit, "quiet")
+        later.setToolTip(self.tr("Typed requests for timers, lists and sums need no download."))
+        offline_note = label(self.tr("After that, it needs no network."), "note", centred=True)
+        footer = column(row(STRETCH, self._accept, later, STRETCH), offline_note, spacing=4)
+        self.setLayout(column(self._body, centred_column(footer, top=8, bottom=8), spacing=0))
 
-    def show_event(self, event: Event) -> None:
-        if not isinstance(event, SetupNeeded):
-            return
+    def showEvent(self, event: QShowEvent) -> None:
+        self._accept.setFocus()
+
+    def show_offers(self, event: SetupNeeded) -> None:
         self._profile_id = ""
         if event.offers:
             title = self.tr("Welcome to voicedesk")
@@ -58,10 +59,7 @@ class SetupPage(QWidget):
             lead = self.tr("The models that you chose come to {}.").format(total_size(event.missing))
             choices = column(card(list_models(event.missing)))
         heading = column(label(title, "title", centred=True), label(lead, "muted", centred=True))
-        heading.insertLayout(0, row(STRETCH, Icon("voicedesk", 56), STRETCH))
-        self._body.fill(column(STRETCH, heading, choices, STRETCH, spacing=24))
-        for radio in self._body.findChildren(QRadioButton):
-            self.setTabOrder(radio, self._accept)
+        self._body.fill(column(STRETCH, heading, choices, STRETCH, spacing=16))
         if self.isVisible():
             self._accept.setFocus()
 
@@ -112,9 +110,10 @@ class _OfferCard(QFrame):
         self.radio = QRadioButton(offer.profile.name)
         self.radio.toggled.connect(self._show_chosen)
         top = row(self.radio, STRETCH, label(size, "heading", wrap=False))
+        badges = row(STRETCH)
         accessible_name = [offer.profile.name, size]
         if offer.recommended:
-            top.insertWidget(1, label(self.tr("Recommended"), "badge", wrap=False))
+            badges.insertWidget(0, label(self.tr("Recommended"), "badge", wrap=False))
             accessible_name.append(self.tr("Recommended"))
         self.radio.setAccessibleName(", ".join(accessible_name))
         description = f"{offer.profile.description} {describe_wait(offer)}"
@@ -136,10 +135,14 @@ class _OfferCard(QFrame):
             models.addWidget(label(f"{model.name} · {facts(model)}", "note"))
             if model.terms or model.attribution:
                 self._add_detail(models, frame(list_terms(model), margins=(12, 0, 0, 6)))
-        for step in offer.steps:
-            passed = self.tr("Not {name} here: {reason}").format(name=step.passed.name, reason=step.reason)
-            self._add_detail(models, label(localise_commands(passed), "note"))
-        body = column(label(description), column(*map(label, strengths), spacing=3), models)
+        passed = self.tr("Not {name} here: {reason}")
+        figures = [f"{model.name} · {text}" for model in offer.models if (text := describe_figures(model))]
+        figures += [passed.format(name=step.passed.name, reason=step.reason) for step in offer.steps]
+        if figures:
+            lines = column(*(label(localise_commands(line), "note") for line in figures), spacing=3)
+            name = self.tr("Details of {}").format(offer.profile.name)
+            self._add_detail(models, Details(self.tr("Details"), lines, name=name))
+        body = column(badges, label(description), column(*map(label, strengths), spacing=3), models)
         body.setContentsMargins(28, 0, 0, 0)
         layout = column(top, body)
         layout.setContentsMargins(16, 16, 16, 16)

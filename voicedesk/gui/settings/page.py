@@ -26,20 +26,19 @@ class SettingsPage(ScrollingPage):
         super().__init__()
         self._sections = [
             SoundSection(assistant),
-            ModelsSection(assistant),
             TalkingSection(assistant),
             HandsFreeSection(assistant),
             DesktopSection(assistant, keys),
             WeatherSection(assistant),
-            ProgramsSection(assistant),
         ]
         self._sections += [HistorySection(assistant), LanguageSection(assistant)]
+        self._sections += [ModelsSection(assistant), ProgramsSection(assistant)]
         for section in self._sections:
             section.changed.connect(self.changed)
         where = label(
             self.tr("Changes are saved as you make them, in {}").format(assistant.settings.path), "note"
         )
-        self.fill(column(label(self.tr("Settings"), "title"), *self._sections, where, STRETCH, spacing=20))
+        self.fill(column(*self._sections, where, STRETCH, spacing=20))
 
     def show_event(self, event: Event) -> None:
         for section in self._sections:

@@ -1,1 +1,1 @@
-"""The page of the skills' stored entries, and the skills' access to Qt's clipboard."""
+"""The skills in the window: the Lists page, running timers, what is due, and Qt's clipboard."""

@@ -6,9 +6,8 @@ from PySide6.QtWidgets import QDialog, QLayout, QPlainTextEdit, QWidget
 from voicedesk.app.voice_service import VoiceService
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.executable import localise_commands
-from voicedesk.events import Event
+from voicedesk.events import Event, JobEnded
 from voicedesk.gui.widgets import STRETCH, Part, announce, button, column, label, row
-from voicedesk.voices.events import JobEnded
 from voicedesk.voices.saved import SavedVoice
 
 _WIDTH = 480

@@ -11,13 +11,13 @@ from voicedesk.app.assistant import Level
 from voicedesk.app.voice_service import VoiceService
 from voicedesk.audio import Samples
 from voicedesk.cancel import CancelToken
-from voicedesk.events import Event
+from voicedesk.events import Event, JobEnded
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.voices.dialogs import VoiceDialog, WordsBox
 from voicedesk.gui.voices.play_button import PlayButton
 from voicedesk.gui.widgets import STRETCH, announce, button, card, column, frame, label, row
 from voicedesk.voices.clips import CLIP_RATE_HZ, MAX_S, MIN_S, PASSAGE, RECORDING_S
-from voicedesk.voices.events import ClipMade, JobEnded, Recorded, Transcribing
+from voicedesk.voices.events import ClipMade, Recorded, Transcribing
 from voicedesk.voices.saved import MAX_NAME
 
 

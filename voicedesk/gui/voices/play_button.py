@@ -6,9 +6,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent
 
 from voicedesk.cancel import CancelToken
-from voicedesk.events import Event
+from voicedesk.events import Event, JobEnded
 from voicedesk.gui.icons import IconButton
-from voicedesk.voices.events import JobEnded, Sounding
+from voicedesk.voices.events import Sounding
 
 
 class PlayButton(IconButton):

@@ -50,7 +50,7 @@ def other_model(job: str) -> tuple[str, bool]:
 
 def offer_another_model(job: str) -> str:
     name, is_measured = other_model(job)
-    return f"{name} {'can' if is_measured else 'may manage it'}: choose it on the Models page."
+    return f"{name} {'can' if is_measured else 'may manage it'}: choose it in Settings, under Models."
 
 
 def require_job(world: World, job: str) -> None:

@@ -154,6 +154,12 @@ def is_reference(said: str) -> bool:
     return bool(re.fullmatch(REFERENCE, said) or position_in(said) is not None or described_in(said))
 
 
+def typed_name(text: str) -> str:
+    """Returns the name under which the skill finds a list that the user has called "My To Do List"."""
+    name = re.sub(f"^{_DETERMINER}| list$", "", " ".join(text.lower().split()))
+    return next((key for key, ways in _USUAL_NAMES.items() if re.fullmatch(ways, plain(name))), name)
+
+
 def _name_in(said: str, world: World, *, may_be_new: bool) -> str | None:
     """Returns a list's name, "" for "the list", or None if the words name none of the user's."""
     found = _NAME.fullmatch(said)

@@ -26,12 +26,14 @@ from voicedesk.skills.builtin.timers.slots import (
 from voicedesk.skills.builtin.timers.targets import Target, describes
 from voicedesk.skills.descriptions import full_title
 from voicedesk.skills.schedule import (
+    SNOOZE_S,
     after,
     due,
     left_s,
     occurrence_on,
     ringing,
     snoozable,
+    snoozing,
     title,
     without_ring_on,
 )
@@ -43,7 +45,6 @@ from voicedesk.skills.store import Entry
 from voicedesk.skills.wording import counted, in_second_person, keywords, listed, sentence
 
 MAX_TIMER_S = 30 * 86_400
-_SNOOZE_S = 600
 _MAX_READ_OUT = 10
 _PARTS_OF_DAY = {
     "morning": r"(?<!good )\b(?:morning|breakfast|wake up alarm|get up|for (?:school|work))\b",
@@ -340,12 +341,11 @@ class Timers(Skill):
     @action(
         "snooze [it|that|<the> (alarm|timer|reminder)] [[for] {duration}]", "remind me again in {duration}"
     )
-    def snooze(self, duration: Duration = _SNOOZE_S) -> Outcome:
+    def snooze(self, duration: Duration = SNOOZE_S) -> Outcome:
         if not (rung := snoozable(self.world)):
             raise Refusal("Nothing has just rung, so there is nothing to snooze.")
         duration = min(duration, MAX_TIMER_S)
-        entry = replace(rung, due=after(self.world.now(), duration), recurrence=None, id=0)
-        return Answer(f"Snoozed for {say_duration(duration)}.", self.world.store.adding(entry))
+        return Answer(f"Snoozed for {say_duration(duration)}.", snoozing(self.world, rung, duration))
 
     def _one(self, target: Target, then: Callable[[Target], Outcome]) -> Entry:
         return replace(target, is_all=False).select(self.world, then)[0]

@@ -79,7 +79,9 @@ def _licence_files(distribution: metadata.Distribution) -> list[Path]:
     return [
         file
         for file in files_of(distribution)
-        if _LICENCE_FILE.match(file.name) or (file.parent.name == "sboms" and file.name.endswith("dx.json"))
+        if _LICENCE_FILE.match(file.name)
+        or file.parts[1:2] == ("licenses",)  # whatever their names, as in PDFium's wheel
+        or (file.parent.name == "sboms" and file.name.endswith("dx.json"))
     ]
 
 

@@ -47,7 +47,7 @@ def on_timeline(transcript: Transcript, timeline: Timeline) -> Transcript:
 def unheard_notice(unheard: Sequence[Span]) -> str:
     """Returns a sentence that tells the user where speech could not be recognised."""
     places = [
-        f"{_timestamp(start_s)}–{_timestamp(end_s + 1)}" for start_s, end_s in unheard[:_MAX_NAMED_SPANS]
+        f"{clock_time(start_s)}–{clock_time(end_s + 1)}" for start_s, end_s in unheard[:_MAX_NAMED_SPANS]
     ]
     more = f" and in {len(unheard) - len(places):,} more places" if len(unheard) > len(places) else ""
     return f"Some speech could not be made out, at {', '.join(places)}{more}."
@@ -62,6 +62,7 @@ def times_as_json(start_s: float, end_s: float) -> dict[str, float]:
     return {"start": round(start_s, 3), "end": round(end_s, 3)}
 
 
-def _timestamp(seconds: float) -> str:
+def clock_time(seconds: float) -> str:
+    """Returns a time as a player shows it, such as 4:05 or 1:02:03."""
     minutes, seconds = divmod(int(seconds), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"

@@ -19,6 +19,7 @@ from voicedesk.conversation.intents import Skills
 from voicedesk.conversation.memory import Exchange, Memory
 from voicedesk.conversation.pending_turn import PendingTurn
 from voicedesk.conversation.ports import AudioInput, Loudspeaker
+from voicedesk.conversation.reading import Reading
 from voicedesk.conversation.responder import Stages
 from voicedesk.conversation.skill_turn import answer_by_skill
 from voicedesk.conversation.turn import Retracted, Turn, TurnContext
@@ -50,6 +51,7 @@ class Conversation:
         self.skills: Skills | None = None
         """Those that answer typed requests while there are no models."""
         self._turn: Turn | PendingTurn | None = None
+        self._reading: Reading | None = None  # the current turn's text, if it is one
         # These two are held between an input and the action that hands them to the new turn.
         self._utterance: Utterance | None = None
         self._retracted: Retracted | BufferedRecording | None = None
@@ -130,7 +132,13 @@ class Conversation:
         """Speaks a text once the current turn has ended, without showing or remembering it."""
         if ring and not self._state.takes_turns:  # the words may have long to wait
             self.sound(*chime())
+        self._inbox.put(self._end_reading)
         self._post(state_machine.Announced(text, ring))
+
+    def withdraw(self, reading: Reading) -> None:
+        """Ends a reading, or keeps it from beginning. No other turn is affected."""
+        self._post(state_machine.Withdrawn(reading))
+        self._inbox.put(lambda: self._end_reading() if self._reading is reading else None)
 
     def stop(self) -> None:
         """Ends the turn, and discards its words."""
@@ -203,6 +211,13 @@ class Conversation:
                 utterance.release()
 
         self._inbox.put(lambda: offer() if self._state.recording else self._after_words(offer))
+
+    def _end_reading(self) -> None:
+        if self._reading:
+            self._advance(state_machine.DevicesNeeded())
+
+    def _played_characters(self) -> int:
+        return turn.played_characters if isinstance(turn := self._turn, Turn) else 0
 
     def _may_go_on(self, *, after_a_pause: bool = False) -> bool:
         return isinstance(self._turn, Turn) and self._turn.may_go_on(after_a_pause=after_a_pause)
@@ -287,13 +302,19 @@ class Conversation:
             case state_machine.KeepIncompleteRequest(text):
                 self._loaded_turn().keep(text)
             case state_machine.SpeakText(text, ring):
+                if isinstance(text, Reading):
+                    self._reading = text
+                    text.follow(self._played_characters)
                 self._current_turn().speak_text(text, ring=ring)
             case state_machine.ResumePendingTurn():
                 assert isinstance(self._turn, PendingTurn)
                 assert self._stages
                 self._turn = self._turn.proceed(self._stages)
             case state_machine.EndTurn(interrupted, stopped):
-                turn, self._turn = self._current_turn(), None
+                turn, reading, self._reading = self._current_turn(), self._reading, None
+                if reading:
+                    reading.end(is_complete=not (interrupted or (isinstance(turn, Turn) and turn.has_failed)))
+                self._turn = None
                 turn.end(interrupted=interrupted, stopped=stopped)
                 self._warn_of_pace()
             case state_machine.Forget():

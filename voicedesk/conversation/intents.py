@@ -18,6 +18,10 @@ class SkillResult(Protocol):
         """Whether the text is put to the chat model, whose answer is then the reply."""
 
     @property
+    def is_confined(self) -> bool:
+        """Whether the chat model's answer is kept out of its later prompts."""
+
+    @property
     def rate(self) -> float | None:
         """A speaking rate that holds from this reply on."""
 

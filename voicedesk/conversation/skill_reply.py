@@ -95,7 +95,8 @@ class SkillReply:
     def _play(self, expected: SkillResult | None, to: _Destination, outcome: Future[SkillResult]) -> None:
         try:
             result = outcome.result()
-            self.changed, self.can_undo, self.is_talk = result.changed, result.can_undo, result.is_prompt
+            self.changed, self.can_undo = result.changed, result.can_undo
+            self.is_talk = result.is_prompt and not result.is_confined
             if not expected or (result.text, result.rate) != (expected.text, expected.rate):
                 self._draft(self._writer(result), result.rate)
         except Exception as error:

@@ -125,6 +125,13 @@ class ReplayAsked:
 
 
 @dataclass(frozen=True)
+class Withdrawn:
+    """An announcement that is still waiting is no longer wanted."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Stopped:
     """The user wants no more of the current turn. Nothing else discards its words."""
 
@@ -188,6 +195,7 @@ Input = (
     | Typed
     | ReplayAsked
     | Announced
+    | Withdrawn
     | Stopped
     | RecordingEndRequested
     | DevicesNeeded
@@ -313,6 +321,8 @@ def _respond(state: State, input: Input) -> Outcome:
         case Announced():
             waiting = state.announcements  # an alarm that rings on must not pile up behind a long turn
             return replace(state, announcements=waiting if input in waiting else (*waiting, input)), []
+        case Withdrawn(text):
+            return replace(state, announcements=tuple(a for a in state.announcements if a.text != text)), []
         case RecordingEndRequested():
             return replace(state, was_cut=state.was_cut or state.recording), []
         case DevicesNeeded():

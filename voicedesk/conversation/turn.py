@@ -89,11 +89,16 @@ class Turn:
         self._question = ""  # once it is final
         self._asked_at = 0.0
         self._remembered = self._is_announcement = self._has_sounded = False
+        self.has_failed = False
         self._is_incomplete = False  # some of the request was cut off, or could not be made out
 
     @property
     def reply_so_far(self) -> str:
         return reply.text if (reply := self._reply) else ""
+
+    @property
+    def played_characters(self) -> int:
+        return len(reply.played) if (reply := self._reply) else 0
 
     def may_go_on(self, *, after_a_pause: bool = False) -> bool:
         """Whether more speech should join its request, which was spoken and has had hardly any answer."""
@@ -344,6 +349,7 @@ class Turn:
 
     def finished(self, error: Exception | None) -> None:
         if error:
+            self.has_failed = True
             self._emit_later(Notice(explain(error), is_error=True, cause=error))
         self._context.post(state_machine.Finished(self._number))
 

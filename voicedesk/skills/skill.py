@@ -12,6 +12,7 @@ from voicedesk.config.settings import Settings
 from voicedesk.desktop.selection import Source, read_text, write_text
 from voicedesk.desktop.timezone import local_zone
 from voicedesk.skills.dialogue import Dialogue, current_dialogue
+from voicedesk.skills.open_file import OpenFile
 from voicedesk.skills.store import Entry, Store
 from voicedesk.skills.understanding.words import plain
 
@@ -54,6 +55,8 @@ class World:
     """The rest of the last reply, if it was interrupted."""
     rung: tuple[datetime, Entry] | None = None
     """When the last timer, alarm or reminder rang, and its entry."""
+    file: OpenFile | None = None
+    """The file that the user has handed over. None outside the window."""
 
     def __post_init__(self) -> None:
         self.store = replace(self.store, zone=lambda: self.now().tzinfo)
@@ -104,6 +107,8 @@ class Answer:
     """If the text asks for a yes, what gives the outcome then. Like an action, it has no side effects."""
     mentions: tuple[object, ...] = field(default=(), compare=False)
     """The entries or texts that it names, in order, for "that" or "the second" to refer to."""
+    is_confined: bool = False
+    """Whether the reply to a prompt is kept out of later prompts, where the chat model may have tools."""
 
     @property
     def only_tells(self) -> bool:

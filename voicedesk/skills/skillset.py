@@ -34,6 +34,7 @@ class Result:
     only_tells: bool = True
     changed: bool = False
     can_undo: bool = False
+    is_confined: bool = False
 
     @classmethod
     def of(cls, frames: Sequence[Frame], dialogue: Dialogue) -> "Result":
@@ -54,6 +55,7 @@ class Result:
                 each.turn == frames[0].turn and each.effect and each.effect.is_reversible
                 for each in dialogue.undoable
             ),
+            answers[-1].is_confined,
         )
 
 

@@ -8,6 +8,7 @@ from voicedesk.skills.builtin.control import Control
 from voicedesk.skills.builtin.conversion import Conversion
 from voicedesk.skills.builtin.declining import Declining
 from voicedesk.skills.builtin.facts import Facts
+from voicedesk.skills.builtin.files import Files
 from voicedesk.skills.builtin.jobs import Jobs
 from voicedesk.skills.builtin.lists.skill import Lists
 from voicedesk.skills.builtin.media import Media
@@ -21,6 +22,7 @@ from voicedesk.skills.skill import Skill
 
 SKILLS: list[type[Skill]] = [
     Safety,
+    Files,
     Control,
     Clock,
     Timers,

@@ -69,7 +69,10 @@ class Declining(Skill):
         fallback=True,
     )
     def see_file(self, topic: Topic = "") -> str:
-        return "I can't see your files or your screen. Copy the text, and ask me about the clipboard."
+        return (
+            "I can't see your files or your screen. Drop a file on my window, "
+            "or copy the text and ask me about the clipboard."
+        )
 
     @action(
         "(send|reply to) [a|an|the] <message> [{topic}]",

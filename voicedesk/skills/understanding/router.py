@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
+from voicedesk.skills.builtin.files import Files
 from voicedesk.skills.builtin.safety import Safety
 from voicedesk.skills.execution import Match, take
 from voicedesk.skills.skill import Answer, Skill, World
@@ -62,6 +63,7 @@ class Router:
     ) -> None:
         self._world, self._skills, self._grammar, self._classifier = world, skills, grammar, classifier
         self._safety = next(skill for skill in skills if isinstance(skill, Safety))
+        self._files = next(skill for skill in skills if isinstance(skill, Files))
         # Reversed, so that another package's action cannot take the name of a label.
         self._by_label = {action.name: action for skill in reversed(skills) for action in skill.actions}
 
@@ -75,6 +77,8 @@ class Router:
                 return Route(advice)
             # A note or a reminder that happens to call for advice is not lost.
             return Route(advice, request) if Safety.is_urgent(advice) else worded
+        if about_the_file := self._files.match(request, worded and worded.match):
+            return Route(about_the_file)
         route = (
             worded
             if is_command or not classifier

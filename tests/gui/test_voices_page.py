@@ -43,7 +43,7 @@ def start(open_window, engines, sound):
         user = open_window(lambda emit: Assistant(SettingsStore(), Choice(), emit, overrides=overrides))
         running.enter_context(closing(user.assistant))
         user.assistant.start(download=False)
-        user.tap("Ctrl+3")
+        user.tap("Ctrl+4")
         user.wait_until(lambda: any(each.accessibleName().startswith("In use") for each in user.visible()))
         return user
 
@@ -194,7 +194,7 @@ def test_a_speaker_is_chosen_by_keyboard_and_the_credit_shows_on_every_page(star
     assert voice_options_of_a_turn(user, engines["mimic"]).speaker == "Finch"
     user.tap("Ctrl+1")
     assert user.sees("Built with Mimicry")
-    user.tap("Ctrl+3")
+    user.tap("Ctrl+4")
     user.click(f"Use: {PIPER}")
     user.find(f"In use: {PIPER}")
     user.tap("Ctrl+1")
@@ -273,7 +273,7 @@ def test_hear_directly_is_offered_with_a_model_that_accepts_audio(start, engines
     user, name = start(), "Let the chat model hear directly"
     user.tap("Ctrl+,")
     assert user.find_all(name) == []
-    user.tap("Ctrl+3")
+    user.tap("Ctrl+4")
     user.click("Use: Parrot")
     user.find("In use: Parrot")
     user.tap("Ctrl+,")

@@ -69,6 +69,7 @@ class RecordingAssistant(Recorder):
         conversation = Recorder(Conversation, self.calls)
         self.skills = SkillService(self.settings, self.change_settings, conversation, print)
         self.entries = EntryService(self.skills, emit)
+        self.files = Recorder(real.files, self.calls)
         self.servers = Recorder(real.servers, self.calls)
         self.tools = Recorder(real.tools, self.calls)
         self.accepts_text = True

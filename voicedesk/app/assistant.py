@@ -7,6 +7,7 @@ from typing import Any
 
 from voicedesk.app.dictation import Dictation
 from voicedesk.app.entry_service import EntryService
+from voicedesk.app.file_service import FileService
 from voicedesk.app.hands_free import HandsFree
 from voicedesk.app.history_service import HistoryService
 from voicedesk.app.model_events import CHOSEN, ModelsLoaded, ModelsSuspended
@@ -103,6 +104,8 @@ class Assistant:
         )
         self.doctor = Doctor(self._microphone, self._speaker, emit)
         self.dictation = Dictation(self._microphone, self._worker, models, conversation, emit)
+        self.files = FileService(conversation, models, self._worker, self.skills, self._is_in_turn, emit)
+        self.skills.world.file = self.files
         self.hands_free = HandsFree(
             self._microphone, self._speaker, conversation, self.store, self._handle_event
         )
@@ -204,6 +207,7 @@ class Assistant:
         self.skills.close()
         self.dictation.close()
         self.voices.close()
+        self.files.close()
         self.hands_free.close()
         self._conversation.close()
         self.history.close()
@@ -215,6 +219,9 @@ class Assistant:
         self.model_tasks.close()
         self.models.close()
         self._worker.close()
+
+    def _is_in_turn(self) -> bool:
+        return self.phase in (Phase.LISTENING, Phase.THINKING, Phase.SPEAKING)
 
     def _apply_settings(self) -> None:
         settings = self.settings.current
@@ -268,6 +275,7 @@ class Assistant:
     def _follow_models(self, event: Event) -> None:
         match event:
             case ModelsSuspended():
+                self.files.release_models()
                 self.voices.stop()
             case ModelsLoaded(models):
                 self._models_in_use = models

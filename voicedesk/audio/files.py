@@ -75,6 +75,17 @@ def decode_audio(
         ) from error
 
 
+def audio_length_s(path: Path) -> float | None:
+    """Returns the length that a file states, or None. It may be an estimate, as in an MP3."""
+    with (
+        suppress(OSError, av.FFmpegError, _Unreadable),
+        path.open("rb") as file,
+        _open_container(file) as media,
+    ):
+        return media.duration / av.time_base if media.duration and media.duration > 0 else None
+    return None
+
+
 def _open_container(file: io.BufferedReader) -> InputContainer:
     if not file.peek(1):
         raise _Unreadable("the file is empty. Record or copy it again.")

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QPushButton, QWidget
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.entry_service import Rang
+from voicedesk.app.file_events import Cited, FileActionWanted
 from voicedesk.app.model_events import Installing, InstallRemark, ModelsFailed, ModelsLoaded, SetupNeeded
 from voicedesk.app.server_watch import ServerFailed, ServersDown
 from voicedesk.config.settings import Settings
@@ -23,6 +24,7 @@ from voicedesk.gui.conversation.approval import ApprovalBar
 from voicedesk.gui.conversation.home import Home
 from voicedesk.gui.conversation.page import ConversationPage
 from voicedesk.gui.conversation.talk_key import TalkKey, UnusableKeyError, parse_talk_key
+from voicedesk.gui.files.drops import FileDrops
 from voicedesk.gui.header import Header
 from voicedesk.gui.microphone_bar import MicrophoneBar
 from voicedesk.gui.models.better_offer import BetterOffer
@@ -37,6 +39,9 @@ from voicedesk.gui.skills.clipboard import ClipboardAccess
 from voicedesk.gui.skills.due import DueCards
 from voicedesk.gui.tray.controller import Presence
 from voicedesk.gui.widgets import button, column
+
+if TYPE_CHECKING:
+    from voicedesk.gui.files.page import FilesPage
 
 _MIN_PAGE_HEIGHT = 190
 _MIN_BANNER_HEIGHT = 90
@@ -99,6 +104,10 @@ class Window(QWidget):
                 self._notices.add(event)
             case ApprovalNeeded() if not self.isVisible():
                 self.bring_forward()
+            case Cited() | FileActionWanted():
+                self._open_files()
+                if isinstance(event, FileActionWanted) and event.action != "show":
+                    self.bring_forward()
             case ServersDown(problems):
                 self._is_server_down = bool(problems)
                 self._show_phase(self._assistant.phase)
@@ -153,8 +162,11 @@ class Window(QWidget):
     def _add_places(self) -> None:
         self._places.add("home", self.tr("Conversation"), lambda: self._home, "Ctrl+1")
         self._places.add("lists", self.tr("Lists"), self._make_lists, "Ctrl+2")
-        self._places.add("voices", self.tr("Voices"), self._make_voices, "Ctrl+3")
+        self._places.add("files", self.tr("Files"), self._make_files, "Ctrl+3")
+        self._places.add("voices", self.tr("Voices"), self._make_voices, "Ctrl+4")
         self._places.add("settings", self.tr("Settings"), self._make_settings, "Ctrl+,")
+        QShortcut(QKeySequence("Ctrl+O"), self, lambda: self._open_files().browse())
+        FileDrops(self, lambda paths: self._open_files().open(paths))
         QShortcut(QKeySequence("Ctrl+M"), self, partial(self._open_settings, "models"))
         QShortcut(QKeySequence("F1"), self, partial(self._open_settings, "doctor"))
         self.tray_controller.settings_requested.connect(partial(self._open_settings, "general"))
@@ -163,6 +175,17 @@ class Window(QWidget):
         from voicedesk.gui.skills.page import ListsPage
 
         return ListsPage(self._assistant)
+
+    def _make_files(self) -> QWidget:
+        from voicedesk.gui.files.page import FilesPage
+
+        page = FilesPage(self._assistant, self._conversation.toggle)
+        page.failed.connect(self._show_failure)
+        page.interaction_started.connect(self._notices.dismiss_shown)
+        return page
+
+    def _open_files(self) -> "FilesPage":
+        return cast("FilesPage", self._places.open("files"))
 
     def _make_voices(self) -> QWidget:
         from voicedesk.gui.voices.page import VoicesPage

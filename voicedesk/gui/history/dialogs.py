@@ -15,7 +15,9 @@ _WIDTH = 420
 _MAX_FILE_NAME_CHARACTERS = 60
 
 
-class _Question(QDialog):
+class Question(QDialog):
+    """A heading and a body, with Cancel and one other button."""
+
     def _lay_out(self, title: str, body: QWidget, action: str, on_accept: Callable[[], object]) -> None:
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(title)
@@ -29,7 +31,7 @@ class _Question(QDialog):
         self.resize(width, layout.totalHeightForWidth(width))
 
 
-class RenameQuestion(_Question):
+class RenameQuestion(Question):
     """Asks for a conversation's new title."""
 
     def __init__(self, parent: QWidget, title: str, rename: Callable[[str], None]) -> None:
@@ -42,7 +44,7 @@ class RenameQuestion(_Question):
         box.setFocus()
 
 
-class DeleteQuestion(_Question):
+class DeleteQuestion(Question):
     """Confirms deleting one conversation, or all of them if `title` is None."""
 
     def __init__(self, parent: QWidget, title: str | None, delete: Callable[[], None]) -> None:
@@ -57,7 +59,7 @@ class DeleteQuestion(_Question):
         self.cancel.setFocus()
 
 
-class ExpiryQuestion(_Question):
+class ExpiryQuestion(Question):
     """Confirms a shorter retention period, which deletes older messages at once."""
 
     def __init__(self, parent: QWidget, expire: Callable[[], None]) -> None:

@@ -1,0 +1,1 @@
+"""The Files page: a recording's transcript, or a text to hear and to ask about."""

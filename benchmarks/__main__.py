@@ -40,11 +40,11 @@ PARTS = {
     "whisper_speed": "against faster-whisper",
     "moss": "against its makers' runtime",
     "omni_tokens": "LLaMA-Omni on the CPU against llama.cpp",
-    "gpu": "full-size models on WebGPU against PyTorch",
-    "drama3": "its speed and memory on WebGPU and the CPU",
+    "gpu": "full-size models on CUDA and WebGPU, against PyTorch",
+    "drama3": "its speed and memory on CUDA, WebGPU and the CPU",
     "vibevoice": "its speed on WebGPU",
     "omni": "the wait for LLaMA-Omni's own voice on WebGPU",
-    "studio": "the wait through Parakeet, LLaMA-Omni and Drama 3 on WebGPU",
+    "studio": "the wait through Parakeet, LLaMA-Omni and Drama 3 on CUDA and WebGPU",
 }
 
 parser = argparse.ArgumentParser(

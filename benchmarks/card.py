@@ -11,6 +11,7 @@ from benchmarks.timing import median_ms
 from voicedesk.runtime.backends import Backend, BackendError
 from voicedesk.runtime.cuda.device import Buffer, Device
 from voicedesk.runtime.cuda.packing import Layout
+from voicedesk.runtime.cuda.program import Program
 from voicedesk.runtime.executor import executor_of
 from voicedesk.runtime.ort.providers import backends
 from voicedesk.runtime.weights import Weights
@@ -40,16 +41,44 @@ def _find(name: str) -> tuple[Backend, str]:
     return backend, _nvidia("name") or description
 
 
-def bandwidth() -> float:
-    """Returns the bytes a second that a large copy within an NVIDIA card reads and writes."""
-    device, size = Device.shared(), 2**30
-    source, target = (device.empty(1, size, np.uint8) for _ in range(2))
-    return 2000 * size / median_ms(lambda _: (target.copy_from(source), device.wait()), range(9))
+def bandwidth(from_host: bool = False) -> float:
+    """Returns the bytes a second that a large copy reads and writes on an NVIDIA card, or NaN with none."""
+    try:
+        device, size = Device.shared(), 2**30
+    except BackendError:
+        return float("nan")
+    source, target = (device.empty(1, size, np.uint8, on_host=each) for each in (from_host, False))
+    copy_ms = median_ms(lambda _: (target.copy_from(source), device.wait()), range(9))
+    return (1 if from_host else 2) * size / copy_ms * 1000
 
 
-def packed_bytes(weights: Weights, names: list[str]) -> int:
-    """Returns the size of these matrices as the CUDA kernels read them."""
-    return sum(Layout(weights.matrices[name]).size_bytes for name in names)
+def of_bandwidth(size_bytes: float, ms: float, bytes_per_s: float) -> str:
+    return f"{size_bytes / ms / 1e6:,.0f} of {bytes_per_s / 1e9:,.0f}"
+
+
+def matrix_bytes(weights: Weights, names: list[str], backend: Backend) -> int:
+    """Returns the size of these matrices as the backend reads them."""
+    if backend.has_kernels:
+        return sum(Layout(weights.matrices[name]).size_bytes for name in names)
+    return sum(weights.tensors[f"{name}.{part}"].length for name in names for part in ("weight", "scales"))
+
+
+def products_and_rest(program: Program) -> str:
+    """Counts and times the matrix products of a program that has just run, and then its other kernels."""
+    parts = []
+    for is_product in (True, False):
+        part = Program(program.device, program.positions)
+        part.launches = [each for each in program.launches if ("multiply" in each.kernel) == is_product]
+        part.finish()
+        ms = median_ms(lambda part: (part.run(), part.device.wait()), [part] * 9)
+        parts.append(f"{len(part.launches)} in {ms:.1f} ms")
+    return "; ".join(parts)
+
+
+def with_caps(names: list[str], caps_gibibytes: tuple[int, ...]) -> dict[str, tuple[str, int]]:
+    """Returns each backend with no cap (0), and `cuda` with each cap too, by their columns' headings."""
+    cases = [(name, cap) for name in names for cap in (0, *caps_gibibytes) if name == "cuda" or not cap]
+    return {f"`{name}`" + (f", capped at {cap} GiB" if cap else ""): (name, cap) for name, cap in cases}
 
 
 class CardMemory:

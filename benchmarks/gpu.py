@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from benchmarks.card import bandwidth, gpu_backends, packed_bytes
+from benchmarks.card import bandwidth, gpu_backends, matrix_bytes, of_bandwidth, products_and_rest
 from benchmarks.full_size import random_decoder, random_parakeet
 from benchmarks.gpu_work import FEATURES, PROMPT, REPEATS, TOKENS
 from benchmarks.report import ROOT, Table
@@ -26,34 +26,40 @@ _ROWS = (
     "Llama 8B at 4 bits, tokens a second",
     "its 64-token prefill",
     "Parakeet's encoder, 3 s of audio",
-    "weights read, of the card's bandwidth",
+    "a token's weights, in GB/s of the bandwidth",
+    "a token's kernels: matrix products; others",
     "nodes left to the CPU",
 )
 
 
 def measure() -> Table:
-    names, card = gpu_backends()
+    gpu_backends()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         llama = random_decoder(LLAMA_8B, {"bits": 4, "block": 32}, Path(folder, "llama"))
-        parakeet = random_parakeet(Path(folder, "parakeet"))
-        columns = [apart(column, name, llama, parakeet) for name in names]
+        return rows(llama, random_parakeet(Path(folder, "parakeet")))
+
+
+def rows(llama: Path, parakeet: Path) -> Table:
+    (names, card), bytes_per_s = gpu_backends(), apart(bandwidth)
+    columns = [apart(column, name, llama, parakeet, bytes_per_s) for name in names]
     heading = card, *(f"`{name}`" for name in names), "PyTorch with transformers, bfloat16"
-    return [heading, *zip(_ROWS, *columns, [*_pytorch(), "", ""], strict=True)]
+    return [heading, *zip(_ROWS, *columns, [*_pytorch(), "", "", ""], strict=True)]
 
 
-def column(backend_id: str, llama: Path, parakeet: Path) -> list[object]:
+def column(backend_id: str, llama: Path, parakeet: Path, bytes_per_s: float) -> list[object]:
     backend, cancel = backends()[backend_id], CancelToken()
     decoder = Decoder(llama, 2048, backend)
     prefill = median_ms(lambda first: decoder.read([first, *TOKENS[1:PROMPT]], cancel), range(REPEATS))
     step = median_ms(lambda end: decoder.read(TOKENS[: end + 1], cancel), range(PROMPT, len(TOKENS)))
     chat = f"{1000 / step:.0f}", f"{prefill:.0f} ms"
+    weights = Weights(llama)
+    size = matrix_bytes(weights, [name for name in weights.matrices if name != "embedding"], backend)
+    read = of_bandwidth(size, step, bytes_per_s)
     if backend.has_kernels:
-        weights = Weights(llama)
-        size = packed_bytes(weights, [name for name in weights.matrices if name != "embedding"])
-        return [*chat, "", f"{size / step / 1e6:,.0f} of {bandwidth() / 1e9:,.0f} GB/s", ""]
+        return [*chat, "", read, products_and_rest(decoder.transformer.step), ""]
     encoder = Parakeet(parakeet, backend).encoder
     encode = median_ms(lambda _: encoder.encode(FEATURES, cancel), range(REPEATS))
-    return [*chat, f"{encode:.0f} ms", "", nodes_left_to_cpu()]
+    return [*chat, f"{encode:.0f} ms", read, "", nodes_left_to_cpu()]
 
 
 def _pytorch() -> list[str]:

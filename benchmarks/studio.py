@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import median
 from unittest.mock import Mock
 
-from benchmarks.card import CardMemory, gpu_backends, webgpu
+from benchmarks.card import CardMemory, gpu_backends, webgpu, with_caps
 from benchmarks.drama3_weights import WORD, random_drama3
 from benchmarks.omni import SPEECH, steady_parakeet
 from benchmarks.omni_weights import QUESTION, random_omni
@@ -39,7 +39,7 @@ _CLAUSE_TOKENS = 16
 _WARM_UPS, _TURNS = 2, 9
 _CAP_GIB = 22
 _ROWS = (
-    "key release to first audio",
+    "**key release to first audio**",
     "of which recognising 3 s",
     f"the prompt, and a first clause fixed at {_CLAUSE_TOKENS} tokens",
     "the voice",
@@ -58,10 +58,9 @@ def measure() -> Table:
 
 def rows(*folders: Path) -> Table:
     names, card = gpu_backends()
-    cases = [(name, cap) for name in names for cap in ((0, _CAP_GIB) if name == "cuda" else (0,))]
-    heading = [f"`{name}`" + (f", capped at {cap} GiB" if cap else "") for name, cap in cases]
-    columns = [apart(column, *case, *folders) for case in cases]
-    return [(f"Parakeet, LLaMA-Omni and Drama 3 on {card}", *heading), *zip(_ROWS, *columns, strict=True)]
+    cases = with_caps(names, (_CAP_GIB,))
+    columns = [apart(column, *case, *folders) for case in cases.values()]
+    return [(f"Parakeet, LLaMA-Omni and Drama 3 on {card}", *cases), *zip(_ROWS, *columns, strict=True)]
 
 
 def column(backend_id: str, cap_gibibytes: int, ears: Path, chat: Path, voice: Path) -> list[str]:

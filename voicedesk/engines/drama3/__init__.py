@@ -34,7 +34,8 @@ def load(folder: Path, options: Options, backend: Backend = CPU) -> Voice:
 def load_pipeline(weights: Weights, backend: Backend) -> Pipeline:
     config = Config.read(weights.folder)
     prompter = Prompter(weights.folder, config)
-    return Pipeline(Drama3(config, weights, backend), prompter, CodecDecoder(weights, backend))
+    codec = CodecDecoder(weights, backend)  # first, since the experts may take what is left of a card
+    return Pipeline(Drama3(config, weights, backend), prompter, codec)
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:

@@ -23,7 +23,14 @@ def card(tmp_path_factory):
 @pytest.fixture(scope="session", params=["own code", "Turing's code"])
 def device(request, card):
     """Any later card can run Turing's code, which has other instructions."""
-    return card if request.param == "own code" else Device(compiler.compile_for("compute_75"))
+    if request.param == "own code":
+        return card
+    try:
+        return Device(compiler.compile_for("compute_75"))
+    except BackendError as error:
+        if "UNSUPPORTED_PTX_VERSION" in str(error):
+            pytest.skip("needs a driver as new as NVRTC")
+        raise
 
 
 @pytest.fixture

@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 from tests.engines.drama3 import test_codec as codec
-from tests.engines.drama3.test_model import STORED, expected, install, load, logits, spoken, typical_error
+from tests.engines.drama3.test_model import (
+    STORED,
+    error_beside_outliers,
+    expected,
+    install,
+    load,
+    logits,
+    spoken,
+    typical_error,
+)
 from tests.engines.drama3.test_voice import FRAMES, SAMPLE, said
 from tests.reference.drama3_codec import CODES, EVERY, EXPECTED
 from tests.support.drama3 import write_drama3, write_speaker
@@ -44,6 +53,10 @@ def test_logits_match(model, stepwise):
 def test_quantised_logits_stay_close(tmp_path, case, bound):
     model = load(install(tmp_path, QUANTISED, coarse=case == "coarse"), CUDA)
     assert typical_error(logits(model, stepwise=True), expected(case)) < bound
+
+
+def test_an_outlier_in_the_tower_costs_no_precision(tmp_path):
+    assert error_beside_outliers(tmp_path, CUDA) < 0.1
 
 
 def test_experts_in_the_hosts_memory_change_nothing(model, exact):

@@ -100,8 +100,8 @@ def test_quantised_logits_stay_close(tmp_path, case, bound):
     assert typical_error(logits(model, stepwise=True), expected(case)) < bound
 
 
-def test_an_outlier_in_the_tower_costs_no_precision(tmp_path):
-    """One channel of each feed-forward layer is huge, and the down projection all but ignores it."""
+def error_beside_outliers(folder, backend):
+    """One channel in 64 of the tower's feed-forward layers is huge, and the down projection ignores it."""
     shapes, changes = tensor_shapes(TINY), {}
     for name in (name for name in shapes if name.endswith("feed_forward.w3.weight")):
         up, down = (
@@ -110,12 +110,14 @@ def test_an_outlier_in_the_tower_costs_no_precision(tmp_path):
         up[::64], down[:, ::64] = up[::64] * 1e5, 0
         changes |= {name: up, name.replace("w3", "w2"): down}
     exact, rounded = (
-        logits(
-            load(converted(write_drama3(tmp_path / str(each["bits"]), changes=changes), each)), stepwise=True
-        )
+        converted(write_drama3(folder / str(each["bits"]), changes=changes), each)
         for each in (FLOAT, QUANTISED)
     )
-    assert typical_error(rounded, exact) < 0.1
+    return typical_error(logits(load(rounded, backend), stepwise=True), logits(load(exact), stepwise=True))
+
+
+def test_an_outlier_in_the_tower_costs_no_precision(tmp_path):
+    assert error_beside_outliers(tmp_path, CPU) < 0.1
 
 
 def test_each_code_is_drawn_from_the_logits_that_follow_those_before_it(model, exact):

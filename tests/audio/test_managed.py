@@ -151,3 +151,35 @@ def test_an_unused_standby_ends_and_a_press_still_records(system, microphone, mo
         read_at_least(recording, 0.6)  # a recording outlasts it
     wait_until(lambda: not system.microphone.is_open)
     assert system.microphone.times_opened == 2
+
+
+@pytest.mark.parametrize("is_standing_by", [False, True])
+def test_the_next_reply_goes_to_a_headset_that_has_become_the_default(
+    system, speaker, notices, is_standing_by
+):
+    loudspeaker = system.speaker
+    speaker._linger_s = 0
+    speaker.set_standby(is_standing_by)
+    assert play(speaker, 0.05)[1].get(timeout=20) is None
+    wait_until(lambda: loudspeaker.is_open == is_standing_by)
+    headset = system.make_default(FakeDevice("Headset", outputs=2))
+    wait_until(lambda: headset.is_open == is_standing_by)
+    assert play(speaker, 0.2)[1].get(timeout=20) is None
+    assert pitch_hz(sounding(headset.played), headset.rate_hz) == pytest.approx(440, abs=10)
+    assert not loudspeaker.is_open
+    assert notices == []
+
+
+def test_hands_free_moves_to_a_new_default_once_the_reply_is_over(system, microphone, speaker, monkeypatch):
+    monkeypatch.setattr(managed, "_DEFAULTS_INTERVAL_S", 0)
+    loudspeaker = system.speaker
+    with closing(microphone.listen_hands_free()) as recording:
+        read_at_least(recording, 0.05)
+        playback, ended = play(speaker, 0.5)
+        wait_until(lambda: playback.played_s)
+        headset = system.make_default(FakeDevice("Headset", inputs=1, outputs=2))
+        assert ended.get(timeout=20) is None
+        assert len(sounding(loudspeaker.played)) / loudspeaker.rate_hz > 0.49
+        headset.say(np.pad(tone(0.2), 1600), RATE)
+        wait_until(lambda: not headset.is_saying)
+        assert_whole_word(sounding(np.concatenate([recording.read(0), read_at_least(recording, 0.1)])))

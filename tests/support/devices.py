@@ -16,12 +16,14 @@ each kind is the default. Close every `Microphone` and `Speaker` before the bloc
 import sys
 import threading
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import numpy as np
 import soxr
 
-from voicedesk.audio.device import portaudio
+from voicedesk.audio.device import discovery, portaudio, system_defaults
 
 _ABSENT = object()
 
@@ -142,6 +144,7 @@ class FakeSoundSystem:
             devices = [FakeDevice("Test microphone", inputs=1), FakeDevice("Test speaker", outputs=2)]
         self._plugged = list(devices)
         self._listed = list(devices)
+        self._chosen = None
         self.responsive = threading.Event()
         """Clear it, and opening a stream hangs until it is set again."""
         self.responsive.set()
@@ -149,6 +152,9 @@ class FakeSoundSystem:
     def __enter__(self):
         self._real = sys.modules.get("sounddevice", _ABSENT)
         sys.modules["sounddevice"] = self
+        self._patches = ExitStack()
+        self._patches.enter_context(patch.object(system_defaults, "default_device_id", self._default_id))
+        self._patches.enter_context(patch.object(discovery, "_scanned_defaults", []))
         return self
 
     def __exit__(self, *_):
@@ -157,6 +163,7 @@ class FakeSoundSystem:
             portaudio.submit(lambda: None).result()
             wait_until(lambda: not any(device.is_open for device in self._listed))
         finally:
+            self._patches.close()
             del sys.modules["sounddevice"]
             if self._real is not _ABSENT:
                 sys.modules["sounddevice"] = self._real
@@ -172,6 +179,18 @@ class FakeSoundSystem:
     def plug(self, device):
         self._plugged.append(device)
         return device
+
+    def make_default(self, device):
+        """Plugs a device in as Windows and macOS do a headset. Open streams stay on the old default."""
+        self._plugged.insert(0, device)
+        self._chosen = device
+        return device
+
+    def _default_id(self, *, is_input):
+        chosen = self._chosen
+        return (
+            chosen.name if chosen in self._plugged and (chosen.inputs if is_input else chosen.outputs) else ""
+        )
 
     def unplug(self, device):
         self._plugged.remove(device)

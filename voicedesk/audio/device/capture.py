@@ -144,6 +144,9 @@ class Microphone(ManagedDevice):
     def _in_use(self) -> bool:
         return bool(self._recordings)
 
+    def _in_turn(self) -> bool:
+        return self.is_recording
+
     def _audio_callback(self, stream: Stream, block: Frames) -> None:
         self._captured.append((stream, block.tobytes()))
         self._overflows += stream.overflowed

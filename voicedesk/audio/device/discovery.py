@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, Literal, TypeVar
 
 from voicedesk.audio.channels import Frames
-from voicedesk.audio.device import portaudio
+from voicedesk.audio.device import portaudio, system_defaults
 from voicedesk.errors import VoicedeskError
 
 Kind = Literal["microphone", "speaker"]
@@ -28,7 +28,9 @@ NONE_FOUND: dict[Kind, str] = {
 
 _log = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
-_open_streams: set["Stream"] = set()  # only PortAudio's thread touches it
+# Only PortAudio's thread touches these.
+_open_streams: set["Stream"] = set()
+_scanned_defaults: list[str] = []
 
 
 class AudioDeviceError(VoicedeskError):
@@ -63,6 +65,14 @@ def resolve_device(devices: list[Device], name: str) -> Device | None:
     return next(iter(named or [device for device in devices if device.is_default]), None)
 
 
+def follow_defaults() -> None:
+    """Evicts every stream if the system has a new default device, unless a turn is using one. Never blocks.
+
+    A reply must not move, since the new default may be the loudspeakers that replace lost headphones.
+    """
+    portaudio.submit(_follow_defaults)
+
+
 @dataclass(eq=False)
 class Stream:
     """An open PortAudio stream, at its device's own sample rate."""
@@ -72,6 +82,8 @@ class Stream:
     """The audio callback: it reads a microphone's block, or fills a speaker's zeroed one."""
     in_use: Callable[[], bool]
     """Whether closing the stream for a rescan would interrupt a recording or playback."""
+    in_turn: Callable[[], bool]
+    """Like `in_use`, but for hands-free listening, which would put a rescan off all day."""
     on_ended: Callable[[], None]
 
     device: Device = field(init=False)
@@ -100,6 +112,7 @@ class Stream:
 
     def _open(self, names: list[str], rescan: Rescan) -> None:
         if rescan != "never":
+            _follow_defaults()
             with suppress(AudioDeviceError):
                 self._start_first(_matching(self.kind, names[0]))
                 return
@@ -189,9 +202,21 @@ def _rescan(*, force: bool = False) -> None:
         stream.evicted = True
         stream._close()
     sounddevice = _sounddevice()
+    _scanned_defaults[:] = _current_defaults()
     with suppress(sounddevice.PortAudioError):  # the last start may have failed
         sounddevice._terminate()
     sounddevice._initialize()
+
+
+def _follow_defaults() -> None:
+    if not _scanned_defaults:  # PortAudio has yet to start
+        _scanned_defaults[:] = _current_defaults()
+    elif not any(stream.in_turn() for stream in _open_streams) and _scanned_defaults != _current_defaults():
+        _rescan(force=True)
+
+
+def _current_defaults() -> list[str]:
+    return [system_defaults.default_device_id(is_input=is_input) for is_input in (True, False)]
 
 
 def _rescan_and_list(kind: Kind) -> list[Device]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from voicedesk.audio.channels import Frames
 from voicedesk.audio.device import portaudio
-from voicedesk.audio.device.discovery import AudioDeviceError, Kind, Rescan, Stream
+from voicedesk.audio.device.discovery import AudioDeviceError, Kind, Rescan, Stream, follow_defaults
 from voicedesk.errors import explain
 from voicedesk.logs import Public
 
@@ -21,6 +21,7 @@ STANDBY_S = 60.0
 """How long an unused device stays open for a key press. It costs a few percent of a core, even idle."""
 _TICK_S = 0.25
 _REOPEN_AFTER_S = 0.5
+_DEFAULTS_INTERVAL_S = 0.5
 _STEADY_BLOCKS = 10  # a stream that ends sooner would only end again
 
 _log = logging.getLogger(__name__)
@@ -72,7 +73,7 @@ class ManagedDevice(ABC):
         # Actual state, which the device's thread writes.
         self._stream: Stream | None = None
         self._opened_selection_count = 0
-        self._used_at = -math.inf
+        self._used_at = self._defaults_checked_at = -math.inf
         self._lost: Stream | None = None
         self._last_notice = ""
         self._thread = threading.Thread(target=self._run, name=kind, daemon=True)
@@ -97,6 +98,9 @@ class ManagedDevice(ABC):
 
     @abstractmethod
     def _in_use(self) -> bool: ...
+
+    def _in_turn(self) -> bool:
+        return self._in_use()
 
     @abstractmethod
     def _audio_callback(self, stream: Stream, block: Frames) -> None:
@@ -180,6 +184,12 @@ class ManagedDevice(ABC):
             self._process(self._stream)
             self._resume_if_ended(self._stream)
             self._watchdog.check()
+            if now - self._defaults_checked_at >= _DEFAULTS_INTERVAL_S:
+                self._defaults_checked_at = now
+                follow_defaults()
+
+    def _new_stream(self) -> Stream:
+        return Stream(self._kind, self._audio_callback, self._in_use, self._in_turn, self._wake.set)
 
     def _rescan_allowed(self, *, evicted: bool) -> Rescan:
         if evicted:  # or a missing microphone and a missing speaker would evict each other for ever
@@ -193,7 +203,7 @@ class ManagedDevice(ABC):
         # A device that opened but never sent a block would do so again, so the default is tried.
         never_started = lost and not lost.blocks and lost.device.name == name
         self._retry_at = math.inf
-        stream = Stream(self._kind, self._audio_callback, self._in_use, self._wake.set)
+        stream = self._new_stream()
         stream.open("" if never_started else name, rescan=rescan)
         expected, opened = name or (lost and lost.device.name), stream.device.name
         if expected and expected != opened:
@@ -207,7 +217,7 @@ class ManagedDevice(ABC):
         if not old.ended or old.evicted or old.blocks < _STEADY_BLOCKS or not self._in_use():
             return
         old.close()
-        stream = Stream(self._kind, self._audio_callback, self._in_use, self._wake.set)
+        stream = self._new_stream()
         with suppress(AudioDeviceError):  # it is really gone, as the watchdog will report
             stream.open(old.device.name, rescan="always", or_default=False)
             self._release()

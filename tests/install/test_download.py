@@ -113,6 +113,26 @@ def test_a_busy_server_is_tried_again_no_sooner_than_it_asks(hub, fetch, weights
     assert time.monotonic() - start_s >= 0.9
 
 
+@pytest.fixture
+def sleeps(monkeypatch):
+    slept_s = []
+    monkeypatch.setattr(CancelToken, "sleep", lambda _, seconds: slept_s.append(seconds))
+    return slept_s
+
+
+def test_the_hubs_rate_limit_is_waited_out(hub, fetch, weights, sleeps):
+    hub.faults.append(Fault(status=429, headers={"RateLimit": '"resolvers";r=0;t=120'}))
+    assert fetch() == weights
+    assert sleeps == [121]
+
+
+def test_a_rate_limit_that_outlasts_its_window_is_named(hub, fetch, sleeps):
+    hub.always = Fault(status=429, headers={"RateLimit": '"resolvers";r=0;t=300'})
+    with pytest.raises(DownloadError, match=r"too many requests.*Try again later.*A token raises"):
+        fetch()
+    assert sleeps == [301]
+
+
 def test_a_stalled_transfer_is_resumed(hub, fetch, weights, monkeypatch):
     monkeypatch.setattr(download, "STALL_TIMEOUT_S", 1)
     hub.faults.append(Fault(stall_at=100_000))
@@ -336,6 +356,15 @@ class TestSavedToken:
             assert fetch() == weights
         assert [request.headers.get("Authorization") for request in hub.requests] == [None, "Bearer hf_saved"]
         assert "hf_saved" not in f"{storage.requests} {caplog.text}"
+
+    @pytest.mark.parametrize(("is_locked", "waits_s"), [(False, []), (True, [121])])
+    def test_it_is_tried_before_a_rate_limit_is_waited_out(
+        self, hub, keyring, fetch, sleeps, is_locked, waits_s
+    ):
+        keyring.locked = is_locked
+        hub.faults.append(Fault(status=429, headers={"RateLimit": '"resolvers";r=0;t=120'}))
+        assert fetch()
+        assert sleeps == waits_s
 
     def test_an_open_repository_leaves_the_keyring_locked(self, hub, keyring, fetch, weights):
         keyring.locked = True

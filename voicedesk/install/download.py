@@ -1,11 +1,12 @@
 """Fetching one file from the Hugging Face hub, from wherever the last attempt stopped."""
 
 import asyncio
+import math
 import os
 import re
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 from pathlib import Path
 from typing import BinaryIO, TypeVar
@@ -15,6 +16,7 @@ import httpx2
 
 from voicedesk import __version__
 from voicedesk.cancel import CancelToken
+from voicedesk.config.secrets import KeyringError
 from voicedesk.errors import VoicedeskError
 from voicedesk.install.hub_token import saved_token
 from voicedesk.models.catalogue import Model, ModelFile
@@ -22,7 +24,8 @@ from voicedesk.models.catalogue import Model, ModelFile
 STALL_TIMEOUT_S = 30.0
 RETRY_DELAYS_S = (0.5, 1.0, 2.0, 4.0, 8.0)
 """The back-off between attempts that bring nothing new. Any new byte resets it."""
-MAX_RETRY_AFTER_S = 60
+MAX_WAIT_S = 330
+"""The most that is waited in all for a new byte. The hub counts requests over five minutes."""
 _CANCEL_POLL_S = 0.05
 _TOKEN_ADVICE = "Save one in Settings, under Models, or with `voicedesk models token`."
 
@@ -44,6 +47,10 @@ class _TransientError(Exception):
     def __init__(self, reason: str, wait_s: float = 0) -> None:
         super().__init__(reason)
         self.wait_s = wait_s
+
+
+class _RateLimitError(_TransientError):
+    pass
 
 
 class _UnauthorisedError(DownloadError):
@@ -89,27 +96,42 @@ class Download:
         )
 
     def _with_retries(self, attempt: Callable[[], Awaitable[_T]]) -> _T:
-        delays_s = iter(RETRY_DELAYS_S)
+        delays_s, waited_s = iter(RETRY_DELAYS_S), 0.0
         while True:
             self._cancel.check()
             before = self._max_bytes
             try:
                 return asyncio.run(_until_cancelled(attempt(), self._cancel))
             except _UnauthorisedError:
-                # Only now, so that an open model never makes the keyring ask for its password.
-                if self._token or not (self._on_hub and (token := saved_token())):
+                if not self._adopt_saved_token():
                     raise
-                self._token = token
             except _TransientError as failure:
+                with suppress(KeyringError):
+                    if isinstance(failure, _RateLimitError) and self._adopt_saved_token():
+                        continue  # an account has a limit of its own
                 if self._max_bytes > before:
-                    delays_s = iter(RETRY_DELAYS_S)
-                if (delay_s := next(delays_s, None)) is None:
-                    is_offline = self._on_hub and isinstance(failure.__cause__, _NO_CONNECTION)
-                    raise (HubUnreachableError if is_offline else DownloadError)(
-                        f"Cannot download {self._subject} from {self._host}: {failure}. "
-                        "Check the connection and try again; what has arrived is kept."
-                    ) from failure
-                self._cancel.sleep(max(delay_s, failure.wait_s))
+                    delays_s, waited_s = iter(RETRY_DELAYS_S), 0.0
+                delay_s = max(next(delays_s, math.inf), failure.wait_s)
+                if (waited_s := waited_s + delay_s) > MAX_WAIT_S:
+                    raise self._giving_up(failure) from failure
+                self._cancel.sleep(delay_s)
+
+    def _adopt_saved_token(self) -> bool:
+        """Reads it only on need, so that an open model never makes the keyring ask for its password."""
+        if self._token or not self._on_hub:
+            return False
+        self._token = saved_token()
+        return bool(self._token)
+
+    def _giving_up(self, failure: _TransientError) -> DownloadError:
+        cause = f"Cannot download {self._subject} from {self._host}: {failure}."
+        if isinstance(failure, _RateLimitError):
+            remedy = f" A token raises the limit. {_TOKEN_ADVICE}" if self._on_hub and not self._token else ""
+            return DownloadError(f"{cause} Try again later; what has arrived is kept.{remedy}")
+        is_offline = self._on_hub and isinstance(failure.__cause__, _NO_CONNECTION)
+        return (HubUnreachableError if is_offline else DownloadError)(
+            f"{cause} Check the connection and try again; what has arrived is kept."
+        )
 
     async def _fetch_hash(self) -> str:
         async with self._connect() as client:
@@ -198,9 +220,14 @@ class Download:
         status = response.status_code
         if status in (HTTPStatus.OK, HTTPStatus.PARTIAL_CONTENT):
             return
-        if status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS) or response.is_server_error:
-            retry_after = response.headers.get("Retry-After", "")
-            wait_s = min(float(retry_after), MAX_RETRY_AFTER_S) if retry_after.isdecimal() else 0
+        retry_after = response.headers.get("Retry-After", "")
+        wait_s = float(retry_after) if retry_after.isdecimal() else 0
+        if status == HTTPStatus.TOO_MANY_REQUESTS:
+            reset = re.search(r";\s*t\s*=\s*(\d+)", response.headers.get("RateLimit", ""))  # "api";r=0;t=55
+            raise _RateLimitError(
+                "it has had too many requests from here", float(reset[1]) + 1 if reset else wait_s
+            )
+        if status == HTTPStatus.REQUEST_TIMEOUT or response.is_server_error:
             raise _TransientError(f"it answers with status {status}", wait_s)
         advice = {
             401: f"It needs a valid token, and no stale one in HF_TOKEN. {_TOKEN_ADVICE}",

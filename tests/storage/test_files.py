@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.disks import full_disk
-from voicedesk.storage.files import atomic_writer, format_suffix, write_atomically
+from voicedesk.storage.files import atomic_writer, format_suffix, retry_while_locked, write_atomically
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX's links, modes, pipes and signals")
 
@@ -106,3 +106,13 @@ def test_standard_output_that_is_appended_to_a_file_keeps_what_the_file_held(old
 )
 def test_only_an_extension_states_a_format(name, suffix):
     assert format_suffix(Path(name)) == suffix
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses to move a file that is open")
+def test_a_move_waits_for_a_program_that_reads_the_file(tmp_path):
+    (new := tmp_path / "new").write_text("weights")
+    with new.open() as scanner:
+        with pytest.raises(PermissionError):
+            new.rename(tmp_path / "installed")
+        threading.Timer(0.1, scanner.close).start()
+        assert retry_while_locked(new.rename, tmp_path / "installed").read_text() == "weights"

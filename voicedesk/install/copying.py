@@ -14,6 +14,7 @@ from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.manifest import are_copies, files_in, note_damage, verify
 from voicedesk.models.progress import Meter, Progress, format_size
 from voicedesk.models.store import RECORD_AREAS, WORK_AREAS, ModelStore, StoreError, delete, free_bytes
+from voicedesk.storage.files import retry_while_locked
 
 _BLOCK_BYTES = 4 << 20
 _STAGING_FOLDER = ".moving"
@@ -110,7 +111,7 @@ def _copy_all(
         for entry in entries:
             if _is_model(entry):
                 delete(new / entry.name)
-                (staging / entry.name).rename(new / entry.name)
+                retry_while_locked((staging / entry.name).rename, new / entry.name)
             else:
                 _merge(staging / entry.name, new / entry.name)
     finally:
@@ -122,9 +123,9 @@ def _merge(source: Path, target: Path) -> None:
     if source.is_dir() and target.is_dir():
         for child in source.iterdir():
             delete(target / child.name)
-            child.rename(target / child.name)
+            retry_while_locked(child.rename, target / child.name)
     else:
-        source.replace(target)
+        retry_while_locked(source.replace, target)
 
 
 def _require_room(doing: str, needed: int, folder: Path) -> None:

@@ -15,6 +15,7 @@ from voicedesk.install.gguf_files import parts_of
 from voicedesk.models.catalogue import FAMILIES, Family, Imported, Model, ModelFile
 from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.progress import InstallPhase, Meter, Progress
+from voicedesk.storage.files import retry_while_locked
 
 if TYPE_CHECKING:
     from voicedesk.install.download import Download
@@ -213,7 +214,7 @@ def _in_wheel(model: Model, file: ModelFile) -> list[Path]:
 def place(checked: Path, target: Path) -> None:
     """Renames a file within its folder, or links or copies one from another folder."""
     if checked.parent == target.parent:
-        checked.replace(target)
+        retry_while_locked(checked.replace, target)
         return
     target.unlink(missing_ok=True)
     # Windows allows symbolic links only to some users, and hard links do not cross disks.

@@ -26,6 +26,7 @@ from voicedesk.models.location import MANIFEST_NAME
 from voicedesk.models.manifest import files_in, find_fault, note_damage, read_form, verify
 from voicedesk.models.progress import Progress
 from voicedesk.runtime.convert.resume import DATA_FILE, RESUME_FILE, ConversionState
+from voicedesk.storage.files import retry_while_locked
 
 WORK_AREAS = (".downloads", ".staging")
 _PASSED_AREA, _DEFAULT_AREA = RECORD_AREAS = (".passed", ".default")
@@ -204,8 +205,8 @@ class ModelStore:
         folder, moved = self.folder(model), None
         self._move_to_staging(model)
         if folder.exists():
-            moved = folder.rename(folder.with_name(f"{folder.name}-old-{_random_name()}"))
-        built.rename(folder)
+            moved = retry_while_locked(folder.rename, folder.with_name(f"{folder.name}-old-{_random_name()}"))
+        retry_while_locked(built.rename, folder)
         for leftover in (folder / RESUME_FILE, self._skip_record(model)):
             with suppress(OSError):
                 leftover.unlink()
@@ -221,7 +222,7 @@ class ModelStore:
         if self.holds(model):
             area = self._area(".staging", model)
             area.mkdir(parents=True, exist_ok=True)
-            self.folder(model).rename(area / _random_name())
+            retry_while_locked(self.folder(model).rename, area / _random_name())
 
     def _build_folder(self, model: Model) -> Path:
         name = model.revision if model.form == "full" else f"{model.revision}-{model.form}"

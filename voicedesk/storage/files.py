@@ -5,14 +5,17 @@ import os
 import re
 import shutil
 import signal
+import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 _PRIVATE = 0o600
+_LOCK_RETRY_DELAYS_S = (0.01, 0.05, 0.2, 0.5, 1, 1, 2, 2) if sys.platform == "win32" else ()
 _DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
 _ENDING_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 _EXTENSION = re.compile(r"\.(?!\d+$)[a-z0-9]{1,8}")  # not a date, a count or the ten characters of mktemp
@@ -51,6 +54,15 @@ def atomic_writer(path: Path) -> Iterator[IO[bytes]]:
         yield spool
         spool.seek(0)
         _replace(target, spool)
+
+
+def retry_while_locked(move: Callable[[Path], Path], target: Path) -> Path:
+    """Calls a path's `rename` or `replace`. Windows refuses those while a virus scanner reads a new file."""
+    for delay_s in _LOCK_RETRY_DELAYS_S:
+        with suppress(PermissionError):
+            return move(target)
+        time.sleep(delay_s)
+    return move(target)
 
 
 def format_suffix(path: Path) -> str:
@@ -95,7 +107,7 @@ def _replace(target: Path, content: IO[bytes]) -> None:
         part.flush()
         os.fsync(part.fileno())
         part.close()  # Windows renames no open file
-        Path(part.name).replace(target)
+        retry_while_locked(Path(part.name).replace, target)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from voicedesk.audio.pcm import wav_bytes
 from voicedesk.engines.protocols import VoiceSample
 from voicedesk.errors import VoicedeskError
 from voicedesk.models.catalogue import MODELS
-from voicedesk.storage.files import signals_deferred, write_atomically
+from voicedesk.storage.files import retry_while_locked, signals_deferred, write_atomically
 from voicedesk.voices.clips import CLIP_RATE_HZ
 
 FORMAT_VERSION = 1
@@ -94,7 +94,8 @@ class SavedVoices:
         with self._draft() as draft:
             write_atomically(draft / _RECORDING, wav_bytes(clip, CLIP_RATE_HZ))
             _write_details(voice, draft)
-            draft.rename(self._folder(voice.name))  # fails if another program has just taken the name
+            # This fails if another program has just taken the name.
+            retry_while_locked(draft.rename, self._folder(voice.name))
         return voice
 
     def correct(self, name: str, transcript: str) -> SavedVoice:
@@ -107,7 +108,7 @@ class SavedVoices:
         folder = self._existing(name)
         with self._naming_errors(), signals_deferred():
             # Hidden first, so that it is never seen half deleted. A rename works on a full disk too.
-            shutil.rmtree(folder.rename(self.root / f".{uuid.uuid4().hex}"))
+            shutil.rmtree(retry_while_locked(folder.rename, self.root / f".{uuid.uuid4().hex}"))
 
     def _folder(self, name: str) -> Path:
         """Returns a voice's folder. That is a digest, since a name may hold anything."""

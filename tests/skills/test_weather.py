@@ -37,7 +37,9 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
     def _search(self, query):
-        found = [town for town in TOWNS if town["name"].lower() == query["name"].lower()]
+        name, _, region = query["name"].lower().partition(", ")
+        regions = {"": ("Oregon", "Maine"), "or": ("Oregon",), "me": ("Maine",)}.get(region, ())
+        found = [town for town in TOWNS if town["name"].lower() == name and town["admin1"] in regions]
         return {"results": found[: int(query["count"])]} if found else {"generationtime_ms": 0.5}
 
     def _forecast(self, query):
@@ -89,6 +91,39 @@ def test_the_weather_now_and_later(ask, server):
         " 41."
     )
     assert "only 7 days" in ask("What's the weather in 12 days?")
+
+
+@pytest.mark.parametrize(
+    ("place", "latitude"),
+    [
+        ("Portland, OR", "45.52"),
+        ("Portland, ME, USA", "43.66"),
+        ("Portland Maine", "43.66"),
+        ("Portland US", "45.52"),
+    ],
+)
+def test_a_region_may_be_abbreviated_or_lack_its_comma(ask, server, place, latitude):
+    ask.settings.update(weather=True, weather_place=place)
+    assert "In Portland" in ask("What's the weather?")
+    assert server.asked[-1]["latitude"] == latitude
+
+
+def test_a_spoken_region_picks_the_town_and_is_never_ignored(ask, server):
+    ask.settings.update(weather=True)
+    for place, latitude in (
+        ("Portland Maine", "43.66"),
+        ("Portland, OR", "45.52"),
+        ("Portland, ME", "43.66"),
+    ):
+        assert "In Portland" in ask(f"What's the weather in {place}?")
+        assert server.asked[-1]["latitude"] == latitude
+    assert "knows no place" in ask("What's the weather in Portland Texas?")
+
+
+@pytest.mark.parametrize("place", ["Kansas City", "Salt Lake City, Utah", "Cape Town", "Gary, IN"])
+def test_a_name_that_ends_in_a_common_word_is_looked_up_whole(ask, server, place):
+    ask.settings.update(weather=True)
+    assert f"no place called {place}." in ask(f"What's the weather in {place} tomorrow?")
 
 
 def test_a_failure_is_said_and_nothing_is_invented(ask, server):

@@ -11,6 +11,8 @@ from voicedesk.skills.understanding.words import plain
 _GEOCODING, _FORECAST = "https://geocoding-api.open-meteo.com", "https://api.open-meteo.com"
 _TIMEOUT_S = 8
 _MAX_RESPONSE_BYTES = 1_000_000
+_MAX_REGION_WORDS = 3
+_COUNTRY_CODES = {"uk": "gb", "usa": "us"}
 _DAILY = ("weather_code", "temperature_2m_max", "temperature_2m_min", "precipitation_probability_max")
 _CONDITIONS = {  # by WMO code
     (0,): "a clear sky",
@@ -99,18 +101,26 @@ class OpenMeteo:
             ) from error
 
     def _locate(self, place: str) -> Any:
-        """Geocodes a place. The search takes a bare name, so a region after it picks among the results."""
-        name, _, region = (part.strip() for part in place.partition(","))
-        address = f"{self._server or _GEOCODING}/v1/search"
-        towns = self._get(address, name=name, count=20 if region else 1).get("results", [])
-        wanted = plain(region.split(",")[0])
-        wanted = {"uk": "gb", "usa": "us"}.get(wanted, wanted)
-        for town in towns:
-            if not wanted or wanted in (
-                plain(town.get(key, "")) for key in ("admin1", "country", "country_code")
-            ):
-                return town
+        for name, region in _readings(place):
+            if towns := self._towns(name, region):
+                return towns[0]
         raise WeatherError(f"The weather service knows no place called {place}. Name a larger town near it.")
+
+    def _towns(self, name: str, region: str) -> list[Any]:
+        """Returns the towns of that name, in the region if there is one, with the likeliest first."""
+        if not region:
+            return self._search(name, 1)
+        wanted = _COUNTRY_CODES.get(plain(region), plain(region))
+        keys = ("admin1", "admin2", "country", "country_code")
+        named = [
+            town for town in self._search(name, 20) if wanted in (plain(town.get(key, "")) for key in keys)
+        ]
+        # Results spell their regions out. The service's later versions also know abbreviations, such as OR.
+        return named or self._search(f"{name}, {region}", 1)
+
+    def _search(self, name: str, count: int) -> list[Any]:
+        address = f"{self._server or _GEOCODING}/v1/search"
+        return list(self._get(address, name=name, count=count).get("results", []))
 
     def _get(self, address: str, **query: str | float) -> Any:
         import httpx2
@@ -130,6 +140,16 @@ class OpenMeteo:
                 "I can't reach the weather service. Check the connection, and ask again."
             ) from error
         return json.loads(body)
+
+
+def _readings(place: str) -> list[tuple[str, str]]:
+    """Returns the ways to split a place into a town and its region. Speech often leaves the comma out."""
+    if "," in place:
+        name, region, *_ = map(str.strip, place.split(","))
+        return [(name, region)]
+    words = place.split()
+    cuts = range(len(words), 0, -1)[: _MAX_REGION_WORDS + 1]
+    return [(" ".join(words[:cut]), " ".join(words[cut:])) for cut in cuts]
 
 
 def _sky(code: int) -> str:

@@ -13,7 +13,7 @@ from voicedesk.skills.slots.numbers import in_digits
 from voicedesk.skills.slots.spans import find_spans
 from voicedesk.skills.slots.zones import find_place
 from voicedesk.skills.understanding.mood import is_a_value
-from voicedesk.skills.understanding.words import Words
+from voicedesk.skills.understanding.words import Words, plain
 
 _OFF = "I can't know the weather while it is turned off. Turn it on in Settings, and name your place."
 _NOT_A_PLACE = (
@@ -24,6 +24,8 @@ _NOT_A_PLACE = (
     r"|outside|out|there|forecast|weather|rain|snow|sun|wind|temperature|is|be|will|i|please|right|moment|degrees|morning|afternoon|evening|night)\b"
     r"|^(?:the|us)$"
 )
+# These are part of a name, though spelt like other words: "Kansas City", "Portland, ME", "Gary IN".
+_NAME_ENDING = re.compile(r"\b([A-Z][a-z]+)(?: City\b| Town\b|,? [A-Z]{2}$)")
 _CLIMATE = (
     r"\b(?:usually|typically|normally|in general|on (?:mars|venus|jupiter|saturn|the moon)"
     r"|in (?:the )?(?:winter|summer|spring|autumn|fall))\b"
@@ -76,13 +78,9 @@ def _find_days(span: Span) -> range | None:
 def _read_town(span: Span) -> str | None:
     if re.fullmatch(_HOME, span.said):
         return ""
-    today = span.world.now().date()
-    is_time = read_date(span.said, today) or (
-        find_moments(Words(span.said), today) and not find_place(span.said)
-    )
-    return (
-        None if is_time or re.search(_NOT_A_PLACE, span.said) or not is_a_value(span.said) else span.written
-    )
+    name, today = plain(_NAME_ENDING.sub(r"\1", span.written)), span.world.now().date()
+    is_time = read_date(name, today) or (find_moments(Words(name), today) and not find_place(name))
+    return None if is_time or re.search(_NOT_A_PLACE, name) or not is_a_value(name) else span.written
 
 
 def _revise_town(span: Span, earlier: str | None) -> str | None:

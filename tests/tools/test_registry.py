@@ -84,6 +84,21 @@ def test_a_servers_tools_from_start_to_end(connect, notebook, tmp_path, monkeypa
     assert not events.errors
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="its menu gives programs the user's whole PATH")
+def test_a_program_that_only_the_users_shell_knows_is_found(connect, notebook, tmp_path, monkeypatch):
+    (tmp_path / ".profile").write_text(f'printf Welcome; export PATH="$PATH:{tmp_path}"')
+    (tmp_path / "my-node").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"')
+    (tmp_path / "my-npx").write_text('#!/bin/sh\nexec my-node "$@"')
+    for name in ("my-node", "my-npx"):
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("SHELL", "/bin/sh")
+    _, actions, events = connect(book=notebook | {"command": "my-npx"}, absent={"command": "my-uvx"})
+    assert "book_read_page" in actions
+    [error] = events.errors
+    assert "my-uvx: No such file or directory. Install it" in error
+
+
 def test_servers_that_do_not_start_are_named(connect, tmp_path):
     _, actions, events = connect(
         absent={"command": str(tmp_path / "absent")},

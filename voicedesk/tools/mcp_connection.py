@@ -19,6 +19,7 @@ from voicedesk import __version__
 from voicedesk.cancel import CancelToken
 from voicedesk.config.secrets import get_secret
 from voicedesk.conversation.tool_use.actions import Risk, ToolAction
+from voicedesk.desktop.login_shell import path_variable_for
 from voicedesk.engines.protocols import Tool
 from voicedesk.errors import VoicedeskError
 from voicedesk.runtime.event_loop import begin, result_of
@@ -146,10 +147,12 @@ class Connection:
             http.headers.update(config.headers)
             transport = streamable_http_client(config.url, http_client=http)
         else:
+            command = _expand_home(config.command)
+            path = {} if "PATH" in config.env else await asyncio.to_thread(path_variable_for, command)
             process = StdioServerParameters(
-                command=_expand_home(config.command),
+                command=command,
                 args=[*map(_expand_home, config.args)],
-                env=config.env | {TAG_VARIABLE: self._tag},
+                env=path | config.env | {TAG_VARIABLE: self._tag},
                 cwd=config.cwd and _expand_home(config.cwd),
             )
             errors = sys.stderr if self._show_errors else stack.enter_context(Path(os.devnull).open("w"))  # noqa: SIM115
@@ -227,9 +230,10 @@ class Connection:
         if self.config.url:
             return "Check that it is running, its url in mcp.json, and whether it needs a key."
         if isinstance(error, OSError):
-            return (
-                f'{error.filename or self.config.command}: {error.strerror}. "command" is the program alone.'
-            )
+            subject, advice = error.filename or self.config.command, '"command" is the program alone.'
+            if isinstance(error, FileNotFoundError) and re.fullmatch(r"[\w.-]+", subject):
+                advice = "Install it, or give its whole path in mcp.json."
+            return f"{subject}: {error.strerror}. {advice}"
         return "It ended, or does not speak MCP. `voicedesk tools` shows what it prints."
 
 

@@ -19,7 +19,7 @@ from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.transcription import transcribe
 from voicedesk.engines.protocols import VoiceOptions
 from voicedesk.errors import VoicedeskError
-from voicedesk.models.catalogue import find_model
+from voicedesk.models.catalogue import MODELS, find_model
 from voicedesk.models.loading import load
 from voicedesk.models.store import ModelStore
 from voicedesk.paths import QUESTION_CLIP
@@ -33,9 +33,9 @@ MAX_BYTES = 1_000_000
 
 
 @contextmanager
-def serving(recognizer, voice, key=""):
+def serving(recognizer, voice, key="", voice_id="piper-ljspeech"):
     with closing(Worker()) as worker, listen("127.0.0.1", 0, key) as listener:
-        pipeline = pipeline_of(worker, asr=("parakeet", recognizer), tts=("piper-ljspeech", voice))
+        pipeline = pipeline_of(worker, asr=("parakeet", recognizer), tts=(voice_id, voice))
         server = make_server(make_app(pipeline, key, MAX_BYTES))
         (thread := threading.Thread(target=server.run, args=[[listener]])).start()
         try:
@@ -77,6 +77,7 @@ def test_speech_is_transcribed_in_each_format(client, hear):
     assert transcript("json").text == transcript("text").strip() == text != ""
     timed = transcript("verbose_json")
     assert " ".join(word.word for word in timed.words) == timed.segments[0].text == text
+    assert -1 < type(timed).model_validate(timed.to_dict()).segments[0].avg_logprob <= 0
     assert 0 <= timed.words[0].start < timed.words[-1].start < timed.duration
     assert transcript("srt").startswith("1\n00:00:0")
     assert transcript("vtt").startswith("WEBVTT")
@@ -100,7 +101,25 @@ def test_every_format_holds_all_the_sound():
             ).content
             seconds = len(data) / 2 / 24_000 if kind == "pcm" else len(samples_in(data)) / 16_000
             assert seconds == pytest.approx(2, abs=0.1), kind
-    assert voice.voice_options == [VoiceOptions(1.5)] * 6
+    assert voice.voice_options == [VoiceOptions(1.5, language="en")] * 6
+
+
+@pytest.mark.parametrize(("speed", "rate", "seconds"), [(0.25, 0.5, 4), (4, 2, 1)])
+def test_a_speed_beyond_the_voices_own_is_made_up_by_stretching(speed, rate, seconds):
+    with serving(None, voice := HummingVoice(word_s=0.5)) as url, client_for(url) as client:
+        data = client.audio.speech.create(
+            model="tts-1", voice="nova", input="One two three four.", response_format="wav", speed=speed
+        ).content
+    assert [options.rate for options in voice.voice_options] == [rate]
+    assert len(samples_in(data)) / 16_000 == pytest.approx(seconds, abs=0.1)
+
+
+def test_each_listed_voice_can_be_chosen_though_openai_has_its_name():
+    model = next(each for each in MODELS.values() if "ash" in map(str.lower, each.speakers))
+    with serving(None, voice := HummingVoice(), voice_id=model.id) as url, client_for(url) as client:
+        for each in client.get("/audio/voices", cast_to=object)["voices"]:
+            client.audio.speech.create(model="tts-1", voice=each["id"].lower(), input="Hi.")
+    assert [options.speaker for options in voice.voice_options] == ["", *model.speakers]
 
 
 @pytest.mark.parametrize("kind", ["mp3", "opus", "wav"])
@@ -147,8 +166,8 @@ def test_another_voicedesk_can_speak_and_hear_through_it(recognizer, voice, monk
     [
         ({"input": " "}, 400, "`input` must be text"),
         ({"input": "a" * 20_001}, 400, "20,000"),
-        ({"speed": 4}, 400, "from 0.5 to 2"),
-        ({"speed": "fast"}, 400, "from 0.5 to 2"),
+        ({"speed": 4.1}, 400, "from 0.25 to 4"),
+        ({"speed": "fast"}, 400, "from 0.25 to 4"),
         ({"voice": "../nobody"}, 400, "There is no voice"),
         ({"response_format": ["wav"]}, 400, "must be one of mp3"),
         ({"stream_format": "sse"}, 400, "must be one of audio"),

@@ -58,6 +58,7 @@ def make_app(pipeline: Pipeline, key: str, max_bytes: int = MAX_UPLOAD_BYTES) ->
     routes = [
         Route("/v1/models", models),
         Route("/v1/audio/transcriptions", transcription.respond, methods=["POST"], max_body_size=max_bytes),
+        Route("/v1/audio/voices", speech.voices),
         Route("/v1/audio/speech", speech.respond, methods=["POST"], max_body_size=_MAX_JSON_BYTES),
     ]
     handlers = dict.fromkeys((HTTPException, VoicedeskError, Exception), respond_to)

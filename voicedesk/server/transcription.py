@@ -2,8 +2,11 @@
 
 import asyncio
 import io
-from collections.abc import Iterator
+import math
+import zlib
+from collections.abc import Iterator, Sequence
 from http import HTTPStatus
+from statistics import fmean
 from typing import Any, cast
 
 from starlette.datastructures import UploadFile
@@ -16,7 +19,7 @@ from voicedesk.audio.timeline import Timeline
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.subtitles import cues, subtitles
 from voicedesk.engines.common.transcription import on_timeline, times_as_json, unheard_as_json
-from voicedesk.engines.protocols import Transcript, text_of
+from voicedesk.engines.protocols import Transcript, Word, text_of
 from voicedesk.pipeline.pipeline import Pipeline
 from voicedesk.server.disconnect import unless_disconnected
 from voicedesk.server.errors import ApiError, one_of, require_model
@@ -24,6 +27,8 @@ from voicedesk.server.errors import ApiError, one_of, require_model
 MAX_AUDIO_S = 4 * 3600
 
 _FORMATS = ("json", "text", "verbose_json", "srt", "vtt")
+# Typed clients require these of a segment, though they describe only Whisper's own decoding.
+_WHISPER_FIELDS = {"seek": 0, "tokens": (), "temperature": 0.0, "no_speech_prob": 0.0}
 
 
 class TranscriptionEndpoint:
@@ -78,8 +83,17 @@ def _verbose(transcript: Transcript) -> dict[str, object]:
         "words": [
             {"word": word.text, **times_as_json(word.start_s, word.end_s)} for word in transcript.words
         ],
-        "segments": [
-            {"id": number, "text": text_of(cue), **times_as_json(cue[0].start_s, cue[-1].end_s)}
-            for number, cue in enumerate(cues(transcript.words))
-        ],
+        "segments": [_segment(number, cue) for number, cue in enumerate(cues(transcript.words))],
+    }
+
+
+def _segment(number: int, words: Sequence[Word]) -> dict[str, object]:
+    text = text_of(words)
+    return {
+        "id": number,
+        "text": text,
+        **times_as_json(words[0].start_s, words[-1].end_s),
+        "avg_logprob": round(fmean(math.log(max(word.confidence, 1e-9)) for word in words), 3),
+        "compression_ratio": round(len(text.encode()) / len(zlib.compress(text.encode())), 3),
+        **_WHISPER_FIELDS,
     }

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.devices import wait_until
-from voicedesk.desktop import autostart
+from voicedesk.desktop import autostart, entries
 from voicedesk.errors import VoicedeskError
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the entry would be the user's own")
@@ -50,7 +50,7 @@ def test_glib_reads_awkward_arguments_back_whole(tmp_path):
         tmp_path / "heard",
     )
     script = f"import json, sys; open({str(received)!r}, 'w').write(json.dumps(sys.argv[1:]))"
-    line = autostart.exec_line([sys.executable, "-c", script, *awkward])
+    line = entries.exec_line([sys.executable, "-c", script, *awkward])
     (tmp_path / "test.desktop").write_text(f"[Desktop Entry]\nType=Application\nName=test\nExec={line}\n")
     subprocess.run(["gio", "launch", tmp_path / "test.desktop"], check=True)
     wait_until(lambda: received.exists() and received.read_text())

@@ -47,7 +47,7 @@ def pressed(portal):
 def test_the_portal_is_asked_for_both_keys_and_its_signals_are_presses(portal):
     portal.triggers = {"F9": "Press F7"}
     with registered_keys(talk="Super+Alt+A", dictate="F9") as log:
-        assert log.bindings == {KeyAction.TALK: Binding("ALT+LOGO+a"), KeyAction.DICTATE: Binding("Press F7")}
+        assert log.bindings == {KeyAction.TALK: Binding("ALT+LOGO+a"), KeyAction.DICTATE: Binding("F7")}
         portal.send_key("F9", "Activated")
         portal.send_key("F9", "Deactivated")
         wait_until(lambda: log.events == [(KeyAction.DICTATE, True), (KeyAction.DICTATE, False)])
@@ -55,6 +55,23 @@ def test_the_portal_is_asked_for_both_keys_and_its_signals_are_presses(portal):
         wait_until(lambda: log.bindings[KeyAction.DICTATE] == Binding("F6"))
     assert portal.calls[0] == ("Register", ("org.voicedesk.voicedesk", {}))
     assert "portal" in system.check_keys()
+
+
+@pytest.mark.parametrize(
+    ("description", "name"),
+    [
+        ("Press <Alt><Super>a", "Super+Alt+A"),
+        ("<Shift><Control>comma drücken", "Ctrl+Shift+,"),
+        ("按<Super>Page_Up键", "Super+PageUp"),
+        ("Press <Super>space or F9", "Super+Space"),
+        ("Press Scroll_Lock", "ScrollLock"),
+        ("Meta+Alt+F9", "Meta+Alt+F9"),
+    ],
+)
+def test_the_key_is_taken_out_of_the_desktops_description(portal, description, name):
+    portal.triggers = {"F9": description}
+    with registered_keys(talk="F9") as log:
+        assert log.bindings[KeyAction.TALK] == Binding(name)
 
 
 def test_only_the_portal_can_press_a_key(portal):

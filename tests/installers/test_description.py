@@ -12,7 +12,7 @@ import pytest
 
 from installers import application, contents, icons, licences, linux, macos
 from installers.steps import write
-from voicedesk.desktop.autostart import exec_line
+from voicedesk.desktop.entries import exec_line
 from voicedesk.models.catalogue import MODELS
 
 QtGui = pytest.importorskip("PySide6.QtGui")

@@ -41,6 +41,8 @@ def wayland_session(monkeypatch):
         stack.enter_context(socket.socket(socket.AF_UNIX)).bind(str(folder / "wayland-0"))
         monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", daemon.stdout.readline().strip())
         monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))
+        monkeypatch.setenv("XDG_DATA_HOME", str(folder / "share"))
+        monkeypatch.setenv("XDG_DATA_DIRS", str(folder / "system"))
         monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")
         monkeypatch.setenv("PATH", str(folder))
         for name in ("QT_QPA_PLATFORM", "DISPLAY", "XDG_CURRENT_DESKTOP"):
@@ -124,9 +126,8 @@ class FakePortal:
         elif method == "BindShortcuts":
             self.shortcuts = {details["preferred_trigger"][1]: name for name, details in call.body[1]}
             given = [(name, self.triggers.get(trigger, trigger)) for trigger, name in self.shortcuts.items()]
-            results = {
-                "shortcuts": ("a(sa{sv})", [(n, {"trigger_description": ("s", key)}) for n, key in given])
-            }
+            described = [(name, {"trigger_description": ("s", key)}) for name, key in given]
+            results = {} if self.declines else {"shortcuts": ("a(sa{sv})", described)}
         elif method == "Start":
             results = {"devices": ("u", 1), "restore_token": ("s", f"token-{len(self.called('Start'))}")}
         request = f"{_PATH}/request/{sender}/{options['handle_token'][1]}"

@@ -38,6 +38,14 @@ def keysym(key: str | Modifier) -> int:
     return int(_XKB.xkb_keysym_from_name(_NAMES.get(key, key).encode(), 0))
 
 
+def key_named(name: str) -> str:
+    """Returns the key of a `Combination` for X11's name of it, such as "," for "comma"."""
+    ours = {keysym(key): key for key in _NAMES}
+    symbol = keysym(name)
+    character = chr(_XKB.xkb_keysym_to_utf32(symbol))
+    return ours.get(symbol) or (character.lower() if character.isprintable() else name)
+
+
 def keysym_name(key: str) -> str:
     name = ctypes.create_string_buffer(64)
     _XKB.xkb_keysym_get_name(keysym(key), name, ctypes.c_size_t(len(name)))

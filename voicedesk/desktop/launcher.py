@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from voicedesk.desktop.entries import menu_folders
 from voicedesk.errors import VoicedeskError
 from voicedesk.storage.text import decode
 
@@ -65,9 +66,7 @@ def _folders() -> list[Path]:
         return [Path(root, "Microsoft/Windows/Start Menu/Programs") for root in roots]
     if sys.platform == "darwin":
         return [Path.home() / "Applications", Path("/Applications"), Path("/System/Applications")]
-    own = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share"
-    shared = os.environ.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share"
-    return [Path(root, "applications") for root in (own, *filter(None, shared.split(":")))]
+    return menu_folders()
 
 
 @lru_cache(1)
@@ -78,10 +77,13 @@ def _found_in(folders: tuple[Path, ...], period: int) -> list[Application]:
 
 def _search(folders: tuple[Path, ...]) -> Iterator[Application]:
     if sys.platform == "win32":
+        from voicedesk.desktop.windows.store_apps import store_apps
+
         links = (path for folder in folders for path in folder.rglob("*.lnk"))
         yield from (
             Application(path.stem, (str(path),)) for path in links if "uninstall" not in path.stem.lower()
         )
+        yield from (Application(name, (address,)) for name, address in store_apps())
     elif sys.platform == "darwin":
         bundles = (
             path for folder in folders for depth in ("*.app", "*/*.app") for path in folder.glob(depth)

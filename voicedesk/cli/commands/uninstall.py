@@ -7,15 +7,12 @@ from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from voicedesk import paths
 from voicedesk.cli.console import inquire, show, warn
 from voicedesk.config import addresses, api_keys, secrets
 from voicedesk.config.settings import SettingsStore
-from voicedesk.desktop import autostart
+from voicedesk.desktop import autostart, entries
 from voicedesk.desktop.control import NotRunningError, send_command
-from voicedesk.desktop.executable import APPLICATION_ID
 from voicedesk.errors import VoicedeskError
 from voicedesk.install.hub_token import forget_token
 from voicedesk.models.catalogue import MODELS, ROLES, list_imported
@@ -29,7 +26,7 @@ def run(options: Namespace) -> int:
     list_imported(store.root)
     removes_data = options.remove_data or (not options.keep_data and _user_agrees(store))
     autostart.set_enabled(on=False)
-    _remove_menu_entry()
+    entries.remove_menu_entry()
     if removes_data:
         _remove_models(store)
         _forget_keys()
@@ -58,12 +55,6 @@ def _user_agrees(store: ModelStore) -> bool:
 def _places(store: ModelStore) -> str:
     elsewhere = [] if store.root.is_relative_to(paths.data()) else [store.root]
     return " and ".join(map(str, dict.fromkeys([paths.home(), paths.data(), *elsewhere])))
-
-
-def _remove_menu_entry() -> None:
-    """Removes the entry that the portable build's add-to-menu makes."""
-    for entry in ("applications/{}.desktop", "icons/hicolor/scalable/apps/{}.svg"):
-        (platformdirs.user_data_path() / entry.format(APPLICATION_ID)).unlink(missing_ok=True)
 
 
 def _remove_models(store: ModelStore) -> None:

@@ -19,12 +19,17 @@ def main(words: list[str]) -> int:
 
 
 def _keep_our_libraries_from_other_programs() -> None:
-    """Restores LD_LIBRARY_PATH, which the loader has read by now. A browser would load our OpenSSL."""
+    """Undoes the library path that children would inherit. A browser would load our OpenSSL."""
     os.environ["PYINSTALLER_RESET_ENVIRONMENT"] = "1"  # so that our own children set it again
     if sys.platform == "linux":
         os.environ.pop("LD_LIBRARY_PATH", None)
         if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", None):
             os.environ["LD_LIBRARY_PATH"] = original
+    elif sys.platform == "win32":
+        import ctypes
+
+        os.add_dll_directory(str(_FOLDER))  # this one is not inherited
+        ctypes.windll.kernel32.SetDllDirectoryW(None)
 
 
 def _reveal_carried_portaudio() -> None:

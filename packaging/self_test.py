@@ -15,7 +15,7 @@ _MODULES_OF_ONE_SYSTEM = {"linux": ("x11", "wayland", "keysyms"), "win32": ("win
 
 def run() -> None:
     checks = _own_modules, _qt, _runtime, _cuda, _children, _small_models, _audio_files, _libraries_with_data
-    for check in checks:
+    for check in (*checks, _system):
         check()
         print(f"{check.__name__.strip('_')}: ok", flush=True)
 
@@ -83,6 +83,23 @@ def _audio_files() -> None:
 
     with av.open(QUESTION_CLIP) as clip:
         assert next(clip.decode(audio=0)).samples
+
+
+def _system() -> None:
+    """Makes the calls that differ by system, and that load their libraries only when they are made."""
+    from voicedesk.audio.device.system_defaults import default_device_id
+    from voicedesk.desktop import launcher, permissions
+
+    permissions.microphone()
+    default_device_id(is_input=False)
+    launcher.applications()
+    if sys.platform == "win32":
+        import ctypes
+
+        kernel32, path = ctypes.windll.kernel32, ctypes.create_unicode_buffer(1024)
+        assert not kernel32.GetDllDirectoryW(len(path), path)  # other programs would inherit it
+        kernel32.GetModuleFileNameW(ctypes.c_void_p(ctypes.WinDLL("msvcp140")._handle), path, len(path))
+        assert Path(path.value).parent.name == "_internal"  # the system's may be too old
 
 
 def _libraries_with_data() -> None:

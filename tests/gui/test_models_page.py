@@ -103,6 +103,8 @@ def test_a_model_that_cannot_fit_says_why_and_a_queued_one_can_be_cancelled(user
     hub.always = Fault(silent=True)
     user.open_settings("Models")
     assert not user.find("Install Fish Audio Drama 3").isEnabled()
+    assert user.sees("Too big for this computer")
+    user.click("Details of Fish Audio Drama 3")
     assert user.sees("this machine has 16.0 GB")
     for name in ("Toy", "Whisper tiny"):
         user.click(f"Install {name}")

@@ -59,6 +59,7 @@ def test_the_microphones_test_ends_with_the_page(user):
 
 
 def test_a_model_is_downloaded_only_after_its_size_and_licence_are_accepted(user):
+    user.click("Models")
     choose(user, "Voice", "piper-cori")
     assert user.sees("Piper Cori (British)")
     assert user.sees("114 MB · Public domain")
@@ -70,12 +71,14 @@ def test_a_model_is_downloaded_only_after_its_size_and_licence_are_accepted(user
 
 
 def test_an_installed_model_is_used_without_a_question(user, monkeypatch):
+    user.click("Models")
     monkeypatch.setattr(user.assistant.store, "is_installed", lambda model: True)
     choose(user, "Chat model", "smollm2-135m")
     assert saved().llm == "smollm2-135m"
 
 
 def test_it_says_which_models_are_in_use_and_whether_they_have_been_run(user):
+    user.click("Models")
     user.receive(ModelsLoaded({"llm": MODELS["qwen3-4b"]}))
     assert user.sees("In use: Qwen3 4B · 8.1 GB · Apache-2.0 · experimental: we have never run it")
 

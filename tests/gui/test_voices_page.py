@@ -10,13 +10,13 @@ from PySide6.QtWidgets import QApplication, QDialog, QFileDialog, QLineEdit
 from tests.support import mimic
 from tests.support.devices import FakeSoundSystem
 from tests.support.mimic import SENTENCE, is_about
+from tests.support.screens import clipped
 from voicedesk.app.assistant import Assistant
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import AudioWriter
 from voicedesk.config.settings import SettingsStore
 from voicedesk.conversation.events import Phase
 from voicedesk.errors import VoicedeskError
-from voicedesk.gui.voices.page import VoicesPage
 from voicedesk.install.profiles import Choice
 from voicedesk.voices.clips import read_clip
 from voicedesk.voices.names import PREVIEW_TEXT
@@ -236,8 +236,8 @@ def test_the_page_fits_the_narrowest_window(start, gran):
     user = start()
     user.window.resize(user.window.minimumSize())
     user.find("Use: Gran")
-    (page,) = user.visible(VoicesPage)
-    assert page.widget().minimumSizeHint().width() <= page.viewport().width() < 360
+    user.click("More voices")
+    user.wait_until(lambda: not clipped(user))
 
 
 def test_the_option_overrides_the_setting_and_is_not_saved(start, engines):
@@ -271,12 +271,12 @@ def test_a_recording_that_the_model_fails_on_falls_back_to_its_default(start, en
 
 def test_hear_directly_is_offered_with_a_model_that_accepts_audio(start, engines, sound, speak):
     user, name = start(), "Let the chat model hear directly"
-    user.tap("Ctrl+,")
+    user.tap("Ctrl+M")
     assert user.find_all(name) == []
     user.tap("Ctrl+4")
     user.click("Use: Parrot")
     user.find("In use: Parrot")
-    user.tap("Ctrl+,")
+    user.tap("Ctrl+M")
     user.find(name).click()
     parrot = engines["parrot"]
     user.wait_until(lambda: parrot.asked[-1][-1].audio is not None and user.assistant.phase is Phase.IDLE)

@@ -1,15 +1,24 @@
 from dataclasses import replace
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAccessible, QColor
-from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QLabel, QRadioButton, QSlider
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QLabel,
+    QLineEdit,
+    QRadioButton,
+    QSlider,
+)
 
+from tests.support.machines import pretend
+from tests.support.screens import OFFERS, RUNNING, SCREENS, clipped
 from voicedesk.app.model_events import (
     CHOSEN,
     BetterModelsFound,
     Installing,
-    ModelsFailed,
     ModelsLoaded,
     QueueChanged,
     SetupNeeded,
@@ -20,72 +29,75 @@ from voicedesk.conversation.events import Phase, PhaseChanged
 from voicedesk.events import Notice
 from voicedesk.gui import theme
 from voicedesk.gui.conversation.talk_key import REPEAT_GAP_MS
-from voicedesk.install.offers import Offer
-from voicedesk.models.catalogue import MODELS, PROFILES
+from voicedesk.models.catalogue import MODELS
 from voicedesk.models.progress import Progress
 
-OFFERS = [
-    Offer(
-        PROFILES["light"],
-        (MODELS["parakeet"], MODELS["smollm2-360m"]),
-        3_200_000_000,
-        recommended=True,
-        wait_s=0.3,
-    ),
-    Offer(
-        PROFILES["standard"],
-        (MODELS["parakeet"], MODELS["qwen3-4b"]),
-        10_600_000_000,
-        recommended=False,
-        wait_s=2.0,
-    ),
-]
 
-
-def open_conversation(user):
-    user.receive_turn(1, "Hello", "Hi.")
-    user.receive(PhaseChanged(Phase.SPEAKING), Notice("Mind the gap."))
-    user.type("draft")
-
-
-RUNNING = QueueChanged((Task(CHOSEN, "install", state="running"),))
-SCREENS = {
-    "welcome": lambda user: None,
-    "conversation": open_conversation,
-    "first run": lambda user: user.receive(SetupNeeded(OFFERS, [])),
-    "confirmation": lambda user: user.receive(SetupNeeded([], [MODELS["parakeet"]])),
-    "better models": lambda user: user.receive(BetterModelsFound(OFFERS[1])),
-    "download": lambda user: user.receive(RUNNING, Installing(Progress("parakeet", "download", 1, 2))),
-    "failure": lambda user: user.receive(ModelsFailed("No connection."), PhaseChanged(Phase.ERROR)),
-    "settings": lambda user: user.tap("Ctrl+,"),
-}
+def tab_stops(user):
+    """Returns the controls that Tab goes through, until it is back at the first."""
+    stops = []
+    while user.tap("Tab") or QApplication.focusWidget() not in stops:
+        stops.append(QApplication.focusWidget())
+    return stops
 
 
 @pytest.mark.parametrize("screen", SCREENS)
-def test_tab_reaches_every_control_and_each_has_a_name(user, screen):
+def test_a_screen_works_by_keyboard_keeps_text_plain_and_fits_the_smallest_window(user, screen):
     SCREENS[screen](user)
-    reached = set()
-    for _ in range(60):
-        user.tap("Tab")
-        reached.add(QApplication.focusWidget())
+    user.receive()
     controls = {
         widget
         for widget in user.visible()
         if widget.isEnabled()
-        and (isinstance(widget, QAbstractButton | QComboBox | QSlider) or widget.inherits("QTextEdit"))
+        and (
+            isinstance(widget, QAbstractButton | QComboBox | QSlider | QLineEdit)
+            or widget.inherits("QTextEdit")
+        )
         and not (isinstance(widget, QRadioButton) and not widget.isChecked())  # the arrows reach those
     }
+    reached = set(tab_stops(user))
     assert len(controls) > 3
     assert controls <= reached
-    for widget in controls | reached:
+    for widget in reached:
         assert widget.accessibleName()
         assert QAccessible.queryAccessibleInterface(widget).text(QAccessible.Text.Name)
-
-
-@pytest.mark.parametrize("screen", SCREENS)
-def test_no_label_reads_its_text_as_html(user, screen):
-    SCREENS[screen](user)
     assert {label.textFormat() for label in user.window.findChildren(QLabel)} == {Qt.TextFormat.PlainText}
+    user.window.resize(360, 480)
+    user.wait_until(lambda: user.window.size().toTuple() == (360, 480))
+    user.settle()
+    assert clipped(user) == []
+
+
+def test_a_label_or_button_that_lacks_room_counts_as_clipped(user):
+    user.find("Settings").setFixedWidth(20)
+    user.find("State: Ready").setFixedHeight(4)
+    assert clipped(user) == ["Ready", "Settings"]
+
+
+def test_tab_goes_in_reading_order_on_a_page_that_was_built_later(user):
+    SCREENS["lists"](user)
+    user.find("New conversation").setFocus()
+    names = [each.accessibleName() for each in tab_stops(user)]
+    assert names[:4] == ["oat milk", "Edit oat milk", "Delete oat milk", "eggs"]
+
+
+def test_voices_opens_on_the_one_in_use_and_keeps_back_those_that_do_not_suit(user, monkeypatch):
+    def previews():
+        buttons = [each for each in user.visible() if each.accessibleName().startswith("Preview")]
+        return [
+            each.accessibleName()
+            for each in sorted(buttons, key=lambda each: each.mapTo(user.window, QPoint()).y())
+        ]
+
+    pretend(user.assistant.store, monkeypatch, 16, cpu_gb_per_s=24)
+    user.assistant.settings.update(spoken_languages="en")
+    SCREENS["voices"](user)
+    user.settle()
+    assert previews()[:2] == ["Preview Piper LJ Speech (American)", "Preview Kokoro"]
+    assert not user.sees("41.5 GB")
+    user.click("More voices")
+    assert user.sees("41.5 GB")
+    assert user.sees("Too big for this computer")
 
 
 @pytest.mark.parametrize("screen", ["conversation", "first run", "settings"])

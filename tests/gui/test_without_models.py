@@ -58,11 +58,24 @@ def test_first_run_downloads_nothing_until_asked_and_explains_a_failure(start, h
     assert SettingsStore().current.profile == "auto"
 
 
+def test_a_first_download_with_no_connection_shows_one_message_and_one_next_step(start, monkeypatch):
+    pretend(ModelStore(), monkeypatch, 16, cpu_gb_per_s=24)
+    with Hub() as stopped:
+        monkeypatch.setenv("HF_ENDPOINT", stopped.url)
+    monkeypatch.setattr("voicedesk.install.download.RETRY_DELAYS_S", ())
+    user = start()
+    user.click("Download and start")
+    user.find("Try again")
+    assert user.sees("Check the connection")
+    assert not user.find_all("Dismiss")
+    assert not user.sees("Stepping down")
+
+
 def test_a_model_named_on_the_command_line_is_confirmed_and_shown_in_settings(start):
     user = start(llm="smollm2-135m")
     user.wait_until(lambda: user.sees("SmolLM2 135M"))
     assert not user.sees("Recommended")
-    user.click("Settings")
+    user.open_settings("Models")
     assert user.find("Chat model").currentData() == "smollm2-135m"
 
 

@@ -62,12 +62,12 @@ def refuses(status, message):
 class Api:
     """The server, as a context manager. Each POST gets the next `Answer` in `script`."""
 
-    def __init__(self, tls=None):
+    def __init__(self, tls=None, port=0):
         self.script, self.requests, self.models, self.key = deque(), [], ["only-model"], ""
         self.pages = {}
         """Answers to GET by path. Any other path gets the list of `models`."""
         self.stalled, self.abandoned = threading.Event(), threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._server.api = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)

@@ -75,7 +75,9 @@ def install(monkeypatch, tmp_path, recognizer, piper):
         monkeypatch.setitem(MODELS, model.id, model)
     monkeypatch.setenv("VOICEDESK_MODELS", str(tmp_path / "models"))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setattr(ModelStore, "is_installed", lambda store, model: model.id in {*engines, "minilm"})
+    monkeypatch.setattr(
+        ModelStore, "is_installed", lambda store, model: model.is_remote or model.id in {*engines, "minilm"}
+    )
     monkeypatch.setattr(InstalledEncoder, "__call__", lambda _: None)
     for module in ("voicedesk.pipeline.pool", "voicedesk.app.voice_service"):
         monkeypatch.setattr(f"{module}.load", lambda model, *_, **__: engines[model.id])

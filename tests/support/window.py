@@ -70,6 +70,7 @@ class RecordingAssistant(Recorder):
         self.skills = SkillService(self.settings, self.change_settings, conversation, print)
         self.entries = EntryService(self.skills, emit)
         self.files = Recorder(real.files, self.calls)
+        self.voices = Recorder(real.voices, self.calls)
         self.servers = Recorder(real.servers, self.calls)
         self.tools = Recorder(real.tools, self.calls)
         self.accepts_text = True
@@ -111,6 +112,11 @@ class User:
         for event in events:
             self._bridge.send_event(event)
         QApplication.processEvents()
+
+    def settle(self):
+        """Lets a change of size pass through the layouts, which takes it up by one parent at a time."""
+        for _ in range(20):
+            QApplication.processEvents()
 
     def receive_turn(self, number, heard, reply, *, remembered=None):
         """Delivers a whole turn, interrupted if `remembered` is given, and returns the reply's bubble."""

@@ -11,7 +11,7 @@ from voicedesk.gui.icons import Icon
 from voicedesk.gui.theme import colours
 from voicedesk.gui.widgets import STRETCH, column, frame, label, restyle, row
 
-_ONE_ROW_SLACK = 60
+_ONE_ROW_SLACK = 90  # for the margins, and a longer state
 
 
 class Header(QFrame):
@@ -28,7 +28,11 @@ class Header(QFrame):
         self._credits = label(look="note")
         self._credits.hide()
         self._tabs = frame(tabs)
-        self._top = row(Icon("voicedesk", 34), names, STRETCH, row(*actions, spacing=0), spacing=8)
+        self._top = row(
+            frame(row(Icon("voicedesk", 34), names, STRETCH)), frame(row(STRETCH, *actions, spacing=0))
+        )
+        for side in (0, 1):  # equal sides keep the tabs in the middle
+            self._top.setStretch(side, 1)
         self._rows = column(self._top, self._tabs, *notes, self._credits, spacing=4)
         self._rows.setContentsMargins(12, 6, 12, 6)
         self._rows.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
@@ -51,7 +55,7 @@ class Header(QFrame):
             if is_narrow:
                 self._rows.insertWidget(1, self._tabs)
             else:
-                self._top.insertWidget(3, self._tabs)
+                self._top.insertWidget(1, self._tabs)
 
     def show_credits(self, attributions: Iterable[str]) -> None:
         """Shows the attributions that licences require while their models are in use."""

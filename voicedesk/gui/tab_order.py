@@ -20,4 +20,10 @@ def _controls(part: QWidget | QLayout | None) -> Iterator[QWidget]:
     elif part and not part.isHidden():
         if part.focusPolicy().value & Qt.FocusPolicy.TabFocus.value:
             yield part
-        yield from _controls(part.widget() if isinstance(part, QScrollArea) else part.layout())
+        if isinstance(part, QScrollArea):
+            yield from _controls(part.widget())
+        elif part.layout() or part.focusPolicy() != Qt.FocusPolicy.NoFocus:
+            yield from _controls(part.layout())
+        else:  # it places its children itself
+            for child in part.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+                yield from _controls(child)

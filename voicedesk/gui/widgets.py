@@ -79,7 +79,7 @@ def frame(layout: QLayout, look: str = "", margins: tuple[int, int, int, int] = 
 
 
 def card(layout: QLayout) -> QFrame:
-    return frame(layout, "card", (18, 16, 18, 16))
+    return frame(layout, "card", (16, 16, 16, 16))
 
 
 def banner(layout: QLayout, look: str = "notice") -> QBoxLayout:
@@ -109,21 +109,28 @@ class ElidedLabel(QLabel):
         self.setText(self.fontMetrics().elidedText(self.accessibleName(), mode, self.width()))
 
 
+class Disclosure(QPushButton):
+    """A button that is checked while more is shown. `name` is its accessible name, if not its text."""
+
+    def __init__(self, text: str, *, name: str = "") -> None:
+        super().__init__(f"▸ {text}")
+        self.setProperty("look", "link")
+        self.setAccessibleName(name or text)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setCheckable(True)
+        self.toggled.connect(lambda is_open: self.setText(f"{'▾' if is_open else '▸'} {text}"))
+
+
 class Details(QWidget):
-    """A button that shows and hides more. `name` is its accessible name, if that differs from its text."""
+    """Content that is hidden until its `Disclosure` is checked."""
 
     def __init__(self, text: str, content: QLayout, *, name: str = "") -> None:
         super().__init__()
-        self._text, self._content = text, frame(content)
-        self.toggle = button(text, look="link", name=name)
-        self.toggle.setCheckable(True)
-        self.toggle.toggled.connect(self._show_content)
-        self.setLayout(column(row(self.toggle, STRETCH), self._content, spacing=4))
-        self._show_content(False)
-
-    def _show_content(self, is_open: bool) -> None:
-        self.toggle.setText(f"{'▾' if is_open else '▸'} {self._text}")
-        self._content.setVisible(is_open)
+        self.toggle, hidden = Disclosure(text, name=name), frame(content)
+        self.toggle.toggled.connect(hidden.setVisible)
+        self.setLayout(column(row(self.toggle, STRETCH), hidden, spacing=4))
+        hidden.hide()
 
 
 def centred_column(layout: QLayout, *, top: int = 0, bottom: int = 0) -> QBoxLayout:
@@ -132,7 +139,7 @@ def centred_column(layout: QLayout, *, top: int = 0, bottom: int = 0) -> QBoxLay
     middle.setMaximumWidth(COLUMN_WIDTH)
     outer = row(STRETCH, middle, STRETCH, spacing=0)
     outer.setStretchFactor(middle, 1000)
-    outer.setContentsMargins(16, top, 16, bottom)
+    outer.setContentsMargins(12, top, 12, bottom)
     return outer
 
 

@@ -68,6 +68,7 @@ class Window(QWidget):
         self._header = Header(self._places.tabs, self._make_actions(), notes)
 
         due = DueCards(assistant, self._show_failure)
+        self._conversation.failed.connect(self._show_failure)
         self._conversation.interaction_started.connect(self._notices.dismiss_shown)
         self._conversation.interaction_started.connect(due.dismiss_timers)
         urgent = ApprovalBar(assistant.send), due, FailureBanner(self._try_models_again)
@@ -76,7 +77,7 @@ class Window(QWidget):
         self._microphone = MicrophoneBar(assistant)
         self._listeners: list[Listener] = [self.tray_controller, self._places, self._microphone]
         self._listeners += [*notes, *urgent, *others]
-        self._is_server_down = False
+        self._phase, self._is_server_down = Phase.LOADING, False
 
         self._talk_key = TalkKey(self, parse_talk_key(Settings().talk_key))
         self._talk_key.pressed.connect(self._conversation.press)
@@ -110,13 +111,13 @@ class Window(QWidget):
                     self.bring_forward()
             case ServersDown(problems):
                 self._is_server_down = bool(problems)
-                self._show_phase(self._assistant.phase)
+                self._show_phase(self._phase)
             case PhaseChanged(phase):
                 self._show_phase(phase)
             case SetupNeeded():
                 self._header.show_phase(Phase.LOADING, self.tr("Needs models"))
             case Installing() if self._home.needs_setup:
-                self._show_phase(self._assistant.phase)
+                self._show_phase(self._phase)
             case ModelsLoaded(models):
                 self._header.show_credits(model.attribution for model in models.values())
         for listener in self._listeners:
@@ -228,6 +229,7 @@ class Window(QWidget):
         self._assistant.start(download=True)
 
     def _show_phase(self, phase: Phase) -> None:
+        self._phase = phase
         if self._is_server_down and phase is Phase.IDLE:
             self._header.show_phase(Phase.ERROR, self.tr("Server down"))
         else:

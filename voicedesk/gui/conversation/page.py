@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QLayout, QWidget
 
@@ -18,9 +18,10 @@ from voicedesk.gui.conversation.talk_button import TalkButton
 from voicedesk.gui.conversation.talk_key import REPEAT_GAP_MS
 from voicedesk.gui.conversation.transcript import Transcript
 from voicedesk.gui.conversation.voice_note import VoiceNote
+from voicedesk.gui.conversation.welcome import Welcome
 from voicedesk.gui.history.side_bar import SideBar
 from voicedesk.gui.history.split import Split
-from voicedesk.gui.icons import Icon, IconButton
+from voicedesk.gui.icons import IconButton
 from voicedesk.gui.level import LevelMeter
 from voicedesk.gui.skills.timers import RunningTimers
 from voicedesk.gui.widgets import STRETCH, button, centred_column, column, frame, label, row
@@ -35,6 +36,7 @@ class ConversationPage(QWidget):
     interaction_started = Signal()
     """The user has begun something new, so the notices on screen are out of date."""
     setup_requested = Signal()
+    failed = Signal(str)
 
     def __init__(self, assistant: Assistant, show_timers: Callable[[], object]) -> None:
         super().__init__()
@@ -47,7 +49,9 @@ class ConversationPage(QWidget):
         self._hands_free_mode = HandsFreeMode.CLOSED
 
         self._timers = RunningTimers(assistant, show_timers)
-        self._transcript = Transcript(self._make_welcome())
+        self._timers.failed.connect(self.failed)
+        self._welcome = Welcome(self._send)
+        self._transcript = Transcript(self._welcome)
         self._transcript.replay_requested.connect(assistant.replay)
         self._transcript.undo_requested.connect(partial(self._send, UNDO_REQUEST))
         self.talk_button = TalkButton()
@@ -81,7 +85,7 @@ class ConversationPage(QWidget):
             case Returned(text):
                 self._composer.restore(text)
             case ModelsLoaded(models):
-                self._privacy_note.setVisible(not any(model.is_remote for model in models.values()))
+                self._welcome.set_private(not any(model.is_remote for model in models.values()))
             case Level(rms):
                 self._meter.show_level(rms)
                 self.talk_button.show_level(rms)
@@ -100,9 +104,7 @@ class ConversationPage(QWidget):
         self._composer.box.setFocus()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        is_compact = self.height() < _COMPACT_BELOW_HEIGHT
-        self.talk_button.set_compact(is_compact)
-        self._greeting.setVisible(not is_compact)
+        self.talk_button.set_compact(self.height() < _COMPACT_BELOW_HEIGHT)
 
     def set_needs_setup(self, needs_setup: bool) -> None:
         self._needs_setup = needs_setup
@@ -161,11 +163,11 @@ class ConversationPage(QWidget):
         self._hint.setText(self._hint_text().format(key=self._key_name))
         self._set_up.setVisible(self._needs_setup)
         self._talking.setVisible(not self._needs_setup and self._phase != Phase.ERROR)
-        self._chat_suggestion.setEnabled(self._phase == Phase.IDLE)
+        self._welcome.set_can_chat(self._phase == Phase.IDLE)
 
     def _hint_text(self) -> str:
         if self._needs_setup or self._phase == Phase.ERROR:
-            return self.tr("Without models, you can type for timers, lists and sums.")
+            return self.tr("For now, you can type for timers, lists and sums.")
         if self._is_opening:
             return self.tr("Opening the microphone…")
         if self._hands_free_mode is not HandsFreeMode.CLOSED and (
@@ -192,15 +194,3 @@ class ConversationPage(QWidget):
         self._talking = frame(row(STRETCH, self._meter, self.talk_button, self._stop, STRETCH, spacing=16))
         guidance = column(self._talking, row(STRETCH, self._set_up, STRETCH), self._hint, spacing=2)
         return centred_column(column(self._voice_note, guidance, self._composer, spacing=8), top=2, bottom=10)
-
-    def _make_welcome(self) -> QWidget:
-        chips = column()
-        for request in (self.tr("Set a timer for 10 minutes"), self.tr("Why is the sky blue?")):
-            self._chat_suggestion = button(request, partial(self._send, request), "chip")
-            chips.addWidget(self._chat_suggestion, alignment=Qt.AlignmentFlag.AlignHCenter)
-        self._privacy_note = label(
-            self.tr("Everything you say stays on this computer."), "muted", centred=True
-        )
-        title = label(self.tr("What’s on your mind?"), "title", centred=True)
-        self._greeting = frame(column(row(STRETCH, Icon("voicedesk", 56), STRETCH), title, spacing=10))
-        return frame(column(STRETCH, self._greeting, self._privacy_note, chips, STRETCH, spacing=12))

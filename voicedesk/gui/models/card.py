@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QPushButton
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.task_queue import Task
 from voicedesk.desktop.executable import localise_commands
 from voicedesk.gui.models.download_question import DownloadQuestion, RemovalQuestion
-from voicedesk.gui.models.facts import describe_figures, describe_languages, describe_testing
+from voicedesk.gui.models.facts import describe_figures, describe_languages, describe_misfit, describe_testing
 from voicedesk.gui.models.task_buttons import TaskButtons
 from voicedesk.gui.widgets import STRETCH, Details, button, column, label, restyle, row
 from voicedesk.install.overview import ModelStatus, format_speed
@@ -47,6 +47,7 @@ class ModelCard(QFrame):
         self._task = TaskButtons(assistant, model.name)
         top = row(label(model.name, "heading"), self._badge, self._use, self._install, self._repair)
         top.setStretch(0, 1)
+        top.setAlignment(self._badge, Qt.AlignmentFlag.AlignVCenter)
         actions = row(self._measure, self._verify, self._remove, STRETCH, spacing=2)
         figures = column(self._sizes, self._speed, actions, spacing=3)
         details = Details(self.tr("Details"), figures, name=self.tr("Details of {}").format(model.name))
@@ -67,7 +68,7 @@ class ModelCard(QFrame):
             self._summary: self._summarise(status),
             self._sizes: self._describe_sizes(status),
             self._speed: self._describe_speed(status),
-            self._problem: localise_commands(status.fault or status.misfit),
+            self._problem: localise_commands(status.fault) or describe_misfit(status),
         }
         for shown, text in texts.items():
             shown.setText(text)
@@ -110,7 +111,7 @@ class ModelCard(QFrame):
 
     def _describe_speed(self, status: ModelStatus) -> str:
         if status.misfit:
-            return ""
+            return localise_commands(status.misfit)
         template = self.tr("measured at {} on {}") if status.measured else self.tr("forecast at {} on {}")
         speed = template.format(format_speed(self._model.role, status.speed), status.backend)
         if status.disturbed:

@@ -8,7 +8,7 @@ from voicedesk.app.task_queue import Task
 from voicedesk.events import Event
 from voicedesk.gui.models.download_question import TermsQuestion
 from voicedesk.gui.models.task_buttons import TaskButtons
-from voicedesk.gui.widgets import card, column, label, row
+from voicedesk.gui.widgets import banner, column, label, row
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.progress import Progress, format_size
 from voicedesk.models.store import ModelStore
@@ -29,11 +29,9 @@ class DownloadPanel(QWidget):
         self._licence, self._next = label(look="note"), label(look="note")
         self._bar = QProgressBar(textVisible=False)
         self._buttons = TaskButtons(assistant, self.tr("the download"))
-        top = row(column(self._title, self._amount, spacing=2), self._buttons)
-        top.setStretch(0, 1)
-        layout = column(card(column(top, self._bar, self._licence, self._next, spacing=8)))
-        layout.setContentsMargins(0, 10, 0, 2)
-        self.setLayout(layout)
+        lower = row(column(self._amount, self._licence, spacing=0), self._buttons)
+        lower.setStretch(0, 1)
+        self.setLayout(banner(column(self._title, self._bar, lower, self._next, spacing=6), "card"))
         self.hide()
 
     def show_event(self, event: Event) -> None:

@@ -57,7 +57,9 @@ class BetterQuestion(_Question):
         take = button(download if offer.download_bytes else self.tr("Switch"), self.accept, "primary")
         keep = button(self.tr("Keep mine"), self.reject)
         keep.setDefault(True)
-        later = self.tr("Yours stay installed. To switch later, choose the profile {} in Settings.")
+        later = self.tr(
+            "Yours stay installed. To switch later, choose the profile {} in Settings, under Models."
+        )
         body = column(
             *map(label, [*describe_strengths(offer), describe_wait(offer)]),
             list_models(offer.models),

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from PySide6.QtCore import QCoreApplication, QLocale
 from PySide6.QtWidgets import QLayout
 
+from voicedesk.desktop.executable import localise_commands
 from voicedesk.gui.widgets import column, label
+from voicedesk.install.overview import ModelStatus
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import format_size
 
@@ -32,12 +34,24 @@ def describe_score(model: Model) -> str:
     return "" if model.score is None else score.format(model.score)
 
 
+def is_untried(model: Model) -> bool:
+    return not model.imported and model.tested != "real-weights"
+
+
 def describe_testing(model: Model) -> str:
     if model.imported:
         return QCoreApplication.translate("ModelFacts", "imported, and checked here")
-    if model.tested == "real-weights":
-        return ""
-    return QCoreApplication.translate("ModelFacts", "experimental: we have never run it")
+    untried = QCoreApplication.translate("ModelFacts", "experimental: we have never run it")
+    return untried if is_untried(model) else ""
+
+
+def describe_misfit(status: ModelStatus) -> str:
+    """Returns why a model does not suit this computer, without the figures, or "" if it does."""
+    if not status.fits_in_memory:
+        return QCoreApplication.translate("ModelFacts", "Too big for this computer’s memory")
+    if status.is_slow:
+        return QCoreApplication.translate("ModelFacts", "Too slow on this computer")
+    return localise_commands(status.misfit)
 
 
 def describe_languages(model: Model, *, in_full: bool = False) -> str:

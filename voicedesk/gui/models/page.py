@@ -14,6 +14,7 @@ from voicedesk.events import Event
 from voicedesk.gui.models.card import ModelCard
 from voicedesk.gui.models.choosing import choose_models
 from voicedesk.gui.models.storage import FolderCard, TokenCard
+from voicedesk.gui.settings.models import ModelsSection
 from voicedesk.gui.settings.section import Chooser
 from voicedesk.gui.widgets import STRETCH, ScrollingPage, column, label
 from voicedesk.install.overview import ModelStatus
@@ -21,7 +22,7 @@ from voicedesk.models.catalogue import ROLES, Model
 
 
 class ModelsPage(ScrollingPage):
-    """A card for every model in the catalogue, grouped by role, with a filter."""
+    """The models in use, and then a card for every model in the catalogue, grouped by role."""
 
     failed = Signal(str)
 
@@ -46,15 +47,25 @@ class ModelsPage(ScrollingPage):
         views = [(self.tr("All models"), ""), (self.tr("On this computer"), "here")]
         self._filter.set_items([*views, *((title, group) for group, title in titles.items())], "")
         self._filter.chosen.connect(self._show_cards)
+        self._chosen = ModelsSection(assistant)
         self._folder, self._token = FolderCard(assistant), TokenCard(assistant)
         self.fill(
-            column(self._filter, *self._groups.values(), self._folder, self._token, STRETCH, spacing=20)
+            column(
+                self._chosen,
+                self._filter,
+                *self._groups.values(),
+                self._folder,
+                self._token,
+                STRETCH,
+                spacing=20,
+            )
         )
 
     def showEvent(self, event: QShowEvent) -> None:
         self._assistant.model_tasks.list_models()
 
     def show_event(self, event: Event) -> None:
+        self._chosen.show_event(event)
         match event:
             case ModelsListed(statuses):
                 self._statuses = statuses

@@ -26,7 +26,7 @@ class FolderCard(QWidget):
         gguf = button(self.tr("Import GGUF…"), self._import_gguf, name=self.tr("Import a GGUF file"))
         moving = button(self.tr("Move…"), self._move, name=self.tr("Move the models to another folder"))
         where = column(self._folder, self._sizes, spacing=2)
-        buttons = column(row(importing, gguf, STRETCH), row(moving, STRETCH))
+        buttons = column(row(importing, STRETCH), row(gguf, moving, STRETCH))
         self.setLayout(column(label(self.tr("Where they are kept"), "heading"), card(column(where, buttons))))
 
     def show_listing(self, listing: ModelsListed) -> None:

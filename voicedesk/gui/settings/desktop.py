@@ -94,7 +94,7 @@ class DesktopSection(Section):
     def _add_switches(self) -> None:
         settings = self.settings
         overlay = _switch(
-            self.tr("Show an overlay over other programs"), settings.overlay, self._saver("overlay")
+            self.tr("Show an overlay on other windows"), settings.overlay, self._saver("overlay")
         )
         tray = _switch(self.tr("Close to the tray"), settings.close_to_tray, self._saver("close_to_tray"))
         self._at_login = _switch(self.tr("Start at login, in the tray"), False, self._start_at_login)

@@ -18,10 +18,10 @@ from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role, fin
 
 
 class ModelsSection(Section):
-    """The "Models" card: the profile, and a model for each role."""
+    """The "Models in use" card: the profile, and a model for each role."""
 
     def __init__(self, assistant: Assistant) -> None:
-        super().__init__(assistant, self.tr("Models"))
+        super().__init__(assistant, self.tr("Models in use"))
         self._loaded: dict[Role, Model] = {}
         names = {
             "profile": self.tr("Profile"),

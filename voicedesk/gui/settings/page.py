@@ -1,4 +1,4 @@
-"""The Settings page."""
+"""The General page of Settings."""
 
 from PySide6.QtCore import Signal
 
@@ -8,7 +8,6 @@ from voicedesk.gui.settings.desktop import DesktopSection
 from voicedesk.gui.settings.hands_free import HandsFreeSection
 from voicedesk.gui.settings.history import HistorySection
 from voicedesk.gui.settings.language import LanguageSection
-from voicedesk.gui.settings.models import ModelsSection
 from voicedesk.gui.settings.programs import ProgramsSection
 from voicedesk.gui.settings.skills import WeatherSection
 from voicedesk.gui.settings.sound import SoundSection
@@ -32,7 +31,7 @@ class SettingsPage(ScrollingPage):
             WeatherSection(assistant),
         ]
         self._sections += [HistorySection(assistant), LanguageSection(assistant)]
-        self._sections += [ModelsSection(assistant), ProgramsSection(assistant)]
+        self._sections += [ProgramsSection(assistant)]
         for section in self._sections:
             section.changed.connect(self.changed)
         where = label(

@@ -4,15 +4,17 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.app.entry_service import EntriesListed
-from voicedesk.events import Event
+from voicedesk.cancel import CancelToken
+from voicedesk.events import Event, JobEnded
 from voicedesk.gui.icons import IconButton
 from voicedesk.gui.widgets import ElidedLabel, button, column, label, row
+from voicedesk.skills.skill import World
 from voicedesk.skills.store import Entry
 
 _TICK_MS = 250
@@ -23,10 +25,13 @@ _MAX_COLUMNS = 4
 class RunningTimers(QWidget):
     """One row of tiles for the timers that end soonest. `show_all` leads to any that have no room."""
 
+    failed = Signal(str)
+
     def __init__(self, assistant: Assistant, show_all: Callable[[], object]) -> None:
         super().__init__()
         self._assistant = assistant
         self._timers: list[Entry] = []
+        self._jobs: set[CancelToken] = set()
         self._tiles: list[_Tile] = []
         self._grid = QGridLayout()
         self._grid.setSpacing(8)
@@ -44,6 +49,10 @@ class RunningTimers(QWidget):
             self._timers = sorted(timers, key=lambda each: (bool(each.paused_at), each.due))
             self._arrange()
             self.setVisible(bool(timers))
+        elif isinstance(event, JobEnded) and event.job in self._jobs:
+            self._jobs.remove(event.job)
+            if event.problem:
+                self.failed.emit(event.problem)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._count_down()
@@ -55,10 +64,13 @@ class RunningTimers(QWidget):
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange()
 
+    def _change(self, change: Callable[[], object]) -> None:
+        self._jobs.add(self._assistant.entries.change(change))
+
     def _arrange(self) -> None:
         count = min(len(self._timers), _MAX_COLUMNS, max(1, self.width() // _TILE_WIDTH))
         while len(self._tiles) < count:
-            self._tiles.append(_Tile(self._assistant))
+            self._tiles.append(_Tile(self._assistant.skills.world, self._change))
             self._grid.addWidget(self._tiles[-1], 0, len(self._tiles) - 1)
         for index, tile in enumerate(self._tiles):
             tile.setVisible(index < count)
@@ -79,9 +91,9 @@ class _Tile(QFrame):
 
     _timer: Entry
 
-    def __init__(self, assistant: Assistant) -> None:
+    def __init__(self, world: World, change: Callable[[Callable[[], object]], None]) -> None:
         super().__init__()
-        self._world, self._change = assistant.skills.world, assistant.entries.change
+        self._world, self._change = world, change
         self._name, self._left = ElidedLabel(look="note"), label(look="heading", wrap=False)
         self._left.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that a screen reader can be asked for it
         self._left.setMinimumWidth(1)

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QLocale, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFrame
 
 from voicedesk.cancel import CancelToken
-from voicedesk.gui.models.facts import facts
+from voicedesk.gui.models.facts import describe_languages, describe_misfit, facts
 from voicedesk.gui.settings.section import Chooser
 from voicedesk.gui.voices.play_button import PlayButton
 from voicedesk.gui.voices.use_button import UseButton
 from voicedesk.gui.widgets import STRETCH, column, frame, label, restyle, row
-from voicedesk.models.catalogue import Model
+from voicedesk.install.overview import ModelStatus
+from voicedesk.models.catalogue import GOOD_AT, SPEAKER_TITLES, Model
 from voicedesk.voices.saved import folded
 
-_MAX_LANGUAGES_NAMED = 3
-_BUTTON_WIDTH = 104
+_BUTTON_WIDTH = 100
 
 
 class ModelCard(QFrame):
@@ -37,11 +37,13 @@ class ModelCard(QFrame):
         self._use = UseButton(model.name, _BUTTON_WIDTH)
         self._use.requested.connect(lambda: self.chosen.emit(self._selected))
 
-        details = [facts(model), self._describe_abilities()]
+        details = [self._describe_abilities(), facts(model)]
         self._use.setAccessibleDescription(". ".join(filter(None, [*details, model.attribution])))
-        top = row(label(model.name, "heading"), self.play, self._use)
+        top = row(label(model.name, "strong"), self.play, self._use)
         top.setStretch(0, 1)
-        about = column(top, *(label(line, "note") for line in details), spacing=3)
+        about = column(top, label(" · ".join(details), "note"), spacing=3)
+        self._misfit = label(look="problem")
+        about.addWidget(self._misfit)
         if model.attribution:
             about.addSpacing(3)
             about.addLayout(row(label(model.attribution, "badge", wrap=False), STRETCH))
@@ -49,14 +51,15 @@ class ModelCard(QFrame):
         choice.setStretch(1, 1)
         self._choice = frame(choice)
         layout = column(about, self._choice, spacing=10)
-        layout.setContentsMargins(18, 12, 18, 16)
+        layout.setContentsMargins(16, 10, 12, 12)
         self.setLayout(layout)
         self.setProperty("look", "card")
 
     def show_state(self, saved: Sequence[str], *, installed: bool, in_use: str | None) -> None:
         """Updates the card. `in_use` is this model's current voice, or None if another model is in use."""
         default, *others = self.model.speakers or [self.tr("Its own voice")]
-        items = [(default, ""), *((name, name) for name in others)]
+        items = [(SPEAKER_TITLES.get(default, default), "")]
+        items += [(SPEAKER_TITLES.get(name, name), name) for name in others]
         items += [(self.tr("{} (saved)").format(name), name) for name in saved if self.model.clones]
         values = {folded(value): value for _, value in items}
         if in_use is not None:
@@ -70,6 +73,11 @@ class ModelCard(QFrame):
         restyle(self, "chosen", in_use is not None)
         self._show_choice()
 
+    def show_misfit(self, status: ModelStatus | None) -> None:
+        """Says why the model does not suit this computer, if it does not."""
+        self._misfit.setText(describe_misfit(status) if status else "")
+        self._misfit.setVisible(bool(self._misfit.text()))
+
     @property
     def _selected(self) -> str:
         return self._speakers.currentData() or ""
@@ -79,11 +87,9 @@ class ModelCard(QFrame):
 
     def _describe_abilities(self) -> str:
         model = self.model
-        languages = ", ".join(QLocale.languageToString(QLocale(code).language()) for code in model.languages)
-        if len(model.languages) > _MAX_LANGUAGES_NAMED:
-            languages = self.tr("{} languages").format(len(model.languages))
         abilities = {
-            languages: True,
+            describe_languages(model): True,
+            self.tr("good at {}").format(GOOD_AT.get(model.id)): model.id in GOOD_AT,
             self.tr("copies saved voices"): model.clones,
             self.tr("scripts of up to {} speakers").format(model.most_speakers): model.most_speakers > 1,
             self.tr("becomes the chat model too"): model.role == "llm",

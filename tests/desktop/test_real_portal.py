@@ -1,4 +1,4 @@
-"""Global keys through xdg-desktop-portal itself."""
+"""Global keys and typing through xdg-desktop-portal itself."""
 
 import shutil
 import subprocess
@@ -13,8 +13,10 @@ from tests.support.devices import wait_until
 from tests.support.keys import registered_keys
 from tests.support.portal import wayland_session
 from tests.support.portal_backend import PROGRAM, real_portal
+from voicedesk.cancel import CancelToken
 from voicedesk.desktop import entries, system
 from voicedesk.desktop.ports import Binding, KeyAction
+from voicedesk.desktop.wayland import injection, remote_desktop
 
 pytestmark = pytest.mark.skipif(not PROGRAM.exists(), reason="needs xdg-desktop-portal")
 TALK = KeyAction.TALK
@@ -24,6 +26,7 @@ TALK = KeyAction.TALK
 def desktop(monkeypatch):
     with wayland_session(monkeypatch) as folder, real_portal(folder) as backend:
         yield backend
+        remote_desktop.close_idle()
 
 
 @pytest.fixture
@@ -77,3 +80,17 @@ def test_a_menu_entry_that_the_portal_refuses_is_named(registry, desktop):
     desktop.response, desktop.accepts = 2, False  # as GNOME treats a program without an id
     with registered_keys(talk="F9") as log:
         assert f"Delete {entry}" in log.bindings[TALK].problem
+
+
+@pytest.mark.parametrize(("name", "typed"), [("GNOME", ["a", "b", "c"]), ("KDE", ["ab", "c"])])
+def test_kde_keeps_one_typing_session_until_the_user_ends_it(desktop, monkeypatch, name, typed):
+    monkeypatch.setenv("XDG_CURRENT_DESKTOP", name)
+    monkeypatch.setattr(injection, "_KEY_RELEASE_DELAY_S", 0)
+    for count, text in enumerate("abc", 1):
+        if text == "c":
+            desktop.end_session()
+        with system.keyboard(cancel := CancelToken()) as keyboard:
+            keyboard.type(text)
+            wait_until(lambda count=count: len("".join(desktop.typed)) == count)
+        cancel.cancel()
+    assert desktop.typed == typed

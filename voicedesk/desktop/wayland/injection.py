@@ -1,23 +1,18 @@
 """Typing: by wtype where the compositor takes virtual keyboards, and else by the RemoteDesktop portal."""
 
-import json
 import os
 import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
-from voicedesk import paths
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.keys import Combination, Modifier
 from voicedesk.desktop.keysyms import keysym, keysym_name
 from voicedesk.desktop.ports import DesktopError, Keyboard
-from voicedesk.desktop.wayland import portal
-from voicedesk.storage.files import write_atomically
+from voicedesk.desktop.wayland import portal, remote_desktop
 
 _KEY_RELEASE_DELAY_S = 0.4  # Wayland does not tell whether the user's modifiers are still down
-_KEYBOARD, _UNTIL_REVOKED = 1, 2
 _SAFE_KEY_CODES = 12  # the row of digits, between Esc and Backspace
 _WTYPE_MODIFIERS = {
     Modifier.CTRL: "ctrl",
@@ -51,8 +46,8 @@ def keyboard(cancel: CancelToken) -> Iterator[Keyboard]:
         yield _VirtualKeyboard(cancel)
         return
     try:
-        with portal.open_portal("RemoteDesktop", cancel) as remote:
-            yield _RemoteKeyboard(remote, cancel)
+        with remote_desktop.session(cancel) as session:
+            yield _RemoteKeyboard(session, cancel)
     except portal.UnavailableError as error:
         raise DesktopError(*_UNSUPPORTED) from error
     except portal.DeclinedError as error:
@@ -112,16 +107,8 @@ def _chunks(text: str) -> Iterator[str]:
 class _RemoteKeyboard:
     """Types through a session of the RemoteDesktop portal."""
 
-    def __init__(self, remote: portal.Portal, cancel: CancelToken) -> None:
-        self._remote, self._session, self._cancel = remote, remote.create_session(), cancel
-        options: dict[str, object] = {"types": ("u", _KEYBOARD), "persist_mode": ("u", _UNTIL_REVOKED)}
-        if token := _pop_restore_token():
-            options["restore_token"] = ("s", token)
-        remote.request("SelectDevices", "o", self._session, **options)
-        started = remote.request("Start", "os", self._session, "")
-        if not started.get("devices", 0) & _KEYBOARD:
-            raise portal.DeclinedError
-        _save_restore_token(started.get("restore_token", ""))
+    def __init__(self, session: remote_desktop.Session, cancel: CancelToken) -> None:
+        self._session, self._cancel = session, cancel
 
     def type(self, text: str) -> None:
         self._cancel.sleep(_KEY_RELEASE_DELAY_S)
@@ -138,8 +125,10 @@ class _RemoteKeyboard:
         self._tap(*combination.in_press_order)
 
     def _tap(self, *keys: str | Modifier) -> None:
-        for key, is_down in [*((key, 1) for key in keys), *((key, 0) for key in reversed(keys))]:
-            self._remote.call("NotifyKeyboardKeysym", "oa{sv}iu", self._session, {}, keysym(key), is_down)
+        for key in keys:
+            self._session.send_key(keysym(key), is_down=True)
+        for key in reversed(keys):
+            self._session.send_key(keysym(key), is_down=False)
 
 
 def _missing_from_gnome_layout(text: str) -> set[str]:
@@ -156,25 +145,3 @@ def _missing_from_gnome_layout(text: str) -> set[str]:
         layout = Layout(display)
         return {character for character in non_ascii if not layout.code(keysym(character))}
     return non_ascii
-
-
-def _restore_token_file() -> Path:
-    return paths.home() / "typing-permission.json"
-
-
-def _pop_restore_token() -> str:
-    """Returns the saved restore token, or "", and deletes it.
-
-    A token is good for one session, and one that the portal cannot read would fail them all.
-    """
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        stored = _restore_token_file().read_bytes()
-        _restore_token_file().unlink()
-        return str(json.loads(stored)["token"])
-    return ""
-
-
-def _save_restore_token(token: str) -> None:
-    with suppress(OSError):  # the desktop then asks again next time
-        paths.home().mkdir(parents=True, exist_ok=True)
-        write_atomically(_restore_token_file(), json.dumps({"version": 1, "token": token}).encode())

@@ -133,10 +133,10 @@ class Assistant:
             if permission.state == "denied":
                 self._emit(Notice(permission.fix, is_error=True))
 
-        ask_for_microphone(on_answer)
         self.tools.connect()
         self.skills.start()
         self.entries.refresh()
+        ask_for_microphone(on_answer)  # last, so that a fault in the Mac's bindings stops no timer
 
     def stop(self) -> None:
         """Ends whatever is recording, ringing or playing, and discards its words."""

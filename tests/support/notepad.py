@@ -19,7 +19,7 @@ class Notepad:
         self._process, self._env = process, env
         self.window = ""
         self.text, self.changed_at = "", 0.0
-        self.lost_clipboard = False
+        self.lost_clipboard = self.is_active = False
         threading.Thread(target=self._read_changes, daemon=True).start()
 
     @property
@@ -54,7 +54,8 @@ def open_notepad(env):
         try:
             notepad = Notepad(process, env)
             wait_until(lambda: notepad.window, 60)
-            notepad.focus()
+            if "DISPLAY" in env:  # a Wayland compositor gives the focus itself
+                notepad.focus()
             yield notepad
         finally:
             process.kill()
@@ -75,6 +76,7 @@ def _run():
     application = QApplication(["notepad"])
     clipboard, line = application.clipboard(), QLineEdit(minimumWidth=480)
     line.textChanged.connect(lambda text: emit(text=text, changed_at=time.monotonic()))
+    application.focusWindowChanged.connect(lambda window: emit(is_active=bool(window)))
     commands = QSocketNotifier(sys.stdin.fileno(), QSocketNotifier.Type.Read)
     commands.activated.connect(lambda: line.clear() if sys.stdin.readline() else application.quit())
     line.show()

@@ -30,17 +30,24 @@ _SIGNATURES = {
 
 
 @contextmanager
-def wayland_session(monkeypatch):
-    """Makes this process see a Wayland desktop that has a session bus and no wtype."""
+def private_session(monkeypatch):
+    """Gives this process a session bus and a runtime folder of its own, and yields the folder."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bus-")))
         (folder / "bus.conf").write_text(_CONFIGURATION.format(folder))
         command = ["dbus-daemon", f"--config-file={folder}/bus.conf", "--nofork", "--print-address"]
         daemon = stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
         stack.callback(daemon.terminate)
-        stack.enter_context(socket.socket(socket.AF_UNIX)).bind(str(folder / "wayland-0"))
         monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", daemon.stdout.readline().strip())
         monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))
+        yield folder
+
+
+@contextmanager
+def wayland_session(monkeypatch):
+    """Makes this process see a Wayland desktop that has a session bus and no wtype."""
+    with private_session(monkeypatch) as folder, socket.socket(socket.AF_UNIX) as display:
+        display.bind(str(folder / "wayland-0"))
         monkeypatch.setenv("XDG_DATA_HOME", str(folder / "share"))
         monkeypatch.setenv("XDG_DATA_DIRS", str(folder / "system"))
         monkeypatch.setenv("WAYLAND_DISPLAY", "wayland-0")

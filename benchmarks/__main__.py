@@ -26,6 +26,7 @@ PARTS = {
     "history": "searching 100,000 turns",
     "languages": "telling the language, and answering in it",
     "long_audio": "transcribing an hour",
+    "files": "how often the passage that is quoted from a file holds the answer",
     "quantisation": "what each weight format costs SmolLM3, against llama.cpp",
     "tokens": "reading and writing speed against llama.cpp",
     "voice": "streamed speech against whole sentences",

@@ -161,6 +161,7 @@ SCREENS = {
     "server down": lambda user: user.receive(ServersDown((SERVER_DOWN,))),
     "approval": lambda user: user.receive(ApprovalNeeded("Turn on a light", {"room": "kitchen"})),
     "lists": lists,
+    "files": lambda user: user.click("Files"),
     "voices": voices,
     "settings": lambda user: user.tap("Ctrl+,"),
     "models": models,

@@ -1,7 +1,7 @@
 """Takes pictures of the window. Pytest runs this file only when it is named.
 
 ./run test tests/gui/screenshots.py -k readme     # docs/images/window.png
-./run test tests/gui/screenshots.py -k screen_in  # every screen, into build/screenshots
+./run test tests/gui/screenshots.py -k two_sizes  # every screen, into build/screenshots
 """
 
 from pathlib import Path
@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import Qt
 
-from tests.support.screens import SCREENS
+from tests.support.screens import DIALOGS, SCREENS
 
 ROOT = Path(__file__).parents[2]
+SIZES = (800, 720), (360, 480)
 
 
 @pytest.mark.parametrize("scheme", ["Light", "Dark"])
@@ -19,9 +20,23 @@ ROOT = Path(__file__).parents[2]
 def test_screen_in_two_sizes(user, system_scheme, screen, scheme):
     system_scheme(Qt.ColorScheme[scheme])
     SCREENS[screen](user)
-    (folder := ROOT / "build" / "screenshots").mkdir(parents=True, exist_ok=True)
-    for width, height in [(800, 720), (360, 480)]:
+    for width, height in SIZES:
         user.window.resize(width, height)
         user.wait_until(lambda size=(width, height): user.window.size().toTuple() == size)
         user.settle()
-        assert user.window.grab().save(str(folder / f"{screen} {scheme.lower()} {width}.png"))
+        save(user.window, f"{screen} {scheme.lower()} {width}")
+
+
+@pytest.mark.parametrize("name", DIALOGS)
+def test_dialog_in_two_sizes(user, name):
+    for width, height in SIZES:
+        user.window.resize(width, height)
+        (dialog := DIALOGS[name](user.window)).open()
+        user.settle()
+        save(dialog, f"{name} dialog {width}")
+        dialog.reject()
+
+
+def save(widget, name):
+    (folder := ROOT / "build" / "screenshots").mkdir(parents=True, exist_ok=True)
+    assert widget.grab().save(str(folder / f"{name}.png"))

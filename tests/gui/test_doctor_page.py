@@ -35,13 +35,13 @@ def user(open_window, sound, monkeypatch):
 def test_a_problem_is_shown_mended_tested_and_reported(user, sound):
     user.receive_turn(1, "my locker is 214", "Your locker is noted.")
     user.open_settings("Doctor")
-    user.wait_until(lambda: user.sees("Problems: "))
+    user.wait_until(lambda: user.sees(" your attention."))
     assert user.find_all("Problem: microphone")
     assert user.sees("Plug one in")
 
     usb = sound.plug(FakeDevice("<b>USB</b>", inputs=1))
     user.click("Check again")
-    user.wait_until(lambda: user.sees("Problems: "))
+    user.wait_until(lambda: user.sees(" your attention."))
     assert not user.find_all("Problem: microphone")
     user.click("What is in order")
     assert user.find_all("In order: microphone")

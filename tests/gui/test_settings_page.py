@@ -58,6 +58,18 @@ def test_the_microphones_test_ends_with_the_page(user):
     assert user.assistant.calls[1:] == ["test_speaker", ("test_microphone", True), ("test_microphone", False)]
 
 
+@pytest.mark.parametrize(
+    ("typed", "codes"),
+    [("English, polish", "en, pl"), (" UKRAINIAN ,de, ", "uk, de"), ("English, Elvish", "")],
+)
+def test_languages_are_typed_by_name_or_code_and_saved_as_codes(user, typed, codes):
+    user.find("Languages that you speak").setFocus()
+    user.type(typed)
+    user.tap("Return")
+    assert saved().spoken_languages == codes
+    assert user.sees("two-letter codes") == (not codes)
+
+
 def test_a_model_is_downloaded_only_after_its_size_and_licence_are_accepted(user):
     user.click("Models")
     choose(user, "Voice", "piper-cori")
@@ -94,16 +106,16 @@ def test_the_rate_is_saved_and_scrolling_past_it_changes_nothing(user):
 
 
 def test_the_prompt_is_saved_even_if_the_window_closes_at_once(user):
-    user.find("System prompt").setPlainText("Be <brief>.")
+    user.find("How it should answer").setPlainText("Be <brief>.")
     user.window.close()
     assert saved().system_prompt == "Be <brief>."
 
 
 def test_a_prompt_that_is_too_long_is_refused_and_stays_in_the_box(user):
     text = "a " * MAX_PROMPT_CHARACTERS
-    user.find("System prompt").setPlainText(text)
+    user.find("How it should answer").setPlainText(text)
     user.wait_until(lambda: user.sees("system_prompt cannot be"))
-    assert user.find("System prompt").toPlainText() == text
+    assert user.find("How it should answer").toPlainText() == text
     assert saved().system_prompt == DEFAULT_SYSTEM_PROMPT
     user.click("Restore the default")
     user.wait_until(lambda: not user.sees("system_prompt cannot be"))

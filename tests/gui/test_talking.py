@@ -26,7 +26,7 @@ def test_the_key_works_whatever_has_the_focus_and_does_nothing_else(user, focuse
 
 def test_the_key_works_on_the_settings_page(user):
     user.click("Settings")
-    user.find("System prompt").setFocus()
+    user.find("How it should answer").setFocus()
     user.assistant.calls.clear()
     user.tap("Ctrl+Space")
     assert user.assistant.calls == HOLD

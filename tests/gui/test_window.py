@@ -13,12 +13,12 @@ from PySide6.QtWidgets import (
     QSlider,
 )
 
-from tests.support.machines import pretend
-from tests.support.screens import OFFERS, RUNNING, SCREENS, clipped
+from tests.support.screens import DIALOGS, OFFERS, RUNNING, SCREENS, clipped
 from voicedesk.app.model_events import (
     CHOSEN,
     BetterModelsFound,
     Installing,
+    ModelsListed,
     ModelsLoaded,
     QueueChanged,
     SetupNeeded,
@@ -29,6 +29,7 @@ from voicedesk.conversation.events import Phase, PhaseChanged
 from voicedesk.events import Notice
 from voicedesk.gui import theme
 from voicedesk.gui.conversation.talk_key import REPEAT_GAP_MS
+from voicedesk.install.overview import overview
 from voicedesk.models.catalogue import MODELS
 from voicedesk.models.progress import Progress
 
@@ -68,6 +69,21 @@ def test_a_screen_works_by_keyboard_keeps_text_plain_and_fits_the_smallest_windo
     assert clipped(user) == []
 
 
+@pytest.mark.parametrize("name", DIALOGS)
+def test_a_dialog_fits_the_smallest_window(user, name):
+    user.window.resize(360, 480)
+    (dialog := DIALOGS[name](user.window)).open()
+    user.settle()
+    assert dialog.size().boundedTo(user.window.size()) == dialog.size()
+    assert clipped(user) == []
+
+
+def test_no_voice_is_said_to_suit_a_computer_that_has_not_been_timed(user, tmp_path):
+    user.click("Voices")
+    user.receive(ModelsListed(overview(user.assistant.store), tmp_path, 0))
+    assert not user.sees("suit this computer")
+
+
 def test_a_label_or_button_that_lacks_room_counts_as_clipped(user):
     user.find("Settings").setFixedWidth(20)
     user.find("State: Ready").setFixedHeight(4)
@@ -81,7 +97,7 @@ def test_tab_goes_in_reading_order_on_a_page_that_was_built_later(user):
     assert names[:4] == ["oat milk", "Edit oat milk", "Delete oat milk", "eggs"]
 
 
-def test_voices_opens_on_the_one_in_use_and_keeps_back_those_that_do_not_suit(user, monkeypatch):
+def test_voices_opens_on_the_one_in_use_and_keeps_back_those_that_do_not_suit(user):
     def previews():
         buttons = [each for each in user.visible() if each.accessibleName().startswith("Preview")]
         return [
@@ -89,7 +105,6 @@ def test_voices_opens_on_the_one_in_use_and_keeps_back_those_that_do_not_suit(us
             for each in sorted(buttons, key=lambda each: each.mapTo(user.window, QPoint()).y())
         ]
 
-    pretend(user.assistant.store, monkeypatch, 16, cpu_gb_per_s=24)
     user.assistant.settings.update(spoken_languages="en")
     SCREENS["voices"](user)
     user.settle()

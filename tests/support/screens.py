@@ -1,9 +1,12 @@
 """Every screen of the window, each as a function that takes a `User` there."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
+import pytest
 from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QLabel
 
+from tests.support.machines import pretend
 from tests.support.window import TIMINGS
 from voicedesk.app.model_events import (
     CHOSEN,
@@ -22,6 +25,9 @@ from voicedesk.conversation.events import Answering, Confirmed, Heard, Phase, Ph
 from voicedesk.conversation.tool_use.approvals import ApprovalNeeded
 from voicedesk.doctor.checks import Check, ChecksFinished
 from voicedesk.events import Notice
+from voicedesk.gui.history.dialogs import DeleteQuestion, RenameQuestion
+from voicedesk.gui.models.download_question import BetterQuestion, DownloadQuestion, TermsQuestion
+from voicedesk.gui.voices.new_voice import NewVoiceDialog
 from voicedesk.hardware.results import BackendStatus
 from voicedesk.install.offers import Offer
 from voicedesk.install.overview import overview
@@ -66,12 +72,16 @@ def store(user, *entries):
     user.receive()
 
 
-def timer(user, name, seconds):
-    return Entry("timer", name, due=after(user.assistant.skills.world.now(), seconds), length_s=seconds)
+def timer(user, name, length_s, gone_s=0):
+    due = after(user.assistant.skills.world.now(), length_s - gone_s)
+    return Entry("timer", name, due=due, length_s=length_s)
 
 
 def list_models(user):
-    user.receive(LIGHT, ModelsListed(overview(user.assistant.store), Path("/home/sam/models"), 50 * 10**9))
+    with pytest.MonkeyPatch.context() as patch:
+        pretend(user.assistant.store, patch, 16, cpu_gb_per_s=24)
+        statuses = overview(user.assistant.store)
+    user.receive(LIGHT, ModelsListed(statuses, Path("/home/sam/models"), 50 * 10**9))
 
 
 def conversation(user):
@@ -81,7 +91,7 @@ def conversation(user):
 
 
 def timers(user):
-    store(user, timer(user, "pasta", 720), timer(user, "egg", 420), timer(user, "", 7200))
+    store(user, timer(user, "pasta", 720, 300), timer(user, "egg", 420), timer(user, "", 7200))
     heard, reply = "Set an egg timer for 7 minutes", "Egg timer set for 7 minutes."
     user.receive(
         Heard(1, heard, True),
@@ -95,7 +105,11 @@ def timers(user):
 
 def due(user):
     now = user.assistant.skills.world.now()
-    store(user, timer(user, "pasta", 720), Entry("due", "to call the dentist about my appointment", due=now))
+    store(
+        user,
+        timer(user, "pasta", 720, 300),
+        Entry("due", "to call the dentist about my appointment", due=now),
+    )
 
 
 def lists(user):
@@ -167,6 +181,16 @@ SCREENS = {
     "models": models,
     "hardware": hardware,
     "doctor": doctor,
+}
+
+
+DIALOGS = {
+    "download question": lambda window: DownloadQuestion(window, [MODELS["drama3"], MODELS["parakeet"]]),
+    "better question": lambda window: BetterQuestion(window, OFFERS[1]),
+    "terms": lambda window: TermsQuestion(window, MODELS["drama3"]),
+    "rename": lambda window: RenameQuestion(window, "Sky", print),
+    "delete": lambda window: DeleteQuestion(window, "Why is the sky blue?", print),
+    "new voice": lambda window: NewVoiceDialog(window, SimpleNamespace(stop=lambda: None)),
 }
 
 

@@ -38,7 +38,7 @@ class DoctorPage(ScrollingPage):
         self._level: list[Check] = []
         self._passed: Details | None = None
 
-        self._summary = label(look="muted")
+        self._summary = label(look="strong")
         self._check_again = button(self.tr("Check again"), self._run_checks)
         self._copy = button(self.tr("Copy report"), self._copy_report)
         self._copy.setToolTip(self.tr("It holds nothing that was said."))
@@ -56,7 +56,11 @@ class DoctorPage(ScrollingPage):
 
         self._results: QWidget = frame(column())
         self._layout = column(
-            top, column(label(self.tr("Test"), "heading"), tests), self._results, STRETCH, spacing=20
+            top,
+            self._results,
+            column(label(self.tr("Test the sound"), "heading"), tests),
+            STRETCH,
+            spacing=20,
         )
         self.fill(self._layout)
 
@@ -95,11 +99,9 @@ class DoctorPage(ScrollingPage):
         self._show_status(self.tr("The report is on the clipboard. It holds nothing that was said."))
 
     def _show_summary(self) -> None:
-        statuses = [check.status for check in self._checks]
-        counts = self.tr("Problems: {}. Warnings: {}.").format(
-            statuses.count("problem"), statuses.count("warning")
-        )
-        self._show_status(self.tr("Everything is in order.") if set(statuses) == {"ok"} else counts)
+        count = sum(check.status != "ok" for check in self._checks)
+        summaries = {0: self.tr("Everything is in order."), 1: self.tr("One thing needs your attention.")}
+        self._show_status(summaries.get(count, self.tr("{} things need your attention.").format(count)))
         self._check_again.setEnabled(True)
 
     def _show_status(self, text: str) -> None:

@@ -30,6 +30,7 @@ class MicrophoneBar(QFrame):
         policy.setRetainSizeWhenHidden(True)
         self._close.setSizePolicy(policy)
         self._switch = QCheckBox(self.tr("Hands-free"))
+        self._switch.setProperty("look", "note")
         self._switch.setAccessibleName(self.tr("Hands-free"))
         self._switch.setToolTip(self.tr("Keep listening, and answer without the talk key"))
         self._switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)

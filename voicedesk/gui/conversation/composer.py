@@ -59,7 +59,7 @@ class _Box(QTextEdit):
 
     def __init__(self) -> None:
         super().__init__(acceptRichText=False, tabChangesFocus=True)
-        self.setPlaceholderText(self.tr("Or type a message"))
+        self.setPlaceholderText(self.tr("Type a message"))
         self.setAccessibleName(self.tr("Message"))
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()

@@ -63,7 +63,7 @@ class ConversationPage(QWidget):
         self._stop.setToolTip(self.tr("Stop (Esc)"))
         self._stop.clicked.connect(self.stop)
         self._hint = label(look="note", centred=True)
-        self._set_up = button(self.tr("Get the models…"), self.setup_requested.emit)
+        self._set_up = button(self.tr("Get the models…"), self.setup_requested.emit, "primary")
         self._composer = Composer(self._send)
         self._voice_note = VoiceNote(lambda model: assistant.model_tasks.install(model))
 

@@ -49,7 +49,7 @@ class TurnView(QWidget):
         self._copy.clicked.connect(self._copy_reply)
         self._replay = IconButton("speaker", self.tr("Say it again"), side=28)
         self._replay.clicked.connect(self._request_replay)
-        self._wait = IconButton("timer", self.tr("How long it took"), side=28)
+        self._wait = IconButton("information", self.tr("How long it took"), side=28)
         self._wait.setCheckable(True)
         self._wait.clicked.connect(self.refresh)
         self._interrupted = label(self.tr("Interrupted"), "note", wrap=False)

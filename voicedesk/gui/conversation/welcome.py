@@ -14,21 +14,23 @@ _SPACING = 12
 
 
 class Welcome(QWidget):
-    """A greeting and two requests to try. It asks for no room, and shows only the parts that fit."""
+    """A greeting and a few requests to try. It asks for no room, and shows only the parts that fit."""
 
     def __init__(self, send: Callable[[str], object]) -> None:
         super().__init__()
-        requests = self.tr("Set a timer for 10 minutes"), self.tr("Why is the sky blue?")
-        for_skill, self._for_chat = (button(each, partial(send, each), "chip") for each in requests)
+        requests = (
+            self.tr("Set a timer for 10 minutes"),
+            self.tr("Add milk to my shopping list"),
+            self.tr("Why is the sky blue?"),
+        )
+        chips = timer, item, self._for_chat = [button(each, partial(send, each), "chip") for each in requests]
         title = label(self.tr("What’s on your mind?"), "title", centred=True)
         greeting = frame(column(row(STRETCH, Icon("voicedesk", 56), STRETCH), title, spacing=10))
         self._privacy = label(self.tr("Everything you say stays on this computer."), "muted", centred=True)
         self._is_private = True
-        self._by_importance = for_skill, self._for_chat, self._privacy, greeting
-        layout = column(
-            STRETCH, greeting, self._privacy, for_skill, self._for_chat, STRETCH, spacing=_SPACING
-        )
-        for chip in (for_skill, self._for_chat):
+        self._by_importance = timer, self._for_chat, self._privacy, greeting, item
+        layout = column(STRETCH, greeting, self._privacy, *chips, STRETCH, spacing=_SPACING)
+        for chip in chips:
             layout.setAlignment(chip, Qt.AlignmentFlag.AlignHCenter)
         self._content = frame(layout)
         self._content.setParent(self)  # in no layout, or its height would make the page scroll

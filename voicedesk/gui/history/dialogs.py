@@ -3,32 +3,26 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import cast
 
 from PySide6.QtCore import QStandardPaths, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
-from voicedesk.gui.widgets import STRETCH, button, column, label, row
+from voicedesk.gui.dialog import Dialog
+from voicedesk.gui.widgets import STRETCH, button, label, row
 from voicedesk.history.store import MAX_TITLE_CHARACTERS
 
-_WIDTH = 420
 _MAX_FILE_NAME_CHARACTERS = 60
 
 
-class Question(QDialog):
+class Question(Dialog):
     """A heading and a body, with Cancel and one other button."""
 
     def _lay_out(self, title: str, body: QWidget, action: str, on_accept: Callable[[], object]) -> None:
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(title)
         self.cancel, confirm = button(self.tr("Cancel"), self.reject), button(action, self.accept, "primary")
         confirm.setDefault(True)
         self.accepted.connect(on_accept)
-        layout = column(label(title, "heading"), body, row(STRETCH, self.cancel, confirm), spacing=14)
-        layout.setContentsMargins(22, 20, 22, 20)
-        self.setLayout(layout)
-        width = min(_WIDTH, cast(QWidget, self.parent()).window().width())
-        self.resize(width, layout.totalHeightForWidth(width))
+        self.arrange(title, body, row(STRETCH, self.cancel, confirm))
 
 
 class RenameQuestion(Question):

@@ -9,7 +9,13 @@ from voicedesk.app.assistant import Assistant
 from voicedesk.app.task_queue import Task
 from voicedesk.desktop.executable import localise_commands
 from voicedesk.gui.models.download_question import DownloadQuestion, RemovalQuestion
-from voicedesk.gui.models.facts import describe_figures, describe_languages, describe_misfit, describe_testing
+from voicedesk.gui.models.facts import (
+    describe_figures,
+    describe_languages,
+    describe_misfit,
+    describe_testing,
+    suits,
+)
 from voicedesk.gui.models.task_buttons import TaskButtons
 from voicedesk.gui.widgets import STRETCH, Details, button, column, label, restyle, row
 from voicedesk.install.overview import ModelStatus, format_speed
@@ -95,7 +101,7 @@ class ModelCard(QFrame):
     def _summarise(self, status: ModelStatus) -> str:
         size = format_size(status.model.download_bytes)
         where = self.tr("Installed") if status.installed else self.tr("{} to download").format(size)
-        return where if status.misfit else " · ".join([where, self.tr("Fits this computer")])
+        return " · ".join([where, self.tr("Fits this computer")]) if suits(status) else where
 
     def _describe_sizes(self, status: ModelStatus) -> str:
         model = status.model

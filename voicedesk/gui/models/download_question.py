@@ -1,39 +1,18 @@
 """Asking before a download, or a removal."""
 
-from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QDesktopServices
-from PySide6.QtWidgets import QDialog, QLayout, QScrollArea, QWidget
+from PySide6.QtWidgets import QWidget
 
+from voicedesk.gui.dialog import Dialog
 from voicedesk.gui.models.facts import facts, list_models, list_terms, total_size
 from voicedesk.gui.models.strengths import describe_strengths, describe_wait, listed
-from voicedesk.gui.widgets import STRETCH, button, column, frame, label, row
+from voicedesk.gui.widgets import STRETCH, button, column, label, row
 from voicedesk.install.offers import Offer
 from voicedesk.models.catalogue import Model
 from voicedesk.models.progress import format_size
 
-_QUESTION_WIDTH = 520
-_MARGIN = 22
 
-
-class _Question(QDialog):
-    def _lay_out(self, parent: QWidget, heading: str, body: QLayout, buttons: QLayout) -> None:
-        """Lays the dialog out with a scrolling body, so that long terms leave the buttons in reach."""
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        scrolling = QScrollArea(widgetResizable=True)
-        scrolling.setAccessibleName(heading)
-        scrolling.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        scrolling.setWidget(frame(column(body, STRETCH, spacing=0)))
-        layout = column(title := label(heading, "heading"), scrolling, buttons, spacing=16)
-        layout.setContentsMargins(_MARGIN, _MARGIN, _MARGIN, _MARGIN)
-        self.setLayout(layout)
-        self.ensurePolished()
-        inner = _QUESTION_WIDTH - 2 * _MARGIN
-        height = title.heightForWidth(inner) + body.heightForWidth(inner) + buttons.sizeHint().height()
-        size = QSize(_QUESTION_WIDTH, height + 2 * (_MARGIN + layout.spacing()) + 4)
-        self.resize(size.boundedTo(parent.screen().availableSize() * 0.9))
-
-
-class DownloadQuestion(_Question):
+class DownloadQuestion(Dialog):
     """Confirms a download, showing each model's size and licence."""
 
     def __init__(self, parent: QWidget, models: list[Model], note: str = "") -> None:
@@ -44,10 +23,10 @@ class DownloadQuestion(_Question):
         heading = self.tr("Download {}?").format(total_size(models))
         buttons = row(STRETCH, button(self.tr("Cancel"), self.reject), download)
         body = column(list_models(models), *([label(note, "note")] if note else []))
-        self._lay_out(parent, heading, body, buttons)
+        self.arrange(heading, body, buttons)
 
 
-class BetterQuestion(_Question):
+class BetterQuestion(Dialog):
     """Asks whether to move to better models, showing what they do, the wait, their sizes and licences."""
 
     def __init__(self, parent: QWidget, offer: Offer) -> None:
@@ -67,10 +46,10 @@ class BetterQuestion(_Question):
             spacing=12,
         )
         heading = self.tr("Switch to {}?").format(listed([model.name for model in offer.models]))
-        self._lay_out(parent, heading, body, row(STRETCH, keep, take))
+        self.arrange(heading, body, row(STRETCH, keep, take))
 
 
-class RemovalQuestion(_Question):
+class RemovalQuestion(Dialog):
     """Confirms removing a model, showing the space that it frees."""
 
     def __init__(self, parent: QWidget, model: Model, size_bytes: int) -> None:
@@ -80,10 +59,10 @@ class RemovalQuestion(_Question):
         keep.setDefault(True)
         cost = self.tr("This frees {}. To use it again, you would have to download or import it again.")
         body = column(label(cost.format(format_size(size_bytes))))
-        self._lay_out(parent, self.tr("Remove {}?").format(model.name), body, row(STRETCH, keep, remove))
+        self.arrange(self.tr("Remove {}?").format(model.name), body, row(STRETCH, keep, remove))
 
 
-class TermsQuestion(_Question):
+class TermsQuestion(Dialog):
     """Asks for consent to a model's restrictive terms.
 
     It may open while the user types, so no key that they might be pressing accepts it.
@@ -99,6 +78,8 @@ class TermsQuestion(_Question):
         for each in (read, decline, accept):
             each.setAutoDefault(False)
         instead = label(self.tr("If you decline, a profile goes on to its next model."), "note")
-        body = column(label(facts(model), "note"), list_terms(model, ""), instead, spacing=12)
+        body = column(
+            label(facts(model), "note"), list_terms(model, ""), row(read, STRETCH), instead, spacing=12
+        )
         heading = self.tr("The terms of {}").format(model.name)
-        self._lay_out(parent, heading, body, row(read, STRETCH, decline, accept))
+        self.arrange(heading, body, row(STRETCH, decline, accept))

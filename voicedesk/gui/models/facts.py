@@ -45,6 +45,11 @@ def describe_testing(model: Model) -> str:
     return untried if is_untried(model) else ""
 
 
+def suits(status: ModelStatus) -> bool:
+    """Whether a model is known to run well here. Until the computer is timed, none has a speed."""
+    return status.speed > 0 and not status.misfit
+
+
 def describe_misfit(status: ModelStatus) -> str:
     """Returns why a model does not suit this computer, without the figures, or "" if it does."""
     if not status.fits_in_memory:
@@ -57,8 +62,13 @@ def describe_misfit(status: ModelStatus) -> str:
 def describe_languages(model: Model, *, in_full: bool = False) -> str:
     if len(model.languages) > _MAX_LANGUAGES_NAMED and not in_full:
         return QCoreApplication.translate("ModelFacts", "{} languages").format(len(model.languages))
-    names = {QLocale.languageToString(QLocale.codeToLanguage(code)) for code in model.languages}
-    return ", ".join(sorted(names - {QLocale.languageToString(QLocale.Language.AnyLanguage)}))
+    return ", ".join(sorted(set(map(language_name, model.languages)) - set(model.languages)))
+
+
+def language_name(code: str) -> str:
+    """Returns the English name for an ISO 639 code, or the code itself if Qt knows none."""
+    language = QLocale.codeToLanguage(code)
+    return code if language == QLocale.Language.AnyLanguage else QLocale.languageToString(language)
 
 
 def list_models(models: Iterable[Model]) -> QLayout:

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection
 
-from PySide6.QtCore import QCoreApplication, QLocale
+from PySide6.QtCore import QCoreApplication
 
+from voicedesk.gui.models.facts import language_name
 from voicedesk.install.offers import Offer
 from voicedesk.models.catalogue import BAD_AT, GOOD_AT, Model
 
@@ -30,7 +31,7 @@ def describe_strengths(offer: Offer) -> list[str]:
 
 
 def describe_wait(offer: Offer) -> str:
-    wait = QCoreApplication.translate("Strengths", "On this computer, expect a wait of about {:.1f} s.")
+    wait = QCoreApplication.translate("Strengths", "Replies should start in about {:.1f} seconds here.")
     return wait.format(offer.wait_s)
 
 
@@ -58,9 +59,7 @@ def _sort_jobs(jobs: Collection[str]) -> tuple[list[str], list[str]]:
     done, failed = (
         [text for job, text in words.items() if (job in jobs) == is_fit] for is_fit in (True, False)
     )
-    if languages := [
-        QLocale.languageToString(QLocale.codeToLanguage(job)) for job in jobs if job not in words
-    ]:
+    if languages := [language_name(job) for job in jobs if job not in words]:
         names = ", ".join(languages)
         done.append(QCoreApplication.translate("Strengths", "other languages ({})").format(names))
     else:

@@ -73,7 +73,7 @@ class ModelsSection(Section):
         profiles = [(profile.name, profile.id) for profile in PROFILES.values()]
         profile = PROFILES.get(choice.profile)
         self._choosers["profile"].set_items(
-            profiles if profile else [(self.tr("None"), ""), *profiles], choice.profile
+            profiles if profile else [(self.tr("Not chosen"), ""), *profiles], choice.profile
         )
         self._notes["profile"].setText(
             profile.description if profile else self.tr("A set of models that suit each other.")

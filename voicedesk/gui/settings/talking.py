@@ -1,5 +1,7 @@
 """The talk key, the languages, the speaking rate and the system prompt."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QLineEdit
@@ -8,10 +10,12 @@ from voicedesk.app.assistant import Assistant
 from voicedesk.config.settings import DEFAULT_SYSTEM_PROMPT, MAX_SPEAKING_RATE, MIN_SPEAKING_RATE
 from voicedesk.engines.common.spoken_languages import spoken_languages
 from voicedesk.gui.conversation.talk_key import UnusableKeyError, parse_talk_key
+from voicedesk.gui.models.facts import language_name
 from voicedesk.gui.settings.key_button import KeyButton
 from voicedesk.gui.settings.section import Section, Slider
 from voicedesk.gui.settings.text_box import TextBox
 from voicedesk.gui.widgets import STRETCH, button, label, row
+from voicedesk.models.catalogue import MODELS
 
 
 class TalkingSection(Section):
@@ -45,11 +49,13 @@ class TalkingSection(Section):
         self._key.show_key(self.settings.talk_key)
 
     def _add_languages(self) -> None:
-        codes = QLineEdit(self.settings.spoken_languages)
-        codes.setPlaceholderText(", ".join(dict.fromkeys(spoken_languages(""))))
-        codes.editingFinished.connect(lambda: self.save(spoken_languages=codes.text()))
-        note = self.tr("As codes, such as “en, uk”. Clear speech in another language is still written in it.")
-        self.add_field(self.tr("Languages that you speak"), codes, note=label(note, "note"))
+        names = {code: language_name(code) for model in MODELS.values() for code in model.languages}
+        codes = {name.casefold(): code for code, name in names.items()}
+        field = QLineEdit(_translated(self.settings.spoken_languages, names), cursorPosition=0)
+        field.setPlaceholderText(_translated(", ".join(dict.fromkeys(spoken_languages(""))), names))
+        field.editingFinished.connect(lambda: self.save(spoken_languages=_translated(field.text(), codes)))
+        note = self.tr("Such as “English, Polish”. Clear speech in another language is still written in it.")
+        self.add_field(self.tr("Languages that you speak"), field, note=label(note, "note"))
 
     def _add_rate(self) -> None:
         self._rate = slider = Slider(Qt.Orientation.Horizontal)
@@ -71,8 +77,17 @@ class TalkingSection(Section):
         self._prompt = TextBox(self.settings.system_prompt, lines=6)
         self._prompt.edited.connect(lambda text: self.save(system_prompt=text))
         restore = button(self.tr("Restore the default"), self._restore_prompt, "quiet")
-        self.add_field(self.tr("System prompt"), self._prompt).addLayout(row(STRETCH, restore))
+        note = label(self.tr("This is the chat model’s system prompt."), "note")
+        self.add_field(self.tr("How it should answer"), self._prompt, note=note).addLayout(
+            row(STRETCH, restore)
+        )
 
     def _restore_prompt(self) -> None:
         self._prompt.selectAll()
         self._prompt.insertPlainText(DEFAULT_SYSTEM_PROMPT)  # as an edit, so that it can be undone
+
+
+def _translated(listed: str, table: Mapping[str, str]) -> str:
+    """Returns a comma-separated list, with each item that is in `table` replaced."""
+    items = filter(None, map(str.strip, listed.split(",")))
+    return ", ".join(table.get(item.casefold(), item) for item in items)

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import Qt, QTimer, Signal
-from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtCore import QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QHideEvent, QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
 
 from voicedesk.app.assistant import Assistant
@@ -13,13 +13,16 @@ from voicedesk.app.entry_service import EntriesListed
 from voicedesk.cancel import CancelToken
 from voicedesk.events import Event, JobEnded
 from voicedesk.gui.icons import IconButton
-from voicedesk.gui.widgets import ElidedLabel, button, column, label, row
+from voicedesk.gui.theme import colours
+from voicedesk.gui.widgets import ElidedLabel, button, column, label, restyle, row
 from voicedesk.skills.skill import World
 from voicedesk.skills.store import Entry
 
 _TICK_MS = 250
 _TILE_WIDTH = 156
+_LARGE_DIGITS_FROM_WIDTH = 230
 _MAX_COLUMNS = 4
+_INNER_RADIUS = 13  # of a card's border
 
 
 class RunningTimers(QWidget):
@@ -77,7 +80,7 @@ class RunningTimers(QWidget):
             self._grid.setColumnStretch(index, index < count)
             if index < count:
                 tile.show_timer(self._timers[index])
-        self._more.setText(self.tr("{} more").format(len(self._timers) - count))
+        self._more.setText(self.tr("Show all {} timers").format(len(self._timers)))
         self._more.setVisible(count < len(self._timers))
 
     def _count_down(self) -> None:
@@ -87,7 +90,7 @@ class RunningTimers(QWidget):
 
 
 class _Tile(QFrame):
-    """One timer's name and time left, with Pause and Cancel."""
+    """One timer's name and time left, with Pause and Cancel. Its tint shrinks with the time."""
 
     _timer: Entry
 
@@ -118,16 +121,34 @@ class _Tile(QFrame):
         self._pause.setToolTip(action)
         self._pause.setAccessibleName(f"{action} {self._title}")
         self._cancel.setAccessibleName(self.tr("Cancel {}").format(self._title))
-        self._left.setEnabled(not timer.paused_at)
+        restyle(self._left, "paused", bool(timer.paused_at))
+        self.update()
         self.count_down()
 
     def count_down(self) -> None:
         from voicedesk.skills.schedule import left_s
 
         clock = clock_text(left_s(self._timer, self._world.now()))
-        self._left.setText(clock)
+        if clock != self._left.text():
+            self._left.setText(clock)
+            self.update()
         if not self._left.hasFocus():  # a screen reader would say every new name
             self._left.setAccessibleName(self.tr("{name}: {time} left").format(name=self._title, time=clock))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        restyle(self._left, "look", "title" if self.width() >= _LARGE_DIGITS_FROM_WIDTH else "heading")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        from voicedesk.skills.schedule import left_s
+
+        super().paintEvent(event)
+        share = left_s(self._timer, self._world.now()) / max(1, self._timer.length_s)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setClipRect(0, 0, round(self.width() * max(0, share)), self.height())
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(colours().hover if self._timer.paused_at else colours().accent_soft))
+            painter.drawRoundedRect(QRectF(self.contentsRect()), _INNER_RADIUS, _INNER_RADIUS)
 
     def _pause_or_resume(self) -> None:
         from voicedesk.skills.schedule import after, left_s

@@ -1,24 +1,21 @@
 """Dialogs that change the saved voices. Each stays open until its change is made, or says why it is not."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QLayout, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLayout, QPlainTextEdit, QWidget
 
 from voicedesk.app.voice_service import VoiceService
 from voicedesk.cancel import CancelToken
 from voicedesk.desktop.executable import localise_commands
 from voicedesk.events import Event, JobEnded
+from voicedesk.gui.dialog import Dialog
 from voicedesk.gui.widgets import STRETCH, Part, announce, button, column, label, row
 from voicedesk.voices.saved import SavedVoice
 
-_WIDTH = 480
 
-
-class VoiceDialog(QDialog):
+class VoiceDialog(Dialog):
     """A dialog that starts a job when confirmed, and closes once the job has succeeded."""
 
     def __init__(self, parent: QWidget, title: str, action: str) -> None:
         super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setWindowTitle(title)
         self._change: CancelToken | None = None
         self._problem = label(look="problem")
@@ -41,10 +38,8 @@ class VoiceDialog(QDialog):
         self._change = self._change or self._make_change()
 
     def _lay_out(self, *parts: Part) -> None:
-        heading, buttons = label(self.windowTitle(), "heading"), row(STRETCH, self._cancel, self._confirm)
-        self._layout = column(heading, *parts, self._problem, buttons, spacing=14)
-        self._layout.setContentsMargins(22, 20, 22, 20)
-        self.setLayout(self._layout)
+        foot = column(self._problem, row(STRETCH, self._cancel, self._confirm), spacing=14)
+        self.arrange(self.windowTitle(), column(*parts, spacing=14), foot)
         self._show_problem("")
 
     def _show_problem(self, text: str) -> None:
@@ -52,11 +47,7 @@ class VoiceDialog(QDialog):
         self._problem.setVisible(bool(text))
         if text:
             announce(self, text)
-        self._fit()
-
-    def _fit(self) -> None:
-        self._layout.activate()
-        self.resize(_WIDTH, self._layout.totalHeightForWidth(_WIDTH))
+        self.fit()
 
 
 class WordsBox(QPlainTextEdit):

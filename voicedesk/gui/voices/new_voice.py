@@ -66,14 +66,15 @@ class NewVoiceDialog(VoiceDialog):
         self._record = button("", self._toggle_recording)
         self._record.setAccessibleDescription(self.tr("Read this aloud: {}").format(PASSAGE))
         self._open = button(self.tr("Choose a file…"), self._browse)
-        self._meter, self._status = LevelMeter(), label(look="muted", wrap=False)
+        self._meter, self._status = LevelMeter(), label(look="muted")
         self._progress = QProgressBar(maximum=1000 * RECORDING_S, textVisible=False)
         self._progress.setAccessibleName(self.tr("Time recorded"))
         reading = column(
             label(self.tr("Read this aloud in your usual voice"), "note"),
             label(PASSAGE),
             self._progress,
-            row(self._record, self._status, STRETCH, self._meter, spacing=12),
+            row(self._record, STRETCH, self._meter),
+            self._status,
             spacing=12,
         )
         limits = self.tr("Or take {} to {} seconds of one person speaking, with no music.")

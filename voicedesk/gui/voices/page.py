@@ -13,7 +13,7 @@ from voicedesk.engines.common.spoken_languages import spoken_languages
 from voicedesk.errors import VoicedeskError
 from voicedesk.events import Event
 from voicedesk.gui.models.choosing import choose_models
-from voicedesk.gui.models.facts import is_untried
+from voicedesk.gui.models.facts import is_untried, suits
 from voicedesk.gui.voices.dialogs import CorrectionDialog, RemovalDialog, VoiceDialog
 from voicedesk.gui.voices.model_card import ModelCard
 from voicedesk.gui.voices.new_voice import NewVoiceDialog
@@ -163,7 +163,10 @@ class VoicesPage(ScrollingPage):
         """Whether a model runs well here, and is either installed or speaks the user's first language."""
         status = self._statuses.get(model.id)
         language = spoken_languages(self._assistant.settings.current.spoken_languages)[0]
-        return bool(status and not status.misfit and (status.installed or language in model.languages))
+        return bool(
+            status
+            and (not status.misfit if status.installed else suits(status) and language in model.languages)
+        )
 
     def _choose(self, model: Model, voice: str) -> None:
         try:

@@ -103,7 +103,9 @@ class Assistant:
             emit,
         )
         self.doctor = Doctor(self._microphone, self._speaker, emit)
-        self.dictation = Dictation(self._microphone, self._worker, models, conversation, emit)
+        self.dictation = Dictation(
+            self._microphone, self._worker, models, conversation, lambda: settings.current, emit
+        )
         self.files = FileService(conversation, models, self._worker, self.skills, self._is_in_turn, emit)
         self.skills.world.file = self.files
         self.hands_free = HandsFree(

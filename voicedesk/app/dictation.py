@@ -2,7 +2,6 @@
 
 import threading
 import time
-import unicodedata
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
@@ -10,7 +9,9 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from voicedesk.app.model_manager import ModelManager
+from voicedesk.app.typist import Typist
 from voicedesk.cancel import Cancelled, CancelToken
+from voicedesk.config.settings import Settings
 from voicedesk.conversation.buffered_recording import BufferedRecording
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Phase
@@ -24,6 +25,7 @@ from voicedesk.engines.protocols import Recognizer, Transcript
 from voicedesk.errors import VoicedeskError, explain
 from voicedesk.events import Event, Notice
 from voicedesk.runtime.worker import Worker
+from voicedesk.text.dictation import clean_up, for_dictation, pieces_of, warm_rules
 
 MAX_RELOAD_S = 120
 _NOT_READY = "Dictation needs the models, which are not ready. Open the window to see why."
@@ -64,10 +66,14 @@ class Dictation:
         worker: Worker,
         models: ModelManager,
         conversation: Conversation,
+        settings: Callable[[], Settings],
         emit: Callable[[Event], None],
     ) -> None:
         self._microphone, self._worker, self._models = microphone, worker, models
-        self._conversation, self._emit = conversation, emit
+        self._conversation, self._settings, self._emit = conversation, settings, emit
+        self._typist = Typist(emit)
+        self.last_text = ""
+        """The latest dictation, for the user to copy. It is kept in memory only."""
         self._writer = ThreadPoolExecutor(1, "dictation")
         self._cancel = CancelToken()
         self._recording: _Recording | None = None
@@ -108,6 +114,7 @@ class Dictation:
     def close(self) -> None:
         self._cancel.cancel()
         self._writer.shutdown()
+        self._typist.close()
 
     def _press_again(self) -> None:
         with self._key_lock:
@@ -129,16 +136,15 @@ class Dictation:
         self._writer.submit(self._write, self._recording)
 
     def _write(self, recording: "_Recording") -> None:
-        typed = ""
+        typed, settings = "", self._settings()
         try:
-            recording.listen(self._recognizer(recording.cancel), self._worker)
-            typed = self._type(recording)
+            recording.listen(for_dictation(self._recognizer(recording.cancel), settings), self._worker)
+            warm_rules()  # while the user still talks
+            typed = self._type(recording, settings)
         except Cancelled:
             pass
         except Exception as error:
-            self._emit(
-                NotTyped(recording.words, explain(error)) if recording.words else Notice(explain(error), True)
-            )
+            self._keep_untyped(recording.words, explain(error))
         finally:
             recording.close()
         recording.end(typed)
@@ -151,33 +157,30 @@ class Dictation:
             cancel.sleep(0.02)
         return pipeline.recognizer
 
-    def _type(self, recording: "_Recording") -> str:
+    def _type(self, recording: "_Recording", settings: Settings) -> str:
         try:
-            with system.keyboard(
-                recording.cancel
-            ) as keyboard:  # while the user still talks, since it may be slow
-                if text := recording.final_text():
-                    self._wait_for_next_release(recording.cancel)
-                    keyboard.type(typeable(text))
-                return text
+            # Both while the user still talks, since they may be slow.
+            with system.keyboard(recording.cancel) as keyboard:
+                focus = system.focus()
+                if not (pieces := recording.final_pieces()):
+                    return ""
+                self._wait_for_next_release(recording.cancel)
+                typed = self._typist.write(keyboard, pieces, settings, focus, recording.pressed_at).strip()
         except system.DesktopError as error:
-            self._emit(
-                NotTyped(text, str(error)) if (text := recording.final_text()) else Notice(str(error), True)
-            )
+            self._keep_untyped(clean_up(recording.final_pieces(), settings), str(error))
             return ""
+        self.last_text = typed or self.last_text
+        return typed
+
+    def _keep_untyped(self, text: str, problem: str) -> None:
+        self.last_text = text or self.last_text
+        self._emit(NotTyped(text, problem) if text else Notice(problem, is_error=True))
 
     def _wait_for_next_release(self, cancel: CancelToken) -> None:
         """Waits for the dictation key to come up, since its modifiers would make each letter a shortcut."""
         while self._recording and self._recording.is_held:
             cancel.sleep(0.02)
         cancel.check()
-
-
-def typeable(text: str) -> str:
-    """Returns the text as one line, since Enter would send or run it, with a space to part it from more."""
-    line = " ".join("".join(" " if unicodedata.category(c) == "Cc" else c for c in text).split())
-    is_written_without_spaces = line and unicodedata.east_asian_width(line[-1]) in "WF"
-    return line if is_written_without_spaces and not "가" <= line[-1] <= "힣" else f"{line} "
 
 
 class _Recording:
@@ -195,7 +198,8 @@ class _Recording:
         self._lock = threading.Lock()
         self.step, self.words = DictationStep.OPENING, ""
         self._is_newest, self._is_at_limit = True, False
-        self._text: Future[str] = Future()
+        self.pressed_at = time.monotonic()
+        self._pieces: Future[list[str]] = Future()
         self._listening: Listening | None = None
         emit(Dictating(DictationStep.OPENING))
         self._buffered = BufferedRecording(
@@ -221,11 +225,11 @@ class _Recording:
             self._listening = Listening(self._buffered, transcriber, self, self.cancel)
             self._listening.released_at = self._buffered.released_at
 
-    def final_text(self) -> str:
+    def final_pieces(self) -> list[str]:
         with self.cancel.calling(lambda: self.failed(Cancelled())):
-            text = self._text.result()
+            pieces = self._pieces.result()
         self.cancel.check()
-        return text
+        return pieces
 
     def supersede(self) -> None:
         """Stops reporting its steps, which would hide that the next dictation is recording."""
@@ -287,8 +291,8 @@ class _Recording:
         if transcript.unheard:
             self._emit(Notice(f"{unheard_notice(transcript.unheard)} It is missing from what is typed."))
         with suppress(InvalidStateError):
-            self._text.set_result(transcript.text)
+            self._pieces.set_result(pieces_of(transcript))
 
     def failed(self, error: Exception) -> None:
         with suppress(InvalidStateError):
-            self._text.set_exception(error)
+            self._pieces.set_exception(error)

@@ -57,7 +57,11 @@ def _parser() -> ArgumentParser:
 
     transcribe = command("transcribe", "speech to text")
     transcribe.add_argument("files", nargs="+", metavar="FILE", help="audio or video in any common format")
-    transcribe.add_argument("--format", choices=("text", "srt", "vtt"), default="text")
+    transcribe.add_argument(
+        "--format", choices=("text", "srt", "vtt"), help="by default text, or as the name of --out says"
+    )
+    transcribe.add_argument("--dictation", action="store_true", help="clean the text up as dictation does")
+    transcribe.add_argument("--out", metavar="FILE", help="write to a file instead of standard output")
     transcribe.add_argument("--words", action="store_true", help="with --json, add each word's times")
 
     say = command("say", "text to speech")

@@ -31,7 +31,11 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def show_json(value: object) -> None:
-    print(json.dumps(value, ensure_ascii=False), flush=True)
+    print(as_json(value), flush=True)
+
+
+def as_json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False)
 
 
 def warn(text: str) -> None:

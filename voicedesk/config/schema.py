@@ -22,6 +22,7 @@ _TALK_KEY = "Ctrl+Shift+Space" if sys.platform == "darwin" else "Ctrl+Space"  # 
 
 _T = TypeVar("_T")
 _UNDECODED = re.compile("[\ufffd\ud800-\udfff]")
+_REPLACEMENT = re.compile(r"(?:[-*•] )?([^\w=]*+\w.*?)(?:=>|->|[=→\t](?!\s*=))\s*(\S.*)")
 _LANGUAGE_CODES = re.compile(r"(?:[a-z]{2}(?:[-_][a-z0-9]+)*(?:[\s,;]+|$))*")
 
 
@@ -65,6 +66,10 @@ def _whole_number(low: int, high: int) -> Rule:
     )
 
 
+def _lines(text: str) -> list[str]:
+    return [line.strip() for line in text.splitlines() if line.strip()]
+
+
 def fold(text: str) -> str:
     """Returns the text in lower case, without surrounding space or full-width forms."""
     return unicodedata.normalize("NFKC", text).strip().lower()
@@ -80,6 +85,12 @@ _LANGUAGES = Rule(
     'two-letter codes between commas, such as "en, uk"',
     lambda value: _NAME.accepts(value) and bool(_LANGUAGE_CODES.fullmatch(value)),
     fold,
+)
+_REPLACEMENTS = Rule(
+    f"lines such as my sign-off = Best wishes, of up to {MAX_VOCABULARY_CHARACTERS:,} characters in all",
+    lambda value: (
+        _text(MAX_VOCABULARY_CHARACTERS).accepts(value) and all(map(_REPLACEMENT.fullmatch, _lines(value)))
+    ),
 )
 _MODEL = replace(_text(), read_text=lambda text: text.strip() if is_address(text) else fold(text))
 
@@ -131,6 +142,13 @@ class Settings:
     )
     dictation_key: str = _setting(
         f"{_GLOBAL_MODIFIERS}+Z", _text(), "The key that types your words into any program. Empty means none."
+    )
+    dictation_verbatim: bool = _setting(False, _SWITCH, "Type dictation as it was heard, without clean-up.")
+    dictation_replacements: str = _setting(
+        "", _REPLACEMENTS, "What you say = what dictation types for it, one to a line."
+    )
+    line_break_programs: str = _setting(
+        "", _text(), "More programs and sites in which dictation may press Shift+Enter, between commas."
     )
     global_key_tried: bool = _setting(False, _SWITCH, "Whether the window has had you try the global key.")
     overlay: bool = _setting(True, _SWITCH, "Show the level, the words and the reply over other programs.")
@@ -208,6 +226,16 @@ def terms_in(vocabulary: str) -> list[str]:
     """Splits the vocabulary setting into terms, without the bullets and quotes of a pasted list."""
     parts = (" ".join(part.split()) for part in re.split(r"[,;，、\t\r\n]", vocabulary))
     return [term for part in parts if (term := re.sub(r"^(?:[-*•]|\d+[.)]) ", "", part).strip('"“” '))]
+
+
+def replacements_in(setting: str) -> dict[str, str]:
+    r"""Returns what to type for each spoken phrase. In the setting, \n stands for a line break."""
+    pairs = (found.groups() for found in map(_REPLACEMENT.fullmatch, _lines(setting)) if found)
+    return {_unquoted(spoken): _unquoted(written).replace("\\n", "\n") for spoken, written in pairs}
+
+
+def _unquoted(text: str) -> str:
+    return re.sub('^["“]([^"“”]+)["”]$', r"\1", text.strip())
 
 
 def parse_value(key: str, given: object) -> Any:

@@ -26,6 +26,7 @@ from voicedesk.config.schema import (
     SettingsError,
     parse_value,
     private_values,
+    replacements_in,
     terms_in,
 )
 from voicedesk.config.validation import Problem, validate
@@ -44,6 +45,7 @@ __all__ = [
     "Settings",
     "SettingsError",
     "SettingsStore",
+    "replacements_in",
     "terms_in",
 ]
 

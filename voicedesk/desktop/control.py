@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 COMMANDS = (
     *("press", "release", "toggle", "stop", "status", "quit", "show", "unload"),
-    *("dictate", "dictate-press", "dictate-release"),
+    *("dictate", "dictate-press", "dictate-release", "copy-dictation"),
 )
 
 _ADDRESS_FILE = "control.json"

@@ -13,7 +13,17 @@ from voicedesk.desktop.keys import parse_keys
 from voicedesk.desktop.ports import Binding, DesktopError, Focus, Keyboard, KeyListener, Keys
 from voicedesk.errors import explain
 
-__all__ = ["DesktopError", "check_keys", "check_typing", "focus", "keyboard", "listen", "name", "press_keys"]
+__all__ = [
+    "DesktopError",
+    "check_keys",
+    "check_typing",
+    "focus",
+    "idle_timer",
+    "keyboard",
+    "listen",
+    "name",
+    "press_keys",
+]
 
 _UNREGISTER_TIMEOUT_S = 2.0
 
@@ -26,6 +36,8 @@ class _Platform(Protocol):
     def listen(self, keys: Keys, listener: KeyListener, cancel: CancelToken) -> None: ...
 
     def focus(self) -> Focus: ...
+
+    def idle_timer(self) -> AbstractContextManager[Callable[[], float]]: ...
 
     def keyboard(self, cancel: CancelToken) -> AbstractContextManager[Keyboard]: ...
 
@@ -88,6 +100,11 @@ def keyboard(cancel: CancelToken) -> AbstractContextManager[Keyboard]:
 def focus() -> Focus:
     """Returns the program that typed keys would reach."""
     return _platform().focus() if name() else Focus()
+
+
+def idle_timer() -> AbstractContextManager[Callable[[], float]]:
+    """Gives a function that returns the seconds since any key or mouse input. Raises `DesktopError`."""
+    return _platform().idle_timer()
 
 
 def press_keys(keys: str) -> None:

@@ -270,6 +270,14 @@ class HotwordRecognizer(Protocol):
 
 
 @runtime_checkable
+class DictationRecognizer(Protocol):
+    """A recogniser that can take more care over spoken commands and punctuation."""
+
+    def for_dictation(self, commands: Sequence[str]) -> Recognizer:
+        """Returns a recogniser on the same model that leans towards phrases such as "comma"."""
+
+
+@runtime_checkable
 class MultilingualRecognizer(Protocol):
     """A recogniser that detects the language, and can be biased towards the user's."""
 

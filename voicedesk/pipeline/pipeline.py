@@ -135,10 +135,15 @@ class Pipeline:
         atexit.register(pipeline.close)  # Python aborts if it shuts down while the worker is in a graph
         return pipeline
 
-    def transcribe(self, audio: Audio, *, cancel: CancelToken | None = None) -> Transcript:
-        """Recognises speech of any length: a file's, or 16 kHz mono samples."""
+    def transcribe(
+        self, audio: Audio, *, cancel: CancelToken | None = None, recognizer: Recognizer | None = None
+    ) -> Transcript:
+        """Recognises speech of any length: a file's, or 16 kHz mono samples.
+
+        `recognizer` is this pipeline's own in another mode, such as dictation's.
+        """
         with self._running(cancel) as job:
-            stream, timeline = self.recognizer.open(live=False), Timeline()
+            stream, timeline = (recognizer or self.recognizer).open(live=False), Timeline()
             for block in blocks_of(audio, timeline):
                 stream.feed(block)
                 call_on_worker(self._worker, Priority.RECOGNITION, partial(stream.commit, job), job)

@@ -47,9 +47,8 @@ def atomic_writer(path: Path) -> Iterator[IO[bytes]]:
             spool.seek(0)
             shutil.copyfileobj(spool, stream)
         return
+    check_writable(path)  # on Windows, `tempfile` would go on trying names in a folder that refuses it
     target = _writable_target(path)
-    with _part_file(target):  # on Windows, `tempfile` would go on trying names in a folder that refuses it
-        pass
     with tempfile.TemporaryFile(dir=target.parent) as spool:
         yield spool
         spool.seek(0)
@@ -63,6 +62,13 @@ def retry_while_locked(move: Callable[[Path], Path], target: Path) -> Path:
             return move(target)
         time.sleep(delay_s)
     return move(target)
+
+
+def check_writable(path: Path) -> None:
+    """Raises the `OSError` that replacing the file would, and changes nothing. A pipe is not opened."""
+    if path.is_dir() or not _is_stream(path):
+        with _part_file(_writable_target(path)):
+            pass
 
 
 def format_suffix(path: Path) -> str:

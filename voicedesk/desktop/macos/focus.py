@@ -1,7 +1,8 @@
 """Which program has the keyboard. Accessibility tells, since Spotlight takes keys without being in front."""
 
-from contextlib import ExitStack
-from ctypes import byref, c_bool, c_int32, c_long, c_uint32, c_void_p, create_string_buffer
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from ctypes import byref, c_bool, c_double, c_int32, c_long, c_uint32, c_void_p, create_string_buffer
 
 import psutil
 
@@ -10,6 +11,7 @@ from voicedesk.desktop.ports import Focus
 
 _UTF8 = c_uint32(0x08000100)
 _MAX_TITLE_BYTES = 4096
+_COMBINED_SESSION, _ANY_INPUT = c_int32(0), c_uint32(0xFFFFFFFF)
 
 
 def focus() -> Focus:
@@ -36,3 +38,8 @@ def focus() -> Focus:
         return Focus(psutil.Process(process_id.value).name(), title.value.decode(errors="replace"))
     except psutil.Error:
         return Focus()
+
+
+@contextmanager
+def idle_timer() -> Iterator[Callable[[], float]]:
+    yield lambda: call("CGEventSourceSecondsSinceLastEventType", c_double, _COMBINED_SESSION, _ANY_INPUT)

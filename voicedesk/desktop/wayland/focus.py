@@ -1,14 +1,14 @@
 """Which program has the keyboard. Wayland does not tell, so the accessibility bus is asked."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from jeepney import DBusAddress, DBusErrorResponse, Message, Properties, new_method_call
 from jeepney.io.blocking import DBusConnection, open_dbus_connection
 from jeepney.wrappers import unwrap_msg
 
-from voicedesk.desktop.ports import Focus
+from voicedesk.desktop.ports import DesktopError, Focus
 
 _LAUNCHER = DBusAddress("/org/a11y/bus", "org.a11y.Bus", "org.a11y.Bus")
 _ACCESSIBLE = "org.a11y.atspi.Accessible"
@@ -26,6 +26,10 @@ def focus() -> Focus:
             if len(active := [*_active_windows(bus)]) == 1:
                 return active[0]
     return Focus()
+
+
+def idle_timer() -> AbstractContextManager[Callable[[], float]]:
+    raise DesktopError("Wayland has no idle timer that a program can read.", "")
 
 
 def _active_windows(bus: DBusConnection) -> Iterator[Focus]:

@@ -1,11 +1,12 @@
-"""Which program has the keyboard."""
+"""Which program has the keyboard, and how long the user has been idle."""
 
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from Xlib import X
 from Xlib import error as x_error
 
-from voicedesk.desktop.ports import Focus
+from voicedesk.desktop.ports import DesktopError, Focus
 from voicedesk.desktop.x11.server import connected
 
 
@@ -18,3 +19,11 @@ def focus() -> Focus:
                 return Focus(names[1], bytes(title.value).decode(errors="replace") if title else "")
             window = window.query_tree().parent
     return Focus()
+
+
+@contextmanager
+def idle_timer() -> Iterator[Callable[[], float]]:
+    with connected() as display:
+        if not display.has_extension("MIT-SCREEN-SAVER"):
+            raise DesktopError("This X server has no idle timer.", "Turn on its MIT-SCREEN-SAVER extension.")
+        yield lambda: display.screen().root.screensaver_query_info().idle / 1000

@@ -13,6 +13,7 @@ from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.levels import quietest_point
 from voicedesk.audio.voice_activity import FRAME_SAMPLES, Vad, VoiceActivity
 from voicedesk.cancel import CancelToken
+from voicedesk.engines.common.joins import CONTEXT_S, Join, find_join
 from voicedesk.engines.common.second_pass import POSSIBLE_SPEECH, Probabilities, SecondPass
 from voicedesk.engines.protocols import Span, Transcript, Word
 
@@ -45,6 +46,8 @@ class ChunkedRecognizer:
     """Creates a VAD for each stream. Without it, speech is detected by loudness alone."""
     has_word_times: bool = field(default=True, kw_only=True)
     """Whether the word timestamps are exact enough to show which speech was left out."""
+    checks_joins: bool = field(default=False, kw_only=True)
+    """Whether to recognise the speech around each cut again, for its punctuation."""
 
     def open(self, *, live: bool) -> "ChunkedStream":
         activity = VoiceActivity(self.new_vad() if self.new_vad else None)
@@ -60,6 +63,8 @@ class _Piece:
     speech: Probabilities
     voiced: Span | None
     """The span that the first pass recognises, counted from `start`."""
+    following: Samples | None = None
+    """The audio after the cut, if speech had resumed by the time it was made."""
 
 
 class ChunkedStream:
@@ -79,6 +84,7 @@ class ChunkedStream:
         self._closed: deque[_Piece] = deque()
         self._committed: list[Word] = []
         self._unheard: list[Span] = []
+        self._join: Join | None = None
         # So that a second pass made while the user talks is not paid for again when they stop.
         self._recognised: dict[tuple[int, int], list[Word]] = {}
 
@@ -105,6 +111,9 @@ class ChunkedStream:
     def commit(self, cancel: CancelToken) -> None:
         while self._closed:
             words, unheard = self._transcribe(self._closed[0], cancel)
+            if words and self._recognizer.checks_joins:
+                self._join = self._check_join(self._closed[0], words, cancel)
+                words[-1] = self._join.last if self._join else words[-1]
             self._committed += words
             self._unheard += unheard
             self._closed.popleft()  # only now, so that a cancelled piece is recognised again
@@ -165,9 +174,12 @@ class ChunkedStream:
             if voiced and voiced.start_s < length_s
             else None
         )
-        if voiced or (piece.speech[:frames] >= POSSIBLE_SPEECH).any():
-            self._closed.append(_Piece(piece.start, piece.audio[:length], piece.speech[:frames], voiced))
         self._open = [piece.audio[length : self._fed - piece.start]]
+        if voiced or (piece.speech[:frames] >= POSSIBLE_SPEECH).any():
+            following = self._open[0] if self._activity.voice_end > position else None
+            self._closed.append(
+                _Piece(piece.start, piece.audio[:length], piece.speech[:frames], voiced, following)
+            )
         del self._open_speech[:frames]
         self._open_start, self._cut_at = piece.start + length, 0
 
@@ -196,10 +208,20 @@ class ChunkedStream:
             if self._recognizer.has_word_times:
                 words = second_pass.complete(words)
             unheard = second_pass.unheard(words) if self._recognizer.has_word_times or not words else []
-        offset_s = piece.start / SPEECH_RATE_HZ
+        offset_s, words = piece.start / SPEECH_RATE_HZ, self._join.continued(words) if self._join else words
         return _shifted(words, offset_s), [
             Span(offset_s + start_s, offset_s + end_s) for start_s, end_s in unheard
         ]
+
+    def _check_join(self, piece: _Piece, words: list[Word], cancel: CancelToken) -> Join | None:
+        if piece.following is None:
+            return None
+        offset_s = piece.start / SPEECH_RATE_HZ
+        early = [word for word in words if word.start_s <= words[-1].end_s - CONTEXT_S]
+        start_s = early[-1].start_s - offset_s if early else 0
+        whole = replace(piece, audio=np.concatenate([piece.audio, piece.following]))
+        across = self._recognise(whole, cancel, Span(start_s, len(whole.audio) / SPEECH_RATE_HZ))
+        return find_join(words[-1], _shifted(across, offset_s))
 
     def _recognise(self, piece: _Piece, cancel: CancelToken, span: Span) -> list[Word]:
         start, end = (round(time_s * SPEECH_RATE_HZ) for time_s in span)

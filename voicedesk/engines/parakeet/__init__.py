@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,10 +23,19 @@ __all__ = ["build", "load", "trial_workload"]
 
 @dataclass(frozen=True)
 class _ParakeetRecognizer(ChunkedRecognizer):
-    """A chunked recogniser that is also a `HotwordRecognizer` and a `MultilingualRecognizer`."""
+    """A chunked recogniser that is also a hotword, a multilingual and a dictation recogniser."""
 
-    set_hotwords: Callable[[Sequence[str]], None]
-    expect: Callable[[Sequence[str]], None]
+    model: Parakeet
+
+    def set_hotwords(self, terms: Sequence[str]) -> None:
+        self.model.set_hotwords(terms)
+
+    def expect(self, languages: Sequence[str]) -> None:
+        self.model.expect(languages)
+
+    def for_dictation(self, commands: Sequence[str]) -> Recognizer:
+        recognize = partial(self.model.recognize, commands=tuple(commands))
+        return ChunkedRecognizer(recognize, self.new_vad, checks_joins=True)
 
 
 def load(
@@ -33,7 +43,7 @@ def load(
 ) -> Recognizer:
     model = Parakeet(folder, backend)
     model.encoder.compile_kernels()
-    return _ParakeetRecognizer(model.recognize, vad, model.set_hotwords, model.expect)
+    return _ParakeetRecognizer(model.recognize, vad, model)
 
 
 def trial_workload(folder: Path, options: Options, backend: Backend) -> Callable[[], Array]:

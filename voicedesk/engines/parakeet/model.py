@@ -12,7 +12,7 @@ from voicedesk.engines.parakeet.config import FRAME_S, Config
 from voicedesk.engines.parakeet.convert import PIECES_FILE
 from voicedesk.engines.parakeet.encoder import Encoder
 from voicedesk.engines.parakeet.features import MIN_SAMPLES, features
-from voicedesk.engines.parakeet.hotwords import WORD_START, Hotwords
+from voicedesk.engines.parakeet.hotwords import WORD_START, Hotwords, recases_a_word
 from voicedesk.engines.parakeet.transducer import Emission, Transducer
 from voicedesk.engines.protocols import Word
 from voicedesk.runtime.backends import CPU, Backend
@@ -30,7 +30,7 @@ class Parakeet:
         self.transducer = Transducer(self.config, weights)  # steps too small to be worth a GPU
         self._pieces: list[str] = read_json(folder / PIECES_FILE)
         self._terms: Sequence[str] = ()
-        self._hotwords = lru_cache(1)(partial(Hotwords, pieces=self._pieces))
+        self._hotwords = lru_cache(2)(partial(Hotwords, pieces=self._pieces))  # with commands, and without
         self._languages = DEFAULT_LANGUAGES
         self._alphabets = lru_cache(1)(partial(Alphabets, pieces=self._pieces))
         self._alphabets(self._languages)  # now, and not while the first turn waits
@@ -39,14 +39,14 @@ class Parakeet:
         self._languages = tuple(languages)
 
     def set_hotwords(self, terms: Sequence[str]) -> None:
-        self._terms = tuple(terms)
+        self._terms = tuple(term for term in terms if not recases_a_word(term))
 
-    def recognize(self, clip: Samples, cancel: CancelToken) -> list[Word]:
+    def recognize(self, clip: Samples, cancel: CancelToken, commands: Sequence[str] = ()) -> list[Word]:
         """Returns the words in `clip`, which is 16 kHz audio of at most 30 s."""
         if len(clip) < MIN_SAMPLES:
             return []
         encoded = self.encoder.encode(features(clip, self.config.mel_bins), cancel)
-        hotwords = self._hotwords(self._terms) if self._terms else None
+        hotwords = self._hotwords(self._terms, commands=commands) if self._terms or commands else None
         decode = partial(self.transducer.decode, encoded, cancel, hotwords)
         emissions = self._alphabets(self._languages).respell(decode(), decode)
         return join_words(emissions, self._pieces, len(clip) / SPEECH_RATE_HZ)

@@ -10,7 +10,7 @@ import numpy as np
 
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.parakeet.config import Config
-from voicedesk.engines.parakeet.hotwords import Hotwords, allowance
+from voicedesk.engines.parakeet.hotwords import Hotwords
 from voicedesk.runtime.blocks import linear, split
 from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.executor import Workload
@@ -132,10 +132,10 @@ def _hotword_at(
         cost, _, letters, choice, token = heapq.heappop(paths)
         following = advance(choice, token)
         ends_word = following is None or not hotwords.continues_word(following.best)
-        term = hotwords.spellings.get(letters)
-        if term and ends_word and cost <= allowance(letters) and len(letters) > longest:
+        term = hotwords.term(letters, cost)
+        if term is not None and ends_word and len(letters) > longest:
             frames, longest = choice.frame + choice.frames - start.frame, len(letters)
-            found = Emission(start.best, start.frame, frames, term), following
+            found = (Emission(start.best, start.frame, frames, term), following) if term else None
         if following:
             branch(following, letters, cost)
     return found

@@ -5,6 +5,7 @@ from PySide6.QtCore import Signal
 from voicedesk.app.assistant import Assistant
 from voicedesk.events import Event
 from voicedesk.gui.settings.desktop import DesktopSection
+from voicedesk.gui.settings.dictation import DictationSection
 from voicedesk.gui.settings.hands_free import HandsFreeSection
 from voicedesk.gui.settings.history import HistorySection
 from voicedesk.gui.settings.language import LanguageSection
@@ -28,6 +29,7 @@ class SettingsPage(ScrollingPage):
             TalkingSection(assistant),
             HandsFreeSection(assistant),
             DesktopSection(assistant, keys),
+            DictationSection(assistant),
             WeatherSection(assistant),
         ]
         self._sections += [HistorySection(assistant), LanguageSection(assistant)]

@@ -38,6 +38,7 @@ class Presence(QObject):
             "dictate": lambda: assistant.dictation.toggle(),
             "dictate-press": lambda: assistant.dictation.press(),
             "dictate-release": lambda: assistant.dictation.release(),
+            "copy-dictation": self._copy_dictation,
             "unload": lambda: assistant.models.unload(),
             "load": lambda: assistant.models.reload(),
         }
@@ -141,6 +142,17 @@ class Presence(QObject):
     def _on_key(self, action: KeyAction, is_down: bool, at_s: float) -> None:
         self._is_held_in_window = is_down and self._window.isActiveWindow()
         self._gestures[action].key_changed(is_down, at_s)
+
+    def _copy_dictation(self) -> None:
+        if text := self._assistant.dictation.last_text:
+            QApplication.clipboard().setText(text)
+        if self._overlay:
+            self._overlay.close()
+            self._overlay.show_message(
+                self.tr("The last dictation is copied.")
+                if text
+                else self.tr("Nothing has been dictated yet.")
+            )
 
     def _show_key_settings(self) -> None:
         self.settings_requested.emit()

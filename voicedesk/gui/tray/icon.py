@@ -28,6 +28,7 @@ class Tray(QSystemTrayIcon):
         self._state.setEnabled(False)
         menu.addAction(self.tr("Show voicedesk"), lambda: run_command("show"))
         self._stop = menu.addAction(self.tr("Stop"), lambda: run_command("stop"))
+        menu.addAction(self.tr("Copy the last dictation"), lambda: run_command("copy-dictation"))
         menu.addSeparator()
         self._hands_free = menu.addAction(self.tr("Hands-free"))
         self._hands_free.setCheckable(True)

@@ -9,10 +9,11 @@ from typing import Annotated, Any, ClassVar, SupportsFloat
 from voicedesk.skills.builtin.jobs import model_can, offer_another_model
 from voicedesk.skills.skill import Action, Answer, Outcome, Refusal, Skill, Slot, Span, action, choice
 from voicedesk.skills.slots.expressions import NoValueError, evaluate, say
-from voicedesk.skills.slots.numbers import NUMBER, format_number, in_digits, numbers_in
+from voicedesk.skills.slots.numbers import format_number, in_digits, numbers_in
 from voicedesk.skills.slots.sums import PLAIN_NUMBER, SUM, Sum, last_result, read_number, read_sum
 from voicedesk.skills.understanding.words import plain
 from voicedesk.skills.wording import listed, sentence
+from voicedesk.text.number_words import NUMBER
 
 _PRECISION = 6  # significant digits
 _FUNCTIONS: dict[str, Callable[[SupportsFloat], float]] = {

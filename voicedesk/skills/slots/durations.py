@@ -3,8 +3,9 @@
 import re
 
 from voicedesk.skills.skill import Slot, Span
-from voicedesk.skills.slots.numbers import NUMBER, with_fractions
+from voicedesk.skills.slots.numbers import with_fractions
 from voicedesk.skills.wording import counted, listed
+from voicedesk.text.number_words import NUMBER
 
 _SECONDS = {"week": 604_800, "day": 86_400, "hour": 3_600, "minute": 60, "second": 1}
 _SHORT = {"hr": "hour", "h": "hour", "min": "minute", "m": "minute", "sec": "second", "s": "second"}

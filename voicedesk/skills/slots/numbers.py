@@ -5,34 +5,17 @@ from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 
-NUMBER = r"\d{1,30}(?:\.\d{1,30})?"
+from voicedesk.text.number_words import BELOW_100, LARGE, NUMBER, SCALES, SMALL, WHOLE, value_of
 
-_ONES = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
-_ONES += "sixteen seventeen eighteen nineteen"
-TENS = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"]
-_SMALL = {word: value for value, word in enumerate(_ONES.split())}
-_SMALL |= {word: 10 * tens for tens, word in enumerate(TENS, 2)}
-_SCALES = {"hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
 _PARTS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6}
 _PARTS |= {"seventh": 7, "eighth": 8, "ninth": 9, "tenth": 10, "twelfth": 12, "sixteenth": 16}
 
-_DIGIT = f"(?:{'|'.join(_ONES.split()[:10])})"
-_BELOW_100 = f"(?:(?:{'|'.join(TENS)})(?: (?!zero){_DIGIT})?|{'|'.join(_ONES.split())})\\b"
-_LARGE = "(?:thousand|[mb]illion|trillion)"
-# What follows "and" belongs to the next number if the same scale comes again: two hundred and three hundred.
-_BELOW_1000 = (
-    rf"(?:(?:(?:{_BELOW_100}|a|\d\d?) )?hundred(?: (?:and )?(?>{_BELOW_100})(?! hundred))?|{_BELOW_100})"
-)
-_GROUP = rf"(?:(?:{_BELOW_1000}|a|{NUMBER}) )?{_LARGE}"
-_WHOLE = re.compile(
-    rf"\b(?:{_GROUP}(?: {_GROUP})*(?: (?:and )?(?>{_BELOW_1000})(?! {_LARGE}))?|{_BELOW_1000})\b"
-)
 _SCALED_HALF = re.compile(
-    rf"\b(an?|\d+|{_BELOW_100}) (?:({_LARGE}|dozen) and a half|and a half ({_LARGE}|dozen))\b"
+    rf"\b(an?|\d+|{BELOW_100}) (?:({LARGE}|dozen) and a half|and a half ({LARGE}|dozen))\b"
 )
-_SCALED_PART = re.compile(rf"\b(?:an? )?(half|quarter|three quarters)(?: of)? a ({_LARGE}|dozen)\b")
-_DECIMALS = re.compile(rf"\b(?:(\d+|{_WHOLE.pattern}) )?point((?: (?:\d+|oh|{_BELOW_100}))+)\b")
-ANY_NUMBER = rf"\d|\b(?:{'|'.join([*_SMALL, *_SCALES, *_PARTS])}|dozen)"
+_SCALED_PART = re.compile(rf"\b(?:an? )?(half|quarter|three quarters)(?: of)? a ({LARGE}|dozen)\b")
+_DECIMALS = re.compile(rf"\b(?:(\d+|{WHOLE.pattern}) )?point((?: (?:\d+|oh|{BELOW_100}))+)\b")
+ANY_NUMBER = rf"\d|\b(?:{'|'.join([*SMALL, *SCALES, *_PARTS])}|dozen)"
 _FRACTION = rf"(an?|\d{{1,3}}) ({'|'.join(_PARTS)})s?"
 
 
@@ -43,10 +26,10 @@ def in_digits(said: str) -> str:
     said = re.sub(r"(?<![\d,])(\d+),(\d\d?)\b(?!,)", r"\1.\2", said)
     said = re.sub(r"(?<![\d.])\.(?=\d)", "0.", said)
     said = _DECIMALS.sub(_with_decimals, said)
-    said = _SCALED_HALF.sub(lambda found: f"{_value(found[1]) or 1}.5 {found[2] or found[3]}", said)
+    said = _SCALED_HALF.sub(lambda found: f"{value_of(found[1]) or 1}.5 {found[2] or found[3]}", said)
     shares = {"half": "0.5", "quarter": "0.25", "three quarters": "0.75"}
     said = _SCALED_PART.sub(lambda found: f"{shares[found[1]]} {found[2]}", said)
-    said = _WHOLE.sub(lambda number: _plain(_value(number[0])), said)
+    said = WHOLE.sub(lambda number: _plain(value_of(number[0])), said)
     return re.sub(rf"\b(?:a|({NUMBER})) dozen\b", lambda found: _plain(12 * Decimal(found[1] or 1)), said)
 
 
@@ -118,23 +101,10 @@ def _as_mixed_number(found: re.Match[str]) -> str:
 
 
 def _with_decimals(found: re.Match[str]) -> str:
-    decimals = (str(_value(each)) for each in re.findall(rf"{_BELOW_100}|\d+|oh", found[2]))
+    decimals = (str(value_of(each)) for each in re.findall(rf"{BELOW_100}|\d+|oh", found[2]))
     written = re.findall(r"\d+", found[2])  # "point 05" keeps its zero
-    return (
-        f"{_value(found[1] or '0')}.{''.join(written if len(written) == len(found[2].split()) else decimals)}"
-    )
-
-
-def _value(words: str) -> Decimal:
-    total = group = Decimal(0)
-    for word in words.split():
-        if word == "hundred":
-            group = (group or 1) * Decimal(100)
-        elif word in _SCALES:
-            total, group = total + (group or Decimal(1)) * _SCALES[word], Decimal(0)
-        else:
-            group += Decimal(word) if word[0].isdigit() else _SMALL.get(word, 0)
-    return total + group
+    digits = written if len(written) == len(found[2].split()) else decimals
+    return f"{value_of(found[1] or '0')}.{''.join(digits)}"
 
 
 def _plain(value: Decimal) -> str:

@@ -5,7 +5,8 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from voicedesk.skills.skill import Slot, Span
-from voicedesk.skills.slots.numbers import ANY_NUMBER, NUMBER, with_fractions
+from voicedesk.skills.slots.numbers import ANY_NUMBER, with_fractions
+from voicedesk.text.number_words import NUMBER
 
 # Pint's name: singular, plural, and other ways to say it. Spellings in -re are folded to -er first.
 _TABLE = """

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher, get_close_matches
 from functools import lru_cache
 
-from voicedesk.skills.slots.numbers import ANY_NUMBER, TENS, in_digits
+from voicedesk.skills.slots.numbers import ANY_NUMBER, in_digits
+from voicedesk.text.number_words import TENS
 
 _VERBS = """
 add alarm bring cancel carry check clear convert create cross delete divide explain extend give increase jot

@@ -9,10 +9,11 @@ from voicedesk.skills.builtin.timers.targets import TARGET, Target, find_asked_a
 from voicedesk.skills.skill import Slot, Span
 from voicedesk.skills.slots.durations import DURATION, read_duration
 from voicedesk.skills.slots.moments import MOMENT, Moment, find_moments, read_moment
-from voicedesk.skills.slots.numbers import NUMBER, with_fractions
+from voicedesk.skills.slots.numbers import with_fractions
 from voicedesk.skills.slots.spans import covered, find_spans
 from voicedesk.skills.understanding.fillers import SMALL_WORDS
 from voicedesk.skills.understanding.words import Words
+from voicedesk.text.number_words import NUMBER
 
 _NOT_A_NAME = (
     r"^(a|am|an|the|my|me|all|both|brand|to|for|of|on|in|at|and|new|up|i|no|you|it)\b|\b(a|an|the|my|for|of|on|in|and|is|do)$|\d"

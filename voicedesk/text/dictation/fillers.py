@@ -1,0 +1,79 @@
+"""Removing hesitations and stutters."""
+
+import re
+
+from voicedesk.text.dictation.tokens import DETERMINERS, PREPOSITIONS, Token, at, word_set
+
+HESITATION = re.compile(r"[Uu]+(?:h+m*|m+)|[Ee](?:r|r+m+|h+m+)|[Hh]m+|[Mm]mm+")
+_STUTTERED = word_set("the a an i i'm we they he she and but my our your of with")
+_OPENERS = word_set("well yes yeah no okay ok however actually anyway also hi hello thanks sorry first")
+_RUN_ON = {("thanks", "for"), ("sorry", "for"), ("sorry", "about"), ("sorry", "to"), ("first", "of")}
+_COMMA_BEFORE = word_set("but so which although though please")
+_AFTER_EXCLAMATION = word_set("so my dear no yes well god how what")
+_UNFINISHED = DETERMINERS | PREPOSITIONS | word_set("and or but so is are was were be am")
+
+
+def remove_fillers(tokens: list[Token]) -> list[Token]:
+    kept: list[Token] = []
+    index = 0
+    while index < len(tokens):
+        last = at(kept, len(kept) - 1)
+        if length := _filler_length(last, tokens, index):
+            _close_gap(last, tokens[index + length - 1], at(tokens, index + length))
+        elif not _is_stutter(tokens[index], at(tokens, index + 1)):
+            kept.append(tokens[index])
+        index += length or 1
+    return kept
+
+
+def _filler_length(last: Token, tokens: list[Token], index: int) -> int:
+    """Returns how many words the filler at this index has, or 0 if there is none."""
+    token, following = tokens[index], at(tokens, index + 1)
+    if HESITATION.fullmatch(token.word):
+        return int(not (token.key == "uh" and token.runs_on and following.key in ("oh", "huh")))
+    if token.key in ("ah", "oh", "eh", "em"):
+        return int(_is_misspelt_hesitation(last, token, following))
+    if last.mark == "," and token.key == "like" and token.mark == ",":
+        return 1
+    is_aside = last.mark == following.mark == "," and (token.key, following.key) == ("you", "know")
+    return 2 * (is_aside and token.runs_on)
+
+
+def _is_misspelt_hesitation(last: Token, token: Token, following: Token) -> bool:
+    """Whether an "ah", "oh", "eh" or "em" is the recogniser's spelling of "uh" or "um"."""
+    if token.word.isupper() or following.tag in ("UH", "CD") or following.key in _AFTER_EXCLAMATION:
+        return False
+    if not last.word or last.ends_sentence:
+        return token.key in ("ah", "eh") and token.mark == ","
+    if token.key == "em":  # also "them", and a dash's name
+        return token.mark == "," and (last.mark == "," or last.tag == "PRP")
+    is_unfinished = last.key in _UNFINISHED or last.tag in ("MD", "TO")
+    return is_unfinished or (last.mark == token.mark == "," and not last.tag.startswith("VBD"))
+
+
+def _is_stutter(token: Token, following: Token) -> bool:
+    is_letter = following.word == "A"
+    return (
+        token.key == following.key and token.key in _STUTTERED and token.mark in ("", ",") and not is_letter
+    )
+
+
+def _close_gap(last: Token, filler: Token, following: Token) -> None:
+    """Leaves the punctuation that the sentence would have had without the filler."""
+    last.ends_piece |= filler.ends_piece
+    if last.ends_sentence or not last.word:
+        return
+    if filler.ends_sentence and not (following.word and last.key in _UNFINISHED):
+        last.mark = filler.mark
+        return
+    following.lower()
+    if last.mark == "," or (filler.mark == "," and not last.mark):
+        last.mark = "," if _needs_comma(last, following) else ""
+
+
+def _needs_comma(last: Token, following: Token) -> bool:
+    if last.key in _OPENERS or last.key in _UNFINISHED:
+        return last.key in _OPENERS and (last.key, following.key) not in _RUN_ON
+    is_noun = last.tag.startswith("NN") or not last.tag
+    is_list = is_noun and last.mark == "," and (following.tag.startswith("NN") or not following.tag)
+    return following.key in _COMMA_BEFORE or is_list or (is_noun and following.is_subject)

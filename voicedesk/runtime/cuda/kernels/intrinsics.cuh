@@ -45,6 +45,13 @@ __device__ inline uint4 load_once(const uint4* address) {
   return v;
 }
 
+// Loads a word, and its whole line into the L2 cache. A word alone costs nearly as much over the bus.
+__device__ inline unsigned load_with_line(const unsigned* address) {
+  unsigned word;
+  asm volatile("ld.global.nc.L2::128B.u32 %0, [%1];" : "=r"(word) : "l"(address));
+  return word;
+}
+
 // A warp adds a [16, 16] x [16, 8] product to its sums, on the tensor cores. With g = lane / 4 and
 // t = lane % 4, a lane holds `a` for rows g, g + 8, g, g + 8, `b` for column g, and the sums of
 // (g, 2t), (g, 2t + 1), (g + 8, 2t) and (g + 8, 2t + 1). a[0] and a[1] meet b0; a[2] and a[3] meet b1.

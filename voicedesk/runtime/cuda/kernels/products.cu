@@ -105,7 +105,7 @@ struct TileReader {
     if (BITS == 16) return;
     const int block = (step * STEP + threadIdx.x % 4 * 16) >> layout.block_shift;
     const Half2* terms = scales + block * layout.terms * 8;
-    into.scale = __ldg(terms);
+    into.scale = load_with_line(terms);
     into.offset = layout.terms > 1 ? __ldg(terms + 8) : 0;
   }
 

@@ -14,6 +14,7 @@ PARTS = {
     "hands_free": "pauses, echoes, interruptions and noise, in simulated rooms",
     "hands_free_wait": "hands-free against push-to-talk in the real window, and the idle cost",
     "dictation": "key release to text in another program, after 3 s and 30 s of speech",
+    "clean_up": "dictation's rules on spoken cases, and on read speech",
     "larger": "the wait with SmolLM2-1.7B and SmolLM3-3B",
     "cores": "the wait on 2 and 8 cores, on random weights",
     "recognition": "word error and speed against the peers",

@@ -7,17 +7,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from tests.support.devices import FakeSoundSystem, wait_until
 from tests.support.engines import PATIENCE_S, Events, words
 from voicedesk.app import dictation
-from voicedesk.app.dictation import Dictating, Dictation, DictationStep, NotTyped, typeable
+from voicedesk.app.dictation import Dictating, Dictation, DictationStep, NotTyped
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.device.capture import Microphone
 from voicedesk.audio.device.playback import Speaker
 from voicedesk.audio.files import read_audio
+from voicedesk.config.settings import Settings
 from voicedesk.conversation.conversation import Conversation
 from voicedesk.conversation.events import Phase
 from voicedesk.desktop import system
@@ -41,7 +40,7 @@ class Writer:
             cleanup.enter_context(closing(c())) for c in (Worker, Microphone, Speaker)
         )
         conversation = cleanup.enter_context(closing(Conversation(microphone, speaker, lambda event: None)))
-        self.dictation = Dictation(microphone, worker, self, conversation, self.events.append)
+        self.dictation = Dictation(microphone, worker, self, conversation, Settings, self.events.append)
         cleanup.callback(self.dictation.close)
 
     def reload(self):
@@ -105,6 +104,7 @@ def test_words_that_cannot_be_typed_are_kept_with_the_reason(writer, said, monke
     writer.wait_for_end()
     (kept,) = writer.events.of(NotTyped)
     assert (words(kept.text), kept.problem) == (said, "It lacks a permission. Give it.")
+    assert writer.dictation.last_text == kept.text
 
 
 def test_what_was_said_before_the_microphone_failed_is_typed(writer, said):
@@ -115,12 +115,12 @@ def test_what_was_said_before_the_microphone_failed_is_typed(writer, said):
     assert words(writer.typed[0])[:3] == said[:3]
 
 
-@pytest.mark.parametrize(("ending", "typed"), [("release", ["One. "] * 2), ("stop", [])])
+@pytest.mark.parametrize(("ending", "typed"), [("release", ["Hello. "] * 2), ("stop", [])])
 def test_nothing_is_typed_while_the_key_is_down_for_the_next_dictation(monkeypatch, ending, typed):
     on_transcript = threading.Event()
     monkeypatch.setattr(dictation._Recording, "listen", lambda *_: None)
     monkeypatch.setattr(
-        dictation._Recording, "final_text", lambda _: on_transcript.wait(PATIENCE_S) and "One."
+        dictation._Recording, "final_pieces", lambda _: on_transcript.wait(PATIENCE_S) and ["Hello."]
     )
     with ExitStack() as cleanup:
         writer = Writer(cleanup, recognizer=None)
@@ -158,16 +158,3 @@ def test_without_models_it_is_refused_at_once(writer):
     writer.dictation.press()
     assert "needs the models" in writer.events.of(Notice)[0].text
     assert writer.dictation.phase is None
-
-
-@pytest.mark.parametrize(
-    ("text", "typed"),
-    [("rm x\n\tnow.", "rm x now. "), ("你好。", "你好。"), ("안녕", "안녕 "), ("Да.", "Да. ")],
-)
-def test_a_space_parts_dictations_where_the_script_has_spaces(text, typed):
-    assert typeable(text) == typed
-
-
-@given(st.text())
-def test_no_text_presses_enter_tab_or_escape(text):
-    assert not set(typeable(text)) & set("\r\n\t\x1b\x08\x7f\u2028")

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from tests.support.engines import words
 from voicedesk.audio import SPEECH_RATE_HZ
 from voicedesk.audio.files import read_audio
+from voicedesk.config.settings import SettingsStore
 from voicedesk.engines.common.subtitles import subtitles
 from voicedesk.engines.protocols import Word
 from voicedesk.paths import QUESTION_CLIP
@@ -141,3 +142,44 @@ def test_cues_keep_every_word_fit_two_lines_and_never_overlap(spoken):
     times = seconds(text)
     assert times == sorted(times)
     assert all(start < end for start, end in zip(times[::2], times[1::2], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "start"), [("a.txt", QUESTION), ("a.SRT", "1\n00:"), ("a.vtt", "WEBVTT"), ("a.json", '{"file"')]
+)
+def test_out_takes_the_format_from_the_name(run, loaded, name, start):
+    result = run("transcribe", QUESTION_CLIP, "--out", name)
+    assert (result.status, result.out) == (0, "")
+    assert Path(name).read_text("utf-8").startswith(start)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["a.docx"], ["a.srt", "--format", "vtt"], ["a.srt", "--dictation"], ["talk"], ["missing/a.txt"]],
+    ids=" ".join,
+)
+def test_an_out_that_cannot_work_is_refused_before_any_model_loads(run, no_models, options):
+    shutil.copy(QUESTION_CLIP, "talk")
+    result = run("transcribe", "talk", "--out", *options)
+    assert result.status
+    assert options[0] in result.err or options[-1] in result.err
+    assert Path("talk").read_bytes() == QUESTION_CLIP.read_bytes()
+
+
+def test_an_earlier_transcript_outlives_a_recording_that_cannot_be_read(run, no_models):
+    Path("a.txt").write_text("earlier")
+    assert run("transcribe", "missing.wav", "--out", "a.txt").status == 1
+    assert Path("a.txt").read_text() == "earlier"
+
+
+def test_dictated_pieces_join_without_a_full_stop(run, loaded, shared):
+    first, second = (np.concatenate([*read_audio(shared / f"faults/dictation-part-{n}.flac")]) for n in "12")
+    write("both.wav", np.concatenate([first, np.zeros(2 * SPEECH_RATE_HZ, np.float32), second]))
+    for file in ("both.wav", shared / "faults/dictation-stop-at-join.flac"):
+        text = run("transcribe", "--dictation", file).out
+        assert re.fullmatch(r"[^.]{40,}\.\n", text)
+
+
+def test_a_term_does_not_recase_an_ordinary_word(run, loaded, shared):
+    SettingsStore().update(vocabulary="Will, Bill")
+    assert "I will meet you" in run("transcribe", "--dictation", shared / "faults/vocabulary-will.flac").out

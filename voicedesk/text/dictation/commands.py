@@ -52,7 +52,8 @@ _SPELLINGS = {
     "close quote": "closed? quotes?|close quotation marks?",
 }
 _SPELLING = re.compile("|".join(f"({pattern})" for pattern in _SPELLINGS.values()))
-_COMMA_BEFORE_BREAK = re.compile(r"(common|coma|calmer|karma|come? a) new (?:line|paragraph)\b")
+# These are other words too, so they count only just before a line break.
+_COMMA_BEFORE_BREAK = re.compile(r"(common|coma|calmer|karma|come? a) new ?(?:line|paragraph)\b")
 
 BIASED_PHRASES = (
     *("comma", "colon", "semicolon", "full stop", "question mark", "exclamation mark"),
@@ -93,7 +94,8 @@ def _command_at(tokens: list[Token], index: int, last: Token) -> tuple[str, int]
         said = keys(tokens[index : index + length])
         if (found := _SPELLING.fullmatch(said)) and found.lastindex:
             said = list(_SPELLINGS)[found.lastindex - 1]
-        if said in _NAMES and not any(each.ends_sentence for each in tokens[index : index + length - 1]):
+        breaks = {each.mark for each in tokens[index : index + length - 1] if each.ends_sentence}
+        if said in _NAMES and breaks <= {_MARKS.get(said)} - {"."}:  # as in "question? Mark"
             return said, length
     return "", 1
 
@@ -142,7 +144,9 @@ def _doubt_guessed_marks(tokens: list[Token]) -> None:
         commas = [(each, following) for each, following in pairwise([*sentence, Token()]) if each.mark == ","]
         has_spoken_comma = any(each.is_spoken for each, _ in commas)
         for each, following in commas:
-            is_needless = following.key in PREPOSITIONS or (len(commas) == 1 and following.key in ("and", "or"))
+            is_needless = following.key in PREPOSITIONS or (
+                len(commas) == 1 and following.key in ("and", "or")
+            )
             if not each.is_spoken and (has_spoken_comma or (token.is_spoken and is_needless)):
                 each.mark = ""
         if token.is_spoken and token.mark == ".":  # so the stop before it may be only a pause

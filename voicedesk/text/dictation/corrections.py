@@ -9,6 +9,7 @@ from voicedesk.text.dictation.tokens import (
     Token,
     at,
     is_clause,
+    is_question,
     keys,
     sentence_from,
     sentence_to,
@@ -121,11 +122,11 @@ def _like_for_like(said: list[Token], repair: list[Token], cue: str) -> range | 
 
 def _replace(kept: list[Token], said: list[Token], repair: list[Token], span: range) -> int:
     """Takes the span out of `kept`. Returns how many words of the repair it has put in already."""
-    tail, is_question = said[span.stop :], said[-1].mark == "?"
+    tail, asks = said[span.stop :], said[-1].mark == "?" and is_question(said)
     del kept[len(kept) - len(said) + span.start :]
     if span.start and not said[span.start].word.istitle():
         repair[0].lower()
-    if is_question and not repair[-1].is_spoken:
+    if asks and not repair[-1].is_spoken:
         repair[-1].mark = "?"
     if tail:
         tail[-1].mark, tail[-1].gap, tail[-1].is_spoken = (

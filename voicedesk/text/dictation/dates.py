@@ -28,7 +28,9 @@ _BEFORE_TIME = re.compile(
 _AFTER_TIME = re.compile(
     r"(?i) (?:[ap]m|in the (?:morning|afternoon|evening)|at night|tonight|tomorrow|sharp)\b"
 )
-_BEFORE_DATE = re.compile(r"(?i)(?:\b(?:on|by|until|till|from|to|of|for|since|before|after|is|due)|day,?) $")
+_BEFORE_DATE = re.compile(
+    r"(?i)(?:\b(?:on|in|by|until|till|from|to|of|for|since|before|after|is|due)|day,?) $"
+)
 LABEL = (
     r"\b(?:room|page|chapter|flight|gate|number|apartment|flat|suite|unit|extension|version|section|platform"
     r"|route|highway|bus|figure|table|exit|seat|invoice|ticket|size|grade|level|episode|slide|track)"
@@ -120,6 +122,10 @@ _RULES = [
         (
             rf"(?P<hour>(?>{BELOW_100})|\d\d?)(?:[ .]|(?<=[a-z])-|(?=\d\d [ap]m\b))"
             rf"(?P<minutes>(?>{_TWO_DIGITS})|\d\d\b)(?!{_COUNTED}|[.,]\d| {DIGIT} {DIGIT}\b)",
+            _time,
+        ),
+        (
+            rf"(?<=\bat )(?P<hour>(?>{BELOW_100})), (?P<minutes>fifteen|thirty|forty five)(?=[.?!]|$)",
             _time,
         ),
         (rf"{BELOW_100}(?= (?:(?-i:[AP]M)|o'clock))", lambda found: str(_number(found[0]))),

@@ -4,7 +4,7 @@ import re
 
 from voicedesk.text.dictation.tokens import DETERMINERS, PREPOSITIONS, Token, at, word_set
 
-HESITATION = re.compile(r"[Uu]+(?:h+m*|m+)|[Ee](?:r|r+m+|h+m+)|[Hh]m+|[Mm]mm+")
+HESITATION = re.compile(r"[Uu]+(?:h+m*|m+|l)|[Ee](?:r|r+m+|h+m+)|[Hh]m+|[Mm]mm+")
 _STUTTERED = word_set("the a an i i'm we they he she and but my our your of with")
 _OPENERS = word_set("well yes yeah no okay ok however actually anyway also hi hello thanks sorry first")
 _RUN_ON = {("thanks", "for"), ("sorry", "for"), ("sorry", "about"), ("sorry", "to"), ("first", "of")}
@@ -31,7 +31,7 @@ def _filler_length(last: Token, tokens: list[Token], index: int) -> int:
     token, following = tokens[index], at(tokens, index + 1)
     if HESITATION.fullmatch(token.word):
         return int(not (token.key == "uh" and token.runs_on and following.key in ("oh", "huh")))
-    if token.key in ("ah", "oh", "eh", "em"):
+    if token.key in ("ah", "oh", "eh", "em", "hum"):
         return int(_is_misspelt_hesitation(last, token, following))
     if last.mark == "," and token.key == "like" and token.mark == ",":
         return 1
@@ -40,12 +40,12 @@ def _filler_length(last: Token, tokens: list[Token], index: int) -> int:
 
 
 def _is_misspelt_hesitation(last: Token, token: Token, following: Token) -> bool:
-    """Whether an "ah", "oh", "eh" or "em" is the recogniser's spelling of "uh" or "um"."""
+    """Whether a word such as "ah" or "em" is the recogniser's spelling of "uh" or "um"."""
     if token.word.isupper() or following.tag in ("UH", "CD") or following.key in _AFTER_EXCLAMATION:
         return False
     if not last.word or last.ends_sentence:
-        return token.key in ("ah", "eh") and token.mark == ","
-    if token.key == "em":  # also "them", and a dash's name
+        return token.key != "oh" and (token.mark == "," or (token.key == "ah" and token.runs_on))
+    if token.key in ("em", "hum"):  # these are words too
         return token.mark == "," and (last.mark == "," or last.tag == "PRP")
     is_unfinished = last.key in _UNFINISHED or last.tag in ("MD", "TO")
     return is_unfinished or (last.mark == token.mark == "," and not last.tag.startswith("VBD"))
@@ -61,6 +61,8 @@ def _is_stutter(token: Token, following: Token) -> bool:
 def _close_gap(last: Token, filler: Token, following: Token) -> None:
     """Leaves the punctuation that the sentence would have had without the filler."""
     last.ends_piece |= filler.ends_piece
+    if last.mark == "." and filler.runs_on and following.word in ("but", "which"):
+        last.mark = ","  # the recogniser took the hesitation for the sentence's end
     if last.ends_sentence or not last.word:
         return
     if filler.ends_sentence and not (following.word and last.key in _UNFINISHED):

@@ -39,7 +39,9 @@ def _is_english(text: str, otherwise: bool | None) -> bool:
         return False
     if otherwise is not None:
         return otherwise
-    return known > unknown or not words if language in (None, ENGLISH) else known == len(words) > 3
+    if language is None:
+        return known >= unknown
+    return language == ENGLISH or known == len(words) > 3
 
 
 def _is_known(word: str) -> bool:

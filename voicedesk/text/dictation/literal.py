@@ -23,7 +23,8 @@ _COMPOUND_AFTER = {
         r"|(?:the|an?|this|that|same|short|long|given|what|which) time"
         r"|an? (?:\w+ ){1,2}(?:day|week|month|year|hour|minute)(?<!good day)(?<!nice day)(?<!great day)"
         r"|(?:in|during|for|after|before|until) (?:first|second|third|fourth|fifth|sixth|last)"
-        r"|(?:during|throughout|within) (?:the|an?|this|that)(?: \w+){0,2}|(?:in|over|from|of) (?:this|that)"
+        r"|(?:during|throughout|within) (?:the|an?|this|that)(?: \w+){0,2}"
+        r"|(?:in|over|from|of) (?:this|that)|(?:in|over|for|from|on|with) (?:the|that) same"
         r"|(?:on|got|had|missed|started|getting) her)$"
     ),
     "comma": re.compile(r"\b(?:oxford|serial|inverted|decimal)$"),

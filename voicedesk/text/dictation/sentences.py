@@ -6,9 +6,11 @@ from collections.abc import Collection
 from voicedesk.text.dictation.tokens import (
     DETERMINERS,
     PREPOSITIONS,
+    SENTENCE_ENDS,
     Token,
     at,
     is_clause,
+    is_question,
     keys,
     sentence_from,
     sentence_to,
@@ -80,16 +82,26 @@ def end_lines(tokens: list[Token]) -> list[Token]:
         line = sentence_to(tokens, end)
         previous = at(tokens, end - len(line) - 1)
         if "\n" not in token.gap + previous.gap:
+            if token.mark == "," and not (token.key in _NEVER_LAST | _SELDOM_LAST or _is_opening(line)):
+                token.mark = "?" if is_question(line) else "."
             continue
         is_whole_line = "\n" in previous.gap or not previous.word
         if "\n" in token.gap and token.mark and is_whole_line and _is_greeting(line):
             token.mark = ","
         elif is_whole_line and len(line) <= _MAX_LABEL_WORDS and not is_clause(line):
             is_sentence = line[0].tag == "VB" and len(line) > 2 and previous.gap != "\n"  # "See you soon."
+            is_sentence |= previous.mark in SENTENCE_ENDS and any(each.word.islower() for each in line[1:])
             token.mark = token.mark if token.mark in ("!", ":", "." * is_sentence) else ""
         elif token.mark in ("", ",") and is_clause(line) and not token.word.endswith("."):
-            token.mark = "?" if line[0].tag in ("MD", "VBZ", "VBP") and at(line, 1).is_subject else "."
+            token.mark = "?" if is_question(line) else "."
     return tokens
+
+
+def _is_opening(line: list[Token]) -> bool:
+    """Whether the words only lead up to a sentence, as "Dear Anna" and "If it rains" do."""
+    if line[0].key in _SUBORDINATING and not any(token.mark for token in line[:-1]):
+        return True
+    return _is_greeting(line) or not (is_clause(line) or _has_command(line))
 
 
 def _is_greeting(line: list[Token]) -> bool:

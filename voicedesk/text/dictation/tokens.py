@@ -20,6 +20,8 @@ PREPOSITIONS = word_set(
     " without"
 )
 SUBJECTS = word_set("i we you he she it they there")
+_AUXILIARIES = word_set("am is are was were do does did have has had can could will would shall should may")
+_QUESTION_WORDS = word_set("who what when where why how which")
 SENTENCE_ENDS = (".", "?", "!")
 
 _WORD_AND_MARK = re.compile(r"(.+?)([.,;:?!…]{0,3})")
@@ -106,6 +108,17 @@ def sentence_from(tokens: Sequence[Token], start: int) -> list[Token]:
     """Returns the tokens from `start` to the end of their sentence."""
     rest = tokens[start : start + _MAX_SENTENCE_WORDS]
     return list(rest[: next((count for count, each in enumerate(rest, 1) if each.ends_sentence), None)])
+
+
+def is_question(tokens: Sequence[Token]) -> bool:
+    """Whether the sentence, or a part of it after a comma, opens as a question does."""
+    for index, token in enumerate(tokens):
+        if not index or tokens[index - 1].mark:
+            word, following = token.key.removesuffix("n't").partition("'")[0], at(tokens, index + 1)
+            is_command = word in ("do", "have") and not following.is_subject
+            if word in _QUESTION_WORDS or (word in _AUXILIARIES and not is_command):
+                return True
+    return False
 
 
 def is_clause(tokens: Sequence[Token]) -> bool:

@@ -1,0 +1,109 @@
+"""Dictation's clean-up: how often it gives the intended text, what it changes in read speech, and its time.
+
+Each case is spoken by one of four Piper voices in turn, and heard by Parakeet as `transcribe --dictation`
+hears it. A case is exact if every character is right. By words, it may also differ in capitals and in the
+punctuation that was not dictated, which is the recogniser's guess.
+"""
+
+import re
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import cycle
+from pathlib import Path
+from statistics import median
+
+import jiwer
+import numpy as np
+
+from benchmarks.material import CACHE, engine, english_clips, joined, samples_of
+from benchmarks.report import Table
+from voicedesk.audio import SPEECH_RATE_HZ, Samples
+from voicedesk.audio.files import AudioWriter
+from voicedesk.cancel import CancelToken
+from voicedesk.config.settings import Settings
+from voicedesk.engines.common.transcription import transcribe
+from voicedesk.engines.protocols import VoiceOptions
+from voicedesk.text.dictation import clean_up, for_dictation, pieces_of, warm_rules
+
+HELD_OUT = Path(__file__).with_name("requests") / "dictation.txt"
+TUNED_ON = Path(__file__).with_name("dictation_tuning.txt")
+_VOICES = ("piper-kristin", "piper-john", "piper-ljspeech", "piper-norman")
+_SPOKEN_MARKS = {
+    "comma": ",",
+    "period|full stop": ".",
+    "question mark": "?",
+    "exclamation": "!",
+    "colon": ":;",
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    spoken: str
+    intended: str
+
+    def is_right_by_words(self, typed: str) -> bool:
+        """Whether the words, the line breaks and the kinds of mark that were dictated are as intended."""
+        marks = "".join(mark for name, mark in _SPOKEN_MARKS.items() if re.search(name, self.spoken.lower()))
+        guessed = re.compile(rf"(?![{marks} ])[.,?!:;](?=[\s\")]|$)")
+        return guessed.sub("", typed.lower()) == guessed.sub("", self.intended.lower())
+
+
+def measure() -> Table:
+    plain = engine("parakeet")
+    dictating, times_ms = for_dictation(plain, Settings()), []
+    warm_rules()
+
+    def typed(speech: Samples) -> str:
+        pieces = pieces_of(transcribe(dictating, [speech]))
+        began = time.perf_counter()
+        text = clean_up(pieces, Settings())
+        times_ms.append(1000 * (time.perf_counter() - began))
+        return text
+
+    rows = [("", "exact", "by words")]
+    for name, path in {"**held out**": HELD_OUT, "tuned on": TUNED_ON}.items():
+        chosen = cases(path)
+        rows.append((f"{name}, {len(chosen)} spoken cases", *_score(chosen, [*map(typed, spoken(chosen))])))
+        texts = [clean_up([case.spoken], Settings()) for case in chosen]
+        rows.append(("the same from their text, as if heard without fault", *_score(chosen, texts)))
+    clips = [*map(samples_of, english_clips())]
+    changes = jiwer.process_words(
+        [_words(transcribe(plain, [clip]).text) for clip in clips], [_words(typed(clip)) for clip in clips]
+    )
+    count = sum(map(len, changes.references))
+    return [
+        *rows,
+        (f"words changed in {count} of read speech", "", f"{100 * changes.wer:.2f} %"),
+        ("the rules' time: median; worst", f"{median(times_ms):.1f} ms; {max(times_ms):.1f} ms", ""),
+    ]
+
+
+def cases(path: Path) -> list[Case]:
+    lines = (line for line in path.read_text("utf-8").splitlines() if line[:1] not in ("", "#", "["))
+    return [Case(*line.replace("\\n", "\n").split(" | ")) for line in lines]
+
+
+def spoken(chosen: list[Case]) -> Iterator[Samples]:
+    """Yields each case's speech. It is kept, since a voice never says a text twice alike."""
+    voices = {name: engine(name) for name in _VOICES}
+    for case, name in zip(chosen, cycle(_VOICES)):
+        path = CACHE / "dictation" / name / (re.sub(r"\W+", "-", case.spoken)[:120] + ".wav")
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            audio = joined(voices[name].open(VoiceOptions(), CancelToken()).speak(case.spoken))
+            with AudioWriter(path) as file:
+                file.write(np.pad(audio, SPEECH_RATE_HZ // 5), SPEECH_RATE_HZ)
+        yield samples_of(path)
+
+
+def _score(chosen: list[Case], typed: list[str]) -> tuple[int, int]:
+    pairs = [*zip(chosen, typed, strict=True)]
+    return sum(case.intended == text for case, text in pairs), sum(
+        case.is_right_by_words(text) for case, text in pairs
+    )
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[\w']+", text.lower()))

@@ -9,7 +9,7 @@ from voicedesk.conversation.events import HandsFreeChanged, HandsFreeMode
 from voicedesk.events import Event
 from voicedesk.gui.level import CLOSED_AFTER_MS
 from voicedesk.gui.theme import colours
-from voicedesk.gui.widgets import announce, button, label, restyle, row
+from voicedesk.gui.widgets import announce, button, label, restyle, row, show_checked
 
 
 class MicrophoneBar(QFrame):
@@ -34,7 +34,7 @@ class MicrophoneBar(QFrame):
         self._switch.setAccessibleName(self.tr("Hands-free"))
         self._switch.setToolTip(self.tr("Keep listening, and answer without the talk key"))
         self._switch.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self._switch.clicked.connect(assistant.set_hands_free)
+        self._switch.toggled.connect(assistant.set_hands_free)
         self._closed_timer = QTimer(self, singleShot=True, interval=CLOSED_AFTER_MS)
         self._closed_timer.timeout.connect(self._show_state)
 
@@ -53,7 +53,7 @@ class MicrophoneBar(QFrame):
                     self._show_state()
             case HandsFreeChanged(_, is_on):
                 self._hands_free = event
-                self._switch.setChecked(is_on)
+                show_checked(self._switch, is_on)
                 self._show_state()
                 announce(self, self._state.text() if is_on else self.tr("Hands-free is off"))
 

@@ -1,7 +1,6 @@
 """Pages that are built when they are first shown, and the labelled tabs that lead to them."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Protocol, runtime_checkable
 
 from PySide6.QtCore import Qt
@@ -11,7 +10,7 @@ from PySide6.QtWidgets import QPushButton, QWidget
 from voicedesk.app.model_events import ModelsLoaded, QueueChanged
 from voicedesk.conversation.events import HandsFreeChanged, PhaseChanged
 from voicedesk.events import Event
-from voicedesk.gui.widgets import button, column, row
+from voicedesk.gui.widgets import button, column, row, show_checked
 from voicedesk.tools.registry import ToolServersListed
 
 _STATE_EVENTS = (ModelsLoaded, QueueChanged, PhaseChanged, HandsFreeChanged, ToolServersListed)
@@ -41,8 +40,9 @@ class Pages(QWidget):
         self.setLayout(self._layout)
 
     def add(self, key: str, name: str, build: Callable[[], QWidget], keys: str = "") -> None:
-        tab = self._buttons[key] = button(name, partial(self.open, key), self._look)
+        tab = self._buttons[key] = button(name, look=self._look)
         tab.setCheckable(True)
+        tab.toggled.connect(lambda: self.open(key))
         if keys:
             tab.setToolTip(f"{name} ({keys})")
             QShortcut(QKeySequence(keys), self, tab.click)
@@ -68,7 +68,7 @@ class Pages(QWidget):
             earlier.hide()
         page.show()
         for each, tab in self._buttons.items():  # not a QButtonGroup, whose other buttons Tab would skip
-            tab.setChecked(each == key)
+            show_checked(tab, each == key)
         return page
 
     def show_event(self, event: Event) -> None:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QCoreApplication, QEvent, QSize, Qt
+from PySide6.QtCore import QCoreApplication, QEvent, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QAccessible, QAccessibleAnnouncementEvent, QResizeEvent
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QBoxLayout,
     QFrame,
     QHBoxLayout,
@@ -47,6 +48,15 @@ def button(
     if on_click:
         widget.clicked.connect(lambda: on_click())
     return widget
+
+
+def show_checked(control: QAbstractButton, is_checked: bool) -> None:
+    """Sets a checkable control without emitting `toggled`, which is thus left to mean the user's own change.
+
+    `clicked` would not do for that, since a screen reader toggles without it.
+    """
+    with QSignalBlocker(control):
+        control.setChecked(is_checked)
 
 
 def row(*parts: Part, spacing: int = 8) -> QBoxLayout:

@@ -51,7 +51,7 @@ class TurnView(QWidget):
         self._replay.clicked.connect(self._request_replay)
         self._wait = IconButton("information", self.tr("How long it took"), side=28)
         self._wait.setCheckable(True)
-        self._wait.clicked.connect(self.refresh)
+        self._wait.toggled.connect(self.refresh)
         self._interrupted = label(self.tr("Interrupted"), "note", wrap=False)
         self._interrupted.setToolTip(self.tr("The dimmed part was not spoken, and the model forgets it."))
         self._interrupted.setIndent(6)

@@ -39,6 +39,7 @@ from voicedesk.gui.widgets import (
     label,
     restyle,
     row,
+    show_checked,
 )
 from voicedesk.skills.open_file import EXPLAIN_REQUEST, SUMMARISE_REQUEST, FileAction
 
@@ -103,7 +104,7 @@ class FilesPage(QWidget):
             case Cited(self._document, passages):
                 self._text.highlight(() if event.is_of_the_whole else passages)
             case PhaseChanged(phase):
-                self._talk.setChecked(phase is Phase.LISTENING)
+                show_checked(self._talk, phase is Phase.LISTENING)
             case FileActionWanted(action):
                 self._carry_out(action)
 
@@ -182,8 +183,8 @@ class FilesPage(QWidget):
         self._composer.box.setAccessibleName(self.tr("Question about the file"))
         self._talk = IconButton("microphone", self.tr("Ask by voice"), look="round", side=42)
         self._talk.setCheckable(True)
-        self._talk.clicked.connect(self._talk.toggle)  # back again, since it shows the phase
-        self._talk.clicked.connect(lambda: talk())
+        self._talk.toggled.connect(lambda on: show_checked(self._talk, not on))  # it shows the phase
+        self._talk.toggled.connect(lambda: talk())
         asking = row(self._composer, self._talk, spacing=6)
         asking.setAlignment(self._talk, Qt.AlignmentFlag.AlignBottom)
 

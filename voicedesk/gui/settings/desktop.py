@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QScrollArea
 
@@ -14,7 +14,7 @@ from voicedesk.gui.settings.key_button import KeyButton
 from voicedesk.gui.settings.section import Chooser, Section
 from voicedesk.gui.settings.text_box import TextBox
 from voicedesk.gui.tray.keys import GlobalKeys
-from voicedesk.gui.widgets import announce, button, column, label, restyle
+from voicedesk.gui.widgets import announce, button, column, label, restyle, show_checked
 
 _IDLE_MINUTES = (5, 15, 30, 60, 240)
 
@@ -37,8 +37,7 @@ class DesktopSection(Section):
         keys.edit_requested.connect(self._scroll_here, Qt.ConnectionType.QueuedConnection)
 
     def showEvent(self, event: QShowEvent) -> None:
-        with QSignalBlocker(self._at_login):  # it can be changed in the system's settings too
-            self._at_login.setChecked(autostart.is_on())
+        show_checked(self._at_login, autostart.is_on())  # it can be changed in the system's settings too
 
     def _scroll_here(self) -> None:
         for page in self.window().findChildren(QScrollArea):
@@ -108,8 +107,7 @@ class DesktopSection(Section):
             autostart.set_enabled(on=on)
         except VoicedeskError as error:
             self.show_problem(str(error))
-            with QSignalBlocker(self._at_login):
-                self._at_login.setChecked(not on)
+            show_checked(self._at_login, not on)
         else:
             self.show_problem("")
 

@@ -7,7 +7,7 @@ from voicedesk.conversation.events import HandsFreeChanged
 from voicedesk.conversation.hands_free.wording import words_of
 from voicedesk.events import Event
 from voicedesk.gui.settings.section import Chooser, Section
-from voicedesk.gui.widgets import column, label
+from voicedesk.gui.widgets import column, label, show_checked
 
 _FOLLOW_UPS_S = (0, 4, 8, 15, 30, 60)
 
@@ -21,19 +21,19 @@ class HandsFreeSection(Section):
             self.tr("Answer without the talk key"),
             self.tr("The microphone stays open, also behind other windows. No audio is stored."),
         )
-        self._switch.clicked.connect(assistant.set_hands_free)
+        self._switch.toggled.connect(assistant.set_hands_free)
         barge_in = self._add_checkbox(
             self.tr("Let my voice interrupt a reply"),
             self.tr("Switch this off if it hears itself. It then does not listen while it speaks."),
         )
         barge_in.setChecked(self.settings.voice_interrupts)
-        barge_in.clicked.connect(lambda on: self.save(voice_interrupts=on))
+        barge_in.toggled.connect(lambda on: self.save(voice_interrupts=on))
         self._add_wake_phrase()
         self._add_follow_up()
 
     def show_event(self, event: Event) -> None:
         if isinstance(event, HandsFreeChanged):
-            self._switch.setChecked(event.is_on)
+            show_checked(self._switch, event.is_on)
 
     def _add_checkbox(self, name: str, note: str) -> QCheckBox:
         box = QCheckBox(name)

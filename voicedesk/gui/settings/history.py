@@ -18,7 +18,7 @@ class HistorySection(Section):
         keep = QCheckBox(self.tr("Save conversations"))
         keep.setChecked(self.settings.keep_history)
         keep.setAccessibleName(keep.text())
-        keep.clicked.connect(lambda on: self.save(keep_history=on))
+        keep.toggled.connect(lambda on: self.save(keep_history=on))
         note = self.tr(
             "Their text stays on this computer, and no sound is kept. Turning this off deletes nothing."
         )

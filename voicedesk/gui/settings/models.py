@@ -13,7 +13,7 @@ from voicedesk.events import Event
 from voicedesk.gui.models.choosing import choose_models
 from voicedesk.gui.models.facts import facts, total_size
 from voicedesk.gui.settings.section import Chooser, Section
-from voicedesk.gui.widgets import column, frame, label
+from voicedesk.gui.widgets import column, frame, label, show_checked
 from voicedesk.models.catalogue import MODELS, PROFILES, ROLES, Model, Role, find_model
 
 
@@ -50,7 +50,7 @@ class ModelsSection(Section):
     def _make_audio_input(self) -> QWidget:
         self._audio_input_box = QCheckBox(self.tr("Let it hear directly"))
         self._audio_input_box.setAccessibleName(self.tr("Let the chat model hear directly"))
-        self._audio_input_box.clicked.connect(lambda on: self.save(hear_directly=on))
+        self._audio_input_box.toggled.connect(lambda on: self.save(hear_directly=on))
         reason = self.tr(
             "It gets your speech itself, in place of the transcript, and answers a little later."
         )
@@ -63,8 +63,8 @@ class ModelsSection(Section):
     def _show_audio_input(self, event: ModelsLoaded) -> None:
         """Shows the `hear_directly` option if a loaded model accepts audio, or for as long as it is on."""
         accepts_audio = any(model.hears for model in event.models.values())
-        self._audio_input_box.setChecked(
-            event.hears_directly if accepts_audio else self.settings.hear_directly
+        show_checked(
+            self._audio_input_box, event.hears_directly if accepts_audio else self.settings.hear_directly
         )
         self._audio_input.setVisible(accepts_audio or self.settings.hear_directly)
 

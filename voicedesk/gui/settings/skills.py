@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from voicedesk.app.assistant import Assistant
 from voicedesk.gui.settings.section import Section
-from voicedesk.gui.widgets import column, label
+from voicedesk.gui.widgets import column, label, show_checked
 
 
 class WeatherSection(Section):
@@ -28,10 +28,10 @@ class WeatherSection(Section):
     def _switch(self, name: str, setting: str) -> QCheckBox:
         def save(on: bool) -> None:
             self.save(**{setting: on})
-            box.setChecked(getattr(self.settings, setting))
+            show_checked(box, getattr(self.settings, setting))
 
         box = QCheckBox(name)
         box.setAccessibleName(name)
         box.setChecked(getattr(self.settings, setting))
-        box.clicked.connect(save)
+        box.toggled.connect(save)
         return box

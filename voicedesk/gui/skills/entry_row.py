@@ -10,7 +10,7 @@ from shiboken6 import isValid
 from voicedesk.errors import VoicedeskError
 from voicedesk.gui.icons import IconButton
 from voicedesk.gui.skills.status_bar import StatusBar
-from voicedesk.gui.widgets import STRETCH, button, column, frame, label, restyle, row
+from voicedesk.gui.widgets import STRETCH, button, column, frame, label, restyle, row, show_checked
 from voicedesk.skills.schedule import left_s, title
 from voicedesk.skills.skill import World
 from voicedesk.skills.slots.durations import read_duration, say_duration
@@ -32,7 +32,7 @@ class EntryRow(QWidget):
         self._edit.clicked.connect(self._open_editor)
         self._delete.clicked.connect(lambda: status.delete(self.entry, self._name))
         self._tick = QCheckBox()
-        self._tick.clicked.connect(self._tick_or_untick)
+        self._tick.toggled.connect(self._tick_or_untick)
         self.is_ticked = False
         """Whether the row must stay although its entry may not be in the store."""
         texts = column(self._text, self._detail, spacing=0)
@@ -88,7 +88,7 @@ class EntryRow(QWidget):
         self._status.change(change, lambda: settle(is_ticked), lambda: settle(not is_ticked))
 
     def _show_ticked(self, is_ticked: bool) -> None:
-        self._tick.setChecked(is_ticked)
+        show_checked(self._tick, is_ticked)
         restyle(self._text, "look", "ticked" if is_ticked else "")
         self._edit.setEnabled(not is_ticked)
         self._delete.setEnabled(not is_ticked)

@@ -3,6 +3,8 @@
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QPushButton
 
+from voicedesk.gui.widgets import show_checked
+
 
 class UseButton(QPushButton):
     """A button that is checked while its voice is in use.
@@ -16,6 +18,7 @@ class UseButton(QPushButton):
         super().__init__()
         self._subject = subject
         self.setCheckable(True)
+        self.toggled.connect(self._request)
         self.setMinimumWidth(width)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -23,11 +26,11 @@ class UseButton(QPushButton):
 
     def show_state(self, *, in_use: bool, installed: bool = True) -> None:
         action = self.tr("Use") if installed else self.tr("Download")
-        self.setChecked(in_use)
+        show_checked(self, in_use)
         self.setText(self.tr("In use") if in_use else action)
         self.setAccessibleName(f"{self.text()}: {self._subject}")
 
-    def nextCheckState(self) -> None:
-        """Emits `requested` without toggling: the button is checked only once the voice has loaded."""
-        if not self.isChecked():
+    def _request(self, is_wanted: bool) -> None:
+        show_checked(self, not is_wanted)  # it is checked only once the voice has loaded
+        if is_wanted:
             self.requested.emit()

@@ -9,7 +9,6 @@ from voicedesk.skills.skill import Slot, Span, World
 from voicedesk.skills.slots.expressions import Expression, Number, Operation, parse
 from voicedesk.skills.slots.numbers import (
     ANY_NUMBER,
-    NUMBER,
     format_number,
     in_digits,
     numbers_in,
@@ -17,6 +16,7 @@ from voicedesk.skills.slots.numbers import (
 )
 from voicedesk.skills.slots.units import Unit, read_unit
 from voicedesk.skills.understanding.words import Words
+from voicedesk.text.number_words import NUMBER
 
 _VALUE = rf"(?:\d+\+)?\d+/\d+|{NUMBER}"
 _N = rf"((?:(?:minus|negative|-) )?(?:{_VALUE})|that)"

@@ -1,7 +1,7 @@
 """How far each weight format moves SmolLM3's predictions from those of transformers in float.
 
-The measure is the mean KL divergence over the whole vocabulary. The texts are transcripts of read books, of
-speech in other languages, and a conversation of which only the replies count. None is in the calibration's.
+The measure is the mean KL divergence over the whole vocabulary. The texts are transcripts of read books,
+XQuAD's German, and a conversation of which only the replies count. None is in the calibration's.
 The conversion is timed too, unless an earlier run has left it in the cache.
 """
 
@@ -14,8 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.files import articles
 from benchmarks.formats import converted, gguf_file
-from benchmarks.material import CACHE, QUESTIONS, engine, published_files, speech_clips
+from benchmarks.material import CACHE, QUESTIONS, engine, english_clips, published_files
 from benchmarks.peers import peer_job
 from benchmarks.report import Table
 from voicedesk.cancel import CancelToken
@@ -93,10 +94,11 @@ def _references(prompter: Prompter) -> tuple[list[Text], list[np.ndarray]]:
 
 
 def _transcripts(prompter: Prompter) -> Iterator[Text]:
-    english = speech_clips("en")
-    books = [f"{words.capitalize()}." for clip, words in english.items() if "librispeech" in clip.name]
-    others = [words for clip, words in speech_clips().items() if clip not in english]
-    for name, lines in {"books": books, "other languages": others}.items():
+    books = [
+        f"{words.capitalize()}." for clip, words in english_clips().items() if "librispeech" in clip.name
+    ]
+    german = [article["paragraphs"][0]["context"] for article in articles("de")]
+    for name, lines in {"books": books, "German": german}.items():
         tokens = prompter.encode_text(" ".join(lines))[:_MAX_TOKENS]
         yield Text(name, tokens, list(range(len(tokens))))
 

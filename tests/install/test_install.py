@@ -108,6 +108,7 @@ def test_a_model_is_built_checked_and_recorded_and_its_sources_go(toy, store, ru
         "id": "toy",
         "revision": toy.revision,
         "options": {"step": 2},
+        "form": "full",
         "files": [
             {"path": "graph/weights", "size_bytes": len(built), "sha256": hashlib.sha256(built).hexdigest()}
         ],

@@ -29,10 +29,13 @@ class ShapeRecorder:
         self.shapes[name] = list(shape)
         return np.broadcast_to(False, shape)
 
+    def read_blocks(self, shapes):
+        return None
+
     def add(self, name, array):
         pass
 
-    def add_matrix(self, name, matrix, precision, bias=None):
+    def add_matrix(self, name, matrix, precision, bias=None, hessian=None):
         assert matrix.shape[1] % (precision.block or 1) == 0, name
 
 

@@ -22,7 +22,7 @@ from voicedesk.runtime.kv_cache import KVCache
 from voicedesk.runtime.weights import Weights, WeightWriter
 
 _STACK = "model.layers"
-_QUICK_PRECISION = Precision(8, rotation=64)  # nearly as exact as float, and several times as fast
+_EIGHT_BITS = Precision(8, rotation=64)  # nearly as exact as float, and several times as fast
 
 
 def sample_prompts(prompter: PromptFormat, tokens: int) -> list[list[int]]:
@@ -53,9 +53,12 @@ class Calibration:
         name = f"{_STACK}.{index}"
         with tempfile.TemporaryDirectory() as folder:
             with WeightWriter(Path(folder)) as trial:
-                convert_layer(self._config, self._checkpoint, trial, _QUICK_PRECISION, name)
+                convert_layer(self._config, self._checkpoint, trial, _EIGHT_BITS, name)
             hessians = self._run_layer(Weights(Path(folder)), index, precision)
-        convert_layer(self._config, self._checkpoint, self._writer, precision, name, hessians)
+        # Of all matrices, the outer layers' down projections lose the most for their size.
+        is_outer = not 1 / 4 <= index / self._config.layers < 3 / 4
+        exceptions = {"mlp.down": _EIGHT_BITS} if is_outer else {}
+        convert_layer(self._config, self._checkpoint, self._writer, precision, name, hessians, exceptions)
 
     def _catch_up(self, index: int) -> None:
         """Runs what is installed so far. After an interruption, the published layers may be gone."""

@@ -61,8 +61,12 @@ def convert_layer(
     precision: Precision,
     layer: str,
     hessians: Mapping[str, Hessian] | None = None,
+    exceptions: Mapping[str, Precision] | None = None,
 ) -> None:
-    """Converts one layer's weights. Projections of the same input are fused into one matrix."""
+    """Converts one layer's weights. Projections of the same input are fused into one matrix.
+
+    `exceptions` names the matrices, such as mlp.down, that have another precision.
+    """
 
     def join(name: str, inputs: int, *, biased: bool = False, **outputs: int) -> None:
         block = f"{layer}.{name.partition('.')[0]}"
@@ -75,7 +79,7 @@ def convert_layer(
             return
         matrix = np.vstack([checkpoint.read(part, *shape) for part, shape in shapes.items()])
         hessian = hessians[f"{layer}.{name}"] if hessians else None
-        writer.add_matrix(f"{layer}.{name}", matrix, precision, bias, hessian)
+        writer.add_matrix(f"{layer}.{name}", matrix, (exceptions or {}).get(name, precision), bias, hessian)
 
     query, key, value = config.qkv_widths
     join("self_attn.qkv", config.width, biased=config.qkv_bias, q=query, k=key, v=value)

@@ -24,7 +24,7 @@ _CANNOT_BE_HELD = {*MODIFIER_KEYS, Key.Key_AltGr, Key.Key_Super_L, Key.Key_Super
 _CANNOT_BE_HELD |= {Key.Key_CapsLock, Key.Key_NumLock, Key.Key_ScrollLock, Key.Key_Pause, Key.Key_Print}
 _NEED_NO_MODIFIER = {*range(Key.Key_F1, Key.Key_F35 + 1), Key.Key_Insert}
 _NAVIGATION = {Key.Key_Escape, Key.Key_Tab, Key.Key_Backtab, Key.Key_Return, Key.Key_Enter}
-_SHORTCUTS = {"Alt+F4", "Alt+Space", "F1", *(f"Ctrl+{key}" for key in ",1234ACHMNQVXYZ")}
+_SHORTCUTS = {"Alt+F4", "Alt+Space", "F1", *(f"Ctrl+{key}" for key in ",1234ACHMNOQVXYZ")}
 REPEAT_GAP_MS = 1000 * REPEAT_GAP_S
 """On X11, Qt often fails to mark a held key's repeats. A press this soon after a release is one."""
 

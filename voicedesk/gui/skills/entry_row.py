@@ -33,6 +33,7 @@ class EntryRow(QWidget):
         self._delete.clicked.connect(lambda: status.delete(self.entry, self._name))
         self._tick = QCheckBox()
         self._tick.toggled.connect(self._tick_or_untick)
+        self._unsaved_ticks = 0
         self.is_ticked = False
         """Whether the row must stay although its entry may not be in the store."""
         texts = column(self._text, self._detail, spacing=0)
@@ -77,10 +78,12 @@ class EntryRow(QWidget):
 
     def _tick_or_untick(self, is_ticked: bool) -> None:
         def settle(as_ticked: bool) -> None:
-            if isValid(self):  # the page may have been left meanwhile
+            self._unsaved_ticks -= 1
+            if isValid(self) and not self._unsaved_ticks:  # the page may have been left meanwhile
                 self.is_ticked = as_ticked
                 self._show_ticked(as_ticked)
 
+        self._unsaved_ticks += 1
         self.is_ticked = True
         self._show_ticked(is_ticked)
         removal = self._world.store.removing(self.entry)

@@ -14,7 +14,9 @@ from voicedesk.runtime.convert.checkpoint import Floats
 from voicedesk.runtime.convert.quantise import Precision, packed, peak_scales, reciprocal, rotated
 
 _MAX_SEGMENT = 2048  # the cost grows with the cube of it
-_DAMPING = 0.1  # of the mean variance. It keeps the result good on text unlike the calibration's.
+# A few thousand tokens estimate correlations poorly. These shares of each channel's own variance, and of the
+# mean variance, are added to the diagonal, which keeps the result good on text unlike the calibration's.
+_OWN_DAMPING, _MEAN_DAMPING = 0.5, 0.2
 _SCALE_FACTORS = np.array([0.86, 0.92, 0.96, 1.0, 1.04], np.float32)
 
 
@@ -22,7 +24,6 @@ class Hessian:
     """The second moments of a matrix's inputs. Those between distant channels are left out."""
 
     def __init__(self, inputs: int, precision: Precision) -> None:
-        self._rotation = precision.rotation
         edges = np.linspace(0, inputs // precision.block, math.ceil(inputs / _MAX_SEGMENT) + 1).round()
         self.segments = [
             (slice(start, end), np.zeros((end - start, end - start), np.float32))
@@ -31,8 +32,7 @@ class Hessian:
 
     def add(self, activations: Floats) -> None:
         """Counts rows of inputs. All weigh the same, or a prompt's huge first one would drown the rest."""
-        rows = rotated(activations, self._rotation)
-        rows = rows * reciprocal(np.linalg.norm(rows, axis=1, keepdims=True))
+        rows = activations * reciprocal(np.linalg.norm(activations, axis=1, keepdims=True))
         for channels, moments in self.segments:
             moments += rows[:, channels].T @ rows[:, channels]
 
@@ -40,17 +40,18 @@ class Hessian:
 def in_blocks(matrix: Floats, precision: Precision, hessian: Hessian) -> tuple[NDArray[np.uint8], Floats]:
     """Returns packed codes and scales, as `quantise.in_blocks` does."""
     parts = [
-        _round_segment(np.ascontiguousarray(matrix[:, channels].T), _feedback(moments), precision)
+        _round_segment(np.ascontiguousarray(matrix[:, channels].T), _feedback(moments, precision), precision)
         for channels, moments in hessian.segments
     ]
     codes, scales = (np.vstack(each).T for each in zip(*parts, strict=True))
     return packed(codes.reshape(len(matrix), -1, precision.block), precision.bits), scales
 
 
-def _feedback(moments: Floats) -> Floats:
+def _feedback(moments: Floats, precision: Precision) -> Floats:
     """Returns, in row k, how much of each later channel's error channel k is to make up for."""
-    damping = _DAMPING * moments.diagonal().mean() or 1
-    factor = np.linalg.cholesky(moments + damping * np.eye(len(moments), dtype=np.float32))
+    variances = moments.diagonal()
+    damped = moments + np.diag(_OWN_DAMPING * variances + (_MEAN_DAMPING * variances.mean() or 1))
+    factor = np.linalg.cholesky(rotated(rotated(damped, precision.rotation).T, precision.rotation))
     return np.ascontiguousarray((factor / factor.diagonal()).T, np.float32)
 
 

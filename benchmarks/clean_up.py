@@ -29,6 +29,7 @@ from voicedesk.text.dictation import clean_up, for_dictation, pieces_of, warm_ru
 HELD_OUT = Path(__file__).with_name("requests") / "dictation.txt"
 TUNED_ON = Path(__file__).with_name("dictation_tuning.txt")
 _VOICES = ("piper-kristin", "piper-john", "piper-ljspeech", "piper-norman")
+_READ_BOOKS = ("librispeech", "ljspeech")
 _SPOKEN_MARKS = {
     "comma": ",",
     "period|full stop": ".",
@@ -68,14 +69,14 @@ def measure() -> Table:
         rows.append((f"{name}, {len(chosen)} spoken cases", *_score(chosen, [*map(typed, spoken(chosen))])))
         texts = [clean_up([case.spoken], Settings()) for case in chosen]
         rows.append(("the same from their text, as if heard without fault", *_score(chosen, texts)))
-    clips = [*map(samples_of, english_clips())]
+    clips = [samples_of(clip) for clip in english_clips() if clip.name.startswith(_READ_BOOKS)]
     changes = jiwer.process_words(
         [_words(transcribe(plain, [clip]).text) for clip in clips], [_words(typed(clip)) for clip in clips]
     )
     count = sum(map(len, changes.references))
     return [
         *rows,
-        (f"words changed in {count} of read speech", "", f"{100 * changes.wer:.2f} %"),
+        (f"words changed in {count} of read books", "", f"{100 * changes.wer:.2f} %"),
         ("the rules' time: median; worst", f"{median(times_ms):.1f} ms; {max(times_ms):.1f} ms", ""),
     ]
 

@@ -134,6 +134,10 @@ def test_other_peoples_pdfs(shared, name, expected):
     assert expected in outcome
 
 
+def test_a_terminals_colour_codes_are_not_read():
+    assert cleaned("\x1b[32mPaid\x1b[0m in full") == "Paid in full"
+
+
 def test_sentences_end_at_stops_and_not_at_abbreviations():
     expected = ["Dr. J. Lee paid £4.50 on Jan. 3, e.g. by card.", "Did he?", "“Yes.”", "He said no.", "好。"]
     assert sentences(document(" ".join(expected))) == expected

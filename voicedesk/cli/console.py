@@ -11,7 +11,6 @@ from voicedesk.errors import VoicedeskError
 
 MAX_TEXT_CHARACTERS = 200_000
 _MAX_TEXT_BYTES = 4 * (MAX_TEXT_CHARACTERS + 2)
-_COLOUR_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")  # in text that is piped from another command
 _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -79,6 +78,8 @@ def read_lines() -> Iterator[str]:
 
 def _plain(text: str) -> str:
     """Removes colour codes, and refuses binary data, which would otherwise pass for Windows-1252."""
+    from voicedesk.storage.text import without_colour_codes
+
     if "\0" in text:
         raise VoicedeskError("The input is not plain text. Save it as UTF-8, and try again.")
-    return _COLOUR_CODES.sub("", text)
+    return without_colour_codes(text)

@@ -7,6 +7,8 @@ from statistics import median_high
 
 import regex
 
+from voicedesk.storage.text import without_colour_codes
+
 _MIN_WIDTH, _MAX_WIDTH = 30, 150  # of wrapped text, in characters
 _FULL = 0.8  # the share of the usual width, which varies with the letters of a proportional font
 _INVISIBLE = regex.compile(r"(?V1)[\p{Cc}\p{Co}\p{Cs}\u00ad\u200b\ufeff\ufffe\uffff--\s]")
@@ -18,7 +20,7 @@ _ENDS_A_ROW = regex.compile(r"(?:\d[.,]\d\d|[-=_*]{3})$")
 
 def cleaned(line: str) -> str:
     """Returns a line with single spaces, and without ligatures or control characters."""
-    line = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), line)
+    line = _LIGATURE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), without_colour_codes(line))
     line = _INVISIBLE.sub("", _SYMBOL_BULLET.sub("• ", line))
     return unicodedata.normalize("NFC", " ".join(line.split()))
 

@@ -3,6 +3,7 @@
 import codecs
 import io
 import logging
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -46,6 +47,11 @@ def decode_lines(stream: io.BufferedIOBase, max_characters: int) -> Iterator[str
 def scrub(text: str) -> str:
     """Replaces lone surrogates, which no encoder, database or tokenizer accepts, with "?"."""
     return text.encode(errors="replace").decode()
+
+
+def without_colour_codes(text: str) -> str:
+    """Removes the terminal's escape sequences, which another program's output may hold."""
+    return re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", text)
 
 
 def _split_lines(pieces: Iterator[str], max_pending: int) -> Iterator[str]:

@@ -48,6 +48,7 @@ def test_the_manuals_examples():
         ("Please email the director,", "Please email the director."),
         ("If it rains,", "If it rains,"),
         ("Dear Anna,", "Dear Anna,"),
+        ("Twelve people came, of forty.", "Twelve people came, of 40."),
         ("It is for to day.", "It is for today."),
     ],
 )

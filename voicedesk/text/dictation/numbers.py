@@ -81,7 +81,8 @@ def _cardinal(found: re.Match[str]) -> str:
         return found[0]
     if is_round and not (has_unit and re.fullmatch("a (?:hundred|thousand)", words)):
         return found[0]
-    if value < 10 and not (has_unit or _is_in_digits(found)):
+    opens_sentence = found[0] != words and " " not in words
+    if (value < 10 or opens_sentence) and not (has_unit or _is_in_digits(found)):
         return found[0]
     if scale := re.fullmatch(r"((?:(?!illion|thousand).)+) (\w+illion)", words):
         return f"{value_of(scale[1])} {scale[2]}"

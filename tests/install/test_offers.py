@@ -89,6 +89,12 @@ def test_an_install_keeps_its_models_and_is_offered_only_a_gain(
     assert (offer and (offer.profile.id, *(model.id for model in offer.models))) == expected
 
 
+def test_an_installed_model_is_kept_although_its_replies_start_late(store, machine):
+    put_in(store, "parakeet", "smollm3-3b", "piper-ljspeech")
+    plan = plan_for(Choice(), store, machine(32, 10))
+    assert (plan.models["llm"].id, plan.device_map.wait_s > 1.3) == ("smollm3-3b", True)
+
+
 @pytest.mark.parametrize(
     ("options", "saved"),
     [

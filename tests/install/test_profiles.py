@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import replace
 from functools import partial
+from unittest.mock import Mock
 
 import pytest
 
@@ -360,6 +361,20 @@ class TestWithoutAProfile:
         hub.requests.clear()
         assert user.get(Choice(), "llm", "tts") == "big talker"
         assert hub.requests == []
+
+    def test_a_download_that_is_abandoned_is_not_asked_for_again(self, user, store, monkeypatch):
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Installer, "_advance", Mock(side_effect=KeyboardInterrupt))
+            user.get(Choice(), "llm")
+        user.get(Choice("light"), "llm")
+        assert missing(Choice(), ["llm"], store) == []
+
+    def test_a_role_that_was_filled_already_is_not_planned_upward_later(self, user, store, machine):
+        user.get(Choice("light"), "tts")
+        machine(32, cpu_gb_per_s=33)
+        assert user.get(Choice("auto"), "llm", "tts") == "big talker"
+        machine(32, cpu_gb_per_s=300)
+        assert missing(Choice("auto"), ["tts"], store) == []
 
     def test_a_model_that_the_hub_refuses_steps_down_with_its_reason(self, hub, user):
         withdraw(hub, "big")

@@ -23,6 +23,7 @@ from voicedesk.install.overview import format_speed
 from voicedesk.install.planning import Plan
 from voicedesk.install.profiles import (
     CHOSEN_BY_SPEED,
+    DEFAULT_PROFILE,
     Choice,
     first_downloads,
     is_automatic,
@@ -112,8 +113,16 @@ class Installer:
         self._announce_plan(roles)
         self._explain_default(roles)
         self._ask_to_download(roles)
-        if stand_ins:
-            self._install_stand_ins()
+        try:
+            if stand_ins:
+                self._install_stand_ins()
+            return self._step_down_until_installed(roles, measure)
+        except KeyboardInterrupt:  # or every later command would ask for the abandoned download again
+            for model in filterfalse(self._store.holds, self._may_download):
+                self._store.forget_default(model)
+            raise
+
+    def _step_down_until_installed(self, roles: Sequence[Role], measure: bool) -> dict[Role, Model]:
         while True:
             planned = self._announce_plan(roles)
             models = {role: planned.models[role] for role in roles}
@@ -216,8 +225,12 @@ class Installer:
             self._settle_on(absent)
             self._has_downloads |= any(bytes_to_download(each, self._store) for each in absent)
 
-    def _settle_on(self, agreed: Iterable[Model]) -> None:
+    def _settle_on(self, agreed: Sequence[Model]) -> None:
         """Keeps the default profile to these new models, so that no later timing brings larger ones."""
+        if agreed and self._choice.profile == DEFAULT_PROFILE:  # nothing else caps a role that is filled
+            for role, model in self.plan().models.items():
+                if len(self._lists[role]) > 1 and role in CHOSEN_BY_SPEED and self._store.is_installed(model):
+                    self._store.make_default(model)
         for model in agreed if is_automatic(self._choice) else ():
             models = self._lists[model.role]
             is_picked = model.role in CHOSEN_BY_SPEED and len(models) > 1

@@ -110,6 +110,8 @@ def shortlists(choice: Choice, store: ModelStore) -> dict[Role, list[Model]]:
             lists[role] = models[models.index(best) :]
         elif not choice.profile and light in here:
             lists[role] = [light]
+        elif not choice.profile and (installed := [*filter(store.is_installed, here)]):
+            lists[role] = installed  # or the limit on the wait would trade them for a download
         elif here and (choice.keep_models or not choice.profile):
             lists[role] = list(dict.fromkeys([*here, models[-1]]))
     return lists

@@ -35,7 +35,8 @@ _REFERS_BACK = re.compile(
     r"|tambien|otra vez|anche|di nuovo|tambem|de novo)\b"
 )
 _ANOTHER_VALUE = re.compile(
-    r"(?:und|et|y|e) (?!w[aeio]|qu|c[ohu][aeimns]|ou |d?onde|dove|p[eo]u?r ?(?:ch|qu))\S+(?: \S+){0,2}"
+    r"(?:und|et|y|e) (?!w[aeio]|qu|c[ohu][aeimns]|ou |d?onde|dove|p[eo]u?r ?(?:ch|qu)"
+    r"|(?:du|dir|toi|vous|tu|usted|voce|danke|merci|gracias|grazie|obrigad[oa])\b)\S+(?: \S+){0,2}"
 )
 
 
@@ -109,7 +110,8 @@ def gives_another_value(request: str) -> bool:
     fragment, said = Fragment.of(request[:200]), plain(request[:200])
     if fragment.kind is not Kind.BARE:
         return bool(fragment.written) and is_a_value(plain(fragment.written))
-    return bool(_ANOTHER_VALUE.fullmatch(said))
+    is_verb = request.lstrip().lower().startswith(("è", "é"))  # "is", which only its accent tells from "and"
+    return not is_verb and bool(_ANOTHER_VALUE.fullmatch(said))
 
 
 def _near_by_words(actions: Sequence[ToolAction], request: str) -> list[ToolAction]:

@@ -4,7 +4,7 @@ import json
 import re
 from dataclasses import replace
 from functools import partial
-from unittest.mock import Mock
+from unittest.mock import patch
 
 import pytest
 
@@ -362,9 +362,11 @@ class TestWithoutAProfile:
         assert user.get(Choice(), "llm", "tts") == "big talker"
         assert hub.requests == []
 
-    def test_a_download_that_is_abandoned_is_not_asked_for_again(self, user, store, monkeypatch):
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(Installer, "_advance", Mock(side_effect=KeyboardInterrupt))
+    def test_a_download_that_is_abandoned_is_not_asked_for_again(self, user, store):
+        with (
+            patch.object(Installer, "_advance", side_effect=KeyboardInterrupt),
+            pytest.raises(KeyboardInterrupt),
+        ):
             user.get(Choice(), "llm")
         user.get(Choice("light"), "llm")
         assert missing(Choice(), ["llm"], store) == []

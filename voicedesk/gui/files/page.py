@@ -164,6 +164,7 @@ class FilesPage(QWidget):
         self._copy = IconButton("copy", self.tr("Copy the text"), side=28)
         self._copy.clicked.connect(self._copy_text)
         heading = row(column(self._name, self._facts, spacing=0), self._copy, another, close, spacing=2)
+        heading.setStretch(0, 1)
 
         self._read = button("", self._toggle_reading)
         self._for_texts = [

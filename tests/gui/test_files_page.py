@@ -181,6 +181,7 @@ def test_a_refused_file_leaves_the_open_one(user, folder):
     (folder / "scan.pdf").write_bytes(pdf(""))
     (folder / "data.bin").write_bytes(bytes(range(256)))
     drop(user, folder / "letter.txt")
+    user.find("letter.txt")  # or the next drop would take its place while it opens
     for names, reason in [("scan.pdf", "may be a scan"), ("data.bin", "not audio"), ("a b", "one at a time")]:
         drop(user, *(folder / name for name in names.split()))
         user.wait_until(lambda reason=reason: user.sees(reason))

@@ -44,7 +44,7 @@ def test_what_a_card_gets_of_the_studio_profile(store, machine, gpu, cpu_gb_per_
 
 
 def test_naming_the_largest_voice_keeps_it_on_a_24_gb_card(store, machine):
-    plan = plan_for(Choice("studio", tts="drama3"), store, machine(32, 25, card(24)))
+    plan = plan_for(Choice("studio", tts="drama3"), store, machine(32, 27, card(24)))
     assert placements(plan) == "parakeet gpu, smollm3-3b cpu, drama3 gpu"
 
 

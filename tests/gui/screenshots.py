@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import Qt
 
-from tests.support.screens import DIALOGS, SCREENS, store, timer
-from tests.support.window import TIMINGS
-from voicedesk.conversation.events import Answering, Confirmed, Heard, Replied, TurnEnded
+from tests.support.screens import DIALOGS, SCREENS, confirmed_turn, store, timer
 
 ROOT = Path(__file__).parents[2]
 SIZES = (800, 720), (360, 480)
@@ -21,15 +19,7 @@ def test_readme(user):
     user.window.resize(560, 680)
     store(user, timer(user, "pasta", 600, 215), timer(user, "egg", 420))
     user.receive_turn(1, "Why is the sky blue?", "The air scatters blue light far more than red light.")
-    heard, reply = "Set an egg timer for seven minutes.", "Egg timer set for 7 minutes."
-    user.receive(
-        Heard(2, heard, True),
-        Replied(2, reply),
-        Answering(2, TIMINGS),
-        Confirmed(2, True),
-        TurnEnded(2, heard, reply, False),
-    )
-    user.find("Undo this change")
+    confirmed_turn(user, 2, "Set an egg timer for seven minutes.", "Egg timer set for 7 minutes.")
     user.settle()
     assert user.window.grab().save(str(ROOT / "docs" / "images" / "window.png"))
 

@@ -77,6 +77,17 @@ def timer(user, name, length_s, gone_s=0):
     return Entry("timer", name, due=due, length_s=length_s)
 
 
+def confirmed_turn(user, number, heard, reply):
+    user.receive(
+        Heard(number, heard, True),
+        Replied(number, reply),
+        Answering(number, TIMINGS),
+        Confirmed(number, True),
+        TurnEnded(number, heard, reply, False),
+    )
+    user.find("Undo this change")
+
+
 def list_models(user):
     with pytest.MonkeyPatch.context() as patch:
         pretend(user.assistant.store, patch, 16, cpu_gb_per_s=24)
@@ -92,15 +103,7 @@ def conversation(user):
 
 def timers(user):
     store(user, timer(user, "pasta", 720, 300), timer(user, "egg", 420), timer(user, "", 7200))
-    heard, reply = "Set an egg timer for 7 minutes", "Egg timer set for 7 minutes."
-    user.receive(
-        Heard(1, heard, True),
-        Replied(1, reply),
-        Answering(1, TIMINGS),
-        Confirmed(1, True),
-        TurnEnded(1, heard, reply, False),
-    )
-    user.find("Undo this change")
+    confirmed_turn(user, 1, "Set an egg timer for 7 minutes", "Egg timer set for 7 minutes.")
 
 
 def due(user):

@@ -112,6 +112,10 @@ def test_a_call_that_changes_something_needs_an_order(words, name, arguments, is
     [
         ("What about the study?", True),
         ("Und im Flur?", True),
+        ("E in cucina?", True),
+        ("È tutto", False),
+        ("É isso", False),
+        ("Et toi ?", False),
         ("And who wrote Emma?", False),
         ("Et qui est Zola ?", False),
         ("Why is that?", False),
@@ -120,17 +124,3 @@ def test_a_call_that_changes_something_needs_an_order(words, name, arguments, is
 )
 def test_after_a_call_only_another_value_demands_one(words, needs_call):
     assert gives_another_value(words) == needs_call
-
-
-@pytest.mark.parametrize(
-    ("said", "expected"),
-    [
-        ("Und im Flur?", True),
-        ("E in cucina?", True),
-        ("È tutto", False),
-        ("É isso", False),
-        ("Et toi ?", False),
-    ],
-)
-def test_only_another_value_makes_the_model_call_again(said, expected):
-    assert gives_another_value(said) == expected

@@ -1,139 +1,140 @@
-"""Finding the words that a spoken repair replaces."""
+"""Finding the words that a spoken repair replaces.
 
-import re
-from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import groupby
+A repair is a rough copy of what it replaces, and leaves a fluent sentence. Each span is scored for both.
+"""
 
-from voicedesk.engines.common.lexicon import may_be_name
-from voicedesk.text.dictation.dates import MONTH, ORDINAL, WEEKDAY
-from voicedesk.text.dictation.tokens import DEMONSTRATIVES, DETERMINERS, PREPOSITIONS, Token, at, is_clause
-from voicedesk.text.number_words import SCALES, SMALL
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 
-_KINDS = {
-    "day": f"{WEEKDAY}|today|tomorrow|tonight|yesterday",
-    "month": MONTH,
-    "number": rf"(?:{'|'.join([*SMALL, *SCALES])}|{ORDINAL}|-)+|[$£€]?\d[\w.,:%]*|noon|midnight",
-    "half of day": "am|pm",
-    "part of day": "morning|afternoon|evening|night",
-    "colour": "red|orange|yellow|green|blue|purple|pink|brown|black|white|gr[ae]y|silver|gold",
-    "direction": "left|right|north|south|east|west|upstairs|downstairs",
+from voicedesk.text.dictation.phrases import Phrase, phrases_of
+from voicedesk.text.dictation.tokens import DEMONSTRATIVES, Token, is_clause, word_set
+
+# In log-odds, rounded from a fit to the training part of Disfl-QA and to the tuning cases.
+_WEIGHTS = {
+    "the first words are alike": 3.9,
+    "they are two names": -1.0,
+    "they share a stem or an ending": 1.7,
+    "they share a part of speech": 1.7,
+    "the second words are alike": 1.3,
+    "words are dropped": -1.1,
+    "a verb is dropped": -1.7,
+    "a preposition is dropped": -1.1,
+    "the sentence starts again": 3.5,
+    "a clause starts again": 1.2,
+    "a word comes twice": -0.8,
+    "the join is ungrammatical": -2.1,
+    "words are kept after it": -3.5,
+    "the last words are alike": 1.3,
+    "the last words share a part of speech": 2.0,
+    "its length differs": -1.4,
+    "it ends inside a compound": -0.7,
 }
-_KIND = re.compile("|".join(f"(?P<_{index}>{pattern})" for index, pattern in enumerate(_KINDS.values())))
-_MAX_OFFSET = 2
+_MAX_FRAGMENT_PHRASES = 5
+_TAKES_NO_ON = word_set("today tomorrow tonight yesterday next last this")
 
 
-def kind_of(token: Token) -> str:
-    """Returns the class of things that the word names, such as "day" or "name", or ""."""
-    if (found := _KIND.fullmatch(token.key)) and found.lastgroup and token.word not in ("may", "am"):
-        return list(_KINDS)[int(found.lastgroup[1:])]
-    return "name" if token.word.istitle() and may_be_name(token.word) else ""
+@dataclass(frozen=True)
+class Alignment:
+    span: range
+    """The indices of the replaced words."""
+    old: Sequence[Phrase]
+    new: Sequence[Phrase]
+
+    @property
+    def is_anchored(self) -> bool:
+        """Whether a shared word, or kind of word, shows where the repair begins."""
+        return any(map(is_alike, self.old[:2], self.new[:2]))
+
+    @property
+    def is_parallel(self) -> bool:
+        """Whether the repair begins as what it replaces does, if only in its part of speech."""
+        return self.is_anchored or not {*self.old[0].parts}.isdisjoint(self.new[0].parts)
 
 
-def align(said: Sequence[Token], repair: Sequence[Token], *, may_guess: bool) -> range | None:
-    """Returns the indices of the words in `said` that `repair` replaces.
+def align(said: Sequence[Token], repair: Sequence[Token]) -> Alignment:
+    """Returns the part of `said` that `repair` most likely replaces."""
+    old, new = phrases_of(said), phrases_of(repair)
 
-    A shared word or kind of word shows where they begin. Failing that, `may_guess` goes by parts of speech.
-    """
-    start = _anchor(said, repair)
-    if start is None and may_guess:
-        start = _guess(said, repair)
-    return None if start is None else range(start, _end(said, start, repair))
+    def score(span: slice) -> float:
+        evidence = _evidence(old[: span.start], old[span], old[span.stop :], new)
+        return sum(_WEIGHTS[name] * amount for name, amount in evidence)
 
-
-def _anchor(said: Sequence[Token], repair: Sequence[Token]) -> int | None:
-    first = repair[0]
-    kind = kind_of(first)
-    if kind and (start := _last(said, lambda token: kind_of(token) == kind)) is not None:
-        return _start_of_run(said, start, kind, repair)
-    if same := [index for index, token in enumerate(said) if token.key == first.key]:
-        return max(same, key=lambda index: (_likeness(said[index:], repair), index))
-    if first.is_subject or first.key == "let's":
-        return None
-    for offset, token in enumerate(repair[1 : _MAX_OFFSET + 1], 1):
-        if token.key in DETERMINERS | PREPOSITIONS and not first.tag.startswith("VB"):
-            break
-        found = _last(said, partial(_is_alike, token))
-        if found is not None:
-            has_counterpart = found >= offset and _role(said[found - offset]) == _role(first)
-            return found - offset if has_counterpart else found
-    return None
+    best = max(_spans(old, new), key=score)
+    offsets = [0, *accumulate(len(phrase.tokens) for phrase in old)]
+    return Alignment(range(offsets[best.start], offsets[best.stop]), old[best], new)
 
 
-def _start_of_run(said: Sequence[Token], index: int, kind: str, repair: Sequence[Token]) -> int:
-    """Returns where a number or name of several words begins. "Two adults" prefers one before "adults"."""
-    noun = next((token.key for token in repair if kind_of(token) != kind), "")
-    counted = [each for each in range(index) if kind_of(said[each]) == kind and said[each + 1].key == noun]
-    if counted and at(said, index + 1).key != noun:
-        index = counted[-1]
-    while at(said, index - 1).runs_on:
-        if kind_of(said[index - 1]) == kind:
-            index -= 1
-        elif kind == "number" == kind_of(at(said, index - 2)) and _links_digits(said[index - 2 : index]):
-            index -= 2
-        else:
-            break
-    return index
+def is_alike(one: Phrase, other: Phrase) -> bool:
+    return one.key == other.key or "" != one.kind == other.kind
 
 
-def _links_digits(pair: Sequence[Token]) -> bool:
-    return pair[1].key in ("point", "oh") or (pair[1].key == "and" and pair[0].key in SCALES)
+def _spans(old: Sequence[Phrase], new: Sequence[Phrase]) -> Iterator[slice]:
+    """Yields the spans to weigh. Only a fragment can reach back: "Monday at noon, I mean Tuesday"."""
+    is_fragment = len(new) <= _MAX_FRAGMENT_PHRASES and not _is_clause(new)
+    for start in reversed(range(len(old))):
+        yield slice(start, len(old))
+        if is_fragment:
+            yield from (slice(start, stop) for stop in range(start + 1, min(len(old), start + len(new) + 3)))
 
 
-def _guess(said: Sequence[Token], repair: Sequence[Token]) -> int:
-    first = repair[0]
-    if first.is_subject or first.key in ("let's", "let", "please") or is_clause(repair[1:3]):
-        comma = _last(said[:-1], lambda token: token.mark == ",")
-        return 0 if comma is None else comma + 1
-    role = _role(first)
-    if role == "verb" and _role(said[-1]) == "noun" and len(repair) == 1:  # many nouns are verbs too
-        role = "noun"
-    start = _last(said, lambda token: _role(token) == role)
-    if start is None:
-        return len(said) - 1
-    return start
+def _evidence(
+    before: Sequence[Phrase], old: Sequence[Phrase], after: Sequence[Phrase], new: Sequence[Phrase]
+) -> Iterator[tuple[str, float]]:
+    near = new[: len(old) + 2]
+    dropped = [phrase for phrase in old[1:] if not any(is_alike(phrase, each) for each in near)]
+    yield from _likeness(old, new)
+    yield "the second words are alike", any(map(is_alike, old[1:2], new[1:2]))
+    yield "words are dropped", math.log1p(len(dropped))
+    yield "a verb is dropped", _is_clause(old) and not _is_clause(new)
+    yield "a preposition is dropped", _has_preposition(old[1:]) and not _has_preposition(near)
+    is_restart = new[0].parts[0] in ("subject", "question")
+    yield "the sentence starts again", is_restart and not before
+    if before:
+        last = before[-1]
+        yield "a clause starts again", is_restart and (bool(last.tokens[-1].mark) or last.parts[0] == "CC")
+        yield "a word comes twice", last.key in {phrase.key for phrase in new[:3]}
+        yield "the join is ungrammatical", _cannot_follow(last, new[0], old[0])
+    if after:
+        yield "words are kept after it", 1
+        yield "the last words are alike", is_alike(old[-1], new[-1])
+        yield "the last words share a part of speech", old[-1].parts[0] == new[-1].parts[0]
+        yield "its length differs", min(3, abs(len(old) - len(new)))
+        yield "it ends inside a compound", old[-1].parts[0] == after[0].parts[0] == "noun"
 
 
-def _end(said: Sequence[Token], start: int, repair: Sequence[Token]) -> int:
-    """Returns where the replaced words end: "Monday at noon, I mean Tuesday" keeps its "at noon"."""
-    old, new = _units(said[start:]), _units(repair)
-    if len(new) >= len(old) or not all(
-        _is_alike(a[0], b[0]) for a, b in zip(old[: len(new) - 1], new, strict=False)
-    ):
-        return len(said)
-    last_old, last_new, following = old[len(new) - 1][0], new[-1][0], old[len(new)][0]
-    is_phrase_end = following.key in PREPOSITIONS and _role(last_old) == _role(last_new)
-    is_single = len(new) == 1 and _role(last_old) == _role(last_new) != "noun"
-    if _is_alike(last_old, last_new) or is_phrase_end or is_single:
-        return start + sum(map(len, old[: len(new)]))
-    return len(said)
+def _likeness(old: Sequence[Phrase], new: Sequence[Phrase]) -> Iterator[tuple[str, float]]:
+    one, other = old[0], new[0]
+    if is_alike(one, other) or (_opens_day(old) and _opens_day(new)):
+        yield "the first words are alike", 1
+        yield "they are two names", one.kind == "name" and one.key != other.key
+    else:
+        yield "they share a stem or an ending", one.key[:4] == other.key[:4] or one.key[-3:] == other.key[-3:]
+        yield "they share a part of speech", not {*one.parts}.isdisjoint(other.parts)
 
 
-def _units(tokens: Sequence[Token]) -> list[list[Token]]:
-    """Groups the words of each number or name."""
-
-    def group(index: int) -> object:
-        is_link = kind_of(at(tokens, index - 1)) == "number" and _links_digits(tokens[index - 1 : index + 1])
-        return "number" if is_link else kind_of(tokens[index]) or index
-
-    return [[tokens[index] for index in run] for _, run in groupby(range(len(tokens)), group)]
+def _opens_day(phrases: Sequence[Phrase]) -> bool:
+    """Whether they open with a day, as "tomorrow", "on Friday" and "next Monday" do."""
+    has_lead = phrases[0].key in ("on", "next", "this") and len(phrases) > 1
+    return phrases[has_lead].kind == "day"
 
 
-def _likeness(old: Sequence[Token], new: Sequence[Token]) -> int:
-    return sum(_is_alike(one, other) for one, other in zip(old, new, strict=False))
+def _cannot_follow(last: Phrase, first: Phrase, replaced: Phrase) -> bool:
+    """Whether `first` cannot stand after `last`, where `replaced` stood."""
+    if not last.tokens[-1].runs_on or last.key in DEMONSTRATIVES:
+        return False
+    if last.key == "on" and first.tokens[0].key in _TAKES_NO_ON:
+        return True
+    if first.parts[0] == "preposition":
+        return last.parts[0] in ("determiner", "preposition", "auxiliary", "question")
+    is_whole = first.parts[0] in ("determiner", "subject") or first.kind == "name" != replaced.kind
+    return is_whole and last.parts[0] in ("determiner", "adjective", "question")
 
 
-def _is_alike(one: Token, other: Token) -> bool:
-    return one.key == other.key or "" != kind_of(one) == kind_of(other)
+def _has_preposition(phrases: Sequence[Phrase]) -> bool:
+    return any(phrase.parts[0] == "preposition" for phrase in phrases)
 
 
-def _role(token: Token) -> str:
-    if token.key in DETERMINERS | DEMONSTRATIVES | {"next", "last"}:
-        return "determiner"
-    if token.key in PREPOSITIONS:
-        return "preposition"
-    return {"VB": "verb", "JJ": "adjective", "NN": "noun", "": "noun"}.get(token.tag[:2], token.tag)
-
-
-def _last(tokens: Sequence[Token], test: Callable[[Token], bool]) -> int | None:
-    return next((index for index in reversed(range(len(tokens))) if test(tokens[index])), None)
+def _is_clause(phrases: Sequence[Phrase]) -> bool:
+    return is_clause([token for phrase in phrases for token in phrase.tokens])

@@ -2,10 +2,9 @@
 
 import re
 
-from voicedesk.text.dictation.alignment import align, kind_of
+from voicedesk.text.dictation.alignment import align, is_alike
 from voicedesk.text.dictation.tokens import (
     DETERMINERS,
-    PREPOSITIONS,
     Token,
     at,
     is_clause,
@@ -16,17 +15,21 @@ from voicedesk.text.dictation.tokens import (
     word_set,
 )
 
-_MEAN = r"(?:i meant?(?: to say)?|make (?:that|it))"
-_SCRATCH = re.compile(r"(?:(?:oh|no|wait|actually|sorry) )*(?:scratch|strike) that(?: i mean)?(?= |$)")
+_MEAN = r"(?:i meant?(?: to say)?(?! to\b)|make that)"
+_APOLOGY = r"(?:(?:or|oh|no|nope|wait|actually|(?:i'm )?sorry|oops) )"
+_SCRATCH = re.compile(rf"{_APOLOGY}*(?:scratch|strike) that(?: {_MEAN})?(?= |$)")
 _CLEAR_CUE = re.compile(
-    rf"(?:(?:oh|actually|sorry) )?(?:(?:no (?:wait|weight)|wait no)(?: sorry| actually)?(?: {_MEAN})?"
-    r"|(?:no|wait|sorry|oops)(?: sorry)? i meant?(?: to say)?(?! to\b)|(?:no|actually|sorry) make that)(?= )"
+    rf"{_APOLOGY}*(?:(?:no (?:wait|weight)|wait no)(?: no| sorry| actually)*(?: {_MEAN}| make it)?"
+    rf"|(?:no|nope|wait|sorry|oops|actually) {_MEAN}|i meant to say(?! that\b))(?= )"
 )
-# These are ordinary words too, so they count only between two things of one kind, such as two weekdays.
-_FAINT_CUE = re.compile(
-    rf"(?:(?:no|actually|sorry) )*(?:{_MEAN}|or rather|correction|sorry|actually|no)(?= )"
-)
-_MAX_CUE_WORDS, _MAX_FRAGMENT_WORDS, _MAX_PHRASE_WORDS = 9, 3, 5
+# These open an aside too, so they count only where the next words stand in for the last.
+_MEANING_CUE = re.compile(r"(?:or |oh )?i meant?(?! (?:to|it|that|by|well|no)\b)(?= )")
+# These are ordinary words, so they count only between two things of one kind, such as two weekdays.
+_FAINT_CUE = re.compile(rf"{_APOLOGY}*(?:make (?:that|it)|rather|correction|sorry|actually|no|oops)(?= )")
+_CUES = (_SCRATCH, _CLEAR_CUE, _MEANING_CUE, _FAINT_CUE)
+_MAX_CUE_WORDS, _MAX_FRAGMENT_WORDS = 9, 3
+
+_BEFORE_MEANING = word_set("what that this which whom who and but if when because as do did not know")
 _BEFORE_NO_WAIT = word_set("is was be there's with had have has almost virtually and said say")
 _AFTER_NO_WAIT = re.compile(
     r"(?:for (?:me|us|him|her|them|it)|until|till|times?|list|here|up|a (?:min|sec|mom))"
@@ -49,7 +52,7 @@ def apply_corrections(tokens: list[Token]) -> list[Token]:
 def _correct(kept: list[Token], tokens: list[Token], index: int) -> int:
     """Applies a correction that begins at this index to `kept`. Returns how many tokens it used."""
     ahead = keys(tokens[index : index + _MAX_CUE_WORDS])
-    found = _SCRATCH.match(ahead) or _CLEAR_CUE.match(ahead) or _FAINT_CUE.match(ahead)
+    found = next(filter(None, (cue.match(ahead) for cue in _CUES)), None)
     if not found:
         return 0
     length = len(found[0].split())
@@ -67,7 +70,9 @@ def _correct(kept: list[Token], tokens: list[Token], index: int) -> int:
     elif not (said and repair) or "\n" in last.gap:
         return 0
     elif found.re is _CLEAR_CUE:
-        span = None if _is_about_waiting(last, cue_end, repair) else align(said, repair, may_guess=True)
+        span = None if _is_about_waiting(last, cue_end, repair) else align(said, repair).span
+    elif found.re is _MEANING_CUE:
+        span = _restated(said, repair)
     else:
         span = _like_for_like(said, repair, found[0])
     return length + _replace(kept, said, repair, span) if span else 0
@@ -92,32 +97,42 @@ def _scratched_part(said: list[Token], repair: list[Token]) -> range | None:
     if not (said and repair) or "\n" in said[-1].gap:
         return None
     if len(repair) <= _MAX_FRAGMENT_WORDS and not is_clause(repair) and not repair[0].tag.startswith("VB"):
-        return align(said, repair, may_guess=len(repair) == 1)
+        found = align(said, repair)
+        return found.span if found.is_anchored or len(repair) == 1 else None
     starts = [index for index in range(len(said)) if keys(said[index : index + 2]) == keys(repair[:2])]
     return range(starts[-1], len(said)) if starts else None
 
 
+def _restated(said: list[Token], repair: list[Token]) -> range | None:
+    """Returns what a bare "I mean" corrects. It corrects nothing in "It is late, I mean, we could wait"."""
+    if (said[-1].runs_on and said[-1].key in _BEFORE_MEANING) or repair[0].is_subject:
+        return None
+    found = align(said, repair)
+    if said[-1].ends_sentence:
+        is_repair = found.is_anchored and not is_clause(repair)
+    elif found.new[0].kind == "question":
+        is_repair = found.old[0].kind == "question"
+    else:
+        is_repair = found.is_parallel and not (_is_statement(said) and is_clause(repair))
+    return found.span if is_repair else None
+
+
+def _is_statement(tokens: list[Token]) -> bool:
+    return is_clause(tokens) and not is_question(tokens)
+
+
 def _like_for_like(said: list[Token], repair: list[Token], cue: str) -> range | None:
     """Returns what a faint cue corrects: the last thing said, if the repair is another of its kind."""
-    span = align(said, repair, may_guess=False)
-    if not span or (said[-1].runs_on and " " not in cue) or (said[-1].mark == "?" and cue == "no"):
+    is_one_word = " " not in cue
+    if is_one_word and (said[-1].runs_on or (said[-1].mark == "?" and cue == "no")):
         return None
-    old = said[span.start :]
-    changed = [(one, other) for one, other in zip(old, repair, strict=False) if one.key != other.key]
-    if not changed or is_clause(repair[: len(old) + 1]) or is_clause(old):
+    found = align(said, repair)
+    old, ends_said = said[found.span.start :], found.span.stop == len(said)
+    if is_clause(old) or is_clause(repair[: len(old) + 1]) or (is_one_word and not ends_said):
         return None
-    is_restated = old[0].key == repair[0].key and old[0].key in DETERMINERS | PREPOSITIONS
-    if " " in cue and is_restated and len(repair) <= _MAX_PHRASE_WORDS and not is_clause(repair):
-        return span
-    kind = kind_of(changed[0][0])
-    if "mean" in cue and len(changed) == 1 and len(old) == len(repair):
-        return (
-            span
-            if kind == kind_of(changed[0][1]) and changed[0][0].tag[:2] == changed[0][1].tag[:2]
-            else None
-        )
-    is_alike = kind and kind == kind_of(changed[0][1]) and (kind != "name" or "mean" in cue)
-    return span if is_alike and (span.stop == len(said) or " " in cue) else None
+    changed = next(((a, b) for a, b in zip(found.old, found.new, strict=False) if a.key != b.key), None)
+    is_repair = changed and is_alike(*changed) and not (is_one_word and changed[0].kind == "name")
+    return found.span if is_repair else None
 
 
 def _replace(kept: list[Token], said: list[Token], repair: list[Token], span: range) -> int:

@@ -2,7 +2,7 @@
 
 import re
 
-from voicedesk.text.dictation.tokens import DETERMINERS, PREPOSITIONS, Token, at, word_set
+from voicedesk.text.dictation.tokens import AUXILIARIES, DETERMINERS, PREPOSITIONS, Token, at, word_set
 
 HESITATION = re.compile(r"[Uu]+(?:h+m*|m+|l)|[Ee](?:r|r+m+|h+m+)|[Hh]m+|[Mm]mm+")
 _STUTTERED = word_set("the a an i i'm we they he she and but my our your of with")
@@ -10,6 +10,7 @@ _OPENERS = word_set("well yes yeah no okay ok however actually anyway also hi he
 _RUN_ON = {("thanks", "for"), ("sorry", "for"), ("sorry", "about"), ("sorry", "to"), ("first", "of")}
 _COMMA_BEFORE = word_set("but so which although though please")
 _AFTER_EXCLAMATION = word_set("so my dear no yes well god how what")
+_LIST_WORDS = 3  # within which the next comma, or an "and", shows a list
 _UNFINISHED = DETERMINERS | PREPOSITIONS | word_set("and or but so is are was were be am")
 
 
@@ -19,7 +20,11 @@ def remove_fillers(tokens: list[Token]) -> list[Token]:
     while index < len(tokens):
         last = at(kept, len(kept) - 1)
         if length := _filler_length(last, tokens, index):
-            _close_gap(last, tokens[index + length - 1], at(tokens, index + length))
+            _close_gap(
+                last, tokens[index + length - 1], tokens[index + length : index + length + _LIST_WORDS]
+            )
+            if _is_stutter(last, at(tokens, index + length)):
+                tokens[index + length].word = kept.pop().word
         elif not _is_stutter(tokens[index], at(tokens, index + 1)):
             kept.append(tokens[index])
         index += length or 1
@@ -58,8 +63,9 @@ def _is_stutter(token: Token, following: Token) -> bool:
     )
 
 
-def _close_gap(last: Token, filler: Token, following: Token) -> None:
+def _close_gap(last: Token, filler: Token, after: list[Token]) -> None:
     """Leaves the punctuation that the sentence would have had without the filler."""
+    following = at(after, 0)
     last.ends_piece |= filler.ends_piece
     if last.mark == "." and filler.runs_on and following.word in ("but", "which"):
         last.mark = ","  # the recogniser took the hesitation for the sentence's end
@@ -70,12 +76,15 @@ def _close_gap(last: Token, filler: Token, following: Token) -> None:
         return
     following.lower()
     if last.mark == "," or (filler.mark == "," and not last.mark):
-        last.mark = "," if _needs_comma(last, following) else ""
+        last.mark = "," if _needs_comma(last, after) else ""
 
 
-def _needs_comma(last: Token, following: Token) -> bool:
+def _needs_comma(last: Token, after: list[Token]) -> bool:
+    following = at(after, 0)
     if last.key in _OPENERS or last.key in _UNFINISHED:
         return last.key in _OPENERS and (last.key, following.key) not in _RUN_ON
     is_noun = last.tag.startswith("NN") or not last.tag
     is_list = is_noun and last.mark == "," and (following.tag.startswith("NN") or not following.tag)
-    return following.key in _COMMA_BEFORE or is_list or (is_noun and following.is_subject)
+    is_list &= any(each.mark == "," or each.key in ("and", "or") for each in after)
+    opens_clause = following.is_subject or (following.key in AUXILIARIES and at(after, 1).is_subject)
+    return following.key in _COMMA_BEFORE or is_list or (is_noun and opens_clause)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from voicedesk.text.dictation.tokens import (
+    AUXILIARIES,
     DEMONSTRATIVES,
     DETERMINERS,
     PREPOSITIONS,
@@ -39,6 +40,10 @@ _COMPOUND_BEFORE = {
     "dash": word_set("off out over across into through cam camera board"),
     "new line": word_set("manager managers cinema character characters item items"),
 }
+_DEGREES = word_set("very really more most less fairly")
+_WHOLE_NOUN_PHRASE = re.compile(
+    r"an? (?:little|few)(?: more)?|\S+ (?:very )?(?:best|same|other|latter|most|more)"
+)
 _VERBS_TOO = ("dash", "slash")
 _DETERMINED = ("DT", "PRP$", "PRP", "EX")
 
@@ -47,7 +52,11 @@ def is_literal(name: str, before: Sequence[Token], said: Sequence[Token], after:
     """Whether the words `said`, which name a command, are meant as words. A few on each side decide."""
     last, following = before[-1], at(after, 0)
     phrase = _unbroken(before)
-    if phrase and (_is_determined(phrase) or last.key in _NAMING):
+    # Before a line break, or between two words, a command is likelier than "the brief period".
+    is_placed = keys(after[:2]) in ("new line", "new paragraph") or (name == "hyphen" and said[-1].runs_on)
+    if phrase and (_is_determined(phrase[-1:] if is_placed else phrase) or last.key in _NAMING):
+        return True
+    if name == "period" and last.runs_on and (last.key in ("what", "which") or said[-1].mark == "?"):
         return True
     # A full stop's name is not said as a question, so there a comma before it does not count.
     words = keys(before if said[-1].mark == "?" else phrase)
@@ -68,13 +77,16 @@ def _unbroken(before: Sequence[Token]) -> Sequence[Token]:
 def _is_determined(phrase: Sequence[Token]) -> bool:
     """Whether the words end with a determiner and any adjectives, and so still lack their noun."""
     for index in reversed(range(len(phrase))):
-        token, following = phrase[index], at(phrase, index + 1)
+        token = phrase[index]
         if token.key == "no" or (token.word == "A" and index):  # "I said no", "plan A"
             return False
+        if token.key == "each" and at(phrase, index - 1).tag in ("NNS", "CD"):  # "ten pounds each"
+            return False
         if token.key in DETERMINERS or (token.key.endswith("'s") and token.tag.startswith("NN")):
-            return following.key not in ("little", "few", "best", "same", "other", "latter", "most")
+            return not _WHOLE_NOUN_PHRASE.fullmatch(keys(phrase[index:]))
         is_era = re.fullmatch(r"[A-Z]\w+(?:ian|ic|al|an)", token.word) and not token.tag.startswith("NN")
-        if not (token.tag.startswith("JJ") or token.key in ("very", "really") or is_era):
+        is_graded = at(phrase, index - 1).key in _DEGREES and token.tag in ("VBN", "VBD", "VBG")
+        if not (token.tag.startswith("JJ") or token.key in _DEGREES or is_graded or is_era):
             return False
     return False
 
@@ -86,11 +98,13 @@ def _is_used_by(name: str, last: Token, after: Sequence[Token]) -> bool:
         return name != "comma" or following.key != "of"
     if name in ("comma", "hyphen", "ampersand") or last.mark:
         return False
-    is_question = second.tag in _DETERMINED or second.word.istitle()
+    is_question = following.key in AUXILIARIES and (second.tag in _DETERMINED or second.word.istitle())
     is_predicate = following.tag in ("VBZ", "VBD", "MD") and following.word.islower() and not is_question
     if name == "period":
         return (
-            is_predicate or following.word in PREPOSITIONS or following.word in ("and", "or", "when", "where")
+            is_predicate
+            or following.word in PREPOSITIONS
+            or following.word in ("and", "or", "when", "where", "which")
         )
     is_pointed_at = last.key in DEMONSTRATIVES
     return (is_pointed_at or not last.word) and (is_predicate or following.word in PREPOSITIONS)

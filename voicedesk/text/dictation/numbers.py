@@ -23,6 +23,7 @@ _STREET = re.compile(r" (?:[A-Z]\w+ ){1,2}(?i:street|road|avenue|lane|drive|way|
 _MONEY_WORDS = re.compile(
     r"(?i)\b(?:costs?|pa(?:y|id|ys|yment)|price|bill|rent|owes?|fees?|spen[dt]|budget|total|tickets?|charged?"
     r"|worth|salary|earns?|refund|deposit|invoice|sold|bought|fare|cash|len[dt]|borrow|transfer|raised|pence"
+    r"|quoted?|amount|expenses?|discount|sale|sav(?:e|ed|ings?)|donat\w+|loan|tax|balance|profit|wages?|fined?"
     r"|comes? to|came to|each|an? (?:month|year|night|hour|head)|per|[mb]illion)\b"
 )
 _WEIGHT_WORDS = re.compile(r"(?i)\b(?:weigh\w*|los[te]|gained|heav\w+|lighter|ounces|pounds? of)\b")

@@ -20,8 +20,8 @@ PREPOSITIONS = word_set(
     " without"
 )
 SUBJECTS = word_set("i we you he she it they there")
-_AUXILIARIES = word_set("am is are was were do does did have has had can could will would shall should may")
-_QUESTION_WORDS = word_set("who what when where why how which")
+AUXILIARIES = word_set("am is are was were do does did have has had can could will would shall should may")
+QUESTION_WORDS = word_set("who what when where why how which")
 SENTENCE_ENDS = (".", "?", "!")
 
 _WORD_AND_MARK = re.compile(r"(.+?)([.,;:?!…]{0,3})")
@@ -116,7 +116,7 @@ def is_question(tokens: Sequence[Token]) -> bool:
         if not index or tokens[index - 1].mark:
             word, following = token.key.removesuffix("n't").partition("'")[0], at(tokens, index + 1)
             is_command = word in ("do", "have") and not following.is_subject
-            if word in _QUESTION_WORDS or (word in _AUXILIARIES and not is_command):
+            if word in QUESTION_WORDS or (word in AUXILIARIES and not is_command):
                 return True
     return False
 

@@ -1,14 +1,16 @@
 """Dictation's clean-up: how often it gives the intended text, what it changes in read speech, and its time.
 
-Each case is spoken by one of four Piper voices in turn, and heard by Parakeet as `transcribe --dictation`
-hears it. A case is exact if every character is right. By words, it may also differ in capitals and in the
-punctuation that was not dictated, which is the recogniser's guess.
+Each held-out case is spoken by one of four Piper voices in turn, and again by one of four of Kokoro's. It is
+heard by Parakeet as `transcribe --dictation` hears it. A case is exact if every character is right. By words,
+it may also differ in capitals and in the punctuation that was not dictated, which is the recogniser's guess.
 """
 
+import json
 import re
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import cycle
 from pathlib import Path
 from statistics import median
@@ -16,7 +18,7 @@ from statistics import median
 import jiwer
 import numpy as np
 
-from benchmarks.material import CACHE, engine, english_clips, joined, samples_of
+from benchmarks.material import CACHE, engine, english_clips, joined, samples_of, shared
 from benchmarks.report import Table
 from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.audio.files import AudioWriter
@@ -28,7 +30,10 @@ from voicedesk.text.dictation import clean_up, for_dictation, pieces_of, warm_ru
 
 HELD_OUT = Path(__file__).with_name("requests") / "dictation.txt"
 TUNED_ON = Path(__file__).with_name("dictation_tuning.txt")
-_VOICES = ("piper-kristin", "piper-john", "piper-ljspeech", "piper-norman")
+VOICES = {
+    "Piper": [(f"piper-{name}", "") for name in ("kristin", "john", "ljspeech", "norman")],
+    "Kokoro": [("kokoro", speaker) for speaker in ("af_heart", "am_michael", "bf_emma", "bm_george")],
+}
 _READ_BOOKS = ("librispeech", "ljspeech")
 _SPOKEN_MARKS = {
     "comma": ",",
@@ -63,12 +68,14 @@ def measure() -> Table:
         times_ms.append(1000 * (time.perf_counter() - began))
         return text
 
+    held_out = cases(HELD_OUT)
     rows = [("", "exact", "by words")]
-    for name, path in {"**held out**": HELD_OUT, "tuned on": TUNED_ON}.items():
-        chosen = cases(path)
-        rows.append((f"{name}, {len(chosen)} spoken cases", *_score(chosen, [*map(typed, spoken(chosen))])))
-        texts = [clean_up([case.spoken], Settings()) for case in chosen]
-        rows.append(("the same from their text, as if heard without fault", *_score(chosen, texts)))
+    for name, voices in VOICES.items():
+        texts = [*map(typed, spoken(held_out, voices))]
+        rows.append((f"{len(held_out)} held-out cases, spoken by {name}", *_score(held_out, texts)))
+    texts = [clean_up([case.spoken], Settings()) for case in held_out]
+    rows.append(("the same from their text, as if heard without fault", *_score(held_out, texts)))
+    rows.append(_peoples_corrections())
     clips = [samples_of(clip) for clip in english_clips() if clip.name.startswith(_READ_BOOKS)]
     changes = jiwer.process_words(
         [_words(transcribe(plain, [clip]).text) for clip in clips], [_words(typed(clip)) for clip in clips]
@@ -81,19 +88,30 @@ def measure() -> Table:
     ]
 
 
+def _peoples_corrections() -> tuple[str, str, int]:
+    """Scores the questions of Disfl-QA's test part that have one of the manual's cues, from their text."""
+    questions = json.loads(shared("data", "disfl-qa", "test.json").read_bytes()).values()
+    pairs = [
+        [_words(clean_up([question[form]], Settings())) for form in ("disfluent", "original")]
+        for question in questions
+        if re.search(r"(?i)no,? wait|wait,? no|i mean|scratch that", question["disfluent"])
+    ]
+    return f"{len(pairs)} corrections that people wrote, from their text", "", sum(a == b for a, b in pairs)
+
+
 def cases(path: Path) -> list[Case]:
     lines = (line for line in path.read_text("utf-8").splitlines() if line[:1] not in ("", "#", "["))
     return [Case(*line.replace("\\n", "\n").split(" | ")) for line in lines]
 
 
-def spoken(chosen: list[Case]) -> Iterator[Samples]:
-    """Yields each case's speech. It is kept, since a voice never says a text twice alike."""
-    voices = {name: engine(name) for name in _VOICES}
-    for case, name in zip(chosen, cycle(_VOICES)):
-        path = CACHE / "dictation" / name / (re.sub(r"\W+", "-", case.spoken)[:120] + ".wav")
+def spoken(chosen: list[Case], voices: list[tuple[str, str]]) -> Iterator[Samples]:
+    """Yields each case's speech, by each model and speaker in turn. It is kept for the next run."""
+    load = cache(engine)
+    for case, (model, speaker) in zip(chosen, cycle(voices)):
+        path = CACHE / "dictation" / model / speaker / (re.sub(r"\W+", "-", case.spoken)[:120] + ".wav")
         if not path.exists():
             path.parent.mkdir(parents=True, exist_ok=True)
-            audio = joined(voices[name].open(VoiceOptions(), CancelToken()).speak(case.spoken))
+            audio = joined(load(model).open(VoiceOptions(speaker=speaker), CancelToken()).speak(case.spoken))
             with AudioWriter(path) as file:
                 file.write(np.pad(audio, SPEECH_RATE_HZ // 5), SPEECH_RATE_HZ)
         yield samples_of(path)

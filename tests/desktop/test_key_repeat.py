@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+pytest.importorskip("jeepney", reason="needs Linux")
+
 from voicedesk.desktop.gesture import HoldOrTap
 from voicedesk.desktop.wayland.key_repeat import RepeatFilter, RepeatTiming, repeat_timing
 

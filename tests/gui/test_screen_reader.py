@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+pytest.importorskip("jeepney", reason="needs Linux")
+
 from tests.support.desk import VirtualDesk
 from tests.support.devices import wait_until
 from tests.support.portal import private_session

@@ -15,7 +15,7 @@ Slow methods run on the inference worker. Those that are generators yield betwee
 empty value, so that other jobs get their turn. They raise `Cancelled` once their `CancelToken` is cancelled.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
@@ -269,12 +269,22 @@ class HotwordRecognizer(Protocol):
         """Replaces the hotwords. Speech that sounds close to one of them is written as that term."""
 
 
+@dataclass(frozen=True)
+class DictationHints:
+    """What dictation's rules tell a recogniser."""
+
+    commands: tuple[str, ...] = ()
+    """Phrases to lean towards, such as "comma"."""
+    times_in: Callable[[str], Collection[str]] | None = None
+    """Finds the times of day, such as "4:15", in a text whose numbers are spelt out."""
+
+
 @runtime_checkable
 class DictationRecognizer(Protocol):
     """A recogniser that can take more care over spoken commands and punctuation."""
 
-    def for_dictation(self, commands: Sequence[str]) -> Recognizer:
-        """Returns a recogniser on the same model that leans towards phrases such as "comma"."""
+    def for_dictation(self, hints: DictationHints) -> Recognizer:
+        """Returns a recogniser on the same model that follows the hints."""
 
 
 @runtime_checkable

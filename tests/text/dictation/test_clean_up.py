@@ -50,6 +50,14 @@ def test_the_manuals_examples():
         ("Dear Anna,", "Dear Anna,"),
         ("Twelve people came, of forty.", "Twelve people came, of 40."),
         ("It is for to day.", "It is for today."),
+        ("Note to self-colon, cancel the gym.", "Note to self: cancel the gym."),
+        ("It's a long hyphen-term plan.", "It's a long-term plan."),
+        ("The err boiler is being replaced.", "The boiler is being replaced."),
+        ("They sell for £12 each full stop.", "They sell for £12 each."),
+        ("The bus gets in at eight o' five.", "The bus gets in at 8:05."),
+        ("Pack a towel, a hat, comma, and a book.", "Pack a towel, a hat, and a book."),
+        ("Is Jack no weight? I mean Harry coming.", "Is Harry coming?"),
+        ("Will is free on Monday, no wait, Friday.", "Will is free on Friday."),
     ],
 )
 def test_the_recognisers_own_guesses_are_mended(heard, intended):

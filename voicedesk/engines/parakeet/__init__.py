@@ -13,7 +13,7 @@ from voicedesk.engines.common.chunked_asr import ChunkedRecognizer
 from voicedesk.engines.parakeet.convert import build
 from voicedesk.engines.parakeet.features import features
 from voicedesk.engines.parakeet.model import Parakeet
-from voicedesk.engines.protocols import Options, Recognizer
+from voicedesk.engines.protocols import DictationHints, Options, Recognizer
 from voicedesk.paths import QUESTION_CLIP
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.executor import Array
@@ -33,8 +33,8 @@ class _ParakeetRecognizer(ChunkedRecognizer):
     def expect(self, languages: Sequence[str]) -> None:
         self.model.expect(languages)
 
-    def for_dictation(self, commands: Sequence[str]) -> Recognizer:
-        recognize = partial(self.model.recognize, commands=tuple(commands))
+    def for_dictation(self, hints: DictationHints) -> Recognizer:
+        recognize = partial(self.model.recognize, hints=hints)
         return ChunkedRecognizer(recognize, self.new_vad, checks_joins=True)
 
 

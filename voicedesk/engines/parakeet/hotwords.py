@@ -15,7 +15,7 @@ WORD_START = "▁"
 _ALLOWANCE_PER_LETTER = 2.0
 _FREE_LETTERS = 2  # a short term is close to too many common words
 _MAX_ALLOWANCE = 16.0
-_COMMAND_ALLOWANCE = 4.0  # lower, since "comma" must not take the place of "common"
+_COMMAND_ALLOWANCE = 4.0  # at 6, "Colin" and "karma" become commands
 
 
 class Hotwords:
@@ -28,7 +28,7 @@ class Hotwords:
     def __init__(self, terms: Iterable[str], pieces: Sequence[str], commands: Iterable[str] = ()) -> None:
         own = {letters: term for term in terms if (letters := _letters(term))}
         self.spellings = {_letters(command): command for command in commands} | own
-        self._commands = self.spellings.keys() - own.keys()
+        self.commands = self.spellings.keys() - own.keys()
         self.letters = [_letters(piece) for piece in pieces]
         self._opens_word = [piece.startswith(WORD_START) for piece in pieces]
         tokens_of = defaultdict(list)
@@ -56,7 +56,7 @@ class Hotwords:
 
         It is empty for a command that is the model's own choice, and so needs no rewriting.
         """
-        if letters in self._commands and not cost:
+        if letters in self.commands and not cost:
             return ""
         return self.spellings.get(letters) if cost <= self._allowance(letters) else None
 
@@ -68,7 +68,7 @@ class Hotwords:
 
     def _allowance(self, letters: str) -> float:
         """Returns how far, in log-probability, a term with these letters may trail the model's own choice."""
-        if letters in self._commands:
+        if letters in self.commands:
             return _COMMAND_ALLOWANCE
         return min(_ALLOWANCE_PER_LETTER * max(0, len(letters) - _FREE_LETTERS), _MAX_ALLOWANCE)
 

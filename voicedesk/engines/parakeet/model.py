@@ -8,17 +8,20 @@ from voicedesk.audio import SPEECH_RATE_HZ, Samples
 from voicedesk.cancel import CancelToken
 from voicedesk.engines.common.spoken_languages import DEFAULT_LANGUAGES
 from voicedesk.engines.parakeet.alphabets import Alphabets
+from voicedesk.engines.parakeet.clock_times import may_be_time, with_times, without_digits
 from voicedesk.engines.parakeet.config import FRAME_S, Config
 from voicedesk.engines.parakeet.convert import PIECES_FILE
 from voicedesk.engines.parakeet.encoder import Encoder
 from voicedesk.engines.parakeet.features import MIN_SAMPLES, features
 from voicedesk.engines.parakeet.hotwords import WORD_START, Hotwords, recases_a_word
 from voicedesk.engines.parakeet.transducer import Emission, Transducer
-from voicedesk.engines.protocols import Word
+from voicedesk.engines.protocols import DictationHints, Word, text_of
 from voicedesk.runtime.backends import CPU, Backend
 from voicedesk.runtime.convert.checkpoint import read_json
 from voicedesk.runtime.graph import Graph
 from voicedesk.runtime.weights import Weights
+
+_NO_HINTS = DictationHints()
 
 
 class Parakeet:
@@ -31,6 +34,7 @@ class Parakeet:
         self._pieces: list[str] = read_json(folder / PIECES_FILE)
         self._terms: Sequence[str] = ()
         self._hotwords = lru_cache(2)(partial(Hotwords, pieces=self._pieces))  # with commands, and without
+        self._without_digits = without_digits(self._pieces)
         self._languages = DEFAULT_LANGUAGES
         self._alphabets = lru_cache(1)(partial(Alphabets, pieces=self._pieces))
         self._alphabets(self._languages)  # now, and not while the first turn waits
@@ -41,15 +45,20 @@ class Parakeet:
     def set_hotwords(self, terms: Sequence[str]) -> None:
         self._terms = tuple(term for term in terms if not recases_a_word(term))
 
-    def recognize(self, clip: Samples, cancel: CancelToken, commands: Sequence[str] = ()) -> list[Word]:
+    def recognize(self, clip: Samples, cancel: CancelToken, hints: DictationHints = _NO_HINTS) -> list[Word]:
         """Returns the words in `clip`, which is 16 kHz audio of at most 30 s."""
         if len(clip) < MIN_SAMPLES:
             return []
         encoded = self.encoder.encode(features(clip, self.config.mel_bins), cancel)
-        hotwords = self._hotwords(self._terms, commands=commands) if self._terms or commands else None
+        is_biased = self._terms or hints.commands
+        hotwords = self._hotwords(self._terms, commands=hints.commands) if is_biased else None
         decode = partial(self.transducer.decode, encoded, cancel, hotwords)
-        emissions = self._alphabets(self._languages).respell(decode(), decode)
-        return join_words(emissions, self._pieces, len(clip) / SPEECH_RATE_HZ)
+        join = partial(join_words, pieces=self._pieces, clip_s=len(clip) / SPEECH_RATE_HZ)
+        words = join(self._alphabets(self._languages).respell(decode(), decode))
+        if hints.times_in and any(map(may_be_time, words)):
+            spelt_out = join(self.transducer.decode(encoded, cancel, choose=self._without_digits))
+            return with_times(words, hints.times_in(text_of(spelt_out)))
+        return words
 
 
 def join_words(emissions: Sequence[Emission], pieces: Sequence[str], clip_s: float) -> list[Word]:

@@ -19,6 +19,7 @@ from voicedesk.runtime.weights import Weights
 
 _MAX_EXPONENT = 70  # whose sum over the vocabulary still fits a float
 _BRANCHES = 3
+_MAX_BLANK_LEAD = 3.0
 _MAX_EXPANSIONS = 24  # at one place, so that a long list of terms cannot slow the decoding much
 
 
@@ -35,14 +36,20 @@ class Emission:
 
 
 @dataclass(frozen=True)
-class _Choice:
-    """A decoder state at which the model would emit a token."""
+class _Step:
+    """One run of the joint network, at which the model would emit a token or a blank."""
 
     frame: int
     frames: int
     tokens_on_frame: int
     scores: Floats
     state: Floats
+    blank_lead: float = 0.0
+    """How far a blank is ahead of the best token, in log-probability."""
+
+    @property
+    def is_blank(self) -> bool:
+        return self.blank_lead > 0
 
     @property
     def best(self) -> int:
@@ -71,71 +78,75 @@ class Transducer:
 
         `choose`, if given, replaces argmax in picking each token.
         """
-        config, advance = self._config, partial(self._advance, encoded, cancel)
+        config, steps_after = self._config, partial(self._steps_after, encoded, cancel)
         state: Floats = np.zeros((1, 2 * config.predictor_layers * config.predictor_width), np.float32)
-        choice = advance(_Choice(0, 0, -1, state, state), config.blank)
+        steps = steps_after(_Step(0, 0, -1, state, state), config.blank)
         emissions: list[Emission] = []
-        while choice:
-            if hotwords and (found := _hotword_at(choice, hotwords, advance)):
-                emission, choice = found
-            else:
-                token = choose(choice.scores) if choose else choice.best
-                emission = Emission(token, choice.frame, choice.frames, probability=choice.probability(token))
-                choice = advance(choice, token)
-            emissions.append(emission)
+        while steps:
+            step = steps.pop(0)
+            if hotwords and (found := _hotword_at(step, hotwords, steps_after)):
+                emission, steps = found
+                emissions.append(emission)
+            elif not step.is_blank:
+                token = choose(step.scores) if choose else step.best
+                emissions.append(
+                    Emission(token, step.frame, step.frames, probability=step.probability(token))
+                )
+                steps = steps_after(step, token)
         return emissions
 
-    def _advance(self, encoded: Floats, cancel: CancelToken, choice: _Choice, token: int) -> _Choice | None:
-        """Feeds the token to the predictor, and skips blanks up to the next choice.
-
-        Returns None at the end.
-        """
+    def _steps_after(self, encoded: Floats, cancel: CancelToken, step: _Step, token: int) -> list[_Step]:
+        """Feeds the token to the predictor, and returns the steps up to the next token or the clip's end."""
         config = self._config
-        prediction, state = self._predictor.run({"token": np.array([token]), "state": choice.state}, cancel)
-        frame, tokens_on_frame = choice.frame, choice.tokens_on_frame + 1
-        if choice.frames or tokens_on_frame == config.max_tokens_per_frame:
-            frame, tokens_on_frame = frame + max(choice.frames, 1), 0
-        while frame < len(encoded):
+        prediction, state = self._predictor.run({"token": np.array([token]), "state": step.state}, cancel)
+        frame, tokens_on_frame = step.frame, step.tokens_on_frame + 1
+        if step.frames or tokens_on_frame == config.max_tokens_per_frame:
+            frame, tokens_on_frame = frame + max(step.frames, 1), 0
+        steps: list[_Step] = []
+        while frame < len(encoded) and (not steps or steps[-1].is_blank):
             (scores,) = self._joint.run({"frame": encoded[frame], "prediction": prediction}, cancel)
             frames = config.durations[scores[0, config.blank + 1 :].argmax()]
-            if scores[0, : config.blank + 1].argmax() != config.blank:
-                return _Choice(frame, frames, tokens_on_frame, scores[0, : config.blank], state)
+            tokens, blank = scores[0, : config.blank], scores[0, config.blank]
+            lead = max(0.0, float(blank - tokens.max()))
+            steps.append(_Step(frame, frames, tokens_on_frame, tokens, state, lead))
             frame, tokens_on_frame = frame + max(frames, 1), 0
-        return None
+        return steps
 
 
 def _hotword_at(
-    start: _Choice, hotwords: Hotwords, advance: Callable[[_Choice, int], _Choice | None]
-) -> tuple[Emission, _Choice | None] | None:
+    start: _Step, hotwords: Hotwords, steps_after: Callable[[_Step, int], list[_Step]]
+) -> tuple[Emission, list[_Step]] | None:
     """Searches, best first, for a whole hotword that the model finds nearly as likely as its own words.
 
-    A term is accepted whole or not at all, so a false start never garbles a word.
+    A term is accepted whole or not at all, so a false start never garbles a word. A command may also
+    start where the model would write nothing, since it often leaves out a word such as "colon".
     """
-    if not hotwords.opens_word(start.best):
+    if not hotwords.opens_word(start.best) or start.blank_lead > _MAX_BLANK_LEAD:
         return None
-    paths: list[tuple[float, int, str, _Choice, int]] = []
+    paths: list[tuple[float, int, str, _Step, int]] = []
     order = itertools.count()
 
-    def branch(choice: _Choice, letters: str, cost: float) -> None:
+    def branch(step: _Step, letters: str, cost: float) -> None:
         tokens = hotwords.after(letters)
-        for token in tokens[np.argsort(-choice.scores[tokens])[:_BRANCHES]].tolist():
+        for token in tokens[np.argsort(-step.scores[tokens])[:_BRANCHES]].tolist():
             longer = letters + hotwords.letters[token]
-            total = cost + float(choice.scores.max() - choice.scores[token])
+            total = cost + float(step.scores.max() - step.scores[token])
             if total <= hotwords.allowances[longer]:
-                heapq.heappush(paths, (total, next(order), longer, choice, token))
+                heapq.heappush(paths, (total, next(order), longer, step, token))
 
-    branch(start, "", 0.0)
+    branch(start, "", start.blank_lead)
     found, longest = None, 0
     for _ in range(_MAX_EXPANSIONS):
         if not paths:
             break
-        cost, _, letters, choice, token = heapq.heappop(paths)
-        following = advance(choice, token)
+        cost, _, letters, step, token = heapq.heappop(paths)
+        steps = steps_after(step, token)
+        following = next((each for each in steps if not each.is_blank), None)
         ends_word = following is None or not hotwords.continues_word(following.best)
-        term = hotwords.term(letters, cost)
+        term = hotwords.term(letters, cost) if not start.is_blank or letters in hotwords.commands else None
         if term is not None and ends_word and len(letters) > longest:
-            frames, longest = choice.frame + choice.frames - start.frame, len(letters)
-            found = (Emission(start.best, start.frame, frames, term), following) if term else None
+            frames, longest = step.frame + step.frames - start.frame, len(letters)
+            found = (Emission(start.best, start.frame, frames, term), steps) if term else None
         if following:
             branch(following, letters, cost)
     return found

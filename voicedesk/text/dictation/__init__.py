@@ -1,11 +1,12 @@
 """Turns a transcript into what the user meant to type, by rules. All but their replacements are English."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import cache
 from itertools import pairwise
 
 from voicedesk.config.settings import Settings, replacements_in, terms_in
-from voicedesk.engines.protocols import DictationRecognizer, Recognizer, Transcript, text_of
+from voicedesk.engines.protocols import DictationHints, DictationRecognizer, Recognizer, Transcript, text_of
 from voicedesk.text.dictation.commands import BIASED_PHRASES, apply_commands
 from voicedesk.text.dictation.corrections import apply_corrections
 from voicedesk.text.dictation.fillers import remove_fillers
@@ -26,7 +27,8 @@ def for_dictation(recognizer: Recognizer, settings: Settings) -> Recognizer:
     """Returns the recogniser, set to listen for commands if it can be."""
     if not isinstance(recognizer, DictationRecognizer):
         return recognizer
-    return recognizer.for_dictation(() if settings.dictation_verbatim else BIASED_PHRASES)
+    hints = DictationHints() if settings.dictation_verbatim else DictationHints(BIASED_PHRASES, _times_in)
+    return recognizer.for_dictation(hints)
 
 
 def pieces_of(transcript: Transcript) -> list[str]:
@@ -60,6 +62,10 @@ def warm_rules() -> None:
     """Loads the lexicon and the language identifier ahead of their first use."""
     warm_identifier()
     clean_up(["Um, send twenty dollars, comma, please."], Settings())
+
+
+def _times_in(text: str) -> list[str]:
+    return re.findall(r"\d+:\d\d", write_numbers(respell(text)))
 
 
 def _apply_rules(pieces: Sequence[str], terms: Collection[str]) -> str:

@@ -43,6 +43,7 @@ _SPELLINGS = {
     "semicolon": "semi[ -]col[oi]n",
     "full stop": "full-?stop",
     "question mark": "questioned mark|question marked",
+    "exclamation mark": "exclamation marked",
     "new line": "new-?line",
     "open parenthesis": "open paren(?:s|theses)?",
     "close parenthesis": "closed? paren(?:s|thes[ie]s)?",
@@ -142,12 +143,11 @@ def _doubt_guessed_marks(tokens: list[Token]) -> None:
             continue
         sentence = sentence_to(tokens, end)
         commas = [(each, following) for each, following in pairwise([*sentence, Token()]) if each.mark == ","]
-        has_spoken_comma = any(each.is_spoken for each, _ in commas)
         for each, following in commas:
             is_needless = following.key in PREPOSITIONS or (
                 len(commas) == 1 and following.key in ("and", "or")
             )
-            if not each.is_spoken and (has_spoken_comma or (token.is_spoken and is_needless)):
+            if not each.is_spoken and token.is_spoken and is_needless:
                 each.mark = ""
         if token.is_spoken and token.mark == ".":  # so the stop before it may be only a pause
             at(tokens, end - len(sentence) - 1).ends_piece = True

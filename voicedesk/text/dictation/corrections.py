@@ -4,6 +4,7 @@ import re
 
 from voicedesk.text.dictation.alignment import align, is_alike
 from voicedesk.text.dictation.tokens import (
+    AUXILIARIES,
     DETERMINERS,
     Token,
     at,
@@ -135,9 +136,17 @@ def _like_for_like(said: list[Token], repair: list[Token], cue: str) -> range | 
     return found.span if is_repair else None
 
 
+def _is_inverted(tokens: list[Token]) -> bool:
+    """Whether the verb comes before its subject, as in "Can Anna come", but not "Will can come"."""
+    subject = at(tokens, 1)
+    is_subject = subject.is_subject or subject.key in DETERMINERS or subject.word.istitle()
+    return tokens[0].key in AUXILIARIES and is_subject
+
+
 def _replace(kept: list[Token], said: list[Token], repair: list[Token], span: range) -> int:
     """Takes the span out of `kept`. Returns how many words of the repair it has put in already."""
-    tail, asks = said[span.stop :], said[-1].mark == "?" and is_question(said)
+    tail, opening = said[span.stop :], [*said[: span.start], *repair]
+    asks = is_question(opening) and (said[-1].mark == "?" or (said[-1].mark != "." and _is_inverted(opening)))
     del kept[len(kept) - len(said) + span.start :]
     if span.start and not said[span.start].word.istitle():
         repair[0].lower()

@@ -22,11 +22,11 @@ _COUNTED = (
     r"|days?|weeks?|months?|years?|miles?|(?:kilo)?(?:met(?:er|re)|gram)s?|degrees?|each|per|a share)\b|-)"
 )
 _BEFORE_TIME = re.compile(
-    rf"(?i)\b(?:at|by|until|till|from|to|before|after|around|about|between|and|or|for|is|it's|say|{WEEKDAY}"
+    rf"(?i)\b(?:at|by|until|till|from|to|before|after|around|about|between|and|or|for|is|it's|already|say|{WEEKDAY}"
     r"|today|tomorrow|tonight),? $"
 )
 _AFTER_TIME = re.compile(
-    r"(?i) (?:[ap]m|in the (?:morning|afternoon|evening)|at night|tonight|tomorrow|sharp)\b"
+    r"(?i) (?:[ap]m|(?:in the|this) (?:morning|afternoon|evening)|at night|tonight|tomorrow|sharp)\b"
 )
 _BEFORE_DATE = re.compile(
     r"(?i)(?:\b(?:on|in|by|until|till|from|to|of|for|since|before|after|is|due)|day,?) $"

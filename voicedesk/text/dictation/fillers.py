@@ -4,8 +4,8 @@ import re
 
 from voicedesk.text.dictation.tokens import AUXILIARIES, DETERMINERS, PREPOSITIONS, Token, at, word_set
 
-HESITATION = re.compile(r"[Uu]+(?:h+m*|m+|l)|[Ee](?:r|r+m+|h+m+)|[Hh]m+|[Mm]mm+")
-_STUTTERED = word_set("the a an i i'm we they he she and but my our your of with")
+HESITATION = re.compile(r"[Uu]+(?:h+m*|m+|l)|[Ee](?:r|r+m+|h+m+)|[Hh]m+|[Mm]mm+|[Uu]rm|URM")
+_STUTTERED = word_set("the a an i i'm i'll i've we they he she and but my our your of with")
 _OPENERS = word_set("well yes yeah no okay ok however actually anyway also hi hello thanks sorry first")
 _RUN_ON = {("thanks", "for"), ("sorry", "for"), ("sorry", "about"), ("sorry", "to"), ("first", "of")}
 _COMMA_BEFORE = word_set("but so which although though please")
@@ -36,7 +36,9 @@ def _filler_length(last: Token, tokens: list[Token], index: int) -> int:
     token, following = tokens[index], at(tokens, index + 1)
     if HESITATION.fullmatch(token.word):
         return int(not (token.key == "uh" and token.runs_on and following.key in ("oh", "huh")))
-    if token.key in ("ah", "oh", "eh", "em", "hum"):
+    if token.key == "err":  # a verb in "to err" and "err on the side of caution"
+        return int(last.key != "to" and following.key not in ("on", "in") and not last.is_subject)
+    if token.key in ("ah", "oh", "ooh", "oom", "eh", "em", "hum"):
         return int(_is_misspelt_hesitation(last, token, following))
     if last.mark == "," and token.key == "like" and token.mark == ",":
         return 1
@@ -49,7 +51,7 @@ def _is_misspelt_hesitation(last: Token, token: Token, following: Token) -> bool
     if token.word.isupper() or following.tag in ("UH", "CD") or following.key in _AFTER_EXCLAMATION:
         return False
     if not last.word or last.ends_sentence:
-        return token.key != "oh" and (token.mark == "," or (token.key == "ah" and token.runs_on))
+        return token.key not in ("oh", "ooh") and (token.mark == "," or (token.key == "ah" and token.runs_on))
     if token.key in ("em", "hum"):  # these are words too
         return token.mark == "," and (last.mark == "," or last.tag == "PRP")
     is_unfinished = last.key in _UNFINISHED or last.tag in ("MD", "TO")

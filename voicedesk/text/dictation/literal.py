@@ -80,7 +80,7 @@ def _is_determined(phrase: Sequence[Token]) -> bool:
         token = phrase[index]
         if token.key == "no" or (token.word == "A" and index):  # "I said no", "plan A"
             return False
-        if token.key == "each" and at(phrase, index - 1).tag in ("NNS", "CD"):  # "ten pounds each"
+        if token.key == "each" and _is_amount(at(phrase, index - 1)):  # "£10 each"
             return False
         if token.key in DETERMINERS or (token.key.endswith("'s") and token.tag.startswith("NN")):
             return not _WHOLE_NOUN_PHRASE.fullmatch(keys(phrase[index:]))
@@ -89,6 +89,10 @@ def _is_determined(phrase: Sequence[Token]) -> bool:
         if not (token.tag.startswith("JJ") or token.key in _DEGREES or is_graded or is_era):
             return False
     return False
+
+
+def _is_amount(token: Token) -> bool:
+    return token.tag in ("NNS", "CD") or token.word[-1:].isdigit()
 
 
 def _is_used_by(name: str, last: Token, after: Sequence[Token]) -> bool:

@@ -44,6 +44,8 @@ def _half_of_day(found: re.Match[str]) -> str:
 _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?<!\bday )(?<!\bnight )\b([Tt]o)[ -](day|night|morrow)\b(?! (?:care|one|two|shifts?|\d))", r"\1\2"),
     (r"\bper cent\b", "percent"),
+    (r"(?i)(?<!semi)-(?=colon\b|comma\b|hyphen\b)|(?<=\bhyphen)-", " "),
+    (r"(?<=[a-z] )o'(?= [a-z])", "oh"),
     (r"^Dear, (?=[A-Z]|mis[st])", "Dear "),
     (r"(?<![\w(.-])i(?=['’](?:m|d|ll|ve)\b| [a-z])", "I"),
     (rf"(?<![\w./@-])(?:{WEEKDAY}|{PLAIN_MONTH})\b(?![@/]|\.\w)", lambda found: found[0].title()),

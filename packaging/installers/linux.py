@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import textwrap
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from xml.sax.saxutils import escape
 
@@ -19,6 +20,11 @@ from voicedesk.errors import VoicedeskError
 
 _PROGRAM = Path("usr/lib", NAME)
 _ICON_SIZES = (32, 48, 64, 128, 256)
+# Not all: strip breaks the libraries that wheels bundle, whose headers have been rewritten.
+_STRIPPED = (
+    "libpython*",
+    *(f"{folder}/**/*.so" for folder in ("python3*", "av", "cryptography", "regex", "yaml")),
+)
 # Loaded by name as the program runs, so that no file's headers mention them.
 _UNLINKED_NEEDS = (libraries.PORTAUDIO.apt, libraries.ALSA_TO_PULSE.apt, "ca-certificates")
 
@@ -53,9 +59,8 @@ def _add_program(tree: Path, frozen: Path) -> None:
     shutil.move(frozen, program)
     # Qt is loaded through a link in _internal, and would look for its plug-ins beside that.
     write(program / "qt.conf", "[Paths]\nPrefix=_internal/PySide6/Qt\n")
-    # Only Python's own files: strip breaks the wheels' libraries, whose headers have been rewritten.
-    python = [*program.glob("_internal/libpython*"), *program.glob("_internal/python3*/lib-dynload/*.so")]
-    step("Stripping Python", "strip", "--strip-unneeded", *python)
+    files = chain.from_iterable(map((program / "_internal").glob, _STRIPPED))
+    step("Stripping symbols", "strip", "--strip-unneeded", *files)
     _link(tree / "usr/bin" / NAME, program / NAME)
     _link(tree / "usr/share/doc" / NAME / "licences", program / "_internal/licences")
     shutil.copy(program / "_internal/licences/NOTICE.txt", tree / "usr/share/doc" / NAME / "copyright")

@@ -86,6 +86,20 @@ def test_replayed_runs_keep_their_state_too(tmp_path):
     on_software_gpu(check_on_webgpu, tmp_path)
 
 
+def ask_for_too_much_memory(folder):
+    graph = new_graph(folder, backends()["webgpu"])
+    x = graph.input("x", np.float32, ["rows", 1])
+    graph.output("y", graph.op("ReduceSum", graph.op("MatMul", x, graph.op("Transpose", x))))
+    session = graph.session(Workload.CLIPS)
+    with pytest.raises(BackendError, match="memory ran out"):
+        session.run({"x": np.ones((2**15, 1), np.float32)})
+    assert session.run({"x": np.ones((2, 1), np.float32)})[0].item() == 4
+
+
+def test_a_gpu_whose_memory_runs_out_says_so_and_goes_on(tmp_path):
+    on_software_gpu(ask_for_too_much_memory, tmp_path)
+
+
 def test_invalid_numbers_are_blamed_on_a_device_only_twice_running(tmp_path):
     graph = new_graph(tmp_path, replace(CPU, id="gpu"))
     graph.output("root", graph.op("Sqrt", graph.input("x", np.float32, [1])))

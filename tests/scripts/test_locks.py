@@ -55,3 +55,7 @@ def test_the_cuda_lock_is_made_from_what_the_extra_declares():
 
 def test_users_are_spared_torch():
     assert "torch" not in dict(pins("runtime"))
+
+
+def test_pyobjcs_parts_are_of_one_release():
+    assert len({version for name, version in pins("runtime") if name.startswith("pyobjc")}) == 1

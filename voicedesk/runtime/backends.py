@@ -72,6 +72,7 @@ class BackendError(VoicedeskError):
         self.backend = backend
 
 
+OUT_OF_MEMORY_FIX = "Close other programs that use it, or choose smaller models."
 AUTO = "auto"
 CPU = Backend("cpu", "CPUExecutionProvider", "cpu", integer_matmul=True, tokens_per_step=24, tested=True)
 CUDA = Backend(

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 
 import psutil
 
+from voicedesk.runtime.backends import BackendError
+
 _MIB = 2**20
 _METAL_SHARE = 2 / 3  # of the machine's memory; macOS allows more on the largest
 _VULKAN_LOADER = "vulkan-1.dll" if sys.platform == "win32" else "libvulkan.so.1"
@@ -28,8 +30,8 @@ class Gpu:
 
 def find_gpu() -> Gpu | None:
     """Returns the GPU, or None if unknown. It loads drivers, which may crash: call it in a child process."""
-    for source in (_apple_silicon, _from_nvidia_smi, _from_onnx_runtime, _from_vulkan):
-        with suppress(OSError, ValueError, subprocess.SubprocessError):
+    for source in (_apple_silicon, _from_cuda, _from_nvidia_smi, _from_onnx_runtime, _from_vulkan):
+        with suppress(OSError, ValueError, subprocess.SubprocessError, BackendError):
             if gpu := source():
                 return gpu
     return None
@@ -39,6 +41,14 @@ def _apple_silicon() -> Gpu | None:
     if (platform.system(), platform.machine()) != ("Darwin", "arm64"):
         return None
     return Gpu("Apple silicon", int(psutil.virtual_memory().total * _METAL_SHARE), shared=True)
+
+
+def _from_cuda() -> Gpu | None:
+    """Returns the card that the `cuda` backend runs on. Of several, nvidia-smi may list another first."""
+    from voicedesk.runtime.cuda.driver import find_card
+
+    card = find_card()
+    return Gpu(card.name, card.memory_bytes)
 
 
 def _from_nvidia_smi() -> Gpu | None:

@@ -2,6 +2,8 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -62,11 +64,13 @@ class WeightWriter:
         self._data.close()
         self._write_index()
 
-    def so_far(self) -> "Weights":
-        """Opens what has been added for reading."""
-        self._data.flush()
+    @contextmanager
+    def so_far(self) -> Iterator["Weights"]:
+        """Opens what has been added for reading. On Windows, no session can share the file with a writer."""
+        self._data.close()
         self._write_index()
-        return Weights(self._folder)
+        yield Weights(self._folder)
+        self._data = (self._folder / DATA_FILE).open("ab")
 
     def sync(self) -> tuple[dict[str, Any], int]:
         """Returns the index and size of what has been added, once that would survive a power cut."""

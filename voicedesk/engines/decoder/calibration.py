@@ -2,6 +2,7 @@
 
 import tempfile
 import tomllib
+from collections.abc import Mapping
 from itertools import accumulate, takewhile
 from pathlib import Path
 
@@ -49,38 +50,38 @@ class Calibration:
 
     def convert_layer(self, index: int, precision: Precision) -> None:
         if not self._states:
-            self._catch_up(index)
+            with self._writer.so_far() as installed:
+                self._catch_up(installed, index)
         name = f"{_STACK}.{index}"
-        with tempfile.TemporaryDirectory() as folder:
-            with WeightWriter(Path(folder)) as trial:
-                convert_layer(self._config, self._checkpoint, trial, _EIGHT_BITS, name)
-            hessians = self._run_layer(Weights(Path(folder)), index, precision)
         # Of all matrices, the outer layers' down projections lose the most for their size.
         is_outer = not 1 / 4 <= index / self._config.layers < 3 / 4
         exceptions = {"mlp.down": _EIGHT_BITS} if is_outer else {}
+        with tempfile.TemporaryDirectory() as folder:
+            with WeightWriter(Path(folder)) as trial:
+                convert_layer(self._config, self._checkpoint, trial, _EIGHT_BITS, name)
+            hessians = {
+                matrix: Hessian(shape.inputs, precision)
+                for matrix, shape in Weights(Path(folder)).matrices.items()
+                if matrix.removeprefix(f"{name}.") not in exceptions
+            }
+            self._run_layer(Weights(Path(folder)), index, hessians)
         convert_layer(self._config, self._checkpoint, self._writer, precision, name, hessians, exceptions)
 
-    def _catch_up(self, index: int) -> None:
+    def _catch_up(self, installed: Weights, index: int) -> None:
         """Runs what is installed so far. After an interruption, the published layers may be gone."""
-        installed = self._writer.so_far()
         graph = Graph(installed)
         graph.output("states", embedding(graph, graph.input("tokens", np.int32, [1, "new"]), "embedding"))
         table = graph.session(Workload.TINY)
         self._states = [table.run({"tokens": np.array([prompt], np.int32)})[0] for prompt in self._prompts]
         for earlier in range(index):
-            self._run_layer(installed, earlier, None)
+            self._run_layer(installed, earlier, {})
 
-    def _run_layer(self, weights: Weights, index: int, precision: Precision | None) -> dict[str, Hessian]:
-        """Advances the hidden states. Given a precision, it returns the Hessian of each matrix for it."""
+    def _run_layer(self, weights: Weights, index: int, hessians: Mapping[str, Hessian]) -> None:
+        """Advances the hidden states, and adds each named matrix's inputs to its Hessian."""
         config, graph = self._config, Graph(weights)
         cache = KVCache(graph, config.attention, max(map(len, self._prompts)), config.rotary_frequencies)
         x = graph.input("states", np.float32, [1, "new", config.width])
         graph.output("next_states", layer(graph, x, _STACK, index, config, cache))
-        hessians = {
-            name: Hessian(weights.matrices[name].inputs, precision)
-            for name in graph.matrix_inputs
-            if precision
-        }
         for name in hessians:
             graph.output(name, graph.matrix_inputs[name])
         session = graph.session(Workload.STEPS)
@@ -88,4 +89,3 @@ class Calibration:
             self._states[number], *inputs = session.run({"states": states} | cache.inputs(states.shape[1]))
             for hessian, rows in zip(hessians.values(), inputs, strict=True):
                 hessian.add(rows[0])
-        return hessians

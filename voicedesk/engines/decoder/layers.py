@@ -78,7 +78,7 @@ def convert_layer(
             writer.add_blocks(f"{layer}.{name}", blocks, bias)
             return
         matrix = np.vstack([checkpoint.read(part, *shape) for part, shape in shapes.items()])
-        hessian = hessians[f"{layer}.{name}"] if hessians else None
+        hessian = (hessians or {}).get(f"{layer}.{name}")
         writer.add_matrix(f"{layer}.{name}", matrix, (exceptions or {}).get(name, precision), bias, hessian)
 
     query, key, value = config.qkv_widths

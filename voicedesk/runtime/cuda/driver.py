@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from voicedesk.runtime.backends import CUDA, BackendError
+from voicedesk.runtime.backends import CUDA, OUT_OF_MEMORY_FIX, BackendError
 from voicedesk.runtime.crash_marker import call_marked
 
 MISSING_PACKAGES_FIX = "With an NVIDIA card, install voicedesk[cuda], or in a checkout run `./run cuda`."
@@ -19,6 +19,7 @@ class Card:
     architecture: int
     """Its compute capability, such as 86 for 8.6."""
     multiprocessors: int
+    memory_bytes: int
     driver_version: int
 
 
@@ -58,7 +59,7 @@ def find_card() -> Card:
         for name in ("COMPUTE_CAPABILITY_MAJOR", "COMPUTE_CAPABILITY_MINOR", "MULTIPROCESSOR_COUNT")
     )
     name = call("cuDeviceGetName", 256, 0).partition(b"\0")[0].decode(errors="replace")
-    card = Card(name, 10 * major + minor, multiprocessors, version)
+    card = Card(name, 10 * major + minor, multiprocessors, call("cuDeviceTotalMem", 0), version)
     if card.architecture < _OLDEST_ARCHITECTURE:
         raise BackendError(CUDA, f"{name} is older than Turing", "Use webgpu for this card.")
     return card
@@ -67,9 +68,7 @@ def find_card() -> Card:
 def _failure(function: str, status: str) -> BackendError:
     if status == "CUDA_ERROR_OUT_OF_MEMORY":
         memory = "the machine's" if function == "cuMemHostAlloc" else "the card's"
-        return BackendError(
-            CUDA, f"{memory} memory ran out", "Close other programs that use it, or choose smaller models."
-        )
+        return BackendError(CUDA, f"{memory} memory ran out", OUT_OF_MEMORY_FIX)
     if status == "CUDA_ERROR_NO_DEVICE":
         return BackendError(CUDA, "the NVIDIA driver finds no card")
     if function == "cuInit":

@@ -17,7 +17,7 @@ from onnx import parser
 
 from voicedesk.cancel import CancelToken
 from voicedesk.errors import VoicedeskError
-from voicedesk.runtime.backends import CPU, Backend, BackendError
+from voicedesk.runtime.backends import CPU, OUT_OF_MEMORY_FIX, Backend, BackendError
 from voicedesk.runtime.crash_marker import call_marked
 from voicedesk.runtime.executor import Array, InferenceError, StateBuffer, Workload
 from voicedesk.runtime.ort.providers import attach, cause_of
@@ -204,6 +204,10 @@ class OrtSession:
     def _failure(self, error: Exception) -> VoicedeskError:
         if self._backend.is_reference:
             return InferenceError(f"ONNX Runtime failed ({cause_of(error)}). Free some memory and try again.")
+        if "[Invalid Buffer" in str(
+            error
+        ):  # WebGPU only logs a failed allocation, and fails at its first use
+            return BackendError(self._backend, "the GPU's memory ran out", OUT_OF_MEMORY_FIX)
         return BackendError(self._backend, cause_of(error))
 
 

@@ -48,6 +48,24 @@ def test_a_running_head_is_kept_once_and_a_sum_at_the_foot_always(read):
     assert all(f"{n}50" in text for n in range(1, 5))
 
 
+def test_numbered_headings_and_a_single_pages_last_figure_are_no_margins(read):
+    text = read("a.pdf", pdf(*(f"Day {n}\nWe walk {n} miles today." for n in (1, 2, 3)))).text
+    assert all(f"Day {n}" in text for n in (1, 2, 3))
+    assert read("b.pdf", pdf("Tablets per day:\n1")).text.endswith("1")
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("The fee is <del>£50</del> £80.", "The fee is £80."),
+        ("<style>p { color: red }</style>\n\n<p>Tea &amp; <s>jam</s> cake</p>", "Tea & cake"),
+        ("---\nNote: pay by Friday.\n\nThanks.\n\n---\nEnd.", "Note: pay by Friday.\n\nThanks.\n\nEnd."),
+    ],
+)
+def test_markdown_hides_only_what_its_page_would(read, source, text):
+    assert read("a.md", source.encode()).text == text
+
+
 def test_a_word_that_was_split_keeps_only_its_own_hyphen(read):
     text = "The agree-\nment on part-\ntime work, from Jan-\nMarch, covers all part-time staff."
     assert read("a.pdf", pdf(text)).text == (

@@ -74,6 +74,13 @@ def test_two_timers_count_down_and_one_is_paused_while_the_other_rings(start, cl
     user.find("egg timer: 5:55 left")
     user.click("Pause pasta timer")
     user.find("Resume pasta timer")
+    pause = user.find("Pause egg timer")
+    user.click("Resume pasta timer")
+    user.click("Pause egg timer")
+    assert user.find("Resume egg timer") is pause
+    user.click("Resume egg timer")
+    user.click("Pause pasta timer")
+    user.find("Resume pasta timer")
     clock.wait(minutes=6)
     user.click("Done: Egg timer")
     user.click("Resume pasta timer")
@@ -81,6 +88,12 @@ def test_two_timers_count_down_and_one_is_paused_while_the_other_rings(start, cl
     assert user.sees("10:55")
     user.click("Cancel pasta timer")
     user.wait_until(lambda: not user.sees("10:55") and not user.sees("Egg") and not kept("timer"))
+
+
+def test_a_note_is_read_back_with_the_marks_that_were_typed(start):
+    user = start()
+    ask(user, "Make a note that the file is __init__.py")
+    user.wait_until(lambda: "__init__.py" in user.find("Confirmation").toPlainText())
 
 
 def test_a_due_reminder_outlasts_a_request_and_a_restart_until_it_is_answered(start, clock):

@@ -153,6 +153,8 @@ def test_speech_is_saved_whole_beside_a_file_of_the_same_name_or_not_at_all(user
     user.click("Save as audio…")
     choose(user, folder / "slow.wav")
     user.find("Saving slow.wav")
+    user.click("Close the file")
+    user.find("Discard the unfinished audio?").window().reject()
     user.click("Cancel")
     user.wait_until(lambda: not user.find_all("Progress"))
     assert sorted(each.name for each in folder.iterdir()) == ["letter (2).mp3", "letter.mp3", "letter.txt"]
@@ -168,6 +170,9 @@ def test_a_meeting_is_transcribed_and_saved_and_not_dropped_unasked(user, folder
     assert "Friday" in ask(user, "When is the launch?")
 
     user.click("Close the file")
+    user.click("Cancel")
+    user.window.run_command("ask-to-quit")
+    user.find("Discard the transcript?")
     user.click("Cancel")
     user.click("Save subtitles…")
     choose(user, folder / "meeting.srt")

@@ -66,7 +66,7 @@ class FileService:
         self._while_open = CancelToken()
         self.language: str | None = None
         self.is_in_view = False
-        self.is_transcribing = self.has_unsaved_transcript = False
+        self.is_transcribing = self.is_saving_speech = self.has_unsaved_transcript = False
 
     def open(self, path: Path) -> None:
         """Opens a file in place of this one, which stays if the new one is refused."""
@@ -80,6 +80,10 @@ class FileService:
         """Saves a recording's transcript, or another file as speech, to a path from a dialog."""
         self.pause()
         self._submit(partial(self._save, document, path, suffixes))
+
+    @property
+    def has_work_to_lose(self) -> bool:
+        return self.is_transcribing or self.has_unsaved_transcript or self.is_saving_speech
 
     def cancel(self) -> None:
         """Gives up all opening and saving."""
@@ -150,7 +154,7 @@ class FileService:
                     ending = FileWorkEnded(saved=work(job))
             except Exception as error:
                 ending = FileWorkEnded(explain(error))
-            self.is_transcribing = False
+            self.is_transcribing = self.is_saving_speech = False
             self._emit(ending)
 
         self._jobs.submit(run, self._work)
@@ -208,6 +212,7 @@ class FileService:
             file_jobs.save_transcript(document, to)
             self.has_unsaved_transcript = False
         else:
+            self.is_saving_speech = True
             self._with_models(speak, to.path, job)
         return to.path
 

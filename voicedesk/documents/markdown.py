@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from bs4 import BeautifulSoup
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from voicedesk.documents.lines import cleaned
 
-_FRONT_MATTER = re.compile(r"\A---\r?\n\w[\w -]*:.{0,5000}?\n---\r?\n", re.DOTALL)
-_TAG = re.compile(r"<!--.{0,5000}?-->|<[^<>]*>", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A---\r?\n\w[\w -]*:.*\n(?:[ \t]*\S.*\n){0,200}?---\r?\n")
+_HIDDEN_TAGS = ["del", "s", "strike", "style", "script"]
 _CELL_END = ",\t"
 _BREAKS = {"softbreak": " ", "hardbreak": "\n"}
 
@@ -36,8 +37,15 @@ def _block_text(token: Token) -> str:
         case "fence" | "code_block":
             return f"{token.content}\n"
         case "html_block":
-            return f"{_TAG.sub(' ', token.content)}\n"
+            return f"{_html_text(token.content)}\n"
     return ""
+
+
+def _html_text(html: str) -> str:
+    soup = BeautifulSoup(html, "html.parser")
+    for hidden in soup(_HIDDEN_TAGS):
+        hidden.extract()
+    return soup.get_text(" ")
 
 
 def _inline_text(token: Token) -> Iterator[str]:
@@ -45,6 +53,8 @@ def _inline_text(token: Token) -> Iterator[str]:
     for child in token.children or ():
         if child.type in ("s_open", "s_close"):  # without its line, it would be taken to hold
             is_struck = child.type == "s_open"
+        elif child.type == "html_inline" and child.content.lower().strip("</>") in _HIDDEN_TAGS:
+            is_struck = not child.content.startswith("</")
         elif child.type == "html_inline":
             yield " " if child.content.lower().startswith("<br") else ""
         elif not is_struck:

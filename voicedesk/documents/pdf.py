@@ -15,6 +15,7 @@ from voicedesk.documents.lines import cleaned
 MAX_PAGES = 2_000
 _HYPHENATED = re.compile(r"(\w{1,40})\ufffe(\w{0,40})")  # PDFium's mark for a hyphen that ends a line
 _PAGE_NUMBER = re.compile(r"(?i)[-– ]*(?:page )?(\d{1,4})(?: ?(?:of|/) ?\d{1,4})?[-– ]*")
+_NUMBERED_HEADING = re.compile(r"\S+ (?:no\.? |number )?#?\d+", re.IGNORECASE)  # "Day 2", "Invoice 1002"
 _MIN_REPEATS = 3
 
 
@@ -63,6 +64,8 @@ def _rejoined(start: str, end: str, compounds: set[str]) -> str:
 def _without_margins(pages: list[list[str]]) -> list[list[str]]:
     def key(line: str, page: int) -> str:
         """The same for lines that differ only by a page number, which need not count from the first page."""
+        if _NUMBERED_HEADING.fullmatch(line) and not _PAGE_NUMBER.fullmatch(line):
+            return line
         return re.sub(r"(?<![\d.,])\d{1,4}$|^\d{1,4}(?= |$)", lambda found: str(int(found[0]) - page), line)
 
     counts = Counter(key(line, n) for n, lines in enumerate(pages) for line in {*lines[:1], *lines[-1:]})
@@ -73,7 +76,10 @@ def _without_margins(pages: list[list[str]]) -> list[list[str]]:
                 break
             number, line = _PAGE_NUMBER.fullmatch(lines[edge]), key(lines[edge], n)
             is_running = counts[line] >= _MIN_REPEATS
-            if (number and int(number[1]) == n + 1) or (is_running and (number or line in seen)):
+            is_alone = len(pages) == 1 and lines[edge].isdigit()  # more likely the text's own last word
+            if (number and int(number[1]) == n + 1 and not is_alone) or (
+                is_running and (number or line in seen)
+            ):
                 del lines[edge]
             seen.add(line)
     return pages

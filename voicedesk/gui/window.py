@@ -85,7 +85,7 @@ class Window(QWidget):
         self._talk_key.user_active.connect(lambda: assistant.renew_standby())
         self._apply_talk_key()
         QShortcut(QKeySequence("Esc"), self, self._conversation.stop)
-        QShortcut(QKeySequence("Ctrl+Q"), self, QApplication.quit)
+        QShortcut(QKeySequence("Ctrl+Q"), self, self._ask_to_quit)
 
         layout = column(self._header, self._banners, self._places, self._microphone, spacing=0)
         layout.setStretchFactor(self._places, 1)
@@ -128,7 +128,7 @@ class Window(QWidget):
         self.show_event(Notice(text.format(stacks), is_error=True))
 
     def run_command(self, command: str) -> None:
-        """Carries out a command from `voicedesk ctl`."""
+        """Carries out a command from `voicedesk ctl` or the tray."""
         actions: dict[str, Callable[[], object]] = {
             "press": self._conversation.press,
             "release": self._conversation.release,
@@ -136,6 +136,7 @@ class Window(QWidget):
             "stop": self._conversation.stop,
             "show": self.bring_forward,
             "quit": QApplication.quit,
+            "ask-to-quit": self._ask_to_quit,
             **self.tray_controller.commands,
         }
         actions[command]()
@@ -159,6 +160,13 @@ class Window(QWidget):
     def focusNextPrevChild(self, forward: bool) -> bool:
         tab_order.follow_layout(self)
         return super().focusNextPrevChild(forward)
+
+    def _ask_to_quit(self) -> None:
+        if self._assistant.files.has_work_to_lose:
+            self.bring_forward()
+            self._open_files().unless_kept(QApplication.quit)
+        else:
+            QApplication.quit()
 
     def _add_places(self) -> None:
         self._places.add("home", self.tr("Conversation"), lambda: self._home, "Ctrl+1")

@@ -65,7 +65,8 @@ def test_the_recognisers_own_guesses_are_mended(heard, intended):
 
 
 @pytest.mark.parametrize(
-    "heard", ["Er kommt um acht Uhr nach Hause.", "Tenho um carro e um cão.", "Привет, как дела?"]
+    "heard",
+    ["Er kommt um acht Uhr nach Hause.", "Er hat Hunger.", "Tenho um carro e um cão.", "Привет, как дела?"],
 )
 def test_other_languages_are_left_alone(heard):
     assert typed(heard) == heard
@@ -76,6 +77,7 @@ def test_other_languages_are_left_alone(heard):
     [
         (["We took the children.", "To the station."], "We took the children to the station."),
         (["Please send me the.", "Latest figures."], "Please send me the latest figures."),
+        (["Please log in.", "Thanks."], "Please log in. Thanks."),
         (["It was late.", "We went home."], "It was late. We went home."),
     ],
 )

@@ -4,6 +4,7 @@ Only the sound tells those from amounts. So the clip is decoded again without di
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 
@@ -28,9 +29,13 @@ def without_digits(pieces: Sequence[str]) -> Callable[[Floats], int]:
 
 
 def with_times(words: Sequence[Word], times: Collection[str]) -> list[Word]:
-    """Rewrites each number that has the digits of one of the `times`, such as "4:15"."""
+    """Rewrites each number that has the digits of one of the `times`, such as "4:15".
 
-    def write(found: re.Match[str]) -> str:
-        return time if (time := f"{found[1]}:{found[2]}") in times else found[0]
-
-    return [replace(word, text=_MAY_BE_TIME.sub(write, word.text)) for word in words]
+    If the same digits also stand for something else, none is rewritten.
+    """
+    readings = [found.expand(r"\1:\2") if (found := _MAY_BE_TIME.match(word.text)) else "" for word in words]
+    doubtful = Counter(readings) - Counter(times)
+    return [
+        word if reading in doubtful else replace(word, text=_MAY_BE_TIME.sub(reading, word.text))
+        for word, reading in zip(words, readings, strict=True)
+    ]

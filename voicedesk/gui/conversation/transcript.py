@@ -76,7 +76,9 @@ class Transcript(ScrollingPage):
         """Shows stored turns. They get negative numbers, and so come before every new turn."""
         for number, turn in enumerate(turns, -len(turns)):
             spoken_length = len(turn.played) if turn.interrupted else None
-            self._turns[number] = Turn(turn.heard, True, turn.reply, None, True, spoken_length)
+            self._turns[number] = Turn(
+                turn.heard, True, turn.reply, None, True, spoken_length, bool(turn.skill)
+            )
         self._changed.update(range(-min(len(turns), _TURNS_PER_PAGE), 0))
         self._refresh()
 
@@ -99,6 +101,7 @@ class Transcript(ScrollingPage):
                 del self._turns[event.turn]
             case TurnEnded():
                 turn.heard, turn.is_heard_final, turn.has_ended = event.heard, True, True
+                turn.is_plain = bool(event.skill)
                 turn.spoken_length = len(event.remembered) if event.interrupted else None
                 if not turn.timings and turn.reply:  # no voice has said it
                     announce(self, turn.reply)

@@ -28,6 +28,8 @@ class Turn:
     has_ended: bool = False
     spoken_length: int | None = None
     """How many characters of the reply were played, if it was interrupted."""
+    is_plain: bool = False
+    """Whether a skill wrote the reply. It may quote a note or a file, so it is not Markdown."""
     is_confirmation: bool = False
     """Whether the reply confirms a change that a skill or a tool has made."""
     can_undo: bool = False
@@ -42,7 +44,7 @@ class TurnView(QWidget):
     def __init__(self, turn: Turn) -> None:
         super().__init__()
         self._turn = turn
-        self._shown_reply: tuple[str, int | None] | None = None
+        self._shown_reply: tuple[str, int | None, bool] | None = None
         self.question = Bubble("partial", self.tr("You said"))
         self.reply = Bubble("reply", self.tr("Reply"))
         self._copy = IconButton("copy", self.tr("Copy the reply"), side=28)
@@ -87,7 +89,7 @@ class TurnView(QWidget):
         restyle(self.question, "look", "final" if turn.is_heard_final else "partial")
         if self.question.toPlainText() != (heard := turn.heard or "…"):
             self.question.setPlainText(heard)
-        if self._shown_reply != (turn.reply, turn.spoken_length):
+        if self._shown_reply != (turn.reply, turn.spoken_length, turn.is_plain):
             self._show_reply()
         self._answer.setVisible(bool(turn.reply.strip()))
         restyle(self.reply, "look", "confirmation" if turn.is_confirmation else "reply")
@@ -106,8 +108,12 @@ class TurnView(QWidget):
             self._show_reply()
 
     def _show_reply(self) -> None:
-        text, spoken_length = self._shown_reply = self._turn.reply, self._turn.spoken_length
-        markdown.render(self.reply.document(), text)
+        turn = self._turn
+        text, spoken_length, is_plain = self._shown_reply = turn.reply, turn.spoken_length, turn.is_plain
+        if is_plain:
+            self.reply.setPlainText(text)
+        else:
+            markdown.render(self.reply.document(), text)
         if spoken_length is not None:
             dim = QColor(colours().muted)
             dim.setAlphaF(0.8)

@@ -52,10 +52,11 @@ class SaveQuestion(QFileDialog):
 
 
 class DiscardQuestion(Question):
-    """Confirms leaving a transcript that is unfinished, or has been neither saved nor copied."""
+    """Confirms leaving unfinished audio, or a transcript that has been neither saved nor copied."""
 
-    def __init__(self, parent: QWidget, discard: Callable[[], object]) -> None:
+    def __init__(self, parent: QWidget, discard: Callable[[], object], *, is_audio: bool) -> None:
         super().__init__(parent)
-        text = self.tr("It has not been saved. The recording itself stays as it is.")
-        self._lay_out(self.tr("Discard the transcript?"), label(text), self.tr("Discard"), discard)
+        title = self.tr("Discard the unfinished audio?") if is_audio else self.tr("Discard the transcript?")
+        text = self.tr("It has not been saved. The file that you opened stays as it is.")
+        self._lay_out(title, label(text), self.tr("Discard"), discard)
         self.cancel.setFocus()

@@ -82,7 +82,14 @@ class FilesPage(QWidget):
         if len(paths) > 1:
             self.failed.emit(self.tr("Those are {} files. Drop one at a time.").format(len(paths)))
         else:
-            self._unless_kept(open_file)
+            self.unless_kept(open_file)
+
+    def unless_kept(self, go_on: Callable[[], object]) -> None:
+        """Calls `go_on`, but asks first if a transcript or unfinished audio would be lost."""
+        if self._files.has_work_to_lose:
+            DiscardQuestion(self, go_on, is_audio=self._files.is_saving_speech).open()
+        else:
+            go_on()
 
     def show_event(self, event: Event) -> None:
         if self._document:
@@ -290,11 +297,4 @@ class FilesPage(QWidget):
             SaveQuestion(self, document.path, formats, partial(self._files.save, document)).open()
 
     def _close(self) -> None:
-        self._unless_kept(self._files.close_file)
-
-    def _unless_kept(self, go_on: Callable[[], object]) -> None:
-        """Asks first if a transcript would be lost."""
-        if self._files.is_transcribing or self._files.has_unsaved_transcript:
-            DiscardQuestion(self, go_on).open()
-        else:
-            go_on()
+        self.unless_kept(self._files.close_file)

@@ -75,11 +75,13 @@ class RunningTimers(QWidget):
         while len(self._tiles) < count:
             self._tiles.append(_Tile(self._assistant.skills.world, self._change))
             self._grid.addWidget(self._tiles[-1], 0, len(self._tiles) - 1)
+        # In the order they were set, so that pausing one moves no button from under the pointer.
+        shown = sorted(self._timers[:count], key=lambda each: each.id)
         for index, tile in enumerate(self._tiles):
             tile.setVisible(index < count)
             self._grid.setColumnStretch(index, index < count)
             if index < count:
-                tile.show_timer(self._timers[index])
+                tile.show_timer(shown[index])
         self._more.setText(self.tr("Show all {} timers").format(len(self._timers)))
         self._more.setVisible(count < len(self._timers))
 

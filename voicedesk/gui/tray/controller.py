@@ -107,7 +107,7 @@ class Presence(QObject):
         """Keeps running in the tray, or quits if that is off or there is no tray to come back from."""
         wanted = self._assistant.settings.current.close_to_tray
         if not (wanted and self.tray and QSystemTrayIcon.isSystemTrayAvailable()):
-            QApplication.quit()
+            self._run_command("ask-to-quit")
         elif self._overlay and not self._has_shown_tray_hint:
             self._has_shown_tray_hint = True
             self._overlay.close()

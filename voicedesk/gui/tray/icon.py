@@ -36,7 +36,7 @@ class Tray(QSystemTrayIcon):
         self._unload = menu.addAction(self.tr("Unload the models"), lambda: run_command("unload"))
         self._load = menu.addAction(self.tr("Load the models"), lambda: run_command("load"))
         menu.addSeparator()
-        menu.addAction(self.tr("Quit"), lambda: run_command("quit"))
+        menu.addAction(self.tr("Quit"), lambda: run_command("ask-to-quit"))
         self.setContextMenu(menu)
         self.activated.connect(self._on_activated)
 

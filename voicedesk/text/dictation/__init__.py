@@ -18,7 +18,7 @@ from voicedesk.text.dictation.spelling import respell
 from voicedesk.text.dictation.tokens import render, tokenize
 from voicedesk.text.languages.identify import warm_identifier
 
-__all__ = ["clean_up", "for_dictation", "pieces_of", "warm_rules"]
+__all__ = ["clean_up", "for_dictation", "hints_for", "pieces_of", "warm_rules"]
 
 _LONG_PAUSE_S = 1.0
 
@@ -27,8 +27,11 @@ def for_dictation(recognizer: Recognizer, settings: Settings) -> Recognizer:
     """Returns the recogniser, set to listen for commands if it can be."""
     if not isinstance(recognizer, DictationRecognizer):
         return recognizer
-    hints = DictationHints() if settings.dictation_verbatim else DictationHints(BIASED_PHRASES, _times_in)
-    return recognizer.for_dictation(hints)
+    return recognizer.for_dictation(hints_for(settings))
+
+
+def hints_for(settings: Settings) -> DictationHints:
+    return DictationHints() if settings.dictation_verbatim else DictationHints(BIASED_PHRASES, _times_in)
 
 
 def pieces_of(transcript: Transcript) -> list[str]:

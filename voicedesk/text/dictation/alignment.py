@@ -50,7 +50,8 @@ class Alignment:
     @property
     def is_parallel(self) -> bool:
         """Whether the repair begins as what it replaces does, if only in its part of speech."""
-        return self.is_anchored or not {*self.old[0].parts}.isdisjoint(self.new[0].parts)
+        shared = {*self.old[0].parts} & {*self.new[0].parts}
+        return self.is_anchored or bool(shared - {"preposition"})
 
 
 def align(said: Sequence[Token], repair: Sequence[Token]) -> Alignment:

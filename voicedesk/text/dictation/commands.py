@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from voicedesk.text.dictation.literal import is_literal
-from voicedesk.text.dictation.tokens import DETERMINERS, PREPOSITIONS, Token, at, keys, sentence_to
+from voicedesk.text.dictation.tokens import DETERMINERS, PREPOSITIONS, Token, at, keys, sentence_to, word_set
 
 _MARKS = {
     "comma": ",",
@@ -53,8 +53,11 @@ _SPELLINGS = {
     "close quote": "closed? quotes?|close quotation marks?",
 }
 _SPELLING = re.compile("|".join(f"({pattern})" for pattern in _SPELLINGS.values()))
-# These are other words too, so they count only just before a line break.
+# These are other words too, so they count only between a greeting and a line break.
 _COMMA_BEFORE_BREAK = re.compile(r"(common|coma|calmer|karma|come? a) new ?(?:line|paragraph)\b")
+_GREETING_ENDS = word_set(
+    "all team everyone there morning afternoon evening hello regards wishes thanks sincerely cheers best"
+)
 
 BIASED_PHRASES = (
     *("comma", "colon", "semicolon", "full stop", "question mark", "exclamation mark"),
@@ -89,7 +92,7 @@ def apply_commands(tokens: list[Token]) -> list[Token]:
 
 def _command_at(tokens: list[Token], index: int, last: Token) -> tuple[str, int]:
     """Returns the name of the command that the words here would be, if any, and their number."""
-    if (found := _COMMA_BEFORE_BREAK.match(keys(tokens[index : index + 4]))) and last.key != "in":
+    if (found := _COMMA_BEFORE_BREAK.match(keys(tokens[index : index + 4]))) and _ends_greeting(last):
         return "comma", len(found[1].split())
     for length in range(min(_MAX_NAME_WORDS, len(tokens) - index), 0, -1):
         said = keys(tokens[index : index + length])
@@ -101,6 +104,10 @@ def _command_at(tokens: list[Token], index: int, last: Token) -> tuple[str, int]
     return "", 1
 
 
+def _ends_greeting(last: Token) -> bool:
+    return last.word.istitle() or last.key in _GREETING_ENDS
+
+
 def _opens(name: str, last: Token, tokens: list[Token], start: int) -> bool:
     """Whether a quotation or bracket opens before `start`. A bare "quote" needs its "unquote"."""
     if start >= len(tokens) or (last.runs_on and last.key in DETERMINERS and name == "quote"):
@@ -108,7 +115,7 @@ def _opens(name: str, last: Token, tokens: list[Token], start: int) -> bool:
     ahead = range(start, min(len(tokens), start + _MAX_QUOTED_WORDS))
     closer = next((each for each in ahead if _command_at(tokens, each, last)[0] in _CLOSERS), None)
     if closer is None:
-        return name != "quote" and last.key not in DETERMINERS
+        return name != "quote" and last.key not in DETERMINERS | {"all", "some", "of"}
     return closer > start
 
 

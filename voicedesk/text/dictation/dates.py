@@ -22,9 +22,20 @@ _COUNTED = (
     r"|days?|weeks?|months?|years?|miles?|(?:kilo)?(?:met(?:er|re)|gram)s?|degrees?|each|per|a share)\b|-)"
 )
 _BEFORE_TIME = re.compile(
-    rf"(?i)\b(?:at|by|until|till|from|to|before|after|around|about|between|and|or|for|is|it's|already|say|{WEEKDAY}"
-    r"|today|tomorrow|tonight),? $"
+    rf"(?i)\b(?:at|by|until|till|from|before|after|between|it's|already|{WEEKDAY}|today|tomorrow|tonight)"
+    r"(?: around| about)?,? $"
 )
+_MAY_PRECEDE_TIME = re.compile(r"(?i)\b(?:to|around|about|and|or|for|is|say),? $")
+_TIME_WORDS = re.compile(
+    rf"(?i)\d:\d\d|\b(?:{WEEKDAY}|today|tomorrow|time|meet|call|appointment|book|alarm|start|begin|mov|push|open"
+    r"|resched|lunch|dinner|breakfast|train|flight|bus|class|free|arriv|leav|there|home|back|deadline)"
+)
+_MEASURE_WORDS = re.compile(
+    r"(?i)\b(?:oven|bake|degrees|pressure|score|shares?|stock|index|price|rate|inflation|version|weigh"
+    r"|liv(?:e|es|ing) at)"
+)
+_NEARBY_CHARACTERS = 60
+STREET = re.compile(r" (?:[A-Z]\w+ ){1,2}(?i:street|road|avenue|lane|drive|way|boulevard)\b")
 _AFTER_TIME = re.compile(
     r"(?i) (?:[ap]m|(?:in the|this) (?:morning|afternoon|evening)|at night|tonight|tomorrow|sharp)\b"
 )
@@ -51,6 +62,12 @@ def preceded_by(pattern: re.Pattern[str], found: re.Match[str]) -> bool:
     return bool(pattern.search(found.string, max(0, found.start() - 40), found.start()))
 
 
+def is_near(pattern: re.Pattern[str], found: re.Match[str]) -> bool:
+    """Whether the pattern matches within a few words of what was found."""
+    start, end = max(0, found.start() - _NEARBY_CHARACTERS), found.end() + _NEARBY_CHARACTERS
+    return bool(pattern.search(found.string, start, end))
+
+
 def _number(words: str) -> int:
     return int(value_of(words.lower()))
 
@@ -65,14 +82,23 @@ def _time(found: re.Match[str]) -> str:
     if not (0 < hour < 24 and minutes < 60) or preceded_by(_NOT_BEFORE_TIME, found):
         return found[0]
     is_stated = _AFTER_TIME.match(found.string, found.end())
+    is_measure = is_near(_MEASURE_WORDS, found) or STREET.match(found.string, found.end())
     is_after_at = preceded_by(re.compile(r"(?i)\bat $"), found)
-    if hour > 12 or "." in found[0]:  # more often a year, or a decimal
-        is_time = is_stated or (is_after_at and minutes % 5 == 0)
+    if "." in found[0]:  # more often a decimal
+        is_stated = is_stated if is_stated and is_stated[0] not in (" tomorrow", " tonight") else None
+        is_likely = is_after_at and minutes % 15 == 0
+    elif hour > 12:  # more often a year
+        is_likely = is_after_at and minutes % 5 == 0
     else:
-        is_time = (
-            is_stated or preceded_by(_BEFORE_TIME, found) or (minutes % 15 == 0 and found[0][0].isalpha())
-        )
+        is_quarter = minutes % 15 == 0 and found[0][0].isalpha()
+        is_likely = is_quarter or _follows_time_word(found)
+    is_time = is_stated or (is_likely and not is_measure)
     return f"{hour}:{minutes:02}" if is_time else found[0]
+
+
+def _follows_time_word(found: re.Match[str]) -> bool:
+    is_possible = preceded_by(_MAY_PRECEDE_TIME, found) and is_near(_TIME_WORDS, found)
+    return is_possible or preceded_by(_BEFORE_TIME, found)
 
 
 def _month_and_day(found: re.Match[str]) -> str:
@@ -91,7 +117,7 @@ def _past_or_to(found: re.Match[str]) -> str:
     if found["side"].lower() == "past":
         return f"{hour}:{minutes:02}"
     # "Ten to six" may be a range or a score, and the hour before "twelve PM" is not PM.
-    is_time = part == "quarter" and preceded_by(_BEFORE_TIME, found) and not (hour == 12 and found["half"])
+    is_time = part == "quarter" and _follows_time_word(found) and not (hour == 12 and found["half"])
     return f"{hour - 1 or 12}:45" if is_time else found[0]
 
 
@@ -104,7 +130,7 @@ def _year(found: re.Match[str]) -> str:
 _RULES = [
     (re.compile(rf"(?<![\w$£€.,:-])(?:{pattern})\b", re.IGNORECASE), write)
     for pattern, write in (
-        (rf"(?P<month>{MONTH}) (?P<the>the )?(?P<day>{ORDINAL})", _month_and_day),
+        (rf"(?P<month>{MONTH}) (?P<the>the )?(?P<day>{ORDINAL})(?![ -]hand)", _month_and_day),
         (
             rf"(?P<day>{ORDINAL}) of (?P<month>{MONTH})",
             lambda found: f"{_ordinal(found['day'])} of {found['month'].title()}",

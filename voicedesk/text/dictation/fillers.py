@@ -23,9 +23,9 @@ def remove_fillers(tokens: list[Token]) -> list[Token]:
             _close_gap(
                 last, tokens[index + length - 1], tokens[index + length : index + length + _LIST_WORDS]
             )
-            if _is_stutter(last, at(tokens, index + length)):
+            if _is_stutter(at(kept, len(kept) - 2), last, at(tokens, index + length)):
                 tokens[index + length].word = kept.pop().word
-        elif not _is_stutter(tokens[index], at(tokens, index + 1)):
+        elif not _is_stutter(last, tokens[index], at(tokens, index + 1)):
             kept.append(tokens[index])
         index += length or 1
     return kept
@@ -37,11 +37,12 @@ def _filler_length(last: Token, tokens: list[Token], index: int) -> int:
     if HESITATION.fullmatch(token.word):
         return int(not (token.key == "uh" and token.runs_on and following.key in ("oh", "huh")))
     if token.key == "err":  # a verb in "to err" and "err on the side of caution"
-        return int(last.key != "to" and following.key not in ("on", "in") and not last.is_subject)
+        is_set_off = not last.runs_on or last.key in DETERMINERS or last.key.endswith("'s")
+        return int(is_set_off and following.key not in ("on", "in"))
     if token.key in ("ah", "oh", "ooh", "oom", "eh", "em", "hum"):
         return int(_is_misspelt_hesitation(last, token, following))
     if last.mark == "," and token.key == "like" and token.mark == ",":
-        return 1
+        return int(following.key not in ("and", "or") and following.mark != ",")  # or it is one of a list
     is_aside = last.mark == following.mark == "," and (token.key, following.key) == ("you", "know")
     return 2 * (is_aside and token.runs_on)
 
@@ -53,16 +54,19 @@ def _is_misspelt_hesitation(last: Token, token: Token, following: Token) -> bool
     if not last.word or last.ends_sentence:
         return token.key not in ("oh", "ooh") and (token.mark == "," or (token.key == "ah" and token.runs_on))
     if token.key in ("em", "hum"):  # these are words too
-        return token.mark == "," and (last.mark == "," or last.tag == "PRP")
+        return token.word.islower() and token.mark == "," and (last.mark == "," or last.tag == "PRP")
     is_unfinished = last.key in _UNFINISHED or last.tag in ("MD", "TO")
     return is_unfinished or (last.mark == token.mark == "," and not last.tag.startswith("VBD"))
 
 
-def _is_stutter(token: Token, following: Token) -> bool:
-    is_letter = following.word == "A"
-    return (
-        token.key == following.key and token.key in _STUTTERED and token.mark in ("", ",") and not is_letter
+def _is_stutter(last: Token, token: Token, following: Token) -> bool:
+    if token.key != following.key or token.key not in _STUTTERED or token.mark not in ("", ","):
+        return False
+    is_letter = last.runs_on and (
+        token.word == "A" or (token.word == "I" and last.word.istitle() and last.tag.startswith("NN"))
     )
+    ends_phrase = token.mark == "," and token.key in PREPOSITIONS  # "thinking of, of course"
+    return not (is_letter or following.word == "A" or ends_phrase)
 
 
 def _close_gap(last: Token, filler: Token, after: list[Token]) -> None:

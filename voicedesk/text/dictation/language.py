@@ -12,6 +12,7 @@ from voicedesk.text.normalisation.vocabulary import ENGLISH
 SENTENCE_END = re.compile(r"(?<=[.?!]) ")
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
 _COMMAND_WORD = re.compile("(?i)comma|(?:semi)?colon|exclamation|paragraph|hyphen|slash|dash|scratch|dot")
+_GERMAN_OPENING = re.compile(r"Er (?:hat|ist|war|will [a-zäöü]+en|kann|muss)\b")  # whose words look English
 _MIN_FOREIGN_WORDS = 2
 
 
@@ -28,6 +29,8 @@ def by_language(pieces: Sequence[str]) -> list[tuple[bool, list[str]]]:
 
 def _is_english(text: str, otherwise: bool | None) -> bool:
     """Goes by the language identifier and the share of English words, or by `otherwise` if they differ."""
+    if _GERMAN_OPENING.match(text):
+        return False
     words = [word for word in _WORD.findall(text) if not HESITATION.fullmatch(word)]
     known = sum(map(_is_known, words))
     # An unknown word with a capital is likely a name, which belongs to no language.

@@ -26,18 +26,26 @@ _COMPOUND_AFTER = {
         r"|(?:in|during|for|after|before|until) (?:first|second|third|fourth|fifth|sixth|last)"
         r"|(?:during|throughout|within) (?:the|an?|this|that)(?: \w+){0,2}"
         r"|(?:in|over|from|of) (?:this|that)|(?:in|over|for|from|on|with) (?:the|that) same"
+        r"|(?:over|in|of|through|after|before|until|extend(?:ed)?|ends?) (?:the|an?|this|that)"
+        r" (?:\w+ )?(?:christmas|easter|holiday|festive|summer|winter|peak|loan|tax|test(?:ing)?|review|study"
+        r"|comment|application|registration|training|contract|subscription|(?:re)?payment|financial|election)"
         r"|(?:on|got|had|missed|started|getting) her)$"
     ),
     "comma": re.compile(r"\b(?:oxford|serial|inverted|decimal)$"),
-    "colon": re.compile(r"\b(?:sigmoid|ascending|descending|transverse|spastic|irritable)$"),
+    "colon": re.compile(r"\b(?:sigmoid|ascending|descending|transverse|spastic|irritable|(?:of|in|on) her)$"),
+    "question mark": re.compile(r"^(?:good|great|quick|nice|fair|interesting|excellent)$"),
     "dash": re.compile(r"\b(?:met(?:re|er)|yard|mad|gotta|em|en)$"),
     "new line": re.compile(r"\b(?:brand|whole|entirely|completely)$"),
 }
 _COMPOUND_BEFORE = {
-    "period": word_set("drama dramas piece pieces costume costumes pain pains cramps furniture features"),
+    "period": word_set(
+        "drama dramas piece pieces costume costumes pain pains cramps furniture features ends starts begins"
+        " lasts runs expires covers closes finishes"
+    ),
     "comma": word_set("splice splices separated delimited key usage"),
     "colon": word_set("cancer cancers surgery polyps cleanse screening health cells"),
     "dash": word_set("off out over across into through cam camera board"),
+    "at sign": word_set("up in out off on"),
     "new line": word_set("manager managers cinema character characters item items"),
 }
 _DEGREES = word_set("very really more most less fairly")

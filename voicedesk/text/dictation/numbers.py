@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from voicedesk.text.dictation.dates import LABEL, MONTH, preceded_by, write_dates
+from voicedesk.text.dictation.dates import LABEL, MONTH, STREET, is_near, preceded_by, write_dates
 from voicedesk.text.number_words import BELOW_100, DIGIT, LARGE, SMALL, TENS, WHOLE, value_of
 
 _SPOKEN_DIGIT = rf"(?:(?:double|triple) )?(?:{DIGIT}|oh)\b"
@@ -19,15 +19,19 @@ _PRICED = re.compile(r"(?i)\b(?:costs?|paid|pay|price is|priced at|only|for|was|
 _VAGUE = re.compile(r"(?i)\b(?:few|several|couple(?: of)?|many|some|half|quarter of|past|quarter to) $")
 _BEFORE_YEAR = re.compile(rf"(?i)(?:\b(?:in|since|year|until|by|from|of|{MONTH})|\d(?:st|nd|rd|th)),? $")
 _RANGE = re.compile(rf"(?i) (?:to|or|out of) ({WHOLE.pattern})")
-_STREET = re.compile(r" (?:[A-Z]\w+ ){1,2}(?i:street|road|avenue|lane|drive|way|boulevard)\b")
+_SCALED_RANGE = re.compile(
+    rf"(?i)(?<!hundred )(?<!thousand )(?<!and )\b{BELOW_100} (?:to|or) {BELOW_100} (?:hundred|thousand)"
+)
 _MONEY_WORDS = re.compile(
     r"(?i)\b(?:costs?|pa(?:y|id|ys|yment)|price|bill|rent|owes?|fees?|spen[dt]|budget|total|tickets?|charged?"
     r"|worth|salary|earns?|refund|deposit|invoice|sold|bought|fare|cash|len[dt]|borrow|transfer|raised|pence"
     r"|quoted?|amount|expenses?|discount|sale|sav(?:e|ed|ings?)|donat\w+|loan|tax|balance|profit|wages?|fined?"
     r"|comes? to|came to|each|an? (?:month|year|night|hour|head)|per|[mb]illion)\b"
 )
-_WEIGHT_WORDS = re.compile(r"(?i)\b(?:weigh\w*|los[te]|gained|heav\w+|lighter|ounces|pounds? of)\b")
-_NEARBY_CHARACTERS = 60
+_WEIGHT_WORDS = re.compile(
+    r"(?i)\b(?:weigh\w*|los[te]|gained|heav\w+|lighter|load|lift\w*|capacity|ounces|pounds? of)\b"
+)
+_MAX_RANGE_CHARACTERS = 40
 
 
 def write_numbers(text: str) -> str:
@@ -56,6 +60,8 @@ def _digits(found: re.Match[str]) -> str:
 
 def _decimal(found: re.Match[str]) -> str:
     whole, *parts = found[0].lower().split(" point ")
+    if whole == "one" and preceded_by(_AT, found) and not _UNIT.match(found.string, found.end()):
+        return found[0]  # "at one point two people left"
     return ".".join([f"{value_of(whole):,}", *map(_spell, parts)])
 
 
@@ -64,7 +70,9 @@ def _run(found: re.Match[str]) -> str:
     numbers = re.findall(rf"\b(?:{BELOW_100}|oh\b)", found[0].lower())
     if len(numbers) == 1:
         return found[0]
-    if preceded_by(_LABELLED, found) or _STREET.match(found.string, found.end()):
+    if found.string.startswith(" times", found.end()):
+        return found[0]
+    if preceded_by(_LABELLED, found) or STREET.match(found.string, found.end()):
         return _spell(found[0])
     if len(numbers) == 2 and value_of(numbers[1]) >= 10 and preceded_by(_PRICED, found):
         is_price = numbers[0] != numbers[1] and not re.match(r" \w+ \w+s\b", found.string[found.end() :][:40])
@@ -78,7 +86,7 @@ def _cardinal(found: re.Match[str]) -> str:
     is_name = found[0] != words and preceded_by(_MID_SENTENCE, found)
     is_round = re.fullmatch(rf"(?:a )?(?:hundred|{LARGE})", words)
     is_in_run = preceded_by(_AFTER_NUMBER, found) or _BEFORE_NUMBER.match(text, end)
-    if is_name or preceded_by(_VAGUE, found) or (is_in_run and not has_unit):
+    if is_name or _shares_a_scale(found) or preceded_by(_VAGUE, found) or (is_in_run and not has_unit):
         return found[0]
     if is_round and not (has_unit and re.fullmatch("a (?:hundred|thousand)", words)):
         return found[0]
@@ -87,8 +95,16 @@ def _cardinal(found: re.Match[str]) -> str:
         return found[0]
     if scale := re.fullmatch(r"((?:(?!illion|thousand).)+) (\w+illion)", words):
         return f"{value_of(scale[1])} {scale[2]}"
+    value = value.normalize() + 0  # "2.5 thousand" has no decimals
     is_year = 1900 <= value < 2100 and not has_unit and preceded_by(_BEFORE_YEAR, found)
     return f"{value}" if is_year or preceded_by(_LABELLED, found) else f"{value:,}"
+
+
+def _shares_a_scale(found: re.Match[str]) -> bool:
+    """Whether it is one end of a range such as "five to ten thousand", whose scale may be that of both."""
+    start = max(0, found.start() - _MAX_RANGE_CHARACTERS)
+    ranges = _SCALED_RANGE.finditer(found.string, start, found.end() + _MAX_RANGE_CHARACTERS)
+    return any(each.start() <= found.start() < each.end() for each in ranges)
 
 
 def _is_in_digits(found: re.Match[str]) -> bool:
@@ -99,19 +115,19 @@ def _is_in_digits(found: re.Match[str]) -> bool:
     is_label = preceded_by(_LABELLED, found) and not re.match(
         r" (?:of|more|\w+s)\b", found.string[found.end() :][:30]
     )
-    return is_label or bool(_STREET.match(found.string, found.end()))
+    return is_label or bool(STREET.match(found.string, found.end()))
 
 
 def _money(found: re.Match[str]) -> str:
     currency, cents = found["currency"].lower(), found["cents"] or found["bare_cents"]
-    nearby = found.string[max(0, found.start() - _NEARBY_CHARACTERS) : found.end() + _NEARBY_CHARACTERS]
-    if currency == "pound" and (_WEIGHT_WORDS.search(nearby) or not (cents or _MONEY_WORDS.search(nearby))):
+    if currency == "pound" and (is_near(_WEIGHT_WORDS, found) or not (cents or is_near(_MONEY_WORDS, found))):
         return found[0]
     return _CURRENCIES[currency] + found["amount"] + (f".{Decimal(cents):02}" if cents else "")
 
 
 _HYPHENATED = re.compile(rf"(?i)(?<![\w-])({'|'.join(TENS)})-({DIGIT})(?![\w-])")
 _LONG_DIGITS = re.compile(rf"(?i)(?<!point )\b(?!oh,){_SPOKEN_DIGIT}(?:,? {_SPOKEN_DIGIT}){{3,30}}")
+_AT = re.compile(r"(?i)\bat $")
 _MID_SENTENCE = re.compile(r"[\w,] $")
 _AFTER_NUMBER = re.compile(rf"(?i)\b(?:{'|'.join(SMALL)}) $")
 _BEFORE_NUMBER = re.compile(rf"(?i) (?:{'|'.join(SMALL)}|past|and a half|thirds?|quarters|fifths|tenths)\b")

@@ -22,7 +22,8 @@ _SELDOM_LAST = PREPOSITIONS | word_set("is are was were be that")
 _SUBORDINATING = word_set("if when although unless whenever because")
 _LINKS = {"and": "", "or": "", "because": "", "than": "", "unless": "", "but": ",", "which": ","}
 _STANDS_ALONE = re.compile(
-    r"of course|by the way|for (?:example|instance|sure)|at last|on (?:my|our|the) way|to whom"
+    r"thanks\b|thank you|cheers|bye|okay|yes\b|sorry"
+    r"|of course|by the way|for (?:example|instance|sure)|at last|on (?:my|our|the) way|to whom"
     r"|in (?:short|fact|a meeting)|with (?:\w+ )?(?:love|thanks|regards|wishes|pleasure)"
 )
 _GREETING = re.compile(

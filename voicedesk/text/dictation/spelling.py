@@ -4,12 +4,14 @@ import re
 from collections.abc import Callable
 
 from voicedesk.engines.common.lexicon import is_ordinary, tags_of
-from voicedesk.text.dictation.dates import PLAIN_MONTH, WEEKDAY
+from voicedesk.text.dictation.dates import MONTH, PLAIN_MONTH, WEEKDAY
 from voicedesk.text.number_words import SMALL
 
 _TITLES = {"mister": "Mr.", "misses": "Mrs.", "missus": "Mrs.", "doctor": "Dr."}
+_AFTER_DAY_OR_NIGHT = r"(?:care|one|two|shift|school|class|club|mode|cent(?:er|re)|trip|bus|train|duty|\d)"
 _ENDINGS = "com|org|net|edu|gov|io|dev|info|co(?: dot |\\.)uk|ac(?: dot |\\.)uk"
 _DOMAIN = rf"(?:[\w-]{{1,63}}(?: dot |\.)){{1,4}}(?:{_ENDINGS})\b"
+_AFTER_HALF_OF_DAY = re.compile(rf"(?i){WEEKDAY}|{MONTH}\b|eastern|central|mountain|pacific")
 _SIGNS = {" dot ": ".", " underscore ": "_", " at ": "@", " slash ": "/"}
 
 
@@ -17,7 +19,10 @@ def _title(found: re.Match[str]) -> str:
     """Abbreviates "doctor Patel", but not "the doctor Anna saw" or "he misses Anna"."""
     before = found.string[max(0, found.start() - 20) : found.start()].lower().split()[-1:]
     tag = next(iter(tags_of(before[0])), "") if before and before[0].isalpha() else "IN"
-    is_title = tag in ("IN", "TO", "UH", "CC") or before == ["dear"] or found[0] in ("mister", "missus")
+    is_joined = tag == "CC" and found[0] != "misses"
+    is_title = (
+        is_joined or tag in ("IN", "TO", "UH") or before == ["dear"] or found[0] in ("mister", "missus")
+    )
     is_title |= found[0].lower() == "doctor" and tag.startswith("VB")
     return _TITLES[found[0].lower()] if is_title else found[0]
 
@@ -37,23 +42,28 @@ def _mailbox(found: re.Match[str]) -> str:
 
 def _half_of_day(found: re.Match[str]) -> str:
     following = found.string[found.end() : found.end() + 20].split()[:1]
-    opens_sentence = not following or (following[0].istitle() and is_ordinary(following[0].strip(",.")))
+    opens_sentence = not following or (following[0].istitle() and not _AFTER_HALF_OF_DAY.match(following[0]))
     return f"{found['hour']} {found['half'].upper()}M" + "." * (found[0].endswith(".") and opens_sentence)
 
 
 _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
-    (r"(?<!\bday )(?<!\bnight )\b([Tt]o)[ -](day|night|morrow)\b(?! (?:care|one|two|shifts?|\d))", r"\1\2"),
+    (rf"(?<!\bday )(?<!\bnight )\b([Tt]o)[ -](day|night|morrow)\b(?! {_AFTER_DAY_OR_NIGHT})", r"\1\2"),
     (r"\bper cent\b", "percent"),
+    (r"(?<=[Mm]ister and )misses\b", "missus"),
     (r"(?i)(?<!semi)-(?=colon\b|comma\b|hyphen\b)|(?<=\bhyphen)-", " "),
     (r"(?<=[a-z] )o'(?= [a-z])", "oh"),
     (r"^Dear, (?=[A-Z]|mis[st])", "Dear "),
     (r"(?<![\w(.-])i(?=['’](?:m|d|ll|ve)\b| [a-z])", "I"),
     (rf"(?<![\w./@-])(?:{WEEKDAY}|{PLAIN_MONTH})\b(?![@/]|\.\w)", lambda found: found[0].title()),
     (r"\b(?:[Mm]ister|[Mm]iss[eu]s|[Dd]octor)(?= (?!I\b|Who\b)[A-Z])", _title),
-    (rf"(?i)(?P<hour>\d|\b(?:{'|'.join(SMALL)})) ?(?P<half>[ap])(?:\. ?| )?m\b\.?", _half_of_day),
+    (
+        rf"(?i)(?!one am I\b)(?P<hour>\d|\b(?:{'|'.join(SMALL)})) ?(?P<half>[ap])(?:\. ?| )?m\b\.?",
+        _half_of_day,
+    ),
     (rf"(?i)\b(?P<name>\w{{1,64}}(?:(?: dot | underscore |\.)\w{{1,64}}){{0,3}}) at {_DOMAIN}", _mailbox),
     (
-        rf"(?i)\b(?=[\w.-]{{1,63}} dot )(?!(?:the|a) dot ){_DOMAIN}(?: slash \w+)*",
+        rf"(?i)\b(?=[\w.-]{{1,63}} dot )(?!(?:the|a) dot ){_DOMAIN}"
+        r"(?! (?:bubble|boom|bust|crash|era)\b)(?: slash \w+)*",
         lambda found: _with_signs(found[0]),
     ),
 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from voicedesk.engines.common.lexicon import may_be_name, tags_of
 
@@ -26,6 +27,7 @@ SENTENCE_ENDS = (".", "?", "!")
 
 _WORD_AND_MARK = re.compile(r"(.+?)([.,;:?!…]{0,3})")
 _ABBREVIATION = re.compile(r"(?i)(?:mrs?|ms|dr|prof|st|vs|etc|inc|ltd|jr|sr|approx|(?:[a-z]\.)+[a-z])")
+_FINAL_ABBREVIATION = re.compile(r"(?i)(?:etc|inc|ltd|jr|sr|u\.[sk])\.")  # its stop may end a sentence too
 _FINITE_TAGS = {"VBZ", "VBP", "VBD", "MD"}
 _MAX_SENTENCE_WORDS = 60  # bounds each look back, so that time grows only with the text's length
 
@@ -80,6 +82,9 @@ def tokenize(pieces: Iterable[str]) -> list[Token]:
             tokens.append(Token(word, mark))
         if tokens:
             tokens[-1].ends_piece = True
+    for token, following in pairwise(tokens):
+        if _FINAL_ABBREVIATION.fullmatch(token.word) and not token.mark and following.word.istitle():
+            token.word, token.mark = token.word[:-1], "."
     return tokens
 
 

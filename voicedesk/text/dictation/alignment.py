@@ -102,7 +102,10 @@ def _evidence(
         yield "the last words are alike", is_alike(old[-1], new[-1])
         yield "the last words share a part of speech", old[-1].parts[0] == new[-1].parts[0]
         yield "its length differs", min(3, abs(len(old) - len(new)))
-        yield "it ends inside a compound", old[-1].parts[0] == after[0].parts[0] == "noun"
+        yield (
+            "it ends inside a compound",
+            old[-1].parts[0] == after[0].parts[0] == "noun" and not after[0].kind,
+        )
 
 
 def _likeness(old: Sequence[Phrase], new: Sequence[Phrase]) -> Iterator[tuple[str, float]]:

@@ -54,7 +54,8 @@ def _replaced(cue: Cue, said: list[Token], repair: list[Token]) -> range | None:
         case Strength.SCRATCH:
             return _scratched_part(found, said, repair, is_set_off=cue.is_set_off)
         case Strength.CERTAIN:
-            is_repair = True
+            is_noun = cue.words[-1].key == "wait" and cue.words[-1].runs_on  # "no wait at security"
+            is_repair = found.is_anchored or not (is_noun and found.new[0].parts[0] == "preposition")
         case Strength.LIKELY:
             is_repair = _is_restated(found, said, repair, has_apology=cue.words[0].key != "i")
         case Strength.FAINT:

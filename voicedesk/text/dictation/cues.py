@@ -74,7 +74,7 @@ def _is_ordinary(cue: Cue, last: Token, after: Sequence[Token]) -> bool:
     said, end = keys(cue.words), cue.words[-1]
     if said.endswith(("no wait i mean", "wait no i mean")):
         return False
-    if last.runs_on and (last.key in _GOVERNS_NEXT or last.key.endswith("n't")):
+    if last.runs_on and (last.key in _GOVERNS_NEXT or last.tag == "MD" or last.key.endswith("n't")):
         return True  # "sorry for the wait", "we can actually make that", "from scratch that"
     match cue.strength:
         case Strength.SCRATCH:

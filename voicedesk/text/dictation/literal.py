@@ -29,7 +29,7 @@ _COMPOUND_AFTER = {
         r"|(?:over|in|of|through|after|before|until|extend(?:ed)?|ends?) (?:the|an?|this|that)"
         r" (?:\w+ )?(?:christmas|easter|holiday|festive|summer|winter|peak|loan|tax|test(?:ing)?|review|study"
         r"|comment|application|registration|training|contract|subscription|(?:re)?payment|financial|election)"
-        r"|(?:on|got|had|missed|started|getting) her)$"
+        r"|(?:on|got|had|missed|started|getting) her|next)$"
     ),
     "comma": re.compile(r"\b(?:oxford|serial|inverted|decimal)$"),
     "colon": re.compile(r"\b(?:sigmoid|ascending|descending|transverse|spastic|irritable|(?:of|in|on) her)$"),
@@ -45,7 +45,7 @@ _COMPOUND_BEFORE = {
     "comma": word_set("splice splices separated delimited key usage"),
     "colon": word_set("cancer cancers surgery polyps cleanse screening health cells"),
     "dash": word_set("off out over across into through cam camera board"),
-    "at sign": word_set("up in out off on"),
+    "at sign": word_set("up in out off on language"),
     "new line": word_set("manager managers cinema character characters item items"),
 }
 _DEGREES = word_set("very really more most less fairly")
@@ -118,6 +118,13 @@ def _is_used_by(name: str, last: Token, after: Sequence[Token]) -> bool:
             or following.word in PREPOSITIONS
             or following.word in ("and", "or", "when", "where", "which")
         )
+    if (
+        name == "new line"
+        and last.tag in ("VBD", "VBN")
+        and following.tag == "NN"
+        and following.word.islower()
+    ):
+        return True  # the verb's object
     is_pointed_at = last.key in DEMONSTRATIVES
     return (is_pointed_at or not last.word) and (is_predicate or following.word in PREPOSITIONS)
 

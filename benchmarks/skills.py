@@ -1,6 +1,5 @@
 """The skills in a known state, on a clock that stands still, and with nothing outside within their reach."""
 
-import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -44,11 +43,8 @@ _INSTALLED = {
 def skills_holding(entries: Sequence[Entry], classifier: Classifier | None) -> Iterator[Skillset]:
     """Gives the skills beside the light profile's models, with the weather on, and five applications."""
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
-        (menu := Path(folder, "applications")).mkdir()
-        for name, kind in _INSTALLED.items():
-            entry = f"[Desktop Entry]\nType=Application\nName={name}\nGenericName={kind}\nExec=true\n"
-            (menu / f"{name}.desktop").write_text(entry)
-        stack.enter_context(patch.dict(os.environ, XDG_DATA_HOME=folder, XDG_DATA_DIRS=folder))
+        menu = [launcher.Application(name, (), _INSTALLED[name]) for name in sorted(_INSTALLED, key=len)]
+        stack.enter_context(patch.object(launcher, "applications", lambda: menu))
         stack.enter_context(patch.object(OpenMeteo, "forecast", lambda _, place: _forecast(place)))
         for module, names in (
             (media, "change_volume set_volume set_muted control"),

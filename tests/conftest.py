@@ -115,6 +115,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     # Nor their desktop: its keys, tray, portals and login items. A test that needs one brings its own.
     monkeypatch.setenv("QT_QPA_PLATFORM", "offscreen")
+    if os.name == "nt":  # where that platform knows of no fonts
+        monkeypatch.setenv("QT_QPA_FONTDIR", str(Path(os.environ["WINDIR"], "Fonts")))
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     return tmp_path / "home"

@@ -23,6 +23,7 @@ _MISSING_LIBRARIES = {"icuuc": "PySide6/Qt6Core.dll", "mscms": "PySide6/plugins/
 _VARIABLES = {
     "LC_ALL": "C.UTF-8",
     "WINEDEBUG": "-all",
+    "WINE_D3D_CONFIG": "renderer=no3d",  # or ONNX Runtime's search for a GPU prints an error
     # Ours in place of Wine's. No debugger to wait in after a crash, and no offer to fetch Mono and Gecko.
     # No WMI either: on a busy machine, Python can hang in its query for the system's version.
     "WINEDLLOVERRIDES": "ucrtbase=n,b;mscms=n;winedbg.exe,wbemprox,mscoree,mshtml,winemenubuilder.exe=",

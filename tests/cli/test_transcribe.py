@@ -162,7 +162,7 @@ def test_an_out_that_cannot_work_is_refused_before_any_model_loads(run, no_model
     shutil.copy(QUESTION_CLIP, "talk")
     result = run("transcribe", "talk", "--out", *options)
     assert result.status
-    assert options[0] in result.err or options[-1] in result.err
+    assert str(Path(options[0])) in result.err or options[-1] in result.err
     assert Path("talk").read_bytes() == QUESTION_CLIP.read_bytes()
 
 

@@ -195,6 +195,7 @@ def test_a_bad_value_makes_private_only_what_depends_on_it(load, path, text, exp
     assert store.current == store.update(profile="") == SettingsStore(path).current == expected
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
 def test_a_file_that_cannot_be_read_at_all_makes_everything_private(load, path):
     (link := path.with_name("link")).symlink_to(path.with_name("unmounted"))
     for store in (load(b"#" * (MAX_FILE_BYTES + 1)), SettingsStore(path.parent), SettingsStore(link)):

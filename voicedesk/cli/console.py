@@ -1,5 +1,6 @@
 """Results go to standard output, and everything else to standard error."""
 
+import errno
 import json
 import os
 import re
@@ -15,12 +16,12 @@ _TERMINAL_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def show(text: str) -> None:
-    print(_TERMINAL_CONTROLS.sub("", text), flush=True)
+    show_piece(f"{text}\n")
 
 
 def show_piece(text: str) -> None:
     """Prints part of a line at once, without a newline."""
-    print(_TERMINAL_CONTROLS.sub("", text), end="", flush=True)
+    _write(_TERMINAL_CONTROLS.sub("", text))
 
 
 def show_table(rows: Sequence[Sequence[str]]) -> None:
@@ -30,7 +31,7 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def show_json(value: object) -> None:
-    print(as_json(value), flush=True)
+    _write(f"{as_json(value)}\n")
 
 
 def as_json(value: object) -> str:
@@ -83,3 +84,12 @@ def _plain(text: str) -> str:
     if "\0" in text:
         raise VoicedeskError("The input is not plain text. Save it as UTF-8, and try again.")
     return without_colour_codes(text)
+
+
+def _write(text: str) -> None:
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # how Windows tells that a pipe's reader has gone
+            raise BrokenPipeError from error
+        raise

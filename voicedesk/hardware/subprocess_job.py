@@ -82,7 +82,7 @@ def _follow(child: "subprocess.Popen[bytes]", job: object, on_report: Report) ->
     """Sends the job and passes on its reports. Returns None if the child ends with no outcome."""
     assert child.stdin
     assert child.stdout
-    with suppress(BrokenPipeError):
+    with suppress(OSError):  # the child has ended; Windows raises no BrokenPipeError for that
         os.write(child.stdin.fileno(), pickle.dumps(job))
     while True:
         try:

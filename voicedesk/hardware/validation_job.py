@@ -4,6 +4,7 @@ A smoke test, a trial and a check are each some of its steps. Only the child imp
 """
 
 import importlib
+import math
 import tempfile
 import timeit
 from collections.abc import Callable
@@ -159,7 +160,7 @@ def _run_trial(job: ValidationJob, scratch: Path, report: Report) -> Trial:
             run = probe.Probe(scratch / backend.id, backend)
         output = run()
         best_s = min(timeit.repeat(run, number=1, repeat=3)) if JobSteps.TIME in job.steps else 0
-        trial = Trial(ms=round(1000 * best_s, 1), nodes_on_cpu=nodes_left_to_cpu())
+        trial = Trial(ms=math.ceil(10_000 * best_s) / 10, nodes_on_cpu=nodes_left_to_cpu())
         if isinstance(run, probe.Probe):
             trial = replace(trial, bytes_per_s=run.bytes_per_s(), prompt_bytes_per_s=run.prompt_bytes_per_s())
         return output, trial

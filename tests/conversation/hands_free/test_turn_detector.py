@@ -58,7 +58,7 @@ def test_its_own_echo_and_a_cough_leave_a_reply_alone_and_a_person_does_not(room
     log = echoing.run(after(1.5, from_first_word(speak(QUESTION))), reply, REPLY)
     assert log.interruptions == 1
     assert words(log.requests[0])[-3:] == ["time", "is", "it"]
-    assert 1.5 < log.first(Ducking.DUCKED) < log.first(Ducking.HELD) < 2
+    assert 1.5 < log.first(Ducking.DUCKED) <= log.first(Ducking.HELD) < 2
 
 
 def test_an_echo_that_gets_past_the_canceller_and_is_misrecognised_leaves_a_reply_alone(

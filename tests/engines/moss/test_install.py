@@ -1,6 +1,7 @@
 import errno
 import hashlib
 import json
+import os
 import wave
 from dataclasses import replace
 from pathlib import Path
@@ -62,6 +63,7 @@ def test_every_part_is_rebuilt_and_only_the_encoder_is_kept(installed):
     assert list(Layout(installed).voices) == OPTIONS["speakers"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="needs symbolic links")
 @pytest.mark.parametrize("another_disk", [False, True])
 def test_weights_that_are_linked_from_a_cache_are_rebuilt_too(
     published, installed, source, tmp_path, monkeypatch, another_disk

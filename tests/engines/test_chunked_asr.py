@@ -68,6 +68,19 @@ def test_a_last_syllable_after_a_short_pause_stays_with_its_sentence():
     assert model.nonzero_samples == np.count_nonzero(audio)
 
 
+@pytest.mark.parametrize(
+    ("live", "confidence", "text"), [(False, 0.5, "Done."), (False, 1, "and"), (True, 0.5, "and")]
+)
+def test_a_files_doubtful_last_word_is_recognised_again_with_more_silence(live, confidence, text):
+    def recognize(clip, cancel):
+        is_padded = len(clip) > 1.5 * SPEECH_RATE_HZ
+        return [Word("Done.", 0, 1) if is_padded else Word("and", 0, 1, confidence=confidence)]
+
+    stream = ChunkedRecognizer(recognize, None).open(live=live)
+    stream.feed(np.concatenate([sound(1), silence(0.2)]))
+    assert stream.transcribe(CancelToken()).text == text
+
+
 def test_a_cancelled_piece_is_recognised_again():
     stream, cancel = FakeModel().recognizer.open(live=True), CancelToken()
     stream.feed(np.concatenate([sound(1), silence(2), sound(1)]))

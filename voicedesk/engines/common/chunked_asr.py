@@ -23,9 +23,11 @@ RecognizeClip = Callable[[Samples, CancelToken], list[Word]]
 _LOOK_BACK = SPEECH_RATE_HZ  # in noise the VAD can miss the first words, so this much before is searched
 _LEAD, _TAIL = int(0.25 * SPEECH_RATE_HZ), int(0.4 * SPEECH_RATE_HZ)
 _MIN_TAIL = int(0.2 * SPEECH_RATE_HZ)  # a clip that stops on a word makes the model guess at the next
+_LONGER_TAIL = int(0.5 * SPEECH_RATE_HZ)  # added for a second try, if it seems to have guessed even so
 _PRE_ROLL = int(1.5 * SPEECH_RATE_HZ)  # audio kept before speech has been confirmed
 
 _CLEAR_FRAMES = 12
+_SURE_CONFIDENCE = 0.9
 _ONSET_LEVEL = 0.03  # a fraction of the peak, above which a sound has begun
 _MIN_PEAK = 0.1
 _MAX_PIECE_S = 24
@@ -51,7 +53,7 @@ class ChunkedRecognizer:
 
     def open(self, *, live: bool) -> "ChunkedStream":
         activity = VoiceActivity(self.new_vad() if self.new_vad else None)
-        return ChunkedStream(self, activity, _LIVE_CUTS if live else _FILE_CUTS)
+        return ChunkedStream(self, activity, live=live)
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,10 @@ class ChunkedStream:
     Audio without speech never reaches the model, which would hallucinate words.
     """
 
-    def __init__(
-        self, recognizer: ChunkedRecognizer, activity: VoiceActivity, cuts: tuple[tuple[float, float], ...]
-    ) -> None:
-        self._recognizer, self._activity, self._cuts = recognizer, activity, cuts
+    def __init__(self, recognizer: ChunkedRecognizer, activity: VoiceActivity, *, live: bool) -> None:
+        self._recognizer, self._activity = recognizer, activity
+        self._cuts = _LIVE_CUTS if live else _FILE_CUTS
+        self._checks_ending = recognizer.checks_joins or not live  # a request is not worth the wait
         self._lock = threading.Lock()
         self._open: list[Samples] = [np.zeros(0, np.float32)]
         self._open_speech: list[float] = []
@@ -127,6 +129,10 @@ class ChunkedStream:
                     audio_s, rest = self.audio_s, self._open_piece()
                     break
         words, unheard = self._transcribe(rest, cancel)
+        if self._checks_ending and rest.voiced and audio_s > self.voice_end_s and _ends_in_doubt(words):
+            padded = np.pad(rest.audio, (0, _LONGER_TAIL))
+            voiced = Span(rest.voiced.start_s, rest.voiced.end_s + _LONGER_TAIL / SPEECH_RATE_HZ)
+            words, unheard = self._transcribe(replace(rest, audio=padded, voiced=voiced), cancel)
         return Transcript((*self._committed, *words), audio_s, _merged([*self._unheard, *unheard]))
 
     def _cut_if_due(self) -> None:
@@ -231,6 +237,11 @@ class ChunkedStream:
             clip = clip * max(1.0, _MIN_PEAK / float(np.abs(clip).max(initial=1e-5)))
             self._recognised[key] = self._recognizer.recognize(clip, cancel)
         return _shifted(self._recognised[key], span.start_s)
+
+
+def _ends_in_doubt(words: list[Word]) -> bool:
+    """Whether the last word may be invented: the model is unsure of it, and ends no sentence there."""
+    return bool(words) and words[-1].confidence < _SURE_CONFIDENCE and words[-1].text[-1] not in ".?!"
 
 
 def _shifted(words: list[Word], by_s: float) -> list[Word]:

@@ -73,11 +73,11 @@ def test_a_last_syllable_after_a_short_pause_stays_with_its_sentence():
 )
 def test_a_files_doubtful_last_word_is_recognised_again_with_more_silence(live, confidence, text):
     def recognize(clip, cancel):
-        is_padded = len(clip) > 1.5 * SPEECH_RATE_HZ
+        is_padded = len(clip) > 1.6 * SPEECH_RATE_HZ
         return [Word("Done.", 0, 1) if is_padded else Word("and", 0, 1, confidence=confidence)]
 
-    stream = ChunkedRecognizer(recognize, None).open(live=live)
-    stream.feed(np.concatenate([sound(1), silence(0.2)]))
+    stream = ChunkedRecognizer(recognize, lambda: lambda frame: 1.0, has_word_times=False).open(live=live)
+    stream.feed(np.concatenate([sound(1), silence(0.3)]))
     assert stream.transcribe(CancelToken()).text == text
 
 

@@ -176,7 +176,7 @@ class Installer:
                     )
                 if role in planned.device_map.lags:
                     self._context.on_notice(planned.device_map.explain_lag(role))
-                elif self._is_large(model):
+                elif self._is_large(model) and not self._is_first_run:  # whose offer has told the wait
                     self._context.on_notice(_forecast(model, planned.device_map))
         return planned
 

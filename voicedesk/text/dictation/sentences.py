@@ -91,7 +91,10 @@ def end_lines(tokens: list[Token]) -> list[Token]:
             token.mark = ","
         elif is_whole_line and len(line) <= _MAX_LABEL_WORDS and not is_clause(line):
             is_sentence = line[0].tag == "VB" and len(line) > 2 and previous.gap != "\n"  # "See you soon."
-            is_sentence |= previous.mark in SENTENCE_ENDS and any(each.word.islower() for each in line[1:])
+            follows_prose = previous.mark in SENTENCE_ENDS or (
+                previous.mark == "," and previous.gap == "\n\n"
+            )
+            is_sentence |= follows_prose and any(each.word.islower() for each in line[1:])
             token.mark = token.mark if token.mark in ("!", ":", "." * is_sentence) else ""
         elif token.mark in ("", ",") and is_clause(line) and not token.word.endswith("."):
             token.mark = "?" if is_question(line) else "."

@@ -52,6 +52,9 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?<=[Mm]ister and )misses\b", "missus"),
     (r"(?i)(?<!semi)-(?=colon\b|comma\b|hyphen\b)|(?<=\bhyphen)-", " "),
     (r"(?<=[a-z] )o'(?= [a-z])", "oh"),
+    # Commands that the recogniser runs together with the word before.
+    (r"(?i) ?comm(?:onu|une|anew) (?=paragraph\b)", " comma new "),
+    (r"\b(\w+)ful stop\b", lambda found: found[0] if tags_of(f"{found[1]}ful") else f"{found[1]} full stop"),
     (r"^Dear, (?=[A-Z]|mis[st])", "Dear "),
     (r"(?<![\w(.-])i(?=['’](?:m|d|ll|ve)\b| [a-z])", "I"),
     (rf"(?<![\w./@-])(?:{WEEKDAY}|{PLAIN_MONTH})\b(?![@/]|\.\w)", lambda found: found[0].title()),

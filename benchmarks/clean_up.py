@@ -8,6 +8,7 @@ it may also differ in capitals and in the punctuation that was not dictated, whi
 import json
 import re
 import time
+import timeit
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -25,7 +26,7 @@ from voicedesk.audio.files import AudioWriter
 from voicedesk.cancel import CancelToken
 from voicedesk.config.settings import Settings
 from voicedesk.engines.common.transcription import transcribe
-from voicedesk.engines.protocols import VoiceOptions
+from voicedesk.engines.protocols import Recognizer, VoiceOptions
 from voicedesk.text.dictation import clean_up, for_dictation, pieces_of, warm_rules
 
 HELD_OUT = Path(__file__).with_name("requests") / "dictation.txt"
@@ -80,12 +81,19 @@ def measure() -> Table:
     changes = jiwer.process_words(
         [_words(transcribe(plain, [clip]).text) for clip in clips], [_words(typed(clip)) for clip in clips]
     )
+    speech = spoken(held_out, VOICES["Kokoro"])
+    added_ms = [_recognition_ms(dictating, each) - _recognition_ms(plain, each) for each in speech]
     count = sum(map(len, changes.references))
     return [
         *rows,
         (f"words changed in {count} of read books", "", f"{100 * changes.wer:.2f} %"),
         ("the rules' time: median; worst", f"{median(times_ms):.1f} ms; {max(times_ms):.1f} ms", ""),
+        ("added to recognition: median; worst", f"{median(added_ms):.1f} ms; {max(added_ms):.0f} ms", ""),
     ]
+
+
+def _recognition_ms(recognizer: Recognizer, speech: Samples) -> float:
+    return 1000 * min(timeit.repeat(lambda: transcribe(recognizer, [speech]), number=1, repeat=2))
 
 
 def _peoples_corrections() -> tuple[str, str, int]:

@@ -130,6 +130,7 @@ def is_clause(tokens: Sequence[Token]) -> bool:
     """Whether the words seem to have a subject and a finite verb."""
     return any(
         (token.tag in _FINITE_TAGS and (token.word != "May" or at(tokens, index + 1).is_subject))
+        or token.key.endswith(("'ll", "'ve", "'re", "'d", "n't"))
         or (token.is_subject and ("'" in token.key or token.key in ("i", "we", "he", "she", "they")))
         for index, token in enumerate(tokens)
         if at(tokens, index - 1).key not in DETERMINERS | {"to"}

@@ -70,6 +70,7 @@ class RecordingAssistant(Recorder):
         self.skills = SkillService(self.settings, self.change_settings, conversation, print)
         self.entries = EntryService(self.skills, emit)
         self.files = Recorder(real.files, self.calls)
+        self.files.has_work_to_lose = False
         self.voices = Recorder(real.voices, self.calls)
         self.servers = Recorder(real.servers, self.calls)
         self.tools = Recorder(real.tools, self.calls)

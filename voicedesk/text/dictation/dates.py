@@ -31,8 +31,8 @@ _TIME_WORDS = re.compile(
     r"|resched|lunch|dinner|breakfast|train|flight|bus|class|free|arriv|leav|there|home|back|deadline)"
 )
 _MEASURE_WORDS = re.compile(
-    r"(?i)\b(?:oven|bake|degrees|pressure|score|shares?|stock|index|price|rate|inflation|version|weigh"
-    r"|liv(?:e|es|ing) at)"
+    r"(?i)\b(?:oven|bake|degrees|pressure|score|shares|stock|index|price|rate|inflation|version|weighs"
+    r"|liv(?:e|es|ing) at)\b"
 )
 _NEARBY_CHARACTERS = 60
 STREET = re.compile(r" (?:[A-Z]\w+ ){1,2}(?i:street|road|avenue|lane|drive|way|boulevard)\b")
@@ -81,11 +81,11 @@ def _time(found: re.Match[str]) -> str:
     hour, minutes = _number(found["hour"]), _number(found["minutes"])
     if not (0 < hour < 24 and minutes < 60) or preceded_by(_NOT_BEFORE_TIME, found):
         return found[0]
-    is_stated = _AFTER_TIME.match(found.string, found.end())
+    is_stated = bool(_AFTER_TIME.match(found.string, found.end()))
     is_measure = is_near(_MEASURE_WORDS, found) or STREET.match(found.string, found.end())
     is_after_at = preceded_by(re.compile(r"(?i)\bat $"), found)
     if "." in found[0]:  # more often a decimal
-        is_stated = is_stated if is_stated and is_stated[0] not in (" tomorrow", " tonight") else None
+        is_stated &= not found.string.startswith((" tomorrow", " tonight"), found.end())
         is_likely = is_after_at and minutes % 15 == 0
     elif hour > 12:  # more often a year
         is_likely = is_after_at and minutes % 5 == 0

@@ -118,13 +118,9 @@ def _is_used_by(name: str, last: Token, after: Sequence[Token]) -> bool:
             or following.word in PREPOSITIONS
             or following.word in ("and", "or", "when", "where", "which")
         )
-    if (
-        name == "new line"
-        and last.tag in ("VBD", "VBN")
-        and following.tag == "NN"
-        and following.word.islower()
-    ):
-        return True  # the verb's object
+    is_object = last.tag in ("VBD", "VBN") and following.tag == "NN" and following.word.islower()
+    if name == "new line" and is_object:  # "they ordered new line equipment"
+        return True
     is_pointed_at = last.key in DEMONSTRATIVES
     return (is_pointed_at or not last.word) and (is_predicate or following.word in PREPOSITIONS)
 

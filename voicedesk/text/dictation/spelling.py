@@ -8,7 +8,9 @@ from voicedesk.text.dictation.dates import MONTH, PLAIN_MONTH, WEEKDAY
 from voicedesk.text.number_words import SMALL
 
 _TITLES = {"mister": "Mr.", "misses": "Mrs.", "missus": "Mrs.", "doctor": "Dr."}
-_AFTER_DAY_OR_NIGHT = r"(?:care|one|two|shift|school|class|club|mode|cent(?:er|re)|trip|bus|train|duty|\d)"
+_AFTER_DAY_OR_NIGHT = (
+    r"(?:care|one|two|shift|school|class|club|mode|cent(?:er|re)|trip|bus|train|duty|\d+)s?\b"
+)
 _ENDINGS = "com|org|net|edu|gov|io|dev|info|co(?: dot |\\.)uk|ac(?: dot |\\.)uk"
 _DOMAIN = rf"(?:[\w-]{{1,63}}(?: dot |\.)){{1,4}}(?:{_ENDINGS})\b"
 _AFTER_HALF_OF_DAY = re.compile(rf"(?i){WEEKDAY}|{MONTH}\b|eastern|central|mountain|pacific")
@@ -54,7 +56,7 @@ _RULES: tuple[tuple[str, str | Callable[[re.Match[str]], str]], ...] = (
     (r"(?<=[a-z] )o'(?= [a-z])", "oh"),
     # Commands that the recogniser runs together with the word before.
     (r"(?i) ?comm(?:onu|une|anew) (?=paragraph\b)", " comma new "),
-    (r"\b(\w+)ful stop\b", lambda found: found[0] if tags_of(f"{found[1]}ful") else f"{found[1]} full stop"),
+    (r"(?<=[a-z] )([A-Z]\w+)ful stop\b", r"\1 full stop"),
     (r"^Dear, (?=[A-Z]|mis[st])", "Dear "),
     (r"(?<![\w(.-])i(?=['’](?:m|d|ll|ve)\b| [a-z])", "I"),
     (rf"(?<![\w./@-])(?:{WEEKDAY}|{PLAIN_MONTH})\b(?![@/]|\.\w)", lambda found: found[0].title()),

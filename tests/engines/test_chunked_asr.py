@@ -69,12 +69,19 @@ def test_a_last_syllable_after_a_short_pause_stays_with_its_sentence():
 
 
 @pytest.mark.parametrize(
-    ("live", "confidence", "text"), [(False, 0.5, "Done."), (False, 1, "and"), (True, 0.5, "and")]
+    ("live", "confidence", "again", "text"),
+    [
+        (False, 0.5, "Go lunch.", "Go to lunch."),
+        (False, 0.5, "Go to lunch and.", "Go to lunch, and."),
+        (False, 0.5, "Other words.", "Go to lunch, and"),
+        (False, 1, "Go to lunch.", "Go to lunch, and"),
+        (True, 0.5, "Go to lunch.", "Go to lunch, and"),
+    ],
 )
-def test_a_files_doubtful_last_word_is_recognised_again_with_more_silence(live, confidence, text):
+def test_a_second_try_with_more_silence_settles_only_a_files_doubtful_ending(live, confidence, again, text):
     def recognize(clip, cancel):
-        is_padded = len(clip) > 1.6 * SPEECH_RATE_HZ
-        return [Word("Done.", 0, 1) if is_padded else Word("and", 0, 1, confidence=confidence)]
+        heard = again if len(clip) > 1.6 * SPEECH_RATE_HZ else "Go to lunch, and"
+        return [Word(word, 0, 1, confidence=confidence) for word in heard.split()]
 
     stream = ChunkedRecognizer(recognize, lambda: lambda frame: 1.0, has_word_times=False).open(live=live)
     stream.feed(np.concatenate([sound(1), silence(0.3)]))

@@ -78,7 +78,7 @@ class ChunkedStream:
     def __init__(self, recognizer: ChunkedRecognizer, activity: VoiceActivity, *, live: bool) -> None:
         self._recognizer, self._activity = recognizer, activity
         self._cuts = _LIVE_CUTS if live else _FILE_CUTS
-        self._checks_ending = recognizer.checks_joins or not live  # a request is not worth the wait
+        self._is_live = live
         self._lock = threading.Lock()
         self._open: list[Samples] = [np.zeros(0, np.float32)]
         self._open_speech: list[float] = []
@@ -129,10 +129,13 @@ class ChunkedStream:
                     audio_s, rest = self.audio_s, self._open_piece()
                     break
         words, unheard = self._transcribe(rest, cancel)
-        if self._checks_ending and rest.voiced and audio_s > self.voice_end_s and _ends_in_doubt(words):
+        # Of live speech only a dictation is worth the wait, and only once the voice has stopped.
+        may_wait = not self._is_live or (self._recognizer.checks_joins and audio_s > self.voice_end_s)
+        if may_wait and rest.voiced and _ends_in_doubt(words):
             padded = np.pad(rest.audio, (0, _LONGER_TAIL))
             voiced = Span(rest.voiced.start_s, rest.voiced.end_s + _LONGER_TAIL / SPEECH_RATE_HZ)
-            words, unheard = self._transcribe(replace(rest, audio=padded, voiced=voiced), cancel)
+            again = self._recognise(replace(rest, audio=padded), cancel, voiced)
+            words = _ending_as(words, again[-1]) if again else words
         return Transcript((*self._committed, *words), audio_s, _merged([*self._unheard, *unheard]))
 
     def _cut_if_due(self) -> None:
@@ -242,6 +245,14 @@ class ChunkedStream:
 def _ends_in_doubt(words: list[Word]) -> bool:
     """Whether the last word may be invented: the model is unsure of it, and ends no sentence there."""
     return bool(words) and words[-1].confidence < _SURE_CONFIDENCE and words[-1].text[-1] not in ".?!"
+
+
+def _ending_as(words: list[Word], last: Word) -> list[Word]:
+    """Ends the words as a second try did, if its last word is one of their last two. The rest stay."""
+    for length in range(len(words), max(0, len(words) - 2), -1):
+        if words[length - 1].text.strip(".,?!").lower() == last.text.strip(".,?!").lower():
+            return [*words[: length - 1], replace(words[length - 1], text=last.text)]
+    return words
 
 
 def _shifted(words: list[Word], by_s: float) -> list[Word]:

@@ -31,7 +31,7 @@ from voicedesk.text.dictation import clean_up, for_dictation, pieces_of, warm_ru
 
 HELD_OUT = Path(__file__).with_name("requests") / "dictation.txt"
 TUNED_ON = Path(__file__).with_name("dictation_tuning.txt")
-VOICES = {
+_VOICES = {
     "Piper": [(f"piper-{name}", "") for name in ("kristin", "john", "ljspeech", "norman")],
     "Kokoro": [("kokoro", speaker) for speaker in ("af_heart", "am_michael", "bf_emma", "bm_george")],
 }
@@ -71,7 +71,7 @@ def measure() -> Table:
 
     held_out = cases(HELD_OUT)
     rows = [("", "exact", "by words")]
-    for name, voices in VOICES.items():
+    for name, voices in _VOICES.items():
         texts = [*map(typed, spoken(held_out, voices))]
         rows.append((f"{len(held_out)} held-out cases, spoken by {name}", *_score(held_out, texts)))
     texts = [clean_up([case.spoken], Settings()) for case in held_out]
@@ -81,7 +81,7 @@ def measure() -> Table:
     changes = jiwer.process_words(
         [_words(transcribe(plain, [clip]).text) for clip in clips], [_words(typed(clip)) for clip in clips]
     )
-    speech = spoken(held_out, VOICES["Kokoro"])
+    speech = spoken(held_out, _VOICES["Kokoro"])
     added_ms = [_recognition_ms(dictating, each) - _recognition_ms(plain, each) for each in speech]
     count = sum(map(len, changes.references))
     return [

@@ -100,6 +100,8 @@ def test_what_is_wrong_with_a_folder_is_named(run, checkpoint, name, content, ca
 
 
 def test_a_bad_path_or_name_is_refused(run, checkpoint):
-    assert "Check the path" in run("models", "import", checkpoint / "nothing").cause
+    with pytest.raises(FileNotFoundError) as absent:  # each system words it in its own way
+        (checkpoint / "nothing").stat()
+    assert absent.value.strerror in run("models", "import", checkpoint / "nothing").cause
     assert "called parakeet already" in run("models", "import", checkpoint, "--name", "Parakeet").cause
     assert [run("models", "import", checkpoint, "--name", name).status for name in ("..", "x" * 65)] == [2, 2]

@@ -28,7 +28,8 @@ WATCHED = """
 import ctypes.util, os, sys
 
 def watch(event, arguments):
-    if event.startswith("socket.") and event not in ("socket.__new__", "socket.gethostname"):
+    is_own_name = event == "socket.gethostname" and os.name == "nt"
+    if event.startswith("socket.") and event != "socket.__new__" and not is_own_name:
         print("network:", event, arguments, file=sys.stderr)
     if event == "import" and arguments[0].startswith("onnxruntime"):
         assert os.environ.get("ORT_DISABLE_TELEMETRY") == "1"
@@ -71,7 +72,7 @@ def bare_demo(light_profile, tmp_path_factory):
     can_trace = shutil.which("strace") and subprocess.run([*tracing, "true"]).returncode == 0
     command = [*(tracing if can_trace else []), sys.executable, "-c", WATCHED, "demo", "--json"]
     yield subprocess.run(command, env=variables, capture_output=True, encoding="utf-8"), folder, can_trace
-    shutil.rmtree(folder / "models", ignore_errors=True)  # Windows keeps a link to a file in use
+    shutil.rmtree(folder / "models", ignore_errors=os.name == "nt")  # which keeps a link to a file in use
 
 
 def test_a_turn_needs_no_screen_portaudio_or_plain_path_and_looks_up_no_name(bare_demo):

@@ -77,9 +77,8 @@ def _without_margins(pages: list[list[str]]) -> list[list[str]]:
             number, line = _PAGE_NUMBER.fullmatch(lines[edge]), key(lines[edge], n)
             is_running = counts[line] >= _MIN_REPEATS
             is_alone = len(pages) == 1 and lines[edge].isdigit()  # more likely the text's own last word
-            if (number and int(number[1]) == n + 1 and not is_alone) or (
-                is_running and (number or line in seen)
-            ):
+            is_own_number = number and int(number[1]) == n + 1 and not is_alone
+            if is_own_number or (is_running and (number or line in seen)):
                 del lines[edge]
             seen.add(line)
     return pages

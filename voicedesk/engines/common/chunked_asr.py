@@ -76,9 +76,8 @@ class ChunkedStream:
     """
 
     def __init__(self, recognizer: ChunkedRecognizer, activity: VoiceActivity, *, live: bool) -> None:
-        self._recognizer, self._activity = recognizer, activity
+        self._recognizer, self._activity, self._is_live = recognizer, activity, live
         self._cuts = _LIVE_CUTS if live else _FILE_CUTS
-        self._is_live = live
         self._lock = threading.Lock()
         self._open: list[Samples] = [np.zeros(0, np.float32)]
         self._open_speech: list[float] = []

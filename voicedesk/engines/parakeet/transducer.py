@@ -121,7 +121,9 @@ def _hotword_at(
     A term is accepted whole or not at all, so a false start never garbles a word. A command may also
     start where the model would write nothing, since it often leaves out a word such as "colon".
     """
-    if not hotwords.opens_word(start.best) or start.blank_lead > _MAX_BLANK_LEAD:
+    if start.is_blank and (start.blank_lead > _MAX_BLANK_LEAD or not hotwords.commands):
+        return None
+    if not hotwords.opens_word(start.best):
         return None
     paths: list[tuple[float, int, str, _Step, int]] = []
     order = itertools.count()

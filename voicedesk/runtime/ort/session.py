@@ -204,9 +204,8 @@ class OrtSession:
     def _failure(self, error: Exception) -> VoicedeskError:
         if self._backend.is_reference:
             return InferenceError(f"ONNX Runtime failed ({cause_of(error)}). Free some memory and try again.")
-        if "[Invalid Buffer" in str(
-            error
-        ):  # WebGPU only logs a failed allocation, and fails at its first use
+        # WebGPU only logs a failed allocation, and fails at its first use.
+        if "[Invalid Buffer" in str(error):
             return BackendError(self._backend, "the GPU's memory ran out", OUT_OF_MEMORY_FIX)
         return BackendError(self._backend, cause_of(error))
 

@@ -25,6 +25,7 @@ _BEFORE_TIME = re.compile(
     rf"(?i)\b(?:at|by|until|till|from|before|after|between|it's|already|{WEEKDAY}|today|tomorrow|tonight)"
     r"(?: around| about)?,? $"
 )
+AT = re.compile(r"(?i)\bat $")
 _MAY_PRECEDE_TIME = re.compile(r"(?i)\b(?:to|around|about|and|or|for|is|say),? $")
 _TIME_WORDS = re.compile(
     rf"(?i)\d:\d\d|\b(?:{WEEKDAY}|today|tomorrow|time|meet|call|appointment|book|alarm|start|begin|mov|push|open"
@@ -83,7 +84,7 @@ def _time(found: re.Match[str]) -> str:
         return found[0]
     is_stated = bool(_AFTER_TIME.match(found.string, found.end()))
     is_measure = is_near(_MEASURE_WORDS, found) or STREET.match(found.string, found.end())
-    is_after_at = preceded_by(re.compile(r"(?i)\bat $"), found)
+    is_after_at = preceded_by(AT, found)
     if "." in found[0]:  # more often a decimal
         is_stated &= not found.string.startswith((" tomorrow", " tonight"), found.end())
         is_likely = is_after_at and minutes % 15 == 0

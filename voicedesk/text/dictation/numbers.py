@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from voicedesk.text.dictation.dates import LABEL, MONTH, STREET, is_near, preceded_by, write_dates
+from voicedesk.text.dictation.dates import AT, LABEL, MONTH, STREET, is_near, preceded_by, write_dates
 from voicedesk.text.number_words import BELOW_100, DIGIT, LARGE, SMALL, TENS, WHOLE, value_of
 
 _SPOKEN_DIGIT = rf"(?:(?:double|triple) )?(?:{DIGIT}|oh)\b"
@@ -60,7 +60,7 @@ def _digits(found: re.Match[str]) -> str:
 
 def _decimal(found: re.Match[str]) -> str:
     whole, *parts = found[0].lower().split(" point ")
-    if whole == "one" and preceded_by(_AT, found) and not _UNIT.match(found.string, found.end()):
+    if whole == "one" and preceded_by(AT, found) and not _UNIT.match(found.string, found.end()):
         return found[0]  # "at one point two people left"
     return ".".join([f"{value_of(whole):,}", *map(_spell, parts)])
 
@@ -127,7 +127,6 @@ def _money(found: re.Match[str]) -> str:
 
 _HYPHENATED = re.compile(rf"(?i)(?<![\w-])({'|'.join(TENS)})-({DIGIT})(?![\w-])")
 _LONG_DIGITS = re.compile(rf"(?i)(?<!point )\b(?!oh,){_SPOKEN_DIGIT}(?:,? {_SPOKEN_DIGIT}){{3,30}}")
-_AT = re.compile(r"(?i)\bat $")
 _MID_SENTENCE = re.compile(r"[\w,] $")
 _AFTER_NUMBER = re.compile(rf"(?i)\b(?:{'|'.join(SMALL)}) $")
 _BEFORE_NUMBER = re.compile(rf"(?i) (?:{'|'.join(SMALL)}|past|and a half|thirds?|quarters|fifths|tenths)\b")
